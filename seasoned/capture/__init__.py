@@ -1,0 +1,1 @@
+"""Turns hook events and transcripts into episodes."""

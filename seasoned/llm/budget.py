@@ -1,0 +1,64 @@
+"""One ledger for all spending. Cost is reserved before it is incurred, so parallel runs cannot overshoot."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import date
+from typing import NamedTuple
+
+from seasoned.hook.errors import SeasonedError
+from seasoned.hook.paths import is_paused
+from seasoned.memory.database import Database
+from seasoned.memory.scope import Scope
+
+
+class BudgetError(SeasonedError):
+    """Nothing more may be spent for now. The work waits."""
+
+
+class Cost(NamedTuple):
+    usd: float = 0.0
+    tokens: int = 0
+    runs: int = 0
+
+
+@dataclass
+class Reservation:
+    cost: Cost  # set it to the true cost once that is known
+
+
+def today() -> str:
+    return date.today().isoformat()
+
+
+def spent_today(store: Database) -> Cost:
+    sql = "SELECT total(usd), coalesce(sum(tokens), 0), coalesce(sum(runs), 0) FROM ledger WHERE day = ?"
+    return Cost(*store.execute(sql, today()).fetchone())
+
+
+@contextmanager
+def reserve(scope: Scope, purpose: str, most: Cost) -> Iterator[Reservation]:
+    """Book the most that something can cost. If the process is killed, that stays booked: it may have been spent."""
+    if is_paused():
+        raise BudgetError("Learning is paused. `seasoned resume` continues it.")
+    store = scope.store
+    with store.transaction():
+        for unit, spent, wanted in zip(Cost._fields, spent_today(store), most, strict=True):
+            limit = getattr(scope.settings.budget, unit)
+            if spent + wanted > limit and wanted:
+                raise BudgetError(
+                    f"Today's budget has no room for this: {round(spent, 4):,} of {limit:,} {unit} are used, and it "
+                    f"needs up to {round(wanted, 4):,}. It resumes tomorrow, or raise it with "
+                    f"`seasoned config set budget.{unit} N`."
+                )
+        entry = store.execute(
+            "INSERT INTO ledger (day, project, purpose, usd, tokens, runs) VALUES (?, ?, ?, ?, ?, ?)",
+            *(today(), scope.project.id, purpose, *most),
+        ).lastrowid
+    reservation = Reservation(most)
+    try:
+        yield reservation
+    finally:
+        store.execute(
+            "UPDATE ledger SET usd = ?, tokens = ?, runs = ?, settled = 1 WHERE id = ?", *reservation.cost, entry
+        )

@@ -1,0 +1,74 @@
+"""The seam between Seasoned and any language model."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from seasoned.hook.errors import SeasonedError
+from seasoned.llm.prompts import render
+
+Message = dict[str, Any]  # in the OpenAI chat format
+Answer = TypeVar("Answer", bound=BaseModel)
+ATTEMPTS_AT_A_VALID_ANSWER = 3
+
+
+class ModelError(SeasonedError):
+    """The model gave no usable answer. This says nothing about the work in question, which waits."""
+
+
+class RateLimitedError(ModelError):
+    pass
+
+
+class ContextTooSmallError(ModelError):
+    pass
+
+
+@dataclass(frozen=True)
+class ToolCall:
+    id: str
+    name: str
+    arguments: str  # JSON, as the model wrote it
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    tool_calls: list[ToolCall] = field(default_factory=list)
+    prompt_tokens: int = 0
+    output_tokens: int = 0
+    usd: float = 0.0
+
+    @property
+    def tokens(self) -> int:
+        return self.prompt_tokens + self.output_tokens
+
+
+class Model(Protocol):
+    """An implementation redacts what it sends, reserves its cost first, and raises ModelError or BudgetError."""
+
+    name: str
+
+    def complete(
+        self, messages: list[Message], *, tools: list[Message] | None = None, schema: type[BaseModel] | None = None
+    ) -> Reply: ...
+
+
+def ask(model: Model, prompt: str, schema: type[Answer]) -> Answer:
+    """A validated answer. Providers do not all enforce a schema, so an invalid answer is sent back for repair."""
+    request = render(__package__, "answer_format", prompt=prompt, schema=json.dumps(schema.model_json_schema()))
+    messages: list[Message] = [{"role": "user", "content": request}]
+    for _ in range(ATTEMPTS_AT_A_VALID_ANSWER):
+        text = model.complete(messages, schema=schema).text
+        try:
+            return schema.model_validate_json(re.sub(r"^```(json)?|```$", "", text.strip()))
+        except ValidationError as error:
+            problems = "; ".join(f"{'.'.join(map(str, each['loc']))} {each['msg']}".strip() for each in error.errors())
+        messages[1:] = [
+            {"role": "assistant", "content": text or "(no answer)"},
+            {"role": "user", "content": render(__package__, "answer_repair", problems=problems)},
+        ]
+    raise ModelError(f"{model.name} kept giving invalid answers ({problems[:300]}). Try a stronger `model.name`.")

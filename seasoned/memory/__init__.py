@@ -1,0 +1,1 @@
+"""Records, the store and its migrations, settings, skill files and their index."""

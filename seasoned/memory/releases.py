@@ -1,0 +1,104 @@
+"""The release line: the only way in which learned memory changes."""
+
+import time
+
+from seasoned.hook.errors import SeasonedError
+from seasoned.hook.project import EVERYWHERE
+from seasoned.memory.records.base import Evidence, new_id
+from seasoned.memory.records.memories import Candidate, Change, LiveMemory, Memory, Release
+from seasoned.memory.store import Store
+
+MAX_PRINCIPLES = 10
+VERBS = {"add": "Add", "edit": "Edit", "rewrite": "Rewrite", "merge": "Merge into", "retire": "Retire"}
+
+
+def live_memories(store: Store, project: str) -> list[LiveMemory]:
+    """What a project sees: its own memories, and those for all projects that none of its own hides."""
+    visible = store.memories.find("project IN (?, ?)", project, EVERYWHERE, order="project = '*' DESC, rowid")
+    return list({memory.name: memory for memory in visible}.values())
+
+
+def live_memory(store: Store, project: str, name: str) -> LiveMemory | None:
+    found = store.memories.find("project IN (?, ?) AND name = ?", project, EVERYWHERE, name, order="project = '*'")
+    return next(iter(found), None)
+
+
+def release_candidate(store: Store, candidate: Candidate, evidence: Evidence, model: str = "") -> Release:
+    """Put a candidate into effect. The caller is the gate, or acts for a person."""
+    with store.transaction():
+        if store.releases.count("candidate = ?", candidate.id):
+            raise SeasonedError(f"Candidate {candidate.id} has been released already. `seasoned log` shows it.")
+        project, incoming = candidate.project, candidate.memory
+        leaving = {name: live_memory(store, project, name) for name in candidate.replaces}
+        changes = []
+        if incoming:
+            before = leaving.pop(incoming.name, None) or live_memory(store, project, incoming.name)
+            changes.append(_replacement(project, before, incoming, evidence, model))
+        changes += [Change(before=memory, after=None) for memory in leaving.values() if memory]
+        if not changes:
+            raise SeasonedError(f"What candidate {candidate.id} would retire is gone already. Reject it instead.")
+        subject = changes[0].after or changes[0].before
+        assert subject
+        summary = f"{VERBS[candidate.action]} {subject.kind} {subject.name}"
+        store.candidates.save(candidate.model_copy(update={"state": "released"}))
+        release = Release(project=project, summary=summary, evidence=evidence, changes=changes, candidate=candidate.id)
+        return append(store, release)
+
+
+def roll_back(store: Store, release: Release, why: str = "", evidence: Evidence = "approved") -> Release:
+    """Undo one release with a new one. Later releases stay, so none of them may have changed the same memory."""
+    with store.transaction():
+        if undoing := store.releases.find("undoes = ?", release.id):
+            raise SeasonedError(f"Release {release.id} was rolled back already, by {undoing[0].id}.")
+        changes = [_reversal(store, change) for change in reversed(release.changes)]
+        summary = f"Roll back {release.id} ({release.summary})" + (f": {why}" if why else "")
+        undo = Release(project=release.project, summary=summary, evidence=evidence, changes=changes, undoes=release.id)
+        return append(store, undo)
+
+
+def move_memory(store: Store, project: str, memory: LiveMemory, destination: str, evidence: Evidence) -> Release:
+    """Make a memory serve all projects (`EVERYWHERE`), or only one."""
+    if store.memories.count("project = ? AND name = ?", destination, memory.name):
+        raise SeasonedError(f"A memory named {memory.name} is there already. Retire one of the two first.")
+    change = Change(before=memory, after=memory.model_copy(update={"project": destination}))
+    place = "all projects" if destination == EVERYWHERE else "this project"
+    summary = f"Move {memory.kind} {memory.name} to {place}"
+    return append(store, Release(project=project, summary=summary, evidence=evidence, changes=[change]))
+
+
+def append(store: Store, release: Release) -> Release:
+    with store.transaction():
+        principles_before = _principles(store, release.project)
+        for change in release.changes:
+            if change.before:
+                store.memories.delete("project = ? AND name = ?", change.before.project, change.before.name)
+        for change in release.changes:
+            if change.after:
+                change.after = change.after.model_copy(update={"id": new_id(), "release": release.id})
+                store.memories.save(change.after)
+        if _principles(store, release.project) > max(MAX_PRINCIPLES, principles_before):
+            raise SeasonedError(f"A project keeps at most {MAX_PRINCIPLES} principles. Retire one first.")
+        return store.releases.save(release)
+
+
+def _principles(store: Store, project: str) -> int:
+    return store.memories.count("project IN (?, ?) AND kind = 'principle'", project, EVERYWHERE)
+
+
+def _replacement(project: str, before: LiveMemory | None, new: Memory, evidence: Evidence, model: str) -> Change:
+    content = {field: getattr(new, field) for field in Memory.model_fields}
+    after = LiveMemory(**content, project=project, evidence=evidence, model=model, verified=time.time())
+    after.pinned = bool(before and before.pinned)
+    # An edit proven here says nothing about other projects, so it hides a shared memory and does not replace it.
+    return Change(before=before if before and before.project == project else None, after=after)
+
+
+def _reversal(store: Store, change: Change) -> Change:
+    touched = change.after or change.before
+    assert touched
+    now = next(iter(store.memories.find("project = ? AND name = ?", touched.project, touched.name)), None)
+    untouched = now.says_the_same(change.after) if now and change.after else now is change.after
+    if not untouched:
+        later = f"release {now.release}" if now else "a later release"
+        raise SeasonedError(f"{touched.name} was changed again by {later}. Roll that back first (`seasoned log`).")
+    return Change(before=now, after=change.before)

@@ -1,0 +1,112 @@
+"""The user's `config.toml`. Only the Seasoned home is read: a repository can grant or raise nothing."""
+
+import difflib
+import tomllib
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, ValidationError
+
+from seasoned.hook.errors import SeasonedError
+from seasoned.hook.paths import CONFIG, in_home
+from seasoned.memory.records.base import Value
+
+Role = Literal["critic", "proposer", "reviewer", "judge", "agent"]
+
+
+class ModelSettings(Value):
+    name: str = Field(
+        default="", description="A litellm model, or `host:claude-code` or `host:codex`. Empty: no model."
+    )
+    critic: str = Field(default="", description="Names symptoms and labels. Empty: `model.name`.")
+    proposer: str = Field(default="", description="Writes skills, principles and tool notes. Empty: `model.name`.")
+    reviewer: str = Field(default="", description="Reviews claims and restates tasks. Empty: `model.name`.")
+    judge: str = Field(default="", description="Compares replays that have only a rubric. Empty: `model.name`.")
+    agent: str = Field(default="", description="Drives the built-in replay agent. Empty: `model.name`.")
+    api_base: str = Field(default="", description="The endpoint, where it is not the provider's own.")
+    api_key_env: str = Field(
+        default="", description="The variable that holds the key, where it is not the provider's usual."
+    )
+    timeout: float = Field(default=120, gt=0, description="Seconds to wait for one answer.")
+    max_output_tokens: int = Field(default=2000, gt=0, description="The longest answer.")
+    context_chars: int = Field(default=40_000, ge=2000, description="How much of an episode goes into one prompt.")
+
+    def for_role(self, role: Role) -> str:
+        return str(getattr(self, role) or self.name)
+
+
+class BudgetSettings(Value):
+    usd: float = Field(default=1.0, ge=0, description="Dollars a day, over all projects.")
+    tokens: int = Field(default=1_000_000, ge=0, description="Tokens a day, over all projects.")
+    runs: int = Field(default=60, ge=0, description="Replays a day, over all projects.")
+
+
+class ReplaySettings(Value):
+    agent: Literal["off", "builtin", "claude-code", "codex", "command"] = Field(
+        default="off", description="Who replays cases."
+    )
+    command: str = Field(default="", description="The agent's command line, for `command`. It gets the task on stdin.")
+    parallel: int = Field(default=2, ge=1, description="Replays that run side by side.")
+    max_steps: int = Field(default=30, ge=1, description="Steps in one replay.")
+    timeout: float = Field(default=600, gt=0, description="Seconds for one replay.")
+    max_replays: int = Field(default=120, ge=1, description="Replays for one decision.")
+
+
+class SandboxSettings(Value):
+    waive: bool = Field(
+        default=False, description="Where there is no sandbox, run commands on a scratch copy without one."
+    )
+    timeout: float = Field(default=600, gt=0, description="Seconds for one check.")
+    memory_mb: int = Field(default=4096, gt=0, description="Memory for one command.")
+    readable: list[str] = Field(default=[], description="More folders that commands may read, such as a toolchain.")
+
+
+class CaptureSettings(Value):
+    exclude: list[str] = Field(default=[], description="Folders or glob patterns in which nothing is recorded.")
+
+
+class StorageSettings(Value):
+    retention_days: int = Field(
+        default=180, gt=0, description="How long an episode is kept that no case or memory needs."
+    )
+    snapshot_mb: int = Field(default=2048, gt=0, description="Disk for one project's snapshots.")
+
+
+class Settings(Value):
+    model: ModelSettings = Field(default_factory=ModelSettings)
+    budget: BudgetSettings = Field(default_factory=BudgetSettings)
+    replay: ReplaySettings = Field(default_factory=ReplaySettings)
+    sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
+    capture: CaptureSettings = Field(default_factory=CaptureSettings)
+    storage: StorageSettings = Field(default_factory=StorageSettings)
+
+
+def known_keys() -> list[str]:
+    return [f"{section}.{key}" for section, values in Settings() for key, _ in values]
+
+
+def unknown_key(key: str) -> str:
+    [nearest] = difflib.get_close_matches(key.lower(), known_keys(), n=1, cutoff=0)
+    return f"{key[:80]!r} is not a setting. Did you mean {nearest!r}?"
+
+
+def validate_settings(values: dict[str, Any]) -> Settings:
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"]))
+        problem = unknown_key(key) if first["type"] == "extra_forbidden" else f"{key}: {first['msg']}."
+        raise SeasonedError(problem) from None
+
+
+def load_settings() -> Settings:
+    path = Path(in_home(CONFIG))
+    try:
+        return validate_settings(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except FileNotFoundError:
+        return Settings()
+    except (OSError, ValueError, SeasonedError) as error:
+        raise SeasonedError(
+            f"Cannot use {path}: {str(error).rstrip('.')}. Correct that file, saved as UTF-8."
+        ) from None

@@ -1,0 +1,1 @@
+"""Studies episodes and proposes changes to memory. It never releases one."""

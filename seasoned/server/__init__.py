@@ -1,0 +1,1 @@
+"""The MCP tools and the dashboard: thin layers over the rows below."""

@@ -1,0 +1,1 @@
+"""Checks, the review of claims, and the making of cases."""

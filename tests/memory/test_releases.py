@@ -1,0 +1,56 @@
+import sqlite3
+
+import pytest
+
+from seasoned.hook.errors import SeasonedError
+from seasoned.hook.project import EVERYWHERE
+from seasoned.memory.records.memories import Trigger
+from seasoned.memory.releases import live_memories, live_memory, move_memory, roll_back
+from tests.support.product import seed
+
+
+def bodies(scope, project=None):
+    return {memory.name: memory.body for memory in live_memories(scope.store, project or scope.project.id)}
+
+
+def test_a_rollback_keeps_later_unrelated_releases(scope):
+    first = seed(scope, "first", "tip", trigger=Trigger(command="make test"))
+    seed(scope, "second")
+    undo = roll_back(scope.store, first)
+    assert list(bodies(scope)) == ["second"]
+    roll_back(scope.store, undo)
+    assert live_memory(scope.store, scope.project.id, "first").trigger.command == "make test"
+
+
+def test_a_rollback_under_a_later_edit_names_that_edit(scope):
+    added, edited = seed(scope, "one", body="old"), seed(scope, "one", body="new")
+    with pytest.raises(SeasonedError, match=edited.id):
+        roll_back(scope.store, added)
+    roll_back(scope.store, edited)
+    assert bodies(scope) == {"one": "old"}
+    with pytest.raises(SeasonedError, match="already"):
+        roll_back(scope.store, edited)
+    roll_back(scope.store, added)
+    assert bodies(scope) == {}
+
+
+def test_editing_a_shared_memory_changes_only_this_project(scope):
+    seed(scope, "one", body="shared")
+    move_memory(
+        scope.store, scope.project.id, live_memory(scope.store, scope.project.id, "one"), EVERYWHERE, "approved"
+    )
+    seed(scope, "one", body="local")
+    assert (bodies(scope), bodies(scope, "other")) == ({"one": "local"}, {"one": "shared"})
+
+
+def test_an_eleventh_principle_is_refused_and_nothing_changes(scope):
+    for number in range(10):
+        seed(scope, f"p{number}", "principle")
+    with pytest.raises(SeasonedError, match="at most 10"):
+        seed(scope, "one-more", "principle")
+    assert len(bodies(scope)) == scope.store.releases.count("1") == 10
+
+
+def test_a_release_cannot_be_rewritten(scope):
+    with pytest.raises(sqlite3.IntegrityError, match="append-only"):
+        scope.store.releases.update(seed(scope, "one").id, summary="Something else")
