@@ -1,0 +1,1 @@
+"""Measurements that stay out of the tests. Run one as `python -m benchmarks.NAME`."""
