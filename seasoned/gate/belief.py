@@ -8,17 +8,21 @@ from typing import NamedTuple
 
 # A case's true pass rate is unknown, so each likelihood is summed over this grid. It is finest near 0 and 1.
 RATES = (0.01, 0.05, 0.12, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.88, 0.95, 0.99)
-# The prior weight of each rate, for a case that passed when first seen and for one that failed.
+# The prior weight of each rate, for a case that passed when first seen and for one that failed. Both are wide, as
+# agents range from steady to flaky, and a narrow prior would mistake a case's own noise for the candidate's doing.
 ONCE_PASSED = (0.2, 0.6, 1.5, 2.5, 4, 5, 6, 7, 9, 11, 13, 16, 24)
-ONCE_FAILED = (13, 13, 13, 12, 11, 9, 8, 7, 5, 4, 2.5, 1.5, 1)
+ONCE_FAILED = (10, 11, 11, 11, 11, 10, 9, 8, 7, 5, 3.5, 2, 1.5)
 
 FIXED_RATE = 0.95  # a fixed case still fails now and then
 BROKEN_RATE = 0.05  # and a broken one still passes now and then
-STEADY_RATE = 0.6  # only a case that passes this often can be broken, and only one below it fixed
-SMALL_GAIN = 0.3  # what a partial fix adds to a pass rate
-ERODED_SHARE = 2 / 3  # what is left of an eroded pass rate
-STEP_RATIOS = (0.7, 0.5, 0.35)  # the savings looked for: candidate's steps over incumbent's
+STEADY_RATE = 0.7  # only a case that passes this often can be broken, and only one below it fixed
+PARTIAL_GAIN = 0.3  # what a partial fix adds to a pass rate
+FULL_FIX_ODDS = 0.5  # prior odds that a helped case is fixed outright rather than in part
+ERODED_SHARE = 2 / 3  # what is left of a pass rate when a memory distracts the agent
+QUITTING_SHARE = 1 / 2  # what is left of it when a memory saves steps by giving up
+STEP_RATIOS = (0.7, 0.5, 0.35)  # the savings looked for: the candidate's steps over the incumbent's
 STEP_SPREADS = (0.15, 0.25, 0.4, 0.7)  # how much the log of one case's step count may vary between reruns
+MAX_LOG_ODDS = 50  # far past every threshold; keeps a long run from overflowing
 
 
 class Tally(NamedTuple):
@@ -28,6 +32,13 @@ class Tally(NamedTuple):
     old_fails: int = 0
     new_passes: int = 0
     new_fails: int = 0
+
+    def plus(self, with_candidate: bool, passed: bool) -> "Tally":
+        """This tally with one more run."""
+        old_passes, old_fails, new_passes, new_fails = self
+        if with_candidate:
+            return Tally(old_passes, old_fails, new_passes + passed, new_fails + (not passed))
+        return Tally(old_passes + passed, old_fails + (not passed), new_passes, new_fails)
 
 
 class Clue(NamedTuple):
@@ -45,6 +56,7 @@ class Belief(NamedTuple):
     helped: Clue
     broken: Clue
     eroded: Clue
+    quitting: Clue
 
 
 Scenario = tuple[float, float, float]  # prior weight, incumbent's pass rate, candidate's pass rate
@@ -59,14 +71,21 @@ def weigh_passes(tally: Tally, once_passed: bool) -> Belief:
     def clue(scenarios: list[Scenario]) -> Clue:
         likelihood, *chances = _fit(tally, scenarios)
         old_worth, new_worth = map(_separation, chances, same_chances)
-        return Clue(exp(min(likelihood - same, 100)), max(old_worth, new_worth), new_worth >= old_worth)
+        return Clue(_odds(likelihood, same), max(old_worth, new_worth), new_worth >= old_worth)
 
-    lifted = [(weight, rate, min(rate + SMALL_GAIN, RATES[-1])) for weight, rate in prior]
+    def loss(share_left: float) -> Clue:
+        # Leans towards high rates, where there is most to lose.
+        return clue([(weight * sqrt(rate), rate, rate * share_left) for weight, rate in prior])
+
+    in_part = [(weight, rate, min(rate + PARTIAL_GAIN, RATES[-1])) for weight, rate in prior]
+    outright = [(weight * FULL_FIX_ODDS, rate, max(rate, FIXED_RATE)) for weight, rate in prior]
+    steady = [(weight, rate) for weight, rate in zip(ONCE_PASSED, RATES, strict=True) if rate >= STEADY_RATE]
     return Belief(
         fixed=clue([(weight, rate, FIXED_RATE) for weight, rate in prior if rate < STEADY_RATE]),
-        helped=clue(lifted + [(weight / 2, rate, max(rate, FIXED_RATE)) for weight, rate in prior]),
-        broken=clue([(w, rate, BROKEN_RATE) for w, rate in zip(ONCE_PASSED, RATES, strict=True) if rate >= STEADY_RATE]),
-        eroded=clue([(weight, rate, rate * ERODED_SHARE) for weight, rate in prior]),
+        helped=clue(in_part + outright),
+        broken=clue([(weight, rate, BROKEN_RATE) for weight, rate in steady]),
+        eroded=loss(ERODED_SHARE),
+        quitting=loss(QUITTING_SHARE),
     )
 
 
@@ -76,6 +95,7 @@ def weigh_steps(tally: Tally, old_steps: Sequence[int], new_steps: Sequence[int]
     with_candidate = new_count <= old_count
     fails = tally.new_fails if with_candidate else tally.old_fails
     passes = min(old_count, new_count)
+    # The chance that the run passes, and so counts, shared among the runs already in hand.
     worth = (passes + 1) / (passes + fails + 1) / (old_count + new_count + 1)
     if not passes:
         return Clue(1.0, worth, with_candidate)
@@ -88,7 +108,7 @@ def weigh_steps(tally: Tally, old_steps: Sequence[int], new_steps: Sequence[int]
         return _log_sum([(1 - runs) * log(spread) - misfit / (2 * spread**2) for spread in STEP_SPREADS])
 
     same = log_likelihood(1)
-    return Clue(fmean([exp(min(log_likelihood(ratio) - same, 100)) for ratio in STEP_RATIOS]), worth, with_candidate)
+    return Clue(fmean([_odds(log_likelihood(ratio), same) for ratio in STEP_RATIOS]), worth, with_candidate)
 
 
 def _fit(tally: Tally, scenarios: list[Scenario]) -> tuple[float, float, float]:
@@ -108,6 +128,10 @@ def _fit(tally: Tally, scenarios: list[Scenario]) -> tuple[float, float, float]:
         sum(share * old for share, old, _ in posterior),
         sum(share * new for share, _, new in posterior),
     )
+
+
+def _odds(log_likelihood: float, log_likelihood_if_same: float) -> float:
+    return exp(min(log_likelihood - log_likelihood_if_same, MAX_LOG_ODDS))
 
 
 def _separation(chance: float, other: float) -> float:

@@ -3,26 +3,27 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from math import prod
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from seasoned.gate.belief import Clue, Tally, weigh_passes, weigh_steps
 
 Aim = Literal["fix", "shorten"]
 Verdict = Literal["release", "reject", "undecided"]
 
-# Each threshold is a Bayes factor against "the candidate changes nothing".
-GAIN_SHOWN = 16.0
-GAIN_ABSENT = 0.15
-BREAK_SHOWN = 60.0
-BREAK_ABSENT = 0.04
-EROSION_SHOWN = 20.0
-EROSION_ABSENT = 0.11
-QUITTING_ABSENT = 0.15
-FLIP_SHOWN = 3.0
-LONE_GAIN_SHARE = 0.25
-CONFIRMATIONS = 2
-NO_ROOM_RUNS = 6
-UNFINISHED_LIMIT = 8
+# Bayes factors against "the candidate changes nothing". An effect is shown above one bound and absent below another.
+GAIN_SHOWN = 24.0  # chance alone gets this far at most about one time in 24
+GAIN_ABSENT = 0.15  # lenient: a missed gain costs less than a long search for one
+FLIP_SHOWN = 3.0  # what a single case must show by itself to be listed as fixed
+BREAK_SHOWN = 150.0  # strict, since every case is one more chance of a false alarm
+BREAK_ABSENT = 0.04  # just out of reach of one pass a guard, which a broken guard can manage by luck
+EROSION_SHOWN = 20.0  # for a loss spread over the guards, or over the targets
+EROSION_ABSENT = 0.1  # about seven guard passes in a row
+QUITTING_ABSENT = 0.03  # strict, since giving up is the easiest way to save steps
+
+LONE_GAIN_SHARE = 0.25  # prior chance that a gain sits on one target rather than on all
+CONFIRMATIONS = 2  # runs on each arm that a flip needs, whatever the odds say
+NO_ROOM_RUNS = 6  # this many alike, and as many more for each exception, leave nothing to gain or to lose
+UNFINISHED_LIMIT = 8  # this many unfinished runs in a row are an outage, not bad luck
 
 
 class Trial(NamedTuple):
@@ -38,10 +39,14 @@ class Decision:
 
     verdict: Verdict
     reason: str
-    fixed: tuple[str, ...]  # confirmed fail-to-pass flips; for the aim "shorten", the cases that got shorter
-    broken: tuple[str, ...]  # confirmed pass-to-fail flips
+    fixed: tuple[str, ...]  # targets with a confirmed fail-to-pass flip or, for the aim "shorten", fewer steps
+    broken: tuple[str, ...]  # cases with a confirmed pass-to-fail flip
     replays: int  # unfinished ones included
     gain_odds: float  # Bayes factor for a gain on the targets
+
+
+def _nearly_always(runs: int, exceptions: int) -> bool:
+    return runs >= NO_ROOM_RUNS * (exceptions + 1)
 
 
 class _Case:
@@ -55,89 +60,53 @@ class _Case:
         self._weigh()
 
     def record(self, with_candidate: bool, trial: Trial) -> None:
-        counts = list(self.tally)
-        counts[2 * with_candidate + (not trial.passed)] += 1
-        self.tally = Tally(*counts)
+        self.tally = self.tally.plus(with_candidate, bool(trial.passed))
         if trial.passed:
             self.passing_steps[with_candidate].append(trial.steps)
         self._weigh()
 
     def _weigh(self) -> None:
-        old_passes, old_fails, new_passes, new_fails = tally = self.tally
-        self.lone_gain, self.shared_gain, self.breakage, self.erosion = weigh_passes(tally, self.aim != "fix")
-        self.can_lose = old_passes > 0 or old_fails < NO_ROOM_RUNS
+        old_passes, old_fails, new_passes, new_fails = self.tally
+        belief = weigh_passes(self.tally, self.aim != "fix")
+        self.tried = new_passes + new_fails > 0
+        self.can_lose = not _nearly_always(old_fails, old_passes)
+        # `baseline_runs` are the incumbent's runs that a gain improves on: its slow passes, or its failures.
         if self.aim == "shorten":
-            self.lone_gain = self.shared_gain = weigh_steps(tally, *self.passing_steps)
-            self.can_gain = self.can_lose and (new_passes > 0 or new_fails < NO_ROOM_RUNS)
+            self.lone_gain = self.shared_gain = weigh_steps(self.tally, *self.passing_steps)
+            self.can_gain = self.can_lose and not _nearly_always(new_fails, new_passes)
+            self.erosion, self.baseline_runs = belief.quitting, old_passes
         else:
-            self.can_gain = old_fails > 0 or old_passes < NO_ROOM_RUNS
-        before = old_passes if self.aim == "shorten" else old_fails
-        self.gained = min(before, new_passes) >= CONFIRMATIONS and self.shared_gain.odds >= FLIP_SHOWN
+            self.lone_gain, self.shared_gain = belief.fixed, belief.helped
+            self.can_gain = not _nearly_always(old_passes, old_fails)
+            self.erosion, self.baseline_runs = belief.eroded, old_fails
+        self.breakage = belief.broken
+        self.gained = min(self.baseline_runs, new_passes) >= CONFIRMATIONS and self.shared_gain.odds >= FLIP_SHOWN
         self.broke = min(old_passes, new_fails) >= CONFIRMATIONS and self.breakage.odds >= BREAK_SHOWN
 
 
-class _Question(NamedTuple):
-    """The odds of an effect on a group of cases, and each case's part in them."""
-
-    odds: float
-    cases: list[_Case]
-    clues: list[Clue]
-    lone: bool
-
-    def best_replay(self) -> tuple[_Case, bool]:
-        worth = [clue.worth * clue.odds if self.lone else clue.worth for clue in self.clues]
-        best = worth.index(max(worth))
-        return self.cases[best], self.clues[best].with_candidate
+class _Run(NamedTuple):
+    case: _Case
+    with_candidate: bool
 
 
-def _on_one(cases: list[_Case], clues: list[Clue]) -> _Question:
-    return _Question(sum([clue.odds for clue in clues]) / max(len(cases), 1), cases, clues, lone=True)
+class _Stop(NamedTuple):
+    verdict: Verdict
+    reason: str
 
 
-def _on_all(cases: list[_Case], clues: list[Clue]) -> _Question:
-    return _Question(prod([clue.odds for clue in clues]) if cases else 0.0, cases, clues, lone=False)
+class _Effect:
+    """The odds that an effect strikes just one of some cases (`lone`), or all of them."""
 
+    def __init__(self, clues: dict[_Case, Clue], *, lone: bool) -> None:
+        self.clues, self.lone = clues, lone
+        odds = [clue.odds for clue in clues.values()]
+        self.odds = 0.0 if not odds else sum(odds) / len(odds) if lone else prod(odds)
 
-def _gain(targets: list[_Case]) -> tuple[float, _Question]:
-    cases = [case for case in targets if case.can_gain]
-    one, every = _on_one(cases, [c.lone_gain for c in cases]), _on_all(cases, [c.shared_gain for c in cases])
-    lone, shared = LONE_GAIN_SHARE * one.odds, (1 - LONE_GAIN_SHARE) * every.odds
-    return lone + shared, one if lone > shared else every
-
-
-def _erosion(group: list[_Case]) -> _Question:
-    cases = [case for case in group if case.can_lose]
-    return _on_all(cases, [case.erosion for case in cases])
-
-
-def _next_step(targets: list[_Case], guards: list[_Case], aim: Aim) -> tuple[_Case, bool] | Verdict:
-    cases = targets + guards
-    if any(case.broke for case in cases):
-        return "reject"
-    odds, gain = _gain(targets)
-    if odds < GAIN_SHOWN or not any(case.gained for case in targets):
-        if odds > GAIN_ABSENT:
-            return gain.best_replay()
-        for case in gain.cases:
-            if case.lone_gain.odds >= 1:
-                return case, case.lone_gain.with_candidate
-        for case in targets:
-            if case.breakage.odds > 1:
-                return case, case.breakage.with_candidate
-        return "reject"
-    for case in cases:
-        if case.breakage.odds >= 1:
-            return case, case.breakage.with_candidate
-    harms = [(_erosion(guards), EROSION_ABSENT)]
-    if aim == "shorten":
-        harms.append((_erosion(targets), QUITTING_ABSENT))
-    if any(harm.odds >= EROSION_SHOWN for harm, _ in harms):
-        return "reject"
-    harms.insert(0, (_on_one(cases, [case.breakage for case in cases]), BREAK_ABSENT))
-    for harm, absent in harms:
-        if harm.odds > absent:
-            return harm.best_replay()
-    return "release"
+    def best_run(self) -> _Run:
+        # A run can only tell about a lone effect if it lands on the case that has it.
+        worth = {case: clue.worth * (clue.odds if self.lone else 1) for case, clue in self.clues.items()}
+        case = max(worth, key=worth.__getitem__)
+        return _Run(case, self.clues[case].with_candidate)
 
 
 def decide(
@@ -147,26 +116,96 @@ def decide(
     aim: Aim = "fix",
     max_replays: int = 120,
 ) -> Decision:
-    """Replay cases one at a time until the candidate has earned a release or a rejection, or the budget is spent."""
-    aims: dict[str, Aim | None] = dict.fromkeys(targets, aim)
-    target_cases = [_Case(name, aim) for name in aims]
-    guard_cases = [_Case(name, None) for name in dict.fromkeys(guards) if name not in aims]
+    """Call `replay(case_id, with_candidate)` until the evidence settles the candidate, or the budget is spent.
+
+    The same answers always lead to the same next call, so answering from stored trials resumes a decision.
+    A repeated id counts once, and as a target if it is in both lists.
+    """
+    if aim not in get_args(Aim):
+        raise ValueError(f'aim must be "fix" or "shorten", not {aim!r}')
+    target_ids = dict.fromkeys(targets)
+    target_cases = [_Case(name, aim) for name in target_ids]
+    guard_cases = [_Case(name, None) for name in dict.fromkeys(guards) if name not in target_ids]
     replays = unfinished = 0
-    verdict: Verdict = "undecided"
-    while target_cases:
-        step = _next_step(target_cases, guard_cases, aim)
-        if isinstance(step, str):
-            verdict = step
+    while isinstance(step := _next_step(target_cases, guard_cases, aim), _Run):
+        if unfinished >= UNFINISHED_LIMIT:
+            arm = "with" if step.with_candidate else "without"
+            step = _Stop("undecided", f"Replays of {step.case.name} {arm} the candidate keep failing to finish.")
             break
-        if replays >= max_replays or unfinished >= UNFINISHED_LIMIT:
+        if replays >= max_replays:
+            step = _Stop("undecided", "The replay budget ran out before the evidence was clear.")
             break
-        case, with_candidate = step
-        trial = replay(case.name, with_candidate)
+        trial = replay(step.case.name, step.with_candidate)
         replays += 1
-        unfinished = unfinished + 1 if trial.passed is None else 0
-        if not unfinished:
-            case.record(with_candidate, trial)
+        if trial.passed is None:
+            unfinished += 1  # nothing was learned, so the same run comes next
+        else:
+            unfinished = 0
+            step.case.record(step.with_candidate, trial)
     fixed = tuple(case.name for case in target_cases if case.gained)
     broken = tuple(case.name for case in target_cases + guard_cases if case.broke)
-    reason = f"The candidate broke {broken[0]}." if broken else f"The verdict is {verdict}."
-    return Decision(verdict, reason, fixed, broken, replays, _gain(target_cases)[0])
+    return Decision(step.verdict, step.reason, fixed, broken, replays, _gain(target_cases)[0])
+
+
+def _next_step(targets: list[_Case], guards: list[_Case], aim: Aim) -> _Run | _Stop:
+    if not targets:
+        return _Stop("undecided", "There is no target case on which to show a gain.")
+    for case in targets + guards:
+        if case.broke:
+            return _Stop("reject", f"The candidate breaks {case.name}, which passes without it.")
+    return _show_gain(targets) or _rule_out_harm(targets, guards, aim) or _release(targets, aim)
+
+
+def _gain(targets: list[_Case]) -> tuple[float, _Effect]:
+    """The odds of a gain, and the likelier of its two shapes."""
+    one = _Effect({case: case.lone_gain for case in targets if case.can_gain}, lone=True)
+    every = _Effect({case: case.shared_gain for case in one.clues}, lone=False)
+    lone, shared = LONE_GAIN_SHARE * one.odds, (1 - LONE_GAIN_SHARE) * every.odds
+    return lone + shared, one if lone > shared else every
+
+
+def _show_gain(targets: list[_Case]) -> _Run | _Stop | None:
+    """The next step towards settling the gain, or None once it is shown and confirmed on a case."""
+    odds, gain = _gain(targets)
+    if odds >= GAIN_SHOWN:
+        if any(case.gained for case in targets):
+            return None
+        best = max(gain.clues, key=lambda case: case.shared_gain.odds)
+        return _Run(best, best.tally.new_passes <= best.baseline_runs)
+    if odds > GAIN_ABSENT:
+        return gain.best_run()
+    # Many idle targets must not drown out one that is promising or untried.
+    for case in gain.clues:
+        if not case.tried or case.lone_gain.odds >= 1:
+            return _Run(case, case.lone_gain.with_candidate)
+    return _chase_break(targets) or _Stop("reject", "The replays show no gain on the target cases.")
+
+
+def _chase_break(cases: list[_Case]) -> _Run | None:
+    """A run of the first case that is untried, or that looks more broken than not."""
+    for case in cases:
+        if not case.tried or case.breakage.odds >= 1:
+            return _Run(case, not case.tried or case.breakage.with_candidate)
+    return None
+
+
+def _rule_out_harm(targets: list[_Case], guards: list[_Case], aim: Aim) -> _Run | _Stop | None:
+    """The next step towards settling harm, or None once every kind is ruled out."""
+    if run := _chase_break(targets + guards):
+        return run
+    passing = [(guards, "guard", EROSION_ABSENT)]
+    if aim == "shorten":
+        passing.append((targets, "target", QUITTING_ABSENT))
+    for cases, role, absent in passing:
+        erosion = _Effect({case: case.erosion for case in cases if case.can_lose}, lone=False)
+        if erosion.odds >= EROSION_SHOWN:
+            return _Stop("reject", f"The {role} cases pass less often with the candidate.")
+        if erosion.odds > absent:
+            return erosion.best_run()
+    breakage = _Effect({case: case.breakage for cases, _, _ in passing for case in cases}, lone=True)
+    return breakage.best_run() if breakage.odds > BREAK_ABSENT else None
+
+
+def _release(targets: list[_Case], aim: Aim) -> _Stop:
+    verb, names = "fixes" if aim == "fix" else "shortens", ", ".join(case.name for case in targets if case.gained)
+    return _Stop("release", f"The candidate {verb} {names}, and the replays show no harm.")
