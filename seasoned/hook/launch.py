@@ -2,18 +2,26 @@
 
 import os
 import sys
+import time
 
 from seasoned.hook.paths import folder_in_home, is_frozen, is_paused
 
 WAKE = "wake"  # tells a running worker that there is more to do
+STARTING_SECONDS = 3  # a wake-up this fresh has a process on its way, so a burst of reports starts only one
 
 
 def start_worker() -> None:
     """Have the worker look at the queue. If one is running already, the new one leaves at once."""
     if is_frozen() or is_paused() or os.environ.get("SEASONED_NO_WORKER"):
         return
-    with open(os.path.join(folder_in_home(), WAKE), "w"):
-        start_detached("seasoned.worker")
+    wake = os.path.join(folder_in_home(), WAKE)
+    try:
+        if 0 <= time.time() - os.path.getmtime(wake) < STARTING_SECONDS:
+            return
+    except FileNotFoundError:
+        pass
+    open(wake, "w").close()
+    start_detached("seasoned.worker")
 
 
 def start_detached(module: str, *arguments: str) -> None:

@@ -72,6 +72,10 @@ class StorageSettings(Value):
     snapshot_mb: int = Field(default=2048, gt=0, description="Disk for one project's snapshots.")
 
 
+class HttpSettings(Value):
+    requests_per_minute: int = Field(default=2400, gt=0, description="From one address, for `serve --http`.")
+
+
 class Settings(Value):
     model: ModelSettings = Field(default_factory=ModelSettings)
     budget: BudgetSettings = Field(default_factory=BudgetSettings)
@@ -79,6 +83,7 @@ class Settings(Value):
     sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
     capture: CaptureSettings = Field(default_factory=CaptureSettings)
     storage: StorageSettings = Field(default_factory=StorageSettings)
+    http: HttpSettings = Field(default_factory=HttpSettings)
 
 
 def known_keys() -> list[str]:
