@@ -1,9 +1,78 @@
 """Removing secrets from text before it is stored or sent anywhere."""
 
+import json
 import re
 
+from seasoned.hook.secret_names import is_named_secret, named_secrets
+from seasoned.hook.secret_shapes import shaped_secrets
+
 MARK = "[REDACTED]"
+SHORTEST_SECRET_TEXT = 6
+JSON_STRING = r'"(?:[^"\\]++|\\.)*+"'
+JSON_SCALAR = rf"{JSON_STRING}|-?\d[\d.eE+-]*"
 
 
 def redact(text: str) -> str:
-    return re.sub(r"sk-[A-Za-z0-9_-]{20,}", MARK, text)
+    """`text` with each secret replaced by a mark. Doing it twice changes nothing, and JSON stays valid."""
+    while (cleaner := _redact_once(text)) != text:  # a mark can expose a secret that was glued to another
+        text = cleaner
+    return text
+
+
+def has_secret(text: str) -> bool:
+    return _redact_once(text) != text
+
+
+def _redact_once(text: str) -> str:
+    if len(text) < SHORTEST_SECRET_TEXT:
+        return text
+    marked = _mark_secrets(text)
+    if (marked != text or "\\" in text) and _is_json(text):
+        return _redact_json(text)
+    return marked
+
+
+def _mark_secrets(text: str) -> str:
+    lowered = text.replace("İ", "i").lower()  # the one letter whose lower case is longer
+    pieces, done = [], 0
+    for start, end in sorted([*shaped_secrets(text, lowered), *named_secrets(text, lowered)]):
+        if start >= done:
+            pieces += [text[done:start], MARK]
+        done = max(done, end)
+    return "".join([*pieces, text[done:]])
+
+
+def _is_json(text: str) -> bool:
+    """One document, or one a line."""
+    if not text.lstrip().startswith(("{", "[", '"')):
+        return False
+    return _parses(text) or all(_parses(line) for line in text.split("\n") if line.strip())
+
+
+def _parses(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _redact_json(text: str) -> str:
+    """Redact each string as the text that it stands for, leaving the layout alone."""
+    pieces, done = [], 0
+    name = label = ""  # the string before this value, and the value of a "name" key just before that
+    for match in re.finditer(JSON_SCALAR, text):
+        literal, gap = match[0], text[done : match.start()]
+        value = json.loads(literal) if literal[0] == '"' else literal
+        cleaner = _redact_once(value)
+        if gap.strip() == ":":
+            if is_named_secret(label if name == "value" else name, value):
+                cleaner = MARK
+            elif name.lower().endswith(("authorization", "cookie")):
+                cleaner = _mark_secrets(f"{name}: {cleaner}").partition(": ")[2]
+            label = value if name in ("name", "key") else ""
+        elif gap.strip() == "," and name.startswith("--") and value[:1] != "-" and is_named_secret(name, value):
+            cleaner = MARK
+        pieces += [gap, literal if cleaner == value else json.dumps(cleaner, ensure_ascii=literal.isascii())]
+        name, done = value, match.end()
+    return "".join([*pieces, text[done:]])

@@ -1,0 +1,146 @@
+"""The library as agents and people see it: learned skills and people's own, listed, found and loaded."""
+
+import difflib
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from seasoned.hook.errors import SeasonedError
+from seasoned.hook.search import count_skills, search_skills
+from seasoned.hook.shelves import COPIED_SHELF, ON_A_SHELF, VISIBLE, storable, visibility
+from seasoned.memory.library_files import bundled_files, read_bundled
+from seasoned.memory.library_index import copy_index, refresh
+from seasoned.memory.library_scan import shelves
+from seasoned.memory.records.base import Evidence
+from seasoned.memory.releases import live_memory
+from seasoned.memory.scope import Scope
+from seasoned.memory.skill_file import MAX_DESCRIPTION, SKILL_FILE, SkillFileError, read_text
+
+__all__ = ["Skill", "copy_index", "find_skill", "listing", "load", "problems", "refresh", "visible_skills"]
+
+MAX_QUERY = 100_000
+MAX_NAME = 255
+MAX_LISTED = 100
+MAX_LISTING = 20_000
+SHORTEST_DESCRIPTION = 120  # a long listing shortens descriptions, but no further than this
+PAGE = 24_000
+MAX_FILES_NAMED = 50
+
+
+class Skill(NamedTuple):
+    name: str
+    evidence: Evidence
+    description: str
+    folder: Path | None  # None for a learned skill
+
+
+def visible_skills(scope: Scope) -> list[Skill]:
+    rows = _select(scope, "name, evidence, description, path", f"{VISIBLE} ORDER BY pinned DESC, precedence, name")
+    return [_skill(*row) for row in rows]
+
+
+def find_skill(scope: Scope, name: str) -> Skill | None:
+    rows = _select(scope, "name, evidence, description, path", f"name = :name AND {VISIBLE}", name=storable(name))
+    return _skill(*rows[0]) if rows else None
+
+
+def problems(scope: Scope) -> list[tuple[str, str]]:
+    """The path and cause of each file that the last refresh could not serve."""
+    sql = "SELECT path, problem FROM skill_files WHERE shelf = ? AND problem IS NOT NULL"
+    return [row for shelf in shelves(scope) for row in scope.store.execute(sql, shelf.key)]
+
+
+def listing(scope: Scope, query: str = "", limit: int = 10) -> str:
+    if len(query) > MAX_QUERY:
+        raise SeasonedError(
+            f"The query is over the limit of {MAX_QUERY:,} characters. Give the task or a few keywords."
+        )
+    if limit < 1:
+        raise SeasonedError("`limit` must be at least 1.")
+    where = (scope.store.connection, scope.project.id, scope.project.root)
+    limit = min(limit, MAX_LISTED)
+    hits = search_skills(*where, query, limit + 1)
+    if not hits:
+        if total := count_skills(*where):
+            return f"No skill matches (of {total:,}). Try other words, or an empty query to browse."
+        return "No skills yet. Learned ones appear here, as do those in .agents/skills or .claude/skills."
+    width = min(max(MAX_LISTING // len(hits) - 80, SHORTEST_DESCRIPTION), MAX_DESCRIPTION)
+    lines = [f"- {hit.name} [{hit.evidence}]: {_shortened(hit.description, width)}" for hit in hits[:limit]]
+    if len(hits) > limit:
+        more = "More match" if query.strip() else f"{count_skills(*where) - limit:,} more"
+        lines.append(f"{more}: narrow the list with `query`, or raise `limit` (at most {MAX_LISTED}).")
+    return "\n".join([*lines, "Read one with load_skill(name)."])
+
+
+def load(scope: Scope, name: str, file: str | None = None, offset: int = 0) -> str:
+    """A skill, principle or tip, or a file of a skill. People's files are read afresh and given as they are."""
+    if len(name) > MAX_NAME:
+        raise SeasonedError(f"The name is over the limit of {MAX_NAME} characters. Take one from list_skills.")
+    name = storable(name)
+    if file and file.lower() == SKILL_FILE.lower():
+        file = None
+    rows = _select(scope, "id, shelf, evidence, path", f"name = :name AND {VISIBLE}", name=name)
+    if not rows or not rows[0][3]:
+        return _load_learned(scope, name, file, offset)
+    row, shelf, evidence, path = rows[0]
+    folder = Path(path).parent
+    if file:
+        return _page(read_bundled(folder, file), offset)
+    try:
+        text = read_text(path)
+    except SkillFileError:
+        if shelf != COPIED_SHELF:
+            raise
+        # A replay's sandbox hides the home folder.
+        text = scope.store.value("SELECT coalesce(original, body) FROM skill_bodies WHERE rowid = ?", row)
+    return f"Skill {name} [{evidence}]{_files_note(folder)}\n\n{_page(text, offset)}"
+
+
+def _load_learned(scope: Scope, name: str, file: str | None, offset: int) -> str:
+    memory = live_memory(scope.store, scope.project.id, name)
+    if memory is None:
+        near = _near_names(scope, name)
+        hint = f"Did you mean {', '.join(near)}? " if near else ""
+        raise SeasonedError(f"No skill is named {name!r}. {hint}list_skills gives the names.")
+    if file:
+        raise SeasonedError(f"{name} was learned, so it has no files. Load it without `file`.")
+    text = "\n\n".join(filter(None, [memory.description, memory.body]))
+    return f"{memory.kind.title()} {name} [{memory.evidence}]\n\n{_page(text, offset)}"
+
+
+def _near_names(scope: Scope, name: str) -> list[str]:
+    names = {known.lower(): known for (known,) in _select(scope, "name", ON_A_SHELF)}
+    near = [names[close] for close in difflib.get_close_matches(name.lower(), names, cutoff=0.75)]
+    hits = search_skills(scope.store.connection, scope.project.id, scope.project.root, name, 3)
+    return near or [hit.name for hit in hits]
+
+
+def _files_note(folder: Path) -> str:
+    files = list(islice(bundled_files(folder), MAX_FILES_NAMED + 1))
+    if not files:
+        return ""
+    named = ", ".join(files[:MAX_FILES_NAMED]) + (", and more" if len(files) > MAX_FILES_NAMED else "")
+    return f"\nBundled in {folder}, and read with load_skill(name, file): {named}"
+
+
+def _page(text: str, offset: int) -> str:
+    if not 0 <= offset < max(len(text), 1):
+        raise SeasonedError(f"`offset` must be from 0 to {max(len(text) - 1, 0)}.")
+    if offset + PAGE >= len(text):
+        return text[offset:]
+    end = text.rfind("\n", offset + PAGE // 2, offset + PAGE) + 1 or offset + PAGE
+    return f"{text[offset:end]}\n[{len(text) - end:,} more characters: call load_skill again with offset={end}.]"
+
+
+def _shortened(description: str, width: int) -> str:
+    line = " ".join(description.split())
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def _select(scope: Scope, columns: str, where: str, **values: str) -> list[Any]:
+    parameters = visibility(scope.project.id, scope.project.root) | values
+    return scope.store.connection.execute(f"SELECT {columns} FROM skills WHERE {where}", parameters).fetchall()
+
+
+def _skill(name: str, evidence: Evidence, description: str, path: str) -> Skill:
+    return Skill(name, evidence, description, Path(path).parent if path else None)

@@ -1,0 +1,115 @@
+"""Keeping the index equal to people's files. Learned skills need none of this: triggers index them."""
+
+import os
+from typing import NamedTuple
+
+from seasoned.hook.redact import redact
+from seasoned.hook.shelves import COPIED_SHELF, VISIBLE, file_shelves, storable, visibility
+from seasoned.hook.terms import with_bigrams
+from seasoned.memory.library_scan import Found, Shelf, scan
+from seasoned.memory.scope import Scope
+from seasoned.memory.skill_file import SkillFileError, SkillText, read_skill
+from seasoned.memory.store import Store
+
+BATCH = 64  # files to a transaction, so that other writers never wait long
+MAX_INDEXED_BODY = 40_000
+MAX_INDEXED_DESCRIPTION = 2_000
+
+
+class Change(NamedTuple):
+    shelf: Shelf
+    path: str
+    found: Found | None  # None: it is gone
+
+
+def refresh(scope: Scope) -> None:
+    """Index what changed in the folders that this checkout sees. If nothing did, nothing is read, locked or written."""
+    if not _changes(scope):
+        return
+    from filelock import FileLock
+
+    with FileLock(scope.store.home / "index.lock"):  # of servers that start together, one does the work
+        changes = _changes(scope)
+        for start in range(0, len(changes), BATCH):
+            batch = [(change, *_read(change.found)) for change in changes[start : start + BATCH]]
+            with scope.store.transaction():
+                for change, skill, problem in batch:
+                    _write(scope.store, change, skill, problem)
+        if len(changes) > BATCH:
+            _compact(scope.store)
+
+
+def copy_index(scope: Scope, arm_store: Store) -> None:
+    """Show the people's skills that this project sees in a replay arm's store, without reading their files again."""
+    rows = scope.store.connection.execute(
+        f"""SELECT path, skills.name, evidence, skills.description, coalesce(original, body)
+        FROM skills JOIN skill_bodies ON skill_bodies.rowid = id WHERE path != '' AND {VISIBLE}""",
+        visibility("", scope.project.root) | {"s1": ""},  # the arm may lack a learned skill that hides one of these
+    ).fetchall()
+    shelf = Shelf(COPIED_SHELF, "", len(file_shelves("")))
+    with arm_store.transaction():
+        arm_store.execute("DELETE FROM skills WHERE shelf = ?", COPIED_SHELF)
+        for path, name, evidence, description, body in rows:
+            _insert(arm_store, shelf, path, SkillText(name, description, body, {}), evidence)
+
+
+def _changes(scope: Scope) -> list[Change]:
+    on_disk = scan(scope)
+    # A removed checkout, such as a worktree, is never refreshed again, so any other clears its shelves.
+    for (key,) in scope.store.execute("SELECT DISTINCT shelf FROM skill_files").fetchall():
+        if os.path.isabs(key) and not os.path.lexists(key) and all(key != shelf.key for shelf in on_disk):
+            on_disk[Shelf(key, key, 0)] = {}
+    changes = []
+    for shelf, files in on_disk.items():
+        stamps = dict(scope.store.execute("SELECT path, stamp FROM skill_files WHERE shelf = ?", shelf.key))
+        changes += [Change(shelf, path, found) for path, found in files.items() if stamps.get(path) != found.stamp]
+        changes += [Change(shelf, path, None) for path in stamps.keys() - files.keys()]
+    return changes
+
+
+def _read(found: Found | None) -> tuple[SkillText | None, str | None]:
+    """The skill as it is to be indexed, or what is wrong with it."""
+    if found is None or found.problem:
+        return None, found.problem if found else None
+    name = os.path.basename(os.path.dirname(found.path))
+    if storable(found.path) != found.path or name.splitlines() != [name]:
+        return None, "Its path has a line break, or bytes that are not UTF-8. Rename the folder."
+    try:
+        skill = read_skill(found.path)
+    except SkillFileError as error:
+        return None, error.cause
+    description = redact(skill.description)[:MAX_INDEXED_DESCRIPTION]
+    return skill._replace(description=description, body=redact(skill.body)[:MAX_INDEXED_BODY]), None
+
+
+def _write(store: Store, change: Change, skill: SkillText | None, problem: str | None) -> None:
+    key = (change.shelf.key, change.path)
+    store.execute("DELETE FROM skills WHERE shelf = ? AND path = ?", *key)
+    store.execute("DELETE FROM skill_files WHERE shelf = ? AND path = ?", *key)
+    if change.found:
+        store.execute("INSERT INTO skill_files VALUES (?, ?, ?, ?)", *key, change.found.stamp, problem)
+    if skill:
+        _insert(store, change.shelf, change.path, skill, "untested")
+
+
+def _insert(store: Store, shelf: Shelf, path: str, skill: SkillText, evidence: str) -> None:
+    row = store.execute(
+        "INSERT INTO skills (shelf, path, precedence, name, evidence, description) VALUES (?, ?, ?, ?, ?, ?)",
+        *(shelf.key, path, shelf.precedence, skill.name, evidence, skill.description),
+    ).lastrowid
+    name, description, body = map(with_bigrams, (skill.name, skill.description, skill.body))
+    store.execute("INSERT INTO skill_heads (rowid, name, description) VALUES (?, ?, ?)", row, name, description)
+    original = None if body == skill.body else skill.body
+    store.execute("INSERT INTO skill_bodies (rowid, body, original) VALUES (?, ?, ?)", row, body, original)
+
+
+def _compact(store: Store) -> None:
+    """Merge the segments that the batches left, since a search visits each. A few pages at a time, as FTS5 advises."""
+    for table in ("skill_heads", "skill_bodies"):
+        pages = -500
+        while True:
+            before = store.connection.total_changes
+            store.execute(f"INSERT INTO {table} ({table}, rank) VALUES ('merge', ?)", pages)
+            if store.connection.total_changes - before < 2:
+                break
+            pages = abs(pages)
