@@ -62,7 +62,7 @@ class Candidate(Record):
     action: Literal["add", "edit", "rewrite", "merge", "retire"] = "add"
     memory: Memory | None = None
     replaces: list[str] = []
-    origin: Literal["reflection", "tip", "lesson", "correction", "person", "teammate"]
+    origin: Literal["reflection", "tip", "lesson", "correction", "person", "teammate", "watch"]
     aim: Aim = "fix"
     rationale: str = ""
     episodes: list[str] = []  # those that it was written from
@@ -73,7 +73,11 @@ class Candidate(Record):
     # "new" and "waiting" are with the gate; "review" and "quarantined" are with a person.
     state: Literal["new", "waiting", "review", "quarantined", "released", "rejected"] = "new"
     reason: str = ""
-    attempts: int = 0
+    tried: str = ""  # the circumstances in which it was left waiting; it is taken up again when they change
+
+    @property
+    def subject(self) -> str:
+        return self.memory.name if self.memory else ", ".join(self.replaces)
 
 
 class Change(Value):

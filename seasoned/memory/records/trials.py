@@ -2,8 +2,11 @@
 
 from typing import Literal
 
-from seasoned.memory.records.base import Record
+from seasoned.memory.records.base import Aim, Evidence, Record
 from seasoned.memory.records.episodes import Step
+
+
+Outcome = Literal["release", "reject", "wait", "quarantine", "ask"]
 
 
 class StoredTrial(Record):
@@ -14,7 +17,13 @@ class StoredTrial(Record):
     passed: bool | None
     steps: int
     evidence: str = ""  # the check's output, or why the run is no evidence
+    finished: bool = True  # a finished run of a rubric case has no `passed`: a judge compares it
+    paid_by: str = ""  # the candidate, or the command, for which it was run
+    shown: list[str] = []
     loaded: list[str] = []
+    changed: list[str] = []  # files
+    diff: str = ""
+    final_message: str = ""
     transcript: list[Step] = []
     tokens: int = 0
     usd: float = 0.0
@@ -22,8 +31,11 @@ class StoredTrial(Record):
 
 class DecisionRecord(Record):
     candidate: str
-    outcome: Literal["release", "reject", "wait", "quarantine", "ask"]
+    subject: str  # the memory's name
+    outcome: Outcome
     reason: str
+    evidence: Evidence | None = None  # the label that a release carries
+    aim: Aim | None = None
     diff: str = ""
     targets: list[str] = []
     guards: list[str] = []
@@ -31,6 +43,7 @@ class DecisionRecord(Record):
     trials_with: list[str] = []
     fixed: list[str] = []
     broken: list[str] = []
-    intended_share: float | None = None
+    intended_share: float | None = None  # of the fixes, those on cases that it aimed at
+    runs: int = 0  # paid for by this candidate, as are `tokens` and `usd`; reused trials cost nothing
     tokens: int = 0
     usd: float = 0.0

@@ -34,7 +34,7 @@ CREATE TABLE candidates (
     file TEXT NOT NULL,
     state TEXT NOT NULL,
     reason TEXT NOT NULL,
-    attempts INTEGER NOT NULL
+    tried TEXT NOT NULL
 );
 CREATE INDEX candidates_by_state ON candidates (project, state);
 
