@@ -1,0 +1,1 @@
+"""What `seasoned doctor` examines."""

@@ -1,0 +1,182 @@
+"""`seasoned init` and `seasoned uninstall`."""
+
+import sys
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from seasoned.cli.common import console, json_option, plain, print_json, project_folder, project_option, say
+from seasoned.hook.errors import SeasonedError
+from seasoned.hook.paths import home
+from seasoned.hook.project import find_project
+from seasoned.hosts.registry import HOST_NAMES, load_host
+
+if TYPE_CHECKING:
+    from seasoned.hosts.connection import Change
+    from seasoned.hosts.host import Host
+
+DIFF_STYLES = {"+": "green", "-": "red", "@": "dim"}
+MOST_CHECKS_PROPOSED = 5
+
+
+def _options(command: Callable[..., int]) -> Callable[..., int]:
+    hosts = click.Choice(HOST_NAMES, case_sensitive=False)
+    for option in (
+        json_option,
+        click.option("--dry-run", is_flag=True, help="Show the changes, and make none."),
+        click.option("--yes", "-y", is_flag=True, help="Ask no questions."),
+        click.option("--host", "names", type=hosts, multiple=True, help="Only this host. May be repeated."),
+    ):
+        command = option(command)
+    return command
+
+
+@click.command("init")
+@_options
+@project_option
+def init_command(names: tuple[str, ...], yes: bool, dry_run: bool, as_json: bool, project: str | None) -> int:
+    """Connect your coding agents: register the server and the hooks."""
+    hosts = [host for name in dict.fromkeys(names or HOST_NAMES) if (host := load_host(name)).is_installed() or names]
+    if not hosts:
+        raise SeasonedError(f"Found no coding agent. Name one with --host: {', '.join(HOST_NAMES)}.")
+    results = _change_all(hosts, True, yes, dry_run, as_json)
+    connected = [host for host in hosts if results[host.name]["state"] in ("changed", "unchanged")]
+    checks = _untrusted_checks(project_folder(project)) if connected and not dry_run else []
+    if as_json:
+        print_json({"hosts": list(results.values()), "checks_to_trust": checks})
+    elif connected and not dry_run:
+        _propose_trust(project_folder(project), checks, ask=not yes)
+        _say_next_steps(connected)
+    return _status(results)
+
+
+@click.command("uninstall")
+@_options
+def uninstall_command(names: tuple[str, ...], yes: bool, dry_run: bool, as_json: bool) -> int:
+    """Disconnect your coding agents. What was learned is kept."""
+    from seasoned.hosts.connection import is_connected
+
+    hosts = [load_host(name) for name in dict.fromkeys(names or HOST_NAMES)]
+    hosts = [host for host in hosts if names or host.is_installed() or is_connected(host)]
+    results = _change_all(hosts, False, yes, dry_run, as_json)
+    if as_json:
+        print_json({"hosts": list(results.values())})
+    elif any(result["state"] == "changed" for result in results.values()):
+        say(f"Your memories and records are still in {home()}. Delete that folder to be rid of them.")
+    elif not hosts:
+        say("No coding agent is connected.")
+    return _status(results)
+
+
+def _change_all(hosts: list["Host"], connecting: bool, yes: bool, dry_run: bool, quiet: bool) -> dict[str, Any]:
+    from seasoned.hosts.connection import apply, plan
+
+    if quiet and not (yes or dry_run):
+        raise click.UsageError("--json cannot ask questions. Add --yes or --dry-run.")
+    results: dict[str, Any] = {}
+    for host in hosts:
+        result = results[host.name] = {"host": host.name, "state": "unchanged", "files": []}
+        try:
+            changes = [] if connecting and host.has_plugin else plan(host, connecting)
+            if changes and not quiet:
+                _show(host, changes)
+            if changes and dry_run:
+                result["state"] = "planned"
+            elif changes and (yes or _confirm(f"{'Connect' if connecting else 'Disconnect'} {host.title}?", True)):
+                result["state"], changes = "changed", apply(host, connecting)
+            elif changes:
+                result["state"] = "declined"
+            result["files"] = [{"path": str(change.path), "diff": _diff(change)} for change in changes]
+            result["next"] = host.next_step if connecting else ""
+        except SeasonedError as error:
+            result |= {"state": "failed", "error": str(error)}
+            console(stderr=True).print(plain(f"error: {host.title}: {error}"), soft_wrap=True)
+        if not quiet and result["state"] != "failed":
+            say(f"{host.title}: {_outcome(host, result['state'], connecting)}", "bold")
+    return results
+
+
+def _outcome(host: "Host", state: str, connecting: bool) -> str:
+    if state in ("planned", "declined"):
+        return "left as it is."
+    if host.has_plugin:
+        return f"connected through the plugin, which `{host.program} plugin` updates and removes."
+    if state == "changed":
+        return "connected." if connecting else "disconnected."
+    return "already connected, nothing to change." if connecting else "not connected, nothing to change."
+
+
+def _diff(change: "Change") -> str:
+    """The lines around ours may hold another server's key."""
+    from seasoned.hook.redact import redact
+
+    return redact("\n".join(line[:300] for line in change.diff()))
+
+
+def _show(host: "Host", changes: list["Change"]) -> None:
+    for change in changes:
+        verb = "create" if change.before is None else "delete" if change.after is None else "edit"
+        say(f"\n{host.title}: {verb} {change.path}", "bold")
+        for line in _diff(change).splitlines():
+            say(line, DIFF_STYLES.get(line[:1]))
+
+
+def _confirm(question: str, default: bool) -> bool:
+    try:
+        return click.confirm(plain(question), default=default)
+    except click.Abort:
+        if sys.stdin.isatty():
+            raise
+        raise click.UsageError("There is nobody to ask. Add --yes to go ahead without questions.") from None
+
+
+def _untrusted_checks(folder: str) -> list[str]:
+    """Connecting must not depend on the store: one that cannot be opened costs only the proposal."""
+    from seasoned.memory.scope import Scope
+    from seasoned.verify.commands import known_checks
+    from seasoned.verify.shell import plain_words
+    from seasoned.verify.trust import trusted_commands
+
+    if not find_project(folder).git_dir:
+        return []
+    try:
+        scope = Scope.open(folder)
+        trusted = [plain_words(command) for command in trusted_commands(scope)]
+        checks = [check for check in known_checks(scope) if (words := plain_words(check)) and words not in trusted]
+        return checks[:MOST_CHECKS_PROPOSED]
+    except SeasonedError as error:
+        console(stderr=True).print(plain(f"warning: {error}"), soft_wrap=True)
+        return []
+
+
+def _propose_trust(folder: str, checks: list[str], ask: bool) -> None:
+    import shlex
+
+    from seasoned.memory.scope import Scope
+    from seasoned.verify.trust import trust
+
+    if checks:
+        say("\nChecks run in a sandbox, with no network. One that you trust runs in this checkout, with your rights.")
+    for check in checks:
+        if not ask:
+            say(f"  seasoned trust {shlex.quote(check)}")
+        elif _confirm(f"Trust `{check}`?", False):
+            trust(Scope.open(folder), check)
+
+
+def _say_next_steps(hosts: list["Host"]) -> None:
+    from seasoned.hosts.commands import is_temporary_install
+
+    say("\nWhat is left for you to do:", "bold")
+    for host in hosts:
+        say(f"  {host.title}: {host.next_step}")
+    if is_temporary_install():
+        say(
+            "  This copy of Seasoned lives in a cache. Install it with `uv tool install`, and run `seasoned init` again."
+        )
+    say("  `seasoned doctor` tests the connection, and `seasoned import` learns from your past conversations.")
+
+
+def _status(results: dict[str, Any]) -> int:
+    return int(any(result["state"] == "failed" for result in results.values()))

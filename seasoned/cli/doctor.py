@@ -1,0 +1,53 @@
+"""`seasoned doctor`."""
+
+import os
+from collections.abc import Iterator
+
+import click
+
+from seasoned.cli.checkup.finding import Finding, examine, guarded
+from seasoned.cli.common import json_option, print_json, project_folder, project_option, say
+
+STYLES = {"ok": "green", "warning": "yellow", "problem": "red", "skipped": "dim"}
+
+
+@click.command("doctor")
+@json_option
+@project_option
+def doctor_command(as_json: bool, project: str | None) -> int:
+    """Try each part for real, and say how to put right what fails.
+
+    A configured model is sent one short request. The exit status is 1 if there is a problem.
+    """
+    if not os.path.isdir(folder := project_folder(project)):
+        raise click.BadParameter(f"{folder[:200]!r} is not a folder.", param_hint="--project")
+    findings = []
+    for finding in _findings(folder):
+        findings.append(finding)
+        if not as_json:
+            say(f"{finding.state:8} {finding.check}: {finding.detail}", STYLES[finding.state])
+    problems = sum(finding.state == "problem" for finding in findings)
+    if as_json:
+        print_json({"ok": not problems, "checks": [finding._asdict() for finding in findings]})
+    else:
+        say(f"\n{problems or 'No'} problem{'' if problems == 1 else 's'} found.", "bold")
+    return int(bool(problems))
+
+
+def _findings(folder: str) -> Iterator[Finding]:
+    from seasoned.cli.checkup import home, learning
+    from seasoned.cli.checkup.hosts import HostChecks
+    from seasoned.memory.scope import Scope
+    from seasoned.memory.settings import Settings, load_settings
+
+    yield (store := examine("store", home.check_store))
+    yield (settings := examine("settings", home.check_settings))
+    yield from guarded("hosts", HostChecks(folder, store.state == "ok").findings())
+    yield from guarded("sandbox", learning.sandbox_findings(load_settings() if settings.state == "ok" else Settings()))
+    if store.state != "ok" or settings.state != "ok":
+        yield from (Finding(check, "skipped", "needs the store and the settings") for check in ("skills", "model"))
+        return
+    scope = Scope.open(folder)
+    yield learning.capture_finding(scope)
+    yield from guarded("skills", learning.skill_findings(scope))
+    yield from guarded("model", learning.model_findings(scope))

@@ -1,0 +1,30 @@
+"""Where Claude Code keeps its servers and hooks."""
+
+import re
+from pathlib import Path
+
+from seasoned.hook.payloads import EVENTS
+from seasoned.hosts.commands import hook_handler, server_entry
+from seasoned.hosts.host import Host, folder_from, peek, prompt_payload
+from seasoned.hosts.json_config import JsonConfig
+
+NAME = "claude-code"
+
+
+def describe() -> Host:
+    folder = folder_from("CLAUDE_CONFIG_DIR", Path.home() / ".claude")
+    settings = folder / "settings.json"
+    return Host(
+        NAME,
+        "Claude Code",
+        program="claude",
+        folder=folder,
+        files=[
+            JsonConfig(folder_from("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json", server_entry(type="stdio")),
+            JsonConfig(settings, hooks=dict.fromkeys(EVENTS[NAME], hook_handler(NAME))),
+        ],
+        next_step="Start a new conversation, and allow Seasoned's tools when it asks.",
+        events=EVENTS[NAME],
+        prompt_payload=prompt_payload("UserPromptSubmit"),
+        has_plugin=bool(re.search(r'"seasoned@[^"]+"\s*:\s*true', peek(settings))),
+    )

@@ -1,0 +1,156 @@
+"""Connecting and disconnecting a host: work out each file's new text, then write all of them or none."""
+
+import difflib
+import hashlib
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from seasoned.hook.errors import SeasonedError
+from seasoned.hook.paths import folder_in_home, in_home
+from seasoned.hosts.commands import Registration
+from seasoned.hosts.host import Host, Receipt
+
+BOM = "\ufeff"
+RECEIPTS = "receipts"
+
+
+@dataclass
+class Change:
+    path: Path
+    before: str | None  # None: there is no file
+    after: str | None
+    receipt: Receipt
+
+    def diff(self) -> list[str]:
+        before, after = ((text or "").splitlines() for text in (self.before, self.after))
+        return list(difflib.unified_diff(before, after, n=1, lineterm=""))[2:]
+
+
+def plan(host: Host, connecting: bool) -> list[Change]:
+    """The changes that are due. Raises SeasonedError if any of the host's files cannot be used."""
+    changes = []
+    for file in host.files:
+        with _explained(file.path):
+            before = _read(file.path)
+            text = (before or "").removeprefix(BOM)
+            receipt = _receipt(file.path) if file.registration(text) else _new_receipt(file.path)
+            edited = file.connected(text, receipt) if connecting else file.disconnected(text, receipt)
+            if edited == text:
+                continue
+            if bool(file.registration(edited)) != connecting:
+                raise ValueError("it is laid out in a way that Seasoned cannot edit safely")
+            if before is not None and not os.access(file.path, os.W_OK):
+                raise ValueError("it is read-only")
+            after = (BOM if before != text and before else "") + edited
+            changes.append(Change(file.path, before, after if after or receipt.existed else None, receipt))
+    return changes
+
+
+def apply(host: Host, connecting: bool) -> list[Change]:
+    """Plan afresh, since a running host may have saved its config while the user read the diff."""
+    changes, done = plan(host, connecting), []
+    try:
+        for change in changes:
+            with _explained(change.path):
+                if connecting:
+                    folder_in_home(RECEIPTS)
+                    _write(_receipt_path(change.path), change.receipt.model_dump_json())
+                _write(change.path, change.after)
+            done.append(change)
+    except SeasonedError:
+        for change in done:
+            _write(change.path, change.before)
+        raise
+    if not connecting:
+        _clear_up(changes)
+    return changes
+
+
+def registration(host: Host) -> Registration:
+    found = Registration()
+    for file in host.files:
+        with _explained(file.path):
+            part = file.registration((_read(file.path) or "").removeprefix(BOM))
+        found = Registration(found.server or part.server, found.server_env | part.server_env, found.hooks | part.hooks)
+    return found
+
+
+def is_connected(host: Host) -> bool:
+    with suppress(SeasonedError):
+        return host.has_plugin or bool(registration(host))
+    return False
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError as error:
+        raise SeasonedError(f"{path} was left alone: it is not UTF-8. Save it as UTF-8, and try again.") from error
+    except (OSError, ValueError, TypeError, RecursionError) as error:
+        raise SeasonedError(f"{path} was left alone: {error}. Correct that, and try again.") from error
+
+
+def _read(path: Path) -> str | None:
+    try:
+        return path.read_bytes().decode()
+    except FileNotFoundError:
+        return None
+
+
+def _write(path: Path, text: str | None) -> None:
+    """Replace a file in one step, through a symbolic link if it is one, keeping its mode and owner."""
+    target = Path(os.path.realpath(path))
+    if text is None:
+        target.unlink(missing_ok=True)
+        return
+    target.parent.mkdir(parents=True, exist_ok=True)
+    handle, draft = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
+    try:
+        with open(handle, "wb") as file:
+            file.write(text.encode())
+            file.flush()
+            os.fsync(handle)
+        if target.exists():
+            shutil.copymode(target, draft)
+            with suppress(PermissionError, AttributeError):  # not ours to give away, or Windows
+                os.chown(draft, target.stat().st_uid, target.stat().st_gid)
+        os.replace(draft, target)
+    finally:
+        Path(draft).unlink(missing_ok=True)
+
+
+def _receipt_path(path: Path) -> Path:
+    return Path(in_home(RECEIPTS, f"{hashlib.sha256(os.fsencode(path)).hexdigest()[:16]}.json"))
+
+
+def _receipt(path: Path) -> Receipt:
+    """Without one, whatever our leaving empties is taken to be ours."""
+    try:
+        return Receipt.model_validate_json(_receipt_path(path).read_bytes())
+    except (OSError, ValueError):
+        return Receipt()
+
+
+def _new_receipt(path: Path) -> Receipt:
+    """Hosts share folders such as ~/.config, and whichever leaves last should remove one that we made."""
+    made = set()
+    for other in Path(in_home(RECEIPTS)).glob("*.json"):
+        with suppress(OSError, ValueError):
+            made.update(Receipt.model_validate_json(other.read_bytes()).made_folders)
+    folders = [str(each) for each in Path(os.path.realpath(path)).parents if str(each) in made or not each.exists()]
+    return Receipt(existed=path.exists(), made_folders=folders)
+
+
+def _clear_up(changes: list[Change]) -> None:
+    for folder in sorted({folder for change in changes for folder in change.receipt.made_folders}, reverse=True):
+        with suppress(OSError):  # it has come to hold other files
+            os.rmdir(folder)
+    for change in changes:
+        with suppress(OSError):
+            _receipt_path(change.path).unlink()

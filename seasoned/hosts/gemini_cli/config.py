@@ -1,0 +1,25 @@
+"""Where Gemini CLI keeps its servers and hooks."""
+
+from pathlib import Path
+
+from seasoned.hook.payloads import EVENTS
+from seasoned.hosts.commands import HOOK_SECONDS, SERVER_NAME, hook_handler, server_entry
+from seasoned.hosts.host import Host, folder_from, prompt_payload
+from seasoned.hosts.json_config import JsonConfig
+
+NAME = "gemini-cli"
+
+
+def describe() -> Host:
+    folder = folder_from("GEMINI_CLI_HOME", Path.home()) / ".gemini"
+    handler = hook_handler(NAME, name=SERVER_NAME, timeout=HOOK_SECONDS * 1000)
+    return Host(
+        NAME,
+        "Gemini CLI",
+        program="gemini",
+        folder=folder,
+        files=[JsonConfig(folder / "settings.json", server_entry(), hooks=dict.fromkeys(EVENTS[NAME], handler))],
+        next_step="Restart it in a folder that you have trusted.",
+        events=EVENTS[NAME],
+        prompt_payload=prompt_payload("BeforeAgent"),
+    )

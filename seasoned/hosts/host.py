@@ -1,0 +1,69 @@
+"""What `init`, `uninstall` and `doctor` need to know of a host."""
+
+import os
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+from pydantic import BaseModel
+
+from seasoned.hosts.commands import Registration
+
+
+class Receipt(BaseModel):
+    """What a file was like before `init`, as far as its text no longer shows. It holds none of the user's settings."""
+
+    existed: bool = False
+    made_folders: list[str] = []
+    empty: dict[str, str] = {}  # containers that were there and empty, with the spacing in them
+    added: list[str] = []  # keys that the file's format demands and that it lacked
+
+
+class ConfigFile(Protocol):
+    """One file of a host. A missing file is an empty text. Each method raises ValueError for text it cannot use."""
+
+    @property
+    def path(self) -> Path: ...
+
+    def connected(self, text: str, receipt: Receipt) -> str: ...
+
+    def disconnected(self, text: str, receipt: Receipt) -> str: ...
+
+    def registration(self, text: str) -> Registration: ...
+
+
+@dataclass
+class Host:
+    name: str
+    title: str
+    program: str
+    folder: Path
+    files: list[ConfigFile]
+    next_step: str
+    events: tuple[str, ...] = ()
+    prompt_payload: dict[str, Any] = field(default_factory=dict)  # what it sends a hook at a prompt, less the folder
+    has_plugin: bool = False  # the user installed our plugin, which does all that `init` would
+
+    def is_installed(self) -> bool:
+        return self.folder.is_dir() or bool(shutil.which(self.program))
+
+
+def folder_from(variable: str, default: Path) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(os.environ.get(variable) or default)))
+
+
+def xdg_config() -> Path:
+    return folder_from("XDG_CONFIG_HOME", Path.home() / ".config")
+
+
+def prompt_payload(event: str, **more: object) -> dict[str, Any]:
+    return {"hook_event_name": event, "session_id": "doctor", "prompt": "Is the hook working?", **more}
+
+
+def peek(path: Path) -> str:
+    """A file's text for a hint. Whoever edits or checks the file reports why it cannot be read."""
+    try:
+        return path.read_text(encoding="utf-8-sig", errors="replace")
+    except OSError:
+        return ""
