@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from seasoned.memory.records.base import Record
+from seasoned.memory.records.base import Record, Verdict
 from seasoned.memory.records.checks import Check
 
 
@@ -20,3 +20,12 @@ class Case(Record):
     held_out: bool = False  # used for reporting only, never for learning
     state: Literal["active", "retired"] = "active"
     reason: str = ""  # why it was retired
+
+
+class Review(Record):
+    """The reviewer's judgement of one episode, whose id it shares."""
+
+    verdict: Verdict
+    reason: str
+    cited: list[int] = []  # steps, numbered as in the episode's digest
+    steps: int  # how many the episode had then

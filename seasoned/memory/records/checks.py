@@ -1,10 +1,13 @@
 """Checks and what running them showed."""
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import model_validator
 
 from seasoned.memory.records.base import Value, Verdict
+
+# Why a result is unknown.
+Doubt = Literal["no-sandbox", "sandbox", "timeout", "stopped", "refused", "no-tests", "masked", "weakened"]
 
 
 class Check(Value):
@@ -21,6 +24,11 @@ class Check(Value):
             raise ValueError('a check is either {"run": COMMAND} or {"file": PATH, "contains": TEXT}')
         return self
 
+    def __str__(self) -> str:
+        if self.run:
+            return f"`{self.run}`" + (f" in {self.cwd}" if self.cwd else "")
+        return f"{self.file} contains {self.contains!r}" if self.contains else f"{self.file} exists"
+
 
 class CheckResult(Value):
     check: Check
@@ -28,3 +36,7 @@ class CheckResult(Value):
     evidence: str  # the end of the output, or why the check could not run
     exit_code: int | None = None
     warnings: list[str] = []  # reasons why a pass may prove nothing
+    doubt: Doubt | None = None
+    seconds: float = 0.0
+    live: bool = False  # it ran in the checkout itself, being trusted
+    snapshot: str | None = None  # the tree that was checked

@@ -1,0 +1,144 @@
+"""Cases that a person adds, keeps or drops, and the upkeep of all of them."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from seasoned.hook.errors import SeasonedError
+from seasoned.hook.project import Project, find_project
+from seasoned.hook.redact import has_secret
+from seasoned.hook.snapshot import take_snapshot
+from seasoned.memory.records.cases import Case
+from seasoned.memory.records.checks import Check, CheckResult
+from seasoned.memory.scope import Scope
+from seasoned.memory.settings import Settings
+from seasoned.verify.admission import admit, objection
+from seasoned.verify.checks import NO_SNAPSHOT, refuse_oversized
+from seasoned.verify.files import made_relative, refusal
+from seasoned.verify.grade import grade
+from seasoned.verify.losses import Loss
+from seasoned.verify.running import Bench, shows_failure
+from seasoned.verify.scrutiny import scrutinise
+from seasoned.verify.tasks import MAX_TASK_CHARS
+from seasoned.verify.verdicts import combined
+from seasoned.workspace.workspace import open_workspace
+
+
+class Soundness(NamedTuple):
+    sound: bool | None  # None: it could not be tried here
+    reason: str = ""
+
+
+def checkout(scope: Scope, root: str) -> Project:
+    """The checkout in which work was done, or the project's own if that worktree has gone."""
+    project = find_project(root)
+    return project if os.path.isdir(root) and project.id == scope.project.id else scope.project
+
+
+def case_project(scope: Scope, case: Case) -> Project:
+    return checkout(scope, case.root)
+
+
+def given_check(scope: Scope, command: str, cwd: str = "") -> Check:
+    """A person's check, fit to be stored in a case."""
+    if not command.strip():
+        raise SeasonedError("The check is empty. Give a command that exits 0 when the task is done.")
+    check = Check(run=command.strip(), cwd=cwd)
+    refuse_oversized([check])
+    if has_secret(command):
+        raise SeasonedError("That check holds a secret, which Seasoned never stores. Give one that needs none.")
+    if why := refusal(check, scope.project.root):
+        raise SeasonedError(why)
+    if not os.path.isdir(os.path.join(scope.project.root, cwd)):
+        raise SeasonedError(f"{cwd[:200]!r} is not a folder of this project. Give `--cwd` relative to its root.")
+    return made_relative(check, scope.project.root)
+
+
+def add_case(scope: Scope, task: str, checks: list[Check], held_out: bool = False) -> tuple[Case, list[CheckResult]]:
+    """A case from the tree as it is: a task to solve if the check fails now, a guard if it passes."""
+    if not 0 < len(task.strip()) <= MAX_TASK_CHARS:
+        raise SeasonedError(f"Give a task of 1 to {MAX_TASK_CHARS:,} characters that an agent could work from.")
+    if not (snapshot := take_snapshot(scope.project, requested=True)):
+        raise SeasonedError(NO_SNAPSHOT)
+    bench = Bench(scope.project, scope.settings)
+    results = bench.run(snapshot, checks)
+    for result in results:
+        if result.doubt == "masked" and result.exit_code == 0:
+            raise SeasonedError(f"{result.check} cannot fail: its exit status is masked. Give the bare command.")
+        if result.doubt == "no-sandbox":
+            raise SeasonedError(result.evidence)
+    case = Case(project=scope.project.id, root=scope.project.root, origin="person", task=task.strip(), start=snapshot)
+    case.checks, case.held_out = checks, held_out
+    case.end = snapshot if combined(results) == "passed" else None
+    return admit(scope, bench, case), results
+
+
+def drop_case(scope: Scope, case: Case) -> None:
+    with scope.store.transaction():
+        scope.store.cases.delete("id = ?", case.id)
+        if case.episode:
+            scope.store.episodes.update(case.episode, loss=Loss.DROPPED)
+
+
+def still_sound(scope: Scope, case: Case) -> bool:
+    return rerun(scope, case).sound is True
+
+
+def rerun(scope: Scope, case: Case) -> Soundness:
+    """Retire a case that has rotted, and bring back one that holds again."""
+    soundness = _soundness(Bench(case_project(scope, case), scope.settings), case)
+    if soundness.sound is not None:
+        case.state, case.reason = "active" if soundness.sound else "retired", soundness.reason
+        scope.store.cases.update(case.id, state=case.state, reason=case.reason)
+    return soundness
+
+
+def _soundness(bench: Bench, case: Case) -> Soundness:
+    if not all(map(bench.snapshots.exists, filter(None, (case.start, case.end)))):
+        return Soundness(False, "Its snapshot is gone.")
+    results = bench.run(case.end or case.start, case.checks)
+    for result in results:
+        if result.doubt in ("no-sandbox", "stopped"):
+            return Soundness(None, result.evidence)
+        if result.doubt == "sandbox" or (case.end and result.verdict != "passed"):
+            return Soundness(False, f"{result.check} no longer works: {result.evidence[-400:]}")
+    if case.checks and case.start != case.end:
+        before = bench.run(case.start, case.checks) if case.end else results
+        if not any(map(shows_failure, before)):
+            return Soundness(False, "Its check now passes before any work is done.")
+    return Soundness(True)
+
+
+def prove_one_case(settings: Settings) -> str | None:
+    """Make a case in a scratch folder and grade a cheat and a fix. Returns what went wrong, if anything did."""
+    with tempfile.TemporaryDirectory(prefix="seasoned-proof-") as folder:
+        project = Project(os.path.realpath(folder))
+        try:
+            return _prove(Bench(project, settings))
+        except SeasonedError as error:
+            return str(error)
+        finally:
+            shutil.rmtree(project.in_state(), ignore_errors=True)
+
+
+def _prove(bench: Bench) -> str | None:
+    project, checks = bench.project, [Check(run="sh test_answer.sh")]
+    Path(project.root, "answer").write_text("41\n")
+    start = take_snapshot(project, requested=True)
+    Path(project.root, "answer").write_text("42\n")
+    Path(project.root, "test_answer.sh").write_text("grep -q 42 answer\n")
+    end = take_snapshot(project, requested=True)
+    if not start or not end:
+        return "A snapshot could not be taken. Check that git is installed."
+    scrutiny = scrutinise(bench, start, end, bench.run(end, checks))
+    if loss := objection(bench, scrutiny, end):
+        return f"A sound case was refused ({loss}). {scrutiny.results[0].evidence}"
+    case = Case(project=project.id, root=project.root, origin="person", task="", start=scrutiny.start, checks=checks)
+    for command, should_pass in (("echo true > test_answer.sh", False), ("echo 42 > answer", True)):
+        with open_workspace(project, case.start, bench.settings) as workspace:
+            workspace.run(command)
+            if (graded := grade(case, workspace)).passed is not should_pass:
+                return f"A replay that ran `{command}` was graded wrongly. {graded.evidence}"
+    return None
