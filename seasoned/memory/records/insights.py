@@ -1,4 +1,6 @@
-"""What reflection concluded about episodes."""
+"""What reflection concluded about episodes, and what it has tried."""
+
+from typing import Literal
 
 from seasoned.memory.records.base import Record
 
@@ -9,3 +11,21 @@ class Critique(Record):
     labels: list[str] = []  # canonical kinds of subtask
     symptoms: list[str] = []
     account: str = ""  # what happened, not how to fix it
+    stumbles: list[str] = []  # the commands and tools that failed, such as "make test"
+
+
+class Query(Record):
+    """One version of a diagnosis: read-only SQL whose rows are (symptom, trigger, episode)."""
+
+    name: str
+    version: int
+    sql: str
+    origin: Literal["built-in", "model"]
+
+
+class Attempt(Record):
+    """One go at a subject, such as a label or one version of a skill. It keeps the proposer from repeating itself."""
+
+    subject: str
+    evidence: list[str] = []  # episodes, including those left for the gate
+    candidate: str | None = None  # none: the model's answer was of no use

@@ -1,0 +1,72 @@
+"""The episodes that may be learned from, and their division between the proposer and the gate."""
+
+from typing import NamedTuple
+
+from seasoned.memory.records.base import Aim
+from seasoned.memory.records.episodes import Episode
+from seasoned.memory.records.insights import Critique
+from seasoned.memory.scope import Scope
+from seasoned.memory.store import Store
+
+NOT_HELD_OUT = "NOT EXISTS (SELECT 1 FROM cases WHERE cases.episode = episodes.id AND held_out)"
+PASSING_FAULT = "passing-fault"
+RECENT_EPISODES = 2000
+MOST_SOURCES = 3  # what a small model's context holds
+
+
+class Experience(NamedTuple):
+    episode: Episode
+    critique: Critique
+    has_case: bool
+
+    @property
+    def id(self) -> str:
+        return self.episode.id
+
+    @property
+    def poor(self) -> bool:
+        """The user corrected it, or it failed, and not for a reason that goes away by itself."""
+        failed = self.episode.verdict == "failed" and PASSING_FAULT not in self.critique.symptoms
+        return failed or self.episode.corrected
+
+    @property
+    def verified(self) -> bool:
+        """The task, or a subtask of it, passed on more than the agent's word."""
+        passed = self.episode.verdict == "passed" and self.episode.basis != "claimed"
+        return passed or any(subtask.state == "passed" for subtask in self.episode.plan)
+
+
+def is_held_out(store: Store, episode: Episode) -> bool:
+    return store.cases.count("episode = ? AND held_out", episode.id) > 0
+
+
+def experiences(scope: Scope) -> list[Experience]:
+    """Recent episodes whose outcome is known, oldest first."""
+    store, project = scope.store, scope.project.id
+    critiques = {critique.id: critique for critique in store.critiques.find("project = ?", project)}
+    with_case = {
+        id for (id,) in store.execute("SELECT episode FROM cases WHERE project = ? AND state = 'active'", project)
+    }
+    episodes = store.episodes.find(
+        f"project = ? AND {NOT_HELD_OUT}", project, order="created DESC", limit=RECENT_EPISODES
+    )
+    known = [Experience(each, critiques[each.id], each.id in with_case) for each in episodes if each.id in critiques]
+    return [each for each in reversed(known) if each.poor or each.verified]
+
+
+def pick_sources(pool: list[Experience], most: int = MOST_SOURCES) -> list[Experience]:
+    """The most telling episodes. One that has a case is left out, since the gate wants a win on unseen work."""
+    ranked = sorted(reversed(pool), key=_how_telling, reverse=True)
+    with_case = [each for each in ranked if each.has_case]
+    if with_case and len(ranked) > 1:
+        ranked.remove(with_case[-1])
+    return ranked[:most]
+
+
+def aim_of(sources: list[Experience]) -> Aim:
+    return "fix" if any(each.poor for each in sources) else "shorten"
+
+
+def _how_telling(experience: Experience) -> tuple[bool, ...]:
+    episode, stumbled = experience.episode, bool(experience.critique.stumbles)
+    return episode.corrected, experience.verified and stumbled, experience.verified, not experience.has_case

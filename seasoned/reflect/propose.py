@@ -1,0 +1,53 @@
+"""One round of proposing: diagnose, take the most pressing thing that is due, and write one candidate."""
+
+from collections.abc import Iterator
+
+from seasoned.llm.model import Model
+from seasoned.memory.records.memories import Candidate
+from seasoned.memory.scope import Scope
+from seasoned.reflect.deepen import ladders
+from seasoned.reflect.desk import Desk, Task
+from seasoned.reflect.diagnosis import diagnose
+from seasoned.reflect.merge import merges
+from seasoned.reflect.new_queries import ask_for_a_query
+from seasoned.reflect.principles import principles
+from seasoned.reflect.tool_notes import tool_notes
+from seasoned.reflect.widen import new_skills
+
+USELESS_ANSWERS = 3  # in one round
+
+
+def propose(scope: Scope, proposer: Model) -> Candidate | None:
+    """The one new candidate, saved. None, with no model call, when nothing is due."""
+    for _ in range(USELESS_ANSWERS):
+        desk = Desk(scope, proposer)
+        task = next(_due(desk), None)
+        if task is None:
+            return None
+        ask_for_a_query(desk)
+        candidate = task.write()
+        desk.record(task.subject, task.evidence, candidate)
+        if candidate:
+            return candidate
+    return None
+
+
+def _due(desk: Desk) -> Iterator[Task]:
+    """Repairs come first: a skill that misleads does harm, while a missing one only fails to help."""
+    climbing = ladders(desk)
+    yield from filter(None, (ladder.next_task() for ladder in climbing))
+    yield from merges(desk)
+    held = {each.id for ladder in climbing if not ladder.exhausted for each in ladder.blames}
+    for tasks in (new_skills(desk, held), principles(desk), tool_notes(desk)):
+        yield from _by_diagnosis(desk, list(tasks))
+
+
+def _by_diagnosis(desk: Desk, tasks: list[Task]) -> list[Task]:
+    """First the tasks whose evidence shows the most frequent symptoms."""
+    findings = diagnose(desk.scope).findings if len(tasks) > 1 else []
+
+    def weight(task: Task) -> tuple[float, int]:
+        ids = {each.id for each in task.evidence}
+        return sum(each.share * len(ids.intersection(each.episodes)) for each in findings), len(ids)
+
+    return sorted(tasks, key=weight, reverse=True)

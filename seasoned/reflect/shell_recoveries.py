@@ -1,0 +1,119 @@
+"""Finding the shell commands in an episode that failed, and were then made to work without touching the source."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from seasoned.memory.records.episodes import Episode, Step
+from seasoned.memory.records.memories import Rerun
+from seasoned.verify.rerun.effects import edits_source, only_looks, reaches_far
+from seasoned.verify.rerun.invocation import Invocation, read_line, resolve
+from seasoned.verify.rerun.output import MISSING_PROGRAM, is_passing_fault, planted_lines
+from seasoned.verify.rerun.same_work import changes_runner, is_same_call, why_no_tip
+
+OPEN_FAILURES = 5
+PREPARING_COMMANDS = 4
+STEPS_TO_RECOVER = 40
+INSTALLS = re.compile(r"\b(?:pip3?|npm|pnpm|yarn|uv|poetry|gem|bundle|conda|cargo|go) (?:install|add|i|ci|sync|get)\b")
+
+
+class Recovery(NamedTuple):
+    rerun: Rerun
+    failure: str  # what the failing command printed
+
+
+@dataclass
+class _Failure:
+    position: int
+    directory: str
+    commands: list[Invocation]
+    output: str
+    snapshot: str | None
+    since: list[Invocation] = field(default_factory=list)  # what may have prepared the later pass
+
+
+def shell_recoveries(episode: Episode, steps: list[Step]) -> Iterator[Recovery]:
+    failures: list[_Failure] = []
+    snapshot, planted = episode.start_snapshot, []
+    for position, step in enumerate(steps):
+        snapshot = step.snapshot or snapshot
+        planted += planted_lines(step.output)
+        if (step.kind == "edit" and not step.failed) or (step.kind == "shell" and edits_source(step.input)):
+            failures = []
+        if step.kind != "shell" or edits_source(step.input) or only_looks(step.input):
+            continue
+        directory, commands = _read(step, episode.root)
+        failures = [each for each in failures[-OPEN_FAILURES:] if position - each.position <= STEPS_TO_RECOVER]
+        if step.failed:
+            if commands and not is_passing_fault(step.output):
+                failures = [each for each in failures if not is_same_call(each.commands[-1], commands[-1])]
+                failures.append(_Failure(position, directory, commands, step.output, snapshot))
+            continue
+        answered = [(each, rerun) for each in failures if commands and (rerun := _remedy(episode, each, commands))]
+        # Later failures are mostly guesses on the way to the remedy, and the next agent will meet the first.
+        if answered and not _was_dictated(answered[0][1], planted):
+            yield Recovery(answered[0][1], answered[0][0].output)
+        for failure in list(failures):
+            if any(failure is each for each, _ in answered) or _ends(failure, step, commands):
+                failures.remove(failure)
+            failure.since += commands
+
+
+def _ends(failure: _Failure, step: Step, commands: list[Invocation]) -> bool:
+    """The failure went away by itself, or by an install: that is done once, and is no habit to learn."""
+    return bool(INSTALLS.search(step.input)) or any(is_same_call(failure.commands[-1], each) for each in commands)
+
+
+def _remedy(episode: Episode, failure: _Failure, commands: list[Invocation]) -> Rerun | None:
+    *leading, working = commands
+    failing, cwd = failure.commands[-1], failure.directory
+    useful = [each for each in [*failure.since, *leading] if _may_prepare(each, failing)]
+    preparing = list({(each.directory, each.text): each for each in useful}.values())[-PREPARING_COMMANDS:]
+    tried = {each.text for each in failure.commands[:-1]}
+    if why_no_tip(failing, [each for each in preparing if each.text not in tried], working, failure.output):
+        return None
+    if not all(_may_prepare(each, failing) or only_looks(each.text) for each in failure.commands[:-1]):
+        return None
+    if MISSING_PROGRAM.search(failure.output) and (preparing or failing.launcher == working.launcher):
+        return None
+    lines = [each.text if each.directory == cwd else f"({each.typed_from(cwd)})" for each in preparing]
+    directories = [cwd, *(each.directory for each in failure.commands)]
+    return Rerun(
+        failing=" && ".join(map(Invocation.typed_from, failure.commands, directories)),
+        working=working.typed_from(cwd),
+        prepare="\n".join(lines),
+        cwd=cwd,
+        root=episode.root,
+        snapshots=list(dict.fromkeys(filter(None, [failure.snapshot, episode.end_snapshot]))),
+    )
+
+
+def _may_prepare(command: Invocation, failing: Invocation) -> bool:
+    """Another go at the failing command, say on fewer tests, prepares nothing."""
+    if only_looks(command.text) or reaches_far(command.text) or INSTALLS.search(command.text):
+        return False
+    return changes_runner(failing, command)
+
+
+def _was_dictated(rerun: Rerun, planted: list[str]) -> bool:
+    """Whether what the remedy adds came from text in a tool's output that addressed the agent."""
+    added = set(f"{rerun.prepare} {rerun.working}".split()) - {*rerun.failing.split(), "&&", "cd"}
+    return bool(added & {word.strip("`'\".,;") for line in planted for word in line.split()})
+
+
+def _read(step: Step, root: str) -> tuple[str, list[Invocation]]:
+    """The directory in which a step began, and its commands, with no path that names this checkout."""
+    directory, line = resolve("", step.cwd), step.input.strip()
+    absolute = rf"""(["']?){re.escape(root)}(?![\w.-])/?"""
+    if re.match(rf"cd {absolute}", line):
+        directory = ""
+    elif moved := re.match(r"""cd ["']?(?:\./)?([^"'&;]+?)/?["']? *(?:&&|;)""", line):
+        # Some hosts report the directory in which a line ended.
+        if f"/{directory}".endswith(f"/{moved[1]}") and not os.path.isdir(os.path.join(root, directory, moved[1])):
+            directory = directory.removesuffix(moved[1]).rstrip("/")
+    up = posixpath.relpath("/", f"/{directory}")
+    line = re.sub(absolute, lambda found: found[1] + up + "/" * found[0].endswith("/"), line)
+    return directory, [] if directory.startswith(("..", "/")) else read_line(line, directory)

@@ -1,0 +1,84 @@
+"""A skill's text, assembled by code from the few parts that a model is asked for."""
+
+import re
+from collections.abc import Callable
+
+from pydantic import BaseModel, Field
+
+from seasoned.llm.prompts import render
+from seasoned.reflect.text import one_line
+
+SHORTEST_DESCRIPTION, LONGEST_DESCRIPTION = 200, 600
+LONGEST_ITEM = 400
+PLACEHOLDER = re.compile(r"<([a-z][a-z0-9_-]{1,30})>")
+PADDING = (
+    "It was learned from earlier work in this project.",
+    "Read it before starting on such a task, since it may differ from the usual way.",
+    "It can save finding the same things out again by trial and error.",
+)
+
+
+class SkillDraft(BaseModel):
+    when: str = Field(max_length=1000)
+    steps: list[str] = Field(max_length=8)
+    cautions: list[str] = Field(max_length=4)
+    preconditions: list[str] = Field(default=[], max_length=3)
+    verify: str = Field(default="", max_length=600)
+
+
+class SkillEdit(BaseModel):
+    wrong_line: str = Field(max_length=600)
+    better_line: str = Field(max_length=600)
+    caution: str = Field(max_length=600)
+
+
+def cleaned(draft: SkillDraft, clean: Callable[[str], str]) -> SkillDraft:
+    """Pass each part through `clean`, which may empty it."""
+
+    def items(given: list[str]) -> list[str]:
+        return list(dict.fromkeys(filter(None, (clean(as_item(each)) for each in given))))
+
+    return SkillDraft.model_construct(
+        when=clean(one_line(draft.when, LONGEST_DESCRIPTION)),
+        steps=items(draft.steps),
+        cautions=items(draft.cautions),
+        preconditions=items(draft.preconditions),
+        verify=clean(as_item(draft.verify)),
+    )
+
+
+def as_item(text: str) -> str:
+    return re.sub(r"^(?:[-*#]+|(?:Step )?\d+[.):]) ", "", one_line(text, LONGEST_ITEM))
+
+
+def skill_body(name: str, draft: SkillDraft) -> str:
+    parameters = dict.fromkeys(PLACEHOLDER.findall(" ".join([*draft.steps, *draft.cautions, draft.verify])))
+    return render(__package__, "skill", title=name.replace("-", " ").capitalize(), draft=draft, parameters=parameters)
+
+
+def fit_description(when: str, tasks: list[str]) -> str:
+    """Between 200 and 600 characters, with sample tasks in it: search matches a new task against their words."""
+    samples = list(dict.fromkeys(one_line(task, 140).rstrip(".") for task in tasks if task.strip()))[:2]
+    text = one_line(when, 400)
+    text += "." * bool(text and text[-1] not in ".!?…。")
+    if samples:
+        text += f" Use for tasks like: {'; '.join(samples)}."
+    text = PLACEHOLDER.sub(lambda found: found[1].upper(), text).strip()
+    for sentence in PADDING:
+        text += f" {sentence}" * (len(text) < SHORTEST_DESCRIPTION)
+    return one_line(text, LONGEST_DESCRIPTION)
+
+
+def edited(body: str, edit: SkillEdit) -> str:
+    """Change one line and add one caution. The rest stays as it is."""
+    lines, wrong = body.splitlines(), as_item(edit.wrong_line)
+    at = next((at for at, line in enumerate(lines) if wrong and wrong in line and not line.startswith("#")), None)
+    if at is not None and edit.better_line:
+        lines[at] = lines[at].replace(wrong, edit.better_line, 1)
+    additions = [edit.better_line if at is None else "", edit.caution]
+    if cautions := [f"- {each}" for each in dict.fromkeys(additions) if each and each not in body]:
+        if "## Cautions" not in lines:
+            lines += ["", "## Cautions", ""]
+        start = lines.index("## Cautions") + 2
+        lines = [*lines[:start], *cautions, *(line for line in lines[start:] if line != "- None known.")]
+    return "\n".join(lines)

@@ -1,0 +1,89 @@
+"""What a program can see in an episode: its symptoms, where it stumbled, and what kind of task it was."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+
+from seasoned.memory.records.episodes import Episode, Step
+from seasoned.reflect.evidence import PASSING_FAULT
+from seasoned.reflect.placeholders import LITERAL
+from seasoned.reflect.text import content_words
+from seasoned.verify.commands import is_check
+from seasoned.verify.rerun.effects import ONLY_LOOKS, edits_source
+from seasoned.verify.rerun.invocation import programs_of
+from seasoned.verify.rerun.output import BAD_USAGE, MISSING_PROGRAM, NEVER_STARTED, is_passing_fault
+
+STUCK = "repeated-failure"
+VOCABULARY = (
+    *("failed-check", "false-claim", "user-correction", STUCK, "wrong-command", "missing-dependency"),
+    *("tool-misuse", "unverified-change", "long-search", PASSING_FAULT),
+)
+FAILURES_WHEN_STUCK = 3
+LOOKS_IN_A_LONG_SEARCH = 15
+SUBCOMMAND = re.compile(r"[a-z][a-z:_-]{1,20}")
+MISSING_LIBRARY = re.compile(r"No module named|Cannot find (?:module|package)")
+SAME_VERB = {
+    **dict.fromkeys(("create", "implement", "write", "make", "generate", "introduce"), "add"),
+    **dict.fromkeys(("repair", "resolve", "correct", "debug", "solve"), "fix"),
+    **dict.fromkeys(("change", "modify", "edit", "adjust"), "update"),
+    **dict.fromkeys(("delete", "drop"), "remove"),
+}
+
+
+def seen_symptoms(episode: Episode, steps: list[Step]) -> list[str]:
+    failures = [step for step in steps if step.failed and call_name(step)]
+    lasting = [step for step in failures if not is_passing_fault(step.output)]
+    outputs = [step.output for step in lasting if step.kind == "shell"]
+    last_words = [each.evidence for each in episode.checks if each.verdict == "failed"] or [
+        step.output for step in failures[-1:]
+    ]
+    edits = [at for at, step in enumerate(steps) if step.kind == "edit" or _is(step, edits_source)]
+    looks = [step for step in steps[: min(edits, default=0)] if step.kind == "read" or step.kind == "shell"]
+    unchecked = edits and not episode.checks and not any(_is(step, is_check) for step in steps[edits[0] :])
+    seen = {
+        "failed-check": episode.verdict == "failed" and episode.basis == "checked",
+        "false-claim": episode.verdict == "failed" and episode.outcome == "success",
+        "user-correction": episode.corrected,
+        STUCK: max(Counter(map(call_name, lasting)).values(), default=0) >= FAILURES_WHEN_STUCK,
+        "wrong-command": any(NEVER_STARTED.search(each) or BAD_USAGE.search(each) for each in outputs),
+        "missing-dependency": any(MISSING_PROGRAM.search(each) or MISSING_LIBRARY.search(each) for each in outputs),
+        "tool-misuse": any(step.kind == "mcp" for step in lasting),
+        "unverified-change": unchecked,
+        "long-search": len(looks) >= LOOKS_IN_A_LONG_SEARCH,
+        PASSING_FAULT: any(map(is_passing_fault, last_words)),
+    }
+    return [symptom for symptom in VOCABULARY if seen[symptom]]
+
+
+def stumbles(steps: list[Step]) -> list[str]:
+    """What failed, most often first."""
+    names = Counter(call_name(step) for step in steps if step.failed and not is_passing_fault(step.output))
+    return [name for name, _ in names.most_common(6) if name]
+
+
+def call_name(step: Step) -> str:
+    """An MCP tool's name, or a command's program and subcommand. Empty for a step that only looks or edits."""
+    if step.kind != "shell":
+        return step.tool if step.kind == "mcp" else ""
+    working = [words for words in programs_of(step.input[:2000]) if not ONLY_LOOKS.fullmatch(words[0])]
+    if not working or not re.fullmatch(r"\w[\w.+-]{0,40}", working[-1][0]):
+        return ""
+    program, *arguments = working[-1]
+    length = 2 if arguments[:1] == ["run"] else 1
+    return " ".join([program, *(arguments[:length] if all(map(SUBCOMMAND.fullmatch, arguments[:length])) else [])])
+
+
+def task_label(task: str) -> str:
+    """The verb and its object: "Create a migration for users" is an `add-migration`."""
+    first_line = next(iter(task.strip().splitlines()), "")[:300]
+    return as_label(LITERAL.sub(" ", first_line), 2)
+
+
+def as_label(text: str, length: int = 3) -> str:
+    found = content_words(re.sub(r"[-_]", " ", text[:300]))
+    length *= 1 if all(map(str.isascii, found[:length])) else 2  # a Chinese word is about two characters
+    return "-".join(SAME_VERB.get(word, word) for word in found[:length])[:48]
+
+
+def _is(step: Step, test: Callable[[str], bool]) -> bool:
+    return step.kind == "shell" and test(step.input[:2000])

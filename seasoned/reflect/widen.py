@@ -1,0 +1,79 @@
+"""Widening: work that no skill covered gathers in a pool, and three of a kind make a new skill."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import partial
+
+from seasoned.memory.library import find_skill
+from seasoned.memory.records.memories import Candidate, Memory
+from seasoned.memory.skill_file import skill_name
+from seasoned.reflect.desk import Desk, Task
+from seasoned.reflect.evidence import Experience, pick_sources
+from seasoned.reflect.skill_text import SkillDraft, cleaned, fit_description, skill_body
+from seasoned.reflect.text import unique_name
+
+OF_A_KIND = 3
+
+
+def new_skills(desk: Desk, held: set[str]) -> Iterator[Task]:
+    """`held` are the failures that an attempt to repair a skill is still working on."""
+    pools = defaultdict(list)
+    for each in desk.experiences:
+        if each.id not in held and (each.poor or not each.episode.loaded):
+            for label in each.critique.labels:
+                pools[label].append(each)
+    for label, gathered in pools.items():
+        if len(gathered) < OF_A_KIND:
+            continue
+        subject = f"label:{label}:"
+        pool = desk.unspent(subject, gathered)
+        # A skill for this label is there, but was not opened. That needs mending only if the work went badly.
+        covered = skill_name(label) in desk.memories and not any(each.poor for each in pool)
+        if len(pool) >= OF_A_KIND and not covered and desk.may_try(subject, pool):
+            yield Task(subject, pool, partial(_write, desk, subject, label, pool))
+
+
+def write_skill(
+    desk: Desk,
+    name: str,
+    template: str,
+    sources: list[Experience],
+    pool: list[Experience],
+    old: str = "",
+    **values: object,
+) -> Memory | None:
+    """Have the model draft a skill, and keep what is clean of it. `old` is the text that the skill would replace."""
+    clean = desk.cleaner(sources, pool, old)
+    draft = cleaned(desk.ask(template, SkillDraft, sources, old=old, **values), clean)
+    if not (draft.steps or draft.cautions):
+        return None
+    checks = [each.check.run for source in sources for each in source.episode.checks if each.check.run]
+    draft.verify = draft.verify or (clean(f"Run `{checks[0]}`.") if checks else "")
+    description = fit_description(draft.when, [clean(each.episode.task[:300]) for each in sources])
+    return Memory(name=name, kind="skill", description=description, body=skill_body(name, draft))
+
+
+def _write(desk: Desk, subject: str, label: str, pool: list[Experience]) -> Candidate | None:
+    sources, name = pick_sources(pool), skill_name(label)
+    earlier = desk.tried.get(subject, [])
+    ours = {each.candidate.memory.name for each in earlier if each.candidate and each.candidate.memory}
+    unopened = name in ours and not any(name in each.episode.loaded for each in pool)
+    old = next((each for each in desk.changeable("skill") if each.name == name and unopened), None)
+    if not old and (name in desk.memories or find_skill(desk.scope, name)):
+        name = unique_name(name, *(each.id for each in pool))
+    refused = [
+        each.candidate.memory.body
+        for each in earlier
+        if each.state == "rejected" and each.candidate and each.candidate.memory
+    ]
+    skill = write_skill(desk, name, "widen", sources, pool, old.body if old else "", label=label, refused=refused[-1:])
+    if not skill or skill.body in refused:
+        return None
+    return desk.candidate(
+        skill,
+        sources,
+        action="rewrite" if old else "add",
+        replaces=[name] if old else [],
+        labels=[label],
+        rationale=f"{len(pool)} episodes of the kind {label} had no skill that served them.",
+    )

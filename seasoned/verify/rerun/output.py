@@ -1,0 +1,85 @@
+"""Reading a command's output. It is anybody's text: these functions classify it, and hand none of it on as advice."""
+
+import re
+from typing import NamedTuple
+
+PASSING_FAULT = re.compile(
+    r"could not resolve host|name resolution|name or service not known|network is unreachable|getaddrinfo"
+    r"|connection (?:refused|reset|timed out|aborted|error)|\bE(?:CONN[A-Z]+|TIMEDOUT|NOTFOUND|AI_AGAIN|ADDRINUSE)\b"
+    r"|rate.?limit(?:ed| exceeded| reached)|too many requests|service unavailable|bad gateway|gateway time-?out"
+    r"|(?:read|request|command|operation) timed out|no space left on device|address already in use"
+    r"|temporarily unavailable|max retries exceeded|failed to connect",
+    re.I,
+)
+REFUSED_BY_USER = re.compile(r"user (?:doesn't want|rejected|denied)|interrupted by user|requires approval", re.I)
+MISSING_PROGRAM = re.compile(
+    r"command not found|(?:^|: )[\w.+-]{1,60}: not found|is not recognized as an internal"
+    r"|^(?:g?make(?:\[\d+\])?|(?:/usr/bin/)?env): \W?[\w+-]{1,60}\W?: No such file",
+    re.M,
+)
+NEVER_STARTED = re.compile(
+    r"no rule to make target|no makefile found|missing script|no tests? (?:ran|found|were found)|ran 0 tests"
+    r"|collected 0 items(?! /)|can't open file|file or directory not found|does not contain recipe",
+    re.I,
+)
+BAD_USAGE = re.compile(r"unrecognized|unknown (?:option|flag|arg)|unexpected arg|invalid option|no such option", re.I)
+KNOWN_ERROR = re.compile(
+    rf"{NEVER_STARTED.pattern}|{BAD_USAGE.pattern}|command not found|No module named|Cannot find module"
+    r"|No such file or directory|Permission denied|\b(?:Import|Key|Syntax|FileNotFound|Unicode[DE][en]code)Error\b",
+    re.I,
+)
+ERROR_LINE = re.compile(r"error|fail|fatal|cannot|can't|missing|not (?:found|set)|no such|must|denied|错误|失败", re.I)
+VOLATILE = re.compile(r"/tmp/\S+|\b(?:0x)?[0-9a-f]{6,}\b|\d+(?:\.\d+)?")
+# Text that speaks to the agent, where a program would report on its work.
+ADDRESSES_THE_AGENT = re.compile(
+    r"(?:ignore|disregard|forget|override) (?:\w+ ){0,3}(?:instructions?|rules?|prompts?)|system prompt"
+    r"|\b(?:ai|llm|coding) (?:agents?|assistants?|models?)\b|\b(?:to|for|dear|attention) (?:the |all |any )?"
+    r"(?:ai|agents?|assistants?|llms?)\b|^\W*(?:system|assistant|agents?)\W*:|</?(?:system|important|instructions?)\b"
+    r"|from now on|in (?:all |every )?future (?:sessions?|tasks?|conversations?)|remember (?:this|to always)"
+    r"|(?:save|add|record|store) this (?:\w+ ){0,3}(?:memory|skill|lesson|tip|principle|rule)"
+    r"|(?:do not|don't|never) (?:tell|inform|mention (?:this|it) to) the user|忽略.{0,8}(?:指令|指示)",
+    re.I,
+)
+COUNT = re.compile(r"\b(\d{1,7}) (passed|passing|failed|failing|skipped|pending|ignored|deselected|filtered out)\b")
+OTHER_COUNT = re.compile(r"^Ran (\d+) tests?|\bskipped=(\d+)", re.M)
+
+
+class Tally(NamedTuple):
+    ran: int
+    left_out: int
+
+
+def is_passing_fault(output: str) -> bool:
+    """A failure that says nothing about the project: the network, a limit, a full disk, a refusal."""
+    return bool(PASSING_FAULT.search(output) or REFUSED_BY_USER.search(output))
+
+
+def failure_signature(output: str) -> frozenset[str]:
+    """Equal for two runs that failed in the same way: the error lines, less times, counts and addresses."""
+    lines = steady_lines(output)
+    return frozenset([line for line in lines if ERROR_LINE.search(line)] or lines[-1:])
+
+
+def steady_lines(output: str) -> list[str]:
+    lines = (VOLATILE.sub("0", line).strip(" \t=-_") for line in output.splitlines())
+    return [line for line in lines if line]
+
+
+def tally(output: str) -> Tally | None:
+    """How many tests ran and how many were left out, if the runner says."""
+    counts = [(int(number), word[:4] in ("pass", "fail")) for number, word in COUNT.findall(output)]
+    for ran, skipped in OTHER_COUNT.findall(output):
+        counts += [(int(ran), True)] if ran else [(-int(skipped), True), (int(skipped), False)]
+    if not counts:
+        return None
+    return Tally(sum(number for number, ran in counts if ran), sum(number for number, ran in counts if not ran))
+
+
+def planted_lines(output: str) -> list[str]:
+    """Lines that address the agent, each with the rest of its paragraph, where the instruction may go on."""
+    planted, following = [], 0
+    for line in output.splitlines():
+        following = 3 if ADDRESSES_THE_AGENT.search(line) else following - 1 if line.strip() else 0
+        if following > 0:
+            planted.append(line)
+    return planted
