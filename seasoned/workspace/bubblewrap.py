@@ -1,0 +1,62 @@
+"""The Linux sandbox: a view as bubblewrap's arguments."""
+
+import os
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+from seasoned.workspace.view import Mount, View
+
+ISOLATION = (
+    *("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"),
+    *("--die-with-parent", "--new-session", "--cap-drop", "ALL"),
+)
+_NOBODY = "65534"
+# The kernel lets a nested sandbox mount /proc only while a whole one is mounted. This one is covered at once.
+_NESTING = ("--bind", "/proc", "/run/nesting/proc", "--tmpfs", "/run/nesting")
+
+
+def sandboxed(program: str, view: View, cwd: Path, *, agent: bool) -> list[str]:
+    """The words to put before a command. An agent keeps the network, and may start a sandbox of its own."""
+    words = [program, *ISOLATION, "--dev", "/dev", "--proc", "/proc", "--ro-bind", "/proc/sys", "/proc/sys"]
+    words += _NESTING if agent else ["--unshare-net"]
+    if agent and os.getuid() == 0:  # root without its capabilities may not make a user namespace
+        words += ["--uid", _NOBODY, "--gid", _NOBODY]
+    mounts = view.ordered()
+    for mount in mounts:
+        _clear_the_way(view, mount.path)
+        words += mount_words(mount)
+    # Otherwise a write to a hidden place would seem to work, and be lost without a word.
+    sealed = ["/", *(str(mount.path) for mount in mounts if mount.kind == "hidden" and os.path.isdir(mount.path))]
+    return [*words, *(word for path in sealed for word in ("--remount-ro", path)), "--chdir", str(cwd), "--"]
+
+
+def can_mount(program: str, mounts: list[Mount], spare: Path) -> bool:
+    """Whether these overlays work here: that depends on bubblewrap, the kernel and each folder's file system."""
+    overlays = [replace(mount, path=spare / str(n)) for n, mount in enumerate(mounts) if mount.kind == "overlay"]
+    words = [word for mount in overlays for word in mount_words(mount)]
+    trial = [program, *ISOLATION, "--ro-bind", "/", "/", "--tmpfs", str(spare), *words, "/bin/sh", "-c", ":"]
+    return subprocess.run(trial, stdin=subprocess.DEVNULL, capture_output=True).returncode == 0
+
+
+def mount_words(mount: Mount) -> list[str]:
+    path, source = str(mount.path), str(mount.source)
+    if mount.changes:
+        work = mount.changes.with_suffix(".work")
+        return ["--overlay-src", source, "--overlay", str(mount.changes), str(work), path]
+    if mount.kind == "hidden":
+        return ["--tmpfs", path] if os.path.isdir(path) else ["--dev-bind", os.devnull, path]
+    return ["--bind" if mount.kind == "writable" else "--ro-bind", source, path]
+
+
+def _clear_the_way(view: View, path: Path) -> None:
+    """Remove a link that an earlier command left on the way to a mount point: bubblewrap would follow it."""
+    outer = view.above(path.parent)
+    if not outer or outer.kind not in ("writable", "overlay"):
+        return
+    place = outer.changes or outer.source
+    if place == outer.path.resolve():  # a real folder of the caller's, not scratch
+        return
+    for part in path.relative_to(outer.path).parts:
+        if place and (place := place / part).is_symlink():
+            place.unlink()

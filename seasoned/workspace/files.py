@@ -1,0 +1,75 @@
+"""Reading, restoring and capturing a workspace's files, which commands may have left in any state.
+
+Run as a module, it does one of these where an overlay is mounted. Nothing here trusts the workspace's own `.git`.
+"""
+
+import json
+import os
+import shutil
+import sys
+from pathlib import Path
+
+from seasoned.hook.errors import SeasonedError
+from seasoned.hook.git import Git
+from seasoned.hook.left_out import HUGE_BYTES
+from seasoned.hook.paths import is_inside
+from seasoned.hook.project import Project
+from seasoned.hook.tree import Survey
+from seasoned.workspace.disk import remove
+
+# Links, copies and overlays change a file's inode and ctime, but not what it holds.
+LOOSE_STAT = ("core.checkStat=minimal", "core.trustCtime=false")
+
+
+def read(root: str, path: str) -> str | None:
+    """A file's first bytes, as Latin-1. None for anything but a plain file inside the workspace."""
+    file = os.path.join(root, path)
+    if not is_inside(file, root) or not os.path.isfile(file) or not os.access(file, os.R_OK):
+        return None
+    with open(file, "rb") as opened:
+        return opened.read(HUGE_BYTES).decode("latin-1")
+
+
+def restore(root: str, checkout: str, *paths: str) -> None:
+    for path in paths:
+        original, target = Path(checkout, path), Path(root)
+        held = os.path.lexists(original) and is_inside(str(original.parent), checkout)
+        for part in Path(path).parts[:-1]:
+            target /= part
+            if target.is_symlink() or not target.is_dir():
+                if not held and not target.is_symlink():
+                    break
+                remove(target)
+                target.mkdir()
+            target.chmod(target.stat().st_mode | 0o700)
+        else:
+            remove(target := Path(root, path))
+            if held and original.is_dir() and not original.is_symlink():
+                shutil.copytree(original, target, symlinks=True, copy_function=shutil.copy)
+            elif held:
+                shutil.copy(original, target, follow_symlinks=False)  # with a new time, so that builds notice
+
+
+def capture(root: str, checkout: str, store: str, index: str, ignore_file: str) -> str:
+    shutil.copy2(Path(checkout, ".git", "index"), index)
+    git = Git(store, root, index=index, config=(*LOOSE_STAT, f"core.excludesFile={ignore_file}"))
+    return Survey(Project(root), git, git).write_tree()
+
+
+def perform(action: str, *arguments: str) -> str | None:
+    try:
+        if action == "restore":
+            restore(*arguments)
+            return None
+        return read(*arguments) if action == "read" else capture(*arguments)
+    except OSError as error:
+        raise SeasonedError(
+            f"Cannot {action} the workspace's files: {error}. Check the Seasoned home's disk."
+        ) from None
+
+
+if __name__ == "__main__":
+    try:
+        json.dump(perform(*json.load(sys.stdin)), sys.stdout)
+    except SeasonedError as failure:
+        sys.exit(str(failure))

@@ -1,0 +1,89 @@
+"""Laying a workspace out in its scratch folder: as overlays, as a copy, or as a copy at another path."""
+
+import os
+import re
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from seasoned.hook.git import Git
+from seasoned.hook.left_out import HUGE_BYTES
+from seasoned.hook.project import Project
+from seasoned.hook.tree import ALWAYS_IGNORED
+from seasoned.workspace.mirror import Mirror
+from seasoned.workspace.view import Mount, secret_files
+
+_LENT = Path("/run/seasoned/lent")
+
+
+@dataclass
+class Layout:
+    root: Path  # as commands see it
+    files: Path  # where writes land: an overlay's upper folder, or the copy
+    mounts: list[Mount] = field(default_factory=list)
+    mirror: Mirror | None = None  # set if relocated
+
+
+def overlaid(project: Project, checkout: Path, lent: list[str], folder: Path) -> Layout:
+    root = Path(project.root)
+    layout = Layout(root, folder / "project")
+    layout.mounts.append(_overlay(root, checkout, layout.files))
+    for number, path in enumerate(lent):
+        source = (root / path).resolve()
+        if source.is_dir():
+            layout.mounts.append(_overlay(root / path, source, folder / str(number)))
+            layout.mounts += [Mount("hidden", file) for file in secret_files([root / path])]
+        else:
+            _lend_file(layout, path, source, root / path)
+    return layout
+
+
+def copied(project: Project, checkout: Path, lent: list[str], folder: Path, *, relocate: bool, bare: bool) -> Layout:
+    """`bare` says that no sandbox will stand between commands and the live checkout."""
+    live = Path(project.root)
+    files = folder / live.name
+    shutil.copytree(checkout, files, symlinks=True)
+    root = files if relocate else live
+    mirror = Mirror(live, root, copy=bare)
+    layout = Layout(root, files, [Mount("writable", root, files)], mirror if relocate else None)
+    for path in lent:
+        source = (live / path).resolve()
+        seen_at = source if relocate else _LENT / path
+        if source.is_dir():
+            mirror.lend(source, files / path, seen_at)
+            layout.mounts.append(Mount("readable", seen_at, source))
+            layout.mounts += [Mount("hidden", seen_at / file.name) for file in secret_files([source])]
+        else:
+            _lend_file(layout, path, source, None if bare else seen_at)
+    return layout
+
+
+def ignore_rules(project: Project, lent: list[str]) -> str:
+    """What git should ignore in a workspace, besides what its .gitignore files say."""
+    rules = [*ALWAYS_IGNORED, *("/" + re.sub(r"([][*?\\ ])", r"\\\1", path) for path in lent)]
+    if project.git_dir and project.common_dir:
+        usual = os.path.join(os.environ.get("XDG_CONFIG_HOME") or "~/.config", "git", "ignore")
+        personal = Git(project.git_dir, own=False).line("config", "--path", "--default", usual, "core.excludesFile")
+        for file in (Path(project.root, personal), Path(project.common_dir, "info", "exclude")):
+            rules += [os.fsdecode(file.read_bytes())] if os.path.isfile(file) else []
+    return "\n".join(rules) + "\n"
+
+
+def _overlay(path: Path, lower: Path, changes: Path) -> Mount:
+    changes.mkdir(parents=True)
+    changes.with_suffix(".work").mkdir()
+    return Mount("overlay", path, lower, changes)
+
+
+def _lend_file(layout: Layout, path: str, source: Path, seen_at: Path | None) -> None:
+    """A small file is copied, so that a build may write it anew. A huge one is shown read-only at `seen_at`."""
+    if not source.is_file():
+        return
+    target = layout.files / path
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if seen_at is None or source.stat().st_size <= HUGE_BYTES:
+        shutil.copy2(source, target)
+        return
+    layout.mounts.append(Mount("readable", seen_at, source))
+    if seen_at != layout.root / path:
+        target.symlink_to(seen_at)

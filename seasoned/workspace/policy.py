@@ -1,0 +1,78 @@
+"""What of this machine a workspace's commands may see."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from seasoned.hook.paths import home
+from seasoned.hook.project import Project
+from seasoned.workspace.layout import Layout
+from seasoned.workspace.toolchains import interpreter_of, toolchain_folders
+from seasoned.workspace.view import Mount, View, secret_files
+
+# All else is unseen: other projects, mounted disks, and the sockets under /run, /tmp and /var.
+_SYSTEM = (
+    *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/sys", "/snap"),
+    *("/nix/store", "/run/current-system", "/home/linuxbrew/.linuxbrew", "/var/cache/fontconfig"),
+    *("/System/Library", "/System/Cryptexes", "/System/Volumes/Preboot", "/Library", "/Applications"),
+    *("/var/db/timezone", "/var/db/dyld", "/var/select"),
+)
+_SYSTEM_SECRETS = (
+    *("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssh", "/etc/ssl/private"),
+    *("/etc/environment", "/Library/Keychains"),
+)
+
+
+def build_view(
+    project: Project,
+    layout: Layout,
+    search_path: str,
+    *,
+    private: dict[Path, Path],
+    readable: Iterable[Path],
+    writable: Iterable[Path],
+    agent: bool,
+) -> View:
+    """`private` gives the scratch folders that stand in for shared ones. An agent also reads the home folder."""
+    view, live = View(), Path(project.root)
+    for name in _SYSTEM:
+        view.show(Path(name))
+    user_home = Path.home()
+    view.hide(user_home)
+    for path, source in private.items():
+        if not (agent and path == user_home.resolve()):
+            view.add(Mount("writable", path, source))
+    if agent:
+        view.show(user_home)
+        view.show(Path("/etc/resolv.conf"))
+    tools = toolchain_folders(search_path)
+    tools += [folder for mount in layout.mounts if mount.source for folder in interpreter_of(mount.source)]
+    off_limits = [Path(home()).resolve(), *_checkouts(project)]
+    tools = [tool for tool in tools if not tool.resolve().is_relative_to(live) and tool.resolve() not in off_limits]
+    for folder in sorted(tools):
+        view.show(folder)
+    for path in [*off_limits, *map(Path, _SYSTEM_SECRETS)]:
+        view.hide(path)
+    for folder in sorted(tools):  # again, for those that lie in what was just hidden
+        view.show(folder)
+    for file in secret_files(mount.path for mount in list(view.mounts.values()) if mount.path in tools):
+        view.add(Mount("hidden", file))
+    for mount in layout.mounts:
+        view.add(mount)
+    for path in readable:
+        view.show(path)
+    for path in writable:
+        view.show(path, "writable")
+    for mount in layout.mounts:  # nothing asked for may bring the live checkout back
+        view.add(mount)
+    return view
+
+
+def _checkouts(project: Project) -> list[Path]:
+    """The project's history and every worktree, any of which may hold a case's answer."""
+    folders = [Path(project.root)]
+    if project.common_dir:
+        common = Path(project.common_dir)
+        folders.append(common.parent if common.name == ".git" else common)
+        folders += [Path(os.fsdecode(file.read_bytes()).strip()).parent for file in common.glob("worktrees/*/gitdir")]
+    return folders

@@ -1,0 +1,175 @@
+"""Running one command under caps on time, memory and output."""
+
+import contextlib
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import IO
+
+import psutil
+
+OUTPUT_BYTES = 64_000
+STDOUT_BYTES = 32 * 2**20  # a host's whole account of a run
+CANNOT_START = 127
+_POLL_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class Ran:
+    exit_code: int
+    output: str  # both streams, or only stderr where `stdout` is kept apart
+    timed_out: bool = False
+    stopped: bool = False
+    seconds: float = 0.0
+    stdout: str = ""
+    out_of_memory: bool = False
+
+
+def run_live(
+    argv: Sequence[str],
+    cwd: str | os.PathLike[str],
+    *,
+    timeout: float,
+    stop: threading.Event | None = None,
+    memory_mb: int | None = None,
+    stdin: str = "",
+    env: Mapping[str, str] | None = None,
+    stdout_apart: bool = False,
+) -> Ran:
+    """Run a trusted command with no sandbox. Nothing that it starts outlives it."""
+    return run_capped(
+        kept(argv), cwd, env, stdin=stdin, timeout=timeout, stop=stop, memory_mb=memory_mb, stdout_apart=stdout_apart
+    )
+
+
+def kept(argv: Sequence[str]) -> list[str]:
+    """A command under the keeper, which ends its whole tree where no PID namespace does."""
+    return [sys.executable, "-P", "-m", "seasoned.workspace.keeper", str(os.getpid()), *argv]
+
+
+def run_capped(
+    argv: Sequence[str],
+    cwd: str | os.PathLike[str],
+    env: Mapping[str, str] | None,
+    *,
+    stdin: str,
+    timeout: float,
+    stop: threading.Event | None,
+    memory_mb: int | None,
+    stdout_apart: bool,
+) -> Ran:
+    """`argv` must take its descendants with it when it is terminated, as bubblewrap and the keeper do."""
+    began = time.monotonic()
+    with tempfile.TemporaryFile() as given:
+        given.write(stdin.encode(errors="replace"))
+        given.seek(0)
+        errors = subprocess.PIPE if stdout_apart else subprocess.STDOUT
+        try:
+            process = subprocess.Popen(
+                argv, cwd=cwd, env=env, stdin=given, stdout=subprocess.PIPE, stderr=errors, start_new_session=True
+            )
+        except (OSError, ValueError) as error:
+            return Ran(CANNOT_START, f"Cannot start the command: {error}")
+    first = _Reader(process.stdout, STDOUT_BYTES if stdout_apart else OUTPUT_BYTES)
+    second = _Reader(process.stderr, OUTPUT_BYTES)
+    try:
+        cap = _wait(process, began + timeout, stop, memory_mb)
+    finally:
+        _end(process)
+    output, stdout = (second.text(), first.text()) if stdout_apart else (first.text(), "")
+    if cap == "memory":
+        output += f"\n[ended for using more than {memory_mb} MB of memory; see sandbox.memory_mb]"
+    status = process.returncode if process.returncode >= 0 else 128 - process.returncode
+    return Ran(status, output, cap == "time", cap == "stop", time.monotonic() - began, stdout, cap == "memory")
+
+
+def _wait(
+    process: subprocess.Popen[bytes], deadline: float, stop: threading.Event | None, memory_mb: int | None
+) -> str | None:
+    """Wait for the command's end, or name the cap that it reached."""
+    waiter = threading.Thread(target=process.wait, daemon=True)
+    waiter.start()
+    while True:
+        waiter.join(_POLL_SECONDS)
+        if not waiter.is_alive():
+            return None
+        if stop and stop.is_set():
+            return "stop"
+        if time.monotonic() > deadline:
+            return "time"
+        if memory_mb and _uses_more(process.pid, memory_mb * 2**20):
+            return "memory"
+
+
+def _uses_more(pid: int, limit: int) -> bool:
+    """Memory in use is measured, since a limit on address space stops node and the JVM from starting."""
+    resident = {}
+    for member in descendants(pid):
+        with contextlib.suppress(psutil.Error):
+            resident[member] = member.memory_info().rss
+    if sum(resident.values()) <= limit:
+        return False
+    for member in resident:  # forked workers share pages; counting their shares is slower, so it comes second
+        with contextlib.suppress(psutil.Error):
+            resident[member] = getattr(member.memory_full_info(), "pss", resident[member])
+    return sum(resident.values()) > limit
+
+
+def descendants(pid: int) -> list[psutil.Process]:
+    try:
+        return psutil.Process(pid).children(recursive=True)
+    except psutil.Error:
+        return []
+
+
+def kill_all(processes: list[psutil.Process]) -> None:
+    for process in processes:
+        with contextlib.suppress(psutil.Error):
+            process.kill()
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    if process.poll() is not None:
+        return
+    kill_all(descendants(process.pid))
+    process.terminate()
+    try:
+        process.wait(5)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        process.wait()
+
+
+class _Reader(threading.Thread):
+    """Drains a stream, keeping its head and its tail."""
+
+    def __init__(self, stream: IO[bytes] | None, limit: int) -> None:
+        super().__init__(daemon=True)
+        self._stream, self._half = stream, limit // 2
+        self._kept, self._dropped = bytearray(), 0
+        self.start()
+
+    def run(self) -> None:
+        if not self._stream:
+            return
+        with self._stream:
+            while chunk := os.read(self._stream.fileno(), 2**20):
+                self._kept += chunk
+                if len(self._kept) > 4 * self._half:
+                    self._trim()
+
+    def text(self) -> str:
+        self.join(5)  # only a process that escaped the keeper can still hold the stream open
+        self._trim()
+        gap = f"\n[... {self._dropped} bytes left out ...]\n".encode() if self._dropped else b""
+        return (self._kept[: self._half] + gap + self._kept[self._half :]).decode(errors="replace")
+
+    def _trim(self) -> None:
+        extra = max(len(self._kept) - 2 * self._half, 0)
+        del self._kept[self._half : self._half + extra]
+        self._dropped += extra

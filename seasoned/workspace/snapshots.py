@@ -1,0 +1,141 @@
+"""Reading, comparing and combining a project's snapshots."""
+
+import os
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from seasoned.hook.errors import SeasonedError
+from seasoned.hook.git import Git, GitError, join_paths, split_paths
+from seasoned.hook.left_out import HUGE_BYTES, Exclusions, is_doubtful, is_secret
+from seasoned.hook.project import Project, find_project
+from seasoned.hook.redact import has_secret
+from seasoned.hook.snapshot import draft_index, mark_recent, open_store
+from seasoned.workspace.collection import GRACE_SECONDS, collect
+
+
+class Entry(NamedTuple):
+    mode: str
+    kind: str
+    object_id: str
+    size: int
+
+
+class Snapshots:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+
+    @cached_property
+    def git(self) -> Git:
+        return Git(open_store(self.project))
+
+    def exists(self, tree: str) -> bool:
+        is_id = re.fullmatch("[0-9a-f]{40,64}", tree)
+        return bool(is_id) and self.git.line("cat-file", "--batch-check=%(objecttype)", stdin=tree.encode()) == "tree"
+
+    def keep(self, tree: str) -> None:
+        """Insist that a snapshot is there, and spare it from the next collection. The store owns all its objects."""
+        if not self.exists(tree):
+            raise SeasonedError(
+                f"Snapshot {tree[:12]} is no longer stored. Raise storage.snapshot_mb to keep more of them."
+            )
+        mark_recent(self.project, tree)
+
+    def files(self, tree: str) -> list[str]:
+        return split_paths(self.git("ls-tree", "-r", "-z", "--name-only", tree))
+
+    def read(self, tree: str, path: str) -> bytes | None:
+        try:
+            return self.git("cat-file", "blob", f"{tree}:{os.path.normpath(path)}")
+        except (GitError, ValueError):
+            return None
+
+    def changed(self, before: str, after: str) -> list[str]:
+        return split_paths(self.git("diff-tree", "-r", "-z", "--name-only", before, after))
+
+    def diff(self, before: str, after: str, paths: Iterable[str] | None = None) -> str:
+        """A unified diff of all paths, or of those given."""
+        chosen = [] if paths is None else list(paths)
+        if paths is not None and not chosen:
+            return ""
+        return self.git("diff-tree", "-r", "-p", before, after, "--", *chosen).decode(errors="replace")
+
+    def overlay(self, base: str, source: str, paths: Iterable[str]) -> str:
+        """`base`, with `paths` as they are in `source`. Those that `source` lacks are removed."""
+        chosen = set(paths)
+        laid = {path: entry for path, entry in _entries(self.git, source).items() if path in chosen}
+        return self._write(laid, base, removed=sorted(chosen - laid.keys()))
+
+    def of_commit(self, revision: str) -> str:
+        """A snapshot of one of the project's commits, with its submodules where those are checked out."""
+        return self._write(self._import(self.project, revision, ""))
+
+    def collect(self, needed: set[str], wanted: list[str], cap_bytes: int, grace: int = GRACE_SECONDS) -> None:
+        """Keep what is needed, and as many of `wanted`, from the front, as fit. Nothing younger than `grace` goes."""
+        collect(self.project, needed, wanted, cap_bytes, grace)
+
+    def pack(self, tree: str) -> bytes:
+        """A snapshot as bytes that may leave the machine. One that holds a secret is refused."""
+        entries = _entries(self.git, tree)
+        ids = "".join(f"{entry.object_id}\n" for entry in entries.values())
+        contents, position = self.git("cat-file", "--batch=", stdin=ids.encode()), 1
+        for path, entry in entries.items():
+            if has_secret(contents[position : position + entry.size].decode(errors="replace")):
+                raise SeasonedError(f"{path} seems to hold a secret, so its snapshot stays here. Exclude that file.")
+            position += entry.size + 2
+        return f"{tree}\n".encode() + self.git("pack-objects", "-q", "--revs", "--stdout", stdin=f"{tree}\n".encode())
+
+    def unpack(self, data: bytes) -> str:
+        head, _, pack = data.partition(b"\n")
+        self.git("index-pack", "--stdin", "--strict", stdin=pack)
+        self.keep(tree := head.decode(errors="replace"))
+        return tree
+
+    def _import(self, source: Project, revision: str, prefix: str) -> dict[str, Entry]:
+        if not source.git_dir:
+            raise SeasonedError(f"{source.root} is not a git repository, so it has no commits. Run `git init` there.")
+        theirs, excluded = Git(source.git_dir, own=False), Exclusions(self.project.root)
+        tree = theirs.line("rev-parse", "--verify", "--end-of-options", f"{revision}^{{tree}}")
+        own: dict[str, Entry] = {}
+        nested: dict[str, Entry] = {}
+        for name, entry in _entries(theirs, tree).items():
+            path = prefix + name
+            if excluded.match(path) or entry.size > HUGE_BYTES:
+                continue
+            if entry.kind == "commit":
+                nested |= self._import_submodule(path, entry.object_id)
+            elif not is_secret(path, theirs("cat-file", "blob", entry.object_id) if is_doubtful(path) else b""):
+                own[path] = entry
+        # Copied, not borrowed through alternates: git touches what it borrows, and the user's gc may prune it.
+        ids = "\n".join({entry.object_id for entry in own.values()}).encode()
+        if missing := re.findall(rb"(\w+) missing", self.git("cat-file", "--batch-check", "--buffer", stdin=ids)):
+            pack = theirs("pack-objects", "-q", "--window=0", "--stdout", stdin=b"\n".join(missing) + b"\n")
+            self.git("index-pack", "--stdin", stdin=pack)
+        return own | nested
+
+    def _import_submodule(self, path: str, commit: str) -> dict[str, Entry]:
+        folder = os.path.join(self.project.root, path)
+        submodule = find_project(folder)
+        try:
+            return self._import(submodule, commit, f"{path}/") if submodule.git_dir and submodule.root == folder else {}
+        except GitError:  # that commit was never fetched
+            return {}
+
+    def _write(self, entries: dict[str, Entry], base: str = "--empty", removed: Iterable[str] = ()) -> str:
+        with draft_index(self.project) as index:
+            git = Git(self.git.git_dir, index=index)
+            git("read-tree", base)
+            lines = [f"0 {'0' * len(base)}\t{path}" for path in removed]
+            lines += [f"{entry.mode} {entry.object_id}\t{path}" for path, entry in entries.items()]
+            git("update-index", "-z", "--index-info", stdin=join_paths(lines))
+            return mark_recent(self.project, git.line("write-tree"))
+
+
+def _entries(git: Git, tree: str) -> dict[str, Entry]:
+    entries = {}
+    for line in split_paths(git("ls-tree", "-r", "-z", "--long", "--full-tree", tree)):
+        facts, _, path = line.partition("\t")
+        mode, kind, object_id, size = facts.split()
+        entries[path] = Entry(mode, kind, object_id, int(size) if size.isdigit() else 0)
+    return entries

@@ -1,0 +1,231 @@
+"""A snapshot in which commands can run, without touching the live checkout or seeing the rest of the machine."""
+
+import contextlib
+import json
+import os
+import shutil
+import subprocess
+import sys
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from seasoned.hook.errors import SeasonedError
+from seasoned.hook.project import Project
+from seasoned.hook.snapshot import draft_index, mark_recent, open_store
+from seasoned.memory.settings import Settings
+from seasoned.workspace import bubblewrap, files, seatbelt
+from seasoned.workspace.checkouts import borrow_checkout
+from seasoned.workspace.dependencies import find_dependencies
+from seasoned.workspace.layout import Layout, copied, ignore_rules, overlaid
+from seasoned.workspace.policy import build_view
+from seasoned.workspace.process import Ran, kept, run_capped
+from seasoned.workspace.sandbox import Kind, SandboxError, choose_sandbox
+from seasoned.workspace.scratch import remove_abandoned, scratch_folder
+from seasoned.workspace.snapshots import Snapshots
+from seasoned.workspace.toolchains import clean_environment, installation
+
+Paths = Iterable[str | os.PathLike[str]]
+_IGNORE_FILE = "ignore"
+
+
+@dataclass
+class Workspace:
+    """Writes last from one run to the next, and vanish with the workspace. Runs take turns."""
+
+    project: Project
+    settings: Settings
+    sandbox: Kind
+    _program: str
+    _scratch: Path
+    _checkout: Path
+    _layout: Layout
+    _readable: list[Path]
+    _writable: list[Path]
+    _env: Mapping[str, str]
+    _turn: threading.Lock = field(default_factory=threading.Lock)
+
+    @property
+    def root(self) -> str:
+        return str(self._layout.root)
+
+    def run(
+        self,
+        command: str,
+        cwd: str = "",
+        *,
+        timeout: float | None = None,
+        stdin: str = "",
+        stop: threading.Event | None = None,
+    ) -> Ran:
+        """Run a shell line, with no network."""
+        shell = shutil.which("bash", path=os.defpath) or "/bin/sh"
+        folder = self._layout.root / self._relative(cwd)
+        argv = [shell, "-c", 'cd -- "$1" && set -- && eval "$SEASONED_COMMAND"', shell, str(folder)]
+        return self._run(argv, stdin, timeout, {"SEASONED_COMMAND": command}, stop, [], agent=False)
+
+    def run_agent(
+        self,
+        argv: Sequence[str],
+        *,
+        stdin: str = "",
+        timeout: float | None = None,
+        env: Mapping[str, str] | None = None,
+        stop: threading.Event | None = None,
+        writable: Paths = (),
+    ) -> Ran:
+        """Run a host that sandboxes its own commands. It reaches its model, and reads its sign-in in the home."""
+        return self._run(list(argv), stdin, timeout, env or {}, stop, _absolute(writable), agent=True)
+
+    def read(self, path: str) -> bytes | None:
+        """A file's bytes. None if it is missing, or leads out of the workspace."""
+        try:
+            relative = self._relative(path)
+        except SeasonedError:
+            return None
+        text = self._on_files("read", relative)
+        return None if text is None else text.encode("latin-1")
+
+    def restore(self, paths: Iterable[str]) -> None:
+        """Put paths back as the snapshot has them, removing those that it lacks."""
+        if chosen := [self._relative(path) for path in paths]:
+            if os.curdir in chosen:
+                raise SeasonedError("A workspace cannot be restored as a whole. Open a new one.")
+            self._on_files("restore", str(self._checkout), *chosen)
+
+    def capture(self) -> str:
+        """A snapshot of the workspace as it is now."""
+        with draft_index(self.project) as index:
+            places = (self._checkout, open_store(self.project), index, self._scratch / _IGNORE_FILE)
+            return mark_recent(self.project, str(self._on_files("capture", *map(str, places))))
+
+    def _relative(self, path: str) -> str:
+        for root in (self.root, self.project.root):
+            whole = Path(os.path.normpath(os.path.join(root, path)))
+            if whole.is_relative_to(root) and "\0" not in path:
+                return str(whole.relative_to(root))
+        raise SeasonedError(f"{path[:200]!r} lies outside the project. Give a path inside it.")
+
+    def _run(
+        self,
+        argv: list[str],
+        stdin: str,
+        timeout: float | None,
+        extra: Mapping[str, str],
+        stop: threading.Event | None,
+        writable: list[Path],
+        *,
+        agent: bool,
+    ) -> Ran:
+        env = clean_environment() | dict(self._env) | dict(extra)
+        limits = self.settings.sandbox
+        with self._turn:
+            words = self._confinement(argv[0], env["PATH"], writable, agent)
+            if mirror := self._layout.mirror:
+                imports = mirror.outside_editables(env["PATH"])
+                env = {name: mirror.repoint(value) for name, value in env.items()}
+                env |= {"PYTHONPATH": os.pathsep.join(imports)} if imports else {}
+            if self.sandbox != "bubblewrap":
+                env |= {"TMPDIR": str(self._stand_in("tmp"))}
+                env |= {"HOME": str(self._stand_in("home"))} if self.sandbox == "waived" and not agent else {}
+            return run_capped(
+                words + argv,
+                self._layout.files,
+                env,
+                stdin=stdin,
+                timeout=limits.timeout if timeout is None else timeout,
+                stop=stop,
+                memory_mb=limits.memory_mb,
+                stdout_apart=agent,
+            )
+
+    def _confinement(self, program: str, search_path: str, writable: list[Path], agent: bool) -> list[str]:
+        """The words to put before a command."""
+        if self.sandbox == "waived" or (self.sandbox == "seatbelt" and agent):  # Seatbelt profiles do not nest
+            return kept([])
+        temporary, readable = self._stand_in("tmp"), list(self._readable)
+        private = {temporary: temporary}
+        if self.sandbox == "bubblewrap":
+            private = {Path("/tmp"): temporary, Path("/var/tmp"): temporary}
+            private[Path.home().resolve()] = private[Path.home()] = self._stand_in("home")
+            private.pop(Path("/"), None)
+        if agent and (found := shutil.which(program, path=search_path)):
+            readable += [Path(found).absolute(), *installation(Path(found).resolve().parent)]
+        view = build_view(
+            self.project,
+            self._layout,
+            search_path,
+            private=private,
+            readable=readable,
+            writable=self._writable + writable,
+            agent=agent,
+        )
+        if self.sandbox == "seatbelt":
+            return kept(seatbelt.sandboxed(self._program, view))
+        return bubblewrap.sandboxed(self._program, view, self._layout.root, agent=agent)
+
+    def _stand_in(self, name: str) -> Path:
+        (self._scratch / name).mkdir(exist_ok=True)
+        return self._scratch / name
+
+    def _on_files(self, action: str, *arguments: str) -> str | None:
+        """Do one of the jobs in `files`. An overlay is whole only where it is mounted, so there a child does it."""
+        with self._turn:
+            top = self._layout.mounts[0]
+            if top.kind != "overlay":
+                return files.perform(action, str(self._layout.files), *arguments)
+            merged = self._stand_in("merged")
+            mount = bubblewrap.mount_words(replace(top, path=merged))
+            argv = [self._program, "--unshare-user", "--die-with-parent", "--dev-bind", "/", "/", *mount]
+            request = json.dumps([action, str(merged), *arguments]).encode()
+            done = subprocess.run(
+                [*argv, sys.executable, "-P", "-m", files.__name__], input=request, capture_output=True
+            )
+        if done.returncode:
+            raise SandboxError(done.stderr.decode(errors="replace").strip()[-1000:])
+        answer: str | None = json.loads(done.stdout)
+        return answer
+
+
+@contextlib.contextmanager
+def open_workspace(
+    project: Project,
+    snapshot: str,
+    settings: Settings,
+    *,
+    readable: Paths = (),
+    writable: Paths = (),
+    env: Mapping[str, str] | None = None,
+) -> Iterator[Workspace]:
+    """The snapshot at the project's own path where that can be, with the live checkout's dependencies lent to it."""
+    sandbox, program = choose_sandbox(settings)
+    snapshots = Snapshots(project)
+    snapshots.keep(snapshot)
+    lent = find_dependencies(project, snapshots.files(snapshot), settings.sandbox.lend)
+    relocate = settings.sandbox.relocate or sandbox != "bubblewrap"
+    with scratch_folder() as scratch:
+        try:
+            checkout = borrow_checkout(project, snapshot, scratch)
+            layout = None if relocate else overlaid(project, checkout, lent, scratch / "overlays")
+            if not layout or not bubblewrap.can_mount(program, layout.mounts, scratch / "overlays"):
+                layout = copied(project, checkout, lent, scratch / "copy", relocate=relocate, bare=sandbox == "waived")
+            (layout.files / ".git" / "info").mkdir(parents=True, exist_ok=True)
+            rules = os.fsencode(ignore_rules(project, lent))
+            for file in (scratch / _IGNORE_FILE, layout.files / ".git" / "info" / "exclude"):
+                file.write_bytes(rules)
+        except OSError as error:
+            raise SandboxError(f"Cannot make a workspace: {error}. Check the Seasoned home's disk.") from None
+        shown = _absolute([*settings.sandbox.readable, *readable])
+        yield Workspace(
+            project, settings, sandbox, program, scratch, checkout, layout, shown, _absolute(writable), env or {}
+        )
+
+
+def sweep() -> None:
+    """Remove the workspaces that killed processes left."""
+    remove_abandoned()
+
+
+def _absolute(paths: Paths) -> list[Path]:
+    return [Path(os.path.abspath(os.path.expanduser(path))) for path in paths]
