@@ -1,38 +1,41 @@
 """Commands for people."""
 
+import difflib
 import importlib
+import io
+import os
 import sqlite3
 import sys
+from typing import NoReturn
 
 import click
 
 from seasoned import __version__
+from seasoned.cli.common import plain, project_option
 from seasoned.hook.errors import SeasonedError
 
-# Each command is the attribute NAME_command of a module here, imported only when it is run.
-MODULES = {
-    "connect": ("init", "uninstall"),
-    "demo": ("demo",),
-    "status": ("status",),
-    "review": ("review",),
-    "memories": ("list", "search", "show", "add", "edit", "pin", "unpin", "retire", "move", "why"),
-    "releases": ("log", "diff", "rollback"),
-    "episodes": ("episodes",),
-    "cases": ("cases",),
-    "trust": ("trust",),
-    "importing": ("import",),
-    "learn": ("learn",),
-    "diagnose": ("diagnose",),
-    "proof": ("test", "eval"),
-    "export": ("export",),
-    "ui": ("ui",),
-    "pause": ("pause", "resume"),
-    "config": ("config",),
-    "doctor": ("doctor",),
-    "storage": ("forget", "backup", "restore"),
-    "serve": ("serve",),
+# By purpose, as `--help` lists them. A command is the attribute NAME_command of its module, imported when it is run.
+SECTIONS = {
+    "Get started": {"connect": ("init", "uninstall"), "demo": ("demo",), "importing": ("import",)},
+    "Every day": {"status": ("status",), "review": ("review",), "learn": ("learn",), "ui": ("ui",)},
+    "Memory": {
+        "memories": ("list", "search", "show"),
+        "curate": ("add", "edit", "pin", "unpin", "retire", "move"),
+        "export": ("export",),
+    },
+    "History": {"why": ("why",), "releases": ("log", "diff", "rollback"), "episodes": ("episodes",)},
+    "Evidence": {"cases": ("cases",), "trust": ("trust",), "proof": ("test", "eval"), "diagnose": ("diagnose",)},
+    "Upkeep": {
+        "config": ("config",),
+        "pause": ("pause", "resume"),
+        "doctor": ("doctor",),
+        "storage": ("forget", "backup", "restore"),
+        "completion": ("completion",),
+        "serve": ("serve",),
+    },
 }
-COMMANDS = {command: module for module, commands in MODULES.items() for command in commands}
+COMMANDS = {name: module for modules in SECTIONS.values() for module, names in modules.items() for name in names}
+INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
 
 class LazyCommands(click.Group):
@@ -46,23 +49,63 @@ class LazyCommands(click.Group):
         command: click.Command = getattr(module, f"{cmd_name}_command")
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in COMMANDS and not ctx.resilient_parsing:
+            nearest = difflib.get_close_matches(args[0][:40].lower(), COMMANDS, n=1, cutoff=0.5)
+            ctx.fail(f"No such command {args[0][:40]!r}." + (f" Did you mean {nearest[0]!r}?" if nearest else ""))
+        return super().resolve_command(ctx, args)
 
-@click.group(cls=LazyCommands, context_settings={"help_option_names": ["-h", "--help"]})
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        width = max(map(len, COMMANDS))
+        for title, modules in SECTIONS.items():
+            commands = {name: self.get_command(ctx, name) for names in modules.values() for name in names}
+            with formatter.section(title):
+                formatter.write_dl(
+                    [(name.ljust(width), each.get_short_help_str(120)) for name, each in commands.items() if each]
+                )
+
+    def invoke(self, ctx: click.Context) -> None:
+        """What a command returns is dropped: only `ctx.exit` and errors set the exit status."""
+        try:
+            super().invoke(ctx)
+            sys.stdout.flush()
+        except BrokenPipeError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes once more as it exits
+            ctx.exit(PIPE_CLOSED)
+
+
+@click.group(
+    cls=LazyCommands,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="New here? Try `seasoned demo`, then run `seasoned init` in your project.",
+)
 @click.version_option(__version__, prog_name="seasoned")
-@click.option("--project", metavar="FOLDER", help="The project. Default: the one that holds the working directory.")
+@project_option
 def seasoned(project: str | None) -> None:
     """Let your coding agent learn from its own work, and keep only what replays prove."""
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a terminal need not know every script
     try:
-        sys.exit(seasoned.main(prog_name="seasoned", standalone_mode=False))
+        sys.exit(seasoned.main(prog_name="seasoned", standalone_mode=False) or 0)
     except click.ClickException as error:
+        error.message = plain(error.message)
         error.show()
         sys.exit(error.exit_code)
-    except click.Abort:
-        sys.exit(130)
+    except (click.Abort, KeyboardInterrupt):
+        sys.exit(INTERRUPTED)
     except SeasonedError as error:
-        sys.exit(f"error: {error}")
+        _fail(str(error))
+    except UnicodeError as error:
+        _fail(f"Some input is not UTF-8 text ({error}). Convert it, and try again.")
     except (OSError, sqlite3.DatabaseError) as error:
-        sys.exit(f"error: {error}. `seasoned doctor` looks for the cause.")
+        _fail(f"{error}. `seasoned doctor` looks for the cause.")
+
+
+def _fail(message: str) -> NoReturn:
+    click.echo(f"error: {plain(message)}", err=True)
+    sys.exit(1)

@@ -2,7 +2,12 @@
 
 import functools
 import json
+import os
 import re
+import shutil
+import sys
+import textwrap
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -12,11 +17,33 @@ import click
 if TYPE_CHECKING:
     from rich.console import Console
 
-# Escape sequences and direction overrides in an agent's or a stranger's text must not drive the terminal.
-CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+    from seasoned.memory.scope import Scope
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-project_option = click.option("--project", metavar="FOLDER", help="The project. Default: the working directory's.")
+# In an agent's or a stranger's text, escape sequences and direction overrides must not drive the terminal, and
+# invisible characters must not hide words from a reviewer.
+CONTROL_CHARACTERS = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2060-\u2069\ud800-\udfff\U000e0000-\U000e007f]"
+)
+DIFF_STYLES = {"+++": "bold", "---": "bold", "@@": "cyan", "+": "green", "-": "red"}
+OUTCOME_STYLES = {"release": "green", "reject": "red", "quarantine": "red"}
+LABEL_WIDTH = 10
+WIDEST_COLUMN = 32
+UNLIMITED_WIDTH = 100_000  # in a pipe, each row stays on one line
+
+
+def _or_parents(context: click.Context, option: click.Parameter, value: bool) -> bool:
+    return value or bool(context.parent and context.parent.params.get(option.name or ""))
+
+
+json_option = click.option("--json", "as_json", is_flag=True, callback=_or_parents, help="Print JSON.")
+project_option = click.option(
+    "--project", metavar="FOLDER", type=click.Path(), help="The project. Default: the working directory's."
+)
+
+
+def limit_option(default: int) -> Callable[..., Any]:
+    explained = f"Show at most this many. Default: {default}, and all with --json."
+    return click.option("--limit", "-n", metavar="N", type=click.IntRange(1, 10**9), help=explained)
 
 
 def project_folder(given: str | None) -> str:
@@ -27,42 +54,102 @@ def project_folder(given: str | None) -> str:
     return given or "."
 
 
+def open_scope(project: str | None) -> "Scope":
+    from seasoned.memory.scope import Scope
+
+    return Scope.open(project_folder(project))
+
+
 def with_scope(command: Callable[..., Any]) -> Callable[..., Any]:
     """Give a command `--project`, and hand it that project's Scope as its first argument."""
 
     @project_option
     @functools.wraps(command)
     def run(*arguments: Any, project: str | None, **options: Any) -> Any:
-        from seasoned.memory.scope import Scope
-
-        return command(Scope.open(project_folder(project)), *arguments, **options)
+        return command(open_scope(project), *arguments, **options)
 
     return run
+
+
+def is_interactive() -> bool:
+    return sys.stdin.isatty() and sys.stdout.isatty()
 
 
 def plain(text: object) -> str:
     return CONTROL_CHARACTERS.sub("\ufffd", str(text).replace("\r\n", "\n"))
 
 
+def one_line(text: object, limit: int = UNLIMITED_WIDTH) -> str:
+    line = " ".join(plain(text).split())
+    return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def ago(moment: float) -> str:
+    elapsed = time.time() - moment
+    for unit, seconds in (("d", 86400), ("h", 3600), ("m", 60)):
+        if elapsed >= seconds:
+            return f"{elapsed // seconds:.0f}{unit} ago"
+    return "just now"
+
+
+def screen_width() -> int:
+    return max(shutil.get_terminal_size().columns, 40) if sys.stdout.isatty() else UNLIMITED_WIDTH
+
+
+def styled(text: object, style: str | None) -> str:
+    """`style` holds a colour, "bold" or "dim", or several of them."""
+    words = set((style or "").split())
+    if not words or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
+        return plain(text)
+    colour = min(words - {"bold", "dim"}, default=None)
+    return click.style(plain(text), fg=colour, bold="bold" in words or None, dim="dim" in words or None)
+
+
 def say(text: object = "", style: str | None = None) -> None:
-    """Print text as text. `style` is a colour or "bold"."""
-    console().print(plain(text), style=style, soft_wrap=True)
+    """Print text as text."""
+    click.echo(styled(text, style))
+
+
+def say_field(label: str, text: object, style: str | None = None) -> None:
+    """A label, and beside it a text wrapped to the screen."""
+    for line in textwrap.wrap(one_line(text), screen_width() - LABEL_WIDTH, break_on_hyphens=False):
+        click.echo(styled(label.ljust(LABEL_WIDTH - 1), "dim") + " " + styled(line, style))
+        label = ""
+
+
+def print_diff(diff: str) -> None:
+    for line in plain(diff).splitlines():
+        say(line, next((style for start, style in DIFF_STYLES.items() if line.startswith(start)), None))
 
 
 def print_json(value: object) -> None:
     click.echo(json.dumps(value, indent=2, default=lambda record: record.model_dump(mode="json")))
 
 
-def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], empty: str) -> None:
-    """The last column takes the width that is left. `empty` says what to do when there are no rows."""
+def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], empty: str, *, cut: bool = False) -> None:
+    """The last column takes the width that is left, and is wrapped or `cut` there. `empty` says what to do then."""
     from rich.table import Table
 
-    table = Table(box=None, pad_edge=False, header_style="dim")
-    for header in headers:
-        table.add_column(header.upper(), no_wrap=header != headers[-1], overflow="fold")
-    for row in rows:
-        table.add_row(*(" ".join(plain(cell).split()) for cell in row))
-    console().print(table if table.row_count else empty)
+    cells = [[one_line(cell) for cell in row] for row in rows]
+    if not cells:
+        say(textwrap.fill(empty, screen_width(), break_on_hyphens=False, replace_whitespace=False))
+        return
+    fitted = sys.stdout.isatty()
+    table = Table(box=None, pad_edge=False, header_style="dim", expand=fitted)
+    for header in headers[:-1]:
+        table.add_column(header.upper(), overflow="fold", max_width=WIDEST_COLUMN if fitted else None)
+    table.add_column(headers[-1].upper(), ratio=1, no_wrap=cut, overflow="ellipsis" if cut else "fold")
+    for row in cells:
+        table.add_row(*row)
+    output = console()
+    output.width = screen_width()
+    with output.capture() as captured:
+        output.print(table)
+    click.echo("\n".join(line.rstrip() for line in captured.get().splitlines()))
 
 
 @contextmanager
@@ -79,4 +166,5 @@ def progress(description: str) -> Iterator[Callable[[int, int], None]]:
 def console(stderr: bool = False) -> "Console":
     from rich.console import Console
 
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    colours = None if os.environ.get("NO_COLOR") else "auto"
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, color_system=colours)  # type: ignore[arg-type]

@@ -1,0 +1,147 @@
+"""A memory in a person's words: from options, from a file, or from their editor."""
+
+import functools
+import sys
+import tempfile
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
+
+import click
+
+from seasoned.cli.common import is_interactive, say
+from seasoned.hook.errors import SeasonedError
+
+if TYPE_CHECKING:
+    from seasoned.memory.records.memories import Memory
+
+MAX_FILE_BYTES = 100_000
+HINTS = {
+    "skill": "The description says when to use this skill. The steps go below the dashes.",
+    "principle": "The description is the dilemma. The strategy goes below the dashes.",
+    "tip": "The description is an optional standing note. The advice goes below the dashes.",
+}
+TRIGGER_KEYS = {"after": "command", "tool": "tool", "error": "error", "directory": "directory"}
+
+
+class Wording(NamedTuple):
+    """What the options gave. None leaves a part as it is."""
+
+    description: str | None = None
+    body: str | None = None
+    file: BinaryIO | None = None
+    after: str | None = None
+    tool: str | None = None
+    error: str | None = None
+    directory: str | None = None
+    when: str | None = None
+
+
+def wording_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Hand a command these options as one `wording`."""
+
+    @click.option("--description", "-d", help="When to use a skill, a principle's dilemma, or a tip's standing note.")
+    @click.option("--body", "-b", help="A skill's steps, a principle's strategy, or a tip's advice.")
+    @click.option("--file", "-f", type=click.File("rb"), help="Markdown, with or without front matter. `-` is stdin.")
+    @click.option("--after", metavar="COMMAND", help="A tip follows commands that begin with these words.")
+    @click.option("--tool", metavar="NAME", help="A tip follows this tool, such as mcp__SERVER__TOOL.")
+    @click.option("--error", help="A tip follows only output that holds this text.")
+    @click.option("--directory", metavar="FOLDER", help="A tip holds only in this folder of the project.")
+    @click.option("--when", type=click.Choice(["failed", "always"]), help="Which calls a tip follows. Default: failed.")
+    @functools.wraps(command)
+    def run(*arguments: Any, **options: Any) -> Any:
+        wording = Wording(*(options.pop(name) for name in Wording._fields))
+        return command(*arguments, wording=wording, **options)
+
+    return run
+
+
+def reword(memory: "Memory", wording: Wording) -> "Memory":
+    """The memory as the person wants it, fit to be released. The editor opens where the options leave it to."""
+    given = {key: value for key, value in wording._asdict().items() if value is not None and key != "file"}
+    changed = _with(memory, (_parts(_read(wording.file)) if wording.file else {}) | given)
+    wants_editor = not wording.file and (not given or not (changed.body or "body" in given))
+    if wants_editor and not is_interactive():
+        raise click.UsageError(
+            "There is no terminal for an editor. Give the text with --description, --body or --file."
+        )
+    return _in_editor(changed) if wants_editor else _checked(changed)
+
+
+def _in_editor(memory: "Memory") -> "Memory":
+    text = _document(memory)
+    while (edited := click.edit(text, extension=".md")) is not None:
+        text = edited
+        try:
+            return _checked(_with(memory, _parts(text)))
+        except SeasonedError as error:
+            say(error, "red")
+            if not click.confirm("Edit it again?", default=True):
+                break
+    if text == _document(memory):
+        raise SeasonedError("The editor was closed without saving, so nothing changed.")
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", prefix="seasoned-", suffix=".md", delete=False) as draft:
+        draft.write(text)
+    raise SeasonedError(f"Nothing changed. Your text is in {draft.name}, which --file takes.")
+
+
+def _document(memory: "Memory") -> str:
+    import yaml
+
+    fields = {"description": memory.description}
+    if trigger := memory.trigger:
+        fields |= {key: getattr(trigger, field) for key, field in TRIGGER_KEYS.items()}
+        fields["when"] = "failed" if trigger.on_failure else "always"
+    front_matter = yaml.safe_dump(fields, sort_keys=False, allow_unicode=True, width=sys.maxsize)
+    return f"---\n# {HINTS[memory.kind]}\n{front_matter}---\n\n{memory.body}\n"
+
+
+def _read(file: BinaryIO) -> str:
+    content = file.read(MAX_FILE_BYTES + 1)
+    if len(content) > MAX_FILE_BYTES:
+        raise SeasonedError(f"The file is over the limit of {MAX_FILE_BYTES:,} bytes. A memory should be short.")
+    return content.decode("utf-8-sig")
+
+
+def _parts(text: str) -> dict[str, str]:
+    from seasoned.memory.skill_file import parse_skill
+
+    parsed = parse_skill(text, "")
+    keys = [key for key in ("description", "when", *TRIGGER_KEYS) if key in parsed.front_matter]
+    if odd := [key for key in keys if not isinstance(parsed.front_matter[key], str)]:
+        raise SeasonedError(f"`{odd[0]}` must be text. Put it in quotes.")
+    return {key: parsed.front_matter[key] for key in keys} | {"body": parsed.body}
+
+
+def _with(memory: "Memory", parts: dict[str, str]) -> "Memory":
+    update: dict[str, Any] = {
+        "description": " ".join(parts.get("description", memory.description).split()),
+        "body": parts.get("body", memory.body).strip("\n").rstrip(),
+    }
+    about_calls: dict[str, Any] = {field: parts[key].strip() for key, field in TRIGGER_KEYS.items() if key in parts}
+    if "when" in parts:
+        if parts["when"].lower() not in ("failed", "always"):
+            raise SeasonedError("`when` must be `failed` or `always`.")
+        about_calls["on_failure"] = parts["when"].lower() == "failed"
+    if about_calls:
+        if not memory.trigger:
+            raise SeasonedError(f"{memory.name} follows no call, so it takes only a description and a body.")
+        update["trigger"] = memory.trigger.model_copy(update=about_calls)
+    return memory.model_copy(update=update)
+
+
+def _checked(memory: "Memory") -> "Memory":
+    from seasoned.gate.screen import MAX_CHARS
+    from seasoned.hook.redact import has_secret
+    from seasoned.memory.skill_file import spec_problems
+
+    trigger, limit = memory.trigger, MAX_CHARS[memory.kind]
+    texts = [memory.description, memory.body, *([trigger.command, trigger.error] if trigger else [])]
+    if sum(map(len, texts)) > limit:
+        raise SeasonedError(f"It is over the limit of {limit:,} characters for a {memory.kind}. Shorten it.")
+    if problems := spec_problems(memory):
+        raise SeasonedError(" ".join(problems))
+    if trigger and trigger.tool == "shell" and not (trigger.command or trigger.error):
+        raise SeasonedError("A tip must say which calls it follows: give `after`, `error` or `tool`.")
+    if any(map(has_secret, texts)):
+        raise SeasonedError("It seems to hold a secret. Name the variable or file that has it, not the secret itself.")
+    return memory

@@ -1,0 +1,115 @@
+"""`seasoned log`, `diff` and `rollback`: the release line."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from seasoned.cli.common import (
+    ago,
+    count,
+    json_option,
+    limit_option,
+    one_line,
+    print_diff,
+    print_json,
+    print_table,
+    say,
+    with_scope,
+)
+from seasoned.cli.completion import release_ids
+from seasoned.hook.project import EVERYWHERE
+
+if TYPE_CHECKING:
+    from seasoned.memory.records.memories import Change, Release
+    from seasoned.memory.scope import Scope
+
+SHOWN = 20
+NONE_YET = "No releases yet. Each change to memory will be one; `seasoned status` says what comes next."
+
+
+@click.command("log")
+@limit_option(SHOWN)
+@json_option
+@with_scope
+def log_command(scope: "Scope", limit: int | None, as_json: bool) -> None:
+    """List the releases, newest first."""
+    store, project = scope.store, scope.project.id
+    releases = store.releases.find(
+        "project = ?", project, order="rowid DESC", limit=limit or (-1 if as_json else SHOWN)
+    )
+    undone = dict(store.execute("SELECT undoes, id FROM releases WHERE project = ? AND undoes NOT NULL", project))
+    if as_json:
+        print_json([each.model_dump(mode="json") | {"rolled_back_by": undone.get(each.id)} for each in releases])
+        return
+    rows = [
+        (each.id, ago(each.created), each.evidence, each.summary + " (rolled back)" * (each.id in undone))
+        for each in releases
+    ]
+    print_table(("id", "when", "evidence", "summary"), rows, NONE_YET)
+    if older := store.releases.count("project = ?", project) - len(rows):
+        say(f"{count(older, 'older release')}: raise --limit to see more.", "dim")
+
+
+@click.command("diff")
+@click.argument("first", metavar="A", shell_complete=release_ids)
+@click.argument("second", metavar="[B]", required=False, shell_complete=release_ids)
+@json_option
+@with_scope
+def diff_command(scope: "Scope", first: str, second: str | None, as_json: bool) -> None:
+    """Show what a release changed, or compare any two.
+
+    With B, the memory as it was after release A is compared with the memory as it was after release B.
+    """
+    from seasoned.gate.diff import memory_diff
+    from seasoned.memory.history import changes_between, name_of
+
+    store, project = scope.store, scope.project.id
+    start = store.releases.resolve(project, first)
+    changes = (
+        start.changes if second is None else changes_between(store, start, store.releases.resolve(project, second))
+    )
+    if as_json:
+        print_json([dict(each, name=name_of(each), diff=memory_diff(each.before, each.after)) for each in changes])
+        return
+    if not changes:
+        say("The memory is the same after both.")
+    for change in changes:
+        for note in _standing_changes(change):
+            say(f"{one_line(name_of(change))}: {note}", "yellow")
+        print_diff(memory_diff(change.before, change.after))
+
+
+@click.command("rollback")
+@click.argument("release_id", metavar="ID", shell_complete=release_ids)
+@click.option("--reason", default="", help="Why, for the log.")
+@json_option
+@with_scope
+def rollback_command(scope: "Scope", release_id: str, reason: str, as_json: bool) -> None:
+    """Undo one release, and keep the later ones.
+
+    The rollback is itself a release, so it can be undone too.
+    """
+    from seasoned.memory.releases import roll_back
+
+    announce(roll_back(scope.store, scope.store.releases.resolve(scope.project.id, release_id), reason), as_json)
+
+
+def announce(release: "Release", as_json: bool = False) -> None:
+    if as_json:
+        print_json(release)
+        return
+    say(f"Released {release.id}: {one_line(release.summary)}", "green")
+    say(f"To undo it: seasoned rollback {release.id}", "dim")
+
+
+def _standing_changes(change: "Change") -> list[str]:
+    """What changed about a memory apart from its words."""
+    before, after, notes = change.before, change.after, []
+    if before and after:
+        if before.project != after.project:
+            notes.append("moved to all projects" if after.project == EVERYWHERE else "moved to this project")
+        if before.pinned != after.pinned:
+            notes.append("pinned" if after.pinned else "unpinned")
+        if before.evidence != after.evidence:
+            notes.append(f"evidence went from {before.evidence} to {after.evidence}")
+    return notes

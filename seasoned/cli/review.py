@@ -1,0 +1,215 @@
+"""`seasoned review`: the inbox of candidates that wait for a person."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from seasoned.cli.common import (
+    ago,
+    is_interactive,
+    json_option,
+    one_line,
+    open_scope,
+    print_diff,
+    print_json,
+    print_table,
+    project_option,
+    say,
+    say_field,
+    styled,
+    with_scope,
+)
+from seasoned.cli.completion import candidate_ids
+from seasoned.cli.editing import Wording, reword, wording_options
+from seasoned.cli.releases import announce
+from seasoned.cli.why import print_source, print_trials
+from seasoned.hook.errors import SeasonedError
+
+if TYPE_CHECKING:
+    from seasoned.memory.records.memories import Candidate
+    from seasoned.memory.scope import Scope
+
+EMPTY = "Nothing waits for you. Corrections and lessons appear here when the gate cannot prove them by itself."
+STATES = {"review": "for you", "quarantined": "QUARANTINED", "waiting": "unproven"}
+KEYS = {"a": "[a]pprove", "e": "[e]dit", "r": "[r]eject", "s": "[s]kip", "q": "[q]uit"}
+
+candidate_argument = click.argument("candidate_id", metavar="ID", shell_complete=candidate_ids)
+
+
+@click.group("review", invoke_without_command=True)
+@click.option("--list", "as_list", is_flag=True, help="Only list them, as happens where there is no terminal.")
+@json_option
+@project_option
+def review_command(as_list: bool, as_json: bool, project: str | None) -> None:
+    """Approve, edit or reject what waits for you.
+
+    Each candidate is shown with its diff, its source and its evidence, and one key decides.
+    """
+    if click.get_current_context().invoked_subcommand:
+        return
+    from seasoned.gate.review import waiting
+
+    scope = open_scope(project)
+    candidates = waiting(scope)
+    if as_json:
+        print_json([_described(scope, candidate) for candidate in candidates])
+    elif candidates and is_interactive() and not as_list:
+        for number, candidate in enumerate(candidates, 1):
+            say(f"\n{number} of {len(candidates)}", "dim")
+            if not _ask_about(scope, candidate):
+                break
+    else:
+        rows = [(each.id, STATES[each.state], f"{_title(each)}. {each.reason}") for each in candidates]
+        print_table(("id", "state", "change"), rows, EMPTY)
+        if rows:
+            say("Next: seasoned review show|approve|reject|edit ID", "dim")
+
+
+@review_command.command("show")
+@candidate_argument
+@json_option
+@with_scope
+def show_candidate(scope: "Scope", candidate_id: str, as_json: bool) -> None:
+    """Show a candidate's diff, source and evidence."""
+    candidate = scope.store.candidates.resolve(scope.project.id, candidate_id)
+    if as_json:
+        print_json(_described(scope, candidate))
+    else:
+        _print_candidate(scope, candidate)
+
+
+@review_command.command("approve")
+@candidate_argument
+@json_option
+@with_scope
+def approve_candidate(scope: "Scope", candidate_id: str, as_json: bool) -> None:
+    """Release a candidate with the label `approved`."""
+    from seasoned.gate.review import approve
+
+    candidate = scope.store.candidates.resolve(scope.project.id, candidate_id)
+    release = approve(scope, candidate)
+    if candidate.state == "quarantined":
+        click.echo(styled(f"warning: this was quarantined. {one_line(candidate.reason)}", "red"), err=True)
+    announce(release, as_json)
+
+
+@review_command.command("reject")
+@candidate_argument
+@click.option("--reason", default="", help="Why, for the record.")
+@json_option
+@with_scope
+def reject_candidate(scope: "Scope", candidate_id: str, reason: str, as_json: bool) -> None:
+    """Turn a candidate down."""
+    from seasoned.gate.review import reject
+
+    candidate = scope.store.candidates.resolve(scope.project.id, candidate_id)
+    reject(scope, candidate, reason)
+    if as_json:
+        print_json(scope.store.candidates.get(candidate.id))
+    else:
+        say(f"Rejected {candidate.id}: {_title(candidate)}")
+
+
+@review_command.command("edit")
+@candidate_argument
+@wording_options
+@json_option
+@with_scope
+def edit_candidate(scope: "Scope", candidate_id: str, wording: Wording, as_json: bool) -> None:
+    """Reword a candidate, which then waits for your approval."""
+    candidate = _edit(scope, scope.store.candidates.resolve(scope.project.id, candidate_id), wording)
+    if as_json:
+        print_json(_described(scope, candidate))
+    else:
+        _print_candidate(scope, candidate)
+        say(f"Next: seasoned review approve {candidate.id}", "dim")
+
+
+def _ask_about(scope: "Scope", candidate: "Candidate") -> bool:
+    """Returns whether to go on to the next one."""
+    from seasoned.gate.review import approve, reject
+
+    _print_candidate(scope, candidate)
+    while True:
+        try:
+            match _key(candidate):
+                case "a" if candidate.state == "quarantined" and not click.confirm(
+                    "Release it despite the quarantine?"
+                ):
+                    continue
+                case "a":
+                    announce(approve(scope, candidate))
+                case "e":
+                    candidate = _edit(scope, candidate, Wording())
+                    _print_candidate(scope, candidate)
+                    continue
+                case "r":
+                    reject(scope, scope.store.candidates.resolve(candidate.project, candidate.id))
+                    say("Rejected.")
+                case "q":
+                    return False
+            return True
+        except (SeasonedError, click.ClickException) as error:
+            say(error, "red")
+
+
+def _key(candidate: "Candidate") -> str:
+    impossible = "a" * bool(candidate.file) + "e" * (not candidate.memory)
+    keys = {key: label for key, label in KEYS.items() if key not in impossible}
+    click.echo(styled("  ".join(keys.values()), "bold") + " ", nl=False)
+    # An arrow key arrives as one sequence that ends in a letter, and must not count as that letter.
+    while (key := click.getchar().lower()) not in keys:
+        if not key:
+            raise click.Abort  # the terminal is gone
+    say(key)
+    return key
+
+
+def _edit(scope: "Scope", candidate: "Candidate", wording: Wording) -> "Candidate":
+    """The gate's evidence was for the earlier words, so from now on the candidate is with a person."""
+    from seasoned.gate.review import WITH_A_PERSON
+
+    if not candidate.memory:
+        raise SeasonedError("This candidate only retires a memory, so it has no text. Approve or reject it.")
+    memory = reword(candidate.memory, wording)
+    with scope.store.transaction():
+        now = scope.store.candidates.resolve(candidate.project, candidate.id)
+        if now.state not in ("new", *WITH_A_PERSON):
+            raise SeasonedError(f"Candidate {now.id} is {now.state} already. `seasoned review` lists the rest.")
+        standing = {} if now.state == "quarantined" else {"state": "review", "reason": "Reworded by a person."}
+        scope.store.candidates.update(now.id, memory=memory, rerun=None, **standing)
+    return scope.store.candidates.resolve(candidate.project, candidate.id)
+
+
+def _title(candidate: "Candidate") -> str:
+    kind = candidate.memory.kind if candidate.memory else ""
+    return one_line(f"{candidate.action.title()} {kind} {candidate.subject}")
+
+
+def _described(scope: "Scope", candidate: "Candidate") -> dict[str, Any]:
+    from seasoned.gate.diff import candidate_diff
+
+    decisions = scope.store.decisions.find("candidate = ?", candidate.id)
+    extras = {"name": candidate.subject, "diff": candidate_diff(scope, candidate), "decisions": decisions}
+    return candidate.model_dump(mode="json") | extras
+
+
+def _print_candidate(scope: "Scope", candidate: "Candidate") -> None:
+    """The standing comes last, next to the prompt, so that a long diff cannot push a quarantine off the screen."""
+    from seasoned.gate.diff import candidate_diff
+
+    say(f"{_title(candidate)} ({candidate.id}, {ago(candidate.created)})", "bold")
+    print_diff(candidate_diff(scope, candidate))
+    say()
+    print_source(scope, candidate)
+    replayed = scope.store.decisions.find("candidate = ? AND trials_with != '[]'", candidate.id)
+    if replayed:
+        print_trials(scope, replayed[-1])
+    else:
+        say_field("Evidence", "None: it has not been replayed.")
+    if candidate.file:
+        say_field("Your file", f"Seasoned never writes to {candidate.file}. Apply the diff yourself, then reject this.")
+    if candidate.state == "quarantined":
+        say_field("Warning", f"QUARANTINED. {candidate.reason}", "bold red")
+    else:
+        say_field("Waits" if candidate.state in STATES else candidate.state.title(), candidate.reason)

@@ -1,0 +1,147 @@
+"""`seasoned why`: a memory traced from its episodes, through its trials, to its release."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from seasoned.cli.common import (
+    LABEL_WIDTH,
+    OUTCOME_STYLES,
+    ago,
+    count,
+    json_option,
+    one_line,
+    print_json,
+    say,
+    say_field,
+    screen_width,
+    with_scope,
+)
+from seasoned.cli.completion import memory_names
+
+if TYPE_CHECKING:
+    from seasoned.memory.records.memories import Candidate
+    from seasoned.memory.records.trials import DecisionRecord
+    from seasoned.memory.scope import Scope
+
+SHOWN_EPISODES = 5
+ORIGINS = {
+    "reflection": "Written by a model, reflecting on episodes.",
+    "tip": "Mined from a call that failed and one that then worked.",
+    "lesson": "A lesson that the agent reported.",
+    "correction": "A correction that you gave the agent.",
+    "person": "Written by a person.",
+    "teammate": "Shared by a teammate.",
+    "watch": "Raised by watching released memory at work.",
+}
+
+
+@click.command("why")
+@click.argument("name", shell_complete=memory_names)
+@json_option
+@with_scope
+def why_command(scope: "Scope", name: str, as_json: bool) -> None:
+    """Trace a memory from its episodes to its release.
+
+    It also works for one that was retired, rolled back or rejected.
+    """
+    from seasoned.cli.memories import find_memory
+    from seasoned.memory.history import releases_of
+    from seasoned.memory.releases import live_memory
+
+    store, project = scope.store, scope.project.id
+    releases = releases_of(store, project, name)
+    named = store.candidates.find("project = ? AND memory ->> 'name' = ? AND state != 'released'", project, name)
+    candidates = [*filter(None, (store.candidates.get(each.candidate or "") for each in releases)), *named]
+    memory = live_memory(store, project, name)
+    own = None if releases or candidates else find_memory(scope, name)
+    if as_json:
+        traces = [_trace(scope, candidate) for candidate in candidates]
+        print_json({"name": name, "memory": memory or own, "candidates": traces, "releases": releases})
+        return
+    if own:
+        say(f"{own['name']} [{own['evidence']}] was not learned here: {own['path'] or 'its history was forgotten'}")
+        say("`seasoned test PATH` tries any skill on this project's cases.", "dim")
+        return
+    say(f"{name}: {f'a {memory.kind} in use [{memory.evidence}]' if memory else 'not in use'}", "bold")
+    by_id = {candidate.id: candidate for candidate in candidates}
+    for release in releases:
+        say()
+        if candidate := by_id.get(release.candidate or ""):
+            _print_history(scope, candidate)
+        elif release.candidate:
+            say_field("Source", "Forgotten.")
+        say_field("Release", f"{release.id} [{release.evidence}], {ago(release.created)}: {release.summary}", "green")
+    for candidate in named:
+        say()
+        _print_history(scope, candidate)
+        say_field("Now", f"Not released ({candidate.state}). {candidate.reason}", "yellow")
+
+
+def print_source(scope: "Scope", candidate: "Candidate") -> None:
+    say_field("Source", f"{ORIGINS[candidate.origin]} {candidate.rationale}")
+    say_field("Symptoms", "; ".join(candidate.symptoms))
+    episodes = _episodes(scope, candidate)
+    for episode in episodes[:SHOWN_EPISODES]:
+        say_field("Episode", _fitted(f"{episode['id']} {episode['verdict']}: {episode['task']}"))
+    if len(episodes) > SHOWN_EPISODES:
+        say_field("", f"and {len(episodes) - SHOWN_EPISODES} more")
+    if rerun := candidate.rerun:
+        say_field("Failed", rerun.failing)
+        say_field("Worked", " && ".join(filter(None, [rerun.prepare, rerun.working])))
+
+
+def print_trials(scope: "Scope", decision: "DecisionRecord") -> None:
+    cost = f"{count(decision.runs, 'new replay')}, {count(decision.tokens, 'token')}, ${decision.usd:.2f}"
+    say_field("Trials", f"{len(decision.fixed)} fixed, {len(decision.broken)} broken; {cost}")
+    for case in _cases(scope, decision):
+        sides = " -> ".join(_tally(case[side]) for side in ("without", "with"))
+        style = "red" if case["id"] in decision.broken else "green" if case["id"] in decision.fixed else None
+        say_field("", _fitted(f"{case['role']} {sides}: {case['task']}"), style)
+
+
+def _print_history(scope: "Scope", candidate: "Candidate") -> None:
+    say_field("Candidate", f"{candidate.id}, {ago(candidate.created)}: {candidate.action}")
+    print_source(scope, candidate)
+    for decision in scope.store.decisions.find("candidate = ?", candidate.id):
+        if decision.trials_with:
+            print_trials(scope, decision)
+        say_field("Decision", f"{decision.outcome}. {decision.reason}", OUTCOME_STYLES.get(decision.outcome))
+
+
+def _trace(scope: "Scope", candidate: "Candidate") -> dict[str, Any]:
+    decisions = scope.store.decisions.find("candidate = ?", candidate.id)
+    return candidate.model_dump(mode="json") | {
+        "episodes": _episodes(scope, candidate),
+        "decisions": [each.model_dump(mode="json") | {"cases": _cases(scope, each)} for each in decisions],
+    }
+
+
+def _episodes(scope: "Scope", candidate: "Candidate") -> list[dict[str, Any]]:
+    sql = "SELECT id, task, verdict, basis FROM episodes WHERE id = ?"
+    return [row for episode in candidate.episodes for row in scope.store.query(sql, episode)]
+
+
+def _cases(scope: "Scope", decision: "DecisionRecord") -> list[dict[str, Any]]:
+    """Each case that was replayed, with its trials `without` and `with` the candidate."""
+    cases: dict[str, dict[str, Any]] = {}
+    sql = "SELECT t.id, passed, steps, case_id, task FROM trials t LEFT JOIN cases c ON c.id = case_id WHERE t.id = ?"
+    for side, trial_ids in (("without", decision.trials_without), ("with", decision.trials_with)):
+        for trial in (row for trial_id in trial_ids for row in scope.store.query(sql, trial_id)):
+            case_id, task = trial.pop("case_id"), trial.pop("task") or "(dropped)"
+            role = "target" if case_id in decision.targets else "guard"
+            blank = {"id": case_id, "task": task, "role": role, "without": [], "with": []}
+            cases.setdefault(case_id, blank)[side].append(trial)
+    return sorted(cases.values(), key=lambda case: case["role"] != "target")
+
+
+def _tally(trials: list[dict[str, Any]]) -> str:
+    graded = [trial for trial in trials if trial["passed"] is not None]
+    if not graded:
+        return count(len(trials), "run")
+    steps = sum(trial["steps"] for trial in graded) / len(graded)
+    return f"{sum(trial['passed'] for trial in graded)}/{len(graded)} in {count(round(steps), 'step')}"
+
+
+def _fitted(text: str) -> str:
+    return one_line(text, min(screen_width(), 160) - LABEL_WIDTH)
