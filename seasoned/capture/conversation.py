@@ -1,0 +1,181 @@
+"""Cutting one conversation's events into episodes. Hooks and imported transcripts go through the same cuts."""
+
+import json
+from typing import Literal
+
+from seasoned.capture.corrections import is_correction, is_small_talk
+from seasoned.capture.joining import join
+from seasoned.hook.calls import ECHOES
+from seasoned.hook.events import Event
+from seasoned.hook.record import closes_episode
+from seasoned.memory.jobs import enqueue
+from seasoned.memory.records.episodes import Episode, Step
+from seasoned.memory.store import Store
+from seasoned.memory.table import from_row
+
+IDLE_SECONDS = 2 * 3600
+REPEAT_SECONDS = 3  # a step with no id, the same as the one just before, is a second delivery within this time
+
+
+class Conversation:
+    """Use it inside one transaction: `take` each event, then `save`."""
+
+    def __init__(self, store: Store, session: str, project: str, source: Literal["hook", "import"]) -> None:
+        self.store, self.session, self.project, self.source = store, session, project, source
+        known = store.execute(
+            "SELECT episode, briefed FROM conversations WHERE session = ? AND project = ?", session, project
+        ).fetchone()
+        self.episode = store.episodes.get(known[0]) if known and known[0] else None
+        self.briefed: list[str] = json.loads(known[1]) if known else []
+        self._steps: list[Step] = []
+
+    def take(self, event: Event) -> None:
+        if self.episode and (event["time"] - self.episode.updated > IDLE_SECONDS or event.get("source") == "clear"):
+            self.close()
+        if event["moment"] in ("start", "brief"):
+            self.briefed = event["shown"]
+        elif event["tool"] or event["input"]:
+            self._take_step(event)
+        if not self.episode or (self.episode.state == "closed" and not self._is_recent(event)):
+            return
+        episode = self.episode
+        if episode.state == "open" or event["moment"] == "step":
+            episode.shown = list(dict.fromkeys(episode.shown + event["shown"]))
+            episode.loaded = list(dict.fromkeys(episode.loaded + event["loaded"]))
+        episode.model = episode.model or event["model"]
+        if event["moment"] not in ("start", "brief"):
+            episode.updated = max(episode.updated, event["time"])
+        closing = event["moment"] == "end" or (closes_episode(event) and not self._is_mid_plan(event))
+        if closing or event["moment"] == "turn_end":
+            self._note_end(episode, event)
+        if closing:
+            self.close()
+
+    def close(self) -> None:
+        if self.episode and self.episode.state == "open":
+            self.episode.state = "closed"
+            enqueue(self.store, self.project, "verify", self.episode.id)
+
+    def save(self) -> None:
+        if self.episode:
+            self.store.episodes.save(self.episode)
+        if self.episode and self._steps:
+            self.store.add_steps(self.episode.id, self._steps)
+            enqueue(self.store, self.project, "mine", self.episode.id)
+        self.store.execute(
+            "INSERT INTO conversations VALUES (?1, ?2, ?3, ?4, ?5) "
+            "ON CONFLICT DO UPDATE SET episode = ?3, briefed = ?4, hooked = hooked OR ?5",
+            *(self.session, self.project, self.episode and self.episode.id, json.dumps(self.briefed)),
+            self.source == "hook" and bool(self._steps),
+        )
+        self._steps = []
+
+    def _take_step(self, event: Event) -> None:
+        step = Step(**{field: event[field] for field in Step.model_fields})
+        if self._is_second_report(step, event):
+            return
+        if step.kind == "prompt":
+            self._take_prompt(step, event)
+        else:
+            step.snapshot = None
+            if event.get("joins"):
+                self._join(event)
+            if self._needs_episode(step, event):
+                previous = self.episode if self._is_recent(event) else None
+                self._begin(event, self.episode.task if self.episode else "", previous and previous.end_snapshot)
+        if not self.episode or (step.kind == "message" and not self._is_recent(event)):
+            return
+        self._steps.append(step)
+        if step.kind in ("edit", "shell") and self.episode.state == "open":
+            self.episode.end_snapshot = None  # the files may have changed since
+        if step.kind == "correction":
+            self.episode.corrected = True
+            if self.episode.state == "closed":
+                enqueue(self.store, self.project, "verify", self.episode.id)
+
+    def _take_prompt(self, step: Step, event: Event) -> None:
+        if self.episode and event.get("committed", 0) > self.episode.updated:
+            self.close()
+        episode, over = self.episode, self._is_over(event)
+        if episode and self._is_recent(event) and not event["agent"] and is_correction(step.input, over):
+            step.kind = "correction"
+        elif episode and is_small_talk(step.input):
+            if not self._is_recent(event):
+                self._begin(event, episode.task, step.snapshot)
+        elif not episode or over:
+            self._begin(event, step.input, step.snapshot)
+        elif not episode.task or is_small_talk(episode.task):
+            episode.task = step.input
+
+    def _needs_episode(self, step: Step, event: Event) -> bool:
+        """What follows a close (a push, the closing message) stays with that episode, until files are edited again."""
+        if step.kind == "message":
+            return False
+        if not self.episode:
+            return True
+        return self._is_over(event) and (step.kind == "edit" or not self._is_recent(event))
+
+    def _begin(self, event: Event, task: str, snapshot: str | None) -> None:
+        self.close()
+        if self.episode:
+            self.save()
+        self.episode = Episode(
+            project=self.project,
+            session=self.session,
+            source=self.source,
+            root=event["root"],
+            host=event["host"],
+            created=event["time"],
+            updated=event["time"],
+            task=task,
+            start_snapshot=snapshot,
+            shown=self.briefed,
+        )
+
+    def _join(self, event: Event) -> None:
+        reported, mine = self.store.episodes.get(event["joins"]), self.episode
+        if not reported or reported.project != self.project or (mine and mine.id == reported.id):
+            return
+        if reported.source != "tool" and reported.session != self.session:
+            return  # one server can serve two conversations: the episode stays with the first
+        if not mine or mine.outcome or (self._is_over(event) and event["tool"].endswith("plan_task")):
+            self._begin(event, "", None)
+        self.save()
+        assert self.episode
+        self.episode = join(self.store, self.episode, reported)
+
+    def _note_end(self, episode: Episode, event: Event) -> None:
+        """A later snapshot may hold the user's own edits, so it never replaces one taken when the work stopped."""
+        if not episode.end_snapshot or (episode.state == "open" and event["moment"] != "end"):
+            if event["snapshot"] and episode.state == "closed":
+                enqueue(self.store, self.project, "verify", episode.id)
+            episode.end_snapshot = event["snapshot"] or episode.end_snapshot
+
+    def _is_over(self, event: Event) -> bool:
+        """The server closes an episode at once, while events from before its report may still be in the spool."""
+        if not self.episode or self.episode.state == "open":
+            return False
+        return not (self.source == "hook" and self.episode.outcome and event["time"] < self.episode.updated)
+
+    def _is_recent(self, event: Event) -> bool:
+        return bool(self.episode and event["time"] - self.episode.updated <= IDLE_SECONDS)
+
+    def _is_mid_plan(self, event: Event) -> bool:
+        """A commit between two subtasks does not end the plan."""
+        states = {subtask.state for subtask in self.episode.plan} if self.episode else set()
+        return event["kind"] == "shell" and {"passed", "pending"} <= states
+
+    def _is_second_report(self, step: Step, event: Event) -> bool:
+        """Catches the repeats that ids cannot. Of a call and its echo, the call is kept: it has the exit status."""
+        if not self.episode or self.source != "hook" or (event["id"] and event["host"] != "cursor"):
+            return False
+        self.save()
+        rows = self.store.query("SELECT * FROM steps WHERE episode = ? ORDER BY id DESC LIMIT 1", self.episode.id)
+        last = from_row(Step, rows[0]) if rows else None
+        if not last or last.input != step.input or step.time - last.time > REPEAT_SECONDS:
+            return False
+        if (last.tool in ECHOES) == (step.tool in ECHOES):
+            return not event["id"] and (last.tool, last.output, last.failed) == (step.tool, step.output, step.failed)
+        if last.tool in ECHOES:
+            self.store.execute("DELETE FROM steps WHERE id = ?", rows[0]["id"])
+        return step.tool in ECHOES

@@ -1,0 +1,161 @@
+"""Starting warm: the hosts' saved transcripts as episodes, each event once."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import groupby, islice
+from pathlib import Path
+
+from seasoned.capture.conversation import IDLE_SECONDS, Conversation
+from seasoned.capture.intake import take_in
+from seasoned.capture.transcript_files import NotATranscriptError, Transcript, default_files, files_at
+from seasoned.hook.errors import SeasonedError
+from seasoned.hook.events import Event, place, sanitised, touches_excluded
+from seasoned.hook.marks import fingerprint
+from seasoned.hook.project import Project, find_project
+from seasoned.hook.switches import excludes, is_excluded, is_switched_off
+from seasoned.memory.scope import Scope, register_project
+
+BATCH = 400
+
+
+@dataclass
+class Imported:
+    """What was newly read."""
+
+    episodes: int = 0
+    tool_calls: int = 0
+    tool_errors: int = 0
+    files: int = 0
+    unreadable_records: int = 0
+    projects: list[str] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)  # why, by file
+
+
+def import_transcripts(scope: Scope, path: Path | None, on_progress: Callable[[int, int], None]) -> Imported:
+    """Read a file, a folder, or with no path the hosts' own folders. Progress is in bytes."""
+    files = files_at(path) if path else default_files()
+    take_in(scope.store)  # so that what the hooks captured is known
+    importer = Importer(scope, fallback=scope.project if path else None)
+    sizes = [file.stat().st_size if file.exists() else 0 for file in files]
+    done, total, recognised = 0, sum(sizes), 0
+
+    def show(read: int) -> None:
+        on_progress(done + read, total)
+
+    for file, size in zip(files, sizes, strict=True):
+        try:
+            importer.read(Transcript(file, show))
+            recognised += 1
+        except (NotATranscriptError, OSError) as error:
+            if file == path:
+                raise
+            if isinstance(error, OSError) or file.suffix.lower() == ".jsonl":
+                why = error.strerror if isinstance(error, OSError) else None
+                importer.result.skipped[str(file)] = why or "it is not a transcript"
+        done += size
+    if path and not recognised:
+        raise SeasonedError(f"{path} holds no transcript (.jsonl) of Claude Code, Codex or Gemini CLI.")
+    return importer.result
+
+
+class Importer:
+    def __init__(self, scope: Scope, fallback: Project | None) -> None:
+        self.store, self.result = scope.store, Imported()
+        self._fallback = fallback  # takes the conversations whose folder is gone
+        self._excludes = excludes()
+        self._destination = cache(self._find_destination)
+        self._cut_short: str | None = None
+
+    def read(self, transcript: Transcript) -> None:
+        """A changed file is read again from its start, and the events that are known already are passed over."""
+        store, status, name = self.store, transcript.path.stat(), fingerprint(os.path.realpath(transcript.path))
+        stamp = f"{status.st_size} {status.st_mtime_ns}"
+        known = store.execute("SELECT stamp, cut_short FROM transcripts WHERE path = ?", name).fetchone()
+        if known and known[0] == stamp:
+            return
+        self._cut_short, last = known and known[1], None
+        events = self._new_events(transcript)
+        while batch := list(islice(events, BATCH)):
+            with store.transaction():
+                last = self._write(batch)
+        self.result.files += last is not None
+        self.result.unreadable_records += transcript.unreadable
+        with store.transaction():
+            if last:
+                self._finish(Conversation(store, last.session, last.project, "import"))
+            if str(transcript.path) not in self.result.skipped:
+                store.execute("REPLACE INTO transcripts VALUES (?, ?, ?)", name, stamp, self._cut_short)
+
+    def _new_events(self, transcript: Transcript) -> Iterator[Event]:
+        """Parsing and redacting happen here, outside the write lock."""
+        for event in transcript.events():
+            destination = self._destination(event["session"], event["opened"])
+            if isinstance(destination, str):
+                self.result.skipped[str(transcript.path)] = destination
+                continue
+            event["key"] = fingerprint(*(event[part] for part in ("origin", "agent", "id", "kind", "tool", "input")))
+            if not self._is_new(event):
+                continue
+            project, root = destination
+            place(event, root)
+            if not touches_excluded(event, project.root, self._excludes):
+                session = "/".join(filter(None, (event["session"], event["agent"])))
+                yield sanitised(event) | {"project": project.id, "root": project.root, "session": session}
+
+    def _find_destination(self, session: str, folder: str) -> tuple[Project, str] | str:
+        """The conversation's project and the root that its paths start from, or else why it is left out."""
+        if self.store.value("SELECT 1 FROM conversations WHERE session = ? AND hooked", session):
+            return "hooks captured it"
+        exists = os.path.isabs(folder) and os.path.isdir(folder)
+        project = find_project(folder) if exists else self._fallback
+        if not project:
+            return "its folder is gone (to add it to this project, import it by its path)"
+        if is_switched_off(project) or is_excluded(folder, project.root, self._excludes):
+            return "capture is off for its folder"
+        register_project(self.store, project.id, project.root)
+        return project, project.root if exists else os.path.abspath(folder)
+
+    def _is_new(self, event: Event) -> bool:
+        """A call that was read before its result was written is new once more, when the result is there."""
+        unanswered = self.store.value("SELECT unanswered FROM taken_events WHERE key = ?", event["key"])
+        event["completes"] = bool(unanswered)
+        return unanswered is None or (bool(unanswered) and not event.get("unanswered"))
+
+    def _write(self, batch: list[Event]) -> Conversation:
+        episodes_before = self.store.episodes.count("1")
+        for (session, project), events in groupby(batch, lambda event: (event["session"], event["project"])):
+            conversation = Conversation(self.store, session, project, "import")
+            if conversation.episode and conversation.episode.id == self._cut_short:
+                conversation.episode.state, self._cut_short = "open", None
+            for event in filter(self._is_new, events):
+                self._take(conversation, event)
+            conversation.save()
+        self.result.episodes += max(0, self.store.episodes.count("1") - episodes_before)
+        return conversation
+
+    def _take(self, conversation: Conversation, event: Event) -> None:
+        self.store.execute("REPLACE INTO taken_events VALUES (?, NULL, ?)", event["key"], bool(event.get("unanswered")))
+        self.result.tool_calls += event.get("counted", False) and not event["completes"]
+        self.result.tool_errors += event["failed"]
+        if event["root"] not in self.result.projects:
+            self.result.projects.append(event["root"])
+        if event["completes"]:
+            conversation.save()
+            self.store.execute(
+                "DELETE FROM steps WHERE episode = ? AND time = ? AND tool = ? AND input = ?",
+                *(conversation.episode and conversation.episode.id, event["time"], event["tool"], event["input"]),
+            )
+        if not event.get("wrapper"):  # a script whose inner calls are steps of their own
+            conversation.take(event)
+
+    def _finish(self, conversation: Conversation) -> None:
+        """The last episode stays open if the conversation may still be going on."""
+        episode = conversation.episode
+        if episode and episode.state == "open":
+            self._cut_short = episode.id
+            if time.time() - episode.updated > IDLE_SECONDS:
+                conversation.close()
+                conversation.save()

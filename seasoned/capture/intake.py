@@ -1,0 +1,87 @@
+"""Draining the spool into episodes."""
+
+import os
+import shutil
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from seasoned.capture.conversation import IDLE_SECONDS, Conversation
+from seasoned.capture.joining import join_unseen
+from seasoned.hook.events import Event
+from seasoned.hook.health import note_error
+from seasoned.hook.marks import fingerprint, remove
+from seasoned.hook.project import find_project
+from seasoned.hook.respond import CONVERSATIONS
+from seasoned.hook.snapshot import settled
+from seasoned.hook.spool import SPOOL, event_key, read_event, spooled_files
+from seasoned.memory.jobs import enqueue
+from seasoned.memory.scope import register_project
+from seasoned.memory.store import Store
+
+BATCH = 200
+REMEMBERED_SECONDS = 14 * 86400
+
+
+def take_in(store: Store) -> None:
+    """Safe to kill: a file is removed only after its transaction, which also notes that it was taken."""
+    files = spooled_files(store.home)
+    for start in range(0, len(files), BATCH):
+        batch = files[start : start + BATCH]
+        events = {path: event for path in batch if (event := _ready(path))}
+        with store.transaction():
+            _take_events(store, events)
+        for path in batch:
+            remove(path)
+    now = time.time()
+    with store.transaction():
+        _close(store, "updated < ?", now - IDLE_SECONDS)
+        join_unseen(store, now)
+        store.execute("DELETE FROM taken_events WHERE expires < ?", now)
+    _sweep(store.home, now - REMEMBERED_SECONDS)
+
+
+def _ready(path: str) -> Event | None:
+    """Waiting for a snapshot happens here, before the write lock is taken."""
+    event = read_event(path)
+    if not event and os.path.exists(path):
+        note_error("unknown", "A recorded event was damaged, probably by a crash or a full disk, and was left out.")
+    if event and event["snapshot"]:
+        event["snapshot"] = settled(find_project(event["root"]), event["snapshot"])
+    return event
+
+
+def _take_events(store: Store, events: dict[str, Event]) -> None:
+    conversations: dict[tuple[str, str], list[Event]] = {}
+    for path, event in events.items():
+        key = event_key(event) if event["id"] and event["moment"] != "end" else fingerprint(os.path.basename(path))
+        expires = time.time() + REMEMBERED_SECONDS
+        if not store.execute("INSERT OR IGNORE INTO taken_events VALUES (?, ?, 0)", key, expires).rowcount:
+            # Of two deliveries, it may have been the second that showed a memory.
+            if not event["shown"] or event["moment"] != "step":
+                continue
+            event.update(kind="message", tool="", input="", snapshot=None)
+        conversations.setdefault((event["session"], event["project"]), []).append(event)
+    for (session, project), its_events in conversations.items():
+        register_project(store, project, its_events[-1]["root"])
+        conversation = Conversation(store, session, project, "hook")
+        for event in its_events:
+            conversation.take(event)
+        conversation.save()
+    for event in events.values():
+        if event["moment"] == "end":  # it may have worked in other projects than the one where it ended
+            _close(store, "session = ? AND updated <= ?", event["session"], event["time"])
+
+
+def _close(store: Store, where: str, *values: object) -> None:
+    for episode in store.episodes.find(f"state = 'open' AND {where}", *values):
+        store.episodes.update(episode.id, state="closed")
+        enqueue(store, episode.project, "verify", episode.id)
+
+
+def _sweep(home: Path, before: float) -> None:
+    """Remove the marks of old conversations, and what killed hooks half wrote."""
+    for path in (*home.glob(f"{CONVERSATIONS}/*"), *home.glob(f"{SPOOL}/*.partial")):
+        with suppress(FileNotFoundError):
+            if path.stat().st_mtime < before:
+                (shutil.rmtree if path.is_dir() else os.unlink)(path)

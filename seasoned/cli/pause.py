@@ -1,0 +1,64 @@
+"""`seasoned pause` and `seasoned resume`. They need no database, so they work when it is broken."""
+
+from pathlib import Path
+
+import click
+
+from seasoned.cli.common import json_option, print_json, project_folder, project_option, say
+from seasoned.hook.errors import SeasonedError
+from seasoned.hook.launch import start_worker
+from seasoned.hook.paths import PAUSED, folder_in_home, in_home, is_paused
+from seasoned.hook.project import Project, find_project
+from seasoned.hook.switches import is_switched_off
+
+here_option = click.option("--here", is_flag=True, help="Only capture in this project.")
+
+
+@click.command("pause")
+@here_option
+@json_option
+@project_option
+def pause_command(here: bool, as_json: bool, project: str | None) -> None:
+    """Stop recording and learning. Memory is still served."""
+    chosen = _project(project)
+    folder_in_home()
+    switch = _switch(chosen, here)
+    switch.parent.mkdir(parents=True, exist_ok=True)
+    switch.touch()
+    _report(chosen, as_json)
+
+
+@click.command("resume")
+@here_option
+@json_option
+@project_option
+def resume_command(here: bool, as_json: bool, project: str | None) -> None:
+    """Record and learn again."""
+    chosen, was_paused = _project(project), is_paused()
+    _switch(chosen, here).unlink(missing_ok=True)
+    if was_paused:
+        start_worker()
+    _report(chosen, as_json)
+
+
+def _project(given: str | None) -> Project:
+    folder = project_folder(given)
+    if not Path(folder).is_dir():
+        raise SeasonedError(f"The project {folder[:200]!r} is not a folder. Give the path of your checkout.")
+    return find_project(folder)
+
+
+def _switch(project: Project, here: bool) -> Path:
+    return Path(project.in_state(PAUSED) if here else in_home(PAUSED))
+
+
+def _report(project: Project, as_json: bool) -> None:
+    if as_json:
+        print_json({"paused": is_paused(), "paused_here": is_switched_off(project), "project": project.root})
+        return
+    if is_paused():
+        say("Paused: nothing is recorded or learned in any project until `seasoned resume`.")
+    if is_switched_off(project):
+        say(f"Nothing is recorded in {project.root} until `seasoned resume --here`.")
+    elif not is_paused():
+        say("Recording and learning are on.")

@@ -1,0 +1,118 @@
+"""The one shape that every host's payloads and transcripts are turned into.
+
+An event is a dict with the fields of a Step, and with these:
+
+    moment   "start", "brief", "compact", "step", "turn_end" or "end"
+    session  the conversation; `agent` names a subagent in it
+    id       the host's id for the call or the prompt, if it has one
+    folder   the conversation's working directory; `place` makes `cwd` of it and of the call's own `workdir`
+    shown, loaded, joins   memories delivered, skills read, and the episode that one of our tools named
+"""
+
+import json
+import os
+import re
+import time
+
+from seasoned.hook.commands import programs
+from seasoned.hook.switches import is_excluded
+from seasoned.hook.text import clip, without_injected
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Json = Any
+else:
+    Json = object  # importing typing would slow every hook
+Event = dict[str, Json]
+
+INPUT_LIMIT = 8000
+OUTPUT_LIMITS = {"read": 600, "memory": 600, "edit": 2000, "other": 2000}
+OUTPUT_LIMIT = 6000
+# What hosts put in the user's mouth. The first kind surrounds a real request; the second is never one.
+DECORATIONS = ("ide_opened_file", "ide_selection", "environment_context", "session_context", "user_instructions")
+NOT_REQUESTS = (
+    *("<local-command-", "<bash-", "<task-notification", "<teammate-message", "<user-prompt-submit-hook"),
+    *("<turn_aborted", "<subagent_notification", "<user_shell_command", "<user_action", "<skill>", "<hook_prompt"),
+    *("[Request interrupted", "Caveat: The messages below", "This session is being continued from"),
+    *("# AGENTS.md instructions", "Stop hook feedback:", "<state_snapshot", "<recommended_plugins"),
+)
+HOST_COMMANDS = frozenset(
+    "/add-dir /agents /clear /compact /config /context /cost /doctor /effort /exit /export /help /hooks /ide /login "  # noqa: SIM905
+    "/logout /mcp /memory /model /permissions /plugin /quit /rename /resume /rewind /status /usage".split()
+)
+
+
+def new_event(moment: str, **fields: Json) -> Event:
+    """An event that is no step reads as an empty message."""
+    step = {"kind": "message", "tool": "", "input": "", "output": "", "exit_code": None, "failed": False, "cwd": ""}
+    rest = {"snapshot": None, "time": time.time(), "id": "", "agent": "", "model": "", "shown": [], "loaded": []}
+    return {"moment": moment, **step, **rest, **fields}
+
+
+def prompt_event(text: str, **fields: Json) -> Event | None:
+    """None if the user said none of it."""
+    text = without_injected(without_injected(text), DECORATIONS).strip()
+    if text.startswith("<command-"):
+        parts = (re.search(f"(?s)<command-{part}>(.*?)</command-{part}>", text) for part in ("name", "args"))
+        text = " ".join(part[1].strip() for part in parts if part).strip()
+    if not text or text.startswith(NOT_REQUESTS) or text.split(None, 1)[0] in HOST_COMMANDS:
+        return None
+    if text.startswith("# Context from my IDE setup"):
+        text = text.rpartition("## My request for Codex:")[2].strip()
+    return new_event("step", kind="prompt", input=text, **fields)
+
+
+def place(event: Event, root: str) -> None:
+    """Make the event's paths relative to the project, so that they hold in any checkout."""
+    folder = os.path.normpath(os.path.join(event.pop("folder"), event.pop("workdir", "")))
+    event["cwd"] = relative(folder, root)
+    if event["kind"] in ("edit", "read") and isinstance(event["input"], str):
+        event["input"] = "\n".join(relative(os.path.join(folder, path), root) for path in event["input"].splitlines())
+
+
+def relative(path: str, root: str) -> str:
+    """The path from the root; or else as it is, if it lies outside."""
+    prefix = root.rstrip(os.sep) + os.sep
+    for resolve in (os.path.normpath, os.path.realpath):
+        if (resolved := resolve(path.replace("\0", "")) + os.sep).startswith(prefix):
+            return resolved[len(prefix) : -1]
+    return path
+
+
+def touches_excluded(event: Event, root: str, patterns: list[str]) -> bool:
+    """Whether a placed event happened in an excluded folder, or is a call that names an excluded path."""
+    if not patterns:
+        return False
+    given, paths = event["input"], [event["cwd"]]
+    if isinstance(given, dict):
+        paths += [value for key, value in given.items() if "path" in key.lower() and isinstance(value, str)]
+    elif event["kind"] in ("edit", "read"):
+        paths += given.splitlines()
+    elif event["kind"] == "shell":
+        words = {word for command in programs(given[:INPUT_LIMIT]) for word in command[1:]}
+        paths += [os.path.join(event["cwd"], os.path.expanduser(word.replace("\0", ""))) for word in words]
+    return any(is_excluded(path, root, patterns) for path in paths)
+
+
+def sanitised(event: Event) -> Event:
+    """The event as it may be written down."""
+    given = event["input"]
+    text = given if isinstance(given, str) else json.dumps(_clipped_texts(given), ensure_ascii=False)
+    limit = OUTPUT_LIMIT if event["failed"] else OUTPUT_LIMITS.get(event["kind"], OUTPUT_LIMIT)
+    return event | {
+        "input": clip(without_injected(text), INPUT_LIMIT).strip(),
+        "output": clip(without_injected(event["output"]), limit).strip(),
+        "failed": bool(event["failed"]),
+        "loaded": [clip(name, 200) for name in event["loaded"]],
+    }
+
+
+def _clipped_texts(value: Json) -> Json:
+    """Redact before encoding too: JSON's escapes would hide where a secret begins."""
+    if isinstance(value, dict):
+        return {key: _clipped_texts(item) for key, item in list(value.items())[:100]}
+    if isinstance(value, list):
+        return [_clipped_texts(item) for item in value[:100]]
+    return clip(value, INPUT_LIMIT // 2) if isinstance(value, str) else value

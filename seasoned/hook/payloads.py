@@ -1,0 +1,180 @@
+"""Each host's hook payloads, read into events, and the reply that it understands."""
+
+import json
+import os
+
+from seasoned.hook.calls import as_object, as_status, call_event, first, text_of
+from seasoned.hook.errors import SeasonedError
+from seasoned.hook.events import Event, Json, new_event, prompt_event
+from seasoned.hook.statuses import claude_status, codex_folder, codex_item, gemini_output, gemini_status
+
+# The events to register. For opencode they are plugin hooks, and then the types that its `event` hook passes on.
+EVENTS = {
+    "claude-code": (
+        *("SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure"),
+        *("Stop", "StopFailure", "SessionEnd"),
+    ),
+    "codex": ("SessionStart", "UserPromptSubmit", "PostToolUse", "Stop", "SessionEnd"),
+    "gemini-cli": ("SessionStart", "BeforeAgent", "AfterTool", "AfterAgent", "PreCompress", "SessionEnd"),
+    "cursor": (
+        *("sessionStart", "beforeSubmitPrompt", "postToolUse", "postToolUseFailure"),
+        *("afterAgentResponse", "preCompact", "stop", "sessionEnd"),
+    ),
+    "opencode": (
+        *("experimental.chat.system.transform", "chat.message", "tool.execute.after"),
+        *("session.created", "session.idle", "session.compacted", "session.deleted", "message.part.updated"),
+    ),
+}
+NAMES = {
+    "start": "sessionstart session.created",
+    "brief": "experimental.chat.system.transform",
+    "prompt": "userpromptsubmit beforeagent beforesubmitprompt chat.message",
+    "call": "posttooluse posttoolusefailure aftertool tool.execute.after message.part.updated",
+    "echo": "aftershellexecution afterfileedit",
+    "message": "afteragentresponse",
+    "compact": "precompact postcompact precompress session.compacted",
+    "turn_end": "stop stopfailure interrupt afteragent session.idle",
+    "end": "sessionend session.deleted",
+}
+MEANINGS = {name: meaning for meaning, names in NAMES.items() for name in names.split()}
+CARRY_CONTEXT = ("start", "brief", "prompt", "call")
+
+
+def read_payload(host: str, payload: Json) -> Event | None:
+    """None for an event that we have no use for. A payload that cannot be understood is an error."""
+    if host not in EVENTS:
+        raise SeasonedError(f"{host[:40]!r} is not a host. Use one of: {', '.join(EVENTS)}.")
+    host = _sender(host, payload)
+    if host == "opencode":
+        payload = _flattened(payload)
+    name, session = (
+        first(payload, "hook_event_name", "hookEventName"),
+        first(payload, "conversation_id", "session_id", "sessionId"),
+    )
+    if not name or not isinstance(name, str):
+        raise _changed("names no event")
+    meaning = MEANINGS.get(name.lower())
+    if not meaning:
+        return None
+    if not session:
+        raise _changed(f"for {name} names no conversation")
+    event = _event(host, name, meaning, payload)
+    if not event:
+        return None
+    call = first(payload, "tool_use_id") if event["tool"] else first(payload, "prompt_id", "turn_id", "generation_id")
+    event["id"] = str(call or first(payload, "timestamp", "duration", "duration_ms"))
+    event.update(host=host, name=name, session=str(session)[:200], agent=str(first(payload, "agent_id"))[:200])
+    event["model"] = str(first(payload, "model"))[:200]
+    event["answerable"] = meaning in CARRY_CONTEXT and name not in (
+        "beforeSubmitPrompt",
+        "session.created",
+        "message.part.updated",
+    )
+    roots = payload.get("workspace_roots")
+    opened = str(roots[0]) if roots and isinstance(roots, list) else os.environ.get("CLAUDE_PROJECT_DIR")
+    folder = os.path.abspath(str(first(payload, "cwd") or (opened if roots else "")))
+    return event | {"folder": folder, "opened": opened or folder}
+
+
+def reply(event: Event, context: str) -> str:
+    if event["host"] == "opencode":
+        return json.dumps({"context": context})
+    if event["host"] == "cursor":
+        return json.dumps({"additional_context": context})
+    return json.dumps({"hookSpecificOutput": {"hookEventName": event["name"], "additionalContext": context}})
+
+
+def _sender(host: str, payload: Json) -> str:
+    """Cursor and VS Code also run Claude Code's hooks, with payloads of their own."""
+    if host == "claude-code" and first(payload, "cursor_version", "conversation_id"):
+        return "cursor"
+    return "vscode" if host == "claude-code" and first(payload, "hookEventName", "sessionId") else host
+
+
+def _changed(problem: str) -> SeasonedError:
+    return SeasonedError(f"The payload {problem}. If the host has changed its hooks, upgrade Seasoned.")
+
+
+def _event(host: str, name: str, meaning: str, payload: dict[str, Json]) -> Event | None:
+    if meaning == "prompt":
+        if not isinstance(payload.get("prompt"), str):
+            raise _changed(f"for {name} has no prompt")
+        return None if payload.get("agent_id") else prompt_event(payload["prompt"])
+    if meaning == "call":
+        return None if payload.get("unfinished") else _call(host, name, payload)
+    if meaning == "echo":
+        return call_event(name, payload, text_of(payload.get("output")))
+    if meaning == "message":
+        return new_event("step", input=text_of(payload.get("text")))
+    if meaning == "turn_end":
+        said = "" if name == "StopFailure" else first(payload, "last_assistant_message", "prompt_response")
+        return new_event(meaning, input=text_of(said))
+    if name == "PreCompress" and payload.get("trigger") != "manual":
+        return None  # it fires before every request, whether or not anything is compressed
+    return new_event(meaning, source=str(first(payload, "source"))[:40])
+
+
+def _call(host: str, name: str, payload: dict[str, Json]) -> Event:
+    tool, arguments = str(first(payload, "tool_name"))[:200], payload.get("tool_input")
+    if not tool:
+        raise _changed(f"for {name} names no tool")
+    if server := first(payload.get("mcp_context"), "server_name"):
+        tool = f"mcp__{server}__{payload['mcp_context'].get('tool_name')}"
+    tool = tool.replace("MCP:", "mcp____", 1)
+    result = first(payload, "tool_response", "tool_output")
+    details = as_object(result)
+    if name.endswith("Failure") or payload.get("error"):
+        output, code = claude_status(text_of(first(payload, "error", "error_message")), True, None)
+        return call_event(tool, arguments, output, code, True)
+    failed = True if first(details, "isError", "error") and (host != "claude-code" or "isError" in details) else None
+    output = text_of(result)
+    if host == "gemini-cli":
+        output = gemini_output(text_of(details.get("llmContent", result)))
+        output, code = gemini_status(output) if tool == "run_shell_command" else (output, None)
+    elif host == "codex" and tool == "Bash":
+        item = codex_item(payload.get("transcript_path"), str(first(payload, "tool_use_id")))
+        event = call_event(tool, arguments, output, as_status(item.get("exit_code")))
+        return event | {"workdir": codex_folder(item)} if os.path.isdir(codex_folder(item)) else event
+    elif host == "claude-code":
+        output, code = claude_status(output, False, details)
+        code = None if first(arguments, "run_in_background") else code
+        failed = failed or (False if code is not None and details.get("returnCodeInterpretation") else None)
+    else:
+        output, code = text_of(details or result), as_status(details.get("exitCode"))
+    event = call_event(tool, arguments, output, code, failed)
+    if event["kind"] != "shell":
+        event["failed"] = bool(failed)
+    return event
+
+
+def _flattened(payload: Json) -> dict[str, Json]:
+    """opencode's callback arguments, under the names that the other hosts use."""
+    given, result = as_object(first(payload, "input")), as_object(first(payload, "output"))
+    properties = as_object(given.get("properties"))
+    hook, info = first(payload, "hook"), properties.get("info")
+    flat = {
+        "hook_event_name": given.get("type") if hook == "event" else hook,
+        "session_id": first(given, "sessionID") or first(properties, "sessionID") or first(info, "id"),
+        "cwd": first(payload, "cwd") or first(info, "directory"),
+        "prompt_id": first(result.get("message"), "id") or first(given, "id"),
+        "model": first(first(result.get("message"), "model"), "modelID"),
+    }
+    if hook == "experimental.chat.system.transform":
+        flat["session_id"] = flat["session_id"] or "none"  # a request outside any conversation
+    if isinstance(parts := result.get("parts"), list):
+        said = [part for part in parts if first(part, "type") == "text" and not part.get("synthetic")]
+        text = text_of(said).strip()
+        # `opencode run` puts quotes around an argument that has spaces.
+        quoted = text.startswith('"') and text.endswith('"') and '"' not in text[1:-1].replace('\\"', "")
+        flat["prompt"] = text[1:-1].replace('\\"', '"') if quoted else text
+    if part := as_object(properties.get("part")):  # a call that raises has no after-hook
+        state = as_object(part.get("state"))
+        given = part | {"args": state.get("input")}
+        flat |= {"error": state.get("error"), "unfinished": state.get("status") != "error"}
+        flat["session_id"] = flat["session_id"] or part.get("sessionID")
+    if tool := str(first(given, "tool")):
+        is_mcp = isinstance(result.get("content"), list)
+        flat["tool_name"] = "mcp__" + tool.replace("_", "__", 1) if is_mcp else tool
+        flat["tool_response"] = result | {"exitCode": as_object(result.get("metadata")).get("exit")}
+        flat |= {"tool_input": given.get("args"), "tool_use_id": given.get("callID")}
+    return flat

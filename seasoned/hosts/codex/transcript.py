@@ -1,0 +1,135 @@
+"""Codex's transcripts, in all their forms.
+
+`response_item` records hold what the model called. Newer versions add an item for what then ran, with its exit code.
+In code mode the model calls a script, and only those items show the commands inside it.
+"""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from seasoned.hook.calls import as_object, as_status, call_event, first, text_of
+from seasoned.hook.events import Event
+from seasoned.hook.statuses import codex_folder
+from seasoned.hosts.transcript import Reader, Record
+
+RECORDS = ("session_meta", "response_item", "event_msg", "turn_context")
+CALLS = ("function_call", "custom_tool_call", "local_shell_call")
+RUNS = ("CommandExecution", "exec_command_end", "FileChange", "patch_apply_end", "McpToolCall")
+SCRIPT = "exec"
+STATUS = re.compile(r"(?m)^(?:Exit code:|Process exited with code) (-?\d{1,9})$")
+
+
+class CodexReader(Reader):
+    host = "codex"
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._named = self._has_calls = self._script_ran_tools = False
+        self._last_words = ""
+        self._runs: dict[str, Event] = {}  # what ran for a call that still waits for its output
+
+    @staticmethod
+    def recognises(record: Record) -> bool:
+        oldest_header = "instructions" in record and "id" in record and "timestamp" in record
+        return oldest_header or (record.get("type") in RECORDS and isinstance(record.get("payload"), dict))
+
+    @staticmethod
+    def saved_files() -> Iterable[Path]:
+        return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").glob("*sessions/**/*.jsonl")
+
+    def read(self, record: Record) -> Iterator[Event]:
+        body = record.get("payload", record)  # the oldest form has no envelope
+        self.move_to(record.get("timestamp"))
+        if record.get("type") in ("session_meta", "turn_context") or "instructions" in record:
+            self._read_context(body)
+            return
+        if body.get("type") == "item_completed":
+            body = body["item"]
+        kind = body.get("type")
+        if kind in CALLS:
+            yield from self._call(body)
+        elif kind in ("function_call_output", "custom_tool_call_output"):
+            yield from self._output(body)
+        elif kind in RUNS:
+            yield from self._run(body)
+        elif kind in ("user_message", "UserMessage") or (kind == "message" and body.get("role") == "user"):
+            yield from self._user(text_of(first(body, "message", "content")), typed=kind != "message")
+        elif kind == "AgentMessage" or (kind == "message" and body.get("role") == "assistant"):
+            text = text_of(body.get("content"))
+            if not self._is_repeat(text):
+                yield from self.message(text)
+
+    def _read_context(self, body: Record) -> None:
+        self.move_to(None, body.get("cwd"))
+        self.model = str(body.get("model") or self.model)
+        if body.get("id") and not self._named:  # a subagent's file goes on to repeat its parent's header
+            spawn = first(first(body.get("source"), "subagent"), "thread_spawn")
+            parent = first(body, "parent_thread_id") or first(spawn, "parent_thread_id")
+            self.session, self.agent = (str(parent), str(body["id"])) if parent else (str(body["id"]), "")
+            self._named = True
+
+    def _user(self, text: str, typed: bool) -> Iterator[Event]:
+        if not self.opened and (folder := re.search(r"<cwd>([^<]+)</cwd>", text)):
+            self.move_to(None, folder[1])
+        text = re.sub(r"(?m)^(?:</?image\b[^>\n]*>|\[image\])$", "", text).strip()
+        if (typed or not text.startswith("<")) and not self._is_repeat(text):
+            yield from self.prompt(text)
+
+    def _is_repeat(self, text: str) -> bool:
+        """Codex writes the same words in two or three records."""
+        previous, self._last_words = self._last_words, text
+        return text == previous
+
+    def _call(self, body: Record) -> Iterator[Event]:
+        self._has_calls, self._script_ran_tools, self._last_words = True, False, ""
+        namespace, tool = str(first(body, "namespace")), str(body.get("name") or "local_shell")
+        tool = f"{namespace.rstrip('_')}__{tool}" if namespace.startswith("mcp__") else tool
+        yield from self.expect(str(first(body, "call_id", "id")), tool, first(body, "arguments", "input", "action"))
+
+    def _run(self, item: Record) -> Iterator[Event]:
+        name, self._last_words = str(first(item, "id", "call_id")), ""
+        failed = item.get("status") in ("failed", "declined") or item.get("success") is False
+        fields = self.fields(f"ran {name}") | {"counted": not self._has_calls}
+        output = text_of(
+            first(item, "aggregated_output", "result", "error") or [item.get("stdout"), item.get("stderr")]
+        )
+        if "command" in item:
+            arguments = {"command": item["command"], "workdir": codex_folder(item)}
+            event = call_event(
+                "exec_command", arguments, output, as_status(item.get("exit_code")), failed or None, **fields
+            )
+        elif "changes" in item:
+            diffs = [text_of(first(change, "unified_diff", "content")) for change in item["changes"].values()]
+            arguments = {"path": "\n".join(item["changes"]), "patch": "\n".join(diffs)}
+            event = call_event("apply_patch", arguments, output, None, failed, **fields)
+        else:
+            tool = f"mcp__{item['server']}__{item['tool']}"
+            event = call_event(tool, item.get("arguments"), output, None, failed, **fields)
+        if name in self.waiting and self.waiting[name].tool != SCRIPT:
+            self._runs[name] = event
+        else:
+            self._script_ran_tools = True
+            yield event
+
+    def _output(self, body: Record) -> Iterator[Event]:
+        name = str(body.get("call_id"))
+        call, run = self.waiting.pop(name, None), self._runs.pop(name, None)
+        if not call:
+            return
+        if run:
+            yield call.event(run["output"], run["exit_code"], run["failed"])
+        elif call.tool == SCRIPT and self._script_ran_tools:
+            yield call.event("") | {"wrapper": True}
+        else:
+            yield call.event(*_status(text_of(body.get("output"))))
+
+
+def _status(text: str) -> tuple[str, int | None]:
+    """The output and exit code, from the JSON of older versions or the header of newer ones."""
+    if "metadata" in (old := as_object(text)):
+        return text_of(old.get("output")), as_status(as_object(old["metadata"]).get("exit_code"))
+    header, divided, output = text.partition("\nOutput:\n")
+    found = STATUS.search(header) if divided else None
+    return (output, int(found[1])) if found else (text, None)

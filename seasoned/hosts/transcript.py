@@ -1,0 +1,95 @@
+"""What the readers of the hosts' transcripts share. They turn records into the events that hooks would have seen."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Any, ClassVar
+
+from seasoned.hook.calls import call_event
+from seasoned.hook.events import Event, new_event, prompt_event
+
+Record = dict[str, Any]
+MOST_WAITING = 200  # calls with no result yet
+
+
+@dataclass
+class Call:
+    tool: str
+    arguments: Any
+    fields: Event  # where and when it was made
+
+    def event(self, output: str, exit_code: int | None = None, failed: bool | None = None) -> Event:
+        return call_event(self.tool, self.arguments, output, exit_code, failed, counted=True, **self.fields)
+
+
+class Reader(ABC):
+    host: ClassVar[str]
+
+    def __init__(self, path: Path) -> None:
+        self.session, self.agent, self.model = path.stem, "", ""
+        self.origin = ""  # the conversation from which a fork copied the current record
+        self.opened = self.folder = ""  # the first working directory, and the current one
+        self.time = path.stat().st_mtime
+        self.waiting: dict[str, Call] = {}
+        self._timestamp, self._said = "", 0
+
+    @staticmethod
+    @abstractmethod
+    def recognises(record: Record) -> bool: ...
+
+    @staticmethod
+    @abstractmethod
+    def saved_files() -> Iterable[Path]:
+        """The transcripts in the host's own folder."""
+
+    @abstractmethod
+    def read(self, record: Record) -> Iterator[Event]: ...
+
+    def finish(self) -> Iterator[Event]:
+        for call in list(self.waiting):
+            yield self._unanswered(call)
+
+    def move_to(self, timestamp: object, folder: object = None) -> None:
+        if isinstance(folder, str) and folder:
+            self.folder, self.opened = folder, self.opened or folder
+        if isinstance(timestamp, str):
+            with suppress(ValueError, OverflowError):
+                self.time, self._timestamp = datetime.fromisoformat(timestamp).timestamp(), timestamp
+
+    def fields(self, name: object) -> Event:
+        return {
+            "host": self.host,
+            "session": self.session,
+            "origin": self.origin or self.session,
+            "agent": self.agent,
+            "model": self.model,
+            "opened": self.opened,
+            "folder": self.folder or os.getcwd(),
+            "time": self.time,
+            "id": f"{name} {self._timestamp}",
+        }
+
+    def prompt(self, text: str, name: object = None) -> Iterator[Event]:
+        if event := prompt_event(text, **self.fields(name or self._count())):
+            yield event
+
+    def message(self, text: str, name: object = None) -> Iterator[Event]:
+        if text.strip():
+            yield new_event("step", input=text, **self.fields(name or self._count()))
+
+    def expect(self, call: str, tool: str, arguments: Any) -> Iterator[Event]:
+        """Hold a call until its result comes."""
+        if call in self.waiting or len(self.waiting) >= MOST_WAITING:
+            yield self._unanswered(call if call in self.waiting else next(iter(self.waiting)))
+        self.waiting[call] = Call(tool, arguments, self.fields(call))
+
+    def _unanswered(self, call: str) -> Event:
+        return self.waiting.pop(call).event("") | {"unanswered": True}
+
+    def _count(self) -> int:
+        self._said += 1
+        return self._said
