@@ -1,7 +1,6 @@
 """Snapshots of a live checkout, as trees in a private git store. Run as a module, it finishes a slow one."""
 
 import contextlib
-import hashlib
 import os
 import sys
 import time
@@ -9,10 +8,11 @@ from collections.abc import Iterator
 
 from seasoned.hook.git import Git, GitError, make_repository
 from seasoned.hook.launch import start_detached
+from seasoned.hook.marks import fingerprint, remove, write_whole
 from seasoned.hook.paths import folder_in_home
 from seasoned.hook.project import Project, find_project
 from seasoned.hook.switches import excludes
-from seasoned.hook.tree import Survey
+from seasoned.hook.tree import Survey, folders_of
 
 PENDING = "pending:"
 DROPPED = "dropped"
@@ -27,7 +27,7 @@ def take_snapshot(project: Project, requested: bool = False) -> str | None:
         return _take(project)
     except GitError:
         # The index is only a cache: one that is damaged, or names collected objects, is made anew.
-        _remove(_index_of(project))
+        remove(_index_of(project))
         return _take(project)
 
 
@@ -97,7 +97,7 @@ def draft_index(project: Project) -> Iterator[str]:
     try:
         yield draft
     finally:
-        _remove(draft)
+        remove(draft)
 
 
 def _take(project: Project, deadline: float | None = None) -> str:
@@ -123,13 +123,7 @@ def _surveyed(project: Project, deadline: float | None = None) -> Iterator[Surve
 
 def _index_of(project: Project) -> str:
     """One index for each worktree and each list of excludes."""
-    key = os.fsencode(f"{project.root}\0{excludes()}")
-    return os.path.join(store_folder(project, "indexes"), hashlib.sha256(key).hexdigest()[:16])
-
-
-def _remove(file: str) -> None:
-    with contextlib.suppress(FileNotFoundError):
-        os.unlink(file)
+    return os.path.join(store_folder(project, "indexes"), fingerprint(project.root, excludes()))
 
 
 def _take_unless_changed(project: Project, since_ns: int) -> str:
@@ -139,13 +133,9 @@ def _take_unless_changed(project: Project, since_ns: int) -> str:
     with _surveyed(project) as survey:
         files = survey.files()
         # Only its folder shows that a file was deleted before the survey.
-        disturbed = changed({path[:end] for path in files for end in _folder_ends(path)} | {""})
+        disturbed = changed(folders_of(files))
         tree = survey.write_tree()
     return DROPPED if disturbed or changed(files) or _take(project) != tree else tree
-
-
-def _folder_ends(path: str) -> list[int]:
-    return [position for position, character in enumerate(path) if character == "/"]
 
 
 def finish_pending(root: str, token: str) -> None:
@@ -154,11 +144,9 @@ def finish_pending(root: str, token: str) -> None:
     try:
         outcome = _take_unless_changed(project, os.stat(marker).st_mtime_ns)
     except GitError:
-        _remove(_index_of(project))
+        remove(_index_of(project))
     finally:
-        with open(f"{marker}.new", "w") as file:
-            file.write(outcome)
-        os.replace(f"{marker}.new", marker)
+        write_whole(marker, outcome)
 
 
 if __name__ == "__main__":

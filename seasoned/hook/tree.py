@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Iterable
 
 from seasoned.hook.git import Git, end, join_paths, split_paths
 from seasoned.hook.left_out import HUGE_BYTES, Exclusions, is_secret_file
@@ -79,3 +80,13 @@ class Survey:
         if folder not in self._real_folders:
             self._real_folders[folder] = os.path.realpath(folder) == os.path.normpath(folder)
         return self._real_folders[folder]
+
+
+def folders_of(files: Iterable[str]) -> set[str]:
+    """Every folder above these files. The top is the empty path."""
+    folders = {""}
+    for folder in {path.rpartition("/")[0] for path in files}:
+        while folder not in folders:
+            folders.add(folder)
+            folder = folder.rpartition("/")[0]
+    return folders

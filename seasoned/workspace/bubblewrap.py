@@ -23,9 +23,7 @@ def sandboxed(program: str, view: View, cwd: Path, *, agent: bool) -> list[str]:
     if agent and os.getuid() == 0:  # root without its capabilities may not make a user namespace
         words += ["--uid", _NOBODY, "--gid", _NOBODY]
     mounts = view.ordered()
-    for mount in mounts:
-        _clear_the_way(view, mount.path)
-        words += mount_words(mount)
+    words += _view_words(view)
     # Otherwise a write to a hidden place would seem to work, and be lost without a word.
     sealed = ["/", *(str(mount.path) for mount in mounts if mount.kind == "hidden" and os.path.isdir(mount.path))]
     return [*words, *(word for path in sealed for word in ("--remount-ro", path)), "--chdir", str(cwd), "--"]
@@ -34,12 +32,28 @@ def sandboxed(program: str, view: View, cwd: Path, *, agent: bool) -> list[str]:
 def can_mount(program: str, mounts: list[Mount], spare: Path) -> bool:
     """Whether these overlays work here: that depends on bubblewrap, the kernel and each folder's file system."""
     overlays = [replace(mount, path=spare / str(n)) for n, mount in enumerate(mounts) if mount.kind == "overlay"]
-    words = [word for mount in overlays for word in mount_words(mount)]
+    words = [word for mount in overlays for word in _mount_words(mount)]
     trial = [program, *ISOLATION, "--ro-bind", "/", "/", "--tmpfs", str(spare), *words, "/bin/sh", "-c", ":"]
     return subprocess.run(trial, stdin=subprocess.DEVNULL, capture_output=True).returncode == 0
 
 
-def mount_words(mount: Mount) -> list[str]:
+def overlay_words(overlays: list[Mount], place: Path) -> list[str]:
+    """Mount a project's overlay, and those inside it, at another place."""
+    view = View()
+    for mount in overlays:
+        view.add(replace(mount, path=place / mount.path.relative_to(overlays[0].path)))
+    return _view_words(view)
+
+
+def _view_words(view: View) -> list[str]:
+    words = []
+    for mount in view.ordered():
+        _clear_the_way(view, mount.path)
+        words += _mount_words(mount)
+    return words
+
+
+def _mount_words(mount: Mount) -> list[str]:
     path, source = str(mount.path), str(mount.source)
     if mount.changes:
         work = mount.changes.with_suffix(".work")

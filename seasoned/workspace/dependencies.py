@@ -2,50 +2,54 @@
 
 import os
 from collections.abc import Sequence
-from fnmatch import fnmatch, translate
+from fnmatch import fnmatch
 from pathlib import Path
-from re import compile as compile_pattern
+from typing import NamedTuple
 
 from seasoned.hook.git import Git, join_paths, split_paths
 from seasoned.hook.left_out import Exclusions, is_secret_file
 from seasoned.hook.project import Project, find_project
 from seasoned.hook.snapshot import open_store
+from seasoned.hook.tree import folders_of
 from seasoned.workspace.toolchains import is_environment
 
 # Build output (dist, build, target) is not lent: it was made from the live code, which a check must not see.
 _ALWAYS = ("node_modules", ".venv", "*.egg-info")
 _IF_IGNORED = (
     *("venv", "*.dist-info", ".eggs", "__pypackages__", ".tox", ".nox", ".pixi", ".python-version"),
-    *("vendor", "deps", "third_party", "bower_components", "Pods", ".yarn", ".pnp.*"),
+    *("vendor", "deps", "third_party", "bower_components", "Pods", ".yarn", ".yarn/*", ".pnp.*"),
     *("_version.*", "version.py", "__version__.py", "_version_meson.py", "version.[jt]s", "VERSION"),
     *("*.so", "*.pyd", "*.dylib", "*.node", "*.lock", "package-lock.json", "pnpm-lock.yaml"),
 )
 
 
-def find_dependencies(project: Project, files: Sequence[str], patterns: Sequence[str]) -> list[str]:
-    """Paths to lend to a snapshot of `files`. They are sought in its folders, so none is ever walked."""
-    held, folders = set(files), {""}
-    for folder in {path.rpartition("/")[0] for path in files}:
-        while folder not in folders:
-            folders.add(folder)
-            folder = folder.rpartition("/")[0]
-    named = compile_pattern("|".join(map(translate, _IF_IGNORED)))
+class Dependencies(NamedTuple):
+    lent: list[str]
+    elsewhere: list[Path]  # environments outside the project, to which it links
+
+
+def find_dependencies(project: Project, files: Sequence[str], patterns: Sequence[str]) -> Dependencies:
+    """What to lend to a snapshot of `files`. It is sought in the snapshot's folders, so no dependency is walked."""
+    root, held, folders = Path(project.root), set(files), folders_of(files)
     excluded = Exclusions(project.root)
-    certain, possible = [], []
-    for path in _live_paths(project.root, folders) - held - folders:
-        name = os.path.basename(path)
-        if excluded.match(path):
+    certain, possible, elsewhere = [], [], []
+    for path in (_live_paths(project.root, folders) - held - folders) | (held & {".venv", "venv", "node_modules"}):
+        real = Path(os.path.realpath(root / path))
+        installed = real.name == "node_modules" or is_environment(real)
+        if not real.is_relative_to(root):
+            if not installed:
+                continue  # a repository's link must not open the rest of the machine
+            elsewhere.append(real)
+        if path in held or excluded.match(path):
             continue
-        if any(fnmatch(name, pattern) for pattern in _ALWAYS) or is_environment(Path(project.root, path)):
+        if installed or _matches(path, _ALWAYS):
             certain.append(path)
-        elif is_secret_file(project.root, path):
-            continue
-        elif named.match(name) or path.startswith(".yarn/") or _is_asked_for(path, patterns):
+        elif _matches(path, [*_IF_IGNORED, *patterns]) and not is_secret_file(str(real.parent), real.name):
             possible.append(path)
-    return sorted(certain + _ignored(project, possible))
+    return Dependencies(sorted(certain + _ignored(project, possible)), elsewhere)
 
 
-def _is_asked_for(path: str, patterns: Sequence[str]) -> bool:
+def _matches(path: str, patterns: Sequence[str]) -> bool:
     return any(fnmatch(form, pattern.strip("/")) for pattern in patterns for form in (path, os.path.basename(path)))
 
 

@@ -1,13 +1,12 @@
 """What of this machine a workspace's commands may see."""
 
 import os
-from collections.abc import Iterable
 from pathlib import Path
 
 from seasoned.hook.paths import home
 from seasoned.hook.project import Project
 from seasoned.workspace.layout import Layout
-from seasoned.workspace.toolchains import interpreter_of, toolchain_folders
+from seasoned.workspace.toolchains import toolchain_folders
 from seasoned.workspace.view import Mount, View, secret_files
 
 # All else is unseen: other projects, mounted disks, and the sockets under /run, /tmp and /var.
@@ -29,8 +28,8 @@ def build_view(
     search_path: str,
     *,
     private: dict[Path, Path],
-    readable: Iterable[Path],
-    writable: Iterable[Path],
+    readable: list[Path],
+    writable: list[Path],
     agent: bool,
 ) -> View:
     """`private` gives the scratch folders that stand in for shared ones. An agent also reads the home folder."""
@@ -45,25 +44,20 @@ def build_view(
     if agent:
         view.show(user_home)
         view.show(Path("/etc/resolv.conf"))
-    tools = toolchain_folders(search_path)
-    tools += [folder for mount in layout.mounts if mount.source for folder in interpreter_of(mount.source)]
     off_limits = [Path(home()).resolve(), *_checkouts(project)]
+    tools = toolchain_folders(search_path, [mount.source for mount in layout.mounts[1:] if mount.source])
     tools = [tool for tool in tools if not tool.resolve().is_relative_to(live) and tool.resolve() not in off_limits]
-    for folder in sorted(tools):
-        view.show(folder)
-    for path in [*off_limits, *map(Path, _SYSTEM_SECRETS)]:
-        view.hide(path)
-    for folder in sorted(tools):  # again, for those that lie in what was just hidden
-        view.show(folder)
-    for file in secret_files(mount.path for mount in list(view.mounts.values()) if mount.path in tools):
+    # Twice: what is off limits may lie in a folder that is shown, and the other way round.
+    for hidden in ([*off_limits, *map(Path, _SYSTEM_SECRETS)], []):
+        for path in sorted([*tools, *readable]):
+            view.show(path)
+        for path in writable:
+            view.show(path, "writable")
+        for path in hidden:
+            view.hide(path)
+    for file in secret_files(tool for tool in tools if tool in view.mounts):
         view.add(Mount("hidden", file))
     for mount in layout.mounts:
-        view.add(mount)
-    for path in readable:
-        view.show(path)
-    for path in writable:
-        view.show(path, "writable")
-    for mount in layout.mounts:  # nothing asked for may bring the live checkout back
         view.add(mount)
     return view
 

@@ -39,7 +39,7 @@ def clean_environment() -> dict[str, str]:
     return {"PATH": os.defpath, "LANG": "C.UTF-8", "HOME": str(Path.home())} | passed | _FIXED_VARIABLES
 
 
-def toolchain_folders(search_path: str) -> list[Path]:
+def toolchain_folders(search_path: str, environments: list[Path]) -> list[Path]:
     """Version managers, what is on the PATH, and Seasoned itself. None of them is or holds the home folder."""
     folders = [Path.home() / name for name in _IN_HOME]
     folders += [Path(os.environ[name]) for name in _PLACE_VARIABLES if name in os.environ]
@@ -47,6 +47,7 @@ def toolchain_folders(search_path: str) -> list[Path]:
         folders += [Path(cargo, name) for name in ("bin", "registry", "git")]
     for entry in [*search_path.split(os.pathsep), os.path.dirname(sys.executable)]:
         folders += installation(Path(entry))
+    folders += [folder for environment in environments for folder in interpreter_of(environment)]
     folders += [Path(seasoned.__file__).parent, *installation(Path(sys.base_prefix, "bin"))]
     folders += [Path(entry) for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))]
     too_wide = {Path.home().resolve(), *Path.home().resolve().parents, Path("/tmp"), Path("/run"), Path("/var")}
@@ -79,4 +80,5 @@ def interpreter_of(environment: Path) -> Iterator[Path]:
         text = (environment / "pyvenv.cfg").read_text(errors="replace")
         named = [Path(home.strip()) for home in re.findall(r"(?m)^home\s*=(.+)", text)]
         for programs in {*named, (environment / "bin" / "python").resolve().parent}:
-            yield from (programs, programs.parent / "lib")
+            if any(programs.glob("python*")):  # the file may be a repository's, and must open nothing else
+                yield from (programs, programs.parent / "lib")

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from seasoned.hook.errors import SeasonedError
@@ -172,11 +172,11 @@ class Workspace:
     def _on_files(self, action: str, *arguments: str) -> str | None:
         """Do one of the jobs in `files`. An overlay is whole only where it is mounted, so there a child does it."""
         with self._turn:
-            top = self._layout.mounts[0]
-            if top.kind != "overlay":
+            overlays = [mount for mount in self._layout.mounts if mount.kind == "overlay"]
+            if not overlays:
                 return files.perform(action, str(self._layout.files), *arguments)
             merged = self._stand_in("merged")
-            mount = bubblewrap.mount_words(replace(top, path=merged))
+            mount = bubblewrap.overlay_words(overlays if action == "read" else overlays[:1], merged)
             argv = [self._program, "--unshare-user", "--die-with-parent", "--dev-bind", "/", "/", *mount]
             request = json.dumps([action, str(merged), *arguments]).encode()
             done = subprocess.run(
@@ -202,7 +202,7 @@ def open_workspace(
     sandbox, program = choose_sandbox(settings)
     snapshots = Snapshots(project)
     snapshots.keep(snapshot)
-    lent = find_dependencies(project, snapshots.files(snapshot), settings.sandbox.lend)
+    lent, elsewhere = find_dependencies(project, snapshots.files(snapshot), settings.sandbox.lend)
     relocate = settings.sandbox.relocate or sandbox != "bubblewrap"
     with scratch_folder() as scratch:
         try:
@@ -216,7 +216,7 @@ def open_workspace(
                 file.write_bytes(rules)
         except OSError as error:
             raise SandboxError(f"Cannot make a workspace: {error}. Check the Seasoned home's disk.") from None
-        shown = _absolute([*settings.sandbox.readable, *readable])
+        shown = _absolute([*settings.sandbox.readable, *readable, *elsewhere])
         yield Workspace(
             project, settings, sandbox, program, scratch, checkout, layout, shown, _absolute(writable), env or {}
         )

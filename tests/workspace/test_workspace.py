@@ -145,3 +145,15 @@ def test_checkouts_made_from_one_another_stay_exact_and_few(repo, opened):
 def test_without_a_sandbox_nothing_runs_and_the_remedy_is_named(repo, opened):
     with pytest.raises(SandboxError, match=r"No permissions.*waive = true"), opened(repo, "none"):
         pass
+
+
+def test_a_link_lends_an_environment_elsewhere_but_no_other_folder(repo, opened, tmp_path):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "env"], check=True)
+    write_files(tmp_path, {"private/file": "x"})
+    write_files(repo, {"node_modules/dep.js": "lent", "node_modules/pyvenv.cfg": f"home = {tmp_path}/private"})
+    commit(repo, {".gitignore": "vendor\nnode_modules"})
+    (repo / ".venv").symlink_to(tmp_path / "env")
+    (repo / "vendor").symlink_to(tmp_path / "private")
+    with opened(repo) as workspace:
+        output(workspace, f".venv/bin/python -c pass && test ! -e vendor/file -a ! -e {tmp_path}/private/file")
+        assert workspace.read("node_modules/dep.js") == b"lent"
