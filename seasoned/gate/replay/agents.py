@@ -1,0 +1,30 @@
+"""The replay agent that the user chose."""
+
+from seasoned.gate.replay.builtin import BuiltinAgent
+from seasoned.gate.replay.command import CommandAgent
+from seasoned.gate.replay.host_agent import HostAgent
+from seasoned.gate.replay.runs import Agent
+from seasoned.hook.errors import SeasonedError
+from seasoned.hosts.cli_model import headless_host
+from seasoned.llm.provider import ProviderModel
+from seasoned.memory.scope import Scope
+
+__all__ = ["Agent", "make_agent"]
+
+
+def make_agent(scope: Scope, command: str | None = None) -> Agent | None:
+    """None while replays are off. `command` names an agent for this once, whatever the settings say."""
+    replay = scope.settings.replay
+    if command is not None or replay.agent == "command":
+        return CommandAgent(replay.command if command is None else command, scope.project.root)
+    if replay.agent == "off":
+        return None
+    if replay.agent != "builtin":
+        return HostAgent(headless_host(replay.agent, replay.model), replay)
+    name = scope.settings.model.for_role("agent")
+    if not name or name.startswith("host:"):
+        raise SeasonedError(
+            "The built-in replay agent needs a litellm model. Set `model.agent`, or set `replay.agent` to "
+            "claude-code or codex."
+        )
+    return BuiltinAgent(ProviderModel(scope, name, "replay"))

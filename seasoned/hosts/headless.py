@@ -1,0 +1,106 @@
+"""What it takes to run a host with nobody watching: as a replay agent, or as a plain model."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+from seasoned.hook.errors import SeasonedError
+from seasoned.hook.payloads import EVENTS
+from seasoned.hook.redact import has_secret
+from seasoned.hosts.commands import HOOK_SECONDS
+from seasoned.memory.settings import ReplaySettings
+
+OUTPUT = "events.jsonl"
+SHARE_BEFORE_THE_LAST_REQUEST = 0.8  # of a cap on spending, which can be checked only after a request
+SECRET_NAME = re.compile(r"key$|token$|secret|passw|credential|headers$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Attachments:
+    """What a replaying host is given in place of the user's own servers and hooks."""
+
+    servers: dict[str, list[str]]
+    hook: str
+    root: str
+    hidden: list[str]  # folders that its commands may not read
+    visible: list[str]  # exceptions to those, such as toolchains
+    variables: list[str]  # the only ones that its commands may see
+
+    def hooks(self, host: str) -> dict[str, Any]:
+        handler = {"type": "command", "command": shlex.join([self.hook, host]), "timeout": HOOK_SECONDS}
+        return {event: [{"hooks": [handler]}] for event in EVENTS[host]}
+
+
+@dataclass(frozen=True)
+class Launch:
+    argv: list[str]
+    env: dict[str, str] = field(default_factory=dict)
+
+    def writing_to(self, folder: Path) -> list[str]:
+        """The command with its events going to a file, where they can be read as they come and are never cut short."""
+        return ["/bin/sh", "-c", 'exec "$@" > "$0"', str(folder / OUTPUT), *self.argv]
+
+
+@dataclass
+class Report:
+    """How a run stands, by the host's own account."""
+
+    steps: int = 0
+    tokens: int = 0  # leaving out cached input, which costs a small fraction
+    usd: float | None = None  # None: not known
+    message: str = ""
+    ended: bool = False  # by finishing, or at one of the host's own caps
+    fault: str = ""  # the latest fault that it has not got over
+    rate_limited: bool = False
+
+    def dollars(self, most: float) -> float:
+        """A host that was cut off never says what it spent, so the most is assumed."""
+        return self.usd if self.usd is not None else most if self.tokens else 0.0
+
+
+class Headless(Protocol):
+    """Each run gets a scratch folder. The host keeps its own sign-in, in `own_folder`, which it may renew there."""
+
+    name: str
+    program: str
+    own_folder: Path
+    model: str
+    on_subscription: bool
+    reports_dollars: bool
+    project_settings: tuple[str, ...]  # files by which a project would add hooks or loosen the sandbox
+
+    def replay(self, folder: Path, attachments: Attachments, limits: ReplaySettings) -> Launch: ...
+
+    def answer(self, folder: Path, system: str, schema: dict[str, Any] | None, limits: ReplaySettings) -> Launch: ...
+
+    def report(self, folder: Path) -> Report: ...
+
+
+def find_program(name: str) -> str:
+    if not (found := shutil.which(name)):
+        raise SeasonedError(f"Cannot find `{name}` on PATH. Install it, or choose another with `seasoned config`.")
+    return os.path.abspath(found)
+
+
+def json_lines(path: Path) -> list[dict[str, Any]]:
+    """The whole events so far. The last line may still be being written."""
+    events = []
+    for line in path.read_bytes().splitlines() if path.exists() else []:
+        try:
+            events.append(json.loads(line))
+        except ValueError:
+            continue
+    return [event for event in events if isinstance(event, dict)]
+
+
+def without_secrets(settings: dict[str, Any]) -> dict[str, Any]:
+    return {
+        name: value
+        for name, value in settings.items()
+        if name in ("env_key", "env_http_headers") or not (SECRET_NAME.search(name) or has_secret(str(value)))
+    }
