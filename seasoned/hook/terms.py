@@ -3,7 +3,7 @@
 import re
 
 CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3"  # kana, Han and Hangul; 07_library.sql has the same ranges
-MAX_QUERY = 20_000
+MAX_READ = 10_000  # characters of a query that count
 # English function words. They say nothing of a topic, and a small library cannot tell that by counting.
 STOP_WORDS = frozenset(
     """a about above after again all also am an and any are as at be because been before being below between both but
@@ -13,6 +13,15 @@ STOP_WORDS = frozenset(
     these they this those through to too under until up us ve very via was we were what when where whether which while
     who whom why will with within without would yet you your""".split()  # noqa: SIM905
 )
+# Words of nearly any request to a coding agent: sharing one with a skill is weak evidence that the skill fits.
+EVERYDAY_WORDS = """add agent app application ask based best better bug build call change check class clean code command
+    config create current data default delete different directory edit error example existing explain fail feature file
+    find first fix folder follow function generate get give go good guide handle help implement improve include input
+    issue keep know like line list look main make method missing module move name need new next number one open output
+    page path problem project provide put read remove rename repo repository request result return review right run save
+    script see set show skill small start step still support sure system take task tell test thing think time tool try two
+    type update use user value want way work write wrong
+    一下 一个 使用 代码 修改 函数 可以 如何 帮我 怎么 文件 添加 这个 问题 需要 项目"""
 
 
 def with_bigrams(text: str) -> str:
@@ -22,10 +31,23 @@ def with_bigrams(text: str) -> str:
 
 def words_of(text: str) -> list[str]:
     """The words in order, with CJK runs as bigrams."""
-    text = text[:MAX_QUERY].lower()
+    text = text[:MAX_READ].lower()
     if not text.isascii() and any(letter >= CJK[0] for letter in text):  # the pattern is slow to compile
         text = re.sub(f"[{CJK}]+", lambda run: f" {' '.join(with_bigrams(run[0]).split()[:-1]) or run[0]} ", text)
     return re.findall(r"[^\W_]+", text)
+
+
+def stem(word: str) -> str:
+    """Enough to see that two words are one. The index has Porter's stemmer, which Python cannot call."""
+    for ending in ("ies", "ied", "ing", "ions", "ion", "ments", "ment", "ed", "es", "s", "e", "y"):
+        if word.endswith(ending) and len(word) - len(ending) >= 3:
+            word = word.removesuffix(ending)
+            break
+    return word[:-1] if len(word) > 3 and word[-1] == word[-2] and word[-1].isalpha() else word
+
+
+def stems_of(text: str) -> set[str]:
+    return {stem(word) for word in words_of(text) if word not in STOP_WORDS}
 
 
 def match_expression(word: str) -> str:

@@ -1,0 +1,63 @@
+"""Scores for a query: BM25 over names and descriptions, plus BM25 over bodies for its most telling words.
+
+FTS5 is asked one word at a time, since it cannot weigh a query's words, and since it gives no weight at all to a
+word that half of the rows hold, which in a library of one skill is every word.
+"""
+
+import math
+import sqlite3
+
+from seasoned.hook.terms import STOP_WORDS, match_expression, stem, words_of
+
+MAX_WORDS = 150
+REPEAT_POWER = 0.3  # a word said ten times counts twice
+OPENING_WORDS = 10  # a task names its subject first: the first word counts twice, the tenth one and a half times
+HEAD_SCORES = "SELECT rowid, bm25(skill_heads, 1.5, 0.5) FROM skill_heads WHERE skill_heads MATCH ?"
+BODY_SCORES = "SELECT rowid, bm25(skill_bodies, 0.4) FROM skill_bodies WHERE skill_bodies MATCH ?"
+BODY_COUNT = "SELECT count(*) FROM skill_bodies WHERE skill_bodies MATCH ?"
+# Time goes with the rows scored, so bodies get an allowance of rows, in multiples of the library's size.
+ROWS_A_WORD = 0.08
+MOST_ROWS = 2.4
+FREE_ROWS = 200
+
+
+class Ranking:
+    def __init__(self, connection: sqlite3.Connection, query: str, wanted: int) -> None:
+        self.size: int = connection.execute("SELECT count(*) FROM skills").fetchone()[0]
+        self.scores: dict[int, float] = {}  # by the id of a skill, visible or not
+        self.heads_with: dict[str, int] = {}  # for each stem of the query, how many names and descriptions hold it
+        words = _weighted_words(query) if self.size else {}
+        for word, weight in words.items():
+            rows = connection.execute(HEAD_SCORES, (match_expression(word),)).fetchall()
+            self.heads_with[stem(word)] = len(rows)
+            self._add(rows, weight)
+        counts = {word: connection.execute(BODY_COUNT, (match_expression(word),)).fetchone()[0] for word in words}
+        allowance = FREE_ROWS + self.size * min(ROWS_A_WORD * len(words), MOST_ROWS)
+        for word in sorted(filter(counts.get, words), key=lambda word: -words[word] * self._rarity(counts[word])):
+            allowance -= counts[word]
+            if allowance < 0 and len(self.scores) >= wanted:
+                break
+            self._add(connection.execute(BODY_SCORES, (match_expression(word),)).fetchall(), words[word])
+
+    def _add(self, rows: list[tuple[int, float]], weight: float) -> None:
+        rarity_in_fts5 = math.log(max(self.size - len(rows) + 0.5, 0.5) / (len(rows) + 0.5))
+        factor = -weight * self._rarity(len(rows)) / (rarity_in_fts5 if rarity_in_fts5 > 0 else 1e-6)
+        scores = self.scores
+        for skill, score in rows:
+            scores[skill] = scores.get(skill, 0.0) + factor * score
+
+    def _rarity(self, rows: int) -> float:
+        return math.log((self.size + 1) / (min(rows, self.size) + 0.5))
+
+
+def _weighted_words(query: str) -> dict[str, float]:
+    """One spelling of each word of the query, with its weight."""
+    words = words_of(query)
+    spellings: dict[str, list[str]] = {}
+    for word in [word for word in words if word not in STOP_WORDS] or words:
+        spellings.setdefault(stem(word), []).append(word)
+    weights = {
+        said[0]: len(said) ** REPEAT_POWER * (1 + OPENING_WORDS / (OPENING_WORDS + place))
+        for place, said in enumerate(spellings.values())
+    }
+    return {word: weights[word] for word in sorted(weights, key=weights.__getitem__, reverse=True)[:MAX_WORDS]}

@@ -1,0 +1,29 @@
+import pytest
+
+from seasoned.memory.records.memories import LiveMemory
+from tests.support.repos import write_files
+
+
+@pytest.fixture
+def shelf(repo):
+    return repo / ".agents" / "skills"
+
+
+@pytest.fixture
+def put(shelf):
+    """Write someone's own skill, and return its folder."""
+
+    def write(name, description="A skill", body="Body", into=shelf):
+        write_files(into, {f"{name}/SKILL.md": f"---\ndescription: {description}\n---\n{body}\n"})
+        return into / name
+
+    return write
+
+
+@pytest.fixture
+def learn(scope):
+    def save(name, description="Learned", body="Steps", **fields):
+        fields = {"project": scope.project.id, "kind": "skill", "evidence": "replayed"} | fields
+        return scope.store.memories.save(LiveMemory(name=name, description=description, body=body, **fields))
+
+    return save

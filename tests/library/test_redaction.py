@@ -1,0 +1,120 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from seasoned.hook.redact import MARK, has_secret, redact
+
+RANDOM = "q7Zp2Lx9Vb4Nw8Kd3Rt6Hy1Mc5Fj0Gs7Ue2A"
+KEYS = [
+    *(prefix + RANDOM for prefix in ("sk-", "sk-ant-api03-", "sk_live_", "ghp_", "github_pat_", "glpat-", "hf_")),
+    *(prefix + RANDOM for prefix in ("xoxb-12-", "AIza", "npm_", "gsk_", "eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.")),
+    "AKIA" + RANDOM[:16].upper(),
+]
+SURROUNDINGS = ["{}", "密钥是{}请保密", "line\\n{}\\n", "\\u5bc6{}", "\x1b[32m{}\x1b[0m", "?a=1%20{}", "'{}',"]
+PLACES = [
+    "deploy --password {} --force",
+    "deploy --api-key={}",
+    "deploy --token '{}'",
+    "mysql -u root -p{} shop",
+    "mysqldump -h db -p'{}' shop",
+    "sshpass -p {} ssh box",
+    "docker login -u me -p {} registry",
+    "redis-cli -h db -a {}",
+    "curl -s -u admin:{} localhost",
+    "DB_PASSWORD={} make",
+    "export PGPASSWORD='{}'",
+    "密码：{}",
+    "数据库DB_PASSWORD={}请保密",
+    "aws configure set aws_secret_access_key {}",
+    "postgres://app:{}@db:5432/shop",
+    "redis://:{}@db",
+    "https://example.test/?access_token={}&page=2",
+    "Authorization: Basic {}",
+    'curl -H "X-Api-Key: {}"',
+    "Cookie: session={}; theme=dark",
+    "db:\n  password: {}\n  port: 1",
+    "- name: DB_PASSWORD\n  value: {}",
+    'clientSecret = "{}"',
+    'password: str = "{}"',
+    'os.environ["API_TOKEN"] = "{}"',
+    '{{"password": "{}", "user": "me"}}',
+    '["deploy", "--password", "{}"]',
+    'cut off: {{\\"api_key\\": \\"{}\\", ',
+    "<password>{}</password>",
+    "Server=db;Pwd={};Database=shop",
+    "CREATE USER app IDENTIFIED BY '{}';",
+    "my password is {}",
+]
+ORDINARY = [
+    "mkdir -p build/out && ssh -p 2222 box && docker run -p 80:80 mysql",
+    "mysql -u root -p shop",
+    "max_tokens=5, tokenizer=bert_base, token_count: 123456",
+    "commit 3f786850e387550fdab836ed7e6dc881de23001b, id 123e4567-e89b-12d3-a456-426614174000",
+    "connect(password=password, token=self.token, api_key=os.environ['KEY'])",
+    "def login(password: str, token: Token | None = None):",
+    "DB_PASSWORD=$DB_PASSWORD TOKEN=${{ secrets.TOKEN }} --password <password>",
+    "The password is stored in the vault. Token: expires after an hour.",
+    "pip install sk-learn-pipeline-examples task-0123456789abcdefghij",
+    "http://localhost:8080/users/@me git@example.test:team/repo.git",
+    "PWD=/home/me/work2 PASSWORD_FILE=/run/secrets/db sort_key=created_at",
+    'input("Password: ") or input("Again: ")',
+    "--- PASS: TestAdd2 (0.00s)\n3 passed, bypass=true, author: Someone42",
+    '{"key": "value", "input_tokens": 123456, "password": null}',
+    "docker login --password-stdin registry",
+]
+
+
+@pytest.mark.parametrize("key", KEYS)
+def test_a_provider_key_goes_whatever_it_touches(key):
+    for surrounding in SURROUNDINGS:
+        assert redact(surrounding.format(key)) == surrounding.format(MARK)
+
+
+@pytest.mark.parametrize("place", PLACES)
+def test_a_password_goes_from_plain_and_json_text(place):
+    text = place.format("hunter2Xy9")
+    assert has_secret(text)
+    assert "hunter2" not in redact(text)
+    assert "Xy9" not in redact(text)
+    assert json.loads(redact(json.dumps({"command": text}))) == {"command": redact(text)}
+
+
+@pytest.mark.parametrize("value", ["swordfish", "p@ss/w0rd!#", "'two words'", "correct_horse", "pässwört1"])
+def test_the_whole_of_an_unusual_password_goes(value):
+    for place in ("DB_PASSWORD={} run", "tool --password {} run", "mysql -p{} run"):
+        assert redact(place.format(value)).replace("'", "") == place.format(MARK)
+
+
+@pytest.mark.parametrize("ending", ["\n-----END RSA PRIVATE KEY-----", ""])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\\n"])
+def test_a_private_key_goes_even_when_cut_off(ending, newline):
+    block = f"-----BEGIN RSA {'PRIVATE'} KEY-----\n{RANDOM}\n{RANDOM}{ending}".replace("\n", newline)
+    assert redact(f"before {block} after") == f"before {MARK} after"
+
+
+@pytest.mark.parametrize("text", ORDINARY)
+def test_ordinary_text_is_left_alone(text):
+    assert redact(text) == text
+
+
+FRAGMENTS = [
+    *KEYS[:3],
+    *(place.format("hunter2Xy9") for place in PLACES),
+    *"\"'\\\n =:,密İ",
+    "password",
+    "token=",
+    MARK,
+]
+texts = st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=4), max_size=8).map("".join)
+
+
+@given(texts)
+def test_redacting_twice_changes_nothing(text):
+    assert not has_secret(redact(text))
+
+
+@given(st.dictionaries(st.sampled_from(["password", "a", "token"]), texts | st.integers() | st.lists(texts)))
+def test_json_stays_valid(document):
+    assert json.loads(redact(json.dumps(document))).keys() == document.keys()
