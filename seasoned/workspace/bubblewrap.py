@@ -22,10 +22,10 @@ def sandboxed(program: str, view: View, cwd: Path, *, agent: bool) -> list[str]:
     words += _NESTING if agent else ["--unshare-net"]
     if agent and os.getuid() == 0:  # root without its capabilities may not make a user namespace
         words += ["--uid", _NOBODY, "--gid", _NOBODY]
-    mounts = view.ordered()
     words += _view_words(view)
     # Otherwise a write to a hidden place would seem to work, and be lost without a word.
-    sealed = ["/", *(str(mount.path) for mount in mounts if mount.kind == "hidden" and os.path.isdir(mount.path))]
+    hidden = [str(mount.path) for mount in view.ordered() if mount.kind == "hidden" and not mount.source]
+    sealed = ["/"] if agent else ["/", *hidden]
     return [*words, *(word for path in sealed for word in ("--remount-ro", path)), "--chdir", str(cwd), "--"]
 
 
@@ -37,12 +37,14 @@ def can_mount(program: str, mounts: list[Mount], spare: Path) -> bool:
     return subprocess.run(trial, stdin=subprocess.DEVNULL, capture_output=True).returncode == 0
 
 
-def overlay_words(overlays: list[Mount], place: Path) -> list[str]:
-    """Mount a project's overlay, and those inside it, at another place."""
+def unconfined(program: str, overlays: list[Mount], place: Path) -> list[str]:
+    """The words to put before a command of our own, which finds a project's overlays mounted at `place`."""
     view = View()
     for mount in overlays:
         view.add(replace(mount, path=place / mount.path.relative_to(overlays[0].path)))
-    return _view_words(view)
+    # With a PID namespace, bubblewrap returns without waiting for the unmount, which flushes the whole disk.
+    namespaces = ("--unshare-user", "--unshare-pid", "--die-with-parent")
+    return [program, *namespaces, "--dev-bind", "/", "/", "--proc", "/proc", *_view_words(view), "--"]
 
 
 def _view_words(view: View) -> list[str]:
@@ -59,7 +61,7 @@ def _mount_words(mount: Mount) -> list[str]:
         work = mount.changes.with_suffix(".work")
         return ["--overlay-src", source, "--overlay", str(mount.changes), str(work), path]
     if mount.kind == "hidden":
-        return ["--tmpfs", path] if os.path.isdir(path) else ["--dev-bind", os.devnull, path]
+        return ["--dev-bind", source, path] if mount.source else ["--tmpfs", path]
     return ["--bind" if mount.kind == "writable" else "--ro-bind", source, path]
 
 

@@ -11,7 +11,7 @@ from seasoned.hook.left_out import HUGE_BYTES
 from seasoned.hook.project import Project
 from seasoned.hook.tree import ALWAYS_IGNORED
 from seasoned.workspace.mirror import Mirror
-from seasoned.workspace.view import Mount, secret_files
+from seasoned.workspace.view import Mount, blanked, secret_files
 
 _LENT = Path("/run/seasoned/lent")
 
@@ -32,7 +32,7 @@ def overlaid(project: Project, checkout: Path, lent: list[str], folder: Path) ->
         source = (root / path).resolve()
         if source.is_dir():
             layout.mounts.append(_overlay(root / path, source, folder / str(number)))
-            layout.mounts += [Mount("hidden", file) for file in secret_files([root / path])]
+            layout.mounts += [blanked(file) for file in secret_files([root / path])]
         else:
             _lend_file(layout, path, source, root / path)
     return layout
@@ -52,7 +52,7 @@ def copied(project: Project, checkout: Path, lent: list[str], folder: Path, *, r
         if source.is_dir():
             mirror.lend(source, files / path, seen_at)
             layout.mounts.append(Mount("readable", seen_at, source))
-            layout.mounts += [Mount("hidden", seen_at / file.name) for file in secret_files([source])]
+            layout.mounts += [blanked(seen_at / file.name) for file in secret_files([source])]
         else:
             _lend_file(layout, path, source, None if bare else seen_at)
     return layout

@@ -7,7 +7,7 @@ from seasoned.hook.paths import home
 from seasoned.hook.project import Project
 from seasoned.workspace.layout import Layout
 from seasoned.workspace.toolchains import toolchain_folders
-from seasoned.workspace.view import Mount, View, secret_files
+from seasoned.workspace.view import Mount, View, blanked, secret_files
 
 # All else is unseen: other projects, mounted disks, and the sockets under /run, /tmp and /var.
 _SYSTEM = (
@@ -39,8 +39,8 @@ def build_view(
     user_home = Path.home()
     view.hide(user_home)
     for path, source in private.items():
-        if not (agent and path == user_home.resolve()):
-            view.add(Mount("writable", path, source))
+        # Codex masks its socket folder at every path of the same disk, so an agent's /tmp must be a disk of its own.
+        view.add(Mount("hidden", path) if agent else Mount("writable", path, source))
     if agent:
         view.show(user_home)
         view.show(Path("/etc/resolv.conf"))
@@ -56,7 +56,7 @@ def build_view(
         for path in hidden:
             view.hide(path)
     for file in secret_files(tool for tool in tools if tool in view.mounts):
-        view.add(Mount("hidden", file))
+        view.add(blanked(file))
     for mount in layout.mounts:
         view.add(mount)
     return view

@@ -67,7 +67,7 @@ def installation(programs: Path) -> Iterator[Path]:
     elif programs.name == "bin" and prefix != Path.home():
         yield from (prefix / name for name in ("lib", "lib64", "libexec", "include"))
     elif programs.name == "shims":
-        yield from (prefix / name for name in ("versions", "version", "installs", "libexec", "plugins"))
+        yield from (prefix / name for name in ("versions", "version", "installs", "libexec", "plugins", "pyenv.d"))
 
 
 def is_environment(folder: Path) -> bool:

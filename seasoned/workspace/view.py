@@ -17,6 +17,11 @@ class Mount:
     changes: Path | None = None  # an overlay's upper folder
 
 
+def blanked(file: Path) -> Mount:
+    """Hides one file, where a hidden mount with no source hides a folder."""
+    return Mount("hidden", file, Path(os.devnull))
+
+
 @dataclass
 class View:
     """The deepest mount above a path decides; among equals, the last one added."""
@@ -45,7 +50,7 @@ class View:
     def hide(self, path: Path) -> None:
         real = path.resolve()
         if os.path.exists(real) and real != real.parent and self._shows(real):
-            self.add(Mount("hidden", real))
+            self.add(Mount("hidden", real) if real.is_dir() else blanked(real))
 
     def _shows(self, path: Path) -> bool:
         mount = self.above(path)

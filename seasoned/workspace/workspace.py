@@ -148,8 +148,8 @@ class Workspace:
         private = {temporary: temporary}
         if self.sandbox == "bubblewrap":
             private = {Path("/tmp"): temporary, Path("/var/tmp"): temporary}
-            private[Path.home().resolve()] = private[Path.home()] = self._stand_in("home")
-            private.pop(Path("/"), None)
+            homes = set() if agent else {Path.home(), Path.home().resolve()} - {Path("/")}
+            private |= dict.fromkeys(homes, self._stand_in("home"))
         if agent and (found := shutil.which(program, path=search_path)):
             readable += [Path(found).absolute(), *installation(Path(found).resolve().parent)]
         view = build_view(
@@ -176,8 +176,7 @@ class Workspace:
             if not overlays:
                 return files.perform(action, str(self._layout.files), *arguments)
             merged = self._stand_in("merged")
-            mount = bubblewrap.overlay_words(overlays if action == "read" else overlays[:1], merged)
-            argv = [self._program, "--unshare-user", "--die-with-parent", "--dev-bind", "/", "/", *mount]
+            argv = bubblewrap.unconfined(self._program, overlays if action == "read" else overlays[:1], merged)
             request = json.dumps([action, str(merged), *arguments]).encode()
             done = subprocess.run(
                 [*argv, sys.executable, "-P", "-m", files.__name__], input=request, capture_output=True

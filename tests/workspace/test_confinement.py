@@ -170,3 +170,23 @@ def test_the_seatbelt_profile_denies_by_default_and_lets_the_deepest_rule_decide
         *(("allow", "PATH0"), ("deny", "PATH1"), ("allow", "PATH2"))
     ]
     assert "(deny default)" in profile and "network" not in profile and "quoted" not in profile
+
+
+def test_the_real_codex_starts_its_own_sandbox_inside(repo, opened, server):
+    codex = Path(os.environ.get("SEASONED_TEST_HOSTS", ""), "node_modules", ".bin", "codex")
+    require(codex.exists(), "needs Codex in SEASONED_TEST_HOSTS")
+    own = Path.home() / ".codex"
+    own.mkdir()
+    with opened(repo) as workspace:
+        line = f"cat calc.py; {python(server)} || echo offline"
+        ran = workspace.run_agent([str(codex), "sandbox", "--", "sh", "-c", line], writable=[own])
+    assert ran.stdout.endswith("a - b\noffline\n"), ran.output
+    assert "create_connection" in ran.output
+
+
+def test_a_wide_readable_folder_brings_back_neither_the_store_nor_the_live_source(repo, opened, home, tmp_path):
+    with opened(repo, "relocated", readable=[str(Path.home()), str(tmp_path)]) as workspace:
+        ran = workspace.run(
+            'read home; read live; find "$home" "$live" -mindepth 1', stdin=f"{home}/projects\n{repo}\n"
+        )
+    assert re.fullmatch("find: .*projects.*No such file or directory\n", ran.output)

@@ -75,6 +75,7 @@ def test_an_editable_install_tests_the_snapshot(tmp_path, opened, mode):
     script = f"#!{repo}/.venv/bin/python\nimport app._version, heavy\nprint(app.WORD, app._version.V, heavy.__name__)"
     write_files(packages, {"app.pth": f"{repo}/src\n", "heavy/__init__.py": "#" * 3_000_000})
     write_files(repo, {".venv/bin/app": script, "src/app/_version.py": "V = 7", ".env": "KEY=1", "dist/app": "built"})
+    write_files(repo, {".venv/pip.conf": "index-url = https://me:hunter2@example.invalid"})
     (repo / ".venv/bin/app").chmod(0o755)
     start = take_snapshot(find_project(repo))
     commit(repo, {"src/app/__init__.py": "WORD = 'new'", "src/app/version.py": "later work"})
@@ -84,6 +85,7 @@ def test_an_editable_install_tests_the_snapshot(tmp_path, opened, mode):
         assert output(workspace, "ls -A . src/app").split() == [
             *(".:", ".git", ".venv", "src", "src/app:", "__init__.py", "_version.py")
         ]
+        assert "hunter2" not in workspace.run("cat .venv/pip.conf").output
         output(workspace, "touch .venv/new")
         workspace.run("echo spoiled | tee .venv/lib/*/site-packages/heavy/__init__.py")
         assert workspace.capture() == start
