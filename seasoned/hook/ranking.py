@@ -12,13 +12,14 @@ from seasoned.hook.terms import STOP_WORDS, match_expression, stem, words_of
 MAX_WORDS = 150
 REPEAT_POWER = 0.3  # a word said ten times counts twice
 OPENING_WORDS = 10  # a task names its subject first: the first word counts twice, the tenth one and a half times
-HEAD_SCORES = "SELECT rowid, bm25(skill_heads, 1.5, 0.5) FROM skill_heads WHERE skill_heads MATCH ?"
-BODY_SCORES = "SELECT rowid, bm25(skill_bodies, 0.4) FROM skill_bodies WHERE skill_bodies MATCH ?"
-BODY_COUNT = "SELECT count(*) FROM skill_bodies WHERE skill_bodies MATCH ?"
+HEAD_SCORES = "SELECT rowid, bm25(skill_heads, 2, 1) FROM skill_heads WHERE skill_heads MATCH ?"
+BODY_SCORES = "SELECT rowid, bm25(skill_bodies, 0.5) FROM skill_bodies WHERE skill_bodies MATCH ?"
+BODY_COUNT = "SELECT count(*) FROM (SELECT 1 FROM skill_bodies WHERE skill_bodies MATCH ? LIMIT ?)"
 # Time goes with the rows scored, so bodies get an allowance of rows, in multiples of the library's size.
 ROWS_A_WORD = 0.08
 MOST_ROWS = 2.4
 FREE_ROWS = 200
+COMMON_SHARE = 0.35  # a word in more bodies than this tells too little to be worth its time
 
 
 class Ranking:
@@ -31,12 +32,13 @@ class Ranking:
             rows = connection.execute(HEAD_SCORES, (match_expression(word),)).fetchall()
             self.heads_with[stem(word)] = len(rows)
             self._add(rows, weight)
-        counts = {word: connection.execute(BODY_COUNT, (match_expression(word),)).fetchone()[0] for word in words}
+        common = max(FREE_ROWS, int(self.size * COMMON_SHARE))
+        counts = {one: connection.execute(BODY_COUNT, (match_expression(one), common)).fetchone()[0] for one in words}
         allowance = FREE_ROWS + self.size * min(ROWS_A_WORD * len(words), MOST_ROWS)
         for word in sorted(filter(counts.get, words), key=lambda word: -words[word] * self._rarity(counts[word])):
+            if (counts[word] == common or counts[word] > allowance) and len(self.scores) >= wanted:
+                continue
             allowance -= counts[word]
-            if allowance < 0 and len(self.scores) >= wanted:
-                break
             self._add(connection.execute(BODY_SCORES, (match_expression(word),)).fetchall(), words[word])
 
     def _add(self, rows: list[tuple[int, float]], weight: float) -> None:

@@ -28,7 +28,9 @@ def _redact_once(text: str) -> str:
         return text
     marked = _mark_secrets(text)
     if (marked != text or "\\" in text) and _is_json(text):
-        return _redact_json(text)
+        cleaner = _redact_json(text)
+        if cleaner != text or not _is_json(marked):  # else the secret shows only across strings, as in an argument list
+            return cleaner
     return marked
 
 

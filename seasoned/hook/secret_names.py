@@ -7,6 +7,8 @@ from seasoned.hook.secret_shapes import Span, is_placeholder
 
 CJK_NAMES = ("密码", "密碼", "密钥", "口令", "令牌", "パスワード", "비밀번호")
 STEMS = ("pass", "pwd", "secret", "token", "key", "credential", "auth", "sig", *CJK_NAMES)
+VARIANTS = ("prod", "production", "dev", "test", "staging", "live", "old", "new", "value", "base", "base64", "hex")
+ENDINGS = ("word", "wd", "phrase", "code", "s", "nature", "data", *VARIANTS)
 AFTER_STEM = (
     r"""[a-z0-9_-]{0,30}+(?=(?P<gap>(?:\\{0,8}["'])?\]?(?:"""
     r"""(?:,?\s{1,40}|,|\\n {0,40})\\?"?value\\?"?: ?"""  # a name and its value as two keys
@@ -19,7 +21,7 @@ VALUE = (
 )
 
 # Matched at the end of a name written as lower_snake_case.
-VARIANT = r"(?:_?(?:\d+|prod|production|dev|test|staging|live|old|new|value|base|b64|base64|hex|confirmation))*$"
+VARIANT = rf"(?:_?(?:\d++|confirmation|{'|'.join(VARIANTS)}))*$"
 PASSWORD_NAME = r"(?:pass(?:word|wd|phrase|code)|(?:store|key|ssh|require)pass|_pass|(?<!old)_pwd|[^\x00-\x7f])"
 TOKEN_NAME = (
     r"(?:secret|token|(?:api|access|secret|private|signing|encryption|master|account|license|subscription|app|auth"
@@ -41,14 +43,12 @@ IDENTIFIER = r"[A-Za-z]+(?:_[A-Za-z]+)+$|[A-Za-z]?[a-z]+(?:[A-Z][a-z]{2,})+$"
 
 def named_secrets(text: str, lowered: str) -> Iterator[Span]:
     for stem in STEMS:
-        if stem not in lowered:
-            continue
         scanned = 0
-        for match in re.finditer(stem + AFTER_STEM, lowered):
-            if match.start() < scanned:
+        for at, match in _names_with(stem, lowered):
+            if at < scanned:
                 continue
-            before = re.split(r"[^\w-]|\\[nrt]", text[max(match.start() - 40, 0) : match.start()], flags=re.ASCII)[-1]
-            name = before + text[match.start() : match.end()]
+            before = re.split(r"[^\w-]|\\[nrt]", text[max(at - 40, 0) : at], flags=re.ASCII)[-1]
+            name = before + text[at : match.end()]
             if _kind(name) and (value := re.compile(VALUE).match(text, match.end("gap"))):
                 start, end = value.span("quoted" if value["quote"] else "bare")
                 if not value["quote"]:
@@ -73,6 +73,16 @@ def is_named_secret(name: str, value: str) -> bool:
         return len(value) >= 6 and (name.isupper() or _is_mixed(value) or not re.match(IDENTIFIER, value))
     generated = len(value) >= 16 and _is_mixed(value) and re.search(r"[A-Za-z0-9+/]{16}", value) is not None
     return generated and (name.lower() != "key" or value != value.lower())  # a bare `key` is often a hash
+
+
+def _names_with(stem: str, lowered: str) -> Iterator[tuple[int, re.Match[str]]]:
+    """Where the stem is, and the rest of its name. Words like "passed" are skipped before any pattern is compiled."""
+    end = 0
+    while (at := lowered.find(stem, end)) >= 0:
+        end = at + len(stem)
+        goes_on = "a" <= lowered[end : end + 1] <= "z" and stem.isascii() and not lowered.startswith(ENDINGS, end)
+        if not goes_on and (match := re.compile(AFTER_STEM).match(lowered, end)):
+            yield at, match
 
 
 def _kind(name: str) -> str | None:
@@ -105,7 +115,7 @@ def _is_assigned_secret(name: str, gap: str, value: str, quoted: bool, following
         return not (gap[0] not in "\\\"'" and value[0] in " ,)")  # the end of one string, as in input("Password: ")
     if gap == "=" and (flag or name.isupper()):
         return not re.match(r"[a-z_]+(?:\.\w+)*[(\[]|process\.env", value)
-    if re.match(EXPRESSION, value) or re.match(IDENTIFIER, value):
+    if re.match(EXPRESSION, value) or re.match(IDENTIFIER, value) or value == name:
         return False
     if _is_mixed(value) or value.isdigit():
         return len(value) >= 4

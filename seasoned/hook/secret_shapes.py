@@ -28,7 +28,7 @@ PROVIDER_KEYS = {
 KEY_TAILS = {prefix: tail for prefixes, tail in PROVIDER_KEYS.items() for prefix in prefixes.split()}
 PLAIN_WORDS = r"(?:[a-z]{1,15}[0-9]{0,2}|[0-9]{1,4})(?:[_-](?:[a-z]{1,15}[0-9]{0,2}|[0-9]{1,4}))*"
 
-SAME_COMMAND = r"(?:[^\n|;&]|(?<=\\)\n){0,300}?[ \t]"
+SAME_COMMAND = r"""(?:[^\n|;&]|(?<=\\)\n){0,300}?[ \t,]["']?"""
 ARGUMENT = r"""(?:\\*["'](?=[^\s,])([^"'\n]{1,200}?)\\*["']|([^\s"'\\-][^\s"'\\]*))"""
 # Opening words, then a pattern whose last matched group is the secret.
 PLACES = {
@@ -77,7 +77,7 @@ def shaped_secrets(text: str, lowered: str) -> Iterator[Span]:
     if "PRIVATE KEY" in text:
         yield from (match.span() for match in re.finditer(PRIVATE_KEY, text))
     for opening, tail in PLACE_TAILS.items():
-        if opening in text:
+        if opening in text and ("@" in text or not opening.endswith("://")):
             yield from _last_groups(re.escape(opening) + tail, text)
     for header, value in HEADERS.items():
         if header in lowered:

@@ -19,8 +19,8 @@ EVERYDAY_WORDS = """add agent app application ask based best better bug build ca
     find first fix folder follow function generate get give go good guide handle help implement improve include input
     issue keep know like line list look main make method missing module move name need new next number one open output
     page path problem project provide put read remove rename repo repository request result return review right run save
-    script see set show skill small start step still support sure system take task tell test thing think time tool try two
-    type update use user value want way work write wrong
+    script see set show skill small start step still support sure system take task tell test thing think time tool try
+    two type update use user value want way work write wrong
     一下 一个 使用 代码 修改 函数 可以 如何 帮我 怎么 文件 添加 这个 问题 需要 项目"""
 
 

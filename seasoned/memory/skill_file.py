@@ -61,7 +61,9 @@ def read_skill(path: str | os.PathLike[str]) -> SkillText:
     file = skill_file_in(path) if os.path.isdir(path) else os.fspath(path)
     if file is None:
         raise SkillFileError(path, f"It holds no {SKILL_FILE}. Give the folder of one skill.")
-    return parse_skill(read_text(file), Path(os.path.abspath(file)).parent.name)
+    if not (text := read_text(file)).strip():
+        raise SkillFileError(file, "It is empty. Write the skill, or remove its folder.")
+    return parse_skill(text, Path(os.path.abspath(file)).parent.name)
 
 
 def skill_file_in(folder: str | os.PathLike[str]) -> str | None:

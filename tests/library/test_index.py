@@ -46,6 +46,7 @@ def test_a_bad_file_costs_only_itself(scope, shelf, put):
     put("good"), put("collection/nested")
     (put("latin") / "SKILL.md").write_bytes(b"caf\xe9")
     put("huge", body="x" * 2_000_001), put("two\n- lines")
+    (put("empty") / "SKILL.md").write_text("\n")
     (shelf / "loop").symlink_to("loop")
     (shelf / "collection" / "up").symlink_to(shelf)
     (shelf / "pipe").mkdir()
@@ -54,6 +55,7 @@ def test_a_bad_file_costs_only_itself(scope, shelf, put):
     assert set(served(scope)) == {"good", "nested"}
     causes = {Path(path).relative_to(shelf).parts[0]: cause for path, cause in problems(scope)}
     expected = {"latin": "UTF-8", "huge": "limit", "loop": "links", "pipe": "regular", "two\n- lines": "line break"}
+    expected["empty"] = "empty"
     assert causes.keys() == expected.keys()
     assert all(word in causes[name] for name, word in expected.items())
 

@@ -42,6 +42,7 @@ PLACES = [
     '{{"password": "{}", "user": "me"}}',
     '["deploy", "--password", "{}"]',
     'cut off: {{\\"api_key\\": \\"{}\\", ',
+    '["mysql", "-p{}"]',
     "<password>{}</password>",
     "Server=db;Pwd={};Database=shop",
     "CREATE USER app IDENTIFIED BY '{}';",
