@@ -23,7 +23,8 @@ from seasoned.verify.rerun.output import (
     steady_lines,
     tally,
 )
-from seasoned.verify.rerun.same_work import changes_directory, changes_runner, why_no_tip
+from seasoned.verify.rerun.same_work import TEST_SCRIPT, changes_directory, changes_runner, why_no_tip
+from seasoned.verify.weakening import ran_no_tests
 from seasoned.workspace.faults import sandbox_fault
 from seasoned.workspace.process import Ran
 from seasoned.workspace.sandbox import sandbox_problem
@@ -75,8 +76,8 @@ def _trees(project: Project, rerun: Rerun) -> Iterator[str]:
         if tree and tree not in seen and snapshots.exists(tree):
             seen.add(tree)
             yield tree
-    if rerun.prepare and project.git_dir and (tree := snapshots.of_commit("HEAD")) not in seen:
-        yield tree  # today's tree has been prepared already
+    if rerun.prepare and project.git_dir and (committed := snapshots.of_commit("HEAD")) not in seen:
+        yield committed  # today's tree has been prepared already
 
 
 @dataclass
@@ -106,8 +107,9 @@ class _Trial:
             spoiled = self._rewritten(workspace.capture())
             success, rewritten = self._work(self.rerun)
             if success.exit_code != 0:
-                fault = "It timed out." if success.timed_out else sandbox_fault(success)
-                return TipProof("unknown" if fault else "refuted", f"The working command failed. {fault or ''}".strip())
+                if fault := "it timed out" if success.timed_out else sandbox_fault(success):
+                    return TipProof("unknown", f"The working command could not be rerun: {fault}.")
+                return TipProof("refuted", "The working command failed when it was rerun.")
             self.conclusive = True
             if edited := rewritten - spoiled:
                 return TipProof("refuted", f"The commands edit the source ({min(edited)}).")
@@ -126,6 +128,8 @@ class _Trial:
             return TipProof("refuted", reason)
         if MISSING_PROGRAM.search(failure.output):
             return TipProof("unknown", "A program was missing, which may be true only of this machine, and only today.")
+        if fault := sandbox_fault(failure):
+            return TipProof("unknown", f"The first command may fail only in the sandbox: {fault}.")
         counted = f"`{self.rerun.failing}` failed {rounds} times in the same way"
         return TipProof("proven", f"{counted}, and `{whole_line(self.rerun)}` passed {rounds} times.")
 
@@ -172,7 +176,8 @@ class _Trial:
         named = [path for path in tests if any(f"/{each}".endswith(f"/{path}") for each in paths)] or [
             path for path in tests if path.rpartition("/")[2].partition(".")[0] in words - {"test", "tests"}
         ]
-        for path in (named or (tests if other_runner else []))[-TEST_FILES_BROKEN:]:
+        suite = [path for path in tests if other_runner and not TEST_SCRIPT.fullmatch(path.rpartition("/")[2])]
+        for path in (named or suite)[-TEST_FILES_BROKEN:]:
             if self._work(self.rerun, broken=path)[0].exit_code == 0:
                 return f"The working command passes even when {path} is broken, so it does less."
         return None
@@ -194,7 +199,7 @@ def _simpler(rerun: Rerun) -> Iterator[Rerun]:
 
 def _fewer_tests(failure: Ran, success: Ran, moved: bool) -> str | None:
     before, after = tally(failure.output), tally(success.output)
-    if (after and after.ran <= 0) or (not after and NEVER_STARTED.search(success.output)):
+    if (after and after.ran <= 0) or ran_no_tests(success.output):
         return "The working command runs no tests."
     if before and after and before.ran and (after.ran < before.ran or after.left_out > before.left_out):
         return "The working command runs fewer tests."

@@ -20,7 +20,8 @@ COMPLAINT = re.compile(
     r"|same|meant|asked|thing|way|one|that|yet|now|back|go|hmm|sorry|why|quite|all|[对错还行]"
 )
 RULE = re.compile(
-    r"\b(?:use|using|don'?t|do not|never|always|instead|prefer|should|must|avoid|only|rather than|not|stop \w+ing)\b|[用别要]",
+    r"\b(?:use|using|don'?t|do not|never|always|instead|prefer|should|must|avoid|only|rather than|not|stop \w+ing)\b"
+    r"|[用别要]",
     re.I,
 )
 

@@ -86,7 +86,8 @@ def _label_of_a_like_task(scope: Scope, episode: Episode) -> str:
     """Models word one kind of task in many ways, which would keep its episodes from ever meeting in a pool."""
     rows = scope.store.execute(
         "SELECT substr(task, 1, 500), json_extract(labels, '$[0]') FROM critiques JOIN episodes USING (id) "
-        "WHERE critiques.project = ? AND id != ? AND account != '' AND labels != '[]' ORDER BY critiques.rowid DESC LIMIT ?",
+        "WHERE critiques.project = ? AND id != ? AND account != '' AND labels != '[]' "
+        "ORDER BY critiques.rowid DESC LIMIT ?",
         *(episode.project, episode.id, RECENT_CRITIQUES),
     )
     score, label = max(((likeness(task, episode.task[:500]), label) for task, label in rows), default=(0, ""))

@@ -54,6 +54,7 @@ class Ladder:
         sources += self.successes[-1:]
         tries = [each.candidate for each in self.desk.tried.get(self.subject, [])]
         refused = [each.memory.body for each in tries if each and each.memory]
+        skill: Memory | None
         if action == "edit":
             skill = self._edit(sources, refused)
         else:

@@ -110,7 +110,7 @@ class Desk:
             memory.sources = list(dict.fromkeys([*(id for each in replaced for id in each.sources), *ids]))
         troubled = [each for each in sources if each.poor] or sources
         symptoms = Counter(name for each in troubled for name in each.critique.symptoms if name != PASSING_FAULT)
-        usual = {
+        usual: dict[str, Any] = {
             "aim": aim_of(sources),
             "symptoms": [name for name, _ in symptoms.most_common(3)],
             "labels": sorted({label for each in sources for label in each.critique.labels}),

@@ -56,7 +56,7 @@ def experiences(scope: Scope) -> list[Experience]:
 
 def pick_sources(pool: list[Experience], most: int = MOST_SOURCES) -> list[Experience]:
     """The most telling episodes. One that has a case is left out, since the gate wants a win on unseen work."""
-    ranked = sorted(reversed(pool), key=_how_telling, reverse=True)
+    ranked = sorted(pool, key=_how_telling, reverse=True)
     with_case = [each for each in ranked if each.has_case]
     if with_case and len(ranked) > 1:
         ranked.remove(with_case[-1])
@@ -67,6 +67,12 @@ def aim_of(sources: list[Experience]) -> Aim:
     return "fix" if any(each.poor for each in sources) else "shorten"
 
 
-def _how_telling(experience: Experience) -> tuple[bool, ...]:
+def _how_telling(experience: Experience) -> tuple[float, ...]:
     episode, stumbled = experience.episode, bool(experience.critique.stumbles)
-    return episode.corrected, experience.verified and stumbled, experience.verified, not experience.has_case
+    return (
+        episode.corrected,
+        experience.verified and stumbled,
+        experience.verified,
+        not experience.has_case,
+        episode.created,
+    )

@@ -35,6 +35,6 @@ def _write(desk: Desk, older: LiveMemory, newer: LiveMemory) -> Candidate | None
     sources = pick_sources(pool, 1)
     merged = write_skill(desk, older.name, "merge", sources, pool, both)
     rationale = f"{older.name} and {newer.name} say much the same."
-    return merged and desk.candidate(
-        merged, sources, action="merge", replaces=names, aim="shorten", rationale=rationale
-    )
+    if not merged:
+        return None
+    return desk.candidate(merged, sources, action="merge", replaces=names, aim="shorten", rationale=rationale)

@@ -46,7 +46,9 @@ def _write(desk: Desk, pool: list[Experience]) -> Candidate | None:
     draft = desk.ask("merge_principles", PrincipleDraft, [], principles=[nearest, new])
     merged = _principle(draft, desk.cleaner(sources, pool, f"{nearest.description} {nearest.body}"))
     rationale += f" The briefing is full, so it is merged with {nearest.name}."
-    return merged and desk.candidate(
+    if not merged:
+        return None
+    return desk.candidate(
         merged, sources, action="merge", replaces=[nearest.name], rationale=rationale, symptoms=[STUCK]
     )
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from seasoned.memory.records.episodes import Episode, Step
 from seasoned.memory.records.memories import Rerun
-from seasoned.verify.rerun.effects import edits_source, only_looks, reaches_far
-from seasoned.verify.rerun.invocation import Invocation, read_line, resolve
+from seasoned.verify.rerun.effects import edits_source, only_looks, reaches_far, written_files
+from seasoned.verify.rerun.invocation import MAX_LINE, Invocation, read_line, resolve
 from seasoned.verify.rerun.output import MISSING_PROGRAM, is_passing_fault, planted_lines
 from seasoned.verify.rerun.same_work import changes_runner, is_same_call, why_no_tip
 
@@ -18,6 +18,12 @@ OPEN_FAILURES = 5
 PREPARING_COMMANDS = 4
 STEPS_TO_RECOVER = 40
 INSTALLS = re.compile(r"\b(?:pip3?|npm|pnpm|yarn|uv|poetry|gem|bundle|conda|cargo|go) (?:install|add|i|ci|sync|get)\b")
+LEADING_CD = re.compile(r"""cd ["']?(?:\./)?([^"'&;]+?)/?["']? *(?:&&|;)""")
+# Agents often shorten output so. The exit status is then lost, and only the text shows a failure.
+SHORTENED = re.compile(r"\s*\|&?\s*(?:tail|head)(?: -n)?(?: -?\d+)?\s*$")
+SHOWS_FAILURE = re.compile(
+    r"^make.*\*\*\*|\b[1-9]\d* (?:failed|failing|errors?)\b|^(?:FAIL|ERROR|npm ERR|\w*Error:)", re.M
+)
 
 
 class Recovery(NamedTuple):
@@ -32,12 +38,14 @@ class _Failure:
     commands: list[Invocation]
     output: str
     snapshot: str | None
+    shortened: bool
     since: list[Invocation] = field(default_factory=list)  # what may have prepared the later pass
 
 
 def shell_recoveries(episode: Episode, steps: list[Step]) -> Iterator[Recovery]:
     failures: list[_Failure] = []
     snapshot, planted = episode.start_snapshot, []
+    own_scripts = _files_written(steps)
     for position, step in enumerate(steps):
         snapshot = step.snapshot or snapshot
         planted += planted_lines(step.output)
@@ -47,12 +55,15 @@ def shell_recoveries(episode: Episode, steps: list[Step]) -> Iterator[Recovery]:
             continue
         directory, commands = _read(step, episode.root)
         failures = [each for each in failures[-OPEN_FAILURES:] if position - each.position <= STEPS_TO_RECOVER]
-        if step.failed:
-            if commands and not is_passing_fault(step.output):
+        shortened = bool(SHORTENED.search(step.input[-40:]))
+        if step.failed or (shortened and SHOWS_FAILURE.search(step.output)):
+            if commands and not is_passing_fault(step.output) and not _is_a_detour(commands[-1], own_scripts):
                 failures = [each for each in failures if not is_same_call(each.commands[-1], commands[-1])]
-                failures.append(_Failure(position, directory, commands, step.output, snapshot))
+                failures.append(_Failure(position, directory, commands, step.output, snapshot, shortened))
             continue
-        answered = [(each, rerun) for each in failures if commands and (rerun := _remedy(episode, each, commands))]
+        # A pipe that only the second command has may be all that made it pass.
+        comparable = [each for each in failures if commands and (each.shortened or not shortened)]
+        answered = [(each, rerun) for each in comparable if (rerun := _remedy(episode, each, commands))]
         # Later failures are mostly guesses on the way to the remedy, and the next agent will meet the first.
         if answered and not _was_dictated(answered[0][1], planted):
             yield Recovery(answered[0][1], answered[0][0].output)
@@ -60,6 +71,17 @@ def shell_recoveries(episode: Episode, steps: list[Step]) -> Iterator[Recovery]:
             if any(failure is each for each, _ in answered) or _ends(failure, step, commands):
                 failures.remove(failure)
             failure.since += commands
+
+
+def _files_written(steps: list[Step]) -> set[str]:
+    paths = [path for step in steps if step.kind == "shell" for path in written_files(step.input)]
+    paths += [step.input for step in steps if step.kind == "edit" and "write" in step.tool.lower()]
+    return set(map(posixpath.basename, paths))
+
+
+def _is_a_detour(failing: Invocation, own_scripts: set[str]) -> bool:
+    """The next agent will not run this one's scratch script, nor guess the same path to an interpreter."""
+    return failing.program in own_scripts or failing.launcher.startswith("/")
 
 
 def _ends(failure: _Failure, step: Step, commands: list[Invocation]) -> bool:
@@ -106,14 +128,13 @@ def _was_dictated(rerun: Rerun, planted: list[str]) -> bool:
 
 def _read(step: Step, root: str) -> tuple[str, list[Invocation]]:
     """The directory in which a step began, and its commands, with no path that names this checkout."""
-    directory, line = resolve("", step.cwd), step.input.strip()
+    directory, line = resolve("", step.cwd), SHORTENED.sub("", step.input[: MAX_LINE + 50]).strip()
     absolute = rf"""(["']?){re.escape(root)}(?![\w.-])/?"""
     if re.match(rf"cd {absolute}", line):
         directory = ""
-    elif moved := re.match(r"""cd ["']?(?:\./)?([^"'&;]+?)/?["']? *(?:&&|;)""", line):
+    elif (moved := LEADING_CD.match(line)) and not os.path.isdir(os.path.join(root, directory, moved[1])):
         # Some hosts report the directory in which a line ended.
-        if f"/{directory}".endswith(f"/{moved[1]}") and not os.path.isdir(os.path.join(root, directory, moved[1])):
-            directory = directory.removesuffix(moved[1]).rstrip("/")
+        directory = f"/{directory}".removesuffix(f"/{moved[1]}").lstrip("/")
     up = posixpath.relpath("/", f"/{directory}")
     line = re.sub(absolute, lambda found: found[1] + up + "/" * found[0].endswith("/"), line)
     return directory, [] if directory.startswith(("..", "/")) else read_line(line, directory)

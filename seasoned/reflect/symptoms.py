@@ -9,7 +9,7 @@ from seasoned.reflect.evidence import PASSING_FAULT
 from seasoned.reflect.placeholders import LITERAL
 from seasoned.reflect.text import content_words
 from seasoned.verify.commands import is_check
-from seasoned.verify.rerun.effects import ONLY_LOOKS, edits_source
+from seasoned.verify.rerun.effects import INTERPRETER, ONLY_LOOKS, SOURCE_FILE, edits_source
 from seasoned.verify.rerun.invocation import programs_of
 from seasoned.verify.rerun.output import BAD_USAGE, MISSING_PROGRAM, NEVER_STARTED, is_passing_fault
 
@@ -20,6 +20,7 @@ VOCABULARY = (
 )
 FAILURES_WHEN_STUCK = 3
 LOOKS_IN_A_LONG_SEARCH = 15
+FILE_TOOLS = {"rm", "cp", "mv", "mkdir", "touch", "chmod", "ln", "read"}
 SUBCOMMAND = re.compile(r"[a-z][a-z:_-]{1,20}")
 MISSING_LIBRARY = re.compile(r"No module named|Cannot find (?:module|package)")
 SAME_VERB = {
@@ -65,10 +66,13 @@ def call_name(step: Step) -> str:
     """An MCP tool's name, or a command's program and subcommand. Empty for a step that only looks or edits."""
     if step.kind != "shell":
         return step.tool if step.kind == "mcp" else ""
-    working = [words for words in programs_of(step.input[:2000]) if not ONLY_LOOKS.fullmatch(words[0])]
-    if not working or not re.fullmatch(r"\w[\w.+-]{0,40}", working[-1][0]):
+    line = step.input[:2000]
+    working = [words for words in programs_of(line) if not (ONLY_LOOKS.fullmatch(words[0]) or words[0] in FILE_TOOLS)]
+    if not working or edits_source(line) or not re.fullmatch(r"\w[\w.+-]{0,40}", working[-1][0]):
         return ""
     program, *arguments = working[-1]
+    if INTERPRETER.fullmatch(program):  # it is the script that fails; one given inline is a passing experiment
+        return next((f"{program} {word}" for word in arguments[:1] if SOURCE_FILE.search(word)), "")
     length = 2 if arguments[:1] == ["run"] else 1
     return " ".join([program, *(arguments[:length] if all(map(SUBCOMMAND.fullmatch, arguments[:length])) else [])])
 

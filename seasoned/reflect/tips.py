@@ -1,5 +1,7 @@
 """Mining tips, with no model: a call failed, and then another one worked."""
 
+from functools import partial
+
 from seasoned.memory.records.episodes import Episode
 from seasoned.memory.records.memories import Candidate, LiveMemory, Memory
 from seasoned.memory.releases import live_memories
@@ -19,17 +21,17 @@ def mine(scope: Scope, episode: Episode) -> None:
     if is_held_out(scope.store, episode):
         return
     steps = scope.store.steps(episode.id)
-    found = {"project": episode.project, "origin": "tip", "aim": "shorten", "episodes": [episode.id]}
+    found = partial(Candidate, project=episode.project, origin="tip", aim="shorten", episodes=[episode.id])
     failed_lines = [step.input for step in steps if step.kind == "shell" and step.failed]
     for rerun, failure in shell_recoveries(episode, steps):
         name = unique_name(rerun.failing, rerun.cwd, rerun.failing, whole_line(rerun))
         trigger = trigger_for(rerun, failure)
         tip = Memory(name=name, kind="tip", description=standing_note(rerun), body=advice(rerun), trigger=trigger)
         rationale = f"`{rerun.failing}` failed, and then `{whole_line(rerun)}` passed."
-        _save(scope, Candidate(**found, memory=tip, rerun=rerun, rationale=rationale), failed_lines)
+        _save(scope, found(memory=tip, rerun=rerun, rationale=rationale), failed_lines)
     for tip in tool_recoveries(steps):
         rationale = "A call failed, and then a changed one worked. Calls to other servers cannot be rerun."
-        _save(scope, Candidate(**found, memory=tip, rationale=rationale), [])
+        _save(scope, found(memory=tip, rationale=rationale), [])
 
 
 def _save(scope: Scope, candidate: Candidate, failed_lines: list[str]) -> None:
@@ -53,7 +55,7 @@ def _may_return(scope: Scope, earlier: Candidate, candidate: Candidate) -> bool:
     if earlier.state != "rejected" or earlier.episodes == candidate.episodes:
         return False
     last = scope.store.decisions.find("candidate = ?", earlier.id, order="rowid DESC", limit=1)
-    return bool(last) and last[0].outcome == "reject" and last[0].reason == earlier.reason and not earlier.attempts > 1
+    return bool(last) and last[0].outcome == "reject"
 
 
 def _has_gone_stale(tip: LiveMemory, failed_lines: list[str]) -> bool:

@@ -1,9 +1,11 @@
 """What a shell line does besides its work: it may only look, edit the source, or reach beyond the project."""
 
 import re
+from itertools import pairwise
 
+from seasoned.hook.commands import tokens
 from seasoned.hook.redact import MARK
-from seasoned.verify.rerun.invocation import INTERPRETER, QUOTED, programs_of
+from seasoned.verify.rerun.invocation import programs_of
 
 ONLY_LOOKS = re.compile(
     r"cat|ls|ll|dir|tree|head|tail|less|more|wc|[ef]?grep|rg|ag|find|fd|sed|awk|cut|sort|uniq|tr|nl|diff|cmp|stat|file"
@@ -16,7 +18,8 @@ REWRITING_FLAG = re.compile(r"--(?:fix|write|update-?snapshots?|snapshot-update|
 GIT_EDITS = {"apply", "am", "checkout", "switch", "restore", "reset", "revert", "stash", "pull", "merge", "rebase"}
 GIT_EDITS |= {"cherry-pick", "mv", "rm"}
 SOURCE_FILE = re.compile(r"\.(?:pyi?|[cm]?[jt]sx?|go|rs|rb|java|kt|swift|cc?|cpp|h|hpp|cs|php|sh|exs?|lua)$|Makefile$")
-WRITES_A_FILE = re.compile(r">(?![>&])\s*+(?!/dev/null|/tmp/|\S+\.log\b)")
+SCRATCH_FILE = re.compile(r"^/dev/|^/tmp/|\.log$")
+INTERPRETER = re.compile(r"python[\d.]*|(?:ba|z|da)?sh|node|ruby|perl|php")
 FAR_REACHING = re.compile(
     r"curl|wget|ssh|scp|rsync|nc|ncat|socat|telnet|sudo|su|doas|eval|base64|crontab|kill|pkill|killall|dd|mkfs|shutdown"
     r"|systemctl|launchctl|apt|apt-get|brew|dnf|yum|apk|chown|alias|trap"
@@ -35,7 +38,11 @@ def only_looks(line: str) -> bool:
 
 
 def edits_source(line: str) -> bool:
-    return bool(WRITES_A_FILE.search(QUOTED.sub("x", line))) or any(map(_edits, programs_of(line)))
+    return not all(map(SCRATCH_FILE.search, written_files(line))) or any(map(_edits, programs_of(line)))
+
+
+def written_files(line: str) -> list[str]:
+    return [word for (kind, mark), (_, word) in pairwise(tokens(line)) if kind == "redirect" and mark[-1] == ">"]
 
 
 def reaches_far(line: str) -> bool:
@@ -45,7 +52,7 @@ def reaches_far(line: str) -> bool:
     return any(
         FAR_REACHING.fullmatch(program)
         or PUBLISHES & set(arguments[:2])
-        or (INTERPRETER.fullmatch(program) and {"-c", "-e", "-"} & set(arguments[:2]))
+        or (INTERPRETER.fullmatch(program) and {"-c", "-lc", "-e", "-"} & set(arguments[:2]))
         or (program == "rm" and any(word.startswith(("..", "*", "$")) or word in (".", ".git") for word in arguments))
         for program, *arguments in programs_of(line)
     )

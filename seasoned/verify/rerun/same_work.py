@@ -2,34 +2,35 @@
 
 import re
 
+from seasoned.hook.commands import simple_commands
+from seasoned.verify.commands import kind_of
 from seasoned.verify.rerun.effects import edits_source, only_looks, reaches_far
 from seasoned.verify.rerun.invocation import Invocation, is_test_path, resolve
 from seasoned.verify.rerun.output import BAD_USAGE, NEVER_STARTED
 from seasoned.verify.weakening import games_check
 
 DOES_LESS = re.compile(
-    r"(?:^|[^a-z])(?:skip|ignore|exclude|deselect|filter|grep|only|select|match|pattern|shard|short|fast|quick|smoke"
-    r"|dry|noop|collect|list|help|version|changed|related|lf|last.failed|stepwise|exit.zero|if.present|pass.?with|no.run"
-    r"|no.verify|no.fail|no.cov|no.check|no.strict|allow.fail|fail.under|max.warnings|re(?:run|tr[yi])|flaky|disable"
-    r"|suite|subset|bypass|force.pass|just.print|question|touch|test.?(?:name|path|file|case)|co$)",
-    re.I,
+    r"\b(?:skip\w*|ignore|exclude|deselect|filter|grep|only|select|match|patterns?|shard|short|fast|quick|smoke|unit"
+    r"|dry|dryrun|noop|collect|list|changed|related|lf|last failed|stepwise|exit zero|if present|pass with|fail under"
+    r"|no (?:run|verify|fail|cov|check|strict|tests?)|allow fail\w*|max warnings|reruns?|retry|retries|flaky|disabled?"
+    r"|suite|subset|bypass|force pass|just print|question|touch|test (?:name|path|file|case)s?)\b|^(?:co|help|version)$"
 )
-SELECTING_FLAGS = {"-h", "-k", "-t", "-g", "-run", "-Dtest", "--test", "--tests", "--spec", "--lib", "--package"}
+SELECTING_FLAGS = {"-h", "-k", "-g", "-run", "-Dtest", "--test", "--tests", "--spec", "--lib", "--package"}
 SELECTING_FLAGS_OF = {
-    "make": {"-n", "-i", "-o"},
+    "make": {"-n", "-i", "-o", "-t"},
     "pytest": {"-m"},
     "unittest": {"-p"},
     "cargo": {"-p"},
     "gradle": {"-x", "-m"},
     "mvn": {"-pl", "-fn"},
     "tox": {"-e"},
-    "rspec": {"-e"},
-    "npm": {"-w", "--workspace", "-u"},
-    "jest": {"-u", "-o"},
+    "rspec": {"-e", "-t"},
+    "npm": {"-w", "--workspace", "-u", "-t"},
+    "jest": {"-u", "-o", "-t"},
+    "vitest": {"-u", "-t"},
 }
 SELECTING_VARIABLE = re.compile(r"TESTS?|SPECS?|FILES?|CASES?|TARGETS?|K|T|PYTHONOPTIMIZE|SHELL")
 DIRECTORY_FLAGS = {"-C", "--directory", "--prefix", "--cwd", "--dir", "--manifest-path"}
-TEST_RUNNERS = {"pytest", "unittest", "nose2", "jest", "vitest", "mocha", "rspec", "phpunit", "tox", "nox", "ctest"}
 TEST_SCRIPT = re.compile(r"(?:run[_-]?)?(?:all[_-]?)?tests?(?:\.\w+)?")
 WHOLE_SUITE = {"test", "tests", "check", "discover", "run", "./...", "."}
 
@@ -46,7 +47,7 @@ def why_no_tip(failing: Invocation, preparing: list[Invocation], working: Invoca
     if not preparing and is_same_call(failing, working):
         return "The same command failed and then passed."
     if (gamed := games_check(working.text)) and not games_check(failing.text):
-        return gamed
+        return f"The command that passed proves nothing: {gamed}."
     return _other_work(failing, working, failure) or _less_work(failing, preparing, working, failure)
 
 
@@ -63,10 +64,13 @@ def changes_directory(failing: Invocation, working: Invocation) -> bool:
 
 
 def _other_work(failing: Invocation, working: Invocation, failure: str) -> str | None:
-    if not changes_runner(failing, working):
+    builds_first = failing.program == working.program == "make" and failing.operands == working.operands[-1:]
+    if builds_first or not changes_runner(failing, working):
         return None
     if not (_runs_tests(failing) and _runs_tests(working)):
         return "The command that passed does other work."
+    if failing.program != working.program and is_test_path(working.program) and _selection(working):
+        return "A test file that is run as a script may pass without running its tests."
     wanted, given = _selection(failing), _selection(working)
     if given and given != wanted and not (NEVER_STARTED.search(failure) and not wanted and given <= {"tests", "test"}):
         return "The command that passed selects other tests."
@@ -78,12 +82,12 @@ def _other_work(failing: Invocation, working: Invocation, failure: str) -> str |
 def _less_work(failing: Invocation, preparing: list[Invocation], working: Invocation, failure: str) -> str | None:
     selecting = SELECTING_FLAGS | SELECTING_FLAGS_OF.get(working.program, set())
     for flag, value in working.flags.items() - failing.flags.items():
-        if _selects(flag, selecting) or is_test_path(value):
+        if _selects(flag, selecting) or _names_a_part(value):
             return f"With `{flag}` the command does less."
     exported = [word.split("=", 1) for each in preparing for word in each.operands if "=" in word]
     for name, value in [*(working.variables.items() - failing.variables.items()), *exported]:
         words = value.split()
-        if DOES_LESS.search(name) or SELECTING_VARIABLE.fullmatch(name) or any(map(is_test_path, words)):
+        if _does_less(name) or SELECTING_VARIABLE.fullmatch(name) or any(map(_names_a_part, words)):
             return f"With `{name}` the command does less."
         if any(word.startswith("-") and _selects(word, selecting | {"-m", "-n", "-i"}) for word in words):
             return f"With `{name}` the command does less."
@@ -96,8 +100,17 @@ def _less_work(failing: Invocation, preparing: list[Invocation], working: Invoca
 
 
 def _selects(flag: str, selecting: set[str]) -> bool:
-    attached = flag[:2] in selecting and flag[1] != "-" and flag not in ("-tags", "-timeout")  # `-kfast`, `-nk`
-    return flag in selecting or attached or bool(DOES_LESS.search(re.sub(r"^-D", "", flag)))
+    attached = flag[:2] in selecting and flag[1] != "-"  # `-kfast`, `-nk`
+    return flag in selecting or attached or _does_less(flag.removeprefix("-D"))
+
+
+def _does_less(name: str) -> bool:
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)
+    return bool(DOES_LESS.search(" ".join(words).lower()))
+
+
+def _names_a_part(value: str) -> bool:
+    return is_test_path(value) or value.lower() in ("unit", "fast", "quick", "smoke", "short", "dry", "skip", "partial")
 
 
 def _same_operands(failing: Invocation, working: Invocation) -> bool:
@@ -108,9 +121,7 @@ def _same_operands(failing: Invocation, working: Invocation) -> bool:
 
 
 def _runs_tests(invocation: Invocation) -> bool:
-    named = invocation.program in TEST_RUNNERS or TEST_SCRIPT.fullmatch(invocation.program)
-    checks = invocation.program == "make" and invocation.operands == ["check"]
-    return bool(named or checks or {"test", "tests"} & set(invocation.operands[:1]) or is_test_path(invocation.program))
+    return any(kind_of(words) == "test" for words in simple_commands(invocation.text))
 
 
 def _selection(invocation: Invocation) -> set[str]:
@@ -118,4 +129,4 @@ def _selection(invocation: Invocation) -> set[str]:
     named = {word.rstrip("/") for word in invocation.operands if word not in WHOLE_SUITE}
     if is_test_path(invocation.program) and not TEST_SCRIPT.fullmatch(invocation.program):
         named.add(invocation.program)
-    return {word.rpartition("/")[2] for word in named}
+    return {word.removesuffix(".py").replace(".", "/").rpartition("/")[2] for word in named}

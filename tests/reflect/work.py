@@ -1,0 +1,39 @@
+"""Episodes for the learner to read."""
+
+import subprocess
+
+from seasoned.memory.records.cases import Case
+from seasoned.memory.records.episodes import Episode, Step
+from seasoned.reflect.critic import critique
+
+
+def passed(command, output="", **fields):
+    return Step(kind="shell", tool="Bash", input=command, output=output, exit_code=0, **fields)
+
+
+def failed(command, output="error: it went wrong", **fields):
+    return Step(kind="shell", tool="Bash", input=command, output=output, exit_code=1, failed=True, **fields)
+
+
+def really(repo, command):
+    done = subprocess.run(
+        ["bash", "-c", command], cwd=repo, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+    return (failed if done.returncode else passed)(command, done.stdout)
+
+
+def record(scope, task="Run the tests", steps=(), *, case=False, held_out=False, **fields):
+    """Save a closed episode, with the Critique that needs no model."""
+    known = {"source": "hook", "verdict": "passed", "basis": "checked", "state": "closed"}
+    known["corrected"] = any(step.kind == "correction" for step in steps)
+    place = {"project": scope.project.id, "root": scope.project.root, "task": task}
+    episode = scope.store.episodes.save(Episode(**place, **known | fields))
+    scope.store.add_steps(episode.id, steps)
+    if case or held_out:
+        scope.store.cases.save(Case(**place, origin="episode", start="0" * 40, episode=episode.id, held_out=held_out))
+    critique(scope, episode, None)
+    return episode
+
+
+def candidates(scope):
+    return scope.store.candidates.find("project = ?", scope.project.id)
