@@ -45,16 +45,18 @@ def why_command(scope: "Scope", name: str, as_json: bool) -> None:
 
     It also works for one that was retired, rolled back or rejected.
     """
-    from seasoned.cli.memories import find_memory
+    from seasoned.memory.catalogue import find
     from seasoned.memory.history import releases_of
     from seasoned.memory.releases import live_memory
 
     store, project = scope.store, scope.project.id
     releases = releases_of(store, project, name)
-    named = store.candidates.find("project = ? AND memory ->> 'name' = ? AND state != 'released'", project, name)
+    named = store.candidates.find(
+        "project = ? AND json_extract(memory, '$.name') = ? AND state != 'released'", project, name
+    )
     candidates = [*filter(None, (store.candidates.get(each.candidate or "") for each in releases)), *named]
     memory = live_memory(store, project, name)
-    own = None if releases or candidates else find_memory(scope, name)
+    own = None if releases or candidates else find(scope, name)
     if as_json:
         traces = [_trace(scope, candidate) for candidate in candidates]
         print_json({"name": name, "memory": memory or own, "candidates": traces, "releases": releases})

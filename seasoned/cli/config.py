@@ -1,0 +1,165 @@
+"""`seasoned config`: reading and setting validated keys."""
+
+import json
+import os
+from typing import Any
+
+import click
+
+from seasoned.cli.common import (
+    json_option,
+    open_scope,
+    plain,
+    print_json,
+    print_table,
+    project_option,
+    say,
+    say_field,
+)
+from seasoned.cli.status import decision_cost
+from seasoned.hook.errors import SeasonedError
+from seasoned.hook.paths import CONFIG, folder_in_home
+
+
+def _keys(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+    from seasoned.memory.settings import known_keys
+
+    return [key for key in known_keys() if key.startswith(typed)]
+
+
+key_argument = click.argument("key", shell_complete=_keys)
+
+
+@click.group("config", invoke_without_command=True)
+@json_option
+def config_command(as_json: bool) -> None:
+    """Read and change the settings.
+
+    They are in config.toml in the Seasoned home, and hold for all projects.
+    """
+    context = click.get_current_context()
+    if not context.invoked_subcommand:
+        context.invoke(list_settings, as_json=as_json)
+
+
+@config_command.command("list")
+@json_option
+def list_settings(as_json: bool) -> None:
+    """List every setting with its value."""
+    from seasoned.memory.settings import load_settings
+    from seasoned.memory.settings_file import describe_settings, written_values
+
+    written = written_values()
+    settings = [
+        each | {"value": written.get(each["key"], each["default"]), "set": each["key"] in written}
+        for each in describe_settings()
+    ]
+    if as_json:
+        click.echo(json.dumps(settings, indent=2, default=str))  # TOML has dates, which are wrong for any key
+    else:
+        rows = [(each["key"], _literal(each["value"]) + " (set)" * each["set"]) for each in settings]
+        print_table(("key", "value"), rows, "")
+        say("`seasoned config get KEY --explain` says what a key does.", "dim")
+    load_settings()  # names what is wrong with the file, if anything
+
+
+@config_command.command("get")
+@key_argument
+@click.option("--explain", is_flag=True, help="Also print what it does, and its default.")
+@json_option
+def get_setting(key: str, explain: bool, as_json: bool) -> None:
+    """Print one setting's value."""
+    from seasoned.memory.settings_file import checked, default_of, describe_settings, written_values
+
+    value = checked(key, written_values().get(key, default_of(key)))
+    if as_json:
+        print_json(value)
+    elif explain:
+        say(f"{key} = {_literal(value)}", "bold")
+        say_field("Meaning", next(each["description"] for each in describe_settings() if each["key"] == key))
+        say_field("Default", _literal(default_of(key)))
+    else:
+        say(value if isinstance(value, str) else _literal(value))
+
+
+@config_command.command("set", context_settings={"ignore_unknown_options": True})
+@key_argument
+@click.argument("words", metavar="VALUE...", nargs=-1, required=True)
+@json_option
+@project_option
+def set_setting(key: str, words: tuple[str, ...], as_json: bool, project: str | None) -> None:
+    """Set one key. A list takes several values.
+
+    Allowing replays, or changing their budget, shows what a decision costs in this project.
+    """
+    from seasoned.gate.pace import estimate_decision
+    from seasoned.memory.settings_file import set_value
+
+    answer = {"key": key, "value": set_value(key, words)}
+    settings = _settings_or_warning()
+    if settings and settings.replay.agent != "off" and (key == "replay.agent" or key.startswith("budget.")):
+        scope = open_scope(project)
+        answer["decision"] = estimate_decision(scope.store, scope.project.id, settings.budget)._asdict()
+    if as_json:
+        print_json(answer)
+        return
+    say(f"{key} = {_literal(answer['value'])}")
+    if "decision" in answer:
+        budget = settings.budget
+        say_field("Cost", decision_cost(answer["decision"]))
+        say_field("Limit", f"Each day: ${budget.usd:.2f}, {budget.tokens:,} tokens, {budget.runs:,} replays.")
+    if settings:
+        say_field("Note", _consequence(key, settings), "yellow")
+
+
+@config_command.command("unset")
+@key_argument
+@json_option
+def unset_setting(key: str, as_json: bool) -> None:
+    """Put one key back to its default."""
+    from seasoned.memory.settings_file import describe_settings, unset_value
+
+    unset_value(key)
+    _settings_or_warning()
+    default = next((each["default"] for each in describe_settings() if each["key"] == key), None)
+    if as_json:
+        print_json({"key": key, "value": default})
+    else:
+        say(f"Removed {key}." if default is None else f"{key} = {_literal(default)} (the default)")
+
+
+@config_command.command("edit")
+def edit_settings() -> None:
+    """Open config.toml in your editor, and then check it."""
+    from seasoned.memory.settings import load_settings
+
+    path = os.path.join(folder_in_home(), CONFIG)
+    click.edit(filename=path)
+    load_settings()
+    say(f"{path} is valid.")
+
+
+def _settings_or_warning() -> Any:
+    from seasoned.memory.settings import load_settings
+
+    try:
+        return load_settings()
+    except SeasonedError as error:
+        click.echo(f"warning: {plain(error)}", err=True)
+        return None
+
+
+def _consequence(key: str, settings: Any) -> str:
+    if key == "replay.agent" and settings.replay.agent == "builtin" and not settings.model.for_role("agent"):
+        return "The built-in agent needs a model: set model.name."
+    if key == "replay.agent" and settings.replay.agent == "command" and not settings.replay.command:
+        return "Name the agent's command line in replay.command."
+    if key == "model.name" and settings.model.name:
+        return "Redacted episodes now go to this model, within the daily budget. `seasoned doctor` tries it."
+    if key == "sandbox.waive" and settings.sandbox.waive:
+        return "Where there is no sandbox, commands will now reach your files and the network."
+    return ""
+
+
+def _literal(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str)

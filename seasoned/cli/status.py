@@ -1,0 +1,191 @@
+"""`seasoned status`: one screen."""
+
+import os
+import shutil
+import textwrap
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import click
+
+from seasoned.cli.common import (
+    LABEL_WIDTH,
+    ago,
+    count,
+    json_option,
+    one_line,
+    print_json,
+    project_folder,
+    project_option,
+    styled,
+)
+from seasoned.hook.errors import SeasonedError
+from seasoned.hook.project import find_project
+
+Facts = dict[str, Any]
+
+SCREEN_LINES = 22  # of 24, with the command above and the prompt below
+WIDEST = 110
+MISSING = {
+    "model": "With a model, reflection would also write skills.",
+    "replays": "With replays, the gate would prove and release by itself.",
+    "budget": "The budget allows no replay.",
+}
+
+
+class Row(NamedTuple):
+    section: str
+    text: str
+    style: str | None = None
+
+
+@click.command("status")
+@json_option
+@project_option
+def status_command(as_json: bool, project: str | None) -> None:
+    """See what was learned, what waits and what it cost.
+
+    It also says whether memory helps, and names the one next step. Long causes are cut to fit; --json has them whole.
+    """
+    from seasoned.memory.database import Database
+    from seasoned.worker.overview import overview
+
+    if not os.path.isdir(folder := project_folder(project)):
+        raise SeasonedError(f"The project {folder[:200]!r} is not a folder. Give the path of your checkout.")
+    facts = overview(Database(), find_project(folder))
+    if as_json:
+        print_json(facts)
+        return
+    width = min(max(shutil.get_terminal_size().columns, 40), WIDEST)
+    state = " (paused)" if facts["paused"] else " (recording is off here)" * facts["switched_off"]
+    click.echo(styled(one_line(f"Seasoned{state} in {facts['project']['root']}", width), "bold"))
+    sections = (_learned, _waiting, _helps, _cost, _funnel, _hosts, _problems, _next)
+    click.echo("\n".join(_fitted([row for section in sections for row in section(facts)], width - LABEL_WIDTH)))
+
+
+def decision_cost(estimate: Facts) -> str:
+    parts = [count(estimate["runs"], "replay")]
+    parts += [f"{_short(estimate['tokens'])} tokens"] if estimate["tokens"] else []
+    parts += [f"${estimate['usd']:.2f}"] if estimate["usd"] else []
+    if estimate["days"] is None:
+        return f"A decision takes about {', '.join(parts)}, and the budget allows none."
+    unmeasured = " or more, as no replay has shown its price yet" if estimate["tokens"] is None else ""
+    return f"A decision takes about {', '.join(parts)}: {count(estimate['days'], 'day')} of budget{unmeasured}."
+
+
+def _fitted(rows: list[Row], width: int) -> Iterator[str]:
+    """The tallest rows give up lines until all fit the screen. The last, the next step, stays whole."""
+    texts = [one_line(row.text, 1000) for row in rows]
+    heights = [len(textwrap.wrap(text, width, break_on_hyphens=False)) for text in texts]
+    while sum(heights) >= SCREEN_LINES and max(heights[:-1]) > 1:
+        heights[heights.index(max(heights[:-1]))] -= 1
+    labelled = set()
+    for row, text, height in zip(rows, texts, heights, strict=True):
+        for line in textwrap.wrap(text, width, break_on_hyphens=False, max_lines=height, placeholder="…"):
+            label = "" if row.section in labelled else row.section
+            labelled.add(row.section)
+            yield styled(label.ljust(LABEL_WIDTH), "dim") + styled(line, row.style)
+
+
+def _learned(facts: Facts) -> Iterator[Row]:
+    learned = facts["learned"]
+    kinds = ", ".join(count(number, kind) for kind, number in learned["kinds"].items())
+    yield Row("Learned", f"{kinds} ({_tally(learned['evidence'])})" if kinds else "Nothing yet.")
+    if latest := learned["latest"]:
+        yield Row("Learned", f"Latest, {ago(latest['created'])}: {latest['summary']}")
+    if facts["notices"]:
+        yield Row("Learned", facts["notices"][-1], "yellow")
+
+
+def _waiting(facts: Facts) -> Iterator[Row]:
+    waiting = facts["waiting"]
+    quarantined = f" ({waiting['quarantined']:,} quarantined)" if waiting["quarantined"] else ""
+    parts = {
+        f"{waiting['review']:,} for your review{quarantined}": waiting["review"],
+        f"{waiting['gate']:,} with the gate": waiting["gate"],
+        count(jobs := sum(each["jobs"] for each in waiting["jobs"]), "job"): jobs,
+        count(waiting["events"], "unread event"): waiting["events"],
+    }
+    summary = ", ".join(part for part, number in parts.items() if number)
+    yield Row("Waiting", summary or "Nothing.", "bold" if waiting["review"] else None)
+    if waiting["gate_reason"]:
+        yield Row("Waiting", f"Gate: {waiting['gate_reason']}")
+    for held in waiting["jobs"][:1]:
+        if held["cause"]:
+            yield Row("Waiting", f"{count(held['jobs'], 'job')}: {held['cause']}", "yellow")
+
+
+def _helps(facts: Facts) -> Iterator[Row]:
+    helps = facts["helps"]
+    proven, recent, earlier = helps["proven"], helps["recent"], helps["earlier"]
+    if measured := helps["eval"]:
+        rates = f"{measured['with']:.0%} pass with memory, {measured['without']:.0%} without"
+        yield Row("Helps?", f"{rates} ({count(measured['cases'], 'held-out case')}, {ago(measured['time'])})")
+    elif proven["memories"]:
+        fixed = count(proven["cases_fixed"], "case")
+        yield Row("Helps?", f"{count(proven['memories'], 'release')} in use won replays, fixing {fixed}.")
+    else:
+        yield Row("Helps?", "Not measured yet.")
+    if recent["verified"]:
+        before = f"; {earlier['passed']:,}/{earlier['verified']:,} before" if earlier["verified"] else ""
+        yield Row("Helps?", f"Live, no proof: {recent['passed']:,}/{recent['verified']:,} passed in 30 days{before}")
+
+
+def _cost(facts: Facts) -> Iterator[Row]:
+    today, recent, allowed = facts["cost"]["today"], facts["cost"]["recent"], facts["allowed"]
+    budget, replaying = allowed["budget"], allowed["replay_agent"] != "off"
+    if any(today.values()) or any(recent.values()) or allowed["model"] or replaying:
+        tokens = f"{_short(today['tokens'])} of {_short(budget['tokens'])} tokens"
+        runs = f"{today['runs']:,} of {budget['runs']:,} replays"
+        yield Row("Cost", f"Today: ${today['usd']:.2f} of ${budget['usd']:.2f}, {tokens}, {runs}")
+        spent = f"${recent['usd']:.2f}, {_short(recent['tokens'])} tokens, {count(recent['runs'], 'replay')}"
+        yield Row("Cost", f"30 days, this project: {spent}")
+    else:
+        yield Row("Cost", "Nothing.")
+    if replaying:
+        yield Row("Cost", decision_cost(facts["decision"]))
+    model = f"Model {allowed['model']}" if allowed["model"] else "No model"
+    replays = f"replays by {allowed['replay_agent']}" if replaying else "no replays"
+    yield Row("Allowed", f"{model}, {replays}. {MISSING.get(allowed['missing'], '')}")
+
+
+def _funnel(facts: Facts) -> Iterator[Row]:
+    funnel = facts["funnel"]
+    stages = f"{count(funnel['episodes'], 'episode')} > {funnel['with_check']:,} with a check"
+    yield Row("Funnel", f"{stages} > {funnel['admitted']:,} admitted; {count(funnel['cases'], 'case')}")
+    if funnel["lost"]:
+        yield Row("Funnel", f"Lost: {_tally(funnel['lost'])}")
+
+
+def _hosts(facts: Facts) -> Iterator[Row]:
+    parts = []
+    for host, health in facts["hosts"].items():
+        captured = f"captured {ago(health['last_capture'])}" if health["last_capture"] else "never captured"
+        parts.append(f"{host} {captured}" + (f", {count(health['errors'], 'error')}" if health["errors"] else ""))
+    yield Row("Hosts", "; ".join(parts) or "No hook has run yet.")
+    if erring := [(each["last_error_time"], host) for host, each in facts["hosts"].items() if each["errors"]]:
+        moment, host = max(erring)
+        yield Row("Hosts", f"{host}, {ago(moment)}: {facts['hosts'][host]['last_error']}", "red")
+
+
+def _problems(facts: Facts) -> Iterator[Row]:
+    told = [each["cause"] for each in facts["waiting"]["jobs"][:1]]
+    problems = [facts["allowed"]["problem"], *facts["problems"], *(each["cause"] for each in facts["waiting"]["jobs"])]
+    untold = [problem for problem in dict.fromkeys(problems) if problem and problem not in told]
+    if crash := facts["crash"]:
+        yield Row("Problems", f"The worker crashed {ago(crash['time'])}: {crash['cause']} (see {crash['log']})", "red")
+    if untold:
+        yield Row("Problems", (f"(1 of {len(untold)}) " if untold[1:] else "") + untold[0], "red")
+
+
+def _next(facts: Facts) -> Iterator[Row]:
+    step = facts["next"]
+    yield Row("Next", f"`{step['command']}`: {step['why']}." if step["command"] else step["why"], "bold cyan")
+
+
+def _tally(numbers: dict[str, int]) -> str:
+    return ", ".join(f"{number:,} {what}" for what, number in numbers.items())
+
+
+def _short(number: int) -> str:
+    return f"{number / 1e6:.3g}M" if number >= 999_500 else f"{number / 1e3:.3g}k" if number >= 1000 else str(number)

@@ -1,0 +1,86 @@
+"""Everything that a project's agent can be given, as people browse it: all three kinds, and their own skills."""
+
+import difflib
+import sqlite3
+from contextlib import closing
+from typing import Any
+
+from seasoned.hook.errors import SeasonedError
+from seasoned.hook.project import EVERYWHERE
+from seasoned.hook.search import search_skills
+from seasoned.hook.terms import STOP_WORDS, match_expression, with_bigrams, words_of
+from seasoned.memory import library
+from seasoned.memory.records.memories import LiveMemory
+from seasoned.memory.releases import live_memories, live_memory
+from seasoned.memory.scope import Scope
+from seasoned.memory.skill_file import read_skill
+
+# Each has `name`, `kind`, `evidence`, `description`, `pinned`, `shared`, and `path` (None unless it is a person's file).
+Entry = dict[str, Any]
+
+KIND_ORDER = ("principle", "tip", "skill")
+MAX_QUERY_WORDS = 64
+
+
+def entries(scope: Scope) -> list[Entry]:
+    library.refresh(scope)
+    learned = [_learned(memory) for memory in live_memories(scope.store, scope.project.id)]
+    learned.sort(key=lambda entry: (not entry["pinned"], KIND_ORDER.index(entry["kind"]), entry["name"]))
+    return learned + [_own(skill) for skill in library.visible_skills(scope) if skill.folder]
+
+
+def find(scope: Scope, name: str) -> Entry:
+    """One entry, with its `body`."""
+    if memory := live_memory(scope.store, scope.project.id, name):
+        return _learned(memory)
+    library.refresh(scope)
+    if (skill := library.find_skill(scope, name)) and skill.folder:
+        return _own(skill) | {"body": read_skill(skill.folder).body}
+    names = {entry["name"].lower(): entry["name"] for entry in entries(scope)}
+    nearest = difflib.get_close_matches(name[:100].lower(), names, n=1)
+    hint = f"Did you mean {names[nearest[0]]!r}?" if nearest else "`seasoned list` gives the names."
+    raise SeasonedError(f"No memory is named {name[:80]!r}. {hint}")
+
+
+def find_learned(scope: Scope, name: str) -> LiveMemory:
+    if memory := live_memory(scope.store, scope.project.id, name):
+        return memory
+    path = find(scope, name)["path"]
+    raise SeasonedError(f"{name} is your own file, and Seasoned never changes those. Edit or remove it in {path}.")
+
+
+def search(scope: Scope, query: str, limit: int) -> list[Entry]:
+    """Principles and tips that match, then skills as the agent's own search ranks them."""
+    if len(query) > library.MAX_QUERY:
+        raise SeasonedError(f"The query is over the limit of {library.MAX_QUERY:,} characters. Give a few keywords.")
+    known = entries(scope)
+    skills = {entry["name"]: entry for entry in known if entry["kind"] == "skill"}
+    hits = search_skills(scope.store.connection, scope.project.id, scope.project.root, query, limit)
+    others = _ranked([entry for entry in known if entry["kind"] != "skill"], query)
+    found = [skills[hit.name] for hit in hits if hit.name in skills]
+    return (others[: max(limit - len(found), (limit + 1) // 2)] + found)[:limit]
+
+
+def _ranked(unindexed: list[Entry], query: str) -> list[Entry]:
+    """Principles and tips are few and have no index, so one is made for the occasion."""
+    words = [word for word in dict.fromkeys(words_of(query)) if word not in STOP_WORDS][:MAX_QUERY_WORDS]
+    if not words:
+        return []
+    with closing(sqlite3.connect(":memory:")) as index:
+        index.execute("CREATE VIRTUAL TABLE texts USING fts5 (text, tokenize = 'porter unicode61')")
+        for number, entry in enumerate(unindexed):
+            trigger = entry["trigger"] or {}
+            parts = [entry["name"], entry["description"], entry["body"], trigger.get("command"), trigger.get("error")]
+            text = with_bigrams(" ".join(filter(None, parts)))
+            index.execute("INSERT INTO texts (rowid, text) VALUES (?, ?)", (number, text))
+        match = " OR ".join(map(match_expression, words))
+        return [unindexed[number] for (number,) in index.execute("SELECT rowid FROM texts(?) ORDER BY rank", [match])]
+
+
+def _learned(memory: LiveMemory) -> Entry:
+    return memory.model_dump(mode="json") | {"shared": memory.project == EVERYWHERE, "path": None}
+
+
+def _own(skill: library.Skill) -> Entry:
+    named = {"name": skill.name, "kind": "skill", "evidence": skill.evidence, "description": skill.description}
+    return named | {"pinned": False, "shared": False, "path": str(skill.folder)}

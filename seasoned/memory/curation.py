@@ -1,0 +1,45 @@
+"""What a person does to memory by hand. Each change is a release, so it shows in the log and can be undone."""
+
+import time
+
+from seasoned.hook.errors import SeasonedError
+from seasoned.memory.records.memories import Change, LiveMemory, Memory, Release
+from seasoned.memory.releases import append, live_memory
+from seasoned.memory.scope import Scope
+
+
+def add(scope: Scope, memory: Memory) -> Release:
+    with scope.store.transaction():
+        require_free_name(scope, memory.name)
+        new = LiveMemory(**dict(memory), project=scope.project.id, evidence="approved", verified=time.time())
+        return _release(scope, "Add", None, new)
+
+
+def edit(scope: Scope, before: LiveMemory, reworded: Memory) -> Release:
+    """What was proven was the earlier text, so the evidence becomes `approved`."""
+    words = {field: getattr(reworded, field) for field in ("description", "body", "trigger")}
+    standing = {"evidence": "approved", "model": "", "old_evidence": False, "verified": time.time()}
+    return _release(scope, "Edit", before, before.model_copy(update=words | standing))
+
+
+def set_pinned(scope: Scope, memory: LiveMemory, pinned: bool) -> Release:
+    return _release(scope, "Pin" if pinned else "Unpin", memory, memory.model_copy(update={"pinned": pinned}))
+
+
+def retire(scope: Scope, memory: LiveMemory) -> Release:
+    return _release(scope, "Retire", memory, None)
+
+
+def require_free_name(scope: Scope, name: str) -> None:
+    if live_memory(scope.store, scope.project.id, name):
+        raise SeasonedError(f"A memory named {name} exists already. `seasoned edit {name}` changes it.")
+
+
+def _release(scope: Scope, verb: str, before: LiveMemory | None, after: LiveMemory | None) -> Release:
+    store, subject = scope.store, after or before
+    assert subject
+    with store.transaction():
+        if before and not store.memories.get(before.id):  # each release gives a memory a new id
+            raise SeasonedError(f"{before.name} was changed meanwhile. Look at it again with `seasoned show`.")
+        summary, changes = f"{verb} {subject.kind} {subject.name}", [Change(before=before, after=after)]
+        return append(store, Release(project=scope.project.id, summary=summary, evidence="approved", changes=changes))

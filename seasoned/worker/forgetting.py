@@ -1,0 +1,49 @@
+"""Forgetting episodes or a project: the files first, so that a killed attempt can simply be repeated.
+
+The caller holds the worker lock, or a job that is under way could write the words back.
+"""
+
+import json
+from pathlib import Path
+
+from seasoned.hook.paths import PAUSED, in_home
+from seasoned.hook.spool import read_event, spooled_files
+from seasoned.memory.backup import UNDO_FOLDER
+from seasoned.memory.erasing import erase_episodes, erase_project
+from seasoned.memory.lineage import Lineage
+from seasoned.memory.records.episodes import Episode
+from seasoned.memory.retention import case_snapshots, episode_snapshots
+from seasoned.memory.scope import Scope
+from seasoned.worker.overview import CRASH_LOG
+from seasoned.workspace.disk import remove
+from seasoned.workspace.snapshots import Snapshots
+from seasoned.workspace.workspace import sweep
+
+
+def forget_episodes(scope: Scope, episodes: list[Episode], lineage: Lineage) -> None:
+    """A snapshot that another episode or case shares stays, as part of that one."""
+    store, project, ids = scope.store, scope.project, [episode.id for episode in episodes]
+    others = episode_snapshots(store, project, "id NOT IN (SELECT value FROM json_each(?))", json.dumps(ids))
+    remove(Path(project.in_state("snapshots", "indexes")))  # a cache, which would keep the last tree alive
+    _remove_leftovers()
+    # A cap of nothing forces a collection, and clears every cached checkout.
+    Snapshots(project).collect({*others, *case_snapshots(store, project.id, ids)}, [], cap_bytes=0, grace=0)
+    erase_episodes(store, episodes, lineage)
+
+
+def forget_project(scope: Scope, lineage: Lineage) -> None:
+    for file in spooled_files(scope.store.home):
+        if (event := read_event(file)) is None or event["project"] == scope.project.id:
+            remove(Path(file))
+    _remove_leftovers()
+    for path in Path(scope.project.in_state()).glob("*"):
+        if path.name != PAUSED:  # forgetting must not switch recording back on
+            remove(path)
+    erase_project(scope.store, scope.project, lineage)
+
+
+def _remove_leftovers() -> None:
+    """Copies that may hold any project's words."""
+    sweep()
+    for name in (CRASH_LOG, UNDO_FOLDER):
+        remove(Path(in_home(name)))
