@@ -171,10 +171,10 @@ def _say_next_steps(hosts: list["Host"]) -> None:
     say("\nWhat is left for you to do:", "bold")
     for host in hosts:
         say(f"  {host.title}: {host.next_step}")
+        if host.hooks_off:
+            say(f"  {host.title}: Remove {host.hooks_off}, which switches every hook off.")
     if is_temporary_install():
-        say(
-            "  This copy of Seasoned lives in a cache. Install it with `uv tool install`, and run `seasoned init` again."
-        )
+        say("  This copy lives in a cache. Install Seasoned with `uv tool install`, and run `seasoned init` again.")
     say("  `seasoned doctor` tests the connection, and `seasoned import` learns from your past conversations.")
 
 

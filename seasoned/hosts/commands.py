@@ -13,6 +13,7 @@ from seasoned.hook.errors import SeasonedError
 from seasoned.hook.paths import home
 
 SERVER_NAME = "seasoned"
+PLUGIN_ID = "seasoned@seasoned"
 HOME_VARIABLE = "SEASONED_HOME"
 HOOK_SECONDS = 10  # a hook ends itself well before; this only replaces the hosts' limits of a minute or more
 

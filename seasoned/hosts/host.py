@@ -8,6 +8,7 @@ from typing import Any, Protocol
 
 from pydantic import BaseModel
 
+from seasoned.hosts import jsonc
 from seasoned.hosts.commands import Registration
 
 
@@ -44,6 +45,7 @@ class Host:
     events: tuple[str, ...] = ()
     prompt_payload: dict[str, Any] = field(default_factory=dict)  # what it sends a hook at a prompt, less the folder
     has_plugin: bool = False  # the user installed our plugin, which does all that `init` would
+    hooks_off: str = ""  # the host's own setting by which the user has switched all hooks off
 
     def is_installed(self) -> bool:
         return self.folder.is_dir() or bool(shutil.which(self.program))
@@ -67,3 +69,11 @@ def peek(path: Path) -> str:
         return path.read_text(encoding="utf-8-sig", errors="replace")
     except OSError:
         return ""
+
+
+def peek_setting(path: Path, *keys: str) -> Any:
+    """One value of a JSON file, or None."""
+    try:
+        return jsonc.parse(peek(path)).find(keys).value
+    except (KeyError, ValueError, RecursionError):
+        return None

@@ -108,6 +108,12 @@ def test_a_missing_hook_a_broken_config_another_home_and_hook_errors_are_found(r
     assert "names no event" in found["cursor hook errors"].detail
 
 
+def test_a_host_whose_hooks_are_switched_off_is_found(repo, home):
+    write_files(home.parent, {".claude/settings.json": '{"disableAllHooks": true}'})
+    assert "disableAllHooks" in run(repo, "init", "--host", "claude-code", "--yes").stdout.splitlines()[-2]
+    assert host_findings(repo)["claude-code settings"].state == "problem"
+
+
 def test_an_unreadable_skill_is_named(scope, home):
     write_files(home, {"skills/good/SKILL.md": "---\ndescription: Fine\n---\nFine", "skills/latin/SKILL.md": ""})
     (home / "skills/latin/SKILL.md").write_bytes("---\ndescription: Café\n---\n".encode("latin-1"))

@@ -10,7 +10,7 @@ import pytest
 
 from seasoned.hook.payloads import EVENTS
 from seasoned.workspace.sandbox import sandbox_problem
-from tests.support.host_model import HostModelServer, Mcp, Shell
+from tests.support.host_model import HostModelServer, Mcp, Shell, Tool
 from tests.support.hosts import BINARIES, real_host
 from tests.support.product import require, run, run_json, seed
 from tests.support.repos import git, write_files
@@ -69,6 +69,19 @@ def test_a_host_is_recorded_and_gets_the_briefing_and_a_tip(name, scope, repo, m
     assert_recorded_and_advised(scope, name, model)
     assert "- release-notes [approved]" in model.turns[-1].results[-1]
     assert not git(repo, "status", "--porcelain")
+
+
+def test_an_opencode_subagent_works_within_its_parents_episode(scope, repo, memory, monkeypatch):
+    delegate = Tool("task", {"description": "Test", "prompt": "Run the test", "subagent_type": "general"})
+    with HostModelServer(delegate, Shell(FAILING), "It fails.") as model:
+        host = real_host("opencode", model, monkeypatch)
+        run(repo, "init", "--host", "opencode", "--yes")
+        host.work(repo, TASK)
+
+    run(repo, "learn")
+    [episode] = run_json(repo, "episodes")
+    steps = scope.store.steps(episode["id"])
+    assert [step.input for step in steps if step.kind in ("prompt", "shell")] == [TASK, FAILING]
 
 
 def test_claude_code_lists_loads_verifies_and_reports(scope, repo, home, monkeypatch):

@@ -56,7 +56,7 @@ def spelled(draw, value):
 def toml_texts(draw):
     servers = draw(st.sampled_from(TOML_SERVERS))
     tables = [table for table in TOML_TABLES if not servers or "mcp_servers" not in table]
-    lines = draw(st.lists(st.sampled_from(TOML_TOP), unique=True)) + [servers]
+    lines = [*draw(st.lists(st.sampled_from(TOML_TOP), unique=True)), servers]
     text = draw(st.sampled_from(["", "#:schema x\n"])) + "".join(
         lines + draw(st.lists(st.sampled_from(tables), unique=True))
     )

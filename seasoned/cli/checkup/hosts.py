@@ -48,6 +48,9 @@ class HostChecks:
         yield examine(f"{host.name} server", lambda: self._server(found), _reconnect(host))
         if host.events:
             yield examine(f"{host.name} hooks", lambda: _hooks(host, found), _reconnect(host))
+        if host.hooks_off:
+            detail = f"{host.title} runs no hooks at all. Remove {host.hooks_off}."
+            yield Finding(f"{host.name} settings", "problem", detail)
         if host.name == "codex" and found.hooks:
             yield _codex_trust(host, self._folder)
         if found.server and found.server_env.get(HOME_VARIABLE) != home_env().get(HOME_VARIABLE):

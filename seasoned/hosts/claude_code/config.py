@@ -1,11 +1,10 @@
 """Where Claude Code keeps its servers and hooks."""
 
-import re
 from pathlib import Path
 
 from seasoned.hook.payloads import EVENTS
-from seasoned.hosts.commands import hook_handler, server_entry
-from seasoned.hosts.host import Host, folder_from, peek, prompt_payload
+from seasoned.hosts.commands import PLUGIN_ID, hook_handler, server_entry
+from seasoned.hosts.host import Host, folder_from, peek_setting, prompt_payload
 from seasoned.hosts.json_config import JsonConfig
 
 NAME = "claude-code"
@@ -26,5 +25,6 @@ def describe() -> Host:
         next_step="Start a new conversation, and allow Seasoned's tools when it asks.",
         events=EVENTS[NAME],
         prompt_payload=prompt_payload("UserPromptSubmit"),
-        has_plugin=bool(re.search(r'"seasoned@[^"]+"\s*:\s*true', peek(settings))),
+        has_plugin=peek_setting(settings, "enabledPlugins", PLUGIN_ID) is True,
+        hooks_off=f"`disableAllHooks` in {settings}" if peek_setting(settings, "disableAllHooks") else "",
     )

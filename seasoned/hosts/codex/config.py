@@ -1,6 +1,5 @@
 """Where Codex keeps its servers and hooks."""
 
-import re
 import tomllib
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 from seasoned.hook.payloads import EVENTS
 from seasoned.hosts.codex.toml_text import statements, with_table, without_table
 from seasoned.hosts.commands import (
+    PLUGIN_ID,
     SERVER_NAME,
     Registration,
     hook_handler,
@@ -62,6 +62,13 @@ def _server(text: str) -> Any:
     return servers.get(SERVER_NAME)
 
 
+def _has_plugin(config: Path) -> bool:
+    try:
+        return bool(tomllib.loads(peek(config))["plugins"][PLUGIN_ID]["enabled"])
+    except (KeyError, TypeError, ValueError, RecursionError):
+        return False
+
+
 def describe() -> Host:
     folder = folder_from("CODEX_HOME", Path.home() / ".codex")
     closing = hook_handler(NAME, timeout=CLOSING_SECONDS)
@@ -75,5 +82,5 @@ def describe() -> Host:
         next_step=TRUST_STEP,
         events=EVENTS[NAME],
         prompt_payload=prompt_payload("UserPromptSubmit"),
-        has_plugin=bool(re.search(r'\[plugins\."seasoned@[^"]+"\]\s*enabled = true', peek(folder / "config.toml"))),
+        has_plugin=_has_plugin(folder / "config.toml"),
     )

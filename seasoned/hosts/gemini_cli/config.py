@@ -4,7 +4,7 @@ from pathlib import Path
 
 from seasoned.hook.payloads import EVENTS
 from seasoned.hosts.commands import HOOK_SECONDS, SERVER_NAME, hook_handler, server_entry
-from seasoned.hosts.host import Host, folder_from, prompt_payload
+from seasoned.hosts.host import Host, folder_from, peek_setting, prompt_payload
 from seasoned.hosts.json_config import JsonConfig
 
 NAME = "gemini-cli"
@@ -12,14 +12,17 @@ NAME = "gemini-cli"
 
 def describe() -> Host:
     folder = folder_from("GEMINI_CLI_HOME", Path.home()) / ".gemini"
+    settings = folder / "settings.json"
+    switched_off = peek_setting(settings, "hooksConfig", "enabled") is False
     handler = hook_handler(NAME, name=SERVER_NAME, timeout=HOOK_SECONDS * 1000)
     return Host(
         NAME,
         "Gemini CLI",
         program="gemini",
         folder=folder,
-        files=[JsonConfig(folder / "settings.json", server_entry(), hooks=dict.fromkeys(EVENTS[NAME], handler))],
+        files=[JsonConfig(settings, server_entry(), hooks=dict.fromkeys(EVENTS[NAME], handler))],
         next_step="Restart it in a folder that you have trusted.",
         events=EVENTS[NAME],
         prompt_payload=prompt_payload("BeforeAgent"),
+        hooks_off=f"`hooksConfig.enabled` in {settings}" if switched_off else "",
     )

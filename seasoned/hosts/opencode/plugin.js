@@ -20,19 +20,27 @@ const ask = (payload) =>
     .catch(() => "")
 
 export const Seasoned = async ({ directory }) => {
-  const tell = (hook, input, output) => ask({ hook, input, output, cwd: directory })
+  // opencode does not wait for its `event` hook, so a queue keeps the events in order.
+  let queue = Promise.resolve("")
+  const tell = (hook, input, output) => (queue = queue.then(() => ask({ hook, input, output, cwd: directory })))
+  // A subagent has a session of its own. Its calls belong to its parent's work, and its prompt is not the user's.
+  const parents = new Map()
+  const topOf = (sessionID) => parents.get(sessionID) ?? sessionID
+  const lastWords = new Map()
   // opencode builds the system prompt anew for every request. One briefing a session keeps its prompt cache warm.
   const briefings = new Map()
 
   return {
     "experimental.chat.system.transform": async ({ sessionID }, output) => {
       if (!sessionID) return
-      if (!briefings.has(sessionID)) briefings.set(sessionID, tell("experimental.chat.system.transform", { sessionID }, {}))
-      const briefing = await briefings.get(sessionID)
+      const top = topOf(sessionID)
+      if (!briefings.has(top)) briefings.set(top, tell("experimental.chat.system.transform", { sessionID: top }, {}))
+      const briefing = await briefings.get(top)
       if (briefing) output.system.push(briefing)
     },
 
     "chat.message": async (input, output) => {
+      if (parents.has(input.sessionID)) return
       const text = await tell("chat.message", input, output)
       const last = output.parts.at(-1)
       if (!text || !last) return
@@ -41,17 +49,28 @@ export const Seasoned = async ({ directory }) => {
     },
 
     "tool.execute.after": async (input, output) => {
-      const text = await tell("tool.execute.after", input, output)
+      const text = await tell("tool.execute.after", { ...input, sessionID: topOf(input.sessionID) }, output)
       if (!text) return
       if (typeof output.output === "string") output.output += `\n${text}`
       else output.content?.push({ type: "text", text })
     },
 
+    "experimental.text.complete": async ({ sessionID }, { text }) => {
+      lastWords.set(sessionID, text)
+    },
+
     event: async ({ event }) => {
-      if (event.type === "session.compacted") briefings.delete(event.properties.sessionID)
-      // A tool that throws fires no after-hook.
-      const failed = event.type === "message.part.updated" && event.properties.part?.state?.status === "error"
-      if (failed || SESSION_EVENTS.includes(event.type)) await tell("event", event)
+      const { sessionID, info, part } = event.properties ?? {}
+      if (event.type === "session.created" && info?.parentID) parents.set(info.id, topOf(info.parentID))
+      if (event.type === "session.compacted") briefings.delete(sessionID)
+      if (event.type === "message.part.updated" && part?.state?.status === "error") {
+        // A tool that throws fires no after-hook.
+        await tell("event", { ...event, properties: { part, sessionID: topOf(part.sessionID) } })
+      } else if (SESSION_EVENTS.includes(event.type) && !parents.has(sessionID)) {
+        const text = lastWords.get(sessionID)
+        lastWords.delete(sessionID)
+        await tell("event", event, { text })
+      }
     },
   }
 }
