@@ -20,7 +20,7 @@ DIFF_STYLES = {"+": "green", "-": "red", "@": "dim"}
 MOST_CHECKS_PROPOSED = 5
 
 
-def _options(command: Callable[..., int]) -> Callable[..., int]:
+def _options(command: Callable[..., None]) -> Callable[..., None]:
     hosts = click.Choice(HOST_NAMES, case_sensitive=False)
     for option in (
         json_option,
@@ -35,7 +35,7 @@ def _options(command: Callable[..., int]) -> Callable[..., int]:
 @click.command("init")
 @_options
 @project_option
-def init_command(names: tuple[str, ...], yes: bool, dry_run: bool, as_json: bool, project: str | None) -> int:
+def init_command(names: tuple[str, ...], yes: bool, dry_run: bool, as_json: bool, project: str | None) -> None:
     """Connect your coding agents: register the server and the hooks."""
     hosts = [host for name in dict.fromkeys(names or HOST_NAMES) if (host := load_host(name)).is_installed() or names]
     if not hosts:
@@ -48,12 +48,12 @@ def init_command(names: tuple[str, ...], yes: bool, dry_run: bool, as_json: bool
     elif connected and not dry_run:
         _propose_trust(project_folder(project), checks, ask=not yes)
         _say_next_steps(connected)
-    return _status(results)
+    _exit(results)
 
 
 @click.command("uninstall")
 @_options
-def uninstall_command(names: tuple[str, ...], yes: bool, dry_run: bool, as_json: bool) -> int:
+def uninstall_command(names: tuple[str, ...], yes: bool, dry_run: bool, as_json: bool) -> None:
     """Disconnect your coding agents. What was learned is kept."""
     from seasoned.hosts.connection import is_connected
 
@@ -66,7 +66,7 @@ def uninstall_command(names: tuple[str, ...], yes: bool, dry_run: bool, as_json:
         say(f"Your memories and records are still in {home()}. Delete that folder to be rid of them.")
     elif not hosts:
         say("No coding agent is connected.")
-    return _status(results)
+    _exit(results)
 
 
 def _change_all(hosts: list["Host"], connecting: bool, yes: bool, dry_run: bool, quiet: bool) -> dict[str, Any]:
@@ -178,5 +178,6 @@ def _say_next_steps(hosts: list["Host"]) -> None:
     say("  `seasoned doctor` tests the connection, and `seasoned import` learns from your past conversations.")
 
 
-def _status(results: dict[str, Any]) -> int:
-    return int(any(result["state"] == "failed" for result in results.values()))
+def _exit(results: dict[str, Any]) -> None:
+    if any(result["state"] == "failed" for result in results.values()):
+        sys.exit(1)

@@ -1,6 +1,7 @@
 """`seasoned doctor`."""
 
 import os
+import sys
 from collections.abc import Iterator
 
 import click
@@ -14,7 +15,7 @@ STYLES = {"ok": "green", "warning": "yellow", "problem": "red", "skipped": "dim"
 @click.command("doctor")
 @json_option
 @project_option
-def doctor_command(as_json: bool, project: str | None) -> int:
+def doctor_command(as_json: bool, project: str | None) -> None:
     """Try each part for real, and say how to put right what fails.
 
     A configured model is sent one short request. The exit status is 1 if there is a problem.
@@ -31,7 +32,8 @@ def doctor_command(as_json: bool, project: str | None) -> int:
         print_json({"ok": not problems, "checks": [finding._asdict() for finding in findings]})
     else:
         say(f"\n{problems or 'No'} problem{'' if problems == 1 else 's'} found.", "bold")
-    return int(bool(problems))
+    if problems:
+        sys.exit(1)
 
 
 def _findings(folder: str) -> Iterator[Finding]:

@@ -65,7 +65,10 @@ def append(text: str, pointer: Pointer, key: str | None, value: object) -> str:
 
 def replace(text: str, pointer: Pointer, value: object) -> str:
     node = parse(text).find(pointer)
-    return text[: node.value_start] + json.dumps(value, ensure_ascii=False) + text[node.end :]
+    step = _indent_step(text) if "\n" in text[node.value_start : node.end] else None
+    line = newline_of(text) + _indent_at(text, node.start)
+    written = json.dumps(value, indent=step, ensure_ascii=False).replace("\n", line)
+    return text[: node.value_start] + written + text[node.end :]
 
 
 def remove(text: str, pointer: Pointer) -> str:

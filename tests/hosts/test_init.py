@@ -16,10 +16,11 @@ from seasoned.cli import seasoned
 from seasoned.hook.errors import SeasonedError
 from seasoned.hosts.connection import apply, registration
 from seasoned.hosts.registry import HOST_NAMES, load_host
+from seasoned.memory.scope import Scope
 from seasoned.verify.trust import trusted_commands
 from tests.hosts.files import contents
 from tests.support.product import run, run_json, seed
-from tests.support.repos import commit, write_files
+from tests.support.repos import make_repo, write_files
 
 EVERY_HOST = [word for name in HOST_NAMES for word in ("--host", name)]
 
@@ -71,8 +72,9 @@ def test_a_dry_run_or_nobody_to_ask_changes_nothing(repo, user):
     assert contents(user) == {}
 
 
-def test_checks_are_proposed_and_trusted_only_when_the_user_says_so(scope, repo):
-    commit(repo, {"Makefile": "test:\n\tpython3 test_calc.py\n"})
+def test_checks_are_proposed_and_trusted_only_when_the_user_says_so(tmp_path):
+    repo = make_repo(tmp_path / "made", {"Makefile": "test:\n\t./check\n"})
+    scope = Scope.open(repo)
     assert "seasoned trust 'make test'" in answer(repo, "", "init", "--host", "cursor", "--yes").output
     assert trusted_commands(scope) == []
     answer(repo, "y\nn\nn\n", "init", "--host", "cursor")
