@@ -4,10 +4,11 @@ import json
 from typing import Literal
 
 from seasoned.capture.corrections import is_correction, is_small_talk
-from seasoned.capture.joining import join
+from seasoned.capture.joining import forget_reported_steps, join
 from seasoned.hook.calls import ECHOES
 from seasoned.hook.events import Event
 from seasoned.hook.record import closes_episode
+from seasoned.hook.snapshot import PENDING
 from seasoned.memory.jobs import enqueue
 from seasoned.memory.records.episodes import Episode, Step
 from seasoned.memory.store import Store
@@ -140,13 +141,16 @@ class Conversation:
             return  # one server can serve two conversations: the episode stays with the first
         if not mine or mine.outcome or (self._is_over(event) and event["tool"].endswith("plan_task")):
             self._begin(event, "", None)
+        if reported.source == "tool" and not closes_episode(event):
+            forget_reported_steps(self.store, reported)  # the hooks' own are still to come
         self.save()
         assert self.episode
         self.episode = join(self.store, self.episode, reported)
 
     def _note_end(self, episode: Episode, event: Event) -> None:
         """A later snapshot may hold the user's own edits, so it never replaces one taken when the work stopped."""
-        if not episode.end_snapshot or (episode.state == "open" and event["moment"] != "end"):
+        unsettled = not episode.end_snapshot or episode.end_snapshot.startswith(PENDING)
+        if unsettled or (episode.state == "open" and event["moment"] != "end"):
             if event["snapshot"] and episode.state == "closed":
                 enqueue(self.store, self.project, "verify", episode.id)
             episode.end_snapshot = event["snapshot"] or episode.end_snapshot

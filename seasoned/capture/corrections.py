@@ -7,13 +7,17 @@ import re
 
 OPENING_CHARACTERS = 300
 _FILLER = r"(?:(?:hm+|oh|ugh|wait|hey|ok(?:ay)?|actually|sorry|but|again|please|also)\b[\s,.!:-]*)*"
+_ONLY_AN_ANSWER = r"""(?:no\s+)?(?:
+    thank | (?:that|it)(?:'?s|\ is)\ (?:all|it|fine|ok|good|enough|right) | i'?m\ (?:good|done|fine)
+  | not\ (?:now|yet|needed) | need | go\ ahead | leave\ it | looks\ good | all\ good | nothing
+  | i\ (?:don'?t|do\ not|haven'?t|have\ not|didn'?t)\ (?!want|ask|mean)
+)"""
 
 # Wording that can only be about what the agent just did.
 _OBJECTS = re.compile(
     rf"""
     ^{_FILLER}(?:
-        (?:no+|nope)(?:\s*[,.!:;—–]|\s+-)+\s*(?!(?:no\s+)?(?:thank|that'?s\ (?:all|it|fine|ok|good|enough|right)|it'?s\ (?:fine|ok)
-            |i'?m\ (?:good|done|fine)|not\ (?:now|yet|needed)|no\ need|go\ ahead|leave\ it|looks\ good|all\ good|nothing))\w+\W+\w
+        (?:no+|nope)(?:\s*[,.!:;—–]|\s+-)+\s*(?!{_ONLY_AN_ANSWER})\w+\W+\w
       | no\ (?:don'?t|do\ not|use|not|you|we)\b
       | (?:wrong|incorrect)(?:\s*[,.!:;—–-]|\ (?:file|folder|directory|command|branch|approach|way|place)\b)
       | not\ (?:like\ that|that\b|what\ i|quite\b)
@@ -23,11 +27,11 @@ _OBJECTS = re.compile(
       | correction\s*:
       | 不对|不對|不是这样|不是這樣|错了|錯了|你弄错|不[,，]|違う|違います|そうじゃな
     )
-    | \b(?:that|this)(?:'?s|\ is|\ was)\ (?:wrong|incorrect|not\ (?:right|correct|how\ we|what\ i\ (?:asked|meant|want|said)))
+    | \b(?:that|this)(?:'?s|\ is|\ was)\ (?:wrong|incorrect|not\ (?:right|correct|how\ we|what\ i\b))
     | \bi\ (?:already\ |just\ )?(?:told\ you|asked\ you\ (?:not\ )?to|didn'?t\ ask|said\ (?:not\ to|to|use|don'?t|no)\b)
     | \bi\ (?:don'?t|do\ not|didn'?t)\ want\ you\ to\b
-    | \byou\ (?:forgot|broke|ignored|misunderstood|should(?:n'?t|\ not)?\ have|should(?:n'?t|\ not|\ never)\b|must\ (?:not|never)
-        |(?:used|edited|changed|ran)\ the\ wrong|were(?:n'?t|\ not)\ supposed)
+    | \byou\ (?:forgot|broke|ignored|misunderstood|should\ have\ \w+ed|should(?:n'?t|\ not|\ never)\b
+        |must\ (?:not|never)|(?:used|edited|changed|ran)\ the\ wrong|were(?:n'?t|\ not)\ supposed)
     """,
     re.VERBOSE,
 )
@@ -38,7 +42,9 @@ _RULES = re.compile(
         (?:don'?t|do\ not|never)\ (?!forget|worry|mind|know|bother|think|see|care|understand)\w
       | (?:use|run|try|put|call)\ [^\n]{{1,80}}?(?:\binstead\b|,\ not\ |\ not\ \w+\W*$|\brather\ than\b)
       | always\ (?:use|run|put|call)\b
-      | (?:in\ this\ \w+,?\ |here,?\ )?we\ (?:(?:always|never|don'?t|do\ not)\ (?:use|run|edit|commit)\b|use\ [^\n]{{1,60}}?\b(?:not|here|instead)\b)
+      | (?:in\ this\ \w+,?\ |here,?\ )?we\ (?:
+            (?:always|never|don'?t|do\ not)\ (?:use|run|edit|commit)\b | use\ [^\n]{{1,60}}?\b(?:not|here|instead)\b
+        )
       | 不要|别用|別用
     )
     """,

@@ -96,7 +96,7 @@ class Importer:
             if isinstance(destination, str):
                 self.result.skipped[str(transcript.path)] = destination
                 continue
-            event["key"] = fingerprint(*(event[part] for part in ("origin", "agent", "id", "kind", "tool", "input")))
+            event["key"] = fingerprint(*(event[part] for part in ("session", "agent", "id", "kind", "tool", "input")))
             if not self._is_new(event):
                 continue
             project, root = destination

@@ -12,7 +12,8 @@ UNSEEN_JOIN_SECONDS = 24 * 3600
 
 def join(store: Store, watched: Episode, reported: Episode) -> Episode:
     """Move `watched` into `reported`: its start and its steps, beside the tool's checks, claim and lesson."""
-    first = watched if reported.source == "tool" or watched.created < reported.created else reported
+    from_tool = reported.source == "tool"
+    first = watched if from_tool or watched.created < reported.created else reported
     reported = reported.model_copy(
         update={
             **{field: getattr(watched, field) for field in ("source", "host", "session", "root")},
@@ -29,11 +30,8 @@ def join(store: Store, watched: Episode, reported: Episode) -> Episode:
             "loss": "",
         }
     )
-    if first is watched:  # steps that the agent listed in its report are those that the hooks saw for themselves
-        store.execute(
-            "DELETE FROM steps WHERE episode = ?1 AND input IN (SELECT input FROM steps WHERE episode = ?2)",
-            *(reported.id, watched.id),
-        )
+    if from_tool and store.value("SELECT 1 FROM steps WHERE episode = ? AND kind IN ('shell', 'edit')", watched.id):
+        forget_reported_steps(store, reported)
     for table in ("steps", "cases", "conversations"):
         store.execute(f"UPDATE {table} SET episode = ? WHERE episode = ?", reported.id, watched.id)
     for table, column in (("candidates", "episodes"), ("candidates", "memory"), ("memories", "sources")):
@@ -47,6 +45,11 @@ def join(store: Store, watched: Episode, reported: Episode) -> Episode:
     if reported.state == "closed":
         enqueue(store, reported.project, "verify", reported.id)
     return store.episodes.save(reported)
+
+
+def forget_reported_steps(store: Store, reported: Episode) -> None:
+    """The steps that an agent lists in its report are a retelling of those that hooks see for themselves."""
+    store.execute("DELETE FROM steps WHERE episode = ?", reported.id)
 
 
 def join_unseen(store: Store, now: float) -> None:

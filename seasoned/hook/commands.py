@@ -19,10 +19,13 @@ _TOKEN = (
 )
 
 
-def tokens(line: str) -> list[tuple[str, str]]:
-    """Pairs of a kind ("word", "separator" or "redirect") and its text, less quotes, comments and here-documents."""
+def tokens(line: str, raw: bool = False) -> list[tuple[str, str]]:
+    """Pairs of a kind ("word", "separator" or "redirect") and its text, without comments and here-documents.
+
+    Words lose their quotes, unless `raw`.
+    """
     return [
-        (kind, _unquoted(match[0]) if kind == "word" else match[0])
+        (kind, _unquoted(match[0]) if kind == "word" and not raw else match[0])
         for match in re.finditer(_TOKEN, _without_here_documents(line))
         if (kind := match.lastgroup)
     ]

@@ -26,7 +26,7 @@ class Delivery:
         self.names = names or []
 
 
-def briefing(connection: sqlite3.Connection, project: Project) -> Delivery:
+def briefing(connection: sqlite3.Connection, project: Project, with_index: bool = True) -> Delivery:
     """News, principles, standing tool notes and the top of the skill index. Empty while there are none of these."""
     from seasoned.hook.search import count_skills, search_skills
 
@@ -39,7 +39,7 @@ def briefing(connection: sqlite3.Connection, project: Project) -> Delivery:
         for name, evidence, note, _, _ in _memories(connection, project.id, "tip")
         if note
     }
-    top = search_skills(connection, project.id, project.root, "", INDEXED_SKILLS)
+    top = search_skills(connection, project.id, project.root, "", INDEXED_SKILLS) if with_index else []
     skills = {hit.name: f"- {hit.name} [{hit.evidence}]: {hit.description}" for hit in top}
     total = count_skills(connection, project.id, project.root)
 

@@ -157,6 +157,7 @@ def _flattened(payload: Json) -> dict[str, Json]:
         "session_id": first(given, "sessionID") or first(properties, "sessionID") or first(info, "id"),
         "cwd": first(payload, "cwd") or first(info, "directory"),
         "prompt_id": first(result.get("message"), "id") or first(given, "id"),
+        "last_assistant_message": result.get("text"),
         "model": first(first(result.get("message"), "model"), "modelID"),
     }
     if hook == "experimental.chat.system.transform":

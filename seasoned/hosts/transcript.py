@@ -31,7 +31,6 @@ class Reader(ABC):
 
     def __init__(self, path: Path) -> None:
         self.session, self.agent, self.model = path.stem, "", ""
-        self.origin = ""  # the conversation from which a fork copied the current record
         self.opened = self.folder = ""  # the first working directory, and the current one
         self.time = path.stat().st_mtime
         self.waiting: dict[str, Call] = {}
@@ -64,7 +63,6 @@ class Reader(ABC):
         return {
             "host": self.host,
             "session": self.session,
-            "origin": self.origin or self.session,
             "agent": self.agent,
             "model": self.model,
             "opened": self.opened,

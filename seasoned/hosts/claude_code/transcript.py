@@ -35,7 +35,6 @@ class ClaudeCodeReader(Reader):
         if record.get("type") not in ("user", "assistant"):
             return
         self.session = str(record.get("sessionId") or self.session)
-        self.origin = str(first(record.get("forkedFrom"), "sessionId"))
         self.move_to(record.get("timestamp"), record.get("cwd"))
         # A subagent has a file of its own; older versions mixed its records into the main one.
         aside = bool(record.get("isSidechain"))

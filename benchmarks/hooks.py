@@ -1,0 +1,96 @@
+"""What a hook costs its host, in a large repository with a large library.
+
+python -m benchmarks.hooks SKILLS.jsonl.gz
+"""
+
+import argparse
+import itertools
+import json
+import subprocess
+from pathlib import Path
+
+from benchmarks.measure import (
+    BARE_PYTHON,
+    make_repository,
+    medians,
+    read_rows,
+    report,
+    scratch_home,
+    seconds,
+    write_library,
+)
+from seasoned.hook.health import host_health
+from seasoned.hook.snapshot import PENDING, settled, take_snapshot
+from seasoned.hook.spool import read_events
+from seasoned.memory.library import refresh
+from seasoned.memory.records.memories import Candidate, Memory, Trigger
+from seasoned.memory.releases import release_candidate
+from seasoned.memory.scope import Scope
+
+OUTPUT = "FAILED tests/test_api.py::test_token - AssertionError: expected 200, got 401 from http://localhost/x\n" * 40
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("skills", type=Path, help="JSON lines, each with an id and the text of a SKILL.md")
+    parser.add_argument("--files", type=int, default=20_000)
+    parser.add_argument("--rounds", type=int, default=30)
+    options = parser.parse_args()
+    with scratch_home() as home:
+        root = make_repository(home / "project", options.files)
+        write_library(read_rows(options.skills), home / ".agents/skills")
+        scope = Scope.open(root)
+        refresh(scope)
+        for number in range(20):
+            trigger = Trigger(command="pytest" if number == 0 else f"tool{number}")
+            tip = Memory(name=f"tip-{number}", kind="tip", description="A note.", body="Advice.", trigger=trigger)
+            release_candidate(scope.store, Candidate(project=scope.project.id, origin="tip", memory=tip), "executed")
+        scope.store.close()
+        measure(scope, root, options.rounds)
+
+
+def measure(scope: Scope, root: Path, rounds: int) -> None:
+    numbers = itertools.count()
+
+    def hook(event: str, **fields: object) -> bytes:
+        payload = {"session_id": f"s{next(numbers)}", "cwd": str(root), "hook_event_name": event, **fields}
+        command = ["seasoned-hook", "claude-code"]
+        return subprocess.run(command, input=json.dumps(payload).encode(), capture_output=True, check=True).stdout
+
+    def tool() -> None:
+        call = {"tool_name": "Bash", "tool_input": {"command": "pytest -q"}, "error": f"Exit code 1\n{OUTPUT}"}
+        assert b"Advice." in hook("PostToolUseFailure", **call)
+
+    def prompt() -> None:
+        (root / "package0/module0.py").write_text(f"value = {next(numbers)}\n")
+        hook("UserPromptSubmit", prompt="Write a database migration for the orders table and test it with pytest")
+
+    def snapshots() -> list[str]:
+        return [event["snapshot"] for event in read_events(scope.store.home) if event["kind"] == "prompt"]
+
+    report("first prompt hook, seconds", seconds(prompt), at_most=2)
+    [first] = snapshots()
+    print(f"  its snapshot: detached={first.startswith(PENDING)}, kept={bool(settled(scope.project, first))}")
+    take_snapshot(scope.project)
+    times = medians(
+        {
+            "python": lambda: subprocess.run(BARE_PYTHON, check=True),
+            "git status": lambda: subprocess.run(["git", "status"], cwd=root, capture_output=True, check=True),
+            "tool hook": tool,
+            "prompt hook": prompt,
+            "start hook": lambda: hook("SessionStart", source="startup"),
+        },
+        rounds,
+    )
+    for name, time in times.items():
+        report(f"{name}, ms", time * 1000)
+    report("tool hook / python", times["tool hook"] / times["python"], at_most=2)
+    bound = 2 * times["python"] + 3 * times["git status"]
+    report("prompt hook / (2 python + 3 git status)", times["prompt hook"] / bound, at_most=1)
+    late = sum(not snapshot or snapshot.startswith(PENDING) for snapshot in snapshots()[1:])
+    report("prompt hooks that did not finish their snapshot", late, at_most=0)
+    report("hook errors", host_health()["claude-code"]["errors"], at_most=0)
+
+
+if __name__ == "__main__":
+    main()

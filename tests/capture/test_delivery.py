@@ -1,0 +1,68 @@
+from seasoned.hook.delivery import briefing, tips_after
+from seasoned.memory.records.memories import Candidate, Memory
+from tests.capture.agent import Claude, fire
+from tests.support.product import seed
+
+
+def test_the_briefing_has_every_kind_within_its_limit(scope, repo):
+    assert Claude(repo).start() == ""
+    for number in range(10):
+        seed(scope, f"principle-{number}", "principle", "When unsure", "think " * 300)
+    for number in range(30):
+        seed(scope, f"note-{number}", "tip", "note " * 100, trigger={"command": "make"})
+        seed(scope, f"skill-{number}", "skill", "use " * 200)
+    text = Claude(repo).start()
+    assert len(text) <= 4000
+    assert all(f"principle-{number} [approved]" in text for number in range(10))
+    assert "- note-" in text and "- skill-" in text and "30 in all" in text
+
+
+def test_news_is_told_once(scope):
+    scope.store.set_fact(scope.project.id, "notices", ["Rolled back x."])
+    memory = Memory(name="x", kind="skill", description="d", body="b")
+    scope.store.candidates.save(Candidate(project=scope.project.id, origin="lesson", memory=memory, state="review"))
+    first, second = (briefing(scope.store.connection, scope.project).text for _ in range(2))
+    assert "Rolled back x." in first and "seasoned review" in first
+    assert second == ""
+
+
+def test_a_prompt_gets_the_skills_that_fit_or_nothing(scope, repo):
+    seed(scope, "database-migrations", description="Use when adding or changing a database migration")
+    seed(scope, "release-notes", description="Use when writing release notes")
+    agent = Claude(repo)
+    context = agent.prompt("Add a database migration for the users table")
+    assert "database-migrations [approved]" in context and "release-notes" not in context
+    assert agent.prompt("What is the capital of Peru?") == ""
+
+
+def test_a_tip_comes_once_and_again_after_compaction(scope, repo):
+    seed(scope, "use-uv", "tip", "Tests need uv.", "Run `uv run pytest`.", trigger={"command": "pytest"})
+    agent = Claude(repo)
+    assert "uv run pytest" in agent.shell("pytest -q", code=1)
+    assert agent.shell("pytest -q", code=1) == ""
+    assert "uv run pytest" in agent.shell("pytest -q", code=1, agent_id="a subagent has its own context")
+    assert "Tests need uv." in agent.start("compact")
+    assert "uv run pytest" in agent.shell("pytest -q", code=1)
+
+
+def test_a_host_with_no_start_after_compaction_is_briefed_with_the_next_reply(scope, repo):
+    seed(scope, "small-steps", "principle", "When unsure", "Take small steps.")
+    base = {"conversation_id": "one", "workspace_roots": [str(repo)]}
+    call = base | {"hook_event_name": "postToolUse", "tool_name": "Grep"}
+    fire("cursor", base | {"hook_event_name": "preCompact"})
+    assert "Take small steps." in fire("cursor", call)["additional_context"]
+    assert fire("cursor", call) == {}
+
+
+def test_a_tip_holds_for_its_command_error_and_directory(scope):
+    seed(scope, "tip", "tip", trigger={"command": "npm test", "error": "ENOENT", "directory": "web"})
+
+    def shown(command, output="ENOENT", failed=True, cwd="web"):
+        return bool(
+            tips_after(scope.store.connection, scope.project.id, "shell", command, output, failed, cwd, set()).names
+        )
+
+    assert shown("CI=1 npm test -- -t x") and shown("cd web/src && npm test", cwd="")
+    assert shown("npm test", failed=None) and shown("npm test 2>&1 | tail", failed=False)
+    assert not shown("npm test", failed=False) and not shown("npm test", output="other")
+    assert not shown("npm test", cwd="website") and not shown("echo 'npm test'")

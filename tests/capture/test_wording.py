@@ -1,0 +1,63 @@
+import shlex
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from seasoned.capture.corrections import is_correction
+from seasoned.hook.commands import is_commit, matches, simple_commands
+
+CORRECTIONS = """No, use pnpm
+no - the tests live in tests/unit
+Don’t edit generated files
+That's not what I asked for
+Actually, use uv instead of pip
+We use ruff here, not black
+I told you to leave the lock file alone
+You forgot the migration
+Stop using sudo
+Wrong file. It is in src/
+不对，应该用 pnpm"""
+REQUESTS = """No
+No, thanks
+No, that's all for now
+No, I don't have Docker installed
+No problem, go on
+Don't forget the changelog
+Never mind
+Stop the dev server
+Nothing is printed when I run it
+Now make the parser use regexes instead of split
+Why does the build not work?
+Revert commit abc123
+Wrong passwords should give a 401"""
+
+
+def test_corrections_are_told_from_requests():
+    assert [text for text in CORRECTIONS.splitlines() if not is_correction(text)] == []
+    assert [text for text in REQUESTS.splitlines() if is_correction(text)] == []
+    assert not is_correction("Use pathlib instead of os.path in utils.py", task_is_over=True)
+
+
+@pytest.mark.parametrize(
+    ("line", "commands"),
+    [
+        ("cd a && make 2>&1 | tail -5; echo 'x; y' # z", [["cd", "a"], ["make"], ["tail", "-5"], ["echo", "x; y"]]),
+        ("cat > f <<'EOF'\ngit commit\nit's\nEOF\nls \\\n -l", [["cat"], ["ls", "-l"]]),
+        ('if a; then (b "$(c; d)"); fi', [["a"], ["b", "$(c; d)"]]),
+        ("echo 'unclosed", [["echo", "unclosed"]]),
+    ],
+)
+def test_a_line_is_split_as_the_shell_would(line, commands):
+    assert simple_commands(line) == commands
+
+
+@given(st.lists(st.text(), max_size=5), st.text("a '\"\\$()`<>|&;#\n"))
+def test_quoted_words_come_back_and_no_line_raises(words, noise):
+    assert simple_commands(shlex.join(["run", *words])) == [["run", *words]]
+    assert all(simple_commands(noise))
+
+
+def test_commands_are_matched_by_their_words():
+    assert matches("npm test", "bash -lc 'timeout 60 npm test -- x'") and not matches("npm test", "npm testing")
+    assert is_commit("git -C a commit -m x") and not is_commit("git log --grep commit")
