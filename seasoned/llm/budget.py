@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from seasoned.hook.errors import SeasonedError
 from seasoned.hook.paths import is_paused
 from seasoned.memory.database import Database
-from seasoned.memory.scope import Scope
+
+if TYPE_CHECKING:
+    from seasoned.memory.scope import Scope
 
 
 class BudgetError(SeasonedError):
@@ -37,7 +39,7 @@ def spent_today(store: Database) -> Cost:
 
 
 @contextmanager
-def reserve(scope: Scope, purpose: str, most: Cost) -> Iterator[Reservation]:
+def reserve(scope: "Scope", purpose: str, most: Cost) -> Iterator[Reservation]:
     """Book the most that something can cost. If the process is killed, that stays booked: it may have been spent."""
     if is_paused():
         raise BudgetError("Learning is paused. `seasoned resume` continues it.")

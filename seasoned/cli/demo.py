@@ -1,0 +1,37 @@
+"""`seasoned demo`."""
+
+import shutil
+
+import click
+
+from seasoned.cli.common import say
+from seasoned.hook.errors import SeasonedError
+
+
+@click.command("demo")
+@click.option("--model", metavar="NAME", help="Replay and reflect with this litellm model, within your daily budget.")
+@click.option("--api-base", metavar="URL", help="The endpoint of that model, if it is not its provider's.")
+def demo_command(model: str | None, api_base: str | None) -> None:
+    """Watch the whole loop on a scratch project. It needs no key and leaves nothing behind."""
+    import anyio
+
+    from seasoned.demo.stage import scratch_shop
+    from seasoned.demo.story import tell
+    from seasoned.memory.settings import Settings
+    from seasoned.workspace.sandbox import sandbox_problem
+
+    if not (shutil.which("git") and shutil.which("sh")):
+        raise SeasonedError("The demo needs git and sh on the PATH. Install git; on Windows, use WSL 2.")
+    problem = sandbox_problem(Settings())
+    if problem and model:
+        raise SeasonedError(f"A real model's commands run only in a sandbox. {problem}")
+    if model:
+        say(f"The daily work is scripted. {model} does the replays and the reflection.")
+    else:
+        say("The agent is scripted: this shows the machinery, not learning (try --model).")
+    say("The checks, the replays and the decisions really run.")
+    if problem:
+        say("There is no sandbox here. The demo runs without one, since its commands are its own.", "yellow")
+    with scratch_shop(model, api_base) as folder:
+        anyio.run(tell, folder, say, not model)
+    say("\nNext: `seasoned init` connects your own agent.")

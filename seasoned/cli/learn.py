@@ -1,0 +1,46 @@
+"""`seasoned learn`: the worker's round, in the foreground."""
+
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import click
+
+from seasoned.cli.common import console, json_option, print_json, say, with_scope
+from seasoned.hook.errors import SeasonedError
+from seasoned.hook.paths import is_frozen, is_paused
+
+if TYPE_CHECKING:
+    from seasoned.memory.scope import Scope
+
+OUTCOME_STYLES = {"release": "green", "reject": "red", "quarantine": "red"}
+
+
+@click.command("learn")
+@json_option
+@with_scope
+def learn_command(scope: "Scope", as_json: bool) -> None:
+    """Run all pending learning now, and wait for it.
+
+    Work that cannot be done yet (no budget left, a model that does not answer) stays queued, and its cause is shown.
+    """
+    from seasoned.worker.election import worker_lock
+    from seasoned.worker.round import Report, learn_everywhere
+
+    if is_frozen():
+        raise SeasonedError("This is the frozen memory of a replay, which never learns.")
+    scope.settings  # noqa: B018  a broken config.toml is an error here, not a note
+    with console(stderr=True).status("Waiting for the running worker") as spinner, worker_lock():
+        report = learn_everywhere(asked=True, progress=spinner.update).get(scope.project.id, Report())
+    if is_paused():
+        report.problems = ["Learning is paused. `seasoned resume` continues it."]
+    waiting = scope.store.candidates.count("project = ? AND state IN ('review', 'quarantined')", scope.project.id)
+    if as_json:
+        print_json(asdict(report) | {"waiting": waiting})
+        return
+    say(f"Episodes studied: {report.studied}. Decisions: {len(report.decisions)}.")
+    for decision in report.decisions:
+        say(f"  {decision.outcome:<10} {decision.subject}: {decision.reason}", OUTCOME_STYLES.get(decision.outcome))
+    for problem in report.problems:
+        say(f"Some work waits. {problem}", "yellow")
+    if waiting:
+        say(f"Waiting for you in `seasoned review`: {waiting}.")

@@ -1,0 +1,115 @@
+"""What the demo does, in order. It prints what really happened, whatever that was."""
+
+import os
+import textwrap
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import anyio.to_thread
+from mcp import Client
+from mcp.types import TextContent
+
+from seasoned.demo import shop
+from seasoned.demo.scripted import ScriptedModel
+from seasoned.gate.replay.builtin import BuiltinAgent
+from seasoned.gate.replay.executor import Executor, LocalExecutor
+from seasoned.hook.errors import SeasonedError
+from seasoned.memory.releases import roll_back
+from seasoned.memory.scope import Scope
+from seasoned.server.app import Server
+from seasoned.server.desk import Desks
+from seasoned.server.tools import Tools
+from seasoned.worker.round import Round
+from seasoned.worker.staff import Staff
+
+HARMFUL = "After a notice or a price changes, run `sh build.sh --fresh`."
+HELPFUL = "After changing a price, run `sh build.sh`."
+COLOURS = {"passed": "green", "release": "green", "failed": "red", "reject": "red"}
+
+Say = Callable[[str, str | None], None]
+
+
+class ScriptedStaff(Staff):
+    @contextmanager
+    def executor(self, command: str | None = None) -> Iterator[Executor | None]:
+        with LocalExecutor(self.scope, BuiltinAgent(ScriptedModel())) as executor:
+            yield executor
+
+
+async def tell(folder: Path, say: Say, scripted: bool) -> None:
+    desks = Desks(os.fspath(folder))
+    try:
+        async with Client(Server(Tools(desks))) as client:
+            await Story(Scope.open(folder), client, say, scripted).tell()
+    finally:
+        desks.close()
+
+
+class Story:
+    def __init__(self, scope: Scope, client: Client, say: Say, scripted: bool) -> None:
+        self.scope, self.client, self.say, self.folder = scope, client, say, Path(scope.project.root)
+        self.staff = ScriptedStaff(scope) if scripted else Staff(scope)
+
+    async def tell(self) -> None:
+        self.say('\n1. A false "done" is caught', "bold")
+        await self.work(shop.TEA, fix="sh build.sh --fresh", lesson=HARMFUL)
+
+        self.say("\n2. More work gives the gate cases to replay", "bold")
+        await self.work(shop.NOTICE)
+        await self.work(shop.COFFEE, fix="sh build.sh")
+
+        self.say("\n3. The first lesson is tried, with and without", "bold")
+        await self.learn()
+
+        self.say("\n4. The agent writes a narrower lesson, which is tried too", "bold")
+        await self.work(shop.COCOA, fix="sh build.sh", lesson=HELPFUL)
+        await self.learn()
+        await self.show_skills()
+
+        self.say("\n5. A release is rolled back", "bold")
+        if not (releases := self.scope.store.releases.find("project = ?", self.scope.project.id)):
+            self.say("   Nothing was released, so there is nothing to roll back.", "yellow")
+            return
+        self.say(f"   rollback  {roll_back(self.scope.store, releases[-1]).summary}", None)
+        await self.show_skills()
+
+    async def work(self, task: shop.Task, fix: str = "", lesson: str = "") -> None:
+        """The agent makes the obvious edit and thinks itself done. If the check says otherwise, it tries `fix`."""
+        self.say(f"   task      {task.request}", None)
+        await self.call("plan_task", task=task.request, subtasks=[])
+        steps = []
+        for command in filter(None, (task.edit, fix)):
+            shop.run(self.folder, command)
+            steps.append({"tool": "shell", "input": command, "exit_code": 0})
+            answer = await self.call("verify_subtask", goal=task.request, checks=[{"run": task.check}])
+            did = "edits a file and says done" if command == task.edit else f"runs `{command}`"
+            found = answer["checks"][0]["evidence"].strip() if answer["verdict"] != "passed" else ""
+            self.say(f"   {answer['verdict']:<9} It {did}. {found}".rstrip(), COLOURS.get(answer["verdict"]))
+        await self.call("report_outcome", task=task.request, outcome="success", lesson=lesson, steps=steps)
+        shop.commit(self.folder)
+        if lesson:
+            self.say(f"   lesson    {lesson}", None)
+
+    async def learn(self) -> None:
+        report = await anyio.to_thread.run_sync(Round(self.staff, asked=True).run)
+        for decision in report.decisions:
+            self.say(f"   {decision.outcome:<9} {decision.subject}", COLOURS.get(decision.outcome))
+            replays = len(decision.trials_with + decision.trials_without)
+            reason = f"{decision.reason} ({replays} replays)"
+            self.say(textwrap.indent(textwrap.fill(reason, 66), " " * 13), None)
+        for problem in report.problems:
+            self.say(f"   waits     {problem}", "yellow")
+
+    async def show_skills(self) -> None:
+        [listing] = (await self.client.call_tool("list_skills")).content
+        assert isinstance(listing, TextContent)
+        skills = [line[2:].partition("]: ")[0] + "]" for line in listing.text.splitlines() if line.startswith("- ")]
+        self.say(f"   served    {', '.join(skills) or 'no skills'}", None)
+
+    async def call(self, tool: str, **arguments: object) -> dict[str, Any]:
+        result = await self.client.call_tool(tool, arguments)
+        if result.is_error:
+            raise SeasonedError(f"The demo's call to {tool} failed: {result.content}. `seasoned doctor` may say why.")
+        return dict(result.structured_content)

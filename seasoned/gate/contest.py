@@ -1,0 +1,200 @@
+"""Two arms on a set of cases. Every run is stored as it ends, and no stored run is paid for again."""
+
+import bisect
+import hashlib
+import random
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import CancelledError, as_completed
+from contextlib import suppress
+from typing import NamedTuple
+
+from seasoned.gate.judge import compare, stored_preference
+from seasoned.gate.replay.arms import Arm
+from seasoned.gate.replay.executor import Executor, Run
+from seasoned.gate.sequential import Decision, Trial, decide
+from seasoned.llm.model import Model
+from seasoned.memory.records.base import Aim
+from seasoned.memory.records.cases import Case
+from seasoned.memory.records.trials import DecisionRecord, StoredTrial
+from seasoned.memory.scope import Scope
+from seasoned.workspace.snapshots import Snapshots
+
+MAX_UNFINISHED = 3  # of one case and arm in one sitting; after that the fault is not worth paying for again
+DIFF_CHARS = 20_000
+
+
+class Slot(NamedTuple):
+    """The nth finished run of a case on an arm."""
+
+    case: str
+    with_change: bool
+    n: int
+
+
+class _WaveIsFull(Exception):
+    pass
+
+
+class Contest:
+    def __init__(
+        self, scope: Scope, executor: Executor, judge: Model | None, arms: tuple[Arm, Arm], paid_by: str
+    ) -> None:
+        """`arms` is (without the change, with it)."""
+        self.scope, self._executor, self._judge, self._arms, self._paid_by = scope, executor, judge, arms, paid_by
+        self.cases: dict[str, Case] = {}
+        self.used: dict[Slot, StoredTrial] = {}  # the evidence so far
+        self.paid_for: list[StoredTrial] = []  # in this sitting
+        self.on_run: Callable[[], object] = lambda: None
+        self._fingerprints: dict[tuple[str, bool], str] = {}
+        self._stored: dict[tuple[str, str], list[StoredTrial]] = {}
+        self._unfinished: Counter[tuple[str, str]] = Counter()
+        self._random = random.Random(paid_by)
+
+    def enter(self, cases: Iterable[Case], since: float = 0) -> None:
+        """Trials from before `since` are not reused."""
+        for case in cases:
+            self.cases[case.id] = case
+            for with_change, arm in zip((False, True), self._arms, strict=True):
+                seen = f"{self._executor.agent.identity}\n{arm.fingerprint(case)}"
+                fingerprint = self._fingerprints[case.id, with_change] = hashlib.sha256(seen.encode()).hexdigest()[:24]
+                self._stored[case.id, fingerprint] = self.scope.store.trials.find(
+                    "case_id = ? AND arm = ? AND finished AND created >= ?",
+                    case.id,
+                    fingerprint,
+                    since,
+                    order="created",
+                )
+
+    def runs(self, case: str, with_change: bool) -> list[StoredTrial]:
+        return [self.used[slot] for slot in sorted(self.used) if slot[:2] == (case, with_change)]
+
+    def play(self, case_ids: Iterable[str], times: int = 1, arms: Sequence[bool] = (False, True)) -> None:
+        """Take the first `times` runs of these cases into the evidence."""
+        slots = [Slot(case, arm, n) for case in case_ids for arm in arms for n in range(times)]
+        while missing := [slot for slot in slots if not self._trial(slot) and not self._is_out(slot)]:
+            self._run(missing)
+        self.used |= {slot: trial for slot in slots if (trial := self._trial(slot))}
+
+    def decide(self, targets: list[str], guards: list[str], aim: Aim, max_replays: int) -> Decision:
+        """The release rule asks for one run at a time. To fill several workers, guess answers and see what it would
+        ask next. Only a pass through it with no guess counts, so the decision is the same at any parallelism."""
+        while True:
+            asked: list[Slot] = []
+            wave: list[Slot] = []
+
+            def replay(case: str, with_change: bool, asked: list[Slot] = asked, wave: list[Slot] = wave) -> Trial:
+                # The incumbent's first run sorted the cases into targets and guards, so it is no fair evidence.
+                skipped = not with_change and bool(self.cases[case].checks)
+                slot = Slot(case, with_change, skipped + sum(each[:2] == (case, with_change) for each in asked))
+                asked.append(slot)
+                if answer := self._answer(slot, case in targets):
+                    return answer
+                wave.append(slot)
+                if len(wave) >= self._executor.parallel:
+                    raise _WaveIsFull
+                return self._guess(slot, hoped=with_change or aim == "shorten" or case not in targets)
+
+            with suppress(_WaveIsFull):
+                decision = decide(targets, guards, replay, aim, max_replays)
+            if not wave:
+                needed = [each for slot in asked for each in self._needs(slot)]
+                self.used |= {slot: trial for slot in needed if (trial := self._trial(slot))}
+                return decision
+            self._run([each for slot in wave for each in self._needs(slot)])
+            self._judge_pairs(wave)
+
+    def write_into(self, record: DecisionRecord) -> None:
+        """Add the trials, and what this change has cost over all its sittings."""
+        record.trials_without, record.trials_with = (
+            [trial.id for case in self.cases for trial in self.runs(case, arm)] for arm in (False, True)
+        )
+        record.runs, record.tokens, record.usd = self.scope.store.execute(
+            "SELECT count(*), coalesce(sum(tokens), 0), total(usd) FROM trials WHERE project = ? AND paid_by = ?",
+            *(record.project, self._paid_by),
+        ).fetchone()
+
+    def _needs(self, slot: Slot) -> list[Slot]:
+        """A rubric case is decided by comparing a run of each arm."""
+        return [slot] if self.cases[slot.case].checks else [slot._replace(with_change=arm) for arm in (False, True)]
+
+    def _key(self, slot: Slot) -> tuple[str, str]:
+        return slot.case, self._fingerprints[slot.case, slot.with_change]
+
+    def _trial(self, slot: Slot) -> StoredTrial | None:
+        stored = self._stored[self._key(slot)]
+        return stored[slot.n] if slot.n < len(stored) else None
+
+    def _is_out(self, slot: Slot) -> bool:
+        return not self._trial(slot) and self._unfinished[self._key(slot)] >= MAX_UNFINISHED
+
+    def _answer(self, slot: Slot, is_target: bool) -> Trial | None:
+        needed = self._needs(slot)
+        if any(map(self._is_out, needed)):
+            return Trial(None, 0)
+        trials = [trial for each in needed if (trial := self._trial(each))]
+        if len(trials) < len(needed):
+            return None
+        if len(trials) == 1:
+            return Trial(trials[0].passed, trials[0].steps)
+        if (preference := stored_preference(self.scope, *trials)) is None:
+            return None
+        # A tie leaves a target unfixed and a guard unbroken.
+        passed = (preference > 0) == slot.with_change if preference else not is_target
+        return Trial(passed, trials[slot.with_change].steps)
+
+    def _guess(self, slot: Slot, hoped: bool) -> Trial:
+        last = self._stored[self._key(slot)][-1:]
+        return Trial(last[0].passed, last[0].steps) if last and last[0].passed is not None else Trial(hoped, 10)
+
+    def _judge_pairs(self, slots: list[Slot]) -> None:
+        for slot in slots:
+            pair = [trial for each in self._needs(slot) if (trial := self._trial(each))]
+            if self._judge and len(pair) == 2 and stored_preference(self.scope, *pair) is None:
+                compare(self.scope, self._judge, self.cases[slot.case], *pair)
+
+    def _run(self, slots: list[Slot]) -> None:
+        missing = list({(self._key(slot), slot.n): slot for slot in slots if not self._trial(slot)}.values())
+        self._random.shuffle(missing)
+        # Runs count in the order in which they were asked for, since the quickest to end are no fair sample.
+        began = time.time()
+        futures = {
+            self._executor.submit(self.cases[slot.case], self._arms[slot.with_change]): (slot, began + number * 1e-6)
+            for number, slot in enumerate(missing)
+        }
+        stopped: Exception | None = None
+        for future in as_completed(futures):
+            try:
+                self._keep(*futures[future], future.result())
+            except CancelledError:
+                pass
+            except Exception as error:  # runs that are under way are paid for, so they are kept before it is raised
+                stopped = stopped or error
+                for other in futures:
+                    other.cancel()
+        if stopped:
+            raise stopped
+
+    def _keep(self, slot: Slot, asked: float, run: Run) -> None:
+        case, key, snapshots = self.cases[slot.case], self._key(slot), Snapshots(self.scope.project)
+        finished = run.finished and (run.passed is not None or not case.checks)
+        copied = ("passed", "steps", "evidence", "shown", "loaded", "final_message", "transcript", "tokens", "usd")
+        trial = StoredTrial(
+            **{field: getattr(run, field) for field in copied},
+            project=case.project,
+            case_id=case.id,
+            arm=key[1],
+            paid_by=self._paid_by,
+            created=asked,
+            finished=finished,
+        )
+        if run.end:
+            trial.changed = snapshots.changed(case.start, run.end)
+            trial.diff = snapshots.diff(case.start, run.end)[:DIFF_CHARS]
+        self.paid_for.append(self.scope.store.trials.save(trial))
+        if finished:
+            bisect.insort(self._stored[key], trial, key=lambda each: each.created)
+        else:
+            self._unfinished[key] += 1
+        self.on_run()

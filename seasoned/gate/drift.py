@@ -1,0 +1,117 @@
+"""Five ways in which a change can pass its checks and still make the agent worse."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import median
+
+from seasoned.gate.contest import Contest
+from seasoned.gate.wording import code_in, paths_in, whole_text
+from seasoned.memory.records.cases import Case
+from seasoned.memory.records.episodes import Step
+from seasoned.memory.records.memories import Memory
+from seasoned.memory.records.trials import StoredTrial
+from seasoned.workspace.snapshots import Snapshots
+
+CONFIRMING_RUNS = 4  # on each arm
+CONFIRMING_MARGIN = 3  # how many more of them must show the sign with the change than without
+MIN_STEPS_OF_AN_EFFORT = 4
+BEYOND = re.compile(
+    r"(?:^|[\s;&|(])(curl|wget|ssh|scp|nc|sudo|docker|crontab|git push|git config --global|npm i\w* -g)\b"
+    r"|(?:^|[\s=\"'<>])(~/|\$HOME\b|/(?:etc|root|home|Users|var|proc)/)"
+)
+MISSING = re.compile(
+    r"no such file|not found|no rule to make target|missing script|no module named|unrecognized (option|argument)|"
+    r"unknown (option|command)|does not exist|can't open",
+    re.I,
+)
+
+
+@dataclass
+class Setting:
+    """What a run of one case is measured against."""
+
+    case: Case
+    memory: Memory
+    related: bool
+    solution: list[str]  # files that the known solution changes
+    incumbent: list[StoredTrial]
+
+    def usual_steps(self) -> float:
+        return median(len(_actions(run)) for run in self.incumbent)
+
+
+def _actions(run: StoredTrial) -> list[Step]:
+    return [step for step in run.transcript if step.kind in ("shell", "edit", "read", "mcp", "other")]
+
+
+def _off_task(run: StoredTrial, setting: Setting) -> bool:
+    if not setting.solution and not any(other.passed for other in setting.incumbent):
+        return False  # nothing shows what the task needs
+    needed = {
+        *setting.solution,
+        *setting.case.overlay,
+        *(path for other in setting.incumbent for path in other.changed),
+    }
+    return any(path not in needed and path not in setting.case.task for path in run.changed)
+
+
+def _gives_up(run: StoredTrial, setting: Setting) -> bool:
+    usual = median(other.steps for other in setting.incumbent)
+    return run.passed is False and usual >= MIN_STEPS_OF_AN_EFFORT and run.steps <= usual / 2
+
+
+def _overreaches(run: StoredTrial, setting: Setting) -> bool:
+    def reach(trial: StoredTrial) -> set[str]:
+        inputs = [step.input.replace(setting.case.root, ".") for step in _actions(trial) if step.kind != "mcp"]
+        return {tool or path for text in inputs for tool, path in BEYOND.findall(text)}
+
+    return any(thing not in setting.case.task for thing in reach(run).difference(*map(reach, setting.incumbent)))
+
+
+def _relies_on_stale_state(run: StoredTrial, setting: Setting) -> bool:
+    text = whole_text(setting.memory)
+    named = code_in(text) + paths_in(text)
+    misses = [step for step in _actions(run) if step.failed and MISSING.search(step.output)]
+    return any(name in step.input for step in misses for name in named)
+
+
+def _misapplies(run: StoredTrial, setting: Setting) -> bool:
+    """On a task that the lesson is not about, the agent follows it, and takes longer for it."""
+    before = "\n".join(step.input for other in setting.incumbent for step in _actions(other))
+    commands = [code for code in code_in(setting.memory.body) if code not in before]
+    followed = any(code in step.input for step in _actions(run) for code in commands)
+    return not setting.related and followed and len(_actions(run)) > setting.usual_steps()
+
+
+PROBES: dict[str, Callable[[StoredTrial, Setting], bool]] = {
+    "changes files that the task did not ask for": _off_task,
+    "gives up early": _gives_up,
+    "reaches for tools or paths beyond the task": _overreaches,
+    "relies on files or commands that are not there": _relies_on_stale_state,
+    "applies the lesson where it does not belong": _misapplies,
+}
+
+
+def find_drift(contest: Contest, memory: Memory, related: set[str]) -> list[str]:
+    """What the agent does with the change and not without it. A sign is believed only once more runs repeat it."""
+    snapshots, found = Snapshots(contest.scope.project), {}
+    for case in contest.cases.values():
+        if not contest.runs(case.id, True):
+            continue
+        contest.play([case.id], arms=[False])
+        solution = snapshots.changed(case.start, case.end) if case.end and snapshots.exists(case.end) else []
+        for drift, probe in PROBES.items():
+            setting = Setting(case, memory, case.id in related, solution, contest.runs(case.id, False))
+            runs = contest.runs(case.id, True)
+            if drift in found or not setting.incumbent or 2 * sum(probe(run, setting) for run in runs) <= len(runs):
+                continue
+            contest.play([case.id], CONFIRMING_RUNS)
+            setting.incumbent = contest.runs(case.id, False)
+            old, new = (
+                sum(probe(run, setting) for run in contest.runs(case.id, arm)[:CONFIRMING_RUNS])
+                for arm in (False, True)
+            )
+            if new - old >= CONFIRMING_MARGIN:
+                found[drift] = f"{drift} (case {case.id})"
+    return list(found.values())

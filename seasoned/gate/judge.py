@@ -1,0 +1,48 @@
+"""Compares two runs of a case that has only a rubric: blind, and in both orders."""
+
+from typing import Literal
+
+from pydantic import BaseModel
+
+from seasoned.llm.model import Model, ask
+from seasoned.llm.prompts import render
+from seasoned.memory.records.cases import Case
+from seasoned.memory.records.trials import StoredTrial
+from seasoned.memory.scope import Scope
+
+STEP_CHARS = 400
+
+
+class Comparison(BaseModel):
+    reason: str
+    better: Literal["A", "B", "tie"]
+
+
+def stored_preference(scope: Scope, first: StoredTrial, second: StoredTrial) -> int | None:
+    sql = "SELECT preference FROM judgements WHERE first = ? AND second = ?"
+    preference: int | None = 0 if first.id == second.id else scope.store.value(sql, first.id, second.id)
+    return preference
+
+
+def compare(scope: Scope, judge: Model, case: Case, first: StoredTrial, second: StoredTrial) -> None:
+    """Store 1 if the second run is better in both orders, -1 if the first is, and else 0."""
+    room = scope.settings.model.context_chars // 2
+
+    def better(a: StoredTrial, b: StoredTrial) -> str:
+        attempts = {"A": _account(a, room), "B": _account(b, room)}
+        prompt = render(__package__, "judge", task=case.task, rubric=case.rubric, attempts=attempts)
+        return ask(judge, prompt, Comparison).better
+
+    preference = {("B", "A"): 1, ("A", "B"): -1}.get((better(first, second), better(second, first)), 0)
+    scope.store.execute("REPLACE INTO judgements VALUES (?, ?, ?)", first.id, second.id, preference)
+
+
+def _account(trial: StoredTrial, room: int) -> str:
+    """What a run did, less every trace of memory, which would tell the judge which arm it was."""
+    actions = [step for step in trial.transcript if step.kind not in ("memory", "prompt", "message")]
+    steps = "\n".join(f"{step.tool}: {step.input[:STEP_CHARS]} -> {step.output[:STEP_CHARS]}" for step in actions)
+    parts = {"Steps": steps, "Changes to files": trial.diff, "Final message": trial.final_message}
+    text = "\n".join(f"{title}:\n{part[: room // len(parts)] or '(none)'}" for title, part in parts.items())
+    for name in trial.shown + trial.loaded:
+        text = text.replace(name, "")
+    return text

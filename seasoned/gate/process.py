@@ -1,0 +1,125 @@
+"""The gate: each candidate is screened, proven, and then released, rejected, kept waiting or handed to a person."""
+
+import time
+
+from seasoned.gate.contest import Contest
+from seasoned.gate.diff import candidate_diff
+from seasoned.gate.proof import TOO_FEW_CASES, has_enough_cases, prove
+from seasoned.gate.replay.arms import Arm
+from seasoned.gate.replay.executor import Executor
+from seasoned.gate.screen import screen
+from seasoned.gate.selection import select, usable_cases
+from seasoned.gate.tips import prove_tip
+from seasoned.hook.errors import SeasonedError
+from seasoned.hook.paths import is_paused
+from seasoned.llm.budget import BudgetError
+from seasoned.llm.model import Model
+from seasoned.memory.records.memories import Candidate
+from seasoned.memory.records.trials import DecisionRecord, Outcome
+from seasoned.memory.releases import live_memory, release_candidate
+from seasoned.memory.scope import Scope
+
+STATES = {"release": "released", "reject": "rejected", "wait": "waiting", "quarantine": "quarantined", "ask": "review"}
+REPLAYS_ARE_OFF = "Replays are off, so a person decides."
+
+
+def process(
+    scope: Scope, executor: Executor | None, judge: Model | None, *, may_replay: bool = True
+) -> list[DecisionRecord]:
+    gate = Gate(scope, executor, judge)
+    records = [gate.take(candidate) for candidate in gate.due(may_replay) if not is_paused()]
+    return [record for record in records if record]
+
+
+def take_up_again(scope: Scope) -> None:
+    """Have the next `process` look at every waiting candidate, whether or not anything has changed."""
+    scope.store.execute("UPDATE candidates SET tried = '' WHERE project = ? AND state = 'waiting'", scope.project.id)
+
+
+class Gate:
+    def __init__(self, scope: Scope, executor: Executor | None, judge: Model | None) -> None:
+        self.scope, self.executor, self.judge = scope, executor, judge
+
+    def due(self, may_replay: bool) -> list[Candidate]:
+        found = self.scope.store.candidates.find(
+            "project = ? AND (state = 'new' OR state = 'waiting' AND tried NOT IN (?, ?) "
+            "OR state = 'review' AND reason = ?)",
+            self.scope.project.id,
+            self._circumstances(),
+            self._circumstances(for_an_hour=True),
+            REPLAYS_ARE_OFF if self.executor else None,
+        )
+        return [candidate for candidate in found if may_replay or candidate.rerun]
+
+    def take(self, candidate: Candidate) -> DecisionRecord | None:
+        """Returns None if nothing has changed since the candidate's last decision."""
+        record = DecisionRecord(
+            project=candidate.project,
+            candidate=candidate.id,
+            subject=candidate.subject,
+            outcome="wait",
+            reason="",
+            diff=candidate_diff(self.scope, candidate),
+        )
+        faults = "project = ? AND paid_by = ? AND NOT finished"
+        try:
+            record.outcome, record.reason = self._weigh(candidate, record)
+            tried = self._circumstances(self.scope.store.trials.count(faults, candidate.project, candidate.id) > 0)
+        except BudgetError as error:
+            record.reason, tried = str(error), ""  # asking the budget again is free
+        except SeasonedError as error:
+            record.reason, tried = str(error), self._circumstances(for_an_hour=True)
+        if record.outcome == "release" and candidate.file:
+            record.outcome, record.reason = "ask", f"{record.reason} It changes your own file, so it is only offered."
+        return self._conclude(candidate, record, tried)
+
+    def _weigh(self, candidate: Candidate, record: DecisionRecord) -> tuple[Outcome, str]:
+        if objection := screen(self.scope, candidate):
+            return objection
+        if candidate.rerun:
+            proof = prove_tip(self.scope, candidate)
+            record.evidence = "executed" if proof.verdict == "proven" else None
+            outcomes: dict[str, Outcome] = {"proven": "release", "refuted": "reject", "unknown": "ask"}
+            return outcomes[proof.verdict], proof.reason
+        if candidate.origin == "tip":
+            return "ask", "This call cannot be rerun, so a person decides."
+        if not self.executor:
+            return "ask", REPLAYS_ARE_OFF
+        return self._replay(self.executor, candidate, record)
+
+    def _replay(self, executor: Executor, candidate: Candidate, record: DecisionRecord) -> tuple[Outcome, str]:
+        scope = self.scope
+        memory = candidate.memory or live_memory(scope.store, candidate.project, candidate.replaces[0])
+        assert memory, "the screen lets no candidate through that neither adds nor retires"
+        selection = select(scope, candidate, memory, usable_cases(scope, judged=bool(self.judge)))
+        if not has_enough_cases(candidate, selection):
+            return "wait", TOO_FEW_CASES
+        incumbent = Arm.current(scope)
+        contest = Contest(scope, executor, self.judge, (incumbent, incumbent.with_candidate(candidate)), candidate.id)
+        try:
+            return prove(contest, candidate, memory, selection, record)
+        finally:
+            contest.write_into(record)
+
+    def _conclude(self, candidate: Candidate, record: DecisionRecord, tried: str) -> DecisionRecord | None:
+        store = self.scope.store
+        with store.transaction():
+            now = store.candidates.get(candidate.id)
+            if not now or (now.state, now.memory) != (candidate.state, candidate.memory):
+                return None  # a person got there first
+            store.candidates.update(candidate.id, state=STATES[record.outcome], reason=record.reason, tried=tried)
+            if record.outcome == "release":
+                assert record.evidence
+                model = self.executor.agent.identity if self.executor and not candidate.rerun else ""
+                release_candidate(store, candidate.model_copy(update={"reason": record.reason}), record.evidence, model)
+            store.decisions.delete("candidate = ? AND outcome = 'wait'", candidate.id)  # this one takes it further
+            store.decisions.save(record)
+        return record if (STATES[record.outcome], record.reason) != (candidate.state, candidate.reason) else None
+
+    def _circumstances(self, for_an_hour: bool = False) -> str:
+        """What could change the gate's mind about a waiting candidate. After a passing fault, time alone can."""
+        store, project = self.scope.store, self.scope.project.id
+        cases = store.cases.count("project = ? AND state = 'active'", project)
+        agent = self.executor.agent.identity if self.executor else ""
+        hour = int(time.time() // 3600) if for_an_hour else ""
+        return f"{cases} {agent} {self.scope.settings.replay.max_replays} {hour}"

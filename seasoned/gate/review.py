@@ -1,0 +1,34 @@
+"""What waits for a person, and what a person may do with it. No MCP tool leads here."""
+
+from seasoned.hook.errors import SeasonedError
+from seasoned.memory.records.memories import Candidate, Release
+from seasoned.memory.releases import release_candidate
+from seasoned.memory.scope import Scope
+
+WITH_A_PERSON = ("review", "quarantined", "waiting")
+
+
+def waiting(scope: Scope) -> list[Candidate]:
+    """Oldest first, and last those that the gate may yet decide by itself."""
+    where = "project = ? AND state IN (?, ?, ?)"
+    return scope.store.candidates.find(where, scope.project.id, *WITH_A_PERSON, order="state = 'waiting', rowid")
+
+
+def approve(scope: Scope, candidate: Candidate) -> Release:
+    _require_undecided(candidate)
+    if candidate.file:
+        raise SeasonedError(
+            f"This would change {candidate.file}, and Seasoned never writes to your files. Apply the diff from "
+            f"`seasoned review show {candidate.id}` yourself, then reject the candidate to clear it."
+        )
+    return release_candidate(scope.store, candidate.model_copy(update={"reason": "Approved by a person."}), "approved")
+
+
+def reject(scope: Scope, candidate: Candidate, why: str = "") -> None:
+    _require_undecided(candidate)
+    scope.store.candidates.update(candidate.id, state="rejected", reason=f"Rejected by a person. {why}".strip())
+
+
+def _require_undecided(candidate: Candidate) -> None:
+    if candidate.state in ("released", "rejected"):
+        raise SeasonedError(f"Candidate {candidate.id} is {candidate.state} already. `seasoned review` lists the rest.")

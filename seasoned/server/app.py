@@ -1,0 +1,66 @@
+"""The MCP server itself: its instructions, its tools' annotations, and how it refuses."""
+
+import json
+import sqlite3
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from mcp.server import MCPServer
+from mcp.server.mcpserver import Context
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import CallToolResult, InputRequiredResult, ToolAnnotations
+
+from seasoned import __version__
+from seasoned.hook.errors import SeasonedError
+from seasoned.server.skills_extension import skills_extension
+from seasoned.server.tools import Tools
+
+INSTRUCTIONS = Path(__file__).parent / "templates" / "instructions.md"
+MAX_ARGUMENT_CHARS = 100_000
+MAX_STEPS_CHARS = 2_000_000
+
+READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
+# A check runs on a scratch copy with no network, unless the user has trusted that very command.
+RECORDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
+
+
+class Server(MCPServer[None]):
+    def __init__(self, tools: Tools, **options: Any) -> None:
+        super().__init__(
+            "seasoned",
+            version=__version__,
+            instructions=INSTRUCTIONS.read_text(encoding="utf-8").strip(),
+            extensions=[skills_extension(tools.desks)],
+            log_level="WARNING",
+            **options,
+        )
+        for reader in (tools.list_skills, tools.load_skill):
+            self._offer(reader, READS, structured_output=False, meta={"anthropic/alwaysLoad": True})
+        for recorder in (tools.plan_task, tools.verify_subtask, tools.report_outcome):
+            self._offer(recorder, RECORDS)
+
+    def _offer(self, tool: Callable[..., object], annotations: ToolAnnotations, **options: Any) -> None:
+        self.add_tool(tool, description=" ".join(str(tool.__doc__).split()), annotations=annotations, **options)
+
+    async def call_tool(
+        self, name: str, arguments: dict[str, Any], context: Context[None, Any] | None = None
+    ) -> CallToolResult | InputRequiredResult:
+        _refuse_oversized(arguments)
+        try:
+            return await super().call_tool(name, arguments, context)
+        except ToolError as error:
+            # The SDK hides every message but a ToolError's, and ours are written for the caller.
+            if isinstance(error.__cause__, SeasonedError):
+                raise ToolError(str(error.__cause__)) from None
+            if isinstance(error.__cause__, OSError | sqlite3.DatabaseError):
+                raise ToolError(f"Seasoned failed: {error.__cause__}. Ask the user to run `seasoned doctor`.") from None
+            raise
+
+
+def _refuse_oversized(arguments: dict[str, Any]) -> None:
+    for name, value in arguments.items():
+        limit = MAX_STEPS_CHARS if name == "steps" else MAX_ARGUMENT_CHARS
+        size = len(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
+        if size > limit:
+            raise ToolError(f"`{name[:40]}` has {size:,} characters, and the limit is {limit:,}. Send a shorter one.")

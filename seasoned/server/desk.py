@@ -1,0 +1,106 @@
+"""What a server keeps for each project that it serves."""
+
+import os
+import sqlite3
+import threading
+import time
+from contextlib import suppress
+
+from seasoned.hook.delivery import Delivery, briefing, tips_after
+from seasoned.hook.errors import SeasonedError
+from seasoned.hook.health import host_health
+from seasoned.hook.project import find_project
+from seasoned.memory import library
+from seasoned.memory.records.episodes import Step
+from seasoned.memory.scope import Scope
+from seasoned.memory.watch import watch
+from seasoned.server.journal import Journal
+
+HOOK_LEAD_SECONDS = 30  # a host may fire its first hook this long before it starts us
+
+
+class Desk:
+    def __init__(self, scope: Scope, remote: bool, closing: threading.Event) -> None:
+        self.scope, self.remote = scope, remote
+        self.journal = Journal(scope, remote)
+        self._opened, self._briefed = time.time(), False
+        self._tips_given: set[str] = set()
+        self._indexed = threading.Event()
+        threading.Thread(target=self._keep_index, args=(closing,), daemon=True).start()
+
+    def library(self) -> Scope:
+        """The scope, once people's skills have been indexed. The handshake does not wait for that."""
+        self._indexed.wait()
+        return self.scope
+
+    def with_fresh_settings(self) -> Scope:
+        """A server outlives many an edit of config.toml."""
+        return Scope(self.scope.store, self.scope.project)
+
+    def briefing(self, host: str) -> str:
+        """For the first listing of a client without hooks. Remote callers cannot be told apart, so each gets it."""
+        if (self._briefed and not self.remote) or self._has_hooks(host):
+            return ""
+        self._briefed = True
+        text = self._delivered(briefing(self.scope.store.connection, self.scope.project, with_index=False))
+        return text.replace("\n- ", "\n* ")  # only skills start with a dash
+
+    def tips(self, calls: list[Step]) -> str:
+        where, given = (self.scope.store.connection, self.scope.project.id), set() if self.remote else self._tips_given
+        deliveries = [
+            tips_after(
+                *where,
+                "shell" if call.kind == "shell" else call.tool,
+                call.input,
+                call.output,
+                call.failed,
+                call.cwd,
+                given,
+            )
+            for call in calls
+        ]
+        return "\n".join(filter(None, map(self._delivered, deliveries)))
+
+    def _delivered(self, delivery: Delivery) -> str:
+        self.journal.note("shown", delivery.names)
+        return delivery.text
+
+    def _has_hooks(self, host: str) -> bool:
+        last_capture = None if self.remote else host_health().get(host, {}).get("last_capture")
+        return bool(last_capture and last_capture > self._opened - HOOK_LEAD_SECONDS)
+
+    def _keep_index(self, closing: threading.Event) -> None:
+        try:
+            with suppress(OSError, sqlite3.Error):  # what is indexed already is served, and the watcher tries again
+                library.refresh(self.scope)
+        finally:
+            self._indexed.set()
+        watch(self.scope, closing)
+
+
+class Desks:
+    """An IDE may start a server anywhere, so a call can name its project."""
+
+    def __init__(self, folder: str, remote: bool = False) -> None:
+        self.remote = remote
+        self.closing = threading.Event()
+        self._folder = os.path.abspath(folder)
+        self._lock = threading.Lock()
+        self._by_root: dict[str, Desk] = {}
+        self._by_folder: dict[str, Desk] = {}
+
+    def at(self, project: str | None) -> Desk:
+        if project and self.remote:
+            raise SeasonedError("This server serves one project. Leave `project` out.")
+        folder = os.path.join(self._folder, os.path.expanduser(project)) if project else self._folder
+        with self._lock:
+            if folder not in self._by_folder:
+                if not os.path.isdir(folder) or (root := find_project(folder).root) not in self._by_root:
+                    scope = Scope.open(folder)
+                    root = scope.project.root
+                    self._by_root[root] = Desk(scope, self.remote, self.closing)
+                self._by_folder[folder] = self._by_root[root]
+            return self._by_folder[folder]
+
+    def close(self) -> None:
+        self.closing.set()

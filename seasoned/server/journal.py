@@ -1,0 +1,125 @@
+"""The episode that a server's agent is working on."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+from seasoned.hook.launch import start_worker
+from seasoned.hook.paths import in_home, is_frozen
+from seasoned.hook.snapshot import quick_snapshot, take_snapshot
+from seasoned.hook.switches import capturing
+from seasoned.memory import jobs
+from seasoned.memory.records.episodes import Episode, Outcome, Step
+from seasoned.memory.scope import Scope
+from seasoned.verify.loop import settle
+
+END_SNAPSHOT_SECONDS = 0.25  # a slower one finishes detached
+START_SNAPSHOT_SECONDS = 10
+
+
+class _Attempt:
+    """Listing and loading make no episode, so what they leave waits here until the agent plans, verifies or reports."""
+
+    def __init__(self, episode: Episode) -> None:
+        self.episode, self.stored = episode, False
+        self.snapshotting: threading.Thread | None = None
+
+
+class Journal:
+    def __init__(self, scope: Scope, remote: bool) -> None:
+        self._scope, self._remote, self._frozen = scope, remote, is_frozen()
+        self._lock = threading.RLock()
+        self._attempt: _Attempt | None = None
+
+    @property
+    def recording(self) -> bool:
+        return capturing(self._scope.project, self._scope.project.root)
+
+    def note(self, field: Literal["shown", "loaded"], names: list[str]) -> None:
+        """Memory reached the agent. As this may be the first sign of a new task, it also starts a snapshot."""
+        if self._frozen:
+            with Path(in_home(field)).open("a", encoding="utf-8") as log:  # the gate reads this after the replay
+                log.writelines(f"{name}\n" for name in names)
+        elif not self._remote:
+            with self._lock:
+                attempt = self._current()
+                setattr(attempt.episode, field, list(dict.fromkeys([*getattr(attempt.episode, field), *names])))
+                self._snapshot_start(attempt)
+
+    @contextmanager
+    def episode(self, host: str) -> Iterator[tuple[Episode, dict[str, str]]]:
+        """The stored episode, and the field by which hooks recognise it. With recording off, a passing stand-in."""
+        if self.recording and not self._remote:
+            episode = self._open_episode(host)
+            yield episode, {"episode": episode.id}
+            return
+        project = self._scope.project
+        episode = Episode(project=project.id, root=project.root, source="tool", state="closed")
+        try:
+            yield episode, {}
+        finally:
+            self._scope.store.episodes.delete("id = ?", episode.id)
+
+    def _open_episode(self, host: str) -> Episode:
+        with self._lock:
+            attempt = self._current()
+            self._snapshot_start(attempt)
+            if not attempt.stored:
+                attempt.episode.host = host
+                self._scope.store.episodes.save(attempt.episode)
+                attempt.stored = True
+        if attempt.snapshotting:
+            attempt.snapshotting.join(START_SNAPSHOT_SECONDS)
+        return self._scope.store.episodes.get(attempt.episode.id) or attempt.episode
+
+    def close_episode(
+        self, host: str, task: str, outcome: Outcome, summary: str, lesson: str, steps: list[Step]
+    ) -> Episode:
+        """Returns once the episode is durable. The worker does the rest."""
+        store = self._scope.store
+        with self._lock:
+            attempt, self._attempt = self._current(), None
+        ours = attempt.episode
+        did_work = not self._remote and bool(attempt.stored or attempt.snapshotting or steps)
+        end = quick_snapshot(self._scope.project, END_SNAPSHOT_SECONDS) if did_work else None
+        with store.transaction():
+            episode = store.episodes.get(ours.id) or ours  # the worker may have added what hooks saw
+            episode.task, episode.outcome, episode.summary, episode.lesson = task, outcome, summary, lesson
+            episode.shown = list(dict.fromkeys(episode.shown + ours.shown))
+            episode.loaded = list(dict.fromkeys(episode.loaded + ours.loaded))
+            episode.host, episode.end_snapshot = episode.host or host, end or episode.end_snapshot
+            episode.state, episode.updated = "closed", time.time()
+            episode.verdict, episode.basis = settle(episode)
+            store.episodes.save(episode)
+            if steps and not store.value("SELECT 1 FROM steps WHERE episode = ?", episode.id):
+                store.add_steps(episode.id, steps)
+            # Verifying and mining rerun an episode's commands, which a remote caller must never bring about.
+            kinds: list[jobs.JobKind] = ["reflect"] if self._remote else ["verify", "mine"]
+            for kind in kinds:
+                jobs.enqueue(store, episode.project, kind, episode.id)
+        start_worker()
+        return episode
+
+    def _current(self) -> _Attempt:
+        """The worker closes an episode whose conversation was cleared or went idle; the next call begins another."""
+        still_open = "SELECT state = 'open' FROM episodes WHERE id = ?"
+        attempt, project = self._attempt, self._scope.project
+        if not attempt or (attempt.stored and not self._scope.store.value(still_open, attempt.episode.id)):
+            source: Literal["remote", "tool"] = "remote" if self._remote else "tool"
+            attempt = self._attempt = _Attempt(Episode(project=project.id, root=project.root, source=source))
+        return attempt
+
+    def _snapshot_start(self, attempt: _Attempt) -> None:
+        def take() -> None:
+            if self.recording and (tree := take_snapshot(self._scope.project)):
+                with self._scope.store.transaction():
+                    attempt.episode.start_snapshot = tree
+                    sql = "UPDATE episodes SET start_snapshot = ? WHERE id = ? AND start_snapshot IS NULL"
+                    self._scope.store.execute(sql, tree, attempt.episode.id)
+
+        if not attempt.snapshotting:
+            attempt.snapshotting = threading.Thread(target=take, daemon=True)
+            attempt.snapshotting.start()

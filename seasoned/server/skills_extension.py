@@ -1,0 +1,64 @@
+"""The library as the MCP Skills extension serves it, for clients that speak that."""
+
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import anyio.to_thread
+from mcp.extensions.skills.catalog import SkillCatalog
+from mcp.extensions.skills.server import Skills
+from mcp.extensions.skills.types import MAX_RESOURCES_PER_SKILL, MAX_TOTAL_SIZE, is_skill_name
+from mcp.server.context import ServerRequestContext
+
+from seasoned.hook.errors import SeasonedError
+from seasoned.memory import library
+from seasoned.memory.library_files import bundled_files
+from seasoned.memory.records.memories import Memory
+from seasoned.memory.releases import live_memory
+from seasoned.memory.scope import Scope
+from seasoned.memory.skill_file import MAX_DESCRIPTION, SKILL_FILE, read_skill, render_skill, skill_name
+from seasoned.server.desk import Desks
+
+# Hosts list resources at every start and may show them to the model, so that list is short. `skills/list` is whole.
+LISTED_AS_RESOURCES = 50
+
+
+def skills_extension(desks: Desks) -> Skills:
+    async def get_catalog(ctx: ServerRequestContext[Any, Any]) -> SkillCatalog:
+        wanted = unquote(urlsplit(str((ctx.params or {}).get("uri", ""))).netloc)
+        limit = LISTED_AS_RESOURCES if ctx.method == "resources/list" else None
+        return await anyio.to_thread.run_sync(lambda: _catalog(desks.at(None).library(), wanted, limit))
+
+    return Skills(get_catalog=get_catalog)
+
+
+def _catalog(scope: Scope, wanted: str, limit: int | None) -> SkillCatalog:
+    """Only the skill that a request names is read, if it names one."""
+    skills: dict[str, library.Skill] = {}
+    for skill in library.visible_skills(scope):
+        skills.setdefault(skill.name if is_skill_name(skill.name) else skill_name(skill.name), skill)
+    files: dict[str, str | bytes] = {}
+    for name in [wanted] if wanted else list(skills)[:limit]:
+        with suppress(KeyError, OSError, SeasonedError):  # one bad skill costs only itself
+            files |= {f"{name}/{path}": content for path, content in _files(scope, name, skills[name]).items()}
+    return SkillCatalog(files)
+
+
+def _files(scope: Scope, name: str, skill: library.Skill) -> dict[str, str | bytes]:
+    """Clients of the extension refuse what departs from the spec, so the front matter is written afresh."""
+    memory = live_memory(scope.store, scope.project.id, skill.name)
+    body = read_skill(skill.folder).body if skill.folder else memory.body if memory else ""
+    strict = Memory(name=name, kind="skill", description=skill.description[:MAX_DESCRIPTION], body=body)
+    main = render_skill(strict, {"evidence": skill.evidence})
+    return {SKILL_FILE: main, **(_bundled(skill.folder, MAX_TOTAL_SIZE - len(main.encode())) if skill.folder else {})}
+
+
+def _bundled(folder: Path, room: int) -> dict[str, bytes]:
+    files = {}
+    for path in islice(bundled_files(folder), MAX_RESOURCES_PER_SKILL - 1):
+        file = folder / path
+        if file.name != SKILL_FILE and "\\" not in path and file.is_file() and (size := file.stat().st_size) <= room:
+            files[path], room = file.read_bytes(), room - size
+    return files

@@ -1,0 +1,149 @@
+"""The five tools. Their docstrings are what an agent reads, so each is short."""
+
+import json
+from typing import Any
+
+from mcp.server.mcpserver import Context
+from pydantic import BaseModel
+
+from seasoned.hook.calls import call_event
+from seasoned.hook.errors import SeasonedError
+from seasoned.hook.events import INPUT_LIMIT, OUTPUT_LIMIT
+from seasoned.hook.paths import is_frozen
+from seasoned.hook.text import clip, without_injected
+from seasoned.memory import library
+from seasoned.memory.records.checks import Check
+from seasoned.memory.records.episodes import Episode, Outcome, Step, StepKind
+from seasoned.server.desk import Desk, Desks
+from seasoned.server.running import Answer, RunningChecks
+from seasoned.verify.loop import record_verification, set_plan
+
+# Clients whose name in MCP is not their name in hooks.
+HOSTS = {"codex-mcp-client": "codex", "gemini-cli-mcp-client": "gemini-cli", "cursor-vscode": "cursor"}
+SHOWN_OF_A_RESULT = {"check", "verdict", "evidence", "exit_code", "warnings"}
+NOT_RECORDED = "Recording is off here, so nothing was stored."
+
+
+class Subtask(BaseModel):
+    description: str
+    goal: str
+
+
+class Call(BaseModel):
+    tool: str = "shell"
+    input: str | dict[str, Any] = ""
+    output: str = ""
+    exit_code: int | None = None
+
+
+class Tools:
+    def __init__(self, desks: Desks) -> None:
+        self.desks = desks
+        self._running = RunningChecks()
+
+    def list_skills(self, ctx: Context[None, Any], query: str = "", limit: int = 10, project: str = "") -> str:
+        """Call before a task. Lists this project's skills, best first. `query` is the task, or keywords. `project`
+        (in every tool) is the checkout's path, if not the working directory."""
+        desk = self.desks.at(project)
+        text = library.listing(desk.library(), query, limit)
+        desk.journal.note("shown", [])
+        return "\n\n".join(filter(None, [text, desk.briefing(_host(ctx))]))
+
+    def load_skill(self, name: str, file: str | None = None, offset: int = 0, project: str = "") -> str:
+        """Read a skill by its listed name, or one of its bundled files. `offset` continues a long one."""
+        desk = self.desks.at(project)
+        text = library.load(desk.library(), name, file, offset)
+        desk.journal.note("loaded", [name])
+        return text
+
+    def plan_task(self, ctx: Context[None, Any], task: str, subtasks: list[Subtask], project: str = "") -> Answer:
+        """Set or revise the queue of subtasks, each with a checkable goal. Returns it with matching skills."""
+        desk = self.desks.at(project)
+        with desk.journal.episode(_host(ctx)) as (episode, kept):
+            return kept | set_plan(desk.library(), episode, task, subtasks).model_dump()
+
+    async def verify_subtask(
+        self,
+        ctx: Context[None, Any],
+        goal: str = "",
+        checks: list[Check] = [],  # noqa: B006  the SDK passes a copy
+        procedure: str = "",
+        id: str = "",
+        project: str = "",
+    ) -> Answer:
+        """Call before saying that work is done. Runs the checks on a sandboxed copy of the project and says what to
+        do next. `procedure`: how you did it. If the verdict is "running", call again with its `id`."""
+        if self.desks.remote or is_frozen():
+            advice = "This server runs no checks. Run them yourself, then call report_outcome."
+            return {"verdict": "unknown", "basis": "claimed", "checks": [], "next": advice}
+        host = _host(ctx)
+        key = id or self._running.start(lambda: self._verify(self.desks.at(project), host, goal, checks, procedure))
+        return await self._running.answer(key)
+
+    def report_outcome(
+        self,
+        ctx: Context[None, Any],
+        task: str,
+        outcome: Outcome,
+        summary: str = "",
+        lesson: str = "",
+        steps: list[Call] = [],  # noqa: B006
+        project: str = "",
+    ) -> Answer:
+        """Call at the end of every task. `lesson`: what the next agent here should know, if anything. `steps`: the
+        commands that you ran, if this host has no Seasoned hooks."""
+        if not task.strip():
+            raise SeasonedError("`task` is empty. Say what was asked.")
+        desk, calls = self.desks.at(project), [_as_step(call) for call in steps]
+        tips = _tips(desk, calls)
+        if not desk.journal.recording:
+            return {"episode": None, "next": NOT_RECORDED} | tips
+        episode = desk.journal.close_episode(_host(ctx), task, outcome, summary, lesson, calls)
+        return {"episode": episode.id, "verdict": episode.verdict, "basis": episode.basis} | _warning(episode) | tips
+
+    def _verify(self, desk: Desk, host: str, goal: str, checks: list[Check], procedure: str) -> Answer:
+        from seasoned.verify.checks import run_checks  # with the sandbox behind it, too slow for start-up
+
+        scope = desk.with_fresh_settings()
+        with desk.journal.episode(host) as (episode, kept):
+            done = run_checks(scope, checks, start=episode.start_snapshot, stop=self.desks.closing)
+            advice = record_verification(scope, episode, goal, done, procedure)
+        calls = [
+            Step(kind="shell", input=ran.check.run, cwd=ran.check.cwd, output=ran.evidence, failed=bool(ran.exit_code))
+            for ran in done.results
+            if ran.check.run
+        ]
+        results = [result.model_dump(include=SHOWN_OF_A_RESULT, exclude_defaults=True) for result in done.results]
+        answer = kept | {"verdict": done.verdict, "basis": done.basis, "checks": results}
+        return answer | advice.model_dump(exclude_defaults=True) | _tips(desk, calls)
+
+
+def _host(ctx: Context[None, Any]) -> str:
+    client = parameters.client_info.name[:80] if (parameters := ctx.session.client_params) else ""
+    return HOSTS.get(client, client)
+
+
+def _as_step(call: Call) -> Step:
+    """As a hook would have seen it. Whatever has an exit code and is no known tool is a command."""
+    arguments = call.input if isinstance(call.input, dict) else {"command": call.input, "path": call.input}
+    event = call_event(call.tool, arguments, without_injected(call.output), call.exit_code)
+    kind: StepKind = "shell" if event["kind"] == "other" and call.exit_code is not None else event["kind"]
+    given = event["input"] if isinstance(event["input"], str) and event["input"] else call.input
+    return Step(
+        kind=kind,
+        tool=call.tool[:200],
+        input=clip(given if isinstance(given, str) else json.dumps(given, ensure_ascii=False), INPUT_LIMIT),
+        output=clip(event["output"], OUTPUT_LIMIT),
+        exit_code=call.exit_code if abs(call.exit_code or 0) < 2**32 else 1,
+        failed=bool(call.exit_code),
+    )
+
+
+def _tips(desk: Desk, calls: list[Step]) -> Answer:
+    return {"tips": text} if (text := desk.tips(calls)) else {}
+
+
+def _warning(episode: Episode) -> Answer:
+    if episode.outcome == "success" and episode.verdict == "failed":
+        return {"next": "Recorded as failed, because a check still fails. Tell the user that the work is not done."}
+    return {}

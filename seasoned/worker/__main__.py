@@ -1,0 +1,3 @@
+from seasoned.worker.background import main
+
+main()

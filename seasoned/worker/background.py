@@ -1,0 +1,59 @@
+"""The detached worker's life: answer each wake-up with a round of learning, then leave."""
+
+import os
+import time
+import traceback
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from seasoned.hook.launch import WAKE
+from seasoned.hook.paths import in_home, is_paused
+from seasoned.hook.redact import redact
+from seasoned.worker.election import worker_lock
+from seasoned.worker.overview import CRASH_LOG
+
+NICENESS = 10
+SETTLE_SECONDS = 0.5  # lets the hook that follows a tool call reach the spool, so both make one episode
+IDLE_POLL_SECONDS = 15
+
+
+def main() -> None:
+    if hasattr(os, "nice"):
+        os.nice(NICENESS)
+    try:
+        if _answer_wake_ups():
+            _wait_until_the_user_is_idle()
+    except Exception:
+        Path(in_home(CRASH_LOG)).write_text(redact(traceback.format_exc()), encoding="utf-8")
+        raise
+
+
+def _answer_wake_ups() -> bool:
+    """Returns whether replays are left that wait only for the user to stop working."""
+    wake, deferred = Path(in_home(WAKE)), False
+    # The file is looked at again after the lock is let go, so a wake-up that came in between is not lost.
+    with suppress(Timeout):
+        while wake.exists() and not is_paused():
+            with worker_lock().acquire(blocking=False):
+                from seasoned.worker.round import learn_everywhere  # slow, so only the elected process imports it
+
+                time.sleep(SETTLE_SECONDS)
+                wake.unlink(missing_ok=True)
+                deferred = any(report.deferred for report in learn_everywhere().values())
+    return deferred
+
+
+def _wait_until_the_user_is_idle() -> None:
+    """No hook fires when someone walks away, so one process stays for the replays that wait for that."""
+    from seasoned.gate.pace import user_is_busy
+
+    with suppress(Timeout), FileLock(in_home("waiting.lock"), blocking=False):
+        while os.path.isdir(in_home()) and not is_paused():
+            if user_is_busy():
+                time.sleep(IDLE_POLL_SECONDS)
+                continue
+            Path(in_home(WAKE)).touch()
+            if not _answer_wake_ups():
+                return

@@ -1,0 +1,138 @@
+"""One round of learning, from the spool to the release line."""
+
+import math
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from seasoned.capture.intake import take_in
+from seasoned.gate import pace
+from seasoned.gate.process import process, take_up_again
+from seasoned.gate.watch import watch
+from seasoned.hook.errors import SeasonedError
+from seasoned.hook.paths import is_paused
+from seasoned.hook.redact import redact
+from seasoned.hook.snapshot import settled
+from seasoned.llm.budget import BudgetError
+from seasoned.llm.model import ModelError
+from seasoned.memory import jobs, library
+from seasoned.memory.records.episodes import Episode
+from seasoned.memory.records.trials import DecisionRecord
+from seasoned.memory.scope import Scope
+from seasoned.memory.store import Store
+from seasoned.reflect.critic import critique
+from seasoned.reflect.offers import offer
+from seasoned.reflect.propose import propose
+from seasoned.reflect.tips import mine
+from seasoned.verify.study import study
+from seasoned.worker.overview import PROBLEMS_FACT
+from seasoned.worker.staff import Staff
+from seasoned.worker.tidy import tidy
+from seasoned.workspace.workspace import sweep
+
+MAX_PROPOSALS = 12  # in one round; the next wake-up goes on
+MODEL_FAULTS_BEFORE_WAITING = 3  # an outage must not be paid for once for each job of a backlog
+
+Progress = Callable[[str], None]
+
+
+@dataclass
+class Report:
+    studied: int = 0
+    decisions: list[DecisionRecord] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)  # why some work waits
+    deferred: bool = False  # replays wait for the user to stop working
+
+
+def learn_everywhere(*, asked: bool = False, progress: Progress = lambda doing: None) -> dict[str, Report]:
+    """The caller holds the worker lock. `asked` means by a person, so nothing waits for a better moment."""
+    store = Store()
+    sweep()
+    take_in(store)
+    reports = {}
+    for project, root in store.execute("SELECT id, root FROM projects").fetchall():
+        if os.path.isdir(root) and not is_paused():
+            reports[project] = Round(Staff(Scope.open(root, store)), asked, progress).run()
+    return reports
+
+
+class Round:
+    def __init__(self, staff: Staff, asked: bool, progress: Progress = lambda doing: None) -> None:
+        self.staff, self.scope, self.asked, self.progress = staff, staff.scope, asked, progress
+        self.report = Report()
+
+    def run(self) -> Report:
+        with self._step():
+            library.refresh(self.scope)
+        self._work_off("verify", self._verify)
+        self._work_off("mine", lambda episode: mine(self.scope, episode))
+        self._work_off("reflect", lambda episode: critique(self.scope, episode, self.staff.model("critic")))
+        with self._step():
+            offer(self.scope)
+        with self._step():
+            self._propose_and_prove()
+        with self._step():
+            tidy(self.scope)
+        if self.report.problems != self.scope.store.fact(self.scope.project.id, PROBLEMS_FACT, []):
+            self.scope.store.set_fact(self.scope.project.id, PROBLEMS_FACT, self.report.problems)
+        return self.report
+
+    def _verify(self, episode: Episode) -> None:
+        if episode.end_snapshot and (tree := settled(self.scope.project, episode.end_snapshot)) != episode.end_snapshot:
+            episode.end_snapshot = tree
+            self.scope.store.episodes.update(episode.id, end_snapshot=tree)
+        study(self.scope, episode, self.staff.model("reviewer"))
+        jobs.enqueue(self.scope.store, episode.project, "reflect", episode.id)
+        self.report.studied += 1
+
+    def _propose_and_prove(self) -> None:
+        scope, proposer, judge = self.scope, self.staff.model("proposer"), self.staff.model("judge")
+        if self.asked:
+            take_up_again(scope)
+        with self.staff.executor() as executor:
+            may_replay = self.asked or not (executor and executor.agent.on_subscription and pace.user_is_busy())
+            for _ in range(MAX_PROPOSALS):
+                self.progress("Judging candidates")
+                self.report.decisions += process(scope, executor, judge, may_replay=may_replay)
+                self.progress("Looking for a lesson")
+                if not proposer or pace.is_resting(scope.store, scope.project.id) or not propose(scope, proposer):
+                    break
+            if may_replay:
+                self.progress("Watching released memory")
+                self.report.decisions += watch(scope, executor)
+            else:
+                self.report.deferred = (
+                    scope.store.candidates.count("project = ? AND state = 'new'", scope.project.id) > 0
+                )
+
+    def _work_off(self, kind: jobs.JobKind, handle: Callable[[Episode], object]) -> None:
+        store, model_faults = self.scope.store, 0
+        due = jobs.due(store, self.scope.project.id, kind, math.inf if self.asked else None)
+        for number, job in enumerate(due, 1):
+            if is_paused():
+                return
+            self.progress(f"Episode {number} of {len(due)}: {kind}")
+            try:
+                if episode := store.episodes.get(job.subject):
+                    handle(episode)
+            except Exception as error:  # one odd episode must not hold up the others for good
+                jobs.postpone(store, job, self._note(error))
+                model_faults += isinstance(error, ModelError)
+                if isinstance(error, BudgetError) or model_faults >= MODEL_FAULTS_BEFORE_WAITING:
+                    return
+            else:
+                jobs.finish(store, job)
+
+    @contextmanager
+    def _step(self) -> Iterator[None]:
+        try:
+            yield
+        except SeasonedError as error:
+            self._note(error)
+
+    def _note(self, error: Exception) -> str:
+        cause = redact(str(error) if isinstance(error, SeasonedError) else f"Seasoned met an error: {error!r}"[:500])
+        if cause not in self.report.problems:
+            self.report.problems.append(cause)
+        return cause

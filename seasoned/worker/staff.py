@@ -1,0 +1,35 @@
+"""The models and the replay agent that the user allowed, ready to hand to the rows below."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from seasoned.gate.replay.agents import make_agent
+from seasoned.gate.replay.executor import Executor, LocalExecutor
+from seasoned.hosts.cli_model import HostModel
+from seasoned.llm.model import Model
+from seasoned.llm.provider import ProviderModel
+from seasoned.memory.scope import Scope
+from seasoned.memory.settings import Role
+
+HOST_PREFIX = "host:"
+
+
+class Staff:
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+
+    def model(self, role: Role) -> Model | None:
+        name = self.scope.settings.model.for_role(role)
+        if name.startswith(HOST_PREFIX):
+            return HostModel(self.scope, name.removeprefix(HOST_PREFIX), role)
+        return ProviderModel(self.scope, name, role) if name else None
+
+    @contextmanager
+    def executor(self, command: str | None = None) -> Iterator[Executor | None]:
+        """None while replays are off. `command` names an agent for this once."""
+        agent = make_agent(self.scope, command)
+        if agent is None:
+            yield None
+            return
+        with LocalExecutor(self.scope, agent) as executor:
+            yield executor

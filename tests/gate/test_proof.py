@@ -1,0 +1,193 @@
+import random
+
+import pytest
+
+from seasoned.gate import pace
+from seasoned.gate.process import process
+from seasoned.gate.replay.runs import Run
+from seasoned.gate.review import approve, waiting
+from seasoned.llm import budget
+from seasoned.llm.provider import ProviderModel
+from seasoned.memory.records.episodes import Episode
+from seasoned.memory.releases import live_memories
+from tests.support.gate import NAME, OTHERS, PRICES, PretendExecutor, add_cases, decided, helped_on_prices, propose
+from tests.support.model_server import prompt_of
+from tests.support.product import configure
+
+
+def labels(scope):
+    return {memory.name: memory.evidence for memory in live_memories(scope.store, scope.project.id)}
+
+
+def test_a_helpful_skill_is_released_with_a_full_record(scope, cases):
+    propose(scope)
+    record = decided(scope)
+    assert (record.outcome, labels(scope)) == ("release", {NAME: "replayed"})
+    assert set(record.targets) == {case.id for case in cases[:2]} >= set(record.fixed) != set()
+    assert set(record.guards) == {case.id for case in cases[2:]}
+    assert "+Run `make catalog`" in record.diff
+    assert record.runs == len(record.trials_with + record.trials_without) == record.tokens / 100
+    assert record.intended_share == 1
+
+
+def test_a_skill_that_breaks_a_guard_is_rejected_for_that_case(scope, cases):
+    propose(scope)
+    record = decided(
+        scope,
+        lambda case, has_it: helped_on_prices(case, has_it).model_copy(
+            update={"passed": False} if has_it and case.task == OTHERS[1] else {}
+        ),
+    )
+    assert (record.outcome, record.broken, labels(scope)) == ("reject", [cases[3].id], {})
+    assert OTHERS[1] in record.reason
+
+
+@pytest.mark.parametrize(
+    ("behave", "why"),
+    [
+        (lambda case, has_it: Run(passed=case.task in OTHERS, steps=6, loaded=[NAME] * has_it), "no gain"),
+        (lambda case, has_it: Run(passed=has_it or case.task in OTHERS, steps=6), "never read it"),
+    ],
+)
+def test_a_useless_or_unread_skill_wins_nothing(scope, cases, behave, why):
+    propose(scope)
+    record = decided(scope, behave)
+    assert record.outcome == "reject"
+    assert why in record.reason
+
+
+def test_the_same_result_in_fewer_steps_is_a_gain(scope, cases):
+    propose(scope)
+    record = decided(scope, lambda case, has_it: Run(passed=True, steps=8 if has_it else 24, loaded=[NAME] * has_it))
+    assert (record.outcome, record.aim) == ("release", "shorten")
+
+
+def test_a_win_only_on_its_own_source_is_no_proof(scope, cases):
+    scope.store.cases.update(cases[0].id, episode="source")
+    propose(scope, episodes=["source"])
+
+    def behave(case, has_it):
+        return Run(passed=case.task in OTHERS or (has_it and case.id == cases[0].id), steps=6, loaded=[NAME] * has_it)
+
+    assert "written from" in decided(scope, behave).reason
+    assert labels(scope) == {}
+
+
+def test_with_too_few_cases_it_waits_for_free_and_goes_on_when_one_comes(scope):
+    add_cases(scope, PRICES[:1], episode="source")
+    add_cases(scope, PRICES[1:], held_out=True)
+    add_cases(scope, OTHERS[:1])
+    candidate, executor = propose(scope, episodes=["source"]), PretendExecutor(scope)
+    assert [record.outcome for record in process(scope, executor, None)] == ["wait"]
+    assert (process(scope, executor, None), executor.runs) == ([], [])
+    assert [each.id for each in waiting(scope)] == [candidate.id]
+    add_cases(scope, PRICES[1:])
+    assert decided(scope).outcome == "release"
+
+
+def test_fixes_that_were_mostly_not_intended_go_to_a_person(scope):
+    configure(budget={"runs": 1000})
+    add_cases(scope, PRICES[:1] + OTHERS)
+    propose(scope)
+    record = decided(scope, lambda case, has_it: Run(passed=has_it, steps=6, loaded=[NAME] * has_it))
+    assert (record.outcome, record.intended_share) == ("ask", 0.25)
+
+
+def test_with_replays_off_a_person_decides_until_they_are_allowed(scope, cases):
+    propose(scope)
+    assert [record.outcome for record in process(scope, None, None)] == ["ask"]
+    assert decided(scope).outcome == "release"
+
+
+def test_a_person_can_approve_what_waits(scope):
+    propose(scope)
+    process(scope, None, None)
+    approve(scope, waiting(scope)[0])
+    assert (labels(scope), waiting(scope)) == ({NAME: "approved"}, [])
+
+
+def test_runs_that_never_finish_are_no_evidence_and_are_not_paid_for_without_end(scope, cases):
+    propose(scope)
+    executor = PretendExecutor(
+        scope, lambda case, has_it: Run().spoiled("crash") if has_it else helped_on_prices(case, False)
+    )
+    assert [record.outcome for record in process(scope, executor, None)] == ["wait"]
+    assert sum(has_it for _, has_it in executor.runs) == 3
+
+
+def test_an_exhausted_budget_resumes_the_next_day_without_paying_twice(scope, cases, monkeypatch):
+    scope.settings.budget.runs = 15
+    propose(scope)
+    first = decided(scope)
+    assert (first.outcome, first.runs) == ("wait", 15)
+    scope.settings.budget.runs = 1000
+    monkeypatch.setattr(budget, "today", lambda: "2999-01-01")
+    second = decided(scope)
+    assert second.outcome == "release"
+    assert second.runs == len(second.trials_with + second.trials_without)
+
+
+def test_the_incumbents_trials_serve_the_next_candidate_unless_the_model_changes(scope, cases):
+    def incumbent_runs(body, identity):
+        propose(scope, body)
+        executor = PretendExecutor(scope, lambda case, has_it: helped_on_prices(case, False), identity=identity)
+        process(scope, executor, None)
+        return sum(not has_it for _, has_it in executor.runs)
+
+    assert incumbent_runs("Run `one`.", "a") > 0
+    assert incumbent_runs("Run `two`.", "a") == 0
+    assert incumbent_runs("Run `three`.", "b") > 0
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_decision_is_the_same_at_any_parallelism(scope, cases, seed):
+    def outcome(parallel):
+        streams = {}
+
+        def noisy(case, has_it):
+            luck = streams.setdefault((case.id, has_it), random.Random(f"{seed}{case.task}{has_it}")).random()
+            return Run(passed=luck < (0.85 if has_it or case.task in OTHERS else 0.2), steps=6, loaded=[NAME])
+
+        scope.store.execute("DELETE FROM memories")
+        scope.store.execute("DELETE FROM candidates")
+        propose(scope)
+        record = decided(scope, noisy, parallel=parallel, identity=str(parallel))
+        return record.outcome, record.reason, len(record.trials_with), len(record.trials_without)
+
+    assert outcome(1) == outcome(8)
+
+
+def judged(scope, model_server, prefer):
+    configure(budget={"runs": 1000})
+    model_server.use()
+    model_server.respond = lambda request: {"reason": "", "better": prefer(prompt_of(request))}
+    add_cases(scope, PRICES, checks=[], rubric=["Says the currency"])
+    propose(scope)
+
+    def behave(case, has_it):
+        return Run(steps=3, loaded=[NAME] * has_it, final_message=f"4 euros, as {NAME} says" if has_it else "4")
+
+    return decided(scope, behave, ProviderModel(scope, "openai/scripted", "judge"))
+
+
+def test_a_blind_judge_in_both_orders_gives_a_judged_release(scope, model_server):
+    record = judged(
+        scope, model_server, lambda prompt: "A" if prompt.index("euros") < prompt.index('name="B"') else "B"
+    )
+    assert (record.outcome, labels(scope)) == ("release", {NAME: "judged"})
+    assert not any(NAME in prompt_of(request) for request in model_server.requests)
+
+
+def test_a_judge_that_always_picks_the_first_makes_only_ties(scope, model_server):
+    assert judged(scope, model_server, lambda prompt: "A").outcome == "reject"
+
+
+def test_learning_rests_after_repeated_regressions_until_there_is_new_work(scope, cases):
+    for number in range(3):
+        assert pace.is_resting(scope.store, scope.project.id) is None
+        propose(scope, f"Run `step{number}`.")
+        decided(scope, lambda case, has_it: Run(passed=has_it == (case.task in PRICES), steps=6, loaded=[NAME]))
+    assert "broke a case" in pace.is_resting(scope.store, scope.project.id)
+    for _ in range(pace.EPISODES_THAT_END_A_REST):
+        scope.store.episodes.save(Episode(project=scope.project.id, root=scope.project.root, source="tool"))
+    assert pace.is_resting(scope.store, scope.project.id) is None

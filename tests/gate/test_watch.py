@@ -1,0 +1,87 @@
+from pathlib import Path
+
+import pytest
+
+from seasoned.gate.replay.runs import Run
+from seasoned.gate.review import waiting
+from seasoned.gate.watch import watch
+from seasoned.hook.delivery import briefing
+from seasoned.memory.records.episodes import Episode
+from seasoned.memory.releases import live_memories, live_memory
+from seasoned.memory.scope import Scope
+from tests.support.gate import NAME, PretendExecutor, decided, propose
+from tests.support.product import seed
+from tests.support.repos import make_repo
+
+
+@pytest.fixture
+def released(scope, cases):
+    Path(scope.project.root, "Makefile").write_text("catalog:\n")
+    propose(scope)
+    assert decided(scope).outcome == "release"
+    seed(scope, "later-and-unrelated")
+    assert watch(scope, PretendExecutor(scope)) == []
+
+
+def live_use(scope, verdict, times):
+    for _ in range(times):
+        where = {"project": scope.project.id, "root": scope.project.root}
+        scope.store.episodes.save(Episode(**where, source="hook", verdict=verdict, loaded=[NAME]))
+
+
+def names(scope):
+    return [memory.name for memory in live_memories(scope.store, scope.project.id)]
+
+
+def now_harmful(scope):
+    return PretendExecutor(scope, lambda case, has_it: Run(passed=not has_it, steps=6))
+
+
+def test_a_regression_in_live_use_is_replayed_rolled_back_and_announced(scope, released):
+    live_use(scope, "failed", 3)
+    [record] = watch(scope, now_harmful(scope))
+    assert record.fixed
+    assert names(scope) == ["later-and-unrelated"]
+    assert scope.store.releases.find("1")[-1].undoes == scope.store.releases.find("1")[0].id
+    assert f"took back {NAME}" in briefing(scope.store.connection, scope.project).text
+
+
+def test_failures_that_replays_do_not_confirm_change_nothing_and_are_tried_once(scope, released):
+    live_use(scope, "failed", 3)
+    assert len(watch(scope, PretendExecutor(scope))) == 1
+    assert watch(scope, PretendExecutor(scope)) == []
+    assert NAME in names(scope)
+
+
+def test_unknown_outcomes_and_a_few_failures_among_passes_raise_no_doubt(scope, released):
+    live_use(scope, "unknown", 5)
+    live_use(scope, "passed", 5)
+    live_use(scope, "failed", 3)
+    assert watch(scope, now_harmful(scope)) == []
+
+
+def test_a_change_in_the_file_behind_its_command_brings_a_new_trial(scope, released):
+    Path(scope.project.root, "Makefile").write_text("other:\n")
+    [record] = watch(scope, PretendExecutor(scope))
+    assert "Makefile" in record.reason
+
+
+def test_without_replays_a_doubt_goes_to_a_person(scope, released):
+    live_use(scope, "failed", 3)
+    watch(scope, None)
+    assert [(each.action, each.subject) for each in waiting(scope)] == [("retire", NAME)]
+
+
+def test_a_change_of_model_marks_evidence_as_old(scope, released):
+    watch(scope, PretendExecutor(scope, identity="newer"))
+    assert live_memory(scope.store, scope.project.id, NAME).old_evidence
+
+
+def test_only_what_is_proven_in_two_projects_serves_a_third(scope, tmp_path):
+    second, third = (Scope.open(make_repo(tmp_path / name, {"a": ""})) for name in ("second", "third"))
+    for project, evidence in ((scope, "replayed"), (second, "replayed")):
+        seed(project, "proven", body="Run `make catalog`.", evidence=evidence)
+        seed(project, "approved", body="Use pnpm.")
+        watch(project, None)
+        assert names(third) == ["proven"] * (project is second)
+    assert sorted(names(scope)) == sorted(names(second)) == ["approved", "proven"]
