@@ -14,6 +14,7 @@ REPEAT_POWER = 0.3  # a word said ten times counts twice
 OPENING_WORDS = 10  # a task names its subject first: the first word counts twice, the tenth one and a half times
 HEAD_SCORES = "SELECT rowid, bm25(skill_heads, 2, 1) FROM skill_heads WHERE skill_heads MATCH ?"
 BODY_SCORES = "SELECT rowid, bm25(skill_bodies, 0.5) FROM skill_bodies WHERE skill_bodies MATCH ?"
+HEAD_COUNT = "SELECT count(*) FROM skill_heads WHERE skill_heads MATCH ?"
 BODY_COUNT = "SELECT count(*) FROM (SELECT 1 FROM skill_bodies WHERE skill_bodies MATCH ? LIMIT ?)"
 # Time goes with the rows scored, so bodies get an allowance of rows, in multiples of the library's size.
 ROWS_A_WORD = 0.08
@@ -23,25 +24,37 @@ COMMON_SHARE = 0.35  # a word in more bodies than this tells too little to be wo
 
 
 class Ranking:
-    def __init__(self, connection: sqlite3.Connection, query: str, wanted: int) -> None:
+    def __init__(self, connection: sqlite3.Connection, query: str) -> None:
+        self._connection = connection
         self.size: int = connection.execute("SELECT count(*) FROM skills").fetchone()[0]
         self.scores: dict[int, float] = {}  # by the id of a skill, visible or not
-        self.heads_with: dict[str, int] = {}  # for each stem of the query, how many names and descriptions hold it
-        words = _weighted_words(query) if self.size else {}
-        for word, weight in words.items():
-            rows = connection.execute(HEAD_SCORES, (match_expression(word),)).fetchall()
-            self.heads_with[stem(word)] = len(rows)
-            self._add(rows, weight)
-        common = max(FREE_ROWS, int(self.size * COMMON_SHARE))
-        counts = {one: connection.execute(BODY_COUNT, (match_expression(one), common)).fetchone()[0] for one in words}
-        allowance = FREE_ROWS + self.size * min(ROWS_A_WORD * len(words), MOST_ROWS)
-        for word in sorted(filter(counts.get, words), key=lambda word: -words[word] * self._rarity(counts[word])):
-            if (counts[word] == common or counts[word] > allowance) and len(self.scores) >= wanted:
-                continue
-            allowance -= counts[word]
-            self._add(connection.execute(BODY_SCORES, (match_expression(word),)).fetchall(), words[word])
+        self._words = _weighted_words(query) if self.size else {}
+        self._heads = {word: self._ask(HEAD_COUNT, word)[0][0] for word in self._words}
+        self.heads_with = {stem(word): count for word, count in self._heads.items()}
 
-    def _add(self, rows: list[tuple[int, float]], weight: float) -> None:
+    def score_heads(self, allowance: float = math.inf) -> None:
+        for word in self._most_telling(self._heads):
+            if self._heads[word] <= allowance:
+                allowance -= self._heads[word]
+                self._add(self._ask(HEAD_SCORES, word), self._words[word])
+
+    def score_bodies(self, wanted: int) -> None:
+        """Go past the allowance only while fewer than `wanted` skills have matched."""
+        common = max(FREE_ROWS, int(self.size * COMMON_SHARE))
+        counts = {word: self._ask(BODY_COUNT, word, common)[0][0] for word in self._words}
+        allowance = FREE_ROWS + self.size * min(ROWS_A_WORD * len(counts), MOST_ROWS)
+        for word in self._most_telling(counts):
+            if (counts[word] < common and counts[word] <= allowance) or len(self.scores) < wanted:
+                allowance -= counts[word]
+                self._add(self._ask(BODY_SCORES, word), self._words[word])
+
+    def _most_telling(self, counts: dict[str, int]) -> list[str]:
+        return sorted(filter(counts.get, counts), key=lambda word: -self._words[word] * self._rarity(counts[word]))
+
+    def _ask(self, sql: str, word: str, *values: int) -> list[tuple[int, ...]]:
+        return self._connection.execute(sql, (match_expression(word), *values)).fetchall()
+
+    def _add(self, rows: list[tuple[int, ...]], weight: float) -> None:
         rarity_in_fts5 = math.log(max(self.size - len(rows) + 0.5, 0.5) / (len(rows) + 0.5))
         factor = -weight * self._rarity(len(rows)) / (rarity_in_fts5 if rarity_in_fts5 > 0 else 1e-6)
         scores = self.scores

@@ -13,6 +13,7 @@ Hit = namedtuple("Hit", ["name", "evidence", "description", "score"])
 RERANKED = 20
 NAME_BONUS = 0.2  # for a skill whose whole name is in the query
 MAX_FITTING = 3
+HOOK_ROWS = 2_000  # a host waits for the hook, so it scores no bodies, and no more heads than this
 EVERYDAY_WEIGHT = 0.2
 # The more skills there are, the better the best chance match is, so the bar rises with their number.
 FIT_BAR = 0.32
@@ -28,19 +29,24 @@ def search_skills(connection: sqlite3.Connection, project_id: str, root: str, qu
     """Best first. An empty query gives the top of the index: pinned skills, learned ones, then the project's own."""
     seen = visibility(project_id, root)
     if query.strip():
-        return _best(connection, seen, Ranking(connection, query, limit), query.strip(), limit)
+        ranking = Ranking(connection, query)
+        ranking.score_heads()
+        ranking.score_bodies(limit)
+        return _best(connection, seen, ranking, query.strip(), limit)
     sql = f"SELECT name, evidence, description, 0.0 FROM skills WHERE {VISIBLE} ORDER BY pinned DESC, precedence, name"
     return [Hit(*row) for row in connection.execute(f"{sql} LIMIT :limit", {**seen, "limit": limit})]
 
 
 def fitting_skills(connection: sqlite3.Connection, project_id: str, root: str, prompt: str) -> list[Hit]:
     """The few skills worth mentioning unasked. Usually there are none."""
-    ranking = Ranking(connection, prompt, 0)
-    if not ranking.scores:
+    ranking = Ranking(connection, prompt)
+    ranking.score_heads(HOOK_ROWS)
+    hits = _best(connection, visibility(project_id, root), ranking, prompt, MAX_FITTING)
+    fits = {hit: fit for hit in hits if (fit := _fit(hit, ranking)) >= FIT_BAR}
+    if not fits:
         return []
     bar = FIT_BAR + FIT_BAR_RISE * math.log10(count_skills(connection, project_id, root) or 1)
-    hits = _best(connection, visibility(project_id, root), ranking, prompt, MAX_FITTING)
-    return [hit for hit in hits if _fit(hit, ranking) >= bar]
+    return [hit for hit, fit in fits.items() if fit >= bar]
 
 
 def _best(connection: sqlite3.Connection, seen: dict[str, str], ranking: Ranking, query: str, limit: int) -> list[Hit]:

@@ -20,6 +20,7 @@ CREATE TABLE skills (
     UNIQUE (shelf, path, name)
 );
 CREATE INDEX skills_by_name ON skills (name, shelf, precedence, path);
+CREATE INDEX skills_in_order ON skills (pinned DESC, precedence, name);
 
 -- Two tables, since BM25 discounts by a row's whole length, and a long body must not bury a good description.
 CREATE VIRTUAL TABLE skill_heads USING fts5 (name, description, tokenize = 'porter unicode61');
