@@ -13,7 +13,7 @@ from seasoned.llm.budget import Cost
 from seasoned.memory.settings import ReplaySettings
 from seasoned.workspace.process import Ran
 from seasoned.workspace.stopping import StopWhen
-from seasoned.workspace.toolchains import clean_environment, toolchain_folders
+from seasoned.workspace.toolchains import clean_environment, installation, toolchain_folders
 
 
 class HostAgent:
@@ -22,7 +22,8 @@ class HostAgent:
         self.identity = f"{host.name} {host.model or 'default'}"
         self.on_subscription = host.on_subscription
         self.most = Cost(limits.max_usd if host.reports_dollars else 0.0, limits.max_tokens, 1)
-        self.needs = Needs(removed=list(host.project_settings))
+        installed = [host.program, *map(str, installation(Path(host.program).resolve().parent))]
+        self.needs = Needs(readable=installed, removed=list(host.project_settings))
 
     def work(self, stage: Stage) -> Run:
         host, limits, folder = self._host, stage.request.settings.replay, stage.home / "host"
@@ -53,19 +54,22 @@ class HostAgent:
         return run.spoiled(f"{host.name} gave no evidence: {clip(cause, 1000).strip()}") if cause else run
 
     def _attachments(self, stage: Stage) -> Attachments:
-        variables, private = clean_environment(), [Path.home().resolve(), self._host.own_folder.resolve()]
-        wanted = [*toolchain_folders(variables["PATH"]), *stage.readable]
+        """The host's own sandbox is asked to show its commands what ours would."""
+        root, variables = Path(stage.workspace.root), clean_environment()
+        user_home, own_folder = Path.home().resolve(), self._host.own_folder.resolve()
+        hidden = [user_home] if own_folder.is_relative_to(user_home) else [user_home, own_folder]
+        environments = [marker.parent for marker in root.glob("*/pyvenv.cfg")]
+        wanted = [*toolchain_folders(variables["PATH"], environments), *stage.readable, *map(Path, self.needs.readable)]
+        present = {folder.resolve() for folder in wanted if folder.exists()}
         return Attachments(
             servers=outside.servers(stage),
             hook=str(stage.home / BIN / "seasoned-hook"),
-            root=stage.workspace.root,
-            hidden=[str(folder) for folder in private],
+            root=str(root),
+            hidden=list(map(str, hidden)),
             visible=[
-                str(folder.resolve())
-                for folder in wanted
-                if folder.exists()
-                and any(map(folder.resolve().is_relative_to, private))
-                and not folder.resolve().is_relative_to(stage.workspace.root)
+                str(folder)
+                for folder in sorted(present)
+                if any(place in folder.parents for place in hidden) and not folder.is_relative_to(root)
             ],
             variables=list(variables),
         )

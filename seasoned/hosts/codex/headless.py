@@ -53,8 +53,7 @@ class Codex:
         self.on_subscription = not (provider.get("env_key") or os.environ.get("CODEX_API_KEY"))
 
     def replay(self, folder: Path, attachments: Attachments, limits: ReplaySettings) -> Launch:
-        visible = [*attachments.visible, os.path.dirname(os.path.realpath(self.program))]
-        access = dict.fromkeys(attachments.hidden, "deny") | dict.fromkeys(visible, "read")
+        access = dict.fromkeys(attachments.hidden, "deny") | dict.fromkeys(attachments.visible, "read")
         always_there = {"required": True, "default_tools_approval_mode": "approve"}
         config = {
             "default_permissions": "replay",
