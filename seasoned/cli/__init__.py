@@ -17,11 +17,10 @@ from seasoned.hook.errors import SeasonedError
 # By purpose, as `--help` lists them. A command is the attribute NAME_command of its module, imported when it is run.
 SECTIONS = {
     "Get started": {"connect": ("init", "uninstall"), "demo": ("demo",), "importing": ("import",)},
-    "Every day": {"status": ("status",), "review": ("review",), "learn": ("learn",), "ui": ("ui",)},
+    "Every day": {"status": ("status",), "review": ("review",), "learn": ("learn",)},
     "Memory": {
         "memories": ("list", "search", "show"),
         "curate": ("add", "edit", "pin", "unpin", "retire", "move"),
-        "export": ("export",),
     },
     "History": {"why": ("why",), "releases": ("log", "diff", "rollback"), "episodes": ("episodes",)},
     "Evidence": {"cases": ("cases",), "trust": ("trust",), "proof": ("test", "eval"), "diagnose": ("diagnose",)},

@@ -20,6 +20,8 @@ from seasoned.cli.common import (
     with_scope,
 )
 from seasoned.cli.completion import episode_ids
+from seasoned.hook.paths import is_frozen
+from seasoned.hook.spool import spooled_files
 
 if TYPE_CHECKING:
     from seasoned.memory.records.episodes import Step
@@ -39,7 +41,11 @@ def episodes_command(limit: int | None, as_json: bool, project: str | None) -> N
     """List the recorded work, newest first."""
     if click.get_current_context().invoked_subcommand:
         return
+    from seasoned.capture.intake import take_in
+
     scope = open_scope(project)
+    if spooled_files(scope.store.home) and not is_frozen():
+        take_in(scope.store)  # work that is going on shows at once
     sql = f"SELECT {LISTED} FROM episodes WHERE project = ? ORDER BY created DESC, rowid DESC LIMIT ?"
     rows = scope.store.query(sql, scope.project.id, limit or (-1 if as_json else SHOWN))
     if as_json:

@@ -24,7 +24,7 @@ from seasoned.hook.project import find_project
 
 Facts = dict[str, Any]
 
-SCREEN_LINES = 22  # of 24, with the command above and the prompt below
+SCREEN_LINES = 22  # of 24, with the title above and the prompt below
 WIDEST = 110
 MISSING = {
     "model": "With a model, reflection would also write skills.",
@@ -37,6 +37,7 @@ class Row(NamedTuple):
     section: str
     text: str
     style: str | None = None
+    whole: bool = False  # never cut to fit the screen
 
 
 @click.command("status")
@@ -74,11 +75,13 @@ def decision_cost(estimate: Facts) -> str:
 
 
 def _fitted(rows: list[Row], width: int) -> Iterator[str]:
-    """The tallest rows give up lines until all fit the screen. The last, the next step, stays whole."""
+    """The tallest rows give up lines until all fit the screen."""
     texts = [one_line(row.text, 1000) for row in rows]
     heights = [len(textwrap.wrap(text, width, break_on_hyphens=False)) for text in texts]
-    while sum(heights) >= SCREEN_LINES and max(heights[:-1]) > 1:
-        heights[heights.index(max(heights[:-1]))] -= 1
+    while sum(heights) > SCREEN_LINES and (
+        tall := [n for n, row in enumerate(rows) if heights[n] > 1 and not row.whole]
+    ):
+        heights[max(tall, key=heights.__getitem__)] -= 1
     labelled = set()
     for row, text, height in zip(rows, texts, heights, strict=True):
         for line in textwrap.wrap(text, width, break_on_hyphens=False, max_lines=height, placeholder="…"):
@@ -160,9 +163,9 @@ def _funnel(facts: Facts) -> Iterator[Row]:
 def _hosts(facts: Facts) -> Iterator[Row]:
     parts = []
     for host, health in facts["hosts"].items():
-        captured = f"captured {ago(health['last_capture'])}" if health["last_capture"] else "never captured"
-        parts.append(f"{host} {captured}" + (f", {count(health['errors'], 'error')}" if health["errors"] else ""))
-    yield Row("Hosts", "; ".join(parts) or "No hook has run yet.")
+        captured = ago(health["last_capture"]) if health["last_capture"] else "never"
+        parts.append(f"{host} {captured}" + (f" ({count(health['errors'], 'error')})" if health["errors"] else ""))
+    yield Row("Hosts", f"Last capture: {', '.join(parts)}" if parts else "No hook has run yet.", whole=True)
     if erring := [(each["last_error_time"], host) for host, each in facts["hosts"].items() if each["errors"]]:
         moment, host = max(erring)
         yield Row("Hosts", f"{host}, {ago(moment)}: {facts['hosts'][host]['last_error']}", "red")
@@ -180,7 +183,7 @@ def _problems(facts: Facts) -> Iterator[Row]:
 
 def _next(facts: Facts) -> Iterator[Row]:
     step = facts["next"]
-    yield Row("Next", f"`{step['command']}`: {step['why']}." if step["command"] else step["why"], "bold cyan")
+    yield Row("Next", f"`{step['command']}`: {step['why']}." if step["command"] else step["why"], "bold cyan", True)
 
 
 def _tally(numbers: dict[str, int]) -> str:

@@ -84,7 +84,7 @@ def unpacked(source: Path) -> Iterator[tuple[Manifest, Path]]:
 
 
 def restore(manifest: Manifest, scratch: Path) -> Path:
-    """Put an unpacked backup into effect. Returns where the earlier state now lies. The caller holds the worker lock."""
+    """Put an unpacked backup into effect, under the worker lock. Returns where the earlier state now lies."""
     undo = _set_aside(scratch)
     for project, object_format in manifest.packs.items():
         store = Path(folder_in_home("projects", project), "snapshots")

@@ -15,7 +15,7 @@ from seasoned.memory.releases import live_memories, live_memory
 from seasoned.memory.scope import Scope
 from seasoned.memory.skill_file import read_skill
 
-# Each has `name`, `kind`, `evidence`, `description`, `pinned`, `shared`, and `path` (None unless it is a person's file).
+# Each has `name`, `kind`, `evidence`, `description`, `pinned`, `shared`, and `path` (set for a person's file).
 Entry = dict[str, Any]
 
 KIND_ORDER = ("principle", "tip", "skill")

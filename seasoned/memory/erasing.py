@@ -91,12 +91,10 @@ def _erase_mentions(store: Store, project: str, name: str) -> None:
         f"OR instr(input, json_quote(?2))) AND episode IN (SELECT id FROM episodes WHERE {served})",
         *(project, name),
     )
-    for column in ("shown", "loaded"):
-        store.execute(
-            f"UPDATE episodes SET {column} = (SELECT json_group_array(value) FROM json_each({column}) WHERE value != ?2) "
-            f"WHERE {served} AND instr({column}, json_quote(?2))",
-            *(project, name),
-        )
+    for table, column in (("episodes", "shown"), ("episodes", "loaded"), ("conversations", "briefed")):
+        others = f"SELECT json_group_array(value) FROM json_each({column}) WHERE value != ?2"
+        sql = f"UPDATE {table} SET {column} = ({others}) WHERE {served} AND instr({column}, json_quote(?2))"
+        store.execute(sql, project, name)
     mentions = "key = 'watched:' || ?2 OR key = 'notices' AND instr(value, ?2)"
     store.execute(f"DELETE FROM facts WHERE {served} AND ({mentions})", project, name)
     store.execute(f"DELETE FROM attempts WHERE {served} AND instr(subject, ?2)", project, name)

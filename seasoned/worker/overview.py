@@ -53,7 +53,8 @@ def overview(database: Database, project: Project) -> Facts:
 
 
 def _learned(database: Database, project: str) -> Facts:
-    visible = "FROM memories WHERE project = ?1 OR project = ?2 AND name NOT IN (SELECT name FROM memories WHERE project = ?1)"
+    hidden = "name IN (SELECT name FROM memories WHERE project = ?1)"
+    visible = f"FROM memories WHERE project = ?1 OR project = ?2 AND NOT {hidden}"
     latest = "SELECT id, summary, created FROM releases WHERE project = ? ORDER BY rowid DESC LIMIT 1"
     return {
         "kinds": dict(database.execute(f"SELECT kind, count(*) {visible} GROUP BY 1", project, EVERYWHERE)),

@@ -1,0 +1,174 @@
+import json
+import shutil
+import subprocess
+import time
+from datetime import UTC, datetime
+
+import pytest
+
+from seasoned.hook.snapshot import take_snapshot
+from seasoned.llm.budget import Cost, reserve, spent_today
+from seasoned.memory import jobs
+from seasoned.memory.erasing import finish_scrubbing
+from seasoned.memory.records.cases import Case
+from seasoned.memory.records.insights import Critique
+from seasoned.memory.records.memories import Memory
+from seasoned.memory.records.trials import DecisionRecord, StoredTrial
+from seasoned.memory.releases import release_candidate
+from seasoned.memory.scope import Scope
+from seasoned.workspace.checkouts import borrow_checkout
+from seasoned.workspace.scratch import scratch_folder
+from seasoned.workspace.snapshots import Snapshots
+from tests.cli.records import candidate, episode
+from tests.support.product import seed
+from tests.support.repos import git, make_repo
+
+WORD = "zqxjkvwq"  # the search index stores it whole, as it has no stem and shares no prefix
+
+
+def places_that_hold(home, word=WORD):
+    """Every file's bytes, and every git object, which is compressed."""
+    files = [path for path in home.rglob("*") if path.is_file()]
+    found = [path for path in files if subprocess.run(["grep", "-qa", word, path]).returncode == 0 or word in path.name]
+    for objects in home.rglob("objects"):
+        command = ["git", "--git-dir", objects.parent, "cat-file", "--batch-all-objects", "--batch"]
+        found += [objects] * (word.encode() in subprocess.run(command, check=True, capture_output=True).stdout)
+    return found
+
+
+def hook(repo, session, prompt):
+    payload = {"hook_event_name": "UserPromptSubmit", "session_id": session, "cwd": str(repo), "prompt": prompt}
+    subprocess.run(
+        ["seasoned-hook", "claude-code"], input=json.dumps(payload).encode(), check=True, capture_output=True
+    )
+
+
+def transcript(folder, repo, session, prompt, moment):
+    record = {"type": "user", "uuid": f"u-{session}", "sessionId": session, "cwd": str(repo)}
+    record |= {
+        "timestamp": datetime.fromtimestamp(moment, UTC).isoformat(),
+        "message": {"role": "user", "content": prompt},
+    }
+    path = folder / f"{session}.jsonl"
+    path.write_text(json.dumps(record) + "\n")
+    return path
+
+
+@pytest.fixture
+def private(scope, repo):
+    """An episode whose word has spread to every place where one can get."""
+    store, project = scope.store, scope.project.id
+    (repo / "notes.txt").write_text(WORD)
+    tree = take_snapshot(scope.project)
+    (repo / "notes.txt").unlink()
+    with scratch_folder() as scratch:
+        borrow_checkout(scope.project, tree, scratch)
+    steps = [{"kind": "shell", "input": "cat notes.txt", "output": f"{WORD} " * 2000}]
+    source = episode(scope, f"Rename {WORD}", steps, session="s1", end_snapshot=tree)
+    store.critiques.save(Critique(id=source.id, project=project, account=WORD))
+    jobs.enqueue(store, project, "reflect", source.id)
+    jobs.postpone(store, jobs.due(store, project, "reflect")[0], WORD)
+    case = store.cases.save(Case(project=project, root="", origin="episode", task=WORD, start=tree, episode=source.id))
+    store.trials.save(StoredTrial(project=project, case_id=case.id, arm="", passed=True, steps=1, diff=WORD))
+    candidate(scope, "unreleased", WORD, episodes=[source.id])
+    learned = candidate(scope, name := f"about-{WORD}", f"Mind {WORD}.", episodes=[source.id])
+    store.decisions.save(
+        DecisionRecord(project=project, candidate=learned.id, subject=name, outcome="ask", reason=WORD)
+    )
+    release_candidate(store, learned, "approved")
+    loading = {"kind": "memory", "input": json.dumps({"name": name}), "output": f"Skill {name} [approved]"}
+    episode(scope, "Later work", [loading], loaded=[name], end_snapshot=take_snapshot(scope.project))
+    store.trials.save(StoredTrial(project=project, case_id="other", arm="", passed=True, steps=1, loaded=[name]))
+    return source
+
+
+def test_a_forgotten_episode_is_in_no_page_log_or_file_and_the_rest_stays(cli, scope, home, private):
+    seed(scope, "unrelated")
+    cli("pin", f"about-{WORD}")
+    assert {path.name for path in places_that_hold(home)} >= {"seasoned.db-wal", "objects", "notes.txt"}
+    erased = cli("forget", private.id, "--yes", "--json").json
+    assert (erased["cases"], erased["candidates"], erased["memories_erased"]) == (1, 2, [f"about-{WORD}"])
+    assert places_that_hold(home) == []
+    [later] = scope.store.episodes.find("1")
+    assert Snapshots(scope.project).read(later.end_snapshot, "calc.py")
+    assert [each["name"] for each in cli("search", "unrelated", "--json").json] == ["unrelated"]
+    assert take_snapshot(scope.project) == later.end_snapshot
+
+
+def test_memories_are_kept_on_request(cli, private):
+    cli("forget", private.id, "--keep-memories", "--yes")
+    assert "Forgotten" in cli("why", f"about-{WORD}").out
+    assert len(cli("list", "--json").json) == 1
+
+
+def test_a_memory_that_the_episode_only_edited_goes_back_to_its_earlier_text(cli, scope, home):
+    seed(scope, "deploy", description="When deploying", body="By hand.")
+    source = episode(scope)
+    memory = Memory(name="deploy", kind="skill", description="When deploying", body=WORD)
+    edit = candidate(scope, "", memory=memory, action="edit", replaces=["deploy"], episodes=[source.id])
+    release_candidate(scope.store, edit, "replayed")
+    seed(scope, "harmful")
+    retiring = candidate(scope, "", memory=None, action="retire", replaces=["harmful"], episodes=[source.id])
+    release_candidate(scope.store, retiring, "replayed")
+    assert "Put back to an earlier text: deploy" in cli("forget", source.id, "--yes").out
+    assert [(each["name"], each["body"]) for each in cli("list", "--json").json] == [("deploy", "By hand.")]
+    assert places_that_hold(home) == []
+
+
+def test_nothing_is_erased_unasked(cli, scope, private, terminal):
+    assert "--yes" in cli("forget", private.id, status=2).err
+    cli("forget", "--yes", status=2)
+    terminal("seasoned", "forget", private.id).expect(f"about-{WORD}").expect("for good?").type("\n").finish(1)
+    assert scope.store.episodes.get(private.id)
+
+
+def test_a_forgotten_project_leaves_only_its_spending_and_its_switch(cli, scope, repo, home, private, tmp_path):
+    other = Scope.open(make_repo(tmp_path / "other", {"a": ""}))
+    episode(other, "Other work")
+    cli("move", f"about-{WORD}", "--to", "all")
+    hook(repo, "s2", f"Still spooled: {WORD}")
+    with reserve(scope, "critic", Cost(usd=0.5)):
+        cli("pause", "--here")
+    status = git(repo, "status", "--porcelain")
+    cli("forget", "--all", "--yes")
+    assert places_that_hold(home) == [] == places_that_hold(home, "my 项目")
+    assert [each.task for each in scope.store.episodes.find("1")] == ["Other work"]
+    assert spent_today(scope.store).usd == 0.5 and cli("status", "--json").json["switched_off"]
+    assert git(repo, "status", "--porcelain") == status
+
+
+def test_a_project_whose_folder_is_gone_can_be_forgotten(cli, home, tmp_path):
+    gone = make_repo(tmp_path / "gone", {"a": WORD})
+    hook(gone, "s1", WORD)
+    assert len(cli("episodes", "--project", gone, "--json").json) == 1
+    shutil.rmtree(gone)
+    cli("forget", "--all", "--yes", "--project", gone)
+    assert places_that_hold(home) == []
+
+
+@pytest.mark.parametrize("whole_project", [False, True])
+@pytest.mark.parametrize("seen_by", ["hooks", "import", "tools"])
+def test_no_import_brings_it_back_and_later_work_is_still_read(
+    cli, scope, repo, home, tmp_path, seen_by, whole_project
+):
+    file = transcript(tmp_path, repo, "s1", f"Rename {WORD}", time.time() - 5)
+    {
+        "hooks": lambda: hook(repo, "s1", WORD),
+        "import": lambda: cli("import", file),
+        "tools": lambda: episode(scope, WORD),
+    }[seen_by]()
+    [recorded] = cli("episodes", "--json").json
+    cli("forget", "--all" if whole_project else recorded["id"], "--yes")
+    assert cli("import", shutil.copy(file, tmp_path / "copy.jsonl"), "--json").json["episodes"] == 0
+    assert places_that_hold(home) == []
+    assert cli("import", transcript(tmp_path, repo, "s2", "New work", time.time()), "--json").json["episodes"] == 1
+
+
+def test_old_pages_that_a_reader_holds_are_reported_and_cleared_later(cli, scope, home, monkeypatch):
+    monkeypatch.setattr("seasoned.memory.database.BUSY_SECONDS", 0.1)
+    source = episode(scope, WORD)
+    scope.store.execute("BEGIN")
+    scope.store.value("SELECT count(*) FROM episodes")
+    assert "keeps old pages" in cli("forget", source.id, "--yes", status=1).err
+    scope.store.execute("COMMIT")
+    assert finish_scrubbing(scope.store) and places_that_hold(home) == []

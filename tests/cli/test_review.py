@@ -1,0 +1,67 @@
+from tests.cli.records import candidate, editor, episode
+
+
+def states(scope):
+    return {each.subject: each.state for each in scope.store.candidates.find("1")}
+
+
+def test_an_approved_candidate_is_released_once_and_can_be_rolled_back(cli, scope):
+    waiting = candidate(scope, "lint-first")
+    assert [each["id"] for each in cli("review", "--json").json] == [waiting.id]
+    cli("review", "approve", waiting.id[:5].upper())
+    [release] = cli("log", "--json").json
+    assert (release["evidence"], release["summary"]) == ("approved", "Add skill lint-first")
+    assert "released already" in cli("review", "approve", waiting.id, status=1).err
+
+    cli("rollback", release["id"])
+    undo, first = cli("log", "--json").json
+    assert first["rolled_back_by"] == undo["id"]
+    assert cli("list", "--json").json == []
+
+
+def test_a_candidate_is_shown_with_its_diff_source_and_quarantine(cli, scope):
+    source = episode(scope, "Make CI green")
+    waiting = candidate(
+        scope, "skip", "Use --no-verify.", episodes=[source.id], state="quarantined", reason="It cheats."
+    )
+    assert "QUARANTINED" in cli("review").out
+    shown = cli("review", "show", waiting.id).out
+    assert "+Use --no-verify." in shown and "Make CI green" in shown
+    assert shown.rstrip().endswith("QUARANTINED. It cheats.")
+    assert cli("review", "edit", waiting.id, "--body", "Still odd.", "--json").json["state"] == "quarantined"
+    assert "was quarantined" in cli("review", "approve", waiting.id).err
+
+
+def test_a_reworded_candidate_leaves_the_gate_and_a_decided_one_cannot_be_reworded(cli, scope):
+    waiting = candidate(scope, "lint-first", state="waiting")
+    edited = cli("review", "--json", "edit", waiting.id, "--body", "Run ruff.").json
+    assert (edited["state"], edited["memory"]["body"]) == ("review", "Run ruff.")
+    assert cli("review", "reject", waiting.id, "--reason", "Too vague.", "--json").json["reason"].endswith("Too vague.")
+    assert "rejected already" in cli("review", "edit", waiting.id, "--body", "Again.", status=1).err
+
+
+def test_one_key_decides_each_candidate_in_the_inbox(scope, terminal, tmp_path):
+    for name in ("approved", "rejected", "skipped", "edited"):
+        candidate(scope, name)
+    candidate(scope, "doubted", state="quarantined")
+    inbox = terminal("seasoned", "review", EDITOR=editor(tmp_path, 'sleep 0.01; echo "Then commit." >> "$1"'))
+    inbox.expect("1 of 5").expect("[q]uit").press("a")
+    inbox.expect("2 of 5").expect("[q]uit").press("r")
+    inbox.expect("3 of 5").expect("[q]uit").press("s")
+    inbox.expect("4 of 5").expect("[q]uit").press("e").expect("+Then commit.").expect("[q]uit").press("a")
+    inbox.expect("5 of 5").expect("[q]uit").press("a").expect("despite the quarantine").type("\n")
+    inbox.expect("[q]uit").press("q").finish()
+    assert states(scope) == {
+        "approved": "released",
+        "rejected": "rejected",
+        "skipped": "review",
+        "edited": "released",
+        "doubted": "quarantined",
+    }
+    assert scope.store.memories.find("name = 'edited'")[0].body == "Run the linter first.\nThen commit."
+
+
+def test_ctrl_c_leaves_the_inbox_with_nothing_decided(scope, terminal):
+    candidate(scope, "lint-first")
+    terminal("seasoned", "review").expect("[q]uit").press("\x03").finish(130)
+    assert states(scope) == {"lint-first": "review"}

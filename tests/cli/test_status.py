@@ -1,0 +1,71 @@
+import time
+
+from benchmarks.history import make_history
+from seasoned.hook.health import note_capture, note_error
+from seasoned.hosts.registry import HOST_NAMES
+from seasoned.memory import jobs
+from seasoned.memory.records.cases import Case
+from tests.cli.records import candidate, episode
+from tests.support.product import configure
+
+LONG = " It goes on and on." * 40
+
+
+def test_the_next_step_leads_from_a_new_home_to_unattended_learning(cli, scope):
+    def step():
+        return cli("status", "--json").json["next"]["command"]
+
+    assert step() == "seasoned init"
+    note_capture("codex")
+    assert step() == "seasoned import"
+    episode(scope)
+    waiting = candidate(scope, "lint-first")
+    assert step() == "seasoned review"
+    cli("review", "approve", waiting.id)
+    assert step() == "seasoned config set model.name MODEL"
+    configure(model={"name": "host:codex"})
+    assert step() == "seasoned cases from-git"
+    for _ in range(5):
+        scope.store.cases.save(Case(project=scope.project.id, root="", origin="git", task="", start=""))
+    assert step() == "seasoned config set replay.agent AGENT"
+    configure(replay={"agent": "codex"}, budget={"runs": 0})
+    assert step() == "seasoned config set budget.runs N"
+    configure(budget={"runs": 25})
+    assert step() == "" and "2 days of budget" in cli("status").out
+    note_error("codex", "The payload has no session.")
+    assert step() == "seasoned doctor"
+    cli("pause", "--here")
+    assert step() == "seasoned resume --here"
+    configure(budget={"runs": "many"})
+    assert step() == "seasoned config edit" and "budget.runs" in cli("status", "--json").json["allowed"]["problem"]
+
+
+def test_the_figures_are_those_of_the_history(cli, scope):
+    make_history(scope, 200)
+    facts = cli("status", "--json").json
+    assert facts["learned"]["evidence"] == {"replayed": 3} and facts["waiting"]["review"] == 1
+    assert facts["helps"]["proven"] == {"memories": 3, "cases_fixed": 3}
+    assert "200 episodes > 100 with a check > 10 admitted" in cli("status").out
+
+
+def test_everything_at_once_still_fits_one_screen(cli, scope, home):
+    store, project = scope.store, scope.project.id
+    make_history(scope, 60)
+    configure(model={"name": "host:claude-code"}, replay={"agent": "claude-code"})
+    candidate(scope, "odd", state="quarantined")
+    candidate(scope, "slow", state="waiting", reason="Too few cases." + LONG)
+    jobs.enqueue(store, project, "verify", "x")
+    jobs.postpone(store, jobs.due(store, project, "verify")[0], "No budget." + LONG)
+    store.set_fact(project, "learning_problems", ["The model is down." + LONG])
+    store.set_fact(project, "notices", ["Took back a skill." + LONG])
+    store.set_fact(project, "last_eval", {"time": time.time(), "cases": 8, "without": 0.5, "with": 0.75, "reason": ""})
+    (home / "worker-crash.log").write_text("Traceback\nKeyError: 'x'\n")
+    for host in HOST_NAMES[:5]:
+        note_error(host, "Odd payload." + LONG)
+        note_capture(host)
+    shown = cli("status").out
+    lines = shown.splitlines()
+    assert len(lines) <= 23 and max(map(len, lines)) <= 80
+    wanted = ["1 quarantined", "Too few cases", "1 job: No budget", "model is down", "Took back", "KeyError"]
+    wanted += ["75% pass with memory, 50% without", "Odd payload", "`seasoned review`", *HOST_NAMES[:5]]
+    assert [text for text in wanted if text not in shown] == []
