@@ -53,7 +53,6 @@ class ReplaySettings(Value):
     max_tokens: int = Field(default=200_000, ge=1, description="Tokens in one replay, leaving out cached input.")
     max_usd: float = Field(default=0.5, gt=0, description="Dollars for one replay or answer by Claude Code.")
     model: str = Field(default="", description="The model of Claude Code or Codex. Empty: the one that you use there.")
-    idle_minutes: float = Field(default=10, ge=0, description="On a subscription, how long you must have been idle.")
     json_actions: bool = Field(default=False, description="The built-in agent acts in JSON, for a model without tools.")
 
 
