@@ -82,8 +82,8 @@ class Conversation:
             if event.get("joins"):
                 self._join(event)
             if self._needs_episode(step, event):
-                previous = self.episode if self._is_recent(event) else None
-                self._begin(event, self.episode.task if self.episode else "", previous and previous.end_snapshot)
+                start = self.episode.end_snapshot if self.episode and self._is_recent(event) else None
+                self._begin(event, self.episode.task if self.episode else "", start)
         if not self.episode or (step.kind == "message" and not self._is_recent(event)):
             return
         self._steps.append(step)

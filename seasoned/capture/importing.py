@@ -16,6 +16,7 @@ from seasoned.hook.events import Event, place, sanitised, touches_excluded
 from seasoned.hook.marks import fingerprint
 from seasoned.hook.project import Project, find_project
 from seasoned.hook.switches import excludes, is_excluded, is_switched_off
+from seasoned.memory.forgotten import is_forgotten
 from seasoned.memory.scope import Scope, register_project
 
 BATCH = 400
@@ -101,8 +102,10 @@ class Importer:
                 continue
             project, root = destination
             place(event, root)
+            session = "/".join(filter(None, (event["session"], event["agent"])))
+            if any(is_forgotten(self.store, project.id, name, event["time"]) for name in {session, event["session"]}):
+                continue
             if not touches_excluded(event, project.root, self._excludes):
-                session = "/".join(filter(None, (event["session"], event["agent"])))
                 yield sanitised(event) | {"project": project.id, "root": project.root, "session": session}
 
     def _find_destination(self, session: str, folder: str) -> tuple[Project, str] | str:

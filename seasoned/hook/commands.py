@@ -58,7 +58,7 @@ def unwrapped(words: list[str]) -> list[str]:
 
 def programs(line: str) -> list[list[str]]:
     """Each command that the line runs, unwrapped, including those inside `bash -c`."""
-    found = []
+    found: list[list[str]] = []
     for words in filter(None, map(unwrapped, simple_commands(line))):
         script = shell_script(words)
         found += [words] if script is None else filter(None, map(unwrapped, simple_commands(script)))

@@ -43,7 +43,8 @@ def briefing(connection: sqlite3.Connection, project: Project, with_index: bool 
     skills = {hit.name: f"- {hit.name} [{hit.evidence}]: {hit.description}" for hit in top}
     total = count_skills(connection, project.id, project.root)
 
-    lines, names = ["Seasoned's memory of this project. [Brackets] give the evidence for each entry."], []
+    lines = ["Seasoned's memory of this project. [Brackets] give the evidence for each entry."]
+    names: list[str] = []
     if news := _news(connection, project):
         lines += ["Tell the user:", *(_one_line(f"* {line}", 200) for line in news)]
     # Each section leaves room for those after it, and hands on what it does not use.
@@ -82,7 +83,8 @@ def tips_after(
 
     `tool` is "shell" or an MCP tool's name, `failed` is None if the host did not say, and `cwd` is from the root.
     """
-    lines, names = [], []
+    lines: list[str] = []
+    names: list[str] = []
     for name, evidence, _, advice, stored in _memories(connection, project_id, "tip"):
         trigger = json.loads(stored or "null")
         if not trigger or not _is_same_tool(trigger["tool"], tool) or trigger["error"] not in output:

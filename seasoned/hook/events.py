@@ -47,7 +47,7 @@ HOST_COMMANDS = frozenset(
 def new_event(moment: str, **fields: Json) -> Event:
     """An event that is no step reads as an empty message."""
     step = {"kind": "message", "tool": "", "input": "", "output": "", "exit_code": None, "failed": False, "cwd": ""}
-    rest = {"snapshot": None, "time": time.time(), "id": "", "agent": "", "model": "", "shown": [], "loaded": []}
+    rest: Event = {"snapshot": None, "time": time.time(), "id": "", "agent": "", "model": "", "shown": [], "loaded": []}
     return {"moment": moment, **step, **rest, **fields}
 
 

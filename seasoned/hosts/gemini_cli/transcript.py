@@ -44,7 +44,7 @@ class GeminiReader(Reader):
         content = message.get("content")
         parts = content if isinstance(content, list) else [content]
         text = text_of(
-            [part for part in parts if isinstance(part, str) or (first(part, "text") and not part.get("thought"))]
+            [part for part in parts if isinstance(part, str) or (first(part, "text") and not first(part, "thought"))]
         )
         if message.get("type") == "user":
             yield from self.prompt(text, message.get("id"))
