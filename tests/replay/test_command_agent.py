@@ -61,6 +61,11 @@ def test_hooks_brief_it_and_count_its_steps_up_to_the_cap(scope):
     assert "Take small steps" in run.final_message
 
 
+def test_a_hook_that_fails_to_deliver_makes_the_run_no_evidence(scope):
+    [run] = played(scope, f'hook() {{ {HOOK}; }}; echo damaged > "$SEASONED_HOME/seasoned.db"; hook SessionStart 0')
+    assert (run.passed, run.finished) == (None, False) and "could not deliver" in run.evidence
+
+
 def test_it_has_the_task_and_its_key_but_not_the_real_home_or_checkout(scope, repo, home, monkeypatch):
     monkeypatch.setenv("AGENT_SETTING", "kept")
     database, live = shlex.quote(str(scope.store.path)), shlex.quote(str(repo / "calc.py"))

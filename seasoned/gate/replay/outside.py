@@ -7,6 +7,7 @@ from pathlib import Path
 from seasoned.gate.replay.homes import BIN, served
 from seasoned.gate.replay.recording import MISSES, unrecorded
 from seasoned.gate.replay.runs import Run, Stage, count_steps
+from seasoned.hook.health import HEALTH
 from seasoned.hook.spool import read_events
 from seasoned.hosts.commands import HOME_VARIABLE, SERVER_NAME
 from seasoned.memory.records.episodes import Step
@@ -46,5 +47,9 @@ def observed(stage: Stage, final_message: str) -> Run:
         loaded=list(dict.fromkeys(served(stage.home, "loaded"))),
         final_message=final_message,
     )
-    misses = stage.home / MISSES
-    return run.spoiled(unrecorded(misses.read_text(encoding="utf-8"))) if misses.exists() else run
+    if (misses := stage.home / MISSES).exists():
+        return run.spoiled(unrecorded(misses.read_text(encoding="utf-8")))
+    # A hook gives up before it would stall its host, and then the agent did not get this arm's memory.
+    if any("Reading memory" in log.read_text(errors="replace") for log in stage.home.glob(f"{HEALTH}/*.errors")):
+        return run.spoiled("A hook could not deliver the arm's memory. On a busy machine, lower `replay.parallel`.")
+    return run

@@ -26,7 +26,7 @@ def play(request: Request, agent: Agent, project: Project, template: Path, stop:
             make_home(home, template, request.arm, project)
             readable = [home / OWN_SHELF, *(Path.home() / name for name in FOLDERS)]  # skills may bundle scripts
             readable += [Path(folder).expanduser() for folder in request.settings.sandbox.readable]
-            everything = [*readable, *agent.needs.readable]
+            everything = [*readable, *map(Path, agent.needs.readable)]
             with open_workspace(project, case.start, request.settings, readable=everything) as workspace:
                 files = _files_to_lay(request, agent, project)
                 _lay(workspace, files)

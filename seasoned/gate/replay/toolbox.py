@@ -12,7 +12,7 @@ from seasoned.hook.errors import SeasonedError
 from seasoned.hook.text import clip
 from seasoned.llm.model import Message
 from seasoned.memory import library
-from seasoned.memory.records.episodes import Step
+from seasoned.memory.records.episodes import Step, StepKind
 from seasoned.memory.scope import Scope
 from seasoned.workspace.process import Ran
 
@@ -78,7 +78,7 @@ class Toolbox:
         return "\n".join(filter(None, [status, step.output, self._tips_after(step)])) or "(no output)"
 
     def refuse(self, name: str, arguments: str, why: str) -> str:
-        kind = "memory" if name in ("list_skills", "load_skill") else "other"
+        kind: StepKind = "memory" if name in ("list_skills", "load_skill") else "other"
         self.steps.append(Step(kind=kind, tool=name, input=arguments, output=why, failed=True))
         return why
 

@@ -25,6 +25,7 @@ KEPT_SETTINGS = ("effortLevel", "apiKeyHelper", "awsAuthRefresh", "awsCredential
 PAYS_BY_USE = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX")
 CAPS = ("error_max_turns", "error_max_budget_usd")
 ENVIRONMENT = {"CLAUDE_CODE_MAX_RETRIES": "2", "DISABLE_AUTOUPDATER": "1"}
+WAIT_FOR_SERVERS = {"MCP_CONNECTION_NONBLOCKING": "0", "MCP_CONNECT_TIMEOUT_MS": "30000"}
 
 
 class ClaudeCode:
@@ -64,7 +65,7 @@ class ClaudeCode:
             *("--allowedTools", ",".join(["Bash", *(f"mcp__{name}" for name in servers)])),
             *("--max-turns", str(limits.max_steps)),
         ]
-        return Launch(self._command(arguments, limits), ENVIRONMENT | self._env)
+        return Launch(self._command(arguments, limits), ENVIRONMENT | self._env | WAIT_FOR_SERVERS)
 
     def answer(self, folder: Path, system: str, schema: dict[str, Any] | None, limits: ReplaySettings) -> Launch:
         arguments = ["--safe-mode", "--tools", "", "--system-prompt", system, "--max-turns", "3"]
@@ -75,7 +76,7 @@ class ClaudeCode:
         report, usage, unattached = Report(), {}, []
         for event in json_lines(folder / OUTPUT):
             if event.get("subtype") == "init":
-                unattached = [each["name"] for each in event.get("mcp_servers", []) if each["status"] == "failed"]
+                unattached = [each["name"] for each in event.get("mcp_servers", []) if each["status"] != "connected"]
             elif event.get("subtype") == "api_retry":
                 report.fault, report.rate_limited = f"its model failed ({event.get('error')})", _is_limit(event)
             elif event.get("type") == "assistant" and not event.get("error"):
