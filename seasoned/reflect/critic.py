@@ -22,6 +22,7 @@ SAME_KIND_OF_TASK = 0.55
 MEMORY_FILE = re.compile(r"SKILL\.md|/skills/|\.seasoned\b|\bseasoned (?:show|list|search|why|log|review)", re.I)
 SHORTEST_QUOTATION = 16
 HIDDEN = "[…]"
+FACTS = ("failed-check", "false-claim", "user-correction", PASSING_FAULT)  # only the program may state these
 
 
 class Observation(BaseModel):
@@ -62,20 +63,25 @@ def _with_observation(scope: Scope, critic: Model, seen: Critique, episode: Epis
             __package__,
             "critic",
             episode=shown(episode, steps, room),
+            task=one_line(episode.task, 120),
             labels=[label for label, _ in labels.most_common(WORDS_OFFERED)],
-            symptoms=[*VOCABULARY[:-1], *(symptom for symptom, _ in grown.most_common(WORDS_OFFERED))],
+            symptoms=[
+                *(each for each in VOCABULARY if each not in FACTS),
+                *(symptom for symptom, _ in grown.most_common(WORDS_OFFERED)),
+            ],
         )
 
     observed = ask_within(scope, critic, prompt, Observation)
     named = as_label(observed.label)
-    label = _label_of_a_like_task(scope, episode) or next(
-        (known for known in labels if set(known.split("-")) == set(named.split("-"))), named
-    )
-    # Only the program may call a fault passing: that excuses a failure.
-    symptoms = [each for each in map(slug, observed.symptoms) if each not in ("", "none", PASSING_FAULT)]
+    named = next((known for known in labels if set(known.split("-")) == set(named.split("-"))), named)
+    # A small model may name something that the task never mentions. Then the task's own words come first.
+    grounded = any(word[:5] in episode.task.lower() for word in named.split("-")[-2:] if len(word) > 3)
+    like_task = _label_of_a_like_task(scope, episode)
+    kinds = [like_task] if like_task else [named] if grounded else [*seen.labels[:1], named]
+    symptoms = [each for each in map(slug, observed.symptoms) if each not in ("", "none", *FACTS)]
     return seen.model_copy(
         update={
-            "labels": list(dict.fromkeys(filter(None, [label, *seen.labels[bool(label) :]]))),
+            "labels": list(dict.fromkeys(filter(None, [*kinds, *seen.labels[1:]]))),
             "symptoms": list(dict.fromkeys([*seen.symptoms, *symptoms])),
             "account": one_line(observed.account, 400),
         }

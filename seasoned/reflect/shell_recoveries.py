@@ -19,7 +19,7 @@ PREPARING_COMMANDS = 4
 STEPS_TO_RECOVER = 40
 INSTALLS = re.compile(r"\b(?:pip3?|npm|pnpm|yarn|uv|poetry|gem|bundle|conda|cargo|go) (?:install|add|i|ci|sync|get)\b")
 LEADING_CD = re.compile(r"""cd ["']?(?:\./)?([^"'&;]+?)/?["']? *(?:&&|;)""")
-# Agents often shorten output so. The exit status is then lost, and only the text shows a failure.
+# Agents often shorten output so. The exit status is then lost, as some hosts lose it, and only the text shows a failure.
 SHORTENED = re.compile(r"\s*\|&?\s*(?:tail|head)(?: -n)?(?: -?\d+)?\s*$")
 SHOWS_FAILURE = re.compile(
     r"^make.*\*\*\*|\b[1-9]\d* (?:failed|failing|errors?)\b|^(?:FAIL|ERROR|npm ERR|\w*Error:)", re.M
@@ -56,7 +56,7 @@ def shell_recoveries(episode: Episode, steps: list[Step]) -> Iterator[Recovery]:
         directory, commands = _read(step, episode.root)
         failures = [each for each in failures[-OPEN_FAILURES:] if position - each.position <= STEPS_TO_RECOVER]
         shortened = bool(SHORTENED.search(step.input[-40:]))
-        if step.failed or (shortened and SHOWS_FAILURE.search(step.output)):
+        if step.failed or ((shortened or step.exit_code is None) and SHOWS_FAILURE.search(step.output)):
             if commands and not is_passing_fault(step.output) and not _is_a_detour(commands[-1], own_scripts):
                 failures = [each for each in failures if not is_same_call(each.commands[-1], commands[-1])]
                 failures.append(_Failure(position, directory, commands, step.output, snapshot, shortened))

@@ -1,6 +1,6 @@
 """Widening: work that no skill covered gathers in a pool, and three of a kind make a new skill."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import partial
 
@@ -17,14 +17,14 @@ OF_A_KIND = 3
 
 def new_skills(desk: Desk, held: set[str]) -> Iterator[Task]:
     """`held` are the failures that an attempt to repair a skill is still working on."""
+    uncovered = [each for each in desk.experiences if each.id not in held and (each.poor or not each.episode.loaded)]
+    counts = Counter(label for each in uncovered for label in each.critique.labels)
     pools = defaultdict(list)
-    for each in desk.experiences:
-        if each.id not in held and (each.poor or not each.episode.loaded):
-            for label in each.critique.labels:
-                pools[label].append(each)
+    for each in uncovered:
+        labels = [label for label in each.critique.labels if counts[label] >= OF_A_KIND]
+        for label in labels[: 1 + len(each.episode.plan)]:  # two names for one piece of work must not make two skills
+            pools[label].append(each)
     for label, gathered in pools.items():
-        if len(gathered) < OF_A_KIND:
-            continue
         subject = f"label:{label}:"
         pool = desk.unspent(subject, gathered)
         # A skill for this label is there, but was not opened. That needs mending only if the work went badly.

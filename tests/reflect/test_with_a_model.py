@@ -63,6 +63,15 @@ def test_the_critic_names_symptoms_and_never_sees_memory(scope, model, model_ser
     assert scope.store.critiques.get(later.id).labels == ["add-migration"]
 
 
+def test_a_careless_critic_neither_states_false_facts_nor_doubles_a_skill(scope, model, model_server):
+    careless = {"label": "failure_check", "symptoms": ["failed-check", "false-claim"], "account": "It failed."}
+    model_server.respond = lambda request: careless if schema_of(request) == "Observation" else SKILL
+    for task in ("Add a migration for users", "Add migration: drop old cart rows", "Add a migration that sorts tags"):
+        critique(scope, episode := record(scope, task), model)
+        assert scope.store.critiques.get(episode.id).symptoms == []
+    assert (propose(scope, model).memory.name, propose(scope, model)) == ("add-migration", None)
+
+
 def test_a_small_context_shrinks_the_prompt_within_bounds(scope, model, model_server):
     episode = record(scope, steps=[failed(f"make part{number}", "error " * 400) for number in range(30)])
     model_server.respond = lambda request: OBSERVATION if len(prompt_of(request)) < 6000 else 400
