@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from seasoned.cli.common import console, json_option, plain, print_json, project_folder, project_option, say
+from seasoned.cli.common import console, json_option, plain, print_diff, print_json, project_folder, project_option, say
 from seasoned.hook.errors import SeasonedError
 from seasoned.hook.paths import home
 from seasoned.hook.project import find_project
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from seasoned.hosts.connection import Change
     from seasoned.hosts.host import Host
 
-DIFF_STYLES = {"+": "green", "-": "red", "@": "dim"}
 MOST_CHECKS_PROPOSED = 5
 
 
@@ -118,8 +117,7 @@ def _show(host: "Host", changes: list["Change"]) -> None:
     for change in changes:
         verb = "create" if change.before is None else "delete" if change.after is None else "edit"
         say(f"\n{host.title}: {verb} {change.path}", "bold")
-        for line in _diff(change).splitlines():
-            say(line, DIFF_STYLES.get(line[:1]))
+        print_diff(_diff(change))
 
 
 def _confirm(question: str, default: bool) -> bool:

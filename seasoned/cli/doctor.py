@@ -7,7 +7,7 @@ from collections.abc import Iterator
 import click
 
 from seasoned.cli.checkup.finding import Finding, examine, guarded
-from seasoned.cli.common import json_option, print_json, project_folder, project_option, say
+from seasoned.cli.common import count, json_option, print_json, project_folder, project_option, say
 
 STYLES = {"ok": "green", "warning": "yellow", "problem": "red", "skipped": "dim"}
 
@@ -31,7 +31,7 @@ def doctor_command(as_json: bool, project: str | None) -> None:
     if as_json:
         print_json({"ok": not problems, "checks": [finding._asdict() for finding in findings]})
     else:
-        say(f"\n{problems or 'No'} problem{'' if problems == 1 else 's'} found.", "bold")
+        say(f"\n{count(problems, 'problem')} found.", "bold")
     if problems:
         sys.exit(1)
 

@@ -58,6 +58,8 @@ def real_host(name, model, monkeypatch):
     link.symlink_to(found[0].resolve())
     files, variables = SET_UP[name](model.url)
     write_files(home, files)
+    # Whatever else a host tries to fetch, such as Codex's plugin catalogue, ends at the scripted model, which refuses.
+    variables |= {"HTTPS_PROXY": model.url, "NO_PROXY": "127.0.0.1"}
     for variable, value in (variables | {"PATH": f"{link.parent}{os.pathsep}{os.environ['PATH']}"}).items():
         monkeypatch.setenv(variable, value)
     return RealHost(name, link)
@@ -66,7 +68,9 @@ def real_host(name, model, monkeypatch):
 def _claude_code(url):
     off = ["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL"]
     off += ["DISABLE_TELEMETRY", "DISABLE_ERROR_REPORTING", "DISABLE_AUTOUPDATER"]
-    return {}, {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "dummy", **dict.fromkeys(off, "1")}
+    # A script calls a tool at once, and on a busy machine Claude Code starts before the server is there.
+    patient = {"CLAUDE_CODE_MCP_STARTUP_WAIT_MS": "30000"}
+    return {}, {"ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": "dummy", **dict.fromkeys(off, "1"), **patient}
 
 
 def _codex(url):

@@ -6,6 +6,7 @@ import sqlite3
 import tempfile
 from contextlib import closing
 
+from seasoned.cli.common import count
 from seasoned.hook.errors import SeasonedError
 from seasoned.hook.paths import CONFIG, DATABASE, folder_in_home, home, in_home
 from seasoned.memory.settings import load_settings
@@ -22,7 +23,7 @@ def check_store() -> str:
     if os.path.exists(path):
         _check_database(path)
     store = Store()
-    return f"{path} is sound and writable, with {store.value('SELECT count(*) FROM episodes')} episodes"
+    return f"{path} is sound and writable, with {count(store.episodes.count('1'), 'episode')}"
 
 
 def check_settings() -> str:
