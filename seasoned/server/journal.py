@@ -87,7 +87,9 @@ class Journal:
         end = quick_snapshot(self._scope.project, END_SNAPSHOT_SECONDS) if did_work else None
         with store.transaction():
             episode = store.episodes.get(ours.id) or ours  # the worker may have added what hooks saw
-            episode.task, episode.outcome, episode.summary, episode.lesson = task, outcome, summary, lesson
+            if episode.source != "hook" or not episode.task:  # a hook has the user's own words
+                episode.task = task
+            episode.outcome, episode.summary, episode.lesson = outcome, summary, lesson
             episode.shown = list(dict.fromkeys(episode.shown + ours.shown))
             episode.loaded = list(dict.fromkeys(episode.loaded + ours.loaded))
             episode.host, episode.end_snapshot = episode.host or host, end or episode.end_snapshot

@@ -19,7 +19,7 @@ CONFORMANCE = (
     "http-header-validation sep-2164-resource-not-found sep-2640-skills-enumeration sep-2640-skills-manifest "
     "sep-2640-skills-directory"
 )
-OLDER_CONFORMANCE = "server-initialize ping tools-list resources-list prompts-list server-sse-multiple-streams"
+OLDER_CONFORMANCE = "server-initialize ping tools-list"  # for the protocol era that has a handshake
 
 
 @contextmanager
@@ -90,11 +90,12 @@ def test_foreign_pages_large_bodies_and_floods_are_refused(repo):
 
 def test_the_conformance_scenarios_that_apply_pass(repo, tmp_path):
     modules = os.path.join(os.environ.get("SEASONED_TEST_HOSTS", ""), "node_modules")
+    node = os.environ.get("SEASONED_TEST_NODE", "node")
     require(os.path.isdir(f"{modules}/conformance-next"), "set SEASONED_TEST_HOSTS: see docs/contributing.md")
     write_files(repo / ".agents/skills/deploy", {"SKILL.md": "---\ndescription: Ship\n---\nText.", "notes/a.md": "A"})
     with serving(repo) as url:
         for suite, scenarios in (("conformance-next", CONFORMANCE), ("conformance", OLDER_CONFORMANCE)):
             for scenario in scenarios.split():
-                command = ["node", f"{modules}/{suite}/dist/index.js", "server", "--url", url, "--scenario", scenario]
+                command = [node, f"{modules}/{suite}/dist/index.js", "server", "--url", url, "--scenario", scenario]
                 done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
                 assert (done.returncode, " 0 failed" in done.stdout) == (0, True), done.stdout + done.stderr

@@ -6,10 +6,9 @@ import anyio
 import psutil
 import pytest
 
-from seasoned.memory.settings import Settings
 from seasoned.server import running
-from seasoned.workspace.sandbox import sandbox_problem
-from tests.support.product import connect, require, run, run_json, wait_for
+from tests.support.product import connect, run, run_json, wait_for
+from tests.support.replays import need_sandbox
 from tests.support.repos import git
 from tests.support.serving import call, in_process, refusal
 
@@ -20,8 +19,7 @@ TEST = [{"run": "python test_calc.py"}]
 
 @pytest.fixture
 def sandbox():
-    problem = sandbox_problem(Settings())
-    require(not problem, problem)
+    need_sandbox()
 
 
 def fix(repo):

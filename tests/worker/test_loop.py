@@ -8,9 +8,8 @@ import anyio
 import psutil
 import pytest
 
-from seasoned.memory.settings import Settings
-from seasoned.workspace.sandbox import sandbox_problem
-from tests.support.product import connect, require, run, run_json, wait_for
+from tests.support.product import connect, run, run_json, wait_for
+from tests.support.replays import need_sandbox
 from tests.support.serving import call, listed
 
 
@@ -51,8 +50,7 @@ def assert_the_whole_story(output):
 
 
 def test_the_demo_tells_the_whole_story_and_leaves_nothing(tmp_path, home):
-    problem = sandbox_problem(Settings())
-    require(not problem, problem)
+    need_sandbox()
     assert_the_whole_story(run(tmp_path, "demo").stdout)
     assert (home.exists(), list(tmp_path.iterdir())) == (False, [])
 
