@@ -15,7 +15,7 @@ from seasoned.cli.common import plain, project_option
 from seasoned.hook.errors import SeasonedError
 
 # By purpose, as `--help` lists them. A command is the attribute NAME_command of its module, imported when it is run.
-SECTIONS = {
+SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     "Get started": {"connect": ("init", "uninstall"), "demo": ("demo",), "importing": ("import",)},
     "Every day": {"status": ("status",), "review": ("review",), "learn": ("learn",)},
     "Memory": {
@@ -92,7 +92,6 @@ def main() -> None:
     try:
         sys.exit(seasoned.main(prog_name="seasoned", standalone_mode=False) or 0)
     except click.ClickException as error:
-        error.message = plain(error.message)
         error.show()
         sys.exit(error.exit_code)
     except (click.Abort, KeyboardInterrupt):

@@ -8,11 +8,15 @@ import shutil
 import sys
 import textwrap
 import time
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import click
+
+from seasoned.hook.errors import SeasonedError
+from seasoned.hook.project import Project, find_project
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -26,6 +30,7 @@ CONTROL_CHARACTERS = re.compile(
 )
 DIFF_STYLES = {"+++": "bold", "---": "bold", "@@": "cyan", "+": "green", "-": "red"}
 OUTCOME_STYLES = {"release": "green", "reject": "red", "quarantine": "red"}
+PAD = "\0"
 LABEL_WIDTH = 10
 WIDEST_COLUMN = 32
 UNLIMITED_WIDTH = 100_000  # in a pipe, each row stays on one line
@@ -54,6 +59,13 @@ def project_folder(given: str | None) -> str:
     return given or "."
 
 
+def chosen_project(given: str | None) -> Project:
+    """For commands that do without the store."""
+    if not os.path.isdir(folder := project_folder(given)):
+        raise SeasonedError(f"The project {folder[:200]!r} is not a folder. Give the path of your checkout.")
+    return find_project(folder)
+
+
 def open_scope(project: str | None) -> "Scope":
     from seasoned.memory.scope import Scope
 
@@ -80,8 +92,22 @@ def plain(text: object) -> str:
 
 
 def one_line(text: object, limit: int = UNLIMITED_WIDTH) -> str:
-    line = " ".join(plain(text).split())
-    return line if len(line) <= limit else line[: limit - 1].rstrip() + "…"
+    """At most `limit` columns wide."""
+    line = _padded(" ".join(plain(text).split()))
+    return (line if len(line) <= limit else line[: limit - 1].rstrip() + "…").replace(PAD, "")
+
+
+def wrapped(text: object, width: int, max_lines: int | None = None) -> list[str]:
+    line = _padded(one_line(text))
+    lines = textwrap.wrap(line, width, break_on_hyphens=False)
+    if max_lines and len(lines) > max_lines:
+        lines[max_lines - 1 :] = [" ".join(lines[max_lines - 1 :])[: width - 1].rstrip() + "…"]
+    return [each.replace(PAD, "") for each in lines]
+
+
+def _padded(line: str) -> str:
+    """A wide character takes two columns, so it is made to count twice. The pad comes first: a cut drops both."""
+    return line if line.isascii() else "".join(PAD * (unicodedata.east_asian_width(c) in ("W", "F")) + c for c in line)
 
 
 def count(number: int, noun: str) -> str:
@@ -116,7 +142,7 @@ def say(text: object = "", style: str | None = None) -> None:
 
 def say_field(label: str, text: object, style: str | None = None) -> None:
     """A label, and beside it a text wrapped to the screen."""
-    for line in textwrap.wrap(one_line(text), screen_width() - LABEL_WIDTH, break_on_hyphens=False):
+    for line in wrapped(text, screen_width() - LABEL_WIDTH - 1):
         click.echo(styled(label.ljust(LABEL_WIDTH - 1), "dim") + " " + styled(line, style))
         label = ""
 

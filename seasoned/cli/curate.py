@@ -6,7 +6,7 @@ import click
 
 from seasoned.cli.common import json_option, print_json, say, with_scope
 from seasoned.cli.completion import memory_names
-from seasoned.cli.editing import Wording, reword, wording_options
+from seasoned.cli.editing import Wording, rewording, wording_options
 from seasoned.cli.memories import KINDS
 from seasoned.cli.releases import announce
 from seasoned.hook.errors import SeasonedError
@@ -47,7 +47,8 @@ def add_command(scope: "Scope", name: str, kind: "Kind | None", wording: Wording
         raise SeasonedError(f"That would hide your own skill in {skill.folder}. Choose another name.")
     kind = kind or ("tip" if wording.after or wording.tool or wording.error else "skill")
     blank = Memory(name=name, kind=kind, description="", body="", trigger=Trigger() if kind == "tip" else None)
-    announce(curation.add(scope, reword(blank, wording)), as_json)
+    with rewording(blank, wording) as memory:
+        announce(curation.add(scope, memory), as_json)
 
 
 @click.command("edit")
@@ -63,11 +64,11 @@ def edit_command(scope: "Scope", name: str, wording: Wording, as_json: bool) -> 
     from seasoned.memory import catalogue, curation
 
     memory = catalogue.find_learned(scope, name)
-    reworded = reword(memory, wording)
-    if reworded.says_the_same(memory):
-        _unchanged(f"{name} says that already.", as_json)
-    else:
-        announce(curation.edit(scope, memory, reworded), as_json)
+    with rewording(memory, wording) as reworded:
+        if reworded.says_the_same(memory):
+            _unchanged(f"{name} says that already.", as_json)
+        else:
+            announce(curation.edit(scope, memory, reworded), as_json)
 
 
 @click.command("pin")

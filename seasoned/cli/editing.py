@@ -3,7 +3,8 @@
 import functools
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 import click
@@ -55,8 +56,12 @@ def wording_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return run
 
 
-def reword(memory: "Memory", wording: Wording) -> "Memory":
-    """The memory as the person wants it, fit to be released. The editor opens where the options leave it to."""
+@contextmanager
+def rewording(memory: "Memory", wording: Wording) -> Iterator["Memory"]:
+    """The memory as the person wants it, fit to be released. The editor opens where the options leave it to.
+
+    What was typed there is kept in a file if the block refuses it.
+    """
     given = {key: value for key, value in wording._asdict().items() if value is not None and key != "file"}
     changed = _with(memory, (_parts(_read(wording.file)) if wording.file else {}) | given)
     wants_editor = not wording.file and (not given or not (changed.body or "body" in given))
@@ -64,7 +69,13 @@ def reword(memory: "Memory", wording: Wording) -> "Memory":
         raise click.UsageError(
             "There is no terminal for an editor. Give the text with --description, --body or --file."
         )
-    return _in_editor(changed) if wants_editor else _checked(changed)
+    reworded = _in_editor(changed) if wants_editor else _checked(changed)
+    try:
+        yield reworded
+    except SeasonedError as error:
+        if wants_editor:
+            raise SeasonedError(f"{error} {_keep(_document(reworded))}") from None
+        raise
 
 
 def _in_editor(memory: "Memory") -> "Memory":
@@ -79,9 +90,13 @@ def _in_editor(memory: "Memory") -> "Memory":
                 break
     if text == _document(memory):
         raise SeasonedError("The editor was closed without saving, so nothing changed.")
+    raise SeasonedError(f"Nothing changed. {_keep(text)}")
+
+
+def _keep(text: str) -> str:
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", prefix="seasoned-", suffix=".md", delete=False) as draft:
         draft.write(text)
-    raise SeasonedError(f"Nothing changed. Your text is in {draft.name}, which --file takes.")
+    return f"Your text is in {draft.name}, which --file takes."
 
 
 def _document(memory: "Memory") -> str:

@@ -20,7 +20,7 @@ from seasoned.cli.common import (
     with_scope,
 )
 from seasoned.cli.completion import candidate_ids
-from seasoned.cli.editing import Wording, reword, wording_options
+from seasoned.cli.editing import Wording, rewording, wording_options
 from seasoned.cli.releases import announce
 from seasoned.cli.why import print_source, print_trials
 from seasoned.hook.errors import SeasonedError
@@ -138,19 +138,27 @@ def _ask_about(scope: "Scope", candidate: "Candidate") -> bool:
                 ):
                     continue
                 case "a":
-                    announce(approve(scope, candidate))
+                    announce(approve(scope, _as_shown(scope, candidate)))
                 case "e":
                     candidate = _edit(scope, candidate, Wording())
                     _print_candidate(scope, candidate)
                     continue
                 case "r":
-                    reject(scope, scope.store.candidates.resolve(candidate.project, candidate.id))
+                    reject(scope, _as_shown(scope, candidate))
                     say("Rejected.")
                 case "q":
                     return False
             return True
         except (SeasonedError, click.ClickException) as error:
             say(error, "red")
+
+
+def _as_shown(scope: "Scope", shown: "Candidate") -> "Candidate":
+    """The worker goes on while a person reads, and a key must decide only what was on the screen."""
+    now = scope.store.candidates.resolve(shown.project, shown.id)
+    if now.memory != shown.memory or (now.state == "quarantined") != (shown.state == "quarantined"):
+        raise SeasonedError("It has changed since it was shown. Skip it, and run `seasoned review` again.")
+    return now
 
 
 def _key(candidate: "Candidate") -> str:
@@ -171,11 +179,12 @@ def _edit(scope: "Scope", candidate: "Candidate", wording: Wording) -> "Candidat
 
     if not candidate.memory:
         raise SeasonedError("This candidate only retires a memory, so it has no text. Approve or reject it.")
-    memory = reword(candidate.memory, wording)
-    with scope.store.transaction():
+    with rewording(candidate.memory, wording) as memory, scope.store.transaction():
         now = scope.store.candidates.resolve(candidate.project, candidate.id)
         if now.state not in ("new", *WITH_A_PERSON):
             raise SeasonedError(f"Candidate {now.id} is {now.state} already. `seasoned review` lists the rest.")
+        if now.memory and memory.says_the_same(now.memory):
+            return now
         standing = {} if now.state == "quarantined" else {"state": "review", "reason": "Reworded by a person."}
         scope.store.candidates.update(now.id, memory=memory, rerun=None, **standing)
     return scope.store.candidates.resolve(candidate.project, candidate.id)
@@ -199,12 +208,14 @@ def _print_candidate(scope: "Scope", candidate: "Candidate") -> None:
     from seasoned.gate.diff import candidate_diff
 
     say(f"{_title(candidate)} ({candidate.id}, {ago(candidate.created)})", "bold")
-    print_diff(candidate_diff(scope, candidate))
+    print_diff(diff := candidate_diff(scope, candidate))
     say()
     print_source(scope, candidate)
     replayed = scope.store.decisions.find("candidate = ? AND trials_with != '[]'", candidate.id)
     if replayed:
         print_trials(scope, replayed[-1])
+        if replayed[-1].diff != diff:
+            say_field("", "These trials were of an earlier text.", "yellow")
     else:
         say_field("Evidence", "None: it has not been replayed.")
     if candidate.file:

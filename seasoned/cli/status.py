@@ -1,9 +1,8 @@
 """`seasoned status`: one screen."""
 
-import os
 import shutil
-import textwrap
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import click
@@ -11,24 +10,23 @@ import click
 from seasoned.cli.common import (
     LABEL_WIDTH,
     ago,
+    chosen_project,
     count,
     json_option,
     one_line,
     print_json,
-    project_folder,
     project_option,
     styled,
+    wrapped,
 )
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.project import find_project
 
 Facts = dict[str, Any]
 
 SCREEN_LINES = 22  # of 24, with the title above and the prompt below
 WIDEST = 110
 MISSING = {
-    "model": "With a model, reflection would also write skills.",
-    "replays": "With replays, the gate would prove and release by itself.",
+    "model": "A model would let it write skills too.",
+    "replays": "Replays would let the gate decide by itself.",
     "budget": "The budget allows no replay.",
 }
 
@@ -51,17 +49,15 @@ def status_command(as_json: bool, project: str | None) -> None:
     from seasoned.memory.database import Database
     from seasoned.worker.overview import overview
 
-    if not os.path.isdir(folder := project_folder(project)):
-        raise SeasonedError(f"The project {folder[:200]!r} is not a folder. Give the path of your checkout.")
-    facts = overview(Database(), find_project(folder))
+    facts = overview(Database(), chosen_project(project))
     if as_json:
         print_json(facts)
         return
     width = min(max(shutil.get_terminal_size().columns, 40), WIDEST)
     state = " (paused)" if facts["paused"] else " (recording is off here)" * facts["switched_off"]
-    click.echo(styled(one_line(f"Seasoned{state} in {facts['project']['root']}", width), "bold"))
+    click.echo(styled(one_line(f"Seasoned in {Path(facts['project']['root']).name or '/'}{state}", width), "bold"))
     sections = (_learned, _waiting, _helps, _cost, _funnel, _hosts, _problems, _next)
-    click.echo("\n".join(_fitted([row for section in sections for row in section(facts)], width - LABEL_WIDTH)))
+    click.echo("\n".join(_fitted([row for section in sections for row in section(facts)], width - LABEL_WIDTH - 1)))
 
 
 def decision_cost(estimate: Facts) -> str:
@@ -77,14 +73,14 @@ def decision_cost(estimate: Facts) -> str:
 def _fitted(rows: list[Row], width: int) -> Iterator[str]:
     """The tallest rows give up lines until all fit the screen."""
     texts = [one_line(row.text, 1000) for row in rows]
-    heights = [len(textwrap.wrap(text, width, break_on_hyphens=False)) for text in texts]
+    heights = [len(wrapped(text, width)) for text in texts]
     while sum(heights) > SCREEN_LINES and (
         tall := [n for n, row in enumerate(rows) if heights[n] > 1 and not row.whole]
     ):
         heights[max(tall, key=heights.__getitem__)] -= 1
     labelled = set()
     for row, text, height in zip(rows, texts, heights, strict=True):
-        for line in textwrap.wrap(text, width, break_on_hyphens=False, max_lines=height, placeholder="…"):
+        for line in wrapped(text, width, height):
             label = "" if row.section in labelled else row.section
             labelled.add(row.section)
             yield styled(label.ljust(LABEL_WIDTH), "dim") + styled(line, row.style)
@@ -111,8 +107,8 @@ def _waiting(facts: Facts) -> Iterator[Row]:
     }
     summary = ", ".join(part for part, number in parts.items() if number)
     yield Row("Waiting", summary or "Nothing.", "bold" if waiting["review"] else None)
-    if waiting["gate_reason"]:
-        yield Row("Waiting", f"Gate: {waiting['gate_reason']}")
+    if facts["resting"] or waiting["gate_reason"]:
+        yield Row("Waiting", facts["resting"] or f"Gate: {waiting['gate_reason']}")
     for held in waiting["jobs"][:1]:
         if held["cause"]:
             yield Row("Waiting", f"{count(held['jobs'], 'job')}: {held['cause']}", "yellow")

@@ -12,7 +12,6 @@ import click
 from seasoned.cli.common import (
     ago,
     console,
-    count,
     is_interactive,
     json_option,
     one_line,
@@ -89,7 +88,7 @@ def forget_command(
 
 @click.command("backup")
 @click.argument("target", metavar="[FILE]", required=False, type=click.Path(path_type=Path))
-@click.option("--force", is_flag=True, help="Replace the file if it exists.")
+@click.option("--force", is_flag=True, help="Replace an earlier backup of that name.")
 @json_option
 def backup_command(target: Path | None, force: bool, as_json: bool) -> None:
     """Save all projects' memory, episodes and cases to one file.
@@ -97,6 +96,8 @@ def backup_command(target: Path | None, force: bool, as_json: bool) -> None:
     It is safe while servers run. The file holds your source code, as far as cases need it, so keep it private. By
     default it is named after the time and put in your home folder, where no commit picks it up.
     """
+    import zipfile
+
     from seasoned.memory.backup import write_backup
     from seasoned.memory.database import Database
 
@@ -105,8 +106,8 @@ def backup_command(target: Path | None, force: bool, as_json: bool) -> None:
         target /= time.strftime("seasoned-%Y%m%d-%H%M%S.zip")
     if not target.parent.is_dir():
         raise SeasonedError(f"The folder {target.parent} does not exist. Make it, or name another file.")
-    if target.exists() and not (force and target.is_file()):
-        raise SeasonedError(f"{target} exists. Name another file, or give --force to replace a backup.")
+    if target.exists() and not (force and target.is_file() and zipfile.is_zipfile(target)):
+        raise SeasonedError(f"{target} exists. Name another file; --force replaces only an earlier backup.")
     with console(stderr=True).status("Backing up"):
         manifest = write_backup(Database(), target)
     if as_json:
@@ -196,5 +197,5 @@ def _print_summary(erased: dict[str, Any], root: str) -> None:
 
 
 def _counted(counts: dict[str, int]) -> str:
-    singular = {plural: plural.removesuffix("s").replace("memorie", "memory") for plural in counts}
-    return ", ".join(count(1, singular[noun]) if n == 1 else f"{n:,} {noun}" for noun, n in counts.items())
+    """The keys are plurals."""
+    return ", ".join(f"{n:,} {noun if n != 1 else noun.replace('ies', 'ys')[:-1]}" for noun, n in counts.items())

@@ -21,6 +21,9 @@ def erase_episodes(store: Store, episodes: list[Episode], lineage: Lineage) -> N
         for episode in episodes:
             mark_episode(store, episode)
             store.execute("DELETE FROM facts WHERE project = ? AND key = 'learning_problems'", episode.project)
+            # A diagnosis that a model wrote since may search for the episode's words.
+            written_since = "project = ? AND origin = 'model' AND created > ?"
+            store.execute(f"DELETE FROM queries WHERE {written_since}", episode.project, episode.created)
         store.execute(f"DELETE FROM attempts WHERE {_holds('evidence')}", listed)
         store.execute(f"DELETE FROM jobs WHERE subject {AMONG}", listed)
         store.episodes.delete(f"id {AMONG}", listed)  # its steps, plan, review and critique go with it
@@ -50,7 +53,7 @@ def finish_scrubbing(store: Store) -> bool:
     """Rewrite the file if an erasure has left that to do. False if a reader kept the log from being emptied."""
     if not store.fact(EVERYWHERE, UNSCRUBBED_FACT):
         return True
-    for (index,) in store.execute("SELECT name FROM sqlite_master WHERE sql LIKE '%USING fts5%'").fetchall():
+    for (index,) in store.execute("SELECT name FROM sqlite_master WHERE sql GLOB '*USING fts5[ (]*'").fetchall():
         store.execute(f'INSERT INTO "{index}" ("{index}") VALUES (\'rebuild\')')  # deleting only marks its words
     store.execute("VACUUM")
     if store.value("PRAGMA wal_checkpoint(TRUNCATE)"):

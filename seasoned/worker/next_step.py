@@ -23,11 +23,9 @@ def next_step(facts: dict[str, Any]) -> NextStep:
         return NextStep("seasoned doctor", f"the last hook from {failing[0]} failed")
     if waiting["review"]:
         return NextStep("seasoned review", "one key decides each")
-    if facts["crash"]:
+    if facts["crash"] and (waiting["jobs"] or waiting["events"]):
         return NextStep("seasoned learn", "it retries the work on which the worker crashed")
-    if not hosts and not funnel["episodes"]:
-        if _any_host_is_connected():
-            return NextStep("seasoned import", "it reads your agent's earlier work; or just give the agent a task")
+    if not hosts and not funnel["episodes"] and not _any_host_is_connected():
         return NextStep("seasoned init", "it connects your coding agent")
     if facts["problems"] or any(each["cause"] for each in waiting["jobs"]):
         return NextStep("seasoned learn", "it retries the work that waits, once the cause above is removed")

@@ -11,7 +11,7 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
-from seasoned.gate.pace import estimate_decision
+from seasoned.gate.pace import estimate_decision, is_resting
 from seasoned.hook.health import ERROR_DAYS, host_health
 from seasoned.hook.paths import home, in_home, is_paused
 from seasoned.hook.project import EVERYWHERE, Project
@@ -46,6 +46,7 @@ def overview(database: Database, project: Project) -> Facts:
         "funnel": funnel(database, project.id),
         "hosts": host_health(),
         "problems": _fact(database, project.id, PROBLEMS_FACT) or [],
+        "resting": is_resting(database, project.id),
         "notices": _fact(database, project.id, "notices") or [],
         "crash": _crash(),
     }

@@ -3,13 +3,16 @@
 import time
 
 from seasoned.hook.spool import read_events
+from seasoned.memory.backup import UNDO_FOLDER
 from seasoned.memory.erasing import finish_scrubbing
 from seasoned.memory.retention import case_snapshots, episode_snapshots, expire
 from seasoned.memory.scope import Scope
+from seasoned.workspace.disk import remove
 from seasoned.workspace.snapshots import Snapshots
 
 TIDIED_FACT = "tidied"
 DAY_SECONDS = 86400
+UNDO_DAYS = 30  # how long a restore can be undone
 UNSTUDIED = "state = 'open' OR id IN (SELECT subject FROM jobs WHERE kind != 'reflect')"
 
 
@@ -23,4 +26,7 @@ def tidy(scope: Scope) -> None:
     needed = case_snapshots(store, project.id) | set(episode_snapshots(store, project, UNSTUDIED))
     needed |= {event["snapshot"] for event in read_events(store.home) if event["snapshot"]}
     Snapshots(project).collect(needed, episode_snapshots(store, project), scope.settings.storage.snapshot_mb * 2**20)
+    for path in store.home.glob(f"{UNDO_FOLDER}/*"):
+        if path.stat().st_mtime < time.time() - UNDO_DAYS * DAY_SECONDS:
+            remove(path)
     store.set_fact(project.id, TIDIED_FACT, time.time())

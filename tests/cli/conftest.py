@@ -4,6 +4,7 @@ import pty
 import select
 import subprocess
 import sys
+import termios
 import time
 from typing import NamedTuple
 
@@ -58,8 +59,6 @@ class Terminal:
 
     def press(self, key):
         """Going into raw mode discards what was typed, so wait until the program listens for single keys."""
-        import termios
-
         deadline = time.monotonic() + 60
         while termios.tcgetattr(self._screen)[3] & termios.ICANON:
             assert time.monotonic() < deadline

@@ -65,3 +65,11 @@ def test_ctrl_c_leaves_the_inbox_with_nothing_decided(scope, terminal):
     candidate(scope, "lint-first")
     terminal("seasoned", "review").expect("[q]uit").press("\x03").finish(130)
     assert states(scope) == {"lint-first": "review"}
+
+
+def test_a_key_does_not_release_what_was_quarantined_while_it_was_read(scope, terminal):
+    waiting = candidate(scope, "lint-first", state="waiting")
+    inbox = terminal("seasoned", "review").expect("[q]uit")
+    scope.store.candidates.update(waiting.id, state="quarantined")
+    inbox.press("a").expect("has changed").expect("[q]uit").press("q").finish()
+    assert states(scope) == {"lint-first": "quarantined"}

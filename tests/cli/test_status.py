@@ -1,5 +1,7 @@
 import time
 
+from rich.cells import cell_len
+
 from benchmarks.history import make_history
 from seasoned.hook.health import note_capture, note_error
 from seasoned.hosts.registry import HOST_NAMES
@@ -8,7 +10,7 @@ from seasoned.memory.records.cases import Case
 from tests.cli.records import candidate, episode
 from tests.support.product import configure
 
-LONG = " It goes on and on." * 40
+LONG = " It goes on and on, 没完没了没完没了." * 40
 
 
 def test_the_next_step_leads_from_a_new_home_to_unattended_learning(cli, scope):
@@ -65,7 +67,7 @@ def test_everything_at_once_still_fits_one_screen(cli, scope, home):
         note_capture(host)
     shown = cli("status").out
     lines = shown.splitlines()
-    assert len(lines) <= 23 and max(map(len, lines)) <= 80
+    assert len(lines) <= 23 and max(map(cell_len, lines)) <= 80
     wanted = ["1 quarantined", "Too few cases", "1 job: No budget", "model is down", "Took back", "KeyError"]
     wanted += ["75% pass with memory, 50% without", "Odd payload", "`seasoned review`", *HOST_NAMES[:5]]
     assert [text for text in wanted if text not in shown] == []

@@ -152,7 +152,8 @@ def test_a_damaged_or_foreign_file_is_refused_before_anything_is_touched(cli, sc
     assert names(cli) == ["later", "saved"] and not list((home / "before-restore").iterdir())
 
 
-def test_a_backup_replaces_no_file_unasked(cli, backup):
+def test_a_backup_replaces_no_file_unasked(cli, home, backup):
+    cli("backup", home / "seasoned.db", "--force", status=1)
     assert "--force" in cli("backup", backup, status=1).err
     cli("backup", backup, "--force")
 
