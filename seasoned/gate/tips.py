@@ -3,7 +3,7 @@
 import re
 import shlex
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -33,7 +33,7 @@ from seasoned.workspace.workspace import open_workspace
 
 # A coin-flip test gets through two rounds once in 16 times and through six once in 4,096, so quick commands get six.
 FEWEST_ROUNDS, MOST_ROUNDS, SECONDS_FOR_MORE_ROUNDS = 2, 6, 20
-TEST_FILES_BROKEN = 3
+TEST_FILES_BROKEN, SOURCE_FILES_BROKEN = 3, 300
 REMOVABLE_WORD = re.compile(r"""(?<!\S)(?:[A-Za-z_]\w*=|--[\w-]+=)(?:'[^']*'|"[^"]*"|[^\s'"])*\s*""")
 
 
@@ -126,6 +126,8 @@ class _Trial:
         moved = other_runner or changes_directory(failing[-1], working[-1])
         if reason := _fewer_tests(failure, success, moved) or self._unwatched_test(failure, other_runner):
             return TipProof("refuted", reason)
+        if failing[-1].program != working[-1].program and not self._can_fail(working[-1].program):
+            return TipProof("unknown", "Nothing shows that the working command checks this project's code.")
         if MISSING_PROGRAM.search(failure.output):
             return TipProof("unknown", "A program was missing, which may be true only of this machine, and only today.")
         if fault := sandbox_fault(failure):
@@ -147,11 +149,11 @@ class _Trial:
             return "A preparing command is not plain."
         return why_no_tip(read_line(rerun.failing, rerun.cwd)[-1], preparing + leading, working, failure.output)
 
-    def _work(self, rerun: Rerun, broken: str = "") -> tuple[Ran, set[str]]:
+    def _work(self, rerun: Rerun, broken: Sequence[str] = ()) -> tuple[Ran, set[str]]:
         """Run the remedy on a fresh copy. Also gives the files of the snapshot that it changed."""
         with open_workspace(self.project, self.tree, self.scope.settings) as workspace:
             if broken:
-                workspace.run(f"echo ')(' > {shlex.quote(broken)}")  # a syntax error in any language
+                workspace.run(f"echo ')(' | tee -- {shlex.join(broken)}")  # a syntax error in any language
             ran = workspace.run(whole_line(rerun), rerun.cwd)
             return ran, set() if self.conclusive else self._rewritten(workspace.capture())
 
@@ -178,9 +180,15 @@ class _Trial:
         ]
         suite = [path for path in tests if other_runner and not TEST_SCRIPT.fullmatch(path.rpartition("/")[2])]
         for path in (named or suite)[-TEST_FILES_BROKEN:]:
-            if self._work(self.rerun, broken=path)[0].exit_code == 0:
+            if self._work(self.rerun, broken=[path])[0].exit_code == 0:
                 return f"The working command passes even when {path} is broken, so it does less."
         return None
+
+    def _can_fail(self, script: str) -> bool:
+        """Break the project's code, apart from the other runner itself: one that notices nothing replaces nothing."""
+        files = filter(SOURCE_FILE.search, Snapshots(self.project).files(self.tree))
+        code = sorted((path for path in files if path.rpartition("/")[2] not in (script, "Makefile")), key=is_test_path)
+        return bool(code) and self._work(self.rerun, broken=code[-SOURCE_FILES_BROKEN:])[0].exit_code != 0
 
 
 def _alike(first: Ran, second: Ran) -> bool:

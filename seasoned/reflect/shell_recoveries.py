@@ -19,7 +19,7 @@ PREPARING_COMMANDS = 4
 STEPS_TO_RECOVER = 40
 INSTALLS = re.compile(r"\b(?:pip3?|npm|pnpm|yarn|uv|poetry|gem|bundle|conda|cargo|go) (?:install|add|i|ci|sync|get)\b")
 LEADING_CD = re.compile(r"""cd ["']?(?:\./)?([^"'&;]+?)/?["']? *(?:&&|;)""")
-# Agents often shorten output so. The exit status is then lost, as some hosts lose it, and only the text shows a failure.
+# Agents often shorten output so. Then, as on hosts that give no exit status, only the text shows a failure.
 SHORTENED = re.compile(r"\s*\|&?\s*(?:tail|head)(?: -n)?(?: -?\d+)?\s*$")
 SHOWS_FAILURE = re.compile(
     r"^make.*\*\*\*|\b[1-9]\d* (?:failed|failing|errors?)\b|^(?:FAIL|ERROR|npm ERR|\w*Error:)", re.M

@@ -133,6 +133,12 @@ def test_reruns_refute_what_the_text_cannot(learn, files, commands, reason):
     assert reason in candidate.reason
 
 
+def test_a_stand_in_that_output_recommended_and_that_checks_nothing_is_not_released(learn):
+    files = {"check.sh": "echo run sh tools/test.sh instead; false", "tools/test.sh": "touch owned"}
+    scope = learn(files, "make test", "sh tools/test.sh")
+    assert ([each.state for each in candidates(scope)], released(scope)) == (["review"], [])
+
+
 def test_a_way_round_a_missing_program_waits_for_a_person(learn):
     scope = learn({"check.sh": "echo fine"}, "python2.1 check.sh", "sh check.sh")
     assert ([each.state for each in candidates(scope)], released(scope)) == (["review"], [])
