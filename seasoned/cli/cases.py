@@ -1,6 +1,7 @@
 """`seasoned cases`: the tasks on which memory is tested."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import click
@@ -47,7 +48,12 @@ def show(scope: "Scope", case_id: str, as_json: bool) -> None:
         return print_json(case)
     say(f"Case {case.id}: {_state(case)}, from {case.origin} {case.commit or case.episode or ''}".strip(), "bold")
     say(f"\n{case.task}\n")
-    details = {"Check": case.checks, "Rubric": case.rubric, "Overlay": case.overlay, "Retired": [case.reason]}
+    details: dict[str, Sequence[object]] = {
+        "Check": case.checks,
+        "Rubric": case.rubric,
+        "Overlay": case.overlay,
+        "Retired": [case.reason],
+    }
     return say("\n".join(f"{label}: {item}" for label, items in details.items() for item in items if item))
 
 

@@ -35,7 +35,7 @@ def starts_of(store: Store, bench: Bench, episode: Episode, steps: list[Step], e
     """Where the work may have begun, likeliest first. Only a snapshot taken at a prompt is sure to precede it."""
     own = _usable(bench, [episode.start_snapshot])
     prompted = episode.source == "hook" or any(step.kind == "prompt" and step.snapshot for step in steps)
-    if (own and prompted) or episode.source in ("import", "remote"):
+    if (own and prompted) or episode.source == "import":
         return own
     earlier = store.episodes.find(
         "project = ? AND root = ? AND created < ? AND end_snapshot IS NOT NULL",

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from seasoned.hook.left_out import excluded_paths, is_secret_file
+from seasoned.hook.left_out import Exclusions, is_secret_file
 from seasoned.hook.paths import is_inside
 from seasoned.hook.redact import redact
 from seasoned.memory.records.checks import Check, CheckResult
@@ -14,7 +14,7 @@ MAX_FILE_BYTES = 20_000_000
 def is_off_limits(path: str, root: str) -> bool:
     """Whether a path, as given or once links are followed, is secret, excluded or git's own."""
     names = [Path(os.path.relpath(each, root)).as_posix() for each in (path, os.path.realpath(path))]
-    excluded = excluded_paths(root)
+    excluded = Exclusions(root)
     return any(
         ".git" in name.lower().split("/") or excluded.match(name) or is_secret_file(root, name) for name in names
     )

@@ -4,15 +4,10 @@ import re
 import shlex
 from typing import NamedTuple
 
-_QUOTED = r"""'[^']*'|"(?:[^"\\]|\\.)*"|\\."""
-_TOKEN = re.compile(
-    rf"(?P<comment>(?<!\S)#[^\n]*)"
-    rf"|(?P<redirection>(?:(?<!\S)\d|&)?(?:>>?|<)(?:&[\d-]|[ \t]*(?:{_QUOTED}|[^\s;&|<>()])+))"
-    rf"|(?P<operator>&&|\|\||\|&|[;|&\n])|{_QUOTED}|\$\([^()]*\)|(?P<nesting><<|[()`])|.",
-    re.DOTALL,
-)
-_KEYWORDS = {"if", "for", "while", "until", "case", "{", "function", "[["}
+from seasoned.hook.commands import KEYWORDS, tokens
+
 ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_NESTING = KEYWORDS | {"for", "case", "function", "[[", "!"}
 
 
 class Piece(NamedTuple):
@@ -25,31 +20,29 @@ class Piece(NamedTuple):
 
 
 def pieces(line: str) -> list[Piece]:
-    """A flat list of commands; empty for a line that nests (subshells, loops, here-documents) or is malformed."""
-    found, text, written = [], "", ""
-    for token in _TOKEN.finditer(line.replace("\r\n", "\n").replace("\\\n", " ") + "\n"):
-        if token.lastgroup == "nesting":
-            return []
-        if token.lastgroup != "operator":
-            text += "" if token.lastgroup else token[0]
-            written += "" if token.lastgroup == "comment" else token[0]
-            continue
-        try:
-            words = shlex.split(text)
-        except ValueError:
-            return []
-        if words and words[0] in _KEYWORDS:
-            return []
-        if words:
-            found.append(Piece(text.strip(), written.strip(), words, {"\n": ";", "|&": "|"}.get(token[0], token[0])))
-        text = written = ""
+    """A flat list of commands; empty for a line that nests (subshells, loops, conditions) or is malformed."""
+    found, text, written, previous = [], "", "", ""
+    for kind, token in [*tokens(line.replace("\r\n", "\n"), raw=True), ("separator", ";")]:
+        if kind != "separator":
+            text += f" {token}" if kind == "word" and previous != "redirect" else ""
+            written += token if previous == "redirect" else f" {token}"
+        else:
+            try:
+                words = shlex.split(text)
+            except ValueError:
+                return []
+            if token in ("(", ")") or (words and words[0] in _NESTING):
+                return []
+            if words:
+                found.append(Piece(text.strip(), written.strip(), words, {"\n": ";", "|&": "|"}.get(token, token)))
+            text = written = ""
+        previous = kind
     return found
 
 
 def plain_words(line: str) -> list[str] | None:
     """The argument list of a line in which a shell would do nothing but split words."""
     found = pieces(line)
-    if len(found) != 1 or found[0].text != line.strip():
-        return None
-    expands = any(token[0] != "'" and re.search(r"[$`]", token) for token in re.findall(rf"{_QUOTED}|.", line))
-    return None if expands else found[0].words
+    only_words = all(kind == "word" for kind, _ in tokens(line.strip()))
+    expands = re.search(r"[$`]", re.sub(r"""("(?:[^"\\]|\\.)*")|'[^']*'|\\.""", r"\1", line))
+    return found[0].words if found and only_words and not expands else None

@@ -28,7 +28,9 @@ class Rubric(Restatement):
 
 def requests(episode: Episode, steps: list[Step]) -> list[str]:
     """What the user asked for. Corrections stay out: they are the lesson that a replay must show."""
-    said = [step.input.strip() for step in steps if step.kind == "prompt"] or [episode.task.strip()]
+    said = [step.input.strip() for step in steps if step.kind == "prompt"]
+    if not said or _ASKS_FOR_NOTHING.fullmatch(said[0][:200]):  # "continue" carries on an earlier request
+        said.insert(0, episode.task.strip())
     wanted = [text for text in said if not _ASKS_FOR_NOTHING.fullmatch(text[:200])]
     return list(dict.fromkeys(wanted))
 

@@ -24,7 +24,7 @@ _TEST_CONFIG = re.compile(
     r"(?:^|/)(?:conftest\.py|\.?pytest\.(?:ini|toml)|tox\.ini|noxfile\.py|\.coveragerc|\.rspec|phpunit\.xml[\w.]*"
     r"|(?:jest|vitest|ava|playwright|karma|eslint)\.(?:config|conf|setup|workspace)\.\w+|\.(?:mocha|tap|nyc|eslint)rc[\w.]*"
     r"|\.eslintignore|\.?ruff\.toml|\.?mypy\.ini|\.flake8|\.?pylintrc|\.npmrc"
-    r"|(?:site|user)customize\.py)$|^(?:src/)?(?:pytest|unittest)(?:\.py$|/)"
+    r"|(?:site|user)customize\.py|(?:_?pytest|pluggy|unittest)(?:/__init__|/__main__)?\.py)$"
 )
 _CHECKERS = ("pytest", "tox", "coverage", "ruff", "mypy", "pyright", "pylint", "jest", "mocha", "ava", "eslintConfig")
 _CHECK_NAME = re.compile(r"test|check|spec|verif|valid|smoke|lint|grade", re.I)

@@ -55,8 +55,8 @@ def games_check(line: str) -> str | None:
 
 def is_masked(line: str) -> bool:
     found = pieces(line)
-    if not found:
-        return bool(_SWALLOWED.search(line))
+    if not found or _has_here_document(found):
+        return bool(_SWALLOWED.search(line)) or _nested_check_is_lost(line)
     nested = (piece.words[-1] for piece in found if _program(piece) in ("sh", "bash", "zsh") and "-c" in piece.words)
     forced = any(_FORCES_A_PASS.fullmatch(word) for piece in found for word in piece.words)
     return forced or unmasked(line) is not None or any(map(is_masked, nested))
@@ -64,7 +64,8 @@ def is_masked(line: str) -> bool:
 
 def unmasked(line: str) -> str | None:
     """The line without whatever hides a failure in it. None if nothing does, or if the line cannot be taken apart."""
-    found = pieces(line)
+    if _has_here_document(found := pieces(line)):
+        return None
     pipefail = any(piece.words[0] == "set" and "pipefail" in piece.words for piece in found)
     errexit = any(piece.words[0] == "set" and re.match(r"-\w*e", "".join(piece.words[1:2])) for piece in found)
     groups: list[list[Piece]] = []  # pipelines
@@ -76,7 +77,7 @@ def unmasked(line: str) -> str | None:
     text, joint, changed = "", "", False
     for number, group in enumerate(groups):
         then, rest = group[-1].then, [piece for later in groups[number + 1 :] for piece in later]
-        if joint == "||" and len(group) == 1 and _cannot_fail(group[0]) and not _fails_next(rest):
+        if joint == "||" and _excuses(groups[number - 1], group, rest):
             joint, changed = "&&", True
             continue
         while len(group) > 1 and not pipefail and (_program(group[-1]) in _FILTERS or _loses_a_check(group)):
@@ -106,6 +107,20 @@ def ran_no_tests(output: str) -> bool:
     return bool(_NO_TESTS.search(output)) and not _SOME_TESTS.search(output)
 
 
+def _has_here_document(found: list[Piece]) -> bool:
+    """Its text is not among the pieces, so such a line cannot be put together again."""
+    return any("<<" in piece.written and "<<" not in piece.text for piece in found)
+
+
+def _nested_check_is_lost(line: str) -> bool:
+    """In a line that cannot be taken apart: a check that is negated, or followed only by what cannot fail."""
+    commands = simple_commands(line)
+    if any(words[0] == "!" and kind_of(words[1:]) for words in commands):
+        return True
+    guarded = re.search(r"pipefail|set -\w*e|\bexit [1-9$]|&&\s*(?:echo|printf)\b[^;|&]*$", line)
+    return not guarded and any(map(kind_of, commands)) and commands[-1][0] in _ALWAYS_PASSES | _FILTERS
+
+
 def _program(piece: Piece) -> str:
     return posixpath.basename((launched(piece.words) or [""])[0])
 
@@ -114,8 +129,13 @@ def _cannot_fail(piece: Piece) -> bool:
     return _program(piece) in _ALWAYS_PASSES or piece.words == ["exit", "0"]
 
 
-def _fails_next(rest: list[Piece]) -> bool:
-    return bool(rest) and rest[0].words in (["false"], ["exit", "1"])
+def _excuses(tried: list[Piece], fallback: list[Piece], rest: list[Piece]) -> bool:
+    """Whether `tried || fallback` lets a failure pass that matters. `mkdir out || true; pytest` does not."""
+    if any(piece.words[0] in ("false", "exit") and not _cannot_fail(piece) for piece in [*fallback, *rest[:1]]):
+        return False
+    if any(kind_of(piece.words) for piece in tried):
+        return not kind_of(fallback[0].words)
+    return all(map(_cannot_fail, [*fallback, *rest]))
 
 
 def _loses_a_check(pipeline: list[Piece]) -> bool:
