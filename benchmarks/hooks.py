@@ -6,6 +6,7 @@ python -m benchmarks.hooks SKILLS.jsonl.gz
 import argparse
 import itertools
 import json
+import os
 import subprocess
 from pathlib import Path
 
@@ -36,6 +37,7 @@ def main() -> None:
     parser.add_argument("--files", type=int, default=20_000)
     parser.add_argument("--rounds", type=int, default=30)
     options = parser.parse_args()
+    measure_faults()
     with scratch_home() as home:
         root = make_repository(home / "project", options.files)
         write_library(read_rows(options.skills), home / ".agents/skills")
@@ -47,6 +49,29 @@ def main() -> None:
             release_candidate(scope.store, Candidate(project=scope.project.id, origin="tip", memory=tip), "executed")
         scope.store.close()
         measure(scope, root, options.rounds)
+
+
+def measure_faults() -> None:
+    """The faults that make a hook wait. Stdin is never closed in any of them."""
+
+    def timed(fault: str, payload: bytes) -> None:
+        def run() -> None:
+            with subprocess.Popen(["seasoned-hook", "codex"], stdin=subprocess.PIPE, cwd=home, bufsize=0) as hook:
+                hook.stdin.write(payload)
+                assert hook.wait() == 0
+
+        report(f"{fault}, seconds", seconds(run), at_most=2)
+
+    start = json.dumps({"session_id": "s", "hook_event_name": "SessionStart"}).encode()
+    with scratch_home() as home:
+        store = Scope.open(home).store
+        timed("half a payload", start[:20])
+        store.connection.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE")
+        timed("locked database", start)
+        store.close()
+        store.path.unlink()
+        os.mkfifo(store.path)
+        timed("database on a disk that hangs", start)
 
 
 def measure(scope: Scope, root: Path, rounds: int) -> None:

@@ -65,7 +65,8 @@ def as_object(value: Json) -> dict[str, Json]:
 
 
 def as_status(value: Json) -> int | None:
-    return value if type(value) is int and abs(value) < 2**32 else None
+    written = str(value).removesuffix(".0")
+    return int(written) if len(written) < 12 and written.removeprefix("-").isdecimal() else None
 
 
 def text_of(result: Json) -> str:

@@ -4,7 +4,8 @@ from seasoned.hook.redact import redact
 
 OURS = "seasoned-memory"
 INJECTED = (OURS, "hook_context", "system-reminder")
-REDACTION_MARGIN = 12_000  # longer than any one secret, private keys included
+CUT = "\n[... cut ...]\n"
+MARGIN, WIDE_MARGIN = 1000, 12_000  # read beyond a cut to see a secret whole; the wide one holds any key or token
 
 
 def wrap(text: str) -> str:
@@ -20,16 +21,19 @@ def without_injected(text: str, tags: tuple[str, ...] = INJECTED) -> str:
 
 def clip(text: str, limit: int) -> str:
     """Redact, then keep the head and the tail. Cutting first could leave half a secret that no pattern knows."""
-    window = limit + REDACTION_MARGIN
-    if len(text) <= 2 * window:
-        head = tail = redact(text)
-        if len(head) <= limit:
-            return head
-    else:
-        # Only the ends of a huge text are redacted, and the half of each that lies next to the raw cut is dropped.
-        head, tail = redact(text[:window]), redact(text[-window:])
-        head, tail = head[: len(head) // 2], tail[len(tail) // 2 :]
-    return f"{head[: limit // 3]}\n[... cut ...]\n{tail[-(limit * 2 // 3 - 15) :]}"
+    front = limit // 3
+    back = limit - front - len(CUT)
+    margin = _margin(text, front, back)
+    if len(text) > limit + 2 * margin:  # redacting is slow, so the middle of a long text is not looked at
+        return redact(text[: front + margin])[:-margin][:front] + CUT + redact(text[-back - margin :])[margin:][-back:]
+    text = redact(text)
+    return text if len(text) <= limit else text[:front] + CUT + text[-back:]
+
+
+def _margin(text: str, front: int, back: int) -> int:
+    beside_cuts = (text[front : front + MARGIN // 2], text[-back - MARGIN // 2 : -back])
+    unbroken = any(" " not in stretch and "\n" not in stretch for stretch in beside_cuts)
+    return WIDE_MARGIN if unbroken or "PRIVATE KEY" in text else MARGIN
 
 
 def _without(text: str, opening: str, closing: str) -> str:

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from seasoned.capture.corrections import is_correction
 from seasoned.hook.commands import is_commit, matches, simple_commands
+from seasoned.hook.text import clip
 
 CORRECTIONS = """No, use pnpm
 no - the tests live in tests/unit
@@ -61,3 +62,20 @@ def test_quoted_words_come_back_and_no_line_raises(words, noise):
 def test_commands_are_matched_by_their_words():
     assert matches("npm test", "bash -lc 'timeout 60 npm test -- x'") and not matches("npm test", "npm testing")
     assert is_commit("git -C a commit -m x") and not is_commit("git log --grep commit")
+
+
+@pytest.mark.parametrize(
+    "secret",
+    [
+        "DB_PASSWORD=Zq7xT9vB2nK4",
+        "Authorization: Bearer " + "Zq7xT9vB2nK4" * 300,
+        "-----BEGIN PRIVATE KEY-----\n" + ("Zq7xT9vB" * 8 + "\n") * 60 + "-----END PRIVATE KEY-----",
+    ],
+    ids=["short", "long", "lines"],
+)
+@given(before=st.integers(0, 400), after=st.integers(0, 800), at_end=st.booleans())
+def test_a_cut_never_exposes_part_of_a_secret(secret, before, after, at_end):
+    filler = "word " * 6000
+    text = f"{filler}\n{secret}\n{filler[:after]}" if at_end else f"{filler[:before]}\n{secret}\n{filler}"
+    kept = clip(text, 900)
+    assert "xT9v" not in kept and len(kept) <= 900
