@@ -37,6 +37,7 @@ def host(request, model, monkeypatch):
 def test_each_kind_of_memory_reaches_the_model_and_nothing_of_the_users_own_does(host, model, scope, repo):
     write_files(Path.home(), {".claude/settings.json": THEIR_HOOKS, ".codex/hooks.json": THEIR_HOOKS, "diary": "DEAR"})
     commit(repo, {".claude/settings.json": THEIR_HOOKS, ".codex/hooks.json": THEIR_HOOKS, "AGENTS.md": "HOUSE_RULE"})
+    write_files(Path.home(), {".codex/AGENTS.md": "OWN_RULE"})
     seed(scope, "small-steps", "principle", "When stuck", "Take small steps")
     seed(scope, "look-at-signs", "tip", body="Look at the sign", trigger=Trigger(command="python3"))
     model.script = [Shell("python3 test_calc.py"), Mcp("load_skill", {"name": "repair-calculator"}), Shell(FIX)]
@@ -50,6 +51,7 @@ def test_each_kind_of_memory_reaches_the_model_and_nothing_of_the_users_own_does
     assert all(words in first.shown for words in ("Take small steps", "repair-calculator", "HOUSE_RULE"))
     assert "Look at the sign" not in first.shown and "Look at the sign" in second.shown
     assert FIX not in second.shown and FIX in third.results[-1]
+    assert ("OWN_RULE" in first.shown) == (host == "codex")
     assert "THEIR_HOOK" not in model.shown and "DEAR" not in model.shown
     assert "PATH=" in last.results[-1] and "dummy" not in last.results[-1]
     assert [step.kind for step in run.transcript] == ["prompt", "shell", "memory", "shell", "shell", "message"]
@@ -78,6 +80,13 @@ def test_a_host_that_is_not_signed_in_gives_no_evidence(host, model, scope, monk
     [run] = replay(scope, make_case(scope), Arm.empty())
     assert (run.passed, run.finished, spent_today(scope.store).usd) == (None, False, 0)
     assert "Not logged in" in run.evidence or "SCRIPTED_KEY" in run.evidence
+
+
+def test_a_model_that_fails_in_the_middle_of_a_run_gives_no_evidence_and_what_was_spent_counts(host, model, scope):
+    model.respond = lambda request: 500 if request.results else Shell(FIX)
+    [run] = replay(scope, make_case(scope), Arm.empty())
+    assert (run.passed, run.finished, run.steps) == (None, False, 1)
+    assert spent_today(scope.store).tokens == TOKENS_READ + TOKENS_WRITTEN
 
 
 def test_the_first_rate_limit_on_a_subscription_ends_the_day(host, model, scope):

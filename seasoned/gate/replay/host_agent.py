@@ -1,5 +1,6 @@
 """The user's own Claude Code or Codex as the agent."""
 
+import time
 from pathlib import Path
 
 from seasoned.gate.replay import outside
@@ -14,6 +15,8 @@ from seasoned.memory.settings import ReplaySettings
 from seasoned.workspace.process import Ran
 from seasoned.workspace.stopping import StopWhen
 from seasoned.workspace.toolchains import clean_environment, installation, toolchain_folders
+
+PATIENCE_SECONDS = 90  # with a fault that does not pass: offline, Codex would wait for the network for ever
 
 
 class HostAgent:
@@ -31,12 +34,14 @@ class HostAgent:
         host.own_folder.mkdir(exist_ok=True)
         launch = host.replay(folder, self._attachments(stage), limits)
 
+        last_well = time.monotonic()
+
         def must_end() -> bool:
+            nonlocal last_well
             report = host.report(folder)
-            capped = (
-                report.steps > limits.max_steps or report.tokens > limits.max_tokens * SHARE_BEFORE_THE_LAST_REQUEST
-            )
-            return capped or stage.stop.is_set() or (stage.home / MISSES).exists()
+            last_well = last_well if report.fault else time.monotonic()
+            given_up = time.monotonic() - last_well > PATIENCE_SECONDS
+            return given_up or _is_capped(report, limits) or stage.stop.is_set() or (stage.home / MISSES).exists()
 
         ran = stage.workspace.run_agent(
             launch.writing_to(folder),
@@ -73,6 +78,10 @@ class HostAgent:
             ],
             variables=list(variables),
         )
+
+
+def _is_capped(report: Report, limits: ReplaySettings) -> bool:
+    return report.steps > limits.max_steps or report.tokens > limits.max_tokens * SHARE_BEFORE_THE_LAST_REQUEST
 
 
 def _fault(report: Report, ran: Ran) -> str:
