@@ -35,7 +35,7 @@ def _options(command: Callable[..., None]) -> Callable[..., None]:
 @_options
 @project_option
 def init_command(names: tuple[str, ...], yes: bool, dry_run: bool, as_json: bool, project: str | None) -> None:
-    """Connect your coding agents: register the server and the hooks."""
+    """Connect your coding agents: register the server and hooks."""
     hosts = [host for name in dict.fromkeys(names or HOST_NAMES) if (host := load_host(name)).is_installed() or names]
     if not hosts:
         raise SeasonedError(f"Found no coding agent. Name one with --host: {', '.join(HOST_NAMES)}.")

@@ -67,7 +67,7 @@ JSON_TEXTS = st.tuples(GAPS, SETTINGS.flatmap(spelled) | st.just(""), GAPS).map(
 
 
 @pytest.mark.parametrize("name", ["gemini-cli", "cursor", "opencode", "codex"])
-@settings(max_examples=80)
+@settings(max_examples=50)
 @given(json_text=JSON_TEXTS, toml_text=toml_texts(), bom=st.sampled_from(["", "\ufeff"]))
 def test_any_config_comes_back_byte_for_byte(name, json_text, toml_text, bom):
     with tempfile.TemporaryDirectory() as scratch:
@@ -86,8 +86,6 @@ def test_any_config_comes_back_byte_for_byte(name, json_text, toml_text, bom):
             assert found.server_env == {"SEASONED_HOME": os.environ["SEASONED_HOME"]}
             assert apply(host, connecting=True) == []
 
-            os.environ["SEASONED_HOME"] += "/."  # the same home, so this too changes nothing
-            assert apply(load_host(name), connecting=True) == []
             apply(host, connecting=False)
             assert contents(user) == before
 

@@ -78,7 +78,9 @@ class HostModelServer(ModelServer):
 
 def _nodes(value):
     yield value
-    for child in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+    if isinstance(value, dict):
+        value = [child for key, child in value.items() if key != "type"]
+    for child in value if isinstance(value, list) else ():
         yield from _nodes(child)
 
 
