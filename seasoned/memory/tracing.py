@@ -1,0 +1,58 @@
+"""What lies behind a candidate, a decision or a change, as the command line and the dashboard show it."""
+
+from typing import Any
+
+from seasoned.hook.project import EVERYWHERE
+from seasoned.memory.records.memories import Candidate, Change
+from seasoned.memory.records.trials import DecisionRecord
+from seasoned.memory.scope import Scope
+from seasoned.memory.words import count, one_line
+
+
+def candidate_title(candidate: Candidate) -> str:
+    kind = candidate.memory.kind if candidate.memory else ""
+    return one_line(f"{candidate.action.title()} {kind} {candidate.subject}")
+
+
+def unreleased_candidates(scope: Scope, name: str) -> list[Candidate]:
+    where = "project = ? AND json_extract(memory, '$.name') = ? AND state != 'released'"
+    return scope.store.candidates.find(where, scope.project.id, name)
+
+
+def source_episodes(scope: Scope, candidate: Candidate) -> list[dict[str, Any]]:
+    sql = "SELECT id, task, verdict, basis FROM episodes WHERE id = ?"
+    return [row for episode in candidate.episodes for row in scope.store.query(sql, episode)]
+
+
+def replayed_cases(scope: Scope, decision: DecisionRecord) -> list[dict[str, Any]]:
+    """Each case that was replayed, with its trials `without` and `with` the candidate."""
+    cases: dict[str, dict[str, Any]] = {}
+    sql = "SELECT t.id, passed, steps, case_id, task FROM trials t LEFT JOIN cases c ON c.id = case_id WHERE t.id = ?"
+    for side, trial_ids in (("without", decision.trials_without), ("with", decision.trials_with)):
+        for trial in (row for trial_id in trial_ids for row in scope.store.query(sql, trial_id)):
+            case_id, task = trial.pop("case_id"), trial.pop("task") or "(dropped)"
+            role = "target" if case_id in decision.targets else "guard"
+            blank = {"id": case_id, "task": task, "role": role, "without": [], "with": []}
+            cases.setdefault(case_id, blank)[side].append(trial)
+    return sorted(cases.values(), key=lambda case: case["role"] != "target")
+
+
+def tally(trials: list[dict[str, Any]]) -> str:
+    graded = [trial for trial in trials if trial["passed"] is not None]
+    if not graded:
+        return count(len(trials), "run")
+    steps = sum(trial["steps"] for trial in graded) / len(graded)
+    return f"{sum(trial['passed'] for trial in graded)}/{len(graded)} in {count(round(steps), 'step')}"
+
+
+def standing_changes(change: Change) -> list[str]:
+    """What changed about a memory apart from its words."""
+    before, after, notes = change.before, change.after, []
+    if before and after:
+        if before.project != after.project:
+            notes.append("moved to all projects" if after.project == EVERYWHERE else "moved to this project")
+        if before.pinned != after.pinned:
+            notes.append("pinned" if after.pinned else "unpinned")
+        if before.evidence != after.evidence:
+            notes.append(f"evidence went from {before.evidence} to {after.evidence}")
+    return notes
