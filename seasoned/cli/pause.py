@@ -4,11 +4,10 @@ from pathlib import Path
 
 import click
 
-from seasoned.cli.common import json_option, print_json, project_folder, project_option, say
-from seasoned.hook.errors import SeasonedError
+from seasoned.cli.common import chosen_project, json_option, print_json, project_option, say
 from seasoned.hook.launch import start_worker
 from seasoned.hook.paths import PAUSED, folder_in_home, in_home, is_paused
-from seasoned.hook.project import Project, find_project
+from seasoned.hook.project import Project
 from seasoned.hook.switches import is_switched_off
 
 here_option = click.option("--here", is_flag=True, help="Only capture in this project.")
@@ -20,7 +19,7 @@ here_option = click.option("--here", is_flag=True, help="Only capture in this pr
 @project_option
 def pause_command(here: bool, as_json: bool, project: str | None) -> None:
     """Stop recording and learning. Memory is still served."""
-    chosen = _project(project)
+    chosen = chosen_project(project)
     folder_in_home()
     switch = _switch(chosen, here)
     switch.parent.mkdir(parents=True, exist_ok=True)
@@ -34,18 +33,11 @@ def pause_command(here: bool, as_json: bool, project: str | None) -> None:
 @project_option
 def resume_command(here: bool, as_json: bool, project: str | None) -> None:
     """Record and learn again."""
-    chosen, was_paused = _project(project), is_paused()
+    chosen, was_paused = chosen_project(project), is_paused()
     _switch(chosen, here).unlink(missing_ok=True)
     if was_paused:
         start_worker()
     _report(chosen, as_json)
-
-
-def _project(given: str | None) -> Project:
-    folder = project_folder(given)
-    if not Path(folder).is_dir():
-        raise SeasonedError(f"The project {folder[:200]!r} is not a folder. Give the path of your checkout.")
-    return find_project(folder)
 
 
 def _switch(project: Project, here: bool) -> Path:
