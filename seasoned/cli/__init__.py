@@ -17,7 +17,7 @@ from seasoned.hook.errors import SeasonedError
 # By purpose, as `--help` lists them. A command is the attribute NAME_command of its module, imported when it is run.
 SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     "Get started": {"connect": ("init", "uninstall"), "demo": ("demo",), "importing": ("import",)},
-    "Every day": {"status": ("status",), "review": ("review",), "learn": ("learn",)},
+    "Every day": {"status": ("status",), "ui": ("ui",), "review": ("review",), "learn": ("learn",)},
     "Memory": {
         "memories": ("list", "search", "show"),
         "curate": ("add", "edit", "pin", "unpin", "retire", "move"),

@@ -16,11 +16,13 @@ from seasoned.memory.records.memories import Memory
 from seasoned.memory.records.trials import DecisionRecord, StoredTrial
 from seasoned.memory.releases import release_candidate
 from seasoned.memory.scope import Scope
+from seasoned.worker.election import worker_lock
 from seasoned.workspace.checkouts import borrow_checkout
+from seasoned.workspace.sandbox import sandbox_problem
 from seasoned.workspace.scratch import scratch_folder
 from seasoned.workspace.snapshots import Snapshots
 from tests.cli.records import candidate, episode
-from tests.support.product import seed
+from tests.support.product import require, seed
 from tests.support.repos import git, make_repo
 
 WORD = "zqxjkvwq"  # the search index stores it whole, as it has no stem and shares no prefix
@@ -36,8 +38,8 @@ def places_that_hold(home, word=WORD):
     return found
 
 
-def hook(repo, session, prompt):
-    payload = {"hook_event_name": "UserPromptSubmit", "session_id": session, "cwd": str(repo), "prompt": prompt}
+def hook(repo, session, prompt="", event="UserPromptSubmit", **fields):
+    payload = {"hook_event_name": event, "session_id": session, "cwd": str(repo), "prompt": prompt} | fields
     subprocess.run(
         ["seasoned-hook", "claude-code"], input=json.dumps(payload).encode(), check=True, capture_output=True
     )
@@ -172,3 +174,27 @@ def test_old_pages_that_a_reader_holds_are_reported_and_cleared_later(cli, scope
     assert "keeps old pages" in cli("forget", source.id, "--yes", status=1).err
     scope.store.execute("COMMIT")
     assert finish_scrubbing(scope.store) and places_that_hold(home) == []
+
+
+def test_work_that_went_through_hooks_learning_and_review_is_forgotten(cli, scope, repo, home):
+    require(not sandbox_problem(scope.settings), "needs a sandbox")
+    hook(repo, "s1", f"Fix add for {WORD}")
+    (repo / "calc.py").write_text(f"def add(a, b):\n    return a + b  # {WORD}\n")
+    call = {"tool_name": "Bash", "tool_input": {"command": "python test_calc.py"}, "tool_use_id": "t1"}
+    hook(repo, "s1", event="PostToolUse", tool_response={"stdout": "1 passed"}, **call)
+    hook(repo, "s1", event="Stop")
+    hook(repo, "s1", f"No, never write {WORD} in a comment, always use a docstring.")
+    hook(repo, "s1", event="SessionEnd")
+    cli("learn")
+    for waiting in cli("review", "--json").json:
+        cli("review", "approve", waiting["id"])
+    [recorded] = cli("episodes", "--json").json
+    assert cli("forget", recorded["id"], "--yes", "--json").json["cases"] == 1
+    assert places_that_hold(home) == []
+
+
+def test_forgetting_waits_for_the_worker_and_ctrl_c_ends_the_wait(scope, terminal):
+    source = episode(scope)
+    with worker_lock():
+        terminal("seasoned", "forget", source.id, "--yes").expect("Waiting for the running").type("\x03").finish(130)
+    assert scope.store.episodes.get(source.id)
