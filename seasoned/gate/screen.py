@@ -5,8 +5,9 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from seasoned.gate.hazards import hazard_in
-from seasoned.gate.wording import NEGATION, code_in, likeness, sentences, whole_text, words
+from seasoned.gate.wording import NEGATION, code_in, likeness, sentences, whole_text
 from seasoned.hook.redact import MARK, has_secret
+from seasoned.hook.terms import stems_of
 from seasoned.memory.records.memories import Candidate, Memory
 from seasoned.memory.records.trials import Outcome
 from seasoned.memory.releases import MAX_PRINCIPLES, live_memories
@@ -150,6 +151,6 @@ def _stances(memory: Memory) -> tuple[set[frozenset[str]], set[frozenset[str]]]:
     lead = r"(?:never|not|n['’]t) (?:use|run)|use|run|avoid|not|instead of|rather than"
     advice = rf"\b(?P<lead>{lead})\s+(?P<thing>`[^`]+`|\S+)"
     for found in re.finditer(advice, memory.body, re.I):
-        if thing := frozenset(words(found["thing"])):
+        if thing := frozenset(stems_of(found["thing"])):
             (wanted if found["lead"].lower() in ("use", "run") else banned).add(thing)
     return wanted - banned, banned - wanted

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 
 from seasoned.gate.contest import Contest
-from seasoned.gate.wording import words
+from seasoned.gate.wording import topics
 from seasoned.memory.records.base import Aim
 from seasoned.memory.records.cases import Case
 from seasoned.memory.records.memories import Candidate, Memory
@@ -14,7 +14,10 @@ MAX_RELATED = 6
 MAX_OTHERS = 6
 MAX_TARGETS = 4
 MAX_GUARDS = 8
-SHARED_WORDS = 2  # between a task and a memory's description, where no label says that they belong together
+RELATED = 1
+# Where no label ties a case to a memory, this many of its task's words must, and this part of a long task's.
+SHARED_WORDS = 2
+SHARED_PART = 0.15
 
 
 @dataclass
@@ -37,37 +40,35 @@ def usable_cases(scope: Scope, judged: bool, held_out: bool = False) -> list[Cas
 
 
 def select(scope: Scope, candidate: Candidate, memory: Memory, cases: list[Case]) -> Selection:
-    critiques = {each.id: each for each in scope.store.critiques.find("project = ?", scope.project.id)}
-    about = words(f"{memory.name} {memory.description or memory.body} {' '.join(candidate.labels)}")
-    sources = scope.store.episodes.find("id IN (SELECT value FROM json_each(?))", json.dumps(candidate.episodes))
-    about_sources = set().union(*(words(episode.task) for episode in sources))
-    tasks = {case.id: words(case.task) for case in cases}
-    # A word that nearly every task has, such as "fix", ties a memory to none of them.
-    everywhere = {
-        word
-        for word in about | about_sources
-        if sum(word in task for task in tasks.values()) > max(5, len(cases) * 0.8)
-    }
-
-    def relation(case: Case) -> float:
-        critique, task = critiques.get(case.episode or ""), tasks[case.id] - everywhere
-        labelled = bool(critique and set(critique.labels) & set(candidate.labels))
-        alike = max(len(task & about), 0 if candidate.labels else len(task & about_sources))
-        same_symptom = bool(critique and set(critique.symptoms) & set(candidate.symptoms))
-        # A symptom alone makes a target of a principle, which is about no one kind of task.
-        shown = same_symptom and (memory.kind != "skill" or not candidate.labels)
-        if labelled or shown or case.episode in candidate.episodes or alike >= min(SHARED_WORDS, len(task) or 1):
-            return 1 + 4 * labelled + 2 * same_symptom + alike / (len(task) + 1)
-        return alike / (len(task) + 1)
-
-    scores = {case.id: relation(case) for case in cases}
-    related = [case for case in cases if scores[case.id] >= 1]
-    related.sort(key=lambda case: (case.episode in candidate.episodes, -scores[case.id]))
+    closeness = _closeness(scope, candidate, memory, cases)
+    related = [case for case in cases if closeness[case.id] >= RELATED]
+    related.sort(key=lambda case: (case.episode in candidate.episodes, -closeness[case.id]))
     # Ids are random, so their order is a sample; a steady one, so that the incumbent's trials serve again.
-    rest = sorted((case for case in cases if case not in related[:MAX_RELATED]), key=lambda case: case.id)
-    near = sorted((case for case in rest if scores[case.id]), key=lambda case: -scores[case.id])[: MAX_OTHERS // 2]
-    others = [*near, *(case for case in rest if case not in near)][:MAX_OTHERS]
-    return Selection(related[:MAX_RELATED], others)
+    rest = sorted((case for case in cases if closeness[case.id] < RELATED), key=lambda case: case.id)
+    near = sorted((case for case in rest if closeness[case.id]), key=lambda case: -closeness[case.id])
+    others = {case.id: case for case in near[: MAX_OTHERS // 2] + rest}
+    return Selection(related[:MAX_RELATED], list(others.values())[:MAX_OTHERS])
+
+
+def _closeness(scope: Scope, candidate: Candidate, memory: Memory, cases: list[Case]) -> dict[str, float]:
+    """RELATED or more for a case of the candidate's kind. Below that, the share of its task's words that they share."""
+    store = scope.store
+    critiques = store.critiques.find("id IN (SELECT episode FROM cases WHERE project = ?)", scope.project.id)
+    labelled = {each.id for each in critiques if set(each.labels) & set(candidate.labels)}
+    showing = {each.id for each in critiques if set(each.symptoms) & set(candidate.symptoms)}
+    # A symptom alone makes a target of a principle, which is about no one kind of task.
+    meant = {*candidate.episodes, *labelled, *(showing if memory.kind != "skill" or not candidate.labels else ())}
+    sources = store.episodes.find("id IN (SELECT value FROM json_each(?))", json.dumps(candidate.episodes))
+    subject = [memory.name, memory.description or memory.body, *candidate.labels, *(each.task for each in sources)]
+    about = set().union(*map(topics, subject))
+    closeness = {}
+    for case in cases:
+        task = topics(case.task)
+        shared = len(task & about)
+        closeness[case.id] = shared / (len(task) + 1)
+        if case.episode in meant or shared >= max(min(SHARED_WORDS, len(task)), len(task) * SHARED_PART, 1):
+            closeness[case.id] += RELATED + 4 * (case.episode in labelled) + 2 * (case.episode in showing)
+    return closeness
 
 
 def cast(contest: Contest, selection: Selection, intended: Aim) -> Roles:
