@@ -1,5 +1,6 @@
 import shlex
 import sys
+import venv
 from contextlib import suppress
 from pathlib import Path
 
@@ -69,9 +70,9 @@ def test_a_hook_that_fails_to_deliver_makes_the_run_no_evidence(scope):
 def test_it_has_the_task_and_its_key_but_not_the_real_home_or_checkout(scope, repo, home, monkeypatch):
     monkeypatch.setenv("AGENT_SETTING", "kept")
     database, live = shlex.quote(str(scope.store.path)), shlex.quote(str(repo / "calc.py"))
-    script = home.parent / "agent.sh"  # beside the Seasoned home, which must not come with it
+    script = home.parent / "agent.sh"
     script.write_text(f"cat; echo $AGENT_SETTING; test -e {database} && echo seen; echo x > {live}; touch ~/x; true")
-    [run] = played(scope, f"sh {script} {database}")
+    [run] = played(scope, f"sh {script} {database} {home.parent.parent}")  # naming them must not show them
     assert run.final_message == f"{TASK}kept"
     assert git(repo, "status", "--short") == "" and not (Path.home() / "x").exists()
 
@@ -89,6 +90,16 @@ def test_a_script_newer_than_the_case_is_there_and_editing_it_makes_another_agen
     assert replay(scope, case, Arm.empty(), agent=agent)[0].passed
     write_files(repo, {"agent.sh": "true"})
     assert make_agent(scope, "sh agent.sh").identity != agent.identity
+
+
+def test_a_script_runs_under_the_environment_that_its_first_line_names(scope, tmp_path_factory):
+    environment, script = tmp_path_factory.mktemp("environment"), tmp_path_factory.mktemp("tools") / "agent"
+    venv.create(environment, symlinks=True)
+    write_files(next(environment.glob("lib/*/site-packages")), {"greeting.py": "print('Hello')"})
+    script.write_text(f"#!{environment}/bin/python\nimport greeting")
+    script.chmod(0o755)
+    [run] = played(scope, str(script))
+    assert run.final_message == "Hello", run.evidence
 
 
 def test_a_crash_is_no_evidence_but_running_out_of_time_is_graded(scope):

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shlex
 from contextlib import suppress
 from pathlib import Path
@@ -20,6 +21,7 @@ from seasoned.workspace.toolchains import installation
 SERVERS_VARIABLE = "SEASONED_MCP_CONFIG"
 MAX_SCRIPT_BYTES = 1_000_000
 MESSAGE_CHARS = 6000
+SHARED_FOLDERS = ("/", "/tmp", "/var", "/var/tmp", "/home", "/Users", "/mnt", "/media")
 
 
 class CommandAgent:
@@ -30,10 +32,12 @@ class CommandAgent:
         self._command = command
         named = _named_paths(command, root)
         scripts = {path: text for path in named if (text := _script(path)) is not None}
+        interpreters = [line[1] for text in scripts.values() if (line := re.match(r"#! *(/\S+)", text))]
+        named += map(Path, interpreters)
         digest = hashlib.sha256(json.dumps([command, *scripts.values()]).encode()).hexdigest()
         self.identity = f"command {digest[:12]}"  # an edited script is another agent
         self.needs = Needs(
-            readable=[str(path) for each in named if not each.is_relative_to(root) for path in _around(each, root)],
+            readable=[str(path) for each in named if not each.is_relative_to(root) for path in _around(each)],
             lacking={os.path.relpath(path, root): text for path, text in scripts.items() if path.is_relative_to(root)},
         )
 
@@ -81,17 +85,14 @@ def _script(path: Path) -> str | None:
     return None
 
 
-def _around(path: Path, root: str) -> list[Path]:
-    """A named path with what it may import. A folder that holds the checkout or a home would give those away."""
+def _around(path: Path) -> list[Path]:
+    """A named path with what it may import. Of a folder that everyone shares, only files of its own type."""
 
-    def is_harmless(place: Path) -> bool:
-        holds_private = any(is_inside(private, str(place)) for private in (root, home(), str(Path.home())))
-        is_shared = place.parent == place or len(place.parts) == 2 or place.parts[1] in ("dev", "proc", "run")
-        return not (holds_private or is_shared or is_inside(str(place), home()) or is_inside(str(place), root))
+    def is_wide(place: Path) -> bool:
+        return str(place) in SHARED_FOLDERS or place == Path.home() or place.parts[1] in ("dev", "proc", "run")
 
     places = [path]
-    if path.is_file():
-        for folder in {path.parent, path.resolve().parent}:
-            siblings = folder.glob(f"*{path.suffix}") if path.suffix else ()
-            places += installation(folder) if is_harmless(folder) else siblings
-    return [place for place in places if is_harmless(place)]
+    for folder in {path.parent, path.resolve().parent} if path.is_file() else ():
+        siblings = folder.glob(f"*{path.suffix}") if path.suffix else ()
+        places += siblings if is_wide(folder) else installation(folder)
+    return [place for place in places if not (is_wide(place) or is_inside(str(place), home()))]
