@@ -28,9 +28,9 @@ class Desk:
         self._indexed = threading.Event()
         threading.Thread(target=self._keep_index, args=(closing,), daemon=True).start()
 
-    def library(self) -> Scope:
+    def library(self, patience: float | None = None) -> Scope:
         """The scope, once people's skills have been indexed. The handshake does not wait for that."""
-        self._indexed.wait()
+        self._indexed.wait(patience)
         return self.scope
 
     def with_fresh_settings(self) -> Scope:

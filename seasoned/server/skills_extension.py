@@ -22,14 +22,18 @@ from seasoned.memory.skill_file import MAX_DESCRIPTION, SKILL_FILE, read_skill, 
 from seasoned.server.desk import Desks
 
 # Hosts list resources at every start and may show them to the model, so that list is short. `skills/list` is whole.
-LISTED_AS_RESOURCES = 50
+LISTED_AS_RESOURCES = 20
+LISTING_PATIENCE_SECONDS = 0.2
 
 
 def skills_extension(desks: Desks) -> Skills:
     async def get_catalog(ctx: ServerRequestContext[Any, Any]) -> SkillCatalog:
+        if ctx.method == "resources/list":  # Claude Code holds our tools back until this is answered
+            return await anyio.to_thread.run_sync(
+                lambda: _catalog(desks.at(None).library(LISTING_PATIENCE_SECONDS), "", LISTED_AS_RESOURCES)
+            )
         wanted = unquote(urlsplit(str((ctx.params or {}).get("uri", ""))).netloc)
-        limit = LISTED_AS_RESOURCES if ctx.method == "resources/list" else None
-        return await anyio.to_thread.run_sync(lambda: _catalog(desks.at(None).library(), wanted, limit))
+        return await anyio.to_thread.run_sync(lambda: _catalog(desks.at(None).library(), wanted, None))
 
     return Skills(get_catalog=get_catalog)
 
