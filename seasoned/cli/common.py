@@ -3,12 +3,9 @@
 import functools
 import json
 import os
-import re
 import shutil
 import sys
 import textwrap
-import time
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -17,20 +14,19 @@ import click
 
 from seasoned.hook.errors import SeasonedError
 from seasoned.hook.project import Project, find_project
+from seasoned.memory.words import ago as ago
+from seasoned.memory.words import count as count
+from seasoned.memory.words import one_line as one_line
+from seasoned.memory.words import plain as plain
+from seasoned.memory.words import wrapped as wrapped
 
 if TYPE_CHECKING:
     from rich.console import Console
 
     from seasoned.memory.scope import Scope
 
-# In an agent's or a stranger's text, escape sequences and direction overrides must not drive the terminal, and
-# invisible characters must not hide words from a reviewer.
-CONTROL_CHARACTERS = re.compile(
-    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2060-\u2069\ud800-\udfff\U000e0000-\U000e007f]"
-)
 DIFF_STYLES = {"+++": "bold", "---": "bold", "@@": "cyan", "+": "green", "-": "red"}
 OUTCOME_STYLES = {"release": "green", "reject": "red", "quarantine": "red"}
-PAD = "\0"
 LABEL_WIDTH = 10
 WIDEST_COLUMN = 32
 UNLIMITED_WIDTH = 100_000  # in a pipe, each row stays on one line
@@ -85,41 +81,6 @@ def with_scope(command: Callable[..., Any]) -> Callable[..., Any]:
 
 def is_interactive() -> bool:
     return sys.stdin.isatty() and sys.stdout.isatty()
-
-
-def plain(text: object) -> str:
-    return CONTROL_CHARACTERS.sub("\ufffd", str(text).replace("\r\n", "\n"))
-
-
-def one_line(text: object, limit: int = UNLIMITED_WIDTH) -> str:
-    """At most `limit` columns wide."""
-    line = _padded(" ".join(plain(text).split()))
-    return (line if len(line) <= limit else line[: limit - 1].rstrip() + "…").replace(PAD, "")
-
-
-def wrapped(text: object, width: int, max_lines: int | None = None) -> list[str]:
-    line = _padded(one_line(text))
-    lines = textwrap.wrap(line, width, break_on_hyphens=False)
-    if max_lines and len(lines) > max_lines:
-        lines[max_lines - 1 :] = [" ".join(lines[max_lines - 1 :])[: width - 1].rstrip() + "…"]
-    return [each.replace(PAD, "") for each in lines]
-
-
-def _padded(line: str) -> str:
-    """A wide character takes two columns, so it is made to count twice. The pad comes first: a cut drops both."""
-    return line if line.isascii() else "".join(PAD * (unicodedata.east_asian_width(c) in ("W", "F")) + c for c in line)
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def ago(moment: float) -> str:
-    elapsed = time.time() - moment
-    for unit, seconds in (("d", 86400), ("h", 3600), ("m", 60)):
-        if elapsed >= seconds:
-            return f"{elapsed // seconds:.0f}{unit} ago"
-    return "just now"
 
 
 def screen_width() -> int:

@@ -17,6 +17,7 @@ from seasoned.cli.common import (
     with_scope,
 )
 from seasoned.cli.completion import memory_names
+from seasoned.memory.words import EVIDENCE
 
 if TYPE_CHECKING:
     from seasoned.memory.catalogue import Entry
@@ -25,13 +26,6 @@ if TYPE_CHECKING:
 KINDS = click.Choice(["skill", "principle", "tip"], case_sensitive=False)
 SHOWN = 50
 NONE_YET = "No memories yet. They come from your agent's work (see `seasoned status`), or from `seasoned add`."
-EVIDENCE = {
-    "replayed": "it won paired replays on checks",
-    "judged": "it won paired replays before a judge",
-    "executed": "its commands were rerun",
-    "approved": "a person said so",
-    "untested": "it is someone's own file",
-}
 
 
 @click.command("list")

@@ -17,10 +17,10 @@ from seasoned.cli.common import (
     with_scope,
 )
 from seasoned.cli.completion import release_ids
-from seasoned.hook.project import EVERYWHERE
+from seasoned.memory.tracing import standing_changes
 
 if TYPE_CHECKING:
-    from seasoned.memory.records.memories import Change, Release
+    from seasoned.memory.records.memories import Release
     from seasoned.memory.scope import Scope
 
 SHOWN = 20
@@ -74,7 +74,7 @@ def diff_command(scope: "Scope", first: str, second: str | None, as_json: bool) 
     if not changes:
         say("The memory is the same after both.")
     for change in changes:
-        for note in _standing_changes(change):
+        for note in standing_changes(change):
             say(f"{one_line(name_of(change))}: {note}", "yellow")
         print_diff(memory_diff(change.before, change.after))
 
@@ -100,16 +100,3 @@ def announce(release: "Release", as_json: bool = False) -> None:
         return
     say(f"Released {release.id}: {one_line(release.summary)}", "green")
     say(f"To undo it: seasoned rollback {release.id}", "dim")
-
-
-def _standing_changes(change: "Change") -> list[str]:
-    """What changed about a memory apart from its words."""
-    before, after, notes = change.before, change.after, []
-    if before and after:
-        if before.project != after.project:
-            notes.append("moved to all projects" if after.project == EVERYWHERE else "moved to this project")
-        if before.pinned != after.pinned:
-            notes.append("pinned" if after.pinned else "unpinned")
-        if before.evidence != after.evidence:
-            notes.append(f"evidence went from {before.evidence} to {after.evidence}")
-    return notes

@@ -24,6 +24,7 @@ from seasoned.cli.editing import Wording, rewording, wording_options
 from seasoned.cli.releases import announce
 from seasoned.cli.why import print_source, print_trials
 from seasoned.hook.errors import SeasonedError
+from seasoned.memory.tracing import candidate_title
 
 if TYPE_CHECKING:
     from seasoned.memory.records.memories import Candidate
@@ -59,7 +60,7 @@ def review_command(as_list: bool, as_json: bool, project: str | None) -> None:
             if not _ask_about(scope, candidate):
                 break
     else:
-        rows = [(each.id, STATES[each.state], f"{_title(each)}. {each.reason}") for each in candidates]
+        rows = [(each.id, STATES[each.state], f"{candidate_title(each)}. {each.reason}") for each in candidates]
         print_table(("id", "state", "change"), rows, EMPTY)
         if rows:
             say("Next: seasoned review show|approve|reject|edit ID", "dim")
@@ -107,7 +108,7 @@ def reject_candidate(scope: "Scope", candidate_id: str, reason: str, as_json: bo
     if as_json:
         print_json(scope.store.candidates.get(candidate.id))
     else:
-        say(f"Rejected {candidate.id}: {_title(candidate)}")
+        say(f"Rejected {candidate.id}: {candidate_title(candidate)}")
 
 
 @review_command.command("edit")
@@ -190,11 +191,6 @@ def _edit(scope: "Scope", candidate: "Candidate", wording: Wording) -> "Candidat
     return scope.store.candidates.resolve(candidate.project, candidate.id)
 
 
-def _title(candidate: "Candidate") -> str:
-    kind = candidate.memory.kind if candidate.memory else ""
-    return one_line(f"{candidate.action.title()} {kind} {candidate.subject}")
-
-
 def _described(scope: "Scope", candidate: "Candidate") -> dict[str, Any]:
     from seasoned.gate.diff import candidate_diff
 
@@ -207,7 +203,7 @@ def _print_candidate(scope: "Scope", candidate: "Candidate") -> None:
     """The standing comes last, next to the prompt, so that a long diff cannot push a quarantine off the screen."""
     from seasoned.gate.diff import candidate_diff
 
-    say(f"{_title(candidate)} ({candidate.id}, {ago(candidate.created)})", "bold")
+    say(f"{candidate_title(candidate)} ({candidate.id}, {ago(candidate.created)})", "bold")
     print_diff(diff := candidate_diff(scope, candidate))
     say()
     print_source(scope, candidate)

@@ -18,6 +18,8 @@ from seasoned.cli.common import (
     with_scope,
 )
 from seasoned.cli.completion import memory_names
+from seasoned.memory.tracing import replayed_cases, source_episodes, tally, unreleased_candidates
+from seasoned.memory.words import ORIGINS
 
 if TYPE_CHECKING:
     from seasoned.memory.records.memories import Candidate
@@ -25,15 +27,6 @@ if TYPE_CHECKING:
     from seasoned.memory.scope import Scope
 
 SHOWN_EPISODES = 5
-ORIGINS = {
-    "reflection": "Written by a model, reflecting on episodes.",
-    "tip": "Mined from a call that failed and one that then worked.",
-    "lesson": "A lesson that the agent reported.",
-    "correction": "A correction that you gave the agent.",
-    "person": "Written by a person.",
-    "teammate": "Shared by a teammate.",
-    "watch": "Raised by watching released memory at work.",
-}
 
 
 @click.command("why")
@@ -51,9 +44,7 @@ def why_command(scope: "Scope", name: str, as_json: bool) -> None:
 
     store, project = scope.store, scope.project.id
     releases = releases_of(store, project, name)
-    named = store.candidates.find(
-        "project = ? AND json_extract(memory, '$.name') = ? AND state != 'released'", project, name
-    )
+    named = unreleased_candidates(scope, name)
     candidates = [*filter(None, (store.candidates.get(each.candidate or "") for each in releases)), *named]
     memory = live_memory(store, project, name)
     own = None if releases or candidates else find(scope, name)
@@ -83,7 +74,7 @@ def why_command(scope: "Scope", name: str, as_json: bool) -> None:
 def print_source(scope: "Scope", candidate: "Candidate") -> None:
     say_field("Source", f"{ORIGINS[candidate.origin]} {candidate.rationale}")
     say_field("Symptoms", "; ".join(candidate.symptoms))
-    episodes = _episodes(scope, candidate)
+    episodes = source_episodes(scope, candidate)
     for episode in episodes[:SHOWN_EPISODES]:
         say_field("Episode", _fitted(f"{episode['id']} {episode['verdict']}: {episode['task']}"))
     if len(episodes) > SHOWN_EPISODES:
@@ -96,8 +87,8 @@ def print_source(scope: "Scope", candidate: "Candidate") -> None:
 def print_trials(scope: "Scope", decision: "DecisionRecord") -> None:
     cost = f"{count(decision.runs, 'new replay')}, {count(decision.tokens, 'token')}, ${decision.usd:.2f}"
     say_field("Trials", f"{len(decision.fixed)} fixed, {len(decision.broken)} broken; {cost}")
-    for case in _cases(scope, decision):
-        sides = " -> ".join(_tally(case[side]) for side in ("without", "with"))
+    for case in replayed_cases(scope, decision):
+        sides = " -> ".join(tally(case[side]) for side in ("without", "with"))
         style = "red" if case["id"] in decision.broken else "green" if case["id"] in decision.fixed else None
         say_field("", _fitted(f"{case['role']} {sides}: {case['task']}"), style)
 
@@ -114,35 +105,9 @@ def _print_history(scope: "Scope", candidate: "Candidate") -> None:
 def _trace(scope: "Scope", candidate: "Candidate") -> dict[str, Any]:
     decisions = scope.store.decisions.find("candidate = ?", candidate.id)
     return candidate.model_dump(mode="json") | {
-        "episodes": _episodes(scope, candidate),
-        "decisions": [each.model_dump(mode="json") | {"cases": _cases(scope, each)} for each in decisions],
+        "episodes": source_episodes(scope, candidate),
+        "decisions": [each.model_dump(mode="json") | {"cases": replayed_cases(scope, each)} for each in decisions],
     }
-
-
-def _episodes(scope: "Scope", candidate: "Candidate") -> list[dict[str, Any]]:
-    sql = "SELECT id, task, verdict, basis FROM episodes WHERE id = ?"
-    return [row for episode in candidate.episodes for row in scope.store.query(sql, episode)]
-
-
-def _cases(scope: "Scope", decision: "DecisionRecord") -> list[dict[str, Any]]:
-    """Each case that was replayed, with its trials `without` and `with` the candidate."""
-    cases: dict[str, dict[str, Any]] = {}
-    sql = "SELECT t.id, passed, steps, case_id, task FROM trials t LEFT JOIN cases c ON c.id = case_id WHERE t.id = ?"
-    for side, trial_ids in (("without", decision.trials_without), ("with", decision.trials_with)):
-        for trial in (row for trial_id in trial_ids for row in scope.store.query(sql, trial_id)):
-            case_id, task = trial.pop("case_id"), trial.pop("task") or "(dropped)"
-            role = "target" if case_id in decision.targets else "guard"
-            blank = {"id": case_id, "task": task, "role": role, "without": [], "with": []}
-            cases.setdefault(case_id, blank)[side].append(trial)
-    return sorted(cases.values(), key=lambda case: case["role"] != "target")
-
-
-def _tally(trials: list[dict[str, Any]]) -> str:
-    graded = [trial for trial in trials if trial["passed"] is not None]
-    if not graded:
-        return count(len(trials), "run")
-    steps = sum(trial["steps"] for trial in graded) / len(graded)
-    return f"{sum(trial['passed'] for trial in graded)}/{len(graded)} in {count(round(steps), 'step')}"
 
 
 def _fitted(text: str) -> str:

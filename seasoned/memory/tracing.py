@@ -1,30 +1,32 @@
 """What lies behind a candidate, a decision or a change, as the command line and the dashboard show it."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from seasoned.hook.project import EVERYWHERE
-from seasoned.memory.records.memories import Candidate, Change
-from seasoned.memory.records.trials import DecisionRecord
-from seasoned.memory.scope import Scope
 from seasoned.memory.words import count, one_line
 
+if TYPE_CHECKING:  # `seasoned --help` imports this module
+    from seasoned.memory.records.memories import Candidate, Change
+    from seasoned.memory.records.trials import DecisionRecord
+    from seasoned.memory.scope import Scope
 
-def candidate_title(candidate: Candidate) -> str:
+
+def candidate_title(candidate: "Candidate") -> str:
     kind = candidate.memory.kind if candidate.memory else ""
     return one_line(f"{candidate.action.title()} {kind} {candidate.subject}")
 
 
-def unreleased_candidates(scope: Scope, name: str) -> list[Candidate]:
+def unreleased_candidates(scope: "Scope", name: str) -> list["Candidate"]:
     where = "project = ? AND json_extract(memory, '$.name') = ? AND state != 'released'"
     return scope.store.candidates.find(where, scope.project.id, name)
 
 
-def source_episodes(scope: Scope, candidate: Candidate) -> list[dict[str, Any]]:
+def source_episodes(scope: "Scope", candidate: "Candidate") -> list[dict[str, Any]]:
     sql = "SELECT id, task, verdict, basis FROM episodes WHERE id = ?"
     return [row for episode in candidate.episodes for row in scope.store.query(sql, episode)]
 
 
-def replayed_cases(scope: Scope, decision: DecisionRecord) -> list[dict[str, Any]]:
+def replayed_cases(scope: "Scope", decision: "DecisionRecord") -> list[dict[str, Any]]:
     """Each case that was replayed, with its trials `without` and `with` the candidate."""
     cases: dict[str, dict[str, Any]] = {}
     sql = "SELECT t.id, passed, steps, case_id, task FROM trials t LEFT JOIN cases c ON c.id = case_id WHERE t.id = ?"
@@ -45,7 +47,7 @@ def tally(trials: list[dict[str, Any]]) -> str:
     return f"{sum(trial['passed'] for trial in graded)}/{len(graded)} in {count(round(steps), 'step')}"
 
 
-def standing_changes(change: Change) -> list[str]:
+def standing_changes(change: "Change") -> list[str]:
     """What changed about a memory apart from its words."""
     before, after, notes = change.before, change.after, []
     if before and after:

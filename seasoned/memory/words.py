@@ -2,13 +2,16 @@
 
 import re
 import sys
+import textwrap
 import time
-
-    from rich.console import Console
-
-    from seasoned.memory.scope import Scope
+import unicodedata
 
 # In an agent's or a stranger's text, escape sequences and direction overrides must not drive the terminal, and
+# invisible characters must not hide words from a reviewer.
+CONTROL_CHARACTERS = re.compile(
+    r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2060-\u2069\ud800-\udfff\U000e0000-\U000e007f]"
+)
+PAD = "\0"
 EVIDENCE = {
     "replayed": "it won paired replays on checks",
     "judged": "it won paired replays before a judge",
@@ -27,18 +30,6 @@ ORIGINS = {
 }
 
 
-    @project_option
-    @functools.wraps(command)
-    def run(*arguments: Any, project: str | None, **options: Any) -> Any:
-        return command(open_scope(project), *arguments, **options)
-
-    return run
-
-
-def is_interactive() -> bool:
-    return sys.stdin.isatty() and sys.stdout.isatty()
-
-
 def plain(text: object) -> str:
     return CONTROL_CHARACTERS.sub("\ufffd", str(text).replace("\r\n", "\n"))
 
@@ -46,3 +37,29 @@ def plain(text: object) -> str:
 def one_line(text: object, limit: int = sys.maxsize) -> str:
     """At most `limit` columns wide."""
     line = _padded(" ".join(plain(text).split()))
+    return (line if len(line) <= limit else line[: limit - 1].rstrip() + "…").replace(PAD, "")
+
+
+def wrapped(text: object, width: int, max_lines: int | None = None) -> list[str]:
+    line = _padded(one_line(text))
+    lines = textwrap.wrap(line, width, break_on_hyphens=False)
+    if max_lines and len(lines) > max_lines:
+        lines[max_lines - 1 :] = [" ".join(lines[max_lines - 1 :])[: width - 1].rstrip() + "…"]
+    return [each.replace(PAD, "") for each in lines]
+
+
+def _padded(line: str) -> str:
+    """A wide character takes two columns, so it is made to count twice. The pad comes first: a cut drops both."""
+    return line if line.isascii() else "".join(PAD * (unicodedata.east_asian_width(c) in ("W", "F")) + c for c in line)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def ago(moment: float) -> str:
+    elapsed = time.time() - moment
+    for unit, seconds in (("d", 86400), ("h", 3600), ("m", 60)):
+        if elapsed >= seconds:
+            return f"{elapsed // seconds:.0f}{unit} ago"
+    return "just now"
