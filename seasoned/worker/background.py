@@ -42,6 +42,7 @@ def _answer_wake_ups() -> bool:
                 time.sleep(SETTLE_SECONDS)
                 wake.unlink(missing_ok=True)
                 deferred = any(report.deferred for report in learn_everywhere().values())
+                Path(in_home(CRASH_LOG)).unlink(missing_ok=True)
     return deferred
 
 
