@@ -1,25 +1,32 @@
 """`seasoned demo`."""
 
+import os
 import shutil
 
 import click
 
 from seasoned.cli.common import say
+from seasoned.cli.ui import no_open_option
 from seasoned.hook.errors import SeasonedError
 
 
 @click.command("demo")
 @click.option("--model", metavar="NAME", help="Replay and reflect with this litellm model, within your daily budget.")
 @click.option("--api-base", metavar="URL", help="The endpoint of that model, if it is not its provider's.")
-def demo_command(model: str | None, api_base: str | None) -> None:
+@click.option("--ui", is_flag=True, help="Then open the dashboard on the demo's history, until Ctrl-C.")
+@no_open_option
+def demo_command(model: str | None, api_base: str | None, ui: bool, no_open: bool) -> None:
     """Watch the whole loop on a scratch project. It needs no key and leaves nothing behind."""
     import anyio
 
     from seasoned.demo.stage import scratch_shop
     from seasoned.demo.story import tell
+    from seasoned.memory.scope import Scope
     from seasoned.memory.settings import Settings
     from seasoned.workspace.sandbox import sandbox_problem
 
+    if no_open and not ui:
+        raise click.UsageError("--no-open goes with --ui.")
     if not (shutil.which("git") and shutil.which("sh")):
         raise SeasonedError("The demo needs git and sh on the PATH. Install git; on Windows, use WSL 2.")
     problem = sandbox_problem(Settings())
@@ -32,6 +39,12 @@ def demo_command(model: str | None, api_base: str | None) -> None:
     say("The checks, the replays and the decisions really run.")
     if problem:
         say("There is no sandbox here. The demo runs without one, since its commands are its own.", "yellow")
+    browser_environment = None if no_open else dict(os.environ)  # the browser keeps the person's own home folder
     with scratch_shop(model, api_base) as folder:
         anyio.run(tell, folder, say, not model)
-    say("\nNext: `seasoned init` connects your own agent.")
+        say("\nNext: `seasoned init` connects your own agent.")
+        if ui:
+            from seasoned.server.dashboard.serving import serve_dashboard
+
+            say("\nThe dashboard shows this history, which goes when you stop it:", "bold")
+            serve_dashboard(Scope.open(folder), 0, browser_environment)
