@@ -6,7 +6,17 @@ from typing import TYPE_CHECKING
 
 import click
 
-from seasoned.cli.common import console, json_option, plain, print_json, print_table, progress, say, with_scope
+from seasoned.cli.common import (
+    console,
+    json_option,
+    plain,
+    print_json,
+    print_table,
+    progress,
+    project_option,
+    say,
+    with_scope,
+)
 from seasoned.hook.errors import SeasonedError
 
 if TYPE_CHECKING:
@@ -18,7 +28,7 @@ cwd_option = click.option("--cwd", default="", metavar="FOLDER", help="Where the
 
 @click.group("cases", invoke_without_command=True)
 @json_option
-@click.option("--project", metavar="FOLDER", help="The project. Default: the working directory's.")
+@project_option
 @click.pass_context
 def cases_command(context: click.Context, as_json: bool, project: str | None) -> None:
     """List, make and maintain the cases that replays run."""

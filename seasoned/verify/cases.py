@@ -23,6 +23,7 @@ from seasoned.verify.running import Bench, shows_failure
 from seasoned.verify.scrutiny import scrutinise
 from seasoned.verify.tasks import MAX_TASK_CHARS
 from seasoned.verify.verdicts import combined
+from seasoned.workspace.process import CANNOT_START
 from seasoned.workspace.workspace import open_workspace
 
 
@@ -69,6 +70,8 @@ def add_case(scope: Scope, task: str, checks: list[Check], held_out: bool = Fals
             raise SeasonedError(f"{result.check} cannot fail: its exit status is masked. Give the bare command.")
         if result.doubt == "no-sandbox":
             raise SeasonedError(result.evidence)
+        if result.exit_code == CANNOT_START:
+            result.warnings.append("Its command was not found. Unless the task creates it, no replay can pass.")
     case = Case(project=scope.project.id, root=scope.project.root, origin="person", task=task.strip(), start=snapshot)
     case.checks, case.held_out = checks, held_out
     case.end = snapshot if combined(results) == "passed" else None

@@ -16,8 +16,7 @@ from seasoned.verify.losses import Loss
 from seasoned.verify.running import Bench, shows_failure
 from seasoned.verify.scrutiny import Scrutiny, head_snapshot, scrutinise
 from seasoned.verify.verdicts import identity, latest
-
-NOT_FOUND = 127
+from seasoned.workspace.process import CANNOT_START
 
 
 class Examination(NamedTuple):
@@ -58,7 +57,7 @@ def examine(bench: Bench, episode: Episode, steps: list[Step], starts: list[str]
     results = [
         result
         for result in bench.run(end, repeatable + found)
-        if result.check not in found or result.exit_code != NOT_FOUND
+        if result.check not in found or result.exit_code != CANNOT_START
     ]
     scrutiny = None
     for start in starts if results else []:
