@@ -41,9 +41,12 @@ def play(request: Request, agent: Agent, project: Project, template: Path, stop:
 
 
 def _files_to_lay(request: Request, agent: Agent, project: Project) -> dict[str, str | None]:
-    needs, snapshots = agent.needs, Snapshots(project)
-    lacking = {path: text for path, text in needs.lacking.items() if snapshots.read(request.case.start, path) is None}
-    return {**lacking, **dict.fromkeys(needs.removed), **request.arm.files}
+    def in_snapshot(path: str) -> bool:
+        return Snapshots(project).read(request.case.start, path) is not None
+
+    lacking = {path: text for path, text in agent.needs.lacking.items() if not in_snapshot(path)}
+    removed = [path for path in agent.needs.removed if Path(project.root, path).exists() or in_snapshot(path)]
+    return {**lacking, **dict.fromkeys(removed), **request.arm.files}
 
 
 def _lay(workspace: Workspace, files: dict[str, str | None]) -> None:
