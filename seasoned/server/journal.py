@@ -1,12 +1,14 @@
 """The episode that a server's agent is working on."""
 
+import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
+from seasoned.hook.errors import SeasonedError
 from seasoned.hook.launch import start_worker
 from seasoned.hook.paths import in_home, is_frozen
 from seasoned.hook.snapshot import quick_snapshot, take_snapshot
@@ -64,6 +66,9 @@ class Journal:
             self._scope.store.episodes.delete("id = ?", episode.id)
 
     def _open_episode(self, host: str) -> Episode:
+        from seasoned.capture.intake import take_in  # not needed at start-up
+
+        take_in(self._scope.store)  # drafts and the count of actions come from the steps that hooks saw
         with self._lock:
             attempt = self._current()
             self._snapshot_start(attempt)
@@ -115,13 +120,15 @@ class Journal:
         return attempt
 
     def _snapshot_start(self, attempt: _Attempt) -> None:
-        def take() -> None:
-            if self.recording and (tree := take_snapshot(self._scope.project)):
-                with self._scope.store.transaction():
-                    attempt.episode.start_snapshot = tree
-                    sql = "UPDATE episodes SET start_snapshot = ? WHERE id = ? AND start_snapshot IS NULL"
-                    self._scope.store.execute(sql, tree, attempt.episode.id)
-
         if not attempt.snapshotting:
-            attempt.snapshotting = threading.Thread(target=take, daemon=True)
+            attempt.snapshotting = threading.Thread(target=self._take_start, args=(attempt.episode,), daemon=True)
             attempt.snapshotting.start()
+
+    def _take_start(self, episode: Episode) -> None:
+        store = self._scope.store
+        with suppress(OSError, sqlite3.Error, SeasonedError):  # without it, the worker tries an earlier tree
+            if self.recording and (tree := take_snapshot(self._scope.project)):
+                with store.transaction():
+                    episode.start_snapshot = tree
+                    sql = "UPDATE episodes SET start_snapshot = ? WHERE id = ? AND start_snapshot IS NULL"
+                    store.execute(sql, tree, episode.id)

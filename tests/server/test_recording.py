@@ -1,5 +1,7 @@
+import json
 import os
 import signal
+import subprocess
 from contextlib import suppress
 
 import anyio
@@ -134,3 +136,21 @@ async def test_while_paused_it_still_verifies_and_stores_nothing(scope, repo):
         assert answer["verdict"] == "failed"
         assert (await call(client, "report_outcome", task="t", outcome="success"))["episode"] is None
     assert scope.store.episodes.count("1") == 0
+
+
+async def test_a_draft_holds_the_steps_that_hooks_saw(scope, repo):
+    def hook(**fields):
+        payload = {"session_id": "s", "cwd": str(repo), "hook_event_name": "PostToolUse"} | fields
+        subprocess.run(["seasoned-hook", "claude-code"], input=json.dumps(payload), text=True, check=True)
+
+    subtasks = [{"description": name, "goal": name} for name in ("Write the notes", "Polish them")]
+    hook(hook_event_name="UserPromptSubmit", prompt="Write polished notes")
+    async with in_process(repo) as client:
+        plan = await call(client, "plan_task", task="Notes", subtasks=subtasks)
+        hook(tool_name="mcp__seasoned__plan_task", tool_response=json.dumps(plan), tool_use_id="1")
+        (repo / "notes").write_text("")
+        hook(tool_name="Bash", tool_input={"command": "make notes"}, tool_response={"stdout": ""}, tool_use_id="2")
+        answer = await call(client, "verify_subtask", goal="Write the notes", checks=[{"file": "notes"}])
+        await call(client, "report_outcome", task="Notes", outcome="partial")
+    assert "make notes" in answer["drafts"][0]
+    assert [each["task"] for each in run_json(repo, "episodes")] == ["Write polished notes"]
