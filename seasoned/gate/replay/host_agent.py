@@ -6,7 +6,7 @@ from pathlib import Path
 from seasoned.gate.replay import outside
 from seasoned.gate.replay.homes import BIN
 from seasoned.gate.replay.recording import MISSES
-from seasoned.gate.replay.runs import Needs, Run, Stage
+from seasoned.gate.replay.runs import Needs, Run, Stage, count_steps
 from seasoned.hook.spool import spooled_files
 from seasoned.hook.text import clip
 from seasoned.hosts.headless import SHARE_BEFORE_THE_LAST_REQUEST, Attachments, Headless, Report
@@ -38,7 +38,7 @@ class HostAgent:
 
         def must_end() -> bool:
             nonlocal last_well
-            report = host.report(folder)
+            report = self._report(stage, folder)
             last_well = last_well if report.fault else time.monotonic()
             given_up = time.monotonic() - last_well > PATIENCE_SECONDS
             return given_up or _is_capped(report, limits) or stage.stop.is_set() or (stage.home / MISSES).exists()
@@ -51,12 +51,18 @@ class HostAgent:
             stop=StopWhen(must_end, 0.2),
             writable=[stage.home, host.own_folder],
         )
-        report = host.report(folder)
+        report = self._report(stage, folder)
         run = outside.observed(stage, report.message)
         run.steps, run.tokens, run.rate_limited = report.steps, report.tokens, report.rate_limited
         run.usd = report.dollars(self.most.usd)
         cause = _fault(report, ran) or ("" if spooled_files(stage.home) else "it did not run the arm's hooks")
         return run.spoiled(f"{host.name} gave no evidence: {clip(cause, 1000).strip()}") if cause else run
+
+    def _report(self, stage: Stage, folder: Path) -> Report:
+        """Codex's own account leaves out a command that its sandbox refused, and its hooks a patch that failed."""
+        report = self._host.report(folder)
+        report.steps = max(report.steps, count_steps(outside.steps_so_far(stage.home)))
+        return report
 
     def _attachments(self, stage: Stage) -> Attachments:
         """The host's own sandbox is asked to show its commands what ours would."""

@@ -68,6 +68,6 @@ def _graded(
     run.end = workspace.capture()
     if not request.case.checks:
         return run
-    result = grade(request.case, workspace, stop)
+    result = grade(request.case, workspace, stop, run.end)
     run.passed, run.evidence = result.passed, result.evidence
     return run.spoiled(result.evidence) if result.passed is None else run
