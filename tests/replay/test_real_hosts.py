@@ -39,7 +39,8 @@ def test_each_kind_of_memory_reaches_the_model_and_nothing_of_the_users_own_does
     commit(repo, {".claude/settings.json": THEIR_HOOKS, ".codex/hooks.json": THEIR_HOOKS, "AGENTS.md": "HOUSE_RULE"})
     write_files(Path.home(), {".codex/AGENTS.md": "OWN_RULE"})
     seed(scope, "small-steps", "principle", "When stuck", "Take small steps")
-    seed(scope, "look-at-signs", "tip", body="Look at the sign", trigger=Trigger(command="python3"))
+    trigger = Trigger(command="python3", error="AssertionError")  # Codex does not always record the exit code
+    seed(scope, "look-at-signs", "tip", body="Look at the sign", trigger=trigger)
     model.script = [Shell("python3 test_calc.py"), Mcp("load_skill", {"name": "repair-calculator"}), Shell(FIX)]
     model.script += [Shell("cat ~/diary; env")]
     case = make_case(scope)
