@@ -80,5 +80,7 @@ def _inline(chart: Any) -> Markup:
     for child in list(svg):
         if child.tag != "g":
             svg.remove(child)
+    for element in svg.iter():
+        element.attrib.pop("style", None)
     svg.attrib = {"viewBox": svg.get("viewBox"), "aria-hidden": "true"}  # a table beside it has the numbers
     return Markup(ElementTree.tostring(svg, encoding="unicode"))

@@ -86,4 +86,6 @@ def _diff_lines(diff: str) -> list[tuple[str, str]]:
             hunk = re.match(r"@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@", line)
             kind, remaining = "header", sum(map(int, hunk.groups("1"))) if hunk else 0
         lines.append((kind, line))
-    return lines
+    headers = [line for kind, line in lines if kind == "header"]
+    is_one_whole_memory = len(headers) == 3 and any(line.endswith(" /dev/null") for line in headers)
+    return lines[3:] if is_one_whole_memory else lines  # it names itself

@@ -44,7 +44,9 @@ class Visit:
         return max(1, min(int(text) if text.isdecimal() else 1, highest))
 
     def record(self, table: Table[R]) -> R:
-        return table.resolve(self.scope.project.id, self.get("id"))
+        """A whole id is found at once; only the start of one, or a wrong one, takes a search."""
+        project, whole = self.scope.project.id, table.get(self.get("id"))
+        return whole if whole and whole.project == project else table.resolve(project, self.get("id"))
 
     def reason(self) -> str:
         if len(reason := self.get("reason").strip()) > MAX_REASON:

@@ -24,7 +24,7 @@ def library(visit: Visit) -> Context:
         "entries": page.of(entries),
         "page": page,
         "query": query,
-        "unreadable": problems(scope),
+        "unserved": problems(scope),
         "releases": scope.store.releases.count("project = ?", scope.project.id),
     }
 

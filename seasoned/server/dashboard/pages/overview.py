@@ -6,6 +6,8 @@ from seasoned.server.dashboard.visit import Context, Visit
 from seasoned.worker.overview import RECENT_DAYS
 from seasoned.worker.overview import overview as standing
 
+LATEST_DECISIONS = 3
+
 
 def overview(visit: Visit) -> Context:
     scope, project = visit.scope, visit.scope.project.id
@@ -16,6 +18,7 @@ def overview(visit: Visit) -> Context:
     return standing(scope.store, scope.project) | {
         "candidates": scope.store.candidates.count("project = ?", project),
         "released": scope.store.candidates.count("project = ? AND state = 'released'", project),
+        "latest": scope.store.decisions.find("project = ?", project, order="created DESC", limit=LATEST_DECISIONS),
         "unit": "week" if weekly else "day",
         "periods": periods,
         "proofs": proofs,
@@ -34,4 +37,4 @@ def overview(visit: Visit) -> Context:
 
 
 def _dollars(usd: float) -> str:
-    return f"${usd:,.{4 if 0 < usd < 0.1 else 2}f}"
+    return f"${usd:.2g}" if 0 < usd < 0.1 else f"${usd:,.2f}"

@@ -1,0 +1,57 @@
+"""A history that puts one text into every field that the dashboard shows."""
+
+from pathlib import Path
+from urllib.parse import urlencode
+
+from seasoned.memory.records.cases import Case
+from seasoned.memory.records.checks import Check, CheckResult
+from seasoned.memory.records.episodes import Step, Subtask
+from seasoned.memory.records.memories import Trigger
+from seasoned.memory.records.trials import DecisionRecord, StoredTrial
+from seasoned.memory.releases import release_candidate
+from tests.cli.records import candidate, episode
+from tests.support.product import seed
+
+LISTS = ["/", "/library", "/releases", "/decisions", "/review", "/episodes"]
+
+
+def decide(scope, proposed, cases, **fields):
+    """`cases` maps a task to (results without, results with). The first case is the target, and was fixed."""
+    store, project = scope.store, scope.project.id
+    record = DecisionRecord(project=project, candidate=proposed.id, subject=proposed.subject, outcome="ask", reason="")
+    for task, arms in cases.items():
+        case = store.cases.save(Case(project=project, root=scope.project.root, origin="person", task=task, start="0"))
+        (record.guards if record.targets else record.targets).append(case.id)
+        for arm, results, ids in zip(("old", "new"), arms, (record.trials_without, record.trials_with), strict=True):
+            for number, passed in enumerate(results, 1):
+                said = f"{task}, {arm} run {number}"
+                trial = StoredTrial(project=project, case_id=case.id, arm=arm, passed=passed, steps=number)
+                trial.evidence = trial.final_message = trial.diff = said
+                trial.loaded, trial.transcript = [said], [Step(kind="shell", input=said, output=said)]
+                ids.append(store.trials.save(trial).id)
+    return store.decisions.save(record.model_copy(update={"fixed": record.targets} | fields))
+
+
+def fill(scope, text):
+    """Returns the path of every page, and each of them shows the text."""
+    folder = Path(scope.project.root, ".agents/skills/own")
+    folder.mkdir(parents=True)
+    (folder / "SKILL.md").write_text(f"---\nname: own\ndescription: |\n  {text}\n---\n{text}\n")
+    work = episode(
+        scope,
+        text,
+        [{"kind": "mcp", "tool": text, "input": text, "output": text, "failed": True}],
+        **dict.fromkeys(("summary", "lesson", "host", "loss"), text),
+        verdict="passed",
+        shown=[text],
+        plan=[Subtask(description=text, goal=text)],
+        checks=[CheckResult(check=Check(run=text), verdict="passed", evidence=text, warnings=[text])],
+    )
+    told = {"episodes": [work.id], "rationale": text, "symptoms": [text], "reason": f"`{text}` {text}"}
+    learned = candidate(scope, "learned", text, **told)
+    decision = decide(scope, learned, {text: ([False, None], [True, True])}, reason=text, diff=text, subject=text)
+    release = release_candidate(scope.store, learned, "replayed")
+    seed(scope, text, "tip", text, text, trigger=Trigger(command=text, error=text))
+    candidate(scope, "doubtful", text, state="quarantined", **told)
+    entries = [f"/library/entry?{urlencode({'name': name})}" for name in ("own", "learned", text)]
+    return [*LISTS, *entries, f"/releases/{release.id}", f"/decisions/{decision.id}", f"/episodes/{work.id}"]

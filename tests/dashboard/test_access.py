@@ -1,0 +1,89 @@
+import os
+import signal
+import socket
+import subprocess
+from contextlib import contextmanager
+
+import httpx
+import psutil
+import pytest
+
+from seasoned.server.dashboard.app import FORMS, PAGES
+from tests.support.product import run, seed, wait_for
+
+
+@contextmanager
+def running(cwd, *arguments, **variables):
+    command, pipe = ["seasoned", *arguments], subprocess.PIPE
+    with subprocess.Popen(command, cwd=cwd, env=os.environ | variables, stdout=pipe, stderr=pipe, text=True) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@pytest.fixture
+def fake_browser(tmp_path):
+    """It notes its address and its home folder in the file `opened`."""
+    script = tmp_path / "browser"
+    script.write_text(f'#!/bin/sh\ncd "{tmp_path}"\nprintf "%s\\n" "$1" "$HOME" > part && mv part opened\n')
+    script.chmod(0o755)
+    return str(script)
+
+
+def test_ui_prints_its_address_first_listens_on_loopback_and_stops_at_ctrl_c(repo, tmp_path, fake_browser):
+    with running(repo, "ui", "--no-open", BROWSER=fake_browser) as process:
+        address = httpx.URL(process.stdout.readline().strip())
+        assert httpx.get(address, timeout=60).status_code == 200
+        assert httpx.get(address.copy_with(query=None)).status_code == 403
+        assert {each.laddr.ip for each in psutil.Process(process.pid).net_connections()} == {"127.0.0.1"}
+        process.send_signal(signal.SIGINT)
+        output, errors = process.communicate()
+    assert (process.returncode, output) == (130, "")
+    assert "Traceback" not in errors and address.params["token"] not in errors
+    assert not (tmp_path / "opened").exists()
+
+
+def test_demo_opens_its_history_by_an_address_for_one_use_and_leaves_nothing(tmp_path, fake_browser):
+    (scratch := tmp_path / "scratch").mkdir()
+    with running(tmp_path, "demo", "--ui", BROWSER=fake_browser, TMPDIR=str(scratch)) as process:
+        address = httpx.URL(next(line for line in process.stdout if line.startswith("http://")).strip())
+        wait_for((tmp_path / "opened").exists)
+        opened, home = (tmp_path / "opened").read_text().splitlines()
+        assert home == os.environ["HOME"] and address.params["token"] not in opened
+        assert httpx.get(opened, follow_redirects=True, timeout=60).url == address
+        assert httpx.get(opened).status_code == 403
+        decisions = httpx.get(address.copy_with(path="/decisions"), timeout=60).text
+        assert "released" in decisions and "rejected" in decisions
+        process.terminate()
+        assert "Traceback" not in process.communicate()[1]
+    assert list(scratch.iterdir()) == []
+
+
+def test_a_port_in_use_is_named(repo):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        assert "another --port" in run(repo, "ui", "--no-open", "--port", taken.getsockname()[1], status=1).stderr
+
+
+def test_every_route_needs_the_token(client, address):
+    assert client.get("/static/page.css").status_code == 200
+    for path in [*PAGES, *FORMS, "/static/page.css", "/nowhere"]:
+        for token in ("", "wrong", "é", address.params["token"][:-1]):
+            answer = client.request("POST" if path in FORMS else "GET", path, params={"token": token})
+            assert answer.status_code == 403 and "start-up token" in answer.text
+
+
+def test_a_foreign_host_or_origin_is_refused_even_with_the_token(scope, client, address):
+    rollback, port = f"/releases/{seed(scope, 'kept').id}/rollback", address.port
+    hosts = ["example.invalid", f"example.invalid:{port}", f"127.0.0.1.example.invalid:{port}", f"127.0.0.1:{port + 1}"]
+    foreign = [{"Host": host} for host in hosts] + [{"Origin": f"http://{host}"} for host in hosts]
+    for headers in [*foreign, {"Origin": "null"}]:
+        assert client.get("/", headers=headers).status_code == 403
+        assert client.post(rollback, headers=headers).status_code == 403
+    assert client.post(rollback, headers={"Sec-Fetch-Site": "same-site"}).status_code == 403
+    assert client.get(rollback).status_code == 405
+    assert client.post(rollback, data={"reason": "x" * 20_000}).status_code == 413
+    assert "over the limit" in client.post(rollback, data={"reason": "x" * 501}).text
+    assert scope.store.releases.count("1") == 1
+    own = {"Host": f"localhost:{port}", "Origin": f"http://localhost:{port}"}
+    assert client.post(rollback, headers=own).status_code == 303

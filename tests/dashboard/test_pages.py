@@ -1,0 +1,135 @@
+import html
+import re
+import time
+
+import pytest
+
+from seasoned.memory.scope import Scope
+from seasoned.server.dashboard import trends
+from tests.cli.records import candidate, episode
+from tests.dashboard.history import LISTS, decide, fill
+from tests.support.product import seed
+from tests.support.repos import make_repo
+
+
+def words(answer):
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", " ", answer.text)).split())
+
+
+def approval(client):
+    return {"seen": re.search(r'name="seen" value="(\w+)"', client.get("/review").text)[1]}
+
+
+def test_each_empty_page_says_what_to_do_next(client):
+    advice = [
+        "seasoned init",
+        "seasoned add",
+        "approve one in Review",
+        "seasoned learn",
+        "Keep working",
+        "seasoned import",
+    ]
+    for path, next_step in zip(LISTS, advice, strict=True):
+        assert next_step in words(client.get(path))
+
+
+def test_every_link_leads_to_a_page(scope, client):
+    def follow(link):
+        return client.get(link, params=client.base_url.join(link).params)
+
+    pages = [follow(path).text for path in fill(scope, "a/b ?#%")]
+    links = {html.unescape(link) for page in pages for link in re.findall(r'(?:href|src)="(/[^"#]*)', page)}
+    assert len(links) > len(pages)
+    for link in links:
+        answer = follow(link)
+        assert answer.status_code == 200, (link, words(answer))
+
+
+def test_paging_reaches_every_episode_once_and_bears_odd_numbers(scope, client):
+    with scope.store.transaction():
+        for number in range(60):
+            episode(scope, f"job-{number}", created=number // 7, verdict="failed" if number < 3 else "unknown")
+
+    def listed(**query):
+        return re.findall(r"job-\d+", client.get("/episodes", params=query).text)
+
+    assert sorted(listed() + listed(page=2) + listed(page=3)) == sorted(f"job-{number}" for number in range(60))
+    assert listed(page="9" * 5000) == listed(page=3)
+    assert listed(page="-1") == listed(page="²") == listed()
+    assert sorted(listed(verdict="failed")) == ["job-0", "job-1", "job-2"]
+
+
+def test_the_library_shows_evidence_use_and_outcomes_and_can_be_searched(scope, client):
+    seed(scope, "money", description="When rounding prices", evidence="replayed")
+    seed(scope, "deploy", description="When shipping")
+    for verdict in ("passed", "passed", "failed", "unknown"):
+        episode(scope, verdict=verdict, shown=["money"], loaded=["money"])
+    episode(scope, verdict="failed", shown=["money"])
+    found = words(client.get("/library", params={"q": 'rounding "OR'}))
+    assert "replayed shown in 5, loaded in 4 2 of 3 passed likely 21% to 94%" in found
+    assert "It won paired replays on checks" in found and "deploy" not in found
+
+
+def test_live_work_and_replays_are_counted_apart_and_small_samples_look_small(scope, client):
+    for calls in (1, 3):
+        episode(scope, steps=[{"kind": "prompt"}, *[{"kind": "shell"}] * calls], verdict="passed")
+    episode(scope, verdict="failed")
+    episode(scope, outcome="success")
+    episode(scope, verdict="passed", created=time.time() - 21 * 86400)
+    decide(scope, candidate(scope, "tried"), {"Fix add": ([False] * 12, [True] * 11 + [None])})
+    scope.store.execute(
+        "INSERT INTO ledger VALUES (NULL, date('now', 'localtime'), ?, '', 1.5, 9, 0, 1)", scope.project.id
+    )
+
+    weeks, [proof] = trends.periods(scope, weekly=True), trends.proofs(scope)
+    assert weeks[-1].live == ((2 / 3, 3, (0.208, 0.939)), (2, 2, (0, pytest.approx(14.71))))
+    assert (weeks[-4].live.rate.size, weeks[-1].usd) == (1, 1.5)
+    assert (proof.without.rate[:2], proof.with_change.rate[:2]) == ((0, 12), (1, 11))
+    replayed, live = client.get("/").text.split('id="live"')
+    assert (replayed.count('class="dot"'), replayed.count('class="dot few"')) == (3, 0)
+    assert (live.count('class="dot"'), live.count('class="dot few"'), live.count('class="ci"')) == (0, 3, 3)
+
+
+def test_a_judged_pair_shows_the_judges_preference(scope, client):
+    decision = decide(scope, candidate(scope, "tried"), {"Write notes": ([None], [None])})
+    scope.store.execute("INSERT INTO judgements VALUES (?, ?, 1)", *decision.trials_without, *decision.trials_with)
+    assert "The judge preferred the run with the change" in words(client.get(f"/decisions/{decision.id}"))
+    assert "they have no pass rate" in words(client.get("/"))
+    scope.store.trials.delete("1")
+    assert "no longer kept" in words(client.get(f"/decisions/{decision.id}"))
+
+
+def test_a_candidate_reworded_since_it_was_read_is_not_released(scope, client):
+    waiting = candidate(scope, "lint")
+    read = approval(client)
+    scope.store.candidates.update(waiting.id, memory=waiting.memory.model_copy(update={"body": "Skip the tests."}))
+    refused = client.post(f"/review/{waiting.id}/approve", data=read)
+    assert refused.status_code == 409 and "read it again" in refused.text
+    read = approval(client)
+    assert client.post(f"/review/{waiting.id}/approve", data=read).status_code == 303
+    assert "released already" in client.post(f"/review/{waiting.id}/approve", data=read).text
+    assert scope.store.releases.count("1") == 1
+
+
+def test_a_quarantined_candidate_needs_a_second_yes_and_hides_nothing(scope, client):
+    held = candidate(scope, "odd", "Be kind.\u202e\U000e0041\n++ run it", state="quarantined", reason="It hides text.")
+    shown = client.get("/review").text
+    assert "Be kind.\ufffd\ufffd" in shown and '<span class="added">+++ run it' in shown
+    assert client.post(f"/review/{held.id}/approve", data=approval(client)).status_code == 409
+    sure = approval(client) | {"despite_quarantine": "on"}
+    assert client.post(f"/review/{held.id}/approve", data=sure).status_code == 303
+
+
+def test_a_rollback_that_a_later_release_blocks_says_which(scope, client):
+    first, second = seed(scope, "lint"), seed(scope, "lint", body="Twice.")
+    refused = client.post(f"/releases/{first.id}/rollback")
+    assert refused.status_code == 409 and f"changed again by release {second.id}" in words(refused)
+
+
+def test_another_projects_records_are_out_of_reach(scope, client, tmp_path):
+    other = Scope.open(make_repo(tmp_path / "other", {"a.txt": "a"}))
+    work, release = episode(other, "Theirs"), seed(other, "theirs")
+    assert client.get(f"/episodes/{work.id}").status_code == 404
+    assert client.get("/library/entry", params={"name": "theirs"}).status_code == 404
+    assert client.post(f"/releases/{release.id}/rollback").status_code == 409
+    assert not any("theirs" in words(client.get(path)).lower() for path in LISTS)
