@@ -25,25 +25,30 @@ server.run()
 """
 STARTS = 11
 CALLS = 640
+TAG = "BENCHMARKED_SERVER"
 
 
 class Running(NamedTuple):
     client: Client
-    process: psutil.Process
+    tag: str  # in the environment of its processes
     start_seconds: float  # until its tools are listed
     tools_chars: int
 
 
 @asynccontextmanager
 async def started(command: list[str], folder: Path) -> AsyncIterator[Running]:
-    others, began = set(psutil.Process().children()), time.perf_counter()
-    parameters = StdioServerParameters(command=command[0], args=command[1:], cwd=folder, env=dict(os.environ))
+    tag, began = os.urandom(8).hex(), time.perf_counter()
+    parameters = StdioServerParameters(command=command[0], args=command[1:], cwd=folder, env=os.environ | {TAG: tag})
     async with Client(parameters) as client:
         tools = await client.list_tools()
         took = time.perf_counter() - began
-        [process] = set(psutil.Process().children()) - others
         size = len(json.dumps(tools.model_dump(mode="json", by_alias=True, exclude_none=True)["tools"]))
-        yield Running(client, process, took, size)
+        yield Running(client, tag, took, size)
+
+
+def resident_bytes(server: Running) -> int:
+    processes = psutil.Process().children(recursive=True)
+    return sum(process.memory_info().rss for process in processes if process.environ().get(TAG) == server.tag)
 
 
 async def call(server: Running, tool: str, **arguments: object) -> tuple[float, str]:
@@ -55,11 +60,15 @@ async def call(server: Running, tool: str, **arguments: object) -> tuple[float, 
     return took, "".join(getattr(block, "text", "") for block in result.content)
 
 
+def listed_names(listing: str) -> list[str]:
+    return [line[2:].partition(" [")[0] for line in listing.splitlines() if line.startswith("- ")]
+
+
 async def mean_reciprocal_rank(server: Running, queries: list[dict]) -> float:
     ranks = []
     for query in queries:
         _, text = await call(server, "list_skills", query=query["query"], limit=10)
-        names = [line[2:].partition(" [")[0] for line in text.splitlines() if line.startswith("- ")]
+        names = listed_names(text)
         ranks.append(next((1 / rank for rank, name in enumerate(names, 1) if name in query["relevant"]), 0))
     return statistics.fmean(ranks)
 
@@ -91,7 +100,7 @@ async def measure(folder: Path, names: list[str], queries: list[dict], keywords:
             samples["echo"].append((await call(empty, "echo", query=query))[0])
             samples["Keyword search"].append((await call(ours, "list_skills", query=query))[0])
             samples["Load"].append((await call(ours, "load_skill", name=names[number * 3 % len(names)]))[0])
-        memory = ours.process.memory_info().rss / empty.process.memory_info().rss
+        memory = resident_bytes(ours) / resident_bytes(empty)
     report("Memory, times the empty server's", memory, at_most=1.5)
     p95 = {name: statistics.quantiles(seconds, n=20)[-1] for name, seconds in samples.items()}
     report("Empty server: round trip p95, ms", p95.pop("echo") * 1000)

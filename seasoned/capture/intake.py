@@ -29,8 +29,7 @@ def take_in(store: Store) -> None:
     for start in range(0, len(files), BATCH):
         batch = files[start : start + BATCH]
         events = {path: event for path in batch if (event := _ready(path))}
-        with store.transaction():
-            _take_events(store, events)
+        _take_what_can_be_stored(store, events)
         for path in batch:
             remove(path)
     now = time.time()
@@ -46,12 +45,25 @@ def _ready(path: str) -> Event | None:
     event = read_event(path)
     if not event and os.path.exists(path):
         note_error("unknown", "A recorded event was damaged, probably by a crash or a full disk, and was left out.")
-    if event and event["snapshot"]:
+    if event and event.get("snapshot"):
         event["snapshot"] = settled(find_project(event["root"]), event["snapshot"])
     return event
 
 
-def _take_events(store: Store, events: dict[str, Event]) -> None:
+def _take_what_can_be_stored(store: Store, events: dict[str, Event]) -> None:
+    """One odd event must not block the spool for good. A fault of the disk or the database leaves all for later."""
+    try:
+        with store.transaction():
+            take_events(store, events)
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+        if len(events) == 1:
+            note_error("unknown", f"A recorded event could not be stored, and was left out: {error!r}")
+            return
+        for path, event in events.items():
+            _take_what_can_be_stored(store, {path: event})
+
+
+def take_events(store: Store, events: dict[str, Event]) -> None:
     conversations: dict[tuple[str, str], list[Event]] = {}
     for path, event in events.items():
         key = event_key(event) if event["id"] and event["moment"] != "end" else fingerprint(os.path.basename(path))
@@ -60,7 +72,7 @@ def _take_events(store: Store, events: dict[str, Event]) -> None:
             # Of two deliveries, it may have been the second that showed a memory.
             if not event["shown"] or event["moment"] != "step":
                 continue
-            event.update(kind="message", tool="", input="", snapshot=None)
+            event = event | {"kind": "message", "tool": "", "input": "", "snapshot": None}
         conversations.setdefault((event["session"], event["project"]), []).append(event)
     for (session, project), its_events in conversations.items():
         register_project(store, project, its_events[-1]["root"])

@@ -16,7 +16,7 @@ import time
 
 from seasoned.hook.commands import programs
 from seasoned.hook.switches import is_excluded
-from seasoned.hook.text import clip, without_injected
+from seasoned.hook.text import clip, well_formed, without_injected
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -65,7 +65,8 @@ def prompt_event(text: str, **fields: Json) -> Event | None:
 
 
 def place(event: Event, root: str) -> None:
-    """Make the event's paths relative to the project, so that they hold in any checkout."""
+    """Make the event's paths relative to the project, so that they hold in any checkout, and its texts storable."""
+    event.update({field: well_formed(value) for field, value in event.items() if isinstance(value, str)})
     folder = os.path.normpath(os.path.join(event.pop("folder"), event.pop("workdir", "")))
     event["cwd"] = relative(folder, root)
     if event["kind"] in ("edit", "read") and isinstance(event["input"], str):
@@ -87,7 +88,9 @@ def touches_excluded(event: Event, root: str, patterns: list[str]) -> bool:
         return False
     given, paths = event["input"], [event["cwd"]]
     if isinstance(given, dict):
-        paths += [value for key, value in given.items() if "path" in key.lower() and isinstance(value, str)]
+        paths += [
+            well_formed(value) for key, value in given.items() if "path" in key.lower() and isinstance(value, str)
+        ]
     elif event["kind"] in ("edit", "read"):
         paths += given.splitlines()
     elif event["kind"] == "shell":

@@ -19,6 +19,11 @@ def without_injected(text: str, tags: tuple[str, ...] = INJECTED) -> str:
     return text
 
 
+def well_formed(text: str) -> str:
+    """JSON allows half of a surrogate pair, as when a host cuts an emoji in two. SQLite and paths do not."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
 def clip(text: str, limit: int) -> str:
     """Redact, then keep the head and the tail. Cutting first could leave half a secret that no pattern knows."""
     front = limit // 3

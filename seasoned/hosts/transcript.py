@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 
 from seasoned.hook.calls import call_event
 from seasoned.hook.events import Event, new_event, prompt_event
+from seasoned.hook.text import well_formed
 
 Record = dict[str, Any]
 MOST_WAITING = 200  # calls with no result yet
@@ -54,7 +55,8 @@ class Reader(ABC):
 
     def move_to(self, timestamp: object, folder: object = None) -> None:
         if isinstance(folder, str) and folder:
-            self.folder, self.opened = folder, self.opened or folder
+            self.folder = well_formed(folder).replace("\0", "")
+            self.opened = self.opened or self.folder
         if isinstance(timestamp, str):
             with suppress(ValueError, OverflowError):
                 self.time, self._timestamp = datetime.fromisoformat(timestamp).timestamp(), timestamp
@@ -62,7 +64,7 @@ class Reader(ABC):
     def fields(self, name: object) -> Event:
         return {
             "host": self.host,
-            "session": self.session,
+            "session": well_formed(self.session),
             "agent": self.agent,
             "model": self.model,
             "opened": self.opened,

@@ -1,18 +1,25 @@
 """Serving the agent that started us."""
 
+import gc
 from contextlib import suppress
 
 from seasoned.hook.errors import SeasonedError
-from seasoned.server.app import Server
-from seasoned.server.desk import Desks
-from seasoned.server.tools import Tools
 
 
 def serve_stdio(folder: str) -> None:
+    # Starting makes many objects and next to no garbage, so looking for some would only add a fifth to its time.
+    gc.disable()
+    from seasoned.server.app import Server
+    from seasoned.server.desk import Desks
+    from seasoned.server.tools import Tools
+
     desks = Desks(folder)
     with suppress(SeasonedError):  # the first tool call gives the cause, where the agent can read it
         desks.at(None)
     try:
-        Server(Tools(desks)).run("stdio")
+        server = Server(Tools(desks))
+        gc.freeze()
+        gc.enable()
+        server.run("stdio")
     finally:
         desks.close()

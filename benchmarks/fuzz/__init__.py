@@ -1,0 +1,1 @@
+"""Coverage-guided fuzzing of Seasoned's own readers."""

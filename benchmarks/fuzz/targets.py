@@ -1,0 +1,82 @@
+"""Each target takes any bytes, and raises if a reader breaks its promise. They need a scratch home."""
+
+import json
+import os
+import shlex
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from seasoned.capture.importing import import_transcripts
+from seasoned.capture.intake import take_events
+from seasoned.hook import commands
+from seasoned.hook.errors import SeasonedError
+from seasoned.hook.events import place, sanitised, touches_excluded
+from seasoned.hook.payloads import EVENTS, read_payload
+from seasoned.hook.respond import respond
+from seasoned.memory.records.memories import Memory
+from seasoned.memory.scope import Scope
+from seasoned.memory.skill_file import parse_skill, render_skill, skill_name, spec_problems
+
+
+def front_matter(data: bytes) -> None:
+    """Any text has a description on one line, and what we write of it reads back the same."""
+    skill = parse_skill(data.decode(errors="replace"), "folder")
+    assert skill.description and skill.description.splitlines() == [skill.description]
+    memory = Memory(name=skill_name(skill.description), kind="skill", description=skill.description, body="Do it.")
+    assert not spec_problems(memory.model_copy(update={"description": "Short."}))
+    if not spec_problems(memory):
+        assert parse_skill(render_skill(memory), "folder")[1:3] == (memory.description, memory.body)
+
+
+def command(data: bytes) -> None:
+    """No line raises, a line matches itself, and quoted words come back."""
+    line = data.decode(errors="replace")
+    trigger, _, rest = line.partition("\0")
+    commands.matches(trigger, rest), commands.directory_of(line, ""), commands.is_commit(line)
+    assert commands.matches(line, line)
+    words = ["echo", *line.split("\0")]
+    assert commands.simple_commands(shlex.join(words)) == [words]
+
+
+def hook(data: bytes) -> None:
+    """Whatever host sent it, a payload is refused with a cause, or else it is answered and can be stored."""
+    try:
+        payload = json.loads(data.decode(errors="replace"))
+    except ValueError:
+        return
+    scope = _scope(os.environ["HOME"])
+    for host in EVENTS:
+        with suppress(SeasonedError):
+            if event := read_payload(host, payload):
+                place(event, scope.project.root)
+                respond(event, scope.project)
+                touches_excluded(event, scope.project.root, ["private"])
+                spooled = json.dumps(sanitised(event) | {"project": scope.project.id, "root": scope.project.root})
+                with suppress(_Undo), scope.store.transaction():
+                    take_events(scope.store, {"event": json.loads(spooled)})
+                    raise _Undo
+
+
+def transcript(data: bytes) -> None:
+    """A file is refused with a cause or imported, and importing it again adds nothing."""
+    scope, file = _scope(os.environ["HOME"]), Path.home() / "transcript.jsonl"
+    with suppress(_Undo, SeasonedError), scope.store.transaction():
+        file.write_bytes(data)
+        import_transcripts(scope, file, lambda done, total: None)
+        file.write_bytes(data + b"\n")
+        again = import_transcripts(scope, file, lambda done, total: None)
+        assert (again.episodes, again.tool_calls) == (0, 0)
+        raise _Undo
+
+
+class _Undo(Exception):
+    """Rolls the store back, so that each input meets the same one."""
+
+
+@cache
+def _scope(home: str) -> Scope:
+    return Scope.open(home)
+
+
+TARGETS = {target.__name__: target for target in (front_matter, command, hook, transcript)}
