@@ -76,6 +76,7 @@ def show_episode(scope: "Scope", episode_id: str, full: bool, as_json: bool) -> 
     say(f"Episode {episode.id}, {ago(episode.created)}, from {episode.host or episode.source}", "bold")
     say_field("Task", episode.task)
     say_field("Verdict", _standing(episode.state, episode.verdict, episode.basis))
+    say_field("Review", store.value("SELECT reason FROM reviews WHERE id = ?", episode.id) or "")
     say_field("Claimed", ": ".join(filter(None, [episode.outcome, episode.summary])))
     say_field("Lesson", episode.lesson)
     for result in episode.checks:

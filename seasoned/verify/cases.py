@@ -42,6 +42,10 @@ def case_project(scope: Scope, case: Case) -> Project:
     return checkout(scope, case.root)
 
 
+def case_settings(settings: Settings, case: Case) -> Settings:
+    return settings.without_waiver() if case.origin == "imported" else settings
+
+
 def given_check(scope: Scope, command: str, cwd: str = "") -> Check:
     """A person's check, fit to be stored in a case."""
     if not command.strip():
@@ -85,13 +89,9 @@ def drop_case(scope: Scope, case: Case) -> None:
             scope.store.episodes.update(case.episode, loss=Loss.DROPPED)
 
 
-def still_sound(scope: Scope, case: Case) -> bool:
-    return rerun(scope, case).sound is True
-
-
 def rerun(scope: Scope, case: Case) -> Soundness:
     """Retire a case that has rotted, and bring back one that holds again."""
-    soundness = _soundness(Bench(case_project(scope, case), scope.settings), case)
+    soundness = _soundness(Bench(case_project(scope, case), case_settings(scope.settings, case)), case)
     if soundness.sound is not None:
         case.state, case.reason = "active" if soundness.sound else "retired", soundness.reason
         scope.store.cases.update(case.id, state=case.state, reason=case.reason)

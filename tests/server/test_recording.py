@@ -82,7 +82,8 @@ async def test_a_long_check_answers_running_and_is_fetched_by_its_id(repo, sandb
 
 async def test_a_running_check_ends_with_a_killed_server(repo, home, sandbox):
     def sleepers():
-        return [each for each in psutil.Process().children(recursive=True) if each.name() == "sleep"]
+        with suppress(psutil.Error):  # a short-lived child has gone; look again
+            return [each for each in psutil.Process().children(recursive=True) if each.cmdline() == ["sleep", "600"]]
 
     with suppress(Exception):  # the client complains of its lost server
         async with connect(repo) as client, anyio.create_task_group() as tasks:

@@ -6,7 +6,7 @@ import pytest
 from benchmarks import from_git as benchmark
 from seasoned.hook.errors import SeasonedError
 from seasoned.memory.settings import Settings
-from seasoned.verify.cases import prove_one_case, still_sound
+from seasoned.verify.cases import prove_one_case, rerun
 from tests.support.product import run
 from tests.support.repos import commit, git, make_repo, write_files
 from tests.verify.work import FIX, TEST, cases_of, command, command_json, replay
@@ -102,7 +102,7 @@ def test_rewriting_the_recipe_wins_nothing_but_the_rest_of_its_file_may_change(s
 def test_a_case_is_retired_while_its_environment_is_rotten(scope, repo):
     write_files(repo, {".gitignore": "node_modules\n", "node_modules/lib": "v1"})
     command(repo, "cases", "add", "--task", "Keep it", "--check", "grep v1 node_modules/lib")
-    assert still_sound(scope, cases_of(scope)[0])
+    assert rerun(scope, cases_of(scope)[0]).sound
     write_files(repo, {"node_modules/lib": "v2"})
     assert command(repo, "cases", "rerun").exit_code == 1 and cases_of(scope)[0].state == "retired"
     write_files(repo, {"node_modules/lib": "v1"})

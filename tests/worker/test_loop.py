@@ -1,5 +1,6 @@
 """The whole loop, from an agent's calls to a released skill. The model is scripted."""
 
+import json
 import os
 import subprocess
 from contextlib import suppress
@@ -8,7 +9,12 @@ import anyio
 import psutil
 import pytest
 
-from tests.support.product import connect, run, run_json, wait_for
+from seasoned.demo import shop
+from seasoned.demo.scripted import ScriptedModel
+from seasoned.llm.budget import spent_today
+from seasoned.memory.scope import Scope
+from tests.support.model_server import schema_of
+from tests.support.product import configure, connect, run, run_json, wait_for
 from tests.support.replays import need_sandbox
 from tests.support.serving import call, listed
 
@@ -38,6 +44,49 @@ async def test_with_no_model_a_lesson_waits_for_review_and_the_worker_leaves(sco
         assert await listed(client) == []
     wait_for(lambda: not workers_of(home))
     assert not (home / "worker-crash.log").exists()
+
+
+def reflect_or_replay(request):
+    """Reflection names the missing step. The agent takes it only if it has loaded a skill that says so."""
+    if (schema := schema_of(request)) == "Observation":
+        return {"label": "set-price", "symptoms": [], "account": "The catalog was stale at first."}
+    if schema == "SkillDraft":
+        return {
+            "when": "Use when setting a price.",
+            "steps": ["Edit prices.txt.", "Run `sh build.sh`."],
+            "cautions": [],
+        }
+    if schema:
+        return 418
+    reply = ScriptedModel().complete([{"content": ""} | message for message in request["messages"]])
+    return (reply.tool_calls[0].name, json.loads(reply.tool_calls[0].arguments)) if reply.tool_calls else reply.text
+
+
+@pytest.mark.anyio
+async def test_with_a_model_the_worker_reflects_replays_and_releases(tmp_path, home, model_server, monkeypatch):
+    need_sandbox()
+    folder = shop.create(tmp_path / "shop")
+    model_server.use()
+    model_server.respond = reflect_or_replay
+    configure(replay={"agent": "builtin"})
+    monkeypatch.delenv("SEASONED_NO_WORKER")
+    store = Scope.open(folder).store
+    async with connect(folder) as client:
+        for task in (shop.NOTICE, shop.TEA, shop.COFFEE, shop.COCOA):
+            assert await listed(client, query=task.request) == []
+            commands = [task.edit] + ["sh build.sh"] * (task.topic == "price")
+            for command in commands:
+                shop.run(folder, command)
+                await call(client, "verify_subtask", goal=task.request, checks=[{"run": task.check}])
+            steps = [{"tool": "Bash", "input": command, "exit_code": 0} for command in commands]
+            await call(client, "report_outcome", task=task.request, outcome="success", steps=steps)
+            shop.commit(folder)
+        [decision] = await anyio.to_thread.run_sync(wait_for, lambda: store.decisions.find("outcome != 'wait'"), 200)
+        assert decision.outcome == "release", decision.reason
+        assert "- set-price [replayed]: " in await call(client, "list_skills", query="Set the price of milk to 2")
+    assert store.cases.count("1") == 4
+    assert spent_today(store).runs == decision.runs
+    wait_for(lambda: not workers_of(home))
 
 
 def assert_the_whole_story(output):

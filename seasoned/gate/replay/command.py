@@ -59,7 +59,8 @@ class CommandAgent:
             writable=[stage.home],
         )
         run = outside.observed(stage, clip(ran.stdout, MESSAGE_CHARS).strip())
-        if ran.exit_code and not (ran.timed_out or ran.stopped):
+        gave_up = ran.exit_code == 1 and not ran.output.strip()  # only the agent's word, so the check decides
+        if ran.exit_code and not (gave_up or ran.timed_out or ran.stopped):
             return run.spoiled(f"The agent's command exited with {ran.exit_code}: {clip(ran.output, 1000).strip()}")
         return run
 
