@@ -59,7 +59,9 @@ def pick_sources(pool: list[Experience], most: int = MOST_SOURCES) -> list[Exper
     ranked = sorted(pool, key=_how_telling, reverse=True)
     with_case = [each for each in ranked if each.has_case]
     if with_case and len(ranked) > 1:
-        ranked.remove(with_case[-1])
+        # The least telling episode may be the odd one out, on which the lesson could never win.
+        alike = [each for each in with_case[1:] if each.critique.labels[:1] == ranked[0].critique.labels[:1]]
+        ranked.remove((alike or with_case)[-1])
     return ranked[:most]
 
 

@@ -13,7 +13,7 @@ from seasoned.demo import shop
 from seasoned.demo.scripted import ScriptedModel
 from seasoned.llm.budget import spent_today
 from seasoned.memory.scope import Scope
-from tests.support.model_server import schema_of
+from tests.support.model_server import prompt_of, schema_of
 from tests.support.product import configure, connect, run, run_json, wait_for
 from tests.support.replays import need_sandbox
 from tests.support.serving import call, listed
@@ -49,7 +49,7 @@ async def test_with_no_model_a_lesson_waits_for_review_and_the_worker_leaves(sco
 def reflect_or_replay(request):
     """Reflection names the missing step. The agent takes it only if it has loaded a skill that says so."""
     if (schema := schema_of(request)) == "Observation":
-        return {"label": "set-price", "symptoms": [], "account": "The catalog was stale at first."}
+        return {"label": "set-price" if "Set the price" in prompt_of(request) else "", "symptoms": [], "account": "."}
     if schema == "SkillDraft":
         return {
             "when": "Use when setting a price.",
@@ -81,7 +81,7 @@ async def test_with_a_model_the_worker_reflects_replays_and_releases(tmp_path, h
             steps = [{"tool": "Bash", "input": command, "exit_code": 0} for command in commands]
             await call(client, "report_outcome", task=task.request, outcome="success", steps=steps)
             shop.commit(folder)
-        [decision] = await anyio.to_thread.run_sync(wait_for, lambda: store.decisions.find("outcome != 'wait'"), 200)
+        [decision] = await anyio.to_thread.run_sync(wait_for, lambda: store.decisions.find("outcome != 'wait'"), 120)
         assert decision.outcome == "release", decision.reason
         assert "- set-price [replayed]: " in await call(client, "list_skills", query="Set the price of milk to 2")
     assert store.cases.count("1") == 4
