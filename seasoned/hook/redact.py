@@ -2,25 +2,34 @@
 
 import json
 import re
+from functools import lru_cache
 
 from seasoned.hook.secret_names import is_named_secret, named_secrets
 from seasoned.hook.secret_shapes import shaped_secrets
 
 MARK = "[REDACTED]"
 SHORTEST_SECRET_TEXT = 6
+LONGEST_REMEMBERED = 4000
 JSON_STRING = r'"(?:[^"\\]++|\\.)*+"'
 JSON_SCALAR = rf"{JSON_STRING}|-?\d[\d.eE+-]*"
 
 
 def redact(text: str) -> str:
     """`text` with each secret replaced by a mark. Doing it twice changes nothing, and JSON stays valid."""
-    while (cleaner := _redact_once(text)) != text:  # a mark can expose a secret that was glued to another
+    once = _redact_short if len(text) <= LONGEST_REMEMBERED else _redact_once
+    while (cleaner := once(text)) != text:  # a mark can expose a secret that was glued to another
         text = cleaner
     return text
 
 
 def has_secret(text: str) -> bool:
     return _redact_once(text) != text
+
+
+@lru_cache(maxsize=2048)
+def _redact_short(text: str) -> str:
+    """Captured text is redacted as it is cut, and again as it is stored."""
+    return _redact_once(text)
 
 
 def _redact_once(text: str) -> str:

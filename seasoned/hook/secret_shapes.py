@@ -26,6 +26,7 @@ PROVIDER_KEYS = {
     "eyJ": r"[\w-]{8,2000}+\.[\w-]{2,}(?:\.[\w-]*)?(?:\.[\w-]+)*",
 }
 KEY_TAILS = {prefix: tail for prefixes, tail in PROVIDER_KEYS.items() for prefix in prefixes.split()}
+SHORTEST_KEY = 14
 PLAIN_WORDS = r"(?:[a-z]{1,15}[0-9]{0,2}|[0-9]{1,4})(?:[_-](?:[a-z]{1,15}[0-9]{0,2}|[0-9]{1,4}))*"
 
 SAME_COMMAND = r"""(?:[^\n|;&]|(?<=\\)\n){0,300}?[ \t,]["']?"""
@@ -85,8 +86,9 @@ def shaped_secrets(text: str, lowered: str) -> Iterator[Span]:
 
 
 def _provider_keys(text: str) -> Iterator[Span]:
-    for prefix, tail in KEY_TAILS.items():
-        start = text.find(prefix)
+    long_words = " ".join({word for word in text.split() if len(word) >= SHORTEST_KEY})  # far less to search
+    for prefix, tail in KEY_TAILS.items() if long_words else ():
+        start = text.find(prefix) if prefix in long_words else -1
         while start >= 0:
             end = start + len(prefix)
             if re.compile(KEY_START).match(text, start) and (match := re.compile(tail, re.ASCII).match(text, end)):

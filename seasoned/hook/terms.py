@@ -1,6 +1,7 @@
 """Turning text into the words that the index holds and that a query looks for."""
 
 import re
+from functools import lru_cache
 
 CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3"  # kana, Han and Hangul; 07_library.sql has the same ranges
 MAX_READ = 10_000  # characters of a query that count
@@ -37,6 +38,7 @@ def words_of(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", text)
 
 
+@lru_cache(maxsize=8192)
 def stem(word: str) -> str:
     """Enough to see that two words are one. The index has Porter's stemmer, which Python cannot call."""
     for ending in ("ies", "ied", "ing", "ions", "ion", "ments", "ment", "ed", "es", "s", "e", "y"):
