@@ -13,7 +13,7 @@ _ONLY_AN_ANSWER = r"""(?:no\s+)?(?:
   | i\ (?:don'?t|do\ not|haven'?t|have\ not|didn'?t)\ (?!want|ask|mean)
 )"""
 
-# Wording that can only be about what the agent just did.
+# Wording that can only be about what the agent just did, or about how things are done here.
 _OBJECTS = re.compile(
     rf"""
     ^{_FILLER}(?:
@@ -25,6 +25,7 @@ _OBJECTS = re.compile(
       | stop(?:\s*[,.!]+\s*\w|\ (?:using|doing|adding|editing|changing|running|touching|trying|making)\b)
       | why\ (?:did|would|are)\ you\ (?!think|say|choose)
       | correction\s*:
+      | (?:we\ )?(?:always\ |only\ |never\ |don'?t\ )?use\ (?:\S+\ ){{1,4}}(?:here|in\ this\ (?:repo|project|codebase))
       | 不对|不對|不是这样|不是這樣|错了|錯了|你弄错|不[,，]|違う|違います|そうじゃな
     )
     | \b(?:that|this)(?:'?s|\ is|\ was)\ (?:wrong|incorrect|not\ (?:right|correct|how\ we|what\ i\b))
@@ -41,6 +42,7 @@ _RULES = re.compile(
     ^{_FILLER}(?:
         (?:don'?t|do\ not|never)\ (?!forget|worry|mind|know|bother|think|see|care|understand)\w
       | (?:use|run|try|put|call)\ [^\n]{{1,80}}?(?:\binstead\b|,\ not\ |\ not\ \w+\W*$|\brather\ than\b)
+      | use\ [^\s]+(?:\ please)?\W*$
       | always\ (?:use|run|put|call)\b
       | (?:in\ this\ \w+,?\ |here,?\ )?we\ (?:
             (?:always|never|don'?t|do\ not)\ (?:use|run|edit|commit)\b | use\ [^\n]{{1,60}}?\b(?:not|here|instead)\b

@@ -31,7 +31,7 @@ def import_command(scope: "Scope", path: Path | None, as_json: bool) -> None:
     if result.files:
         say(f"Episodes: {result.episodes}. Tool calls: {result.tool_calls}, of which {result.tool_errors} failed.")
         for root in result.projects:
-            say(f"  {root}")
+            say(f"  into the project {root}")
     else:
         say("Nothing new to import.")
     for reason, count in Counter(result.skipped.values()).items():

@@ -8,6 +8,7 @@ import click
 from seasoned.cli.common import console, json_option, print_json, say, with_scope
 from seasoned.hook.errors import SeasonedError
 from seasoned.hook.paths import is_frozen, is_paused
+from seasoned.memory.words import count
 
 if TYPE_CHECKING:
     from seasoned.memory.scope import Scope
@@ -35,9 +36,12 @@ def learn_command(scope: "Scope", as_json: bool) -> None:
         report.problems = ["Learning is paused. `seasoned resume` continues it."]
     waiting = scope.store.candidates.count("project = ? AND state IN ('review', 'quarantined')", scope.project.id)
     if as_json:
-        print_json(asdict(report) | {"waiting": waiting})
+        print_json(asdict(report) | {"studied": len(report.studied), "waiting": waiting})
         return
-    say(f"Episodes studied: {report.studied}. Decisions: {len(report.decisions)}.")
+    if report.studied or report.decisions:
+        say(f"Studied {count(len(report.studied), 'episode')}, and made {count(len(report.decisions), 'decision')}.")
+    elif not report.problems:
+        say("Nothing was left to learn here: the background worker keeps up. `seasoned status` shows the result.")
     for decision in report.decisions:
         say(f"  {decision.outcome:<10} {decision.subject}: {decision.reason}", OUTCOME_STYLES.get(decision.outcome))
     for problem in report.problems:

@@ -84,6 +84,7 @@ def show_command(scope: "Scope", name: str, as_json: bool) -> None:
     when = f", {ago(entry['verified'])}" if entry.get("verified") else ""
     stale = " The model has changed since." if entry.get("old_evidence") else ""
     say_field("Evidence", f"{entry['evidence']}: {EVIDENCE[entry['evidence']]}{when}.{stale}")
+    say_field("Claim", entry.get("claim", ""))
     say_field("Folder", entry["path"] or "")
     say_field("Release", entry.get("release", ""))
     outcomes = f": {use['passed']:,} passed, {use['failed']:,} failed" if use["episodes"] else ""

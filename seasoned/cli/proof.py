@@ -22,6 +22,7 @@ agent_option = click.option(
 limit_option = click.option(
     "--max-replays", default=200, show_default=True, type=click.IntRange(1), help="The most runs to pay for."
 )
+AGENT_FAILED = 3
 STYLES = {"helps": "green", "hurts": "red", "no-evidence": "yellow"}
 
 
@@ -47,7 +48,7 @@ def test_command(
     """Find out whether a skill helps on this project's cases.
 
     PATH is a skill's folder or SKILL.md, tried against not having it, or a CLAUDE.md, AGENTS.md or GEMINI.md, tried
-    against its text in HEAD. Exits 1 if it hurts.
+    against its text in HEAD. Exits 1 if it hurts, and 3 if the agent never finished a run.
     """
     from seasoned.gate.assay import markdown
     from seasoned.gate.trying import arms_for
@@ -57,7 +58,8 @@ def test_command(
         with summary.open("a", encoding="utf-8") as file:
             file.write(markdown(result, str(path)))
     _show(result, as_json, "without", "with")
-    sys.exit(result.verdict == "hurts" or (require_help and result.verdict != "helps"))
+    failed = result.verdict == "hurts" or (require_help and result.verdict != "helps")
+    sys.exit(AGENT_FAILED if result.agent_failed else int(failed))
 
 
 @click.command("eval")

@@ -46,6 +46,7 @@ class Assay:
     runs: int  # paid for now, as are `tokens` and `usd`; stored trials cost nothing
     tokens: int
     usd: float
+    agent_failed: bool = False
 
 
 def assay(contest: Contest, cases: list[Case], max_replays: int, repeats: int = 1) -> Assay:
@@ -57,7 +58,8 @@ def assay(contest: Contest, cases: list[Case], max_replays: int, repeats: int = 
         verdict, reason = "no-evidence", f"It stopped early; finished runs are kept for the next try. {error}"
     results = [_result(contest, case, effects.get(case.id)) for case in cases]
     paid = contest.paid_for
-    return Assay(verdict, reason, results, len(paid), sum(run.tokens for run in paid), sum(run.usd for run in paid))
+    tokens, usd = sum(run.tokens for run in paid), sum(run.usd for run in paid)
+    return Assay(verdict, reason, results, len(paid), tokens, usd, agent_failed=bool(paid) and not contest.used)
 
 
 def markdown(result: Assay, subject: str) -> str:

@@ -67,6 +67,11 @@ class Contest:
                     order="created",
                 )
 
+    @property
+    def agent_is_broken(self) -> bool:
+        """Its first few runs all failed to finish, so the rest would too."""
+        return len(self.paid_for) > MAX_UNFINISHED and not any(trial.finished for trial in self.paid_for)
+
     def runs(self, case: str, with_change: bool) -> list[StoredTrial]:
         return [self.used[slot] for slot in sorted(self.used) if slot[:2] == (case, with_change)]
 
@@ -127,7 +132,7 @@ class Contest:
         return stored[slot.n] if slot.n < len(stored) else None
 
     def _is_out(self, slot: Slot) -> bool:
-        return not self._trial(slot) and self._unfinished[self._key(slot)] >= MAX_UNFINISHED
+        return not self._trial(slot) and (self._unfinished[self._key(slot)] >= MAX_UNFINISHED or self.agent_is_broken)
 
     def _answer(self, slot: Slot, is_target: bool) -> Trial | None:
         needed = self._needs(slot)
@@ -171,6 +176,7 @@ class Contest:
                 pass
             except Exception as error:  # runs that are under way are paid for, so they are kept before it is raised
                 stopped = stopped or error
+            if stopped or self.agent_is_broken:
                 for other in futures:
                     other.cancel()
         if stopped:

@@ -30,7 +30,8 @@ def doubt_about(scope: Scope, memory: LiveMemory) -> Doubt | None:
         last = settle(scope, memory, since=memory.created)
     if failures := _gathered_failures(scope, memory, last["since"]):
         reason = f"{len(failures)} episodes that used it failed or were corrected"
-        return Doubt(reason, list(failures), min(failures.values()), grave=True)
+        # Every episode is shown the principles, so only a replay can lay a failure at the door of one.
+        return Doubt(reason, list(failures), min(failures.values()), grave=memory.kind != "principle")
     files = _named_files(scope, memory)
     if gone := sorted(last["files"].keys() - files.keys()):
         return Doubt(f"{gone[0]}, which it relies on, is gone", [], last["since"], grave=True)
@@ -58,8 +59,16 @@ def _gathered_failures(scope: Scope, memory: LiveMemory, since: float) -> dict[s
         "ORDER BY created DESC LIMIT 10",
         *(scope.project.id, since, memory.name),
     ).fetchall()
+    rows = [row for row in rows if memory.kind != "tip" or _followed_in_vain(scope, memory, row[0])]
     failures = {episode: created for episode, created, poor in rows if poor}
     return failures if len(failures) >= FAILURES_THAT_RAISE_DOUBT and 2 * len(failures) > len(rows) else {}
+
+
+def _followed_in_vain(scope: Scope, tip: LiveMemory, episode: str) -> bool:
+    """The agent ran what the tip advises, and that never worked."""
+    advised = [code for code in code_in(tip.body) if not tip.trigger or code != tip.trigger.command]
+    runs = [step for step in scope.store.steps(episode) if any(code in step.input for code in advised)]
+    return bool(runs) and all(step.failed for step in runs)
 
 
 def _named_files(scope: Scope, memory: LiveMemory) -> dict[str, str]:

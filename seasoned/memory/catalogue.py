@@ -83,4 +83,4 @@ def _learned(memory: LiveMemory) -> Entry:
 
 def _own(skill: library.Skill) -> Entry:
     named = {"name": skill.name, "kind": "skill", "evidence": skill.evidence, "description": skill.description}
-    return named | {"pinned": False, "shared": False, "path": str(skill.folder)}
+    return named | {"pinned": False, "shared": False, "path": str(skill.folder), "claim": skill.claim}

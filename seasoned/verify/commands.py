@@ -117,6 +117,7 @@ def known_checks(scope: "Scope") -> list[str]:
 def _used(scope: "Scope") -> list[str]:
     from seasoned.verify.harvest import checks_in, selection
     from seasoned.verify.trust import trusted_commands
+    from seasoned.verify.weakening import is_masked
 
     project, root = scope.project.id, scope.project.root
     recent = scope.store.execute(
@@ -124,10 +125,10 @@ def _used(scope: "Scope") -> list[str]:
         "WHERE project = ? AND kind = 'shell' AND NOT failed ORDER BY steps.id DESC LIMIT ?",
         *(project, RECENT_STEPS),
     )
-    checks = [check for line, cwd in recent.fetchall() for check in checks_in(line, cwd, root)]
-    checks += [
-        check for case in scope.store.cases.find("project = ? AND state = 'active'", project) for check in case.checks
-    ]
+    checks = [check for line, cwd in recent.fetchall() if not is_masked(line) for check in checks_in(line, cwd, root)]
+    # An imported check is someone else's command, and what is named here an agent may run outside the sandbox.
+    cases = scope.store.cases.find("project = ? AND state = 'active' AND origin != 'imported'", project)
+    checks += [check for case in cases for check in case.checks]
     whole = Counter(check.run for check in checks if is_check(check.run) and not check.cwd and not selection(check))
     return [line for line, _ in whole.most_common(5)] + list(filter(is_check, trusted_commands(scope)))
 

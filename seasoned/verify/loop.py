@@ -75,7 +75,8 @@ def record_verification(
     scope: Scope, episode: Episode, goal: str, verification: "Verification", procedure: str = ""
 ) -> Advice:
     """`procedure` is the agent's own account of how it reached the goal; without it, the recorded steps serve."""
-    verdict, results = verification.verdict, verification.results
+    results = verification.results
+    verdict = _proven(results)
     with scope.store.transaction():
         _reload(scope, episode)
         subtask = _subtask_for(episode, goal)
@@ -106,7 +107,7 @@ def record_verification(
 
 def settle(episode: Episode) -> tuple[Verdict, Basis]:
     """A claim can never raise a verdict. An admission of failure can lower one."""
-    verdict = combined(episode.checks)
+    verdict = _proven(episode.checks)
     if verdict == "failed":
         return "failed", "checked"
     if episode.outcome == "failure":
@@ -114,6 +115,11 @@ def settle(episode: Episode) -> tuple[Verdict, Basis]:
     if verdict == "passed" and episode.outcome != "partial":
         return "passed", "checked"
     return "unknown", "claimed"
+
+
+def _proven(results: list[CheckResult]) -> Verdict:
+    """`echo ok` is a claim in the form of a check."""
+    return combined([result for result in results if not result.vacuous])
 
 
 def _after_a_pass(episode: Episode, subtask: Subtask | None, goal: str) -> tuple[Action, str]:

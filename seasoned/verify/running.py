@@ -79,6 +79,7 @@ def result_of(check: Check, ran: Ran) -> CheckResult:
         result.warnings.append(f"It may prove less than it seems: {dodge}.")
     if cannot_fail(check.run):
         result.warnings.append("This command cannot fail, so it proves nothing.")
+        result.vacuous = True
     return result
 
 

@@ -39,7 +39,7 @@ Progress = Callable[[str], None]
 
 @dataclass
 class Report:
-    studied: int = 0
+    studied: set[str] = field(default_factory=set)  # episodes
     decisions: list[DecisionRecord] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)  # why some work waits
     deferred: bool = False  # replays wait for the user to stop working
@@ -84,7 +84,6 @@ class Round:
             self.scope.store.episodes.update(episode.id, end_snapshot=tree)
         study(self.scope, episode, self.staff.model("reviewer"))
         jobs.enqueue(self.scope.store, episode.project, "reflect", episode.id)
-        self.report.studied += 1
 
     def _propose_and_prove(self) -> None:
         scope, proposer, judge = self.scope, self.staff.model("proposer"), self.staff.model("judge")
@@ -123,6 +122,7 @@ class Round:
                     return
             else:
                 jobs.finish(store, job)
+                self.report.studied.add(job.subject)
 
     @contextmanager
     def _step(self) -> Iterator[None]:

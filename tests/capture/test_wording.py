@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from seasoned.capture.corrections import is_correction
 from seasoned.hook.commands import is_commit, matches, simple_commands
 from seasoned.hook.text import clip
+from seasoned.reflect.corrections import rule_in
 
 CORRECTIONS = """No, use pnpm
 no - the tests live in tests/unit
@@ -38,6 +39,12 @@ def test_corrections_are_told_from_requests():
     assert [text for text in CORRECTIONS.splitlines() if not is_correction(text)] == []
     assert [text for text in REQUESTS.splitlines() if is_correction(text)] == []
     assert not is_correction("Use pathlib instead of os.path in utils.py", task_is_over=True)
+
+
+@pytest.mark.parametrize("rule", ["use pnpm here", "Use pnpm here.", "We always use uv run in this repo, thanks"])
+def test_a_rule_for_this_project_is_a_correction_even_after_the_task(rule):
+    assert is_correction(rule, task_is_over=True)
+    assert rule_in(rule)
 
 
 @pytest.mark.parametrize(

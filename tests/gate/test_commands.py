@@ -58,6 +58,13 @@ def test_any_skill_can_be_tried_and_nothing_is_released(project, agent, tmp_path
     assert project.store.releases.count("1") == project.store.candidates.count("1") == 0
 
 
+def test_an_agent_that_always_crashes_is_given_up_on_and_fails_the_command(project, tmp_path):
+    write_files(tmp_path / "trial", {"SKILL.md": "Be careful."})
+    result = run_json(project.project.root, "test", tmp_path / "trial", "--agent-command", "sh nope.sh", status=3)
+    assert (result["verdict"], result["runs"] <= 6) == ("no-evidence", True)
+    assert "nope.sh" in result["reason"]
+
+
 def test_a_change_to_agents_md_is_tried_against_its_base_and_summarised(project, agent, tmp_path):
     root, summary = tmp_path / "project", tmp_path / "summary.md"
     assert "same as in HEAD" in run(root, "test", "AGENTS.md", "--agent-command", agent, status=1).stderr

@@ -7,9 +7,10 @@ from seasoned.gate.review import waiting
 from seasoned.gate.watch import watch
 from seasoned.hook.delivery import briefing
 from seasoned.memory.records.episodes import Episode
+from seasoned.memory.records.memories import Trigger
 from seasoned.memory.releases import live_memories, live_memory
 from seasoned.memory.scope import Scope
-from tests.support.gate import NAME, PretendExecutor, decided, propose
+from tests.support.gate import NAME, PretendExecutor, decided, propose, shell
 from tests.support.product import seed
 from tests.support.repos import make_repo
 
@@ -70,6 +71,18 @@ def test_without_replays_a_doubt_goes_to_a_person(scope, released):
     live_use(scope, "failed", 3)
     watch(scope, None)
     assert [(each.action, each.subject) for each in waiting(scope)] == [("retire", NAME)]
+
+
+@pytest.mark.parametrize(("ran", "doubted"), [("pytest", []), ("APP_ENV=test make test", ["test-env"])])
+def test_a_tip_is_doubted_only_when_its_own_advice_fails(scope, ran, doubted):
+    seed(scope, "test-env", "tip", body="Run `APP_ENV=test make test`.", trigger=Trigger(command="make test"))
+    seed(scope, "small-steps", "principle")
+    for _ in range(3):
+        where = {"project": scope.project.id, "root": scope.project.root, "source": "hook"}
+        episode = scope.store.episodes.save(Episode(**where, verdict="failed", shown=["test-env", "small-steps"]))
+        scope.store.add_steps(episode.id, shell(ran, failed=True))
+    watch(scope, None)
+    assert [each.subject for each in waiting(scope)] == doubted
 
 
 def test_a_change_of_model_marks_evidence_as_old(scope, released):

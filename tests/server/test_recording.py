@@ -57,6 +57,14 @@ async def test_a_false_claim_is_caught_and_a_true_one_is_checked(repo, sandbox):
     assert git(repo, "status", "--porcelain") == " M calc.py\n"
 
 
+async def test_a_check_that_cannot_fail_leaves_the_claim_a_claim(repo, sandbox):
+    async with in_process(repo) as client:
+        answer = await call(client, "verify_subtask", goal="div works", checks=[{"run": "echo ok"}])
+        assert (answer["action"], "cannot fail" in answer["checks"][0]["warnings"][0]) == ("check-again", True)
+        report = await call(client, "report_outcome", task="Write div", outcome="success")
+    assert (report["verdict"], report["basis"]) == ("unknown", "claimed")
+
+
 async def test_a_plan_advances_with_each_verified_subtask(repo):
     subtasks = [{"description": f"Write {name}", "goal": f"{name} exists"} for name in ("one.txt", "two.txt")]
     async with in_process(repo) as client:

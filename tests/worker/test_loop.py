@@ -55,6 +55,7 @@ def reflect_or_replay(request):
             "when": "Use when setting a price.",
             "steps": ["Edit prices.txt.", "Run `sh build.sh`."],
             "cautions": [],
+            "verify": "Read the catalog.",
         }
     if schema:
         return 418

@@ -48,7 +48,7 @@ def skill_findings(scope: Scope) -> Iterator[Finding]:
     library.refresh(scope)
     problems = library.problems(scope)
     for path, cause in problems[:MOST_SKILLS_NAMED]:
-        yield Finding("skills", "problem", f"{path} is not served: {cause.rstrip('.')}. Correct or remove it.")
+        yield Finding("skills", "problem", f"{path} is not served: {cause}")
     if problems[MOST_SKILLS_NAMED:]:
         yield Finding("skills", "problem", f"{len(problems) - MOST_SKILLS_NAMED} more. Put those right, and run again.")
     if not problems:

@@ -37,6 +37,7 @@ class CheckResult(Value):
     exit_code: int | None = None
     warnings: list[str] = []  # reasons why a pass may prove nothing
     doubt: Doubt | None = None
+    vacuous: bool = False  # it passed, as it would whatever the work was
     seconds: float = 0.0
     live: bool = False  # it ran in the checkout itself, being trusted
     snapshot: str | None = None  # the tree that was checked
