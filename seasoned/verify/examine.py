@@ -42,8 +42,9 @@ def starts_of(store: Store, bench: Bench, episode: Episode, steps: list[Step], e
         order="created DESC",
         limit=1,
     )
-    commit = commit_before(bench.project, episode.created)
-    guesses = [each.end_snapshot for each in earlier] + [commit and head_snapshot(bench, commit)]
+    # Git counts whole seconds, so a commit in the episode's first one may be its own.
+    commits = dict.fromkeys(commit_before(bench.project, episode.created - margin) for margin in (0, 1))
+    guesses = [each.end_snapshot for each in earlier] + [head_snapshot(bench, each) for each in commits if each]
     return [tree for tree in dict.fromkeys(own + _usable(bench, guesses)) if tree != end] or own
 
 
