@@ -86,7 +86,7 @@ def take_events(store: Store, events: dict[str, Event]) -> None:
 
 
 def _close(store: Store, where: str, *values: object) -> None:
-    for episode in store.episodes.find(f"state = 'open' AND {where}", *values):
+    for episode in store.episodes.find(f"state = 'open' AND {where}", *values, order="created"):
         store.episodes.update(episode.id, state="closed")
         enqueue(store, episode.project, "verify", episode.id)
 

@@ -55,10 +55,11 @@ def forget_reported_steps(store: Store, reported: Episode) -> None:
 def join_unseen(store: Store, now: float) -> None:
     """Where no hook saw the tool's answer, join on the task, if just one conversation was at that task at the time."""
     for reported in store.episodes.find("source = 'tool' AND updated > ?", now - UNSEEN_JOIN_SECONDS):
-        at_work = store.episodes.find(
-            "project = ? AND root = ? AND source = 'hook' AND outcome IS NULL AND created <= ? "
-            "AND (state = 'open' OR updated >= ?)",
-            *(reported.project, reported.root, reported.updated, reported.created),
+        at_work = store.episodes.find(  # as a union, so that a long history is not read for each report
+            "rowid IN (SELECT rowid FROM episodes WHERE state = 'open' "
+            "UNION SELECT rowid FROM episodes WHERE source = 'hook' AND updated >= ?) "
+            "AND +project = ? AND root = ? AND +source = 'hook' AND outcome IS NULL AND created <= ?",
+            *(reported.created, reported.project, reported.root, reported.updated),
         )
         alike = [episode for episode in at_work if _is_same_work(episode, reported)]
         if len(alike) == 1:

@@ -10,6 +10,7 @@ from seasoned.hook.delivery import Delivery, briefing, tips_after
 from seasoned.hook.errors import SeasonedError
 from seasoned.hook.health import host_health
 from seasoned.hook.project import find_project
+from seasoned.hook.search import count_skills
 from seasoned.memory import library
 from seasoned.memory.records.episodes import Step
 from seasoned.memory.scope import Scope
@@ -17,6 +18,8 @@ from seasoned.memory.watch import watch
 from seasoned.server.journal import Journal
 
 HOOK_LEAD_SECONDS = 30  # a host may fire its first hook this long before it starts us
+WATCH_AFTER_SECONDS = 0.5  # setting up a watch holds the interpreter, so the handshake goes first
+LARGE_LIBRARY = 5000  # too many files to look at before the first answer, so the watcher's first pass does that
 
 
 class Desk:
@@ -70,12 +73,15 @@ class Desk:
         return bool(last_capture and last_capture > self._opened - HOOK_LEAD_SECONDS)
 
     def _keep_index(self, closing: threading.Event) -> None:
+        store, project = self.scope.store, self.scope.project
         try:
             with suppress(OSError, sqlite3.Error):  # what is indexed already is served, and the watcher tries again
-                library.refresh(self.scope)
+                if count_skills(store.connection, project.id, project.root) < LARGE_LIBRARY:
+                    library.refresh(self.scope)
         finally:
             self._indexed.set()
-        watch(self.scope, closing)
+        if not closing.wait(WATCH_AFTER_SECONDS):
+            watch(self.scope, closing)
 
 
 class Desks:

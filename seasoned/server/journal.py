@@ -84,10 +84,28 @@ class Journal:
         self, host: str, task: str, outcome: Outcome, summary: str, lesson: str, steps: list[Step]
     ) -> Episode:
         """Returns once the episode is durable. The worker does the rest."""
-        store = self._scope.store
+        with self._closing() as attempt:
+            episode = self._store_report(attempt, host, task, outcome, summary, lesson, steps)
+        with suppress(OSError):  # the report is safe, and the next wake-up takes it
+            start_worker()
+        return episode
+
+    @contextmanager
+    def _closing(self) -> Iterator[_Attempt]:
+        """A report that could not be stored leaves its attempt open, so that a second try keeps the checks."""
         with self._lock:
             attempt, self._attempt = self._current(), None
-        ours = attempt.episode
+        try:
+            yield attempt
+        except (OSError, sqlite3.Error):
+            with self._lock:
+                self._attempt = self._attempt or attempt
+            raise
+
+    def _store_report(
+        self, attempt: _Attempt, host: str, task: str, outcome: Outcome, summary: str, lesson: str, steps: list[Step]
+    ) -> Episode:
+        store, ours = self._scope.store, attempt.episode
         did_work = not self._remote and bool(attempt.stored or attempt.snapshotting or steps)
         end = quick_snapshot(self._scope.project, END_SNAPSHOT_SECONDS) if did_work else None
         with store.transaction():
@@ -107,7 +125,6 @@ class Journal:
             kinds: list[jobs.JobKind] = ["reflect"] if self._remote else ["verify", "mine"]
             for kind in kinds:
                 jobs.enqueue(store, episode.project, kind, episode.id)
-        start_worker()
         return episode
 
     def _current(self) -> _Attempt:

@@ -32,6 +32,7 @@ async def test_a_full_disk_is_named_loses_nothing_taken_and_needs_no_restart(rep
     with small_disk(home, repo) as (machine, disk):
         async with machine.connect() as client:
             kept = [await call(client, "report_outcome", **REPORT)]
+            checked = await call(client, "verify_subtask", goal="add works", checks=[{"file": "missing.py"}])
             assert await listed(client) == ["rounding"]
             hook(machine, "UserPromptSubmit", prompt="Asked in time")
             fill_disk(disk / "filler")
@@ -43,6 +44,7 @@ async def test_a_full_disk_is_named_loses_nothing_taken_and_needs_no_restart(rep
             assert "is full" in failure_of(machine, "doctor")
             (disk / "filler").unlink()
             kept.append(await call(client, "report_outcome", **REPORT))
+        assert (kept[1]["episode"], kept[1]["verdict"]) == (checked["episode"], "failed")
         assert machine.run("seasoned", "learn").returncode == 0
         episodes = json.loads(machine.run("seasoned", "episodes", "--json").stdout)
     assert sorted(each["task"] for each in episodes) == ["Asked in time", "Fix add", "Fix add"]

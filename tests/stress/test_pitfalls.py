@@ -5,14 +5,16 @@ import subprocess
 import tomllib
 from pathlib import Path
 
+import anyio
 import pytest
 from packaging.requirements import Requirement
 
 from seasoned.memory.scope import Scope
+from seasoned.server import desk
 from tests.capture.agent import Claude, fire, steps
 from tests.support.product import run, run_json, seed
 from tests.support.repos import git, write_files
-from tests.support.serving import call, in_process
+from tests.support.serving import call, in_process, listed
 
 
 def contents(folder):
@@ -84,3 +86,13 @@ def test_every_dependency_has_an_upper_bound():
     extras = [line for lines in project["optional-dependencies"].values() for line in lines]
     requirements = [each for each in map(Requirement, project["dependencies"] + extras) if each.name != "seasoned"]
     assert [each.name for each in requirements if not any(part.operator == "<" for part in each.specifier)] == []
+
+
+@pytest.mark.anyio
+async def test_a_library_too_large_to_wait_for_still_catches_up(scope, repo, monkeypatch):
+    monkeypatch.setattr(desk, "LARGE_LIBRARY", 0)
+    write_files(repo, {".agents/skills/rounding/SKILL.md": "Round money with decimals."})
+    async with in_process(repo) as client:
+        with anyio.fail_after(60):
+            while await listed(client) != ["rounding"]:
+                await anyio.sleep(0.05)

@@ -25,6 +25,7 @@ CREATE TABLE episodes (
     loss TEXT NOT NULL
 );
 CREATE INDEX episodes_by_time ON episodes (project, created);
+CREATE INDEX episodes_by_activity ON episodes (source, updated);
 CREATE INDEX open_episodes ON episodes (session) WHERE state = 'open';
 
 CREATE TABLE steps (
