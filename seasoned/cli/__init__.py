@@ -24,6 +24,7 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
     },
     "History": {"why": ("why",), "releases": ("log", "diff", "rollback"), "episodes": ("episodes",)},
     "Evidence": {"cases": ("cases",), "trust": ("trust",), "proof": ("test", "eval"), "diagnose": ("diagnose",)},
+    "Team": {"export": ("export", "prove"), "cluster": ("cluster",)},
     "Upkeep": {
         "config": ("config",),
         "pause": ("pause", "resume"),

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from seasoned.cli.bundles import export_bundle, import_bundle
 from seasoned.cli.common import (
     console,
     json_option,
@@ -34,6 +35,10 @@ def cases_command(context: click.Context, as_json: bool, project: str | None) ->
     """List, make and maintain the cases that replays run."""
     if not context.invoked_subcommand:
         context.invoke(list_cases, as_json=as_json)
+
+
+cases_command.add_command(export_bundle)
+cases_command.add_command(import_bundle)
 
 
 @cases_command.command("list")
@@ -119,7 +124,8 @@ def from_git(
     lost = "".join(f"\n  {count:>4}  {loss}" for loss, count in losses.most_common())
     _note(f"{len(made)} of {len(made) + losses.total()} untried commits became cases.{lost and ' The rest:'}{lost}")
     if evidence and not made:
-        _note(f"The check does not pass on the commits themselves. Put that right and add --again:\n{evidence[-800:]}")
+        remedy = "Give another with --check, or put this one right and add --again"
+        _note(f"The check does not pass on the commits themselves. {remedy}:\n{evidence[-800:]}")
     if as_json:
         return print_json(made)
     return _print_cases(

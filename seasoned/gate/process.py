@@ -5,6 +5,7 @@ import time
 from seasoned.gate.contest import Contest
 from seasoned.gate.diff import candidate_diff
 from seasoned.gate.proof import TOO_FEW_CASES, has_enough_cases, prove
+from seasoned.gate.pulled import confined, offer_pulled
 from seasoned.gate.replay.arms import Arm
 from seasoned.gate.replay.executor import Executor
 from seasoned.gate.screen import screen
@@ -26,6 +27,7 @@ REPLAYS_ARE_OFF = "Replays are off, so a person decides."
 def process(
     scope: Scope, executor: Executor | None, judge: Model | None, *, may_replay: bool = True
 ) -> list[DecisionRecord]:
+    offer_pulled(scope)
     gate = Gate(scope, executor, judge)
     records = [gate.take(candidate) for candidate in gate.due(may_replay) if not is_paused()]
     return [record for record in records if record]
@@ -77,7 +79,7 @@ class Gate:
         if objection := screen(self.scope, candidate):
             return objection
         if candidate.rerun:
-            proof = prove_tip(self.scope, candidate)
+            proof = prove_tip(confined(self.scope) if candidate.origin == "teammate" else self.scope, candidate)
             record.evidence = "executed" if proof.verdict == "proven" else None
             outcomes: dict[str, Outcome] = {"proven": "release", "refuted": "reject", "unknown": "ask"}
             return outcomes[proof.verdict], proof.reason
@@ -95,6 +97,8 @@ class Gate:
         if not has_enough_cases(candidate, selection):
             return "wait", TOO_FEW_CASES
         incumbent = Arm.current(scope)
+        if candidate.origin == "teammate" and not candidate.replaces:  # else its file would serve both arms
+            incumbent = incumbent.without(memory.name)
         contest = Contest(scope, executor, self.judge, (incumbent, incumbent.with_candidate(candidate)), candidate.id)
         try:
             return prove(contest, candidate, memory, selection, record)

@@ -1,6 +1,7 @@
 """The library as agents and people see it: learned skills and people's own, listed, found and loaded."""
 
 import difflib
+import json
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 from seasoned.hook.errors import SeasonedError
 from seasoned.hook.search import count_skills, search_skills
 from seasoned.hook.shelves import COPIED_SHELF, ON_A_SHELF, VISIBLE, storable, visibility
+from seasoned.memory.evidence_file import read_claim
 from seasoned.memory.library_files import bundled_files, read_bundled
 from seasoned.memory.library_index import copy_index, refresh
 from seasoned.memory.library_scan import shelves
@@ -25,6 +27,7 @@ MAX_LISTING = 20_000
 SHORTEST_DESCRIPTION = 120  # a long listing shortens descriptions, but no further than this
 PAGE = 24_000
 MAX_FILES_NAMED = 50
+SKILL_COLUMNS = "name, evidence, description, path, claim"
 
 
 class Skill(NamedTuple):
@@ -32,15 +35,16 @@ class Skill(NamedTuple):
     evidence: Evidence
     description: str
     folder: Path | None  # None for a learned skill
+    claim: str = ""  # what an export's evidence file says, in words
 
 
 def visible_skills(scope: Scope) -> list[Skill]:
-    rows = _select(scope, "name, evidence, description, path", f"{VISIBLE} ORDER BY pinned DESC, precedence, name")
+    rows = _select(scope, SKILL_COLUMNS, f"{VISIBLE} ORDER BY pinned DESC, precedence, name")
     return [_skill(*row) for row in rows]
 
 
 def find_skill(scope: Scope, name: str) -> Skill | None:
-    rows = _select(scope, "name, evidence, description, path", f"name = :name AND {VISIBLE}", name=storable(name))
+    rows = _select(scope, SKILL_COLUMNS, f"name = :name AND {VISIBLE}", name=storable(name))
     return _skill(*rows[0]) if rows else None
 
 
@@ -65,7 +69,12 @@ def listing(scope: Scope, query: str = "", limit: int = 10) -> str:
             return f"No skill matches (of {total:,}). Try other words, or an empty query to browse."
         return "No skills yet. Learned ones appear here, as do those in .agents/skills or .claude/skills."
     width = min(max(MAX_LISTING // len(hits) - 80, SHORTEST_DESCRIPTION), MAX_DESCRIPTION)
-    lines = [f"- {hit.name} [{hit.evidence}]: {_shortened(hit.description, width)}" for hit in hits[:limit]]
+    claims = _claims(scope, [hit.name for hit in hits])
+    lines = []
+    for hit in hits[:limit]:
+        claim = f" ({claims[hit.name]})" if hit.name in claims else ""
+        description = _shortened(hit.description, max(width - len(claim), SHORTEST_DESCRIPTION // 2))
+        lines.append(f"- {hit.name} [{hit.evidence}]: {description}{claim}")
     if len(hits) > limit:
         more = "More match" if query.strip() else f"{count_skills(*where) - limit:,} more"
         lines.append(f"{more}: narrow the list with `query`, or raise `limit` (at most {MAX_LISTED}).")
@@ -79,10 +88,10 @@ def load(scope: Scope, name: str, file: str | None = None, offset: int = 0) -> s
     name = storable(name)
     if file and file.lower() == SKILL_FILE.lower():
         file = None
-    rows = _select(scope, "id, shelf, evidence, path", f"name = :name AND {VISIBLE}", name=name)
+    rows = _select(scope, "id, shelf, evidence, path, claim", f"name = :name AND {VISIBLE}", name=name)
     if not rows or not rows[0][3]:
         return _load_learned(scope, name, file, offset)
-    row, shelf, evidence, path = rows[0]
+    row, shelf, evidence, path, claimed = rows[0]
     folder = Path(path).parent
     if file:
         return _page(read_bundled(folder, file), offset)
@@ -93,7 +102,9 @@ def load(scope: Scope, name: str, file: str | None = None, offset: int = 0) -> s
             raise
         # A replay's sandbox hides the home folder.
         text = scope.store.value("SELECT coalesce(original, body) FROM skill_bodies WHERE rowid = ?", row)
-    return f"Skill {name} [{evidence}]{_files_note(folder)}\n\n{_page(text, offset)}"
+    claim = read_claim(folder, text) if claimed else None  # the text may be newer than the index
+    note = f"\n{claim.in_words()}" if claim else ""
+    return f"Skill {name} [{evidence}]{note}{_files_note(folder)}\n\n{_page(text, offset)}"
 
 
 def _load_learned(scope: Scope, name: str, file: str | None, offset: int) -> str:
@@ -106,6 +117,11 @@ def _load_learned(scope: Scope, name: str, file: str | None, offset: int) -> str
         raise SeasonedError(f"{name} was learned, so it has no files. Load it without `file`.")
     text = "\n\n".join(filter(None, [memory.description, memory.body]))
     return f"{memory.kind.title()} {name} [{memory.evidence}]\n\n{_page(text, offset)}"
+
+
+def _claims(scope: Scope, names: list[str]) -> dict[str, str]:
+    where = f"name IN (SELECT value FROM json_each(:names)) AND claim != '' AND {VISIBLE}"
+    return dict(_select(scope, "name, claim", where, names=json.dumps(names)))
 
 
 def _near_names(scope: Scope, name: str) -> list[str]:
@@ -142,5 +158,5 @@ def _select(scope: Scope, columns: str, where: str, **values: str) -> list[Any]:
     return scope.store.connection.execute(f"SELECT {columns} FROM skills WHERE {where}", parameters).fetchall()
 
 
-def _skill(name: str, evidence: Evidence, description: str, path: str) -> Skill:
-    return Skill(name, evidence, description, Path(path).parent if path else None)
+def _skill(name: str, evidence: Evidence, description: str, path: str, claim: str) -> Skill:
+    return Skill(name, evidence, description, Path(path).parent if path else None, claim)

@@ -6,19 +6,21 @@ from pathlib import Path
 
 from seasoned.hook.errors import SeasonedError
 from seasoned.hook.paths import is_inside
+from seasoned.memory.evidence_file import EVIDENCE_FILE
 from seasoned.memory.skill_file import SKILL_FILE, read_text
 
 MAX_PATH = 1024
+OF_THE_SKILL = (SKILL_FILE.lower(), EVIDENCE_FILE)
 
 
 def bundled_files(folder: Path) -> Iterator[str]:
-    """Paths relative to the folder, apart from the skill itself and what is hidden or installed."""
+    """Paths relative to the folder, apart from the skill itself, its evidence, and what is hidden or installed."""
     for parent, folders, files in os.walk(folder):
         folders[:] = sorted(name for name in folders if name[0] != "." and name not in ("node_modules", "__pycache__"))
         for name in sorted(files):
             path = os.path.join(parent, name)
             relative = path[len(str(folder)) + 1 :].replace(os.sep, "/")
-            listed = name[0] != "." and relative.lower() != SKILL_FILE.lower() and relative.isprintable()
+            listed = name[0] != "." and relative.lower() not in OF_THE_SKILL and relative.isprintable()
             if listed and (not os.path.islink(path) or is_inside(path, str(folder))):
                 yield relative
 

@@ -1,25 +1,36 @@
 """Keeping the index equal to people's files. Learned skills need none of this: triggers index them."""
 
 import os
+from pathlib import Path
 from typing import NamedTuple
 
 from seasoned.hook.redact import redact
 from seasoned.hook.shelves import COPIED_SHELF, VISIBLE, file_shelves, storable, visibility
 from seasoned.hook.terms import with_bigrams
+from seasoned.memory.evidence_file import read_claim
 from seasoned.memory.library_scan import Found, Shelf, scan
+from seasoned.memory.portable import memory_in, was_ours
+from seasoned.memory.releases import live_memory
 from seasoned.memory.scope import Scope
-from seasoned.memory.skill_file import SkillFileError, SkillText, read_skill
+from seasoned.memory.skill_file import SkillFileError, SkillText, read_skill, read_text
 from seasoned.memory.store import Store
 
 BATCH = 64  # files to a transaction, so that other writers never wait long
 MAX_INDEXED_BODY = 40_000
 MAX_INDEXED_DESCRIPTION = 2_000
+RETIRED = "It was retired or rolled back here, yet other hosts still read it (see `seasoned export --prune`)."
 
 
 class Change(NamedTuple):
     shelf: Shelf
     path: str
     found: Found | None  # None: it is gone
+
+
+class Reading(NamedTuple):
+    skill: SkillText | None = None  # as it is to be indexed
+    problem: str | None = None
+    claim: str = ""
 
 
 def refresh(scope: Scope) -> None:
@@ -31,10 +42,10 @@ def refresh(scope: Scope) -> None:
     with FileLock(scope.store.home / "index.lock"):  # of servers that start together, one does the work
         changes = _changes(scope)
         for start in range(0, len(changes), BATCH):
-            batch = [(change, *_read(change.found)) for change in changes[start : start + BATCH]]
+            batch = [(change, _read(change.found)) for change in changes[start : start + BATCH]]
             with scope.store.transaction():
-                for change, skill, problem in batch:
-                    _write(scope.store, change, skill, problem)
+                for change, reading in batch:
+                    _write(scope, change, reading)
         if len(changes) > BATCH:
             _compact(scope.store)
 
@@ -67,35 +78,43 @@ def _changes(scope: Scope) -> list[Change]:
     return changes
 
 
-def _read(found: Found | None) -> tuple[SkillText | None, str | None]:
-    """The skill as it is to be indexed, or what is wrong with it."""
+def _read(found: Found | None) -> Reading:
     if found is None or found.problem:
-        return None, found.problem if found else None
-    name = os.path.basename(os.path.dirname(found.path))
-    if storable(found.path) != found.path or name.splitlines() != [name]:
-        return None, "Its path has a line break, or bytes that are not UTF-8. Rename the folder."
+        return Reading(problem=found.problem if found else None)
+    folder = Path(found.path).parent
+    if storable(found.path) != found.path or folder.name.splitlines() != [folder.name]:
+        return Reading(problem="Its path has a line break, or bytes that are not UTF-8. Rename the folder.")
     try:
         skill = read_skill(found.path)
+        claim = read_claim(folder, read_text(found.path)) if memory_in(skill) else None
     except SkillFileError as error:
-        return None, error.cause
+        return Reading(problem=error.cause)
     description = redact(skill.description)[:MAX_INDEXED_DESCRIPTION]
-    return skill._replace(description=description, body=redact(skill.body)[:MAX_INDEXED_BODY]), None
+    skill = skill._replace(description=description, body=redact(skill.body)[:MAX_INDEXED_BODY])
+    return Reading(skill, claim=redact(claim.in_words()) if claim else "")
 
 
-def _write(store: Store, change: Change, skill: SkillText | None, problem: str | None) -> None:
-    key = (change.shelf.key, change.path)
+def _write(scope: Scope, change: Change, reading: Reading) -> None:
+    store, key = scope.store, (change.shelf.key, change.path)
     store.execute("DELETE FROM skills WHERE shelf = ? AND path = ?", *key)
     store.execute("DELETE FROM skill_files WHERE shelf = ? AND path = ?", *key)
-    if change.found:
-        store.execute("INSERT INTO skill_files VALUES (?, ?, ?, ?)", *key, change.found.stamp, problem)
-    if skill:
-        _insert(store, change.shelf, change.path, skill, "untested")
+    if not change.found:
+        return
+    export = memory_in(reading.skill) if reading.skill and os.path.isabs(change.shelf.key) else None
+    if export and live_memory(store, scope.project.id, export.name):
+        reading = Reading()  # the memory itself is served
+    elif export and was_ours(scope, export):
+        reading = Reading(problem=RETIRED)
+    row = (*key, change.found.stamp, reading.problem, export and export.name, export and scope.project.id)
+    store.execute("INSERT INTO skill_files VALUES (?, ?, ?, ?, ?, ?)", *row)
+    if reading.skill:
+        _insert(store, change.shelf, change.path, reading.skill, "untested", reading.claim)
 
 
-def _insert(store: Store, shelf: Shelf, path: str, skill: SkillText, evidence: str) -> None:
+def _insert(store: Store, shelf: Shelf, path: str, skill: SkillText, evidence: str, claim: str = "") -> None:
     row = store.execute(
-        "INSERT INTO skills (shelf, path, precedence, name, evidence, description) VALUES (?, ?, ?, ?, ?, ?)",
-        *(shelf.key, path, shelf.precedence, skill.name, evidence, skill.description),
+        "INSERT INTO skills (shelf, path, precedence, name, evidence, description, claim) VALUES (?, ?, ?, ?, ?, ?, ?)",
+        *(shelf.key, path, shelf.precedence, skill.name, evidence, skill.description, claim),
     ).lastrowid
     name, description, body = map(with_bigrams, (skill.name, skill.description, skill.body))
     store.execute("INSERT INTO skill_heads (rowid, name, description) VALUES (?, ?, ?)", row, name, description)

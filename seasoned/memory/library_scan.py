@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from seasoned.hook.paths import FROZEN
 from seasoned.hook.shelves import OWN_SHELF, file_shelves, storable
+from seasoned.memory.evidence_file import EVIDENCE_FILE
 from seasoned.memory.scope import Scope
 from seasoned.memory.skill_file import SKILL_FILE, skill_file_in
 
@@ -81,8 +82,9 @@ def _skill_in(folder: str) -> Found | None:
 
 
 def _stamped(path: str) -> Found:
-    status = os.stat(path)
-    return Found(path, f"{status.st_mtime_ns} {status.st_ctime_ns} {status.st_size}")
+    evidence = path[: -len(SKILL_FILE)] + EVIDENCE_FILE
+    files = [path, evidence] if os.access(evidence, os.F_OK) else [path]
+    return Found(path, " ".join(f"{s.st_mtime_ns} {s.st_ctime_ns} {s.st_size}" for s in map(os.stat, files)))
 
 
 def _unreadable(path: str, error: OSError) -> Found:

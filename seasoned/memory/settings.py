@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field, ValidationError, field_validator
 
 from seasoned.hook.errors import SeasonedError
 from seasoned.hook.paths import CONFIG, in_home
@@ -30,6 +30,13 @@ class ModelSettings(Value):
     timeout: float = Field(default=120, gt=0, description="Seconds to wait for one answer.")
     max_output_tokens: int = Field(default=2000, gt=0, description="The longest answer.")
     context_chars: int = Field(default=40_000, ge=2000, description="How much of an episode goes into one prompt.")
+
+    @field_validator("name", "critic", "proposer", "reviewer", "judge", "agent")
+    @classmethod
+    def _names_a_known_host(cls, name: str) -> str:
+        if name.startswith("host:") and name.partition("/")[0] not in ("host:claude-code", "host:codex"):
+            raise ValueError("a host's own model is host:claude-code or host:codex")
+        return name
 
     def for_role(self, role: Role) -> str:
         return str(getattr(self, role) or self.name)
@@ -82,6 +89,10 @@ class HttpSettings(Value):
     requests_per_minute: int = Field(default=2400, gt=0, description="From one address, for `serve --http`.")
 
 
+class ClusterSettings(Value):
+    scheduler: str = Field(default="", description="A Dask scheduler's address. Empty: replays run on this machine.")
+
+
 class Settings(Value):
     model: ModelSettings = Field(default_factory=ModelSettings)
     budget: BudgetSettings = Field(default_factory=BudgetSettings)
@@ -90,6 +101,11 @@ class Settings(Value):
     capture: CaptureSettings = Field(default_factory=CaptureSettings)
     storage: StorageSettings = Field(default_factory=StorageSettings)
     http: HttpSettings = Field(default_factory=HttpSettings)
+    cluster: ClusterSettings = Field(default_factory=ClusterSettings)
+
+    def without_waiver(self) -> "Settings":
+        """For someone else's commands, which run in the sandbox or not at all."""
+        return self.model_copy(update={"sandbox": self.sandbox.model_copy(update={"waive": False})})
 
 
 def known_keys() -> list[str]:
@@ -118,6 +134,4 @@ def load_settings() -> Settings:
     except FileNotFoundError:
         return Settings()
     except (OSError, ValueError, SeasonedError) as error:
-        raise SeasonedError(
-            f"Cannot use {path}: {str(error).rstrip('.')}. Correct that file, saved as UTF-8."
-        ) from None
+        raise SeasonedError(f"Correct {path} (a UTF-8 TOML file): {error}") from None

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from seasoned.gate.replay.agents import make_agent
+from seasoned.gate.replay.cluster import ClusterExecutor
 from seasoned.gate.replay.executor import Executor, LocalExecutor
 from seasoned.hosts.cli_model import HostModel
 from seasoned.llm.model import Model
@@ -31,5 +32,6 @@ class Staff:
         if agent is None:
             yield None
             return
-        with LocalExecutor(self.scope, agent) as executor:
+        cluster = ClusterExecutor(self.scope, agent, command) if self.scope.settings.cluster.scheduler else None
+        with cluster or LocalExecutor(self.scope, agent) as executor:
             yield executor

@@ -1,8 +1,11 @@
-"""Running replays side by side on this machine, within the budget."""
+"""Running replays side by side, within the budget."""
 
 import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Protocol, Self
 
@@ -17,17 +20,19 @@ from seasoned.hosts.subscription import rate_limited
 from seasoned.llm.budget import BudgetError, Cost
 from seasoned.memory.records.cases import Case
 from seasoned.memory.scope import Scope
-from seasoned.verify.cases import case_project
+from seasoned.verify.cases import case_project, case_settings
 from seasoned.workspace.sandbox import choose_sandbox
 from seasoned.workspace.scratch import scratch_folder
 from seasoned.workspace.stopping import StopWhen
 
-__all__ = ["Executor", "LocalExecutor", "Run", "request_for"]
+__all__ = ["Executor", "LocalExecutor", "PooledExecutor", "Run", "request_for"]
 
 
 class Executor(Protocol):
     agent: Agent
-    parallel: int
+
+    @property
+    def parallel(self) -> int: ...
 
     def submit(self, case: Case, arm: Arm) -> Future[Run]:
         """The future raises BudgetError or RateLimitedError if the run has to wait, or SandboxError if none can run."""
@@ -35,38 +40,44 @@ class Executor(Protocol):
 
 def request_for(scope: Scope, case: Case, arm: Arm) -> Request:
     recording = Recording.of(scope.store.steps(case.episode) if case.episode else [])
-    return Request(case=case, arm=arm.contents, recording=recording, settings=scope.settings)
+    return Request(case=case, arm=arm.contents, recording=recording, settings=case_settings(scope.settings, case))
 
 
-class LocalExecutor:
-    """Leaving its `with` block ends whatever still runs."""
+class PooledExecutor(ABC):
+    """Books each run, and has it played in a thread. Leaving its `with` block ends whatever still runs."""
 
     def __init__(self, scope: Scope, agent: Agent) -> None:
-        self.agent, self.parallel = agent, scope.settings.replay.parallel
-        self._scope, self._allowance = scope, Allowance(scope, agent)
-        self._pool = ThreadPoolExecutor(self.parallel, thread_name_prefix="replay")
+        self.agent, self._scope, self._allowance = agent, scope, Allowance(scope, agent)
+        self._pool: ThreadPoolExecutor | None = None
         self._closing = False
         self._scratch, self._making_template = ExitStack(), threading.Lock()
         self._template: Path | None = None
+
+    @property
+    @abstractmethod
+    def parallel(self) -> int: ...
+
+    @abstractmethod
+    def _place(self, request: Request, stop: threading.Event) -> AbstractContextManager[Callable[[], Run]]:
+        """Get a place ready, before anything is booked. It gives the function that plays the replay there."""
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
         self._closing = True
-        self._pool.shutdown(cancel_futures=True)
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
         self._scratch.close()
 
     def submit(self, case: Case, arm: Arm) -> Future[Run]:
+        self._pool = self._pool or ThreadPoolExecutor(self.parallel, thread_name_prefix="replay")
         return self._pool.submit(self._run, request_for(self._scope, case, arm))
 
     def _run(self, request: Request) -> Run:
-        choose_sandbox(request.settings)  # before anything is booked
-        agent, project = self.agent, case_project(self._scope, request.case)
-        stop = StopWhen(lambda: self._closing or is_paused())
-        template = self._made_template()
-        with self._allowance.one_run() as reservation:
-            run = play(request, agent, project, template, stop)
+        agent, stop = self.agent, StopWhen(lambda: self._closing or is_paused())
+        with self._place(request, stop) as play_there, self._allowance.one_run() as reservation:
+            run = play_there()
             reservation.cost = Cost(run.usd if agent.most.usd else 0.0, run.tokens if agent.most.tokens else 0, 1)
             if run.rate_limited:  # noted before the next run is let in
                 raise rate_limited(self._scope, agent.on_subscription, run.evidence)
@@ -79,3 +90,14 @@ class LocalExecutor:
             if not self._template:
                 self._template = make_template(self._scope, self._scratch.enter_context(scratch_folder()))
             return self._template
+
+
+class LocalExecutor(PooledExecutor):
+    @property
+    def parallel(self) -> int:
+        return self._scope.settings.replay.parallel
+
+    @contextmanager
+    def _place(self, request: Request, stop: threading.Event) -> Iterator[Callable[[], Run]]:
+        choose_sandbox(request.settings)
+        yield partial(play, request, self.agent, case_project(self._scope, request.case), self._made_template(), stop)

@@ -18,7 +18,7 @@ OF_ANOTHER_PLACE = ("PWD", "OLDPWD", "TMPDIR", "CLAUDE_PROJECT_DIR")
 def environment(stage: Stage) -> dict[str, str]:
     """The user's own, since the agent needs its key, with the arm's `seasoned` and `seasoned-hook` first on PATH."""
     theirs = {name: value for name, value in os.environ.items() if name not in OF_ANOTHER_PLACE}
-    path = os.pathsep.join([str(stage.home / BIN), os.environ.get("PATH", os.defpath)])
+    path = os.pathsep.join([str(stage.home / BIN), stage.request.search_path])
     return theirs | {"PATH": path, HOME_VARIABLE: str(stage.home)}
 
 

@@ -27,7 +27,8 @@ def play(request: Request, agent: Agent, project: Project, template: Path, stop:
             readable = [home / OWN_SHELF, *(Path.home() / name for name in FOLDERS)]  # skills may bundle scripts
             readable += [Path(folder).expanduser() for folder in request.settings.sandbox.readable]
             everything = [*readable, *map(Path, agent.needs.readable)]
-            with open_workspace(project, case.start, request.settings, readable=everything) as workspace:
+            env = {"PATH": request.search_path}
+            with open_workspace(project, case.start, request.settings, readable=everything, env=env) as workspace:
                 files = _files_to_lay(request, agent, project)
                 _lay(workspace, files)
                 run = agent.work(Stage(request, workspace, home, readable, stop))

@@ -1,5 +1,6 @@
 """What goes into a replay, what comes out, and the seam to whoever plays it."""
 
+import os
 import threading
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -24,6 +25,11 @@ class Request(Value):
     arm: Contents
     recording: Recording
     settings: Settings
+    programs: list[str] = []  # folders to put first on PATH
+
+    @property
+    def search_path(self) -> str:
+        return os.pathsep.join([*self.programs, *os.get_exec_path()])
 
 
 class Run(Value):

@@ -4,8 +4,11 @@ CREATE TABLE skill_files (
     path TEXT NOT NULL,
     stamp TEXT NOT NULL,
     problem TEXT,
+    export TEXT, -- for an export that lies in a checkout: its name, and that checkout's project
+    exported_in TEXT,
     PRIMARY KEY (shelf, path)
 ) WITHOUT ROWID;
+CREATE INDEX skill_files_by_export ON skill_files (export) WHERE export NOT NULL;
 
 -- Every skill that can be served. A learned one has its project as its shelf, and no path.
 CREATE TABLE skills (
@@ -17,6 +20,7 @@ CREATE TABLE skills (
     evidence TEXT NOT NULL,
     pinned INTEGER NOT NULL DEFAULT 0,
     description TEXT NOT NULL,
+    claim TEXT NOT NULL DEFAULT '', -- what an export's evidence file says, in words
     UNIQUE (shelf, path, name)
 );
 CREATE INDEX skills_by_name ON skills (name, shelf, precedence, path);
@@ -70,4 +74,15 @@ BEGIN
 END;
 CREATE TRIGGER unindex_memory AFTER DELETE ON memories BEGIN
     DELETE FROM skills WHERE shelf = old.project AND path = '' AND name = old.name;
+END;
+
+-- Whether an export is served depends on the project's own memories, so a change to one has the file read again.
+CREATE TRIGGER hide_export AFTER INSERT ON memories BEGIN
+    DELETE FROM skills WHERE (shelf, path) IN (
+        SELECT shelf, path FROM skill_files WHERE export = new.name AND new.project IN (exported_in, '*')
+    );
+    UPDATE skill_files SET stamp = '' WHERE export = new.name;
+END;
+CREATE TRIGGER reread_export AFTER DELETE ON memories BEGIN
+    UPDATE skill_files SET stamp = '' WHERE export = old.name;
 END;

@@ -1,0 +1,41 @@
+"""`seasoned cluster`: the Dask workers that replay, and how they set this project up."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from seasoned.cli.common import json_option, print_json, print_table, say_field, with_scope
+from seasoned.hook.errors import SeasonedError
+
+if TYPE_CHECKING:
+    from seasoned.memory.scope import Scope
+
+
+@click.command("cluster")
+@click.option(
+    "--setup", metavar="COMMAND", help='Set what installs this project\'s dependencies on a worker. "": none.'
+)
+@json_option
+@with_scope
+def cluster_command(scope: "Scope", setup: str | None, as_json: bool) -> None:
+    """Show the replay cluster, or set its set-up command."""
+    from seasoned.gate.replay.cargo import SETUP_FACT
+    from seasoned.gate.replay.scheduler import Scheduler
+    from seasoned.hook.redact import has_secret
+
+    address, workers = scope.settings.cluster.scheduler, []
+    if setup is not None:
+        if has_secret(setup):
+            raise SeasonedError("That command holds a secret, which Seasoned never stores. Keep it on the workers.")
+        scope.store.set_fact(scope.project.id, SETUP_FACT, setup.strip())
+    elif address:
+        with Scheduler(address) as scheduler:
+            workers = [{"address": each.address, "threads": each.threads} for each in scheduler.present()]
+    command = scope.store.fact(scope.project.id, SETUP_FACT, "")
+    if as_json:
+        print_json({"scheduler": address, "setup": command, "workers": workers})
+        return
+    say_field("Scheduler", address or "None. `seasoned config set cluster.scheduler ADDRESS` names one.")
+    say_field("Set-up", command or 'None. `seasoned cluster --setup "COMMAND"` names one.')
+    if address and setup is None:
+        print_table(("worker", "threads"), [list(each.values()) for each in workers], "No worker has joined.")

@@ -1,0 +1,100 @@
+"""`seasoned export` and `seasoned prove`: giving memories to a team through git, and trying a teammate's."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from seasoned.cli.common import OUTCOME_STYLES, console, json_option, print_json, print_table, say, with_scope
+from seasoned.cli.completion import memory_names
+from seasoned.hook.errors import SeasonedError
+
+if TYPE_CHECKING:
+    from seasoned.memory.scope import Scope
+
+
+@click.command("export")
+@click.argument("names", nargs=-1, metavar="[NAME]...", shell_complete=memory_names)
+@click.option("--all", "everything", is_flag=True, help="Every learned memory.")
+@click.option("--claude", is_flag=True, help="Also write to .claude/skills, even if Claude Code is not connected.")
+@click.option("--prune", is_flag=True, help="Remove unedited exports of memories that were retired or rolled back.")
+@json_option
+@with_scope
+def export_command(
+    scope: "Scope", names: tuple[str, ...], everything: bool, claude: bool, prune: bool, as_json: bool
+) -> None:
+    """Write memories into the project as standard skills.
+
+    Each becomes a folder in .agents/skills, and in .claude/skills where Claude Code is connected, with an evidence
+    file. A folder that someone wrote or edited is skipped; if you gave its name, the exit status is 1.
+    """
+    from seasoned.hook.shelves import FOLDERS
+    from seasoned.hosts.connection import is_connected
+    from seasoned.hosts.registry import load_host
+    from seasoned.memory.catalogue import find_learned
+    from seasoned.memory.exporting import export, export_folders, stale_exports
+    from seasoned.memory.releases import live_memories
+
+    if not (names or everything or prune):
+        raise click.UsageError("Name the memories to export, or give --all. `seasoned list --learned` shows them.")
+    chosen = [find_learned(scope, name) for name in dict.fromkeys(names)]
+    chosen = live_memories(scope.store, scope.project.id) if everything else chosen
+    for_claude = claude or is_connected(load_host("claude-code"))
+    present = set(export_folders(root := Path(scope.project.root)))  # a copy that is there must not fall behind
+    outcomes = [
+        export(scope, memory, shelf)
+        for memory in chosen
+        for shelf in FOLDERS
+        if shelf == FOLDERS[0] or for_claude or root / shelf / memory.name in present
+    ]
+    outcomes += stale_exports(scope, prune)
+    if as_json:
+        print_json([outcome._asdict() for outcome in outcomes])
+    else:
+        rows = [(outcome.action, f"{outcome.path} {outcome.reason and '- '}{outcome.reason}") for outcome in outcomes]
+        empty = "Nothing is learned yet: see `seasoned status`." if everything else "No export is stale."
+        print_table(("result", "folder"), rows, empty)
+        if any(outcome.action in ("written", "removed") for outcome in outcomes):
+            say("Next: read the changes, then commit and push them.", "dim")
+    sys.exit(any(outcome.action == "skipped" and outcome.name in names for outcome in outcomes))
+
+
+@click.command("prove")
+@click.argument("name", required=False)
+@json_option
+@with_scope
+def prove_command(scope: "Scope", name: str | None, as_json: bool) -> None:
+    """Prove a teammate's export here, or list the exports.
+
+    It goes through the gate on this project's cases, within the budget; a tip's commands are rerun in the sandbox.
+    Exits 0 if it is released.
+    """
+    from seasoned.gate.process import Gate
+    from seasoned.gate.pulled import pulled, put_to_the_gate
+    from seasoned.worker.election import worker_lock
+    from seasoned.worker.staff import Staff
+
+    exports = pulled(scope)
+    if name is None:
+        if as_json:
+            return print_json(
+                [{"name": key, "kind": each.memory.kind, "claim": each.claim} for key, each in exports.items()]
+            )
+        rows = [(key, each.memory.kind, each.standing) for key, each in exports.items()]
+        return print_table(("name", "kind", "evidence"), rows, "This checkout holds no export that is new to you.")
+    if name not in exports:
+        raise SeasonedError(f"No export that is new to you is named {name[:80]!r}. `seasoned prove` lists them.")
+    staff = Staff(scope)
+    with console(stderr=True).status(f"Proving {name}"), worker_lock(), staff.executor() as executor:
+        candidate = put_to_the_gate(scope, exports[name])
+        decision = Gate(scope, executor, staff.model("judge")).take(candidate)
+    if decision is None:
+        raise SeasonedError(f"Someone decided on {name} meanwhile. `seasoned why {name}` shows how.")
+    if as_json:
+        print_json(decision)
+    else:
+        say(f"{decision.outcome}: {decision.reason}", OUTCOME_STYLES.get(decision.outcome))
+        if decision.outcome in ("ask", "wait", "quarantine"):
+            say(f"Next: seasoned review show {candidate.id}", "dim")
+    sys.exit(decision.outcome != "release")

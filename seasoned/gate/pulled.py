@@ -1,0 +1,90 @@
+"""Exports that came in through git. They are someone else's text, so none is run, paid for or released unasked."""
+
+import hashlib
+from copy import copy
+from pathlib import Path
+from typing import NamedTuple
+
+from seasoned.gate.screen import screen
+from seasoned.hook.errors import SeasonedError
+from seasoned.hook.redact import redact
+from seasoned.memory.evidence_file import Claim, read_claim
+from seasoned.memory.exporting import export_folders
+from seasoned.memory.portable import memory_in, was_ours
+from seasoned.memory.records.base import new_id
+from seasoned.memory.records.memories import Candidate, Memory, Rerun
+from seasoned.memory.releases import live_memory
+from seasoned.memory.scope import Scope
+from seasoned.memory.skill_file import SKILL_FILE, SkillFileError, parse_skill, read_text, skill_name
+from seasoned.verify.rerun.advice import advice
+
+MAX_IN_REVIEW = 20  # a pull must not bury a person's own lessons
+NO_CLAIM = "It was edited since its export, or its evidence file is unreadable, so it has no evidence."
+
+
+class Pulled(NamedTuple):
+    memory: Memory
+    claim: Claim | None
+
+    @property
+    def standing(self) -> str:
+        return self.claim.in_words() if self.claim else NO_CLAIM
+
+
+def pulled(scope: Scope) -> dict[str, Pulled]:
+    """The checkout's exports that this project has never released."""
+    found: dict[str, Pulled] = {}
+    for folder in export_folders(Path(scope.project.root)):
+        try:
+            text = read_text(folder / SKILL_FILE)
+        except SkillFileError:
+            continue
+        if folder.name == skill_name(folder.name) and (memory := memory_in(parse_skill(redact(text), folder.name))):
+            found.setdefault(memory.name, Pulled(memory, read_claim(folder, text)))
+    return {name: each for name, each in found.items() if not was_ours(scope, each.memory)}
+
+
+def offer_pulled(scope: Scope) -> None:
+    """Put before a person, once, whatever cannot do its job as a file: a principle, a tip, or a rival to a memory."""
+    store, project = scope.store, scope.project.id
+    waiting = "project = ? AND origin = 'teammate' AND state IN ('review', 'quarantined')"
+    for name, export in pulled(scope).items():
+        if export.memory.kind == "skill" and not live_memory(store, project, name):
+            continue
+        candidate = _candidate(scope, export)
+        if store.candidates.get(candidate.id) or store.candidates.count(waiting, project) >= MAX_IN_REVIEW:
+            continue
+        outcome, candidate.reason = screen(scope, candidate) or ("ask", f"`seasoned prove {name}` tries it here.")
+        candidate.state = "rejected" if outcome == "reject" else "quarantined" if outcome == "quarantine" else "review"
+        store.candidates.save(candidate)
+
+
+def put_to_the_gate(scope: Scope, export: Pulled) -> Candidate:
+    """A person asked for this export to be proven."""
+    candidate = _candidate(scope, export)
+    earlier = scope.store.candidates.get(candidate.id)
+    if earlier and earlier.state == "rejected":
+        raise SeasonedError(f"This text was rejected here. {earlier.reason}")
+    if earlier and earlier.state == "released":  # in a reviewer's own words
+        candidate.id = new_id()
+    return scope.store.candidates.save(candidate)
+
+
+def confined(scope: Scope) -> Scope:
+    """The scope in which someone else's commands run."""
+    strict = copy(scope)
+    strict.settings = scope.settings.without_waiver()
+    return strict
+
+
+def _candidate(scope: Scope, export: Pulled) -> Candidate:
+    memory = export.memory
+    candidate = Candidate(project=scope.project.id, origin="teammate", memory=memory, rationale=export.standing)
+    candidate.id = hashlib.sha256(f"{scope.project.id}{memory!r}".encode()).hexdigest()[:12]  # one for each text
+    if live_memory(scope.store, scope.project.id, memory.name):
+        candidate.action, candidate.replaces = "edit", [memory.name]
+    if memory.trigger and export.claim and export.claim.commands:
+        rerun = Rerun(**export.claim.commands.model_dump(), root=scope.project.root)
+        # Only commands that the text shows have been through the screen, and before a reviewer's eyes.
+        candidate.rerun = rerun if advice(rerun) == memory.body else None
+    return candidate

@@ -1,0 +1,147 @@
+"""Writing learned memories into a checkout. Only a folder that we wrote, and nobody has edited, is ever changed."""
+
+import datetime
+import re
+from collections.abc import Iterator
+from pathlib import Path, PureWindowsPath
+from typing import Literal, NamedTuple
+
+from seasoned.hook.errors import SeasonedError
+from seasoned.hook.marks import write_whole
+from seasoned.hook.paths import is_inside
+from seasoned.hook.redact import has_secret
+from seasoned.hook.shelves import FOLDERS
+from seasoned.memory.evidence_file import (
+    EVIDENCE_FILE,
+    MODEL_NAME,
+    Claim,
+    Commands,
+    Tally,
+    Trials,
+    read_claim,
+    text_hash,
+)
+from seasoned.memory.history import releases_of
+from seasoned.memory.portable import own_texts, portable_text, without_local_paths
+from seasoned.memory.records.memories import LiveMemory
+from seasoned.memory.records.trials import DecisionRecord
+from seasoned.memory.releases import live_memory
+from seasoned.memory.scope import Scope
+from seasoned.memory.skill_file import SKILL_FILE, SkillFileError, read_text
+
+STRENGTH = ("approved", "judged", "executed", "replayed")
+NOT_OURS = "It is someone's own, or was edited. Move it away to export this memory."
+
+Action = Literal["written", "unchanged", "skipped", "stale", "removed"]
+
+
+class Outcome(NamedTuple):
+    name: str
+    path: str  # from the project's root
+    action: Action
+    reason: str = ""
+
+
+def export(scope: Scope, memory: LiveMemory, shelf: str) -> Outcome:
+    path = Path(shelf, memory.name)
+    try:
+        return Outcome(memory.name, path.as_posix(), _write(scope, memory, Path(scope.project.root, path)))
+    except (SeasonedError, OSError) as error:
+        return Outcome(memory.name, path.as_posix(), "skipped", str(error))
+
+
+def stale_exports(scope: Scope, prune: bool) -> Iterator[Outcome]:
+    """Unedited exports of memories that were retired or rolled back. Other hosts would go on reading them."""
+    root = Path(scope.project.root)
+    for folder in export_folders(root):
+        if live_memory(scope.store, scope.project.id, folder.name) or not _is_ours(scope, folder):
+            continue
+        if prune:
+            for name in (SKILL_FILE, EVIDENCE_FILE):
+                (folder / name).unlink()
+            if not any(folder.iterdir()):
+                folder.rmdir()
+        why = "It is no longer a memory here." + ("" if prune else " `seasoned export --prune` removes it.")
+        yield Outcome(folder.name, folder.relative_to(root).as_posix(), "removed" if prune else "stale", why)
+
+
+def export_folders(root: Path) -> Iterator[Path]:
+    for shelf in dict.fromkeys((root / name).resolve() for name in FOLDERS):
+        if shelf.is_relative_to(root):
+            yield from sorted(file.parent for file in shelf.glob(f"*/{EVIDENCE_FILE}"))
+
+
+def _write(scope: Scope, memory: LiveMemory, folder: Path) -> Action:
+    text = portable_text(scope, memory)
+    if has_secret(text):
+        raise SeasonedError(f"It seems to hold a secret. Take that out with `seasoned edit {memory.name}`.")
+    if not is_inside(str(folder), scope.project.root):
+        raise SeasonedError("A link leads it out of the project. Put a folder in the link's place.")
+    claim, present = _claim(scope, memory, text), _text_in(folder)
+    is_same = present is not None and text_hash(present) == claim.sha256
+    # Two people who have both proven one text must not take turns to rewrite its evidence.
+    if is_same and (old := read_claim(folder, text)) and STRENGTH.index(old.evidence) >= STRENGTH.index(claim.evidence):
+        return "unchanged"
+    if not is_same and folder.exists() and any(folder.iterdir()) and not _is_ours(scope, folder):
+        raise SeasonedError(NOT_OURS)
+    folder.mkdir(parents=True, exist_ok=True)
+    if not is_same:
+        write_whole(str(folder / SKILL_FILE), text)
+    write_whole(str(folder / EVIDENCE_FILE), claim.model_dump_json(indent=2, exclude_none=True) + "\n")
+    return "written"
+
+
+def _is_ours(scope: Scope, folder: Path) -> bool:
+    text = None if folder.is_symlink() or (folder / SKILL_FILE).is_symlink() else _text_in(folder)
+    return text is not None and text_hash(text) in map(text_hash, own_texts(scope, folder.name))
+
+
+def _text_in(folder: Path) -> str | None:
+    try:
+        return read_text(folder / SKILL_FILE)
+    except SkillFileError:
+        return None
+
+
+def _claim(scope: Scope, memory: LiveMemory, text: str) -> Claim:
+    claim = Claim(
+        sha256=text_hash(text),
+        evidence="approved" if memory.evidence == "untested" else memory.evidence,
+        model=_public_name(memory.model),
+        date=datetime.datetime.fromtimestamp(memory.verified or memory.created, datetime.UTC).date(),
+    )
+    # Pinning, moving and undoing are releases too, so the one that proved this text may be an earlier one.
+    for release in reversed(releases_of(scope.store, scope.project.id, memory.name)):
+        candidate = scope.store.candidates.get(release.candidate or "")
+        proven = candidate and candidate.memory
+        if not candidate or not proven or release.evidence != memory.evidence or not proven.says_the_same(memory):
+            continue
+        if rerun := candidate.rerun:
+            claim.commands = Commands(
+                **{key: without_local_paths(scope, getattr(rerun, key)) for key in Commands.model_fields}
+            )
+        for decision in scope.store.decisions.find("candidate = ? AND outcome = 'release'", candidate.id):
+            claim.trials = _trials(scope, decision) if decision.trials_with else None
+        break
+    return claim
+
+
+def _trials(scope: Scope, decision: DecisionRecord) -> Trials:
+    def tally(ids: list[str]) -> Tally:
+        trials = map(scope.store.trials.get, ids)
+        return Tally(passed=sum(bool(trial and trial.passed) for trial in trials), runs=len(ids))
+
+    return Trials(
+        with_it=tally(decision.trials_with),
+        without_it=tally(decision.trials_without),
+        cases_fixed=len(decision.fixed),
+        cases_broken=len(decision.broken),
+    )
+
+
+def _public_name(identity: str) -> str:
+    """The agent and the last part of its model's name. The parts before it may be a path, an account or a host."""
+    agent, _, model = identity.partition(" ")
+    private = agent == "command" or "://" in model
+    name = agent if private else f"{agent} {PureWindowsPath(model).name}".strip()  # it splits at either slash
+    return name if re.fullmatch(MODEL_NAME, name) else ""
