@@ -2,7 +2,6 @@
 
 import os
 import time
-import traceback
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,9 +9,8 @@ from filelock import FileLock, Timeout
 
 from seasoned.hook.launch import WAKE
 from seasoned.hook.paths import in_home, is_paused
-from seasoned.hook.redact import redact
+from seasoned.worker.crashes import note_crash
 from seasoned.worker.election import worker_lock
-from seasoned.worker.overview import CRASH_LOG
 
 NICENESS = 10
 SETTLE_SECONDS = 0.5  # lets the hook that follows a tool call reach the spool, so both make one episode
@@ -26,7 +24,7 @@ def main() -> None:
         if _answer_wake_ups():
             _wait_until_the_user_is_idle()
     except Exception:
-        Path(in_home(CRASH_LOG)).write_text(redact(traceback.format_exc()), encoding="utf-8")
+        note_crash()
         raise
 
 
@@ -42,7 +40,6 @@ def _answer_wake_ups() -> bool:
                 time.sleep(SETTLE_SECONDS)
                 wake.unlink(missing_ok=True)
                 deferred = any(report.deferred for report in learn_everywhere().values())
-                Path(in_home(CRASH_LOG)).unlink(missing_ok=True)
     return deferred
 
 

@@ -26,6 +26,7 @@ from seasoned.reflect.offers import offer
 from seasoned.reflect.propose import propose
 from seasoned.reflect.tips import mine
 from seasoned.verify.study import study
+from seasoned.worker.crashes import clear_crash, note_crash
 from seasoned.worker.overview import PROBLEMS_FACT
 from seasoned.worker.staff import Staff
 from seasoned.worker.tidy import tidy
@@ -48,6 +49,7 @@ class Report:
 def learn_everywhere(*, asked: bool = False, progress: Progress = lambda doing: None) -> dict[str, Report]:
     """The caller holds the worker lock. `asked` means by a person, so nothing waits for a better moment."""
     store = Store()
+    clear_crash()
     sweep()
     take_in(store)
     reports = {}
@@ -70,6 +72,8 @@ class Round:
         self._work_off("reflect", lambda episode: critique(self.scope, episode, self.staff.model("critic")))
         with self._step():
             offer(self.scope)
+        with self._step():  # tips need no agent, so one that cannot be reached must not hold them up
+            self.report.decisions += process(self.scope, None, None, may_replay=False)
         with self._step():
             self._propose_and_prove()
         with self._step():
@@ -128,10 +132,12 @@ class Round:
     def _step(self) -> Iterator[None]:
         try:
             yield
-        except SeasonedError as error:
+        except Exception as error:  # the other steps, and the other projects, still get their turn
             self._note(error)
 
     def _note(self, error: Exception) -> str:
+        if not isinstance(error, SeasonedError):
+            note_crash()
         cause = redact(str(error) if isinstance(error, SeasonedError) else f"Seasoned met an error: {error!r}"[:500])
         if cause not in self.report.problems:
             self.report.problems.append(cause)

@@ -5,7 +5,6 @@ from typing import Literal
 from seasoned.memory.records.base import Aim, Evidence, Record
 from seasoned.memory.records.episodes import Step
 
-
 Outcome = Literal["release", "reject", "wait", "quarantine", "ask"]
 
 
