@@ -25,7 +25,7 @@ def portable_text(scope: Scope, memory: Memory) -> str:
     if memory.trigger:
         fields = memory.trigger.model_dump(exclude_defaults=True)
         texts = {key: without_local_paths(scope, value) for key, value in fields.items() if isinstance(value, str)}
-        description = f"{_occasion(Trigger(**fields | texts))} {description}"
+        description = f"{_occasion(Trigger.model_validate(fields | texts))} {description}"
         # Escaped, since metadata keeps no run of spaces, and for the dashes see `_fitted`.
         metadata[TRIGGER_KEY] = re.sub(
             r"-(?=--)| (?= )", lambda hit: f"\\u{ord(hit[0]):04x}", json.dumps(fields | texts)
@@ -38,8 +38,9 @@ def portable_text(scope: Scope, memory: Memory) -> str:
 def memory_in(skill: SkillText) -> Memory | None:
     """The memory that an export holds. None for any other skill."""
     metadata = skill.front_matter.get("metadata")
-    if not isinstance(metadata, dict) or (kind := metadata.get(KIND_KEY)) not in get_args(Kind):
+    if not isinstance(metadata, dict) or metadata.get(KIND_KEY) not in get_args(Kind):
         return None
+    kind = metadata[KIND_KEY]
     memory = Memory(name=skill.name, kind=kind, description=skill.description, body=skill.body)
     if kind == "tip" and TRIGGER_KEY in metadata:
         try:

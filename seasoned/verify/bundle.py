@@ -118,7 +118,7 @@ def _shared(scope: Scope, case: Case, outgoing: Outgoing) -> SharedCase:
     task, *rubric = (without_local_paths(scope, text) for text in [case.task, *case.rubric])
     fields = case.model_dump(include=set(SharedCase.model_fields))
     try:
-        return SharedCase(**fields | {"task": task, "rubric": rubric})
+        return SharedCase.model_validate(fields | {"task": task, "rubric": rubric})
     except ValidationError as error:
         raise SeasonedError(f"No import would accept it: {error.errors()[0]['msg']}.") from None
 

@@ -26,6 +26,7 @@ SETUP = "mkdir -p node_modules && touch node_modules/installed && echo once >> ~
 @pytest.fixture(scope="module")
 def model():
     with ModelServer() as server:
+        server.handle_error = lambda *request: None  # agents are ended while they wait for an answer
         yield server
 
 
@@ -96,18 +97,19 @@ def test_the_decision_equals_the_local_one_though_a_worker_is_killed(cli, cluste
         if request["model"] == "worker-0" and sum(each["model"] == "worker-0" for each in model.requests) == 2:
             cluster.workers[cluster.homes[0]].kill()
             cluster.workers[cluster.homes[0]].wait()
-        return "touch built" if "`touch built`" in prompt_of(request) and "price" in prompt_of(request) else "true"
+        return "touch built" if "`touch built`" in prompt_of(request) else "true"
 
     def decide():
         scope = Scope.open(repo)
-        add_cases(scope, ["Publish the catalog price"], id="a", checks=[Check(run="test -f built")])
-        add_cases(scope, ["Tidy up"], id="b", checks=[Check(run="test -f node_modules/installed")])
+        for case in ("tea", "coffee"):
+            check = Check(run="test -f built -a -f node_modules/installed")
+            add_cases(scope, [f"Put the catalog price of {case} into the file built"], id=case, checks=[check])
         propose(scope, "Run `touch built`.", kind="principle")
         with Staff(scope).executor() as executor:
             [decision] = process(scope, executor, None)
         runs = map(scope.store.trials.get, decision.trials_without + decision.trials_with)
         evidence = [(run.case_id, run.passed, run.changed) for run in runs]
-        return scope.store, decision.model_dump(include={"outcome", "reason", "evidence", "fixed", "guards"}), evidence
+        return scope.store, decision.model_dump(include={"outcome", "reason", "evidence", "targets", "fixed"}), evidence
 
     model.respond = respond
     cli("cluster", "--setup", SETUP)
@@ -119,11 +121,11 @@ def test_the_decision_equals_the_local_one_though_a_worker_is_killed(cli, cluste
     for home in cluster.homes:
         assert (home / "set-ups").read_text() == "once\n"
         received = home / ".seasoned" / "cluster" / lost.project / "received"
-        assert received.read_text().split() == [store.cases.get("a").start]
+        assert received.read_text().split() == [store.cases.get("tea").start]
 
     write_files(repo, {"node_modules/installed": ""})
     for name, value in {"SEASONED_HOME": tmp_path / "local", "MODEL_KEY": "local", "MODEL_URL": model.url}.items():
         monkeypatch.setenv(name, str(value))
     configure(replay={"agent": "command", "command": AGENT_COMMAND, "parallel": 1})
     _, *here = decide()
-    assert on_the_cluster == here and (here[0]["outcome"], here[0]["guards"]) == ("release", ["b"])
+    assert on_the_cluster == here and here[0]["outcome"] == "release", here

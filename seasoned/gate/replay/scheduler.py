@@ -122,7 +122,8 @@ def _on(worker_id: str, key: str, call: _Call) -> Any:
 
     def is_unwanted() -> bool:
         task = worker.state.tasks.get(key)
-        return key in _stopped or not task or task.state == "cancelled"  # as when its client has died
+        client_is_gone = not task or task.state == "cancelled"
+        return key in _stopped or client_is_gone or worker.status.name in ("closing", "closed")
 
     try:
         return call.function(*call.arguments, StopWhen(is_unwanted))

@@ -181,7 +181,7 @@ def _project(site: Site) -> Project:
     """All of a project's environments share one store of snapshots."""
     root = _place(site, "checkout", site.folder)
     project = Project(str(root), str(root / ".git"), str(root / ".git"))
-    project.id = site.project
+    project.id = f"cluster-{site.project}"  # apart from the project's own, if the worker shares its user's home
     return project
 
 
