@@ -4,11 +4,15 @@ import json
 from dataclasses import dataclass
 
 from seasoned.gate.contest import Contest
-from seasoned.gate.wording import topics
+from seasoned.gate.wording import code_in, topics
+from seasoned.hook.commands import simple_commands
 from seasoned.memory.records.base import Aim
 from seasoned.memory.records.cases import Case
 from seasoned.memory.records.memories import Candidate, Memory
+from seasoned.memory.releases import live_memory
 from seasoned.memory.scope import Scope
+from seasoned.verify.commands import script_of
+from seasoned.workspace.snapshots import Snapshots
 
 MAX_RELATED = 6
 MAX_OTHERS = 6
@@ -42,6 +46,7 @@ def usable_cases(scope: Scope, judged: bool, held_out: bool = False) -> list[Cas
 def select(scope: Scope, candidate: Candidate, memory: Memory, cases: list[Case]) -> Selection:
     closeness = _closeness(scope, candidate, memory, cases)
     related = [case for case in cases if closeness[case.id] >= RELATED]
+    related = _on_todays_scripts(scope, candidate, related)
     related.sort(key=lambda case: (case.episode in candidate.episodes, -closeness[case.id]))
     # Ids are random, so their order is a sample; a steady one, so that the incumbent's trials serve again.
     rest = sorted((case for case in cases if closeness[case.id] < RELATED), key=lambda case: case.id)
@@ -50,14 +55,28 @@ def select(scope: Scope, candidate: Candidate, memory: Memory, cases: list[Case]
     return Selection(related[:MAX_RELATED], list(others.values())[:MAX_OTHERS])
 
 
+def _on_todays_scripts(scope: Scope, candidate: Candidate, related: list[Case]) -> list[Case]:
+    """Once a script that a memory runs has changed, older cases would defend the old way against any repair."""
+    replaced = filter(None, (live_memory(scope.store, candidate.project, name) for name in candidate.replaces))
+    commands = [words for each in replaced for line in code_in(each.body) for words in simple_commands(line)]
+    scripts, snapshots = set(filter(None, map(script_of, commands))), Snapshots(scope.project)
+    if candidate.aim != "fix" or not scripts or not related:
+        return related
+    versions = {case.id: [snapshots.read(case.start, script) for script in scripts] for case in related}
+    newest = max(related, key=lambda case: case.created)
+    return [case for case in related if versions[case.id] == versions[newest.id]]
+
+
 def _closeness(scope: Scope, candidate: Candidate, memory: Memory, cases: list[Case]) -> dict[str, float]:
     """RELATED or more for a case of the candidate's kind. Below that, the share of its task's words that they share."""
     store = scope.store
     critiques = store.critiques.find("id IN (SELECT episode FROM cases WHERE project = ?)", scope.project.id)
     labelled = {each.id for each in critiques if set(each.labels) & set(candidate.labels)}
     showing = {each.id for each in critiques if set(each.symptoms) & set(candidate.symptoms)}
-    # A symptom alone makes a target of a principle, which is about no one kind of task.
-    meant = {*candidate.episodes, *labelled, *(showing if memory.kind != "skill" or not candidate.labels else ())}
+    # A symptom alone makes a target of a principle, which is about no one kind of task. A correction is about one,
+    # and its symptom, that the user corrected the agent, is shared by work that has nothing to do with it.
+    by_symptom = not candidate.labels or (memory.kind != "skill" and candidate.origin != "correction")
+    meant = {*candidate.episodes, *labelled, *(showing if by_symptom else ())}
     sources = store.episodes.find("id IN (SELECT value FROM json_each(?))", json.dumps(candidate.episodes))
     subject = [memory.name, memory.description or memory.body, *candidate.labels, *(each.task for each in sources)]
     about = set().union(*map(topics, subject))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from seasoned.llm.model import Answer, Model
 from seasoned.llm.prompts import render
+from seasoned.memory.records.episodes import Step
 from seasoned.memory.records.insights import Attempt
 from seasoned.memory.records.memories import Candidate, Kind, LiveMemory, Memory
 from seasoned.memory.releases import live_memories
@@ -19,6 +20,7 @@ from seasoned.reflect.placeholders import generalise, placeholders
 from seasoned.reflect.taint import Taint
 
 UNDECIDED = ("new", "waiting", "review", "quarantined")
+MOST_DICTATED = 4
 REJECTIONS_OF_A_SUBJECT = 4  # with no end to them, chance would let one in
 
 
@@ -72,7 +74,7 @@ class Desk:
             each for each in self.memories.values() if each.kind == kind and not each.pinned and each.name not in busy
         ]
 
-    def unspent(self, prefix: str, pool: list[Experience]) -> list[Experience]:
+    def unspent(self, prefix: str | tuple[str, ...], pool: list[Experience]) -> list[Experience]:
         """A rejected proposal keeps its evidence for the next attempt. Any other has used it up."""
         tries = [each for subject, tries in self.tried.items() if subject.startswith(prefix) for each in tries]
         spent = {id for each in tries if each.state != "rejected" for id in each.evidence}
@@ -88,6 +90,7 @@ class Desk:
 
     def ask(self, template: str, schema: type[Answer], sources: list[Experience], **values: object) -> Answer:
         steps = {each.id: self.scope.store.steps(each.id) for each in sources}
+        values["dictated"] = self._dictated(sources, steps)
 
         def prompt(room: int) -> str:
             share = room // (len(sources) + 1)
@@ -95,6 +98,18 @@ class Desk:
             return render(__package__, template, episodes="\n\n".join(texts), room=max(share, room // 3), **values)
 
         return ask_within(self.scope, self.model, prompt, schema)
+
+    def _dictated(self, sources: list[Experience], steps: dict[str, list[Step]]) -> list[str]:
+        """Commands that the user gave in a correction, and that then ran in work that passed."""
+        found = [
+            f"`{step.input}`"
+            for each in sources
+            for said in steps[each.id]
+            if each.verified and said.kind == "correction"
+            for step in steps[each.id]
+            if step.kind == "shell" and not step.failed and step.input in said.input
+        ]
+        return list(dict.fromkeys(filter(None, map(self.cleaner(sources, []), found))))[:MOST_DICTATED] if found else []
 
     def cleaner(self, sources: list[Experience], pool: list[Experience], trusted: str = "") -> Callable[[str], str]:
         """A filter for a model's sentences: it empties those that came from output, and generalises the others."""

@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable
+from typing import Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from seasoned.llm.prompts import render
 from seasoned.reflect.text import one_line
@@ -11,6 +12,7 @@ from seasoned.reflect.text import one_line
 SHORTEST_DESCRIPTION, LONGEST_DESCRIPTION = 200, 600
 LONGEST_ITEM = 400
 PLACEHOLDER = re.compile(r"<([a-z][a-z0-9_-]{1,30})>")
+NUMBERED = re.compile(r"^\d+\. ", re.M)
 PADDING = (
     "It was learned from earlier work in this project.",
     "Read it before starting on such a task, since it may differ from the usual way.",
@@ -30,6 +32,17 @@ class SkillEdit(BaseModel):
     wrong_line: str = Field(max_length=600)
     better_line: str = Field(max_length=600)
     caution: str = Field(max_length=600)
+
+
+def draft_of(most_steps: int) -> type[SkillDraft]:
+    """Asks for a guide no longer than the work behind it: small models fill every list to its limit. A longer answer
+    is still valid, since not every provider enforces a schema."""
+
+    def shorten(schema: dict[str, Any]) -> None:
+        for part, most in (("steps", most_steps), ("cautions", most_steps), ("preconditions", most_steps - 1)):
+            schema["properties"][part]["maxItems"] = min(schema["properties"][part]["maxItems"], most)
+
+    return type(SkillDraft.__name__, (SkillDraft,), {"model_config": ConfigDict(json_schema_extra=shorten)})
 
 
 def cleaned(draft: SkillDraft, clean: Callable[[str], str]) -> SkillDraft:

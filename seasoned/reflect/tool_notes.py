@@ -22,7 +22,7 @@ class ToolNote(BaseModel):
 def tool_notes(desk: Desk) -> Iterator[Task]:
     """Episodes that have gone into a skill are left out, and so are commands that a proven tip explains."""
     pools = defaultdict(list)
-    for each in desk.unspent("label:", desk.experiences):
+    for each in desk.unspent(("label:", "skill:"), desk.experiences):
         for tool in each.critique.stumbles if each.verified else []:
             pools[tool].append(each)
     tips = [each for each in desk.memories.values() if each.trigger and (each.evidence == "executed" or each.pinned)]

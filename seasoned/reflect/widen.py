@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from functools import partial
 
 from seasoned.memory.library import find_skill
+from seasoned.memory.records.episodes import Step
 from seasoned.memory.records.memories import Candidate, Memory
 from seasoned.memory.skill_file import skill_name
 from seasoned.reflect.desk import Desk, Task
 from seasoned.reflect.evidence import Experience, pick_sources
-from seasoned.reflect.skill_text import SkillDraft, cleaned, fit_description, skill_body
+from seasoned.reflect.skill_text import NUMBERED, cleaned, draft_of, fit_description, skill_body
 from seasoned.reflect.text import unique_name
 
 OF_A_KIND = 3
@@ -26,7 +27,7 @@ def new_skills(desk: Desk, held: set[str]) -> Iterator[Task]:
             pools[label].append(each)
     for label, gathered in pools.items():
         subject = f"label:{label}:"
-        pool = desk.unspent(subject, gathered)
+        pool = desk.unspent((subject, "skill:"), gathered)
         # A skill for this label is there, but was not opened. That needs mending only if the work went badly.
         covered = skill_name(label) in desk.memories and not any(each.poor for each in pool)
         if len(pool) >= OF_A_KIND and not covered and desk.may_try(subject, pool):
@@ -44,13 +45,19 @@ def write_skill(
 ) -> Memory | None:
     """Have the model draft a skill, and keep what is clean of it. `old` is the text that the skill would replace."""
     clean = desk.cleaner(sources, pool, old)
-    draft = cleaned(desk.ask(template, SkillDraft, sources, old=old, **values), clean)
+    lengths = [sum(map(_is_work, desk.scope.store.steps(each.id))) for each in sources]
+    schema = draft_of(max([1, *lengths, len(NUMBERED.findall(old))]))
+    draft = cleaned(desk.ask(template, schema, sources, old=old, **values), clean)
     if not (draft.steps or draft.cautions):
         return None
     checks = [each.check.run for source in sources for each in source.episode.checks if each.check.run]
     draft.verify = draft.verify or (clean(f"Run `{checks[0]}`.") if checks else "")
     description = fit_description(draft.when, [clean(each.episode.task[:300]) for each in sources])
     return Memory(name=name, kind="skill", description=description, body=skill_body(name, draft))
+
+
+def _is_work(step: Step) -> bool:
+    return step.kind in ("shell", "edit", "read", "mcp", "other") and not step.failed
 
 
 def _write(desk: Desk, subject: str, label: str, pool: list[Experience]) -> Candidate | None:

@@ -1,6 +1,7 @@
 """The built-in agent's loop: a task, a model and a toolbox. It knows nothing of cases or arms."""
 
 import json
+import re
 import time
 from collections.abc import Callable
 from typing import Any, Literal
@@ -14,7 +15,8 @@ from seasoned.llm.prompts import render
 from seasoned.memory.records.episodes import Step
 from seasoned.memory.settings import ReplaySettings
 
-FINISH = "finish"
+FINISH, LIST, LOAD = "finish", "list_skills", "load_skill"
+LISTED = re.compile(r"^- (\S+) \[\w+\]: ", re.M)
 
 
 def solve(
@@ -49,7 +51,7 @@ class Conversation:
     template = ""
 
     def __init__(self, model: Model, toolbox: Toolbox, task: str, max_steps: int) -> None:
-        self.model, self.toolbox, self.max_steps = model, toolbox, max_steps
+        self.model, self.toolbox, self.task, self.max_steps = model, toolbox, task, max_steps
         self.tokens, self.usd, self.final_message = 0, 0.0, ""
         system = render(__package__, self.template, tools=toolbox.tools.values(), context=toolbox.opening())
         self.messages: list[Message] = [
@@ -105,13 +107,28 @@ class JsonActions(Conversation):
             if action["action"] == FINISH:
                 self.final_message = action["input"]
                 return False
-            main = self.toolbox.tools[action["action"]].main_argument
-            result = self.toolbox.call(
-                action["action"], json.dumps({main: action["input"]}) if main else action["input"]
-            )
+            result = self._act(action["action"], action["input"])
         self.messages += [{"role": "assistant", "content": text or "{}"}, {"role": "user", "content": result}]
         return True
 
+    def _act(self, tool: str, given: str) -> str:
+        if tool == LOAD:  # small models add the task's own words to a skill's name
+            given = next((word for word in given.split() if word in self._offered()), given)
+        main = self.toolbox.tools[tool].main_argument
+        result = self.toolbox.call(tool, json.dumps({main: given}) if main else given)
+        # Unless the task comes last, they copy a skill's placeholders as they stand.
+        return f"{result}\n\nTask: {self.task}" if self._has_just_loaded() else result
+
     def _schema(self) -> type[BaseModel]:
-        names: Any = Literal.__getitem__((*self.toolbox.tools, FINISH))
+        """Given the choice, small models stop before they begin, or ask again and again for skills that they have
+        just read or that are not there."""
+        pointless = {LIST, LOAD} if self._has_just_loaded() or not self._offered() else set()
+        pointless |= {FINISH} if all(step.kind == "memory" for step in self.toolbox.steps) else set()
+        names: Any = Literal.__getitem__(tuple(each for each in (*self.toolbox.tools, FINISH) if each not in pointless))
         return create_model("Action", action=(names, ...), input=(str, ...))
+
+    def _offered(self) -> set[str]:
+        return {name for message in self.messages for name in LISTED.findall(message["content"])}
+
+    def _has_just_loaded(self) -> bool:
+        return any(step.tool == LOAD and not step.failed for step in self.toolbox.steps[-1:])
