@@ -4,7 +4,7 @@ python -m benchmarks.peers SKILLS QUERIES KEYWORDS [--skill-search PATH/skill-se
 
 Install each peer in an environment of its own. Every server runs with a scratch home and no network (`unshare`), so
 basic-memory runs without its embedding model. agent-skill-search wants all of a query's words unless they are joined
-by `|`, so it is measured both ways.
+by `|`, so it is measured both ways. basic-memory does the same if a query has a quote or a number, so it gets neither.
 """
 
 import argparse
@@ -86,12 +86,15 @@ def basic_memory(command: str, skills: list[dict], notes: Path) -> dict[str, Pee
     index = [*NO_NETWORK, command, "reindex", "--search"]
     report("basic-memory's first index, seconds", seconds(lambda: subprocess.run(index, stdout=sys.stderr)))
 
+    def plain_words(query: str) -> str:
+        return " ".join(dict.fromkeys(re.findall(r"[^\W\d_]{2,}", query.lower())))
+
     def found(text: str) -> list[str]:
         hits = json.loads(text)["results"] if text.startswith("{") else []  # it refuses some queries, in prose
         return list(dict.fromkeys(hit["file_path"] for hit in hits))
 
     peer = Peer([command, "mcp"], "search_notes", "read_note", "identifier", found, lambda path: {Path(path).stem})
-    return {"basic-memory": replace(peer, options={"output_format": "json"})}
+    return {"basic-memory": replace(peer, options={"output_format": "json"}, wording=plain_words)}
 
 
 async def measure(peers: dict[str, Peer], folder: Path, sets: dict[str, list[dict]]) -> dict[str, dict[str, float]]:
@@ -110,10 +113,10 @@ async def measure(peers: dict[str, Peer], folder: Path, sets: dict[str, list[dic
                 note("Start to first answer, s", name, server.start_seconds + took)
                 note("tools/list, characters", name, server.tools_chars)
     async with AsyncExitStack() as stack:
-        servers, loadable = {}, {name: [] for name in peers}
+        servers, loadable = {}, {}
         for name, peer in peers.items():
             servers[name] = await stack.enter_async_context(started([*NO_NETWORK, *peer.command], folder))
-            await peer.search(servers[name], "pdf")
+            _, loadable[name] = await peer.search(servers[name], "pdf")
         await anyio.sleep(5)  # the watchers' first passes are part of starting
         for label, queries in sets.items():
             for query in queries:

@@ -1,0 +1,1 @@
+"""Whether Seasoned makes an agent better, measured with a real model."""

@@ -1,0 +1,3 @@
+from benchmarks.learning.command import main
+
+main()

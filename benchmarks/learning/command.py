@@ -1,0 +1,140 @@
+"""Train an agent on a seeded project under several policies, then test it: `python -m benchmarks.learning`.
+
+All state is kept in FOLDER, and the same command resumes a run. FOLDER/report.txt is rewritten as figures arrive.
+"""
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from benchmarks.learning.bench import Bench
+from benchmarks.learning.curriculum import draw_curriculum
+from benchmarks.learning.meter import CachedModel
+from benchmarks.learning.plot import plot
+from benchmarks.learning.project import CHORES
+from benchmarks.learning.report import describe
+from benchmarks.learning.scores import Score, blame, examine, score
+from benchmarks.learning.training import POLICIES, train
+from benchmarks.measure import scratch_home
+from seasoned.hook.errors import SeasonedError
+from seasoned.hook.project import Project
+from seasoned.llm.model import Model
+from seasoned.llm.provider import ProviderModel
+from seasoned.memory.scope import Scope
+from seasoned.memory.settings import Settings, validate_settings
+from seasoned.memory.store import Store
+
+TEST_SEED = 1729  # fixed before any tuning. Tune with --seed.
+NO_LIMIT = 10**12
+PATIENCE_SECONDS = 3600
+MAY_DIFFER_ON_RESUMING = ("arms", "api_base", "api_key_env", "plot", "usd", "folder", "tests")
+CACHED = (
+    "Identical requests were answered from a cache, which stands for greedy decoding. So a rerun loses nothing by\n"
+    "construction, and the gate's repeated replays of a case agree. Costs are counted as if nothing were cached."
+)
+
+MakeModel = Callable[[Scope, str, str], Model]
+
+
+def parse(words: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.learning", description=__doc__)
+    add = parser.add_argument
+    add("folder", type=lambda path: Path(path).resolve())
+    add("--model", required=True, help="a litellm model")
+    add("--api-base", default="")
+    add("--api-key-env", default="")
+    add("--usd", type=float, default=10, help="the most to spend in a day")
+    add("--arms", nargs="*", choices=POLICIES, default=["gate", "let-in"], help="beside no memory")
+    add("--seed", type=int, default=TEST_SEED)
+    add("--conventions", type=int, default=12, choices=range(1, len(CHORES) + 1), metavar="N")
+    add("--training", type=int, default=4, help="training tasks for each convention")
+    add("--tests", type=int, default=3, help="test tasks for each convention, and each kind of ordinary task")
+    add("--steps", type=int, default=6, help="the most steps for one task")
+    add("--action-tokens", type=int, default=500, help="the agent's longest answer")
+    add("--answer-tokens", type=int, default=2000, help="the longest answer while learning")
+    add("--json-actions", action="store_true", help="for a model without tool calling")
+    add("--no-critic", action="store_true", help="let the program alone label episodes")
+    add("--no-traps", action="store_true", help="leave out the misleading experience")
+    add("--cache", type=Path, help="keep answers in this folder; only for a model that decodes greedily")
+    add("--plot", type=Path, help="draw the learning curve into this SVG file; needs matplotlib")
+    return parser.parse_args(words)
+
+
+def main(words: Sequence[str] | None = None, make_model: MakeModel = ProviderModel) -> None:
+    options = parse(words)
+    try:
+        with scratch_home():
+            run(options, set_up(options, make_model))
+    except SeasonedError as error:
+        sys.exit(str(error))
+
+
+def set_up(options: argparse.Namespace, make_model: MakeModel) -> Bench:
+    (options.folder / "exam").mkdir(parents=True, exist_ok=True)
+    record = options.folder / "options.json"
+    if not record.exists():
+        record.write_text(json.dumps(_design(options)))
+    if json.loads(record.read_text()) != _design(options):
+        raise SeasonedError(f"{options.folder} holds a run with other options (see {record.name}). Use a new folder.")
+
+    def model(purpose: str, longest_answer: int) -> Model:
+        ledger = Scope(Store(options.folder / "ledger"), Project(os.fspath(options.folder)))
+        ledger.settings = _settings(options, longest_answer)
+        real = make_model(ledger, options.model, purpose)
+        return CachedModel(real, options.cache) if options.cache else real
+
+    return Bench(
+        options.folder,
+        draw_curriculum(options.seed, options.conventions, options.training, options.tests, not options.no_traps),
+        _settings(options, options.answer_tokens),
+        agent=model("agent", options.action_tokens),
+        writer=model("learning", options.answer_tokens),
+        with_critic=not options.no_critic,
+    )
+
+
+def run(options: argparse.Namespace, bench: Bench) -> None:
+    """The arms take turns by the day, so that a run that is cut short can still compare them."""
+    tasks, days = bench.curriculum.tests, bench.curriculum.days
+    arms: dict[str, Score] = {}
+    baseline, rerun = examine(bench, []), examine(bench, [], sitting=1)
+
+    def publish() -> str:
+        title = f"{options.model}, {options.conventions} conventions, {len(tasks)} test tasks"
+        design = " ".join(f"{key}={value}" for key, value in _design(options).items())
+        head = "\n".join([title, design, *[CACHED] * bool(options.cache)])
+        text = f"{head}\n\n{describe(bench.curriculum, baseline, rerun, arms)}\n"
+        (bench.folder / "report.txt").write_text(text)
+        if options.plot:
+            plot(options.plot, title, days, baseline, arms)
+        return text
+
+    for day in range(len(days)):
+        for name in options.arms:
+            train(bench, name, day)
+            arms[name] = score(bench, name)
+            publish()
+    for arm in arms.values():
+        blame(bench, arm, baseline)
+        publish()
+    print(f"\n{publish()}")
+
+
+def _design(options: argparse.Namespace) -> dict[str, object]:
+    chosen = {key: value for key, value in vars(options).items() if key not in MAY_DIFFER_ON_RESUMING}
+    return chosen | {"cache": bool(options.cache)}
+
+
+def _settings(options: argparse.Namespace, longest_answer: int) -> Settings:
+    endpoint = {"api_base": options.api_base, "api_key_env": options.api_key_env}
+    actions = {"max_steps": options.steps, "json_actions": options.json_actions}
+    return validate_settings(
+        {
+            "model": endpoint | {"timeout": PATIENCE_SECONDS, "max_output_tokens": longest_answer},
+            "budget": {"usd": options.usd, "tokens": NO_LIMIT, "runs": NO_LIMIT},
+            "replay": actions | {"parallel": 1, "timeout": PATIENCE_SECONDS},
+        }
+    )

@@ -1,0 +1,78 @@
+"""Test tasks, each tried in a frozen home, so that nothing is learned from them."""
+
+import hashlib
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from unittest.mock import patch
+
+from pydantic import BaseModel
+
+from benchmarks.learning.bench import Bench, sandboxed
+from benchmarks.learning.curriculum import Task
+from benchmarks.learning.episode import COMMAND_SECONDS
+from benchmarks.learning.host import HostedToolbox, connect
+from benchmarks.learning.meter import MeteredModel
+from seasoned.gate.replay.arms import Contents
+from seasoned.gate.replay.homes import make_home, make_template
+from seasoned.gate.replay.loop import solve
+from seasoned.hook.errors import SeasonedError
+from seasoned.hook.health import host_health
+from seasoned.hook.marks import write_whole
+from seasoned.memory.records.memories import Memory, Release
+from seasoned.workspace.scratch import scratch_folder
+
+RETRIES = 3  # of a run that fails for reasons outside the task
+
+
+class Result(BaseModel):
+    passed: bool
+    steps: list[str]
+    prompt_tokens: list[int]  # of each request
+
+
+def memory_after(releases: Sequence[Release]) -> list[Memory]:
+    live: dict[str, Memory] = {}
+    for change in (change for release in releases for change in release.changes):
+        if change.before:
+            live.pop(change.before.name, None)
+        if change.after:
+            live[change.after.name] = Memory(**change.after.model_dump(include=set(Memory.model_fields) - {"sources"}))
+    return list(live.values())
+
+
+def sit(bench: Bench, memories: list[Memory], task: Task, sitting: int = 0) -> Result:
+    """A result is kept, and serves whenever the memory, the task and the sitting are the same."""
+    contents = Contents(memories=memories)
+    key = hashlib.sha256(f"{contents.model_dump_json()} {task} {sitting}".encode()).hexdigest()
+    file = bench.folder / "exam" / f"{key}.json"
+    if not file.exists():
+        result = _finished_attempt(bench, contents, task)
+        write_whole(str(file), result.model_dump_json())
+        print(f"test with {len(memories)} memories: {task.text} {result.steps} {result.passed}", flush=True)
+    return Result.model_validate_json(file.read_bytes())
+
+
+def _finished_attempt(bench: Bench, contents: Contents, task: Task) -> Result:
+    for _ in range(RETRIES):
+        with suppress(SeasonedError):
+            return _attempt(bench, contents, task)
+    return _attempt(bench, contents, task)
+
+
+def _attempt(bench: Bench, contents: Contents, task: Task) -> Result:
+    agent = MeteredModel(bench.agent, Path(os.devnull), "test")
+    with bench.home("exam") as scope, scratch_folder() as scratch, sandboxed(scope) as (workspace, _):
+        make_home(scratch / "frozen", make_template(scope, scratch), contents, scope.project)
+        with patch.dict(os.environ, SEASONED_HOME=str(scratch / "frozen")), connect(bench.checkout) as call_tool:
+            host = HostedToolbox(scope, lambda line: workspace.run(line, timeout=COMMAND_SECONDS), call_tool)
+            run = solve(task.text, agent, host, bench.settings.replay)
+            late = [health["last_error"] for health in host_health().values() if health["errors"]]
+            if late or not run.finished:
+                raise SeasonedError(f"A test did not finish, and the same command resumes: {late or run.evidence}")
+        return Result(
+            passed=workspace.run(task.check).exit_code == 0,
+            steps=[step.input for step in host.steps],
+            prompt_tokens=[reply.prompt_tokens for reply in agent.replies],
+        )

@@ -1,0 +1,114 @@
+"""An arm's days of work, each followed by Seasoned's own round of learning."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from unittest.mock import patch
+
+from pydantic import BaseModel
+
+from benchmarks.learning.bench import Bench
+from benchmarks.learning.episode import work_on
+from benchmarks.learning.host import connect
+from benchmarks.learning.meter import MeteredModel
+from benchmarks.learning.project import check_out, discard_work
+from seasoned.capture.intake import take_in
+from seasoned.gate import review
+from seasoned.gate.replay.builtin import BuiltinAgent
+from seasoned.gate.replay.executor import Executor, LocalExecutor
+from seasoned.hook.errors import SeasonedError
+from seasoned.hook.marks import write_whole
+from seasoned.llm.model import Model
+from seasoned.memory.scope import Scope
+from seasoned.memory.settings import Role
+from seasoned.worker.round import Round
+from seasoned.worker.staff import Staff
+
+
+@dataclass(frozen=True)
+class Policy:
+    gated: bool = True  # else a person approves whatever is proposed
+    verified: bool = True  # else the agent never calls verify_subtask
+    switched_off: str = ""  # a source of proposals
+
+
+POLICIES = {
+    "gate": Policy(),
+    "let-in": Policy(gated=False),
+    "no-verifier": Policy(verified=False),
+    "no-widening": Policy(switched_off="seasoned.reflect.propose.new_skills"),
+    "no-deepening": Policy(switched_off="seasoned.reflect.propose.ladders"),
+}
+
+
+class Progress(BaseModel):
+    episodes: int = 0
+    releases: list[int] = []  # how many there were at the end of each finished day
+
+    @classmethod
+    def load(cls, folder: Path) -> "Progress":
+        file = folder / "progress.json"
+        return cls.model_validate_json(file.read_bytes()) if file.exists() else cls()
+
+    def save(self, folder: Path) -> None:
+        write_whole(str(folder / "progress.json"), self.model_dump_json())
+
+
+class MeteredStaff(Staff):
+    def __init__(self, scope: Scope, bench: Bench, arm: str) -> None:
+        super().__init__(scope)
+        self._bench, self._gated, self._log = bench, POLICIES[arm].gated, bench.folder / arm / "learning.jsonl"
+
+    def model(self, role: Role) -> Model | None:
+        if role == "judge" or (role == "critic" and not self._bench.with_critic):
+            return None
+        return MeteredModel(self._bench.writer, self._log, role)
+
+    @contextmanager
+    def executor(self, command: str | None = None) -> Iterator[Executor | None]:
+        with LocalExecutor(self.scope, BuiltinAgent(MeteredModel(self._bench.agent, self._log, "replay"))) as executor:
+            yield executor if self._gated else None
+
+
+def train(bench: Bench, arm: str, number: int) -> None:
+    """Do what is left of one day, counting from 0."""
+    folder, policy, days = bench.folder / arm, POLICIES[arm], bench.curriculum.days
+    if number < len((progress := Progress.load(folder)).releases):
+        return
+    check_out(bench.checkout, days[number].conventions)
+    with bench.home(arm) as scope:
+        with connect(bench.checkout) as call_tool:
+            for task in days[number].tasks[progress.episodes - sum(len(day.tasks) for day in days[:number]) :]:
+                print(f"{arm}: {work_on(task, scope, bench.agent, call_tool, policy.verified)}", flush=True)
+                progress.episodes += 1
+                progress.save(folder)
+        discard_work(bench.checkout)
+        _learn(MeteredStaff(scope, bench, arm), policy)
+        progress.releases.append(scope.store.releases.count("project = ?", scope.project.id))
+        progress.save(folder)
+
+
+def _learn(staff: Staff, policy: Policy) -> None:
+    """Rounds of learning, until one proposes nothing more."""
+    scope, proposed = staff.scope, -1
+    take_in(scope.store)
+    with ExitStack() as switches:
+        if policy.switched_off:
+            switches.enter_context(patch(policy.switched_off, return_value=[]))
+        while proposed < (proposed := scope.store.candidates.count("project = ?", scope.project.id)):
+            report = Round(staff, asked=True).run()
+            for decision in report.decisions if policy.gated else []:
+                print(f"  {decision.outcome} {decision.subject}: {decision.reason}", flush=True)
+            for problem in report.problems:
+                print(f"  problem: {problem}", flush=True)
+            if not policy.gated:
+                _approve_all(scope)
+
+
+def _approve_all(scope: Scope) -> None:
+    for candidate in review.waiting(scope):
+        try:
+            review.approve(scope, candidate)
+        except SeasonedError as error:
+            review.reject(scope, candidate, str(error))
