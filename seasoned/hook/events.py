@@ -39,7 +39,7 @@ NOT_REQUESTS = (
     *("# AGENTS.md instructions", "Stop hook feedback:", "<state_snapshot", "<recommended_plugins"),
 )
 HOST_COMMANDS = frozenset(
-    "/add-dir /agents /clear /compact /config /context /cost /doctor /effort /exit /export /help /hooks /ide /login "  # noqa: SIM905
+    "/add-dir /agents /clear /compact /config /context /cost /doctor /effort /exit /export /help /hooks /ide /login "
     "/logout /mcp /memory /model /permissions /plugin /quit /rename /resume /rewind /status /usage".split()
 )
 

@@ -12,7 +12,7 @@ STOP_WORDS = frozenset(
     him his how i if in into is it its just let ll m may me might more most much must my no nor not now of off on once
     only or other our out over own please re s same shall she should so some such t than that the their them then there
     these they this those through to too under until up us ve very via was we were what when where whether which while
-    who whom why will with within without would yet you your""".split()  # noqa: SIM905
+    who whom why will with within without would yet you your""".split()
 )
 # Words of nearly any request to a coding agent: sharing one with a skill is weak evidence that the skill fits.
 EVERYDAY_WORDS = """add agent app application ask based best better bug build call change check class clean code command

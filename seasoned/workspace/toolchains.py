@@ -17,14 +17,14 @@ _IN_HOME = """
     .local/share/mise/installs .local/share/fnm .local/share/virtualenvs .local/share/hatch/env .local/share/pypoetry
     .config/mise/config.toml .cache/pypoetry/virtualenvs .cache/node/corepack .cache/ms-playwright .nix-profile
     Library/pnpm Library/Python Library/Caches/pypoetry/virtualenvs Library/Caches/ms-playwright
-""".split()  # noqa: SIM905
+""".split()
 _PLACE_VARIABLES = """
     VIRTUAL_ENV CONDA_PREFIX PYENV_ROOT NVM_DIR RUSTUP_HOME GOROOT GOMODCACHE JAVA_HOME PNPM_HOME VOLTA_HOME
     ASDF_DATA_DIR UV_PYTHON_INSTALL_DIR PLAYWRIGHT_BROWSERS_PATH COREPACK_HOME DOTNET_ROOT
-""".split()  # noqa: SIM905
+""".split()
 _PLAIN_VARIABLES = """
     PATH LANG LC_ALL LC_CTYPE TZ USER LOGNAME PYENV_VERSION RUSTUP_TOOLCHAIN CARGO_HOME GOPATH LD_LIBRARY_PATH
-""".split()  # noqa: SIM905
+""".split()
 _FIXED_VARIABLES = {
     "TERM": "dumb",
     "NO_COLOR": "1",
