@@ -11,6 +11,7 @@ from seasoned.hook.text import wrap
 
 BRIEFING_LIMIT = 4000
 INDEXED_SKILLS = 12
+MAX_NAME = 100
 TIPS_AT_ONCE = 3
 TIP_LIMIT = 1500
 ANNOUNCED = "announced"
@@ -26,8 +27,14 @@ class Delivery:
         self.names = names or []
 
 
-def briefing(connection: sqlite3.Connection, project: Project, with_index: bool = True) -> Delivery:
-    """News, principles, standing tool notes and the top of the skill index. Empty while there are none of these."""
+def briefing(
+    connection: sqlite3.Connection, project: Project, with_index: bool = True, described: bool = False
+) -> Delivery:
+    """News, principles, standing tool notes and the top of the skill index. Empty while there are none of these.
+
+    Every step of every task pays for this text, so the index has names alone: a skill's description comes with a
+    prompt that it fits. `described` is for a host that takes no context at a prompt.
+    """
     from seasoned.hook.search import count_skills, search_skills
 
     principles = {
@@ -43,21 +50,23 @@ def briefing(connection: sqlite3.Connection, project: Project, with_index: bool 
     skills = {hit.name: f"- {hit.name} [{hit.evidence}]: {hit.description}" for hit in top}
     total = count_skills(connection, project.id, project.root)
 
-    lines = ["Seasoned's memory of this project. [Brackets] give the evidence for each entry."]
+    lines: list[str] = []
     names: list[str] = []
     if news := _news(connection, project):
         lines += ["Tell the user:", *(_one_line(f"* {line}", 200) for line in news)]
     # Each section leaves room for those after it, and hands on what it does not use.
     for heading, entries, reserved in (
-        ("Principles:", principles, min(500, _size(notes)) + min(600, _size(skills))),
-        ("Tool notes:", notes, min(900, _size(skills))),
-        (f"Skills ({total} in all; read one with load_skill, find others with list_skills):", skills, 0),
+        ("Principles, with [evidence]:", principles, min(500, _size(notes)) + min(600, _size(skills))),
+        ("Tool notes, with [evidence]:", notes, min(900, _size(skills))),
+        (f"Skills ({total} in all; see load_skill, list_skills):", skills, 0),
     ):
         room = BRIEFING_LIMIT - len(wrap("\n".join([*lines, heading]))) - reserved
         if fitted := _fitted(entries, room, widest=200 if entries is skills else room):
-            lines += [heading, *fitted.values()]
             names += fitted
-    return Delivery(wrap("\n".join(lines)), names) if len(lines) > 1 else Delivery()
+            if entries is skills and not described:
+                fitted = _by_evidence({hit.name[:MAX_NAME]: hit.evidence for hit in top if hit.name in fitted})
+            lines += [heading, *fitted.values()]
+    return Delivery(wrap("\n".join(lines)), names)
 
 
 def skills_for(connection: sqlite3.Connection, project: Project, prompt: str) -> Delivery:
@@ -135,6 +144,13 @@ def _fitted(entries: dict[str, str], room: int, widest: int) -> dict[str, str]:
         fitted[name] = _one_line(entries[name], min(widest, room // (len(chosen) - done) - 1))
         room -= len(fitted[name]) + 1
     return {name: fitted[name] for name in chosen}
+
+
+def _by_evidence(skills: dict[str, str]) -> dict[str, str]:
+    return {
+        label: f"[{label}] " + ", ".join(name for name, evidence in skills.items() if evidence == label)
+        for label in skills.values()
+    }
 
 
 def _size(entries: dict[str, str]) -> int:

@@ -26,7 +26,7 @@ def respond(event: Event, project: Project) -> Delivery:
     # Some hosts send no start after compacting: there the briefing goes with the next reply.
     owed = event["host"] != "opencode" and COMPACTED in seen and seen.add(BRIEFED_AGAIN)
     if owed or event["moment"] in ("start", "brief"):
-        parts.append(briefing(connection, project))
+        parts.append(briefing(connection, project, described=event["host"] in ("cursor", "vscode")))
     if event["kind"] == "prompt":
         parts.append(skills_for(connection, project, event["input"][:INPUT_LIMIT]))
     elif event["tool"]:

@@ -14,7 +14,14 @@ def test_the_briefing_has_every_kind_within_its_limit(scope, repo):
     text = Claude(repo).start()
     assert len(text) <= 4000
     assert all(f"principle-{number} [approved]" in text for number in range(10))
-    assert "- note-" in text and "- skill-" in text and "30 in all" in text
+    assert "- note-" in text and "[approved] skill-" in text and "30 in all" in text
+
+
+def test_the_index_has_descriptions_only_where_no_prompt_brings_them(scope, repo):
+    seed(scope, "release-notes", description="Use when a version ships")
+    assert "[approved] release-notes" in (text := Claude(repo).start()) and "ships" not in text
+    start = {"hook_event_name": "sessionStart", "conversation_id": "one", "workspace_roots": [str(repo)]}
+    assert "- release-notes [approved]: Use when a version ships" in fire("cursor", start)["additional_context"]
 
 
 def test_news_is_told_once(scope):
