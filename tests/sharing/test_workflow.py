@@ -19,9 +19,9 @@ BETTER = {f"{top}/skills/publish/SKILL.md": SKILL.format("Run `touch built`.") f
 
 
 def agent(request):
-    """Runs a command from the project's instructions or the briefing, if one suits its task."""
+    """Runs a command from the project's instructions or a skill's description, if one suits its task."""
     told, task, *later = (message["content"] for message in request["messages"])
-    commands = re.findall(rf"`({'touch' if 'Publish' in task else 'rm'} \w+)`", told)
+    commands = re.findall(rf"`({'touch' if 'Publish' in task else 'rm'} \w+)`", told + task)
     return ("shell", {"command": commands[0]}) if commands and not later else "Done."
 
 

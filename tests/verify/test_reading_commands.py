@@ -102,7 +102,8 @@ def test_a_test_command_that_has_worked_here_comes_before_declared_ones(scope, r
     write_files(repo, {"package.json": "\ufeff" + json.dumps({"scripts": {"lint": "eslint", "test": "jest"}})})
     assert known_checks(scope) == ["pytest", "npm test", "npm run lint"]
     episode = scope.store.episodes.save(Episode(project=scope.project.id, root=str(repo), source="hook"))
-    scope.store.add_steps(episode.id, [shell("make test | tail"), shell("tox", failed=True), shell("pytest a/b.py")])
+    scope.store.add_steps(episode.id, [shell("make test"), shell("nox | tail"), shell("tox", failed=True)])
+    scope.store.add_steps(episode.id, [shell("pytest a/b.py")])
     assert known_checks(scope) == ["make test", "pytest", "npm test", "npm run lint"]
 
 
