@@ -45,7 +45,7 @@ def excludes() -> list[str]:
             text, status = file.read(), os.fstat(file.fileno())
     except (FileNotFoundError, NotADirectoryError):
         return []
-    if b"exclude" not in text.replace(b"\0", b""):
+    if b"exclude" not in text.lower().replace(b"\0", b""):  # in UTF-16 too: what cannot be read must stop capture
         return []
     stamp = f"{status.st_mtime_ns} {status.st_size}"
     try:
@@ -61,13 +61,25 @@ def _parse_excludes(text: bytes) -> list[str]:
     import tomllib
 
     try:
-        patterns = tomllib.loads(text.decode("utf-8-sig")).get("capture", {}).get("exclude", [])
+        settings = tomllib.loads(text.decode("utf-8-sig"))
+        patterns = settings.get("capture", {}).get("exclude", [])
     except (ValueError, AttributeError) as error:
         problem = str(error)
     else:
-        if isinstance(patterns, list) and all(isinstance(pattern, str) for pattern in patterns):
+        if mistyped := [key for key in _keys(settings) if "exclude" in key.lower() and key != "capture.exclude"]:
+            problem = f"the setting is capture.exclude, not {mistyped[0]}"
+        elif isinstance(patterns, list) and all(isinstance(pattern, str) for pattern in patterns):
             return patterns
-        problem = "capture.exclude must be a list of texts"
+        else:
+            problem = "capture.exclude must be a list of texts"
     raise SeasonedError(
         f"Nothing is recorded until {in_home(CONFIG)} is corrected, as it may exclude paths: {problem}."
     )
+
+
+def _keys(table: dict[str, object]) -> list[str]:
+    """The dotted key of each value."""
+    keys = []
+    for name, value in table.items():
+        keys += [f"{name}.{key}" for key in _keys(value)] if isinstance(value, dict) else [name]
+    return keys

@@ -130,7 +130,7 @@ def validate_settings(values: dict[str, Any]) -> Settings:
 def load_settings() -> Settings:
     path = Path(in_home(CONFIG))
     try:
-        return validate_settings(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        return validate_settings(tomllib.loads(path.read_bytes().decode("utf-8-sig")))
     except FileNotFoundError:
         return Settings()
     except (OSError, ValueError, SeasonedError) as error:

@@ -117,8 +117,18 @@ def test_excluded_paths_are_not_recorded(scope, repo):
     assert [step.input for step in steps(scope)] == ["cat privateer.txt"]
 
 
-def test_excludes_that_cannot_be_read_stop_capture_and_say_so(scope, repo, home):
-    (home / "config.toml").write_text("[capture]\nexclude = [private]")
+@pytest.mark.parametrize(
+    "config",
+    [
+        b"[capture]\nexclude = [private]",
+        b"[Capture]\nExclude = ['private']",
+        b"excludes = ['private']",
+        "[capture]\nexclude = ['private']".encode("utf-16"),
+    ],
+    ids=["syntax", "case", "key", "utf-16"],
+)
+def test_excludes_that_cannot_be_read_stop_capture_and_say_so(scope, repo, home, config):
+    (home / "config.toml").write_bytes(config)
     Claude(repo).shell("ls")
     assert spooled_files(home) == []
     assert "config.toml" in host_health()["claude-code"]["last_error"]

@@ -1,5 +1,7 @@
 import pytest
 
+from seasoned.hook.errors import SeasonedError
+from seasoned.hook.switches import excludes
 from seasoned.memory.settings import load_settings
 
 
@@ -76,3 +78,12 @@ def test_allowing_replays_shows_what_a_decision_costs(cli):
     assert "decision" not in cli("config", "set", "budget.runs", "10").out
     assert "about 50 replays: 5 days of budget" in cli("config", "set", "replay.agent", "codex").out
     assert cli("config", "set", "budget.runs", "0", "--json").json["decision"]["days"] is None
+
+
+def test_the_hook_and_the_settings_agree_on_line_ends_and_a_bom(config):
+    config.write_bytes(b"\xef\xbb\xbf\r\n[capture]\r\n\r\nexclude = ['private']\r\n")
+    assert load_settings().capture.exclude == excludes() == ["private"]
+    config.write_bytes(b"[capture]\rexclude = ['private']\r")
+    for read in (load_settings, excludes):
+        with pytest.raises(SeasonedError, match="line 1"):
+            read()
