@@ -12,7 +12,7 @@ from seasoned.hook.errors import SeasonedError
 from seasoned.memory.history import releases_of
 from seasoned.memory.records.memories import Kind, Memory, Trigger
 from seasoned.memory.scope import Scope
-from seasoned.memory.skill_file import MAX_DESCRIPTION, SkillText, parse_skill, render_skill
+from seasoned.memory.skill_file import MAX_DESCRIPTION, SkillText, front_matter_value, parse_skill, render_skill
 
 KIND_KEY, TRIGGER_KEY = "seasoned-kind", "seasoned-trigger"
 MAX_OCCASION = 300
@@ -26,7 +26,7 @@ def portable_text(scope: Scope, memory: Memory) -> str:
         fields = memory.trigger.model_dump(exclude_defaults=True)
         texts = {key: without_local_paths(scope, value) for key, value in fields.items() if isinstance(value, str)}
         description = f"{_occasion(Trigger.model_validate(fields | texts))} {description}"
-        # Escaped, since metadata keeps no run of spaces, and for the dashes see `_fitted`.
+        # Escaped, since front matter keeps no run of spaces or dashes.
         metadata[TRIGGER_KEY] = re.sub(
             r"-(?=--)| (?= )", lambda hit: f"\\u{ord(hit[0]):04x}", json.dumps(fields | texts)
         )
@@ -85,5 +85,4 @@ def _occasion(trigger: Trigger) -> str:
 
 
 def _fitted(description: str) -> str:
-    """The reference parser ends the front matter at any three dashes, even in the middle of a line."""
-    return " ".join(re.sub(r"-{3,}", "--", description).split())[:MAX_DESCRIPTION]
+    return front_matter_value(description)[:MAX_DESCRIPTION]

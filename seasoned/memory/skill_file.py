@@ -92,15 +92,20 @@ def render_skill(memory: Memory, metadata: Mapping[str, object] | None = None) -
     """A principle or tip may lack a description, which the spec demands: its opening words stand in."""
     import yaml
 
-    description = _one_line(memory.description) or _opening_words(memory.body)
+    description = front_matter_value(memory.description) or front_matter_value(_opening_words(memory.body))
     if problems := spec_problems(memory.model_copy(update={"description": description})):
         raise SeasonedError(f"Cannot write {memory.name[:MAX_NAME]!r} as a skill. {' '.join(problems)}")
     fields: dict[str, object] = {"name": memory.name, "description": description}
     if metadata:
-        fields["metadata"] = {key: _one_line(str(value)) for key, value in metadata.items()}
+        fields["metadata"] = {key: front_matter_value(str(value)) for key, value in metadata.items()}
     front_matter = yaml.safe_dump(fields, sort_keys=False, allow_unicode=True, width=sys.maxsize)
     body = memory.body.strip("\n")
     return f"---\n{front_matter}---\n\n{body}\n"
+
+
+def front_matter_value(text: str) -> str:
+    """The reference parser ends the front matter at any three dashes, even in the middle of a line."""
+    return re.sub(r"-{3,}", "--", _one_line(text))
 
 
 def spec_problems(memory: Memory) -> list[str]:

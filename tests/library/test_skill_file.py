@@ -1,6 +1,7 @@
 import pytest
+import skills_ref
 import yaml
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from seasoned.hook.errors import SeasonedError
@@ -41,11 +42,19 @@ def test_the_file_is_found_in_any_case_and_versions_stay_text(tmp_path):
 
 @given(st.text(min_size=1), st.text(st.characters(exclude_categories=["Cs", "Cc", "Z"]), min_size=1))
 def test_what_is_written_is_to_spec_and_reads_back(title, description):
+    assume("---" not in description)
     memory = Memory(name=skill_name(title), kind="skill", description=description, body="---\nBody")
     text = render_skill(memory, {"version": 1})
     fields = yaml.safe_load(text.split("\n---\n")[0])
     assert fields == {"name": memory.name, "description": description, "metadata": {"version": "1"}}
     assert parse_skill(text, memory.name)[1:3] == (description, memory.body)
+
+
+def test_dashes_in_a_value_do_not_end_the_front_matter_for_the_reference_parser(tmp_path):
+    memory = Memory(name="go", kind="skill", description="Use when: --- FAIL shows", body="Body")
+    (tmp_path / "SKILL.md").write_text(render_skill(memory, {"note": "a --- b"}))
+    read = skills_ref.read_properties(tmp_path)
+    assert (read.description, read.metadata) == ("Use when: -- FAIL shows", {"note": "a -- b"})
 
 
 def test_a_memory_that_breaks_the_spec_is_not_written():
