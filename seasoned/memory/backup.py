@@ -13,14 +13,14 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationError
 
 from seasoned import __version__
 from seasoned.hook.errors import SeasonedError
 from seasoned.hook.git import Git, GitError, make_repository
 from seasoned.hook.paths import CONFIG, DATABASE, folder_in_home, in_home
 from seasoned.memory.database import BUSY_SECONDS, Database
-from seasoned.memory.records.base import Value
+from seasoned.memory.records.base import Value, first_fault
 from seasoned.memory.retention import case_snapshots
 
 MANIFEST = "seasoned-backup.json"
@@ -129,7 +129,10 @@ def _pack(project: str, trees: set[str], scratch: Path) -> str | None:
 def _extract(source: Path, scratch: Path) -> Manifest:
     """Only the members that a backup has are read, each to its end, which is where zip compares its checksum."""
     with zipfile.ZipFile(source) as archive:
-        manifest = Manifest.model_validate_json(archive.read(MANIFEST))
+        try:
+            manifest = Manifest.model_validate_json(archive.read(MANIFEST))
+        except ValidationError as error:
+            raise ValueError(f"{MANIFEST}: {first_fault(error)}") from None
         names = [DATABASE, *(f"{project}.pack" for project in manifest.packs), *({CONFIG} & set(archive.namelist()))]
         if (size := sum(archive.getinfo(name).file_size for name in names)) > shutil.disk_usage(scratch).free:
             raise OSError(f"The backup needs {size:,} bytes, which is more than the disk has free")

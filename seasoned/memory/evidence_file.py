@@ -8,11 +8,13 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from seasoned.hook.paths import is_inside
+from seasoned.memory.records.base import first_fault
 from seasoned.memory.skill_file import SkillFileError, read_text
 
 EVIDENCE_FILE = "seasoned-evidence.json"
 MAX_CHARS = 20_000
 MODEL_NAME = r"^[A-Za-z0-9._:@-]{0,60}( [A-Za-z0-9._:@-]{1,60})?$"  # too little room for an instruction
+REMEDY = "Ask its author to export the memory again, or remove the file."
 
 Count = Annotated[int, Field(ge=0, le=1_000_000)]
 
@@ -73,10 +75,21 @@ def text_hash(text: str) -> str:
 
 def read_claim(folder: Path, skill_text: str) -> Claim | None:
     """None if the file is missing, malformed or about another text."""
-    file = folder / EVIDENCE_FILE
     try:
-        written = read_text(file) if is_inside(str(file), str(folder)) else ""
-        claim = Claim.model_validate_json(written if len(written) <= MAX_CHARS else "")
-    except (SkillFileError, ValidationError):
+        claim = load_claim(folder)
+    except SkillFileError:
         return None
     return claim if claim.sha256 == text_hash(skill_text) else None
+
+
+def load_claim(folder: Path) -> Claim:
+    """Raises SkillFileError with the cause."""
+    file = folder / EVIDENCE_FILE
+    if not is_inside(str(file), str(folder)):
+        raise SkillFileError(file, "It is a link that leads out of its folder. Replace it with a file.")
+    if len(written := read_text(file)) > MAX_CHARS:
+        raise SkillFileError(file, f"It is over the limit of {MAX_CHARS:,} characters. {REMEDY}")
+    try:
+        return Claim.model_validate_json(written)
+    except ValidationError as error:
+        raise SkillFileError(file, f"{first_fault(error)}. {REMEDY}") from None

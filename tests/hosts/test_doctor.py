@@ -11,7 +11,7 @@ import pytest
 from seasoned.cli.checkup import home as home_checks
 from seasoned.cli.checkup.finding import examine
 from seasoned.cli.checkup.hosts import HostChecks
-from seasoned.cli.checkup.learning import model_findings, skill_findings
+from seasoned.cli.checkup.learning import evidence_findings, model_findings, skill_findings
 from seasoned.hook.health import host_health
 from seasoned.hook.spool import read_events
 from seasoned.hosts.codex import trust
@@ -121,6 +121,18 @@ def test_an_unreadable_skill_is_named(scope, home):
     assert finding.state == "problem"
     assert "latin" in finding.detail
     assert "UTF-8" in finding.detail
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [({}, None), ({"evidence": "Replayed"}, "evidence: Input should be 'replayed'"), ({"date": "1/2/2026"}, "date: ")],
+)
+def test_an_evidence_file_is_read_as_windows_saves_it_or_its_fault_is_named(scope, repo, change, cause):
+    claim = {"sha256": "0", "evidence": "replayed", "date": "2026-01-02"} | change
+    file = repo / ".agents/skills/deploy/seasoned-evidence.json"
+    file.parent.mkdir(parents=True)
+    file.write_text(json.dumps(claim, indent=2) + "\n\n", encoding="utf-8-sig", newline="\r\n")
+    assert [cause in finding.detail for finding in evidence_findings(scope)] == ([True] if cause else [])
 
 
 @pytest.mark.parametrize(

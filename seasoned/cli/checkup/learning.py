@@ -1,6 +1,7 @@
 """Examining what learning needs: the sandbox, a case, the model and the skills."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import get_args
 
 from seasoned.cli.checkup.finding import Finding, examine
@@ -11,6 +12,8 @@ from seasoned.llm.budget import BudgetError
 from seasoned.llm.model import Model
 from seasoned.llm.prompts import render
 from seasoned.memory import library
+from seasoned.memory.evidence_file import load_claim
+from seasoned.memory.exporting import export_folders
 from seasoned.memory.scope import Scope
 from seasoned.memory.settings import Role, Settings
 from seasoned.verify.cases import prove_one_case
@@ -53,6 +56,15 @@ def skill_findings(scope: Scope) -> Iterator[Finding]:
         yield Finding("skills", "problem", f"{len(problems) - MOST_SKILLS_NAMED} more. Put those right, and run again.")
     if not problems:
         yield Finding("skills", "ok", f"{len(library.visible_skills(scope))} served, none unreadable")
+
+
+def evidence_findings(scope: Scope) -> Iterator[Finding]:
+    """A skill whose evidence file cannot be read is still served, without its claim."""
+    for folder in export_folders(Path(scope.project.root)):
+        try:
+            load_claim(folder)
+        except SeasonedError as error:
+            yield Finding("evidence", "warning", str(error))
 
 
 def model_findings(scope: Scope) -> Iterator[Finding]:

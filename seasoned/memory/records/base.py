@@ -4,7 +4,7 @@ import secrets
 import time
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 Verdict = Literal["passed", "failed", "unknown"]
 Basis = Literal["checked", "reviewed", "claimed"]
@@ -14,6 +14,12 @@ Aim = Literal["fix", "shorten"]
 
 def new_id() -> str:
     return secrets.token_hex(6)
+
+
+def first_fault(error: ValidationError) -> str:
+    """The key and what is wrong with it, without an echo of its value."""
+    first = error.errors()[0]
+    return ": ".join(filter(None, [".".join(map(str, first["loc"]))[:80], first["msg"]]))
 
 
 class Value(BaseModel):
