@@ -57,9 +57,8 @@ def assay(contest: Contest, cases: list[Case], max_replays: int, repeats: int = 
     except BudgetError as error:
         verdict, reason = "no-evidence", f"It stopped early; finished runs are kept for the next try. {error}"
     results = [_result(contest, case, effects.get(case.id)) for case in cases]
-    paid = contest.paid_for
-    tokens, usd = sum(run.tokens for run in paid), sum(run.usd for run in paid)
-    return Assay(verdict, reason, results, len(paid), tokens, usd, agent_failed=bool(paid) and not contest.used)
+    usd, tokens, runs = contest.cost
+    return Assay(verdict, reason, results, runs, tokens, usd, agent_failed=runs > 0 and not contest.used)
 
 
 def markdown(result: Assay, subject: str) -> str:

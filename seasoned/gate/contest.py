@@ -10,10 +10,12 @@ from concurrent.futures import CancelledError, as_completed
 from contextlib import suppress
 from typing import NamedTuple
 
-from seasoned.gate.judge import compare, stored_preference
+from seasoned.gate.judge import MeteredJudge, compare, judging_cost, stored_preference
 from seasoned.gate.replay.arms import Arm
-from seasoned.gate.replay.executor import Executor, Run
+from seasoned.gate.replay.executor import Executor
+from seasoned.gate.replay.runs import Run
 from seasoned.gate.sequential import Decision, Trial, decide
+from seasoned.llm.budget import Cost
 from seasoned.llm.model import Model
 from seasoned.memory.records.base import Aim
 from seasoned.memory.records.cases import Case
@@ -42,7 +44,9 @@ class Contest:
         self, scope: Scope, executor: Executor, judge: Model | None, arms: tuple[Arm, Arm], paid_by: str
     ) -> None:
         """`arms` is (without the change, with it)."""
-        self.scope, self._executor, self._judge, self._arms, self._paid_by = scope, executor, judge, arms, paid_by
+        self.scope, self._executor, self._arms, self._paid_by = scope, executor, arms, paid_by
+        self._judge = MeteredJudge(scope, judge, paid_by) if judge else None
+        self._judging_before = judging_cost(scope, paid_by)
         self.cases: dict[str, Case] = {}
         self.used: dict[Slot, StoredTrial] = {}  # the evidence so far
         self.paid_for: list[StoredTrial] = []  # in this sitting
@@ -71,6 +75,14 @@ class Contest:
     def agent_is_broken(self) -> bool:
         """Its first few runs all failed to finish, so the rest would too."""
         return len(self.paid_for) > MAX_UNFINISHED and not any(trial.finished for trial in self.paid_for)
+
+    @property
+    def cost(self) -> Cost:
+        """Of this sitting's runs and judging."""
+        judging, before = judging_cost(self.scope, self._paid_by), self._judging_before
+        usd = sum(trial.usd for trial in self.paid_for) + judging.usd - before.usd
+        tokens = sum(trial.tokens for trial in self.paid_for) + judging.tokens - before.tokens
+        return Cost(usd, tokens, len(self.paid_for))
 
     def runs(self, case: str, with_change: bool) -> list[StoredTrial]:
         return [self.used[slot] for slot in sorted(self.used) if slot[:2] == (case, with_change)]
@@ -115,10 +127,12 @@ class Contest:
         record.trials_without, record.trials_with = (
             [trial.id for case in self.cases for trial in self.runs(case, arm)] for arm in (False, True)
         )
-        record.runs, record.tokens, record.usd = self.scope.store.execute(
+        record.runs, tokens, usd = self.scope.store.execute(
             "SELECT count(*), coalesce(sum(tokens), 0), total(usd) FROM trials WHERE project = ? AND paid_by = ?",
             *(record.project, self._paid_by),
         ).fetchone()
+        judging = judging_cost(self.scope, self._paid_by)
+        record.tokens, record.usd = tokens + judging.tokens, usd + judging.usd
 
     def _needs(self, slot: Slot) -> list[Slot]:
         """A rubric case is decided by comparing a run of each arm."""

@@ -11,6 +11,7 @@ from seasoned.memory.records.memories import LiveMemory
 from seasoned.memory.scope import Scope
 
 FAILURES_THAT_RAISE_DOUBT = 3
+RETRY_SECONDS = 3600
 MAX_WATCHED_BYTES = 1024 * 1024
 DEFINED_IN = {"make": "Makefile", "just": "justfile", "tox": "tox.ini", "nox": "noxfile.py"}
 DEFINED_IN |= dict.fromkeys(("npm", "pnpm", "yarn", "bun"), "package.json")
@@ -28,6 +29,8 @@ def doubt_about(scope: Scope, memory: LiveMemory) -> Doubt | None:
     last = scope.store.fact(scope.project.id, _key(memory))
     if not last or last["release"] != memory.release:
         last = settle(scope, memory, since=memory.created)
+    if time.time() < last.get("not_before", 0):
+        return None
     if failures := _gathered_failures(scope, memory, last["since"]):
         reason = f"{len(failures)} episodes that used it failed or were corrected"
         # Every episode is shown the principles, so only a replay can lay a failure at the door of one.
@@ -44,6 +47,12 @@ def settle(scope: Scope, memory: LiveMemory, since: float | None = None) -> dict
     state = {"release": memory.release, "since": since or time.time(), "files": _named_files(scope, memory)}
     scope.store.set_fact(scope.project.id, _key(memory), state)
     return state
+
+
+def put_off(scope: Scope, memory: LiveMemory) -> None:
+    """Leave the doubt open for an hour: runs that do not finish still use up the day's budget."""
+    state = scope.store.fact(scope.project.id, _key(memory))
+    scope.store.set_fact(scope.project.id, _key(memory), state | {"not_before": time.time() + RETRY_SECONDS})
 
 
 def _key(memory: LiveMemory) -> str:

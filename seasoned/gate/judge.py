@@ -4,18 +4,42 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from seasoned.llm.model import Model, ask
+from seasoned.llm.budget import Cost
+from seasoned.llm.model import Message, Model, Reply, ask
 from seasoned.llm.prompts import render
 from seasoned.memory.records.cases import Case
 from seasoned.memory.records.trials import StoredTrial
 from seasoned.memory.scope import Scope
 
 STEP_CHARS = 400
+JUDGING_FACT = "judging:"
 
 
 class Comparison(BaseModel):
     reason: str
     better: Literal["A", "B", "tie"]
+
+
+class MeteredJudge:
+    """Adds each answer's cost, as it comes, to the account of the candidate or command that it judges for."""
+
+    def __init__(self, scope: Scope, model: Model, paid_by: str) -> None:
+        self.name, self._scope, self._model, self._paid_by = model.name, scope, model, paid_by
+
+    def complete(
+        self, messages: list[Message], *, tools: list[Message] | None = None, schema: type[BaseModel] | None = None
+    ) -> Reply:
+        reply, store = self._model.complete(messages, tools=tools, schema=schema), self._scope.store
+        with store.transaction():
+            usd, tokens, _ = judging_cost(self._scope, self._paid_by)
+            store.set_fact(
+                self._scope.project.id, JUDGING_FACT + self._paid_by, [usd + reply.usd, tokens + reply.tokens]
+            )
+        return reply
+
+
+def judging_cost(scope: Scope, paid_by: str) -> Cost:
+    return Cost(*scope.store.fact(scope.project.id, JUDGING_FACT + paid_by, []))
 
 
 def stored_preference(scope: Scope, first: StoredTrial, second: StoredTrial) -> int | None:

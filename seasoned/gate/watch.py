@@ -5,7 +5,7 @@ import time
 
 from seasoned.gate.contest import Contest
 from seasoned.gate.diff import candidate_diff
-from seasoned.gate.doubts import Doubt, doubt_about, settle
+from seasoned.gate.doubts import Doubt, doubt_about, put_off, settle
 from seasoned.gate.flips import confirmed_flips
 from seasoned.gate.replay.arms import Arm
 from seasoned.gate.replay.executor import Executor
@@ -28,7 +28,10 @@ def watch(scope: Scope, executor: Executor | None) -> list[DecisionRecord]:
             continue
         cases = _telling_cases(scope, memory, doubt) if executor else []
         if executor and cases:
-            records.append(_try_again(scope, executor, memory, doubt, cases))
+            if not (record := _try_again(scope, executor, memory, doubt, cases)):
+                put_off(scope, memory)
+                continue
+            records.append(record)
         elif doubt.grave:
             _ask_a_person(scope, memory, doubt)
         settle(scope, memory)
@@ -47,8 +50,10 @@ def _telling_cases(scope: Scope, memory: LiveMemory, doubt: Doubt) -> list[Case]
     return failed + [case for case in select(scope, aimed, memory, cases).related if case not in failed]
 
 
-def _try_again(scope: Scope, executor: Executor, memory: LiveMemory, doubt: Doubt, cases: list[Case]) -> DecisionRecord:
-    """Replay today's memory against the same without this release."""
+def _try_again(
+    scope: Scope, executor: Executor, memory: LiveMemory, doubt: Doubt, cases: list[Case]
+) -> DecisionRecord | None:
+    """Replay today's memory against the same without this release. None if no case finished on both arms."""
     store, release = scope.store, scope.store.releases.get(memory.release)
     # Undoing a move or a rollback would not take the memory away, so one that came so is retired instead.
     undoable = release if release and release.candidate and release.project == scope.project.id else None
@@ -60,6 +65,8 @@ def _try_again(scope: Scope, executor: Executor, memory: LiveMemory, doubt: Doub
     contest = Contest(scope, executor, None, (today, today.with_candidate(undo)), undo.id)
     contest.enter(cases, doubt.since)
     lost, kept = confirmed_flips(contest, contest.cases)
+    if not any(contest.runs(case, False) and contest.runs(case, True) for case in contest.cases):
+        return None
     record = DecisionRecord(
         project=scope.project.id,
         candidate=undo.id,

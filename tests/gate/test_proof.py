@@ -1,17 +1,20 @@
+import json
 import random
 
 import pytest
 
 from seasoned.gate import pace
+from seasoned.gate.assay import assay
+from seasoned.gate.contest import Contest
 from seasoned.gate.process import process
+from seasoned.gate.replay.arms import Arm
 from seasoned.gate.replay.runs import Run
 from seasoned.gate.review import approve, waiting
 from seasoned.llm import budget
-from seasoned.llm.provider import ProviderModel
+from seasoned.llm.model import Reply
 from seasoned.memory.records.episodes import Episode
 from seasoned.memory.releases import live_memories
 from tests.support.gate import NAME, OTHERS, PRICES, PretendExecutor, add_cases, decided, helped_on_prices, propose
-from tests.support.model_server import prompt_of
 from tests.support.product import configure
 
 
@@ -157,29 +160,57 @@ def test_the_decision_is_the_same_at_any_parallelism(scope, cases, seed):
     assert outcome(1) == outcome(8)
 
 
-def judged(scope, model_server, prefer):
+class Judge:
+    name = "pretend"
+
+    def __init__(self, prefer=lambda prompt: "A" if prompt.index("euros") < prompt.index('name="B"') else "B"):
+        self.prefer, self.prompts = prefer, []
+
+    def complete(self, messages, **options):
+        self.prompts.append(prompt := messages[0]["content"])
+        return Reply(json.dumps({"reason": "", "better": self.prefer(prompt)}), prompt_tokens=7, usd=0.25)
+
+
+@pytest.fixture
+def rubric_cases(scope):
     configure(budget={"runs": 1000})
-    model_server.use()
-    model_server.respond = lambda request: {"reason": "", "better": prefer(prompt_of(request))}
-    add_cases(scope, PRICES, checks=[], rubric=["Says the currency"])
+    return add_cases(scope, PRICES, checks=[], rubric=["Says the currency"])
+
+
+def names_the_currency(case, has_it):
+    said = f"4 euros, as {NAME} says" if has_it else "4"
+    return Run(steps=3, loaded=[NAME] * has_it, final_message=said, tokens=100)
+
+
+def test_a_blind_judge_in_both_orders_gives_a_judged_release(scope, rubric_cases):
     propose(scope)
-
-    def behave(case, has_it):
-        return Run(steps=3, loaded=[NAME] * has_it, final_message=f"4 euros, as {NAME} says" if has_it else "4")
-
-    return decided(scope, behave, ProviderModel(scope, "openai/scripted", "judge"))
-
-
-def test_a_blind_judge_in_both_orders_gives_a_judged_release(scope, model_server):
-    record = judged(
-        scope, model_server, lambda prompt: "A" if prompt.index("euros") < prompt.index('name="B"') else "B"
-    )
+    record = decided(scope, names_the_currency, judge := Judge())
     assert (record.outcome, labels(scope)) == ("release", {NAME: "judged"})
-    assert not any(NAME in prompt_of(request) for request in model_server.requests)
+    assert not any(NAME in prompt for prompt in judge.prompts)
 
 
-def test_a_judge_that_always_picks_the_first_makes_only_ties(scope, model_server):
-    assert judged(scope, model_server, lambda prompt: "A").outcome == "reject"
+def test_a_judge_that_always_picks_the_first_makes_only_ties(scope, rubric_cases):
+    propose(scope)
+    assert decided(scope, names_the_currency, Judge(lambda prompt: "A")).outcome == "reject"
+
+
+def test_a_decisions_cost_includes_its_judging_in_every_sitting(scope, rubric_cases):
+    propose(scope)
+    scope.settings.budget.runs, judge = 4, Judge()
+    assert decided(scope, names_the_currency, judge).outcome == "wait" and judge.prompts
+    scope.settings.budget.runs = 1000
+    record = decided(scope, names_the_currency, judge)
+    assert (record.tokens, record.usd) == (100 * record.runs + 7 * len(judge.prompts), len(judge.prompts) / 4)
+
+
+def test_trying_a_skill_reports_only_the_judging_that_it_paid_for_now(scope, rubric_cases):
+    arms, judge = (Arm.empty(), Arm.empty().with_candidate(propose(scope))), Judge()
+    first, second = (
+        assay(Contest(scope, PretendExecutor(scope, names_the_currency), judge, arms, "test"), rubric_cases, 120)
+        for _ in range(2)
+    )
+    assert (first.verdict, first.usd) == ("helps", len(judge.prompts) / 4)
+    assert (second.verdict, second.tokens, second.usd) == ("helps", 0, 0)
 
 
 def test_learning_rests_after_repeated_regressions_until_there_is_new_work(scope, cases):

@@ -1,7 +1,9 @@
+import time
 from pathlib import Path
 
 import pytest
 
+from seasoned.gate.doubts import RETRY_SECONDS
 from seasoned.gate.replay.runs import Run
 from seasoned.gate.review import waiting
 from seasoned.gate.watch import watch
@@ -52,6 +54,16 @@ def test_failures_that_replays_do_not_confirm_change_nothing_and_are_tried_once(
     assert len(watch(scope, PretendExecutor(scope))) == 1
     assert watch(scope, PretendExecutor(scope)) == []
     assert NAME in names(scope)
+
+
+def test_replays_that_do_not_finish_leave_the_doubt_open_for_later(scope, released, monkeypatch):
+    live_use(scope, "failed", 3)
+    assert watch(scope, PretendExecutor(scope, lambda case, has_it: Run().spoiled("not signed in"))) == []
+    assert watch(scope, now_harmful(scope)) == []
+    later = time.time() + RETRY_SECONDS
+    monkeypatch.setattr(time, "time", lambda: later)
+    watch(scope, now_harmful(scope))
+    assert NAME not in names(scope)
 
 
 def test_unknown_outcomes_and_a_few_failures_among_passes_raise_no_doubt(scope, released):

@@ -9,8 +9,6 @@ from seasoned.hosts.cli_model import headless_host
 from seasoned.llm.provider import ProviderModel
 from seasoned.memory.scope import Scope
 
-__all__ = ["Agent", "make_agent"]
-
 
 def make_agent(scope: Scope, command: str | None = None) -> Agent | None:
     """None while replays are off. `command` names an agent for this once, whatever the settings say."""

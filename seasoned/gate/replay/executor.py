@@ -25,8 +25,6 @@ from seasoned.workspace.sandbox import choose_sandbox
 from seasoned.workspace.scratch import scratch_folder
 from seasoned.workspace.stopping import StopWhen
 
-__all__ = ["Executor", "LocalExecutor", "PooledExecutor", "Run", "request_for"]
-
 
 class Executor(Protocol):
     agent: Agent
