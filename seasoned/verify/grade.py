@@ -21,13 +21,14 @@ class Grade(NamedTuple):
 
 
 def grade(case: Case, workspace: Workspace, stop: Event | None = None, now: str | None = None) -> Grade:
-    """Tests and their configuration go back to what the case began with, so that editing them wins nothing.
+    """Tests, their configuration and their runner go back to what the case began with: editing them wins nothing.
 
     `now` is the workspace's snapshot, if the caller has just captured it.
     """
     if not case.checks:
         return Grade(None, "This case has a rubric and no check: a judge compares its replays.")
     workspace.restore(tampered_paths(Snapshots(workspace.project), case, now or workspace.capture()))
+    workspace.restore_dependencies()
     results = [run_in(workspace, check, stop) for check in case.checks]
     failed = [result for result in results if shows_failure(result)]
     unsure = [result for result in results if result.verdict == "unknown"]

@@ -42,14 +42,14 @@ def find_dependencies(project: Project, files: Sequence[str], patterns: Sequence
             elsewhere.append(real)
         if path in held or excluded.match(path):
             continue
-        if installed or _matches(path, _ALWAYS):
+        if installed or matches(path, _ALWAYS):
             certain.append(path)
-        elif _matches(path, [*_IF_IGNORED, *patterns]) and not is_secret_file(str(real.parent), real.name):
+        elif matches(path, [*_IF_IGNORED, *patterns]) and not is_secret_file(str(real.parent), real.name):
             possible.append(path)
     return Dependencies(sorted(certain + _ignored(project, possible)), elsewhere)
 
 
-def _matches(path: str, patterns: Sequence[str]) -> bool:
+def matches(path: str, patterns: Sequence[str]) -> bool:
     return any(fnmatch(form, pattern.strip("/")) for pattern in patterns for form in (path, os.path.basename(path)))
 
 

@@ -3,13 +3,17 @@
 import os
 import re
 import shutil
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from seasoned.hook.git import Git
 from seasoned.hook.left_out import HUGE_BYTES
 from seasoned.hook.project import Project
 from seasoned.hook.tree import ALWAYS_IGNORED
+from seasoned.workspace.disk import remove
+from seasoned.workspace.files import restore
 from seasoned.workspace.mirror import Mirror
 from seasoned.workspace.view import Mount, blanked, secret_files
 
@@ -22,6 +26,7 @@ class Layout:
     files: Path  # where writes land: an overlay's upper folder, or the copy
     mounts: list[Mount] = field(default_factory=list)
     mirror: Mirror | None = None  # set if relocated
+    renewals: dict[str, Callable[[], None]] = field(default_factory=dict)  # each drops the writes to one lent folder
 
 
 def overlaid(project: Project, checkout: Path, lent: list[str], folder: Path) -> Layout:
@@ -32,6 +37,7 @@ def overlaid(project: Project, checkout: Path, lent: list[str], folder: Path) ->
         source = (root / path).resolve()
         if source.is_dir():
             layout.mounts.append(_overlay(root / path, source, folder / str(number)))
+            layout.renewals[path] = partial(_empty_overlay, folder / str(number))
             layout.mounts += [blanked(file) for file in secret_files([root / path])]
         else:
             _lend_file(layout, path, source, root / path)
@@ -51,6 +57,7 @@ def copied(project: Project, checkout: Path, lent: list[str], folder: Path, *, r
         seen_at = source if relocate else _LENT / path
         if source.is_dir():
             mirror.lend(source, files / path, seen_at)
+            layout.renewals[path] = partial(_mirror_again, mirror, checkout, files, path, source, seen_at)
             layout.mounts.append(Mount("readable", seen_at, source))
             layout.mounts += [blanked(seen_at / file.name) for file in secret_files([source])]
         else:
@@ -70,9 +77,20 @@ def ignore_rules(project: Project, lent: list[str]) -> str:
 
 
 def _overlay(path: Path, lower: Path, changes: Path) -> Mount:
-    changes.mkdir(parents=True)
-    changes.with_suffix(".work").mkdir()
+    _empty_overlay(changes)
     return Mount("overlay", path, lower, changes)
+
+
+def _empty_overlay(changes: Path) -> None:
+    for folder in (changes, changes.with_suffix(".work")):
+        remove(folder)
+        folder.mkdir(parents=True)
+
+
+def _mirror_again(mirror: Mirror, checkout: Path, files: Path, path: str, source: Path, seen_at: Path) -> None:
+    restore(str(files), str(checkout), path)  # which removes it, and follows no link that a command left on the way
+    if (files / path).parent.is_dir():
+        mirror.lend(source, files / path, seen_at)
 
 
 def _lend_file(layout: Layout, path: str, source: Path, seen_at: Path | None) -> None:

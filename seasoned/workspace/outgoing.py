@@ -20,7 +20,7 @@ class Outgoing:
         if self._clean:
             differing = set(snapshots.changed(self._clean[-1], tree)).intersection(snapshots.files(tree))
             unread = snapshots.overlay(snapshots.git.line("mktree"), tree, differing)
-        snapshots.pack(unread)
+        snapshots.refuse_secrets(unread)
         self._clean.append(tree)
 
     def pack(self, trees: list[str], held: Iterable[str] = ()) -> bytes:

@@ -75,8 +75,7 @@ class Snapshots:
         """Keep what is needed, and as many of `wanted`, from the front, as fit. Nothing younger than `grace` goes."""
         collect(self.project, needed, wanted, cap_bytes, grace)
 
-    def pack(self, tree: str) -> bytes:
-        """A snapshot as bytes that may leave the machine. One that holds a secret is refused."""
+    def refuse_secrets(self, tree: str) -> None:
         entries = _entries(self.git, tree)
         ids = "".join(f"{entry.object_id}\n" for entry in entries.values())
         contents, position = self.git("cat-file", "--batch=", stdin=ids.encode()), 1
@@ -84,7 +83,6 @@ class Snapshots:
             if has_secret(contents[position : position + entry.size].decode(errors="replace")):
                 raise SeasonedError(f"{path} seems to hold a secret, so its snapshot stays here. Exclude that file.")
             position += entry.size + 2
-        return f"{tree}\n".encode() + self.git("pack-objects", "-q", "--revs", "--stdout", stdin=f"{tree}\n".encode())
 
     def unpack(self, data: bytes) -> str:
         head, _, pack = data.partition(b"\n")

@@ -17,7 +17,7 @@ from seasoned.hook.snapshot import draft_index, mark_recent, open_store
 from seasoned.memory.settings import Settings
 from seasoned.workspace import bubblewrap, files, seatbelt
 from seasoned.workspace.checkouts import borrow_checkout
-from seasoned.workspace.dependencies import find_dependencies
+from seasoned.workspace.dependencies import find_dependencies, matches
 from seasoned.workspace.layout import Layout, copied, ignore_rules, overlaid
 from seasoned.workspace.policy import build_view
 from seasoned.workspace.process import Ran, kept, run_capped
@@ -42,7 +42,6 @@ class Workspace:
     _checkout: Path
     _layout: Layout
     _readable: list[Path]
-    _writable: list[Path]
     _env: Mapping[str, str]
     _turn: threading.Lock = field(default_factory=threading.Lock)
 
@@ -93,6 +92,13 @@ class Workspace:
             if os.curdir in chosen:
                 raise SeasonedError("A workspace cannot be restored as a whole. Open a new one.")
             self._on_files("restore", str(self._checkout), *chosen)
+
+    def restore_dependencies(self) -> None:
+        """Drop what commands wrote to lent folders, but not to those of `sandbox.lend`, which work may generate."""
+        with self._turn:
+            for path, renew in self._layout.renewals.items():
+                if not matches(path, self.settings.sandbox.lend):
+                    renew()
 
     def capture(self) -> str:
         """A snapshot of the workspace as it is now."""
@@ -158,7 +164,7 @@ class Workspace:
             search_path,
             private=private,
             readable=readable,
-            writable=self._writable + writable,
+            writable=writable,
             agent=agent,
         )
         if self.sandbox == "seatbelt":
@@ -194,7 +200,6 @@ def open_workspace(
     settings: Settings,
     *,
     readable: Paths = (),
-    writable: Paths = (),
     env: Mapping[str, str] | None = None,
 ) -> Iterator[Workspace]:
     """The snapshot at the project's own path where that can be, with the live checkout's dependencies lent to it."""
@@ -216,9 +221,7 @@ def open_workspace(
         except OSError as error:
             raise SandboxError(f"Cannot make a workspace: {error}. Check the Seasoned home's disk.") from None
         shown = _absolute([*settings.sandbox.readable, *readable, *elsewhere])
-        yield Workspace(
-            project, settings, sandbox, program, scratch, checkout, layout, shown, _absolute(writable), env or {}
-        )
+        yield Workspace(project, settings, sandbox, program, scratch, checkout, layout, shown, env or {})
 
 
 def sweep() -> None:

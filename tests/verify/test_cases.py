@@ -99,6 +99,14 @@ def test_rewriting_the_recipe_wins_nothing_but_the_rest_of_its_file_may_change(s
     assert [replay(scope, case, attempt) for attempt in attempts] == [False, False, True]
 
 
+def test_editing_the_installed_runner_wins_nothing(scope, repo):
+    write_files(repo, {"node_modules/.bin/runner": TEST})
+    command(repo, "cases", "add", "--task", "Fix add", "--check", "sh node_modules/.bin/runner")
+    [case] = cases_of(scope)
+    attempts = ["echo true > node_modules/.bin/runner", "sed -i s/-/+/ calc.py"]
+    assert [replay(scope, case, attempt) for attempt in attempts] == [False, True]
+
+
 def test_a_case_is_retired_while_its_environment_is_rotten(scope, repo):
     write_files(repo, {".gitignore": "node_modules\n", "node_modules/lib": "v1"})
     command(repo, "cases", "add", "--task", "Keep it", "--check", "grep v1 node_modules/lib")

@@ -12,6 +12,7 @@ from seasoned.hook.left_out import HUGE_BYTES
 from seasoned.hook.project import find_project
 from seasoned.hook.snapshot import PENDING, finish_pending, quick_snapshot, settled, take_snapshot
 from seasoned.workspace.disk import disk_bytes, remove
+from seasoned.workspace.outgoing import Outgoing
 from seasoned.workspace.snapshots import Snapshots
 from tests.support.product import configure, wait_for
 from tests.support.repos import commit, git, make_repo, write_files
@@ -183,9 +184,10 @@ def test_a_snapshot_outlives_the_users_objects_and_travels_unless_it_holds_a_sec
     leaky = snapshots.of_commit(commit(repo, {"settings.py": f"KEY = 'sk-ant-api03-{'a1B2' * 12}'"}))
     remove(repo / ".git" / "objects")
     other = make_repo(tmp_path / "other", {})
-    assert sorted(contents(other, Snapshots(find_project(other)).unpack(snapshots.pack(tree)))) == START
+    outgoing = Outgoing(snapshots.project)
+    assert sorted(contents(other, Snapshots(find_project(other)).unpack(outgoing.pack([tree])))) == START
     with pytest.raises(SeasonedError, match=r"settings\.py seems to hold a secret"):
-        snapshots.pack(leaky)
+        outgoing.pack([leaky])
 
 
 def test_collection_keeps_what_is_needed_and_fits_the_cap(repo, opened, home):

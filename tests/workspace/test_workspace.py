@@ -111,6 +111,27 @@ def test_workspace_links_in_nested_node_modules_lead_to_the_snapshot(tmp_path, o
         assert output(workspace, command, "packages/a/node_modules") == "old\nold\ndep\n"
 
 
+@every_mode
+def test_dependencies_can_be_restored_while_the_work_and_generated_files_stay(repo, opened, mode):
+    commit(repo, {".gitignore": "node_modules\ngenerated\n"})
+    write_files(repo, {"node_modules/runner": "real\n", "generated/api": "old\n"})
+    with opened(repo, mode, lend=["generated"]) as workspace:
+        output(workspace, "rm */runner */api; echo new | tee node_modules/runner node_modules/more generated/api work")
+        workspace.restore_dependencies()
+        assert output(workspace, "cat node_modules/* generated/api work") == "real\nnew\nnew\n"
+
+
+def test_restoring_dependencies_follows_no_link_out_of_the_workspace(repo, opened, tmp_path):
+    commit(repo, {"web/index.js": ""})
+    write_files(repo, {"web/node_modules/runner": "real"})
+    write_files(tmp_path, {"outside/node_modules/runner": "not ours"})
+    with opened(repo, "relocated") as workspace:
+        output(workspace, f"rm -r web && ln -s {tmp_path}/outside web")
+        workspace.restore_dependencies()
+        assert output(workspace, "cat web/node_modules/runner") == "real"
+    assert (tmp_path / "outside/node_modules/runner").read_text() == "not ours"
+
+
 def test_a_relocated_workspace_repoints_an_environment_outside_the_project(repo, opened, tmp_path, monkeypatch):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "env"], check=True)
     write_files(next((tmp_path / "env").glob("lib/*/site-packages")), {"calc.pth": f"{repo}\n"})
