@@ -46,10 +46,13 @@ def status_command(as_json: bool, project: str | None) -> None:
 
     It also says whether memory helps, and names the one next step. Long causes are cut to fit; --json has them whole.
     """
+    from seasoned.hosts.connection import is_connected
+    from seasoned.hosts.registry import HOST_NAMES, load_host
     from seasoned.memory.database import Database
     from seasoned.worker.overview import overview
 
     facts = overview(Database(), chosen_project(project))
+    facts["connected"] = [name for name in HOST_NAMES if is_connected(load_host(name))]
     if as_json:
         print_json(facts)
         return
@@ -161,7 +164,10 @@ def _hosts(facts: Facts) -> Iterator[Row]:
     for host, health in facts["hosts"].items():
         captured = ago(health["last_capture"]) if health["last_capture"] else "never"
         parts.append(f"{host} {captured}" + (f" ({count(health['errors'], 'error')})" if health["errors"] else ""))
-    yield Row("Hosts", f"Last capture: {', '.join(parts)}" if parts else "No hook has run yet.", whole=True)
+    if not facts["connected"]:
+        yield Row("Hosts", "None is connected. `seasoned init` connects your coding agent.", "yellow", whole=True)
+    if parts or facts["connected"]:
+        yield Row("Hosts", f"Last capture: {', '.join(parts)}" if parts else "No hook has run yet.", whole=True)
     if erring := [(each["last_error_time"], host) for host, each in facts["hosts"].items() if each["errors"]]:
         moment, host = max(erring)
         yield Row("Hosts", f"{host}, {ago(moment)}: {facts['hosts'][host]['last_error']}", "red")

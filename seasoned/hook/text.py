@@ -2,6 +2,7 @@
 
 from seasoned.hook.redact import redact
 
+BOM = "\ufeff"
 OURS = "seasoned-memory"
 INJECTED = (OURS, "hook_context", "system-reminder")
 CUT = "\n[... cut ...]\n"

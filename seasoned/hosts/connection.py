@@ -1,7 +1,6 @@
 """Connecting and disconnecting a host: work out each file's new text, then write all of them or none."""
 
 import difflib
-import hashlib
 import os
 import shutil
 import tempfile
@@ -11,12 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from seasoned.hook.errors import SeasonedError
-from seasoned.hook.paths import folder_in_home, in_home
+from seasoned.hook.text import BOM
 from seasoned.hosts.commands import Registration
-from seasoned.hosts.host import Host, Receipt
-
-BOM = "\ufeff"
-RECEIPTS = "receipts"
+from seasoned.hosts.host import Host
+from seasoned.hosts.receipts import Receipt, drop_receipt, keep_receipt, kept_receipt, new_receipt
 
 
 @dataclass
@@ -38,7 +35,7 @@ def plan(host: Host, connecting: bool) -> list[Change]:
         with _explained(file.path):
             before = _read(file.path)
             text = (before or "").removeprefix(BOM)
-            receipt = _receipt(file.path) if file.registration(text) else _new_receipt(file.path)
+            receipt = kept_receipt(file.path) if file.registration(text) else new_receipt(file.path)
             edited = file.connected(text, receipt) if connecting else file.disconnected(text, receipt)
             if edited == text:
                 continue
@@ -58,8 +55,7 @@ def apply(host: Host, connecting: bool) -> list[Change]:
         for change in changes:
             with _explained(change.path):
                 if connecting:
-                    folder_in_home(RECEIPTS)
-                    _write(_receipt_path(change.path), change.receipt.model_dump_json())
+                    keep_receipt(change.path, change.receipt)
                 _write(change.path, change.after)
             done.append(change)
     except SeasonedError:
@@ -125,32 +121,9 @@ def _write(path: Path, text: str | None) -> None:
         Path(draft).unlink(missing_ok=True)
 
 
-def _receipt_path(path: Path) -> Path:
-    return Path(in_home(RECEIPTS, f"{hashlib.sha256(os.fsencode(path)).hexdigest()[:16]}.json"))
-
-
-def _receipt(path: Path) -> Receipt:
-    """Without one, whatever our leaving empties is taken to be ours."""
-    try:
-        return Receipt.model_validate_json(_receipt_path(path).read_bytes())
-    except (OSError, ValueError):
-        return Receipt()
-
-
-def _new_receipt(path: Path) -> Receipt:
-    """Hosts share folders such as ~/.config, and whichever leaves last should remove one that we made."""
-    made = set()
-    for other in Path(in_home(RECEIPTS)).glob("*.json"):
-        with suppress(OSError, ValueError):
-            made.update(Receipt.model_validate_json(other.read_bytes()).made_folders)
-    folders = [str(each) for each in Path(os.path.realpath(path)).parents if str(each) in made or not each.exists()]
-    return Receipt(existed=path.exists(), made_folders=folders)
-
-
 def _clear_up(changes: list[Change]) -> None:
     for folder in sorted({folder for change in changes for folder in change.receipt.made_folders}, reverse=True):
         with suppress(OSError):  # it has come to hold other files
             os.rmdir(folder)
     for change in changes:
-        with suppress(OSError):
-            _receipt_path(change.path).unlink()
+        drop_receipt(change.path)

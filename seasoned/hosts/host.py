@@ -6,19 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
-from pydantic import BaseModel
-
 from seasoned.hosts import jsonc
 from seasoned.hosts.commands import Registration
-
-
-class Receipt(BaseModel):
-    """What a file was like before `init`, as far as its text no longer shows. It holds none of the user's settings."""
-
-    existed: bool = False
-    made_folders: list[str] = []
-    empty: dict[str, str] = {}  # containers that were there and empty, with the spacing in them
-    added: list[str] = []  # keys that the file's format demands and that it lacked
+from seasoned.hosts.receipts import Receipt
 
 
 class ConfigFile(Protocol):

@@ -15,9 +15,8 @@ from tomlkit.exceptions import TOMLKitError
 from seasoned.hook.errors import SeasonedError
 from seasoned.hook.paths import CONFIG, folder_in_home, in_home
 from seasoned.hook.redact import has_secret
+from seasoned.hook.text import BOM
 from seasoned.memory.settings import Settings, known_keys, unknown_key, validate_settings
-
-BOM = "\ufeff"
 
 
 def describe_settings() -> list[dict[str, Any]]:

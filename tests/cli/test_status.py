@@ -42,6 +42,16 @@ def test_the_next_step_leads_from_a_new_home_to_unattended_learning(cli, scope):
     assert step() == "seasoned config edit" and "budget.runs" in cli("status", "--json").json["allowed"]["problem"]
 
 
+def test_it_says_that_no_host_is_connected_though_hooks_once_ran(cli, scope):
+    cli("init", "--host", "gemini-cli", "--yes")
+    note_capture("gemini-cli")
+    episode(scope)
+    assert cli("status", "--json").json["connected"] == ["gemini-cli"]
+    assert "None is connected" not in cli("status").out
+    cli("uninstall", "--host", "gemini-cli", "--yes")
+    assert "None is connected. `seasoned init`" in cli("status").out
+
+
 def test_the_figures_are_those_of_the_history(cli, scope):
     make_history(scope, 200)
     facts = cli("status", "--json").json

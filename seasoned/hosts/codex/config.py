@@ -17,9 +17,10 @@ from seasoned.hosts.commands import (
     server_entry,
     updated_server,
 )
-from seasoned.hosts.host import Host, Receipt, folder_from, peek, prompt_payload
+from seasoned.hosts.host import Host, folder_from, peek, prompt_payload
 from seasoned.hosts.json_config import JsonConfig
 from seasoned.hosts.jsonc import newline_of
+from seasoned.hosts.receipts import Receipt
 
 NAME = "codex"
 SERVERS = "mcp_servers"

@@ -5,8 +5,6 @@ import tomllib
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-import tomlkit
-
 from seasoned.hosts.jsonc import newline_of
 
 
@@ -82,6 +80,8 @@ def _without_member(statement: str, parent: str, name: str) -> str:
 
 
 def _inline(value: Any) -> str:
+    import tomlkit  # too slow for `seasoned status`, which only reads
+
     if isinstance(value, dict):
         members = (f"{tomlkit.key(key).as_string()} = {_inline(each)}" for key, each in value.items())
         return f"{{ {', '.join(members)} }}"

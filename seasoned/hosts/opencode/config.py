@@ -7,8 +7,9 @@ from importlib.resources import files
 from pathlib import Path
 
 from seasoned.hosts.commands import SERVER_NAME, Registration, home_env, hook_command, script
-from seasoned.hosts.host import Host, Receipt, peek, xdg_config
+from seasoned.hosts.host import Host, peek, xdg_config
 from seasoned.hosts.json_config import JsonConfig
+from seasoned.hosts.receipts import Receipt
 
 NAME = "opencode"
 MARK = "// Written by `seasoned init`"
