@@ -11,7 +11,8 @@ from typing import NoReturn
 import click
 
 from seasoned import __version__
-from seasoned.cli.common import plain, project_option
+from seasoned.cli.options import project_option
+from seasoned.cli.printing import say_aside
 from seasoned.hook.errors import SeasonedError
 
 # By purpose, as `--help` lists them. A command is the attribute NAME_command of its module, imported when it is run.
@@ -29,7 +30,8 @@ SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
         "config": ("config",),
         "pause": ("pause", "resume"),
         "doctor": ("doctor",),
-        "storage": ("forget", "backup", "restore"),
+        "forget": ("forget",),
+        "backups": ("backup", "restore"),
         "completion": ("completion",),
         "serve": ("serve",),
     },
@@ -106,5 +108,5 @@ def main() -> None:
 
 
 def _fail(message: str) -> NoReturn:
-    click.echo(f"error: {plain(message)}", err=True)
+    say_aside(f"error: {message}")
     sys.exit(1)

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from seasoned.cli.common import json_option, print_json, say, with_scope
+from seasoned.cli.options import json_option, with_scope
+from seasoned.cli.printing import print_json, say
 from seasoned.hook.errors import SeasonedError
 from seasoned.memory.words import count
 

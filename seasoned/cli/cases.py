@@ -7,17 +7,8 @@ from typing import TYPE_CHECKING
 import click
 
 from seasoned.cli.bundles import export_bundle, import_bundle
-from seasoned.cli.common import (
-    console,
-    json_option,
-    plain,
-    print_json,
-    print_table,
-    progress,
-    project_option,
-    say,
-    with_scope,
-)
+from seasoned.cli.options import json_option, project_option, with_scope
+from seasoned.cli.printing import print_json, print_table, progress, say, say_aside
 from seasoned.hook.errors import SeasonedError
 
 if TYPE_CHECKING:
@@ -86,7 +77,7 @@ def add(scope: "Scope", task: str, commands: tuple[str, ...], cwd: str, held_out
     case, results = add_case(scope, task, [given_check(scope, command, cwd) for command in commands], held_out)
     for result in results:
         for warning in result.warnings:
-            _note(f"warning: {result.check}: {warning}")
+            say_aside(f"warning: {result.check}: {warning}")
     if as_json:
         return print_json(case)
     return say(f"Added case {case.id}: " + ("a guard, as its check passes now." if case.end else "a task to solve."))
@@ -110,7 +101,7 @@ def from_git(
     from seasoned.verify.from_git import mine_history
 
     check = given_check(scope, _test_command(scope) if command is None else command, cwd)
-    _note(f"Trying recent commits with {check}. You can stop at any time, and resume later.")
+    say_aside(f"Trying recent commits with {check}. You can stop at any time, and resume later.")
     made, losses, evidence = [], Counter[str](), ""
     with progress("Commits") as advance:
         for attempt in mine_history(scope, check, commits, again, advance):
@@ -118,14 +109,14 @@ def from_git(
             losses.update([attempt.loss] if attempt.loss else [])
             if attempt.case:
                 made.append(scope.store.cases.resolve(scope.project.id, attempt.case.id))
-                _note(f"{attempt.commit[:10]} became case {attempt.case.id}")
+                say_aside(f"{attempt.commit[:10]} became case {attempt.case.id}")
             if len(made) == limit:
                 break
     lost = "".join(f"\n  {count:>4}  {loss}" for loss, count in losses.most_common())
-    _note(f"{len(made)} of {len(made) + losses.total()} untried commits became cases.{lost and ' The rest:'}{lost}")
+    say_aside(f"{len(made)} of {len(made) + losses.total()} untried commits became cases.{lost and ' The rest:'}{lost}")
     if evidence and not made:
         remedy = "Give another with --check, or put this one right and add --again"
-        _note(f"The check does not pass on the commits themselves. {remedy}:\n{evidence[-800:]}")
+        say_aside(f"The check does not pass on the commits themselves. {remedy}:\n{evidence[-800:]}")
     if as_json:
         return print_json(made)
     return _print_cases(
@@ -197,7 +188,3 @@ def _print_cases(cases: list["Case"], empty: str) -> None:
 
 def _state(case: "Case") -> str:
     return "held out" if case.held_out and case.state == "active" else case.state
-
-
-def _note(text: str) -> None:
-    console(stderr=True).print(plain(text), soft_wrap=True)

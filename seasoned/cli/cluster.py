@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from seasoned.cli.common import json_option, print_json, print_table, say_field, with_scope
+from seasoned.cli.options import json_option, with_scope
+from seasoned.cli.printing import print_json, print_table, say_field
 from seasoned.hook.errors import SeasonedError
 
 if TYPE_CHECKING:

@@ -2,23 +2,18 @@
 
 import json
 import os
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
-from seasoned.cli.common import (
-    json_option,
-    open_scope,
-    plain,
-    print_json,
-    print_table,
-    project_option,
-    say,
-    say_field,
-)
+from seasoned.cli.options import json_option, open_scope, project_option
+from seasoned.cli.printing import print_json, print_table, say, say_aside, say_field
 from seasoned.cli.status import decision_cost
 from seasoned.hook.errors import SeasonedError
 from seasoned.hook.paths import CONFIG, folder_in_home
+
+if TYPE_CHECKING:
+    from seasoned.memory.settings import Settings
 
 
 def _keys(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
@@ -104,7 +99,7 @@ def set_setting(key: str, words: tuple[str, ...], as_json: bool, project: str | 
         print_json(answer)
         return
     say(f"{key} = {_literal(answer['value'])}")
-    if "decision" in answer:
+    if settings and "decision" in answer:
         budget = settings.budget
         say_field("Cost", decision_cost(answer["decision"]))
         say_field("Limit", f"Each day: ${budget.usd:.2f}, {budget.tokens:,} tokens, {budget.runs:,} replays.")
@@ -139,17 +134,17 @@ def edit_settings() -> None:
     say(f"{path} is valid.")
 
 
-def _settings_or_warning() -> Any:
+def _settings_or_warning() -> "Settings | None":
     from seasoned.memory.settings import load_settings
 
     try:
         return load_settings()
     except SeasonedError as error:
-        click.echo(f"warning: {plain(error)}", err=True)
+        say_aside(f"warning: {error}")
         return None
 
 
-def _consequence(key: str, settings: Any) -> str:
+def _consequence(key: str, settings: "Settings") -> str:
     if key == "replay.agent" and settings.replay.agent == "builtin" and not settings.model.for_role("agent"):
         return "The built-in agent needs a model: set model.name."
     if key == "replay.agent" and settings.replay.agent == "command" and not settings.replay.command:

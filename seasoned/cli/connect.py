@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from seasoned.cli.common import console, json_option, plain, print_diff, print_json, project_folder, project_option, say
+from seasoned.cli.options import json_option, project_folder, project_option
+from seasoned.cli.printing import print_diff, print_json, say, say_aside
 from seasoned.hook.errors import SeasonedError
 from seasoned.hook.paths import home
 from seasoned.hook.project import find_project
 from seasoned.hosts.registry import HOST_NAMES, load_host
+from seasoned.memory.words import plain
 
 if TYPE_CHECKING:
     from seasoned.hosts.connection import Change
@@ -90,7 +92,7 @@ def _change_all(hosts: list["Host"], connecting: bool, yes: bool, dry_run: bool,
             result["next"] = host.next_step if connecting else ""
         except SeasonedError as error:
             result |= {"state": "failed", "error": str(error)}
-            console(stderr=True).print(plain(f"error: {host.title}: {error}"), soft_wrap=True)
+            say_aside(f"error: {host.title}: {error}")
         if not quiet and result["state"] != "failed":
             say(f"{host.title}: {_outcome(host, result['state'], connecting)}", "bold")
     return results
@@ -144,7 +146,7 @@ def _untrusted_checks(folder: str) -> list[str]:
         checks = [check for check in known_checks(scope) if (words := plain_words(check)) and words not in trusted]
         return checks[:MOST_CHECKS_PROPOSED]
     except SeasonedError as error:
-        console(stderr=True).print(plain(f"warning: {error}"), soft_wrap=True)
+        say_aside(f"warning: {error}")
         return []
 
 

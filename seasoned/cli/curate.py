@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from seasoned.cli.common import json_option, print_json, say, with_scope
 from seasoned.cli.completion import memory_names
 from seasoned.cli.editing import Wording, rewording, wording_options
 from seasoned.cli.memories import KINDS
+from seasoned.cli.options import json_option, with_scope
+from seasoned.cli.printing import print_json, say
 from seasoned.cli.releases import announce
 from seasoned.hook.errors import SeasonedError
 from seasoned.hook.project import EVERYWHERE

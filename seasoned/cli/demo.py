@@ -5,7 +5,7 @@ import shutil
 
 import click
 
-from seasoned.cli.common import say
+from seasoned.cli.printing import say
 from seasoned.cli.ui import no_open_option
 from seasoned.hook.errors import SeasonedError
 

@@ -1,13 +1,14 @@
 """`seasoned doctor`."""
 
-import os
 import sys
 from collections.abc import Iterator
 
 import click
 
 from seasoned.cli.checkup.finding import Finding, examine, guarded
-from seasoned.cli.common import count, json_option, print_json, project_folder, project_option, say
+from seasoned.cli.options import chosen_project, json_option, project_option
+from seasoned.cli.printing import print_json, say
+from seasoned.memory.words import count
 
 STYLES = {"ok": "green", "warning": "yellow", "problem": "red", "skipped": "dim"}
 
@@ -20,10 +21,8 @@ def doctor_command(as_json: bool, project: str | None) -> None:
 
     A configured model is sent one short request. The exit status is 1 if there is a problem.
     """
-    if not os.path.isdir(folder := project_folder(project)):
-        raise click.BadParameter(f"{folder[:200]!r} is not a folder.", param_hint="--project")
     findings = []
-    for finding in _findings(folder):
+    for finding in _findings(chosen_project(project).root):
         findings.append(finding)
         if not as_json:
             say(f"{finding.state:8} {finding.check}: {finding.detail}", STYLES[finding.state])

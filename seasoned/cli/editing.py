@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 import click
 
-from seasoned.cli.common import is_interactive, say
+from seasoned.cli.printing import is_interactive, say
 from seasoned.hook.errors import SeasonedError
 
 if TYPE_CHECKING:

@@ -4,24 +4,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from seasoned.cli.common import (
-    ago,
-    count,
-    json_option,
-    limit_option,
-    one_line,
-    open_scope,
-    print_json,
-    print_table,
-    project_option,
-    say,
-    say_field,
-    screen_width,
-    with_scope,
-)
 from seasoned.cli.completion import episode_ids
+from seasoned.cli.options import json_option, limit_option, open_scope, project_option, with_scope
+from seasoned.cli.printing import print_json, print_table, say, say_field, screen_width
 from seasoned.hook.paths import is_frozen
 from seasoned.hook.spool import spooled_files
+from seasoned.memory.words import ago, count, one_line
 
 if TYPE_CHECKING:
     from seasoned.memory.records.episodes import Step

@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 import click
 
-from seasoned.cli.common import OUTCOME_STYLES, console, json_option, print_json, print_table, say, with_scope
 from seasoned.cli.completion import memory_names
+from seasoned.cli.options import json_option, with_scope
+from seasoned.cli.printing import OUTCOME_STYLES, console, print_json, print_table, say
 from seasoned.hook.errors import SeasonedError
 
 if TYPE_CHECKING:

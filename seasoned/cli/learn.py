@@ -5,15 +5,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from seasoned.cli.common import console, json_option, print_json, say, with_scope
+from seasoned.cli.options import json_option, with_scope
+from seasoned.cli.printing import OUTCOME_STYLES, console, print_json, say
 from seasoned.hook.errors import SeasonedError
 from seasoned.hook.paths import is_frozen, is_paused
 from seasoned.memory.words import count
 
 if TYPE_CHECKING:
     from seasoned.memory.scope import Scope
-
-OUTCOME_STYLES = {"release": "green", "reject": "red", "quarantine": "red"}
 
 
 @click.command("learn")

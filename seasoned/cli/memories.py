@@ -4,20 +4,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from seasoned.cli.common import (
-    ago,
-    count,
-    json_option,
-    limit_option,
-    one_line,
-    print_json,
-    print_table,
-    say,
-    say_field,
-    with_scope,
-)
 from seasoned.cli.completion import memory_names
-from seasoned.memory.words import EVIDENCE
+from seasoned.cli.options import json_option, limit_option, with_scope
+from seasoned.cli.printing import print_json, print_table, say, say_field
+from seasoned.memory.words import EVIDENCE, ago, count, one_line
 
 if TYPE_CHECKING:
     from seasoned.memory.catalogue import Entry

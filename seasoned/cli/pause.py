@@ -4,7 +4,8 @@ from pathlib import Path
 
 import click
 
-from seasoned.cli.common import chosen_project, json_option, print_json, project_option, say
+from seasoned.cli.options import chosen_project, json_option, project_option
+from seasoned.cli.printing import print_json, say
 from seasoned.hook.launch import start_worker
 from seasoned.hook.paths import PAUSED, folder_in_home, in_home, is_paused
 from seasoned.hook.project import Project

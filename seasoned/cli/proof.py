@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from seasoned.cli.common import console, json_option, print_json, print_table, say, with_scope
+from seasoned.cli.options import json_option, with_scope
+from seasoned.cli.printing import console, print_json, print_table, say
 from seasoned.hook.errors import SeasonedError
 
 if TYPE_CHECKING:

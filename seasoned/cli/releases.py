@@ -4,20 +4,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from seasoned.cli.common import (
-    ago,
-    count,
-    json_option,
-    limit_option,
-    one_line,
-    print_diff,
-    print_json,
-    print_table,
-    say,
-    with_scope,
-)
 from seasoned.cli.completion import release_ids
+from seasoned.cli.options import json_option, limit_option, with_scope
+from seasoned.cli.printing import print_diff, print_json, print_table, say
 from seasoned.memory.tracing import standing_changes
+from seasoned.memory.words import ago, count, one_line
 
 if TYPE_CHECKING:
     from seasoned.memory.records.memories import Release

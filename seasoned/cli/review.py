@@ -4,27 +4,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from seasoned.cli.common import (
-    ago,
-    is_interactive,
-    json_option,
-    one_line,
-    open_scope,
-    print_diff,
-    print_json,
-    print_table,
-    project_option,
-    say,
-    say_field,
-    styled,
-    with_scope,
-)
 from seasoned.cli.completion import candidate_ids
 from seasoned.cli.editing import Wording, rewording, wording_options
+from seasoned.cli.options import json_option, open_scope, project_option, with_scope
+from seasoned.cli.printing import is_interactive, print_diff, print_json, print_table, say, say_aside, say_field, styled
 from seasoned.cli.releases import announce
 from seasoned.cli.why import print_source, print_trials
 from seasoned.hook.errors import SeasonedError
 from seasoned.memory.tracing import candidate_title
+from seasoned.memory.words import ago, one_line
 
 if TYPE_CHECKING:
     from seasoned.memory.records.memories import Candidate
@@ -90,7 +78,7 @@ def approve_candidate(scope: "Scope", candidate_id: str, as_json: bool) -> None:
     candidate = scope.store.candidates.resolve(scope.project.id, candidate_id)
     release = approve(scope, candidate)
     if candidate.state == "quarantined":
-        click.echo(styled(f"warning: this was quarantined. {one_line(candidate.reason)}", "red"), err=True)
+        say_aside(f"warning: this was quarantined. {one_line(candidate.reason)}", "red")
     announce(release, as_json)
 
 

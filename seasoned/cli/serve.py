@@ -2,7 +2,7 @@
 
 import click
 
-from seasoned.cli.common import project_folder, project_option
+from seasoned.cli.options import project_folder, project_option
 
 
 @click.command("serve")

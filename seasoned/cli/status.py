@@ -7,18 +7,9 @@ from typing import Any, NamedTuple
 
 import click
 
-from seasoned.cli.common import (
-    LABEL_WIDTH,
-    ago,
-    chosen_project,
-    count,
-    json_option,
-    one_line,
-    print_json,
-    project_option,
-    styled,
-    wrapped,
-)
+from seasoned.cli.options import chosen_project, json_option, project_option
+from seasoned.cli.printing import LABEL_WIDTH, print_json, styled
+from seasoned.memory.words import ago, count, one_line, wrapped
 
 Facts = dict[str, Any]
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from seasoned.cli.common import with_scope
+from seasoned.cli.options import with_scope
 
 if TYPE_CHECKING:
     from seasoned.memory.scope import Scope

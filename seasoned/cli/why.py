@@ -4,22 +4,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from seasoned.cli.common import (
-    LABEL_WIDTH,
-    OUTCOME_STYLES,
-    ago,
-    count,
-    json_option,
-    one_line,
-    print_json,
-    say,
-    say_field,
-    screen_width,
-    with_scope,
-)
 from seasoned.cli.completion import memory_names
+from seasoned.cli.options import json_option, with_scope
+from seasoned.cli.printing import LABEL_WIDTH, OUTCOME_STYLES, print_json, say, say_field, screen_width
 from seasoned.memory.tracing import replayed_cases, source_episodes, tally, unreleased_candidates
-from seasoned.memory.words import ORIGINS
+from seasoned.memory.words import ORIGINS, ago, count, one_line
 
 if TYPE_CHECKING:
     from seasoned.memory.records.memories import Candidate

@@ -125,7 +125,7 @@ def test_a_failed_write_undoes_the_hosts_other_file(user, monkeypatch):
     before, replace = contents(user), os.replace
 
     def fail_on_settings(draft, target):
-        if target.name == "settings.json":
+        if os.path.basename(target) == "settings.json":
             raise OSError("No space left on device")
         replace(draft, target)
 

@@ -6,11 +6,11 @@ import sqlite3
 import tempfile
 from contextlib import closing
 
-from seasoned.cli.common import count
 from seasoned.hook.errors import SeasonedError
 from seasoned.hook.paths import CONFIG, DATABASE, folder_in_home, home, in_home
 from seasoned.memory.settings import load_settings
 from seasoned.memory.store import Store
+from seasoned.memory.words import count
 
 LOCK_SECONDS = 3  # our own writes take milliseconds
 LEAST_FREE_MB = 50

@@ -1,6 +1,5 @@
-"""What commands share: their common options and their ways to print."""
+"""How commands print: text, fields, tables, diffs, JSON and progress."""
 
-import functools
 import json
 import os
 import shutil
@@ -8,75 +7,21 @@ import sys
 import textwrap
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.project import Project, find_project
-from seasoned.memory.words import ago as ago
-from seasoned.memory.words import count as count
-from seasoned.memory.words import one_line as one_line
-from seasoned.memory.words import plain as plain
-from seasoned.memory.words import wrapped as wrapped
+from seasoned.memory.words import one_line, plain, wrapped
 
 if TYPE_CHECKING:
     from rich.console import Console
 
-    from seasoned.memory.scope import Scope
 
 DIFF_STYLES = {"+++": "bold", "---": "bold", "@@": "cyan", "+": "green", "-": "red"}
 OUTCOME_STYLES = {"release": "green", "reject": "red", "quarantine": "red"}
 LABEL_WIDTH = 10
 WIDEST_COLUMN = 32
 UNLIMITED_WIDTH = 100_000  # in a pipe, each row stays on one line
-
-
-def _or_parents(context: click.Context, option: click.Parameter, value: bool) -> bool:
-    return value or bool(context.parent and context.parent.params.get(option.name or ""))
-
-
-json_option = click.option("--json", "as_json", is_flag=True, callback=_or_parents, help="Print JSON.")
-project_option = click.option(
-    "--project", metavar="FOLDER", type=click.Path(), help="The project. Default: the working directory's."
-)
-
-
-def limit_option(default: int) -> Callable[..., Any]:
-    explained = f"Show at most this many. Default: {default}, and all with --json."
-    return click.option("--limit", "-n", metavar="N", type=click.IntRange(1, 10**9), help=explained)
-
-
-def project_folder(given: str | None) -> str:
-    """`--project` counts wherever it stands on the command line, the innermost first."""
-    context: click.Context | None = click.get_current_context()
-    while context and not given:
-        given, context = context.params.get("project"), context.parent
-    return given or "."
-
-
-def chosen_project(given: str | None) -> Project:
-    """For commands that do without the store."""
-    if not os.path.isdir(folder := project_folder(given)):
-        raise SeasonedError(f"The project {folder[:200]!r} is not a folder. Give the path of your checkout.")
-    return find_project(folder)
-
-
-def open_scope(project: str | None) -> "Scope":
-    from seasoned.memory.scope import Scope
-
-    return Scope.open(project_folder(project))
-
-
-def with_scope(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Give a command `--project`, and hand it that project's Scope as its first argument."""
-
-    @project_option
-    @functools.wraps(command)
-    def run(*arguments: Any, project: str | None, **options: Any) -> Any:
-        return command(open_scope(project), *arguments, **options)
-
-    return run
 
 
 def is_interactive() -> bool:
@@ -99,6 +44,11 @@ def styled(text: object, style: str | None) -> str:
 def say(text: object = "", style: str | None = None) -> None:
     """Print text as text."""
     click.echo(styled(text, style))
+
+
+def say_aside(text: object, style: str | None = None) -> None:
+    """On stderr, so that the output stays fit for a script."""
+    click.echo(styled(text, style), err=True)
 
 
 def say_field(label: str, text: object, style: str | None = None) -> None:

@@ -1,35 +1,20 @@
-"""`seasoned forget`, `backup` and `restore`."""
+"""`seasoned forget`."""
 
 import os
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from seasoned.cli.common import (
-    ago,
-    console,
-    is_interactive,
-    json_option,
-    one_line,
-    open_scope,
-    print_json,
-    project_folder,
-    project_option,
-    say,
-    say_field,
-)
 from seasoned.cli.completion import episode_ids
+from seasoned.cli.destructive import confirm, counted, without_worker, yes_option
+from seasoned.cli.options import json_option, open_scope, project_folder, project_option
+from seasoned.cli.printing import console, print_json, say, say_field
 from seasoned.hook.errors import SeasonedError
+from seasoned.memory.words import one_line
 
 if TYPE_CHECKING:
     from seasoned.memory.lineage import Lineage
     from seasoned.memory.scope import Scope
-
-yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 
 
 @click.command("forget")
@@ -57,7 +42,7 @@ def forget_command(
 
     scope = _known_project(project)
     store, project_id = scope.store, scope.project.id
-    with _alone():
+    with without_worker():
         take_in(store)  # or the rest of an episode would arrive after it was erased
         episodes = list({each.id: each for each in (store.episodes.resolve(project_id, id) for id in ids)}.values())
         all_ids = [row[0] for row in store.execute("SELECT id FROM episodes WHERE project = ?", project_id)]
@@ -68,7 +53,7 @@ def forget_command(
             for episode in episodes:
                 say_field("Episode", one_line(f"{episode.id} {episode.task}", 140))
             _print_summary(erased, scope.project.root if everything else "")
-        _confirm("Erase this for good?", yes)
+        confirm("Erase this for good?", yes)
         with console(stderr=True).status("Erasing"):
             if everything:
                 forget_project(scope, lineage)
@@ -84,78 +69,6 @@ def forget_command(
         print_json(erased)
     else:
         say("Forgotten. Backups, exported skills and the hosts' transcripts were not touched.", "green")
-
-
-@click.command("backup")
-@click.argument("target", metavar="[FILE]", required=False, type=click.Path(path_type=Path))
-@click.option("--force", is_flag=True, help="Replace an earlier backup of that name.")
-@json_option
-def backup_command(target: Path | None, force: bool, as_json: bool) -> None:
-    """Save all projects' memory, episodes and cases to one file.
-
-    It is safe while servers run. The file holds your source code, as far as cases need it, so keep it private. By
-    default it is named after the time and put in your home folder, where no commit picks it up.
-    """
-    import zipfile
-
-    from seasoned.memory.backup import write_backup
-    from seasoned.memory.database import Database
-
-    target = target or Path.home()
-    if target.is_dir():
-        target /= time.strftime("seasoned-%Y%m%d-%H%M%S.zip")
-    if not target.parent.is_dir():
-        raise SeasonedError(f"The folder {target.parent} does not exist. Make it, or name another file.")
-    if target.exists() and not (force and target.is_file() and zipfile.is_zipfile(target)):
-        raise SeasonedError(f"{target} exists. Name another file; --force replaces only an earlier backup.")
-    with console(stderr=True).status("Backing up"):
-        manifest = write_backup(Database(), target)
-    if as_json:
-        print_json({"file": str(target.absolute()), "bytes": target.stat().st_size, **manifest.counts})
-    else:
-        say(f"Saved {target} ({target.stat().st_size / 1e6:,.1f} MB).", "green")
-        say_field("Holds", _counted(manifest.counts))
-
-
-@click.command("restore")
-@click.argument("source", metavar="FILE", type=click.Path(exists=True, dir_okay=False, path_type=Path))
-@yes_option
-@json_option
-def restore_command(source: Path, yes: bool, as_json: bool) -> None:
-    """Replace all projects' data with a backup's.
-
-    It is safe while servers run. The backup is checked in full before anything is touched, and the present state is
-    kept, so that you can go back. The settings are restored only if there is no config.toml.
-    """
-    from seasoned.memory.backup import restore, unpacked
-
-    with _alone(), unpacked(source) as (manifest, scratch):
-        if not as_json:
-            say_field("Backup", f"Made {ago(manifest.created)}: {_counted(manifest.counts)}")
-        _confirm("Replace the data of all projects with it?", yes)
-        with console(stderr=True).status("Restoring"):
-            previous = restore(manifest, scratch)
-    if as_json:
-        print_json({"previous": str(previous), **manifest.counts})
-    else:
-        say(f"Restored. What was there before is in {previous}.", "green")
-
-
-@contextmanager
-def _alone() -> Iterator[None]:
-    from seasoned.worker.election import worker_lock
-
-    with console(stderr=True).status("Waiting for the running worker; `seasoned pause` stops it"):
-        held = worker_lock().acquire()
-    with held:
-        yield
-
-
-def _confirm(question: str, yes: bool) -> None:
-    if not yes and not is_interactive():
-        raise click.UsageError("There is no terminal to ask in, so nothing was changed. Give --yes to go ahead.")
-    if not yes and not click.confirm(question):
-        raise SeasonedError("Nothing was changed.")
 
 
 def _known_project(project: str | None) -> "Scope":
@@ -189,13 +102,8 @@ def _summary(scope: "Scope", episodes: list[str], lineage: "Lineage", everything
 def _print_summary(erased: dict[str, Any], root: str) -> None:
     say_field("Project", root)
     counts = {noun: erased[noun] for noun in ("episodes", "cases", "candidates")}
-    say_field("Erases", f"{_counted(counts)}, with their snapshots and trials")
+    say_field("Erases", f"{counted(counts)}, with their snapshots and trials")
     if erased["memories_erased"]:
         say_field("Memories", f"Erased: {', '.join(erased['memories_erased'])}", "yellow")
     if erased["memories_reverted"]:
         say_field("Memories", f"Put back to an earlier text: {', '.join(erased['memories_reverted'])}", "yellow")
-
-
-def _counted(counts: dict[str, int]) -> str:
-    """The keys are plurals."""
-    return ", ".join(f"{n:,} {noun if n != 1 else noun.replace('ies', 'ys')[:-1]}" for noun, n in counts.items())
