@@ -8,6 +8,7 @@ from typing import Any, TextIO
 
 from seasoned.hook.errors import SeasonedError
 from seasoned.hook.events import Event
+from seasoned.hook.text import BOM
 from seasoned.hosts.claude_code.transcript import ClaudeCodeReader
 from seasoned.hosts.codex.transcript import CodexReader
 from seasoned.hosts.gemini_cli.transcript import GeminiReader
@@ -63,16 +64,17 @@ class Transcript:
 
     def _records(self, file: TextIO) -> Iterator[dict[str, Any]]:
         """A record that cannot be read is counted, and comes out empty."""
-        done = 0
+        done, may_be_indented = 0, self.path.suffix.lower() == ".json"
         while line := file.readline(RECORD_CHARACTERS):
-            if not done and line.strip() == "{" and self.path.suffix.lower() == ".json":
+            if may_be_indented and line.strip() == "{":
                 line += file.read(RECORD_CHARACTERS)  # older versions of Gemini CLI wrote one indented object
             done += len(line)
             self._on_progress(done)
             if line.isspace():
                 continue
+            may_be_indented = False
             try:
-                record = json.loads(line.lstrip("\ufeff"))
+                record = json.loads(line.lstrip(BOM))  # files that were joined have one each
             except (ValueError, RecursionError):
                 record = None
                 while len(line) == RECORD_CHARACTERS and not line.endswith("\n"):

@@ -37,13 +37,12 @@ def status_command(as_json: bool, project: str | None) -> None:
 
     It also says whether memory helps, and names the one next step. Long causes are cut to fit; --json has them whole.
     """
-    from seasoned.hosts.connection import is_connected
-    from seasoned.hosts.registry import HOST_NAMES, load_host
+    from seasoned.hosts.connection import connected_hosts
     from seasoned.memory.database import Database
     from seasoned.worker.overview import overview
 
     facts = overview(Database(), chosen_project(project))
-    facts["connected"] = [name for name in HOST_NAMES if is_connected(load_host(name))]
+    facts["connected"] = connected_hosts()
     if as_json:
         print_json(facts)
         return

@@ -115,8 +115,8 @@ def _skills_read(event: Event, arguments: dict[str, Json]) -> list[str]:
         name = str(first(arguments, "skill", "name", "command"))
         return [name.rpartition(":")[2]] if loads and name else []  # a plugin's skill is called PLUGIN:NAME
     paths = [event["input"]] if event["kind"] == "read" else []
-    if event["kind"] == "shell" and "SKILL.md" in event["input"]:
+    if event["kind"] == "shell" and "skill.md" in event["input"][:INPUT_LIMIT].lower():
         readers = [words for words in programs(event["input"][:INPUT_LIMIT]) if words[0] in FILE_READERS]
         paths = [word for words in readers if "-i" not in words for word in words]
     parts = [path.replace("\\", "/").split("/") for path in paths]
-    return [part[-2] for part in parts if len(part) > 1 and part[-1] == "SKILL.md" and "*" not in part[-2]]
+    return [part[-2] for part in parts if len(part) > 1 and part[-1].lower() == "skill.md" and "*" not in part[-2]]

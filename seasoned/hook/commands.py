@@ -3,7 +3,6 @@
 import os
 import re
 
-SEPARATORS = frozenset(("&&", "||", ";", ";;", "|", "|&", "&", "\n", "(", ")"))
 KEYWORDS = frozenset(("if", "then", "else", "elif", "fi", "do", "done", "while", "until", "{", "}"))
 WRAPPERS = frozenset(("command", "env", "exec", "nice", "nohup", "time", "timeout"))
 SHELLS = frozenset(("sh", "bash", "zsh", "dash"))

@@ -1,9 +1,11 @@
 """Connecting and disconnecting a host: work out each file's new text, then write all of them or none."""
 
 import difflib
+import json
 import os
 import shutil
 import tempfile
+import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -14,6 +16,9 @@ from seasoned.hook.text import BOM
 from seasoned.hosts.commands import Registration
 from seasoned.hosts.host import Host
 from seasoned.hosts.receipts import Receipt, drop_receipt, keep_receipt, kept_receipt, new_receipt
+from seasoned.hosts.registry import HOST_NAMES, load_host
+
+FORMATS: dict[type, str] = {json.JSONDecodeError: "JSON", tomllib.TOMLDecodeError: "TOML"}
 
 
 @dataclass
@@ -82,6 +87,12 @@ def is_connected(host: Host) -> bool:
     return False
 
 
+def connected_hosts() -> list[str]:
+    with suppress(SeasonedError):  # an installation with no console scripts has nothing to connect
+        return [name for name in HOST_NAMES if is_connected(load_host(name))]
+    return []
+
+
 @contextmanager
 def _explained(path: Path) -> Iterator[None]:
     try:
@@ -89,7 +100,8 @@ def _explained(path: Path) -> Iterator[None]:
     except UnicodeError as error:
         raise SeasonedError(f"{path} was left alone: it is not UTF-8. Save it as UTF-8, and try again.") from error
     except (OSError, ValueError, TypeError, RecursionError) as error:
-        raise SeasonedError(f"{path} was left alone: {error}. Correct that, and try again.") from error
+        cause = f"it is not valid {FORMATS[type(error)]}: {error}" if type(error) in FORMATS else error
+        raise SeasonedError(f"{path} was left alone: {cause}. Correct that, and try again.") from error
 
 
 def _read(path: Path) -> str | None:

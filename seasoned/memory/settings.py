@@ -9,7 +9,7 @@ from pydantic import Field, ValidationError, field_validator
 
 from seasoned.hook.errors import SeasonedError
 from seasoned.hook.paths import CONFIG, in_home
-from seasoned.memory.records.base import Value
+from seasoned.memory.records.base import Value, first_fault
 
 Role = Literal["critic", "proposer", "reviewer", "judge", "agent"]
 
@@ -34,9 +34,12 @@ class ModelSettings(Value):
     @field_validator("name", "critic", "proposer", "reviewer", "judge", "agent")
     @classmethod
     def _names_a_known_host(cls, name: str) -> str:
-        if name.startswith("host:") and name.partition("/")[0] not in ("host:claude-code", "host:codex"):
+        if not name.lower().startswith("host:"):
+            return name
+        host, slash, model = name.partition("/")
+        if host.lower() not in ("host:claude-code", "host:codex"):
             raise ValueError("a host's own model is host:claude-code or host:codex")
-        return name
+        return host.lower() + slash + model
 
     def for_role(self, role: Role) -> str:
         return str(getattr(self, role) or self.name)
@@ -61,6 +64,11 @@ class ReplaySettings(Value):
     max_usd: float = Field(default=0.5, gt=0, description="Dollars for one replay or answer by Claude Code.")
     model: str = Field(default="", description="The model of Claude Code or Codex. Empty: the one that you use there.")
     json_actions: bool = Field(default=False, description="The built-in agent acts in JSON, for a model without tools.")
+
+    @field_validator("agent", mode="before")
+    @classmethod
+    def _in_any_case(cls, agent: object) -> object:
+        return agent.lower() if isinstance(agent, str) else agent
 
 
 class SandboxSettings(Value):
@@ -122,9 +130,9 @@ def validate_settings(values: dict[str, Any]) -> Settings:
         return Settings.model_validate(values)
     except ValidationError as error:
         first = error.errors()[0]
-        key = ".".join(map(str, first["loc"]))
-        problem = unknown_key(key) if first["type"] == "extra_forbidden" else f"{key}: {first['msg']}."
-        raise SeasonedError(problem) from None
+        if first["type"] == "extra_forbidden":
+            raise SeasonedError(unknown_key(".".join(map(str, first["loc"])))) from None
+        raise SeasonedError(f"{first_fault(error)}.") from None
 
 
 def load_settings() -> Settings:

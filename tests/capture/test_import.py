@@ -4,6 +4,7 @@ import pytest
 
 from seasoned.capture.importing import import_transcripts
 from seasoned.hook.errors import SeasonedError
+from seasoned.hook.text import wrap
 from seasoned.memory.scope import Scope
 from tests.capture.agent import Claude, episodes, steps
 from tests.support.product import run, run_json
@@ -119,6 +120,22 @@ def test_odd_records_and_a_windows_editor_cost_nothing_else(scope, tmp_path):
     path = write(tmp_path / "a.JSONL", rows)
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n\r\n"))
     assert counts(scope, path) == (1, 2, 1)
+
+
+def test_an_indented_gemini_file_may_begin_with_blank_lines(scope, tmp_path):
+    header, *messages = gemini()
+    (tmp_path / "a.json").write_text("\n \n" + json.dumps(header | {"messages": messages}, indent=2))
+    assert counts(scope, tmp_path / "a.json") == (1, 2, 1)
+
+
+@pytest.mark.parametrize(
+    "rows", [claude("/gone"), codex("/gone", "items"), gemini()], ids=["claude", "codex", "gemini"]
+)
+def test_memory_that_we_delivered_is_not_imported(rows, scope, tmp_path):
+    path, ours = write(tmp_path / "a.jsonl", rows), json.dumps(wrap("Take small steps."))[1:-1]
+    path.write_text(path.read_text().replace("Fix add", f"Fix add{ours}").replace("boom", f"{ours}boom"))
+    counts(scope, path)
+    assert [(step.input, step.output) for step in steps(scope)] == [("Fix add", ""), ("make", "boom"), ("make", "ok")]
 
 
 def test_what_hooks_captured_is_not_imported_again(scope, repo, tmp_path):

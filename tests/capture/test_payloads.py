@@ -90,8 +90,8 @@ def test_vs_code_is_understood_through_claude_codes_hook(scope, repo):
 def test_skills_count_as_loaded_however_they_were_read(scope, repo):
     agent = Claude(repo)
     agent.tool("Skill", {"skill": "plugin:by-tool"})
-    agent.tool("Read", {"file_path": f"{repo}/.claude/skills/by-read/SKILL.md"})
-    agent.shell("sed -n 1,80p .agents/skills/by-shell/SKILL.md && rm skills/removed/SKILL.md")
+    agent.tool("Read", {"file_path": f"{repo}/.claude/skills/by-read/Skill.md"})
+    agent.shell("sed -n 1,80p .agents/skills/by-shell/skill.MD && rm skills/removed/skill.md")
     agent.tool("mcp__plugin_x_y__load_skill", {"name": "by-us"})
     agent.tool("mcp__seasoned__load_skill", {"name": "missing"}, error="No such skill")
     assert episodes(scope)[0].loaded == ["by-tool", "by-read", "by-shell", "by-us"]

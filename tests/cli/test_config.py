@@ -18,6 +18,8 @@ def config(home):
         ("budget.tokens", ["2_000_000"], 2_000_000),
         ("sandbox.waive", ["True"], True),
         ("model.name", ["123"], "123"),
+        ("model.name", ["Host:Codex/GPT-5"], "host:codex/GPT-5"),
+        ("replay.agent", ["Codex"], "codex"),
         ("replay.command", ['agent --say "hi"'], 'agent --say "hi"'),
         ("capture.exclude", ["~/secret", "*.pem"], ["~/secret", "*.pem"]),
         ("capture.exclude", ['["a b", "c"]'], ["a b", "c"]),
