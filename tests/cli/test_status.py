@@ -5,6 +5,7 @@ from rich.cells import cell_len
 from benchmarks.history import make_history
 from seasoned.hook.health import note_capture, note_error
 from seasoned.hosts.registry import HOST_NAMES
+from seasoned.llm.budget import Cost, reserve
 from seasoned.memory import jobs
 from seasoned.memory.records.cases import Case
 from tests.cli.records import candidate, episode
@@ -58,6 +59,12 @@ def test_the_figures_are_those_of_the_history(cli, scope):
     assert facts["learned"]["evidence"] == {"replayed": 3} and facts["waiting"]["review"] == 1
     assert facts["helps"]["proven"] == {"memories": 3, "cases_fixed": 3}
     assert "200 episodes > 100 with a check > 10 admitted" in cli("status").out
+
+
+def test_spending_is_shown_against_the_budget(cli, scope):
+    with reserve(scope, "replay", Cost(usd=0.25, tokens=12_000, runs=3)):
+        assert "Today: $0.25 of $1.00, 12k of 1M tokens, 3 of 60 replays" in cli("status").out
+    assert "30 days, this project: $0.25, 12k tokens, 3 replays" in cli("status").out
 
 
 def test_everything_at_once_still_fits_one_screen(cli, scope, home):
