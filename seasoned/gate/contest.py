@@ -25,6 +25,8 @@ from seasoned.workspace.snapshots import Snapshots
 
 MAX_UNFINISHED = 3  # of one case and arm in one sitting; after that the fault is not worth paying for again
 DIFF_CHARS = 20_000
+# The incumbent fails more often under a lower limit, so reusing such trials would credit a change with the difference.
+HELD_EQUAL = {"max_steps", "timeout", "max_tokens", "max_usd", "json_actions"}
 
 
 class Slot(NamedTuple):
@@ -58,10 +60,11 @@ class Contest:
 
     def enter(self, cases: Iterable[Case], since: float = 0) -> None:
         """Trials from before `since` are not reused."""
+        limits = self.scope.settings.replay.model_dump_json(include=HELD_EQUAL)
         for case in cases:
             self.cases[case.id] = case
             for with_change, arm in zip((False, True), self._arms, strict=True):
-                seen = f"{self._executor.agent.identity}\n{arm.fingerprint(case)}"
+                seen = f"{self._executor.agent.identity}\n{limits}\n{arm.fingerprint(case)}"
                 fingerprint = self._fingerprints[case.id, with_change] = hashlib.sha256(seen.encode()).hexdigest()[:24]
                 self._stored[case.id, fingerprint] = self.scope.store.trials.find(
                     "case_id = ? AND arm = ? AND finished AND created >= ?",

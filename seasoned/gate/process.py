@@ -64,9 +64,11 @@ class Gate:
             diff=candidate_diff(self.scope, candidate),
         )
         faults = "project = ? AND paid_by = ? AND NOT finished"
+        tried = self._circumstances()  # as they were before, since weighing may retire a case
         try:
             record.outcome, record.reason = self._weigh(candidate, record)
-            tried = self._circumstances(self.scope.store.trials.count(faults, candidate.project, candidate.id) > 0)
+            if self.scope.store.trials.count(faults, candidate.project, candidate.id):
+                tried = self._circumstances(for_an_hour=True)
         except BudgetError as error:
             record.reason, tried = str(error), ""  # asking the budget again is free
         except SeasonedError as error:

@@ -6,6 +6,7 @@ import pytest
 from seasoned.gate import pace
 from seasoned.gate.assay import assay
 from seasoned.gate.contest import Contest
+from seasoned.gate.judge import judging_cost
 from seasoned.gate.process import process
 from seasoned.gate.replay.arms import Arm
 from seasoned.gate.replay.runs import Run
@@ -15,7 +16,9 @@ from seasoned.llm.model import Reply
 from seasoned.memory.records.episodes import Episode
 from seasoned.memory.releases import live_memories
 from tests.support.gate import NAME, OTHERS, PRICES, PretendExecutor, add_cases, decided, helped_on_prices, propose
-from tests.support.product import configure
+from tests.support.product import configure, seed
+from tests.support.replays import need_sandbox
+from tests.support.repos import write_files
 
 
 def labels(scope):
@@ -130,7 +133,7 @@ def test_an_exhausted_budget_resumes_the_next_day_without_paying_twice(scope, ca
     assert second.runs == len(second.trials_with + second.trials_without)
 
 
-def test_the_incumbents_trials_serve_the_next_candidate_unless_the_model_changes(scope, cases):
+def test_the_incumbents_trials_serve_the_next_candidate_unless_the_model_or_a_limit_changes(scope, cases):
     def incumbent_runs(body, identity):
         propose(scope, body)
         executor = PretendExecutor(scope, lambda case, has_it: helped_on_prices(case, False), identity=identity)
@@ -140,6 +143,38 @@ def test_the_incumbents_trials_serve_the_next_candidate_unless_the_model_changes
     assert incumbent_runs("Run `one`.", "a") > 0
     assert incumbent_runs("Run `two`.", "a") == 0
     assert incumbent_runs("Run `three`.", "b") > 0
+    scope.settings.replay.parallel += 1
+    assert incumbent_runs("Run `four`.", "b") == 0
+    scope.settings.replay.max_steps += 1
+    assert incumbent_runs("Run `five`.", "b") > 0
+
+
+def test_the_arms_run_in_no_fixed_order(scope, cases):
+    executor, arms = PretendExecutor(scope), (Arm.empty(), Arm.empty().with_candidate(propose(scope)))
+    contest = Contest(scope, executor, None, arms, "test")
+    contest.enter(cases)
+    contest.play(contest.cases)
+    assert {dict(reversed(executor.runs))[case.task] for case in cases} == {False, True}
+
+
+def test_a_target_whose_own_solution_fails_is_retired_and_counts_against_nobody(scope, cases):
+    need_sandbox()
+    scope.store.cases.update(cases[0].id, end=cases[0].start)
+    propose(scope)
+    assert decided(scope).outcome == "wait"
+    assert scope.store.cases.get(cases[0].id).state == "retired"
+    record = decided(scope)
+    assert (record.outcome, record.targets) == ("release", [cases[1].id])
+
+
+def test_a_repair_is_tried_only_on_cases_with_the_newest_version_of_its_script(scope, repo):
+    seed(scope, NAME, body="Run `sh build.sh`.")
+    write_files(repo, {"build.sh": "old"})
+    add_cases(scope, PRICES[:1])
+    write_files(repo, {"build.sh": "new"})
+    newer = add_cases(scope, PRICES)
+    propose(scope, "Run `sh build.sh --all`.", action="edit", replaces=[NAME])
+    assert set(decided(scope).targets) == {case.id for case in newer}
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -211,6 +246,14 @@ def test_trying_a_skill_reports_only_the_judging_that_it_paid_for_now(scope, rub
     )
     assert (first.verdict, first.usd) == ("helps", len(judge.prompts) / 4)
     assert (second.verdict, second.tokens, second.usd) == ("helps", 0, 0)
+
+
+def test_forgetting_a_project_erases_what_its_judging_cost(cli, scope, rubric_cases):
+    candidate = propose(scope)
+    decided(scope, names_the_currency, Judge())
+    assert judging_cost(scope, candidate.id).usd > 0
+    cli("forget", "--all", "--yes")
+    assert judging_cost(scope, candidate.id) == budget.Cost()
 
 
 def test_learning_rests_after_repeated_regressions_until_there_is_new_work(scope, cases):
