@@ -3,43 +3,46 @@
 import shlex
 import subprocess
 import sys
+from contextlib import suppress
 
+import psutil
 import pytest
 
 from seasoned.memory.records.checks import Check
-from seasoned.memory.scope import Scope
 from seasoned.workspace.scratch import scratch_root
 from tests.support.gate import add_cases, propose
-from tests.support.product import configure, run, run_json, seed, wait_for
+from tests.support.product import configure, seed, wait_for
 from tests.support.replays import need_sandbox
-from tests.support.repos import commit, make_repo, write_files
+from tests.support.repos import commit, write_files
 
-# Asks the hook what memory fits its task, reads AGENTS.md, and runs the commands there that suit the task.
+# Sends the hook the event that its argument names, reads AGENTS.md, and runs the commands there that suit the task.
 AGENT = r"""
 import json, os, re, subprocess, sys
-start = {"session_id": "s", "cwd": os.getcwd(), "hook_event_name": "SessionStart", "source": "startup"}
-told = subprocess.run(["seasoned-hook", "claude-code"], input=json.dumps(start), capture_output=True, text=True).stdout
+task = sys.stdin.read()
+event = {"session_id": "s", "cwd": os.getcwd(), "hook_event_name": sys.argv[1], "source": "startup", "prompt": task}
+told = subprocess.run(["seasoned-hook", "claude-code"], input=json.dumps(event), capture_output=True, text=True).stdout
 if os.path.exists("AGENTS.md"):
     told += open("AGENTS.md").read()
-verb = "touch" if "Publish" in sys.stdin.read() else "rm"
+verb = "touch" if "Publish" in task else "rm"
 for command in re.findall(f"`({verb} [a-z]+)`", told):
     subprocess.run(command, shell=True)
 """
 
 
 @pytest.fixture
-def project(tmp_path):
+def project(repo, scope):
     need_sandbox()
-    scope = Scope.open(make_repo(tmp_path / "project", {"kept": "", "AGENTS.md": "Be brief.\n"}))
+    commit(repo, {"kept": "", "AGENTS.md": "Be brief.\n"})
     add_cases(scope, ["Publish the catalog price | list"], checks=[Check(run="test -f built")])
-    add_cases(scope, ["Tidy up"], checks=[Check(run="test -f kept")])
+    add_cases(scope, ["Tidy the catalog price list"], checks=[Check(run="test -f kept")])
     return scope
 
 
 @pytest.fixture
 def agent(tmp_path):
+    """It reads the briefing, which holds principles and only the names of skills."""
     (tmp_path / "agent.py").write_text(AGENT)
-    return shlex.join([sys.executable, str(tmp_path / "agent.py")])
+    return shlex.join([sys.executable, "-S", str(tmp_path / "agent.py"), "SessionStart"])
 
 
 @pytest.mark.parametrize(
@@ -50,40 +53,53 @@ def agent(tmp_path):
         ("Be careful.", "no-evidence", ["unchanged", "unchanged"], 0),
     ],
 )
-def test_any_skill_can_be_tried_and_nothing_is_released(project, agent, tmp_path, advice, verdict, effects, status):
-    write_files(tmp_path / "trial", {"SKILL.md": f"---\ndescription: {advice}\n---\n{advice}"})
-    result = run_json(project.project.root, "test", tmp_path / "trial", "--agent-command", agent, status=status)
+def test_any_skill_can_be_tried_and_nothing_is_released(
+    cli, project, agent, tmp_path, advice, verdict, effects, status
+):
+    write_files(
+        tmp_path / "trial", {"SKILL.md": f"---\ndescription: For the catalog price list. {advice}\n---\nDo it."}
+    )
+    prompted = agent.replace("SessionStart", "UserPromptSubmit")
+    result = cli("test", tmp_path / "trial", "--agent-command", prompted, "--json", status=status).json
     assert (result["verdict"], [case["effect"] for case in result["cases"]]) == (verdict, effects)
     assert result["runs"] == project.store.trials.count("1")
     assert project.store.releases.count("1") == project.store.candidates.count("1") == 0
 
 
-def test_an_agent_that_always_crashes_is_given_up_on_and_fails_the_command(project, tmp_path):
+def test_an_agent_that_always_crashes_is_given_up_on_and_fails_the_command(cli, project, tmp_path):
     write_files(tmp_path / "trial", {"SKILL.md": "Be careful."})
-    result = run_json(project.project.root, "test", tmp_path / "trial", "--agent-command", "sh nope.sh", status=3)
+    result = cli("test", tmp_path / "trial", "--agent-command", "sh nope.sh", "--json", status=3).json
     assert (result["verdict"], result["runs"] <= 6) == ("no-evidence", True)
     assert "nope.sh" in result["reason"]
 
 
-def test_a_change_to_agents_md_is_tried_against_its_base_and_summarised(project, agent, tmp_path):
-    root, summary = tmp_path / "project", tmp_path / "summary.md"
-    assert "same as in HEAD" in run(root, "test", "AGENTS.md", "--agent-command", agent, status=1).stderr
-    commit(root, {"AGENTS.md": "Run `touch built`.\n"})
-    run(root, "test", "AGENTS.md", "--base", "HEAD~", "--agent-command", agent, "--summary", summary, "--require-help")
+def test_a_change_to_agents_md_is_tried_against_its_base_and_summarised(cli, project, repo, agent, tmp_path):
+    summary = tmp_path / "summary.md"
+    assert "same as in HEAD" in cli("test", "AGENTS.md", "--agent-command", agent, status=1).err
+    commit(repo, {"AGENTS.md": "Run `touch built`.\n"})
+    cli("test", "AGENTS.md", "--base", "HEAD~", "--agent-command", agent, "--summary", summary, "--require-help")
     assert "`AGENTS.md`: helps" in summary.read_text()
     assert "| fixed | 0/4 (0-49%) | 4/4 (51-100%) | Publish the catalog price \\| list |" in summary.read_text()
 
 
-def test_eval_runs_only_held_out_cases_against_no_memory(project, agent):
-    assert "no held-out cases" in run_json(project.project.root, "eval", "--agent-command", agent)["reason"]
+def test_eval_runs_only_held_out_cases_against_no_memory(cli, project, agent):
+    assert "no held-out cases" in cli("eval", "--agent-command", agent, "--json").json["reason"]
     [held_out] = add_cases(project, ["Publish"], checks=[Check(run="test -f built")], held_out=True)
     seed(project, "build", "principle", "Always", "Run `touch built`.")
-    result = run_json(project.project.root, "eval", "--agent-command", agent)
+    result = cli("eval", "--agent-command", agent, "--json").json
     assert (result["verdict"], [case["id"] for case in result["cases"]]) == ("helps", [held_out.id])
     assert project.store.fact(project.project.id, "last_eval")["with"] == 1
 
 
-def test_a_killed_gate_resumes_to_the_same_decision_and_leaves_nothing(project, agent, home):
+def processes_of(agent):
+    script, found = shlex.split(agent)[2], []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            found += [process] * (script in " ".join(process.cmdline()))
+    return found
+
+
+def test_a_killed_gate_resumes_to_the_same_decision_and_leaves_nothing(cli, project, agent):
     configure(replay={"agent": "command", "command": agent, "parallel": 1})
     propose(project, "Run `touch built`.", kind="principle")
     store, survivors = project.store, set()
@@ -92,8 +108,9 @@ def test_a_killed_gate_resumes_to_the_same_decision_and_leaves_nothing(project, 
             wait_for(lambda stored=stored: store.trials.count("1") >= stored, 120)
             learner.kill()
         survivors |= {trial.id for trial in store.trials.find("1")}
-    [decision] = run_json(project.project.root, "learn")["decisions"]
+    [decision] = cli("learn", "--json").json["decisions"]
     used = set(decision["trials_with"] + decision["trials_without"])
     assert decision["outcome"] == "release"
     assert survivors < used == {trial.id for trial in store.trials.find("1")}
     assert list(scratch_root().iterdir()) == []
+    wait_for(lambda: not processes_of(agent))
