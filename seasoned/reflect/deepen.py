@@ -69,7 +69,8 @@ class Ladder:
         edit = self.desk.ask("edit", SkillEdit, sources, old=old, refused=no_help)
         clean = self.desk.cleaner(sources, self.blames, old)
         edit.better_line, edit.caution = clean(as_item(edit.better_line)), clean(as_item(edit.caution))
-        return Memory(name=self.skill.name, kind="skill", description=self.skill.description, body=edited(old, edit))
+        body = edited(old, self.desk.commands(sources).ground_edit(edit, old))
+        return Memory(name=self.skill.name, kind="skill", description=self.skill.description, body=body)
 
 
 def ladders(desk: Desk) -> list[Ladder]:

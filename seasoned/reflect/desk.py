@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 from seasoned.llm.model import Answer, Model
 from seasoned.llm.prompts import render
-from seasoned.memory.records.episodes import Step
 from seasoned.memory.records.insights import Attempt
 from seasoned.memory.records.memories import Candidate, Kind, LiveMemory, Memory
 from seasoned.memory.releases import live_memories
@@ -16,11 +15,11 @@ from seasoned.memory.scope import Scope
 from seasoned.memory.table import Table
 from seasoned.reflect.asking import ask_within, shown
 from seasoned.reflect.evidence import PASSING_FAULT, Experience, aim_of, experiences
+from seasoned.reflect.grounding import Commands
 from seasoned.reflect.placeholders import generalise, placeholders
 from seasoned.reflect.taint import Taint
 
 UNDECIDED = ("new", "waiting", "review", "quarantined")
-MOST_DICTATED = 4
 REJECTIONS_OF_A_SUBJECT = 4  # with no end to them, chance would let one in
 
 
@@ -90,7 +89,7 @@ class Desk:
 
     def ask(self, template: str, schema: type[Answer], sources: list[Experience], **values: object) -> Answer:
         steps = {each.id: self.scope.store.steps(each.id) for each in sources}
-        values["dictated"] = self._dictated(sources, steps)
+        values["dictated"] = self.commands(sources).dictated
 
         def prompt(room: int) -> str:
             share = room // (len(sources) + 1)
@@ -99,17 +98,8 @@ class Desk:
 
         return ask_within(self.scope, self.model, prompt, schema)
 
-    def _dictated(self, sources: list[Experience], steps: dict[str, list[Step]]) -> list[str]:
-        """Commands that the user gave in a correction, and that then ran in work that passed."""
-        found = [
-            f"`{step.input}`"
-            for each in sources
-            for said in steps[each.id]
-            if each.verified and said.kind == "correction"
-            for step in steps[each.id]
-            if step.kind == "shell" and not step.failed and step.input in said.input
-        ]
-        return list(dict.fromkeys(filter(None, map(self.cleaner(sources, []), found))))[:MOST_DICTATED] if found else []
+    def commands(self, sources: list[Experience]) -> Commands:
+        return Commands.of([(each, self.scope.store.steps(each.id)) for each in sources], self.cleaner(sources, []))
 
     def cleaner(self, sources: list[Experience], pool: list[Experience], trusted: str = "") -> Callable[[str], str]:
         """A filter for a model's sentences: it empties those that came from output, and generalises the others."""

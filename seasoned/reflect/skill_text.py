@@ -13,10 +13,11 @@ SHORTEST_DESCRIPTION, LONGEST_DESCRIPTION = 200, 600
 LONGEST_ITEM = 400
 PLACEHOLDER = re.compile(r"<([a-z][a-z0-9_-]{1,30})>")
 NUMBERED = re.compile(r"^\d+\. ", re.M)
+# Nearly all function words, which search ignores: any other would match the wrong prompts, and dilute the right ones.
 PADDING = (
-    "It was learned from earlier work in this project.",
-    "Read it before starting on such a task, since it may differ from the usual way.",
-    "It can save finding the same things out again by trial and error.",
+    "It is how such tasks have been done here before.",
+    "Read it before you do one, because it may not be what you would do without it.",
+    "If your task is about none of the above, then you have no use for it at all.",
 )
 
 

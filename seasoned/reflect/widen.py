@@ -47,7 +47,7 @@ def write_skill(
     clean = desk.cleaner(sources, pool, old)
     lengths = [sum(map(_is_work, desk.scope.store.steps(each.id))) for each in sources]
     schema = draft_of(max([1, *lengths, len(NUMBERED.findall(old))]))
-    draft = cleaned(desk.ask(template, schema, sources, old=old, **values), clean)
+    draft = desk.commands(sources).ground(cleaned(desk.ask(template, schema, sources, old=old, **values), clean))
     if not (draft.steps or draft.cautions):
         return None
     checks = [each.check.run for source in sources for each in source.episode.checks if each.check.run]

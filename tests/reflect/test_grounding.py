@@ -1,0 +1,65 @@
+"""A command that the user dictated survives a model that drops it."""
+
+import pytest
+
+from seasoned.llm.provider import ProviderModel
+from seasoned.memory.records.episodes import Step
+from seasoned.reflect.propose import propose
+from seasoned.reflect.skill_text import NUMBERED
+from tests.reflect.work import failed, passed, record
+from tests.support.product import seed
+
+
+@pytest.fixture
+def proposed(scope, model_server):
+    model_server.use()
+
+    def after(work, answer, **fields):
+        for table in ("users", "orders", "stock"):
+            record(scope, f"Add a migration for {table}", work(table), **fields)
+        model_server.script = [answer]
+        return propose(scope, ProviderModel(scope, "openai/scripted", "reflection")).memory.body
+
+    return after
+
+
+def corrected(table):
+    said = Step(kind="correction", input=f"No, also try ./manage new {table}.")
+    return [failed(f"./manage old {table}"), said, *map(passed, ("ls", f"./manage new {table}", "make schema"))]
+
+
+def draft(*steps):
+    return {"when": "Use when adding a migration", "steps": steps, "cautions": []}
+
+
+def steps_of(body):
+    return [NUMBERED.sub("", line) for line in body.splitlines() if NUMBERED.match(line)]
+
+
+@pytest.mark.parametrize(
+    ("written", "kept"),
+    [
+        (["Do as the user says."], ["Run `./manage new <name>`."]),
+        (["Run `make schema`."], ["Run `make schema`.", "Run `./manage new <name>`."]),
+        (["Start with ./manage new <table>.", "Commit."], ["Start with ./manage new <table>.", "Commit."]),
+    ],
+)
+def test_a_new_skill_holds_the_dictated_command_once(proposed, written, kept):
+    assert steps_of(proposed(corrected, draft(*written))) == kept
+
+
+def test_a_command_in_work_that_failed_is_not_enforced(proposed):
+    assert "manage" not in proposed(corrected, draft("Ask first."), verdict="failed")
+
+
+def test_a_command_that_the_user_forbade_is_not_enforced(proposed):
+    def scolded(table):
+        return [passed("git stash"), Step(kind="correction", input="Never run `git stash` here"), passed("git stash")]
+
+    assert "stash" not in proposed(scolded, draft("Commit first."))
+
+
+def test_an_edit_that_misses_the_point_gives_way_to_the_dictated_command(scope, proposed):
+    seed(scope, "migrate", description="Use when migrating", body="1. Run `./manage old <name>`.\n2. Commit.")
+    idle = {"wrong_line": "Commit.", "better_line": "Commit soon.", "caution": ""}
+    assert steps_of(proposed(corrected, idle, loaded=["migrate"])) == ["Run `./manage new <name>`.", "Commit."]
