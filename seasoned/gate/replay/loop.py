@@ -128,7 +128,8 @@ class JsonActions(Conversation):
         return create_model("Action", action=(names, ...), input=(str, ...))
 
     def _offered(self) -> set[str]:
-        return {name for message in self.messages for name in LISTED.findall(message["content"])}
+        """Skills that a prompt or a search brought up. The briefing's lines of that form are other kinds of memory."""
+        return {name for message in self.messages[1:] for name in LISTED.findall(message["content"])}
 
     def _has_just_loaded(self) -> bool:
         return any(step.tool == LOAD and not step.failed for step in self.toolbox.steps[-1:])
