@@ -1,7 +1,7 @@
 """Widening: work that no skill covered gathers in a pool, and three of a kind make a new skill."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from seasoned.memory.library import find_skill
@@ -50,10 +50,17 @@ def write_skill(
     draft = desk.commands(sources).ground(cleaned(desk.ask(template, schema, sources, old=old, **values), clean))
     if not (draft.steps or draft.cautions):
         return None
-    checks = [each.check.run for source in sources for each in source.episode.checks if each.check.run]
-    draft.verify = draft.verify or (clean(f"Run `{checks[0]}`.") if checks else "")
+    draft.verify = draft.verify or _shared_check(sources, clean)
     description = fit_description(draft.when, [clean(each.episode.task[:300]) for each in sources])
     return Memory(name=name, kind="skill", description=description, body=skill_body(name, draft))
+
+
+def _shared_check(sources: list[Experience], clean: Callable[[str], str]) -> str:
+    """A check that differs from task to task holds its own task's answer, and would fail on the next."""
+    checks = [
+        [clean(f"Run `{each.check.run}`.") for each in source.episode.checks if each.check.run] for source in sources
+    ]
+    return next((each for own in checks for each in own if all(each in other for other in checks if other)), "")
 
 
 def _is_work(step: Step) -> bool:

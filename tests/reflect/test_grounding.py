@@ -3,6 +3,7 @@
 import pytest
 
 from seasoned.llm.provider import ProviderModel
+from seasoned.memory.records.checks import Check, CheckResult
 from seasoned.memory.records.episodes import Step
 from seasoned.reflect.propose import propose
 from seasoned.reflect.skill_text import NUMBERED
@@ -63,3 +64,13 @@ def test_an_edit_that_misses_the_point_gives_way_to_the_dictated_command(scope, 
     seed(scope, "migrate", description="Use when migrating", body="1. Run `./manage old <name>`.\n2. Commit.")
     idle = {"wrong_line": "Commit.", "better_line": "Commit soon.", "caution": ""}
     assert steps_of(proposed(corrected, idle, loaded=["migrate"])) == ["Run `./manage new <name>`.", "Commit."]
+
+
+@pytest.mark.parametrize(("check", "verify"), [("test -f {}", "`test -f <name>`."), ("wc -c {0:.2}", "checks.")])
+def test_only_a_check_that_its_episodes_share_says_how_to_verify(scope, model_server, check, verify):
+    for table in ("users", "orders", "stock"):
+        result = CheckResult(check=Check(run=check.format(table)), verdict="passed", evidence="")
+        record(scope, f"Add a migration for {table}", [passed("make")], checks=[result])
+    model_server.use()
+    model_server.script = [draft("Run `make`.")]
+    assert propose(scope, ProviderModel(scope, "openai/scripted", "reflection")).memory.body.endswith(verify)
