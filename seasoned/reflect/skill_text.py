@@ -7,10 +7,11 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from seasoned.llm.prompts import render
-from seasoned.reflect.text import one_line
+from seasoned.reflect.text import content_words, one_line
 
 SHORTEST_DESCRIPTION, LONGEST_DESCRIPTION = 200, 600
 LONGEST_ITEM = 400
+OPENING = "Use when asked to"  # the prompt asks for it, and a small model may write no more
 PLACEHOLDER = re.compile(r"<([a-z][a-z0-9_-]{1,30})>")
 NUMBERED = re.compile(r"^\d+\. ", re.M)
 # Nearly all function words, which search ignores: any other would match the wrong prompts, and dilute the right ones.
@@ -73,7 +74,7 @@ def skill_body(name: str, draft: SkillDraft) -> str:
 def fit_description(when: str, tasks: list[str]) -> str:
     """Between 200 and 600 characters, with sample tasks in it: search matches a new task against their words."""
     samples = list(dict.fromkeys(one_line(task, 140).rstrip(".") for task in tasks if task.strip()))[:2]
-    text = one_line(when, 400)
+    text = one_line(when, 400) if content_words(when.removeprefix(OPENING)) else ""
     text += "." * bool(text and text[-1] not in ".!?…。")
     if samples:
         text += f" Use for tasks like: {'; '.join(samples)}."
