@@ -9,13 +9,13 @@ from typing import Any
 
 import anyio.to_thread
 from mcp import Client
-from mcp.types import TextContent
 
 from seasoned.demo import shop
 from seasoned.demo.scripted import ScriptedModel
 from seasoned.gate.replay.builtin import BuiltinAgent
 from seasoned.gate.replay.executor import Executor, LocalExecutor
 from seasoned.hook.errors import SeasonedError
+from seasoned.memory import library
 from seasoned.memory.releases import roll_back
 from seasoned.memory.scope import Scope
 from seasoned.server.app import Server
@@ -66,14 +66,14 @@ class Story:
         self.say("\n4. The agent writes a narrower lesson, which is tried too", "bold")
         await self.work(shop.COCOA, fix="sh build.sh", lesson=HELPFUL)
         await self.learn()
-        await self.show_skills()
+        self.show_skills()
 
         self.say("\n5. A release is rolled back", "bold")
         if not (releases := self.scope.store.releases.find("project = ?", self.scope.project.id)):
             self.say("   Nothing was released, so there is nothing to roll back.", "yellow")
             return
         self.say(f"   rollback  {roll_back(self.scope.store, releases[-1]).summary}", None)
-        await self.show_skills()
+        self.show_skills()
 
     async def work(self, task: shop.Task, fix: str = "", lesson: str = "") -> None:
         """The agent makes the obvious edit and thinks itself done. If the check says otherwise, it tries `fix`."""
@@ -102,10 +102,10 @@ class Story:
         for problem in report.problems:
             self.say(f"   waits     {problem}", "yellow")
 
-    async def show_skills(self) -> None:
-        [listing] = (await self.client.call_tool("list_skills")).content
-        assert isinstance(listing, TextContent)
-        skills = [line[2:].partition("]: ")[0] + "]" for line in listing.text.splitlines() if line.startswith("- ")]
+    def show_skills(self) -> None:
+        """Not through the server, which would begin a task's snapshot in a thread that outlives the scratch home."""
+        lines = library.listing(self.scope, "").splitlines()
+        skills = [line[2:].partition("]: ")[0] + "]" for line in lines if line.startswith("- ")]
         self.say(f"   served    {', '.join(skills) or 'no skills'}", None)
 
     async def call(self, tool: str, **arguments: object) -> dict[str, Any]:

@@ -1,38 +1,16 @@
-import os
 import signal
 import socket
-import subprocess
-from contextlib import contextmanager
 
 import httpx
 import psutil
-import pytest
 
 from seasoned.server.dashboard.app import FORMS, PAGES
-from tests.support.product import run, seed, wait_for
+from tests.dashboard.launching import fake_browser, running
+from tests.support.product import run, seed
 
 
-@contextmanager
-def running(cwd, *arguments, **variables):
-    command, pipe = ["seasoned", *arguments], subprocess.PIPE
-    with subprocess.Popen(command, cwd=cwd, env=os.environ | variables, stdout=pipe, stderr=pipe, text=True) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
-@pytest.fixture
-def fake_browser(tmp_path):
-    """It notes its address and its home folder in the file `opened`."""
-    script = tmp_path / "browser"
-    script.write_text(f'#!/bin/sh\ncd "{tmp_path}"\nprintf "%s\\n" "$1" "$HOME" > part && mv part opened\n')
-    script.chmod(0o755)
-    return str(script)
-
-
-def test_ui_prints_its_address_first_listens_on_loopback_and_stops_at_ctrl_c(repo, tmp_path, fake_browser):
-    with running(repo, "ui", "--no-open", BROWSER=fake_browser) as process:
+def test_ui_prints_its_address_first_listens_on_loopback_and_stops_at_ctrl_c(repo, tmp_path):
+    with running(repo, "ui", "--no-open", BROWSER=fake_browser(tmp_path)) as process:
         address = httpx.URL(process.stdout.readline().strip())
         assert httpx.get(address, timeout=60).status_code == 200
         assert httpx.get(address.copy_with(query=None)).status_code == 403
@@ -42,22 +20,6 @@ def test_ui_prints_its_address_first_listens_on_loopback_and_stops_at_ctrl_c(rep
     assert (process.returncode, output) == (130, "")
     assert "Traceback" not in errors and address.params["token"] not in errors
     assert not (tmp_path / "opened").exists()
-
-
-def test_demo_opens_its_history_by_an_address_for_one_use_and_leaves_nothing(tmp_path, fake_browser):
-    (scratch := tmp_path / "scratch").mkdir()
-    with running(tmp_path, "demo", "--ui", BROWSER=fake_browser, TMPDIR=str(scratch)) as process:
-        address = httpx.URL(next(line for line in process.stdout if line.startswith("http://")).strip())
-        wait_for((tmp_path / "opened").exists)
-        opened, home = (tmp_path / "opened").read_text().splitlines()
-        assert home == os.environ["HOME"] and address.params["token"] not in opened
-        assert httpx.get(opened, follow_redirects=True, timeout=60).url == address
-        assert httpx.get(opened).status_code == 403
-        decisions = httpx.get(address.copy_with(path="/decisions"), timeout=60).text
-        assert "released" in decisions and "rejected" in decisions
-        process.terminate()
-        assert "Traceback" not in process.communicate()[1]
-    assert list(scratch.iterdir()) == []
 
 
 def test_a_port_in_use_is_named(repo):

@@ -1,8 +1,6 @@
 """The whole loop, from an agent's calls to a released skill. The model is scripted."""
 
 import json
-import os
-import subprocess
 from contextlib import suppress
 
 import anyio
@@ -88,28 +86,3 @@ async def test_with_a_model_the_worker_reflects_replays_and_releases(tmp_path, h
     assert store.cases.count("1") == 4
     assert spent_today(store).runs == decision.runs
     wait_for(lambda: not workers_of(home))
-
-
-def assert_the_whole_story(output):
-    lines = [line.split()[0] for line in output.splitlines() if line.startswith("   ") and line[3] != " "]
-    assert lines[:3] == ["task", "failed", "passed"]
-    assert [line for line in lines if line in ("reject", "release", "rollback")] == ["reject", "release", "rollback"]
-    assert "agent is scripted" in output
-    assert "notice closed Monday' to catalog.txt" in " ".join(output.partition("reject")[2].split())
-    assert output.index("[replayed]") < output.index("no skills")
-
-
-def test_the_demo_tells_the_whole_story_and_leaves_nothing(tmp_path, home):
-    need_sandbox()
-    assert_the_whole_story(run(tmp_path, "demo").stdout)
-    assert (home.exists(), list(tmp_path.iterdir())) == (False, [])
-
-
-def test_without_a_sandbox_the_demo_says_so_and_still_runs(tmp_path):
-    broken = tmp_path / "bwrap"
-    broken.write_text("#!/bin/sh\necho no namespaces here >&2; exit 1\n")
-    broken.chmod(0o755)
-    environment = os.environ | {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
-    done = subprocess.run(["seasoned", "demo"], cwd=tmp_path, env=environment, capture_output=True, text=True)
-    assert "There is no sandbox here" in done.stdout, done.stderr
-    assert_the_whole_story(done.stdout)
