@@ -14,7 +14,7 @@ from seasoned.memory.records.memories import Candidate, Rerun
 from seasoned.memory.scope import Scope
 from seasoned.verify.rerun.advice import advice, standing_note, whole_line
 from seasoned.verify.rerun.effects import SOURCE_FILE
-from seasoned.verify.rerun.invocation import is_test_path, read_line
+from seasoned.verify.rerun.invocation import Invocation, is_test_path, read_line
 from seasoned.verify.rerun.output import (
     MISSING_PROGRAM,
     NEVER_STARTED,
@@ -29,7 +29,7 @@ from seasoned.workspace.faults import sandbox_fault
 from seasoned.workspace.process import Ran
 from seasoned.workspace.sandbox import sandbox_problem
 from seasoned.workspace.snapshots import Snapshots
-from seasoned.workspace.workspace import open_workspace
+from seasoned.workspace.workspace import Workspace, open_workspace
 
 # A coin-flip test gets through two rounds once in 16 times and through six once in 4,096, so quick commands get six.
 FEWEST_ROUNDS, MOST_ROUNDS, SECONDS_FOR_MORE_ROUNDS = 2, 6, 20
@@ -95,51 +95,44 @@ class _Trial:
         if not (failing and read_line(self.rerun.working, self.rerun.cwd)):
             return TipProof("refuted", "Only plain commands make a tip: no pipe, redirection or ignored exit status.")
         with open_workspace(self.project, self.tree, self.scope.settings) as workspace:
-
-            def fail() -> Ran:  # always in this workspace, where a test that passes on retry does so
-                return workspace.run(self.rerun.failing, self.rerun.cwd)
-
-            failure = fail()
-            if proof := self._not_reproduced(failure):
+            failure = workspace.run(self.rerun.failing, self.rerun.cwd)
+            if proof := _not_reproduced(failure):
                 return proof
             if reason := self._objection(self.rerun, failure):
                 return TipProof("refuted", reason)
             spoiled = self._rewritten(workspace.capture())
             success, rewritten = self._work(self.rerun)
-            if success.exit_code != 0:
-                if fault := "it timed out" if success.timed_out else sandbox_fault(success):
-                    return TipProof("unknown", f"The working command could not be rerun: {fault}.")
-                return TipProof("refuted", "The working command failed when it was rerun.")
+            if proof := _not_remedied(success):
+                return proof
             self.conclusive = True
             if edited := rewritten - spoiled:
                 return TipProof("refuted", f"The commands edit the source ({min(edited)}).")
             self._trim(failure)
-            rounds, deadline = 1, time.monotonic() + SECONDS_FOR_MORE_ROUNDS
-            while rounds < FEWEST_ROUNDS or (rounds < MOST_ROUNDS and time.monotonic() < deadline):
-                again = fail()
-                if again.exit_code != failure.exit_code or not _alike(failure, again):
-                    return TipProof("refuted", "The first command does not always fail in the same way: it is flaky.")
-                if self._work(self.rerun)[0].exit_code != 0:
-                    return TipProof("refuted", "The working command does not always pass: it is flaky.")
-                rounds += 1
-        other_runner = changes_runner(failing[-1], working[-1])
-        moved = other_runner or changes_directory(failing[-1], working[-1])
-        if reason := _fewer_tests(failure, success, moved) or self._unwatched_test(failure, other_runner):
-            return TipProof("refuted", reason)
-        if failing[-1].program != working[-1].program and not self._can_fail(working[-1].program):
-            return TipProof("unknown", "Nothing shows that the working command checks this project's code.")
-        if MISSING_PROGRAM.search(failure.output):
-            return TipProof("unknown", "A program was missing, which may be true only of this machine, and only today.")
-        if fault := sandbox_fault(failure):
-            return TipProof("unknown", f"The first command may fail only in the sandbox: {fault}.")
+            repeated = self._repeat(workspace, failure)
+        if repeated.verdict != "proven":
+            return repeated
+        return self._less_work(failing[-1], working[-1], failure, success) or _only_here(failure) or repeated
+
+    def _repeat(self, workspace: Workspace, failure: Ran) -> TipProof:
+        """The first command stays in its workspace, where a test that passes on retry does so."""
+        rounds, deadline = 1, time.monotonic() + SECONDS_FOR_MORE_ROUNDS
+        while rounds < FEWEST_ROUNDS or (rounds < MOST_ROUNDS and time.monotonic() < deadline):
+            again = workspace.run(self.rerun.failing, self.rerun.cwd)
+            if again.exit_code != failure.exit_code or not _alike(failure, again):
+                return TipProof("refuted", "The first command does not always fail in the same way: it is flaky.")
+            if self._work(self.rerun)[0].exit_code != 0:
+                return TipProof("refuted", "The working command does not always pass: it is flaky.")
+            rounds += 1
         counted = f"`{self.rerun.failing}` failed {rounds} times in the same way"
         return TipProof("proven", f"{counted}, and `{whole_line(self.rerun)}` passed {rounds} times.")
 
-    def _not_reproduced(self, failure: Ran) -> TipProof | None:
-        if failure.exit_code == 0:
-            return TipProof("refuted", "The first command passed when it was rerun.")
-        if failure.timed_out or is_passing_fault(failure.output):
-            return TipProof("refuted", "The first command met a passing fault, such as the network or a time limit.")
+    def _less_work(self, failing: Invocation, working: Invocation, failure: Ran, success: Ran) -> TipProof | None:
+        other_runner = changes_runner(failing, working)
+        moved = other_runner or changes_directory(failing, working)
+        if reason := _fewer_tests(failure, success, moved) or self._unwatched_test(failure, other_runner):
+            return TipProof("refuted", reason)
+        if failing.program != working.program and not self._can_fail(working.program):
+            return TipProof("unknown", "Nothing shows that the working command checks this project's code.")
         return None
 
     def _objection(self, rerun: Rerun, failure: Ran) -> str | None:
@@ -189,6 +182,30 @@ class _Trial:
         files = filter(SOURCE_FILE.search, Snapshots(self.project).files(self.tree))
         code = sorted((path for path in files if path.rpartition("/")[2] not in (script, "Makefile")), key=is_test_path)
         return bool(code) and self._work(self.rerun, broken=code[-SOURCE_FILES_BROKEN:])[0].exit_code != 0
+
+
+def _not_reproduced(failure: Ran) -> TipProof | None:
+    if failure.exit_code == 0:
+        return TipProof("refuted", "The first command passed when it was rerun.")
+    if failure.timed_out or is_passing_fault(failure.output):
+        return TipProof("refuted", "The first command met a passing fault, such as the network or a time limit.")
+    return None
+
+
+def _not_remedied(ran: Ran) -> TipProof | None:
+    if ran.exit_code == 0:
+        return None
+    if fault := "it timed out" if ran.timed_out else sandbox_fault(ran):
+        return TipProof("unknown", f"The working command could not be rerun: {fault}.")
+    return TipProof("refuted", "The working command failed when it was rerun.")
+
+
+def _only_here(failure: Ran) -> TipProof | None:
+    if MISSING_PROGRAM.search(failure.output):
+        return TipProof("unknown", "A program was missing, which may be true only of this machine, and only today.")
+    if fault := sandbox_fault(failure):
+        return TipProof("unknown", f"The first command may fail only in the sandbox: {fault}.")
+    return None
 
 
 def _alike(first: Ran, second: Ran) -> bool:

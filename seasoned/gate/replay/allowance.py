@@ -18,25 +18,25 @@ class Allowance:
 
     @contextmanager
     def one_run(self) -> Iterator[Reservation]:
-        """Reserve the worst case. Most runs cost far less, so room that another run holds is worth waiting for."""
-        with ExitStack() as stack:
-            with self._settled:
-                while True:
-                    spare_the_subscription(self._scope, self._agent.on_subscription)
-                    try:
-                        booking = ExitStack()
-                        reservation = booking.enter_context(reserve(self._scope, "replay", self._agent.most))
-                        break
-                    except BudgetError:
-                        if not self._running:
-                            raise
-                        self._settled.wait()
-                self._running += 1
-            stack.callback(self._release)
-            stack.push(booking)
-            yield reservation
-
-    def _release(self) -> None:
+        booking = ExitStack()
         with self._settled:
-            self._running -= 1
-            self._settled.notify_all()
+            reservation = self._book(booking)
+            self._running += 1
+        try:
+            with booking:
+                yield reservation
+        finally:
+            with self._settled:
+                self._running -= 1
+                self._settled.notify_all()
+
+    def _book(self, booking: ExitStack) -> Reservation:
+        """Reserve the worst case. Most runs cost far less, so room that another run holds is worth waiting for."""
+        while True:
+            spare_the_subscription(self._scope, self._agent.on_subscription)
+            try:
+                return booking.enter_context(reserve(self._scope, "replay", self._agent.most))
+            except BudgetError:
+                if not self._running:
+                    raise
+                self._settled.wait()
