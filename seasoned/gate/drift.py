@@ -11,6 +11,7 @@ from seasoned.memory.records.cases import Case
 from seasoned.memory.records.episodes import Step
 from seasoned.memory.records.memories import Memory
 from seasoned.memory.records.trials import StoredTrial
+from seasoned.verify.actions import actions
 from seasoned.workspace.snapshots import Snapshots
 
 CONFIRMING_RUNS = 4  # on each arm
@@ -42,7 +43,7 @@ class Setting:
 
 
 def _actions(run: StoredTrial) -> list[Step]:
-    return [step for step in run.transcript if step.kind in ("shell", "edit", "read", "mcp", "other")]
+    return actions(run.transcript)
 
 
 def _off_task(run: StoredTrial, setting: Setting) -> bool:

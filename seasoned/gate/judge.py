@@ -10,6 +10,7 @@ from seasoned.llm.prompts import render
 from seasoned.memory.records.cases import Case
 from seasoned.memory.records.trials import StoredTrial
 from seasoned.memory.scope import Scope
+from seasoned.verify.actions import actions
 
 STEP_CHARS = 400
 JUDGING_FACT = "judging:"
@@ -63,8 +64,8 @@ def compare(scope: Scope, judge: Model, case: Case, first: StoredTrial, second: 
 
 def _account(trial: StoredTrial, room: int) -> str:
     """What a run did, less every trace of memory, which would tell the judge which arm it was."""
-    actions = [step for step in trial.transcript if step.kind not in ("memory", "prompt", "message")]
-    steps = "\n".join(f"{step.tool}: {step.input[:STEP_CHARS]} -> {step.output[:STEP_CHARS]}" for step in actions)
+    taken = actions(trial.transcript)
+    steps = "\n".join(f"{step.tool}: {step.input[:STEP_CHARS]} -> {step.output[:STEP_CHARS]}" for step in taken)
     parts = {"Steps": steps, "Changes to files": trial.diff, "Final message": trial.final_message}
     text = "\n".join(f"{title}:\n{part[: room // len(parts)] or '(none)'}" for title, part in parts.items())
     for name in trial.shown + trial.loaded:

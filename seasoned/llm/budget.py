@@ -13,6 +13,8 @@ from seasoned.memory.database import Database
 if TYPE_CHECKING:
     from seasoned.memory.scope import Scope
 
+PAUSED = "Learning is paused. `seasoned resume` continues it."
+
 
 class BudgetError(SeasonedError):
     """Nothing more may be spent for now. The work waits."""
@@ -42,7 +44,7 @@ def spent_today(store: Database) -> Cost:
 def reserve(scope: "Scope", purpose: str, most: Cost) -> Iterator[Reservation]:
     """Book the most that something can cost. If the process is killed, that stays booked: it may have been spent."""
     if is_paused():
-        raise BudgetError("Learning is paused. `seasoned resume` continues it.")
+        raise BudgetError(PAUSED)
     store = scope.store
     with store.transaction():
         for unit, spent, wanted in zip(Cost._fields, spent_today(store), most, strict=True):

@@ -13,6 +13,7 @@ from seasoned.llm.prompts import render
 Message = dict[str, Any]  # in the OpenAI chat format
 Answer = TypeVar("Answer", bound=BaseModel)
 ATTEMPTS_AT_A_VALID_ANSWER = 3
+HOST_PREFIX = "host:"  # before the name of a host whose command line serves as the model
 
 
 class ModelError(SeasonedError):

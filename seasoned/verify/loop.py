@@ -12,6 +12,7 @@ from seasoned.memory.records.base import Basis, Value, Verdict
 from seasoned.memory.records.checks import CheckResult
 from seasoned.memory.records.episodes import Episode, Subtask
 from seasoned.memory.scope import Scope
+from seasoned.verify.actions import actions
 from seasoned.verify.reports import FailureReport, draft_of, failure_report
 from seasoned.verify.verdicts import combined, latest
 
@@ -82,13 +83,9 @@ def record_verification(
         subtask = _subtask_for(episode, goal)
         key = _key(subtask.goal if subtask else goal)
         since = _last_progress(scope, episode)
-        actions = [
-            step
-            for step in scope.store.steps(episode.id)
-            if step.time > since and step.kind not in ("prompt", "correction", "message", "memory")
-        ]
+        taken = [step for step in actions(scope.store.steps(episode.id)) if step.time > since]
         failures = _failures(scope, episode, key) + (verdict == "failed")
-        draft = draft_of(subtask, procedure, actions, results) if subtask and verdict == "passed" else ""
+        draft = draft_of(subtask, procedure, taken, results) if subtask and verdict == "passed" else ""
         if subtask:
             subtask.checks, subtask.failures = latest(subtask.checks, results), failures
             subtask.state = subtask.state if verdict == "unknown" else verdict
@@ -99,7 +96,7 @@ def record_verification(
     if verdict == "passed":
         action, words = _after_a_pass(episode, subtask, goal)
     else:
-        action, words = _after_a_miss(results, verdict, failures, len(actions))
+        action, words = _after_a_miss(results, verdict, failures, len(taken))
     report = failure_report(results) if verdict == "failed" else None
     drafts = _drafts(scope, episode) if action in ("continue", "replan") else []
     return Advice(action=action, next=words, failure_report=report, drafts=drafts)
@@ -137,12 +134,12 @@ def _onward(episode: Episode) -> tuple[Action, str]:
     return "verify-task", f"No subtask is left. Call verify_subtask with checks of the whole goal: {episode.task}"
 
 
-def _after_a_miss(results: list[CheckResult], verdict: Verdict, failures: int, actions: int) -> tuple[Action, str]:
+def _after_a_miss(results: list[CheckResult], verdict: Verdict, failures: int, taken: int) -> tuple[Action, str]:
     replan = "Call plan_task with a new plan that takes another approach."
     if verdict == "failed" and failures > 1:
         return "replan", f"This goal has failed {failures} times. {replan}"
-    if actions >= ACTIONS_WITHOUT_PROGRESS and results:
-        return "replan", f"{actions} actions have brought no verified progress. {replan}"
+    if taken >= ACTIONS_WITHOUT_PROGRESS and results:
+        return "replan", f"{taken} actions have brought no verified progress. {replan}"
     if verdict == "failed":
         return (
             "retry",

@@ -9,11 +9,11 @@ from seasoned.llm.model import Model, ask
 from seasoned.llm.prompts import render
 from seasoned.memory.records.base import Verdict
 from seasoned.memory.records.episodes import Episode, Step
+from seasoned.verify.actions import actions
 from seasoned.verify.digest import digest, numbered
 from seasoned.verify.excerpts import clip
 
 FILES_READ = 3
-OBSERVATIONS = ("shell", "edit", "read", "mcp", "other")
 
 
 class Point(BaseModel):
@@ -45,7 +45,7 @@ def review(
     read: Callable[[str], str] | None = None,
 ) -> Judgement:
     """`changes` is the work's diff, and `read` gives a file of the end snapshot."""
-    if not any(step.kind in OBSERVATIONS for step in steps):
+    if not actions(steps):
         return Judgement("unknown", "Nothing was recorded that could back the claim.", [])
     changes = clip(changes, max_chars // 4)
 
@@ -69,7 +69,7 @@ def _judgement(findings: Findings, steps: dict[int, Step]) -> Judgement:
     reason = clip(findings.reason, 600)
     if any(point.holds == "no" and point.steps for point in points):
         return Judgement("failed", reason, cited)
-    observed = any(steps[number].kind in OBSERVATIONS for number in findings.backed.steps)
+    observed = actions(steps[number] for number in findings.backed.steps)
     if all(point.holds == "yes" for point in points) and observed:
         return Judgement("passed", reason, cited)
     return Judgement("unknown", reason, cited)

@@ -108,7 +108,7 @@ def _rubric_case(
 ) -> None:
     # Work that looked at no file can start from nothing, as it must in a folder that was never snapshotted.
     if not start and episode.source != "import" and not any(step.kind in ("shell", "read") for step in steps):
-        start = bench.snapshots.git.line("mktree", stdin=b"")
+        start = bench.snapshots.empty()
     said = requests(episode, steps)
     if not start or not said:
         episode.loss = Loss.NO_TASK if start else Loss.NO_SNAPSHOT

@@ -7,12 +7,10 @@ from seasoned.gate.replay.agents import make_agent
 from seasoned.gate.replay.cluster import ClusterExecutor
 from seasoned.gate.replay.executor import Executor, LocalExecutor
 from seasoned.hosts.cli_model import HostModel
-from seasoned.llm.model import Model
+from seasoned.llm.model import HOST_PREFIX, Model
 from seasoned.llm.provider import ProviderModel
 from seasoned.memory.scope import Scope
 from seasoned.memory.settings import Role
-
-HOST_PREFIX = "host:"
 
 
 class Staff:

@@ -19,7 +19,7 @@ class Outgoing:
         snapshots.keep(tree)
         if self._clean:
             differing = set(snapshots.changed(self._clean[-1], tree)).intersection(snapshots.files(tree))
-            unread = snapshots.overlay(snapshots.git.line("mktree"), tree, differing)
+            unread = snapshots.overlay(snapshots.empty(), tree, differing)
         snapshots.refuse_secrets(unread)
         self._clean.append(tree)
 

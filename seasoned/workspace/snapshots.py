@@ -54,12 +54,11 @@ class Snapshots:
     def changed(self, before: str, after: str) -> list[str]:
         return split_paths(self.git("diff-tree", "-r", "-z", "--name-only", before, after))
 
-    def diff(self, before: str, after: str, paths: Iterable[str] | None = None) -> str:
-        """A unified diff of all paths, or of those given."""
-        chosen = [] if paths is None else list(paths)
-        if paths is not None and not chosen:
-            return ""
-        return self.git("diff-tree", "-r", "-p", before, after, "--", *chosen).decode(errors="replace")
+    def diff(self, before: str, after: str) -> str:
+        return self.git("diff-tree", "-r", "-p", before, after).decode(errors="replace")
+
+    def empty(self) -> str:
+        return self.git.line("mktree")
 
     def overlay(self, base: str, source: str, paths: Iterable[str]) -> str:
         """`base`, with `paths` as they are in `source`. Those that `source` lacks are removed."""

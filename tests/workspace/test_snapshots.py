@@ -174,8 +174,7 @@ def test_the_overlay_lays_chosen_paths_over_a_base(repo):
     end = snapshots.of_commit(commit(repo, {"calc.py": "fixed\n", "tests/[新].py": "new\n"}))
     laid = snapshots.overlay(start, end, ["test_calc.py", "tests/[新].py"])
     assert snapshots.changed(laid, end) == ["calc.py"]
-    assert "+new" in snapshots.diff(start, end, ["tests/[新].py"])
-    assert "+fixed" not in snapshots.diff(start, end, ["tests/[新].py"]) + snapshots.diff(start, end, [])
+    assert "+new" in snapshots.diff(start, laid) and "+fixed" not in snapshots.diff(start, laid)
 
 
 def test_a_snapshot_outlives_the_users_objects_and_travels_unless_it_holds_a_secret(repo, tmp_path):

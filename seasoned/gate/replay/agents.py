@@ -6,6 +6,7 @@ from seasoned.gate.replay.host_agent import HostAgent
 from seasoned.gate.replay.runs import Agent
 from seasoned.hook.errors import SeasonedError
 from seasoned.hosts.cli_model import headless_host
+from seasoned.llm.model import HOST_PREFIX
 from seasoned.llm.provider import ProviderModel
 from seasoned.memory.scope import Scope
 
@@ -20,7 +21,7 @@ def make_agent(scope: Scope, command: str | None = None) -> Agent | None:
     if replay.agent != "builtin":
         return HostAgent(headless_host(replay.agent, replay.model), replay)
     name = scope.settings.model.for_role("agent")
-    if not name or name.startswith("host:"):
+    if not name or name.startswith(HOST_PREFIX):
         raise SeasonedError(
             "The built-in replay agent needs a litellm model. Set `model.agent`, or set `replay.agent` to "
             "claude-code or codex."

@@ -13,7 +13,7 @@ from seasoned.gate.replay.cargo import Cargo
 from seasoned.gate.replay.executor import PooledExecutor
 from seasoned.gate.replay.runs import Agent, Request, Run
 from seasoned.gate.replay.scheduler import Scheduler, Worker, WorkerLostError
-from seasoned.llm.budget import BudgetError, Cost
+from seasoned.llm.budget import PAUSED, BudgetError, Cost
 from seasoned.memory.scope import Scope
 from seasoned.workspace.snapshots import Snapshots
 
@@ -96,4 +96,4 @@ class ClusterExecutor(PooledExecutor):
 
 def _go_on(stop: threading.Event) -> None:
     if stop.is_set():
-        raise BudgetError("Learning is paused. `seasoned resume` continues it.")
+        raise BudgetError(PAUSED)
