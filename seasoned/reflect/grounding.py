@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from seasoned.memory.records.episodes import Step
 from seasoned.reflect.evidence import Experience
-from seasoned.reflect.skill_text import PLACEHOLDER, SkillDraft, SkillEdit, as_item
+from seasoned.reflect.skill_text import PLACEHOLDER, SkillDraft, SkillEdit, edited
 
 MOST_DICTATED = 4
 
@@ -16,13 +16,16 @@ class Commands(NamedTuple):
 
     dictated: list[str]  # the user gave them in a correction, and they then ran in work that passed
     worked: list[str]
-    failed: list[str]
+    failed: list[str]  # and did not work at any time in that episode
 
     @classmethod
     def of(cls, sources: list[tuple[Experience, list[Step]]], clean: Callable[[str], str]) -> "Commands":
-        ran = [(source, step) for source, steps in sources for step in steps if step.kind == "shell"]
-        worked = [step.input for source, step in ran if source.verified and not step.failed]
-        failed = [step.input for _, step in ran if step.failed]
+        worked = [command for source, steps in sources if source.verified for command in _ran(steps, failed=False)]
+        failed = [
+            command
+            for _, steps in sources
+            for command in sorted(set(_ran(steps, failed=True)) - set(_ran(steps, failed=False)))
+        ]
         dictated = [command for source, steps in sources if source.verified for command in _dictated(steps)]
 
         def quoted(commands: list[str]) -> list[str]:
@@ -40,14 +43,19 @@ class Commands(NamedTuple):
         return draft.model_copy(update={"steps": draft.steps + missing})
 
     def ground_edit(self, edit: SkillEdit, old: str) -> SkillEdit:
-        """An edit that leaves out what the user dictated gives way to one that puts it where a command failed."""
+        """An edit that leaves out what the user dictated, or leaves the failed command in, gives way to a swap."""
         missing = [each for each in self.dictated if not _names(old, each)]
-        if not missing or any(_names(f"{edit.better_line}\n{edit.caution}", each) for each in missing):
+        advice = old.partition("## Cautions")[0].splitlines()
+        stale = next((line for line in advice for each in self.failed if _names(line, each, whole=True)), "")
+        written = f"{edit.better_line}\n{edit.caution}"
+        mended = not stale or stale not in edited(old, edit)
+        if not missing or (mended and any(_names(written, each) for each in missing)):
             return edit
-        lines = (line for line in old.splitlines() for each in self.failed if _names(line, each, whole=True))
-        return SkillEdit.model_construct(
-            wrong_line=as_item(next(lines, "")), better_line=f"Run {', then '.join(missing)}.", caution=""
-        )
+        return SkillEdit.model_construct(wrong_line=stale, better_line=f"Run {', then '.join(missing)}.", caution="")
+
+
+def _ran(steps: list[Step], *, failed: bool) -> list[str]:
+    return [step.input for step in steps if step.kind == "shell" and bool(step.failed) == failed]
 
 
 def _dictated(steps: list[Step]) -> Iterator[str]:

@@ -60,10 +60,18 @@ def test_a_command_that_the_user_forbade_is_not_enforced(proposed):
     assert "stash" not in proposed(scolded, draft("Commit first."))
 
 
-def test_an_edit_that_misses_the_point_gives_way_to_the_dictated_command(scope, proposed):
+@pytest.mark.parametrize(
+    ("wrong", "better", "first"),
+    [
+        ("Commit.", "Commit soon.", "Run `./manage new <name>`."),
+        ("", "The right command is `./manage new <name>`.", "Run `./manage new <name>`."),
+        ("Run `./manage old <name>`.", "Use `./manage new <name>` now.", "Use `./manage new <name>` now."),
+    ],
+)
+def test_an_edit_puts_the_dictated_command_in_place_of_the_failed_one(scope, proposed, wrong, better, first):
     seed(scope, "migrate", description="Use when migrating", body="1. Run `./manage old <name>`.\n2. Commit.")
-    idle = {"wrong_line": "Commit.", "better_line": "Commit soon.", "caution": ""}
-    assert steps_of(proposed(corrected, idle, loaded=["migrate"])) == ["Run `./manage new <name>`.", "Commit."]
+    edit = {"wrong_line": wrong, "better_line": better, "caution": ""}
+    assert steps_of(proposed(corrected, edit, loaded=["migrate"])) == [first, "Commit."]
 
 
 @pytest.mark.parametrize(("check", "verify"), [("test -f {}", "`test -f <name>`."), ("wc -c {0:.2}", "checks.")])
