@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from seasoned.gate.contest import Contest
 from seasoned.gate.wording import code_in, topics
 from seasoned.hook.commands import simple_commands
+from seasoned.hook.terms import stems_of
 from seasoned.memory.records.base import Aim
 from seasoned.memory.records.cases import Case
 from seasoned.memory.records.memories import Candidate, Memory
@@ -79,13 +80,17 @@ def _closeness(scope: Scope, candidate: Candidate, memory: Memory, cases: list[C
     meant = {*candidate.episodes, *labelled, *(showing if by_symptom else ())}
     sources = store.episodes.find("id IN (SELECT value FROM json_each(?))", json.dumps(candidate.episodes))
     subject = [memory.name, memory.description or memory.body, *candidate.labels, *(each.task for each in sources)]
-    about = set().union(*map(topics, subject))
+    about, said = set().union(*map(topics, subject)), set().union(*map(stems_of, subject))
     closeness = {}
     for case in cases:
         task = topics(case.task)
         shared = len(task & about)
         closeness[case.id] = shared / (len(task) + 1)
-        if case.episode in meant or shared >= max(min(SHARED_WORDS, len(task)), len(task) * SHARED_PART, 1):
+        # "Set the price of tea" is like "Set the price of coffee": beside a telling word, an everyday one counts.
+        words = shared and len(stems_of(case.task) & said)
+        if case.episode in meant or (
+            words >= min(SHARED_WORDS, len(task)) and shared >= max(len(task) * SHARED_PART, 1)
+        ):
             closeness[case.id] += RELATED + 4 * (case.episode in labelled) + 2 * (case.episode in showing)
     return closeness
 

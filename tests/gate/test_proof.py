@@ -11,6 +11,7 @@ from seasoned.gate.process import process
 from seasoned.gate.replay.arms import Arm
 from seasoned.gate.replay.runs import Run
 from seasoned.gate.review import approve, waiting
+from seasoned.gate.selection import select
 from seasoned.llm import budget
 from seasoned.llm.model import Reply
 from seasoned.memory.records.episodes import Episode
@@ -265,3 +266,11 @@ def test_learning_rests_after_repeated_regressions_until_there_is_new_work(scope
     for _ in range(pace.EPISODES_THAT_END_A_REST):
         scope.store.episodes.save(Episode(project=scope.project.id, root=scope.project.root, source="tool"))
     assert pace.is_resting(scope.store, scope.project.id) is None
+
+
+def test_a_task_in_the_same_words_about_another_thing_is_of_the_candidates_kind(scope):
+    prices = [f"Set the price of {drink} to 7" for drink in ("coffee", "cocoa")]
+    cases = add_cases(scope, [*prices, "Set the footer to bold", "Note why some price tags are red"])
+    source = Episode(project=scope.project.id, root=scope.project.root, source="hook", task="Set the price of tea to 4")
+    candidate = propose(scope, episodes=[scope.store.episodes.save(source).id])
+    assert sorted(case.task for case in select(scope, candidate, candidate.memory, cases).related) == sorted(prices)
