@@ -59,11 +59,7 @@ jobs:
             change="${path#.*/skills/} $(git rev-parse "HEAD:$path")" # a copy in the other folder is the same change
             [ -z "${judged[$change]:-}" ] || continue
             judged[$change]=1
-            seasoned test "./$path" --base "$BASE" --summary "$GITHUB_STEP_SUMMARY" --json > "$RUNNER_TEMP/result" || status=1
-            # Replays that never ran, as with a missing key, must not pass for a harmless change.
-            python3 -c 'import json, sys
-          result = json.load(sys.stdin)
-          print(result["verdict"], result["reason"])
-          sys.exit(not any(case["with_change"]["steps"] is not None for case in result["cases"]))' < "$RUNNER_TEMP/result" || status=1
+            # It exits 1 if the change hurts, and 3 if it could not finish judging, as with a missing key.
+            seasoned test "./$path" --base "$BASE" --summary "$GITHUB_STEP_SUMMARY" || status=1
           done 3< "$RUNNER_TEMP/changed"
           exit $status

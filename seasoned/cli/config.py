@@ -145,10 +145,8 @@ def _settings_or_warning() -> "Settings | None":
 
 
 def _consequence(key: str, settings: "Settings") -> str:
-    if key == "replay.agent" and settings.replay.agent == "builtin" and not settings.model.for_role("agent"):
-        return "The built-in agent needs a model: set model.name."
-    if key == "replay.agent" and settings.replay.agent == "command" and not settings.replay.command:
-        return "Name the agent's command line in replay.command."
+    if key in ("replay.agent", "replay.command") and (problem := settings.replay_problem()):
+        return problem
     if key == "model.name" and settings.model.name:
         return "Redacted episodes now go to this model, within the daily budget. `seasoned doctor` tries it."
     if key == "sandbox.waive" and settings.sandbox.waive:

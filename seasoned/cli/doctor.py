@@ -46,7 +46,7 @@ def _findings(folder: str) -> Iterator[Finding]:
     yield from guarded("hosts", HostChecks(folder, store.state == "ok").findings())
     yield from guarded("sandbox", learning.sandbox_findings(load_settings() if settings.state == "ok" else Settings()))
     if store.state != "ok" or settings.state != "ok":
-        for check in ("capture", "skills", "model"):
+        for check in ("capture", "skills", "model", "replays"):
             yield Finding(check, "skipped", "needs the store and the settings")
         return
     scope = Scope.open(folder)
@@ -54,3 +54,4 @@ def _findings(folder: str) -> Iterator[Finding]:
     yield from guarded("skills", learning.skill_findings(scope))
     yield from guarded("evidence", learning.evidence_findings(scope))
     yield from guarded("model", learning.model_findings(scope))
+    yield from guarded("replays", learning.replay_findings(scope))

@@ -37,12 +37,10 @@ def status_command(as_json: bool, project: str | None) -> None:
 
     It also says whether memory helps, and names the one next step. Long causes are cut to fit; --json has them whole.
     """
-    from seasoned.hosts.connection import connected_hosts
     from seasoned.memory.database import Database
     from seasoned.worker.overview import overview
 
     facts = overview(Database(), chosen_project(project))
-    facts["connected"] = connected_hosts()
     if as_json:
         print_json(facts)
         return
@@ -117,7 +115,7 @@ def _helps(facts: Facts) -> Iterator[Row]:
         fixed = count(proven["cases_fixed"], "case")
         yield Row("Helps?", f"{count(proven['memories'], 'release')} in use won replays, fixing {fixed}.")
     else:
-        yield Row("Helps?", "Not measured yet.")
+        yield Row("Helps?", "Not measured since memory changed." if helps["eval_outdated"] else "Not measured yet.")
     if recent["verified"]:
         before = f"; {earlier['passed']:,}/{earlier['verified']:,} before" if earlier["verified"] else ""
         yield Row("Helps?", f"Live, no proof: {recent['passed']:,}/{recent['verified']:,} passed in 30 days{before}")
@@ -165,7 +163,8 @@ def _hosts(facts: Facts) -> Iterator[Row]:
 
 def _problems(facts: Facts) -> Iterator[Row]:
     told = [each["cause"] for each in facts["waiting"]["jobs"][:1]]
-    problems = [facts["allowed"]["problem"], *facts["problems"], *(each["cause"] for each in facts["waiting"]["jobs"])]
+    problems = [facts["allowed"]["problem"], facts["allowed"]["replay_problem"], *facts["problems"]]
+    problems += [each["cause"] for each in facts["waiting"]["jobs"]]
     untold = [problem for problem in dict.fromkeys(problems) if problem and problem not in told]
     if crash := facts["crash"]:
         yield Row("Problems", f"The worker crashed {ago(crash['time'])}: {crash['cause']} (see {crash['log']})", "red")

@@ -3,15 +3,16 @@
 import re
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Literal
+from typing import Literal, Self
 
-from seasoned.gate.contest import Contest
+from seasoned.gate.contest import Contest, RunLimitError
 from seasoned.gate.flips import confirmed_flips, interval
 from seasoned.gate.selection import MAX_GUARDS
-from seasoned.llm.budget import BudgetError
+from seasoned.hook.errors import SeasonedError
 from seasoned.llm.prompts import render
 from seasoned.memory.records.cases import Case
 from seasoned.memory.records.trials import StoredTrial
+from seasoned.memory.words import count
 
 Verdict = Literal["helps", "hurts", "no-evidence"]
 Effect = Literal["fixed", "broken", "shorter", "unchanged", "unclear"]
@@ -46,19 +47,41 @@ class Assay:
     runs: int  # paid for now, as are `tokens` and `usd`; stored trials cost nothing
     tokens: int
     usd: float
+    finished: bool = True  # if not, `reason` says what stopped it, and the change may yet do harm
     agent_failed: bool = False
+
+    @classmethod
+    def never_begun(cls, reason: str) -> Self:
+        return cls("no-evidence", reason, [], 0, 0, 0.0, finished=False)
 
 
 def assay(contest: Contest, cases: list[Case], max_replays: int, repeats: int = 1) -> Assay:
     contest.enter(cases)
+    contest.max_runs = max_replays
     effects: dict[str, Effect] = {}
+    stopped = ""
     try:
         verdict, reason = _judge(contest, effects, max_replays, repeats)
-    except BudgetError as error:
-        verdict, reason = "no-evidence", f"It stopped early; finished runs are kept for the next try. {error}"
+        if verdict != "hurts":  # one broken case settles it, whatever became of the others
+            _require_every_case(contest)
+    except RunLimitError:
+        stopped = f"The evidence was not clear after {count(max_replays, 'replay')}. Raise --max-replays."
+    except SeasonedError as error:
+        stopped = str(error)
+    if stopped:
+        verdict, reason = "no-evidence", stopped + " Finished runs are kept for the next try." * bool(contest.used)
     results = [_result(contest, case, effects.get(case.id)) for case in cases]
     usd, tokens, runs = contest.cost
-    return Assay(verdict, reason, results, runs, tokens, usd, agent_failed=runs > 0 and not contest.used)
+    return Assay(
+        verdict,
+        reason,
+        results,
+        runs,
+        tokens,
+        usd,
+        not stopped,
+        agent_failed=bool(contest.abandoned) and not contest.used,
+    )
 
 
 def markdown(result: Assay, subject: str) -> str:
@@ -87,9 +110,7 @@ def _judge(contest: Contest, effects: dict[str, Effect], max_replays: int, repea
         for case in checked
         if (old := contest.runs(case, False)) and (new := contest.runs(case, True))
     }
-    if not first and checked:
-        cause = next((run.evidence for run in contest.paid_for if not run.finished), "")
-        return "no-evidence", f"No replay finished. {cause[-500:]}".strip()
+    _require_every_case(contest)
 
     # No single case is clear, but a small gain on several may be, or the same result in fewer steps.
     passing = [case for case, (old, _) in first.items() if old.passed]
@@ -105,7 +126,17 @@ def _judge(contest: Contest, effects: dict[str, Effect], max_replays: int, repea
             effects |= dict.fromkeys(decision.fixed, "fixed" if promising else "shorter")
             effects |= dict.fromkeys(decision.broken, "broken")
             return "hurts" if decision.broken else "helps", decision.reason
+        if decision.verdict == "undecided" and not contest.abandoned:
+            raise RunLimitError
     return "no-evidence", "No case ends differently with it, beyond what chance explains."
+
+
+def _require_every_case(contest: Contest) -> None:
+    if contest.abandoned:
+        cause = next((run.evidence for run in contest.paid_for if not run.finished), "")
+        named = ", ".join(sorted(contest.abandoned)[:5])
+        some = f"Replays of {count(len(contest.abandoned), 'case')} do not finish: {named}."
+        raise SeasonedError(f"{some if contest.used else 'No replay finished.'} {cause[-500:]}".strip())
 
 
 def _result(contest: Contest, case: Case, effect: Effect | None) -> CaseResult:

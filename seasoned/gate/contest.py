@@ -3,6 +3,7 @@
 import bisect
 import hashlib
 import random
+import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -15,7 +16,7 @@ from seasoned.gate.replay.arms import Arm
 from seasoned.gate.replay.executor import Executor
 from seasoned.gate.replay.runs import Run
 from seasoned.gate.sequential import Decision, Trial, decide
-from seasoned.llm.budget import Cost
+from seasoned.llm.budget import BudgetError, Cost
 from seasoned.llm.model import Model
 from seasoned.memory.records.base import Aim
 from seasoned.memory.records.cases import Case
@@ -37,6 +38,10 @@ class Slot(NamedTuple):
     n: int
 
 
+class RunLimitError(BudgetError):
+    """The contest has paid for as many runs as it may."""
+
+
 class _WaveIsFull(Exception):
     pass
 
@@ -52,6 +57,8 @@ class Contest:
         self.cases: dict[str, Case] = {}
         self.used: dict[Slot, StoredTrial] = {}  # the evidence so far
         self.paid_for: list[StoredTrial] = []  # in this sitting
+        self.abandoned: set[str] = set()  # cases of which a run was wanted, and would not finish
+        self.max_runs = sys.maxsize  # to pay for in this sitting
         self.on_run: Callable[[], object] = lambda: None
         self._fingerprints: dict[tuple[str, bool], str] = {}
         self._stored: dict[tuple[str, str], list[StoredTrial]] = {}
@@ -93,9 +100,11 @@ class Contest:
     def play(self, case_ids: Iterable[str], times: int = 1, arms: Sequence[bool] = (False, True)) -> None:
         """Take the first `times` runs of these cases into the evidence."""
         slots = [Slot(case, arm, n) for case in case_ids for arm in arms for n in range(times)]
-        while missing := [slot for slot in slots if not self._trial(slot) and not self._is_out(slot)]:
-            self._run(missing)
-        self.used |= {slot: trial for slot in slots if (trial := self._trial(slot))}
+        try:
+            while missing := [slot for slot in slots if not self._trial(slot) and not self._is_out(slot)]:
+                self._run(missing)
+        finally:
+            self._take(slots)
 
     def decide(self, targets: list[str], guards: list[str], aim: Aim, max_replays: int) -> Decision:
         """The release rule asks for one run at a time. To fill several workers, guess answers and see what it would
@@ -119,8 +128,7 @@ class Contest:
             with suppress(_WaveIsFull):
                 decision = decide(targets, guards, replay, aim, max_replays)
             if not wave:
-                needed = [each for slot in asked for each in self._needs(slot)]
-                self.used |= {slot: trial for slot in needed if (trial := self._trial(slot))}
+                self._take([each for slot in asked for each in self._needs(slot)])
                 return decision
             self._run([each for slot in wave for each in self._needs(slot)])
             self._judge_pairs(wave)
@@ -136,6 +144,10 @@ class Contest:
         ).fetchone()
         judging = judging_cost(self.scope, self._paid_by)
         record.tokens, record.usd = tokens + judging.tokens, usd + judging.usd
+
+    def _take(self, slots: list[Slot]) -> None:
+        self.used |= {slot: trial for slot in slots if (trial := self._trial(slot))}
+        self.abandoned |= {slot.case for slot in slots if self._is_out(slot)}
 
     def _needs(self, slot: Slot) -> list[Slot]:
         """A rubric case is decided by comparing a run of each arm."""
@@ -178,6 +190,10 @@ class Contest:
 
     def _run(self, slots: list[Slot]) -> None:
         missing = list({(self._key(slot), slot.n): slot for slot in slots if not self._trial(slot)}.values())
+        room = self.max_runs - len(self.paid_for)
+        if missing and not room:
+            raise RunLimitError
+        del missing[room:]
         self._random.shuffle(missing)
         # Runs count in the order in which they were asked for, since the quickest to end are no fair sample.
         began = time.time()

@@ -4,8 +4,10 @@ import time
 
 from seasoned.gate.contest import Contest
 from seasoned.gate.diff import candidate_diff
-from seasoned.gate.proof import TOO_FEW_CASES, has_enough_cases, prove
+from seasoned.gate.pace import TOO_FEW_CASES
+from seasoned.gate.proof import has_enough_cases, prove
 from seasoned.gate.pulled import confined, offer_pulled
+from seasoned.gate.replay.allowance import UserIsBackError
 from seasoned.gate.replay.arms import Arm
 from seasoned.gate.replay.executor import Executor
 from seasoned.gate.screen import screen
@@ -69,6 +71,8 @@ class Gate:
             record.outcome, record.reason = self._weigh(candidate, record)
             if self.scope.store.trials.count(faults, candidate.project, candidate.id):
                 tried = self._circumstances(for_an_hour=True)
+        except UserIsBackError:
+            raise  # the candidate stays due, just as it was
         except BudgetError as error:
             record.reason, tried = str(error), ""  # asking the budget again is free
         except SeasonedError as error:

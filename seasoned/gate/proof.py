@@ -3,16 +3,12 @@
 from seasoned.gate.contest import Contest
 from seasoned.gate.drift import find_drift
 from seasoned.gate.flips import confirmed_flips
+from seasoned.gate.pace import TOO_FEW_CASES
 from seasoned.gate.selection import Roles, Selection, cast
 from seasoned.gate.sequential import Decision
 from seasoned.memory.records.memories import Candidate, Memory
 from seasoned.memory.records.trials import DecisionRecord, Outcome
 from seasoned.verify.cases import rerun
-
-TOO_FEW_CASES = (
-    "It waits for a case of its kind that it was not written from, and at least two cases in all. More such work "
-    "brings one, or use `seasoned cases add` with a task in the words of its description."
-)
 
 
 def has_enough_cases(candidate: Candidate, selection: Selection) -> bool:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from seasoned.gate.replay.arms import Arm
 from seasoned.hook.errors import SeasonedError
+from seasoned.hook.git import GitError
 from seasoned.memory.scope import Scope
 from seasoned.memory.skill_file import SKILL_FILE, read_skill, read_text
 from seasoned.workspace.snapshots import Snapshots
@@ -24,6 +25,11 @@ def arms_for(scope: Scope, path: Path, base: str | None) -> tuple[Arm, Arm]:
             raise SeasonedError(f"{name} is the same as in {base or 'HEAD'}. Edit it, or name an older --base.")
         return today.with_files({name: before}), today.with_files({name: after})
     skill, changed = read_skill(path), today.with_skill_folder(path)
+    if path.is_file() and path.name.lower() != SKILL_FILE.lower() and "description" not in skill.front_matter:
+        raise SeasonedError(
+            f"{path} is neither a skill nor an instruction file. Give a skill's folder or {SKILL_FILE}, a draft with "
+            "a `description` in its front matter, or a CLAUDE.md, AGENTS.md or GEMINI.md."
+        )
     files = _files_at(scope, base, _in_project(scope, path if path.is_dir() else path.parent)) if base else {}
     if SKILL_FILE.lower() not in map(str.lower, files):
         return today.without(skill.name), changed
@@ -45,6 +51,12 @@ def _in_project(scope: Scope, path: Path) -> str:
 def _files_at(scope: Scope, revision: str, path: str) -> dict[str, bytes]:
     """The files at or under a path in a revision, by their paths from there."""
     snapshots = Snapshots(scope.project)
-    tree = snapshots.of_commit(revision)
+    try:
+        tree = snapshots.of_commit(revision)
+    except GitError as error:
+        raise SeasonedError(
+            f"Cannot read the revision {revision[:80]!r}. Fetch it (`git fetch`; a shallow clone may lack it), or "
+            f"name another with --base. {error}"
+        ) from None
     names = [name for name in snapshots.files(tree) if Path(name).is_relative_to(path)]
     return {Path(name).relative_to(path).as_posix(): snapshots.read(tree, name) or b"" for name in names}

@@ -39,6 +39,10 @@ def watch(scope: Scope, executor: Executor | None) -> list[DecisionRecord]:
     return records
 
 
+def has_doubts(scope: Scope) -> bool:
+    return any(not each.pinned and doubt_about(scope, each) for each in live_memories(scope.store, scope.project.id))
+
+
 def _telling_cases(scope: Scope, memory: LiveMemory, doubt: Doubt) -> list[Case]:
     """The failures' own cases first, then others of the kind."""
     episodes = doubt.episodes + memory.sources

@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from seasoned.memory.scope import Scope
 
 PAUSED = "Learning is paused. `seasoned resume` continues it."
+NO_ROOM = "Today's budget has no room for this"
+# The purpose of the runs of `seasoned test` and `eval`. Those have a limit of their own, and leave the gate its runs.
+ASSAY = "assay"
 
 
 class BudgetError(SeasonedError):
@@ -36,8 +39,10 @@ def today() -> str:
 
 
 def spent_today(store: Database) -> Cost:
-    sql = "SELECT total(usd), coalesce(sum(tokens), 0), coalesce(sum(runs), 0) FROM ledger WHERE day = ?"
-    return Cost(*store.execute(sql, today()).fetchone())
+    """What counts against the daily budget."""
+    runs = "coalesce(sum(runs) FILTER (WHERE purpose != ?), 0)"
+    sql = f"SELECT total(usd), coalesce(sum(tokens), 0), {runs} FROM ledger WHERE day = ?"
+    return Cost(*store.execute(sql, ASSAY, today()).fetchone())
 
 
 @contextmanager
@@ -45,14 +50,14 @@ def reserve(scope: "Scope", purpose: str, most: Cost) -> Iterator[Reservation]:
     """Book the most that something can cost. If the process is killed, that stays booked: it may have been spent."""
     if is_paused():
         raise BudgetError(PAUSED)
-    store = scope.store
+    store, counted = scope.store, most._replace(runs=0) if purpose == ASSAY else most
     with store.transaction():
-        for unit, spent, wanted in zip(Cost._fields, spent_today(store), most, strict=True):
+        for unit, spent, wanted in zip(Cost._fields, spent_today(store), counted, strict=True):
             limit = getattr(scope.settings.budget, unit)
             if spent + wanted > limit and wanted:
                 raise BudgetError(
-                    f"Today's budget has no room for this: {round(spent, 4):,} of {limit:,} {unit} are used, and it "
-                    f"needs up to {round(wanted, 4):,}. It resumes tomorrow, or raise it with "
+                    f"{NO_ROOM}: {round(spent, 4):,} of {limit:,} {unit} are used, and it needs up to "
+                    f"{round(wanted, 4):,}. Wait until tomorrow, or raise it with "
                     f"`seasoned config set budget.{unit} N`."
                 )
         entry = store.execute(

@@ -14,7 +14,8 @@ KEPT = "permissions.json"
 
 
 def permissions() -> dict[str, Any]:
-    """`model`, `replay_agent` and `budget`; the step that is `missing` next; and any `problem` with the settings."""
+    """`model`, `replay_agent` and `budget`; the step that is `missing` next; and any `problem` with the settings,
+    or `replay_problem` with those of the agent."""
     config, stamp = Path(in_home(CONFIG)), ""
     with suppress(OSError, ValueError, KeyError, TypeError):
         defaults = os.path.getmtime(Path(__file__).with_name("settings.py"))
@@ -37,4 +38,5 @@ def _from_settings() -> dict[str, Any]:
     model, agent, budget = settings.model.for_role("proposer"), settings.replay.agent, settings.budget
     steps = {"model": model, "replays": agent != "off", "budget": budget.runs and budget.tokens}
     missing = next((step for step, taken in steps.items() if not taken), None)
-    return {"model": model, "replay_agent": agent, "budget": dict(budget), "missing": missing, "problem": problem}
+    problems = {"problem": problem, "replay_problem": settings.replay_problem()}
+    return {"model": model, "replay_agent": agent, "budget": dict(budget), "missing": missing} | problems

@@ -1,6 +1,7 @@
 """The user's `config.toml`. Only the Seasoned home is read: a repository can grant or raise nothing."""
 
 import difflib
+import re
 import tomllib
 from pathlib import Path
 from typing import Any, Literal
@@ -40,6 +41,13 @@ class ModelSettings(Value):
         if host.lower() not in ("host:claude-code", "host:codex"):
             raise ValueError("a host's own model is host:claude-code or host:codex")
         return host.lower() + slash + model
+
+    @field_validator("api_base")
+    @classmethod
+    def _is_an_address(cls, address: str) -> str:
+        if address and not re.match(r"https?://[^\s/]", address, re.I):
+            raise ValueError("it must begin with http:// or https://, as in http://localhost:8000/v1")
+        return address
 
     def for_role(self, role: Role) -> str:
         return str(getattr(self, role) or self.name)
@@ -110,6 +118,18 @@ class Settings(Value):
     storage: StorageSettings = Field(default_factory=StorageSettings)
     http: HttpSettings = Field(default_factory=HttpSettings)
     cluster: ClusterSettings = Field(default_factory=ClusterSettings)
+
+    def replay_problem(self) -> str | None:
+        """What the chosen replay agent still lacks. It is no error, since keys are set one at a time."""
+        model = self.model.for_role("agent")
+        if self.replay.agent == "builtin" and (not model or model.startswith("host:")):
+            return (
+                "The built-in replay agent needs a litellm model. Set `model.name` or `model.agent`, or set "
+                "`replay.agent` to claude-code or codex."
+            )
+        if self.replay.agent == "command" and not self.replay.command.strip():
+            return "The replay agent's command is empty. Give it with `seasoned config set replay.command CMD`."
+        return None
 
     def without_waiver(self) -> "Settings":
         """For someone else's commands, which run in the sandbox or not at all."""

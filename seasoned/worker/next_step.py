@@ -1,6 +1,10 @@
 """The one thing that is most worth a person's next minute."""
 
+import re
 from typing import Any, NamedTuple
+
+from seasoned.gate.pace import TOO_FEW_CASES
+from seasoned.llm.budget import NO_ROOM
 
 ENOUGH_CASES = 5
 
@@ -8,6 +12,9 @@ ENOUGH_CASES = 5
 class NextStep(NamedTuple):
     command: str  # empty if there is nothing to run
     why: str
+
+
+CONNECT = NextStep("seasoned init", "it connects your coding agent")
 
 
 def next_step(facts: dict[str, Any]) -> NextStep:
@@ -25,12 +32,16 @@ def next_step(facts: dict[str, Any]) -> NextStep:
         return NextStep("seasoned review", "one key decides each")
     if facts["crash"] and (waiting["jobs"] or waiting["events"]):
         return NextStep("seasoned learn", "it retries the work on which the worker crashed")
-    if not hosts and not funnel["episodes"] and not _any_host_is_connected():
-        return NextStep("seasoned init", "it connects your coding agent")
+    if not hosts and not funnel["episodes"] and not facts["connected"]:
+        return CONNECT
+    if allowed["replay_problem"]:
+        return NextStep("seasoned config edit", "no replay can run until its agent is set up")
     if facts["problems"] or any(each["cause"] for each in waiting["jobs"]):
         return NextStep("seasoned learn", "it retries the work that waits, once the cause above is removed")
     if waiting["jobs"] or (waiting["events"] and not funnel["episodes"]):
         return NextStep("seasoned learn", "it studies the recorded work now")
+    if waiting["gate_reason"]:
+        return _for_the_gate(waiting["gate_reason"])
     if not funnel["episodes"]:
         return NextStep("seasoned import", "it reads your agent's earlier work; or just give the agent a task")
     if allowed["missing"] == "model":
@@ -42,14 +53,16 @@ def next_step(facts: dict[str, Any]) -> NextStep:
     if allowed["missing"] or facts["decision"]["days"] is None:
         unit = min(("runs", "tokens", "usd"), key=allowed["budget"].get)
         return NextStep(f"seasoned config set budget.{unit} N", "the budget allows no decision")
-    latest, measured = facts["learned"]["latest"], facts["helps"]["eval"]
-    if funnel["held_out"] and latest and (not measured or measured["time"] < latest["created"]):
+    if not facts["connected"]:
+        return CONNECT
+    if funnel["held_out"] and facts["learned"]["kinds"] and not facts["helps"]["eval"]:
         return NextStep("seasoned eval", "it measures today's memory on the held-out cases")
     return NextStep("", "Nothing: keep working, and Seasoned learns in the background.")
 
 
-def _any_host_is_connected() -> bool:
-    from seasoned.hosts.connection import is_connected  # slow to import, and needed only before the first capture
-    from seasoned.hosts.registry import HOST_NAMES, load_host
-
-    return any(is_connected(load_host(name)) for name in HOST_NAMES)
+def _for_the_gate(reason: str) -> NextStep:
+    if reason == TOO_FEW_CASES:
+        return NextStep("seasoned cases add", "a candidate waits for a case of its kind; `seasoned review` shows which")
+    if reason.startswith(NO_ROOM) and (key := re.search(r"budget\.\w+", reason)):
+        return NextStep(f"seasoned config set {key[0]} N", "the gate ran out of budget; or let it go on the next day")
+    return NextStep("seasoned review", "the gate has not settled a candidate, and you can")

@@ -3,6 +3,7 @@
 It has to answer at once, so it uses raw SQL and imports neither the records nor the settings, which need pydantic.
 """
 
+import hashlib
 import json
 import os
 import time
@@ -17,6 +18,7 @@ from seasoned.hook.paths import home, in_home, is_paused
 from seasoned.hook.project import EVERYWHERE, Project
 from seasoned.hook.spool import spooled_files
 from seasoned.hook.switches import is_switched_off
+from seasoned.hosts.connection import connected_hosts
 from seasoned.llm.budget import spent_today
 from seasoned.memory.database import Database
 from seasoned.memory.permissions import permissions
@@ -25,7 +27,12 @@ from seasoned.worker.next_step import next_step
 
 CRASH_LOG = "worker-crash.log"
 PROBLEMS_FACT = "learning_problems"
+EVAL_FACT = "last_eval"
 RECENT_DAYS = 30
+# The memories that project ?1 sees, where ?2 is EVERYWHERE.
+VISIBLE = (
+    "FROM memories WHERE project = ?1 OR project = ?2 AND name NOT IN (SELECT name FROM memories WHERE project = ?1)"
+)
 
 Facts = dict[str, Any]
 
@@ -45,6 +52,7 @@ def overview(database: Database, project: Project) -> Facts:
         "decision": estimate_decision(database, project.id, budget)._asdict(),
         "funnel": funnel(database, project.id),
         "hosts": host_health(),
+        "connected": connected_hosts(),
         "problems": _fact(database, project.id, PROBLEMS_FACT) or [],
         "resting": is_resting(database, project.id),
         "notices": _fact(database, project.id, "notices") or [],
@@ -53,13 +61,19 @@ def overview(database: Database, project: Project) -> Facts:
     return facts | {"next": next_step(facts)._asdict()}
 
 
+def memory_digest(database: Database, project: str) -> str:
+    """It changes when what the project's memories say does."""
+    said = database.execute(
+        f'SELECT name, kind, description, body, "trigger" {VISIBLE} ORDER BY 1', project, EVERYWHERE
+    )
+    return hashlib.sha256(repr(said.fetchall()).encode()).hexdigest()[:16]
+
+
 def _learned(database: Database, project: str) -> Facts:
-    hidden = "name IN (SELECT name FROM memories WHERE project = ?1)"
-    visible = f"FROM memories WHERE project = ?1 OR project = ?2 AND NOT {hidden}"
     latest = "SELECT id, summary, created FROM releases WHERE project = ? ORDER BY rowid DESC LIMIT 1"
     return {
-        "kinds": dict(database.execute(f"SELECT kind, count(*) {visible} GROUP BY 1", project, EVERYWHERE)),
-        "evidence": dict(database.execute(f"SELECT evidence, count(*) {visible} GROUP BY 1", project, EVERYWHERE)),
+        "kinds": dict(database.execute(f"SELECT kind, count(*) {VISIBLE} GROUP BY 1", project, EVERYWHERE)),
+        "evidence": dict(database.execute(f"SELECT evidence, count(*) {VISIBLE} GROUP BY 1", project, EVERYWHERE)),
         "latest": next(iter(database.query(latest, project)), None),
     }
 
@@ -90,8 +104,11 @@ def _helps(database: Database, project: str) -> Facts:
         "WHERE project = ? AND created > ? AND created <= ? AND verdict != 'unknown'"
     )
     now, span = time.time(), RECENT_DAYS * 86400
+    measured = _fact(database, project, EVAL_FACT)
+    outdated = bool(measured) and measured.get("memory") != memory_digest(database, project)
     return {
-        "eval": _fact(database, project, "last_eval"),
+        "eval": None if outdated else measured,
+        "eval_outdated": outdated,
         "proven": database.query(proven, project)[0],
         "recent": database.query(live, project, now - span, now)[0],
         "earlier": database.query(live, project, now - 2 * span, now - span)[0],

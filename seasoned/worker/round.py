@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 
 from seasoned.capture.intake import take_in
 from seasoned.gate import pace
-from seasoned.gate.process import process, take_up_again
-from seasoned.gate.watch import watch
+from seasoned.gate.process import Gate, process, take_up_again
+from seasoned.gate.replay.allowance import UserIsBackError
+from seasoned.gate.watch import has_doubts, watch
 from seasoned.hook.errors import SeasonedError
 from seasoned.hook.paths import is_paused
 from seasoned.hook.redact import redact
@@ -55,7 +56,8 @@ def learn_everywhere(*, asked: bool = False, progress: Progress = lambda doing: 
     reports = {}
     for project, root in store.execute("SELECT id, root FROM projects").fetchall():
         if os.path.isdir(root) and not is_paused():
-            reports[project] = Round(Staff(Scope.open(root, store)), asked, progress).run()
+            staff = Staff(Scope.open(root, store), "asked" if asked else "background")
+            reports[project] = Round(staff, asked, progress).run()
     return reports
 
 
@@ -105,9 +107,7 @@ class Round:
                 self.progress("Watching released memory")
                 self.report.decisions += watch(scope, executor)
             else:
-                self.report.deferred = (
-                    scope.store.candidates.count("project = ? AND state = 'new'", scope.project.id) > 0
-                )
+                self.report.deferred = bool(Gate(scope, executor, judge).due(may_replay=True)) or has_doubts(scope)
 
     def _work_off(self, kind: jobs.JobKind, handle: Callable[[Episode], object]) -> None:
         store, model_faults = self.scope.store, 0
@@ -132,6 +132,8 @@ class Round:
     def _step(self) -> Iterator[None]:
         try:
             yield
+        except UserIsBackError:
+            self.report.deferred = True
         except Exception as error:  # the other steps, and the other projects, still get their turn
             self._note(error)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from seasoned.gate.replay.agents import make_agent
+from seasoned.gate.replay.allowance import Occasion
 from seasoned.gate.replay.cluster import ClusterExecutor
 from seasoned.gate.replay.executor import Executor, LocalExecutor
 from seasoned.hosts.cli_model import HostModel
@@ -14,8 +15,8 @@ from seasoned.memory.settings import Role
 
 
 class Staff:
-    def __init__(self, scope: Scope) -> None:
-        self.scope = scope
+    def __init__(self, scope: Scope, occasion: Occasion = "asked") -> None:
+        self.scope, self.occasion = scope, occasion
 
     def model(self, role: Role) -> Model | None:
         name = self.scope.settings.model.for_role(role)
@@ -30,6 +31,7 @@ class Staff:
         if agent is None:
             yield None
             return
-        cluster = ClusterExecutor(self.scope, agent, command) if self.scope.settings.cluster.scheduler else None
-        with cluster or LocalExecutor(self.scope, agent) as executor:
+        scope, occasion = self.scope, self.occasion
+        cluster = ClusterExecutor(scope, agent, occasion, command) if scope.settings.cluster.scheduler else None
+        with cluster or LocalExecutor(scope, agent, occasion) as executor:
             yield executor

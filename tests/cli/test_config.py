@@ -44,6 +44,7 @@ def test_a_value_is_set_read_and_unset(cli, key, words, value):
         (["set", "budget.usd", "inf"], "finite"),
         (["set", "replay.agent", "claude"], "'claude-code'"),
         (["set", "model.name", "two", "words"], "one value"),
+        (["set", "model.api_base", "localhost:8000/v1"], "http://"),
         (["set", "model.api_base", "https://me:hunter2hunter2@example.invalid"], "secret"),
     ],
 )

@@ -1,13 +1,16 @@
 import time
 
+import pytest
 from rich.cells import cell_len
 
 from benchmarks.history import make_history
+from seasoned.gate.pace import TOO_FEW_CASES
 from seasoned.hook.health import note_capture, note_error
 from seasoned.hosts.registry import HOST_NAMES
-from seasoned.llm.budget import Cost, reserve
+from seasoned.llm.budget import BudgetError, Cost, reserve
 from seasoned.memory import jobs
 from seasoned.memory.records.cases import Case
+from seasoned.worker.overview import memory_digest
 from tests.cli.records import candidate, episode
 from tests.support.product import configure
 
@@ -34,7 +37,17 @@ def test_the_next_step_leads_from_a_new_home_to_unattended_learning(cli, scope):
     configure(replay={"agent": "codex"}, budget={"runs": 0})
     assert step() == "seasoned config set budget.runs N"
     configure(budget={"runs": 25})
+    assert step() == "seasoned init"
+    cli("init", "--host", "gemini-cli", "--yes")
     assert step() == "" and "2 days of budget" in cli("status").out
+    held = candidate(scope, "slow", state="waiting", reason=TOO_FEW_CASES)
+    assert step() == "seasoned cases add"
+    with pytest.raises(BudgetError) as no_room, reserve(scope, "replay", Cost(usd=2)):
+        pass
+    scope.store.candidates.update(held.id, reason=str(no_room.value))
+    assert step() == "seasoned config set budget.usd N"
+    configure(replay={"agent": "command"})
+    assert step() == "seasoned config edit" and "replay.command" in cli("status").out
     note_error("codex", "The payload has no session.")
     assert step() == "seasoned doctor"
     cli("pause", "--here")
@@ -77,7 +90,8 @@ def test_everything_at_once_still_fits_one_screen(cli, scope, home):
     jobs.postpone(store, jobs.due(store, project, "verify")[0], "No budget." + LONG)
     store.set_fact(project, "learning_problems", ["The model is down." + LONG])
     store.set_fact(project, "notices", ["Took back a skill." + LONG])
-    store.set_fact(project, "last_eval", {"time": time.time(), "cases": 8, "without": 0.5, "with": 0.75, "reason": ""})
+    measured = {"time": time.time(), "cases": 8, "without": 0.5, "with": 0.75, "reason": ""}
+    store.set_fact(project, "last_eval", measured | {"memory": memory_digest(store, project)})
     (home / "worker-crash.log").write_text("Traceback\nKeyError: 'x'\n")
     for host in HOST_NAMES[:5]:
         note_error(host, "Odd payload." + LONG)

@@ -8,6 +8,7 @@ from contextlib import suppress
 import psutil
 import pytest
 
+from seasoned.llm.budget import spent_today
 from seasoned.memory.records.checks import Check
 from seasoned.workspace.scratch import scratch_root
 from tests.support.gate import add_cases, propose
@@ -75,7 +76,7 @@ def test_an_agent_that_always_crashes_is_given_up_on_and_fails_the_command(cli, 
 
 def test_a_change_to_agents_md_is_tried_against_its_base_and_summarised(cli, project, repo, agent, tmp_path):
     summary = tmp_path / "summary.md"
-    assert "same as in HEAD" in cli("test", "AGENTS.md", "--agent-command", agent, status=1).err
+    assert "same as in HEAD" in cli("test", "AGENTS.md", "--agent-command", agent, status=3).err
     commit(repo, {"AGENTS.md": "Run `touch built`.\n"})
     cli("test", "AGENTS.md", "--base", "HEAD~", "--agent-command", agent, "--summary", summary, "--require-help")
     assert "`AGENTS.md`: helps" in summary.read_text()
@@ -83,12 +84,13 @@ def test_a_change_to_agents_md_is_tried_against_its_base_and_summarised(cli, pro
 
 
 def test_eval_runs_only_held_out_cases_against_no_memory(cli, project, agent):
-    assert "no held-out cases" in cli("eval", "--agent-command", agent, "--json").json["reason"]
-    [held_out] = add_cases(project, ["Publish"], checks=[Check(run="test -f built")], held_out=True)
     seed(project, "build", "principle", "Always", "Run `touch built`.")
+    assert "no held-out cases" in cli("eval", "--agent-command", agent, "--json", status=3).json["reason"]
+    [held_out] = add_cases(project, ["Publish"], checks=[Check(run="test -f built")], held_out=True)
     result = cli("eval", "--agent-command", agent, "--json").json
     assert (result["verdict"], [case["id"] for case in result["cases"]]) == ("helps", [held_out.id])
     assert project.store.fact(project.project.id, "last_eval")["with"] == 1
+    assert (spent_today(project.store).runs, cli("status", "--json").json["cost"]["recent"]["runs"]) == (0, 8)
 
 
 def processes_of(agent):

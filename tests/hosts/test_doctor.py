@@ -9,9 +9,9 @@ from contextlib import closing
 import pytest
 
 from seasoned.cli.checkup import home as home_checks
-from seasoned.cli.checkup.finding import examine
+from seasoned.cli.checkup.finding import examine, guarded
 from seasoned.cli.checkup.hosts import HostChecks
-from seasoned.cli.checkup.learning import evidence_findings, model_findings, skill_findings
+from seasoned.cli.checkup.learning import evidence_findings, model_findings, replay_findings, skill_findings
 from seasoned.hook.health import host_health
 from seasoned.hook.spool import read_events
 from seasoned.hosts.codex import trust
@@ -53,6 +53,21 @@ def test_with_a_corrupt_store_and_bad_settings_the_rest_is_still_examined(repo, 
     assert "budget.usd" in said
     assert "ok       claude-code server" in said
     assert "ok       claude-code hooks" in said
+
+
+@pytest.mark.parametrize(
+    ("replay", "state", "words"),
+    [
+        ({"agent": "command"}, "problem", "replay.command"),
+        ({"agent": "command", "command": "agent 'unclosed"}, "problem", "Quote it"),
+        ({"agent": "builtin"}, "problem", "model.name"),
+        ({"agent": "command", "command": "true"}, "ok", "set up"),
+    ],
+)
+def test_a_replay_agent_that_could_not_start_is_found(scope, replay, state, words):
+    configure(replay=replay)
+    [finding] = guarded("replays", replay_findings(scope))
+    assert finding.state == state and words in finding.detail
 
 
 def test_damage_inside_the_store_is_found(scope):

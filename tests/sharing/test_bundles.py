@@ -68,7 +68,7 @@ def test_an_imported_check_is_neither_waived_nor_trusted(cli, scope, file, tmp_p
     monkeypatch.setattr(sandbox, "_refusal", lambda *argv: "not on this machine")
     assert cli("cases", "rerun", "--json", status=1).json[0]["sound"] is None
     write_files(tmp_path, {"skill/SKILL.md": "Do it."})
-    assert "sandbox cannot start" in cli("test", tmp_path / "skill", "--agent-command", "true", status=1).err
+    assert "sandbox cannot start" in cli("test", tmp_path / "skill", "--agent-command", "true", status=3).err
     assert not (tmp_path / "escaped").exists() and Scope.open(root).store.trials.count("1") == 0
 
 

@@ -52,7 +52,7 @@ def test_a_missing_extra_and_an_absent_scheduler_are_explained(cli, scope, tmp_p
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         configure(cluster={"scheduler": f"tcp://127.0.0.1:{deaf.getsockname()[1]}"}, replay={"agent": "builtin"})
-        assert "Cannot reach" in cli("test", tmp_path / "skill", "--agent-command", "true", status=1).err
+        assert "Cannot reach" in cli("test", tmp_path / "skill", "--agent-command", "true", status=3).err
         monkeypatch.setitem(sys.modules, "distributed", None)
         assert "`dask` extra" in cli("cluster", status=1).err
     assert spent_today(scope.store).runs == 0
@@ -62,10 +62,10 @@ def test_a_failed_set_up_or_a_secret_stops_the_work_before_anything_is_booked(cl
     make_case(scope)
     write_files(tmp_path, {"skill/SKILL.md": "Do it."})
     cli("cluster", "--setup", 'echo "no such package, key [$MODEL_KEY]"; exit 3')
-    assert "failed on a worker: no such package, key []" in cli("test", tmp_path / "skill", status=1).err
+    assert "failed on a worker: no such package, key []" in cli("test", tmp_path / "skill", status=3).err
     write_files(repo, {"settings.py": f"TOKEN = 'ghp_{'a1B2c3D4e5' * 4}'\n"})
     cli("cluster", "--setup", "true")
-    assert "settings.py seems to hold a secret" in cli("test", tmp_path / "skill", status=1).err
+    assert "settings.py seems to hold a secret" in cli("test", tmp_path / "skill", status=3).err
     assert spent_today(scope.store).runs == 0
 
 

@@ -6,13 +6,18 @@ from types import SimpleNamespace
 
 import pytest
 
+from seasoned.gate.doubts import settle
+from seasoned.gate.replay.allowance import Allowance
 from seasoned.hook.health import HEALTH
 from seasoned.hook.launch import WAKE
 from seasoned.hook.paths import PAUSED
+from seasoned.llm.budget import Cost
+from seasoned.memory.releases import live_memory
 from seasoned.worker import background
 from seasoned.worker.round import learn_everywhere
 from seasoned.worker.staff import Staff
-from tests.support.gate import OTHERS, PRICES, PretendExecutor, add_cases, propose
+from tests.support.gate import OTHERS, PRICES, PretendExecutor, add_cases, helped_on_prices, propose
+from tests.support.product import seed
 from tests.support.repos import write_files
 
 LAST_HOOK = f"{HEALTH}/claude-code.captured"
@@ -50,6 +55,46 @@ def test_the_worker_stays_and_replays_once_the_user_is_idle(scope, home, executo
     run_the_worker(monkeypatch, walk_away)
     assert runs_while_busy == [0]
     assert [each.outcome for each in scope.store.decisions.find("1")] == ["release"]
+
+
+def test_replays_stop_when_the_user_returns_and_go_on_from_there(scope, home, executor, monkeypatch):
+    def within_the_allowance(staff):
+        allowance = Allowance(scope, SimpleNamespace(on_subscription=True, most=Cost()), staff.occasion)
+
+        def behave(case, has_it):
+            with allowance.one_run():
+                if len(executor.runs) == 5:
+                    (home / LAST_HOOK).touch()
+                return helped_on_prices(case, has_it)
+
+        executor.behave = behave
+        return nullcontext(executor)
+
+    def walk_away():
+        stored_while_busy.append(scope.store.trials.count("1"))
+        os.utime(home / LAST_HOOK, (1, 1))
+
+    stored_while_busy = []
+    os.utime(home / LAST_HOOK, (1, 1))
+    monkeypatch.setattr(Staff, "executor", within_the_allowance)
+    run_the_worker(monkeypatch, walk_away)
+    [decision] = scope.store.decisions.find("1")
+    assert (stored_while_busy, decision.outcome) == ([5], "release")
+    assert decision.runs == len(decision.trials_with + decision.trials_without)
+
+
+def test_a_waiting_candidate_or_a_doubt_keeps_the_worker_too(scope, repo, executor):
+    def is_deferred():
+        return learn_everywhere()[scope.project.id].deferred
+
+    scope.store.execute("UPDATE candidates SET state = 'waiting'")
+    assert is_deferred()
+    scope.store.candidates.delete("1")
+    seed(scope, "add", body="Read calc.py first.")
+    settle(scope, live_memory(scope.store, scope.project.id, "add"))
+    assert not is_deferred()
+    write_files(repo, {"calc.py": "changed"})
+    assert is_deferred()
 
 
 def test_a_pause_ends_the_wait(home, executor, monkeypatch):

@@ -1,4 +1,4 @@
-"""Examining what learning needs: the sandbox, a case, the model and the skills."""
+"""Examining what learning needs: the sandbox, a case, the model, the replay agent and the skills."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -80,6 +80,17 @@ def model_findings(scope: Scope) -> Iterator[Finding]:
             yield _greet(Staff(scope).model(role))
         except SeasonedError as error:
             yield Finding("model", "warning" if isinstance(error, BudgetError) else "problem", str(error))
+
+
+def replay_findings(scope: Scope) -> Iterator[Finding]:
+    """The agent is made ready, and not run: a replay costs money."""
+    if scope.settings.replay.agent == "off":
+        yield Finding("replays", "skipped", "they are off, so a person decides. `seasoned config` sets `replay.agent`.")
+        return
+    from seasoned.gate.replay.agents import make_agent
+
+    make_agent(scope)
+    yield Finding("replays", "ok", f"the agent ({scope.settings.replay.agent}) is set up; no replay was run")
 
 
 def _greet(model: Model | None) -> Finding:

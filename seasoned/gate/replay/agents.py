@@ -6,7 +6,6 @@ from seasoned.gate.replay.host_agent import HostAgent
 from seasoned.gate.replay.runs import Agent
 from seasoned.hook.errors import SeasonedError
 from seasoned.hosts.cli_model import headless_host
-from seasoned.llm.model import HOST_PREFIX
 from seasoned.llm.provider import ProviderModel
 from seasoned.memory.scope import Scope
 
@@ -14,16 +13,12 @@ from seasoned.memory.scope import Scope
 def make_agent(scope: Scope, command: str | None = None) -> Agent | None:
     """None while replays are off. `command` names an agent for this once, whatever the settings say."""
     replay = scope.settings.replay
+    if command is None and (problem := scope.settings.replay_problem()):
+        raise SeasonedError(problem)
     if command is not None or replay.agent == "command":
         return CommandAgent(replay.command if command is None else command, scope.project.root)
     if replay.agent == "off":
         return None
     if replay.agent != "builtin":
         return HostAgent(headless_host(replay.agent, replay.model), replay)
-    name = scope.settings.model.for_role("agent")
-    if not name or name.startswith(HOST_PREFIX):
-        raise SeasonedError(
-            "The built-in replay agent needs a litellm model. Set `model.agent`, or set `replay.agent` to "
-            "claude-code or codex."
-        )
-    return BuiltinAgent(ProviderModel(scope, name, "replay"))
+    return BuiltinAgent(ProviderModel(scope, scope.settings.model.for_role("agent"), "replay"))

@@ -8,6 +8,7 @@ from copy import copy
 from functools import cached_property
 
 from seasoned.gate.replay import station
+from seasoned.gate.replay.allowance import Occasion
 from seasoned.gate.replay.builtin import BuiltinAgent
 from seasoned.gate.replay.cargo import Cargo
 from seasoned.gate.replay.executor import PooledExecutor
@@ -21,12 +22,12 @@ from seasoned.workspace.snapshots import Snapshots
 class ClusterExecutor(PooledExecutor):
     """It connects at the first replay, so a round with nothing to prove needs no cluster."""
 
-    def __init__(self, scope: Scope, agent: Agent, command: str | None = None) -> None:
+    def __init__(self, scope: Scope, agent: Agent, occasion: Occasion, command: str | None = None) -> None:
         """`command` is the one that `agent` was made from, if the settings do not name it."""
         if isinstance(agent, BuiltinAgent):  # a worker cannot book each request here, so the whole run is booked
             agent = copy(agent)
             agent.most = Cost(scope.settings.replay.max_usd, scope.settings.replay.max_tokens, 1)
-        super().__init__(scope, agent)
+        super().__init__(scope, agent, occasion)
         self._command = command
         self._seats = threading.Condition()
         self._taken: Counter[Worker] = Counter()

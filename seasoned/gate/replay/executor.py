@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Protocol, Self
 
-from seasoned.gate.replay.allowance import Allowance
+from seasoned.gate.replay.allowance import Allowance, Occasion
 from seasoned.gate.replay.arms import Arm
 from seasoned.gate.replay.homes import make_template
 from seasoned.gate.replay.play import play
@@ -44,8 +44,8 @@ def request_for(scope: Scope, case: Case, arm: Arm) -> Request:
 class PooledExecutor(ABC):
     """Books each run, and has it played in a thread. Leaving its `with` block ends whatever still runs."""
 
-    def __init__(self, scope: Scope, agent: Agent) -> None:
-        self.agent, self._scope, self._allowance = agent, scope, Allowance(scope, agent)
+    def __init__(self, scope: Scope, agent: Agent, occasion: Occasion = "asked") -> None:
+        self.agent, self._scope, self._allowance = agent, scope, Allowance(scope, agent, occasion)
         self._pool: ThreadPoolExecutor | None = None
         self._closing = False
         self._scratch, self._making_template = ExitStack(), threading.Lock()
