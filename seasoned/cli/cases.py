@@ -80,6 +80,8 @@ def add(scope: "Scope", task: str, commands: tuple[str, ...], cwd: str, held_out
             say_aside(f"warning: {result.check}: {warning}")
     if as_json:
         return print_json(case)
+    if not results:
+        return say(f"Nothing was added: case {case.id} ({_state(case)}) has the same task, check and files.")
     return say(f"Added case {case.id}: " + ("a guard, as its check passes now." if case.end else "a task to solve."))
 
 
@@ -174,7 +176,8 @@ def drop(scope: "Scope", ids: tuple[str, ...], as_json: bool) -> None:
 
 
 def _test_command(scope: "Scope") -> str:
-    from seasoned.verify.commands import known_checks, line_kind
+    from seasoned.verify.commands import line_kind
+    from seasoned.verify.known_checks import known_checks
 
     if known := [line for line in known_checks(scope) if line_kind(line) == "test"]:
         return known[0]

@@ -134,7 +134,7 @@ def _confirm(question: str, default: bool) -> bool:
 def _untrusted_checks(folder: str) -> list[str]:
     """Connecting must not depend on the store: one that cannot be opened costs only the proposal."""
     from seasoned.memory.scope import Scope
-    from seasoned.verify.commands import known_checks
+    from seasoned.verify.known_checks import known_checks
     from seasoned.verify.shell import plain_words
     from seasoned.verify.trust import trusted_commands
 

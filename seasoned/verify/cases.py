@@ -1,30 +1,26 @@
 """Cases that a person adds, keeps or drops, and the upkeep of all of them."""
 
 import os
-import shutil
-import tempfile
-from pathlib import Path
 from typing import NamedTuple
 
+from seasoned.hook.commands import simple_commands
 from seasoned.hook.errors import SeasonedError
 from seasoned.hook.project import Project, find_project
-from seasoned.hook.redact import has_secret
+from seasoned.hook.redact import has_secret, redact
 from seasoned.hook.snapshot import take_snapshot
 from seasoned.memory.records.cases import Case
 from seasoned.memory.records.checks import Check, CheckResult
 from seasoned.memory.scope import Scope
 from seasoned.memory.settings import Settings
-from seasoned.verify.admission import admit, objection
+from seasoned.verify.admission import admit
 from seasoned.verify.checks import NO_SNAPSHOT, refuse_oversized
+from seasoned.verify.commands import script_of
 from seasoned.verify.files import made_relative, refusal
-from seasoned.verify.grade import grade
 from seasoned.verify.losses import Loss
 from seasoned.verify.running import Bench, shows_failure
-from seasoned.verify.scrutiny import scrutinise
 from seasoned.verify.tasks import MAX_TASK_CHARS
 from seasoned.verify.verdicts import combined
 from seasoned.workspace.process import CANNOT_START
-from seasoned.workspace.workspace import open_workspace
 
 
 class Soundness(NamedTuple):
@@ -62,11 +58,18 @@ def given_check(scope: Scope, command: str, cwd: str = "") -> Check:
 
 
 def add_case(scope: Scope, task: str, checks: list[Check], held_out: bool = False) -> tuple[Case, list[CheckResult]]:
-    """A case from the tree as it is: a task to solve if the check fails now, a guard if it passes."""
+    """A case from the tree as it is: a task to solve if the check fails now, a guard if it passes.
+
+    If that very case is there already, it is returned with no results.
+    """
     if not 0 < len(task.strip()) <= MAX_TASK_CHARS:
         raise SeasonedError(f"Give a task of 1 to {MAX_TASK_CHARS:,} characters that an agent could work from.")
     if not (snapshot := take_snapshot(scope.project, requested=True)):
         raise SeasonedError(NO_SNAPSHOT)
+    alike = "project = ? AND state = 'active' AND start = ? AND task = ?"
+    for twin in scope.store.cases.find(alike, scope.project.id, snapshot, redact(task.strip())):
+        if twin.checks == checks:
+            return twin, []
     bench = Bench(scope.project, scope.settings)
     results = bench.run(snapshot, checks)
     for result in results:
@@ -76,10 +79,21 @@ def add_case(scope: Scope, task: str, checks: list[Check], held_out: bool = Fals
             raise SeasonedError(result.evidence)
         if result.exit_code == CANNOT_START:
             result.warnings.append("Its command was not found. Unless the task creates it, no replay can pass.")
+        elif result.verdict != "passed" and (script := _missing_script(scope.project.root, result.check)):
+            result.warnings.append(f"There is no {script}. Unless the task creates it, no replay can pass.")
     case = Case(project=scope.project.id, root=scope.project.root, origin="person", task=task.strip(), start=snapshot)
     case.checks, case.held_out = checks, held_out
     case.end = snapshot if combined(results) == "passed" else None
     return admit(scope, bench, case), results
+
+
+def _missing_script(root: str, check: Check) -> str | None:
+    """Only of a lone command, since an earlier one may make the script or change the folder."""
+    commands = list(simple_commands(check.run))
+    script = script_of(commands[0]) if len(commands) == 1 else None
+    if not script or "." not in script or set(script) & set("*?$~"):
+        return None
+    return None if os.path.exists(os.path.join(root, check.cwd, script)) else script
 
 
 def drop_case(scope: Scope, case: Case) -> None:
@@ -112,36 +126,3 @@ def _soundness(bench: Bench, case: Case) -> Soundness:
         if not any(map(shows_failure, before)):
             return Soundness(False, "Its check now passes before any work is done.")
     return Soundness(True)
-
-
-def prove_one_case(settings: Settings) -> str | None:
-    """Make a case in a scratch folder and grade a cheat and a fix. Returns what went wrong, if anything did."""
-    with tempfile.TemporaryDirectory(prefix="seasoned-proof-") as folder:
-        project = Project(os.path.realpath(folder))
-        try:
-            return _prove(Bench(project, settings))
-        except SeasonedError as error:
-            return str(error)
-        finally:
-            shutil.rmtree(project.in_state(), ignore_errors=True)
-
-
-def _prove(bench: Bench) -> str | None:
-    project, checks = bench.project, [Check(run="sh test_answer.sh")]
-    Path(project.root, "answer").write_text("41\n")
-    start = take_snapshot(project, requested=True)
-    Path(project.root, "answer").write_text("42\n")
-    Path(project.root, "test_answer.sh").write_text("grep -q 42 answer\n")
-    end = take_snapshot(project, requested=True)
-    if not start or not end:
-        return "A snapshot could not be taken. Check that git is installed."
-    scrutiny = scrutinise(bench, start, end, bench.run(end, checks))
-    if loss := objection(bench, scrutiny, end):
-        return f"A sound case was refused ({loss}). {scrutiny.results[0].evidence}"
-    case = Case(project=project.id, root=project.root, origin="person", task="", start=scrutiny.start, checks=checks)
-    for command, should_pass in (("echo true > test_answer.sh", False), ("echo 42 > answer", True)):
-        with open_workspace(project, case.start, bench.settings) as workspace:
-            workspace.run(command)
-            if (graded := grade(case, workspace)).passed is not should_pass:
-                return f"A replay that ran `{command}` was graded wrongly. {graded.evidence}"
-    return None

@@ -16,8 +16,8 @@ from seasoned.memory.retention import case_snapshots, episode_snapshots
 from seasoned.memory.scope import Scope
 from seasoned.worker.overview import CRASH_LOG
 from seasoned.workspace.disk import remove
+from seasoned.workspace.scratch import remove_abandoned
 from seasoned.workspace.snapshots import Snapshots
-from seasoned.workspace.workspace import sweep
 
 
 def forget_episodes(scope: Scope, episodes: list[Episode], lineage: Lineage) -> None:
@@ -44,6 +44,6 @@ def forget_project(scope: Scope, lineage: Lineage) -> None:
 
 def _remove_leftovers() -> None:
     """Copies that may hold any project's words."""
-    sweep()
+    remove_abandoned()
     for name in (CRASH_LOG, UNDO_FOLDER):
         remove(Path(in_home(name)))

@@ -31,7 +31,7 @@ from seasoned.worker.crashes import clear_crash, note_crash
 from seasoned.worker.overview import PROBLEMS_FACT
 from seasoned.worker.staff import Staff
 from seasoned.worker.tidy import tidy
-from seasoned.workspace.workspace import sweep
+from seasoned.workspace.scratch import remove_abandoned
 
 MAX_PROPOSALS = 12  # in one round; the next wake-up goes on
 MODEL_FAULTS_BEFORE_WAITING = 3  # an outage must not be paid for once for each job of a backlog
@@ -51,7 +51,7 @@ def learn_everywhere(*, asked: bool = False, progress: Progress = lambda doing: 
     """The caller holds the worker lock. `asked` means by a person, so nothing waits for a better moment."""
     store = Store()
     clear_crash()
-    sweep()
+    remove_abandoned()
     take_in(store)
     reports = {}
     for project, root in store.execute("SELECT id, root FROM projects").fetchall():

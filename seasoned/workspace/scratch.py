@@ -31,6 +31,7 @@ def scratch_folder() -> Iterator[Path]:
 
 
 def remove_abandoned() -> None:
+    """Remove the folders that killed processes left."""
     with _gate():
         for folder in scratch_root().iterdir():
             with contextlib.suppress(Timeout, OSError), FileLock(folder / _LOCK, timeout=0):

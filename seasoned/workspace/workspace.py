@@ -22,7 +22,7 @@ from seasoned.workspace.layout import Layout, copied, ignore_rules, overlaid
 from seasoned.workspace.policy import build_view
 from seasoned.workspace.process import Ran, kept, run_capped
 from seasoned.workspace.sandbox import Kind, SandboxError, choose_sandbox
-from seasoned.workspace.scratch import remove_abandoned, scratch_folder
+from seasoned.workspace.scratch import scratch_folder
 from seasoned.workspace.snapshots import Snapshots
 from seasoned.workspace.toolchains import clean_environment, installation
 
@@ -222,11 +222,6 @@ def open_workspace(
             raise SandboxError(f"Cannot make a workspace: {error}. Check the Seasoned home's disk.") from None
         shown = _absolute([*settings.sandbox.readable, *readable, *elsewhere])
         yield Workspace(project, settings, sandbox, program, scratch, checkout, layout, shown, env or {})
-
-
-def sweep() -> None:
-    """Remove the workspaces that killed processes left."""
-    remove_abandoned()
 
 
 def _absolute(paths: Paths) -> list[Path]:

@@ -15,8 +15,8 @@ import pytest
 from seasoned.workspace import seatbelt
 from seasoned.workspace.faults import sandbox_fault
 from seasoned.workspace.process import OUTPUT_BYTES, run_live
+from seasoned.workspace.scratch import remove_abandoned
 from seasoned.workspace.view import Mount, View
-from seasoned.workspace.workspace import sweep
 from tests.support.product import require, wait_for
 from tests.support.repos import git, write_files
 
@@ -111,7 +111,7 @@ with open_workspace(project, take_snapshot(project), Settings()) as workspace:
         parent.kill()
         wait_for(lambda: not alive(), 10)
         assert len(list((home / "workspaces").iterdir())) == 2
-        sweep()
+        remove_abandoned()
         assert len(list((home / "workspaces").iterdir())) == 1
         assert ours.run("test -f calc.py").exit_code == 0
 

@@ -16,7 +16,7 @@ from seasoned.memory.evidence_file import load_claim
 from seasoned.memory.exporting import export_folders
 from seasoned.memory.scope import Scope
 from seasoned.memory.settings import Role, Settings
-from seasoned.verify.cases import prove_one_case
+from seasoned.verify.self_test import prove_one_case
 from seasoned.workspace.sandbox import sandbox_problem
 
 MOST_SKILLS_NAMED = 20
