@@ -28,6 +28,8 @@ def export_bundle(scope: "Scope", file: Path, ids: tuple[str, ...], as_json: boo
     from seasoned.verify.bundle import export_cases
 
     table, project = scope.store.cases, scope.project.id
+    if not file.exists() and table.count("project = ? AND instr(id, ?) = 1", project, str(file).lower()):
+        raise click.UsageError(f"{file} is a case's id. The file comes first: seasoned cases export cases.zip {file}")
     cases = [table.resolve(project, each) for each in ids] or table.find("project = ? AND state = 'active'", project)
     if not cases:
         raise SeasonedError("There are no cases yet. `seasoned cases from-git` makes some.")

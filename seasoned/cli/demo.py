@@ -22,11 +22,14 @@ def demo_command(model: str | None, api_base: str | None, ui: bool, no_open: boo
     from seasoned.demo.stage import scratch_shop
     from seasoned.demo.story import tell
     from seasoned.memory.scope import Scope
-    from seasoned.memory.settings import Settings
+    from seasoned.memory.settings import Settings, validate_settings
     from seasoned.workspace.sandbox import sandbox_problem
 
     if no_open and not ui:
         raise click.UsageError("--no-open goes with --ui.")
+    if api_base and not model:
+        raise click.UsageError("--api-base goes with --model.")
+    validate_settings({"model": {"name": model or "", "api_base": api_base or ""}})
     if not (shutil.which("git") and shutil.which("sh")):
         raise SeasonedError("The demo needs git and sh on the PATH. Install git; on Windows, use WSL 2.")
     problem = sandbox_problem(Settings())

@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +14,7 @@ from seasoned.hook.paths import CONFIG, folder_in_home
 from seasoned.memory.settings import load_settings
 
 RUNS = 200
+THREAD_SECONDS = 5
 
 
 @contextmanager
@@ -27,7 +29,7 @@ def scratch_shop(model: str | None, api_base: str | None) -> Iterator[Path]:
             "budget": theirs.budget.model_dump() | {"runs": RUNS},
             "replay": {"agent": "builtin", "max_steps": 10, "json_actions": theirs.replay.json_actions},
         }
-    before = dict(os.environ)
+    before, threads = dict(os.environ), set(threading.enumerate())
     with tempfile.TemporaryDirectory(prefix="seasoned-demo-", ignore_cleanup_errors=True) as scratch:
         for name in [name for name in os.environ if name.startswith(("GIT_", "XDG_CONFIG_HOME"))]:
             del os.environ[name]
@@ -36,5 +38,7 @@ def scratch_shop(model: str | None, api_base: str | None) -> Iterator[Path]:
             Path(folder_in_home(), CONFIG).write_text(tomlkit.dumps(config), encoding="utf-8")
             yield shop.create(Path(scratch, "shop"))
         finally:
+            for thread in set(threading.enumerate()) - threads:  # one that went on would make a home again
+                thread.join(THREAD_SECONDS)
             os.environ.clear()
             os.environ.update(before)

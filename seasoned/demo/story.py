@@ -15,6 +15,7 @@ from seasoned.demo.scripted import ScriptedModel
 from seasoned.gate.replay.builtin import BuiltinAgent
 from seasoned.gate.replay.executor import Executor, LocalExecutor
 from seasoned.hook.errors import SeasonedError
+from seasoned.hook.snapshot import settled
 from seasoned.memory import library
 from seasoned.memory.releases import roll_back
 from seasoned.memory.scope import Scope
@@ -39,12 +40,19 @@ class ScriptedStaff(Staff):
 
 
 async def tell(folder: Path, say: Say, scripted: bool) -> None:
-    desks = Desks(os.fspath(folder))
+    desks, scope = Desks(os.fspath(folder)), Scope.open(folder)
     try:
         async with Client(Server(Tools(desks))) as client:
-            await Story(Scope.open(folder), client, say, scripted).tell()
+            await Story(scope, client, say, scripted).tell()
+    except BaseExceptionGroup as group:  # the client wraps a closed pipe or an error of ours, which the CLI must see
+        cause: BaseException = group
+        while isinstance(cause, BaseExceptionGroup):
+            cause = cause.exceptions[0]
+        raise cause from None
     finally:
         desks.close()
+        for episode in scope.store.episodes.find("end_snapshot NOT NULL"):  # a slow one is finished by another process
+            settled(scope.project, episode.end_snapshot or "")
 
 
 class Story:

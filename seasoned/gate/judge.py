@@ -8,12 +8,11 @@ from seasoned.llm.budget import Cost
 from seasoned.llm.model import Message, Model, Reply, ask
 from seasoned.llm.prompts import render
 from seasoned.memory.records.cases import Case
-from seasoned.memory.records.trials import StoredTrial
+from seasoned.memory.records.trials import JUDGING_FACT, StoredTrial
 from seasoned.memory.scope import Scope
 from seasoned.verify.actions import actions
 
 STEP_CHARS = 400
-JUDGING_FACT = "judging:"
 
 
 class Comparison(BaseModel):

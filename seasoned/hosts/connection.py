@@ -4,6 +4,7 @@ import difflib
 import json
 import os
 import shutil
+import sys
 import tempfile
 import tomllib
 from collections.abc import Iterator
@@ -126,8 +127,9 @@ def _write(path: Path, text: str | None) -> None:
             os.fsync(handle)
         if target.exists():
             shutil.copymode(target, draft)
-            with suppress(PermissionError, AttributeError):  # not ours to give away, or Windows
-                os.chown(draft, target.stat().st_uid, target.stat().st_gid)
+            if sys.platform != "win32":
+                with suppress(PermissionError):  # not ours to give away
+                    os.chown(draft, target.stat().st_uid, target.stat().st_gid)
         os.replace(draft, target)
     finally:
         Path(draft).unlink(missing_ok=True)

@@ -7,7 +7,7 @@ import shlex
 import subprocess
 import tempfile
 from pathlib import Path
-from typing import TextIO
+from typing import TextIO, cast
 
 from seasoned.hook.errors import SeasonedError
 from seasoned.hook.paths import FROZEN
@@ -22,7 +22,8 @@ BASIC_VARIABLES = ("HOME", "PATH", "LANG", "TMPDIR", "SYSTEMROOT", "USERPROFILE"
 
 def probe_server(command: list[str], env: dict[str, str], folder: str) -> list[str]:
     """The names of the tools that the server offers."""
-    with tempfile.TemporaryFile("w+", errors="replace") as log:
+    with tempfile.TemporaryFile("w+", errors="replace") as file:
+        log = cast(TextIO, file)  # on Windows it is a wrapper around one
         try:
             return asyncio.run(asyncio.wait_for(_list_tools(command, env, folder, log), START_SECONDS))
         except Exception as error:  # the client wraps whatever went wrong in groups

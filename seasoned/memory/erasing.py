@@ -8,6 +8,7 @@ from seasoned.hook.shelves import FOLDERS, storable
 from seasoned.memory.forgotten import mark_episode, mark_project
 from seasoned.memory.lineage import Lineage
 from seasoned.memory.records.episodes import Episode
+from seasoned.memory.records.trials import JUDGING_FACT
 from seasoned.memory.store import Store
 
 UNSCRUBBED_FACT = "unscrubbed"
@@ -76,6 +77,7 @@ def _erase_lineage(store: Store, lineage: Lineage) -> None:
         store.trials.delete(f"paid_by {AMONG} AND {_saw('?2')}", candidates, name)
     store.decisions.delete(f"candidate {AMONG}", candidates)
     store.execute(f"DELETE FROM attempts WHERE candidate {AMONG}", candidates)
+    store.execute("DELETE FROM facts WHERE key IN (SELECT ?2 || value FROM json_each(?1))", candidates, JUDGING_FACT)
     store.candidates.delete(f"id {AMONG}", candidates)
     store.releases.delete(f"id {AMONG}", _listed(lineage.releases))
     for (project, name), earlier in lineage.memories.items():

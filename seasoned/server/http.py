@@ -27,11 +27,11 @@ MAX_BODY_BYTES = 4 * 1024 * 1024
 
 def serve_http(folder: str, host: str, port: int) -> None:
     token = os.environ.get(TOKEN_VARIABLE, "")
-    if (token or not _is_loopback(host)) and len(token) < MIN_TOKEN_CHARS:
-        raise SeasonedError(
-            f"Serving on {host} needs a bearer token of at least {MIN_TOKEN_CHARS} characters. Set {TOKEN_VARIABLE} "
-            "to one, or leave it unset and serve on 127.0.0.1."
-        )
+    remedy = f"Set it to at least {MIN_TOKEN_CHARS} random characters, as `openssl rand -hex 16` gives."
+    if token and len(token) < MIN_TOKEN_CHARS:
+        raise SeasonedError(f"{TOKEN_VARIABLE} is too short to be safe. {remedy}")
+    if not token and not _is_loopback(host):
+        raise SeasonedError(f"Serving on {host} needs a bearer token in {TOKEN_VARIABLE}. {remedy}")
     desks = Desks(folder, remote=True)
     per_minute = desks.at(None).scope.settings.http.requests_per_minute
     try:

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Field, ValidationError
 from seasoned.hook.errors import SeasonedError
 from seasoned.hook.git import end
 from seasoned.memory.portable import without_local_paths
-from seasoned.memory.records.base import Value, new_id
+from seasoned.memory.records.base import Value, first_fault, new_id
 from seasoned.memory.records.cases import Case
 from seasoned.memory.records.checks import Check
 from seasoned.memory.scope import Scope
@@ -74,6 +74,7 @@ def export_cases(scope: Scope, cases: list[Case], file: Path) -> dict[str, str]:
             CASES: Contents(format=1, cases=shared).model_dump_json(indent=1).encode(),
             PACK: outgoing.pack(_trees(shared)),
         }
+        file.parent.mkdir(parents=True, exist_ok=True)
         with zipfile.ZipFile(file, "w") as bundle:
             for name, data in members.items():
                 bundle.writestr(zipfile.ZipInfo(name), data)  # with no date, so that git sees no change in a second one
@@ -85,14 +86,16 @@ def import_cases(scope: Scope, file: Path) -> list[Case]:
     snapshots, cap = Snapshots(scope.project), scope.settings.storage.snapshot_mb * 2**20
     try:
         with zipfile.ZipFile(file) as bundle:
-            shared = Contents.model_validate_json(_member(bundle, CASES, MAX_DESCRIPTION_BYTES)).cases
+            description = _member(bundle, CASES, MAX_DESCRIPTION_BYTES).decode("utf-8-sig")
+            shared = Contents.model_validate_json(description).cases
             snapshots.unpack(_member(bundle, PACK, cap))
         for tree in _trees(shared):
             snapshots.keep(tree)
             _refuse_huge(snapshots, tree, cap)
     except ValidationError as error:
-        first = error.errors()[0]
-        raise _unusable(file, f"{'.'.join(map(str, first['loc']))[:80]}: {first['msg']}") from None
+        raise _unusable(file, first_fault(error)) from None
+    except UnicodeDecodeError:
+        raise _unusable(file, f"{CASES} is not UTF-8 text") from None
     except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, RuntimeError, SeasonedError) as error:
         raise _unusable(file, str(error)) from None
     store, project, added = scope.store, scope.project, []
@@ -120,7 +123,7 @@ def _shared(scope: Scope, case: Case, outgoing: Outgoing) -> SharedCase:
     try:
         return SharedCase.model_validate(fields | {"task": task, "rubric": rubric})
     except ValidationError as error:
-        raise SeasonedError(f"No import would accept it: {error.errors()[0]['msg']}.") from None
+        raise SeasonedError(f"No import would accept it: {first_fault(error)}.") from None
 
 
 def _trees(cases: list[SharedCase]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,7 +21,8 @@ def sandboxed(program: str, view: View, cwd: Path, *, agent: bool) -> list[str]:
     """The words to put before a command. An agent keeps the network, and may start a sandbox of its own."""
     words = [program, *ISOLATION, "--dev", "/dev", "--proc", "/proc", "--ro-bind", "/proc/sys", "/proc/sys"]
     words += _NESTING if agent else ["--unshare-net"]
-    if agent and os.getuid() == 0:  # root without its capabilities may not make a user namespace
+    # Root without its capabilities may not make a user namespace.
+    if sys.platform != "win32" and agent and os.getuid() == 0:
         words += ["--uid", _NOBODY, "--gid", _NOBODY]
     words += _view_words(view)
     # Otherwise a write to a hidden place would seem to work, and be lost without a word.

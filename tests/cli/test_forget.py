@@ -198,3 +198,12 @@ def test_forgetting_waits_for_the_worker_and_ctrl_c_ends_the_wait(scope, termina
     with worker_lock():
         terminal("seasoned", "forget", source.id, "--yes").expect("Waiting for the running").type("\x03").finish(130)
     assert scope.store.episodes.get(source.id)
+
+
+def test_what_judging_cost_an_erased_candidate_goes_with_it(cli, scope):
+    source = episode(scope)
+    erased, kept = candidate(scope, "erased", episodes=[source.id]), candidate(scope, "kept")
+    for each in (erased, kept):
+        scope.store.set_fact(scope.project.id, f"judging:{each.id}", [0.5, 100])
+    cli("forget", source.id, "--yes")
+    assert scope.store.query("SELECT key FROM facts WHERE key LIKE 'judging:%'") == [{"key": f"judging:{kept.id}"}]

@@ -112,3 +112,10 @@ def test_tab_completes_commands_and_names_in_bash(scope, terminal):
 
 def test_the_reference_is_current():
     assert PAGE.read_text(encoding="utf-8") == reference(), "Run `python -m docs.generate_reference`."
+
+
+def test_an_option_that_would_be_ignored_or_could_not_work_is_refused(cli, monkeypatch):
+    assert "goes with --model" in cli("demo", "--api-base", "http://localhost:1", status=2).err
+    assert "http://" in cli("demo", "--model", "openai/x", "--api-base", "localhost:1", status=1).err
+    monkeypatch.setenv("SEASONED_TOKEN", "short")
+    assert "SEASONED_TOKEN is too short" in cli("serve", "--http", status=1).err

@@ -10,12 +10,12 @@ from seasoned.gate.replay.command import CommandAgent
 from seasoned.memory.records.checks import Check
 from seasoned.memory.scope import Scope
 from seasoned.verify import bundle as bundles
-from seasoned.verify.commands import known_checks
+from seasoned.verify.known_checks import known_checks
 from seasoned.workspace import sandbox
 from seasoned.workspace.outgoing import pack_unscanned
 from seasoned.workspace.snapshots import Snapshots
 from tests.support.product import configure
-from tests.support.replays import FIX, make_case, replay, tracker_case
+from tests.support.replays import FIX, make_case, need_sandbox, replay, tracker_case
 from tests.support.repos import write_files
 
 KEY = "ghp_" + "a1B2c3D4e5" * 4
@@ -113,3 +113,27 @@ def test_a_hostile_bundle_writes_nothing(cli, scope, file, tmp_path, become_team
     file.write_text("no zip")
     assert "Nothing was imported" in cli("cases", "import", file, status=1).err
     assert theirs.store.cases.count("1") == 0 and list(tmp_path.rglob("planted")) == []
+
+
+def test_export_makes_its_folder_and_takes_no_id_for_the_file(cli, scope, repo):
+    case = make_case(scope)
+    assert "The file comes first" in cli("cases", "export", case.id[:4], status=2).err
+    cli("cases", "export", "new/folder/cases.zip")
+    assert zipfile.is_zipfile(repo / "new/folder/cases.zip") and not (repo / case.id[:4]).exists()
+
+
+def test_a_description_with_a_byte_order_mark_is_read(cli, scope, file, tmp_path):
+    make_case(scope)
+    cli("cases", "export", file)
+    scope.store.cases.delete("1")
+    with zipfile.ZipFile(file) as plain, zipfile.ZipFile(tmp_path / "marked.zip", "w") as marked:
+        marked.writestr(bundles.CASES, b"\xef\xbb\xbf" + plain.read(bundles.CASES))
+        marked.writestr(bundles.PACK, plain.read(bundles.PACK))
+    assert len(cli("cases", "import", tmp_path / "marked.zip", "--json").json) == 1
+
+
+def test_a_case_is_added_once_and_a_missing_script_is_named(cli, scope):
+    need_sandbox()
+    adding = ("cases", "add", "--task", "Fix add", "--check", "python3 chek.py")
+    assert "There is no chek.py" in cli(*adding).err
+    assert "Nothing was added" in cli(*adding).out and scope.store.cases.count("1") == 1

@@ -1,9 +1,14 @@
 """The demo takes a while, so it runs twice: with a sandbox and the dashboard, and with neither."""
 
 import os
+import tempfile
 
+import anyio
 import httpx
+import pytest
 
+from seasoned.demo.stage import scratch_shop
+from seasoned.demo.story import tell
 from tests.dashboard.launching import fake_browser, running
 from tests.support.product import run, wait_for
 from tests.support.replays import need_sandbox
@@ -57,3 +62,14 @@ def test_without_a_sandbox_the_demo_says_so_still_runs_and_leaves_nothing(tmp_pa
     assert "There is no sandbox here" in output
     assert_the_whole_story(output)
     assert (home.exists(), list(scratch.iterdir())) == (False, [])
+
+
+def test_a_reader_that_leaves_early_ends_the_demo_quietly_with_nothing_left(tmp_path, home, monkeypatch):
+    def say(text, style):
+        if "task" in text:
+            raise BrokenPipeError
+
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    with pytest.raises(BrokenPipeError), scratch_shop(None, None) as folder:
+        anyio.run(tell, folder, say, True)
+    assert (home.exists(), list(tmp_path.iterdir())) == (False, [])

@@ -6,6 +6,7 @@ from seasoned.memory.records.base import Aim, Evidence, Record
 from seasoned.memory.records.episodes import Step
 
 Outcome = Literal["release", "reject", "wait", "quarantine", "ask"]
+JUDGING_FACT = "judging:"  # and then a trial's `paid_by`: what judging has cost it
 
 
 class StoredTrial(Record):
