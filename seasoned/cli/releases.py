@@ -53,12 +53,10 @@ def diff_command(scope: "Scope", first: str, second: str | None, as_json: bool) 
     """
     from seasoned.gate.diff import memory_diff
     from seasoned.memory.history import changes_between, name_of
+    from seasoned.memory.naming import release_meant
 
-    store, project = scope.store, scope.project.id
-    start = store.releases.resolve(project, first)
-    changes = (
-        start.changes if second is None else changes_between(store, start, store.releases.resolve(project, second))
-    )
+    start = release_meant(scope, first)
+    changes = start.changes if second is None else changes_between(scope.store, start, release_meant(scope, second))
     if as_json:
         print_json([dict(each, name=name_of(each), diff=memory_diff(each.before, each.after)) for each in changes])
         return
@@ -71,18 +69,19 @@ def diff_command(scope: "Scope", first: str, second: str | None, as_json: bool) 
 
 
 @click.command("rollback")
-@click.argument("release_id", metavar="ID", shell_complete=release_ids)
+@click.argument("release_id", metavar="ID|NAME", shell_complete=release_ids)
 @click.option("--reason", default="", help="Why, for the log.")
 @json_option
 @with_scope
 def rollback_command(scope: "Scope", release_id: str, reason: str, as_json: bool) -> None:
     """Undo one release, and keep the later ones.
 
-    The rollback is itself a release, so it can be undone too.
+    The rollback is itself a release, so it can be undone too. A memory's name will do if it has only one release.
     """
+    from seasoned.memory.naming import release_meant
     from seasoned.memory.releases import roll_back
 
-    announce(roll_back(scope.store, scope.store.releases.resolve(scope.project.id, release_id), reason), as_json)
+    announce(roll_back(scope.store, release_meant(scope, release_id), reason), as_json)
 
 
 def announce(release: "Release", as_json: bool = False) -> None:

@@ -22,7 +22,7 @@ EMPTY = "Nothing waits for you. Corrections and lessons appear here when the gat
 STATES = {"review": "for you", "quarantined": "QUARANTINED", "waiting": "unproven"}
 KEYS = {"a": "[a]pprove", "e": "[e]dit", "r": "[r]eject", "s": "[s]kip", "q": "[q]uit"}
 
-candidate_argument = click.argument("candidate_id", metavar="ID", shell_complete=candidate_ids)
+candidate_argument = click.argument("candidate_id", metavar="ID|NAME", shell_complete=candidate_ids)
 
 
 @click.group("review", invoke_without_command=True)
@@ -60,7 +60,7 @@ def review_command(as_list: bool, as_json: bool, project: str | None) -> None:
 @with_scope
 def show_candidate(scope: "Scope", candidate_id: str, as_json: bool) -> None:
     """Show a candidate's diff, source and evidence."""
-    candidate = scope.store.candidates.resolve(scope.project.id, candidate_id)
+    candidate = _meant(scope, candidate_id)
     if as_json:
         print_json(_described(scope, candidate))
     else:
@@ -75,7 +75,7 @@ def approve_candidate(scope: "Scope", candidate_id: str, as_json: bool) -> None:
     """Release a candidate with the label `approved`."""
     from seasoned.gate.review import approve
 
-    candidate = scope.store.candidates.resolve(scope.project.id, candidate_id)
+    candidate = _meant(scope, candidate_id)
     release = approve(scope, candidate)
     if candidate.state == "quarantined":
         say_aside(f"warning: this was quarantined. {one_line(candidate.reason)}", "red")
@@ -91,7 +91,7 @@ def reject_candidate(scope: "Scope", candidate_id: str, reason: str, as_json: bo
     """Turn a candidate down."""
     from seasoned.gate.review import reject
 
-    candidate = scope.store.candidates.resolve(scope.project.id, candidate_id)
+    candidate = _meant(scope, candidate_id)
     reject(scope, candidate, reason)
     if as_json:
         print_json(scope.store.candidates.get(candidate.id))
@@ -106,12 +106,18 @@ def reject_candidate(scope: "Scope", candidate_id: str, reason: str, as_json: bo
 @with_scope
 def edit_candidate(scope: "Scope", candidate_id: str, wording: Wording, as_json: bool) -> None:
     """Reword a candidate, which then waits for your approval."""
-    candidate = _edit(scope, scope.store.candidates.resolve(scope.project.id, candidate_id), wording)
+    candidate = _edit(scope, _meant(scope, candidate_id), wording)
     if as_json:
         print_json(_described(scope, candidate))
     else:
         _print_candidate(scope, candidate)
         say(f"Next: seasoned review approve {candidate.id}", "dim")
+
+
+def _meant(scope: "Scope", word: str) -> "Candidate":
+    from seasoned.memory.naming import candidate_meant
+
+    return candidate_meant(scope, word)
 
 
 def _ask_about(scope: "Scope", candidate: "Candidate") -> bool:
@@ -190,6 +196,7 @@ def _described(scope: "Scope", candidate: "Candidate") -> dict[str, Any]:
 def _print_candidate(scope: "Scope", candidate: "Candidate") -> None:
     """The standing comes last, next to the prompt, so that a long diff cannot push a quarantine off the screen."""
     from seasoned.gate.diff import candidate_diff
+    from seasoned.gate.review import outdated
 
     say(f"{candidate_title(candidate)} ({candidate.id}, {ago(candidate.created)})", "bold")
     print_diff(diff := candidate_diff(scope, candidate))
@@ -204,6 +211,7 @@ def _print_candidate(scope: "Scope", candidate: "Candidate") -> None:
         say_field("Evidence", "None: it has not been replayed.")
     if candidate.file:
         say_field("Your file", f"Seasoned never writes to {candidate.file}. Apply the diff yourself, then reject this.")
+    say_field("Outdated", outdated(scope, candidate) or "", "yellow")
     if candidate.state == "quarantined":
         say_field("Warning", f"QUARANTINED. {candidate.reason}", "bold red")
     else:

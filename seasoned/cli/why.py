@@ -7,6 +7,7 @@ import click
 from seasoned.cli.completion import memory_names
 from seasoned.cli.options import json_option, with_scope
 from seasoned.cli.printing import LABEL_WIDTH, OUTCOME_STYLES, print_json, say, say_field, screen_width
+from seasoned.hook.errors import SeasonedError
 from seasoned.memory.tracing import replayed_cases, source_episodes, tally, unreleased_candidates
 from seasoned.memory.words import ORIGINS, ago, count, one_line
 
@@ -27,7 +28,6 @@ def why_command(scope: "Scope", name: str, as_json: bool) -> None:
 
     It also works for one that was retired, rolled back or rejected.
     """
-    from seasoned.memory.catalogue import find
     from seasoned.memory.history import releases_of
     from seasoned.memory.releases import live_memory
 
@@ -36,16 +36,17 @@ def why_command(scope: "Scope", name: str, as_json: bool) -> None:
     named = unreleased_candidates(scope, name)
     candidates = [*filter(None, (store.candidates.get(each.candidate or "") for each in releases)), *named]
     memory = live_memory(store, project, name)
-    own = None if releases or candidates else find(scope, name)
+    own = None if memory else _as_a_file(scope, name, must_exist=not (releases or candidates))
     if as_json:
         traces = [_trace(scope, candidate) for candidate in candidates]
         print_json({"name": name, "memory": memory or own, "candidates": traces, "releases": releases})
         return
     if own:
-        say(f"{own['name']} [{own['evidence']}] was not learned here: {own['path'] or 'its history was forgotten'}")
-        say("`seasoned test PATH` tries any skill on this project's cases.", "dim")
-        return
-    say(f"{name}: {f'a {memory.kind} in use [{memory.evidence}]' if memory else 'not in use'}", "bold")
+        _print_file(scope, own)
+    else:
+        say(f"{name}: {f'a {memory.kind} in use [{memory.evidence}]' if memory else 'not in use'}", "bold")
+    if memory and not releases:
+        say("Its history was forgotten.")
     by_id = {candidate.id: candidate for candidate in candidates}
     for release in releases:
         say()
@@ -80,6 +81,30 @@ def print_trials(scope: "Scope", decision: "DecisionRecord") -> None:
         sides = " -> ".join(tally(case[side]) for side in ("without", "with"))
         style = "red" if case["id"] in decision.broken else "green" if case["id"] in decision.fixed else None
         say_field("", _fitted(f"{case['role']} {sides}: {case['task']}"), style)
+
+
+def _as_a_file(scope: "Scope", name: str, must_exist: bool) -> dict[str, Any] | None:
+    from seasoned.memory.catalogue import find
+
+    try:
+        return find(scope, name)
+    except SeasonedError:
+        if must_exist:
+            raise
+        return None
+
+
+def _print_file(scope: "Scope", own: dict[str, Any]) -> None:
+    from seasoned.gate.pulled import pulled
+
+    export = pulled(scope).get(own["name"])
+    whose = "a teammate's export" if export else "someone's own file"
+    say(f"{own['name']} [{own['evidence']}] was not learned here. It is served from {whose}: {own['path']}", "bold")
+    if export:
+        say_field("Evidence", export.standing)
+        say(f"`seasoned prove {own['name']}` tries it on this project's cases.", "dim")
+    else:
+        say("`seasoned test PATH` tries any skill on this project's cases.", "dim")
 
 
 def _print_history(scope: "Scope", candidate: "Candidate") -> None:

@@ -13,13 +13,16 @@ from seasoned.memory.exporting import export_folders
 from seasoned.memory.portable import memory_in, was_ours
 from seasoned.memory.records.base import new_id
 from seasoned.memory.records.memories import Candidate, Memory, Rerun
+from seasoned.memory.records.trials import JUDGING_FACT
 from seasoned.memory.releases import live_memory
 from seasoned.memory.scope import Scope
 from seasoned.memory.skill_file import SKILL_FILE, SkillFileError, parse_skill, read_text, skill_name
+from seasoned.memory.tracing import unreleased_candidates
 from seasoned.verify.rerun.advice import advice
 
 MAX_IN_REVIEW = 20  # a pull must not bury a person's own lessons
 NO_CLAIM = "It was edited since its export, or its evidence file is unreadable, so it has no evidence."
+UNPROVEN = "A teammate's text is not proven here, so it is not released unasked. `seasoned prove {name}` tries it."
 
 
 class Pulled(NamedTuple):
@@ -49,12 +52,13 @@ def offer_pulled(scope: Scope) -> None:
     store, project = scope.store, scope.project.id
     waiting = "project = ? AND origin = 'teammate' AND state IN ('review', 'quarantined')"
     for name, export in pulled(scope).items():
+        _withdraw_other_texts(scope, export.memory)
         if export.memory.kind == "skill" and not live_memory(store, project, name):
             continue
         candidate = _candidate(scope, export)
         if store.candidates.get(candidate.id) or store.candidates.count(waiting, project) >= MAX_IN_REVIEW:
             continue
-        outcome, candidate.reason = screen(scope, candidate) or ("ask", f"`seasoned prove {name}` tries it here.")
+        outcome, candidate.reason = screen(scope, candidate) or ("ask", UNPROVEN.format(name=name))
         candidate.state = "rejected" if outcome == "reject" else "quarantined" if outcome == "quarantine" else "review"
         store.candidates.save(candidate)
 
@@ -67,6 +71,7 @@ def put_to_the_gate(scope: Scope, export: Pulled) -> Candidate:
         raise SeasonedError(f"This text was rejected here. {earlier.reason}")
     if earlier and earlier.state == "released":  # in a reviewer's own words
         candidate.id = new_id()
+    _withdraw_other_texts(scope, export.memory)
     return scope.store.candidates.save(candidate)
 
 
@@ -77,10 +82,27 @@ def confined(scope: Scope) -> Scope:
     return strict
 
 
+def _withdraw_other_texts(scope: Scope, memory: Memory) -> None:
+    """The file has moved on from them. They are not rejected, which would count against a text that is like them."""
+    store, current = scope.store, _id_of(scope, memory)
+    with store.transaction():
+        for each in unreleased_candidates(scope, memory.name):
+            is_current = each.id == current or (each.memory and each.memory.says_the_same(memory))
+            if each.origin == "teammate" and each.state != "rejected" and not is_current:
+                store.decisions.delete("candidate = ?", each.id)
+                store.execute("DELETE FROM facts WHERE key = ?", JUDGING_FACT + each.id)
+                store.candidates.delete("id = ?", each.id)
+
+
+def _id_of(scope: Scope, memory: Memory) -> str:
+    """One for each text."""
+    return hashlib.sha256(f"{scope.project.id}{memory!r}".encode()).hexdigest()[:12]
+
+
 def _candidate(scope: Scope, export: Pulled) -> Candidate:
     memory = export.memory
     candidate = Candidate(project=scope.project.id, origin="teammate", memory=memory, rationale=export.standing)
-    candidate.id = hashlib.sha256(f"{scope.project.id}{memory!r}".encode()).hexdigest()[:12]  # one for each text
+    candidate.id = _id_of(scope, memory)
     if live_memory(scope.store, scope.project.id, memory.name):
         candidate.action, candidate.replaces = "edit", [memory.name]
     if memory.trigger and export.claim and export.claim.commands:

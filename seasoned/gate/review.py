@@ -1,6 +1,7 @@
 """What waits for a person, and what a person may do with it. No MCP tool leads here."""
 
 from seasoned.hook.errors import SeasonedError
+from seasoned.memory.history import overtaken
 from seasoned.memory.records.memories import Candidate, Release
 from seasoned.memory.releases import release_candidate
 from seasoned.memory.scope import Scope
@@ -21,7 +22,21 @@ def approve(scope: Scope, candidate: Candidate) -> Release:
             f"This would change {candidate.file}, and Seasoned never writes to your files. Apply the diff from "
             f"`seasoned review show {candidate.id}` yourself, then reject the candidate to clear it."
         )
-    return release_candidate(scope.store, candidate.model_copy(update={"reason": "Approved by a person."}), "approved")
+    with scope.store.transaction():
+        if why := outdated(scope, candidate):
+            raise SeasonedError(why)
+        approved = candidate.model_copy(update={"reason": "Approved by a person."})
+        return release_candidate(scope.store, approved, "approved")
+
+
+def outdated(scope: Scope, candidate: Candidate) -> str | None:
+    """Why it can no longer be approved."""
+    if candidate.state in ("released", "rejected") or not (names := overtaken(scope.store, candidate)):
+        return None
+    return (
+        f"This is older than today's text of {names[0]}, which it would undo. Reject it, and bring over what you "
+        f"still want with `seasoned edit {names[0]}`."
+    )
 
 
 def reject(scope: Scope, candidate: Candidate, why: str = "") -> None:

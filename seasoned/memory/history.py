@@ -1,7 +1,8 @@
 """Reading the release line: what lies between two releases, and where a memory came from."""
 
 from seasoned.hook.project import EVERYWHERE
-from seasoned.memory.records.memories import Change, Release
+from seasoned.memory.records.memories import Candidate, Change, Release
+from seasoned.memory.releases import live_memory
 from seasoned.memory.store import Store
 
 
@@ -34,6 +35,17 @@ def releases_of(store: Store, project: str, name: str) -> list[Release]:
     ]
     shared_by = {release.project for release, change in touching if change.after and change.after.project == EVERYWHERE}
     return list({release.id: release for release, _ in touching if release.project in {project, *shared_by}}.values())
+
+
+def overtaken(store: Store, candidate: Candidate) -> list[str]:
+    """The live memories that a candidate would overwrite or retire, and that were written after it was."""
+    names = []
+    for name in dict.fromkeys([*([candidate.memory.name] if candidate.memory else []), *candidate.replaces]):
+        since = [each for each in releases_of(store, candidate.project, name) if each.created > candidate.created]
+        if since and (now := live_memory(store, candidate.project, name)):
+            then = next(change.before for change in since[0].changes if name_of(change) == name)
+            names += [name] * (not then or not then.says_the_same(now))
+    return names
 
 
 def _differs(change: Change) -> bool:

@@ -10,6 +10,8 @@ if TYPE_CHECKING:  # `seasoned --help` imports this module
     from seasoned.memory.records.trials import DecisionRecord
     from seasoned.memory.scope import Scope
 
+ROLES = ("target", "guard", "bystander")
+
 
 def candidate_title(candidate: "Candidate") -> str:
     kind = candidate.memory.kind if candidate.memory else ""
@@ -33,10 +35,25 @@ def replayed_cases(scope: "Scope", decision: "DecisionRecord") -> list[dict[str,
     for side, trial_ids in (("without", decision.trials_without), ("with", decision.trials_with)):
         for trial in (row for trial_id in trial_ids for row in scope.store.query(sql, trial_id)):
             case_id, task = trial.pop("case_id"), trial.pop("task") or "(dropped)"
-            role = "target" if case_id in decision.targets else "guard"
+            role = _role(decision, case_id, failed=side == "without" and trial["passed"] == 0)
             blank = {"id": case_id, "task": task, "role": role, "without": [], "with": []}
             cases.setdefault(case_id, blank)[side].append(trial)
-    return sorted(cases.values(), key=lambda case: case["role"] != "target")
+    return sorted(cases.values(), key=lambda case: ROLES.index(case["role"]))
+
+
+def _role(decision: "DecisionRecord", case: str, failed: bool) -> str:
+    """`failed` is of its first run, with today's memory. A case that fails then has nothing to guard."""
+    if case in decision.targets:
+        return "target"
+    return "bystander" if failed and case not in decision.guards else "guard"
+
+
+def is_rolled_back(scope: "Scope", decision: "DecisionRecord") -> bool:
+    """Its release was undone, and that rollback still stands."""
+    release, undone = scope.store.value("SELECT id FROM releases WHERE candidate = ?", decision.candidate), False
+    while release := scope.store.value("SELECT id FROM releases WHERE undoes = ?", release):
+        undone = not undone
+    return undone
 
 
 def tally(trials: list[dict[str, Any]]) -> str:

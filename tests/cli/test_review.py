@@ -1,4 +1,5 @@
 from tests.cli.records import candidate, editor, episode
+from tests.support.product import seed
 
 
 def states(scope):
@@ -73,3 +74,30 @@ def test_a_key_does_not_release_what_was_quarantined_while_it_was_read(scope, te
     scope.store.candidates.update(waiting.id, state="quarantined")
     inbox.press("a").expect("has changed").expect("[q]uit").press("q").finish()
     assert states(scope) == {"lint-first": "quarantined"}
+
+
+def test_a_candidate_older_than_the_memory_that_it_would_replace_is_refused(cli, scope):
+    seed(scope, "lint-first", body="Run flake8.")
+    old = candidate(scope, "lint-first", action="edit", replaces=["lint-first"])
+    cli("pin", "lint-first")
+    assert "Outdated" not in cli("review", "show", old.id).out
+    newer = seed(scope, "lint-first", body="Run ruff.", evidence="replayed")
+    assert "Outdated" in cli("review", "show", old.id).out
+    assert "older than today's text" in cli("review", "approve", old.id, status=1).err
+    cli("rollback", newer.id)
+    cli("review", "approve", old.id)
+    assert states(scope) == {"lint-first": "released"}
+
+
+def test_a_name_stands_for_an_id_only_where_it_is_unambiguous(cli, scope):
+    first, second = candidate(scope, "lint-first"), candidate(scope, "lint-first", "Run ruff.")
+    assert f"{second.id} or {first.id}" in cli("review", "approve", "lint-first", status=1).err
+    cli("review", "reject", first.id)
+    assert cli("review", "approve", "lint-first", "--json").json["candidate"] == second.id
+    assert "+Run ruff." in cli("diff", "lint-first").out
+    edit = seed(scope, "lint-first", body="Run it twice.")
+    assert edit.id in cli("rollback", "lint-first", status=1).err
+    cli("rollback", edit.id)
+    cli("rollback", "lint-first")
+    assert cli("list", "--json").json == []
+    assert "rolled back already" in cli("rollback", "lint-first", status=1).err

@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from seasoned.memory.releases import release_candidate, roll_back
 from seasoned.memory.scope import Scope
 from seasoned.server.dashboard import trends
 from tests.cli.records import candidate, episode
@@ -133,3 +134,28 @@ def test_another_projects_records_are_out_of_reach(scope, client, tmp_path):
     assert client.get("/library/entry", params={"name": "theirs"}).status_code == 404
     assert client.post(f"/releases/{release.id}/rollback").status_code == 409
     assert not any("theirs" in words(client.get(path)).lower() for path in LISTS)
+
+
+def test_a_failing_case_that_was_not_aimed_at_is_no_guard(scope, client):
+    cases = {"Fix add": ([False], [True]), "Fix sub": ([False], [True]), "Keep mul": ([True], [True])}
+    decision = decide(scope, candidate(scope, "tried"), cases)
+    scope.store.decisions.update(decision.id, guards=decision.guards[1:])
+    shown = words(client.get(f"/decisions/{decision.id}"))
+    assert "Fix sub Bystander" in shown and "Keep mul Guard" in shown
+
+
+def test_a_decision_is_marked_while_its_release_is_rolled_back(scope, client):
+    tried = candidate(scope, "tried")
+    decision = decide(scope, tried, {"Fix add": ([False], [True])}, outcome="release")
+    undo = roll_back(scope.store, release_candidate(scope.store, tried, "replayed"))
+    for path in ("/", "/decisions", f"/decisions/{decision.id}"):
+        assert "released rolled back" in words(client.get(path))
+    roll_back(scope.store, undo)
+    assert "rolled back" not in words(client.get("/decisions"))
+
+
+def test_decisions_of_one_day_are_labelled_by_their_time(scope):
+    for hour in (9, 14):
+        moment = time.mktime((2025, 3, 4, hour, 30, 0, 0, 0, -1))
+        decide(scope, candidate(scope, "tried"), {"Fix add": ([False], [True])}, created=moment)
+    assert [each.label for each in trends.proofs(scope)] == ["09:30", "14:30"]

@@ -161,3 +161,15 @@ def test_a_pulled_skill_is_proven_against_not_having_its_file(cli, proven, becom
     monkeypatch.setattr(Staff, "executor", lambda staff: nullcontext(ReadsFilesToo(staff.scope)))
     assert cli("prove", NAME, "--json").json["evidence"] == "replayed"
     assert listing(theirs).startswith(f"- {NAME} [replayed]: Use when a catalog price changes.\nRead one")
+
+
+def test_a_newer_text_of_an_export_takes_the_place_of_the_older_in_review(cli, scope, become_teammate):
+    seed(scope, NAME, description="When a price changes", body="Run `make old`.")
+    cli("export", "--all")
+    become_teammate()
+    assert "a teammate's export" in (why := cli("why", NAME).out) and f"seasoned prove {NAME}" in why
+    cli("prove", NAME, status=1)
+    assert "not in use" not in cli("why", NAME).out
+    (FOLDER / "SKILL.md").write_text((FOLDER / "SKILL.md").read_text().replace("make old", "make new"))
+    cli("prove", NAME, status=1)
+    assert [each["memory"]["body"] for each in cli("review", "--json").json] == ["Run `make new`."]

@@ -2,6 +2,7 @@
 
 import re
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -45,6 +46,7 @@ class Renderer:
         self._templates.globals |= {
             "link": self.link,
             "interval": interval,
+            "is_rolled_back": partial(tracing.is_rolled_back, scope),
             "token": token,
             "project_name": Path(scope.project.root).name,
             "EVIDENCE": words.EVIDENCE,

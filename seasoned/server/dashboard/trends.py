@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from typing import NamedTuple
 
 from seasoned.gate.flips import interval
@@ -59,7 +59,8 @@ def proofs(scope: Scope) -> list[Proof]:
     latest = scope.store.decisions.find(
         "project = ? AND trials_with != '[]'", scope.project.id, order="created DESC", limit=DECISIONS
     )
-    return [_proof(scope, decision) for decision in reversed(latest)]
+    latest.reverse()
+    return [_proof(scope, *each) for each in zip(latest, _moments([each.created for each in latest]), strict=True)]
 
 
 def _period(scope: Scope, first: date, length: timedelta) -> Period:
@@ -77,13 +78,13 @@ def _period(scope: Scope, first: date, length: timedelta) -> Period:
     return Period(_label(first), Sample(_rate(passed, passed + failed), _mean(steps)), usd, tokens)
 
 
-def _proof(scope: Scope, decision: DecisionRecord) -> Proof:
+def _proof(scope: Scope, decision: DecisionRecord, label: str) -> Proof:
     cases, samples = replayed_cases(scope, decision), []
     for side in ("without", "with"):
         graded = [trial for case in cases for trial in case[side] if trial["passed"] is not None]
         steps = [trial["steps"] for trial in graded if trial["passed"]]
         samples.append(Sample(_rate(len(steps), len(graded)), _mean(steps)))
-    return Proof(_label(date.fromtimestamp(decision.created)), decision, *samples)
+    return Proof(label, decision, *samples)
 
 
 def _rate(passes: int, runs: int) -> Estimate | None:
@@ -96,6 +97,17 @@ def _mean(values: list[int]) -> Estimate | None:
     mean, size = statistics.fmean(values), len(values)
     half = T_95[max(freedom for freedom in T_95 if freedom < size)] * statistics.stdev(values) / size**0.5
     return Estimate(mean, size, (max(0.0, mean - half), mean + half))
+
+
+def _moments(times: list[float]) -> list[str]:
+    """The shortest kind of label that tells them apart."""
+    moments = list(map(datetime.fromtimestamp, times))
+    labels = [_label(each) for each in moments]
+    one_day = len(set(labels)) == 1
+    for clock in ("%H:%M", "%H:%M:%S"):
+        if len(set(labels)) < len(labels):
+            labels = [f"{'' if one_day else _label(each)} {each:{clock}}".strip() for each in moments]
+    return labels
 
 
 def _label(day: date) -> str:

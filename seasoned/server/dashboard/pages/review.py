@@ -51,6 +51,7 @@ def _described(scope: Scope, candidate: Candidate) -> Context:
     return {
         "candidate": candidate,
         "diff": diff,
+        "outdated": review.outdated(scope, candidate),
         "seen": hashlib.sha256(diff.encode(errors="replace")).hexdigest(),
         "episodes": source_episodes(scope, candidate),
         "decision": replayed[-1] if replayed else None,
