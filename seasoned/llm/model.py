@@ -28,6 +28,10 @@ class ContextTooSmallError(ModelError):
     pass
 
 
+class InvalidAnswerError(ModelError):
+    """The model is there, but cannot answer this prompt. It may well answer another."""
+
+
 @dataclass(frozen=True)
 class ToolCall:
     id: str
@@ -72,4 +76,6 @@ def ask(model: Model, prompt: str, schema: type[Answer]) -> Answer:
             {"role": "assistant", "content": text or "(no answer)"},
             {"role": "user", "content": render(__package__, "answer_repair", problems=problems)},
         ]
-    raise ModelError(f"{model.name} kept giving invalid answers ({problems[:300]}). Try a stronger `model.name`.")
+    raise InvalidAnswerError(
+        f"{model.name} kept giving invalid answers ({problems[:300]}). Try a stronger `model.name`."
+    )

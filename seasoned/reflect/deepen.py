@@ -66,10 +66,12 @@ class Ladder:
         no_help = [
             line for body in refused for line in body.splitlines() if line not in old and not line.startswith("#")
         ]
-        edit = self.desk.ask("edit", SkillEdit, sources, old=old, refused=no_help)
+        commands, edit = self.desk.commands(sources), SkillEdit(wrong_line="", better_line="", caution="")
+        with commands.standing_in():
+            edit = self.desk.ask("edit", SkillEdit, sources, old=old, refused=no_help)
         clean = self.desk.cleaner(sources, self.blames, old)
         edit.better_line, edit.caution = clean(as_item(edit.better_line)), clean(as_item(edit.caution))
-        body = edited(old, self.desk.commands(sources).ground_edit(edit, old))
+        body = edited(old, commands.ground_edit(edit, old))
         return Memory(name=self.skill.name, kind="skill", description=self.skill.description, body=body)
 
 

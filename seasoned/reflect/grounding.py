@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import NamedTuple
 
+from seasoned.llm.model import InvalidAnswerError
 from seasoned.memory.records.episodes import Step
 from seasoned.reflect.evidence import Experience
 from seasoned.reflect.skill_text import PLACEHOLDER, SkillDraft, SkillEdit, edited
@@ -33,6 +35,10 @@ class Commands(NamedTuple):
 
         # Nothing is enforced without the user's word, and cleaning every command of a long episode takes time.
         return cls(quoted(dictated)[:MOST_DICTATED], quoted(worked), quoted(failed)) if dictated else cls([], [], [])
+
+    def standing_in(self) -> AbstractContextManager[None]:
+        """What the user dictated is enough to go on, if the model gives no valid answer."""
+        return suppress(InvalidAnswerError) if self.dictated else nullcontext()
 
     def ground(self, draft: SkillDraft) -> SkillDraft:
         """Add what the user dictated. A draft whose steps name nothing that worked is not worth keeping beside it."""

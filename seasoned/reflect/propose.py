@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from seasoned.llm.model import Model
+from seasoned.llm.model import InvalidAnswerError, Model
 from seasoned.memory.records.memories import Candidate
 from seasoned.memory.scope import Scope
 from seasoned.reflect.deepen import ladders
@@ -15,21 +15,43 @@ from seasoned.reflect.tool_notes import tool_notes
 from seasoned.reflect.widen import new_skills
 
 USELESS_ANSWERS = 3  # in one round
+STUMPED_FACT = "stumped"  # subjects on which the model gave no valid answer, the latest last
+MOST_STUMPED = 50
 
 
 def propose(scope: Scope, proposer: Model) -> Candidate | None:
     """The one new candidate, saved. None, with no model call, when nothing is due."""
+    faults: dict[str, InvalidAnswerError] = {}
     for _ in range(USELESS_ANSWERS):
         desk = Desk(scope, proposer)
-        task = next(_due(desk), None)
-        if task is None:
-            return None
+        stumped: list[str] = scope.store.fact(scope.project.id, STUMPED_FACT, [])
+        task = _next_task(desk, stumped)
+        if task is None or task.subject in faults:
+            break
         ask_for_a_query(desk)
-        candidate = task.write()
+        try:
+            candidate = task.write()
+        except InvalidAnswerError as error:
+            faults[task.subject] = error
+            others = [each for each in stumped if each != task.subject]
+            scope.store.set_fact(scope.project.id, STUMPED_FACT, [*others, task.subject][-MOST_STUMPED:])
+            continue
         desk.record(task.subject, task.evidence, candidate)
         if candidate:
             return candidate
+    if faults:
+        raise faults.popitem()[1]
     return None
+
+
+def _next_task(desk: Desk, stumped: list[str]) -> Task | None:
+    """A subject that stumped the model waits behind the others, which it would otherwise hold up for good."""
+    waiting = []
+    for task in _due(desk):
+        if task.subject not in stumped:
+            return task
+        waiting.append(task)
+    return min(waiting, key=lambda task: stumped.index(task.subject), default=None)
 
 
 def _due(desk: Desk) -> Iterator[Task]:

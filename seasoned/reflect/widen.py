@@ -10,7 +10,7 @@ from seasoned.memory.records.memories import Candidate, Memory
 from seasoned.memory.skill_file import skill_name
 from seasoned.reflect.desk import Desk, Task
 from seasoned.reflect.evidence import Experience, pick_sources
-from seasoned.reflect.skill_text import NUMBERED, cleaned, draft_of, fit_description, skill_body
+from seasoned.reflect.skill_text import NUMBERED, SkillDraft, cleaned, draft_of, fit_description, skill_body
 from seasoned.reflect.text import unique_name
 
 OF_A_KIND = 3
@@ -47,7 +47,11 @@ def write_skill(
     clean = desk.cleaner(sources, pool, old)
     lengths = [sum(map(_is_work, desk.scope.store.steps(each.id))) for each in sources]
     schema = draft_of(max([1, *lengths, len(NUMBERED.findall(old))]))
-    draft = desk.commands(sources).ground(cleaned(desk.ask(template, schema, sources, old=old, **values), clean))
+    commands = desk.commands(sources)
+    draft = SkillDraft(when="", steps=[], cautions=[])
+    with commands.standing_in():
+        draft = desk.ask(template, schema, sources, old=old, **values)
+    draft = commands.ground(cleaned(draft, clean))
     if not (draft.steps or draft.cautions):
         return None
     draft.verify = draft.verify or _shared_check(sources, clean)

@@ -18,7 +18,7 @@ def proposed(scope, model_server):
     def after(work, answer, **fields):
         for table in ("users", "orders", "stock"):
             record(scope, f"Add a migration for {table}", work(table), **fields)
-        model_server.script = [answer]
+        model_server.respond = lambda request: answer
         return propose(scope, ProviderModel(scope, "openai/scripted", "reflection")).memory.body
 
     return after
@@ -47,6 +47,10 @@ def steps_of(body):
 )
 def test_a_new_skill_holds_the_dictated_command_once(proposed, written, kept):
     assert steps_of(proposed(corrected, draft(*written))) == kept
+
+
+def test_the_dictated_command_stands_alone_when_no_answer_is_valid(proposed):
+    assert steps_of(proposed(corrected, '{"when": "on and on')) == ["Run `./manage new <name>`."]
 
 
 def test_a_command_in_work_that_failed_is_not_enforced(proposed):

@@ -92,6 +92,16 @@ def test_invalid_answers_lose_no_evidence(scope, model, model_server):
     assert propose(scope, model).state == "new"
 
 
+def test_a_subject_that_stumps_the_model_holds_up_no_other(scope, model, model_server):
+    migrations(scope, "users", "orders", "stock", "carts")
+    for page in ("home", "cart", "help"):
+        record(scope, f"Translate the page {page}", [passed(f"make {page}")])
+    model_server.respond = lambda request: "{" if "add-migration" in prompt_of(request) else SKILL
+    assert propose(scope, model).memory.name == "translate-page"
+    with pytest.raises(ModelError):
+        propose(scope, model)
+
+
 def test_three_of_a_kind_make_a_general_skill_and_leave_a_case_for_the_gate(scope, model, model_server):
     [with_case] = migrations(scope, "stock", case=True)
     migrations(scope, "users")
