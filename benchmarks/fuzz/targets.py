@@ -16,17 +16,18 @@ from seasoned.hook.payloads import EVENTS, read_payload
 from seasoned.hook.respond import respond
 from seasoned.memory.records.memories import Memory
 from seasoned.memory.scope import Scope
-from seasoned.memory.skill_file import parse_skill, render_skill, skill_name, spec_problems
+from seasoned.memory.skill_file import front_matter_value, parse_skill, render_skill, skill_name, spec_problems
 
 
 def front_matter(data: bytes) -> None:
-    """Any text has a description on one line, and what we write of it reads back the same."""
+    """Any text has a description on one line, and what we write of it reads back the same, but for long dashes."""
     skill = parse_skill(data.decode(errors="replace"), "folder")
     assert skill.description and skill.description.splitlines() == [skill.description]
     memory = Memory(name=skill_name(skill.description), kind="skill", description=skill.description, body="Do it.")
     assert not spec_problems(memory.model_copy(update={"description": "Short."}))
     if not spec_problems(memory):
-        assert parse_skill(render_skill(memory), "folder")[1:3] == (memory.description, memory.body)
+        written = parse_skill(render_skill(memory), "folder")
+        assert (written.description, written.body) == (front_matter_value(memory.description), memory.body)
 
 
 def command(data: bytes) -> None:

@@ -31,9 +31,7 @@ def release_meant(scope: Scope, word: str) -> Release:
 def _the_one(scope: Scope, table: Table[R], word: str, named: list[R]) -> R:
     if not named:
         return table.resolve(scope.project.id, word)
-    by_id = table.find(
-        "project = ? AND instr(id, ?) = 1", scope.project.id, word
-    )  # a name such as `add`
+    by_id = table.find("project = ? AND instr(id, ?) = 1", scope.project.id, word)  # a name such as `add`
     ids = list(dict.fromkeys(each.id for each in [*reversed(named), *by_id]))
     if ids[1:]:
         raise SeasonedError(f"{word} could mean {' or '.join(ids[:MOST_LISTED])}, newest first. Give the id.")

@@ -38,6 +38,11 @@ def test_an_odd_character_in_a_transcripts_header_does_not_stop_the_import(field
     targets.transcript(lines(record | {field: f"/gone/{odd}"} for record in claude("/gone")))
 
 
+@pytest.mark.parametrize("text", [b"---~~\nname: a", b"---\ndescription: a --- b\n---\nc", b"-----"])
+def test_a_description_with_three_dashes_does_not_end_the_front_matter(text):
+    targets.front_matter(text)
+
+
 def test_an_event_that_cannot_be_stored_does_not_block_the_spool(scope, repo, home):
     Claude(repo).shell("make")
     [event] = read_events(home)
