@@ -16,7 +16,7 @@ from seasoned.hook.paths import is_paused
 from seasoned.hook.redact import redact
 from seasoned.hook.snapshot import settled
 from seasoned.llm.budget import BudgetError
-from seasoned.llm.model import ModelError
+from seasoned.llm.model import Model, ModelError
 from seasoned.memory import jobs, library
 from seasoned.memory.records.episodes import Episode
 from seasoned.memory.records.trials import DecisionRecord
@@ -101,13 +101,19 @@ class Round:
                 self.progress("Judging candidates")
                 self.report.decisions += process(scope, executor, judge, may_replay=may_replay)
                 self.progress("Looking for a lesson")
-                if not proposer or pace.is_resting(scope.store, scope.project.id) or not propose(scope, proposer):
+                if not proposer or pace.is_resting(scope.store, scope.project.id) or not self._propose(proposer):
                     break
             if may_replay:
                 self.progress("Watching released memory")
                 self.report.decisions += watch(scope, executor)
             else:
                 self.report.deferred = bool(Gate(scope, executor, judge).due(may_replay=True)) or has_doubts(scope)
+
+    def _propose(self, proposer: Model) -> bool:
+        """Whether there is a new candidate. A model that is down must not keep a harmful memory from being watched."""
+        with self._step():
+            return propose(self.scope, proposer) is not None
+        return False
 
     def _work_off(self, kind: jobs.JobKind, handle: Callable[[Episode], object]) -> None:
         store, model_faults = self.scope.store, 0
