@@ -3,7 +3,6 @@
 import hmac
 import ipaddress
 import os
-import socket
 import sys
 import time
 
@@ -18,6 +17,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from seasoned.hook.errors import SeasonedError
 from seasoned.server.app import Server
 from seasoned.server.desk import Desks
+from seasoned.server.listening import listen
 from seasoned.server.tools import Tools
 
 TOKEN_VARIABLE = "SEASONED_TOKEN"
@@ -34,10 +34,7 @@ def serve_http(folder: str, host: str, port: int) -> None:
         raise SeasonedError(f"Serving on {host} needs a bearer token in {TOKEN_VARIABLE}. {remedy}")
     desks = Desks(folder, remote=True)
     per_minute = desks.at(None).scope.settings.http.requests_per_minute
-    try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
-    except OSError as error:
-        raise SeasonedError(f"Cannot listen on {host}:{port}: {error}. Choose another --host or --port.") from error
+    listener = listen(host, port, "--host or --port")
     name = f"[{host}]" if ":" in host else host
     address = f"http://{name}:{listener.getsockname()[1]}"
     auth = AuthSettings(issuer_url=AnyHttpUrl(address), resource_server_url=None)

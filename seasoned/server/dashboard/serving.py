@@ -2,26 +2,21 @@
 
 import secrets
 import signal
-import socket
 import subprocess
 import sys
 from collections.abc import Mapping
 
 import uvicorn
 
-from seasoned.hook.errors import SeasonedError
 from seasoned.memory.scope import Scope
 from seasoned.server.dashboard.app import make_app
 from seasoned.server.dashboard.guard import Guard
+from seasoned.server.listening import listen
 
 
 def serve_dashboard(scope: Scope, port: int, browser_environment: Mapping[str, str] | None) -> None:
     """Serve until interrupted. With no environment for it, no browser is opened."""
-    try:
-        listener = socket.create_server(("127.0.0.1", port))
-    except OSError as error:
-        raise SeasonedError(f"Cannot listen on port {port}: {error.strerror}. Choose another --port.") from error
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or a short page waits 40 ms behind its headers
+    listener = listen("127.0.0.1", port)
     token = secrets.token_urlsafe(32)
     guard = Guard(make_app(scope, token), listener.getsockname()[1], token)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwind, so that the demo removes its scratch folder
