@@ -34,6 +34,14 @@ def test_each_empty_page_says_what_to_do_next(client):
         assert next_step in words(client.get(path))
 
 
+def test_the_next_step_counts_changes_for_review_only_if_there_are_any(scope, client):
+    episode(scope)
+    candidate(scope, "undecided", state="waiting", reason="The replays showed too little.")
+    assert "Next seasoned review : the gate has not settled a candidate" in words(client.get("/"))
+    candidate(scope, "asked")
+    assert "Next Review 1 change that" in words(client.get("/"))
+
+
 def test_every_link_leads_to_a_page(scope, client):
     def follow(link):
         return client.get(link, params=client.base_url.join(link).params)
