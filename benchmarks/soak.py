@@ -31,7 +31,7 @@ from seasoned.hook.health import host_health
 from seasoned.hook.paths import home, in_home
 from seasoned.hook.spool import spooled_files
 from seasoned.memory.store import Store
-from seasoned.worker.overview import CRASH_LOG
+from seasoned.worker.crashes import CRASH_LOG
 
 DISK_BYTES = 256 * 2**20
 KILLS_PER_FULL_DISK = 20

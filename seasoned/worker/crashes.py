@@ -1,16 +1,29 @@
 """The traceback of the latest unexpected error, which `seasoned status` points to."""
 
-import traceback
+import time
 from pathlib import Path
+from typing import Any
 
+from seasoned.hook.health import ERROR_DAYS
 from seasoned.hook.paths import in_home
 from seasoned.hook.redact import redact
-from seasoned.worker.overview import CRASH_LOG
+
+CRASH_LOG = "worker-crash.log"
 
 
 def note_crash() -> None:
+    import traceback  # `seasoned status` only reads the log, and has to answer at once
+
     Path(in_home(CRASH_LOG)).write_text(redact(traceback.format_exc()), encoding="utf-8", errors="replace")
 
 
 def clear_crash() -> None:
     Path(in_home(CRASH_LOG)).unlink(missing_ok=True)
+
+
+def recent_crash() -> dict[str, Any] | None:
+    log = Path(in_home(CRASH_LOG))
+    if not log.is_file() or (moment := log.stat().st_mtime) < time.time() - ERROR_DAYS * 86400:
+        return None
+    cause = log.read_text(encoding="utf-8", errors="replace").strip().rpartition("\n")[2]
+    return {"time": moment, "cause": cause, "log": str(log)}

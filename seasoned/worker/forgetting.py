@@ -14,7 +14,7 @@ from seasoned.memory.lineage import Lineage
 from seasoned.memory.records.episodes import Episode
 from seasoned.memory.retention import case_snapshots, episode_snapshots
 from seasoned.memory.scope import Scope
-from seasoned.worker.overview import CRASH_LOG
+from seasoned.worker.crashes import CRASH_LOG
 from seasoned.workspace.disk import remove
 from seasoned.workspace.scratch import remove_abandoned
 from seasoned.workspace.snapshots import Snapshots

@@ -5,16 +5,14 @@ It has to answer at once, so it uses raw SQL and imports neither the records nor
 
 import hashlib
 import json
-import os
 import time
 from datetime import date, timedelta
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
 from seasoned.gate.pace import estimate_decision, is_resting
-from seasoned.hook.health import ERROR_DAYS, host_health
-from seasoned.hook.paths import home, in_home, is_paused
+from seasoned.hook.health import host_health
+from seasoned.hook.paths import home, is_paused
 from seasoned.hook.project import EVERYWHERE, Project
 from seasoned.hook.spool import spooled_files
 from seasoned.hook.switches import is_switched_off
@@ -23,9 +21,9 @@ from seasoned.llm.budget import spent_today
 from seasoned.memory.database import Database
 from seasoned.memory.permissions import permissions
 from seasoned.verify.funnel import funnel
+from seasoned.worker.crashes import recent_crash
 from seasoned.worker.next_step import next_step
 
-CRASH_LOG = "worker-crash.log"
 PROBLEMS_FACT = "learning_problems"
 EVAL_FACT = "last_eval"
 RECENT_DAYS = 30
@@ -56,7 +54,7 @@ def overview(database: Database, project: Project) -> Facts:
         "problems": _fact(database, project.id, PROBLEMS_FACT) or [],
         "resting": is_resting(database, project.id),
         "notices": _fact(database, project.id, "notices") or [],
-        "crash": _crash(),
+        "crash": recent_crash(),
     }
     return facts | {"next": next_step(facts)._asdict()}
 
@@ -127,11 +125,3 @@ def _cost(database: Database, project: str) -> Facts:
 def _fact(database: Database, project: str, key: str) -> Any:
     stored = database.value("SELECT value FROM facts WHERE project = ? AND key = ?", project, key)
     return stored and json.loads(stored)["value"]
-
-
-def _crash() -> Facts | None:
-    log = Path(in_home(CRASH_LOG))
-    if not log.is_file() or (moment := os.path.getmtime(log)) < time.time() - ERROR_DAYS * 86400:
-        return None
-    cause = log.read_text(encoding="utf-8", errors="replace").strip().rpartition("\n")[2]
-    return {"time": moment, "cause": cause, "log": str(log)}
