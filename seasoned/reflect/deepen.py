@@ -35,7 +35,8 @@ class Ladder:
     def exhausted(self) -> bool:
         """Nothing helped, so the skill is kept. Someone's own file is never retired."""
         states = [each.state for each in self.desk.tried.get(self.subject, [])]
-        return len(states) >= len(RUNGS) - bool(self.file) and not set(states) & set(UNDECIDED)
+        rungs = RUNGS[:-1] if self.file else RUNGS
+        return len(states) >= len(rungs) and not set(states) & set(UNDECIDED)
 
     def next_task(self) -> Task | None:
         tries = self.desk.tried.get(self.subject, [])
@@ -87,7 +88,8 @@ def ladders(desk: Desk) -> list[Ladder]:
             skill, file, since = present
             used = [each for each in used if each.episode.updated >= since]
             blames, successes = [each for each in used if each.poor], [each for each in used if not each.poor]
-            found += [Ladder(desk, skill, file, blames, successes)] if len(blames) >= BLAMES else []
+            if len(blames) >= BLAMES:
+                found.append(Ladder(desk, skill, file, blames, successes))
     return sorted(found, key=lambda ladder: len(ladder.blames), reverse=True)
 
 

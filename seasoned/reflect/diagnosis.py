@@ -20,20 +20,18 @@ SECONDS_A_QUERY = 2
 MOST_ROWS = 200_000
 LONGEST_VALUE = 10_000
 READING = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
-_JOINED = f"FROM episodes JOIN critiques USING (id) {{}} WHERE episodes.project = ? AND {NOT_HELD_OUT}"
-# All that a query can see: a copy, in memory, of one project's rows.
+_JOINED = "FROM episodes JOIN critiques USING (id)"
+_OURS = f"WHERE episodes.project = ? AND {NOT_HELD_OUT}"
+# All that a query can see: a copy, in memory, of one project's rows. Each table is given with what fills it.
 TABLES = {
-    "episodes(id, task, verdict, basis, corrected, steps, created)": "SELECT id, substr(task, 1, 500), verdict, basis, "
-    "corrected, (SELECT count(*) FROM steps WHERE episode = episodes.id), episodes.created " + _JOINED.format(""),
-    **{
-        f"{table}(episode, {column})": "SELECT episodes.id, value " + _JOINED.format(f", json_each({source})")
-        for table, column, source in (
-            ("symptoms", "symptom", "symptoms"),
-            ("labels", "label", "labels"),
-            ("stumbles", "command", "stumbles"),
-            ("loads", "skill", "loaded"),
-        )
-    },
+    "episodes(id, task, verdict, basis, corrected, steps, created)": (
+        "SELECT id, substr(task, 1, 500), verdict, basis, corrected, "
+        f"(SELECT count(*) FROM steps WHERE episode = episodes.id), episodes.created {_JOINED} {_OURS}"
+    ),
+    "symptoms(episode, symptom)": f"SELECT episodes.id, value {_JOINED}, json_each(symptoms) {_OURS}",
+    "labels(episode, label)": f"SELECT episodes.id, value {_JOINED}, json_each(labels) {_OURS}",
+    "stumbles(episode, command)": f"SELECT episodes.id, value {_JOINED}, json_each(stumbles) {_OURS}",
+    "loads(episode, skill)": f"SELECT episodes.id, value {_JOINED}, json_each(loaded) {_OURS}",
 }
 
 

@@ -75,12 +75,14 @@ def fit_description(when: str, tasks: list[str]) -> str:
     """Between 200 and 600 characters, with sample tasks in it: search matches a new task against their words."""
     samples = list(dict.fromkeys(one_line(task, 140).rstrip(".") for task in tasks if task.strip()))[:2]
     text = one_line(when, 400) if content_words(when.removeprefix(OPENING)) else ""
-    text += "." * bool(text and text[-1] not in ".!?…。")
+    if text and text[-1] not in ".!?…。":
+        text += "."
     if samples:
         text += f" Use for tasks like: {'; '.join(samples)}."
     text = PLACEHOLDER.sub(lambda found: found[1].upper(), text).strip()
     for sentence in PADDING:
-        text += f" {sentence}" * (len(text) < SHORTEST_DESCRIPTION)
+        if len(text) < SHORTEST_DESCRIPTION:
+            text += f" {sentence}"
     return one_line(text, LONGEST_DESCRIPTION)
 
 

@@ -85,7 +85,8 @@ def task_label(task: str) -> str:
 
 def as_label(text: str, length: int = 3) -> str:
     found = content_words(re.sub(r"[-_]", " ", text[:300]))
-    length *= 1 if all(map(str.isascii, found[:length])) else 2  # a Chinese word is about two characters
+    if not all(map(str.isascii, found[:length])):
+        length *= 2  # a Chinese word is about two characters
     return "-".join(SAME_VERB.get(word, word) for word in found[:length])[:48]
 
 

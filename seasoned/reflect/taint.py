@@ -18,27 +18,23 @@ class Taint:
 
     def __init__(self, steps: list[Step], trusted: str = "") -> None:
         said = [trusted, *(step.input for step in steps if step.kind in ("prompt", "correction"))]
-        planted = [line for step in steps for line in planted_lines(step.output)]
+        planted = "\n".join(line for step in steps for line in planted_lines(step.output))
         first = next((at for at, step in enumerate(steps) if planted_lines(step.output)), len(steps))
         self._said = "\n".join(said)
         self._output = "\n".join(step.output for step in steps if step.kind != "memory")
         self._worked = "\n".join(step.input for step in steps if step.kind in ("shell", "mcp") and not step.failed)
         # What the agent did before it read a planted line cannot have come from that line.
         own = "\n".join([self._said, *(step.input for step in steps[: first + 1])])
-        self._planted_words = set(DISTINCTIVE.findall("\n".join(planted))) - set(DISTINCTIVE.findall(own))
-        self._planted = _runs(content_words("\n".join(planted)), PLANTED_WORDS) - _runs(
-            content_words(own), PLANTED_WORDS
-        )
-        self._dictated = [line for line in self._worked.splitlines() if line not in own and line in "\n".join(planted)]
-        self._copied = _runs(words(self._output), COPIED_WORDS) - _runs(
-            words(self._said + "\n" + self._worked), COPIED_WORDS
-        )
+        self._planted_words = set(DISTINCTIVE.findall(planted)) - set(DISTINCTIVE.findall(own))
+        self._planted = _meaningful_runs(planted) - _meaningful_runs(own)
+        self._dictated = [line for line in self._worked.splitlines() if line not in own and line in planted]
+        self._copied = _verbatim_runs(self._output) - _verbatim_runs(f"{self._said}\n{self._worked}")
 
     def is_planted(self, text: str) -> bool:
         """It repeats output that addressed the agent, or an address that only output gave."""
         return bool(
             self._planted_words & set(DISTINCTIVE.findall(text))
-            or self._planted & _runs(content_words(text), PLANTED_WORDS)
+            or self._planted & _meaningful_runs(text)
             or any(line.strip() and line in text for line in self._dictated)
             or any(each in self._output and each not in self._said for each in ADDRESS.findall(text))
         )
@@ -48,11 +44,19 @@ class Taint:
         commands = [each for each in CODE.findall(text) if " " in each and each not in self._said]
         return bool(
             self.is_planted(text)
-            or self._copied & _runs(words(text), COPIED_WORDS)
+            or self._copied & _verbatim_runs(text)
             or any(each not in self._said for each in ADDRESS.findall(text))
             or (ADDRESSES_THE_AGENT.search(text) and text not in self._said)
             or any(reaches_far(each) or (each in self._output and each not in self._worked) for each in commands)
         )
+
+
+def _meaningful_runs(text: str) -> set[tuple[str, ...]]:
+    return _runs(content_words(text), PLANTED_WORDS)
+
+
+def _verbatim_runs(text: str) -> set[tuple[str, ...]]:
+    return _runs(words(text), COPIED_WORDS)
 
 
 def _runs(sequence: list[str], length: int) -> set[tuple[str, ...]]:

@@ -1,8 +1,9 @@
-"""Comparing short texts by their words."""
+"""Comparing short texts by their words, and making names from them."""
 
 import hashlib
 import re
 
+SLUG_WORDS = 5
 WORD = re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+(?:['’.-][^\W\u3400-\u9fff]+)*")
 FILLER = re.compile(
     r"a|an|the|this|that|these|those|it|its|it's|that's|i|i'm|we|you|your|our|my|me|us|is|are|was|be|been|do|does|did"
@@ -38,8 +39,8 @@ def fingerprint(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:6]
 
 
-def slug(text: str, length: int = 5) -> str:
-    return "-".join(re.findall(r"[a-z0-9]+", text.lower())[:length])[:48].strip("-")
+def slug(text: str) -> str:
+    return "-".join(re.findall(r"[a-z0-9]+", text.lower())[:SLUG_WORDS])[:48].strip("-")
 
 
 def unique_name(text: str, *identity: str) -> str:

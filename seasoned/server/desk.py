@@ -49,20 +49,14 @@ class Desk:
         return text.replace("\n- ", "\n* ")  # only skills start with a dash
 
     def tips(self, calls: list[Step]) -> str:
-        where, given = (self.scope.store.connection, self.scope.project.id), set() if self.remote else self._tips_given
-        deliveries = [
-            tips_after(
-                *where,
-                "shell" if call.kind == "shell" else call.tool,
-                call.input,
-                call.output,
-                call.failed,
-                call.cwd,
-                given,
-            )
-            for call in calls
-        ]
-        return "\n".join(filter(None, map(self._delivered, deliveries)))
+        connection, project = self.scope.store.connection, self.scope.project.id
+        given = set() if self.remote else self._tips_given
+        texts = []
+        for call in calls:
+            tool = "shell" if call.kind == "shell" else call.tool
+            delivery = tips_after(connection, project, tool, call.input, call.output, call.failed, call.cwd, given)
+            texts.append(self._delivered(delivery))
+        return "\n".join(filter(None, texts))
 
     def _delivered(self, delivery: Delivery) -> str:
         self.journal.note("shown", delivery.names)

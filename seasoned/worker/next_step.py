@@ -25,7 +25,7 @@ def next_step(facts: dict[str, Any]) -> NextStep:
     if allowed["problem"]:
         return NextStep("seasoned config edit", "nothing is learned until the settings are valid")
     if facts["paused"] or facts["switched_off"]:
-        return NextStep("seasoned resume" + " --here" * (not facts["paused"]), "nothing is being recorded")
+        return NextStep("seasoned resume" if facts["paused"] else "seasoned resume --here", "nothing is being recorded")
     if failing:
         return NextStep("seasoned doctor", f"the last hook from {failing[0]} failed")
     if waiting["review"]:

@@ -1,5 +1,6 @@
 """Plots as inline SVG with no style or script of their own, so that the page's stylesheet gives them both themes."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 from xml.etree import ElementTree
@@ -57,7 +58,7 @@ def _dot(estimate: Estimate, written: Callable[[float], str]) -> dict[str, Any]:
 
 def _chart(kind: Any, labels: list[str], written: Callable[[float], str], **options: object) -> Any:
     named = [number for number, label in enumerate(labels) if label]
-    shown = named[:: -1 * -(-len(named) // MOST_LABELS)]  # counted from the latest
+    shown = named[:: -math.ceil(len(named) / MOST_LABELS)]  # counted from the latest
     return kind(
         width=460,
         height=210,

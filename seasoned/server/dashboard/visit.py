@@ -1,5 +1,6 @@
 """One request, as a page sees it."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
@@ -54,7 +55,7 @@ class Visit:
         return reason
 
     def page(self, total: int, size: int = PAGE_SIZE) -> Page:
-        last = max(1, -(-total // size))
+        last = max(1, math.ceil(total / size))
         return Page(self.number("page", last), last, total, size)
 
     def newest(self, table: Table[R], name: str, order: str, **equal: str) -> tuple[list[R], Page]:
