@@ -105,7 +105,8 @@ class Importer:
             session = "/".join(filter(None, (event["session"], event["agent"])))
             if any(is_forgotten(self.store, project.id, name, event["time"]) for name in {session, event["session"]}):
                 continue
-            if not touches_excluded(event, project.root, self._excludes):
+            # A folder that is gone may have become this project, so a pattern counts from either root.
+            if not any(touches_excluded(event, top, self._excludes) for top in {root, project.root}):
                 yield sanitised(event) | {"project": project.id, "root": project.root, "session": session}
 
     def _find_destination(self, session: str, folder: str) -> tuple[Project, str] | str:

@@ -87,6 +87,20 @@ def directory_of(line: str, cwd: str) -> str:
     return "" if cwd == "." else cwd
 
 
+def possible_paths(line: str) -> set[str]:
+    """The words that may name a file: arguments, their values after `=`, redirections, and programs given by path."""
+    words = {word for command in programs(line) for word in command[1:]}
+    scripts = (shell_script(unwrapped(command)) for command in simple_commands(line))
+    for script in (line, *filter(None, scripts)):
+        previous = ""
+        for kind, text in tokens(script):
+            if kind == "word" and (previous == "redirect" or "/" in text):
+                words.add(text)
+            previous = kind
+    words.discard(os.devnull)  # else excluding `dev/` would hide every silenced command
+    return words | {word.partition("=")[2] for word in words if "=" in word}
+
+
 def is_commit(line: str) -> bool:
     if "commit" not in line:
         return False

@@ -14,7 +14,7 @@ import os
 import re
 import time
 
-from seasoned.hook.commands import programs
+from seasoned.hook.commands import possible_paths
 from seasoned.hook.switches import is_excluded
 from seasoned.hook.text import clip, well_formed, without_injected
 
@@ -94,8 +94,8 @@ def touches_excluded(event: Event, root: str, patterns: list[str]) -> bool:
     elif event["kind"] in ("edit", "read"):
         paths += given.splitlines()
     elif event["kind"] == "shell":
-        words = {word for command in programs(given[:INPUT_LIMIT]) for word in command[1:]}
-        paths += [os.path.join(event["cwd"], os.path.expanduser(word.replace("\0", ""))) for word in words]
+        words = possible_paths(given[:INPUT_LIMIT].replace("\0", ""))
+        paths += [os.path.join(event["cwd"], os.path.expanduser(os.path.expandvars(word))) for word in words]
     return any(is_excluded(path, root, patterns) for path in paths)
 
 

@@ -117,6 +117,21 @@ def test_excluded_paths_are_not_recorded(scope, repo):
     assert [step.input for step in steps(scope)] == ["cat privateer.txt"]
 
 
+def test_an_excluded_path_is_found_wherever_the_line_names_it(scope, repo):
+    configure(capture={"exclude": ["private/", "test/", "dev/", "~/clients"]})
+    agent = Claude(repo)
+    for line in (
+        "cat > private/plan.md <<EOF\nThe plan\nEOF",
+        "bash -c 'sort <private/names'",
+        "./private/report.sh",
+        "grep --file=private/names log",
+        'cat "$HOME/clients/acme.txt"',
+        "test -f log 2>/dev/null",
+    ):
+        agent.shell(line)
+    assert [step.input for step in steps(scope)] == ["test -f log 2>/dev/null"]
+
+
 @pytest.mark.parametrize(
     "config",
     [

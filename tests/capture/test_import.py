@@ -7,7 +7,7 @@ from seasoned.hook.errors import SeasonedError
 from seasoned.hook.text import wrap
 from seasoned.memory.scope import Scope
 from tests.capture.agent import Claude, episodes, steps
-from tests.support.product import run, run_json
+from tests.support.product import configure, run, run_json
 
 WHEN = "2025-01-01T10:00:00.000Z"
 
@@ -142,6 +142,14 @@ def test_what_hooks_captured_is_not_imported_again(scope, repo, tmp_path):
     Claude(repo, "one").prompt("Fix add")
     assert counts(scope, write(tmp_path / "a.jsonl", claude(repo))) == (0, 0, 0)
     assert len(episodes(scope)) == 1
+
+
+def test_excludes_hold_for_a_conversation_whose_folder_is_gone(scope, tmp_path):
+    configure(capture={"exclude": ["/gone/private"]})
+    path = write(tmp_path / "a.jsonl", claude("/gone"))
+    path.write_text(path.read_text().replace("make", "cat private/plan.md", 1))
+    counts(scope, path)
+    assert [step.input for step in steps(scope, "shell")] == ["make"]
 
 
 def test_the_hosts_own_folders_are_read_into_the_projects_that_still_exist(scope, repo, home, tmp_path):
