@@ -36,10 +36,9 @@ def require_free_name(scope: Scope, name: str) -> None:
 
 
 def _release(scope: Scope, verb: str, before: LiveMemory | None, after: LiveMemory | None) -> Release:
-    store, subject = scope.store, after or before
-    assert subject
+    store, change = scope.store, Change(before=before, after=after)
     with store.transaction():
         if before and not store.memories.get(before.id):  # each release gives a memory a new id
             raise SeasonedError(f"{before.name} was changed meanwhile. Look at it again with `seasoned show`.")
-        summary, changes = f"{verb} {subject.kind} {subject.name}", [Change(before=before, after=after)]
-        return append(store, Release(project=scope.project.id, summary=summary, evidence="approved", changes=changes))
+        summary = f"{verb} {change.subject.kind} {change.subject.name}"
+        return append(store, Release(project=scope.project.id, summary=summary, evidence="approved", changes=[change]))

@@ -7,9 +7,7 @@ from seasoned.memory.store import Store
 
 
 def name_of(change: Change) -> str:
-    memory = change.after or change.before
-    assert memory, "a change has at least one side"
-    return memory.name
+    return change.subject.name
 
 
 def changes_between(store: Store, first: Release, second: Release) -> list[Change]:
@@ -44,7 +42,8 @@ def overtaken(store: Store, candidate: Candidate) -> list[str]:
         since = [each for each in releases_of(store, candidate.project, name) if each.created > candidate.created]
         if since and (now := live_memory(store, candidate.project, name)):
             then = next(change.before for change in since[0].changes if name_of(change) == name)
-            names += [name] * (not then or not then.says_the_same(now))
+            if not then or not then.says_the_same(now):
+                names.append(name)
     return names
 
 

@@ -37,8 +37,7 @@ def release_candidate(store: Store, candidate: Candidate, evidence: Evidence, mo
         changes += [Change(before=memory, after=None) for memory in leaving.values() if memory]
         if not changes:
             raise SeasonedError(f"What candidate {candidate.id} would retire is gone already. Reject it instead.")
-        subject = changes[0].after or changes[0].before
-        assert subject
+        subject = changes[0].subject
         summary = f"{VERBS[candidate.action]} {subject.kind} {subject.name}"
         store.candidates.save(candidate.model_copy(update={"state": "released"}))
         release = Release(project=project, summary=summary, evidence=evidence, changes=changes, candidate=candidate.id)
@@ -94,11 +93,21 @@ def _replacement(project: str, before: LiveMemory | None, new: Memory, evidence:
 
 
 def _reversal(store: Store, change: Change) -> Change:
-    touched = change.after or change.before
-    assert touched
-    now = next(iter(store.memories.find("project = ? AND name = ?", touched.project, touched.name)), None)
+    now = _in_place_of(store, change.subject)
     untouched = now.says_the_same(change.after) if now and change.after else now is change.after
     if not untouched:
-        later = f"release {now.release}" if now else "a later release"
-        raise SeasonedError(f"{touched.name} was changed again by {later}. Roll that back first (`seasoned log`).")
+        raise _changed_again(change, now)
+    # To undo a move, the place that the memory left must still be free.
+    moved = change.before if change.before and change.before.project != change.subject.project else None
+    if moved and (newcomer := _in_place_of(store, moved)):
+        raise _changed_again(change, newcomer)
     return Change(before=now, after=change.before)
+
+
+def _in_place_of(store: Store, memory: LiveMemory) -> LiveMemory | None:
+    return next(iter(store.memories.find("project = ? AND name = ?", memory.project, memory.name)), None)
+
+
+def _changed_again(change: Change, now: LiveMemory | None) -> SeasonedError:
+    later = f"release {now.release}" if now else "a later release"
+    return SeasonedError(f"{change.subject.name} was changed again by {later}. Roll that back first (`seasoned log`).")

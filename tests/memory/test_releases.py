@@ -43,6 +43,18 @@ def test_editing_a_shared_memory_changes_only_this_project(scope):
     assert (bodies(scope), bodies(scope, "other")) == ({"one": "local"}, {"one": "shared"})
 
 
+def test_a_move_is_not_rolled_back_onto_a_later_memory_of_its_name(scope):
+    store, project = scope.store, scope.project.id
+    seed(scope, "one", body="shared")
+    moved = move_memory(store, project, live_memory(store, project, "one"), EVERYWHERE, "approved")
+    edited = seed(scope, "one", body="local")
+    with pytest.raises(SeasonedError, match=edited.id):
+        roll_back(store, moved)
+    roll_back(store, edited)
+    roll_back(store, moved)
+    assert (bodies(scope), bodies(scope, "other")) == ({"one": "shared"}, {})
+
+
 def test_an_eleventh_principle_is_refused_and_nothing_changes(scope):
     for number in range(10):
         seed(scope, f"p{number}", "principle")

@@ -84,6 +84,12 @@ class Change(Value):
     before: LiveMemory | None
     after: LiveMemory | None
 
+    @property
+    def subject(self) -> LiveMemory:
+        memory = self.after or self.before
+        assert memory, "a change has at least one side"
+        return memory
+
 
 class Release(Record):
     summary: str
