@@ -3,9 +3,6 @@
 import difflib
 import json
 import os
-import shutil
-import sys
-import tempfile
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -18,6 +15,7 @@ from seasoned.hosts.commands import Registration
 from seasoned.hosts.host import Host
 from seasoned.hosts.receipts import Receipt, drop_receipt, keep_receipt, kept_receipt, new_receipt
 from seasoned.hosts.registry import HOST_NAMES, load_host
+from seasoned.memory.rewriting import rewrite
 
 FORMATS: dict[type, str] = {json.JSONDecodeError: "JSON", tomllib.TOMLDecodeError: "TOML"}
 
@@ -49,7 +47,7 @@ def plan(host: Host, connecting: bool) -> list[Change]:
                 raise ValueError("it is laid out in a way that Seasoned cannot edit safely")
             if before is not None and not os.access(file.path, os.W_OK):
                 raise ValueError("it is read-only")
-            after = (BOM if before != text and before else "") + edited
+            after = (BOM if before and before.startswith(BOM) else "") + edited
             changes.append(Change(file.path, before, after if after or receipt.existed else None, receipt))
     return changes
 
@@ -113,26 +111,10 @@ def _read(path: Path) -> str | None:
 
 
 def _write(path: Path, text: str | None) -> None:
-    """Replace a file in one step, through a symbolic link if it is one, keeping its mode and owner."""
-    target = Path(os.path.realpath(path))
     if text is None:
-        target.unlink(missing_ok=True)
-        return
-    target.parent.mkdir(parents=True, exist_ok=True)
-    handle, draft = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
-    try:
-        with open(handle, "wb") as file:
-            file.write(text.encode())
-            file.flush()
-            os.fsync(handle)
-        if target.exists():
-            shutil.copymode(target, draft)
-            if sys.platform != "win32":
-                with suppress(PermissionError):  # not ours to give away
-                    os.chown(draft, target.stat().st_uid, target.stat().st_gid)
-        os.replace(draft, target)
-    finally:
-        Path(draft).unlink(missing_ok=True)
+        Path(os.path.realpath(path)).unlink(missing_ok=True)
+    else:
+        rewrite(path, text)
 
 
 def _clear_up(changes: list[Change]) -> None:

@@ -22,6 +22,7 @@ from seasoned.hook.paths import CONFIG, DATABASE, folder_in_home, in_home
 from seasoned.memory.database import BUSY_SECONDS, Database
 from seasoned.memory.records.base import Value, first_fault
 from seasoned.memory.retention import case_snapshots
+from seasoned.memory.rewriting import replacing
 
 MANIFEST = "seasoned-backup.json"
 UNDO_FOLDER = "before-restore"
@@ -48,21 +49,14 @@ def write_backup(database: Database, target: Path) -> Manifest:
             ]
             formats = {project: _pack(project, case_snapshots(copy, project), scratch) for project in projects}
         manifest = Manifest.model_validate({"counts": counts, "packs": {k: v for k, v in formats.items() if v}})
-        handle, draft = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")  # readable only by its owner
-        try:
-            with open(handle, "wb") as file:
-                with zipfile.ZipFile(
-                    file, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
-                ) as archive:
-                    archive.writestr(MANIFEST, manifest.model_dump_json(indent=2))
-                    for path in (scratch / DATABASE, Path(in_home(CONFIG)), *scratch.glob("*.pack")):
-                        if path.exists():
-                            archive.write(path, path.name)
-                file.flush()
-                os.fsync(handle)
-            os.replace(draft, target)
-        finally:
-            Path(draft).unlink(missing_ok=True)
+        with (
+            replacing(target) as file,
+            zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive,
+        ):
+            archive.writestr(MANIFEST, manifest.model_dump_json(indent=2))
+            for path in (scratch / DATABASE, Path(in_home(CONFIG)), *scratch.glob("*.pack")):
+                if path.exists():
+                    archive.write(path, path.name)
     return manifest
 
 

@@ -16,6 +16,7 @@ from seasoned.hook.errors import SeasonedError
 from seasoned.hook.paths import CONFIG, folder_in_home, in_home
 from seasoned.hook.redact import has_secret
 from seasoned.hook.text import BOM
+from seasoned.memory.rewriting import rewrite
 from seasoned.memory.settings import Settings, known_keys, unknown_key, validate_settings
 
 
@@ -122,8 +123,4 @@ def _editing() -> Iterator[Any]:
         yield document
         after = BOM * before.startswith(BOM) + tomlkit.dumps(document)
         _parse(after)
-        path = Path(in_home(CONFIG)).resolve()  # it may be a link into someone's dotfiles
-        draft = path.with_name(f".{path.name}.new")
-        draft.write_text(after, encoding="utf-8", newline="\r\n" if "\r\n" in before else "\n")
-        draft.chmod(path.stat().st_mode if path.exists() else 0o600)
-        draft.replace(path)
+        rewrite(Path(in_home(CONFIG)), after.replace("\n", "\r\n") if "\r\n" in before else after)
