@@ -10,8 +10,12 @@ from seasoned.hosts.json_config import JsonConfig
 NAME = "claude-code"
 
 
+def own_folder() -> Path:
+    return folder_from("CLAUDE_CONFIG_DIR", Path.home() / ".claude")
+
+
 def describe() -> Host:
-    folder = folder_from("CLAUDE_CONFIG_DIR", Path.home() / ".claude")
+    folder = own_folder()
     settings = folder / "settings.json"
     return Host(
         NAME,

@@ -1,6 +1,5 @@
 """Claude Code's transcripts: `user` and `assistant` records, whose content blocks hold the calls and their results."""
 
-import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -9,6 +8,7 @@ from seasoned.hook.calls import first, text_of
 from seasoned.hook.events import Event, new_event
 from seasoned.hook.statuses import claude_status
 from seasoned.hook.text import without_injected
+from seasoned.hosts.claude_code.config import NAME, own_folder
 from seasoned.hosts.transcript import Reader, Record
 
 OTHER_RECORDS = ("summary", "file-history-snapshot", "queue-operation")
@@ -18,7 +18,7 @@ REFUSAL = re.compile(
 
 
 class ClaudeCodeReader(Reader):
-    host = "claude-code"
+    host = NAME
     _has_main_thread = False
 
     @staticmethod
@@ -29,7 +29,7 @@ class ClaudeCodeReader(Reader):
 
     @staticmethod
     def saved_files() -> Iterable[Path]:
-        return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude").glob("projects/**/*.jsonl")
+        return own_folder().glob("projects/**/*.jsonl")
 
     def read(self, record: Record) -> Iterator[Event]:
         if record.get("type") not in ("user", "assistant"):

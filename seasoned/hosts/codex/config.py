@@ -70,8 +70,12 @@ def _has_plugin(config: Path) -> bool:
         return False
 
 
+def own_folder() -> Path:
+    return folder_from("CODEX_HOME", Path.home() / ".codex")
+
+
 def describe() -> Host:
-    folder = folder_from("CODEX_HOME", Path.home() / ".codex")
+    folder = own_folder()
     closing = hook_handler(NAME, timeout=CLOSING_SECONDS)
     hooks = {event: closing if event == "SessionEnd" else hook_handler(NAME) for event in EVENTS[NAME]}
     return Host(

@@ -4,7 +4,6 @@
 In code mode the model calls a script, and only those items show the commands inside it.
 """
 
-import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -12,6 +11,7 @@ from pathlib import Path
 from seasoned.hook.calls import as_object, as_status, call_event, first, text_of
 from seasoned.hook.events import Event
 from seasoned.hook.statuses import codex_folder
+from seasoned.hosts.codex.config import NAME, own_folder
 from seasoned.hosts.transcript import Reader, Record
 
 RECORDS = ("session_meta", "response_item", "event_msg", "turn_context")
@@ -22,7 +22,7 @@ STATUS = re.compile(r"(?m)^(?:Exit code:|Process exited with code) (-?\d{1,9})$"
 
 
 class CodexReader(Reader):
-    host = "codex"
+    host = NAME
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
@@ -37,7 +37,7 @@ class CodexReader(Reader):
 
     @staticmethod
     def saved_files() -> Iterable[Path]:
-        return Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex").glob("*sessions/**/*.jsonl")
+        return own_folder().glob("*sessions/**/*.jsonl")
 
     def read(self, record: Record) -> Iterator[Event]:
         body = record.get("payload", record)  # the oldest form has no envelope

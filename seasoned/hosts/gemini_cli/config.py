@@ -10,8 +10,12 @@ from seasoned.hosts.json_config import JsonConfig
 NAME = "gemini-cli"
 
 
+def own_folder() -> Path:
+    return folder_from("GEMINI_CLI_HOME", Path.home()) / ".gemini"
+
+
 def describe() -> Host:
-    folder = folder_from("GEMINI_CLI_HOME", Path.home()) / ".gemini"
+    folder = own_folder()
     settings = folder / "settings.json"
     switched_off = peek_setting(settings, "hooksConfig", "enabled") is False
     handler = hook_handler(NAME, name=SERVER_NAME, timeout=HOOK_SECONDS * 1000)

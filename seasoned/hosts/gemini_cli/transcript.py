@@ -1,6 +1,5 @@
 """Gemini CLI's transcripts: a header, then messages, each written again whenever it changes."""
 
-import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -9,13 +8,14 @@ from seasoned.hook.calls import first, text_of
 from seasoned.hook.events import Event
 from seasoned.hook.statuses import gemini_output, gemini_status
 from seasoned.hook.text import without_injected
+from seasoned.hosts.gemini_cli.config import NAME, own_folder
 from seasoned.hosts.transcript import Reader, Record
 
 FINISHED = ("success", "error", "cancelled")
 
 
 class GeminiReader(Reader):
-    host = "gemini-cli"
+    host = NAME
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
@@ -30,7 +30,7 @@ class GeminiReader(Reader):
 
     @staticmethod
     def saved_files() -> Iterable[Path]:
-        return Path(os.environ.get("GEMINI_CLI_HOME") or Path.home(), ".gemini").glob("tmp/*/chats/**/*.json*")
+        return own_folder().glob("tmp/*/chats/**/*.json*")
 
     def read(self, record: Record) -> Iterator[Event]:
         if self.recognises(record):
