@@ -105,6 +105,7 @@ def tips_after(
             continue
         if trigger["directory"] and not _is_under(directory_of(command, cwd), trigger["directory"]):
             continue
+        # Marks.add is False if a parallel hook has just shown the tip. A set's add returns None.
         if len(names) < TIPS_AT_ONCE and name not in seen and seen.add(name) is not False:
             lines.append(f"Tip {name} [{evidence}]: {advice[:TIP_LIMIT]}")
             names.append(name)

@@ -38,6 +38,7 @@ NAMES = {
 }
 MEANINGS = {name: meaning for meaning, names in NAMES.items() for name in names.split()}
 CARRY_CONTEXT = ("start", "brief", "prompt", "call")
+REPLY_IGNORED = ("beforeSubmitPrompt", "session.created", "message.part.updated")  # these take no context after all
 
 
 def read_payload(host: str, payload: Json) -> Event | None:
@@ -65,11 +66,7 @@ def read_payload(host: str, payload: Json) -> Event | None:
     event["id"] = str(call or first(payload, "timestamp", "duration", "duration_ms"))
     event.update(host=host, name=name, session=str(session)[:200], agent=str(first(payload, "agent_id"))[:200])
     event["model"] = str(first(payload, "model"))[:200]
-    event["answerable"] = meaning in CARRY_CONTEXT and name not in (
-        "beforeSubmitPrompt",
-        "session.created",
-        "message.part.updated",
-    )
+    event["answerable"] = meaning in CARRY_CONTEXT and name not in REPLY_IGNORED
     roots = payload.get("workspace_roots")
     opened = str(roots[0]) if roots and isinstance(roots, list) else os.environ.get("CLAUDE_PROJECT_DIR")
     folder = os.path.abspath(str(first(payload, "cwd") or (opened if roots else "")))

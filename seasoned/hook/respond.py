@@ -31,6 +31,7 @@ def respond(event: Event, project: Project) -> Delivery:
         parts.append(skills_for(connection, project, event["input"][:INPUT_LIMIT]))
     elif event["tool"]:
         tool, command = ("shell", event["input"][:INPUT_LIMIT]) if event["kind"] == "shell" else (event["tool"], "")
+        # Tips hold in any checkout, so they are matched against relative paths.
         command = command.replace(project.root, os.path.relpath(project.root, os.path.join(project.root, event["cwd"])))
         call = (tool, command, event["output"], event["failed"], event["cwd"])
         parts.append(tips_after(connection, project.id, *call, seen))

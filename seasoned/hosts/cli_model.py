@@ -13,7 +13,7 @@ from seasoned.hosts.claude_code.headless import ClaudeCode
 from seasoned.hosts.codex.headless import Codex
 from seasoned.hosts.headless import Headless, Report
 from seasoned.hosts.subscription import rate_limited, spare_the_subscription
-from seasoned.llm.budget import BudgetError, Cost, reserve
+from seasoned.llm.budget import PAUSED, BudgetError, Cost, reserve
 from seasoned.llm.model import ContextTooSmallError, Message, ModelError, Reply
 from seasoned.llm.prompts import render
 from seasoned.llm.provider import BYTES_A_TOKEN
@@ -88,7 +88,7 @@ class HostModel:
         if report.rate_limited:
             return rate_limited(self._scope, host.on_subscription, f"{self.name} is rate limited: {cause}")
         if is_paused():
-            return BudgetError("Learning is paused. `seasoned resume` continues it.")
+            return BudgetError(PAUSED)
         if any(words in cause.lower() for words in TOO_LONG):
             return ContextTooSmallError(f"The prompt is too long for {self.name}. Lower `model.context_chars`.")
         if cause:

@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass, field
 
+from seasoned.hook.project import EVERYWHERE
 from seasoned.memory.records.memories import LiveMemory, Release
 from seasoned.memory.store import Store
 
@@ -62,5 +63,5 @@ def _proposed_changes(store: Store, lineage: Lineage) -> set[str]:
         candidate.id
         for candidate in store.candidates.find("state != 'released' AND replaces != '[]'")
         for name in candidate.replaces
-        if {(candidate.project, name), ("*", name)} & lineage.memories.keys()
+        if {(candidate.project, name), (EVERYWHERE, name)} & lineage.memories.keys()
     }

@@ -107,7 +107,7 @@ def _read_result(event: dict[str, Any], report: Report) -> None:
     report.ended = not event.get("is_error") or event.get("subtype") in CAPS
     if report.ended:
         structured = event.get("structured_output")
-        report.message = event.get("result") or "" if structured is None else json.dumps(structured)
+        report.message = (event.get("result") or "") if structured is None else json.dumps(structured)
     else:
         report.fault = str(event.get("result") or event.get("errors") or event.get("subtype"))
         report.rate_limited |= _is_limit(event)
