@@ -17,6 +17,7 @@ class Job(NamedTuple):
     kind: JobKind
     subject: str  # an episode
     attempts: int
+    row: int  # queueing it again gives it a new one
 
 
 def enqueue(store: Store, project: str, kind: JobKind, subject: str) -> None:
@@ -25,7 +26,7 @@ def enqueue(store: Store, project: str, kind: JobKind, subject: str) -> None:
 
 def due(store: Store, project: str, kind: JobKind, now: float | None = None) -> list[Job]:
     rows = store.execute(
-        "SELECT project, kind, subject, attempts FROM jobs WHERE project = ? AND kind = ? AND not_before <= ? "
+        "SELECT project, kind, subject, attempts, rowid FROM jobs WHERE project = ? AND kind = ? AND not_before <= ? "
         "ORDER BY rowid",
         *(project, kind, now or time.time()),
     )
@@ -33,7 +34,8 @@ def due(store: Store, project: str, kind: JobKind, now: float | None = None) -> 
 
 
 def finish(store: Store, job: Job) -> None:
-    store.execute("DELETE FROM jobs WHERE project = ? AND kind = ? AND subject = ?", *job[:3])
+    """A job that was queued again while it ran stays, since its episode has changed."""
+    store.execute("DELETE FROM jobs WHERE project = ? AND kind = ? AND subject = ? AND rowid = ?", *job[:3], job.row)
 
 
 def postpone(store: Store, job: Job, cause: str) -> None:

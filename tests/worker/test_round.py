@@ -1,10 +1,11 @@
-"""A fault in one step of a round leaves the other steps their turn."""
+"""A round loses no work, whatever happens during one of its steps."""
 
 from contextlib import nullcontext
 from unittest.mock import Mock
 
 from seasoned.gate.replay.runs import Run
 from seasoned.llm.model import ModelError
+from seasoned.memory import jobs
 from seasoned.memory.releases import live_memory
 from seasoned.worker.round import learn_everywhere
 from seasoned.worker.staff import Staff
@@ -25,3 +26,18 @@ def test_a_harmful_memory_is_taken_back_while_the_proposer_is_down(scope, model_
 
     assert learn_everywhere()[scope.project.id].problems == ["It does not answer."]
     assert not live_memory(scope.store, scope.project.id, NAME)
+
+
+def test_an_episode_that_changes_while_it_is_studied_is_studied_again(scope, monkeypatch):
+    subject, studied = episode(scope).id, []
+
+    def corrected_meanwhile(scope, episode, reviewer):
+        if not studied:
+            jobs.enqueue(scope.store, scope.project.id, "verify", subject)
+        studied.append(episode.id)
+
+    monkeypatch.setattr("seasoned.worker.round.study", corrected_meanwhile)
+    jobs.enqueue(scope.store, scope.project.id, "verify", subject)
+    for _ in range(3):
+        learn_everywhere()
+    assert studied == [subject, subject]
