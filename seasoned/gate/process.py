@@ -15,6 +15,7 @@ from seasoned.gate.selection import select, usable_cases
 from seasoned.gate.tips import prove_tip
 from seasoned.hook.errors import SeasonedError
 from seasoned.hook.paths import is_paused
+from seasoned.hook.project import EVERYWHERE
 from seasoned.llm.budget import BudgetError
 from seasoned.llm.model import Model
 from seasoned.memory.records.memories import Candidate
@@ -77,9 +78,18 @@ class Gate:
             record.reason, tried = str(error), ""  # asking the budget again is free
         except SeasonedError as error:
             record.reason, tried = str(error), self._circumstances(for_an_hour=True)
-        if record.outcome == "release" and candidate.file:
-            record.outcome, record.reason = "ask", f"{record.reason} It changes your own file, so it is only offered."
+        if record.outcome == "release" and (reach := self._reach_past_its_proof(candidate)):
+            record.outcome, record.reason = "ask", f"{record.reason} It {reach}, so it is only offered."
         return self._conclude(candidate, record, tried)
+
+    def _reach_past_its_proof(self, candidate: Candidate) -> str:
+        if candidate.file:
+            return "changes your own file"
+        leaving = [name for name in candidate.replaces if not candidate.memory or name != candidate.memory.name]
+        memories = [live_memory(self.scope.store, candidate.project, name) for name in leaving]
+        if any(memory and memory.project == EVERYWHERE for memory in memories):
+            return "takes a memory away from all projects"
+        return ""
 
     def _weigh(self, candidate: Candidate, record: DecisionRecord) -> tuple[Outcome, str]:
         if objection := screen(self.scope, candidate):

@@ -8,9 +8,10 @@ from seasoned.gate.replay.runs import Run
 from seasoned.gate.review import waiting
 from seasoned.gate.watch import watch
 from seasoned.hook.delivery import briefing
+from seasoned.hook.project import EVERYWHERE
 from seasoned.memory.records.episodes import Episode
 from seasoned.memory.records.memories import Trigger
-from seasoned.memory.releases import live_memories, live_memory
+from seasoned.memory.releases import live_memories, live_memory, move_memory
 from seasoned.memory.scope import Scope
 from tests.support.gate import NAME, PretendExecutor, decided, propose, shell
 from tests.support.product import seed
@@ -110,3 +111,14 @@ def test_only_what_is_proven_in_two_projects_serves_a_third(scope, tmp_path):
         watch(project, None)
         assert names(third) == ["proven"] * (project is second)
     assert sorted(names(scope)) == sorted(names(second)) == ["approved", "proven"]
+
+
+@pytest.mark.parametrize(("shared", "outcome"), [(False, "release"), (True, "ask")])
+def test_a_merge_proven_in_one_project_takes_nothing_from_the_others(scope, cases, shared, outcome):
+    seed(scope, "older", description="Use when a footer is reworded.", body="Keep it short.")
+    if shared:
+        older = live_memory(scope.store, scope.project.id, "older")
+        move_memory(scope.store, scope.project.id, older, EVERYWHERE, "approved")
+    propose(scope, action="merge", replaces=["older"])
+    assert decided(scope).outcome == outcome
+    assert names(scope) == ["older" if shared else NAME]
