@@ -30,6 +30,9 @@ _FIXED_VARIABLES = {
     "NO_COLOR": "1",
     "PYTHONDONTWRITEBYTECODE": "1",  # cached bytecode would outlast a same-sized edit in the same second
     "UV_NO_SYNC": "1",  # `uv run` would otherwise reinstall the project, which needs the network
+    # With no network, each retry only waits: npm's take over a minute.
+    "npm_config_fetch_retries": "0",
+    "PIP_RETRIES": "1",  # only a retry names the cause
 }
 
 

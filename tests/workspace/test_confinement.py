@@ -71,6 +71,13 @@ def test_no_server_is_reached_and_the_failure_is_put_down_to_the_sandbox(repo, o
         assert sandbox_fault(workspace.run("python test_calc.py")) is None
 
 
+def test_npm_gives_up_on_the_network_without_waiting_out_its_retries(repo, opened):
+    require(shutil.which("npm"), "npm is not installed")
+    with opened(repo) as workspace:
+        ran = workspace.run("npm install left-pad --registry http://127.0.0.1:4873", timeout=60)
+    assert "server" in sandbox_fault(ran)
+
+
 def test_a_readable_folder_cannot_be_written_and_a_sibling_worktree_is_unseen(repo, opened, tmp_path):
     git(repo, "worktree", "add", "-q", str(tmp_path / "side"))
     write_files(tmp_path, {"tools/file": "shown"})
