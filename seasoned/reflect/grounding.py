@@ -8,7 +8,7 @@ from typing import NamedTuple
 from seasoned.llm.model import InvalidAnswerError
 from seasoned.memory.records.episodes import Step
 from seasoned.reflect.evidence import Experience
-from seasoned.reflect.skill_text import PLACEHOLDER, SkillDraft, SkillEdit, edited
+from seasoned.reflect.skill_text import PLACEHOLDER, SkillDraft, SkillEdit, as_item, edited
 
 MOST_DICTATED = 4
 
@@ -52,7 +52,7 @@ class Commands(NamedTuple):
         """An edit that leaves out what the user dictated, or leaves the failed command in, gives way to a swap."""
         missing = [each for each in self.dictated if not _names(old, each)]
         advice = old.partition("## Cautions")[0].splitlines()
-        stale = next((line for line in advice for each in self.failed if _names(line, each, whole=True)), "")
+        stale = next((line for line in advice for each in self.failed if _advises(line, each)), "")
         written = f"{edit.better_line}\n{edit.caution}"
         mended = not stale or stale not in edited(old, edit)
         if not missing or (mended and any(_names(written, each) for each in missing)):
@@ -76,6 +76,14 @@ def _dictated(steps: list[Step]) -> Iterator[str]:
                 yield command
 
 
-def _names(text: str, command: str, whole: bool = False) -> bool:
+def _names(text: str, command: str) -> bool:
     """A model may call a placeholder what it likes, and may leave out the backticks."""
-    return PLACEHOLDER.sub("<>", command if whole else command.strip("`")) in PLACEHOLDER.sub("<>", text)
+    return PLACEHOLDER.sub("<>", command.strip("`")) in PLACEHOLDER.sub("<>", text)
+
+
+def _advises(line: str, command: str) -> bool:
+    """Whether the line gives just this command, with or without backticks, and not a longer one that holds it."""
+    exact = re.escape(PLACEHOLDER.sub("<>", command.strip("`")))
+    opens = r"`|^|[:$]\s|\b(?i:run|use|execute|call|with|command)\s"
+    closes = r"`|\.?$|[,.;]\s|\s(?:to|and|then|first|from|in)\b"
+    return bool(re.search(rf"(?:{opens}){exact}(?:{closes})", PLACEHOLDER.sub("<>", as_item(line))))

@@ -78,6 +78,22 @@ def test_an_edit_puts_the_dictated_command_in_place_of_the_failed_one(scope, pro
     assert steps_of(proposed(corrected, edit, loaded=["migrate"])) == [first, "Commit."]
 
 
+@pytest.mark.parametrize(
+    ("step", "is_stale"),
+    [
+        *((step, True) for step in ("./manage old <table>", "$ ./manage old <name>", "Run ./manage old <name>.")),
+        *((step, True) for step in ("Migrate: ./manage old <name>", "Use ./manage old <name> to add it")),
+        *((step, False) for step in ("ENV=ci ./manage old <name>", "Run `./manage old <name> --dry-run`.")),
+    ],
+)
+def test_the_failed_command_is_swapped_however_the_step_words_it(scope, proposed, step, is_stale):
+    seed(scope, "migrate", description="Use when migrating", body=f"1. {step}")
+    edit = {"wrong_line": "", "better_line": "The right command is `./manage new <name>`.", "caution": ""}
+    assert steps_of(proposed(corrected, edit, loaded=["migrate"])) == [
+        "Run `./manage new <name>`." if is_stale else step
+    ]
+
+
 @pytest.mark.parametrize(("check", "verify"), [("test -f {}", "`test -f <name>`."), ("wc -c {0:.2}", "checks.")])
 def test_only_a_check_that_its_episodes_share_says_how_to_verify(scope, model_server, check, verify):
     for table in ("users", "orders", "stock"):
