@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 
 from seasoned.gate.contest import Contest
-from seasoned.gate.wording import code_in, topics
+from seasoned.gate.wording import code_in, paths_in, topics
 from seasoned.hook.commands import simple_commands
 from seasoned.hook.terms import stems_of
 from seasoned.memory.records.base import Aim
@@ -58,13 +58,15 @@ def select(scope: Scope, candidate: Candidate, memory: Memory, cases: list[Case]
 
 def _on_todays_scripts(scope: Scope, candidate: Candidate, related: list[Case]) -> list[Case]:
     """Once a script that a memory runs has changed, older cases would defend the old way against any repair."""
-    replaced = filter(None, (live_memory(scope.store, candidate.project, name) for name in candidate.replaces))
-    commands = [words for each in replaced for line in code_in(each.body) for words in simple_commands(line)]
-    scripts, snapshots = set(filter(None, map(script_of, commands))), Snapshots(scope.project)
-    if candidate.aim != "fix" or not scripts or not related:
+    if candidate.aim != "fix" or not related:
         return related
-    versions = {case.id: [snapshots.read(case.start, script) for script in scripts] for case in related}
+    replaced = filter(None, (live_memory(scope.store, candidate.project, name) for name in candidate.replaces))
+    text, snapshots = "\n".join(each.body for each in replaced), Snapshots(scope.project)
     newest = max(related, key=lambda case: case.created)
+    scripts = set(filter(None, (script_of(words) for line in code_in(text) for words in simple_commands(line))))
+    # A model may leave out the backticks, and then only its first line tells a script from any other file.
+    scripts |= {path for path in paths_in(text) if (snapshots.read(newest.start, path) or b"").startswith(b"#!")}
+    versions = {case.id: [snapshots.read(case.start, script) for script in scripts] for case in related}
     return [case for case in related if versions[case.id] == versions[newest.id]]
 
 

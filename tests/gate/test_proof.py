@@ -168,12 +168,17 @@ def test_a_target_whose_own_solution_fails_is_retired_and_counts_against_nobody(
     assert (record.outcome, record.targets) == ("release", [cases[1].id])
 
 
-def test_a_repair_is_tried_only_on_cases_with_the_newest_version_of_its_script(scope, repo):
-    seed(scope, NAME, body="Run `sh build.sh`.")
-    write_files(repo, {"build.sh": "old"})
+@pytest.mark.parametrize(
+    "body", ["Run `sh build.sh`.", "1. bin/build <name>", "Edit a.txt, see docs/ and ../b/c, run ./bin/build."]
+)
+def test_a_repair_is_tried_only_on_cases_with_the_newest_version_of_its_script(scope, repo, body):
+    seed(scope, NAME, body=body)
+    write_files(repo, {"build.sh": "old", "bin/build": "#!/bin/sh\nold"})
     add_cases(scope, PRICES[:1])
-    write_files(repo, {"build.sh": "new"})
-    newer = add_cases(scope, PRICES)
+    write_files(repo, {"build.sh": "new", "bin/build": "#!/bin/sh\nnew"})
+    newer = add_cases(scope, PRICES[:1])
+    write_files(repo, {"a.txt": "no script"})
+    newer += add_cases(scope, PRICES[1:])
     propose(scope, "Run `sh build.sh --all`.", action="edit", replaces=[NAME])
     assert set(decided(scope).targets) == {case.id for case in newer}
 
