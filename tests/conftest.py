@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -54,3 +55,9 @@ def model_server():
 @pytest.fixture
 def anyio_backend():
     return "asyncio"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def heed_ctrl_c():
+    """A shell's background job ignores SIGINT, and the commands under test would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
