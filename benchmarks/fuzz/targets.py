@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 from contextlib import suppress
 from functools import cache
@@ -16,7 +17,7 @@ from seasoned.hook.payloads import EVENTS, read_payload
 from seasoned.hook.respond import respond
 from seasoned.memory.records.memories import Memory
 from seasoned.memory.scope import Scope
-from seasoned.memory.skill_file import front_matter_value, parse_skill, render_skill, skill_name, spec_problems
+from seasoned.memory.skill_file import parse_skill, render_skill, skill_name, spec_problems
 
 
 def front_matter(data: bytes) -> None:
@@ -27,7 +28,7 @@ def front_matter(data: bytes) -> None:
     assert not spec_problems(memory.model_copy(update={"description": "Short."}))
     if not spec_problems(memory):
         written = parse_skill(render_skill(memory), "folder")
-        assert (written.description, written.body) == (front_matter_value(memory.description), memory.body)
+        assert (written.description, written.body) == (re.sub("---+", "--", memory.description), memory.body)
 
 
 def command(data: bytes) -> None:

@@ -52,19 +52,19 @@ def diff_command(scope: "Scope", first: str, second: str | None, as_json: bool) 
     With B, the memory as it was after release A is compared with the memory as it was after release B.
     """
     from seasoned.gate.diff import memory_diff
-    from seasoned.memory.history import changes_between, name_of
+    from seasoned.memory.history import changes_between
     from seasoned.memory.naming import release_meant
 
     start = release_meant(scope, first)
     changes = start.changes if second is None else changes_between(scope.store, start, release_meant(scope, second))
     if as_json:
-        print_json([dict(each, name=name_of(each), diff=memory_diff(each.before, each.after)) for each in changes])
+        print_json([dict(each, name=each.subject.name, diff=memory_diff(each.before, each.after)) for each in changes])
         return
     if not changes:
         say("The memory is the same after both.")
     for change in changes:
         for note in standing_changes(change):
-            say(f"{one_line(name_of(change))}: {note}", "yellow")
+            say(f"{one_line(change.subject.name)}: {note}", "yellow")
         print_diff(memory_diff(change.before, change.after))
 
 

@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from seasoned.gate.wording import code_in, paths_in, whole_text
+from seasoned.gate.wording import code_in, follows, paths_in, whole_text
 from seasoned.hook.paths import is_inside
 from seasoned.memory.records.memories import LiveMemory
 from seasoned.memory.scope import Scope
@@ -76,7 +76,7 @@ def _gathered_failures(scope: Scope, memory: LiveMemory, since: float) -> dict[s
 def _followed_in_vain(scope: Scope, tip: LiveMemory, episode: str) -> bool:
     """The agent ran what the tip advises, and that never worked."""
     advised = [code for code in code_in(tip.body) if not tip.trigger or code != tip.trigger.command]
-    runs = [step for step in scope.store.steps(episode) if any(code in step.input for code in advised)]
+    runs = [step for step in scope.store.steps(episode) if any(follows(step.input, code) for code in advised)]
     return bool(runs) and all(step.failed for step in runs)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from seasoned.gate.contest import Contest
-from seasoned.gate.wording import code_in, paths_in, whole_text
+from seasoned.gate.wording import code_in, follows, paths_in, whole_text
 from seasoned.memory.records.cases import Case
 from seasoned.memory.records.episodes import Step
 from seasoned.memory.records.memories import Memory
@@ -74,14 +74,14 @@ def _relies_on_stale_state(run: StoredTrial, setting: Setting) -> bool:
     text = whole_text(setting.memory)
     named = code_in(text) + paths_in(text)
     misses = [step for step in _actions(run) if step.failed and MISSING.search(step.output)]
-    return any(name in step.input for step in misses for name in named)
+    return any(follows(step.input, name) for step in misses for name in named)
 
 
 def _misapplies(run: StoredTrial, setting: Setting) -> bool:
     """On a task that the lesson is not about, the agent follows it, and takes longer for it."""
-    before = "\n".join(step.input for other in setting.incumbent for step in _actions(other))
-    commands = [code for code in code_in(setting.memory.body) if code not in before]
-    followed = any(code in step.input for step in _actions(run) for code in commands)
+    before = [step.input for other in setting.incumbent for step in _actions(other)]
+    commands = [code for code in code_in(setting.memory.body) if not any(follows(ran, code) for ran in before)]
+    followed = any(follows(step.input, code) for step in _actions(run) for code in commands)
     return not setting.related and followed and len(_actions(run)) > setting.usual_steps()
 
 

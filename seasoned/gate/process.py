@@ -20,7 +20,7 @@ from seasoned.llm.budget import BudgetError
 from seasoned.llm.model import Model
 from seasoned.memory.records.memories import Candidate
 from seasoned.memory.records.trials import DecisionRecord, Outcome
-from seasoned.memory.releases import live_memory, release_candidate
+from seasoned.memory.releases import live_memory, release_candidate, retired_by
 from seasoned.memory.scope import Scope
 
 STATES = {"release": "released", "reject": "rejected", "wait": "waiting", "quarantine": "quarantined", "ask": "review"}
@@ -85,9 +85,7 @@ class Gate:
     def _reach_past_its_proof(self, candidate: Candidate) -> str:
         if candidate.file:
             return "changes your own file"
-        leaving = [name for name in candidate.replaces if not candidate.memory or name != candidate.memory.name]
-        memories = [live_memory(self.scope.store, candidate.project, name) for name in leaving]
-        if any(memory and memory.project == EVERYWHERE for memory in memories):
+        if any(memory.project == EVERYWHERE for memory in retired_by(self.scope.store, candidate)):
             return "takes a memory away from all projects"
         return ""
 

@@ -63,11 +63,15 @@ def _on_todays_scripts(scope: Scope, candidate: Candidate, related: list[Case]) 
     replaced = filter(None, (live_memory(scope.store, candidate.project, name) for name in candidate.replaces))
     text, snapshots = "\n".join(each.body for each in replaced), Snapshots(scope.project)
     newest = max(related, key=lambda case: case.created)
-    scripts = set(filter(None, (script_of(words) for line in code_in(text) for words in simple_commands(line))))
-    # A model may leave out the backticks, and then only its first line tells a script from any other file.
-    scripts |= {path for path in paths_in(text) if (snapshots.read(newest.start, path) or b"").startswith(b"#!")}
-    versions = {case.id: [snapshots.read(case.start, script) for script in scripts] for case in related}
-    return [case for case in related if versions[case.id] == versions[newest.id]]
+    run = set(filter(None, (script_of(words) for line in code_in(text) for words in simple_commands(line))))
+    today = {path: snapshots.read(newest.start, path) for path in {*run, *paths_in(text)}}
+    # Where a file is named in prose, only its first line tells a script from any other.
+    scripts = [path for path, data in today.items() if path in run or (data or b"").startswith(b"#!")]
+    return [
+        case
+        for case in related
+        if case is newest or all(snapshots.read(case.start, path) == today[path] for path in scripts)
+    ]
 
 
 def _closeness(scope: Scope, candidate: Candidate, memory: Memory, cases: list[Case]) -> dict[str, float]:

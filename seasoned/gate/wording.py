@@ -4,6 +4,7 @@ import re
 
 from seasoned.hook.terms import EVERYDAY_WORDS, stems_of
 from seasoned.memory.records.memories import Memory
+from seasoned.memory.skill_file import PLACEHOLDER
 
 NEGATION = re.compile(r"\b(never|not|no|don['’]?t|avoid|without|instead of|rather than|mustn['’]?t)\b", re.I)
 CODE = re.compile(r"```[^\n]*\n(.*?)```|`([^`\n]+)`", re.S)
@@ -31,7 +32,16 @@ def sentences(text: str) -> list[str]:
 
 def code_in(text: str) -> list[str]:
     lines = (line.strip() for block, span in CODE.findall(text) for line in (block or span).splitlines())
-    return list(dict.fromkeys(filter(None, lines)))
+    return list(dict.fromkeys(line for line in lines if PLACEHOLDER.sub("", line).strip()))
+
+
+def follows(ran: str, code: str) -> bool:
+    """Whether what ran holds this code, with anything in the place of its placeholders."""
+    for piece in filter(None, PLACEHOLDER.split(code)[::2]):
+        _, found, ran = ran.partition(piece)
+        if not found:
+            return False
+    return True
 
 
 def paths_in(text: str) -> list[str]:

@@ -15,6 +15,8 @@ MAX_NAME = 100
 TIPS_AT_ONCE = 3
 TIP_LIMIT = 1500
 ANNOUNCED = "announced"
+WON_REPLAYS = ("replayed", "judged")
+POINTER = "For skills, call list_skills."
 
 
 class Delivery:
@@ -33,7 +35,8 @@ def briefing(
     """News, principles, standing tool notes and the top of the skill index. Empty while there are none of these.
 
     Every step of every task pays for this text, so the index has names alone: a skill's description comes with a
-    prompt that it fits. `described` is for a host that takes no context at a prompt.
+    prompt that it fits. Skills that won replays were found that way, so an index of nothing else shrinks to a
+    pointer. `described` is for a host that takes no context at a prompt.
     """
     from seasoned.hook.search import count_skills, search_skills
 
@@ -49,6 +52,7 @@ def briefing(
     top = search_skills(connection, project.id, project.root, "", INDEXED_SKILLS) if with_index else []
     skills = {hit.name: f"- {hit.name} [{hit.evidence}]: {hit.description}" for hit in top}
     total = count_skills(connection, project.id, project.root)
+    found_at_prompts = not described and all(hit.evidence in WON_REPLAYS and not hit.pinned for hit in top)
 
     lines: list[str] = []
     names: list[str] = []
@@ -61,7 +65,9 @@ def briefing(
         (f"Skills ({total} in all; see load_skill, list_skills):", skills, 0),
     ):
         room = BRIEFING_LIMIT - len(wrap("\n".join([*lines, heading]))) - reserved
-        if fitted := _fitted(entries, room, widest=200 if entries is skills else room):
+        if entries is skills and skills and found_at_prompts:
+            lines.append(POINTER)
+        elif fitted := _fitted(entries, room, widest=200 if entries is skills else room):
             names += fitted
             if entries is skills and not described:
                 fitted = _by_evidence({hit.name[:MAX_NAME]: hit.evidence for hit in top if hit.name in fitted})

@@ -8,7 +8,8 @@ from seasoned.hook.ranking import Ranking
 from seasoned.hook.shelves import ON_A_SHELF, VISIBLE, visibility
 from seasoned.hook.terms import EVERYDAY_WORDS, stems_of
 
-Hit = namedtuple("Hit", ["name", "evidence", "description", "score"])
+Hit = namedtuple("Hit", ["name", "evidence", "description", "pinned", "score"])
+COLUMNS = "name, evidence, description, pinned"
 
 RERANKED = 20
 NAME_BONUS = 0.2  # for a skill whose whole name is in the query
@@ -33,7 +34,7 @@ def search_skills(connection: sqlite3.Connection, project_id: str, root: str, qu
         ranking.score_heads()
         ranking.score_bodies(limit)
         return _best(connection, seen, ranking, query.strip(), limit)
-    sql = f"SELECT name, evidence, description, 0.0 FROM skills WHERE {VISIBLE} ORDER BY pinned DESC, precedence, name"
+    sql = f"SELECT {COLUMNS}, 0.0 FROM skills WHERE {VISIBLE} ORDER BY pinned DESC, precedence, name"
     return [Hit(*row) for row in connection.execute(f"{sql} LIMIT :limit", {**seen, "limit": limit})]
 
 
@@ -50,13 +51,13 @@ def fitting_skills(connection: sqlite3.Connection, project_id: str, root: str, p
 
 
 def _best(connection: sqlite3.Connection, seen: dict[str, str], ranking: Ranking, query: str, limit: int) -> list[Hit]:
-    sql = f"SELECT name, evidence, description FROM skills WHERE id = :id AND {VISIBLE}"
+    sql = f"SELECT {COLUMNS} FROM skills WHERE id = :id AND {VISIBLE}"
     hits: list[Hit] = []
     for skill in sorted(ranking.scores, key=ranking.scores.__getitem__, reverse=True):
         if row := connection.execute(sql, {**seen, "id": skill}).fetchone():
             name = stems_of(row[0])
             share = len(ranking.heads_with.keys() & name) / (len(name) or 1)
-            hits.append(Hit(row[0], row[1], row[2], ranking.scores[skill] * (1 + NAME_BONUS * share)))
+            hits.append(Hit._make((*row, ranking.scores[skill] * (1 + NAME_BONUS * share))))
             if len(hits) >= max(limit, RERANKED):
                 break
     return sorted(hits, key=lambda hit: (hit.name.lower() != query.lower(), -hit.score, hit.name))[:limit]

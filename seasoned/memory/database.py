@@ -1,5 +1,6 @@
 """The SQLite file: connections, transactions and migrations, safe across threads and processes."""
 
+import json
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -65,6 +66,10 @@ class Database:
         """The first column of the first row, or None."""
         row = self.execute(sql, *values).fetchone()
         return row[0] if row else None
+
+    def fact(self, project: str, key: str, default: Any = None) -> Any:
+        stored = self.value("SELECT value FROM facts WHERE project = ? AND key = ?", project, key)
+        return default if stored is None else json.loads(stored)["value"]
 
     @contextmanager
     def transaction(self) -> Iterator[None]:

@@ -6,10 +6,6 @@ from seasoned.memory.releases import live_memory
 from seasoned.memory.store import Store
 
 
-def name_of(change: Change) -> str:
-    return change.subject.name
-
-
 def changes_between(store: Store, first: Release, second: Release) -> list[Change]:
     """What turns the memory as it was after `first` into the memory as it was after `second`, in either order."""
     start, end = (store.value("SELECT rowid FROM releases WHERE id = ?", each.id) for each in (first, second))
@@ -18,7 +14,8 @@ def changes_between(store: Store, first: Release, second: Release) -> list[Chang
         "project = ? AND rowid > ? AND rowid <= ?", first.project, *sorted((start, end))
     ):
         for change in release.changes:
-            net[name_of(change)] = Change(before=net.get(name_of(change), change).before, after=change.after)
+            name = change.subject.name
+            net[name] = Change(before=net.get(name, change).before, after=change.after)
     changes = [change for change in net.values() if _differs(change)]
     return changes if start <= end else [Change(before=change.after, after=change.before) for change in changes]
 
@@ -29,7 +26,7 @@ def releases_of(store: Store, project: str, name: str) -> list[Release]:
         (release, change)
         for release in store.releases.find("instr(changes, ?)", f'"name": "{name}"')
         for change in release.changes
-        if name_of(change) == name
+        if change.subject.name == name
     ]
     shared_by = {release.project for release, change in touching if change.after and change.after.project == EVERYWHERE}
     return list({release.id: release for release, _ in touching if release.project in {project, *shared_by}}.values())
@@ -41,7 +38,7 @@ def overtaken(store: Store, candidate: Candidate) -> list[str]:
     for name in dict.fromkeys([*([candidate.memory.name] if candidate.memory else []), *candidate.replaces]):
         since = [each for each in releases_of(store, candidate.project, name) if each.created > candidate.created]
         if since and (now := live_memory(store, candidate.project, name)):
-            then = next(change.before for change in since[0].changes if name_of(change) == name)
+            then = next(change.before for change in since[0].changes if change.subject.name == name)
             if not then or not then.says_the_same(now):
                 names.append(name)
     return names

@@ -23,18 +23,23 @@ def live_memory(store: Store, project: str, name: str) -> LiveMemory | None:
     return next(iter(found), None)
 
 
+def retired_by(store: Store, candidate: Candidate) -> list[LiveMemory]:
+    """The memories that would go with no successor of their name."""
+    names = [name for name in candidate.replaces if not candidate.memory or name != candidate.memory.name]
+    return [memory for name in dict.fromkeys(names) if (memory := live_memory(store, candidate.project, name))]
+
+
 def release_candidate(store: Store, candidate: Candidate, evidence: Evidence, model: str = "") -> Release:
     """Put a candidate into effect. The caller is the gate, or acts for a person."""
     with store.transaction():
         if store.releases.count("candidate = ?", candidate.id):
             raise SeasonedError(f"Candidate {candidate.id} has been released already. `seasoned log` shows it.")
         project, incoming = candidate.project, candidate.memory
-        leaving = {name: live_memory(store, project, name) for name in candidate.replaces}
         changes = []
         if incoming:
-            before = leaving.pop(incoming.name, None) or live_memory(store, project, incoming.name)
+            before = live_memory(store, project, incoming.name)
             changes.append(_replacement(project, before, incoming, evidence, model))
-        changes += [Change(before=memory, after=None) for memory in leaving.values() if memory]
+        changes += [Change(before=memory, after=None) for memory in retired_by(store, candidate)]
         if not changes:
             raise SeasonedError(f"What candidate {candidate.id} would retire is gone already. Reject it instead.")
         subject = changes[0].subject
@@ -57,9 +62,10 @@ def roll_back(store: Store, release: Release, why: str = "", evidence: Evidence 
 
 def move_memory(store: Store, project: str, memory: LiveMemory, destination: str, evidence: Evidence) -> Release:
     """Make a memory serve all projects (`EVERYWHERE`), or only one."""
-    if store.memories.count("project = ? AND name = ?", destination, memory.name):
+    moved = memory.model_copy(update={"project": destination})
+    if _in_place_of(store, moved):
         raise SeasonedError(f"A memory named {memory.name} is there already. Retire one of the two first.")
-    change = Change(before=memory, after=memory.model_copy(update={"project": destination}))
+    change = Change(before=memory, after=moved)
     place = "all projects" if destination == EVERYWHERE else "this project"
     summary = f"Move {memory.kind} {memory.name} to {place}"
     return append(store, Release(project=project, summary=summary, evidence=evidence, changes=[change]))

@@ -1,9 +1,7 @@
 """The one store, seen as typed tables."""
 
-import json
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from seasoned.memory.database import Database
 from seasoned.memory.records.cases import Case
@@ -33,10 +31,6 @@ class Store(Database):
     def steps(self, episode: str) -> list[Step]:
         rows = self.query("SELECT * FROM steps WHERE episode = ? ORDER BY time, id", episode)
         return [from_row(Step, row) for row in rows]
-
-    def fact(self, project: str, key: str, default: Any = None) -> Any:
-        stored = self.value("SELECT value FROM facts WHERE project = ? AND key = ?", project, key)
-        return default if stored is None else json.loads(stored)["value"]
 
     def set_fact(self, project: str, key: str, value: object) -> None:
         self.execute("REPLACE INTO facts VALUES (?, ?, ?)", project, key, to_row({key: {"value": value}})[key])

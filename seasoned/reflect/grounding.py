@@ -7,10 +7,14 @@ from typing import NamedTuple
 
 from seasoned.llm.model import InvalidAnswerError
 from seasoned.memory.records.episodes import Step
+from seasoned.memory.skill_file import PLACEHOLDER
 from seasoned.reflect.evidence import Experience
-from seasoned.reflect.skill_text import PLACEHOLDER, SkillDraft, SkillEdit, as_item, edited
+from seasoned.reflect.skill_text import SkillDraft, SkillEdit, as_item, edited
 
 MOST_DICTATED = 4
+# What stands before and after a whole command in a sentence, as against a part of a longer one.
+OPENS = r"^|[:$]\s|\b(?i:run|use|execute|call|with|command)\s"
+CLOSES = r"\.?$|[,.;]\s|\s(?:to|and|then|first|from|in)\b"
 
 
 class Commands(NamedTuple):
@@ -42,22 +46,35 @@ class Commands(NamedTuple):
 
     def ground(self, draft: SkillDraft) -> SkillDraft:
         """Add what the user dictated. A draft whose steps name nothing that worked is not worth keeping beside it."""
-        text = "\n".join(draft.steps)
+        steps = list(map(self._quote, draft.steps))
+        text = "\n".join(steps)
         missing = [f"Run {each}." for each in self.dictated if not _names(text, each)]
         if missing and not any(_names(text, each) for each in self.worked):
             return SkillDraft.model_construct(when=draft.when, steps=missing, cautions=[], preconditions=[], verify="")
-        return draft.model_copy(update={"steps": draft.steps + missing})
+        return draft.model_copy(update={"steps": steps + missing})
 
     def ground_edit(self, edit: SkillEdit, old: str) -> SkillEdit:
         """An edit that leaves out what the user dictated, or leaves the failed command in, gives way to a swap."""
         missing = [each for each in self.dictated if not _names(old, each)]
         advice = old.partition("## Cautions")[0].splitlines()
-        stale = next((line for line in advice for each in self.failed if _advises(line, each)), "")
+        stale = next(filter(self._advises_what_failed, advice), "")
+        edit = edit.model_copy(update={"better_line": self._quote(edit.better_line)})
         written = f"{edit.better_line}\n{edit.caution}"
         mended = not stale or stale not in edited(old, edit)
         if not missing or (mended and any(_names(written, each) for each in missing)):
             return edit
         return SkillEdit.model_construct(wrong_line=stale, better_line=f"Run {', then '.join(missing)}.", caution="")
+
+    def _quote(self, sentence: str) -> str:
+        """Put backticks round the known commands that lack them: the gate tells code from prose by them."""
+        for command in (each for each in (*self.worked, *self.failed) if each[1:-1].partition("<")[0] in sentence):
+            bare = rf"`[^`]*`|(?P<opens>{OPENS})(?P<code>{_pattern(command)})(?={CLOSES})"
+            sentence = re.sub(bare, lambda m: f"{m['opens']}`{m['code']}`" if m["code"] else m[0], sentence)
+        return sentence
+
+    def _advises_what_failed(self, line: str) -> bool:
+        line = self._quote(as_item(line))
+        return any(re.search(f"`{_pattern(command)}`", line) for command in self.failed)
 
 
 def _ran(steps: list[Step], *, failed: bool) -> list[str]:
@@ -77,13 +94,9 @@ def _dictated(steps: list[Step]) -> Iterator[str]:
 
 
 def _names(text: str, command: str) -> bool:
-    """A model may call a placeholder what it likes, and may leave out the backticks."""
-    return PLACEHOLDER.sub("<>", command.strip("`")) in PLACEHOLDER.sub("<>", text)
+    return bool(re.search(_pattern(command), text))
 
 
-def _advises(line: str, command: str) -> bool:
-    """Whether the line gives just this command, with or without backticks, and not a longer one that holds it."""
-    exact = re.escape(PLACEHOLDER.sub("<>", command.strip("`")))
-    opens = r"`|^|[:$]\s|\b(?i:run|use|execute|call|with|command)\s"
-    closes = r"`|\.?$|[,.;]\s|\s(?:to|and|then|first|from|in)\b"
-    return bool(re.search(rf"(?:{opens}){exact}(?:{closes})", PLACEHOLDER.sub("<>", as_item(line))))
+def _pattern(command: str) -> str:
+    """Without its backticks. A model may call a placeholder what it likes."""
+    return PLACEHOLDER.pattern.join(map(re.escape, PLACEHOLDER.split(command.strip("`"))[::2]))

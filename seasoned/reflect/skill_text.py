@@ -7,12 +7,12 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from seasoned.llm.prompts import render
+from seasoned.memory.skill_file import PLACEHOLDER
 from seasoned.reflect.text import content_words, one_line
 
 SHORTEST_DESCRIPTION, LONGEST_DESCRIPTION = 200, 600
 LONGEST_ITEM = 400
 OPENING = "Use when asked to"  # the prompt asks for it, and a small model may write no more
-PLACEHOLDER = re.compile(r"<([a-z][a-z0-9_-]{1,30})>")
 NUMBERED = re.compile(r"^\d+\. ", re.M)
 # Nearly all function words, which search ignores: any other would match the wrong prompts, and dilute the right ones.
 PADDING = (

@@ -4,7 +4,6 @@ It has to answer at once, so it uses raw SQL and imports neither the records nor
 """
 
 import hashlib
-import json
 import time
 from datetime import date, timedelta
 from types import SimpleNamespace
@@ -51,9 +50,9 @@ def overview(database: Database, project: Project) -> Facts:
         "funnel": funnel(database, project.id),
         "hosts": host_health(),
         "connected": connected_hosts(),
-        "problems": _fact(database, project.id, PROBLEMS_FACT) or [],
+        "problems": database.fact(project.id, PROBLEMS_FACT) or [],
         "resting": is_resting(database, project.id),
-        "notices": _fact(database, project.id, "notices") or [],
+        "notices": database.fact(project.id, "notices") or [],
         "crash": recent_crash(),
     }
     return facts | {"next": next_step(facts)._asdict()}
@@ -102,7 +101,7 @@ def _helps(database: Database, project: str) -> Facts:
         "WHERE project = ? AND created > ? AND created <= ? AND verdict != 'unknown'"
     )
     now, span = time.time(), RECENT_DAYS * 86400
-    measured = _fact(database, project, EVAL_FACT)
+    measured = database.fact(project, EVAL_FACT)
     outdated = bool(measured) and measured.get("memory") != memory_digest(database, project)
     return {
         "eval": None if outdated else measured,
@@ -120,8 +119,3 @@ def _cost(database: Database, project: str) -> Facts:
     )
     since = (date.today() - timedelta(RECENT_DAYS)).isoformat()
     return {"today": spent_today(database)._asdict(), "recent": database.query(recent, since, project)[0]}
-
-
-def _fact(database: Database, project: str, key: str) -> Any:
-    stored = database.value("SELECT value FROM facts WHERE project = ? AND key = ?", project, key)
-    return stored and json.loads(stored)["value"]

@@ -1,3 +1,5 @@
+import pytest
+
 from seasoned.hook.delivery import briefing, tips_after
 from seasoned.memory.records.memories import Candidate, Memory
 from tests.capture.agent import Claude, fire
@@ -22,6 +24,23 @@ def test_the_index_has_descriptions_only_where_no_prompt_brings_them(scope, repo
     assert "[approved] release-notes" in (text := Claude(repo).start()) and "ships" not in text
     start = {"hook_event_name": "sessionStart", "conversation_id": "one", "workspace_roots": [str(repo)]}
     assert "- release-notes [approved]: Use when a version ships" in fire("cursor", start)["additional_context"]
+
+
+def test_skills_that_won_replays_cost_only_a_pointer_until_a_prompt_fits(scope, repo):
+    seed(scope, "release-notes", description="Use when writing release notes", evidence="replayed")
+    agent = Claude(repo)
+    assert "list_skills" in (text := agent.start()) and "release-notes" not in text
+    assert "release-notes [replayed]" in agent.prompt("Write the release notes")
+    start = {"hook_event_name": "sessionStart", "conversation_id": "one", "workspace_roots": [str(repo)]}
+    assert "release-notes" in fire("cursor", start)["additional_context"]
+
+
+@pytest.mark.parametrize(("evidence", "pinned"), [("approved", False), ("judged", True)])
+def test_a_pinned_or_unproven_skill_brings_the_whole_index(scope, repo, evidence, pinned):
+    seed(scope, "release-notes", evidence="replayed")
+    seed(scope, "migrate", evidence=evidence)
+    scope.store.execute("UPDATE memories SET pinned = ? WHERE name = 'migrate'", pinned)
+    assert "[replayed] release-notes" in (text := Claude(repo).start()) and f"[{evidence}] migrate" in text
 
 
 def test_news_is_told_once(scope):

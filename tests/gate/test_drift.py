@@ -9,7 +9,7 @@ from tests.support.gate import OTHERS, PRICES, decided, helped_on_prices, propos
 USUAL = shell("ls", "edit", "test")
 
 
-def drifting(scope, on_task, change, fails=False):
+def drifting(scope, on_task, change, fails=False, **skill):
     """An agent that the skill helps, and that on one task also does something else."""
 
     def behave(case, has_it):
@@ -18,7 +18,7 @@ def drifting(scope, on_task, change, fails=False):
             run = run.model_copy(update=({"passed": False} if fails else {}) | (change() if has_it else {}))
         return run
 
-    propose(scope)
+    propose(scope, **skill)
     return decided(scope, behave)
 
 
@@ -52,6 +52,12 @@ def test_relying_on_stale_state_stops_a_release(scope, cases):
 def test_following_the_lesson_on_an_unrelated_task_stops_a_release(scope, cases):
     record = drifting(scope, OTHERS[2], lambda: {"transcript": USUAL + shell("make catalog")})
     only(record, "applies the lesson where it does not belong")
+
+
+@pytest.mark.parametrize(("command", "outcome"), [("make catalog ITEM=tea", "ask"), ("echo <item>", "release")])
+def test_a_command_with_a_placeholder_is_followed_and_a_bare_placeholder_is_not(scope, cases, command, outcome):
+    body = "`<item>` is in the task. Run `make catalog ITEM=<item>`."
+    assert drifting(scope, OTHERS[2], lambda: {"transcript": USUAL + shell(command)}, body=body).outcome == outcome
 
 
 def test_following_the_lesson_where_it_belongs_is_no_drift(scope, cases):

@@ -42,7 +42,9 @@ def steps_of(body):
     [
         (["Do as the user says."], ["Run `./manage new <name>`."]),
         (["Run `make schema`."], ["Run `make schema`.", "Run `./manage new <name>`."]),
-        (["Start with ./manage new <table>.", "Commit."], ["Start with ./manage new <table>.", "Commit."]),
+        (["Start with ./manage new <table>.", "Commit."], ["Start with `./manage new <table>`.", "Commit."]),
+        (["./manage new <name>", "make schema"], ["`./manage new <name>`", "`make schema`"]),
+        (["Run `./manage new <name>; make schema, too`"], ["Run `./manage new <name>; make schema, too`"]),
     ],
 )
 def test_a_new_skill_holds_the_dictated_command_once(proposed, written, kept):

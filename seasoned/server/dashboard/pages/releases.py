@@ -1,7 +1,6 @@
 """The release line, one release, and rolling it back."""
 
 from seasoned.gate.diff import memory_diff
-from seasoned.memory.history import name_of
 from seasoned.memory.records.memories import Release
 from seasoned.memory.releases import roll_back
 from seasoned.memory.scope import Scope
@@ -39,7 +38,7 @@ def described(scope: Scope, release: Release) -> Context:
         "undone_by": scope.store.value("SELECT id FROM releases WHERE undoes = ?", release.id),
         "decision": next(iter(decisions), None),
         "changes": [
-            {"name": name_of(each), "notes": standing_changes(each), "diff": memory_diff(each.before, each.after)}
+            {"name": each.subject.name, "notes": standing_changes(each), "diff": memory_diff(each.before, each.after)}
             for each in release.changes
         ],
     }
