@@ -98,14 +98,19 @@ def basic_memory(command: str, skills: list[dict], notes: Path) -> dict[str, Pee
 
 
 async def measure(peers: dict[str, Peer], folder: Path, sets: dict[str, list[dict]]) -> dict[str, dict[str, float]]:
-    """By figure, then by server. The servers take turns, so that a busy moment slows all alike."""
+    """By figure, then by server. The servers take turns, so that a busy moment slows all alike, and in a shuffled
+    order, since a call is slower after a heavy one."""
+    chance = random.Random(0)
     samples: dict[str, dict[str, list[float]]] = {}
 
     def note(figure: str, name: str, value: float) -> None:
         samples.setdefault(figure, {}).setdefault(name, []).append(value)
 
+    def in_turn() -> list[tuple[str, Peer]]:
+        return chance.sample(list(peers.items()), len(peers))
+
     for number in range(STARTS + 1):
-        for name, peer in peers.items():
+        for name, peer in in_turn():
             async with started([*NO_NETWORK, *peer.command], folder) as server:
                 took, _ = await peer.search(server, "pdf")
             if number:  # the first start may build an index
@@ -120,7 +125,7 @@ async def measure(peers: dict[str, Peer], folder: Path, sets: dict[str, list[dic
         await anyio.sleep(5)  # the watchers' first passes are part of starting
         for label, queries in sets.items():
             for query in queries:
-                for name, peer in peers.items():
+                for name, peer in in_turn():
                     took, found = await peer.search(servers[name], query["query"])
                     hits = [peer.skills_named(each) & set(query["relevant"]) for each in found[:10]]
                     note(f"{label}: search p50, ms", name, took * 1000)
@@ -128,13 +133,13 @@ async def measure(peers: dict[str, Peer], folder: Path, sets: dict[str, list[dic
                     note(f"{label}: Recall@5", name, len(set().union(*hits[:5])) / len(query["relevant"]))
                     loadable[name] += found[:2]
         for number in range(LOADS):
-            for name, peer in peers.items():
+            for name, peer in in_turn():
                 wanted = {peer.load_argument: loadable[name][number % len(loadable[name])] if loadable[name] else ""}
                 note("Load p50, ms", name, (await call(servers[name], peer.load_tool, **wanted))[0] * 1000)
         for name, server in servers.items():
             note("Memory, MB", name, resident_bytes(server) / 2**20)
     return {
-        figure: {name: (statistics.fmean if "@" in figure else statistics.median)(its) for name, its in row.items()}
+        figure: {name: (statistics.fmean if "@" in figure else statistics.median)(row[name]) for name in peers}
         for figure, row in samples.items()
     }
 
@@ -155,6 +160,7 @@ def main() -> None:
         "Seasoned": Peer(["seasoned", "serve"], "list_skills", "load_skill", found=listed_names),
     }
     with scratch_home() as home:
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or every start would compile its imports again
         write_library(given.skills, home / ".agents/skills")
         if given.skill_search:
             peers |= skill_search(given.skill_search, given.skills, home / ".agents/skills")

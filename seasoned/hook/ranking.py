@@ -48,6 +48,9 @@ class Ranking:
                 allowance -= counts[word]
                 self._add(self._ask(BODY_SCORES, word), self._words[word])
 
+    def weights_of_stems(self) -> dict[str, float]:
+        return {stem(word): weight * self._rarity(self._heads[word]) for word, weight in self._words.items()}
+
     def _most_telling(self, counts: dict[str, int]) -> list[str]:
         return sorted(filter(counts.get, counts), key=lambda word: -self._words[word] * self._rarity(counts[word]))
 

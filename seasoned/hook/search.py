@@ -5,13 +5,16 @@ import sqlite3
 from collections import namedtuple
 
 from seasoned.hook.ranking import Ranking
+from seasoned.hook.rereading import bonuses
 from seasoned.hook.shelves import ON_A_SHELF, VISIBLE, visibility
-from seasoned.hook.terms import EVERYDAY_WORDS, stems_of
+from seasoned.hook.terms import EVERYDAY_WORDS, stems_of, words_of
 
-Hit = namedtuple("Hit", ["name", "evidence", "description", "pinned", "score"])
-COLUMNS = "name, evidence, description, pinned"
+Hit = namedtuple("Hit", ["id", "name", "evidence", "description", "pinned", "score"])
+COLUMNS = "id, name, evidence, description, pinned"
 
 RERANKED = 20
+REREAD = 12
+WHOLE_TASK_WORDS = 15  # a shorter query is not worth the time of a second reading
 NAME_BONUS = 0.2  # for a skill whose whole name is in the query
 MAX_FITTING = 3
 HOOK_ROWS = 2_000  # a host waits for the hook, so it scores no bodies, and no more heads than this
@@ -30,10 +33,12 @@ def search_skills(connection: sqlite3.Connection, project_id: str, root: str, qu
     """Best first. An empty query gives the top of the index: pinned skills, learned ones, then the project's own."""
     seen = visibility(project_id, root)
     if query.strip():
-        ranking = Ranking(connection, query)
-        ranking.score_heads()
-        ranking.score_bodies(limit)
-        return _best(connection, seen, ranking, query.strip(), limit)
+        connection.execute("SAVEPOINT search")  # one lock and one state of the index for the many reads
+        try:
+            return _search(connection, seen, query.strip(), limit)
+        finally:
+            if connection.in_transaction:  # a disk fault ends it
+                connection.execute("RELEASE search")
     sql = f"SELECT {COLUMNS}, 0.0 FROM skills WHERE {VISIBLE} ORDER BY pinned DESC, precedence, name"
     return [Hit(*row) for row in connection.execute(f"{sql} LIMIT :limit", {**seen, "limit": limit})]
 
@@ -42,7 +47,7 @@ def fitting_skills(connection: sqlite3.Connection, project_id: str, root: str, p
     """The few skills worth mentioning unasked. Usually there are none."""
     ranking = Ranking(connection, prompt)
     ranking.score_heads(HOOK_ROWS)
-    hits = _best(connection, visibility(project_id, root), ranking, prompt, MAX_FITTING)
+    hits = _ordered(_best(connection, visibility(project_id, root), ranking, RERANKED), prompt)[:MAX_FITTING]
     fits = {hit: fit for hit in hits if (fit := _fit(hit, ranking)) >= FIT_BAR}
     if not fits:
         return []
@@ -50,17 +55,40 @@ def fitting_skills(connection: sqlite3.Connection, project_id: str, root: str, p
     return [hit for hit, fit in fits.items() if fit >= bar]
 
 
-def _best(connection: sqlite3.Connection, seen: dict[str, str], ranking: Ranking, query: str, limit: int) -> list[Hit]:
-    sql = f"SELECT {COLUMNS} FROM skills WHERE id = :id AND {VISIBLE}"
+def _search(connection: sqlite3.Connection, seen: dict[str, str], query: str, limit: int) -> list[Hit]:
+    ranking = Ranking(connection, query)
+    ranking.score_heads()
+    ranking.score_bodies(limit)
+    hits = _ordered(_best(connection, seen, ranking, max(limit, RERANKED)), query)
+    if hits and len(words_of(query)) >= WHOLE_TASK_WORDS:
+        hits[:REREAD] = _ordered(_reread(connection, ranking, hits[:REREAD]), query)
+    return hits[:limit]
+
+
+def _best(connection: sqlite3.Connection, seen: dict[str, str], ranking: Ranking, wanted: int) -> list[Hit]:
+    """The visible skills with the highest scores, each with its bonus for a name that is in the query."""
+    ranked = sorted(ranking.scores, key=ranking.scores.__getitem__, reverse=True)
     hits: list[Hit] = []
-    for skill in sorted(ranking.scores, key=ranking.scores.__getitem__, reverse=True):
-        if row := connection.execute(sql, {**seen, "id": skill}).fetchone():
-            name = stems_of(row[0])
+    while len(hits) < wanted and (batch := ranked[: wanted - len(hits)]):
+        del ranked[: len(batch)]
+        sql = f"SELECT {COLUMNS} FROM skills WHERE id IN (SELECT value FROM json_each(:ids)) AND {VISIBLE}"
+        for row in connection.execute(sql, {**seen, "ids": str(batch)}):
+            name = stems_of(row[1])
             share = len(ranking.heads_with.keys() & name) / (len(name) or 1)
-            hits.append(Hit._make((*row, ranking.scores[skill] * (1 + NAME_BONUS * share))))
-            if len(hits) >= max(limit, RERANKED):
-                break
-    return sorted(hits, key=lambda hit: (hit.name.lower() != query.lower(), -hit.score, hit.name))[:limit]
+            hits.append(Hit._make((*row, ranking.scores[row[0]] * (1 + NAME_BONUS * share))))
+    return hits
+
+
+def _reread(connection: sqlite3.Connection, ranking: Ranking, hits: list[Hit]) -> list[Hit]:
+    sql = "SELECT coalesce(original, body) FROM skill_bodies WHERE rowid = ?"
+    texts = [f"{hit.name} {hit.description}\n{connection.execute(sql, (hit.id,)).fetchone()[0]}" for hit in hits]
+    gains = bonuses(ranking.weights_of_stems(), texts)
+    return [hit._replace(score=hit.score + gain * hits[0].score) for hit, gain in zip(hits, gains, strict=True)]
+
+
+def _ordered(hits: list[Hit], query: str) -> list[Hit]:
+    query = query.lower()
+    return sorted(hits, key=lambda hit: (hit.name.lower() != query, -hit.score, hit.name))
 
 
 def _fit(hit: Hit, ranking: Ranking) -> float:

@@ -48,8 +48,12 @@ def stem(word: str) -> str:
     return word[:-1] if len(word) > 3 and word[-1] == word[-2] and word[-1].isalpha() else word
 
 
+def stems_in_order(text: str) -> list[str]:
+    return [stem(word) for word in words_of(text) if word not in STOP_WORDS]
+
+
 def stems_of(text: str) -> set[str]:
-    return {stem(word) for word in words_of(text) if word not in STOP_WORDS}
+    return set(stems_in_order(text))
 
 
 def match_expression(word: str) -> str:

@@ -50,6 +50,24 @@ def test_an_oversized_query_is_refused_without_an_echo(scope):
         listing(scope, "z" * 10_000_000)
 
 
+@pytest.mark.parametrize(
+    "better", ["Rotate certificates.\n{filler}\nNotes\n", "{filler}\n## Rotate certificates\nNotes\n"]
+)
+def test_for_a_whole_task_the_opening_and_the_headings_count_most(scope, learn, better):
+    filler = "Other matters come here. " * 200
+    learn("first", body=f"{filler}\nNotes\nRotate certificates.")
+    learn("second", body=better.format(filler=filler))
+    task = "Could you rotate the certificates for us, as they will be out of date by the end of this week?"
+    assert names(scope, search_skills, task, 2) == ["second", "first"]
+
+
+def test_skills_of_other_projects_do_not_crowd_out_this_ones(scope, learn):
+    for number in range(50):
+        learn(f"deploy-{number}", "Deploy, deploy", project="another")
+    learn("shipping", body="Then deploy.")
+    assert names(scope, search_skills, "deploy", 5) == ["shipping"]
+
+
 def test_a_change_by_any_connection_is_searchable_at_once(scope, learn):
     learn("deploy", "Ship to staging")
     other = sqlite3.connect(scope.store.path, isolation_level=None)
