@@ -16,7 +16,6 @@ TIPS_AT_ONCE = 3
 TIP_LIMIT = 1500
 ANNOUNCED = "announced"
 WON_REPLAYS = ("replayed", "judged")
-POINTER = "For skills, call list_skills."
 
 
 class Delivery:
@@ -35,8 +34,8 @@ def briefing(
     """News, principles, standing tool notes and the top of the skill index. Empty while there are none of these.
 
     Every step of every task pays for this text, so the index has names alone: a skill's description comes with a
-    prompt that it fits. Skills that won replays were found that way, so an index of nothing else shrinks to a
-    pointer. `described` is for a host that takes no context at a prompt.
+    prompt that it fits. Skills that won replays were found that way, so an index of nothing else is left
+    out. `described` is for a host that takes no context at a prompt.
     """
     from seasoned.hook.search import count_skills, search_skills
 
@@ -50,9 +49,10 @@ def briefing(
         if note
     }
     top = search_skills(connection, project.id, project.root, "", INDEXED_SKILLS) if with_index else []
+    if not described and all(hit.evidence in WON_REPLAYS and not hit.pinned for hit in top):
+        top = []
     skills = {hit.name: f"- {hit.name} [{hit.evidence}]: {hit.description}" for hit in top}
     total = count_skills(connection, project.id, project.root)
-    found_at_prompts = not described and all(hit.evidence in WON_REPLAYS and not hit.pinned for hit in top)
 
     lines: list[str] = []
     names: list[str] = []
@@ -65,9 +65,7 @@ def briefing(
         (f"Skills ({total} in all; see load_skill, list_skills):", skills, 0),
     ):
         room = BRIEFING_LIMIT - len(wrap("\n".join([*lines, heading]))) - reserved
-        if entries is skills and skills and found_at_prompts:
-            lines.append(POINTER)
-        elif fitted := _fitted(entries, room, widest=200 if entries is skills else room):
+        if fitted := _fitted(entries, room, widest=200 if entries is skills else room):
             names += fitted
             if entries is skills and not described:
                 fitted = _by_evidence({hit.name[:MAX_NAME]: hit.evidence for hit in top if hit.name in fitted})
@@ -79,7 +77,10 @@ def skills_for(connection: sqlite3.Connection, project: Project, prompt: str) ->
     from seasoned.hook.search import fitting_skills
 
     hits = fitting_skills(connection, project.id, project.root, prompt)
-    lines = [_one_line(f"- {hit.name} [{hit.evidence}]: {hit.description}", 240) for hit in hits]
+    lines = []
+    for hit in hits:
+        lines.append(_one_line(f"- {hit.name} [{hit.evidence}]: {hit.description}", 240))
+        lines += _guess(connection, hit.id, hit.description, prompt)
     heading = "Skills that may fit this request (read one with Seasoned's load_skill):"
     return Delivery(wrap("\n".join([heading, *lines])), [hit.name for hit in hits]) if hits else Delivery()
 
@@ -116,6 +117,17 @@ def tips_after(
             lines.append(f"Tip {name} [{evidence}]: {advice[:TIP_LIMIT]}")
             names.append(name)
     return Delivery(wrap("\n".join(lines)), names)
+
+
+def _guess(connection: sqlite3.Connection, skill: int, description: str, prompt: str) -> list[str]:
+    from seasoned.hook.parameters import likely_value
+
+    learned = connection.execute(
+        "SELECT body FROM skills JOIN memories ON (project, memories.name) = (shelf, skills.name) WHERE skills.id = ?",
+        (skill,),
+    ).fetchone()
+    guess = learned and likely_value(prompt, description, learned[0])
+    return ["Here {} is probably {}.".format(*guess)] if guess else []
 
 
 def _memories(connection: sqlite3.Connection, project_id: str, kind: str) -> list[tuple[str, str, str, str, str]]:

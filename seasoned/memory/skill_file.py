@@ -20,7 +20,6 @@ MAX_NAME = 64
 MAX_DESCRIPTION = 1024
 MAX_YAML = 20_000  # libyaml overflows its stack on very deep nesting
 MAX_YAML_BRACKETS = 400
-PLACEHOLDER = re.compile(r"<([a-z][a-z0-9_-]{1,30})>")  # in a learned text, for what differs from task to task
 
 # Blank lines, comments, a title or a code fence may come before the opening dashes.
 FRONT_MATTER = re.compile(

@@ -3,13 +3,13 @@
 import re
 from difflib import SequenceMatcher
 
+from seasoned.hook.parameters import TOKEN
 from seasoned.reflect.text import FILLER
 
 LITERAL = re.compile(
     r"""(?<!\w)(?:`[^`\n]{1,60}`|"[^"\n]{1,60}"|'[^'\n]{1,60}')"""
     r"|(?a:\b\w+(?:[_./]\w+)+|\b[a-z]+[A-Z]\w*|\b[A-Za-z]*\d\w*)"
 )
-TOKEN = re.compile(r"(?a)\w+(?:[./-]\w+)*")
 SAME_WORDING = 0.5
 TASK_CHARS = 600
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from seasoned.hook.parameters import PLACEHOLDER
 from seasoned.llm.prompts import render
-from seasoned.memory.skill_file import PLACEHOLDER
 from seasoned.reflect.text import content_words, one_line
 
 SHORTEST_DESCRIPTION, LONGEST_DESCRIPTION = 200, 600

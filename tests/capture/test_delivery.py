@@ -26,10 +26,10 @@ def test_the_index_has_descriptions_only_where_no_prompt_brings_them(scope, repo
     assert "- release-notes [approved]: Use when a version ships" in fire("cursor", start)["additional_context"]
 
 
-def test_skills_that_won_replays_cost_only_a_pointer_until_a_prompt_fits(scope, repo):
+def test_skills_that_won_replays_cost_nothing_until_a_prompt_fits(scope, repo):
     seed(scope, "release-notes", description="Use when writing release notes", evidence="replayed")
     agent = Claude(repo)
-    assert "list_skills" in (text := agent.start()) and "release-notes" not in text
+    assert agent.start() == ""
     assert "release-notes [replayed]" in agent.prompt("Write the release notes")
     start = {"hook_event_name": "sessionStart", "conversation_id": "one", "workspace_roots": [str(repo)]}
     assert "release-notes" in fire("cursor", start)["additional_context"]
@@ -59,6 +59,29 @@ def test_a_prompt_gets_the_skills_that_fit_or_nothing(scope, repo):
     context = agent.prompt("Add a database migration for the users table")
     assert "database-migrations [approved]" in context and "release-notes" not in context
     assert agent.prompt("What is the capital of Peru?") == ""
+
+
+@pytest.mark.parametrize(
+    ("prompt", "guess"),
+    [
+        ("Could you add a migration for invoices? Thanks!", "invoices"),
+        ("A migration, please: add_user_type", "add_user_type"),
+        ("Add a migration for invoices and refunds", None),
+        ("Add a migration quickly", None),
+        ("Add a migration for cafés", None),
+    ],
+)
+def test_a_prompt_with_one_new_word_gets_it_as_the_placeholders_likely_value(scope, repo, prompt, guess):
+    seed(scope, "add-migration", description="Use for tasks like: Add a migration for NAME.", body="`db new <name>`")
+    context = Claude(repo).prompt(prompt)
+    assert "- add-migration [" in context
+    assert (f"<name> is probably {guess}." in context) if guess else ("probably" not in context)
+
+
+def test_a_placeholder_that_requests_do_not_give_is_not_guessed(scope, repo):
+    seed(scope, "add-migration", description="Use when adding a migration", body="`db new <revision>`")
+    assert "add-migration" in (context := Claude(repo).prompt("Add a migration for invoices"))
+    assert "probably" not in context
 
 
 def test_a_tip_comes_once_and_again_after_compaction(scope, repo):
