@@ -5,16 +5,29 @@ import re
 from seasoned.hook.terms import EVERYDAY_WORDS, stems_of
 
 PLACEHOLDER = re.compile(r"<([a-z][a-z0-9_-]{1,30})>")  # in a learned text, for what differs from task to task
-TOKEN = re.compile(r"(?a)\w+(?:[./-]\w+)*")
+TOKEN = re.compile(r"\w+(?:[./-]\w+)*", re.ASCII)
 LONGEST_REQUEST = 200
 COURTESIES = "thanks ok okay hi hey hello quick quickly asap today ahead kindly actually really"
+NEGATION = r"(?i)\b(not|never|without)\b|n't"
 
 
 def likely_value(request: str, description: str, body: str) -> tuple[str, str] | None:
-    """A placeholder and its value, if the skill's sample tasks vary in one thing and the request has one new word."""
-    if len(request) > LONGEST_REQUEST or not request.isascii():
+    """A placeholder and its value, if the skill's sample tasks vary in one thing, and the request names one thing and
+    says nothing else that is new."""
+    if len(request) > LONGEST_REQUEST or not request.isascii() or re.search(NEGATION, request):
         return None
     varying = {name for name in PLACEHOLDER.findall(body) if name.upper() in TOKEN.findall(description)}
-    known = stems_of(f"{description} {EVERYDAY_WORDS} {COURTESIES}")
-    new = {token for token in TOKEN.findall(request) if stems_of(token) - known or not token.isalpha()}
-    return (f"<{varying.pop()}>", new.pop()) if len(varying) == len(new) == 1 else None
+    if len(varying) != 1:
+        return None
+    placeholder, known = varying.pop(), stems_of(f"{description} {EVERYDAY_WORDS} {COURTESIES}")
+    new = {token for token in TOKEN.findall(request) if stems_of(token) - known}
+    cues = "|".join(["named", "called", *re.findall(rf"(\w+) {placeholder.upper()}\b", description)])
+    values = set(re.findall(rf"(?i:\b(?:{cues}))\s+[`'\"]?({TOKEN.pattern})", request))
+    values = set(filter(stems_of, values)) or new & _beside_the_subject(request, stems_of(description))
+    return (f"<{placeholder}>", values.pop()) if len(values) == 1 and new <= values else None
+
+
+def _beside_the_subject(request: str, subject: set[str]) -> set[str]:
+    """As in "the invoices table" and "the table invoices"."""
+    pairs = re.findall(rf"(?i:\b(?:the|our|no)) ({TOKEN.pattern}) ({TOKEN.pattern})", request)
+    return {value for pair in pairs for value, noun in (pair, pair[::-1]) if stems_of(noun) & subject}

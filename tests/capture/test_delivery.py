@@ -65,13 +65,19 @@ def test_a_prompt_gets_the_skills_that_fit_or_nothing(scope, repo):
     ("prompt", "guess"),
     [
         ("Could you add a migration for invoices? Thanks!", "invoices"),
-        ("A migration, please: add_user_type", "add_user_type"),
+        ("A migration, please, called `add_user_type`", "add_user_type"),
+        ("Add a migration named users", "users"),
+        ("Add the invoices migration", "invoices"),
+        ("Add a migration named users for orders", None),
         ("Add a migration for invoices and refunds", None),
-        ("Add a migration quickly", None),
+        ("Add a migration, but not for invoices", None),
+        ("Add a migration named $TABLE", None),
         ("Add a migration for cafés", None),
+        *((f"Add {what}", None) for what in ("another migration", "2 migrations", "a migration in src/db")),
+        *((f"Add a migration{rest}", None) for rest in (" for me", " tomorrow", ".\nCommit it.")),
     ],
 )
-def test_a_prompt_with_one_new_word_gets_it_as_the_placeholders_likely_value(scope, repo, prompt, guess):
+def test_a_prompt_that_names_one_thing_gets_it_as_the_placeholders_likely_value(scope, repo, prompt, guess):
     seed(scope, "add-migration", description="Use for tasks like: Add a migration for NAME.", body="`db new <name>`")
     context = Claude(repo).prompt(prompt)
     assert "- add-migration [" in context
