@@ -36,10 +36,12 @@ def user_is_busy() -> bool:
 
 
 def is_resting(database: "Database", project: str) -> str | None:
-    """Why no more candidates are proposed for now."""
+    """Why no more candidates are proposed for now. A rejected correction or lesson says nothing about the model."""
     recent = database.query(
         "SELECT outcome, broken != '[]' AS harmful, created FROM decisions WHERE project = ? AND trials_with != '[]' "
-        "AND outcome IN ('release', 'reject') ORDER BY created DESC LIMIT ?",
+        "AND outcome IN ('release', 'reject') AND NOT EXISTS "
+        "(SELECT 1 FROM candidates WHERE id = decisions.candidate AND origin != 'reflection') "
+        "ORDER BY created DESC LIMIT ?",
         project,
         BARREN_DECISIONS,
     )
