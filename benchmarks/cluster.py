@@ -22,7 +22,7 @@ from tests.support.repos import make_repo
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--wait", type=float, default=20, help="seconds that the model takes to answer a replay")
     parser.add_argument("--replays", type=int, default=8)
     arguments = parser.parse_args()

@@ -46,7 +46,7 @@ def measure(scope: Scope, command: str, commits: int) -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("checkout", help="a repository whose dependencies are installed")
     parser.add_argument("--check", required=True)
     parser.add_argument("--commits", type=int, default=40)

@@ -32,7 +32,7 @@ OUTPUT = "FAILED tests/test_api.py::test_token - AssertionError: expected 200, g
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("skills", type=Path, help="JSON lines, each with an id and the text of a SKILL.md")
     parser.add_argument("--files", type=int, default=20_000)
     parser.add_argument("--rounds", type=int, default=30)

@@ -19,7 +19,7 @@ OUTPUT_LINES = (2, 10, 40, 150, 600)  # taken in turn, so results run from 100 b
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--megabytes", type=int, default=500)
     parser.add_argument("--expected", type=Path, help="JSON lines with file, tool_calls and tool_errors")
     options = parser.parse_args()

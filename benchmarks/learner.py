@@ -28,7 +28,7 @@ MOST_PROPOSALS = 12
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--transcripts", type=Path, help="a folder of host transcripts")
     parser.add_argument("--trajectories", type=Path, help="JSON lines of task, steps, final_claim and passed")
     parser.add_argument("--model", default="", help="a litellm model, for the critic and the proposer")

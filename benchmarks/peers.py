@@ -145,7 +145,7 @@ async def measure(peers: dict[str, Peer], folder: Path, sets: dict[str, list[dic
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     for name in ("skills", "queries", "keywords"):
         parser.add_argument(name, type=lambda path: read_rows(Path(path)))
     for name in ("--skill-search", "--basic-memory"):

@@ -129,7 +129,7 @@ def decided(scope: Scope, proposal: Candidate, outcomes: set[str], judge: Model 
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("installed", type=Path, help="the folder that holds node_modules")
     parser.add_argument("--host", choices=["claude-code", "codex"], action="append")
     arguments = parser.parse_args()

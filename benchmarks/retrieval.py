@@ -86,7 +86,7 @@ def hook_on_few(folder, skills, queries, size):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     for name in ("skills", "queries", "keywords"):
         parser.add_argument(name, type=lambda path: read_rows(Path(path)))
     parser.add_argument("--copies", type=int, default=0, help="also time a library this many times as large")

@@ -66,7 +66,7 @@ def print_counts(runs: list[Row], answers: dict[str, Row]) -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("trajectories", type=Path)
     parser.add_argument("--model", required=True, help="any litellm model")
     parser.add_argument("--api-base", default="")

@@ -109,7 +109,7 @@ def time_intake(homes: list[Path], samples: Samples) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     for name in ("skills", "queries", "keywords"):
         parser.add_argument(name, type=lambda path: read_rows(Path(path)))
     given = parser.parse_args()

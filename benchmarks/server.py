@@ -110,7 +110,7 @@ async def measure(folder: Path, names: list[str], queries: list[dict], keywords:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     for name in ("skills", "queries", "keywords"):
         parser.add_argument(name, type=Path)
     options = parser.parse_args()

@@ -182,7 +182,7 @@ def damage(soak: Soak) -> dict[str, int]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     for name, default in {"--servers": 16, "--kills": 60, "--seed": 0, "--give-up-seconds": 900}.items():
         parser.add_argument(name, type=int, default=default)
     parser.add_argument("--disk", help=argparse.SUPPRESS)

@@ -60,7 +60,7 @@ def fuzz(target: str, corpus: Path, faults: Path, flags: list[str]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("target", choices=TARGETS)
     parser.add_argument("samples", nargs="*", type=Path)
     parser.add_argument("--seconds", type=int, default=40)

@@ -40,16 +40,18 @@ MakeModel = Callable[[Scope, str, str], Model]
 
 
 def parse(words: Sequence[str] | None) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.learning", description=__doc__)
+    parser = argparse.ArgumentParser(
+        "python -m benchmarks.learning", description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
+    )
     add = parser.add_argument
     add("folder", type=lambda path: Path(path).resolve())
     add("--model", required=True, help="a litellm model")
-    add("--api-base", default="")
-    add("--api-key-env", default="")
+    add("--api-base", default="", help="the address of your own model server")
+    add("--api-key-env", default="", help="the variable that holds its key")
     add("--usd", type=float, default=10, help="the most to spend in a day")
     add("--arms", nargs="*", choices=POLICIES, default=["gate", "let-in"], help="beside no memory")
-    add("--seed", type=int, default=TEST_SEED)
-    add("--conventions", type=int, default=12, choices=range(1, len(CHORES) + 1), metavar="N")
+    add("--seed", type=int, default=TEST_SEED, help="draws the project; tune on another than the default")
+    add("--conventions", type=int, default=12, choices=range(1, len(CHORES) + 1), metavar="N", help="chores")
     add("--training", type=int, default=4, help="training tasks for each convention")
     add("--tests", type=int, default=3, help="test tasks for each convention, and each kind of ordinary task")
     add("--steps", type=int, default=6, help="the most steps for one task")
@@ -68,7 +70,11 @@ def main(words: Sequence[str] | None = None, make_model: MakeModel = ProviderMod
     try:
         with scratch_home():
             run(options, set_up(options, make_model))
-    except SeasonedError as error:
+    except (SeasonedError, ExceptionGroup) as error:
+        while isinstance(error, ExceptionGroup):  # the MCP client's task groups wrap what passes through them
+            error = error.exceptions[0]
+        if not isinstance(error, SeasonedError):
+            raise
         sys.exit(str(error))
 
 

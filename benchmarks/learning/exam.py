@@ -70,7 +70,10 @@ def _attempt(bench: Bench, contents: Contents, task: Task) -> Result:
             run = solve(task.text, agent, host, bench.settings.replay)
             late = [health["last_error"] for health in host_health().values() if health["errors"]]
             if late or not run.finished:
-                raise SeasonedError(f"A test did not finish, and the same command resumes: {late or run.evidence}")
+                raise SeasonedError(
+                    f"A test did not finish: {late or run.evidence}\n"
+                    "Here --model and --api-base set the model. The same command resumes the run."
+                )
         return Result(
             passed=workspace.run(task.check).exit_code == 0,
             steps=[step.input for step in host.steps],

@@ -79,7 +79,7 @@ class ProviderModel:
         return Cost(usd, prompt_tokens + output_tokens)
 
     def _explained(self, error: Exception) -> ModelError:
-        litellm, cause = _litellm(), redact(str(error))[:300]
+        litellm, cause = _litellm(), redact(str(error))[:300].rstrip(".")
         if isinstance(error, litellm.ContextWindowExceededError):
             return ContextTooSmallError(f"The prompt is too long for {self.name}. Lower `model.context_chars`.")
         if isinstance(error, litellm.RateLimitError):

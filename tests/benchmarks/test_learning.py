@@ -9,7 +9,7 @@ import pytest
 from benchmarks.learning.command import main
 from benchmarks.learning.curriculum import draw_curriculum
 from benchmarks.learning.project import check_out, discard_work
-from seasoned.llm.model import Reply
+from seasoned.llm.model import ModelError, Reply
 from seasoned.memory.settings import Settings
 from seasoned.workspace.sandbox import sandbox_problem
 from tests.support.product import require
@@ -58,6 +58,16 @@ def test_a_run_reports_what_was_learned_and_resumes_for_free(tmp_path):
     assert ((tmp_path / "report.txt").read_text(), model.requests) == (report, asked)
     with pytest.raises(SystemExit, match="other options"):
         main([*words, "--seed", "1"], lambda *_: model)
+
+
+def test_a_model_that_does_not_answer_ends_the_run_with_a_message(tmp_path):
+    class Down(Scripted):
+        def complete(self, messages, **options):
+            raise ModelError("It did not answer.")
+
+    require(not sandbox_problem(Settings()), "a sandbox")
+    with pytest.raises(SystemExit, match=r"(?s)did not answer.*--api-base"):
+        main([str(tmp_path), "--model", "scripted"], lambda *_: Down())
 
 
 def test_only_a_conventions_present_command_passes_its_check(tmp_path):

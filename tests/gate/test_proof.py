@@ -273,6 +273,16 @@ def test_learning_rests_after_repeated_regressions_until_there_is_new_work(scope
     assert pace.is_resting(scope.store, scope.project.id) is None
 
 
+def test_rejected_corrections_do_not_make_reflection_rest(scope, cases):
+    for number in range(3):
+        propose(scope, f"Run `step{number}`.", origin="correction")
+        record = decided(
+            scope, lambda case, has_it: Run(passed=has_it == (case.task in PRICES), steps=6, loaded=[NAME])
+        )
+        assert record.broken
+    assert pace.is_resting(scope.store, scope.project.id) is None
+
+
 def test_a_task_in_the_same_words_about_another_thing_is_of_the_candidates_kind(scope):
     prices = [f"Set the price of {drink} to 7" for drink in ("coffee", "cocoa")]
     cases = add_cases(scope, [*prices, "Set the footer to bold", "Note why some price tags are red"])
