@@ -27,7 +27,7 @@ from seasoned.memory.scope import Scope
 from seasoned.memory.settings import Settings, validate_settings
 from seasoned.memory.store import Store
 
-TEST_SEED = 4104  # never tune on it: use --seed
+TEST_SEED = 13832  # never tune on it: use --seed
 NO_LIMIT = 10**12
 PATIENCE_SECONDS = 3600
 MAY_DIFFER_ON_RESUMING = ("arms", "api_base", "api_key_env", "plot", "usd", "folder", "tests")
