@@ -5,10 +5,9 @@ are on this machine, so the wait has to outweigh a replay's own computing for th
 The time covers connecting, sending the snapshot and the set-up, but not starting the cluster.
 """
 
-import argparse
 import time
 
-from benchmarks.measure import report, scratch_home, seconds
+from benchmarks.measure import parser_for, report, scratch_home, seconds
 from seasoned.gate.replay.arms import Arm
 from seasoned.gate.replay.cargo import SETUP_FACT
 from seasoned.memory.records.checks import Check
@@ -22,7 +21,7 @@ from tests.support.repos import make_repo
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("--wait", type=float, default=20, help="seconds that the model takes to answer a replay")
     parser.add_argument("--replays", type=int, default=8)
     arguments = parser.parse_args()

@@ -1,6 +1,5 @@
 """Every page of the dashboard on a long history, against one a tenth as long. Run: python -m benchmarks.dashboard"""
 
-import argparse
 import os
 import subprocess
 from contextlib import ExitStack
@@ -9,7 +8,7 @@ from pathlib import Path
 from urllib.request import ProxyHandler, build_opener
 
 from benchmarks.history import make_history
-from benchmarks.measure import make_repository, medians, report, scratch_home
+from benchmarks.measure import make_repository, medians, parser_for, report, scratch_home
 from seasoned.memory.scope import Scope
 from seasoned.memory.store import Store
 
@@ -17,7 +16,7 @@ DIRECT = build_opener(ProxyHandler({}))
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("--episodes", type=int, default=10_000)
     parser.add_argument("--rounds", type=int, default=15)
     options = parser.parse_args()

@@ -3,13 +3,12 @@
 python -m benchmarks.from_git CHECKOUT --check "COMMAND" [--commits 40]
 """
 
-import argparse
 import os
 import time
 from collections import Counter
 from unittest.mock import patch
 
-from benchmarks.measure import scratch_home
+from benchmarks.measure import parser_for, scratch_home
 from seasoned.memory.records.cases import Case
 from seasoned.memory.scope import Scope
 from seasoned.verify.cases import given_check
@@ -46,7 +45,7 @@ def measure(scope: Scope, command: str, commits: int) -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("checkout", help="a repository whose dependencies are installed")
     parser.add_argument("--check", required=True)
     parser.add_argument("--commits", type=int, default=40)

@@ -3,7 +3,6 @@
 python -m benchmarks.hooks SKILLS.jsonl.gz
 """
 
-import argparse
 import itertools
 import json
 import os
@@ -14,6 +13,7 @@ from benchmarks.measure import (
     BARE_PYTHON,
     make_repository,
     medians,
+    parser_for,
     read_rows,
     report,
     scratch_home,
@@ -32,7 +32,7 @@ OUTPUT = "FAILED tests/test_api.py::test_token - AssertionError: expected 200, g
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("skills", type=Path, help="JSON lines, each with an id and the text of a SKILL.md")
     parser.add_argument("--files", type=int, default=20_000)
     parser.add_argument("--rounds", type=int, default=30)

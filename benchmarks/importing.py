@@ -3,7 +3,6 @@
 python -m benchmarks.importing [--megabytes 500] [--expected TRANSCRIPTS/expected.jsonl]
 """
 
-import argparse
 import itertools
 import json
 import resource
@@ -13,13 +12,13 @@ import time
 from pathlib import Path
 from typing import Any
 
-from benchmarks.measure import read_rows, report, scratch_home, seconds
+from benchmarks.measure import parser_for, read_rows, report, scratch_home, seconds
 
 OUTPUT_LINES = (2, 10, 40, 150, 600)  # taken in turn, so results run from 100 bytes to 35 KB
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("--megabytes", type=int, default=500)
     parser.add_argument("--expected", type=Path, help="JSON lines with file, tool_calls and tool_errors")
     options = parser.parse_args()

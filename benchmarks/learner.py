@@ -3,14 +3,13 @@
 python -m benchmarks.learner [--transcripts FOLDER] [--trajectories FILE] [--model NAME --api-base URL] [--show]
 """
 
-import argparse
 import subprocess
 from collections import Counter
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from benchmarks.measure import make_repository, read_rows, report, scratch_home, seconds
+from benchmarks.measure import make_repository, parser_for, read_rows, report, scratch_home, seconds
 from seasoned.hook.errors import SeasonedError
 from seasoned.llm.model import Model
 from seasoned.llm.provider import ProviderModel
@@ -28,7 +27,7 @@ MOST_PROPOSALS = 12
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("--transcripts", type=Path, help="a folder of host transcripts")
     parser.add_argument("--trajectories", type=Path, help="JSON lines of task, steps, final_claim and passed")
     parser.add_argument("--model", default="", help="a litellm model, for the critic and the proposer")

@@ -1,5 +1,6 @@
 """What the benchmarks share: scratch homes, large inputs, and timing against a baseline in the same run."""
 
+import argparse
 import gzip
 import json
 import os
@@ -17,6 +18,10 @@ from unittest.mock import patch
 BARE_PYTHON = [sys.executable, "-c", "import json, sqlite3"]
 
 
+def parser_for(description: str | None) -> argparse.ArgumentParser:
+    return argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
+
+
 @contextmanager
 def scratch_home() -> Iterator[Path]:
     """An empty folder that stands in for the user's home, with no background worker."""
@@ -28,6 +33,7 @@ def scratch_home() -> Iterator[Path]:
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
         }
         with patch.dict(os.environ, variables):
+            os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or every start would compile its imports again
             yield Path(folder)
 
 

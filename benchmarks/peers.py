@@ -7,7 +7,6 @@ basic-memory runs without its embedding model. agent-skill-search wants all of a
 by `|`, so it is measured both ways. basic-memory does the same if a query has a quote or a number, so it gets neither.
 """
 
-import argparse
 import json
 import os
 import random
@@ -24,7 +23,7 @@ import anyio
 from rich.console import Console
 from rich.table import Table
 
-from benchmarks.measure import make_repository, read_rows, report, scratch_home, seconds, write_library
+from benchmarks.measure import make_repository, parser_for, read_rows, report, scratch_home, seconds, write_library
 from benchmarks.server import EMPTY_SERVER, Running, call, listed_names, resident_bytes, started
 from seasoned.memory.skill_file import parse_skill
 
@@ -145,7 +144,7 @@ async def measure(peers: dict[str, Peer], folder: Path, sets: dict[str, list[dic
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     for name in ("skills", "queries", "keywords"):
         parser.add_argument(name, type=lambda path: read_rows(Path(path)))
     for name in ("--skill-search", "--basic-memory"):
@@ -160,7 +159,6 @@ def main() -> None:
         "Seasoned": Peer(["seasoned", "serve"], "list_skills", "load_skill", found=listed_names),
     }
     with scratch_home() as home:
-        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or every start would compile its imports again
         write_library(given.skills, home / ".agents/skills")
         if given.skill_search:
             peers |= skill_search(given.skill_search, given.skills, home / ".agents/skills")

@@ -4,7 +4,6 @@ The model is scripted, and acts only on what the host shows it, so this proves t
 Run from a checkout: `python -m benchmarks.real_hosts HOSTS`, where HOSTS holds an `npm install` of the hosts.
 """
 
-import argparse
 import json
 import os
 import re
@@ -19,7 +18,7 @@ from unittest.mock import patch
 
 import pytest
 
-from benchmarks.measure import scratch_home
+from benchmarks.measure import parser_for, scratch_home
 from seasoned.gate.process import process
 from seasoned.gate.replay.agents import make_agent
 from seasoned.gate.replay.executor import LocalExecutor
@@ -129,7 +128,7 @@ def decided(scope: Scope, proposal: Candidate, outcomes: set[str], judge: Model 
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("installed", type=Path, help="the folder that holds node_modules")
     parser.add_argument("--host", choices=["claude-code", "codex"], action="append")
     arguments = parser.parse_args()

@@ -4,11 +4,19 @@ The agent changes one file and the check reads it, so nearly all of the time is 
 the snapshot of the result, grading, the ledger and cleaning up.
 """
 
-import argparse
 import subprocess
 from pathlib import Path
 
-from benchmarks.measure import make_repository, medians, read_rows, report, scratch_home, seconds, write_library
+from benchmarks.measure import (
+    make_repository,
+    medians,
+    parser_for,
+    read_rows,
+    report,
+    scratch_home,
+    seconds,
+    write_library,
+)
 from seasoned.gate.replay.arms import Arm
 from seasoned.gate.replay.command import CommandAgent
 from seasoned.gate.replay.executor import LocalExecutor
@@ -23,7 +31,7 @@ LEARNED_SKILLS = 50
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("skills", type=Path, help="a JSON Lines file of people's skills, with `id` and `text`")
     parser.add_argument("--files", type=int, default=20_000)
     parser.add_argument("--rounds", type=int, default=10)

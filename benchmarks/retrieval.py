@@ -5,13 +5,12 @@ python -m benchmarks.retrieval SKILLS.jsonl.gz QUERIES.jsonl KEYWORD_QUERIES.jso
 A skill has `id` and `text`; a query has `query` and `relevant`. The everyday prompts are model-written.
 """
 
-import argparse
 import random
 import statistics
 from functools import partial
 from pathlib import Path
 
-from benchmarks.measure import medians, read_rows, report, scratch_home, seconds, write_library
+from benchmarks.measure import medians, parser_for, read_rows, report, scratch_home, seconds, write_library
 from seasoned.hook.search import fitting_skills, search_skills
 from seasoned.memory.library import refresh
 from seasoned.memory.scope import Scope
@@ -86,7 +85,7 @@ def hook_on_few(folder, skills, queries, size):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     for name in ("skills", "queries", "keywords"):
         parser.add_argument(name, type=lambda path: read_rows(Path(path)))
     parser.add_argument("--copies", type=int, default=0, help="also time a library this many times as large")

@@ -3,7 +3,6 @@
 python -m benchmarks.reviewer TRAJECTORIES --model openai/NAME --api-base URL --sample 20 --results FILE
 """
 
-import argparse
 import json
 import random
 import sys
@@ -12,7 +11,7 @@ from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 
-from benchmarks.measure import read_rows, scratch_home
+from benchmarks.measure import parser_for, read_rows, scratch_home
 from seasoned.llm.model import Model, ModelError
 from seasoned.llm.provider import ProviderModel
 from seasoned.memory.records.episodes import Episode, Step
@@ -66,7 +65,7 @@ def print_counts(runs: list[Row], answers: dict[str, Row]) -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("trajectories", type=Path)
     parser.add_argument("--model", required=True, help="any litellm model")
     parser.add_argument("--api-base", default="")

@@ -5,7 +5,6 @@ python -m benchmarks.scale SKILLS QUERIES KEYWORDS
 The library is the given one, repeated under other names. The history is made up.
 """
 
-import argparse
 import itertools
 import json
 import os
@@ -21,7 +20,7 @@ from unittest.mock import patch
 import anyio
 
 from benchmarks.history import make_history
-from benchmarks.measure import make_repository, read_rows, report, scratch_home, seconds, write_library
+from benchmarks.measure import make_repository, parser_for, read_rows, report, scratch_home, seconds, write_library
 from benchmarks.server import call, started
 from seasoned.capture.intake import take_in
 from seasoned.hook.health import host_health
@@ -109,7 +108,7 @@ def time_intake(homes: list[Path], samples: Samples) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     for name in ("skills", "queries", "keywords"):
         parser.add_argument(name, type=lambda path: read_rows(Path(path)))
     given = parser.parse_args()

@@ -1,6 +1,5 @@
 """The server on a real library, through a real MCP client, beside an empty server in the same run."""
 
-import argparse
 import json
 import os
 import statistics
@@ -15,7 +14,7 @@ import anyio
 import psutil
 from mcp import Client, StdioServerParameters
 
-from benchmarks.measure import make_repository, read_rows, report, scratch_home, write_library
+from benchmarks.measure import make_repository, parser_for, read_rows, report, scratch_home, write_library
 
 EMPTY_SERVER = """
 from mcp.server import MCPServer
@@ -110,7 +109,7 @@ async def measure(folder: Path, names: list[str], queries: list[dict], keywords:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     for name in ("skills", "queries", "keywords"):
         parser.add_argument(name, type=Path)
     options = parser.parse_args()

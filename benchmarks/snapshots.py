@@ -1,12 +1,11 @@
 """Snapshots against `git status`, and what a workspace costs, in a repository of 20,000 files."""
 
-import argparse
 import itertools
 import subprocess
 import time
 from pathlib import Path
 
-from benchmarks.measure import make_repository, medians, report, scratch_home, seconds
+from benchmarks.measure import make_repository, medians, parser_for, report, scratch_home, seconds
 from seasoned.hook.project import find_project
 from seasoned.hook.snapshot import take_snapshot
 from seasoned.memory.settings import SandboxSettings, Settings
@@ -59,7 +58,7 @@ def measure(repo: Path, rounds: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("--files", type=int, default=20_000)
     parser.add_argument("--rounds", type=int, default=15)
     options = parser.parse_args()

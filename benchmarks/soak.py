@@ -25,7 +25,7 @@ import anyio
 import psutil
 from mcp import MCPError
 
-from benchmarks.measure import make_repository, report, scratch_home
+from benchmarks.measure import make_repository, parser_for, report, scratch_home
 from benchmarks.server import started
 from seasoned.hook.health import host_health
 from seasoned.hook.paths import home, in_home
@@ -182,7 +182,7 @@ def damage(soak: Soak) -> dict[str, int]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     for name, default in {"--servers": 16, "--kills": 60, "--seed": 0, "--give-up-seconds": 900}.items():
         parser.add_argument(name, type=int, default=default)
     parser.add_argument("--disk", help=argparse.SUPPRESS)

@@ -1,11 +1,10 @@
 """`seasoned status` on a long history, against starting Python. Run: python -m benchmarks.status"""
 
-import argparse
 import subprocess
 from pathlib import Path
 
 from benchmarks.history import make_history
-from benchmarks.measure import BARE_PYTHON, make_repository, medians, report, scratch_home
+from benchmarks.measure import BARE_PYTHON, make_repository, medians, parser_for, report, scratch_home
 from seasoned.hook.health import note_capture
 from seasoned.hook.paths import in_home
 from seasoned.memory.permissions import KEPT
@@ -14,7 +13,7 @@ from seasoned.memory.settings_file import set_value
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("--episodes", type=int, default=10_000)
     parser.add_argument("--rounds", type=int, default=15)
     options = parser.parse_args()

@@ -5,7 +5,6 @@ python -m benchmarks.fuzz front_matter|command|hook|transcript [SAMPLE...] [--se
 Samples are skill files, files of shell lines, files of payloads (one a line), or transcripts.
 """
 
-import argparse
 import json
 import os
 import sys
@@ -17,7 +16,7 @@ from pathlib import Path
 import atheris
 
 from benchmarks.fuzz.json_mutator import mutate
-from benchmarks.measure import report, scratch_home
+from benchmarks.measure import parser_for, report, scratch_home
 
 with atheris.instrument_imports(include=["seasoned"]):
     from benchmarks.fuzz.targets import TARGETS
@@ -60,7 +59,7 @@ def fuzz(target: str, corpus: Path, faults: Path, flags: list[str]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = parser_for(__doc__)
     parser.add_argument("target", choices=TARGETS)
     parser.add_argument("samples", nargs="*", type=Path)
     parser.add_argument("--seconds", type=int, default=40)
