@@ -69,16 +69,18 @@ class HostedToolbox(Toolbox):
         return self.hook("UserPromptSubmit", prompt=task)
 
     def _list(self, arguments: dict[str, Any]) -> Step:
-        text = self.use_tool("list_skills", arguments)
+        text = self._call_tool("list_skills", arguments)
         return Step(kind="memory", tool="list_skills", input=json.dumps(arguments), output=text)
 
     def _load(self, arguments: dict[str, Any]) -> Step:
-        text = self.use_tool("load_skill", arguments | {"name": arguments["name"].strip()})
+        arguments = arguments | {"name": arguments["name"].strip()}
+        text = self._call_tool("load_skill", arguments)
         return Step(kind="memory", tool="load_skill", input=json.dumps(arguments), output=text)
 
-    def _tips_after(self, step: Step) -> str:
-        if step.kind != "shell":
-            return ""
+    def _memory_after(self, step: Step) -> str:
+        if step.kind == "memory":
+            tool = f"mcp__seasoned__{step.tool}"
+            return self._after_call("PostToolUse", tool, json.loads(step.input), tool_response=step.output)
         given = {"command": step.input}
         if step.failed:
             error = f"Exit code {step.exit_code}\n{step.output}"

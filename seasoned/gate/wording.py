@@ -2,8 +2,8 @@
 
 import re
 
-from seasoned.hook.parameters import PLACEHOLDER
-from seasoned.hook.terms import EVERYDAY_WORDS, stems_of
+from seasoned.hook.parameters import PLACEHOLDER, fixed_parts
+from seasoned.hook.terms import everyday_stems, stems_of
 from seasoned.memory.records.memories import Memory
 
 NEGATION = re.compile(r"\b(never|not|no|don['’]?t|avoid|without|instead of|rather than|mustn['’]?t)\b", re.I)
@@ -17,7 +17,7 @@ def whole_text(memory: Memory) -> str:
 
 def topics(text: str) -> set[str]:
     """Its words, less those of nearly any request to a coding agent."""
-    return stems_of(text) - stems_of(EVERYDAY_WORDS)
+    return stems_of(text) - everyday_stems()
 
 
 def likeness(first: str, second: str) -> float:
@@ -37,7 +37,7 @@ def code_in(text: str) -> list[str]:
 
 def follows(ran: str, code: str) -> bool:
     """Whether what ran holds this code, with anything in the place of its placeholders."""
-    for piece in filter(None, PLACEHOLDER.split(code)[::2]):
+    for piece in filter(None, fixed_parts(code)):
         _, found, ran = ran.partition(piece)
         if not found:
             return False

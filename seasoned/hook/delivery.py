@@ -19,13 +19,14 @@ WON_REPLAYS = ("replayed", "judged")
 
 
 class Delivery:
-    """Text for the agent, and the names of the memories in it."""
+    """Text for the agent, the names of the memories in it, and what to say of each once it is loaded."""
 
-    __slots__ = ("names", "text")
+    __slots__ = ("hints", "names", "text")
 
-    def __init__(self, text: str = "", names: list[str] | None = None) -> None:
+    def __init__(self, text: str = "", names: list[str] | None = None, hints: dict[str, str] | None = None) -> None:
         self.text = text
         self.names = names or []
+        self.hints = hints or {}
 
 
 def briefing(
@@ -52,7 +53,7 @@ def briefing(
     if not described and all(hit.evidence in WON_REPLAYS and not hit.pinned for hit in top):
         top = []
     skills = {hit.name: f"- {hit.name} [{hit.evidence}]: {hit.description}" for hit in top}
-    total = count_skills(connection, project.id, project.root)
+    total = count_skills(connection, project.id, project.root) if skills else 0
 
     lines: list[str] = []
     names: list[str] = []
@@ -77,12 +78,17 @@ def skills_for(connection: sqlite3.Connection, project: Project, prompt: str) ->
     from seasoned.hook.search import fitting_skills
 
     hits = fitting_skills(connection, project.id, project.root, prompt)
-    lines = []
-    for hit in hits:
-        lines.append(_one_line(f"- {hit.name} [{hit.evidence}]: {hit.description}", 240))
-        lines += _guess(connection, hit.id, hit.description, prompt)
+    if not hits:
+        return Delivery()
     heading = "Skills that may fit this request (read one with Seasoned's load_skill):"
-    return Delivery(wrap("\n".join([heading, *lines])), [hit.name for hit in hits]) if hits else Delivery()
+    lines = [_one_line(f"- {hit.name} [{hit.evidence}]: {hit.description}", 240) for hit in hits]
+    hints = {hit.name: hint for hit in hits if (hint := _hint(connection, hit.id, hit.description, prompt))}
+    return Delivery(wrap("\n".join([heading, *lines])), [hit.name for hit in hits], hints)
+
+
+def hint_after(loaded: list[str], hints: dict[str, str]) -> Delivery:
+    """Given any earlier, a small model takes the value for a skill's name, or has lost it by the time it needs it."""
+    return Delivery(wrap("\n".join(hints[name] for name in loaded if name in hints)))
 
 
 def tips_after(
@@ -119,15 +125,15 @@ def tips_after(
     return Delivery(wrap("\n".join(lines)), names)
 
 
-def _guess(connection: sqlite3.Connection, skill: int, description: str, prompt: str) -> list[str]:
-    from seasoned.hook.parameters import likely_value
+def _hint(connection: sqlite3.Connection, skill: int, description: str, prompt: str) -> str:
+    from seasoned.hook.parameters import filled_in, is_plain, likely_value
 
-    learned = connection.execute(
-        "SELECT body FROM skills JOIN memories ON (project, memories.name) = (shelf, skills.name) WHERE skills.id = ?",
-        (skill,),
-    ).fetchone()
-    guess = learned and likely_value(prompt, description, learned[0])
-    return ["Here {} is probably {}.".format(*guess)] if guess else []
+    sql = "SELECT body FROM skills JOIN memories ON (project, memories.name) = (shelf, skills.name) WHERE skills.id = ?"
+    learned = connection.execute(sql, (skill,)).fetchone() if is_plain(prompt) else None
+    if not learned or not (guess := likely_value(prompt, description, learned[0])):
+        return ""
+    commands = filled_in(learned[0], *guess)
+    return "Here {} is probably {}".format(*guess) + (f", which gives {', '.join(commands)}." if commands else ".")
 
 
 def _memories(connection: sqlite3.Connection, project_id: str, kind: str) -> list[tuple[str, str, str, str, str]]:

@@ -5,12 +5,11 @@ import sqlite3
 from collections import namedtuple
 
 from seasoned.hook.ranking import Ranking
-from seasoned.hook.rereading import bonuses
 from seasoned.hook.shelves import ON_A_SHELF, VISIBLE, visibility
-from seasoned.hook.terms import EVERYDAY_WORDS, stems_of, words_of
+from seasoned.hook.terms import everyday_stems, stems_of, words_of
 
 Hit = namedtuple("Hit", ["id", "name", "evidence", "description", "pinned", "score"])
-COLUMNS = "id, name, evidence, description, pinned"
+COLUMNS = ", ".join(Hit._fields[:-1])
 
 RERANKED = 20
 REREAD = 12
@@ -80,6 +79,8 @@ def _best(connection: sqlite3.Connection, seen: dict[str, str], ranking: Ranking
 
 
 def _reread(connection: sqlite3.Connection, ranking: Ranking, hits: list[Hit]) -> list[Hit]:
+    from seasoned.hook.rereading import bonuses  # no hook needs it
+
     sql = "SELECT coalesce(original, body) FROM skill_bodies WHERE rowid = ?"
     texts = [f"{hit.name} {hit.description}\n{connection.execute(sql, (hit.id,)).fetchone()[0]}" for hit in hits]
     gains = bonuses(ranking.weights_of_stems(), texts)
@@ -96,10 +97,11 @@ def _fit(hit: Hit, ranking: Ranking) -> float:
 
     BM25 cannot say this: its scale depends on the library, and a small one does not show which words are common.
     """
-    name, everyday = stems_of(hit.name), stems_of(EVERYDAY_WORDS)
+    name, everyday = stems_of(hit.name), everyday_stems()
     head = name | stems_of(hit.description)
+    weights = {word: EVERYDAY_WEIGHT if word in everyday or len(word) < 2 else 1 for word in ranking.heads_with}
     shared = 0.0
-    for word in ranking.heads_with.keys() & head:
+    for word in weights.keys() & head:
         rarity = 1 / (1 + 10 * max(ranking.heads_with[word] - 1, 0) / (ranking.size + 40))
-        shared += rarity * (2 if word in name else 1) * (EVERYDAY_WEIGHT if word in everyday or len(word) < 2 else 1)
-    return float(shared / ((len(ranking.heads_with) + 4) * (len(head) + 4)) ** 0.3)
+        shared += rarity * (2 if word in name else 1) * weights[word]
+    return float(shared / ((sum(weights.values()) + 4) * (len(head) + 4)) ** 0.3)

@@ -1,7 +1,7 @@
 """Turning text into the words that the index holds and that a query looks for."""
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 
 CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7a3"  # kana, Han and Hangul; 07_library.sql has the same ranges
 MAX_READ = 10_000  # characters of a query that count
@@ -54,6 +54,11 @@ def stems_in_order(text: str) -> list[str]:
 
 def stems_of(text: str) -> set[str]:
     return set(stems_in_order(text))
+
+
+@cache
+def everyday_stems() -> frozenset[str]:
+    return frozenset(stems_of(EVERYDAY_WORDS))
 
 
 def match_expression(word: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import NamedTuple
 
-from seasoned.hook.parameters import PLACEHOLDER
+from seasoned.hook.parameters import PLACEHOLDER, fixed_parts
 from seasoned.llm.model import InvalidAnswerError
 from seasoned.memory.records.episodes import Step
 from seasoned.reflect.evidence import Experience
@@ -67,14 +67,14 @@ class Commands(NamedTuple):
 
     def _quote(self, sentence: str) -> str:
         """Put backticks round the known commands that lack them: the gate tells code from prose by them."""
-        for command in (each for each in (*self.worked, *self.failed) if each[1:-1].partition("<")[0] in sentence):
+        for command in (each for each in (*self.worked, *self.failed) if _may_name(sentence, each)):
             bare = rf"`[^`]*`|(?P<opens>{OPENS})(?P<code>{_pattern(command)})(?={CLOSES})"
             sentence = re.sub(bare, lambda m: f"{m['opens']}`{m['code']}`" if m["code"] else m[0], sentence)
         return sentence
 
     def _advises_what_failed(self, line: str) -> bool:
         line = self._quote(as_item(line))
-        return any(re.search(f"`{_pattern(command)}`", line) for command in self.failed)
+        return any(re.search(f"`{_pattern(each)}`", line) for each in self.failed if _may_name(line, each))
 
 
 def _ran(steps: list[Step], *, failed: bool) -> list[str]:
@@ -94,9 +94,14 @@ def _dictated(steps: list[Step]) -> Iterator[str]:
 
 
 def _names(text: str, command: str) -> bool:
-    return bool(re.search(_pattern(command), text))
+    return _may_name(text, command) and bool(re.search(_pattern(command), text))
+
+
+def _may_name(text: str, command: str) -> bool:
+    """Saves compiling a pattern for each command of a long episode."""
+    return all(part in text for part in fixed_parts(command.strip("`")))
 
 
 def _pattern(command: str) -> str:
     """Without its backticks. A model may call a placeholder what it likes."""
-    return PLACEHOLDER.pattern.join(map(re.escape, PLACEHOLDER.split(command.strip("`"))[::2]))
+    return PLACEHOLDER.pattern.join(map(re.escape, fixed_parts(command.strip("`"))))

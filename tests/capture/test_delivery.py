@@ -1,6 +1,7 @@
 import pytest
 
 from seasoned.hook.delivery import briefing, tips_after
+from seasoned.hook.paths import PAUSED
 from seasoned.memory.records.memories import Candidate, Memory
 from tests.capture.agent import Claude, fire
 from tests.support.product import seed
@@ -79,15 +80,53 @@ def test_a_prompt_gets_the_skills_that_fit_or_nothing(scope, repo):
 )
 def test_a_prompt_that_names_one_thing_gets_it_as_the_placeholders_likely_value(scope, repo, prompt, guess):
     seed(scope, "add-migration", description="Use for tasks like: Add a migration for NAME.", body="`db new <name>`")
-    context = Claude(repo).prompt(prompt)
-    assert "- add-migration [" in context
-    assert (f"<name> is probably {guess}." in context) if guess else ("probably" not in context)
+    agent = Claude(repo)
+    assert "- add-migration [" in (context := agent.prompt(prompt)) and "probably" not in context
+    hint = load(agent, "add-migration")
+    assert f"<name> is probably {guess}" in hint if guess else hint == ""
+
+
+def load(agent, name):
+    return agent.tool("mcp__seasoned__load_skill", {"name": name}, "Skill")
+
+
+def seed_migrations(scope):
+    body = "1. Run `db new <name>`.\n2. Never run `db drop <name>`.\n\n## Cautions\n- `db old <name>` fails."
+    seed(scope, "add-migration", description="Use for tasks like: Add a migration for NAME.", body=body)
+
+
+def test_the_hint_fills_in_the_steps_of_its_own_skill_but_not_what_they_forbid(scope, repo):
+    seed_migrations(scope)
+    agent = Claude(repo)
+    agent.prompt("We need a new migration called orders.")
+    assert load(agent, "another-skill") == load(Claude(repo, "two"), "add-migration") == ""
+    assert "`db new orders`" in (hint := load(agent, "add-migration")) and hint.count("`") == 2
+
+
+@pytest.mark.parametrize("move_on", [lambda agent: agent.prompt("Thanks"), Claude.stop, Claude.end])
+def test_a_hint_ends_with_its_turn(scope, repo, home, move_on):
+    seed_migrations(scope)
+    agent = Claude(repo)
+    agent.prompt("Add a migration named orders")
+    assert list(home.glob("conversations/*/hints.json"))
+    move_on(agent)
+    assert load(agent, "add-migration") == "" and not list(home.glob("conversations/*/hints.json"))
+
+
+@pytest.mark.parametrize(("value", "paused"), [("ghp_" + "a1B2" * 9, False), ("orders", True)])
+def test_no_hint_is_written_down_for_a_secret_or_while_capture_is_paused(scope, repo, home, value, paused):
+    seed_migrations(scope)
+    if paused:
+        (home / PAUSED).touch()
+    assert "add-migration" in Claude(repo).prompt(f"Add a migration named {value}")
+    assert not list(home.glob("conversations/*/hints.json"))
 
 
 def test_a_placeholder_that_requests_do_not_give_is_not_guessed(scope, repo):
     seed(scope, "add-migration", description="Use when adding a migration", body="`db new <revision>`")
-    assert "add-migration" in (context := Claude(repo).prompt("Add a migration for invoices"))
-    assert "probably" not in context
+    agent = Claude(repo)
+    assert "add-migration" in agent.prompt("Add a migration for invoices")
+    assert load(agent, "add-migration") == ""
 
 
 def test_a_tip_comes_once_and_again_after_compaction(scope, repo):

@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from seasoned.gate.replay.recording import NOT_RECORDED, Playback, Recording, unrecorded
-from seasoned.hook.delivery import Delivery, briefing, skills_for, tips_after
+from seasoned.hook.delivery import Delivery, briefing, hint_after, skills_for, tips_after
 from seasoned.hook.errors import SeasonedError
 from seasoned.hook.text import clip
 from seasoned.llm.model import Message
@@ -44,6 +44,7 @@ class Toolbox:
     def __init__(self, scope: Scope, shell: Shell, recording: Recording | None = None) -> None:
         self._scope, self._shell = scope, shell
         self._seen_tips: set[str] = set()
+        self._hints: dict[str, str] = {}
         self.steps: list[Step] = []
         self.shown: list[str] = []
         self.loaded: list[str] = []
@@ -63,7 +64,9 @@ class Toolbox:
         return f"{instructions}\n\n{memory}".strip()
 
     def at_prompt(self, task: str) -> str:
-        return self._deliver(skills_for(self._scope.store.connection, self._scope.project, task))
+        delivery = skills_for(self._scope.store.connection, self._scope.project, task)
+        self._hints = delivery.hints
+        return self._deliver(delivery)
 
     def call(self, name: str, arguments: str) -> str:
         """The result as the model is to read it. A mistake costs a step, and is explained."""
@@ -75,7 +78,10 @@ class Toolbox:
             return self.refuse(name, arguments, str(error))
         self.steps.append(step.model_copy(update={"output": clip(step.output, OUTPUT_CHARS)}))
         status = "" if step.exit_code is None else f"Exit code {step.exit_code}"
-        return "\n".join(filter(None, [status, step.output, self._tips_after(step)])) or "(no output)"
+        return "\n".join(filter(None, [status, step.output, self._memory_after(step)])) or "(no output)"
+
+    def has_skill(self, name: str) -> bool:
+        return library.find_skill(self._scope, name) is not None
 
     def refuse(self, name: str, arguments: str, why: str) -> str:
         kind: StepKind = "memory" if name in ("list_skills", "load_skill") else "other"
@@ -114,7 +120,9 @@ class Toolbox:
         self.fault = unrecorded(name)
         return Step(kind="mcp", tool=name, input=given, output=NOT_RECORDED, failed=True)
 
-    def _tips_after(self, step: Step) -> str:
+    def _memory_after(self, step: Step) -> str:
+        if step.tool == "load_skill":
+            return hint_after([json.loads(step.input)["name"].strip()], self._hints).text
         where = (self._scope.store.connection, self._scope.project.id)
         command = step.input if step.kind == "shell" else ""
         return self._deliver(tips_after(*where, step.tool, command, step.output, step.failed, "", self._seen_tips))
