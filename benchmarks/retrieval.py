@@ -60,10 +60,10 @@ def report_hook(label, right, wrong, everyday):
     report(f"hook, {label}: speaks on everyday prompts", statistics.mean(everyday), at_most=0.1)
 
 
-def hook_on_all(scope, queries):
+def hook_on_all(scope, label, queries):
     right = [not set(row["relevant"]).isdisjoint(mentioned(scope, row["query"], [])) for row in queries]
     wrong = [bool(mentioned(scope, row["query"], row["relevant"])) for row in queries]
-    report_hook("all skills", right, wrong, [bool(mentioned(scope, prompt, [])) for prompt in EVERYDAY])
+    report_hook(label, right, wrong, [bool(mentioned(scope, prompt, [])) for prompt in EVERYDAY])
 
 
 def hook_on_few(folder, skills, queries, size):
@@ -98,7 +98,8 @@ def main():
         quality(scope, "keywords", given.keywords)
         sets = {"tasks": given.queries, "keywords": given.keywords}
         times = {label: speed(scope, label, queries) for label, queries in sets.items()}
-        hook_on_all(scope, given.queries)
+        for label, queries in sets.items():
+            hook_on_all(scope, f"all skills, {label}", queries)
         for size in SMALL_LIBRARIES:
             hook_on_few(home / f"few-{size}", given.skills, given.queries, size)
         if given.copies:

@@ -19,8 +19,8 @@ MAX_FITTING = 3
 HOOK_ROWS = 2_000  # a host waits for the hook, so it scores no bodies, and no more heads than this
 EVERYDAY_WEIGHT = 0.2
 # The more skills there are, the better the best chance match is, so the bar rises with their number.
-FIT_BAR = 0.32
-FIT_BAR_RISE = 0.13  # for each tenfold
+FIT_BAR = 0.3
+FIT_BAR_RISE = 0.15  # for each tenfold
 
 
 def count_skills(connection: sqlite3.Connection, project_id: str, root: str) -> int:
