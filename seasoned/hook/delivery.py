@@ -126,10 +126,10 @@ def tips_after(
 
 
 def _hint(connection: sqlite3.Connection, skill: int, description: str, prompt: str) -> str:
-    from seasoned.hook.parameters import filled_in, is_plain, likely_value
+    from seasoned.hook.parameters import filled_in, likely_value
 
     sql = "SELECT body FROM skills JOIN memories ON (project, memories.name) = (shelf, skills.name) WHERE skills.id = ?"
-    learned = connection.execute(sql, (skill,)).fetchone() if is_plain(prompt) else None
+    learned = connection.execute(sql, (skill,)).fetchone()
     if not learned or not (guess := likely_value(prompt, description, learned[0])):
         return ""
     commands = filled_in(learned[0], *guess)

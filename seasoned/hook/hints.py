@@ -9,12 +9,14 @@ from seasoned.hook.project import Project
 from seasoned.hook.record import is_recorded
 from seasoned.hook.redact import redact
 
+HINTS_FILE = "hints.json"
+
 
 class Hints:
     """One conversation's, by the skill's name. They hold a word of the user's, so they obey the rules of capture."""
 
     def __init__(self, folder: str) -> None:
-        self._folder, self._file = folder, os.path.join(folder, "hints.json")
+        self._folder, self._file = folder, os.path.join(folder, HINTS_FILE)
 
     def keep(self, hints: dict[str, str], prompt: Event, project: Project) -> None:
         try:
@@ -24,10 +26,10 @@ class Hints:
         except OSError:
             pass  # the skill is still worth naming
 
-    def read(self) -> dict[str, str]:
+    def read(self, call: Event, project: Project) -> dict[str, str]:
         try:
             with open(self._file, "rb") as file:
-                return dict(json.load(file))
+                return dict(json.load(file)) if is_recorded(call, project) else {}
         except (OSError, ValueError):
             return {}
 

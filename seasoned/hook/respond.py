@@ -36,7 +36,7 @@ def respond(event: Event, project: Project) -> Delivery:
         hints.keep(parts[-1].hints, event, project)
     elif event["tool"]:
         if event["loaded"]:
-            parts.append(hint_after(event["loaded"], hints.read()))
+            parts.append(hint_after(event["loaded"], hints.read(event, project)))
         tool, command = ("shell", event["input"][:INPUT_LIMIT]) if event["kind"] == "shell" else (event["tool"], "")
         # Tips hold in any checkout, so they are matched against relative paths.
         command = command.replace(project.root, os.path.relpath(project.root, os.path.join(project.root, event["cwd"])))

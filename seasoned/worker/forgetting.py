@@ -6,7 +6,9 @@ The caller holds the worker lock, or a job that is under way could write the wor
 import json
 from pathlib import Path
 
+from seasoned.hook.hints import HINTS_FILE
 from seasoned.hook.paths import PAUSED, in_home
+from seasoned.hook.respond import CONVERSATIONS
 from seasoned.hook.spool import read_event, spooled_files
 from seasoned.memory.backup import UNDO_FOLDER
 from seasoned.memory.erasing import erase_episodes, erase_project
@@ -47,3 +49,5 @@ def _remove_leftovers() -> None:
     remove_abandoned()
     for name in (CRASH_LOG, UNDO_FOLDER):
         remove(Path(in_home(name)))
+    for hints in Path(in_home(CONVERSATIONS)).glob(f"*/{HINTS_FILE}"):
+        remove(hints)

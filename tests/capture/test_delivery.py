@@ -2,7 +2,9 @@ import pytest
 
 from seasoned.hook.delivery import briefing, tips_after
 from seasoned.hook.paths import PAUSED
+from seasoned.memory.lineage import trace
 from seasoned.memory.records.memories import Candidate, Memory
+from seasoned.worker.forgetting import forget_project
 from tests.capture.agent import Claude, fire
 from tests.support.product import seed
 
@@ -66,9 +68,15 @@ def test_a_prompt_gets_the_skills_that_fit_or_nothing(scope, repo):
     ("prompt", "guess"),
     [
         ("Could you add a migration for invoices? Thanks!", "invoices"),
-        ("A migration, please, called `add_user_type`", "add_user_type"),
+        ("I want a new migration, please, called `add_user_type`", "add_user_type"),
         ("Add a migration named users", "users"),
-        ("Add the invoices migration", "invoices"),
+        ("Add the migration invoices", "invoices"),
+        ("There is no invoices migration. Add it.", "invoices"),
+        ("Add the unused migration", None),
+        ("Add the migration properly", None),
+        ("Add migrations called orders and users", None),
+        *((f"Add a migration named {name}", None) for name in ("release/*", "fix-*", '"acme test"', "add users")),
+        *((f"{verb} a migration named users", None) for verb in ("Remove", "Show", "Who added", "Don't add")),
         ("Add a migration named users for orders", None),
         ("Add a migration for invoices and refunds", None),
         ("Add a migration, but not for invoices", None),
@@ -101,6 +109,36 @@ def test_the_hint_fills_in_the_steps_of_its_own_skill_but_not_what_they_forbid(s
     agent.prompt("We need a new migration called orders.")
     assert load(agent, "another-skill") == load(Claude(repo, "two"), "add-migration") == ""
     assert "`db new orders`" in (hint := load(agent, "add-migration")) and hint.count("`") == 2
+
+
+@pytest.mark.parametrize(
+    ("task", "steps", "hint"),
+    [
+        ("Drop the table named NAME", "1. Run `db away <name>`.", ""),
+        ("Refresh the cache named NAME", "1. Run `rm -rf cache/<name>`.", ""),
+        ("Set the staging password to PASSWORD", "1. Run `db passwd <password>`.", ""),
+        ("Start a sandbox named NAME", "1. Run `sb up <name>` rather than `sb old <name>`.", "probably blue."),
+        ("Start a sandbox named NAME", "1. `sb up <name>`\n2. If asked, `sb pin <name>`", "probably blue."),
+        ("Start a sandbox named NAME", "1. `sb up <name>`\n2. Avoid `sb old <name>`", "gives `sb up blue`."),
+        ("Tag a release with version VERSION", "1. `git tag v<version>`", "probably blue."),
+    ],
+)
+def test_the_hint_holds_back_where_a_wrong_one_would_do_harm(scope, repo, task, steps, hint):
+    seed(scope, "chore", description=task, body=steps)
+    agent = Claude(repo)
+    assert "- chore [" in agent.prompt(f"{task.rpartition(' ')[0]} blue")
+    given = load(agent, "chore")
+    assert hint in given if hint else given == ""
+
+
+def test_a_hint_is_withheld_after_a_pause_and_erased_with_its_project(scope, repo, home):
+    seed_migrations(scope)
+    agent = Claude(repo)
+    agent.prompt("Add a migration named orders")
+    (home / PAUSED).touch()
+    assert load(agent, "add-migration") == "" and list(home.glob("conversations/*/hints.json"))
+    forget_project(scope, trace(scope.store, [], True, scope.project.id))
+    assert not list(home.glob("conversations/*/hints.json"))
 
 
 @pytest.mark.parametrize("move_on", [lambda agent: agent.prompt("Thanks"), Claude.stop, Claude.end])
