@@ -9,6 +9,7 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from benchmarks.learning.bench import Bench
 from benchmarks.learning.curriculum import draw_curriculum
@@ -31,6 +32,7 @@ TEST_SEED = 13832  # never tune on it: use --seed
 NO_LIMIT = 10**12
 PATIENCE_SECONDS = 3600
 MAY_DIFFER_ON_RESUMING = ("arms", "api_base", "api_key_env", "plot", "usd", "folder", "tests")
+ARMS = "what to compare with no memory: the full gate, every lesson let in, or the gate with one part switched off"
 CACHED = (
     "Identical requests were answered from a cache, which stands for greedy decoding. So a rerun loses nothing by\n"
     "construction, and the gate's repeated replays of a case agree. Costs are counted as if nothing were cached."
@@ -40,16 +42,17 @@ MakeModel = Callable[[Scope, str, str], Model]
 
 
 def parse(words: Sequence[str] | None) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(
-        "python -m benchmarks.learning", description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
-    )
-    add = parser.add_argument
-    add("folder", type=lambda path: Path(path).resolve())
+    parser = argparse.ArgumentParser("python -m benchmarks.learning", description=__doc__)
+
+    def add(name: str, help: str, **options: Any) -> None:
+        parser.add_argument(name, help=help + " (default: %(default)s)" * bool(options.get("default")), **options)
+
+    add("folder", type=lambda path: Path(path).resolve(), help="a new folder, or that of a run to resume")
     add("--model", required=True, help="a litellm model")
     add("--api-base", default="", help="the address of your own model server")
     add("--api-key-env", default="", help="the variable that holds its key")
-    add("--usd", type=float, default=10, help="the most to spend in a day")
-    add("--arms", nargs="*", choices=POLICIES, default=["gate", "let-in"], help="beside no memory")
+    add("--usd", type=float, default=10, help="the most to spend in a calendar day")
+    add("--arms", nargs="*", choices=POLICIES, default=["gate", "let-in"], help=ARMS)
     add("--seed", type=int, default=TEST_SEED, help="draws the project; tune on another than the default")
     add("--conventions", type=int, default=12, choices=range(1, len(CHORES) + 1), metavar="N", help="chores")
     add("--training", type=int, default=4, help="training tasks for each convention")
