@@ -8,7 +8,7 @@ import re
 from seasoned.hook.terms import everyday_stems, stem
 
 PLACEHOLDER = re.compile(r"<([a-z][a-z0-9_-]{1,30})>")  # in a learned text, for what differs from task to task
-TOKEN = r"(?a)\w+(?:[./-]\w+)*"
+TOKEN = re.compile(r"\w+(?:[./-]\w+)*", re.ASCII)
 LONGEST_REQUEST = LONGEST_COMMAND = 200
 MOST_COMMANDS = 3
 FILLER = frozenset(
@@ -28,15 +28,15 @@ def fixed_parts(code: str) -> list[str]:
 
 def likely_value(request: str, description: str, body: str) -> tuple[str, str] | None:
     """A placeholder and its value, if the request is one of the skill's sample tasks with the blank filled in."""
-    varying = {name for name in PLACEHOLDER.findall(body) if name.upper() in re.findall(TOKEN, description)}
+    varying = {name for name in PLACEHOLDER.findall(body) if name.upper() in TOKEN.findall(description)}
     if len(request) > LONGEST_REQUEST or len(varying) != 1 or re.search(SECRET, name := varying.pop()):
         return None
     blank, placeholder = name.upper(), f"<{name}>"
-    samples = [part for part in re.split(r"[:;]|\. ", description) if blank in re.findall(TOKEN, part)]
+    samples = [part for part in re.split(r"[:;]|\. ", description) if blank in TOKEN.findall(part)]
     if re.search(REMOVAL, " ".join([*samples, *_steps_with(placeholder, body)])):
         return None
     words = [word.rstrip(".,!?").strip("`'\"") for word in request.split()]
-    values = (_filling(words, re.findall(TOKEN, sample), blank) for sample in samples)
+    values = (_filling(words, TOKEN.findall(sample), blank) for sample in samples)
     return next(((placeholder, value) for value in values if value), None)
 
 
@@ -61,7 +61,7 @@ def _filling(words: list[str], sample: list[str], blank: str) -> str | None:
     """The one word that the sample lacks, if it stands where a name does."""
     said, known = ["", "", *map(str.lower, words), ""], [word.lower() for word in sample if word != blank]
     new = [at for at, word in enumerate(said) if word and word not in FILLER and word not in known]
-    if len(new) != 1 or not re.fullmatch(TOKEN, value := words[new[0] - 2]) or not _asks_the_same(said, known):
+    if len(new) != 1 or not TOKEN.fullmatch(value := words[new[0] - 2]) or not _asks_the_same(said, known):
         return None
     article, before, word, after = said[new[0] - 2 : new[0] + 2]
     if before in ("named", "called", sample[sample.index(blank) - 1].lower()) and before not in ("a", "an", "the"):
