@@ -91,7 +91,7 @@ def edited(body: str, edit: SkillEdit) -> str:
     lines, wrong = body.splitlines(), as_item(edit.wrong_line)
     at = next((at for at, line in enumerate(lines) if wrong and wrong in line and not line.startswith("#")), None)
     if at is not None and edit.better_line:
-        lines[at] = lines[at].replace(wrong, edit.better_line, 1)
+        lines[at] = _swapped(lines[at], wrong, edit.better_line)
     additions = [edit.better_line if at is None else "", edit.caution]
     if cautions := [f"- {each}" for each in dict.fromkeys(additions) if each and each not in body]:
         if "## Cautions" not in lines:
@@ -99,3 +99,13 @@ def edited(body: str, edit: SkillEdit) -> str:
         start = lines.index("## Cautions") + 2
         lines = [*lines[:start], *cautions, *(line for line in lines[start:] if line != "- None known.")]
     return "\n".join(lines)
+
+
+def _swapped(line: str, wrong: str, better: str) -> str:
+    """Backticks do not nest: new text that has its own takes the place of the old ones, or goes in without them."""
+    before, _, after = line.partition(wrong)
+    if before.count("`") % 2 and "`" in better and "`" not in wrong:
+        if before.endswith("`") and after.startswith("`"):
+            return f"{before[:-1]}{better}{after[1:]}"
+        better = better.replace("`", "")
+    return f"{before}{better}{after}"

@@ -72,12 +72,20 @@ def test_a_command_that_the_user_forbade_is_not_enforced(proposed):
         ("Commit.", "Commit soon.", "Run `./manage new <name>`."),
         ("", "The right command is `./manage new <name>`.", "Run `./manage new <name>`."),
         ("Run `./manage old <name>`.", "Use `./manage new <name>` now.", "Use `./manage new <name>` now."),
+        ("./manage old <name>", "./manage new <name>", "Run `./manage new <name>`."),
+        ("./manage old <name>", "`./manage new <name>` twice", "Run `./manage new <name>` twice."),
     ],
 )
 def test_an_edit_puts_the_dictated_command_in_place_of_the_failed_one(scope, proposed, wrong, better, first):
     seed(scope, "migrate", description="Use when migrating", body="1. Run `./manage old <name>`.\n2. Commit.")
     edit = {"wrong_line": wrong, "better_line": better, "caution": ""}
     assert steps_of(proposed(corrected, edit, loaded=["migrate"])) == [first, "Commit."]
+
+
+def test_an_edit_to_a_part_of_a_command_leaves_it_one_piece_of_code(scope, proposed):
+    seed(scope, "migrate", description="Use when migrating", body="1. Run `cd db && ./manage old <name>`.")
+    edit = {"wrong_line": "./manage old <name>", "better_line": "./manage new <name>", "caution": ""}
+    assert steps_of(proposed(corrected, edit, loaded=["migrate"])) == ["Run `cd db && ./manage new <name>`."]
 
 
 @pytest.mark.parametrize(
