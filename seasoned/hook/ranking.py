@@ -18,6 +18,7 @@ HEAD_COUNT = "SELECT count(*) FROM skill_heads WHERE skill_heads MATCH ?"
 BODY_COUNT = "SELECT count(*) FROM (SELECT 1 FROM skill_bodies WHERE skill_bodies MATCH ? LIMIT ?)"
 # Time goes with the rows scored, so bodies get an allowance of rows, in multiples of the library's size.
 ROWS_A_WORD = 0.08
+ROWS_A_KEYWORD = 0.015  # keywords name their topic, as heads do, so only the rarest find more in a body
 MOST_ROWS = 2.4
 FREE_ROWS = 200
 COMMON_SHARE = 0.35  # a word in more bodies than this tells too little to be worth its time
@@ -38,11 +39,12 @@ class Ranking:
                 allowance -= self._heads[word]
                 self._add(self._ask(HEAD_SCORES, word), self._words[word])
 
-    def score_bodies(self, wanted: int) -> None:
+    def score_bodies(self, wanted: int, whole_task: bool) -> None:
         """Go past the allowance only while fewer than `wanted` skills have matched."""
         common = max(FREE_ROWS, int(self.size * COMMON_SHARE))
         counts = {word: self._ask(BODY_COUNT, word, common)[0][0] for word in self._words}
-        allowance = FREE_ROWS + self.size * min(ROWS_A_WORD * len(counts), MOST_ROWS)
+        rows_a_word = ROWS_A_WORD if whole_task else ROWS_A_KEYWORD
+        allowance = FREE_ROWS + self.size * min(rows_a_word * len(counts), MOST_ROWS)
         for word in self._most_telling(counts):
             if (counts[word] < common and counts[word] <= allowance) or len(self.scores) < wanted:
                 allowance -= counts[word]

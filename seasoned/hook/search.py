@@ -13,7 +13,7 @@ COLUMNS = ", ".join(Hit._fields[:-1])
 
 RERANKED = 20
 REREAD = 12
-WHOLE_TASK_WORDS = 15  # a shorter query is not worth the time of a second reading
+WHOLE_TASK_WORDS = 15  # a shorter query counts as keywords, and is not worth the time of a second reading
 NAME_BONUS = 0.2  # for a skill whose whole name is in the query
 MAX_FITTING = 3
 HOOK_ROWS = 2_000  # a host waits for the hook, so it scores no bodies, and no more heads than this
@@ -55,11 +55,11 @@ def fitting_skills(connection: sqlite3.Connection, project_id: str, root: str, p
 
 
 def _search(connection: sqlite3.Connection, seen: dict[str, str], query: str, limit: int) -> list[Hit]:
-    ranking = Ranking(connection, query)
+    ranking, whole_task = Ranking(connection, query), len(words_of(query)) >= WHOLE_TASK_WORDS
     ranking.score_heads()
-    ranking.score_bodies(limit)
+    ranking.score_bodies(limit, whole_task)
     hits = _ordered(_best(connection, seen, ranking, max(limit, RERANKED)), query)
-    if hits and len(words_of(query)) >= WHOLE_TASK_WORDS:
+    if hits and whole_task:
         hits[:REREAD] = _ordered(_reread(connection, ranking, hits[:REREAD]), query)
     return hits[:limit]
 

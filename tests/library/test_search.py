@@ -61,6 +61,15 @@ def test_for_a_whole_task_the_opening_and_the_headings_count_most(scope, learn, 
     assert names(scope, search_skills, task, 2) == ["second", "first"]
 
 
+def test_a_rare_keyword_is_found_in_a_body_though_the_others_would_use_up_the_allowance(scope, put):
+    topics = ["harbour", "meadow", "glacier"]
+    for number in range(330):
+        put(f"skill-{number}", f"About the {topics[number % 3]}", f"Survey the {topics[(number + 1) % 3]}.")
+    put("needle", "Something else", "Run alembic.")
+    refresh(scope)
+    assert names(scope, search_skills, f"{' '.join(topics)} alembic", 10)[0] == "needle"
+
+
 def test_skills_of_other_projects_do_not_crowd_out_this_ones(scope, learn):
     for number in range(50):
         learn(f"deploy-{number}", "Deploy, deploy", project="another")
