@@ -1,0 +1,59 @@
+"""What a memory says, as one text that reads without its name. The briefing, the lists and AGENTS.md share it."""
+
+import re
+
+SHORT = 800  # the most that a principle may have
+ANY_WORK = "When working in this project"  # the dilemma of a rule that always holds
+# What learning appends to a skill's description, so that search finds it.
+SEARCH_AID = r"(?s) (?:Use for tasks like: |It is how such tasks have been done here before\.).*"
+
+
+def lesson_text(description: str, body: str, trigger: dict[str, object] | None = None) -> str:
+    """The body, led by the description where that adds to it. A tip that would not name its call is led by that."""
+    body, lead = body.strip().replace("\r\n", "\n"), re.sub(SEARCH_AID, "", " ".join(description.split()))
+    if not body:
+        return lead
+    if lead.rstrip(".") == ANY_WORK or restates(lead, body) or (trigger and _same_commands(lead, body)):
+        lead = ""
+    if trigger and not lead and not _names_its_call(body, trigger):
+        lead = f"When {occasion(trigger)}"
+    if not lead:
+        return body
+    return lead + ("" if lead[-1] in ".!?:…。！？：" else ":") + ("\n" if "\n" in body else " ") + body
+
+
+def restates(description: str, body: str) -> bool:
+    """Whether a description is the body over again, or the start of it cut off."""
+    lead, whole = _words(description), _words(body)
+    if description.endswith(("…", "...")):
+        return whole.startswith(lead)
+    return lead == whole
+
+
+def occasion(trigger: dict[str, object]) -> str:
+    """The call that a tip follows: "`make` fails in web"."""
+    call = f"`{trigger['command']}`" if trigger["command"] else f"a {trigger['tool']} call"
+    error = f' with "{trigger["error"]}"' if trigger["error"] else ""
+    place = f" in {trigger['directory']}" if trigger["directory"] else ""
+    return f"{call} {'fails' if trigger['on_failure'] else 'runs'}{error}{place}"
+
+
+def as_list_item(text: str) -> str:
+    """Further lines are indented, so that steps and code keep their shape and stay within the item."""
+    first, *rest = text.splitlines() or [""]
+    return "\n".join([f"- {first}".rstrip(), *(f"  {line}".rstrip() for line in rest)])
+
+
+def _names_its_call(body: str, trigger: dict[str, object]) -> bool:
+    marks = (f"`{trigger['command']}" if trigger["command"] else "", trigger["error"], f"`{trigger['tool']}`")
+    return any(mark and str(mark) in body for mark in marks)
+
+
+def _same_commands(note: str, advice: str) -> bool:
+    """A mined tip says the same of a failing and a working command twice, in other words."""
+    ours, theirs = (set(text.split("`")[1::2]) for text in (note, advice))
+    return len(ours) > 1 and ours == theirs
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"\w+", text.lower()))

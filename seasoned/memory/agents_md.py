@@ -1,0 +1,131 @@
+"""The marked block of lessons in the text of an AGENTS.md. Nothing outside the markers is ever changed."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from seasoned.hook.errors import SeasonedError
+from seasoned.hook.lesson_text import as_list_item
+from seasoned.hook.marks import fingerprint
+from seasoned.hook.text import BOM
+from seasoned.memory.words import plain
+
+BEGIN, END = "<!-- seasoned:begin -->", "<!-- seasoned:end -->"
+HEADING = "## Lessons learned"
+REMEDY = f"Leave one line `{BEGIN}` and below it one line `{END}`, or remove the block."
+
+LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+MARKER = re.compile(r"\s*(?:<!--\s*)?seasoned\s*:\s*(begin|end)\b", re.I)
+WHOLE_MARKER = re.compile(r"\s*<!--\s*seasoned\s*:\s*(?:begin|end)\s*-->\s*", re.I)
+FENCE = re.compile(r"`{3,}(?=[^`]*$)|~{3,}")
+CONFLICT = re.compile(r"<{7} |>{7} ")
+ITEM = ("- ", "* ", "+ ")  # a formatter may have changed the dash
+
+
+class Marker(NamedTuple):
+    line: int  # from 0
+    side: str  # "begin", "end" or "damaged"
+
+
+class Rewritten(NamedTuple):
+    text: str
+    others: int  # items in the block that someone else put there
+
+
+def without_block(text: str) -> str:
+    """A file's text without the block. Markers that make no pair stay, with what lies around them."""
+    lines = LINE.findall(text.removeprefix(BOM))
+    markers = list(_markers(lines))
+    for first, second in reversed(list(zip(markers, markers[1:], strict=False))):
+        if (first.side, second.side) == ("begin", "end"):
+            del lines[first.line : second.line + 1]
+    return BOM * text.startswith(BOM) + "".join(lines)
+
+
+def item_for(lesson: str) -> str:
+    """A lesson as an item of the block. It can neither pass for a marker nor open a comment that hides the rest."""
+    text = re.sub(r"(?is)<(?=!--\s*seasoned\s*:|!--(?!.*-->))", "&lt;", plain(lesson))
+    return as_list_item(re.sub(r"(?im)^(\s*seasoned\s*):(?=\s*(?:begin|end)\b)", r"\1\\:", text))
+
+
+def item_key(item: str) -> str:
+    """Stays the same when an editor or a formatter wraps the item anew."""
+    return fingerprint(*item.split()[1:])
+
+
+def with_items(text: str, items: Sequence[str], is_ours: Callable[[str], bool]) -> Rewritten:
+    """The text with these items in its block, and without our other ones. `is_ours` is asked with an `item_key`.
+
+    The file is shared through git, so a teammate's items stay, and so does the order.
+    """
+    bom, lines = BOM * text.startswith(BOM), LINE.findall(text.removeprefix(BOM))
+    newline = found[0] if (found := re.search(r"\r\n|\r|\n", text)) else "\n"
+    if not (span := _span(lines)):
+        if not items:
+            return Rewritten(text, 0)
+        gap = "" if not lines else newline if lines[-1].endswith(("\r", "\n")) else newline * 2
+        block = "\n".join([BEGIN, HEADING, "", *dict.fromkeys(items), END, ""])
+        return Rewritten(text + gap + block.replace("\n", newline), 0)
+    wanted = {item_key(item): item for item in items}
+    parts = [
+        (key, part)
+        for key, part in _parts(lines[span.start : span.stop])
+        if not key or key in wanted or not is_ours(key)
+    ]
+    present = {key for key, _ in parts if key}
+    new = "".join(f"{item}\n" for key, item in wanted.items() if key not in present).replace("\n", newline)
+    inner = [part for _, part in parts]
+    inner.insert(max((number + 1 for number, (key, _) in enumerate(parts) if key), default=len(parts)), new)
+    return Rewritten(bom + "".join([*lines[: span.start], *inner, *lines[span.stop :]]), len(present - wanted.keys()))
+
+
+def _span(lines: list[str]) -> range | None:
+    """The lines between the markers. None if there is no block."""
+    if not (markers := list(_markers(lines))):
+        return None
+    for number, marker in enumerate(markers):
+        if marker.side == "damaged":
+            raise SeasonedError(f"The marker in line {marker.line + 1} is damaged. {REMEDY}")
+        if number > 1 or marker.side != ("begin", "end")[number]:
+            fault = "is one too many" if number else "has no begin marker above it"
+            raise SeasonedError(f"The {marker.side} marker in line {marker.line + 1} {fault}. {REMEDY}")
+    if len(markers) == 1:
+        raise SeasonedError(f"The begin marker in line {markers[0].line + 1} has no end marker below it. {REMEDY}")
+    span = range(markers[0].line + 1, markers[1].line)
+    if conflict := next((number for number in span if CONFLICT.match(lines[number])), None):
+        raise SeasonedError(f"Line {conflict + 1} is part of a merge conflict. Resolve that first.")
+    return span
+
+
+def _markers(lines: list[str]) -> Iterator[Marker]:
+    """One in a fenced example is no marker. A fence that is never closed hides nothing."""
+    fence, in_block = "", False
+    fenced: list[Marker] = []
+    for number, line in enumerate(lines):
+        if found := MARKER.match(line):
+            marker = Marker(number, found[1].lower() if WHOLE_MARKER.fullmatch(line) else "damaged")
+            in_block = marker.side == "begin" and not fence
+            if fence:
+                fenced.append(marker)
+            else:
+                yield marker
+        elif fence and line.startswith(fence) and not line.strip().strip(fence[0]):
+            fence, fenced = "", []
+        elif not fence and not in_block and (opening := FENCE.match(line)):
+            fence = opening[0]
+    yield from fenced
+
+
+def _parts(lines: list[str]) -> Iterator[tuple[str, str]]:
+    """Each list item with its key, and each line between them with none."""
+    start = 0
+    while start < len(lines):
+        stop, is_item = start + 1, lines[start].startswith(ITEM)
+        for number in range(stop, len(lines)) if is_item else ():
+            if lines[number].strip():
+                if not lines[number].startswith((" ", "\t")):
+                    break
+                stop = number + 1
+        part = "".join(lines[start:stop])
+        yield item_key(part) if is_item else "", part
+        start = stop
