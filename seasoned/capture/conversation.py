@@ -1,6 +1,7 @@
 """Cutting one conversation's events into episodes. Hooks and imported transcripts go through the same cuts."""
 
 import json
+import time
 from typing import Literal
 
 from seasoned.capture.corrections import is_correction, is_small_talk
@@ -59,6 +60,7 @@ class Conversation:
 
     def save(self) -> None:
         if self.episode:
+            self.episode.taken_in = time.time() if self._steps else self.episode.taken_in
             self.store.episodes.save(self.episode)
         if self.episode and self._steps:
             self.store.add_steps(self.episode.id, self._steps)
@@ -72,7 +74,7 @@ class Conversation:
         self._steps = []
 
     def _take_step(self, event: Event) -> None:
-        step = Step(**{field: event[field] for field in Step.model_fields})
+        step = Step(**{field: event[field] for field in Step.model_fields if field in event})  # older hooks gave fewer
         if self._is_second_report(step, event):
             return
         if step.kind == "prompt":

@@ -30,6 +30,7 @@ def call_event(
     if failed is None and exit_code is not None:
         failed = exit_code != 0
     event = new_event("step", kind=kind, tool=tool, input=arguments, output=output, failed=failed, **fields)
+    event["unsandboxed"] = leaves_sandbox(arguments)
     if kind == "shell":
         event.update(input=command_line(first(arguments, "command", "cmd")), exit_code=exit_code)
         event["workdir"] = str(first(arguments, "workdir", "dir_path", "working_directory", "directory", "cwd"))
@@ -47,6 +48,12 @@ def call_event(
     if not failed:
         event["loaded"] = _skills_read(event, arguments)
     return event
+
+
+def leaves_sandbox(arguments: dict[str, Json]) -> bool:
+    """Whether the agent asked to run the call outside its host's sandbox."""
+    switches = (arguments.get("dangerouslyDisableSandbox"), arguments.get("with_escalated_permissions"))
+    return True in switches or "true" in switches or arguments.get("sandbox_permissions") == "require_escalated"
 
 
 def first(mapping: Json, *keys: str) -> Json:

@@ -48,7 +48,7 @@ def new_event(moment: str, **fields: Json) -> Event:
     """An event that is no step reads as an empty message."""
     step = {"kind": "message", "tool": "", "input": "", "output": "", "exit_code": None, "failed": False, "cwd": ""}
     rest: Event = {"snapshot": None, "time": time.time(), "id": "", "agent": "", "model": "", "shown": [], "loaded": []}
-    return {"moment": moment, **step, **rest, **fields}
+    return {"moment": moment, **step, "unsandboxed": False, **rest, **fields}
 
 
 def prompt_event(text: str, **fields: Json) -> Event | None:

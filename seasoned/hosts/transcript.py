@@ -32,6 +32,8 @@ class Reader(ABC):
 
     def __init__(self, path: Path) -> None:
         self.session, self.agent, self.model = path.stem, "", ""
+        self.thread = ""  # the host's id for this file's conversation, where that is not `session`
+        self.forked_from = ""
         self.opened = self.folder = ""  # the first working directory, and the current one
         self.time = path.stat().st_mtime
         self.waiting: dict[str, Call] = {}
@@ -65,6 +67,8 @@ class Reader(ABC):
         return {
             "host": self.host,
             "session": well_formed(self.session),
+            "thread": well_formed(self.thread or self.session),
+            "forked_from": well_formed(self.forked_from),
             "agent": self.agent,
             "model": self.model,
             "opened": self.opened,

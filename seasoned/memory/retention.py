@@ -18,7 +18,7 @@ def expire(scope: Scope) -> int:
     oldest = time.time() - scope.settings.storage.retention_days * 86400
     with store.transaction():
         expired = store.episodes.delete(
-            "project = ?1 AND updated < ?2 AND state = 'closed' AND id NOT IN ("
+            "project = ?1 AND max(updated, taken_in) < ?2 AND state = 'closed' AND id NOT IN ("
             "SELECT episode FROM cases WHERE episode NOT NULL AND state = 'active' "
             "UNION SELECT value FROM memories, json_each(sources) "
             f"UNION SELECT value FROM candidates, json_each(episodes) WHERE {UNDECIDED} "

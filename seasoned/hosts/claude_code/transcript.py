@@ -35,6 +35,7 @@ class ClaudeCodeReader(Reader):
         if record.get("type") not in ("user", "assistant"):
             return
         self.session = str(record.get("sessionId") or self.session)
+        self.forked_from = str(first(record.get("forkedFrom"), "sessionId") or self.forked_from)
         self.move_to(record.get("timestamp"), record.get("cwd"))
         # A subagent has a file of its own; older versions mixed its records into the main one.
         aside = bool(record.get("isSidechain"))

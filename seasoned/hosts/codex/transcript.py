@@ -6,19 +6,32 @@ In code mode the model calls a script, and only those items show the commands in
 
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from seasoned.hook.calls import as_object, as_status, call_event, first, text_of
 from seasoned.hook.events import Event
 from seasoned.hook.statuses import codex_folder
 from seasoned.hosts.codex.config import NAME, own_folder
-from seasoned.hosts.transcript import Reader, Record
+from seasoned.hosts.transcript import Call, Reader, Record
 
 RECORDS = ("session_meta", "response_item", "event_msg", "turn_context")
 CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 RUNS = ("CommandExecution", "exec_command_end", "FileChange", "patch_apply_end", "McpToolCall")
 SCRIPT = "exec"
 STATUS = re.compile(r"(?m)^(?:Exit code:|Process exited with code) (-?\d{1,9})$")
+RUNNING = re.compile(r"(?m)^Process running with session ID (\d+)$")
+TURN_EDGES = ("task_started", "task_complete", "turn_started", "turn_complete", "turn_aborted")
+
+
+@dataclass
+class Process:
+    """A command that outlived its call. The model reads the rest of its output by polling with `write_stdin`."""
+
+    name: str  # of the call
+    call: Call
+    output: list[str]
+    reported: bool = False
 
 
 class CodexReader(Reader):
@@ -29,6 +42,9 @@ class CodexReader(Reader):
         self._named = self._has_calls = self._script_ran_tools = False
         self._last_words = ""
         self._runs: dict[str, Event] = {}  # what ran for a call that still waits for its output
+        self._processes: dict[str, Process] = {}  # by the number that polls name
+        self._finished: set[str] = set()  # the calls whose exit code is known
+        self._marks_turns = False
 
     @staticmethod
     def recognises(record: Record) -> bool:
@@ -54,12 +70,20 @@ class CodexReader(Reader):
             yield from self._output(body)
         elif kind in RUNS:
             yield from self._run(body)
+        elif kind in TURN_EDGES:
+            self._marks_turns = True
+            yield from self._left_running()
         elif kind in ("user_message", "UserMessage") or (kind == "message" and body.get("role") == "user"):
             yield from self._user(text_of(first(body, "message", "content")), typed=kind != "message")
         elif kind == "AgentMessage" or (kind == "message" and body.get("role") == "assistant"):
             text = text_of(body.get("content"))
             if not self._is_repeat(text):
                 yield from self.message(text)
+
+    def finish(self) -> Iterator[Event]:
+        for event in self._left_running():
+            yield event | {"unanswered": True}
+        yield from super().finish()
 
     def _read_context(self, body: Record) -> None:
         self.move_to(None, body.get("cwd"))
@@ -68,6 +92,7 @@ class CodexReader(Reader):
             spawn = first(first(body.get("source"), "subagent"), "thread_spawn")
             parent = first(body, "parent_thread_id") or first(spawn, "parent_thread_id")
             self.session, self.agent = (str(parent), str(body["id"])) if parent else (str(body["id"]), "")
+            self.thread, self.forked_from = str(body["id"]), str(first(body, "forked_from_id"))
             self._named = True
 
     def _user(self, text: str, typed: bool) -> Iterator[Event]:
@@ -75,6 +100,8 @@ class CodexReader(Reader):
             self.move_to(None, folder[1])
         text = re.sub(r"(?m)^(?:</?image\b[^>\n]*>|\[image\])$", "", text).strip()
         if (typed or not text.startswith("<")) and not self._is_repeat(text):
+            if not self._marks_turns:
+                yield from self._left_running()
             yield from self.prompt(text)
 
     def _is_repeat(self, text: str) -> bool:
@@ -109,7 +136,9 @@ class CodexReader(Reader):
             event = call_event(tool, item.get("arguments"), output, None, failed, **fields)
         if name in self.waiting and self.waiting[name].tool != SCRIPT:
             self._runs[name] = event
-        else:
+        elif process := next((each for each in self._processes.values() if each.name == name), None):
+            yield from self._report(process, event["output"], event["exit_code"], event["failed"])
+        elif name not in self._finished:
             self._script_ran_tools = True
             yield event
 
@@ -123,13 +152,53 @@ class CodexReader(Reader):
         elif call.tool == SCRIPT and self._script_ran_tools:
             yield call.event("") | {"wrapper": True}
         else:
-            yield call.event(*_status(text_of(body.get("output"))))
+            yield from self._answer(name, call, *_status(text_of(body.get("output"))))
+
+    def _answer(self, name: str, call: Call, output: str, exit_code: int | None, running: str) -> Iterator[Event]:
+        poll = as_object(call.arguments) if call.tool == "write_stdin" else {}
+        process = self._processes.get(str(poll.get("session_id")))
+        if process and (running or exit_code is not None):
+            process.output.append(output)
+            yield call.event("") | {"wrapper": not poll.get("chars")}
+            if not running:
+                yield from self._report(process, "".join(process.output), exit_code)
+        elif running and not poll:
+            if earlier := self._processes.get(running):
+                yield from self._report(earlier, "".join(earlier.output))
+            self._processes[running] = Process(name, call, [output])
+        else:
+            if exit_code is not None:
+                self._finished.add(name)
+            yield call.event(output, exit_code)
+
+    def _report(
+        self, process: Process, output: str, exit_code: int | None = None, failed: bool | None = None
+    ) -> Iterator[Event]:
+        """Its end may be told twice, by a poll and by an item, in either order."""
+        if not process.reported:
+            process.reported = True
+            if exit_code is not None:
+                self._finished.add(process.name)
+            yield process.call.event(output, exit_code, failed)
+
+    def _left_running(self) -> Iterator[Event]:
+        """What still runs when its turn ends, such as a server, is reported with its output so far."""
+        processes, self._processes = self._processes, {}
+        for process in processes.values():
+            yield from self._report(process, "".join(process.output))
 
 
-def _status(text: str) -> tuple[str, int | None]:
-    """The output and exit code, from the JSON of older versions or the header of newer ones."""
+def _status(text: str) -> tuple[str, int | None, str]:
+    """The output, the exit code, and the number of a process that still runs.
+
+    They come from the JSON of older versions or the header of newer ones.
+    """
     if "metadata" in (old := as_object(text)):
-        return text_of(old.get("output")), as_status(as_object(old["metadata"]).get("exit_code"))
-    header, divided, output = text.partition("\nOutput:\n")
-    found = STATUS.search(header) if divided else None
-    return (output, int(found[1])) if found else (text, None)
+        return text_of(old.get("output")), as_status(as_object(old["metadata"]).get("exit_code")), ""
+    start = max(0, text.find("\nChunk ID: ")) if text.startswith("Command: ") else 0  # a command may hold any line
+    header, divided, output = text[start:].partition("\nOutput:\n")
+    if divided and (found := STATUS.search(header)):
+        return output, int(found[1]), ""
+    if divided and (found := RUNNING.search(header)):
+        return output, None, found[1]
+    return text, None, ""

@@ -24,6 +24,7 @@ class Step(Value):
     output: str = ""
     exit_code: int | None = None
     failed: bool = False
+    unsandboxed: bool = False  # the agent asked to run it outside its host's sandbox
     cwd: str = ""  # relative to the project's root
     snapshot: str | None = None  # the tree when a prompt or a correction was given
     time: float = Field(default_factory=time.time)
@@ -46,6 +47,7 @@ class Episode(Record):
     model: str = ""
     state: Literal["open", "closed"] = "open"
     updated: float = Field(default_factory=time.time)
+    taken_in: float = 0  # when its latest steps were stored, which for an import is long after they happened
 
     outcome: Outcome | None = None  # what the agent claimed
     summary: str = ""
