@@ -16,6 +16,7 @@ EVIDENCE = {
     "replayed": "it won paired replays on checks",
     "judged": "it won paired replays before a judge",
     "executed": "its commands were rerun",
+    "observed": "its failure and remedy are on record in three conversations",
     "approved": "a person said so",
     "untested": "it is someone's own file",
 }
@@ -24,6 +25,7 @@ ORIGINS = {
     "tip": "Mined from a call that failed and one that then worked.",
     "lesson": "A lesson that the agent reported.",
     "correction": "A correction that you gave the agent.",
+    "history": "Found by comparing this project's conversations.",
     "person": "Written by a person.",
     "teammate": "Shared by a teammate.",
     "watch": "Raised by watching released memory at work.",

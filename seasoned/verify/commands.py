@@ -14,7 +14,7 @@ KINDS: tuple[Kind, ...] = ("test", "lint", "build")
 # Words that only start the real command.
 _LAUNCHER = re.compile(
     r"(?:env|time|command|nice|xvfb-run|timeout(?: -\S+)* \d\S*|(?:npx|bunx|uvx)(?: -\S+)*"
-    r"|(?:npm|pnpm|yarn|bundle) exec"
+    r"|(?:npm|pnpm|yarn|bundle) exec|(?:mise|rtx) (?:exec|x)(?: \S+@\S+)* --"
     r"|(?:uv|poetry|pipenv|pdm|rye|pixi)(?: -\S+)* run(?: --(?:with|extra|group|python|package) \S+| -\S+)*"
     r"|(?:python[\d.]*|py|coverage run)(?: -[WX] \S+| -[^m]\S*)* -m) "
 )
@@ -22,7 +22,7 @@ _INTERPRETER = re.compile(r"python[\d.]*|py|node|tsx|ts-node|bun|bash|sh|zsh|rub
 _PACKAGE = (
     r"(?:npm|pnpm|yarn|bun)(?: (?:--filter|-F|-C|--dir|--prefix|--cwd|-w|workspace) \S+| -\S+)*(?: run(?:-script)?)?"
 )
-_RECIPE = rf"(?:{_PACKAGE}|(?:make|just|task|rake|turbo|nx|hatch)(?: -[Cfj] \S+| -\S+| run)*)"
+_RECIPE = rf"(?:{_PACKAGE}|(?:make|just|task|rake|turbo|nx|hatch|mise|poe|composer|deno task)(?: -[Cfj] \S+| -\S+| run)*)"
 _JVM = r"(?:mvnw?|gradlew?|sbt)(?: \S+)*? \S*?"
 _PATTERNS: dict[Kind, str] = {
     "test": r"pytest|py\.test|unittest|doctest|tox|nox|nose2|jest|vitest|mocha|ava|tap|tape|uvu|jasmine|rspec"
@@ -31,6 +31,7 @@ _PATTERNS: dict[Kind, str] = {
     rf"|{_RECIPE} (?:tests?|check|spec|verify)(?:[:_-]\S+)?|{_JVM}(?:test|verify|check)",
     "lint": r"ruff check|(?:ruff format|black|prettier|isort|cargo fmt)(?: \S+)*? --check|mypy|pyright|flake8"
     r"|pylint|eslint|biome (?:check|lint|ci)|tsc|rubocop|shellcheck|golangci-lint run|go vet|cargo (?:clippy|check)"
+    r"|dotnet format(?: \S+)*? --verify-no-changes|vue-tsc|svelte-check|swiftlint|oxlint|staticcheck"
     rf"|{_RECIPE} (?:lint|type-?check)(?:[:_-]\S+)?",
     "build": r"(?:go|cargo|dotnet|swift|bazel|zig) build|cmake --build|make(?: -j ?\d*)?$"
     rf"|{_RECIPE} (?:build|all)(?::\S+)?"

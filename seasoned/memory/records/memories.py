@@ -62,7 +62,7 @@ class Candidate(Record):
     action: Literal["add", "edit", "rewrite", "merge", "retire"] = "add"
     memory: Memory | None = None
     replaces: list[str] = []
-    origin: Literal["reflection", "tip", "lesson", "correction", "person", "teammate", "watch"]
+    origin: Literal["reflection", "tip", "lesson", "correction", "history", "person", "teammate", "watch"]
     aim: Aim = "fix"
     rationale: str = ""
     episodes: list[str] = []  # those that it was written from
