@@ -3,8 +3,10 @@
 import json
 import os
 import sqlite3
+from collections import namedtuple
 
 from seasoned.hook.commands import directory_of, matches
+from seasoned.hook.lesson_text import SHORT, as_list_item, lesson_text
 from seasoned.hook.marks import Marks
 from seasoned.hook.project import EVERYWHERE, Project
 from seasoned.hook.text import wrap
@@ -12,10 +14,22 @@ from seasoned.hook.text import wrap
 BRIEFING_LIMIT = 4000
 INDEXED_SKILLS = 12
 MAX_NAME = 100
+NARROWEST_LINE, WIDEST_LINE = 120, 200  # of a skill with its description
+MOST_SHORT_SKILLS = 200  # more than the briefing could hold or name
+MOST_FOR_NAMES = 1100
 TIPS_AT_ONCE = 3
 TIP_LIMIT = 1500
 ANNOUNCED = "announced"
 WON_REPLAYS = ("replayed", "judged")
+
+APPROVED = "Lessons that the user approved for this project:"
+PRINCIPLES = "Principles, with [evidence]:"
+NOTES = "Tool notes, with [evidence]:"
+NAMED, MORE = "No room for these lessons; read each with Seasoned's load_skill: ", ", and more (see list_skills)"
+
+Entry = namedtuple("Entry", ["name", "heading", "line", "rank"])
+Row = tuple[str, str, str, str, str, str | None, int]
+Index = list[tuple[str, str, str]]  # each skill's name, label and description
 
 
 class Delivery:
@@ -32,58 +46,47 @@ class Delivery:
 def briefing(
     connection: sqlite3.Connection, project: Project, with_index: bool = True, described: bool = False
 ) -> Delivery:
-    """News, principles, standing tool notes and the top of the skill index. Empty while there are none of these.
+    """News, lessons, the top of the skill index and standing tool notes. Empty while there are none of these.
 
-    Every step of every task pays for this text, so the index has names alone: a skill's description comes with a
-    prompt that it fits. Skills that won replays were found that way, so an index of nothing else is left
-    out. `described` is for a host that takes no context at a prompt.
+    They get room in that order, since a tip also comes with its call. A lesson is given whole or named, never cut.
     """
-    from seasoned.hook.search import count_skills, search_skills
+    news = [_one_line(f"* {line}", 200) for line in _news(connection, project)]
+    lines = ["Tell the user:", *news] if news else []
+    lessons, notes = _lessons(connection, project.id)
+    heading, skills = _index(connection, project, lessons, described) if with_index else ("", [])
 
-    principles = {
-        name: f"- {name} [{evidence}]: " + " => ".join(filter(None, (dilemma, strategy)))
-        for name, evidence, dilemma, strategy, _ in _memories(connection, project.id, "principle")
-    }
-    notes = {
-        name: f"- {name} [{evidence}]: {note}"
-        for name, evidence, note, _, _ in _memories(connection, project.id, "tip")
-        if note
-    }
-    top = search_skills(connection, project.id, project.root, "", INDEXED_SKILLS) if with_index else []
-    if not described and all(hit.evidence in WON_REPLAYS and not hit.pinned for hit in top):
-        top = []
-    skills = {hit.name: f"- {hit.name} [{hit.evidence}]: {hit.description}" for hit in top}
-    total = count_skills(connection, project.id, project.root) if skills else 0
+    def room() -> int:
+        return BRIEFING_LIMIT - len(wrap("\n".join([*lines, "."])))
 
-    lines: list[str] = []
-    names: list[str] = []
-    if news := _news(connection, project):
-        lines += ["Tell the user:", *(_one_line(f"* {line}", 200) for line in news)]
-    # Each section leaves room for those after it, and hands on what it does not use.
-    for heading, entries, reserved in (
-        ("Principles, with [evidence]:", principles, min(500, _size(notes)) + min(600, _size(skills))),
-        ("Tool notes, with [evidence]:", notes, min(900, _size(skills))),
-        (f"Skills ({total} in all; see load_skill, list_skills):", skills, 0),
-    ):
-        room = BRIEFING_LIMIT - len(wrap("\n".join([*lines, heading]))) - reserved
-        if fitted := _fitted(entries, room, widest=200 if entries is skills else room):
-            names += fitted
-            if entries is skills and not described:
-                fitted = _by_evidence({hit.name[:MAX_NAME]: hit.evidence for hit in top if hit.name in fitted})
-            lines += [heading, *fitted.values()]
+    def add(part: Delivery) -> list[str]:
+        lines.extend(filter(None, [part.text]))
+        return part.names
+
+    names = add(_whole_or_named(lessons, room() - len(heading)))
+    names += add(_fitted_index(heading, skills, room(), described))
+    names += add(_whole_or_named(notes, room(), most_for_names=0))
     return Delivery(wrap("\n".join(lines)), names)
 
 
 def skills_for(connection: sqlite3.Connection, project: Project, prompt: str) -> Delivery:
+    """A short approved one comes whole, unless loading it would bring a hint."""
     from seasoned.hook.search import fitting_skills
 
     hits = fitting_skills(connection, project.id, project.root, prompt)
     if not hits:
         return Delivery()
-    heading = "Skills that may fit this request (read one with Seasoned's load_skill):"
-    lines = [_one_line(f"- {hit.name} [{hit.evidence}]: {hit.description}", 240) for hit in hits]
-    hints = {hit.name: hint for hit in hits if (hint := _hint(connection, hit.id, hit.description, prompt))}
-    return Delivery(wrap("\n".join([heading, *lines])), [hit.name for hit in hits], hints)
+    whole, to_load, hints = [], [], {}
+    for hit in hits:
+        label, body = f"{hit.name} [{hit.evidence}]", _learned_body(connection, hit.id)
+        if hint := _hint(hit.description, body, prompt):
+            hints[hit.name] = hint
+        if not hint and hit.evidence == "approved" and len(text := lesson_text(hit.description, body)) <= SHORT:
+            whole.append(as_list_item(f"{label}: {text}"))
+        else:
+            to_load.append(_one_line(f"- {label}: {hit.description}", 240))
+    lines = ["Lessons that may fit this request, in full:", *whole] if whole else []
+    lines += ["Skills that may fit this request (read one with Seasoned's load_skill):", *to_load] if to_load else []
+    return Delivery(wrap("\n".join(lines)), [hit.name for hit in hits], hints)
 
 
 def hint_after(loaded: list[str], hints: dict[str, str]) -> Delivery:
@@ -107,7 +110,7 @@ def tips_after(
     """
     lines: list[str] = []
     names: list[str] = []
-    for name, evidence, _, advice, stored in _memories(connection, project_id, "tip"):
+    for name, _, evidence, _, advice, stored, _ in _memories(connection, project_id, "kind = 'tip'"):
         trigger = json.loads(stored or "null")
         if not trigger or not _is_same_tool(trigger["tool"], tool) or trigger["error"] not in output:
             continue
@@ -125,25 +128,116 @@ def tips_after(
     return Delivery(wrap("\n".join(lines)), names)
 
 
-def _hint(connection: sqlite3.Connection, skill: int, description: str, prompt: str) -> str:
+def _learned_body(connection: sqlite3.Connection, skill: int) -> str:
+    sql = "SELECT body FROM skills JOIN memories ON (project, memories.name) = (shelf, skills.name) WHERE skills.id = ?"
+    return str(learned[0]) if (learned := connection.execute(sql, (skill,)).fetchone()) else ""
+
+
+def _hint(description: str, body: str, prompt: str) -> str:
     from seasoned.hook.parameters import filled_in, likely_value
 
-    sql = "SELECT body FROM skills JOIN memories ON (project, memories.name) = (shelf, skills.name) WHERE skills.id = ?"
-    learned = connection.execute(sql, (skill,)).fetchone()
-    if not learned or not (guess := likely_value(prompt, description, learned[0])):
+    if not body or not (guess := likely_value(prompt, description, body)):
         return ""
-    commands = filled_in(learned[0], *guess)
+    commands = filled_in(body, *guess)
     return "Here {} is probably {}".format(*guess) + (f", which gives {', '.join(commands)}." if commands else ".")
 
 
-def _memories(connection: sqlite3.Connection, project_id: str, kind: str) -> list[tuple[str, str, str, str, str]]:
-    """Pinned first, then newest. A project's own memory hides a shared one of the same name."""
+def _memories(connection: sqlite3.Connection, project_id: str, which: str, order: str = "created DESC") -> list[Row]:
+    """Pinned first. A project's own memory hides a shared one of the same name."""
     return connection.execute(
-        'SELECT name, evidence, description, body, "trigger" FROM memories WHERE kind = :kind AND (project = :own '
-        "OR project = :shared AND name NOT IN (SELECT name FROM memories WHERE project = :own)) "
-        "ORDER BY pinned DESC, created DESC",
-        {"kind": kind, "own": project_id, "shared": EVERYWHERE},
+        f'SELECT name, kind, evidence, description, body, "trigger", pinned FROM memories WHERE ({which}) AND '
+        "(project = :own OR project = :shared AND name NOT IN (SELECT name FROM memories WHERE project = :own)) "
+        f"ORDER BY pinned DESC, {order}",
+        {"own": project_id, "shared": EVERYWHERE},
     ).fetchall()
+
+
+def _lessons(connection: sqlite3.Connection, project_id: str) -> tuple[list[Entry], list[Entry]]:
+    """What the agent should know from the start, and the notes of tips. In each, the most pressing come first."""
+    short_skills = f"kind = 'skill' AND evidence = 'approved' AND length(body) <= {SHORT}"
+    rows = _memories(connection, project_id, "kind != 'skill'")
+    rows += _memories(connection, project_id, short_skills, f"length(body) LIMIT {MOST_SHORT_SKILLS}")
+    lessons, notes = [], []
+    for name, kind, evidence, description, body, stored, pinned in rows:
+        approved, trigger = evidence == "approved", json.loads(stored or "null")
+        text = lesson_text(description, body, trigger)
+        if trigger:
+            if note := text if approved and len(text) <= SHORT else description:
+                notes.append(Entry(name, NOTES, as_list_item(f"[{evidence}] {note}"), (not pinned, not approved)))
+        elif kind != "skill" or len(text) <= SHORT:
+            heading, line = (APPROVED, text) if approved else (PRINCIPLES, f"[{evidence}] {text}")
+            is_rule = kind == "principle" or text == body.strip()  # it holds whatever the task
+            # The short go before the long, so that as many as possible are whole.
+            lessons.append(Entry(name, heading, as_list_item(line), (not pinned, not is_rule, not approved, len(text))))
+    return sorted(lessons, key=lambda each: each.rank), sorted(notes, key=lambda each: each.rank)
+
+
+def _whole_or_named(entries: list[Entry], room: int, most_for_names: int = MOST_FOR_NAMES) -> Delivery:
+    """Each entry that fits, under its heading, and then the names of the rest."""
+    all_lines = [*{entry.heading for entry in entries}, *(entry.line for entry in entries)]
+    if sum(len(line) + 1 for line in all_lines) <= room:
+        most_for_names = 0
+    for_names = len(NAMED + MORE) + sum(len(entry.name) + 2 for entry in entries)
+    sections: dict[str, list[str]] = {}
+    given, rest = [], []
+    for name, heading, line, _ in entries:
+        size = len(line) + 1 + (0 if heading in sections else len(heading) + 1)
+        if size + min(for_names - len(name) - 2, most_for_names) <= room:
+            sections.setdefault(heading, []).append(line)
+            given.append(name)
+            room, for_names = room - size, for_names - len(name) - 2
+        else:
+            rest.append(name)
+    lines = [line for heading, section in sections.items() for line in (heading, *section)]
+    if rest and most_for_names:
+        named = _first_that_fit(rest, room - len(NAMED + MORE))
+        lines.append(NAMED + ", ".join(named) + MORE * (named != rest))
+        given += named
+    return Delivery("\n".join(lines), given)
+
+
+def _index(
+    connection: sqlite3.Connection, project: Project, lessons: list[Entry], described: bool
+) -> tuple[str, Index]:
+    """A heading, and the top skills that are not among the lessons.
+
+    Skills that won replays were found by the prompts that they fit, so an index of nothing else is left out.
+    """
+    from seasoned.hook.search import count_skills, search_skills
+
+    told = {lesson.name for lesson in lessons}
+    hits = search_skills(connection, project.id, project.root, "", INDEXED_SKILLS + len(told))
+    top = [hit for hit in hits if hit.name not in told][:INDEXED_SKILLS]
+    if not top or (not described and all(hit.evidence in WON_REPLAYS and not hit.pinned for hit in top)):
+        return "", []
+    heading = f"Skills ({count_skills(connection, project.id, project.root)} in all; see load_skill, list_skills):"
+    return heading, [(hit.name, hit.evidence, hit.description) for hit in top]
+
+
+def _fitted_index(heading: str, skills: Index, room: int, described: bool) -> Delivery:
+    """The skills' names, as many as fit. Every step of every task pays for this text, so a description comes only
+    with a prompt that it fits. `described` is for a host that takes no context at a prompt.
+    """
+    room -= len(heading) + 1
+    if described and skills and room >= NARROWEST_LINE:
+        skills = skills[: room // NARROWEST_LINE]
+        width = min(room // len(skills) - 1, WIDEST_LINE)
+        lines = [_one_line(f"- {name} [{evidence}]: {description}", width) for name, evidence, description in skills]
+    else:
+        for_labels = sum(len(label) + 3 for label in {evidence for _, evidence, _ in skills})
+        skills = skills[: len(_first_that_fit([name[:MAX_NAME] for name, _, _ in skills], room - for_labels))]
+        lines = [
+            f"[{label}] " + ", ".join(name[:MAX_NAME] for name, evidence, _ in skills if evidence == label)
+            for label in dict.fromkeys(evidence for _, evidence, _ in skills)
+        ]
+    return Delivery("\n".join([heading, *lines]), [name for name, _, _ in skills])
+
+
+def _first_that_fit(names: list[str], room: int) -> list[str]:
+    for number, name in enumerate(names):
+        if (room := room - len(name) - 2) < 0:
+            return names[:number]
+    return names
 
 
 def _news(connection: sqlite3.Connection, project: Project) -> list[str]:
@@ -159,27 +253,6 @@ def _news(connection: sqlite3.Connection, project: Project) -> list[str]:
         count = "1 lesson waits" if len(waiting) == 1 else f"{len(waiting)} lessons wait"
         news.append(f"{count} for a decision in `seasoned review`.")
     return news
-
-
-def _fitted(entries: dict[str, str], room: int, widest: int) -> dict[str, str]:
-    """As many entries as stay readable in the room. Short ones stay whole, and the long share what is left."""
-    chosen = list(entries)[: max(room, 0) // 120]
-    fitted = {}
-    for done, name in enumerate(sorted(chosen, key=lambda name: len(entries[name]))):
-        fitted[name] = _one_line(entries[name], min(widest, room // (len(chosen) - done) - 1))
-        room -= len(fitted[name]) + 1
-    return {name: fitted[name] for name in chosen}
-
-
-def _by_evidence(skills: dict[str, str]) -> dict[str, str]:
-    return {
-        label: f"[{label}] " + ", ".join(name for name, evidence in skills.items() if evidence == label)
-        for label in skills.values()
-    }
-
-
-def _size(entries: dict[str, str]) -> int:
-    return sum(max(len(line), 120) for line in entries.values()) + 100 * bool(entries)
 
 
 def _one_line(text: str, limit: int) -> str:

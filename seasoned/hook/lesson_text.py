@@ -24,10 +24,8 @@ def lesson_text(description: str, body: str, trigger: dict[str, object] | None =
 
 def restates(description: str, body: str) -> bool:
     """Whether a description is the body over again, or the start of it cut off."""
-    lead, whole = _words(description), _words(body)
-    if description.endswith(("…", "...")):
-        return whole.startswith(lead)
-    return lead == whole
+    lead = re.sub(SEARCH_AID, "", description)
+    return _words(body).startswith(_words(lead)) if lead.endswith("…") else bool(lead) and _words(lead) == _words(body)
 
 
 def occasion(trigger: dict[str, object]) -> str:

@@ -3,9 +3,11 @@
 import time
 
 from seasoned.hook.errors import SeasonedError
+from seasoned.hook.lesson_text import SHORT, restates
 from seasoned.memory.records.memories import Change, LiveMemory, Memory, Release
 from seasoned.memory.releases import append, live_memory
 from seasoned.memory.scope import Scope
+from seasoned.memory.words import one_line
 
 
 def add(scope: Scope, memory: Memory) -> Release:
@@ -17,9 +19,18 @@ def add(scope: Scope, memory: Memory) -> Release:
 
 def edit(scope: Scope, before: LiveMemory, reworded: Memory) -> Release:
     """What was proven was the earlier text, so the evidence becomes `approved`."""
+    reworded = in_step(before, reworded)
     words = {field: getattr(reworded, field) for field in ("description", "body", "trigger")}
     standing = {"evidence": "approved", "model": "", "old_evidence": False, "verified": time.time()}
     return _release(scope, "Edit", before, before.model_copy(update=words | standing))
+
+
+def in_step(before: Memory, reworded: Memory) -> Memory:
+    """A description that only repeated the body follows it. Else the agent would get the old rule beside the new."""
+    untouched = reworded.description.split() == before.description.split()
+    if untouched and reworded.body.split() != before.body.split() and restates(before.description, before.body):
+        return reworded.model_copy(update={"description": one_line(reworded.body, SHORT)})
+    return reworded
 
 
 def set_pinned(scope: Scope, memory: LiveMemory, pinned: bool) -> Release:

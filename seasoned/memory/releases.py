@@ -3,10 +3,12 @@
 import time
 
 from seasoned.hook.errors import SeasonedError
+from seasoned.hook.lesson_text import SHORT, lesson_text
 from seasoned.hook.project import EVERYWHERE
 from seasoned.memory.records.base import Evidence, new_id
 from seasoned.memory.records.memories import Candidate, Change, LiveMemory, Memory, Release
 from seasoned.memory.store import Store
+from seasoned.memory.words import one_line
 
 MAX_PRINCIPLES = 10
 VERBS = {"add": "Add", "edit": "Edit", "rewrite": "Rewrite", "merge": "Merge into", "retire": "Retire"}
@@ -35,11 +37,15 @@ def release_candidate(store: Store, candidate: Candidate, evidence: Evidence, mo
         if store.releases.count("candidate = ?", candidate.id):
             raise SeasonedError(f"Candidate {candidate.id} has been released already. `seasoned log` shows it.")
         project, incoming = candidate.project, candidate.memory
-        changes = []
+        changes, retired = [], retired_by(store, candidate)
         if incoming:
             before = live_memory(store, project, incoming.name)
+            leaving = [*retired, before] if before and before.project == project else retired
+            frees_a_place = any(each.kind == "principle" for each in leaving)
+            if evidence == "approved" and not frees_a_place and _principles(store, project) >= MAX_PRINCIPLES:
+                incoming = _as_skill(incoming)
             changes.append(_replacement(project, before, incoming, evidence, model))
-        changes += [Change(before=memory, after=None) for memory in retired_by(store, candidate)]
+        changes += [Change(before=memory, after=None) for memory in retired]
         if not changes:
             raise SeasonedError(f"What candidate {candidate.id} would retire is gone already. Reject it instead.")
         subject = changes[0].subject
@@ -88,6 +94,14 @@ def append(store: Store, release: Release) -> Release:
 
 def _principles(store: Store, project: str) -> int:
     return store.memories.count("project IN (?, ?) AND kind = 'principle'", project, EVERYWHERE)
+
+
+def _as_skill(memory: Memory) -> Memory:
+    """A rule that finds no place among the principles. As a short approved skill it is in the briefing all the same."""
+    if memory.kind != "principle":
+        return memory
+    text = lesson_text(memory.description, memory.body)
+    return memory.model_copy(update={"kind": "skill", "description": one_line(text, SHORT), "body": text})
 
 
 def _replacement(project: str, before: LiveMemory | None, new: Memory, evidence: Evidence, model: str) -> Change:

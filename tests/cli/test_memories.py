@@ -26,7 +26,7 @@ def three_kinds(cli):
 def test_memories_written_by_hand_reach_the_agent(cli, scope, three_kinds):
     assert names(cli("list", "--json")) == ["ask", "use-make", "migrate"]
     assert names(cli("list", "--kind", "tip", "--json")) == ["use-make"]
-    assert briefing(scope.store.connection, scope.project).names == ["ask", "migrate"]
+    assert briefing(scope.store.connection, scope.project).names == ["ask", "migrate", "use-make"]
     tip = tips_after(scope.store.connection, scope.project.id, "shell", "pytest -q", "", True, "", set())
     assert "make test" in tip.text
 

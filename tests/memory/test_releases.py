@@ -59,8 +59,16 @@ def test_an_eleventh_principle_is_refused_and_nothing_changes(scope):
     for number in range(10):
         seed(scope, f"p{number}", "principle")
     with pytest.raises(SeasonedError, match="at most 10"):
-        seed(scope, "one-more", "principle")
+        seed(scope, "one-more", "principle", evidence="replayed")
     assert len(bodies(scope)) == scope.store.releases.count("1") == 10
+
+
+def test_an_approved_rule_becomes_a_skill_only_where_it_finds_no_place(scope):
+    for name in [*(f"p{number}" for number in range(10)), "one-more", "p0"]:
+        seed(scope, name, "principle", "When unsure", "Ask.")
+    extra, reworded = (live_memory(scope.store, scope.project.id, name) for name in ("one-more", "p0"))
+    assert (extra.kind, extra.description, extra.body) == ("skill", "When unsure: Ask.", "When unsure: Ask.")
+    assert reworded.kind == "principle"
 
 
 def test_a_release_cannot_be_rewritten(scope):

@@ -110,7 +110,7 @@ def test_a_pulled_principle_waits_for_a_person_once(cli, scope, become_teammate)
     assert "Ask the owner" not in told(theirs) and "no-verify" not in told(theirs)
     cli("review", "approve", waiting["ask-first"]["id"])
     cli("review", "reject", waiting["go-fast"]["id"])
-    assert "ask-first [approved]: When unsure => Ask the owner." in told(theirs)
+    assert "- When unsure: Ask the owner." in told(theirs)
     assert "ask-first" not in library.listing(theirs)
     cli("retire", "ask-first")
     assert cli("learn", "--json").json["waiting"] == 0
