@@ -18,32 +18,37 @@ if TYPE_CHECKING:
 @click.command("export")
 @click.argument("names", nargs=-1, metavar="[NAME]...", shell_complete=memory_names)
 @click.option("--all", "everything", is_flag=True, help="Every learned memory.")
+@click.option("--agents-md", is_flag=True, help="Keep the approved lessons in a marked block of AGENTS.md.")
 @click.option("--claude", is_flag=True, help="Also write to .claude/skills, even if Claude Code is not connected.")
 @click.option("--prune", is_flag=True, help="Remove unedited exports of memories that were retired or rolled back.")
 @json_option
 @with_scope
 def export_command(
-    scope: "Scope", names: tuple[str, ...], everything: bool, claude: bool, prune: bool, as_json: bool
+    scope: "Scope", names: tuple[str, ...], everything: bool, agents_md: bool, claude: bool, prune: bool, as_json: bool
 ) -> None:
-    """Write memories into the project as standard skills.
+    """Write memories into the project, as standard skills or into AGENTS.md.
 
     Each becomes a folder in .agents/skills, and in .claude/skills where Claude Code is connected, with an evidence
     file. A folder that someone wrote or edited is skipped; if you gave its name, the exit status is 1.
+
+    With --agents-md, the approved lessons go into one block of AGENTS.md, and the rest of that file stays as it is.
     """
     from seasoned.hook.shelves import FOLDERS
     from seasoned.hosts.connection import is_connected
     from seasoned.hosts.registry import load_host
+    from seasoned.memory.agents_export import export_lessons, is_hidden_from_claude_code
     from seasoned.memory.catalogue import find_learned
     from seasoned.memory.exporting import export, export_folders, stale_exports
     from seasoned.memory.releases import live_memories
 
-    if not (names or everything or prune):
-        raise click.UsageError("Name the memories to export, or give --all. `seasoned list --learned` shows them.")
+    if not (names or everything or agents_md or prune):
+        raise click.UsageError("Name the memories (`seasoned list --learned`), or give --all or --agents-md.")
     chosen = [find_learned(scope, name) for name in dict.fromkeys(names)]
     chosen = live_memories(scope.store, scope.project.id) if everything else chosen
     for_claude = claude or is_connected(load_host("claude-code"))
     present = set(export_folders(root := Path(scope.project.root)))  # a copy that is there must not fall behind
-    outcomes = [
+    outcomes = export_lessons(scope) if agents_md else []
+    outcomes += [
         export(scope, memory, shelf)
         for memory in chosen
         for shelf in FOLDERS
@@ -55,7 +60,9 @@ def export_command(
     else:
         rows = [(outcome.action, f"{outcome.path} {outcome.reason and '- '}{outcome.reason}") for outcome in outcomes]
         empty = "Nothing is learned yet: see `seasoned status`." if everything else "No export is stale."
-        print_table(("result", "folder"), rows, empty)
+        print_table(("result", "path"), rows, empty)
+        if agents_md and is_hidden_from_claude_code(root):
+            say("Claude Code reads CLAUDE.md instead. A line `@AGENTS.md` there brings the lessons in.", "yellow")
         if any(outcome.action in ("written", "removed") for outcome in outcomes):
             say("Next: read the changes, then commit and push them.", "dim")
     sys.exit(any(outcome.action == "skipped" and outcome.name in names for outcome in outcomes))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from seasoned.hook.errors import SeasonedError
@@ -36,7 +37,7 @@ def without_block(text: str) -> str:
     """A file's text without the block. Markers that make no pair stay, with what lies around them."""
     lines = LINE.findall(text.removeprefix(BOM))
     markers = list(_markers(lines))
-    for first, second in reversed(list(zip(markers, markers[1:], strict=False))):
+    for first, second in reversed(list(pairwise(markers))):
         if (first.side, second.side) == ("begin", "end"):
             del lines[first.line : second.line + 1]
     return BOM * text.startswith(BOM) + "".join(lines)

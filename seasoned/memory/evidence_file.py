@@ -50,7 +50,7 @@ class Claim(Part):
     format: Literal[1] = 1
     sha256: str
     decision: Literal["release"] = "release"
-    evidence: Literal["replayed", "judged", "executed", "approved"]
+    evidence: Literal["replayed", "judged", "executed", "observed", "approved"]
     trials: Trials | None = None
     commands: Commands | None = None
     model: str = Field(default="", pattern=MODEL_NAME)

@@ -29,7 +29,7 @@ from seasoned.memory.releases import live_memory
 from seasoned.memory.scope import Scope
 from seasoned.memory.skill_file import SKILL_FILE, SkillFileError, read_text
 
-STRENGTH = ("approved", "judged", "executed", "replayed")
+STRENGTH = ("approved", "observed", "judged", "executed", "replayed")
 NOT_OURS = "It is someone's own, or was edited. Move it away to export this memory."
 
 Action = Literal["written", "unchanged", "skipped", "stale", "removed"]
@@ -71,10 +71,14 @@ def export_folders(root: Path) -> Iterator[Path]:
             yield from sorted(file.parent for file in shelf.glob(f"*/{EVIDENCE_FILE}"))
 
 
+def holds_a_secret(memory: LiveMemory) -> str:
+    return f"It seems to hold a secret. Take that out with `seasoned edit {memory.name}`."
+
+
 def _write(scope: Scope, memory: LiveMemory, folder: Path) -> Action:
     text = portable_text(scope, memory)
     if has_secret(text):
-        raise SeasonedError(f"It seems to hold a secret. Take that out with `seasoned edit {memory.name}`.")
+        raise SeasonedError(holds_a_secret(memory))
     if not is_inside(str(folder), scope.project.root):
         raise SeasonedError("A link leads it out of the project. Put a folder in the link's place.")
     claim, present = _claim(scope, memory, text), _text_in(folder)

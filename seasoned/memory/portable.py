@@ -9,6 +9,7 @@ from typing import get_args
 from pydantic import ValidationError
 
 from seasoned.hook.errors import SeasonedError
+from seasoned.hook.lesson_text import occasion
 from seasoned.memory.history import releases_of
 from seasoned.memory.records.memories import Kind, Memory, Trigger
 from seasoned.memory.scope import Scope
@@ -78,10 +79,7 @@ def without_local_paths(scope: Scope, text: str) -> str:
 
 
 def _occasion(trigger: Trigger) -> str:
-    call = f"`{trigger.command}`" if trigger.command else f"a {trigger.tool} call"
-    error = f' with "{trigger.error}"' if trigger.error else ""
-    place = f" in {trigger.directory}" if trigger.directory else ""
-    return _fitted(f"Use when {call} {'fails' if trigger.on_failure else 'runs'}{error}{place}"[:MAX_OCCASION] + ".")
+    return _fitted(f"Use when {occasion(trigger.model_dump())}"[:MAX_OCCASION] + ".")
 
 
 def _fitted(description: str) -> str:

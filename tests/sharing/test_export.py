@@ -116,3 +116,12 @@ def test_a_withdrawn_memory_does_not_come_back_through_its_export(cli, scope, re
     assert actions(cli, "--all") == ["stale"]
     assert actions(cli, "--prune") == ["removed"]
     assert not (repo / FOLDER).exists()
+
+
+def test_an_observed_tips_evidence_gives_way_only_to_a_stronger_kind(cli, scope, repo):
+    claimed = []
+    for evidence in ("approved", "observed", "approved", "executed", "observed"):
+        seed(scope, NAME, "tip", trigger={"command": "make"}, evidence=evidence)
+        cli("export", NAME)
+        claimed.append(json.loads((repo / EVIDENCE).read_text())["evidence"])
+    assert claimed == ["approved", "observed", "observed", "executed", "executed"]
