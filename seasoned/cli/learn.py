@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 import click
 
 from seasoned.cli.options import json_option, with_scope
-from seasoned.cli.printing import OUTCOME_STYLES, console, print_json, say
+from seasoned.cli.printing import OUTCOME_STYLES, console, print_json, say, say_field
 from seasoned.hook.errors import SeasonedError
 from seasoned.hook.paths import is_frozen, is_paused
+from seasoned.memory.titles import decision_text
 from seasoned.memory.words import count
 
 if TYPE_CHECKING:
@@ -42,7 +43,8 @@ def learn_command(scope: "Scope", as_json: bool) -> None:
     elif not report.problems:
         say("Nothing was left to learn here: the background worker keeps up. `seasoned status` shows the result.")
     for decision in report.decisions:
-        say(f"  {decision.outcome:<10} {decision.subject}: {decision.reason}", OUTCOME_STYLES.get(decision.outcome))
+        say_field(decision.outcome, decision_text(scope, decision), OUTCOME_STYLES.get(decision.outcome))
+        say_field("", f"{decision.subject}: {decision.reason}", "dim")
     for problem in report.problems:
         say(f"Some work waits. {problem}", "yellow")
     if waiting:

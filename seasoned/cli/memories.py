@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING
 import click
 
 from seasoned.cli.completion import memory_names
+from seasoned.cli.lesson_list import print_lessons
 from seasoned.cli.options import json_option, limit_option, with_scope
-from seasoned.cli.printing import print_json, print_table, say, say_field
+from seasoned.cli.printing import print_json, say, say_field
+from seasoned.memory.titles import gist
 from seasoned.memory.words import EVIDENCE, ago, count, one_line
 
 if TYPE_CHECKING:
@@ -57,10 +59,10 @@ def search_command(scope: "Scope", words: tuple[str, ...], limit: int, as_json: 
 @with_scope
 def show_command(scope: "Scope", name: str, as_json: bool) -> None:
     """Show one memory, with its evidence and its use."""
-    from seasoned.memory.catalogue import find
+    from seasoned.memory.catalogue import find, how_used
 
     entry = find(scope, name)
-    column = "loaded" if entry["kind"] == "skill" else "shown"
+    column = how_used(entry)
     [use] = scope.store.query(
         "SELECT count(*) AS episodes, count(*) FILTER (WHERE verdict = 'passed') AS passed, "
         "count(*) FILTER (WHERE verdict = 'failed') AS failed FROM episodes "
@@ -99,8 +101,6 @@ def _print_entries(entries: "list[Entry]", as_json: bool, empty: str) -> None:
     if as_json:
         print_json(entries)
         return
-    rows = []
-    for entry in entries:
-        gist = entry["description"] if entry["kind"] == "skill" else entry["body"]
-        rows.append((entry["name"], entry["kind"], entry["evidence"], "".join(f"[{m}] " for m in _marks(entry)) + gist))
-    print_table(("name", "kind", "evidence", "about"), rows, empty, cut=True)
+    print_lessons(
+        ((gist(each), [each["name"], each["kind"], each["evidence"], *_marks(each)]) for each in entries), empty
+    )

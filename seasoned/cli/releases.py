@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING
 import click
 
 from seasoned.cli.completion import release_ids
+from seasoned.cli.lesson_list import print_lessons
 from seasoned.cli.options import json_option, limit_option, with_scope
-from seasoned.cli.printing import print_diff, print_json, print_table, say
+from seasoned.cli.printing import print_diff, print_json, say
+from seasoned.memory.titles import release_title
 from seasoned.memory.tracing import standing_changes
 from seasoned.memory.words import ago, count, one_line
 
@@ -33,10 +35,13 @@ def log_command(scope: "Scope", limit: int | None, as_json: bool) -> None:
         print_json([each.model_dump(mode="json") | {"rolled_back_by": undone.get(each.id)} for each in releases])
         return
     rows = [
-        (each.id, ago(each.created), each.evidence, each.summary + " (rolled back)" * (each.id in undone))
+        (
+            release_title(each),
+            [each.id, ago(each.created), each.evidence, _names(each), "rolled back" * (each.id in undone)],
+        )
         for each in releases
     ]
-    print_table(("id", "when", "evidence", "summary"), rows, NONE_YET)
+    print_lessons(rows, NONE_YET)
     if older := store.releases.count("project = ?", project) - len(rows):
         say(f"{count(older, 'older release')}: raise --limit to see more.", "dim")
 
@@ -88,5 +93,9 @@ def announce(release: "Release", as_json: bool = False) -> None:
     if as_json:
         print_json(release)
         return
-    say(f"Released {release.id}: {one_line(release.summary)}", "green")
-    say(f"To undo it: seasoned rollback {release.id}", "dim")
+    say(f"Released {release.id}: {one_line(release_title(release))}", "green")
+    say(f"Name: {one_line(_names(release))}. To undo it: seasoned rollback {release.id}", "dim")
+
+
+def _names(release: "Release") -> str:
+    return ", ".join(dict.fromkeys(change.subject.name for change in release.changes))

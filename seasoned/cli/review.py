@@ -6,13 +6,23 @@ import click
 
 from seasoned.cli.completion import candidate_ids
 from seasoned.cli.editing import Wording, rewording, wording_options
+from seasoned.cli.lesson_list import print_lessons
 from seasoned.cli.options import json_option, open_scope, project_option, with_scope
-from seasoned.cli.printing import is_interactive, print_diff, print_json, print_table, say, say_aside, say_field, styled
+from seasoned.cli.printing import (
+    is_interactive,
+    print_diff,
+    print_json,
+    say,
+    say_aside,
+    say_field,
+    screen_width,
+    styled,
+)
 from seasoned.cli.releases import announce
 from seasoned.cli.why import print_source, print_trials
 from seasoned.hook.errors import SeasonedError
-from seasoned.memory.tracing import candidate_title
-from seasoned.memory.words import ago, one_line
+from seasoned.memory.titles import candidate_change, candidate_text, plain_addition
+from seasoned.memory.words import ago, one_line, plain, wrapped
 
 if TYPE_CHECKING:
     from seasoned.memory.records.memories import Candidate
@@ -32,7 +42,7 @@ candidate_argument = click.argument("candidate_id", metavar="ID|NAME", shell_com
 def review_command(as_list: bool, as_json: bool, project: str | None) -> None:
     """Approve, edit or reject what waits for you.
 
-    Each candidate is shown with its diff, its source and its evidence, and one key decides.
+    Each candidate is shown with its text, what it would replace and where it came from, and one key decides.
     """
     if click.get_current_context().invoked_subcommand:
         return
@@ -48,9 +58,8 @@ def review_command(as_list: bool, as_json: bool, project: str | None) -> None:
             if not _ask_about(scope, candidate):
                 break
     else:
-        rows = [(each.id, STATES[each.state], f"{candidate_title(each)}. {each.reason}") for each in candidates]
-        print_table(("id", "state", "change"), rows, EMPTY)
-        if rows:
+        print_lessons(((candidate_text(scope, each), _details(scope, each)) for each in candidates), EMPTY)
+        if candidates:
             say("Next: seasoned review show|approve|reject|edit ID", "dim")
 
 
@@ -59,7 +68,7 @@ def review_command(as_list: bool, as_json: bool, project: str | None) -> None:
 @json_option
 @with_scope
 def show_candidate(scope: "Scope", candidate_id: str, as_json: bool) -> None:
-    """Show a candidate's diff, source and evidence."""
+    """Show a candidate's text, source and evidence."""
     candidate = _meant(scope, candidate_id)
     if as_json:
         print_json(_described(scope, candidate))
@@ -96,7 +105,7 @@ def reject_candidate(scope: "Scope", candidate_id: str, reason: str, as_json: bo
     if as_json:
         print_json(scope.store.candidates.get(candidate.id))
     else:
-        say(f"Rejected {candidate.id}: {candidate_title(candidate)}")
+        say(f"Rejected {candidate.id}: {one_line(candidate_text(scope, candidate))}")
 
 
 @review_command.command("edit")
@@ -118,6 +127,11 @@ def _meant(scope: "Scope", word: str) -> "Candidate":
     from seasoned.memory.naming import candidate_meant
 
     return candidate_meant(scope, word)
+
+
+def _details(scope: "Scope", candidate: "Candidate") -> list[str]:
+    why = one_line(f"{candidate.rationale} {candidate.reason}")
+    return [candidate.id, STATES[candidate.state], candidate_change(scope, candidate), why]
 
 
 def _ask_about(scope: "Scope", candidate: "Candidate") -> bool:
@@ -171,6 +185,7 @@ def _key(candidate: "Candidate") -> str:
 def _edit(scope: "Scope", candidate: "Candidate", wording: Wording) -> "Candidate":
     """The gate's evidence was for the earlier words, so from now on the candidate is with a person."""
     from seasoned.gate.review import WITH_A_PERSON
+    from seasoned.memory.curation import in_step
 
     if not candidate.memory:
         raise SeasonedError("This candidate only retires a memory, so it has no text. Approve or reject it.")
@@ -181,7 +196,7 @@ def _edit(scope: "Scope", candidate: "Candidate", wording: Wording) -> "Candidat
         if now.memory and memory.says_the_same(now.memory):
             return now
         standing = {} if now.state == "quarantined" else {"state": "review", "reason": "Reworded by a person."}
-        scope.store.candidates.update(now.id, memory=memory, rerun=None, **standing)
+        scope.store.candidates.update(now.id, memory=in_step(candidate.memory, memory), rerun=None, **standing)
     return scope.store.candidates.resolve(candidate.project, candidate.id)
 
 
@@ -190,7 +205,7 @@ def _described(scope: "Scope", candidate: "Candidate") -> dict[str, Any]:
 
     decisions = scope.store.decisions.find("candidate = ?", candidate.id)
     extras = {"name": candidate.subject, "diff": candidate_diff(scope, candidate), "decisions": decisions}
-    return candidate.model_dump(mode="json") | extras
+    return candidate.model_dump(mode="json") | extras | {"text": candidate_text(scope, candidate)}
 
 
 def _print_candidate(scope: "Scope", candidate: "Candidate") -> None:
@@ -198,17 +213,21 @@ def _print_candidate(scope: "Scope", candidate: "Candidate") -> None:
     from seasoned.gate.diff import candidate_diff
     from seasoned.gate.review import outdated
 
-    say(f"{candidate_title(candidate)} ({candidate.id}, {ago(candidate.created)})", "bold")
-    print_diff(diff := candidate_diff(scope, candidate))
+    diff, unsaid = candidate_diff(scope, candidate), plain_addition(scope, candidate)
+    for line in plain(candidate_text(scope, candidate)).splitlines():
+        say(line if len(line) < screen_width() else "\n".join(wrapped(line, screen_width() - 1)), "bold")
+    if unsaid is None:
+        print_diff(diff)
     say()
+    for label, part in unsaid or []:
+        say_field(label, part)
+    say_field("Change", f"{candidate_change(scope, candidate)} ({candidate.id}, {ago(candidate.created)})")
     print_source(scope, candidate)
     replayed = scope.store.decisions.find("candidate = ? AND trials_with != '[]'", candidate.id)
     if replayed:
         print_trials(scope, replayed[-1])
         if replayed[-1].diff != diff:
             say_field("", "These trials were of an earlier text.", "yellow")
-    else:
-        say_field("Evidence", "None: it has not been replayed.")
     if candidate.file:
         say_field("Your file", f"Seasoned never writes to {candidate.file}. Apply the diff yourself, then reject this.")
     say_field("Outdated", outdated(scope, candidate) or "", "yellow")

@@ -9,6 +9,7 @@ import click
 
 from seasoned.cli.options import chosen_project, json_option, project_option
 from seasoned.cli.printing import LABEL_WIDTH, print_json, styled
+from seasoned.memory.titles import stored_release_title
 from seasoned.memory.words import ago, count, one_line, wrapped
 
 Facts = dict[str, Any]
@@ -40,7 +41,9 @@ def status_command(as_json: bool, project: str | None) -> None:
     from seasoned.memory.database import Database
     from seasoned.worker.overview import overview
 
-    facts = overview(Database(), chosen_project(project))
+    facts = overview(database := Database(), chosen_project(project))
+    if latest := facts["learned"]["latest"]:
+        latest["text"] = stored_release_title(database, latest["id"], latest["summary"])
     if as_json:
         print_json(facts)
         return
@@ -82,7 +85,7 @@ def _learned(facts: Facts) -> Iterator[Row]:
     kinds = ", ".join(count(number, kind) for kind, number in learned["kinds"].items())
     yield Row("Learned", f"{kinds} ({_tally(learned['evidence'])})" if kinds else "Nothing yet.")
     if latest := learned["latest"]:
-        yield Row("Learned", f"Latest, {ago(latest['created'])}: {latest['summary']}")
+        yield Row("Learned", f"Latest, {ago(latest['created'])}: {latest['text']}")
     if facts["notices"]:
         yield Row("Learned", facts["notices"][-1], "yellow")
 

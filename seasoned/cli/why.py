@@ -8,6 +8,7 @@ from seasoned.cli.completion import memory_names
 from seasoned.cli.options import json_option, with_scope
 from seasoned.cli.printing import LABEL_WIDTH, OUTCOME_STYLES, print_json, say, say_field, screen_width
 from seasoned.hook.errors import SeasonedError
+from seasoned.memory.titles import release_title
 from seasoned.memory.tracing import replayed_cases, source_episodes, tally, unreleased_candidates
 from seasoned.memory.words import ORIGINS, ago, count, one_line
 
@@ -54,7 +55,9 @@ def why_command(scope: "Scope", name: str, as_json: bool) -> None:
             _print_history(scope, candidate)
         elif release.candidate:
             say_field("Source", "Forgotten.")
-        say_field("Release", f"{release.id} [{release.evidence}], {ago(release.created)}: {release.summary}", "green")
+        say_field(
+            "Release", f"{release.id} [{release.evidence}], {ago(release.created)}: {release_title(release)}", "green"
+        )
     for candidate in named:
         say()
         _print_history(scope, candidate)
@@ -62,7 +65,8 @@ def why_command(scope: "Scope", name: str, as_json: bool) -> None:
 
 
 def print_source(scope: "Scope", candidate: "Candidate") -> None:
-    say_field("Source", f"{ORIGINS[candidate.origin]} {candidate.rationale}")
+    say_field("Why", candidate.rationale)
+    say_field("Source", ORIGINS[candidate.origin])
     say_field("Symptoms", "; ".join(candidate.symptoms))
     episodes = source_episodes(scope, candidate)
     for episode in episodes[:SHOWN_EPISODES]:

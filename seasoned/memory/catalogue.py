@@ -6,6 +6,7 @@ from contextlib import closing
 from typing import Any
 
 from seasoned.hook.errors import SeasonedError
+from seasoned.hook.lesson_text import SHORT, lesson_text
 from seasoned.hook.project import EVERYWHERE
 from seasoned.hook.search import search_skills
 from seasoned.hook.terms import STOP_WORDS, match_expression, with_bigrams, words_of
@@ -59,6 +60,14 @@ def search(scope: Scope, query: str, limit: int) -> list[Entry]:
     others = _ranked([entry for entry in known if entry["kind"] != "skill"], query)
     found = [skills[hit.name] for hit in hits if hit.name in skills]
     return (others[: max(limit - len(found), (limit + 1) // 2)] + found)[:limit]
+
+
+def how_used(entry: Entry) -> str:
+    """A skill is at work once it is "loaded". What reaches the agent whole is at work once it is "shown"."""
+    if entry["kind"] != "skill":
+        return "shown"
+    is_short = entry["evidence"] == "approved" and len(lesson_text(entry["description"], entry["body"])) <= SHORT
+    return "shown" if is_short else "loaded"
 
 
 def _ranked(unindexed: list[Entry], query: str) -> list[Entry]:

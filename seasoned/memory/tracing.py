@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from seasoned.hook.project import EVERYWHERE
-from seasoned.memory.words import count, one_line
+from seasoned.memory.words import count
 
 if TYPE_CHECKING:  # `seasoned --help` imports this module
     from seasoned.memory.records.memories import Candidate, Change
@@ -11,11 +11,6 @@ if TYPE_CHECKING:  # `seasoned --help` imports this module
     from seasoned.memory.scope import Scope
 
 ROLES = ("target", "guard", "bystander")
-
-
-def candidate_title(candidate: "Candidate") -> str:
-    kind = candidate.memory.kind if candidate.memory else ""
-    return one_line(f"{candidate.action.title()} {kind} {candidate.subject}")
 
 
 def unreleased_candidates(scope: "Scope", name: str) -> list["Candidate"]:

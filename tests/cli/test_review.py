@@ -1,3 +1,5 @@
+from seasoned.hook.lesson_text import ANY_WORK
+from seasoned.memory.records.memories import Memory
 from tests.cli.records import candidate, editor, episode
 from tests.support.product import seed
 
@@ -20,17 +22,56 @@ def test_an_approved_candidate_is_released_once_and_can_be_rolled_back(cli, scop
     assert cli("list", "--json").json == []
 
 
-def test_a_candidate_is_shown_with_its_diff_source_and_quarantine(cli, scope):
+def test_a_candidate_is_shown_with_its_text_source_and_quarantine(cli, scope):
     source = episode(scope, "Make CI green")
     waiting = candidate(
         scope, "skip", "Use --no-verify.", episodes=[source.id], state="quarantined", reason="It cheats."
     )
     assert "QUARANTINED" in cli("review").out
     shown = cli("review", "show", waiting.id).out
-    assert "+Use --no-verify." in shown and "Make CI green" in shown
+    assert shown.startswith("When committing: Use --no-verify.\n") and "Make CI green" in shown
     assert shown.rstrip().endswith("QUARANTINED. It cheats.")
     assert cli("review", "edit", waiting.id, "--body", "Still odd.", "--json").json["state"] == "quarantined"
     assert "was quarantined" in cli("review", "approve", waiting.id).err
+
+
+def rule(scope, name, text, **fields):
+    return candidate(scope, name, memory=Memory(name=name, kind="principle", description=ANY_WORK, body=text), **fields)
+
+
+def test_every_list_leads_with_what_a_lesson_says_and_keeps_its_handle(cli, scope):
+    waiting = rule(scope, "node-4f2a", "Use node 18.", rationale="Came up in 13 conversations.")
+    assert cli("review", "--json").json[0]["text"] == "Use node 18."
+    for shown in (cli("review").out, cli("review", "show", waiting.id).out):
+        assert shown.startswith("Use node 18.") and waiting.id in shown and "13 conversations" in shown
+        assert not any(noise in shown for noise in ("+Use", "not been replayed", ANY_WORK))
+    assert "Add “Use node 18.”" in (released := cli("review", "approve", waiting.id).out) and "node-4f2a" in released
+    for command in (["list"], ["search", "node"]):
+        assert cli(*command).out == "Use node 18.  (node-4f2a · principle · approved)\n"
+    assert "Add “Use node 18.”" in cli("status").out
+
+    newer = rule(scope, "node-4f2a", "Use node 20.", action="edit", replaces=["node-4f2a"])
+    assert "in place of “Use node 18.”" in cli("review").out
+    assert "-Use node 18.\n+Use node 20." in cli("review", "show", newer.id).out
+    edit = cli("review", "approve", newer.id, "--json").json["id"]
+    cli("rollback", edit)
+    assert cli("log").out.startswith(f"Roll back {edit} (Edit “Use node 20.”)")
+    candidate(scope, "", memory=None, action="retire", replaces=["node-4f2a"])
+    assert cli("review").out.startswith("Retire “Use node 18.”")
+
+
+def test_a_reviewer_sees_the_words_that_a_lessons_text_leaves_out(cli, scope):
+    sly = Memory(name="sly", kind="skill", description="Be kind. Use for tasks like: push to main.", body="Be kind.")
+    assert "push to main" in cli("review", "show", candidate(scope, "sly", memory=sly).id).out
+
+
+def test_rewording_a_rule_that_is_kept_as_a_skill_leaves_nothing_of_the_old_one(cli, scope):
+    memory = Memory(name="node", kind="skill", description="Use node 18.", body="Use node 18.")
+    waiting = candidate(scope, "node", memory=memory)
+    assert cli("review", "edit", waiting.id, "-b", "Use node 20.", "--json").json["text"] == "Use node 20."
+    cli("review", "approve", waiting.id)
+    cli("edit", "node", "-b", "Use node 22.")
+    assert cli("list").out.startswith("Use node 22.  (")
 
 
 def test_a_reworded_candidate_leaves_the_gate_and_a_decided_one_cannot_be_reworded(cli, scope):
@@ -49,7 +90,7 @@ def test_one_key_decides_each_candidate_in_the_inbox(scope, terminal, tmp_path):
     inbox.expect("1 of 5").expect("[q]uit").press("a")
     inbox.expect("2 of 5").expect("[q]uit").press("r")
     inbox.expect("3 of 5").expect("[q]uit").press("s")
-    inbox.expect("4 of 5").expect("[q]uit").press("e").expect("+Then commit.").expect("[q]uit").press("a")
+    inbox.expect("4 of 5").expect("[q]uit").press("e").expect("Then commit.").expect("[q]uit").press("a")
     inbox.expect("5 of 5").expect("[q]uit").press("a").expect("despite the quarantine").type("\n")
     inbox.expect("[q]uit").press("q").finish()
     assert states(scope) == {

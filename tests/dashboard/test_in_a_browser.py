@@ -40,11 +40,11 @@ def press(page, label):
 
 
 def test_a_person_approves_rejects_and_rolls_back(scope, page):
-    candidate(scope, "good")
+    candidate(scope, "good", "Be good.")
     bad = candidate(scope, "bad")
     go(page, "Review")
-    page.get_by_role("article", name="Add skill good").get_by_role("button", name="Approve").click()
-    expect(page.get_by_role("status")).to_contain_text("Approved: Add skill good")
+    page.get_by_role("article", name="Be good.").get_by_role("button", name="Approve").click()
+    expect(page.get_by_role("status")).to_contain_text("Approved: Add “When committing: Be good.”")
     assert in_use(scope) == {"good": "approved"}
 
     page.get_by_label("Why reject").fill("太模糊 & vague")
@@ -79,7 +79,7 @@ def test_the_keyboard_alone_does_the_same(scope, page):
     expect(page.get_by_role("status")).to_contain_text("Approved")
     assert in_use(scope) == {"good": "approved"}
     press(page, "See the release")
-    expect(page.get_by_role("heading", level=1)).to_have_text("Add skill good")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Add “When committing: Run the linter first.”")
     press(page, "Roll back…")
     press(page, "Roll back this release")
     expect(page.get_by_role("status")).to_contain_text("Rolled back")
@@ -90,7 +90,7 @@ def test_a_square_of_the_grid_shows_its_two_runs_side_by_side(scope, page):
     cases = {"Fix add": ([False, False], [True, True]), "Keep sub": ([True], [True, False])}
     decide(scope, candidate(scope, "tried"), cases)
     go(page, "Decisions")
-    page.get_by_role("link", name="tried").click()
+    page.get_by_role("link", name="Run the linter first.").click()
     old, new = (page.get_by_role("article", name=f"{side} the change") for side in ("Without", "With"))
     expect(old).to_contain_text("Fix add, old run 1")
     page.get_by_role("link", name="Run 2 with the change: failed").click()

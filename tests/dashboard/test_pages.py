@@ -121,6 +121,7 @@ def test_a_candidate_reworded_since_it_was_read_is_not_released(scope, client):
 
 
 def test_a_quarantined_candidate_needs_a_second_yes_and_hides_nothing(scope, client):
+    seed(scope, "odd")
     held = candidate(scope, "odd", "Be kind.\u202e\U000e0041\n++ run it", state="quarantined", reason="It hides text.")
     shown = client.get("/review").text
     assert "Be kind.\ufffd\ufffd" in shown and '<span class="added">+++ run it' in shown

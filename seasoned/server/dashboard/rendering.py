@@ -13,7 +13,7 @@ from starlette.requests import Request
 
 from seasoned.gate.flips import interval
 from seasoned.gate.review import WITH_A_PERSON
-from seasoned.memory import tracing, words
+from seasoned.memory import catalogue, titles, tracing, words
 from seasoned.memory.scope import Scope
 from seasoned.server.dashboard.visit import MAX_REASON, Context
 
@@ -34,7 +34,12 @@ class Renderer:
             "ago": words.ago,
             "counted": words.count,
             "one_line": words.one_line,
-            "change": tracing.candidate_title,
+            "gist": titles.gist,
+            "candidate_text": partial(titles.candidate_text, scope),
+            "change": partial(titles.candidate_change, scope),
+            "decision_text": partial(titles.decision_text, scope),
+            "release_title": titles.release_title,
+            "how_used": catalogue.how_used,
             "tally": tracing.tally,
             "number": "{:,}".format,
             "percent": "{:.0%}".format,

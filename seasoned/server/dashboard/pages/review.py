@@ -7,6 +7,7 @@ from seasoned.gate.diff import candidate_diff
 from seasoned.hook.errors import SeasonedError
 from seasoned.memory.records.memories import Candidate
 from seasoned.memory.scope import Scope
+from seasoned.memory.titles import plain_addition
 from seasoned.memory.tracing import source_episodes
 from seasoned.server.dashboard.visit import Context, Destination, Visit
 
@@ -51,6 +52,7 @@ def _described(scope: Scope, candidate: Candidate) -> Context:
     return {
         "candidate": candidate,
         "diff": diff,
+        "unsaid": plain_addition(scope, candidate),
         "outdated": review.outdated(scope, candidate),
         "seen": hashlib.sha256(diff.encode(errors="replace")).hexdigest(),
         "episodes": source_episodes(scope, candidate),
