@@ -115,7 +115,7 @@ def reject_candidate(scope: "Scope", candidate_id: str, reason: str, as_json: bo
 @with_scope
 def edit_candidate(scope: "Scope", candidate_id: str, wording: Wording, as_json: bool) -> None:
     """Reword a candidate, which then waits for your approval."""
-    candidate = _edit(scope, _meant(scope, candidate_id), wording)
+    candidate = edit(scope, _meant(scope, candidate_id), wording)
     if as_json:
         print_json(_described(scope, candidate))
     else:
@@ -130,8 +130,8 @@ def _meant(scope: "Scope", word: str) -> "Candidate":
 
 
 def _details(scope: "Scope", candidate: "Candidate") -> list[str]:
-    why = one_line(f"{candidate.rationale} {candidate.reason}")
-    return [candidate.id, STATES[candidate.state], candidate_change(scope, candidate), why]
+    change = candidate_change(scope, candidate)
+    return [candidate.id, STATES[candidate.state], change, candidate.rationale, candidate.reason]
 
 
 def _ask_about(scope: "Scope", candidate: "Candidate") -> bool:
@@ -147,13 +147,13 @@ def _ask_about(scope: "Scope", candidate: "Candidate") -> bool:
                 ):
                     continue
                 case "a":
-                    announce(approve(scope, _as_shown(scope, candidate)))
+                    announce(approve(scope, as_shown(scope, candidate)))
                 case "e":
-                    candidate = _edit(scope, candidate, Wording())
+                    candidate = edit(scope, candidate, Wording())
                     _print_candidate(scope, candidate)
                     continue
                 case "r":
-                    reject(scope, _as_shown(scope, candidate))
+                    reject(scope, as_shown(scope, candidate))
                     say("Rejected.")
                 case "q":
                     return False
@@ -162,7 +162,7 @@ def _ask_about(scope: "Scope", candidate: "Candidate") -> bool:
             say(error, "red")
 
 
-def _as_shown(scope: "Scope", shown: "Candidate") -> "Candidate":
+def as_shown(scope: "Scope", shown: "Candidate") -> "Candidate":
     """The worker goes on while a person reads, and a key must decide only what was on the screen."""
     now = scope.store.candidates.resolve(shown.project, shown.id)
     if now.memory != shown.memory or (now.state == "quarantined") != (shown.state == "quarantined"):
@@ -172,7 +172,10 @@ def _as_shown(scope: "Scope", shown: "Candidate") -> "Candidate":
 
 def _key(candidate: "Candidate") -> str:
     impossible = "a" * bool(candidate.file) + "e" * (not candidate.memory)
-    keys = {key: label for key, label in KEYS.items() if key not in impossible}
+    return read_key({key: label for key, label in KEYS.items() if key not in impossible})
+
+
+def read_key(keys: dict[str, str]) -> str:
     click.echo(styled("  ".join(keys.values()), "bold") + " ", nl=False)
     # An arrow key arrives as one sequence that ends in a letter, and must not count as that letter.
     while (key := click.getchar().lower()) not in keys:
@@ -182,7 +185,7 @@ def _key(candidate: "Candidate") -> str:
     return key
 
 
-def _edit(scope: "Scope", candidate: "Candidate", wording: Wording) -> "Candidate":
+def edit(scope: "Scope", candidate: "Candidate", wording: Wording) -> "Candidate":
     """The gate's evidence was for the earlier words, so from now on the candidate is with a person."""
     from seasoned.gate.review import WITH_A_PERSON
     from seasoned.memory.curation import in_step

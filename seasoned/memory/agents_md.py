@@ -20,7 +20,7 @@ MARKER = re.compile(r"\s*(?:<!--\s*)?seasoned\s*:\s*(begin|end)\b", re.I)
 WHOLE_MARKER = re.compile(r"\s*<!--\s*seasoned\s*:\s*(?:begin|end)\s*-->\s*", re.I)
 FENCE = re.compile(r"`{3,}(?=[^`]*$)|~{3,}")
 CONFLICT = re.compile(r"<{7} |>{7} ")
-ITEM = ("- ", "* ", "+ ")  # a formatter may have changed the dash
+ITEM = re.compile(r"[-*+]\s")  # an editor may have changed the dash, or the space after it
 
 
 class Marker(NamedTuple):
@@ -121,7 +121,7 @@ def _parts(lines: list[str]) -> Iterator[tuple[str, str]]:
     """Each list item with its key, and each line between them with none."""
     start = 0
     while start < len(lines):
-        stop, is_item = start + 1, lines[start].startswith(ITEM)
+        stop, is_item = start + 1, ITEM.match(lines[start])
         for number in range(stop, len(lines)) if is_item else ():
             if lines[number].strip():
                 if not lines[number].startswith((" ", "\t")):

@@ -52,7 +52,7 @@ def test_every_kind_of_memory_comes_at_its_moment_under_one_label(model, scope, 
     model.script = [("shell", {"command": "python3 test_calc.py"}), ("load_skill", {"name": "theirs"}), "Done."]
     [run] = replay(scope, make_case(scope), Arm.current(scope).with_candidate(tip))
     first, second, third = map(prompt_of, model.requests)
-    assert "small-steps [replayed]" in first and "APP_ENV" not in first
+    assert "[replayed] When stuck: Take small steps" in first and "APP_ENV" not in first
     assert "Tip use-env [replayed]: Set APP_ENV" in second and "Their words." in third
     assert run.shown == ["small-steps", "theirs", "use-env"]
 
