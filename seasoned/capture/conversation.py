@@ -5,11 +5,13 @@ import time
 from typing import Literal
 
 from seasoned.capture.corrections import is_correction, is_small_talk
+from seasoned.capture.follow_ups import is_bare_command, is_new_request
 from seasoned.capture.joining import forget_reported_steps, join
 from seasoned.hook.calls import ECHOES
 from seasoned.hook.events import Event
 from seasoned.hook.record import closes_episode
 from seasoned.hook.snapshot import PENDING
+from seasoned.hook.statuses import refusal_advice
 from seasoned.memory.jobs import enqueue
 from seasoned.memory.records.episodes import Episode, Step
 from seasoned.memory.store import Store
@@ -17,6 +19,7 @@ from seasoned.memory.table import from_row
 
 IDLE_SECONDS = 2 * 3600
 REPEAT_SECONDS = 3  # a step with no id, the same as the one just before, is a second delivery within this time
+RECENT_STEPS, TOPIC_CHARACTERS = 300, 600  # how many steps, and how much of each, say what the work in hand is about
 
 
 class Conversation:
@@ -91,6 +94,9 @@ class Conversation:
         self._steps.append(step)
         if step.kind in ("edit", "shell") and self.episode.state == "open":
             self.episode.end_snapshot = None  # the files may have changed since
+        if self.source == "hook" and step.failed and (advice := refusal_advice(step.output)):
+            step = Step(kind="correction", input=advice, cwd=step.cwd, time=step.time)
+            self._steps.append(step)
         if step.kind == "correction":
             self.episode.corrected = True
             if self.episode.state == "closed":
@@ -105,10 +111,42 @@ class Conversation:
         elif episode and is_small_talk(step.input):
             if not self._is_recent(event):
                 self._begin(event, episode.task, step.snapshot)
-        elif not episode or over:
+        elif not episode or over or self._changes_task(episode, step, event):
             self._begin(event, step.input, step.snapshot)
-        elif not episode.task or is_small_talk(episode.task):
+        elif not episode.task or is_small_talk(episode.task) or is_bare_command(episode.task):
             episode.task = step.input
+
+    def _changes_task(self, episode: Episode, prompt: Step, event: Event) -> bool:
+        """Whether the agent had stopped, and is now asked for something else."""
+        if event.get("mid_turn") or any(subtask.state == "pending" for subtask in episode.plan):
+            return False
+        steps = self._recent_steps(episode)
+        if not steps or steps[-1].kind == "prompt":
+            return False
+        answer = steps[-1].input if steps[-1].kind == "message" else ""
+        stopped_silently = episode.end_snapshot and all(step.kind != "message" for step in steps)
+        if self.source == "hook" and not (answer or stopped_silently):
+            return False  # a hook also sees what is typed in mid-turn
+        is_named = episode.task and not is_small_talk(episode.task) and not is_bare_command(episode.task)
+        if not is_named and not any(step.kind == "edit" for step in steps):
+            return False
+        asked = [step.input for step in reversed(steps) if step.kind in ("prompt", "correction", "edit")]
+        work = "\n".join(text[:TOPIC_CHARACTERS] for text in dict.fromkeys([episode.task, *asked]))
+        return is_new_request(prompt.input, work, answer)
+
+    def _name_by_its_edits(self) -> None:
+        """A bare command says nothing of the work in a list of tasks."""
+        if self.episode and is_bare_command(self.episode.task):
+            edits = (step.input for step in self._recent_steps(self.episode) if step.kind == "edit")
+            if paths := list(dict.fromkeys(path for edit in edits for path in edit.splitlines())):
+                self.episode.task = f"Update {', '.join(paths[:3])}{' and more' if paths[3:] else ''}"
+
+    def _recent_steps(self, episode: Episode) -> list[Step]:
+        rows = self.store.query(
+            "SELECT kind, input FROM steps WHERE episode = ? ORDER BY time DESC, id DESC LIMIT ?",
+            *(episode.id, RECENT_STEPS),
+        )
+        return [*(Step(**row) for row in reversed(rows)), *self._steps][-RECENT_STEPS:]
 
     def _needs_episode(self, step: Step, event: Event) -> bool:
         """What follows a close (a push, the closing message) stays with that episode, until files are edited again."""
@@ -119,6 +157,7 @@ class Conversation:
         return self._is_over(event) and (step.kind == "edit" or not self._is_recent(event))
 
     def _begin(self, event: Event, task: str, snapshot: str | None) -> None:
+        self._name_by_its_edits()
         self.close()
         if self.episode:
             self.save()

@@ -8,7 +8,8 @@ import re
 OPENING_CHARACTERS = 300
 _FILLER = r"(?:(?:hm+|oh|ugh|wait|hey|ok(?:ay)?|actually|sorry|but|again|please|also)\b[\s,.!:-]*)*"
 _ONLY_AN_ANSWER = r"""(?:no\s+)?(?:
-    thank | (?:that|it)(?:'?s|\ is)\ (?:all|it|fine|ok|good|enough|right) | i'?m\ (?:good|done|fine)
+    thank | (?:that|it)(?:'?s|\ is)\ (?:all|it|fine|ok|good|great|perfect|enough|right)
+  | i'?m\ (?:good|done|fine)
   | not\ (?:now|yet|needed) | need | go\ ahead | leave\ it | looks\ good | all\ good | nothing
   | i\ (?:don'?t|do\ not|haven'?t|have\ not|didn'?t)\ (?!want|ask|mean)
 )"""
@@ -26,7 +27,7 @@ _OBJECTS = re.compile(
       | why\ (?:did|would|are)\ you\ (?!think|say|choose)
       | correction\s*:
       | (?:we\ )?(?:always\ |only\ |never\ |don'?t\ )?use\ (?:\S+\ ){{1,4}}(?:here|in\ this\ (?:repo|project|codebase))
-      | 不对|不對|不是这样|不是這樣|错了|錯了|你弄错|不[,，]|違う|違います|そうじゃな
+      | 不[对對](?![称稱等外])|不是这样|不是這樣|错了|錯了|你弄错|不[,，]|違う|違います|そうじゃな
     )
     | \b(?:that|this)(?:'?s|\ is|\ was)\ (?:wrong|incorrect|not\ (?:right|correct|how\ we|what\ i\b))
     | \bi\ (?:already\ |just\ )?(?:told\ you|asked\ you\ (?:not\ )?to|didn'?t\ ask|said\ (?:not\ to|to|use|don'?t|no)\b)
@@ -54,7 +55,9 @@ _RULES = re.compile(
 )
 _SMALL_TALK = re.compile(
     r"(?:(?:hi|hello|hey|thanks|thank you|thx|ok|okay|yes|yep|sure|great|good|nice|perfect|cool|lgtm|looks good|please"
-    r"|go on|go ahead|keep going|continue|proceed|done|bye|and|now|(?:commit|push)(?: it| this| that)?)\b\W*)+"
+    r"|go on|go ahead|keep going|continue|proceed|done|bye|and|now|(?:commit|push)(?: it| this| that)?"
+    r"|yeah|just|then|let'?s|do(?: it| this| that)?|go with|try again|option|\d\d?|[a-d]|exit|quit|clear"
+    r"|继续|好的|可以|谢谢)\b\W*)+"
 )
 
 

@@ -20,6 +20,7 @@ from seasoned.memory.forgotten import is_forgotten
 from seasoned.memory.scope import Scope, register_project
 
 BATCH = 400
+READING = 2  # files that were read in an earlier way are read once more, so that their events are known in forks
 
 
 @dataclass
@@ -40,6 +41,7 @@ def import_transcripts(scope: Scope, path: Path | None, on_progress: Callable[[i
     files = files_at(path) if path else default_files()
     take_in(scope.store)  # so that what the hooks captured is known
     importer = Importer(scope, fallback=scope.project if path else None)
+    files.sort(key=importer.is_unread)  # what forks share stays with the conversation that has it already
     sizes = [file.stat().st_size if file.exists() else 0 for file in files]
     done, total, recognised = 0, sum(sizes), 0
 
@@ -69,11 +71,15 @@ class Importer:
         self._excludes = excludes()
         self._destination = cache(self._find_destination)
         self._cut_short: str | None = None
+        self._renamed: list[tuple[str, str]] = []  # the new and the old key of events that were known by the old
+
+    def is_unread(self, path: Path) -> bool:
+        return not self.store.value("SELECT 1 FROM transcripts WHERE path = ?", _name_of(path))
 
     def read(self, transcript: Transcript) -> None:
         """A changed file is read again from its start, and the events that are known already are passed over."""
-        store, status, name = self.store, transcript.path.stat(), fingerprint(os.path.realpath(transcript.path))
-        stamp = f"{status.st_size} {status.st_mtime_ns}"
+        store, status, name = self.store, transcript.path.stat(), _name_of(transcript.path)
+        stamp = f"{status.st_size} {status.st_mtime_ns} {READING}"
         known = store.execute("SELECT stamp, cut_short FROM transcripts WHERE path = ?", name).fetchone()
         if known and known[0] == stamp:
             return
@@ -85,6 +91,7 @@ class Importer:
         self.result.files += last is not None
         self.result.unreadable_records += transcript.unreadable
         with store.transaction():
+            self._rename_keys()
             if last:
                 self._finish(Conversation(store, last.session, last.project, "import"))
             if str(transcript.path) not in self.result.skipped:
@@ -92,22 +99,42 @@ class Importer:
 
     def _new_events(self, transcript: Transcript) -> Iterator[Event]:
         """Parsing and redacting happen here, outside the write lock."""
-        for event in transcript.events():
-            destination = self._destination(event["session"], event["opened"])
-            if isinstance(destination, str):
-                self.result.skipped[str(transcript.path)] = destination
-                continue
-            event["key"] = fingerprint(*(event[part] for part in ("session", "agent", "id", "kind", "tool", "input")))
-            if not self._is_new(event):
-                continue
-            project, root = destination
+        for event in self._unknown(self._placeable(transcript)):
+            project, root = event.pop("destination")
             place(event, root)
-            session = "/".join(filter(None, (event["session"], event["agent"])))
+            session = "/".join(filter(None, (event["session"], event["within"])))
             if any(is_forgotten(self.store, project.id, name, event["time"]) for name in {session, event["session"]}):
                 continue
             # A folder that is gone may have become this project, so a pattern counts from either root.
             if not any(touches_excluded(event, top, self._excludes) for top in {root, project.root}):
                 yield sanitised(event) | {"project": project.id, "root": project.root, "session": session}
+
+    def _placeable(self, transcript: Transcript) -> Iterator[Event]:
+        for event in transcript.events():
+            destination = self._destination(event["session"], event["opened"])
+            if isinstance(destination, str):
+                self.result.skipped[str(transcript.path)] = destination
+            else:
+                yield event | {"destination": destination}
+
+    def _unknown(self, events: Iterator[Event]) -> Iterator[Event]:
+        """The user's words from before a known event are not new: an earlier version read them in another way."""
+        words: list[Event] = []
+        for event in events:
+            event["key"], event["old_key"] = _keys(event)
+            if not self._is_new(event):
+                words = [each for each in words if each["time"] > event["time"]]
+            elif event["kind"] in ("prompt", "correction") and len(words) < BATCH:
+                words.append(event)
+            else:
+                yield from (*words, event)
+                words = []
+        yield from words
+
+    def _rename_keys(self) -> None:
+        sql = "INSERT OR IGNORE INTO taken_events SELECT ?, expires, unanswered FROM taken_events WHERE key = ?"
+        self.store.connection.executemany(sql, self._renamed)
+        self._renamed.clear()
 
     def _find_destination(self, session: str, folder: str) -> tuple[Project, str] | str:
         """The conversation's project and the root that its paths start from, or else why it is left out."""
@@ -124,7 +151,10 @@ class Importer:
 
     def _is_new(self, event: Event) -> bool:
         """A call that was read before its result was written is new once more, when the result is there."""
-        unanswered = self.store.value("SELECT unanswered FROM taken_events WHERE key = ?", event["key"])
+        sql = "SELECT unanswered FROM taken_events WHERE key = ?"
+        unanswered = self.store.value(sql, event["key"])
+        if unanswered is None and (unanswered := self.store.value(sql, event["old_key"])) is not None:
+            self._renamed.append((event["key"], event["old_key"]))
         event["completes"] = bool(unanswered)
         return unanswered is None or (bool(unanswered) and not event.get("unanswered"))
 
@@ -163,3 +193,15 @@ class Importer:
             if time.time() - episode.updated > IDLE_SECONDS:
                 conversation.close()
                 conversation.save()
+
+
+def _name_of(path: Path) -> str:
+    return fingerprint(os.path.realpath(path))
+
+
+def _keys(event: Event) -> tuple[str, str]:
+    """One that an event shares with its copies in forks, and one within its conversation, as first releases stored."""
+    what = (event["kind"], event["tool"], event["input"])
+    subagent = "" if event["within"] == event["session"] else event["within"]
+    in_conversation = fingerprint(event["session"], subagent, event["id"], *what)
+    return fingerprint(event["origin"], *what) if event["origin"] else in_conversation, in_conversation

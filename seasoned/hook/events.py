@@ -7,14 +7,21 @@ An event is a dict with the fields of a Step, and with these:
     id       the host's id for the call or the prompt, if it has one
     folder   the conversation's working directory; `place` makes `cwd` of it and of the call's own `workdir`
     shown, loaded, joins   memories delivered, skills read, and the episode that one of our tools named
+
+An event from a transcript also has these:
+
+    thread   the host's id for the file's own conversation, and `forked_from` for the one it copies, if it says
+    within   the subagent whose file it is. The user's words there have this, but no `agent`
+    origin   the same for an event and its copies in forks; empty where the host gives no means to tell
+    mid_turn   on a prompt: it was typed while the agent worked
 """
 
 import json
 import os
-import re
 import time
 
 from seasoned.hook.commands import possible_paths
+from seasoned.hook.prompts import own_words
 from seasoned.hook.switches import is_excluded
 from seasoned.hook.text import clip, well_formed, without_injected
 
@@ -30,18 +37,6 @@ Event = dict[str, Json]
 INPUT_LIMIT = 8000
 OUTPUT_LIMITS = {"read": 600, "memory": 600, "edit": 2000, "other": 2000}
 OUTPUT_LIMIT = 6000
-# What hosts put in the user's mouth. The first kind surrounds a real request; the second is never one.
-DECORATIONS = ("ide_opened_file", "ide_selection", "environment_context", "session_context", "user_instructions")
-NOT_REQUESTS = (
-    *("<local-command-", "<bash-", "<task-notification", "<teammate-message", "<user-prompt-submit-hook"),
-    *("<turn_aborted", "<subagent_notification", "<user_shell_command", "<user_action", "<skill>", "<hook_prompt"),
-    *("[Request interrupted", "Caveat: The messages below", "This session is being continued from"),
-    *("# AGENTS.md instructions", "Stop hook feedback:", "<state_snapshot", "<recommended_plugins"),
-)
-HOST_COMMANDS = frozenset(
-    "/add-dir /agents /clear /compact /config /context /cost /doctor /effort /exit /export /help /hooks /ide /login "
-    "/logout /mcp /memory /model /permissions /plugin /quit /rename /resume /rewind /status /usage".split()
-)
 
 
 def new_event(moment: str, **fields: Json) -> Event:
@@ -53,15 +48,8 @@ def new_event(moment: str, **fields: Json) -> Event:
 
 def prompt_event(text: str, **fields: Json) -> Event | None:
     """None if the user said none of it."""
-    text = without_injected(without_injected(text), DECORATIONS).strip()
-    if text.startswith("<command-"):
-        parts = (re.search(f"(?s)<command-{part}>(.*?)</command-{part}>", text) for part in ("name", "args"))
-        text = " ".join(part[1].strip() for part in parts if part).strip()
-    if not text or text.startswith(NOT_REQUESTS) or text.split(None, 1)[0] in HOST_COMMANDS:
-        return None
-    if text.startswith("# Context from my IDE setup"):
-        text = text.rpartition("## My request for Codex:")[2].strip()
-    return new_event("step", kind="prompt", input=text, **fields)
+    words = own_words(text)
+    return new_event("step", kind="prompt", input=words, **fields) if words else None
 
 
 def place(event: Event, root: str) -> None:

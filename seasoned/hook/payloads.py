@@ -6,7 +6,15 @@ import os
 from seasoned.hook.calls import as_object, as_status, call_event, first, text_of
 from seasoned.hook.errors import SeasonedError
 from seasoned.hook.events import Event, Json, new_event, prompt_event
-from seasoned.hook.statuses import claude_status, codex_folder, codex_item, gemini_output, gemini_status
+from seasoned.hook.prompts import is_from_a_person
+from seasoned.hook.statuses import (
+    claude_status,
+    codex_escalates,
+    codex_folder,
+    codex_item,
+    gemini_output,
+    gemini_status,
+)
 
 # The events to register. For opencode they are plugin hooks, and then the types that its `event` hook passes on.
 EVENTS = {
@@ -96,7 +104,8 @@ def _event(host: str, name: str, meaning: str, payload: dict[str, Json]) -> Even
     if meaning == "prompt":
         if not isinstance(payload.get("prompt"), str):
             raise _changed(f"for {name} has no prompt")
-        return None if payload.get("agent_id") else prompt_event(payload["prompt"])
+        typed = not payload.get("agent_id") and is_from_a_person(payload.get("source"), payload.get("origin"))
+        return prompt_event(payload["prompt"]) if typed else None
     if meaning == "call":
         return None if payload.get("unfinished") else _call(host, name, payload)
     if meaning == "echo":
@@ -131,6 +140,7 @@ def _call(host: str, name: str, payload: dict[str, Json]) -> Event:
     elif host == "codex" and tool == "Bash":
         item = codex_item(payload.get("transcript_path"), str(first(payload, "tool_use_id")))
         event = call_event(tool, arguments, output, as_status(item.get("exit_code")))
+        event["unsandboxed"] |= codex_escalates(item.get("call"), event["input"])
         return event | {"workdir": codex_folder(item)} if os.path.isdir(codex_folder(item)) else event
     elif host == "claude-code":
         output, code = claude_status(output, False, details)

@@ -4,10 +4,12 @@ import json
 import os
 import re
 
-from seasoned.hook.calls import as_status
+from seasoned.hook.calls import as_object, as_status, first, leaves_sandbox
 from seasoned.hook.events import Json
 
 CODEX_TAILS = (2**17, 2**23)  # bytes from the end of a transcript: nearly always enough, and enough after a huge output
+REFUSALS = ("The user doesn't want to", "Permission for this tool use was denied", "The user rejected permission")
+ADVICE = r"(?is)(?:reason for the rejection|the user said|the following feedback):\s*(.+?)(?:\n\nNote:|$)"
 
 
 def claude_status(text: str, failed: bool, details: Json) -> tuple[str, int | None]:
@@ -24,6 +26,12 @@ def claude_status(text: str, failed: bool, details: Json) -> tuple[str, int | No
     if details.get("interrupted") or details.get("backgroundTaskId"):
         return text, None
     return text, 1 if details.get("returnCodeInterpretation") else 0  # such as grep finding nothing
+
+
+def refusal_advice(error: str) -> str:
+    """What the user typed when they refused a call: the main agent's or a subagent's in Claude Code, or opencode's."""
+    found = re.search(ADVICE, error) if error.removeprefix("Error: ").startswith(REFUSALS) else None
+    return found[1] if found else ""
 
 
 def gemini_output(text: str) -> str:
@@ -44,7 +52,10 @@ def gemini_status(text: str) -> tuple[str, int | None]:
 
 
 def codex_item(transcript: Json, call: str) -> dict[str, Json]:
-    """The transcript's record of a call, which alone has its exit code. Empty if there is none."""
+    """The transcript's record of a call, which alone has its exit code. Empty if there is none.
+
+    Under "call" is what the model sent: the call itself, or the script that made it.
+    """
     if not call or not isinstance(transcript, str) or not os.path.isfile(transcript):
         return {}
     for length in CODEX_TAILS:
@@ -54,10 +65,24 @@ def codex_item(transcript: Json, call: str) -> dict[str, Json]:
                 lines = file.read(length).split(b"\n")
         except OSError:
             return {}
-        for line in reversed(lines):
-            if call.encode(errors="replace") in line and (item := _completed_item(line)).get("id") == call:
-                return item
+        name = call.encode(errors="replace")
+        while lines:
+            if name in (line := lines.pop()) and (item := _completed_item(line)).get("id") == call:
+                sent = (each for each in reversed(lines) if name in each or b'"custom_tool_call"' in each)
+                payload = first(as_object(next(sent, b"").decode(errors="replace")), "payload")
+                return item | {"call": first(payload, "arguments", "input")}
     return {}
+
+
+def codex_escalates(sent: Json, command: str) -> bool:
+    """Whether a call, or a script of calls, asked to run this command outside the sandbox."""
+    if not isinstance(sent, str) or "escalated" not in sent:
+        return False
+    if arguments := as_object(sent):
+        return leaves_sandbox(arguments)
+    calls = sent.split("tools.")
+    its_own = [call for call in calls if json.dumps(command, ensure_ascii=False) in call]
+    return any("require_escalated" in call for call in its_own or calls)  # a script may compute its commands
 
 
 def codex_folder(item: dict[str, Json]) -> str:

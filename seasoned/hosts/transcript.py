@@ -63,6 +63,10 @@ class Reader(ABC):
             with suppress(ValueError, OverflowError):
                 self.time, self._timestamp = datetime.fromisoformat(timestamp).timestamp(), timestamp
 
+    def origin(self, name: object) -> str:
+        """What tells this event from all others but its copies in forks."""
+        return ""
+
     def fields(self, name: object) -> Event:
         return {
             "host": self.host,
@@ -70,6 +74,8 @@ class Reader(ABC):
             "thread": well_formed(self.thread or self.session),
             "forked_from": well_formed(self.forked_from),
             "agent": self.agent,
+            "within": self.agent,
+            "origin": self.origin(name),
             "model": self.model,
             "opened": self.opened,
             "folder": self.folder or os.getcwd(),
@@ -77,8 +83,8 @@ class Reader(ABC):
             "id": f"{name} {self._timestamp}",
         }
 
-    def prompt(self, text: str, name: object = None) -> Iterator[Event]:
-        if event := prompt_event(text, **self.fields(name or self._count())):
+    def prompt(self, text: str, name: object = None, **fields: object) -> Iterator[Event]:
+        if event := prompt_event(text, **self.fields(name or self._count()) | fields):
             yield event
 
     def message(self, text: str, name: object = None) -> Iterator[Event]:
@@ -95,5 +101,6 @@ class Reader(ABC):
         return self.waiting.pop(call).event("") | {"unanswered": True}
 
     def _count(self) -> int:
+        """Earlier imports know an event by this number, so a message counts even if it is then left out."""
         self._said += 1
         return self._said

@@ -48,6 +48,19 @@ def test_a_commit_closes_it_and_leaves_no_empty_episode_behind(scope, repo):
     assert [(episode.task, episode.state) for episode in episodes(scope)] == expected
 
 
+def test_a_new_request_begins_an_episode_unless_the_agent_is_at_work(scope, repo):
+    agent = Claude(repo)
+    agent.prompt("Fix add")
+    agent.shell("make")
+    agent.prompt("Rename the billing module")
+    agent.stop()
+    agent.prompt("tests still fail")
+    agent.stop()
+    agent.send("UserPromptSubmit", prompt="Investigate the deploy", source="loop_wakeup")
+    agent.prompt("<system_instruction>Be brief</system_instruction> Upgrade Django")
+    assert [(each.task, each.state) for each in episodes(scope)] == [("Fix add", "closed"), ("Upgrade Django", "open")]
+
+
 def test_idleness_closes_it(scope, repo):
     Claude(repo).prompt("Fix add")
     with patch("time.time", return_value=time.time() + 3 * 3600):

@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seasoned.capture.corrections import is_correction
+from seasoned.capture.follow_ups import is_new_request
 from seasoned.hook.commands import is_commit, matches, simple_commands
 from seasoned.hook.text import clip
-from seasoned.reflect.corrections import rule_in
 
 CORRECTIONS = """No, use pnpm
 no - the tests live in tests/unit
@@ -32,7 +32,36 @@ Nothing is printed when I run it
 Now make the parser use regexes instead of split
 Why does the build not work?
 Revert commit abc123
-Wrong passwords should give a 401"""
+Wrong passwords should give a 401
+No, that's perfect. Now add the footer
+不对称加密的示例也写一个"""
+FOLLOW_UPS = """tests still fail
+lint is failing
+yes
+option 2
+2, but keep the header row
+also update the docs
+update the changelog
+commit it
+ok, let's open a PR
+Make it shorter
+Add a test for that
+The export has no header row
+Fix the quoting in the csv export
+Traceback (most recent call last): KeyError in invoices.py
+why did you pick semicolons?
+/simplify
+sigue fallando
+还是不行"""
+NEW_REQUESTS = """Thanks. Now rename the billing module
+Add a flag that prints the version
+Can you upgrade Django?
+How does the session cookie expire?
+The login form crashes in Safari on submit
+Unrelated: is the export slow?
+No, that's perfect. Now add the footer
+Añade un modo oscuro al panel de ajustes
+给登录页面加上验证码"""
 
 
 def test_corrections_are_told_from_requests():
@@ -41,10 +70,15 @@ def test_corrections_are_told_from_requests():
     assert not is_correction("Use pathlib instead of os.path in utils.py", task_is_over=True)
 
 
+def test_follow_ups_are_told_from_new_requests():
+    work = ("Add a CSV export to the orders page\norders/export.py", "The export is in place, with a header row.")
+    assert [text for text in FOLLOW_UPS.splitlines() if is_new_request(text, *work)] == []
+    assert [text for text in NEW_REQUESTS.splitlines() if not is_new_request(text, *work)] == []
+
+
 @pytest.mark.parametrize("rule", ["use pnpm here", "Use pnpm here.", "We always use uv run in this repo, thanks"])
 def test_a_rule_for_this_project_is_a_correction_even_after_the_task(rule):
     assert is_correction(rule, task_is_over=True)
-    assert rule_in(rule)
 
 
 @pytest.mark.parametrize(

@@ -1,25 +1,28 @@
 """Claude Code's transcripts: `user` and `assistant` records, whose content blocks hold the calls and their results."""
 
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from seasoned.hook.calls import first, text_of
 from seasoned.hook.events import Event, new_event
-from seasoned.hook.statuses import claude_status
+from seasoned.hook.prompts import is_from_a_person
+from seasoned.hook.statuses import claude_status, refusal_advice
 from seasoned.hook.text import without_injected
 from seasoned.hosts.claude_code.config import NAME, own_folder
+from seasoned.hosts.claude_code.queue import Queue
 from seasoned.hosts.transcript import Reader, Record
 
 OTHER_RECORDS = ("summary", "file-history-snapshot", "queue-operation")
-REFUSAL = re.compile(
-    r"(?s)The user doesn't want to.*?(?:reason for the rejection|the user said):\s*(.+?)(?:\n\nNote:|$)"
-)
 
 
 class ClaudeCodeReader(Reader):
     host = NAME
-    _has_main_thread = False
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path)
+        self._has_main_thread = False
+        self._uuid = ""
+        self._queue = Queue()
 
     @staticmethod
     def recognises(record: Record) -> bool:
@@ -32,19 +35,37 @@ class ClaudeCodeReader(Reader):
         return own_folder().glob("projects/**/*.jsonl")
 
     def read(self, record: Record) -> Iterator[Event]:
-        if record.get("type") not in ("user", "assistant"):
-            return
+        kind = record.get("type")
+        if kind == "queue-operation":
+            self._queue.note(record)
+        elif kind == "attachment" and first(record.get("attachment"), "type") == "queued_command":
+            self._locate(record)
+            yield from self._queued(record, record["attachment"])
+        elif kind in ("user", "assistant"):
+            self._locate(record)
+            yield from self._content(record)
+
+    def origin(self, name: object) -> str:
+        """A fork keeps each record's id and time."""
+        return self._uuid and f"{self._uuid} {name} {self._timestamp}"
+
+    def _locate(self, record: Record) -> None:
+        self._uuid = str(record.get("uuid") or "")
         self.session = str(record.get("sessionId") or self.session)
         self.forked_from = str(first(record.get("forkedFrom"), "sessionId") or self.forked_from)
         self.move_to(record.get("timestamp"), record.get("cwd"))
         # A subagent has a file of its own; older versions mixed its records into the main one.
-        aside = bool(record.get("isSidechain"))
-        self._has_main_thread |= not aside
+        self._has_main_thread |= not record.get("isSidechain")
         self.agent = "" if self._has_main_thread else str(record.get("agentId") or "subagent")
+
+    def _content(self, record: Record) -> Iterator[Event]:
         content = record["message"]["content"]
         blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
         blocks = [block for block in blocks if isinstance(block, dict)]
-        if not (aside and self._has_main_thread):
+        if record["type"] == "assistant":
+            for number, words in enumerate(self._queue.handed_over()):
+                yield from self.prompt(words, f"queued {number}", mid_turn=True)
+        if not (record.get("isSidechain") and self._has_main_thread):
             yield from self._words(record, text_of([block for block in blocks if block.get("type") == "text"]))
         for block in blocks:
             if block.get("type") == "tool_use":
@@ -57,10 +78,29 @@ class ClaudeCodeReader(Reader):
             return
         if record["type"] == "user":
             if not (self.agent and text == "Warmup"):
-                yield from self.prompt(text, record.get("uuid"))
+                yield from self._prompt(record, text)
         elif (model := str(first(record["message"], "model"))) != "<synthetic>":
             self.model = model
             yield from self.message(text, record.get("uuid"))
+
+    def _prompt(self, record: Record, text: str) -> Iterator[Event]:
+        events = list(self.prompt(text, record.get("uuid"), agent=self._speaker(record)))
+        # The host sends a plan that the user accepted, and a subagent's orders. Both still are the task.
+        is_task = record.get("planContent") or self.agent
+        is_typed = is_from_a_person(record.get("promptSource"), record.get("origin"))
+        if self._queue.note_prompt(text, self._uuid) and (is_typed or is_task):
+            yield from events
+
+    def _queued(self, record: Record, command: Record) -> Iterator[Event]:
+        text, name = text_of(command.get("prompt")), str(command.get("source_uuid") or self._uuid)
+        is_typed = is_from_a_person(command.get("promptSource"), command.get("origin") or record.get("origin"))
+        is_prompt = command.get("commandMode", "prompt") == "prompt" and not command.get("isMeta")
+        if self._queue.note_attachment(text, name) and is_typed and is_prompt:
+            yield from self.prompt(text, name or "queued", agent=self._speaker(command), mid_turn=True)
+
+    def _speaker(self, message: Record) -> str:
+        """The user can write to a subagent too."""
+        return "" if first(message.get("origin"), "kind") == "human" else self.agent
 
     def _result(self, block: Record, details: object) -> Iterator[Event]:
         if not (call := self.waiting.pop(str(block.get("tool_use_id")), None)):
@@ -68,5 +108,6 @@ class ClaudeCodeReader(Reader):
         text, failed = without_injected(text_of(block.get("content"))), bool(block.get("is_error"))
         output, exit_code = claude_status(text, failed, details)
         yield call.event(output, None if first(call.arguments, "run_in_background") else exit_code, failed)
-        if failed and (refusal := REFUSAL.match(text)):
-            yield new_event("step", kind="correction", input=refusal[1], **self.fields(block.get("tool_use_id")))
+        if failed and (advice := refusal_advice(text)):
+            fields = self.fields(block.get("tool_use_id")) | {"agent": ""}
+            yield new_event("step", kind="correction", input=advice, **fields)

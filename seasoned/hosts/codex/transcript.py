@@ -11,7 +11,8 @@ from pathlib import Path
 
 from seasoned.hook.calls import as_object, as_status, call_event, first, text_of
 from seasoned.hook.events import Event
-from seasoned.hook.statuses import codex_folder
+from seasoned.hook.marks import fingerprint
+from seasoned.hook.statuses import codex_escalates, codex_folder
 from seasoned.hosts.codex.config import NAME, own_folder
 from seasoned.hosts.transcript import Call, Reader, Record
 
@@ -21,6 +22,8 @@ RUNS = ("CommandExecution", "exec_command_end", "FileChange", "patch_apply_end",
 SCRIPT = "exec"
 STATUS = re.compile(r"(?m)^(?:Exit code:|Process exited with code) (-?\d{1,9})$")
 RUNNING = re.compile(r"(?m)^Process running with session ID (\d+)$")
+TIMED_ID = re.compile(r"([0-9a-f]{8})-([0-9a-f]{4})-7[0-9a-f-]{21}")  # a UUID that begins with its time
+CHORES = ("guardian", "compact", "memory_consolidation", "internal")  # threads that Codex runs for its own ends
 TURN_EDGES = ("task_started", "task_complete", "turn_started", "turn_complete", "turn_aborted")
 
 
@@ -39,12 +42,16 @@ class CodexReader(Reader):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        self._named = self._has_calls = self._script_ran_tools = False
+        self._has_calls = self._script_ran_tools = False
         self._last_words = ""
         self._runs: dict[str, Event] = {}  # what ran for a call that still waits for its output
         self._processes: dict[str, Process] = {}  # by the number that polls name
         self._finished: set[str] = set()  # the calls whose exit code is known
-        self._marks_turns = False
+        self._marks_turns = self._is_chore = self._in_mid_turn = False
+        self._root = ""  # the first conversation in a line of forks
+        self._turn, self._said_before_turn = "", 0
+        self._copied_at: float | None = None  # in a turn that a fork copied: when it really began
+        self._script = ""
 
     @staticmethod
     def recognises(record: Record) -> bool:
@@ -57,6 +64,34 @@ class CodexReader(Reader):
 
     def read(self, record: Record) -> Iterator[Event]:
         body = record.get("payload", record)  # the oldest form has no envelope
+        if body.get("type") not in ("token_count", "reasoning"):
+            yield from self._own(self._read(record, body))
+
+    def finish(self) -> Iterator[Event]:
+        yield from self._own(event | {"unanswered": True} for event in self._left_running())
+        yield from self._own(super().finish())
+
+    def fields(self, name: object) -> Event:
+        fields = super().fields(name)
+        if self._copied_at:
+            fields.update(time=self._copied_at, copied=True)
+        return fields
+
+    def origin(self, name: object) -> str:
+        """A fork gives its copies new times, but keeps the ids of turns and calls."""
+        return f"{self._turn} {name - self._said_before_turn if isinstance(name, int) else name}" if self._turn else ""
+
+    def _own(self, events: Iterable[Event]) -> Iterator[Event]:
+        """Leave out what a subagent was given of its parent's history. Of a chore, only count the calls."""
+        for event in events:
+            if self.agent and event.get("copied"):
+                continue
+            if not self._is_chore:
+                yield event
+            elif event["tool"]:
+                yield event | {"wrapper": True}
+
+    def _read(self, record: Record, body: Record) -> Iterator[Event]:
         self.move_to(record.get("timestamp"))
         if record.get("type") in ("session_meta", "turn_context") or "instructions" in record:
             self._read_context(body)
@@ -71,38 +106,61 @@ class CodexReader(Reader):
         elif kind in RUNS:
             yield from self._run(body)
         elif kind in TURN_EDGES:
-            self._marks_turns = True
+            self._marks_turns, self._in_mid_turn = True, False
             yield from self._left_running()
+            if kind.endswith("started"):
+                self._enter_turn(body)
         elif kind in ("user_message", "UserMessage") or (kind == "message" and body.get("role") == "user"):
-            yield from self._user(text_of(first(body, "message", "content")), typed=kind != "message")
+            yield from self._user(body, typed=kind != "message")
         elif kind == "AgentMessage" or (kind == "message" and body.get("role") == "assistant"):
             text = text_of(body.get("content"))
             if not self._is_repeat(text):
                 yield from self.message(text)
 
-    def finish(self) -> Iterator[Event]:
-        for event in self._left_running():
-            yield event | {"unanswered": True}
-        yield from super().finish()
-
     def _read_context(self, body: Record) -> None:
         self.move_to(None, body.get("cwd"))
         self.model = str(body.get("model") or self.model)
-        if body.get("id") and not self._named:  # a subagent's file goes on to repeat its parent's header
-            spawn = first(first(body.get("source"), "subagent"), "thread_spawn")
-            parent = first(body, "parent_thread_id") or first(spawn, "parent_thread_id")
-            self.session, self.agent = (str(parent), str(body["id"])) if parent else (str(body["id"]), "")
-            self.thread, self.forked_from = str(body["id"]), str(first(body, "forked_from_id"))
-            self._named = True
+        self._enter_turn(body)
+        if body.get("id") and not self.thread:
+            self._read_header(body)
+        elif body.get("id") and body["id"] != self.thread:  # a fork goes on to repeat its parent's header
+            self._root = str(body["id"])
 
-    def _user(self, text: str, typed: bool) -> Iterator[Event]:
+    def _read_header(self, header: Record) -> None:
+        self.thread, self.forked_from = str(header["id"]), str(first(header, "forked_from_id"))
+        self._root = self.forked_from or self.thread
+        source = header.get("source")
+        spawn = first(first(source, "subagent"), "thread_spawn")
+        parent = first(header, "parent_thread_id") or first(spawn, "parent_thread_id")
+        role = "" if spawn else f"{source if isinstance(source, dict) else ''} {first(header, 'thread_source')}"
+        self._is_chore = any(chore in role for chore in CHORES)
+        self.session = str(parent or self.thread)
+        self.agent = self.thread if parent or spawn or self._is_chore or "subagent" in role else ""
+
+    def _enter_turn(self, body: Record) -> None:
+        if not body.get("turn_id"):
+            return
+        began, opened = _time_in(str(body["turn_id"])), _time_in(self.thread)
+        turn = str(body["turn_id"]) if began else f"{self._root} {body['turn_id']}"
+        if turn != self._turn:
+            self._turn, self._said_before_turn = turn, self._said
+            self._copied_at = began if self.forked_from and 0 < began < opened else None
+
+    def _user(self, body: Record, typed: bool) -> Iterator[Event]:
+        text = text_of(first(body, "message", "content"))
         if not self.opened and (folder := re.search(r"<cwd>([^<]+)</cwd>", text)):
             self.move_to(None, folder[1])
         text = re.sub(r"(?m)^(?:</?image\b[^>\n]*>|\[image\])$", "", text).strip()
-        if (typed or not text.startswith("<")) and not self._is_repeat(text):
-            if not self._marks_turns:
-                yield from self._left_running()
-            yield from self.prompt(text)
+        if (not typed and text.startswith("<")) or self._is_repeat(text):
+            return
+        if not self._marks_turns:
+            yield from self._left_running()
+            self._turn, self._said_before_turn = fingerprint(self._turn or self._root or self.session, text), self._said
+        kinds = first(body.get("internal_chat_message_metadata_passthrough"), "content_item_kinds")
+        for event in self.prompt(text, mid_turn=self._in_mid_turn):
+            if not kinds or any(str(kind).startswith("user") for kind in kinds):
+                self._in_mid_turn = self._marks_turns
+                yield event
 
     def _is_repeat(self, text: str) -> bool:
         """Codex writes the same words in two or three records."""
@@ -113,6 +171,7 @@ class CodexReader(Reader):
         self._has_calls, self._script_ran_tools, self._last_words = True, False, ""
         namespace, tool = str(first(body, "namespace")), str(body.get("name") or "local_shell")
         tool = f"{namespace.rstrip('_')}__{tool}" if namespace.startswith("mcp__") else tool
+        self._script = str(body.get("input")) if tool == SCRIPT else self._script
         yield from self.expect(str(first(body, "call_id", "id")), tool, first(body, "arguments", "input", "action"))
 
     def _run(self, item: Record) -> Iterator[Event]:
@@ -127,6 +186,7 @@ class CodexReader(Reader):
             event = call_event(
                 "exec_command", arguments, output, as_status(item.get("exit_code")), failed or None, **fields
             )
+            event["unsandboxed"] = codex_escalates(self._script, event["input"])
         elif "changes" in item:
             diffs = [text_of(first(change, "unified_diff", "content")) for change in item["changes"].values()]
             arguments = {"path": "\n".join(item["changes"]), "patch": "\n".join(diffs)}
@@ -202,3 +262,8 @@ def _status(text: str) -> tuple[str, int | None, str]:
     if divided and (found := RUNNING.search(header)):
         return output, None, found[1]
     return text, None, ""
+
+
+def _time_in(name: str) -> float:
+    found = TIMED_ID.fullmatch(name)
+    return int(found[1] + found[2], 16) / 1000 if found else 0
