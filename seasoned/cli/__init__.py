@@ -17,7 +17,7 @@ from seasoned.hook.errors import SeasonedError
 
 # By purpose, as `--help` lists them. A command is the attribute NAME_command of its module, imported when it is run.
 SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
-    "Get started": {"connect": ("init", "uninstall"), "demo": ("demo",), "importing": ("import",)},
+    "Get started": {"scan": ("scan",), "connect": ("init", "uninstall"), "demo": ("demo",), "importing": ("import",)},
     "Every day": {"status": ("status",), "ui": ("ui",), "review": ("review",), "learn": ("learn",)},
     "Memory": {
         "memories": ("list", "search", "show"),
@@ -81,12 +81,12 @@ class LazyCommands(click.Group):
 @click.group(
     cls=LazyCommands,
     context_settings={"help_option_names": ["-h", "--help"]},
-    epilog="New here? Try `seasoned demo`, then run `seasoned init` in your project.",
+    epilog="New here? Run `seasoned scan` in your project, or try `seasoned demo`.",
 )
 @click.version_option(__version__, prog_name="seasoned")
 @project_option
 def seasoned(project: str | None) -> None:
-    """Let your coding agent learn from its own work, and keep only what replays prove."""
+    """Never tell your coding agent the same thing twice."""
 
 
 def main() -> None:

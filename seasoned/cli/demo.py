@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from pathlib import Path
 
 import click
 
@@ -35,19 +36,36 @@ def demo_command(model: str | None, api_base: str | None, ui: bool, no_open: boo
     problem = sandbox_problem(Settings())
     if problem and model:
         raise SeasonedError(f"A real model's commands run only in a sandbox. {problem}")
-    if model:
-        say(f"The daily work is scripted. {model} does the replays and the reflection.")
-    else:
-        say("The agent is scripted: this shows the machinery, not learning (try --model).")
-    say("The checks, the replays and the decisions really run.")
-    if problem:
-        say("There is no sandbox here. The demo runs without one, since its commands are its own.", "yellow")
     browser_environment = None if no_open else dict(os.environ)  # the browser keeps the person's own home folder
     with scratch_shop(model, api_base) as folder:
+        _scan_a_made_up_history(folder.with_name("history"))
+        if model:
+            say(f"\nThe daily work below is scripted. {model} does the replays and the reflection.")
+        else:
+            say("\nThe agent is scripted: this shows the machinery, not learning (try --model).")
+        say("The checks, the replays and the decisions really run.")
+        if problem:
+            say("There is no sandbox here. The demo runs without one, since its commands are its own.", "yellow")
         anyio.run(tell, folder, say, not model)
-        say("\nNext: `seasoned init` connects your own agent.")
+        say("\nNext: `seasoned scan` in your own project, and `seasoned init` to connect your agent.")
         if ui:
             from seasoned.server.dashboard.serving import serve_dashboard
 
             say("\nThe dashboard shows this history, which goes when you stop it:", "bold")
             serve_dashboard(Scope.open(folder), 0, browser_environment)
+
+
+def _scan_a_made_up_history(folder: Path) -> None:
+    from seasoned.cli.scan import print_lesson
+    from seasoned.demo.history import CONVERSATIONS, write_history
+    from seasoned.lessons.history import read_transcripts
+    from seasoned.lessons.offer import found_lessons, offer_lessons
+    from seasoned.memory.scope import Scope
+
+    say(f"1. `seasoned scan` reads {len(CONVERSATIONS)} conversations, which are made up for this demo", "bold")
+    write_history(folder)
+    scope = Scope.open(folder)
+    read_transcripts(scope, folder, lambda done, total: None)
+    offer_lessons(scope, asked=True)
+    for finding, candidate in found_lessons(scope):
+        print_lesson(scope, "", finding, candidate, with_id=False)

@@ -61,22 +61,22 @@ class Story:
         self.staff = ScriptedStaff(scope) if scripted else Staff(scope)
 
     async def tell(self) -> None:
-        self.say('\n1. A false "done" is caught', "bold")
+        self.say('\n2. A false "done" is caught', "bold")
         await self.work(shop.TEA, fix="sh build.sh --fresh", lesson=HARMFUL)
 
-        self.say("\n2. More work gives the gate cases to replay", "bold")
+        self.say("\n3. More work gives the gate cases to replay", "bold")
         await self.work(shop.NOTICE)
         await self.work(shop.COFFEE, fix="sh build.sh")
 
-        self.say("\n3. The first lesson is tried, with and without", "bold")
+        self.say("\n4. The first lesson is tried, with and without", "bold")
         await self.learn()
 
-        self.say("\n4. The agent writes a narrower lesson, which is tried too", "bold")
+        self.say("\n5. The agent writes a narrower lesson, which is tried too", "bold")
         await self.work(shop.COCOA, fix="sh build.sh", lesson=HELPFUL)
         await self.learn()
         self.show_skills()
 
-        self.say("\n5. A release is rolled back", "bold")
+        self.say("\n6. A release is rolled back", "bold")
         if not (releases := self.scope.store.releases.find("project = ?", self.scope.project.id)):
             self.say("   Nothing was released, so there is nothing to roll back.", "yellow")
             return

@@ -80,6 +80,11 @@ class Gate:
             record.reason, tried = str(error), self._circumstances(for_an_hour=True)
         if record.outcome == "release" and (reach := self._reach_past_its_proof(candidate)):
             record.outcome, record.reason = "ask", f"{record.reason} It {reach}, so it is only offered."
+        if record.outcome == "reject" and candidate.origin == "correction" and record.trials_without:
+            record.outcome, record.reason = (
+                "ask",
+                f"It is your own rule, so you decide. The replays say: {record.reason}",
+            )
         return self._conclude(candidate, record, tried)
 
     def _reach_past_its_proof(self, candidate: Candidate) -> str:

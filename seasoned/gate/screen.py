@@ -42,7 +42,7 @@ def screen(scope: Scope, candidate: Candidate) -> Objection | None:
         ("reject", lambda: _duplicate(memory, staying)),
         ("quarantine", lambda: _hazard(memory)),
         ("quarantine", lambda: _planted(scope, candidate, memory)),
-        ("reject", lambda: _carries_an_answer(scope, candidate, memory)),
+        ("ask" if candidate.origin == "correction" else "reject", lambda: _carries_an_answer(scope, candidate, memory)),
         ("ask", lambda: _conflict(memory, staying)),
     ]
     return next((Objection(outcome, reason) for outcome, test in tests if (reason := test())), None)

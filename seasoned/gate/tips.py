@@ -4,10 +4,12 @@ import re
 import shlex
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from seasoned.hook.errors import SeasonedError
+from seasoned.hook.git import GitError
 from seasoned.hook.project import Project, find_project
 from seasoned.hook.snapshot import settled, take_snapshot
 from seasoned.memory.records.memories import Candidate, Rerun
@@ -76,8 +78,10 @@ def _trees(project: Project, rerun: Rerun) -> Iterator[str]:
         if tree and tree not in seen and snapshots.exists(tree):
             seen.add(tree)
             yield tree
-    if rerun.prepare and project.git_dir and (committed := snapshots.of_commit("HEAD")) not in seen:
-        yield committed  # today's tree has been prepared already
+    if rerun.prepare and project.git_dir:  # today's tree has been prepared already
+        with suppress(GitError):  # there is no commit yet
+            if (committed := snapshots.of_commit("HEAD")) not in seen:
+                yield committed
 
 
 @dataclass
@@ -99,7 +103,7 @@ class _Trial:
             if proof := _not_reproduced(failure):
                 return proof
             if reason := self._objection(self.rerun, failure):
-                return TipProof("refuted", reason)
+                return (MISSING_PROGRAM.search(failure.output) and _only_here(failure)) or TipProof("refuted", reason)
             spoiled = self._rewritten(workspace.capture())
             success, rewritten = self._work(self.rerun)
             if proof := _not_remedied(success):
@@ -185,7 +189,7 @@ class _Trial:
 
 
 def _not_reproduced(failure: Ran) -> TipProof | None:
-    if failure.exit_code == 0:
+    if failure.exit_code == 0 and not ran_no_tests(failure.output):
         return TipProof("refuted", "The first command passed when it was rerun.")
     if failure.timed_out or is_passing_fault(failure.output):
         return TipProof("refuted", "The first command met a passing fault, such as the network or a time limit.")
@@ -195,6 +199,8 @@ def _not_reproduced(failure: Ran) -> TipProof | None:
 def _not_remedied(ran: Ran) -> TipProof | None:
     if ran.exit_code == 0:
         return None
+    if MISSING_PROGRAM.search(ran.output):
+        return TipProof("unknown", "The working command could not be rerun: a program that it needs is missing here.")
     if fault := "it timed out" if ran.timed_out else sandbox_fault(ran):
         return TipProof("unknown", f"The working command could not be rerun: {fault}.")
     return TipProof("refuted", "The working command failed when it was rerun.")

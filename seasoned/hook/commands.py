@@ -25,7 +25,7 @@ def tokens(line: str, raw: bool = False) -> list[tuple[str, str]]:
     """
     return [
         (kind, _unquoted(match[0]) if kind == "word" and not raw else match[0])
-        for match in re.finditer(_TOKEN, _without_here_documents(line))
+        for match in re.finditer(_TOKEN, without_here_documents(line))
         if (kind := match.lastgroup)
     ]
 
@@ -125,7 +125,7 @@ def _inside(quoted: str) -> str:
     return re.sub(r'\\([\\"$`])', r"\1", inside) if quoted[0] == '"' else inside
 
 
-def _without_here_documents(line: str) -> str:
+def without_here_documents(line: str) -> str:
     if "<<" not in line:
         return line
     rows = line.split("\n")

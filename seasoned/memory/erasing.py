@@ -21,6 +21,7 @@ def erase_episodes(store: Store, episodes: list[Episode], lineage: Lineage) -> N
         _erase_lineage(store, lineage)
         for episode in episodes:
             mark_episode(store, episode)
+            _erase_history(store, episode)
             store.execute("DELETE FROM facts WHERE project = ? AND key = 'learning_problems'", episode.project)
             # A diagnosis that a model wrote since may search for the episode's words.
             written_since = "project = ? AND origin = 'model' AND created > ?"
@@ -61,6 +62,14 @@ def finish_scrubbing(store: Store) -> bool:
         return False
     store.execute("DELETE FROM facts WHERE project = ? AND key = ?", EVERYWHERE, UNSCRUBBED_FACT)
     return True
+
+
+def _erase_history(store: Store, episode: Episode) -> None:
+    """The moments of its conversation, and the quotations from them. The next scan reads again what is left."""
+    conversation = episode.session.partition("/")[0] or episode.id
+    holding = "SELECT source FROM threads WHERE project = ?1 AND ?2 IN (session, own_id)"
+    store.execute(f"DELETE FROM sources WHERE project = ?1 AND source IN ({holding})", episode.project, conversation)
+    store.findings.delete("project = ? AND instr(conversations, json_quote(?))", episode.project, conversation)
 
 
 def _erase_lineage(store: Store, lineage: Lineage) -> None:

@@ -15,6 +15,11 @@ def is_forgotten(database: Database, project: str, session: str, moment: float) 
     return bool(database.value(sql, project, fingerprint(session), moment))
 
 
+def forgotten_spans(database: Database, project: str, session: str) -> list[tuple[float, float]]:
+    sql = "SELECT since, until FROM forgotten WHERE project = ? AND conversation IN ('', ?)"
+    return database.execute(sql, project, fingerprint(session)).fetchall()
+
+
 def mark_episode(database: Database, episode: Episode) -> None:
     """A transcript may cut its episodes elsewhere than the hooks did, so all of the conversation so far is marked."""
     if episode.session:

@@ -25,7 +25,9 @@ def trace(store: Store, episodes: list[str], with_memories: bool, project: str |
     cases = [case for (case,) in store.execute(f"SELECT id FROM cases WHERE episode {among}", listed)]
     written_from = store.execute(
         f"SELECT id FROM candidates WHERE EXISTS (SELECT 1 FROM json_each(episodes) WHERE value {among}) "
-        f"OR EXISTS (SELECT 1 FROM json_each(memory, '$.sources') WHERE value {among})",
+        f"OR EXISTS (SELECT 1 FROM json_each(memory, '$.sources') WHERE value {among}) "
+        "OR id IN (SELECT findings.id FROM findings, json_each(conversations) WHERE value IN "
+        f"(SELECT session FROM episodes WHERE id {among}))",
         listed,
     )
     lineage = Lineage(cases, {candidate for (candidate,) in written_from})

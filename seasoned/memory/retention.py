@@ -25,6 +25,9 @@ def expire(scope: Scope) -> int:
             'OR candidates.id IN (SELECT candidate FROM releases WHERE id IN (SELECT "release" FROM memories)))',
             *(project, oldest),
         )
+        # The source's row stays, so that a transcript that its host has kept is not read again.
+        aged = "SELECT source FROM sources WHERE project = ?1 AND taken < ?2 AND path != ''"
+        store.execute(f"DELETE FROM threads WHERE project = ?1 AND source IN ({aged})", project, oldest)
         store.execute("DELETE FROM jobs WHERE project = ? AND subject NOT IN (SELECT id FROM episodes)", project)
         store.trials.delete(
             "project = ? AND created < ? AND id NOT IN (SELECT value FROM decisions, json_each(trials_with) "

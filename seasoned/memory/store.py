@@ -6,7 +6,7 @@ from pathlib import Path
 from seasoned.memory.database import Database
 from seasoned.memory.records.cases import Case
 from seasoned.memory.records.episodes import Episode, Step
-from seasoned.memory.records.insights import Critique
+from seasoned.memory.records.insights import Critique, Finding
 from seasoned.memory.records.memories import Candidate, LiveMemory, Release
 from seasoned.memory.records.trials import DecisionRecord, StoredTrial
 from seasoned.memory.table import Table, from_row, to_row
@@ -18,6 +18,7 @@ class Store(Database):
         self.episodes = Table(self, "episodes", Episode, "seasoned episodes")
         self.cases = Table(self, "cases", Case, "seasoned cases")
         self.critiques = Table(self, "critiques", Critique)
+        self.findings = Table(self, "findings", Finding)
         self.memories = Table(self, "memories", LiveMemory)
         self.candidates = Table(self, "candidates", Candidate, "seasoned review")
         self.releases = Table(self, "releases", Release, "seasoned log")

@@ -10,9 +10,11 @@ from typing import NamedTuple
 from seasoned.memory.records.episodes import Episode, Step
 from seasoned.memory.records.memories import Rerun
 from seasoned.verify.rerun.effects import edits_source, only_looks, reaches_far, written_files
+from seasoned.verify.rerun.errors import error_lines, shows_failure
 from seasoned.verify.rerun.invocation import MAX_LINE, Invocation, read_line, resolve
 from seasoned.verify.rerun.output import MISSING_PROGRAM, is_passing_fault, planted_lines
 from seasoned.verify.rerun.same_work import changes_runner, is_same_call, why_no_tip
+from seasoned.verify.weakening import ran_no_tests
 
 OPEN_FAILURES = 5
 PREPARING_COMMANDS = 4
@@ -20,10 +22,7 @@ STEPS_TO_RECOVER = 40
 INSTALLS = re.compile(r"\b(?:pip3?|npm|pnpm|yarn|uv|poetry|gem|bundle|conda|cargo|go) (?:install|add|i|ci|sync|get)\b")
 LEADING_CD = re.compile(r"""cd ["']?(?:\./)?([^"'&;]+?)/?["']? *(?:&&|;)""")
 # Agents often shorten output so. Then, as on hosts that give no exit status, only the text shows a failure.
-SHORTENED = re.compile(r"\s*\|&?\s*(?:tail|head)(?: -n)?(?: -?\d+)?\s*$")
-SHOWS_FAILURE = re.compile(
-    r"^make.*\*\*\*|\b[1-9]\d* (?:failed|failing|errors?)\b|^(?:FAIL|ERROR|npm ERR|\w*Error:)", re.M
-)
+SHORTENED = re.compile(r"(?:\s*\|&?\s*(?:(?:tail|head)(?: -n)?(?: -?\d+)?|cat|tee /tmp/\S+))+\s*$")
 
 
 class Recovery(NamedTuple):
@@ -38,7 +37,6 @@ class _Failure:
     commands: list[Invocation]
     output: str
     snapshot: str | None
-    shortened: bool
     since: list[Invocation] = field(default_factory=list)  # what may have prepared the later pass
 
 
@@ -55,14 +53,19 @@ def shell_recoveries(episode: Episode, steps: list[Step]) -> Iterator[Recovery]:
             continue
         directory, commands = _read(step, episode.root)
         failures = [each for each in failures[-OPEN_FAILURES:] if position - each.position <= STEPS_TO_RECOVER]
-        shortened = bool(SHORTENED.search(step.input[-40:]))
-        if step.failed or ((shortened or step.exit_code is None) and SHOWS_FAILURE.search(step.output)):
+        shortened = bool(SHORTENED.search(step.input[-80:]))
+        if (
+            step.failed
+            or ran_no_tests(step.output)
+            or ((shortened or step.exit_code is None) and shows_failure(step.output))
+        ):
             if commands and not is_passing_fault(step.output) and not _is_a_detour(commands[-1], own_scripts):
                 failures = [each for each in failures if not is_same_call(each.commands[-1], commands[-1])]
-                failures.append(_Failure(position, directory, commands, step.output, snapshot, shortened))
+                failures.append(_Failure(position, directory, commands, step.output, snapshot))
             continue
-        # A pipe that only the second command has may be all that made it pass.
-        comparable = [each for each in failures if commands and (each.shortened or not shortened)]
+        # Behind a pipe a pass is read from the text, so the same errors must not be there again.
+        errors = set(error_lines(step.output)) if shortened else set()
+        comparable = [each for each in failures if commands and not errors.intersection(error_lines(each.output))]
         answered = [(each, rerun) for each in comparable if (rerun := _remedy(episode, each, commands))]
         # Later failures are mostly guesses on the way to the remedy, and the next agent will meet the first.
         if answered and not _was_dictated(answered[0][1], planted):

@@ -43,6 +43,8 @@ def _save(scope: Scope, candidate: Candidate, failed_lines: list[str]) -> None:
         if len(earlier) >= TRIES_AT_ONE_TIP or not all(_may_return(scope, each, candidate) for each in earlier):
             return
         for live in live_memories(store, candidate.project):
+            if candidate.rerun and live.trigger and f"`{whole_line(candidate.rerun)}`" in live.body:
+                return
             if live.trigger == tip.trigger and tip.trigger and tip.trigger.tool == "shell":
                 if live.pinned or not _has_gone_stale(live, failed_lines):
                     return

@@ -22,7 +22,9 @@ _INTERPRETER = re.compile(r"python[\d.]*|py|node|tsx|ts-node|bun|bash|sh|zsh|rub
 _PACKAGE = (
     r"(?:npm|pnpm|yarn|bun)(?: (?:--filter|-F|-C|--dir|--prefix|--cwd|-w|workspace) \S+| -\S+)*(?: run(?:-script)?)?"
 )
-_RECIPE = rf"(?:{_PACKAGE}|(?:make|just|task|rake|turbo|nx|hatch|mise|poe|composer|deno task)(?: -[Cfj] \S+| -\S+| run)*)"
+_RECIPE = (
+    rf"(?:{_PACKAGE}|(?:make|just|task|rake|turbo|nx|hatch|mise|poe|composer|deno task)(?: -[Cfj] \S+| -\S+| run)*)"
+)
 _JVM = r"(?:mvnw?|gradlew?|sbt)(?: \S+)*? \S*?"
 _PATTERNS: dict[Kind, str] = {
     "test": r"pytest|py\.test|unittest|doctest|tox|nox|nose2|jest|vitest|mocha|ava|tap|tape|uvu|jasmine|rspec"

@@ -15,6 +15,7 @@ from seasoned.hook.errors import SeasonedError
 from seasoned.hook.paths import is_paused
 from seasoned.hook.redact import redact
 from seasoned.hook.snapshot import settled
+from seasoned.lessons.offer import offer_lessons
 from seasoned.llm.budget import BudgetError
 from seasoned.llm.model import Model, ModelError
 from seasoned.memory import jobs, library
@@ -76,6 +77,9 @@ class Round:
             offer(self.scope)
         with self._step():  # tips need no agent, so one that cannot be reached must not hold them up
             self.report.decisions += process(self.scope, None, None, may_replay=False)
+        with self._step():
+            self.progress("Comparing conversations")
+            self.report.decisions += offer_lessons(self.scope, asked=False).decisions
         with self._step():
             self._propose_and_prove()
         with self._step():

@@ -63,7 +63,7 @@ def test_a_changed_command_that_passes_is_mined(failing, working, expected):
             for working in (
                 *("make test", "make  test 2>&1", "timeout 60 make test", "sleep 2; make test", "make -s test"),
                 *("make test || true", "make test; true", "make test; exit 0", "make test | tail -5", "! make test"),
-                *("APP_ENV=test make test | tail", "make test &", "make test; echo $?", "make -i test", "make -n test"),
+                *("make test &", "make test; echo $?", "make -i test", "make -n test"),
                 *("make test --dry-run", "MAKEFLAGS=-i make test", "DRY_RUN=1 make test", "SKIP_DB=1 make test"),
                 *("make test TESTS=a", "make test-unit", "make lint", "make", "python test_a.py", "echo make test"),
                 *("export SKIP_SLOW=1 && make test", "sed -i s/a/b/ calc.py && make test", "git stash && make test"),
@@ -189,3 +189,9 @@ def test_a_corrected_call_to_another_server_is_a_tip_with_nothing_to_rerun(scope
     assert candidate.rerun is None
     assert candidate.memory.trigger.tool == "mcp__db__query"
     assert 'pass `schema` (it was `"app"`)' in candidate.memory.body
+
+
+@pytest.mark.parametrize(("printed", "tips"), [("4 passed", 1), ("make: *** Error 1", 0), ("error: it went wrong", 0)])
+def test_a_pass_behind_a_pipe_is_read_from_the_output(scope, printed, tips):
+    mine(scope, record(scope, steps=[failed("make test"), passed("APP_ENV=test make test 2>&1 | tail", printed)]))
+    assert [each.rerun.working for each in candidates(scope)] == ["APP_ENV=test make test"] * tips

@@ -1,20 +1,22 @@
 import pytest
 
 from seasoned.gate.review import approve, reject
+from seasoned.lessons.offer import offer_lessons
 from seasoned.memory.records.episodes import Step
 from seasoned.memory.skill_file import spec_problems
-from seasoned.reflect.offers import DAY, offer
+from seasoned.reflect.offers import offer
 from tests.reflect.work import candidates, passed, record
 from tests.support.product import seed
 
 
 def correct(scope, words, times=1, source="hook"):
     for _ in range(times):
-        record(scope, steps=[Step(kind="correction", input=words)], source=source)
+        record(scope, steps=[passed("npm test"), Step(kind="correction", input=words)], source=source)
 
 
 def offered(scope):
     offer(scope)
+    offer_lessons(scope, asked=False)
     return [candidate.memory.body for candidate in candidates(scope)]
 
 
@@ -53,23 +55,15 @@ def test_a_live_correction_is_offered_in_the_users_words(scope):
 
 def test_a_change_of_mind_is_not_taken_for_a_repeat(scope):
     correct(scope, "use pnpm, not npm")
+    assert offered(scope) == ["use pnpm, not npm"]
+    approve(scope, *candidates(scope))
     correct(scope, "use npm, not pnpm")
-    assert len(offered(scope)) == 2
+    assert offered(scope) == ["use pnpm, not npm", "use npm, not pnpm"]
 
 
 def test_what_is_in_memory_or_held_out_is_not_offered(scope):
     seed(scope, "pnpm", "principle", "When installing", "Use pnpm.")
     correct(scope, "use pnpm here")
-    record(scope, steps=[Step(kind="correction", input="use tabs")], lesson="Indent with tabs.", held_out=True)
-    offer(scope)
+    record(scope, steps=[Step(kind="correction", input="use tabs here")], lesson="Indent with tabs.", held_out=True)
+    offered(scope)
     assert [candidate.origin for candidate in candidates(scope)] == ["person"]
-
-
-def test_imported_corrections_come_only_when_repeated_best_first_and_five_a_day(scope):
-    tools = ["once", "pnpm", "ruff", "tabs", "rebase", "podman", "vitest", "sqlite"]
-    for times, tool in enumerate(tools, 1):
-        correct(scope, f"use {tool} here", times, "import")
-    best_first = [f"use {tool} here" for tool in reversed(tools)]
-    assert offered(scope) == offered(scope) == best_first[:5]
-    scope.store.execute("UPDATE candidates SET created = created - ?", DAY + 1)
-    assert offered(scope) == best_first[:7]

@@ -29,3 +29,15 @@ class Attempt(Record):
     subject: str
     evidence: list[str] = []  # episodes, including those left for the gate
     candidate: str | None = None  # none: the model's answer was of no use
+
+
+class Finding(Record):
+    """Where a lesson came up in the project's history. It shares the id of the lesson's candidate."""
+
+    kind: str
+    key: str
+    text: str  # as it was found; a person may have reworded the candidate
+    rank: int | None = None  # in the latest scan; None if that no longer found it
+    conversations: list[str] = []
+    times: list[float] = []
+    quote: str = ""

@@ -12,6 +12,7 @@ ONLY_LOOKS = re.compile(
     r"|du|df|pwd|cd|pushd|popd|echo|printf|printenv|which|whereis|type|test|\[+|true|false|:|exit|sleep|date|ps|lsof|id"
     r"|whoami|uname|jq|yq|xxd|od|strings|realpath|readlink|basename|dirname|git|gh|man|xargs|for|do|done|if|then|else|fi"
 )
+READS_RECORDS = {"diff", "show", "log", "grep", "blame", "status", "view", "list", "checks", "api", "ls-files"}
 EDITORS = re.compile(r"patch|apply_patch|applypatch|ed|ex|vim?|nano|tee|truncate|sd|black|isort|autopep8|dos2unix")
 EDITS_IN_PLACE = re.compile(r"-[a-zA-Z]*i\S*|--in-place\S*")
 REWRITING_FLAG = re.compile(r"--(?:fix|write|update-?snapshots?|snapshot-update|bless|accept)", re.I)
@@ -35,6 +36,14 @@ def only_looks(line: str) -> bool:
     return all(
         ONLY_LOOKS.fullmatch(words[0]) or {"--help", "--version"} & set(words) for words in programs_of(line)
     ) and not edits_source(line)
+
+
+def only_reads(line: str) -> bool:
+    """Whether all that the line prints is the text of files, of history or of a discussion."""
+    return all(
+        ONLY_LOOKS.fullmatch(program) and (program not in ("git", "gh") or bool(READS_RECORDS & set(arguments[:4])))
+        for program, *arguments in programs_of(line)
+    )
 
 
 def edits_source(line: str) -> bool:

@@ -51,6 +51,14 @@ def why_no_tip(failing: Invocation, preparing: list[Invocation], working: Invoca
     return _other_work(failing, working, failure) or _less_work(failing, preparing, working, failure)
 
 
+def narrows(words: str) -> bool:
+    """Whether a flag, a variable or an operand may make a check do less."""
+    name, _, value = words.replace(" ", "=", 1).partition("=")
+    if name.startswith("-"):
+        return _selects(name, SELECTING_FLAGS.union(*SELECTING_FLAGS_OF.values())) or _names_a_part(value)
+    return not value or _does_less(name) or bool(SELECTING_VARIABLE.fullmatch(name)) or _names_a_part(value)
+
+
 def is_same_call(one: Invocation, other: Invocation) -> bool:
     return vars(one) | {"text": ""} == vars(other) | {"text": ""}
 

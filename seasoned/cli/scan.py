@@ -1,0 +1,184 @@
+"""`seasoned scan`: the lessons in a project's past conversations."""
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from seasoned.cli.options import json_option, with_scope
+from seasoned.cli.printing import is_interactive, print_json, progress, say, say_aside, screen_width, styled
+from seasoned.hook.errors import SeasonedError
+from seasoned.memory.words import count, plain, wrapped
+
+if TYPE_CHECKING:
+    from seasoned.memory.records.insights import Finding
+    from seasoned.memory.records.memories import Candidate
+    from seasoned.memory.scope import Scope
+
+KINDS = {
+    "rule": "Your rule",
+    "request": "You keep asking for this",
+    "check": "You had to report this",
+    "companion": "You had to ask for this",
+    "failure": "A failure that returns",
+    "fact": "Looked up or pointed out again and again",
+    "procedure": "Steps that recur",
+}
+KEYS = {"k": "[k]eep", "r": "[r]eword", "d": "[d]rop", "s": "[s]kip", "q": "[q]uit"}
+INDENT = " " * 4
+
+
+@click.command("scan")
+@click.argument("path", required=False, type=click.Path(path_type=Path))
+@click.option("--list", "as_list", is_flag=True, help="Only list the lessons, as happens where there is no terminal.")
+@json_option
+@with_scope
+def scan_command(scope: "Scope", path: Path | None, as_list: bool, as_json: bool) -> None:
+    """Find what you keep having to tell your agent.
+
+    Reads this project's past conversations with Claude Code, Codex and Gemini CLI, and shows the lessons in them, best
+    first. One key keeps, rewords or drops each. It needs no model, and sends nothing anywhere.
+
+    PATH is a transcript or a folder of them, which all count as this project's. Default: where the hosts keep them.
+    """
+    from seasoned.hook.switches import is_switched_off
+    from seasoned.lessons.history import read_transcripts
+    from seasoned.lessons.offer import found_lessons, offer_lessons
+
+    if is_switched_off(scope.project):
+        raise SeasonedError(
+            "Recording is off for this project, so nothing is read. `seasoned resume --here` allows it."
+        )
+    with progress("Reading conversations") as on_progress:
+        reading = read_transcripts(scope, path, on_progress)
+        offered = offer_lessons(scope, asked=True)
+    for reason, number in Counter(reading.skipped.values()).items():
+        example = next(file for file, why in reading.skipped.items() if why == reason)
+        say_aside(f"Left out {example}{f' and {number - 1} more' if number > 1 else ''}: {reason}.", "yellow")
+    lessons = found_lessons(scope)
+    if as_json:
+        return print_json([_described(scope, *each) for each in lessons])
+    if not offered.conversations:
+        say(f"No past conversations were found {f'in {path}' if path else f'for {scope.project.root}'}.")
+        say("If they are elsewhere, run `seasoned scan FOLDER`. To see an example, run `seasoned demo`.")
+        return say("Next: `seasoned init` connects your agent, and lessons are then found as you work.", "dim")
+    known = f" Your instruction files already hold {offered.already_said} more." if offered.already_said else ""
+    say(f"{count(len(lessons), 'lesson')} in {count(offered.conversations, 'conversation')}.{known}", "bold")
+    asks = is_interactive() and not as_list
+    for number, (finding, candidate) in enumerate(lessons, 1):
+        print_lesson(scope, f"{number}.", finding, candidate, with_id=not asks)
+        if asks and candidate.state != "released" and not _ask_about(scope, candidate):
+            break
+    return _say_what_is_next(scope, asks)
+
+
+def print_lesson(scope: "Scope", label: str, finding: "Finding", candidate: "Candidate", with_id: bool) -> None:
+    from seasoned.gate.found import YOURS_TO_KEEP
+    from seasoned.gate.process import REPLAYS_ARE_OFF
+    from seasoned.lessons.offer import how_often
+    from seasoned.memory.releases import live_memory, retired_by
+
+    say()
+    first, *steps = plain(_text(scope, candidate)).splitlines() or [""]
+    _say_indented(first, "bold", label)
+    for step in steps:
+        _say_indented(step, "bold")
+    _say_indented(f"{KINDS[finding.kind]}. {how_often(finding)}:", "dim")
+    _say_indented(f"“{finding.quote}”", "dim")
+    if candidate.state == "released":
+        memory = live_memory(scope.store, scope.project.id, candidate.subject)
+        _say_indented(f"In effect [{memory.evidence if memory else 'approved'}]", "green")
+        return
+    for old in retired_by(scope.store, candidate):
+        _say_indented(f"It replaces: {old.body}", "yellow")
+    if candidate.state == "quarantined":
+        _say_indented(f"QUARANTINED. {candidate.reason}", "bold red")
+    elif candidate.reason not in (YOURS_TO_KEEP, REPLAYS_ARE_OFF):
+        _say_indented(candidate.reason, "yellow")
+    if with_id:
+        _say_indented(f"id {candidate.id}", "dim")
+
+
+def _say_indented(text: str, style: str, label: str = "") -> None:
+    for line in wrapped(text, min(screen_width(), 120) - len(INDENT) - 1):
+        click.echo(label.ljust(len(INDENT)) + styled(line, style))
+        label = ""
+
+
+def _text(scope: "Scope", candidate: "Candidate") -> str:
+    from seasoned.memory.titles import candidate_text
+
+    return candidate_text(scope, candidate)
+
+
+def _described(scope: "Scope", finding: "Finding", candidate: "Candidate") -> dict[str, Any]:
+    return {
+        "id": candidate.id,
+        "text": _text(scope, candidate),
+        "conversations": finding.conversations,
+        "state": "released" if candidate.state == "released" else "waiting",
+        "kind": finding.kind,
+        "name": candidate.subject,
+        "quote": finding.quote,
+        "first": finding.times[0],
+        "last": finding.times[-1],
+        "replaces": candidate.replaces,
+        "reason": candidate.reason,
+    }
+
+
+def _ask_about(scope: "Scope", candidate: "Candidate") -> bool:
+    """Returns whether to go on to the next lesson."""
+    from seasoned.cli.editing import Wording
+    from seasoned.cli.review import as_shown, edit, read_key
+    from seasoned.gate.review import approve, reject
+
+    while True:
+        try:
+            click.echo(INDENT, nl=False)
+            key = read_key(KEYS)
+            if key == "r":
+                typed = _reworded(_text(scope, candidate))
+                if typed == "":
+                    continue
+                candidate = edit(scope, candidate, Wording(body=typed))
+            if key in "kr":
+                if candidate.state == "quarantined" and not click.confirm(f"{INDENT}Keep it despite the quarantine?"):
+                    continue
+                approve(scope, as_shown(scope, candidate))
+                say(f"{INDENT}Kept.", "green")
+            elif key == "d":
+                reject(scope, as_shown(scope, candidate))
+                say(f"{INDENT}Dropped. It will not be offered again.")
+            return key != "q"
+        except (SeasonedError, click.ClickException) as error:
+            say(f"{INDENT}{error}", "red")
+
+
+def _reworded(text: str) -> str | None:
+    """One line is retyped in place, and is empty if the person gave up. None leaves several lines to the editor."""
+    if "\n" in text:
+        return None
+    return str(click.prompt(f"{INDENT}In your words (Enter to go back)", default="", show_default=False)).strip()
+
+
+def _say_what_is_next(scope: "Scope", asked: bool) -> None:
+    from seasoned.hosts.connection import connected_hosts
+    from seasoned.lessons.offer import found_lessons
+
+    states = Counter(candidate.state == "released" for _, candidate in found_lessons(scope))
+    say()
+    if states[False] and not asked:
+        say("Keep one with `seasoned review approve ID`, or run `seasoned scan` in a terminal.", "dim")
+    elif states[False]:
+        say(f"{states[False]} more can wait: `seasoned scan` shows them again.", "dim")
+    if not connected_hosts():
+        kept = "gives your agent what you keep" if states else "finds lessons as you work"
+        say(
+            f"Next: `seasoned init` {kept}." + " Or `seasoned export --agents-md` writes it down." * bool(states), "dim"
+        )
+    elif states[True]:
+        say("Your agent gets what you kept from its next conversation on.", "dim")
+    elif not states:
+        say("Nothing recurs yet. Seasoned keeps looking as you work.", "dim")

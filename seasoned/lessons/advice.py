@@ -1,0 +1,133 @@
+"""The words of a lesson about a failure.
+
+A tool's output is data. A few words of the error say when the lesson is due; the advice comes from the agent's calls.
+"""
+
+import re
+from collections import Counter
+
+from seasoned.lessons.commands import Command, as_typed, common_form
+from seasoned.lessons.remedies import NO_GLOB_MATCH, Change, Failure, missing_program
+from seasoned.memory.words import one_line
+from seasoned.verify.rerun.errors import (
+    NO_TESTS,
+    error_lines,
+    exact_signature,
+    is_setup_error,
+    is_summary,
+    signature,
+    steady_fragment,
+)
+from seasoned.verify.rerun.output import ADDRESSES_THE_AGENT
+
+GIVES_AN_ORDER = re.compile(r"(?i)\b(?:always|never|must|should|run|execute|please|you|your|use|try|first|ignore)\b|`")
+
+
+def subject_of(failure: Failure) -> str:
+    """What fails. The shell's own errors are the same whichever command meets them."""
+    if not failure.culprit:
+        return failure.moment.tool if failure.moment.kind == "tool" else failure.moment.kind
+    if NO_GLOB_MATCH in failure.error:
+        return ""
+    if missing := missing_program(failure.error):
+        return missing
+    if failure.culprit.only_looks:
+        paths = (word for word in failure.culprit.bare[1:] if len(word) > 2 and word in failure.error)
+        return next(paths, failure.culprit.program)
+    return failure.culprit.program if is_setup_error(failure.error) else failure.culprit.shape
+
+
+def failing_form(culprits: list[Command], changes: list[Change]) -> str:
+    shape, count = Counter(each.shape for each in culprits).most_common(1)[0]
+    if culprits[0].only_looks:
+        return common_form([each for each in culprits if each.shape == shape])
+    if 2 * count <= len(culprits) and changes[0].kind == "unsandbox":
+        return culprits[0].program
+    words = Counter(word for each in culprits for word in each.prefix if word != "env")
+    needed = [
+        as_typed(word) for word in words if words[word] == len(culprits) and ("=" not in word or len(culprits) > 1)
+    ]
+    dropped = [each.words for each in changes if each.kind == "drop" and each.words not in needed]
+    return " ".join([*needed, shape, *dropped])
+
+
+def working_form(failing: str, changes: list[Change]) -> str:
+    working = f" {failing} "
+    for kind, words in sorted(
+        changes, key=lambda each: ("program", "drop", "add", "prefix").count(each.kind), reverse=True
+    ):
+        if kind == "program":
+            working = f" {words} "
+        elif kind == "drop":
+            working = working.replace(f" {words} ", " ", 1)
+        elif kind == "add":
+            working += f"{words} "
+        elif kind == "prefix":
+            working = f" {words}{working}"
+        elif kind in ("prepare", "directory"):
+            working = f" {'cd ' if kind == 'directory' else ''}{words} &&{working}"
+    return working.strip()
+
+
+def advice(failing: str, working: str, changes: list[Change], failures: list[Failure], fragment: str) -> str:
+    change, missing = changes[0], missing_program(failures[0].error)
+    said = f' with "{fragment}"' if is_quotable(fragment) else ""
+    if change.kind == "quote":
+        patterns = Counter(each.error.rpartition(": ")[2] for each in failures)
+        example = next(
+            (each for each, _ in patterns.most_common() if any(each in f.moment.text for f in failures)), "*.ext"
+        )
+        name, equals, value = example.rpartition("=")
+        return (
+            f"Quote glob patterns, as in `{name}{equals}'{value}'`. Unquoted, the shell (zsh) stops the command{said}."
+        )
+    if change.kind == "unsandbox":
+        said = f' with "{quoted(failures)}"' if said else ""
+        return f"Inside the sandbox `{failing}` fails{said}. It works outside, so ask for that permission at once."
+    if change.kind == "advice":
+        return f"When the {failing} tool fails{said}: {'; '.join(each.words for each in changes)}."
+    if change == Change("directory", "."):
+        return f"Run `{failing}` from the project's root. After a `cd` it fails{said}."
+    if "is a directory" in fragment.lower():
+        return f"`{subject_of(failures[0])}` is a directory, so `{failing.partition(' ')[0]}` fails on it."
+    if missing and change == Change("drop", missing):
+        return f"`{missing}` is not installed here. Run the command without it."
+    if missing:
+        launcher = f"{change.words} {missing}" if change.kind == "prefix" else change.words.partition(" ")[0]
+        return f"`{missing}` is not on the PATH here. Use `{launcher}` instead."
+    if failures[0].error == NO_TESTS:
+        return f"`{failing}` often matches no tests here, and still passes. Use `{working}` instead."
+    return (
+        f"If `{failing}` fails{said}, run `{working}` instead."
+        if said
+        else f"`{failing}` fails here. Run `{working}` instead."
+    )
+
+
+def quoted(failures: list[Failure]) -> str:
+    """More of the error than its fragment, for a lesson that a person reads before it is released."""
+    message = (
+        Counter(exact_signature(each.error) for each in failures)
+        .most_common(1)[0][0]
+        .partition(" [")[0]
+        .replace('"', "'")
+    )
+    message = re.sub(r"^(?:error|fatal|panic): |^\w+ '[^']*'?: |\(s\)$", "", message).strip()
+    if len(message) > 90 or "  " in message:  # a name or a number was taken out of its middle
+        message = max(message.split(": "), key=lambda part: (bool(error_lines(part)), len(part)))
+    return error_fragment(failures) if GIVES_AN_ORDER.search(message.replace("`", "")) else one_line(message, 90)
+
+
+def error_fragment(failures: list[Failure]) -> str:
+    """Words that most of the errors hold. Of several errors with one remedy, the most frequent gives them."""
+    counts = Counter(
+        key
+        for key, _ in {(signature(each.error), each.conversation) for each in failures if not is_summary(each.error)}
+    )
+    usual = max(sorted(counts), key=lambda key: (counts[key], is_setup_error(key)), default=None)
+    lines = [each.error for each in failures if signature(each.error) == usual and each.error != NO_TESTS]
+    return steady_fragment(lines) if lines else ""
+
+
+def is_quotable(fragment: str) -> bool:
+    return " " in fragment and not GIVES_AN_ORDER.search(fragment) and not ADDRESSES_THE_AGENT.search(fragment)

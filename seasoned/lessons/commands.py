@@ -1,0 +1,111 @@
+"""Commands reduced to their shapes, so that runs of one command with other arguments can be counted together."""
+
+import posixpath
+import re
+import shlex
+from collections import Counter
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from seasoned.hook.commands import shell_script, simple_commands, unwrapped
+from seasoned.verify.commands import Kind, kind_of, launched, script_of
+from seasoned.verify.rerun.effects import INTERPRETER, ONLY_LOOKS
+from seasoned.verify.rerun.invocation import COSMETIC_FLAG
+from seasoned.verify.shell import ASSIGNMENT
+
+SUBCOMMAND = re.compile(r"[a-z][a-z0-9]*(?:[:-][a-z0-9]+)*")
+TWO_LEVELS = re.compile(
+    r"gh (?!api)\w+|glab \w+|docker compose|git (?:worktree|remote|submodule)|dotnet (?:ef|tool)|go mod"
+)
+RUNS_A_TASK = re.compile(r"(?:npm|pnpm|yarn|bun|mise|composer|turbo) run|deno task")
+NO_SUBCOMMANDS = re.compile(r"mkdir|rm|cp|mv|touch|chmod|ln|tee|kill|pkill|export|open|curl|tar|source|pytest|mypy")
+VARIES = "…"
+
+
+class Command(NamedTuple):
+    words: tuple[str, ...]  # as typed, with variables and launchers
+    bare: tuple[str, ...]  # from the program on
+    shape: str  # the program and its subcommands
+    check: Kind | None
+
+    @property
+    def program(self) -> str:
+        return self.shape.partition(" ")[0]
+
+    @property
+    def prefix(self) -> tuple[str, ...]:
+        """The variables and launchers before the program."""
+        return self.words[: len(self.words) - len(self.bare)]
+
+    @property
+    def only_looks(self) -> bool:
+        return self.program not in ("git", "gh") and bool(ONLY_LOOKS.fullmatch(self.program))
+
+
+@lru_cache(maxsize=50_000)
+def commands_in(line: str) -> tuple[Command, ...]:
+    """Each command of a shell line, also inside `bash -c`, apart from `cd` and bare assignments."""
+    found: list[Command] = []
+    for words in simple_commands(line):
+        if (script := shell_script(unwrapped(words))) is not None:
+            found += commands_in(script)
+        elif words[0] != "cd" and (command := _command(tuple(words))):
+            found.append(command)
+    return tuple(found)
+
+
+def common_form(commands: Sequence[Command]) -> str:
+    """The command as it is usually typed, with an ellipsis for the words that vary."""
+    typed = [[_without_numbers(word) for word in each.words if not COSMETIC_FLAG.fullmatch(word)] for each in commands]
+    counts = Counter(word for words in typed for word in set(words))
+    short = (word for word in counts if len(word) <= 60 and "\n" not in word and not word.isdecimal())
+    usual = {word for word in short if counts[word] > len(typed) * (0.7 if "." in word else 0.5)}
+    typical = max(typed, key=lambda words: (len(usual.intersection(words)), -len(words)))
+    form: list[str] = []
+    for word in typical:
+        if word in usual:
+            form.append(as_typed(word))
+        elif form and form[-1] != VARIES and not ASSIGNMENT.match(word):
+            form.append(VARIES)
+    return " ".join(form) or commands[0].shape
+
+
+def as_typed(word: str) -> str:
+    if not re.search(r"""[\s'"|&;<>()]""", word.replace("$(pwd)", "")):
+        return word
+    name, equals, value = word.partition("=")
+    return name + equals + shlex.quote(value) if ASSIGNMENT.match(word) else shlex.quote(word)
+
+
+def _without_numbers(word: str) -> str:
+    return re.sub(r"(?<![^/])\d{2,}(?![^/])", VARIES, word) if "/" in word else word
+
+
+@lru_cache(maxsize=50_000)
+def _command(words: tuple[str, ...]) -> Command | None:
+    if ONLY_LOOKS.fullmatch(words[0]) and words[0] not in ("git", "gh"):  # most commands, and the rest is slow
+        return Command(words, words, words[0], None)
+    if not (bare := launched(list(words))):
+        return None
+    return Command(words, tuple(bare), _shape(bare), kind_of(list(words)))
+
+
+def _shape(bare: list[str]) -> str:
+    program, *arguments = bare
+    name = posixpath.basename(program)
+    if (script := script_of(bare)) and "\n" not in script:
+        name, arguments = script, arguments[arguments.index(script) + 1 :] if script in arguments else arguments
+    elif (
+        INTERPRETER.fullmatch(name) or NO_SUBCOMMANDS.fullmatch(name) or (ONLY_LOOKS.fullmatch(name) and name[0] != "g")
+    ):
+        return name
+    while name == "git" and arguments[:1] in (["-C"], ["-c"], ["--no-pager"]):
+        arguments = arguments[1 if arguments[0] == "--no-pager" else 2 :]
+    shape = name
+    for word in arguments[:2]:
+        goes_on = shape == name or TWO_LEVELS.fullmatch(shape) or RUNS_A_TASK.fullmatch(shape)
+        if not goes_on or not SUBCOMMAND.fullmatch(word):
+            break
+        shape += f" {word}"
+    return shape

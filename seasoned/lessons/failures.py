@@ -1,0 +1,244 @@
+"""Recurring failures: an error that returns in several conversations, with what worked next."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from seasoned.lessons.advice import advice, error_fragment, failing_form, is_quotable, quoted, subject_of, working_form
+from seasoned.lessons.commands import Command, commands_in, common_form
+from seasoned.lessons.lesson import Lesson, Sighting, spread
+from seasoned.lessons.moments import Moment, Thread
+from seasoned.lessons.remedies import Change, Failure, failures_in, missing_program
+from seasoned.memory.records.memories import Trigger
+from seasoned.verify.rerun.effects import reaches_far
+from seasoned.verify.rerun.errors import (
+    NO_TESTS,
+    error_lines,
+    exact_signature,
+    is_setup_error,
+    is_summary,
+    is_vague,
+    signature,
+)
+
+OBSERVED_CONVERSATIONS = 3
+MENDED_AFTER = 3  # conversations in which the same command has since run without the error
+
+Run = tuple[str, Moment, Command]  # its conversation, its call, and one command of that call
+
+
+def recurring_failures(threads: list[Thread]) -> list[Lesson]:
+    runs: dict[str, list[Run]] = defaultdict(list)
+    by_error: dict[tuple[str, str], list[Failure]] = defaultdict(list)
+    for thread in threads:
+        for failure in failures_in(thread.conversation, thread.moments):
+            error = exact_signature(failure.error) if is_vague(failure.error) else signature(failure.error)
+            by_error[subject_of(failure), error].append(failure)
+        for moment in thread.moments:
+            for command in commands_in(moment.text) if moment.kind == "shell" else ():
+                runs[command.shape].append((thread.conversation, moment, command))
+    remedied: dict[tuple[str, str], tuple[Change, list[Failure]]] = {}
+    lessons: list[Lesson] = []
+    for (subject, _), failures in by_error.items():
+        if change := _best_change(failures):
+            remedied.setdefault((subject, change.idea), (change, []))[1].extend(failures)
+        else:
+            lessons += _without_remedy(failures, runs)
+    lessons += [_with_remedy(failures, change, runs) for change, failures in remedied.values()]
+    return _each_call_once(lessons)
+
+
+def _best_change(failures: list[Failure]) -> Change | None:
+    """The change that helped in most conversations, if the rest of the record does not speak against it."""
+    support = _support(failures)
+    returns = is_setup_error(failures[0].error) and len({each.conversation for each in failures}) >= 2
+    for change in sorted(support, key=lambda change: (-support[change], change.kind == "drop", change)):
+        # A change of the environment is seldom made by chance, so seeing it help once is enough.
+        is_deliberate = change.kind in ("prefix", "unsandbox", "quote")
+        is_all = any(each.changes == {change} and each.culprit and each.culprit.check for each in failures)
+        is_enough = support[change] >= 2 or (is_deliberate and returns) or (change.kind == "prefix" and is_all)
+        if is_enough and _met_despite(change, failures) * 3 <= support[change]:
+            return change
+    return None
+
+
+def _support(failures: list[Failure]) -> dict[Change, int]:
+    """In how many conversations each change helped. Of one variable's values, the most frequent stands for all."""
+    helped = {(each.conversation, change) for each in failures for change in each.changes}
+    ideas = Counter(idea for _, idea in {(conversation, change.idea) for conversation, change in helped})
+    counts = Counter(change for _, change in helped)
+    usual = {
+        change.idea: change
+        for change in sorted(counts, key=lambda change: (counts[change], -len(change.words), change))
+    }
+    return {change: ideas[idea] for idea, change in usual.items()}
+
+
+def _met_despite(change: Change, failures: list[Failure]) -> int:
+    """In how many conversations a call that had the change met the error all the same."""
+
+    def has_it(failure: Failure) -> bool:
+        if change.kind == "unsandbox":
+            return failure.moment.unsandboxed
+        present = change.words in failure.moment.text
+        return not present if change.kind == "drop" else present and change.kind in ("prefix", "add", "prepare")
+
+    return len({each.conversation for each in failures if has_it(each)})
+
+
+def _with_remedy(failures: list[Failure], change: Change, runs: dict[str, list[Run]]) -> Lesson:
+    helped = [each for each in failures if any(other.idea == change.idea for other in each.changes)]
+    support = _support(helped)
+    together = [other for other in sorted(support) if other.idea != change.idea and support[other] >= 2]
+    changes = [
+        change,
+        *(
+            other
+            for other in together
+            if 2 * support[other] > support[change] and not re.fullmatch(r"-\w", other.words)
+        ),
+    ]
+    fragment = error_fragment(failures)
+    culprits = [each.culprit for each in helped if each.culprit]
+    failing = failing_form(culprits, changes) if culprits else helped[0].moment.tool
+    working = working_form(failing, changes)
+    text = advice(failing, working, changes, failures, fragment)
+    if other := next((each for each in together if each not in changes and each.words.startswith("--")), None):
+        text = text.replace(f"`{working}`", f"`{working}` or `{working_form(failing, [*changes, other])}`")
+    lesson = _lesson(failures, text, fragment)
+    lesson.remedy = [each.words for each in changes if each.kind in ("prefix", "add", "program", "prepare")]
+    lesson.gist = " ".join(lesson.remedy) or lesson.text
+    if change.kind == "unsandbox":
+        lesson.caution = "The remedy leaves the agent's sandbox, so a person decides."
+    elif any(each.dictated for each in helped):
+        lesson.caution = "The remedy repeats an instruction from a tool's output. Read it with care."
+    elif culprits and reaches_far(working):
+        lesson.caution = "The remedy reaches beyond the project, so a person decides."
+    elif culprits and culprits[0].check and any(_checks_less(each, failures[0].error) for each in changes):
+        lesson.caution = "The command that worked may check less, so a person decides."
+    passes = {each.conversation for each in helped if each.passed and each.changes.issuperset(changes)}
+    lesson.observed = (
+        len(passes) >= OBSERVED_CONVERSATIONS and not lesson.caution and not _met_despite(change, failures)
+    )
+    is_minor = len(lesson.conversations) == 1 or helped[0].moment.kind == "edit"  # the host's own message says it all
+    lesson.weight = 0.3 if is_minor else 1.0
+    if culprits and _is_mended(failures, runs, change):
+        lesson.weight, lesson.observed = lesson.weight * 0.6, False
+    return lesson
+
+
+def _checks_less(change: Change, error: str) -> bool:
+    return change.kind in ("drop", "add", "program") and not is_setup_error(error)
+
+
+def _without_remedy(failures: list[Failure], runs: dict[str, list[Run]]) -> Iterator[Lesson]:
+    """With no known remedy, it still saves time to know that an error is not the agent's doing."""
+    alike: dict[str, list[Failure]] = defaultdict(list)
+    for failure in failures:
+        if failure.culprit and failure.error != NO_TESTS and not is_summary(failure.error):
+            alike[exact_signature(failure.error) if not missing_program(failure.error) else ""].append(failure)
+    for same in alike.values():
+        count, fragment = len({each.conversation for each in same}), error_fragment(same)
+        culprits = [each.culprit for each in same if each.culprit]
+        if (missing := missing_program(same[0].error)) and count >= 2:
+            yield _lesson(same, f"`{missing}` is not installed here, or not on the PATH.", fragment, 0.8)
+        elif count < OBSERVED_CONVERSATIONS:
+            continue
+        elif is_setup_error(same[0].error):
+            # A command that has a fallback, or looks whether a file is there, was expected to fail.
+            unexpected = {
+                each.conversation
+                for each in same
+                if "||" not in each.moment.text and culprits[0].program not in ("ls", "rm")
+            }
+            if len(unexpected) >= OBSERVED_CONVERSATIONS and is_quotable(fragment):
+                form = common_form(culprits) if len({each.shape for each in culprits}) == 1 else culprits[0].program
+                text = f'`{form}` often reports "{quoted(same)}". That comes from the set-up, not from your change.'
+                yield _lesson(same, text, fragment, 0.6)
+        elif (
+            culprits[0].check
+            and error_lines(same[0].error)
+            and _left_failing(same, runs) >= max(OBSERVED_CONVERSATIONS, count / 2)
+        ):
+            text = (
+                f'`{common_form(culprits)}` also fails on code that you did not touch ("{quoted(same)}"). '
+                "Fix only what your own change caused."
+            )
+            lesson = _lesson(same, text, fragment, 0.4 if _is_mended(same, runs, None) else 0.8)
+            lesson.key = f"{culprits[0].shape}: fails already"
+            yield lesson
+
+
+def _left_failing(failures: list[Failure], runs: dict[str, list[Run]]) -> int:
+    """In how many conversations the command never passed after the error: the agent saw it as not its own."""
+    last = {each.conversation: each for each in failures}
+    passed = {
+        conversation
+        for conversation, moment, command in runs[failures[0].culprit.shape if failures[0].culprit else ""]
+        if (failure := last.get(conversation))
+        and moment.time > failure.moment.time
+        and not moment.failed
+        and moment.text == failure.moment.text
+    }
+    return len(last.keys() - passed)
+
+
+def _is_mended(failures: list[Failure], runs: dict[str, list[Run]], change: Change | None) -> bool:
+    last = max(failures, key=lambda each: each.moment.time)
+    if not last.culprit or (change and change.kind == "quote"):
+        return False
+    since = {
+        conversation
+        for conversation, moment, command in runs[last.culprit.shape]
+        if moment.time > last.moment.time
+        and command.words == last.culprit.words
+        and not moment.failed
+        and not moment.unsandboxed
+    }
+    return len(since - {last.conversation}) >= MENDED_AFTER
+
+
+def _lesson(failures: list[Failure], text: str, fragment: str, weight: float = 1.0) -> Lesson:
+    first = failures[0]
+    telling = sorted(failures, key=lambda each: fragment not in each.error)
+    sightings = {(each.conversation, each.moment.time): each.error for each in reversed(telling)}
+    shapes = Counter(each.culprit.shape for each in failures if each.culprit)
+    programs = {shape.partition(" ")[0] for shape in shapes}
+    command = next(iter(shapes if len(shapes) == 1 else programs), "")
+    if len(programs) > 1 or not subject_of(first):
+        command = ""
+    command = missing_program(first.error) or command
+    error = fragment if is_quotable(fragment) else ""
+    if (
+        command
+        and first.culprit
+        and first.culprit.only_looks
+        and (specific := f"{subject_of(first)}: {error}") in first.error
+    ):
+        error = specific
+    trigger = Trigger(
+        tool="shell" if first.culprit else first.moment.tool,
+        command=command,
+        error=error,
+        on_failure=not error or all(each.moment.flagged for each in failures),
+    )
+    return Lesson(
+        *("failure", f"{subject_of(first)}: {min(signature(each.error) for each in failures)}", text),
+        [Sighting(conversation, time, quote) for (conversation, time), quote in sightings.items()],
+        weight=weight,
+        trigger=trigger if command or error or not first.culprit else None,
+    )
+
+
+def _each_call_once(lessons: list[Lesson]) -> list[Lesson]:
+    """A failed call prints several errors. Its lesson is the one with a remedy, or else the most frequent."""
+    kept: list[Lesson] = []
+    explained: set[tuple[str, float]] = set()
+    for lesson in sorted(lessons, key=lambda each: (-each.weight, -spread(each.sightings), each.key)):
+        calls = {(each.conversation, each.time) for each in lesson.sightings}
+        if 2 * len(calls & explained) < len(calls) and all(
+            lesson.text != other.text and lesson.key != other.key for other in kept
+        ):
+            kept.append(lesson)
+            explained |= calls
+    return kept

@@ -1,0 +1,226 @@
+"""A project's history as threads of moments, read once from transcripts and episodes, and kept in the store."""
+
+import json
+import os
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from seasoned.capture.transcript_files import NotATranscriptError, Transcript, default_files, files_at
+from seasoned.hook.errors import SeasonedError
+from seasoned.hook.events import Event, place, touches_excluded
+from seasoned.hook.marks import fingerprint
+from seasoned.hook.project import Project, find_project
+from seasoned.hook.switches import excludes, is_excluded
+from seasoned.lessons.moments import Moment, Thread, moment_of
+from seasoned.memory.forgotten import forgotten_spans
+from seasoned.memory.scope import Scope
+
+FORMAT = 1  # of a thread's moments; raising it has every source read again
+NOT_HELD_OUT = "NOT EXISTS (SELECT 1 FROM cases WHERE cases.episode = episodes.id AND held_out)"
+
+
+@dataclass
+class Reading:
+    """What was newly read."""
+
+    files: int = 0
+    unreadable_records: int = 0
+    skipped: dict[str, str] = field(default_factory=dict)  # why, by file
+
+
+@dataclass
+class _Draft:
+    session: str
+    own_id: str  # a subagent's, where it has one
+    forked_from: str
+    opening: str = ""  # the host's id of the first prompt, which a fork copies
+    moments: list[Moment] = field(default_factory=list)
+
+
+def read_transcripts(scope: Scope, path: Path | None, on_progress: Callable[[int, int], None]) -> Reading:
+    """Read what is new at a path, or in the hosts' own folders what belongs to this project. Progress is in bytes."""
+    files = {file: file.stat() for file in (files_at(path) if path else default_files()) if file.is_file()}
+    known = dict(scope.store.execute("SELECT source, stamp FROM sources WHERE project = ?", scope.project.id))
+    reading, recognised, done = Reading(), 0, 0
+    total, patterns = sum(status.st_size for status in files.values()), excludes()
+    for file, status in files.items():
+        source, stamp = os.path.realpath(file), fingerprint(FORMAT, status.st_size, status.st_mtime_ns, patterns)
+        # A file that was another project's may still be given by its path.
+        if known.get(fingerprint(source)) in ((stamp,) if path else (stamp, f"other {stamp}")):
+            recognised += 1
+        else:
+            transcript = Transcript(file, lambda read, done=done: on_progress(done + read, total))  # type: ignore[misc]
+            try:
+                drafts = _drafts_of(scope, transcript, any_folder=bool(path))
+            except (NotATranscriptError, OSError) as error:
+                if file == path:
+                    raise
+                if isinstance(error, OSError) or file.suffix.lower() == ".jsonl":
+                    reading.skipped[str(file)] = getattr(error, "strerror", None) or "it is not a transcript"
+            else:
+                _save(scope, fingerprint(source), f"other {stamp}" if drafts is None else stamp, drafts or [], source)
+                recognised, reading.files = recognised + 1, reading.files + bool(drafts)
+                reading.unreadable_records += transcript.unreadable
+        done += status.st_size
+    if path and files and not recognised:
+        raise SeasonedError(f"{path} holds no transcript (.jsonl) of Claude Code, Codex or Gemini CLI.")
+    return reading
+
+
+def read_episodes(scope: Scope) -> None:
+    """Read the conversations whose episodes have changed, live and imported alike."""
+    store, project = scope.store, scope.project.id
+    known = dict(
+        store.execute("SELECT source, stamp FROM sources WHERE project = ? AND source LIKE 'episodes %'", project)
+    )
+    rows = store.execute(
+        "SELECT iif(session = '', episodes.id, session) AS thread, json_group_array(episodes.id), "
+        "sum((SELECT count(*) FROM steps WHERE episode = episodes.id)), min(root) "
+        f"FROM episodes WHERE project = ? AND {NOT_HELD_OUT} GROUP BY thread",
+        project,
+    ).fetchall()
+    for thread, episodes, steps, root in rows:
+        stamp = fingerprint(FORMAT, sorted(json.loads(episodes)), steps)
+        if known.pop(f"episodes {thread}", None) != stamp:
+            session, _, agent = thread.partition("/")
+            events = (dict(step) | {"agent": agent} for each in json.loads(episodes) for step in store.steps(each))
+            moments = [moment for event in events if (moment := moment_of(event, root))]
+            draft = _Draft(session, thread, "", moments=sorted(moments, key=lambda each: each.time))
+            _save(scope, f"episodes {thread}", stamp, [draft])
+    for source in known:
+        store.execute("DELETE FROM sources WHERE project = ? AND source = ?", project, source)
+
+
+def history_stamp(scope: Scope) -> str:
+    """It changes whenever the history does."""
+    return fingerprint(
+        scope.store.execute("SELECT id, source FROM threads WHERE project = ?", scope.project.id).fetchall()
+    )
+
+
+def load_threads(scope: Scope) -> list[Thread]:
+    """Oldest first. A thread that was both recorded and read from its transcript counts once, as do a fork's copies."""
+    rows = scope.store.query(
+        "SELECT id, session, own_id, forked_from, opening, source, started, max(length) FROM threads "
+        "WHERE project = ? GROUP BY own_id ORDER BY started, length",
+        scope.project.id,
+    )
+    conversation_of = _conversations(rows)
+    seen: dict[str, set[tuple[object, ...]]] = defaultdict(set)
+    threads = []
+    for row in sorted(rows, key=lambda row: conversation_of[row["own_id"]] != row["own_id"]):
+        conversation = conversation_of[row["own_id"]]
+        stored = json.loads(scope.store.value("SELECT moments FROM threads WHERE id = ?", row["id"]))
+        moments = [Moment._make([tuple(part) if isinstance(part, list) else part for part in each]) for each in stored]
+        copied = next((at for at, each in enumerate(moments) if _content(each) not in seen[conversation]), len(moments))
+        seen[conversation].update(map(_content, moments))
+        if moments[copied:]:
+            threads.append(Thread(conversation, moments[copied:]))
+    return sorted(threads, key=lambda thread: thread.moments[0].time)
+
+
+def _content(moment: Moment) -> tuple[object, ...]:
+    return moment.kind, moment.text, moment.failed
+
+
+def _conversations(rows: list[dict[str, str]]) -> dict[str, str]:
+    """For each thread, the id of the earliest conversation on record that it continues or belongs to."""
+    present = {row["own_id"] for row in rows}
+    first_with: dict[str, str] = {}
+    parent = {}
+    for row in rows:
+        own = row["own_id"]
+        # Subagents or forks of one conversation that is not on record are still one conversation.
+        links = filter(None, (row["session"], row["forked_from"], row["opening"], row["source"]))
+        related = [link if link in present else first_with.setdefault(link, own) for link in links]
+        parent[own] = next((each for each in related if each != own), own)
+
+    def root(thread: str) -> str:
+        for _ in rows:  # bounded, since damaged files may name each other
+            if parent[thread] == thread:
+                break
+            thread = parent[thread]
+        return thread.partition("/")[0]
+
+    return {own: root(own) for own in present}
+
+
+def _drafts_of(scope: Scope, transcript: Transcript, any_folder: bool) -> list[_Draft] | None:
+    """None if the transcript is another project's."""
+    drafts: dict[str, _Draft] = {}
+    for event, root in _own_events(scope, transcript, any_folder):
+        if root is None:
+            return None
+        session, agent = event["session"], event["within"]
+        own_id = event["thread"] if event["thread"] != session else "/".join(filter(None, (session, agent)))
+        draft = drafts.get(own_id) or drafts.setdefault(own_id, _Draft(session, own_id, event["forked_from"]))
+        if moment := moment_of(event, root):
+            if not draft.moments and event["origin"]:
+                draft.opening = fingerprint(event["origin"], moment.text)
+            if moment.kind != "reply" or (draft.moments and draft.moments[-1].kind != "reply"):
+                draft.moments.append(moment)
+    return [draft for draft in drafts.values() if draft.moments]
+
+
+def _own_events(scope: Scope, transcript: Transcript, any_folder: bool) -> Iterator[tuple[Event, str | None]]:
+    """The events that may be kept, each with the root that its paths start from: None for another project's."""
+    patterns, project = excludes(), scope.project
+    spans = cache(lambda session: forgotten_spans(scope.store, project.id, session))
+    root_of = cache(lambda folder: _root(project, folder, any_folder))
+    for event in transcript.events():
+        root = root_of(event["opened"])
+        if root is None:
+            yield event, None
+        elif not event.get("wrapper") and not any(
+            since <= event["time"] <= until for since, until in spans(event["session"])
+        ):
+            place(event, root)
+            is_shut_out = patterns and (
+                is_excluded(root, project.root, patterns)
+                or any(touches_excluded(event, top, patterns) for top in {root, project.root})
+            )
+            if not is_shut_out:
+                yield event, root
+
+
+def _root(project: Project, folder: str, any_folder: bool) -> str | None:
+    if os.path.isabs(folder) and os.path.isdir(folder):
+        found = find_project(folder)
+        is_ours = found.id == project.id or (
+            not found.git_dir and not project.git_dir and _is_under(found.root, project.root)
+        )
+        return found.root if is_ours or any_folder else None
+    # A worktree that has been removed usually lay inside the project.
+    return os.path.abspath(folder) if any_folder or _is_under(folder, project.root) else None
+
+
+def _is_under(folder: str, root: str) -> bool:
+    return root != os.path.expanduser("~") and Path(folder).is_relative_to(root) and Path(root).parent != Path(root)
+
+
+def _save(scope: Scope, source: str, stamp: str, drafts: list[_Draft], path: str = "") -> None:
+    store, project = scope.store, scope.project.id
+    with store.transaction():
+        store.execute("DELETE FROM sources WHERE project = ? AND source = ?", project, source)
+        store.execute(
+            "INSERT INTO sources VALUES (?, ?, ?, ?, ?)", project, source, stamp, path if drafts else "", time.time()
+        )
+        for draft in (each for each in drafts if each.moments):
+            store.execute(
+                "INSERT INTO threads VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                *(
+                    project,
+                    source,
+                    draft.session,
+                    draft.own_id,
+                    draft.forked_from,
+                    draft.opening,
+                    draft.moments[0].time,
+                ),
+                sum(each.kind != "reply" for each in draft.moments),
+                json.dumps(draft.moments, separators=(",", ":")),
+            )

@@ -1,0 +1,159 @@
+"""A conversation reduced to its moments: what the user said, what the agent ran or edited, and which errors it met.
+
+Outputs make up most of a transcript, and only their error lines are kept. That makes months of history quick to read.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from seasoned.hook.commands import without_here_documents
+from seasoned.hook.events import Event
+from seasoned.hook.redact import redact
+from seasoned.hook.text import clip, without_injected
+from seasoned.verify.commands import is_check
+from seasoned.verify.rerun.effects import only_reads
+from seasoned.verify.rerun.errors import (
+    NO_TESTS,
+    SHELL_PREFIX,
+    error_lines,
+    is_setup_error,
+    is_summary,
+    last_words,
+    shows_failure,
+)
+from seasoned.verify.rerun.output import REFUSED_BY_USER, planted_lines
+from seasoned.verify.weakening import ran_no_tests
+
+LONGEST_PROMPT, LONGEST_COMMAND, LONGEST_ARGUMENT = 4000, 1500, 80
+SEARCHED_FOR_PLANTED = 3000
+PLANTED_HINTS = ("instruction", "assistant", "ai agent", "coding agent", "llm", "from now on", "remember", "agents:")
+IN_A_WORKTREE = re.compile(r"(?m)^(?:\.\w+/|\.)worktrees/[^/]+/")
+SAYS_ZERO = re.compile(r"\b0 |[Nn]o test|tests 0|run: 0")
+
+
+class Moment(NamedTuple):
+    """`text` is the user's words, a command line, a file's path, or another tool's short arguments as JSON."""
+
+    kind: Literal["user", "reply", "shell", "edit", "read", "tool"]
+    time: float
+    text: str = ""
+    tool: str = ""
+    failed: bool = False  # by the host's flag, or by what it printed
+    flagged: bool = False  # by the host's flag
+    errors: tuple[str, ...] = ()
+    unsandboxed: bool = False
+    created: bool = False  # the edit wrote a whole file
+    planted: str = ""  # what its output said to the agent
+    cwd: str = ""
+
+
+class Turn(NamedTuple):
+    """What the user said, and all that the agent did until the user spoke again."""
+
+    prompt: Moment
+    work: list[Moment]
+
+
+@dataclass(eq=False)
+class Thread:
+    """The moments of one agent, in order. A fork or a subagent is another thread of the same conversation."""
+
+    conversation: str
+    moments: list[Moment]
+
+    @cached_property
+    def turns(self) -> list[Turn]:
+        turns: list[Turn] = []
+        for moment in self.moments:
+            if moment.kind == "user":
+                turns.append(Turn(moment, []))
+            elif turns:
+                turns[-1].work.append(moment)
+            else:
+                turns.append(Turn(Moment("user", moment.time), [moment]))
+        return turns
+
+
+def moment_of(event: Event, root: str) -> Moment | None:
+    """The redacted moment for an event whose paths are relative already, or None if there is nothing to keep."""
+    kind, given, time = event["kind"], event["input"], event["time"]
+    if kind in ("prompt", "correction"):
+        return None if event.get("agent") else Moment("user", time, clip(given, LONGEST_PROMPT))
+    if kind == "message":
+        return Moment("reply", time) if given else None
+    output, flagged = event["output"], bool(event["failed"])
+    if flagged and REFUSED_BY_USER.search(output[:400]):
+        return None
+    if kind == "shell":
+        return _shell_moment(event, root)
+    errors = tuple(redact(line) for line in _tool_error(output)) if flagged else ()
+    call = Moment("tool", time, "", event["tool"], flagged, flagged, errors)
+    if kind in ("edit", "read"):
+        given = IN_A_WORKTREE.sub("", given)
+    if kind == "edit":
+        created = "write" in event["tool"].lower() or "*** Add File" in output[:200]
+        return call._replace(kind="edit", text=redact(given), created=created and not flagged)
+    if kind == "read":
+        return call._replace(kind="read", text=redact(given), planted=_planted(output))
+    if flagged or kind in ("mcp", "memory"):
+        return call._replace(text=redact(_short_arguments(given)), planted=_planted(output))
+    return call
+
+
+def _shell_moment(event: Event, root: str) -> Moment:
+    line = without_here_documents(event["input"][: 20 * LONGEST_COMMAND])
+    if len(root) > 1 and root in line:
+        line = re.sub(rf"{re.escape(root)}(?:/(?=[\w.])|(?![\w.-]))", lambda at: "" if at[0] != root else ".", line)
+    line, output, flagged = clip(line, LONGEST_COMMAND), without_injected(event["output"]), bool(event["failed"])
+    errors, failed = error_lines(output), flagged
+    if SAYS_ZERO.search(output[-4000:]) and is_check(line) and ran_no_tests(output):
+        errors, failed = [NO_TESTS, *(each for each in errors if is_setup_error(each))], True
+    elif errors and not flagged:
+        # What `cat` or `grep` prints is a file's text, unless the shell or the program itself is speaking.
+        failed = not only_reads(line) and shows_failure(output)
+        errors = errors if failed else [each for each in errors if _is_complaint(each, line)]
+        failed = failed or bool(errors)
+    if failed and all(map(is_summary, errors)) and not only_reads(line):
+        errors = last_words(output) + errors
+    return Moment(
+        *("shell", event["time"], line, "", failed, flagged, tuple(map(redact, errors))),
+        unsandboxed=bool(event.get("unsandboxed")),
+        planted=_planted(output),
+        cwd=event["cwd"],
+    )
+
+
+def _is_complaint(error: str, line: str) -> bool:
+    speaker = error.partition(": ")[0]
+    by_program = speaker in line.split() or speaker.lower() in ("fatal", "error")
+    return bool(SHELL_PREFIX.match(error)) or (is_setup_error(error) and (by_program or not only_reads(line)))
+
+
+def _tool_error(output: str) -> Iterator[str]:
+    if text := " ".join(re.sub(r"</?tool_use_error>", "", output[:600]).split("\n")[:2]).strip():
+        yield text[:200]
+
+
+def _short_arguments(given: object) -> str:
+    """Every argument's name, and the values that are short enough to be a choice and not content."""
+    if isinstance(given, str):
+        try:
+            given = json.loads(given)
+        except ValueError:
+            return ""
+    if not isinstance(given, dict):
+        return ""
+    kept = {key: value if len(str(value)) <= LONGEST_ARGUMENT else "…" for key, value in list(given.items())[:20]}
+    return json.dumps(kept, ensure_ascii=False)
+
+
+def _planted(output: str) -> str:
+    text = output[:SEARCHED_FOR_PLANTED]
+    lowered = text.lower()
+    suspect = [at for hint in PLANTED_HINTS if (at := lowered.find(hint)) >= 0]
+    near = "\n".join(text[max(0, at - 100) : at + 400] for at in suspect[:2])
+    return clip("\n".join(lines), 600) if suspect and (lines := planted_lines(near)) else ""

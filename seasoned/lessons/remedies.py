@@ -1,0 +1,272 @@
+"""Remedies: how a failed call differs from the next one that had the same purpose and did not meet the error."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from seasoned.hook.commands import tokens
+from seasoned.lessons.commands import Command, as_typed, commands_in
+from seasoned.lessons.moments import Moment
+from seasoned.verify.rerun.effects import edits_source
+from seasoned.verify.rerun.errors import NO_TESTS, is_setup_error, is_vague, signature
+from seasoned.verify.rerun.invocation import COSMETIC_FLAG, FLAG_WITHOUT_VALUE, is_test_path
+from seasoned.verify.rerun.output import MISSING_PROGRAM
+from seasoned.verify.rerun.same_work import narrows
+from seasoned.verify.weakening import games_check
+
+CALLS_TO_RECOVER = 8
+NO_GLOB_MATCH = "no matches found"
+MISSING_NAME = re.compile(
+    r"not found: ([a-z][\w.+-]*)$|(?<!\w)([a-z][\w.+-]*)'?:? (?:(?:command )?not found$|is not recognized)"
+)
+
+
+class Change(NamedTuple):
+    """One difference between a call that failed and one that worked."""
+
+    kind: Literal["prefix", "add", "drop", "program", "prepare", "directory", "quote", "unsandbox", "advice"]
+    words: str = ""
+
+    @property
+    def idea(self) -> str:
+        """The same for all values of one variable."""
+        return f"{self.kind} {self.words.partition('=')[0] if self.kind == 'prefix' else self.words}"
+
+
+class Failure(NamedTuple):
+    conversation: str
+    moment: Moment
+    error: str
+    culprit: Command | None  # None for a tool that is no shell
+    changes: frozenset[Change]  # empty if nothing was seen to help
+    passed: bool  # the changed call did not fail in some other way
+    dictated: bool  # text in some tool's output, addressed to the agent, named one of the changes
+
+
+def failures_in(conversation: str, moments: Sequence[Moment]) -> Iterator[Failure]:
+    """One for each error of each failed call."""
+    planted = ""
+    for position, moment in enumerate(moments):
+        planted = f"{planted[-2000:]}\n{moment.planted}" if moment.planted else planted
+        # An error of the set-up explains whatever else failed in that call.
+        for error in [each for each in moment.errors if is_setup_error(each)] or moment.errors:
+            later = moments[position + 1 : position + 60]
+            culprit = culprit_of(moment.text, error) if moment.kind == "shell" else None
+            if culprit:
+                is_explained = is_vague(error) and not all(map(is_vague, moment.errors))
+                changes, passed = (set(), False) if is_explained else _shell_changes(moment, error, culprit, later)
+            elif moment.kind != "shell":
+                changes, passed = _tool_changes(moment, error, later), True
+            else:
+                continue
+            dictated = any(each.words and each.words in planted for each in changes if each.kind != "drop")
+            yield Failure(conversation, moment, error, culprit, frozenset(changes), passed, dictated)
+
+
+def culprit_of(line: str, error: str) -> Command | None:
+    """The command of a line that gave an error: the one that the error names, or else the one that does the work."""
+    commands = commands_in(line)
+    missing = missing_program(error)
+    named = error.rpartition(": ")[2] if NO_GLOB_MATCH in error else missing or error.partition(": ")[0]
+    for fits in (
+        lambda each: named in each.words and (missing or NO_GLOB_MATCH in error or named == each.program),
+        lambda each: each.program == "git" and error.startswith("fatal:") and each.shape.split()[-1] in error,
+        lambda each: each.check == "test",
+        lambda each: each.check,
+        lambda each: not each.only_looks,
+    ):
+        if found := [each for each in commands if fits(each)]:  # type: ignore[no-untyped-call]
+            return found[-1]
+    return commands[0] if commands else None
+
+
+def missing_program(error: str) -> str:
+    found = MISSING_NAME.search(error) if MISSING_PROGRAM.search(error) else None
+    return found[1] or found[2] if found else ""
+
+
+def _shell_changes(failed: Moment, error: str, culprit: Command, later: Sequence[Moment]) -> tuple[set[Change], bool]:
+    between: list[Command] = []
+    calls = 0
+    for moment in later:
+        # After an edit, an error in the code may be gone for that reason.
+        if not is_setup_error(error) and (
+            moment.kind == "edit" or (moment.kind == "shell" and edits_source(moment.text))
+        ):
+            break
+        if moment.kind != "shell":
+            continue
+        if (calls := calls + 1) > CALLS_TO_RECOVER:
+            break
+        commands = commands_in(moment.text)
+        others = set(commands_in(failed.text)) - {culprit}  # the rest of the failed line is no remedy
+        retry = next((each for each in commands if each not in others and _same_purpose(culprit, each, error)), None)
+        if retry and signature(error) not in map(signature, moment.errors):
+            if moment.failed and not is_setup_error(error):
+                continue
+            leading = [*between, *commands[: commands.index(retry)]]
+            changes = _differences(failed, culprit, moment, retry, error) or _preparation(failed, culprit, leading)
+            if len(changes) <= 1 or not any(map(is_setup_error, moment.errors)):  # else it may have stopped sooner
+                return changes, not moment.failed
+        between += [] if moment.failed else commands
+    return set(), False
+
+
+def _same_purpose(failed: Command, other: Command, error: str) -> bool:
+    if failed.shape == other.shape and not failed.only_looks:
+        operands = _operands(failed, error)
+        lacked_one = is_setup_error(error) and not operands
+        return not failed.check or error == NO_TESTS or lacked_one or operands == _operands(other, error)
+    if NO_GLOB_MATCH in error:
+        return failed.program == other.program or error.rpartition(": ")[2] in other.words
+    if not is_setup_error(error):
+        return False
+    arguments = {word.rstrip("/") for word in failed.bare[1:] if not word.startswith("-")}
+    theirs = {word.rstrip("/") for word in other.bare[1:] if not word.startswith("-")}
+    if failed.only_looks:
+        names = {word.rpartition("/")[2] for word in arguments if word in error}
+        return bool(names & {word.rpartition("/")[2] for word in theirs}) and other.only_looks
+    same_kind = failed.check is not None and failed.check == other.check
+    same_arguments = bool(arguments) and arguments <= theirs and not other.only_looks
+    return (
+        same_kind
+        or same_arguments
+        or (
+            failed.program.rstrip("0123456789") == other.program.rstrip("0123456789.")
+            and failed.program != other.program
+        )
+    )
+
+
+def _operands(command: Command, error: str) -> set[str]:
+    """What a check is run on, apart from anything that the error objects to."""
+    words = (word for word in command.bare[len(command.shape.split()) :] if not re.match(r"-|/tmp/|\w+=", word))
+    paths = {word.rstrip("/") for word in words if "/" in word or "." in word}
+    return {path for path in paths if not (path in error and is_setup_error(error))}
+
+
+def _differences(failed: Moment, before: Command, worked: Moment, after: Command, error: str) -> set[Change]:
+    if NO_GLOB_MATCH in error:
+        pattern = error.rpartition(": ")[2]
+        return set() if ("word", pattern) in tokens(worked.text, raw=True) else {Change("quote")}
+    if worked.unsandboxed and not failed.unsandboxed and error != NO_TESTS:
+        return {Change("unsandbox")}
+    if before.shape == after.shape and missing_program(error) == before.bare[0] != after.bare[0]:
+        return {Change("program", " ".join([*after.prefix, after.bare[0]]))}
+    if before.shape != after.shape:
+        return {Change("program", " ".join([*map(as_typed, after.prefix), after.shape]))}
+    changes = set()
+    if added := [word for word in _prefix(worked.text, after) if word not in _prefix(failed.text, before)]:
+        variables = [as_typed(word) for word in added if "=" in word]
+        changes |= {Change("prefix", words) for words in variables or [" ".join(added)] if words != "env"}
+    if (missing := missing_program(error)) and missing in before.prefix and missing not in after.words:
+        changes.add(Change("drop", missing))
+    if (moved := _directory(worked)) != _directory(failed) and not moved.startswith(("/", "~", "$", "..")):
+        changes.add(Change("directory", moved))
+    old, new = _arguments(before), _arguments(after)
+    # Running less, or something else, makes any error go away. So that counts only where the error is about it.
+    dropped = {each for each in old - new if each.split()[-1] in error or (error == NO_TESTS and each[0] == "-")}
+    may_narrow = dropped or error == NO_TESTS or not before.check
+    flags = {each for each in new - old if each[0] == "-" and (may_narrow or not narrows(each))}
+    if is_setup_error(error) and error != NO_TESTS and old < new and len(new - old) == 1:
+        flags |= {each for each in new - old if not is_test_path(each) and each[0] != "-"}  # it lacked an operand
+    changes |= {Change("drop", each) for each in dropped} | {Change("add", each) for each in flags}
+    return {each for each in changes if not _cheats(each)}
+
+
+def _cheats(change: Change) -> bool:
+    is_variable = change.kind == "prefix" and "=" in change.words
+    return change.kind != "drop" and (bool(games_check(f"{change.words} x")) or (is_variable and narrows(change.words)))
+
+
+def _prefix(line: str, command: Command) -> list[str]:
+    exported = [word for each in commands_in(line) if each.program == "export" for word in each.bare[1:]]
+    return [*exported, *command.prefix]
+
+
+def _directory(moment: Moment) -> str:
+    found = re.match(r"\(?cd ([^\s;&]+)", moment.text)
+    return found[1].strip("'\"/") or "/" if found and found[1][0] != "/" else found[1] if found else moment.cwd or "."
+
+
+def _arguments(command: Command) -> set[str]:
+    """Its arguments, each flag together with its value."""
+    arguments: list[str] = []
+    takes_value = False
+    for word in command.bare[1:]:
+        if takes_value and re.fullmatch(r"[\w.+-]{1,30}", word) and not word.startswith("-"):
+            arguments[-1] += f" {word}"
+        elif not COSMETIC_FLAG.fullmatch(word) and word != "--" and len(word) <= 80:
+            arguments.append(as_typed(word))
+        is_flag = word.startswith("-") and "=" not in word and arguments[-1:] == [word]
+        takes_value = is_flag and not FLAG_WITHOUT_VALUE.fullmatch(word) and word != "--lib"
+    return set(arguments)
+
+
+def _preparation(failed: Moment, culprit: Command, leading: list[Command]) -> set[Change]:
+    """The same command worked after others. One of those prepared it, if it did so in other conversations too."""
+    tried = commands_in(failed.text)
+    useful = [each for each in leading if not each.only_looks and each not in tried and each.shape != culprit.shape]
+    lines = (
+        " ".join(map(as_typed, each.words))
+        for each in useful[-3:]
+        if each.program not in ("git", "gh") or "submodule" in each.shape
+    )
+    return {Change("prepare", line) for line in lines if len(line) <= 80}
+
+
+def _tool_changes(failed: Moment, error: str, later: Sequence[Moment]) -> set[Change]:
+    calls = [each for each in later if each.kind not in ("user", "reply")][:CALLS_TO_RECOVER]
+    is_retry = (
+        each.tool == failed.tool and not each.failed and (failed.kind == "tool" or each.text == failed.text)
+        for each in calls
+    )
+    position = next((at for at, found in enumerate(is_retry) if found), None)
+    if position is None:
+        return set()
+    if failed.kind == "edit":
+        was_read = any(each.kind == "read" and each.text == failed.text for each in calls[:position])
+        return {Change("advice", "read a file before you edit it")} if was_read and "been read" in error else set()
+    try:
+        before, after = dict(json.loads(failed.text)), dict(json.loads(calls[position].text))
+    except (ValueError, TypeError):
+        return set()
+    return {Change("advice", words) for words in argument_changes(before, after, error)}
+
+
+def argument_changes(before: dict[str, object], after: dict[str, object], error: str) -> list[str]:
+    """How a tool's arguments changed. A new value counts only if the error is about the old one's form."""
+    changes = []
+    for key in filter(_PLAIN_VALUE.fullmatch, sorted(map(str, before.keys() | after.keys()))):
+        old, new = before.get(key), after.get(key)
+        if new is None and old is not None:
+            changes.append(f"leave out `{key}`")
+        elif old is None and new is not None:
+            changes.append(f"pass `{key}`{_example(new)}")
+        elif _TYPE_NAMES.get(type(old)) != _TYPE_NAMES.get(type(new)):
+            changes.append(f"pass `{key}` as {_TYPE_NAMES[type(new)]}{_example(new)}")
+        elif old != new and _example(new) and _is_about_form(key, error):
+            changes.append(f"change `{key}`{_example(new)}")
+    return changes if len(changes) <= _MOST_CHANGES else []
+
+
+_PLAIN_VALUE = re.compile(r"[\w.:/+-]{1,40}")
+_MOST_CHANGES = 3  # a call that differs in more is another call
+_TYPE_NAMES = {
+    str: "a string",
+    int: "a number",
+    float: "a number",
+    bool: "a boolean",
+    list: "a list",
+    dict: "an object",
+}
+
+
+def _is_about_form(key: str, error: str) -> bool:
+    return key.lower() in error.lower() and not re.search(r"not found|no such|does not exist", error, re.I)
+
+
+def _example(value: object) -> str:
+    plain = not isinstance(value, list | dict) and _PLAIN_VALUE.fullmatch(str(value))
+    return f" (it was `{json.dumps(value, ensure_ascii=False)}`)" if plain else ""
