@@ -1,6 +1,7 @@
 """`seasoned scan`: the lessons in a project's past conversations."""
 
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,7 @@ from seasoned.hook.errors import SeasonedError
 from seasoned.memory.words import count, plain, wrapped
 
 if TYPE_CHECKING:
+    from seasoned.cli.editing import Wording
     from seasoned.memory.records.insights import Finding
     from seasoned.memory.records.memories import Candidate
     from seasoned.memory.scope import Scope
@@ -68,7 +70,11 @@ def scan_command(scope: "Scope", path: Path | None, as_list: bool, as_json: bool
     asks = is_interactive() and not as_list
     for number, (finding, candidate) in enumerate(lessons, 1):
         print_lesson(scope, f"{number}.", finding, candidate, with_id=not asks)
-        if asks and candidate.state != "released" and not _ask_about(scope, candidate):
+        if (
+            asks
+            and (candidate.state != "released" or _evidence(scope, candidate) == "observed")
+            and not _ask_about(scope, candidate)
+        ):
             break
     return _say_what_is_next(scope, asks)
 
@@ -77,7 +83,7 @@ def print_lesson(scope: "Scope", label: str, finding: "Finding", candidate: "Can
     from seasoned.gate.found import YOURS_TO_KEEP
     from seasoned.gate.process import REPLAYS_ARE_OFF
     from seasoned.lessons.offer import how_often
-    from seasoned.memory.releases import live_memory, retired_by
+    from seasoned.memory.releases import retired_by
 
     say()
     first, *steps = plain(_text(scope, candidate)).splitlines() or [""]
@@ -87,8 +93,7 @@ def print_lesson(scope: "Scope", label: str, finding: "Finding", candidate: "Can
     _say_indented(f"{KINDS[finding.kind]}. {how_often(finding)}:", "dim")
     _say_indented(f"“{finding.quote}”", "dim")
     if candidate.state == "released":
-        memory = live_memory(scope.store, scope.project.id, candidate.subject)
-        _say_indented(f"In effect [{memory.evidence if memory else 'approved'}]", "green")
+        _say_indented(f"In effect [{_evidence(scope, candidate)}]", "green")
         return
     for old in retired_by(scope.store, candidate):
         _say_indented(f"It replaces: {old.body}", "yellow")
@@ -104,6 +109,12 @@ def _say_indented(text: str, style: str, label: str = "") -> None:
     for line in wrapped(text, min(screen_width(), 120) - len(INDENT) - 1):
         click.echo(label.ljust(len(INDENT)) + styled(line, style))
         label = ""
+
+
+def _evidence(scope: "Scope", candidate: "Candidate") -> str:
+    from seasoned.memory.catalogue import find_learned
+
+    return find_learned(scope, candidate.subject).evidence
 
 
 def _text(scope: "Scope", candidate: "Candidate") -> str:
@@ -131,36 +142,62 @@ def _described(scope: "Scope", finding: "Finding", candidate: "Candidate") -> di
 def _ask_about(scope: "Scope", candidate: "Candidate") -> bool:
     """Returns whether to go on to the next lesson."""
     from seasoned.cli.editing import Wording
-    from seasoned.cli.review import as_shown, edit, read_key
-    from seasoned.gate.review import approve, reject
+    from seasoned.cli.review import read_key
 
     while True:
         try:
             click.echo(INDENT, nl=False)
             key = read_key(KEYS)
-            if key == "r":
-                typed = _reworded(_text(scope, candidate))
-                if typed == "":
-                    continue
-                candidate = edit(scope, candidate, Wording(body=typed))
-            if key in "kr":
-                if candidate.state == "quarantined" and not click.confirm(f"{INDENT}Keep it despite the quarantine?"):
-                    continue
-                approve(scope, as_shown(scope, candidate))
-                say(f"{INDENT}Kept.", "green")
-            elif key == "d":
-                reject(scope, as_shown(scope, candidate))
-                say(f"{INDENT}Dropped. It will not be offered again.")
-            return key != "q"
+            wording = Wording(body=_reworded(_text(scope, candidate))) if key == "r" else None
+            if key in "sq":
+                return key == "s"
+            if wording and wording.body == "":
+                continue
+            if (
+                key != "d"
+                and candidate.state == "quarantined"
+                and not click.confirm(f"{INDENT}Keep it despite the quarantine?")
+            ):
+                continue
+            (_settle_released if candidate.state == "released" else _settle)(scope, candidate, key != "d", wording)
+            say(f"{INDENT}Dropped. It will not be offered again." if key == "d" else f"{INDENT}Kept.", "green")
+            return True
         except (SeasonedError, click.ClickException) as error:
             say(f"{INDENT}{error}", "red")
+
+
+def _settle(scope: "Scope", candidate: "Candidate", keep: bool, wording: "Wording | None") -> None:
+    from seasoned.cli.review import as_shown, edit
+    from seasoned.gate.review import approve, reject
+
+    shown = as_shown(scope, edit(scope, candidate, wording) if wording else candidate)
+    (approve if keep else reject)(scope, shown)
+
+
+def _settle_released(scope: "Scope", candidate: "Candidate", keep: bool, wording: "Wording | None") -> None:
+    from seasoned.cli.editing import rewording
+    from seasoned.memory import curation
+    from seasoned.memory.catalogue import find_learned
+
+    memory = find_learned(scope, candidate.subject)
+    if not keep:
+        curation.retire(scope, memory)
+    elif wording:
+        with rewording(memory, wording) as reworded:
+            curation.edit(scope, memory, reworded)
+    else:
+        curation.edit(scope, memory, memory)
 
 
 def _reworded(text: str) -> str | None:
     """One line is retyped in place, and is empty if the person gave up. None leaves several lines to the editor."""
     if "\n" in text:
         return None
-    return str(click.prompt(f"{INDENT}In your words (Enter to go back)", default="", show_default=False)).strip()
+    with suppress(ImportError):  # Windows has none
+        import readline
+
+        readline.add_history(text)
+    return input(f"{INDENT}In your words (Up brings the text, Enter goes back): ").strip()
 
 
 def _say_what_is_next(scope: "Scope", asked: bool) -> None:

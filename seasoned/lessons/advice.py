@@ -20,6 +20,7 @@ from seasoned.verify.rerun.errors import (
 )
 from seasoned.verify.rerun.output import ADDRESSES_THE_AGENT
 
+LONGEST_QUOTED = 90
 GIVES_AN_ORDER = re.compile(r"(?i)\b(?:always|never|must|should|run|execute|please|you|your|use|try|first|ignore)\b|`")
 
 
@@ -41,8 +42,10 @@ def failing_form(culprits: list[Command], changes: list[Change]) -> str:
     shape, count = Counter(each.shape for each in culprits).most_common(1)[0]
     if culprits[0].only_looks:
         return common_form([each for each in culprits if each.shape == shape])
-    if 2 * count <= len(culprits) and changes[0].kind == "unsandbox":
-        return culprits[0].program
+    if changes[0].kind == "unsandbox":
+        return shape if 4 * count > 3 * len(culprits) else culprits[0].program
+    if changes[0].kind == "add" and culprits[0].program == shape:
+        return common_form(culprits)
     words = Counter(word for each in culprits for word in each.prefix if word != "env")
     needed = [
         as_typed(word) for word in words if words[word] == len(culprits) and ("=" not in word or len(culprits) > 1)
@@ -51,22 +54,28 @@ def failing_form(culprits: list[Command], changes: list[Change]) -> str:
     return " ".join([*needed, shape, *dropped])
 
 
-def working_form(failing: str, changes: list[Change]) -> str:
-    working = f" {failing} "
-    for kind, words in sorted(
-        changes, key=lambda each: ("program", "drop", "add", "prefix").count(each.kind), reverse=True
-    ):
-        if kind == "program":
-            working = f" {words} "
-        elif kind == "drop":
-            working = working.replace(f" {words} ", " ", 1)
-        elif kind == "add":
-            working += f"{words} "
-        elif kind == "prefix":
-            working = f" {words}{working}"
-        elif kind in ("prepare", "directory"):
-            working = f" {'cd ' if kind == 'directory' else ''}{words} &&{working}"
-    return working.strip()
+def working_form(failing: str, changes: list[Change], helped: list[Failure]) -> str:
+    """The command that worked, as the agent typed it. Where it ran other tests each time, only what changed is kept."""
+    retries = [each.retry for each in helped if each.retry]
+    if not retries:
+        return ""
+    if helped[0].error == NO_TESTS:
+        kept = [
+            word
+            for word in failing.split()
+            if not any(word in each.words.split() for each in changes if each.kind == "drop")
+        ]
+        working = " ".join([*kept, *(each.words for each in changes if each.kind == "add")])
+    else:
+        working = common_form([each for each in retries if each.shape in failing] or retries)
+    for kind, words in changes:
+        if kind in ("prepare", "directory"):
+            working = f"{'cd ' if kind == 'directory' else ''}{words} && {working}"
+        elif kind == "prefix" and words not in working:  # it was exported, or its value varied
+            working = f"{words} {working}"
+        elif kind == "program" and helped[0].error == NO_TESTS:
+            working = words
+    return working
 
 
 def advice(failing: str, working: str, changes: list[Change], failures: list[Failure], fragment: str) -> str:
@@ -93,7 +102,9 @@ def advice(failing: str, working: str, changes: list[Change], failures: list[Fai
     if missing and change == Change("drop", missing):
         return f"`{missing}` is not installed here. Run the command without it."
     if missing:
-        launcher = f"{change.words} {missing}" if change.kind == "prefix" else change.words.partition(" ")[0]
+        launcher = (
+            f"{change.words} {missing}" if change.kind == "prefix" else _common_start(missing, failures) or working
+        )
         return f"`{missing}` is not on the PATH here. Use `{launcher}` instead."
     if failures[0].error == NO_TESTS:
         return f"`{failing}` often matches no tests here, and still passes. Use `{working}` instead."
@@ -104,18 +115,26 @@ def advice(failing: str, working: str, changes: list[Change], failures: list[Fai
     )
 
 
+def _common_start(missing: str, failures: list[Failure]) -> str:
+    """What took a missing program's place, before the arguments that stayed."""
+    for failure in failures:
+        if failure.retry and failure.culprit and missing in failure.culprit.words:
+            arguments = failure.culprit.words[failure.culprit.words.index(missing) + 1 :]
+            if arguments and failure.retry.words[-len(arguments) :] == arguments:
+                return " ".join(failure.retry.words[: -len(arguments)])
+    return ""
+
+
 def quoted(failures: list[Failure]) -> str:
     """More of the error than its fragment, for a lesson that a person reads before it is released."""
-    message = (
-        Counter(exact_signature(each.error) for each in failures)
-        .most_common(1)[0][0]
-        .partition(" [")[0]
-        .replace('"', "'")
-    )
-    message = re.sub(r"^(?:error|fatal|panic): |^\w+ '[^']*'?: |\(s\)$", "", message).strip()
-    if len(message) > 90 or "  " in message:  # a name or a number was taken out of its middle
-        message = max(message.split(": "), key=lambda part: (bool(error_lines(part)), len(part)))
-    return error_fragment(failures) if GIVES_AN_ORDER.search(message.replace("`", "")) else one_line(message, 90)
+    usual = Counter(exact_signature(each.error) for each in failures).most_common(1)[0][0]
+    message = re.sub(r"^(?:error|fatal|panic): | \(s\)$", "", usual.partition(" [")[0].replace('"', "'"))
+    if len(message) > LONGEST_QUOTED or not any(message in each.error for each in failures):
+        telling = (part for part in message.split(": ") if error_lines(part))
+        message = next(telling, "")
+    if not message or GIVES_AN_ORDER.search(message.replace("`", "")):
+        return error_fragment(failures)
+    return one_line(message, LONGEST_QUOTED)
 
 
 def error_fragment(failures: list[Failure]) -> str:

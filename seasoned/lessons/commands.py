@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from seasoned.hook.commands import shell_script, simple_commands, unwrapped
+from seasoned.hook.redact import MARK
 from seasoned.verify.commands import Kind, kind_of, launched, script_of
 from seasoned.verify.rerun.effects import INTERPRETER, ONLY_LOOKS
 from seasoned.verify.rerun.invocation import COSMETIC_FLAG
@@ -18,8 +19,24 @@ SUBCOMMAND = re.compile(r"[a-z][a-z0-9]*(?:[:-][a-z0-9]+)*")
 TWO_LEVELS = re.compile(
     r"gh (?!api)\w+|glab \w+|docker compose|git (?:worktree|remote|submodule)|dotnet (?:ef|tool)|go mod"
 )
-RUNS_A_TASK = re.compile(r"(?:npm|pnpm|yarn|bun|mise|composer|turbo) run|deno task")
+RUNS_A_TASK = re.compile(r"(?:npm|pnpm|yarn|bun|mise|composer|turbo) run|deno task|kubectl (?:set|rollout)")
 NO_SUBCOMMANDS = re.compile(r"mkdir|rm|cp|mv|touch|chmod|ln|tee|kill|pkill|export|open|curl|tar|source|pytest|mypy")
+# It may stand before a subcommand. Those of the first kind take a value.
+GLOBAL_OPTION = re.compile(
+    r"(-[CcFn]|--(?:filter|prefix|dir|cwd|namespace|context|workspace))|--no-pager|-r|--\w+=.*|\+\w+"
+)
+# Programs that do one job, of which a project has chosen one.
+RIVAL_TOOLS = [
+    frozenset(names.split())
+    for names in (
+        "npm npx pnpm yarn bun",
+        "pip pip3 uv poetry conda pdm",
+        "python python3",
+        "docker podman",
+        "jest vitest",
+        "make just",
+    )
+]
 VARIES = "…"
 
 
@@ -40,7 +57,8 @@ class Command(NamedTuple):
 
     @property
     def only_looks(self) -> bool:
-        return self.program not in ("git", "gh") and bool(ONLY_LOOKS.fullmatch(self.program))
+        edits_in_place = self.program == "sed" and any(word.startswith("-i") for word in self.bare)
+        return self.program not in ("git", "gh") and bool(ONLY_LOOKS.fullmatch(self.program)) and not edits_in_place
 
 
 @lru_cache(maxsize=50_000)
@@ -59,20 +77,20 @@ def common_form(commands: Sequence[Command]) -> str:
     """The command as it is usually typed, with an ellipsis for the words that vary."""
     typed = [[_without_numbers(word) for word in each.words if not COSMETIC_FLAG.fullmatch(word)] for each in commands]
     counts = Counter(word for words in typed for word in set(words))
-    short = (word for word in counts if len(word) <= 60 and "\n" not in word and not word.isdecimal())
-    usual = {word for word in short if counts[word] > len(typed) * (0.7 if "." in word else 0.5)}
+    short = (word for word in counts if len(word) <= 60 and "\n" not in word and MARK not in word)
+    usual = {word for word in short if counts[word] > len(typed) * (0.7 if "." in word or word.isdecimal() else 0.5)}
     typical = max(typed, key=lambda words: (len(usual.intersection(words)), -len(words)))
     form: list[str] = []
     for word in typical:
         if word in usual:
             form.append(as_typed(word))
-        elif form and form[-1] != VARIES and not ASSIGNMENT.match(word):
+        elif form and form[-1] != VARIES and not all(map(ASSIGNMENT.match, form)):
             form.append(VARIES)
     return " ".join(form) or commands[0].shape
 
 
 def as_typed(word: str) -> str:
-    if not re.search(r"""[\s'"|&;<>()]""", word.replace("$(pwd)", "")):
+    if word and not re.search(r"""[\s'"|&;<>()]""", word.replace("$(pwd)", "")):
         return word
     name, equals, value = word.partition("=")
     return name + equals + shlex.quote(value) if ASSIGNMENT.match(word) else shlex.quote(word)
@@ -100,8 +118,8 @@ def _shape(bare: list[str]) -> str:
         INTERPRETER.fullmatch(name) or NO_SUBCOMMANDS.fullmatch(name) or (ONLY_LOOKS.fullmatch(name) and name[0] != "g")
     ):
         return name
-    while name == "git" and arguments[:1] in (["-C"], ["-c"], ["--no-pager"]):
-        arguments = arguments[1 if arguments[0] == "--no-pager" else 2 :]
+    while len(arguments) > 1 and (option := GLOBAL_OPTION.fullmatch(arguments[0])):
+        arguments = arguments[2 if option[1] else 1 :]
     shape = name
     for word in arguments[:2]:
         goes_on = shape == name or TWO_LEVELS.fullmatch(shape) or RUNS_A_TASK.fullmatch(shape)

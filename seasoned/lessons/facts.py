@@ -2,10 +2,11 @@
 
 import re
 from collections import Counter, defaultdict
+from itertools import pairwise
 
-from seasoned.lessons.commands import commands_in
+from seasoned.lessons.commands import Command, commands_in, common_form
 from seasoned.lessons.lesson import Lesson, Sighting, listed, spread
-from seasoned.lessons.moments import Moment, Thread
+from seasoned.lessons.moments import SEARCH_TOOLS, Moment, Thread
 from seasoned.lessons.speech import own_words, sentences_of
 from seasoned.verify.rerun.effects import SOURCE_FILE
 
@@ -28,6 +29,7 @@ ANY_TASK_FILE = re.compile(rf"(?<![\w.-])(?:{'|'.join(set(TASK_FILES.values()))}
 NOT_A_TASK = re.compile(
     r"\S+ (?:install|i|ci|add|remove|ls|list|view|info|why|outdated|audit|update|run|help|exec|dlx)$"
 )
+SETTINGS_FILE = re.compile(r"\.(?:json|ya?ml|toml|ini|env|properties|config|csproj)\b")
 SIBLING = re.compile(r"(?<![\w./])(?:\.\./)+[\w.-]*\w")
 MENTIONED_FILE = re.compile(r"(?<![\w./~:-])@?(?:\./)?((?:[\w.-]+/)*[\w-][\w.-]*\.(?:md|sh|ps1))\b")
 
@@ -64,6 +66,37 @@ def looked_up_commands(threads: list[Thread]) -> list[Lesson]:
             )
             lessons.append(Lesson("fact", runner, text, list(dict.fromkeys(sightings)), gist=" ".join(usual)))
     return lessons
+
+
+def looked_up_values(threads: list[Thread]) -> list[Lesson]:
+    """The agent searches the settings, and then runs the same command with what it found, time after time."""
+    uses: dict[str, list[tuple[Sighting, Command]]] = defaultdict(list)
+    everywhere: dict[str, set[str]] = defaultdict(set)
+    for thread in threads:
+        calls = [each for each in thread.moments if each.kind != "reply"]
+        for before, moment in pairwise(calls):
+            for command in commands_in(moment.text) if moment.kind == "shell" and not moment.failed else ():
+                if not command.only_looks and command.program not in ("git", "gh") and len(command.words) > 2:
+                    everywhere[command.shape].add(thread.conversation)
+                    if _is_lookup(before):
+                        uses[command.shape].append((Sighting(thread.conversation, before.time, before.text), command))
+    lessons = []
+    for shape, found in uses.items():
+        sightings, form = [each for each, _ in found], common_form([each for _, each in found])
+        has_a_value = any(re.search(r"\d{3}|[@:]\w|\w/\w", word) for word in form.split()[len(shape.split()) :])
+        if has_a_value and spread(sightings) >= max(FEWEST_LOOKUPS, len(everywhere[shape]) / 2):
+            text = f"The command here is `{form}`. There is no need to look up its values again."
+            lessons.append(Lesson("fact", f"values of {shape}", text, sightings, gist=form))
+    return lessons
+
+
+def _is_lookup(moment: Moment) -> bool:
+    if moment.kind == "tool":
+        return moment.tool.lower() in SEARCH_TOOLS and bool(re.search(r"[A-Z]{2}_[A-Z]{2}", moment.text))
+    looks = moment.kind == "read" or (
+        moment.kind == "shell" and all(each.only_looks for each in commands_in(moment.text))
+    )
+    return looks and bool(SETTINGS_FILE.search(moment.text))
 
 
 def places_pointed_out(threads: list[Thread]) -> list[Lesson]:

@@ -23,6 +23,7 @@ from seasoned.verify.rerun.errors import (
 
 OBSERVED_CONVERSATIONS = 3
 MENDED_AFTER = 3  # conversations in which the same command has since run without the error
+STARTS_A_SERVICE = re.compile(r"\b(?:start|up|open|daemon)\b")  # it goes on running outside the project
 
 Run = tuple[str, Moment, Command]  # its conversation, its call, and one command of that call
 
@@ -38,12 +39,20 @@ def recurring_failures(threads: list[Thread]) -> list[Lesson]:
             for command in commands_in(moment.text) if moment.kind == "shell" else ():
                 runs[command.shape].append((thread.conversation, moment, command))
     remedied: dict[tuple[str, str], tuple[Change, list[Failure]]] = {}
+    unremedied: dict[str, list[Failure]] = defaultdict(list)
     lessons: list[Lesson] = []
     for (subject, _), failures in by_error.items():
         if change := _best_change(failures):
             remedied.setdefault((subject, change.idea), (change, []))[1].extend(failures)
         else:
             lessons += _without_remedy(failures, runs)
+            unremedied[subject] += [each for each in failures if each.passed and each.moment.flagged]
+    # A command may word its error differently each time, while one change always helps.
+    for subject, failures in unremedied.items():
+        for change, conversations in _support(failures).items():
+            if conversations >= OBSERVED_CONVERSATIONS:
+                helped = [each for each in failures if change.idea in {other.idea for other in each.changes}]
+                remedied.setdefault((subject, change.idea), (change, []))[1].extend(helped)
     lessons += [_with_remedy(failures, change, runs) for change, failures in remedied.values()]
     return _each_call_once(lessons)
 
@@ -90,21 +99,15 @@ def _with_remedy(failures: list[Failure], change: Change, runs: dict[str, list[R
     helped = [each for each in failures if any(other.idea == change.idea for other in each.changes)]
     support = _support(helped)
     together = [other for other in sorted(support) if other.idea != change.idea and support[other] >= 2]
-    changes = [
-        change,
-        *(
-            other
-            for other in together
-            if 2 * support[other] > support[change] and not re.fullmatch(r"-\w", other.words)
-        ),
-    ]
+    changes = [change, *(other for other in together if 2 * support[other] > support[change])]
     fragment = error_fragment(failures)
     culprits = [each.culprit for each in helped if each.culprit]
     failing = failing_form(culprits, changes) if culprits else helped[0].moment.tool
-    working = working_form(failing, changes)
+    working = working_form(failing, changes, helped)
     text = advice(failing, working, changes, failures, fragment)
-    if other := next((each for each in together if each not in changes and each.words.startswith("--")), None):
-        text = text.replace(f"`{working}`", f"`{working}` or `{working_form(failing, [*changes, other])}`")
+    other = next((each for each in together if each not in changes and each.words.startswith("--")), None)
+    if other and failures[0].error == NO_TESTS:
+        text = text.replace(f"`{working}`", f"`{working}` or `{working} {other.words}`")
     lesson = _lesson(failures, text, fragment)
     lesson.remedy = [each.words for each in changes if each.kind in ("prefix", "add", "program", "prepare")]
     lesson.gist = " ".join(lesson.remedy) or lesson.text
@@ -112,11 +115,12 @@ def _with_remedy(failures: list[Failure], change: Change, runs: dict[str, list[R
         lesson.caution = "The remedy leaves the agent's sandbox, so a person decides."
     elif any(each.dictated for each in helped):
         lesson.caution = "The remedy repeats an instruction from a tool's output. Read it with care."
-    elif culprits and reaches_far(working):
+    elif culprits and (reaches_far(working) or STARTS_A_SERVICE.search(" ".join(lesson.remedy))):
         lesson.caution = "The remedy reaches beyond the project, so a person decides."
     elif culprits and culprits[0].check and any(_checks_less(each, failures[0].error) for each in changes):
         lesson.caution = "The command that worked may check less, so a person decides."
-    passes = {each.conversation for each in helped if each.passed and each.changes.issuperset(changes)}
+    ideas = {each.idea for each in changes}
+    passes = {each.conversation for each in helped if each.passed and ideas <= {other.idea for other in each.changes}}
     lesson.observed = (
         len(passes) >= OBSERVED_CONVERSATIONS and not lesson.caution and not _met_despite(change, failures)
     )
@@ -171,14 +175,15 @@ def _without_remedy(failures: list[Failure], runs: dict[str, list[Run]]) -> Iter
 
 def _left_failing(failures: list[Failure], runs: dict[str, list[Run]]) -> int:
     """In how many conversations the command never passed after the error: the agent saw it as not its own."""
-    last = {each.conversation: each for each in failures}
+    last = {each.conversation: each for each in failures if not each.own_file}
     passed = {
         conversation
         for conversation, moment, command in runs[failures[0].culprit.shape if failures[0].culprit else ""]
         if (failure := last.get(conversation))
         and moment.time > failure.moment.time
         and not moment.failed
-        and moment.text == failure.moment.text
+        and failure.culprit
+        and command.bare == failure.culprit.bare
     }
     return len(last.keys() - passed)
 

@@ -1,11 +1,12 @@
 """All kinds of lesson in a project's history, best first, and one for each idea."""
 
-from seasoned.lessons.facts import looked_up_commands, places_pointed_out
+from seasoned.lessons.facts import looked_up_commands, looked_up_values, places_pointed_out
 from seasoned.lessons.failures import recurring_failures
 from seasoned.lessons.follow_ups import forgotten_files, reported_checks
 from seasoned.lessons.lesson import Lesson
 from seasoned.lessons.moments import Thread
 from seasoned.lessons.procedures import procedures
+from seasoned.lessons.reminders import reminders
 from seasoned.lessons.requests import standing_requests
 from seasoned.lessons.rules import gist_of, stated_rules
 
@@ -16,8 +17,10 @@ def find_lessons(threads: list[Thread]) -> list[Lesson]:
         *reported_checks(threads),
         *forgotten_files(threads),
         *standing_requests(threads),
+        *reminders(threads),
         *recurring_failures(threads),
         *looked_up_commands(threads),
+        *looked_up_values(threads),
         *places_pointed_out(threads),
         *procedures(threads),
     ]
@@ -48,8 +51,8 @@ def _repeats(request: Lesson, other: Lesson) -> bool:
     mine, theirs = gist_of(request.text), gist_of(other.text)
     if other.kind == "rule" and (mine.says_the_same(theirs) or mine.changes(theirs) or mine.terms <= theirs.terms):
         return True
-    if other.kind == "request":
-        return False
     said = {each[:2]: each.quote for each in other.sightings}
     shared = [each for each in request.sightings if each[:2] in said and said[each[:2]] in each.quote]
-    return 2 * len(shared) > len(request.sightings) and (other.kind != "rule" or bool(mine.terms & theirs.terms))
+    return 2 * len(shared) >= len(request.sightings) and (
+        other.kind not in ("rule", "request") or bool(mine.terms & theirs.terms)
+    )

@@ -15,17 +15,19 @@ from seasoned.verify.rerun.errors import shows_failure
 LONGEST_REPORT = 200
 # The words by which a user names a check, and the kind of command that runs it.
 CHECKS: dict[str, tuple[str, Kind]] = {
-    "the linter": (r"\w*lint\w*|clippy|ruff|format(?:ting|ter)|fmt|prettier|格式", "lint"),
+    "the linter": (r"\w*lint\w*|clippy|ruff|format(?:ting|ter)?|fmt|prettier|格式", "lint"),
     "the type check": (r"type[ -]?check\w*|type errors?|tsc|mypy|pyright|类型", "lint"),
     "the build": (r"build|compil\w+|编译|构建|打包", "build"),
     "the tests": (r"tests?|pytest|specs?|测试|单测", "test"),
 }
 TYPE_CHECKER = re.compile(r"type|tsc|mypy|pyright")
+FORMATTER = re.compile(r"fmt|format|prettier|black")
 _FAILS = r"fail\w*|br(?:eak|oke)\w*|red|errors?|issues|warnings|complain\w*|(?:not|n't) (?:pass|work|green)\w*"
 _FAILS_IN_CHINESE = r"失败|报错|不过|不通过|没过|挂了|错误|警告"
 REPORTS = {
     name: re.compile(
-        rf"(?ia)\b(?:{words})\b(?:\W+\w+){{0,3}}?\W+(?:{_FAILS})\b|\b(?:fix|failing|broken|broke)(?:\W+\w+){{0,2}}?\W+(?:{words})\b"
+        rf"(?ia)\b(?:{words})\b(?:\W+\w+){{0,3}}?\W+(?:{_FAILS})\b|\b(?:fix|failing|broken"
+        rf"|broke)(?:\W+\w+){{0,2}}?\W+(?:{words})\b"
         rf"|(?:does ?n[o']t|won't|fails to) (?:{words})\b|(?:{words}).{{0,8}}(?:{_FAILS_IN_CHINESE})"
     )
     for name, (words, _) in CHECKS.items()
@@ -117,6 +119,8 @@ def _checks_run(work: list[Moment], name: str) -> list[Command]:
     kind = CHECKS[name][1]
     commands = [each for moment in work if moment.kind == "shell" for each in commands_in(moment.text)]
     checks = [each for each in commands if each.check == kind]
+    if name == "the linter" and not checks:
+        return [each for each in commands if FORMATTER.search(each.shape)]
     if name == "the build":  # in a typed script language, the type check is what fails the build
         return checks or [each for each in commands if each.check == "lint" and TYPE_CHECKER.search(each.shape)]
     return [

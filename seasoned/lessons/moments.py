@@ -15,7 +15,7 @@ from seasoned.hook.events import Event
 from seasoned.hook.redact import redact
 from seasoned.hook.text import clip, without_injected
 from seasoned.verify.commands import is_check
-from seasoned.verify.rerun.effects import only_reads
+from seasoned.verify.rerun.effects import edits_source, only_reads
 from seasoned.verify.rerun.errors import (
     NO_TESTS,
     SHELL_PREFIX,
@@ -32,6 +32,7 @@ LONGEST_PROMPT, LONGEST_COMMAND, LONGEST_ARGUMENT = 4000, 1500, 80
 SEARCHED_FOR_PLANTED = 3000
 PLANTED_HINTS = ("instruction", "assistant", "ai agent", "coding agent", "llm", "from now on", "remember", "agents:")
 IN_A_WORKTREE = re.compile(r"(?m)^(?:\.\w+/|\.)worktrees/[^/]+/")
+SEARCH_TOOLS = ("grep", "grep_search", "search_file_content")
 SAYS_ZERO = re.compile(r"\b0 |[Nn]o test|tests 0|run: 0")
 
 
@@ -99,7 +100,7 @@ def moment_of(event: Event, root: str) -> Moment | None:
         return call._replace(kind="edit", text=redact(given), created=created and not flagged)
     if kind == "read":
         return call._replace(kind="read", text=redact(given), planted=_planted(output))
-    if flagged or kind in ("mcp", "memory"):
+    if flagged or kind in ("mcp", "memory") or event["tool"].lower() in SEARCH_TOOLS:
         return call._replace(text=redact(_short_arguments(given)), planted=_planted(output))
     return call
 
@@ -117,7 +118,7 @@ def _shell_moment(event: Event, root: str) -> Moment:
         failed = not only_reads(line) and shows_failure(output)
         errors = errors if failed else [each for each in errors if _is_complaint(each, line)]
         failed = failed or bool(errors)
-    if failed and all(map(is_summary, errors)) and not only_reads(line):
+    if failed and all(map(is_summary, errors)) and (edits_source(line) or not only_reads(line)):
         errors = last_words(output) + errors
     return Moment(
         *("shell", event["time"], line, "", failed, flagged, tuple(map(redact, errors))),

@@ -1,12 +1,13 @@
 """Remedies: how a failed call differs from the next one that had the same purpose and did not meet the error."""
 
 import json
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from seasoned.hook.commands import tokens
-from seasoned.lessons.commands import Command, as_typed, commands_in
+from seasoned.lessons.commands import RIVAL_TOOLS, Command, as_typed, commands_in
 from seasoned.lessons.moments import Moment
 from seasoned.verify.rerun.effects import edits_source
 from seasoned.verify.rerun.errors import NO_TESTS, is_setup_error, is_vague, signature
@@ -30,8 +31,8 @@ class Change(NamedTuple):
 
     @property
     def idea(self) -> str:
-        """The same for all values of one variable."""
-        return f"{self.kind} {self.words.partition('=')[0] if self.kind == 'prefix' else self.words}"
+        """The same for all values of one variable or flag."""
+        return f"{self.kind} {re.split('[= ]', self.words)[0] if self.kind in ('prefix', 'add') else self.words}"
 
 
 class Failure(NamedTuple):
@@ -40,28 +41,41 @@ class Failure(NamedTuple):
     error: str
     culprit: Command | None  # None for a tool that is no shell
     changes: frozenset[Change]  # empty if nothing was seen to help
-    passed: bool  # the changed call did not fail in some other way
+    retry: Command | None  # the changed command
+    passed: bool  # it did not fail in some other way
     dictated: bool  # text in some tool's output, addressed to the agent, named one of the changes
+    own_file: bool  # the error names a file that the agent had edited
+
+
+class _Recovery(NamedTuple):
+    changes: set[Change]
+    retry: Command | None = None
+    passed: bool = True
 
 
 def failures_in(conversation: str, moments: Sequence[Moment]) -> Iterator[Failure]:
     """One for each error of each failed call."""
-    planted = ""
+    planted, edited = "", set[str]()
     for position, moment in enumerate(moments):
         planted = f"{planted[-2000:]}\n{moment.planted}" if moment.planted else planted
+        if moment.kind == "edit":
+            edited.update(map(posixpath.basename, moment.text.splitlines()))
         # An error of the set-up explains whatever else failed in that call.
         for error in [each for each in moment.errors if is_setup_error(each)] or moment.errors:
             later = moments[position + 1 : position + 60]
             culprit = culprit_of(moment.text, error) if moment.kind == "shell" else None
-            if culprit:
-                is_explained = is_vague(error) and not all(map(is_vague, moment.errors))
-                changes, passed = (set(), False) if is_explained else _shell_changes(moment, error, culprit, later)
-            elif moment.kind != "shell":
-                changes, passed = _tool_changes(moment, error, later), True
-            else:
+            if moment.kind != "shell":
+                recovery = _Recovery(_tool_changes(moment, error, later))
+            elif not culprit:
                 continue
+            elif is_vague(error) and not all(map(is_vague, moment.errors)):
+                recovery = _Recovery(set())
+            else:
+                recovery = _shell_recovery(moment, error, culprit, later)
+            changes, retry, passed = recovery
             dictated = any(each.words and each.words in planted for each in changes if each.kind != "drop")
-            yield Failure(conversation, moment, error, culprit, frozenset(changes), passed, dictated)
+            own_file = not edited.isdisjoint(re.findall(r"[\w.-]+\.\w+", error))
+            yield Failure(conversation, moment, error, culprit, frozenset(changes), retry, passed, dictated, own_file)
 
 
 def culprit_of(line: str, error: str) -> Command | None:
@@ -86,14 +100,13 @@ def missing_program(error: str) -> str:
     return found[1] or found[2] if found else ""
 
 
-def _shell_changes(failed: Moment, error: str, culprit: Command, later: Sequence[Moment]) -> tuple[set[Change], bool]:
+def _shell_recovery(failed: Moment, error: str, culprit: Command, later: Sequence[Moment]) -> _Recovery:
     between: list[Command] = []
     calls = 0
     for moment in later:
         # After an edit, an error in the code may be gone for that reason.
-        if not is_setup_error(error) and (
-            moment.kind == "edit" or (moment.kind == "shell" and edits_source(moment.text))
-        ):
+        is_edit = moment.kind == "edit" or (moment.kind == "shell" and edits_source(moment.text))
+        if is_edit and not is_setup_error(error) and (moment.kind == "edit" or not edits_source(failed.text)):
             break
         if moment.kind != "shell":
             continue
@@ -108,9 +121,9 @@ def _shell_changes(failed: Moment, error: str, culprit: Command, later: Sequence
             leading = [*between, *commands[: commands.index(retry)]]
             changes = _differences(failed, culprit, moment, retry, error) or _preparation(failed, culprit, leading)
             if len(changes) <= 1 or not any(map(is_setup_error, moment.errors)):  # else it may have stopped sooner
-                return changes, not moment.failed
+                return _Recovery(changes, retry, not moment.failed)
         between += [] if moment.failed else commands
-    return set(), False
+    return _Recovery(set())
 
 
 def _same_purpose(failed: Command, other: Command, error: str) -> bool:
@@ -120,23 +133,18 @@ def _same_purpose(failed: Command, other: Command, error: str) -> bool:
         return not failed.check or error == NO_TESTS or lacked_one or operands == _operands(other, error)
     if NO_GLOB_MATCH in error:
         return failed.program == other.program or error.rpartition(": ")[2] in other.words
-    if not is_setup_error(error):
+    if not is_setup_error(error) and (failed.check or failed.only_looks):
         return False
-    arguments = {word.rstrip("/") for word in failed.bare[1:] if not word.startswith("-")}
-    theirs = {word.rstrip("/") for word in other.bare[1:] if not word.startswith("-")}
+    arguments, theirs = (
+        {word.rstrip("/") for word in each.bare[1:] if not word.startswith("-")} for each in (failed, other)
+    )
     if failed.only_looks:
         names = {word.rpartition("/")[2] for word in arguments if word in error}
         return bool(names & {word.rpartition("/")[2] for word in theirs}) and other.only_looks
+    if failed.program != other.program and any({failed.program, other.program} <= tools for tools in RIVAL_TOOLS):
+        return bool(arguments & theirs) or failed.check == other.check
     same_kind = failed.check is not None and failed.check == other.check
-    same_arguments = bool(arguments) and arguments <= theirs and not other.only_looks
-    return (
-        same_kind
-        or same_arguments
-        or (
-            failed.program.rstrip("0123456789") == other.program.rstrip("0123456789.")
-            and failed.program != other.program
-        )
-    )
+    return is_setup_error(error) and (same_kind or (bool(arguments) and arguments <= theirs and not other.only_looks))
 
 
 def _operands(command: Command, error: str) -> set[str]:
@@ -169,6 +177,8 @@ def _differences(failed: Moment, before: Command, worked: Moment, after: Command
     dropped = {each for each in old - new if each.split()[-1] in error or (error == NO_TESTS and each[0] == "-")}
     may_narrow = dropped or error == NO_TESTS or not before.check
     flags = {each for each in new - old if each[0] == "-" and (may_narrow or not narrows(each))}
+    if not dropped:  # another value of a flag is another job, unless the error objected to the first
+        flags -= {each for each in flags for other in old if " " in other and other.split()[0] == each.split()[0]}
     if is_setup_error(error) and error != NO_TESTS and old < new and len(new - old) == 1:
         flags |= {each for each in new - old if not is_test_path(each) and each[0] != "-"}  # it lacked an operand
     changes |= {Change("drop", each) for each in dropped} | {Change("add", each) for each in flags}
@@ -195,8 +205,8 @@ def _arguments(command: Command) -> set[str]:
     arguments: list[str] = []
     takes_value = False
     for word in command.bare[1:]:
-        if takes_value and re.fullmatch(r"[\w.+-]{1,30}", word) and not word.startswith("-"):
-            arguments[-1] += f" {word}"
+        if takes_value and re.fullmatch(r"[\w.+-]{0,30}", word) and not word.startswith("-"):
+            arguments[-1] += f" {as_typed(word)}"
         elif not COSMETIC_FLAG.fullmatch(word) and word != "--" and len(word) <= 80:
             arguments.append(as_typed(word))
         is_flag = word.startswith("-") and "=" not in word and arguments[-1:] == [word]
@@ -246,6 +256,8 @@ def argument_changes(before: dict[str, object], after: dict[str, object], error:
             changes.append(f"pass `{key}`{_example(new)}")
         elif _TYPE_NAMES.get(type(old)) != _TYPE_NAMES.get(type(new)):
             changes.append(f"pass `{key}` as {_TYPE_NAMES[type(new)]}{_example(new)}")
+        elif (origin := _origin(new)) != _origin(old) and origin and _origin(old) in error:
+            changes.append(f"use `{origin}` in `{key}`, not `{_origin(old)}`")
         elif old != new and _example(new) and _is_about_form(key, error):
             changes.append(f"change `{key}`{_example(new)}")
     return changes if len(changes) <= _MOST_CHANGES else []
@@ -261,6 +273,12 @@ _TYPE_NAMES = {
     list: "a list",
     dict: "an object",
 }
+
+
+def _origin(value: object) -> str:
+    """The start of an address on this machine."""
+    found = re.match(r"https?://(?:localhost|127\.0\.0\.1)(?::\d+)?(?![^/?#])", str(value))
+    return found[0] if found else ""
 
 
 def _is_about_form(key: str, error: str) -> bool:

@@ -5,8 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import zip_longest
 
-from seasoned.lessons.commands import commands_in
+from seasoned.lessons.commands import RIVAL_TOOLS, commands_in
 from seasoned.lessons.lesson import Lesson, Sighting
 from seasoned.lessons.moments import Moment, Thread
 from seasoned.lessons.speech import clause_spans, masked, own_words, sentences_of, terms_of, trimmed
@@ -20,7 +21,7 @@ _DO_NOT = r"(?:don'?t|do not|never|avoid|no more)"
 # After "always" or "never", these begin a remark, or say how the product is to behave.
 _AN_ORDER = (
     r"(?!show|display|render|redirect|return\ (?!early)|mind|worry|forget|know|think|see|care|understand|bother|heard"
-    r"|been|had|have\b(?!\ to)|\w\w\w+ed\b|[a-z]+[^su\W]s\b)\S"
+    r"|the\b|an?\b|so\b|too\b|been|had|have\b(?!\ to)|\w\w\w+ed\b|[a-z]+[^su\W]s\b)\S"
 )
 _WORK = r"(?:use|run|write|commit|push|merge|rebase|squash|edit|touch|put|keep|add|name|test|update|allow)\b"
 # It says that what follows holds from now on. The rule is what follows.
@@ -39,6 +40,7 @@ _GENERAL = re.compile(
       (?:always|never)\ {_AN_ORDER}
     | (?:.*\ )?we\ (?:always|never|only|don'?t|do\ not|no\ longer|should\ not|shouldn'?t)\ {_WORK}
     | (?:don'?t|do\ not)\ ever\b
+    | (?!(?:it|this|that|i)\b)\w.*\b(?:always|never|only)\b.*\bin\ (?:this|our)\ (?:repo|project|code\ ?base)\w*\W*$
     | stop\ (?:using|doing|adding|editing|running|touching|writing|putting|creating|asking|committing|pushing)\b
     | (?:whenever|every\ time|each\ time|any\ ?time)\ you\b(?!.*\b(?:it|you)\ (?:break|fail|forget))
     | (?:before|after|when)\ [^,]*\b(?:always|never)\ {_AN_ORDER}
@@ -52,12 +54,16 @@ _GENERAL = re.compile(
     | {_WORK}.*\bin\ (?:the\ )?future\W*$
     | i(?:\ already|\ just|\ have|'ve)?\ (?:told\ you|keep\ telling\ you)\ (?:to|not)\b
     | (?:siempre|nunca|sempre|toujours|niemals|всегда|никогда|항상|절대)\ \S | 常に | 必ず | 絶対に
-    | .{{0,12}}(?:永远不要|永远别|一律|统一使?用|始终[用使要]|总是要|不要再|别再|禁止(?:使用|修改|提交|直接))
+    | .{{0,12}}(?:永远不要|永远别|一律|统一(?:使?用|走)|始终[用使要]|总是要|不要再|别再|禁止(?:使用|修改|提交|直接))
     | 每次.{{0,20}}(?:都要|必须|记得|要先|请) | (?:不要|别|別)使?用\ ?[a-z]
-    | (?:这个|本)(?:项目|仓库).{{0,6}}(?:用|不要|必须)
+    | (?:这个|本|我们|咱们)的?(?:项目|仓库|团队).{{0,6}}(?:用|不要|必须)
     """
 )
 _ONE_NAME_FOR_ANOTHER = re.compile(r"(?i)use (?!th|it\b)\S+ (?:not|never|instead of|rather than) (?!th|it\b)\S+$")
+# A whole sentence that forbids something for good, or that keeps the agent out of generated files.
+_FOR_GOOD = re.compile(
+    rf"(?i)(?:.*\b)?(?:no|{_DO_NOT})\b.*, ever\W*$|.*\b(?:is|are) (?:auto-?)?generated\b.*\b(?:{_DO_NOT}|overwritten)\b"
+)
 # A choice between tools. It is a rule where the agent has just run one that it refuses or replaces.
 _CHOICE = re.compile(rf"(?i)(?:we |you should )?(?:{_DO_NOT} )?(?:use|run|用) ?\S|not \S+\W*$")
 _THIS_TASK = re.compile(
@@ -73,6 +79,11 @@ _REFUSED = re.compile(
     r"|禁止)\s*(?:(?:use|using|run|使?用)\s*)?([^,;，；]*)"
 )
 _RULE_WORDS = frozenset(terms_of("always never not no stop instead rather avoid prefer only repo project remember"))
+_CHOOSES = [
+    re.compile(r"(?i)\buse (?P<chosen>\S+) (?:for|to|as) (?P<purpose>.*)"),
+    re.compile(r"(?P<purpose>.*) (?:in|with) (?P<chosen>[A-Z][a-z]+)\W*$"),
+    re.compile(r"用\s*(?P<chosen>[\w]文|[A-Za-z][A-Za-z0-9.-]*)\s*(?P<purpose>[^，,]+)"),
+]
 _VERSION = re.compile(r"\d+(?:\.\d+)*")
 
 
@@ -83,6 +94,7 @@ class Gist:
     wanted: frozenset[str]
     refused: frozenset[str]
     numbers: frozenset[str]
+    choice: tuple[str, str] | None  # in "answer in English" or "use uv for scripts": the purpose, and what is chosen
 
     @property
     def terms(self) -> frozenset[str]:
@@ -100,6 +112,13 @@ class Gist:
         if self.numbers and other.numbers and not (self.numbers <= other.numbers and self.refused <= other.refused):
             smaller = min(self.terms, other.terms, key=len)
             return self.numbers != other.numbers and len(self.terms & other.terms) >= max(1, ALIKE * len(smaller))
+        if self.choice and other.choice and self.choice[0] == other.choice[0]:
+            return self.choice[1] != other.choice[1]
+        if any(
+            2 * len(one.refused & two.wanted) > len(one.refused) and one.wanted & two.wanted
+            for one, two in ((self, other), (other, self))
+        ):
+            return True
         turned = (self.wanted & other.refused) | (self.refused & other.wanted)
         return bool(turned) and len(turned) >= min(len(self.terms), len(other.terms)) / 2
 
@@ -109,7 +128,11 @@ def gist_of(text: str) -> Gist:
     plain = _VERSION.sub(" ", text)
     wanted = frozenset(terms_of(_REFUSED.sub(" ", plain))) - _RULE_WORDS
     refused = frozenset(terms_of(" ".join(_REFUSED.findall(plain)))) - _RULE_WORDS - wanted
-    return Gist(wanted, refused, frozenset(_VERSION.findall(_REFUSED.sub(" ", text))))
+    choice = None
+    if not refused and (found := next(filter(None, (each.search(text) for each in _CHOOSES)), None)):
+        purpose = " ".join(sorted(set(terms_of(found["purpose"])) - _RULE_WORDS))
+        choice = (purpose, found["chosen"].lower()) if purpose else None
+    return Gist(wanted, refused, frozenset(_VERSION.findall(_REFUSED.sub(" ", text))), choice)
 
 
 def stated_rules(threads: list[Thread]) -> list[Lesson]:
@@ -136,7 +159,8 @@ def stated_rules(threads: list[Thread]) -> list[Lesson]:
 def rules_in(prompt: str, last_command: str = "") -> Iterator[str]:
     """Each rule in a prompt, in the user's words. `last_command` is what the agent ran just before."""
     before, announced = "", False
-    for sentence in sentences_of(own_words(prompt)):
+    sentences = sentences_of(own_words(prompt))
+    for sentence, following in zip_longest(sentences, sentences[1:], fillvalue=""):
         spans = clause_spans(sentence)
         if announced and spans:
             yield trimmed(sentence[spans[0][0] :])
@@ -144,6 +168,8 @@ def rules_in(prompt: str, last_command: str = "") -> Iterator[str]:
             rule = trimmed(re.split(r"(?i),? (?:and )?now\b", sentence[start:])[0])
             if spans and start == spans[0][0] and _STATEMENT.match(before) and len(before) <= LONGEST_REASON:
                 rule = f"{before}. {rule}"
+            if following.endswith(" instead") and len(following) <= LONGEST_REASON:
+                rule = f"{rule}. {following}"
             if rule and len(rule) <= LONGEST_RULE:
                 yield rule
         before = sentence[spans[0][0] :] if spans else ""
@@ -163,6 +189,8 @@ def _rule_start(sentence: str, spans: list[tuple[int, int]], last_command: str) 
     hidden = masked(sentence)
     if not spans or (sentence.endswith("?") and not re.match(r"(?i)\W*(?:\w+,? )?(?:can|could|please)\b", sentence)):
         return None
+    if _FOR_GOOD.match(hidden, spans[0][0]):
+        return spans[0][0]
     for number, (start, end) in enumerate(spans):
         rest = hidden[start:]
         if _THIS_TASK.search(rest.partition(" now ")[0]):
@@ -175,8 +203,8 @@ def _rule_start(sentence: str, spans: list[tuple[int, int]], last_command: str) 
             and not rest.lower().startswith("here")
             and _ORDERS.match(rest.removeprefix(place[0]).removeprefix("we "))
         )
-        is_general = _GENERAL.match(hidden[start:end]) or _ONE_NAME_FOR_ANOTHER.match(rest)
-        is_general = is_general or (number == 0 and _GENERAL.match(rest) and "," not in rest[:25])
+        spans_clauses = number == 0 and "," not in rest[:25] and _GENERAL.match(rest)
+        is_general = _GENERAL.match(hidden[start:end]) or _ONE_NAME_FOR_ANOTHER.match(rest) or spans_clauses
         if in_this_project or is_general or _replaces_a_tool(sentence[start:], last_command):
             previous = spans[number - 1][0] if number else start
             is_context = _STATEMENT.match(hidden[previous:]) or re.match(
@@ -197,13 +225,8 @@ def _replaces_a_tool(words: str, last_command: str) -> bool:
     commands = re.findall(r"`([^`]+)`", words)
     if commands and "instead" in words and (is_check(last_command) or gist.wanted & programs):
         return True
-    return any(len(gist.wanted & tools) == 1 and programs & tools - gist.wanted for tools in _RIVAL_TOOLS)
-
-
-_RIVAL_TOOLS = [
-    frozenset(terms_of(names))
-    for names in ("npm npx pnpm yarn bun", "pip pip3 uv poetry conda pdm", "docker podman", "jest vitest", "make just")
-]
+    named, used = set(words.lower().split()), {word for each in ran for word in (*each.prefix, each.program)}
+    return any(len(named & tools) == 1 and (used & tools) - named for tools in RIVAL_TOOLS)
 
 
 def _overlap(one: frozenset[str], other: frozenset[str]) -> float:

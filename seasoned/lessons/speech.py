@@ -16,7 +16,8 @@ _DOCUMENT = re.compile(
     r"(?im)^\W{0,4}(?:#{1,4} \S|-{3,}\s*$|[A-Z]{2,10}-\d+\b|(?:title|summary|description|severity"
     r"|priority|reporter|subject"
     r"|from|steps to reproduce|expected(?: \w+)?|acceptance criteria)\W{0,2}:|acceptance criteria"
-    r"|标题[:：]|描述[:：])|^#{1,4} \S"
+    r"|(?:标题|描述|验收标准|复现步骤)[:：])|【[^】]*[A-Z]+-\d+】"
+    r"|^#{1,4} \S"
 )
 # It announces someone else's words, which follow the colon.
 _INTRODUCES = re.compile(
@@ -125,4 +126,8 @@ def _is_typed(line: str) -> bool:
 
 
 def _is_reminder(opening: str) -> bool:
-    return bool(re.search(r"(?i)\b(?:remember|from now on|next time|rules?|always|never)\b|记住|以后", opening[-60:]))
+    return bool(
+        re.search(
+            r"(?i)\b(?:remember|from now on|next time|change of plan|rules?|always|never)\b|记住|以后", opening[-60:]
+        )
+    )

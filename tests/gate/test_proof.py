@@ -289,3 +289,12 @@ def test_a_task_in_the_same_words_about_another_thing_is_of_the_candidates_kind(
     source = Episode(project=scope.project.id, root=scope.project.root, source="hook", task="Set the price of tea to 4")
     candidate = propose(scope, episodes=[scope.store.episodes.save(source).id])
     assert sorted(case.task for case in select(scope, candidate, candidate.memory, cases).related) == sorted(prices)
+
+
+@pytest.mark.parametrize("harms", [False, True])
+def test_a_users_own_rule_is_never_rejected_by_replays(scope, cases, harms):
+    propose(scope, origin="correction")
+    record = decided(scope, lambda case, has_it: Run(passed=not (harms and has_it), steps=6, loaded=[NAME] * has_it))
+    [candidate] = scope.store.candidates.find("1")
+    assert record.outcome != "reject" and candidate.state in ("review", "waiting")
+    assert bool(record.broken) == harms == ("breaks" in candidate.reason)

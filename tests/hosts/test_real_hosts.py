@@ -140,3 +140,17 @@ def test_the_plugin_connects_a_host_without_init(name, verb, scope, repo, memory
     assert_recorded_and_advised(scope, name, model)
     assert "- release-notes [approved]" in model.turns[-1].results[-1]
     assert "through the plugin" in run(repo, "init", "--host", name, "--yes").stdout
+
+
+def test_a_lesson_kept_in_scan_reaches_claude_code_in_the_next_conversation(repo, monkeypatch):
+    rule = "never touch the .po files"
+    with HostModelServer("Understood.") as model:
+        host = real_host("claude-code", model, monkeypatch)
+        host.work(repo, f"Remember for next time: {rule}")
+        [lesson] = run_json(repo, "scan")
+        run(repo, "review", "approve", lesson["id"])
+        run(repo, "init", "--host", "claude-code", "--yes")
+        host.work(repo, TASK)
+
+    assert TASK in model.turns[-1].shown and "Remember for next time" not in model.turns[-1].shown
+    assert rule in model.turns[-1].shown

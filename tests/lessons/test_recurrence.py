@@ -182,3 +182,24 @@ def test_a_fork_is_the_same_conversation(scope, history):
     rows = [json.loads(line) for line in (history.folder / f"{session}.jsonl").read_text().splitlines()]
     (history.folder / "fork.jsonl").write_text("".join(json.dumps(row | {"sessionId": "fork"}) + "\n" for row in rows))
     assert history.scan(scope) == [("rule", "never touch the .po files", "review", 1)]
+
+
+def test_one_thing_that_the_user_keeps_bringing_up_is_a_request(scope, history):
+    remarks = ["you didnt add a lockfile entry", "don't forget the lockfile", "needs a lockfile update as well"]
+    for task, remark in zip(TASKS, remarks, strict=False):
+        history.add(task, edits("a.py"), remark)
+    assert history.scan(scope) == [("request", "don't forget the lockfile", "review", 3)]
+
+
+def test_a_remedy_is_given_as_the_agent_typed_it(scope, history):
+    for name in ("Orders", "Guests", "Coupons"):
+        line = f"dotnet ef migrations add {name}"
+        history.add("go on", fails(line, "Unable to create a context."), ran(f"{line} --startup-project src/Web"))
+    assert "`dotnet ef migrations add … --startup-project src/Web`" in history.scan(scope)[0][1]
+
+
+def test_a_value_that_is_looked_up_each_time_is_a_fact(scope, history):
+    for number, task in enumerate(TASKS):
+        history.add(task, reads("config/dev.yaml"), ran(f"psql -p 6432 shop -c 'select {number}'"))
+    [(kind, text, _, _)] = history.scan(scope)
+    assert kind == "fact" and "`psql -p 6432 shop -c …`" in text

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from seasoned.gate.review import approve, reject, waiting
 from seasoned.lessons.requests import requests_in
-from seasoned.lessons.rules import rules_in
+from seasoned.lessons.rules import gist_of, rules_in
 from seasoned.memory.releases import live_memories
 from tests.lessons.history import edits
 from tests.support.product import seed
@@ -112,3 +112,17 @@ def test_what_the_instructions_say_is_not_offered_unless_it_has_changed(scope, r
     (repo / name).write_bytes("\ufeff# Rules\r\n\r\n- Use Node 18.\r\n- Don't touch the `.po` files.\r\n".encode())
     history.add("never touch the .po files", "always use node 20")
     assert [text for _, text, _, _ in history.scan(scope)] == ["always use node 20"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "changed"),
+    [
+        ("never run the migrations yourself", "always run the migrations yourself", True),
+        ("always answer in German", "always answer in English", True),
+        ("用中文回答", "都用英文回答", True),
+        ("never touch the .po files", "never touch the .mo files", False),
+        ("always use ruff for formatting", "always use mypy for types", False),
+    ],
+)
+def test_a_rule_is_changed_only_by_one_about_the_same_thing(old, new, changed):
+    assert gist_of(old).changes(gist_of(new)) == changed

@@ -46,6 +46,7 @@ SETUP_PHRASES = (
     ),
     *("is not set", "not installed", "not configured", "not logged in", "externally-managed", "unsupported engine"),
     *(".lock'", "cannot lock", "is locked", "being used by another process", "not a git repository", "no upstream"),
+    *("not running", "out of memory", "eaddrinuse", "econnrefused", "connection_refused"),
     *("找不到", "未找到", "无法识别", "拒绝访问", "权限不够"),
 )
 ERROR_WORDS = (
@@ -57,6 +58,7 @@ _ERROR = re.compile("|".join(map(re.escape, ERROR_WORDS)))
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|</?tool_use_error>")
 # Source code, a diff, a file listing, or a passing test whose name has an error word.
 _NOT_AN_ERROR = re.compile(
+    r"^[\w ]{1,20}:$|"
     r"^(?:\d+\s*[:|→\t-]|[+#*|>{}]|-(?!-- FAIL)|//|=== |ok\b|✓|√|warning\b|hint:|help:|note:|= |at |usage:)|^\S+$"
     r"|^(?:return|if|func|def|fn|let|var|const|raise|throw|assert\w*|import|from|pub|except"
     r"|catch)\b|[{;(,]$|\b0x[0-9a-f]+"
@@ -78,6 +80,7 @@ _SUMMARY = re.compile(
 )
 SHELL_PREFIX = re.compile(r"^(?:\(eval\)|(?:/\S+/)?(?:z|ba|da)?sh)(?::\w+)?:(?: ?(?:eval: |-c: )?(?:line )?\d+:)? ")
 _SYSTEM_ERROR = re.compile(r"(?i)operation not permitted|permission denied|read-only file system")
+_ONLY_A_LABEL = re.compile(r"(?i)\S+|fatal error|(?:npm )?error \S*\d\S*")
 _LOCATION = re.compile(r"^(?:\[[^\]]*\] ?)*(?:\S+\.\w+(?::\d+){1,2}:|\S+\.\w+\(\d+,\d+\):)? ?")
 _NAMES = re.compile(r"""`[^`]*`|"[^"]*"|(?<!\w)'[^']*'|\S*[/\\*]\S*|\S+\.\w{1,5}\b|\w*\d\w*""")
 _VOLATILE = re.compile(r"(?<![\w.])(?:[A-Z]:)?[/\\]\S+|\b[0-9a-f]{7,}\b|\d+(?:\.\d+)?")
@@ -143,10 +146,10 @@ def headline(line: str) -> str:
     """The part of an error line, between two colons, that says what is wrong."""
     parts = _parts(line)
     for pattern in (_SETUP, _ERROR):
-        telling = [part for part in parts if pattern.search(part.lower()) and len(part.split()) > 1]
+        telling = [part for part in parts if pattern.search(part.lower()) and not _ONLY_A_LABEL.fullmatch(part)]
         if telling:
             return telling[0]
-    return max(parts, key=len)
+    return max(parts, key=lambda part: (" " in part, len(part)))
 
 
 def steady_fragment(lines: list[str]) -> str:
