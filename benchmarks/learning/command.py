@@ -10,7 +10,9 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
+from benchmarks.learning.actions import ForgivingActions
 from benchmarks.learning.bench import Bench
 from benchmarks.learning.curriculum import draw_curriculum
 from benchmarks.learning.meter import CachedModel
@@ -105,6 +107,7 @@ def set_up(options: argparse.Namespace, make_model: MakeModel) -> Bench:
     )
 
 
+@patch("seasoned.gate.replay.loop.JsonActions", ForgivingActions)  # in the tests and in the gate's replays
 def run(options: argparse.Namespace, bench: Bench) -> None:
     """The arms take turns by the day, so that a run that is cut short can still compare them."""
     tasks, days = bench.curriculum.tests, bench.curriculum.days

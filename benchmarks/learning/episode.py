@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from benchmarks.learning.actions import ForgivingActions
 from benchmarks.learning.bench import sandboxed
 from benchmarks.learning.curriculum import Task
 from benchmarks.learning.host import CallTool, HostedToolbox
@@ -22,7 +23,7 @@ def work_on(task: Task, scope: Scope, agent: Model, call_tool: CallTool, verify:
     discard_work(root)
     with sandboxed(scope) as (workspace, start):
         host = HostedToolbox(scope, lambda line: workspace.run(task.prelude + line, timeout=COMMAND_SECONDS), call_tool)
-        talk = (JsonActions if limits.json_actions else ToolCalls)(agent, host, task.text, limits.max_steps)
+        talk = (ForgivingActions if limits.json_actions else ToolCalls)(agent, host, task.text, limits.max_steps)
         _until_a_command(talk)
         for _ in range(CORRECTIONS if task.advice else 0):
             if any(step.input == task.advice for step in host.steps) or not workspace.run(task.check).exit_code:

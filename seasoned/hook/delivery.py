@@ -33,14 +33,13 @@ Index = list[tuple[str, str, str]]  # each skill's name, label and description
 
 
 class Delivery:
-    """Text for the agent, the names of the memories in it, and what to say of each once it is loaded."""
+    """Text for the agent, and the names of the memories in it."""
 
-    __slots__ = ("hints", "names", "text")
+    __slots__ = ("names", "text")
 
-    def __init__(self, text: str = "", names: list[str] | None = None, hints: dict[str, str] | None = None) -> None:
+    def __init__(self, text: str = "", names: list[str] | None = None) -> None:
         self.text = text
         self.names = names or []
-        self.hints = hints or {}
 
 
 def briefing(
@@ -69,29 +68,22 @@ def briefing(
 
 
 def skills_for(connection: sqlite3.Connection, project: Project, prompt: str) -> Delivery:
-    """A short approved one comes whole, unless loading it would bring a hint."""
+    """The skills that fit a prompt. A short approved one comes whole."""
     from seasoned.hook.search import fitting_skills
 
     hits = fitting_skills(connection, project.id, project.root, prompt)
     if not hits:
         return Delivery()
-    whole, to_load, hints = [], [], {}
+    whole, to_load = [], []
     for hit in hits:
         label, body = f"{hit.name} [{hit.evidence}]", _learned_body(connection, hit.id)
-        if hint := _hint(hit.description, body, prompt):
-            hints[hit.name] = hint
-        if not hint and hit.evidence == "approved" and len(text := lesson_text(hit.description, body)) <= SHORT:
+        if hit.evidence == "approved" and len(text := lesson_text(hit.description, body)) <= SHORT:
             whole.append(as_list_item(f"{label}: {text}"))
         else:
             to_load.append(_one_line(f"- {label}: {hit.description}", 240))
     lines = ["Lessons that may fit this request, in full:", *whole] if whole else []
     lines += ["Skills that may fit this request (read one with Seasoned's load_skill):", *to_load] if to_load else []
-    return Delivery(wrap("\n".join(lines)), [hit.name for hit in hits], hints)
-
-
-def hint_after(loaded: list[str], hints: dict[str, str]) -> Delivery:
-    """Given any earlier, a small model takes the value for a skill's name, or has lost it by the time it needs it."""
-    return Delivery(wrap("\n".join(hints[name] for name in loaded if name in hints)))
+    return Delivery(wrap("\n".join(lines)), [hit.name for hit in hits])
 
 
 def tips_after(
@@ -131,15 +123,6 @@ def tips_after(
 def _learned_body(connection: sqlite3.Connection, skill: int) -> str:
     sql = "SELECT body FROM skills JOIN memories ON (project, memories.name) = (shelf, skills.name) WHERE skills.id = ?"
     return str(learned[0]) if (learned := connection.execute(sql, (skill,)).fetchone()) else ""
-
-
-def _hint(description: str, body: str, prompt: str) -> str:
-    from seasoned.hook.parameters import filled_in, likely_value
-
-    if not body or not (guess := likely_value(prompt, description, body)):
-        return ""
-    commands = filled_in(body, *guess)
-    return "Here {} is probably {}".format(*guess) + (f", which gives {', '.join(commands)}." if commands else ".")
 
 
 def _memories(connection: sqlite3.Connection, project_id: str, which: str, order: str = "created DESC") -> list[Row]:

@@ -4,8 +4,9 @@ import re
 
 SHORT = 800  # the most that a principle may have
 ANY_WORK = "When working in this project"  # the dilemma of a rule that always holds
+OLD_FILLER = "It is how such tasks have been done here before"  # an earlier version padded descriptions from here on
 # What learning appends to a skill's description, so that search finds it.
-SEARCH_AID = r"(?s) (?:Use for tasks like: |It is how such tasks have been done here before\.).*"
+SEARCH_AID = rf"(?s) (?:Use for tasks like: |{OLD_FILLER}\.).*"
 
 
 def lesson_text(description: str, body: str, trigger: dict[str, object] | None = None) -> str:

@@ -3,9 +3,8 @@
 import os
 import sqlite3
 
-from seasoned.hook.delivery import Delivery, briefing, hint_after, skills_for, tips_after
+from seasoned.hook.delivery import Delivery, briefing, skills_for, tips_after
 from seasoned.hook.events import INPUT_LIMIT, Event
-from seasoned.hook.hints import Hints
 from seasoned.hook.marks import Marks, fingerprint
 from seasoned.hook.paths import DATABASE, in_home
 from seasoned.hook.project import Project
@@ -21,9 +20,6 @@ def respond(event: Event, project: Project) -> Delivery:
         seen.clear()  # the agent's context is new, so it has seen no tip
     if event["moment"] == "compact":
         seen.add(COMPACTED)
-    hints = Hints(seen.folder)
-    if event["kind"] == "prompt" or event["moment"] in ("turn_end", "end"):
-        hints.drop()
     if not event["answerable"] or not os.path.exists(in_home(DATABASE)):
         return Delivery()
     connection, parts = _read_only(in_home(DATABASE)), []
@@ -33,10 +29,7 @@ def respond(event: Event, project: Project) -> Delivery:
         parts.append(briefing(connection, project, described=event["host"] in ("cursor", "vscode")))
     if event["kind"] == "prompt":
         parts.append(skills_for(connection, project, event["input"][:INPUT_LIMIT]))
-        hints.keep(parts[-1].hints, event, project)
     elif event["tool"]:
-        if event["loaded"]:
-            parts.append(hint_after(event["loaded"], hints.read(event, project)))
         tool, command = ("shell", event["input"][:INPUT_LIMIT]) if event["kind"] == "shell" else (event["tool"], "")
         # Tips hold in any checkout, so they are matched against relative paths.
         command = command.replace(project.root, os.path.relpath(project.root, os.path.join(project.root, event["cwd"])))

@@ -26,6 +26,7 @@ FRONT_MATTER = re.compile(
     r"(?P<before>(?:[ \t]*+(?:<!--(?s:.{0,2000}?)-->[ \t]*|```.*|#.*)?\n){0,20}+)[ \t]*-{3,}[ \t]*\n"
     r"(?P<yaml>(?:.*\n)*?)(?:-{3,}|\.\.\.)[ \t]*(?:\n|\Z)"
 )
+PLACEHOLDER = re.compile(r"<([a-z][a-z0-9_-]{1,30})>")  # in a learned skill, for what differs from task to task
 UNCLOSED_FRONT_MATTER = re.compile(r"(?P<before>)\s*+(?:---[ \t]*\n)?(?P<yaml>(?i:name|description):.*\n(?:.+\n)*)")
 KEY = re.compile(r"""^["']?([A-Za-z][\w-]*)["']?[ \t]*[:：](?!//)""", re.MULTILINE)
 
@@ -106,6 +107,11 @@ def render_skill(memory: Memory, metadata: Mapping[str, object] | None = None) -
 def front_matter_value(text: str) -> str:
     """The reference parser ends the front matter at any three dashes, even in the middle of a line."""
     return re.sub(r"-{3,}", "--", _one_line(text))
+
+
+def fixed_parts(code: str) -> list[str]:
+    """What stands before, between and after the placeholders."""
+    return PLACEHOLDER.split(code)[::2]
 
 
 def spec_problems(memory: Memory) -> list[str]:

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import NamedTuple
 
-from seasoned.hook.parameters import PLACEHOLDER, fixed_parts
 from seasoned.llm.model import InvalidAnswerError
 from seasoned.memory.records.episodes import Step
+from seasoned.memory.skill_file import PLACEHOLDER, fixed_parts
 from seasoned.reflect.evidence import Experience
 from seasoned.reflect.skill_text import SkillDraft, SkillEdit, as_item, edited
 

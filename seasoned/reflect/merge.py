@@ -4,23 +4,21 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import combinations
 
+from seasoned.hook.lesson_text import OLD_FILLER
 from seasoned.memory.records.memories import Candidate, LiveMemory
 from seasoned.reflect.desk import Desk, Task
 from seasoned.reflect.evidence import pick_sources
-from seasoned.reflect.skill_text import PADDING
 from seasoned.reflect.text import content_words, fingerprint, overlap
 from seasoned.reflect.widen import write_skill
 
 DUPLICATES = 0.6
 NEWEST_SKILLS = 200
-BOILERPLATE = set(
-    content_words(" ".join(PADDING) + " preconditions parameters steps cautions verify none known tasks like")
-)
+BOILERPLATE = set(content_words("preconditions parameters steps cautions verify none known tasks like"))
 
 
 def merges(desk: Desk) -> Iterator[Task]:
     skills = [each for each in desk.changeable("skill") if each.project == desk.scope.project.id][-NEWEST_SKILLS:]
-    words = {each.name: set(content_words(f"{each.description} {each.body}")) - BOILERPLATE for each in skills}
+    words = {each.name: _own_words(each) for each in skills}
     for older, newer in combinations(skills, 2):
         if overlap(words[older.name], words[newer.name]) >= DUPLICATES:
             subject = f"merge:{fingerprint(older.name, older.body, newer.name, newer.body)}"
@@ -38,3 +36,7 @@ def _write(desk: Desk, older: LiveMemory, newer: LiveMemory) -> Candidate | None
     if not merged:
         return None
     return desk.candidate(merged, sources, action="merge", replaces=names, aim="shorten", rationale=rationale)
+
+
+def _own_words(skill: LiveMemory) -> set[str]:
+    return set(content_words(f"{skill.description.partition(OLD_FILLER)[0]} {skill.body}")) - BOILERPLATE

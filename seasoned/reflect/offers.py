@@ -33,7 +33,7 @@ def offer(scope: Scope) -> None:
 
 
 def _candidate(scope: Scope, lesson: str, episode: Episode) -> Candidate:
-    description = fit_description(one_line(lesson, 360), [episode.task])
+    description = fit_description(one_line(lesson, 360), [episode.task]) or one_line(lesson, 360)
     name, critique = unique_name(lesson, lesson), scope.store.critiques.get(episode.id)
     candidate = Candidate(
         project=scope.project.id,

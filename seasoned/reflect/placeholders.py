@@ -3,9 +3,9 @@
 import re
 from difflib import SequenceMatcher
 
-from seasoned.hook.parameters import TOKEN
 from seasoned.reflect.text import FILLER
 
+TOKEN = re.compile(r"\w+(?:[./-]\w+)*", re.ASCII)
 LITERAL = re.compile(
     r"""(?<!\w)(?:`[^`\n]{1,60}`|"[^"\n]{1,60}"|'[^'\n]{1,60}')"""
     r"|(?a:\b\w+(?:[_./]\w+)+|\b[a-z]+[A-Z]\w*|\b[A-Za-z]*\d\w*)"

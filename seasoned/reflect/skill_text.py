@@ -6,20 +6,14 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from seasoned.hook.parameters import PLACEHOLDER
 from seasoned.llm.prompts import render
+from seasoned.memory.skill_file import PLACEHOLDER
 from seasoned.reflect.text import content_words, one_line
 
-SHORTEST_DESCRIPTION, LONGEST_DESCRIPTION = 200, 600
+LONGEST_DESCRIPTION = 600
 LONGEST_ITEM = 400
 OPENING = "Use when asked to"  # the prompt asks for it, and a small model may write no more
 NUMBERED = re.compile(r"^\d+\. ", re.M)
-# Nearly all function words, which search ignores: any other would match the wrong prompts, and dilute the right ones.
-PADDING = (
-    "It is how such tasks have been done here before.",
-    "Read it before you do one, because it may not be what you would do without it.",
-    "If your task is about none of the above, then you have no use for it at all.",
-)
 
 
 class SkillDraft(BaseModel):
@@ -72,7 +66,7 @@ def skill_body(name: str, draft: SkillDraft) -> str:
 
 
 def fit_description(when: str, tasks: list[str]) -> str:
-    """Between 200 and 600 characters, with sample tasks in it: search matches a new task against their words."""
+    """At most 600 characters, with sample tasks in it: search matches a new task against their words."""
     samples = list(dict.fromkeys(one_line(task, 140).rstrip(".") for task in tasks if task.strip()))[:2]
     text = one_line(when, 400) if content_words(when.removeprefix(OPENING)) else ""
     if text and text[-1] not in ".!?…。":
@@ -80,9 +74,6 @@ def fit_description(when: str, tasks: list[str]) -> str:
     if samples:
         text += f" Use for tasks like: {'; '.join(samples)}."
     text = PLACEHOLDER.sub(lambda found: found[1].upper(), text).strip()
-    for sentence in PADDING:
-        if len(text) < SHORTEST_DESCRIPTION:
-            text += f" {sentence}"
     return one_line(text, LONGEST_DESCRIPTION)
 
 

@@ -56,6 +56,7 @@ def write_skill(
         return None
     draft.verify = draft.verify or _shared_check(sources, clean)
     description = fit_description(draft.when, [clean(each.episode.task[:300]) for each in sources])
+    description = description or name.replace("-", " ")  # the spec demands one
     return Memory(name=name, kind="skill", description=description, body=skill_body(name, draft))
 
 

@@ -6,7 +6,6 @@ The caller holds the worker lock, or a job that is under way could write the wor
 import json
 from pathlib import Path
 
-from seasoned.hook.hints import HINTS_FILE
 from seasoned.hook.paths import PAUSED, in_home
 from seasoned.hook.respond import CONVERSATIONS
 from seasoned.hook.spool import read_event, spooled_files
@@ -20,6 +19,8 @@ from seasoned.worker.crashes import CRASH_LOG
 from seasoned.workspace.disk import remove
 from seasoned.workspace.scratch import remove_abandoned
 from seasoned.workspace.snapshots import Snapshots
+
+HINTS_FILE = "hints.json"  # an earlier version kept a word of the latest prompt in it
 
 
 def forget_episodes(scope: Scope, episodes: list[Episode], lineage: Lineage) -> None:

@@ -4,11 +4,8 @@ import pytest
 
 from seasoned.hook.delivery import briefing, tips_after
 from seasoned.hook.lesson_text import ANY_WORK, lesson_text
-from seasoned.hook.paths import PAUSED
-from seasoned.memory.lineage import trace
 from seasoned.memory.records.memories import Candidate, Memory, Trigger
 from seasoned.reflect.skill_text import fit_description
-from seasoned.worker.forgetting import forget_project
 from tests.capture.agent import Claude, fire
 from tests.support.product import seed
 
@@ -35,6 +32,7 @@ def test_the_briefing_has_every_kind_within_its_limit(scope, repo):
         ("Use pnpm", "Use pnpm.", None, "Use pnpm."),
         (fit_description("Run `db new <name>`", ["Add a table"]), "Run `db new <name>`", None, "Run `db new <name>`"),
         (fit_description("用 pnpm 安装", []), "用 pnpm 安装", None, "用 pnpm 安装"),
+        ("Use pnpm. It is how such tasks have been done here before. Read it.", "Use pnpm.", None, "Use pnpm."),
         ("Always sign each…", "Always sign each commit.", None, "Always sign each commit."),
         ("Deploy", "Deploy with make.", None, "Deploy: Deploy with make."),
         ("To release", "1. Tag.\r\n2. Push.", None, "To release:\n1. Tag.\n2. Push."),
@@ -117,109 +115,6 @@ def test_a_prompt_gets_the_skills_that_fit_or_nothing(scope, repo):
     context = agent.prompt("Add a database migration for the users table")
     assert "database-migrations [approved]" in context and "release-notes" not in context
     assert agent.prompt("What is the capital of Peru?") == ""
-
-
-@pytest.mark.parametrize(
-    ("prompt", "guess"),
-    [
-        ("Could you add a migration for invoices? Thanks!", "invoices"),
-        ("I want a new migration, please, called `add_user_type`", "add_user_type"),
-        ("Add a migration named users", "users"),
-        ("Add the migration invoices", "invoices"),
-        ("There is no invoices migration. Add it.", "invoices"),
-        ("Add the unused migration", None),
-        ("Add the migration properly", None),
-        ("Add migrations called orders and users", None),
-        *((f"Add a migration named {name}", None) for name in ("release/*", "fix-*", '"acme test"', "add users")),
-        *((f"{verb} a migration named users", None) for verb in ("Remove", "Show", "Who added", "Don't add")),
-        ("Add a migration named users for orders", None),
-        ("Add a migration for invoices and refunds", None),
-        ("Add a migration, but not for invoices", None),
-        ("Add a migration named $TABLE", None),
-        ("Add a migration for cafés", None),
-        *((f"Add {what}", None) for what in ("another migration", "2 migrations", "a migration in src/db")),
-        *((f"Add a migration{rest}", None) for rest in (" for me", " tomorrow", ".\nCommit it.")),
-    ],
-)
-def test_a_prompt_that_names_one_thing_gets_it_as_the_placeholders_likely_value(scope, repo, prompt, guess):
-    seed(scope, "add-migration", description="Use for tasks like: Add a migration for NAME.", body="`db new <name>`")
-    agent = Claude(repo)
-    assert "- add-migration [" in (context := agent.prompt(prompt)) and "probably" not in context
-    hint = load(agent, "add-migration")
-    assert f"<name> is probably {guess}" in hint if guess else hint == ""
-
-
-def load(agent, name):
-    return agent.tool("mcp__seasoned__load_skill", {"name": name}, "Skill")
-
-
-def seed_migrations(scope):
-    body = "1. Run `db new <name>`.\n2. Never run `db drop <name>`.\n\n## Cautions\n- `db old <name>` fails."
-    seed(scope, "add-migration", description="Use for tasks like: Add a migration for NAME.", body=body)
-
-
-def test_the_hint_fills_in_the_steps_of_its_own_skill_but_not_what_they_forbid(scope, repo):
-    seed_migrations(scope)
-    agent = Claude(repo)
-    agent.prompt("We need a new migration called orders.")
-    assert load(agent, "another-skill") == load(Claude(repo, "two"), "add-migration") == ""
-    assert "`db new orders`" in (hint := load(agent, "add-migration")) and hint.count("`") == 2
-
-
-@pytest.mark.parametrize(
-    ("task", "steps", "hint"),
-    [
-        ("Drop the table named NAME", "1. Run `db away <name>`.", ""),
-        ("Refresh the cache named NAME", "1. Run `rm -rf cache/<name>`.", ""),
-        ("Set the staging password to PASSWORD", "1. Run `db passwd <password>`.", ""),
-        ("Start a sandbox named NAME", "1. Run `sb up <name>` rather than `sb old <name>`.", "probably blue."),
-        ("Start a sandbox named NAME", "1. `sb up <name>`\n2. If asked, `sb pin <name>`", "probably blue."),
-        ("Start a sandbox named NAME", "1. `sb up <name>`\n2. Avoid `sb old <name>`", "gives `sb up blue`."),
-        ("Tag a release with version VERSION", "1. `git tag v<version>`", "probably blue."),
-    ],
-)
-def test_the_hint_holds_back_where_a_wrong_one_would_do_harm(scope, repo, task, steps, hint):
-    seed(scope, "chore", description=task, body=steps)
-    agent = Claude(repo)
-    assert "- chore [" in agent.prompt(f"{task.rpartition(' ')[0]} blue")
-    given = load(agent, "chore")
-    assert hint in given if hint else given == ""
-
-
-def test_a_hint_is_withheld_after_a_pause_and_erased_with_its_project(scope, repo, home):
-    seed_migrations(scope)
-    agent = Claude(repo)
-    agent.prompt("Add a migration named orders")
-    (home / PAUSED).touch()
-    assert load(agent, "add-migration") == "" and list(home.glob("conversations/*/hints.json"))
-    forget_project(scope, trace(scope.store, [], True, scope.project.id))
-    assert not list(home.glob("conversations/*/hints.json"))
-
-
-@pytest.mark.parametrize("move_on", [lambda agent: agent.prompt("Thanks"), Claude.stop, Claude.end])
-def test_a_hint_ends_with_its_turn(scope, repo, home, move_on):
-    seed_migrations(scope)
-    agent = Claude(repo)
-    agent.prompt("Add a migration named orders")
-    assert list(home.glob("conversations/*/hints.json"))
-    move_on(agent)
-    assert load(agent, "add-migration") == "" and not list(home.glob("conversations/*/hints.json"))
-
-
-@pytest.mark.parametrize(("value", "paused"), [("ghp_" + "a1B2" * 9, False), ("orders", True)])
-def test_no_hint_is_written_down_for_a_secret_or_while_capture_is_paused(scope, repo, home, value, paused):
-    seed_migrations(scope)
-    if paused:
-        (home / PAUSED).touch()
-    assert "add-migration" in Claude(repo).prompt(f"Add a migration named {value}")
-    assert not list(home.glob("conversations/*/hints.json"))
-
-
-def test_a_placeholder_that_requests_do_not_give_is_not_guessed(scope, repo):
-    seed(scope, "add-migration", description="Use when adding a migration", body="`db new <revision>`")
-    agent = Claude(repo)
-    assert "add-migration" in agent.prompt("Add a migration for invoices")
-    assert load(agent, "add-migration") == ""
 
 
 def test_a_tip_comes_once_and_again_after_compaction(scope, repo):

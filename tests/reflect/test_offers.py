@@ -28,7 +28,7 @@ def test_a_reported_lesson_is_offered_once(scope, decide):
     assert offered(scope) == [lesson]
     [candidate] = candidates(scope)
     assert spec_problems(candidate.memory) == []
-    assert 200 <= len(candidate.memory.description) <= 600
+    assert 0 < len(candidate.memory.description) <= 600
     decide(scope, candidate)
     record(scope, lesson="run the seed script before API tests")
     assert offered(scope) == [lesson]

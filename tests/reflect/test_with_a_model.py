@@ -120,7 +120,7 @@ def test_three_of_a_kind_make_a_general_skill_and_leave_a_case_for_the_gate(scop
     assert with_case.id not in candidate.episodes and "stock" not in prompt_of(model_server.requests[0])
     assert "1. Run `./manage new <name>`.\n2. Fill in db/<name>_table.sql" in skill.body
     assert all(f"## {part}" in skill.body for part in ("Preconditions", "Parameters", "Steps", "Cautions", "Verify"))
-    assert 200 <= len(skill.description) <= 600 and "users" not in skill.description
+    assert 0 < len(skill.description) <= 600 and "users" not in skill.description
     assert (spec_problems(skill), skill.sources) == ([], candidate.episodes)
     assert propose(scope, model) is None
 

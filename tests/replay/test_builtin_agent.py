@@ -96,22 +96,6 @@ def test_a_small_model_acts_in_json(model, scope):
     assert all(schema_of(request) == "Action" and not request.get("tools") for request in model.requests)
 
 
-@pytest.mark.parametrize(
-    ("given", "loaded"),
-    [("orders", ["add-migration"]), ("add-migration orders", ["add-migration"]), ("db", ["db"]), ("deploy", [])],
-)
-def test_a_word_of_the_task_means_the_offered_skill_unless_it_names_another(model, scope, given, loaded):
-    configure(replay={"json_actions": True})
-    seed(scope, "add-migration", description="Add a migration named NAME to the db", body="1. Run `db new <name>`.")
-    seed(scope, "db", description=" ".join(f"topic{number}" for number in range(150)))
-    model.script = [{"action": "load_skill", "input": given}, *[{"action": "shell", "input": "true"}] * 2]
-    model.script.append({"action": "finish", "input": "Done."})
-    case = make_case(scope).model_copy(update={"task": "Add a migration named orders to the db"})
-    [run] = replay(scope, case, Arm.current(scope))
-    assert run.loaded == loaded
-    assert ("`db new orders`" in prompt_of(model.requests[1])) == (loaded == ["add-migration"])
-
-
 def test_an_outage_is_no_evidence_and_a_rate_limit_makes_the_run_wait(model, scope):
     model.script, case = [500, 429], make_case(scope)
     [run] = replay(scope, case, Arm.empty())

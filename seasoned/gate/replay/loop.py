@@ -112,20 +112,10 @@ class JsonActions(Conversation):
         return True
 
     def _act(self, tool: str, given: str) -> str:
-        if tool == LOAD:
-            given = self._skill_meant(given)
         main = self.toolbox.tools[tool].main_argument
         result = self.toolbox.call(tool, json.dumps({main: given}) if main else given)
         # Unless the task comes last, they copy a skill's placeholders as they stand.
         return f"{result}\n\nTask: {self.task}" if self._has_just_loaded() else result
-
-    def _skill_meant(self, given: str) -> str:
-        """Small models add the task's own words to a skill's name, or give one of those words in its place."""
-        offered, words = self._offered(), given.split()
-        if named := [word for word in words if word in offered]:
-            return named[0]
-        is_from_task = given.lower() in self.task.lower() and not self.toolbox.has_skill(given.strip())
-        return offered.pop() if is_from_task and len(offered) == 1 else given
 
     def _schema(self) -> type[BaseModel]:
         """Given the choice, small models stop before they begin, or ask again and again for skills that they have

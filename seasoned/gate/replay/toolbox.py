@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from seasoned.gate.replay.recording import NOT_RECORDED, Playback, Recording, unrecorded
-from seasoned.hook.delivery import Delivery, briefing, hint_after, skills_for, tips_after
+from seasoned.hook.delivery import Delivery, briefing, skills_for, tips_after
 from seasoned.hook.errors import SeasonedError
 from seasoned.hook.text import clip
 from seasoned.llm.model import Message
@@ -42,9 +42,8 @@ class Toolbox:
     """One attempt's tools. `scope` is the memory to serve, and `shell` runs a command line, such as `Workspace.run`."""
 
     def __init__(self, scope: Scope, shell: Shell, recording: Recording | None = None) -> None:
-        self._scope, self._shell = scope, shell
+        self.scope, self._shell = scope, shell
         self._seen_tips: set[str] = set()
-        self._hints: dict[str, str] = {}
         self.steps: list[Step] = []
         self.shown: list[str] = []
         self.loaded: list[str] = []
@@ -60,13 +59,11 @@ class Toolbox:
     def opening(self) -> str:
         """What a host would put before the first prompt: the project's instruction files, and the briefing."""
         instructions = clip(self._shell(READ_INSTRUCTIONS).output, INSTRUCTION_CHARS).strip()
-        memory = self._deliver(briefing(self._scope.store.connection, self._scope.project))
+        memory = self._deliver(briefing(self.scope.store.connection, self.scope.project))
         return f"{instructions}\n\n{memory}".strip()
 
     def at_prompt(self, task: str) -> str:
-        delivery = skills_for(self._scope.store.connection, self._scope.project, task)
-        self._hints = delivery.hints
-        return self._deliver(delivery)
+        return self._deliver(skills_for(self.scope.store.connection, self.scope.project, task))
 
     def call(self, name: str, arguments: str) -> str:
         """The result as the model is to read it. A mistake costs a step, and is explained."""
@@ -79,9 +76,6 @@ class Toolbox:
         self.steps.append(step.model_copy(update={"output": clip(step.output, OUTPUT_CHARS)}))
         status = "" if step.exit_code is None else f"Exit code {step.exit_code}"
         return "\n".join(filter(None, [status, step.output, self._memory_after(step)])) or "(no output)"
-
-    def has_skill(self, name: str) -> bool:
-        return library.find_skill(self._scope, name) is not None
 
     def refuse(self, name: str, arguments: str, why: str) -> str:
         kind: StepKind = "memory" if name in ("list_skills", "load_skill") else "other"
@@ -96,12 +90,12 @@ class Toolbox:
         return Step(kind="shell", tool="shell", input=command, output=output, exit_code=status, failed=status != 0)
 
     def _list(self, arguments: dict[str, Any]) -> Step:
-        listing = library.listing(self._scope, arguments.get("query") or "")
+        listing = library.listing(self.scope, arguments.get("query") or "")
         return Step(kind="memory", tool="list_skills", input=json.dumps(arguments), output=listing)
 
     def _load(self, arguments: dict[str, Any]) -> Step:
         name = arguments["name"].strip()
-        text = library.load(self._scope, name, arguments.get("file") or None)
+        text = library.load(self.scope, name, arguments.get("file") or None)
         self.loaded = list(dict.fromkeys([*self.loaded, name]))
         return Step(kind="memory", tool="load_skill", input=json.dumps(arguments), output=text)
 
@@ -122,8 +116,8 @@ class Toolbox:
 
     def _memory_after(self, step: Step) -> str:
         if step.tool == "load_skill":
-            return hint_after([json.loads(step.input)["name"].strip()], self._hints).text
-        where = (self._scope.store.connection, self._scope.project.id)
+            return ""
+        where = (self.scope.store.connection, self.scope.project.id)
         command = step.input if step.kind == "shell" else ""
         return self._deliver(tips_after(*where, step.tool, command, step.output, step.failed, "", self._seen_tips))
 
