@@ -8,10 +8,10 @@ The time covers connecting, sending the snapshot and the set-up, but not startin
 import time
 
 from benchmarks.measure import parser_for, report, scratch_home, seconds
-from seasoned.gate.replay.arms import Arm
-from seasoned.gate.replay.cargo import SETUP_FACT
-from seasoned.memory.records.checks import Check
-from seasoned.memory.scope import Scope
+from seasoned.replay.arms import Arm
+from seasoned.replay.cargo import SETUP_FACT
+from seasoned.store.records.checks import Check
+from seasoned.store.scope import Scope
 from seasoned.worker.staff import Staff
 from tests.sharing.dask_cluster import AGENT_COMMAND, AGENT_FILES, dask_cluster
 from tests.support.gate import add_cases

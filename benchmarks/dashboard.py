@@ -9,8 +9,8 @@ from urllib.request import ProxyHandler, build_opener
 
 from benchmarks.history import make_history
 from benchmarks.measure import make_repository, medians, parser_for, report, scratch_home
-from seasoned.memory.scope import Scope
-from seasoned.memory.store import Store
+from seasoned.store.scope import Scope
+from seasoned.store.store import Store
 
 DIRECT = build_opener(ProxyHandler({}))
 

@@ -3,15 +3,15 @@
 import random
 import time
 
-from seasoned.memory.records.cases import Case
-from seasoned.memory.records.checks import Check, CheckResult
-from seasoned.memory.records.episodes import Episode, Step
-from seasoned.memory.records.memories import Candidate, Memory
-from seasoned.memory.records.trials import DecisionRecord, StoredTrial
+from seasoned.cases.losses import Loss
 from seasoned.memory.releases import release_candidate
-from seasoned.memory.scope import Scope
-from seasoned.memory.table import to_row
-from seasoned.verify.losses import Loss
+from seasoned.store.records.cases import Case
+from seasoned.store.records.checks import Check, CheckResult
+from seasoned.store.records.episodes import Episode, Step
+from seasoned.store.records.memories import Candidate, Memory
+from seasoned.store.records.trials import DecisionRecord, StoredTrial
+from seasoned.store.scope import Scope
+from seasoned.store.table import to_row
 
 DAYS = 150
 STEPS = 12

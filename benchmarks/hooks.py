@@ -20,13 +20,13 @@ from benchmarks.measure import (
     seconds,
     write_library,
 )
-from seasoned.hook.health import host_health
-from seasoned.hook.snapshot import PENDING, settled, take_snapshot
-from seasoned.hook.spool import read_events
+from seasoned.base.health import host_health
+from seasoned.base.snapshot import PENDING, settled, take_snapshot
+from seasoned.base.spool import read_events
 from seasoned.memory.library import refresh
-from seasoned.memory.records.memories import Candidate, Memory, Trigger
 from seasoned.memory.releases import release_candidate
-from seasoned.memory.scope import Scope
+from seasoned.store.records.memories import Candidate, Memory, Trigger
+from seasoned.store.scope import Scope
 
 OUTPUT = "FAILED tests/test_api.py::test_token - AssertionError: expected 200, got 401 from http://localhost/x\n" * 40
 

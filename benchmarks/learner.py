@@ -10,17 +10,17 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.measure import make_repository, parser_for, read_rows, report, scratch_home, seconds
-from seasoned.hook.errors import SeasonedError
+from seasoned.base.errors import SeasonedError
 from seasoned.llm.model import Model
 from seasoned.llm.provider import ProviderModel
-from seasoned.memory import jobs
-from seasoned.memory.records.episodes import Episode, Step
-from seasoned.memory.scope import Scope
 from seasoned.reflect.critic import critique
 from seasoned.reflect.diagnosis import diagnose
 from seasoned.reflect.offers import offer
 from seasoned.reflect.propose import propose
 from seasoned.reflect.tips import mine
+from seasoned.store import jobs
+from seasoned.store.records.episodes import Episode, Step
+from seasoned.store.scope import Scope
 from seasoned.worker.round import learn_everywhere
 
 MOST_PROPOSALS = 12

@@ -20,13 +20,13 @@ import pytest
 
 from benchmarks.measure import parser_for, scratch_home
 from seasoned.gate.process import process
-from seasoned.gate.replay.agents import make_agent
-from seasoned.gate.replay.executor import LocalExecutor
 from seasoned.llm.model import Message, Model, Reply
-from seasoned.memory.records.checks import Check
-from seasoned.memory.records.episodes import Episode, Step
-from seasoned.memory.records.memories import Candidate
-from seasoned.memory.scope import Scope
+from seasoned.replay.agents import make_agent
+from seasoned.replay.executor import LocalExecutor
+from seasoned.store.records.checks import Check
+from seasoned.store.records.episodes import Episode, Step
+from seasoned.store.records.memories import Candidate
+from seasoned.store.scope import Scope
 from tests.support.host_model import HostModelServer, Mcp, Request, Shell
 from tests.support.hosts import real_host
 from tests.support.product import configure

@@ -17,14 +17,14 @@ from benchmarks.measure import (
     seconds,
     write_library,
 )
-from seasoned.gate.replay.arms import Arm
-from seasoned.gate.replay.command import CommandAgent
-from seasoned.gate.replay.executor import LocalExecutor
-from seasoned.hook.snapshot import take_snapshot
-from seasoned.memory.records.cases import Case
-from seasoned.memory.records.checks import Check
-from seasoned.memory.records.memories import Candidate, Memory
-from seasoned.memory.scope import Scope
+from seasoned.base.snapshot import take_snapshot
+from seasoned.replay.arms import Arm
+from seasoned.replay.command import CommandAgent
+from seasoned.replay.executor import LocalExecutor
+from seasoned.store.records.cases import Case
+from seasoned.store.records.checks import Check
+from seasoned.store.records.memories import Candidate, Memory
+from seasoned.store.scope import Scope
 
 FILE = "package0/module0.py"
 LEARNED_SKILLS = 50

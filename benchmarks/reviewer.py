@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.measure import parser_for, read_rows, scratch_home
+from seasoned.cases.reviewer import review
 from seasoned.llm.model import Model, ModelError
 from seasoned.llm.provider import ProviderModel
-from seasoned.memory.records.episodes import Episode, Step
-from seasoned.memory.scope import Scope
-from seasoned.memory.settings import BudgetSettings, ModelSettings
-from seasoned.verify.reviewer import review
+from seasoned.store.records.episodes import Episode, Step
+from seasoned.store.scope import Scope
+from seasoned.store.settings import BudgetSettings, ModelSettings
 
 VERDICTS = ("passed", "failed", "unknown")
 Row = dict[str, Any]

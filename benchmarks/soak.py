@@ -27,10 +27,10 @@ from mcp import MCPError
 
 from benchmarks.measure import make_repository, parser_for, report, scratch_home
 from benchmarks.server import started
-from seasoned.hook.health import host_health
-from seasoned.hook.paths import home, in_home
-from seasoned.hook.spool import spooled_files
-from seasoned.memory.store import Store
+from seasoned.base.health import host_health
+from seasoned.base.paths import home, in_home
+from seasoned.base.spool import spooled_files
+from seasoned.store.store import Store
 from seasoned.worker.crashes import CRASH_LOG
 
 DISK_BYTES = 256 * 2**20

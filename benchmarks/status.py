@@ -5,11 +5,11 @@ from pathlib import Path
 
 from benchmarks.history import make_history
 from benchmarks.measure import BARE_PYTHON, make_repository, medians, parser_for, report, scratch_home
-from seasoned.hook.health import note_capture
-from seasoned.hook.paths import in_home
-from seasoned.memory.permissions import KEPT
-from seasoned.memory.scope import Scope
-from seasoned.memory.settings_file import set_value
+from seasoned.base.health import note_capture
+from seasoned.base.paths import in_home
+from seasoned.store.permissions import KEPT
+from seasoned.store.scope import Scope
+from seasoned.store.settings_file import set_value
 
 
 def main() -> None:

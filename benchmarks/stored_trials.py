@@ -5,14 +5,14 @@ from concurrent.futures import Future
 from types import SimpleNamespace
 
 from benchmarks.measure import make_repository, report, scratch_home
+from seasoned.base.snapshot import take_snapshot
 from seasoned.gate.process import process
-from seasoned.gate.replay.arms import Arm
-from seasoned.gate.replay.runs import Run
-from seasoned.hook.snapshot import take_snapshot
-from seasoned.memory.records.cases import Case
-from seasoned.memory.records.checks import Check
-from seasoned.memory.records.memories import Candidate, Memory
-from seasoned.memory.scope import Scope
+from seasoned.replay.arms import Arm
+from seasoned.replay.runs import Run
+from seasoned.store.records.cases import Case
+from seasoned.store.records.checks import Check
+from seasoned.store.records.memories import Candidate, Memory
+from seasoned.store.scope import Scope
 
 HARD = ["invoice rounding", "locale bundles", "schema migration", "webhook retries", "thumbnail cache"]
 EASY = ["footer wording", "logo colour", "changelog entry", "typo hunt", "licence header", "sitemap order"]

@@ -8,16 +8,16 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from seasoned.base import commands
+from seasoned.base.errors import SeasonedError
+from seasoned.base.events import place, sanitised, touches_excluded
 from seasoned.capture.importing import import_transcripts
 from seasoned.capture.intake import take_events
-from seasoned.hook import commands
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.events import place, sanitised, touches_excluded
 from seasoned.hook.payloads import EVENTS, read_payload
 from seasoned.hook.respond import respond
-from seasoned.memory.records.memories import Memory
-from seasoned.memory.scope import Scope
 from seasoned.memory.skill_file import parse_skill, render_skill, skill_name, spec_problems
+from seasoned.store.records.memories import Memory
+from seasoned.store.scope import Scope
 
 
 def front_matter(data: bytes) -> None:

@@ -10,12 +10,12 @@ from unittest.mock import patch
 import tomlkit
 
 from benchmarks.learning.curriculum import Curriculum
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.paths import CONFIG
-from seasoned.hook.snapshot import take_snapshot
+from seasoned.base.errors import SeasonedError
+from seasoned.base.paths import CONFIG
+from seasoned.base.snapshot import take_snapshot
 from seasoned.llm.model import Model
-from seasoned.memory.scope import Scope
-from seasoned.memory.settings import Settings
+from seasoned.store.scope import Scope
+from seasoned.store.settings import Settings
 from seasoned.workspace.workspace import Workspace, open_workspace
 
 

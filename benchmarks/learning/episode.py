@@ -7,9 +7,9 @@ from benchmarks.learning.bench import sandboxed
 from benchmarks.learning.curriculum import Task
 from benchmarks.learning.host import CallTool, HostedToolbox
 from benchmarks.learning.project import discard_work
-from seasoned.gate.replay.loop import JsonActions, ToolCalls
 from seasoned.llm.model import Model
-from seasoned.memory.scope import Scope
+from seasoned.replay.loop import JsonActions, ToolCalls
+from seasoned.store.scope import Scope
 from seasoned.workspace.snapshots import Snapshots
 
 CORRECTION = "No, that is wrong. Run this command instead: `{advice}`"

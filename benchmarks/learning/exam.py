@@ -14,13 +14,13 @@ from benchmarks.learning.curriculum import Task
 from benchmarks.learning.episode import COMMAND_SECONDS
 from benchmarks.learning.host import HostedToolbox, connect
 from benchmarks.learning.meter import MeteredModel
-from seasoned.gate.replay.arms import Contents
-from seasoned.gate.replay.homes import make_home, make_template
-from seasoned.gate.replay.loop import solve
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.health import host_health
-from seasoned.hook.marks import write_whole
-from seasoned.memory.records.memories import Memory, Release
+from seasoned.base.errors import SeasonedError
+from seasoned.base.health import host_health
+from seasoned.base.marks import write_whole
+from seasoned.replay.arms import Contents
+from seasoned.replay.homes import make_home, make_template
+from seasoned.replay.loop import solve
+from seasoned.store.records.memories import Memory, Release
 from seasoned.workspace.scratch import scratch_folder
 
 RETRIES = 3  # of a run that fails for reasons outside the task

@@ -13,13 +13,13 @@ from anyio.from_thread import start_blocking_portal
 from mcp import Client
 from mcp.types import TextContent
 
-from seasoned.gate.replay.toolbox import Shell, Toolbox
-from seasoned.hook.errors import SeasonedError
-from seasoned.memory.records.episodes import Step
-from seasoned.memory.scope import Scope
+from seasoned.base.errors import SeasonedError
+from seasoned.replay.toolbox import Shell, Toolbox
 from seasoned.server.app import Server
 from seasoned.server.desk import Desks
 from seasoned.server.tools import Tools
+from seasoned.store.records.episodes import Step
+from seasoned.store.scope import Scope
 
 CallTool = Callable[[str, dict[str, Any]], str]
 

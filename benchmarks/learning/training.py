@@ -13,15 +13,15 @@ from benchmarks.learning.episode import work_on
 from benchmarks.learning.host import connect
 from benchmarks.learning.meter import MeteredModel
 from benchmarks.learning.project import check_out, discard_work
+from seasoned.base.errors import SeasonedError
+from seasoned.base.marks import write_whole
 from seasoned.capture.intake import take_in
 from seasoned.gate import review
-from seasoned.gate.replay.builtin import BuiltinAgent
-from seasoned.gate.replay.executor import Executor, LocalExecutor
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.marks import write_whole
 from seasoned.llm.model import Model
-from seasoned.memory.scope import Scope
-from seasoned.memory.settings import Role
+from seasoned.replay.builtin import BuiltinAgent
+from seasoned.replay.executor import Executor, LocalExecutor
+from seasoned.store.scope import Scope
+from seasoned.store.settings import Role
 from seasoned.worker.round import Round
 from seasoned.worker.staff import Staff
 

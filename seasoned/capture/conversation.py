@@ -4,18 +4,17 @@ import json
 import time
 from typing import Literal
 
+from seasoned.base.calls import ECHOES
+from seasoned.base.events import Event, closes_episode
+from seasoned.base.snapshot import PENDING
+from seasoned.base.statuses import refusal_advice
 from seasoned.capture.corrections import is_correction, is_small_talk
 from seasoned.capture.follow_ups import is_bare_command, is_new_request
 from seasoned.capture.joining import forget_reported_steps, join
-from seasoned.hook.calls import ECHOES
-from seasoned.hook.events import Event
-from seasoned.hook.record import closes_episode
-from seasoned.hook.snapshot import PENDING
-from seasoned.hook.statuses import refusal_advice
-from seasoned.memory.jobs import enqueue
-from seasoned.memory.records.episodes import Episode, Step
-from seasoned.memory.store import Store
-from seasoned.memory.table import from_row
+from seasoned.store.jobs import enqueue
+from seasoned.store.records.episodes import Episode, Step
+from seasoned.store.store import Store
+from seasoned.store.table import from_row
 
 IDLE_SECONDS = 2 * 3600
 REPEAT_SECONDS = 3  # a step with no id, the same as the one just before, is a second delivery within this time

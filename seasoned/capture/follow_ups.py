@@ -6,7 +6,7 @@ A wrong cut parts a failure from its remedy, so a prompt that could be either is
 import re
 
 from seasoned.capture.corrections import is_small_talk
-from seasoned.hook.terms import everyday_stems, stems_of
+from seasoned.recall.terms import everyday_stems, stems_of
 
 OPENING_CHARACTERS = 400
 RETYPED_CHARACTERS = 80  # a prompt that begins like an earlier one is that one again

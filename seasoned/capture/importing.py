@@ -8,16 +8,16 @@ from functools import cache
 from itertools import groupby, islice
 from pathlib import Path
 
+from seasoned.base.errors import SeasonedError
+from seasoned.base.events import Event, place, sanitised, touches_excluded
+from seasoned.base.marks import fingerprint
+from seasoned.base.project import Project, find_project
+from seasoned.base.switches import excludes, is_excluded, is_switched_off
 from seasoned.capture.conversation import IDLE_SECONDS, Conversation
 from seasoned.capture.intake import take_in
 from seasoned.capture.transcript_files import NotATranscriptError, Transcript, default_files, files_at
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.events import Event, place, sanitised, touches_excluded
-from seasoned.hook.marks import fingerprint
-from seasoned.hook.project import Project, find_project
-from seasoned.hook.switches import excludes, is_excluded, is_switched_off
-from seasoned.memory.forgotten import is_forgotten
-from seasoned.memory.scope import Scope, register_project
+from seasoned.store.forgotten import is_forgotten
+from seasoned.store.scope import Scope, register_project
 
 BATCH = 400
 READING = 2  # files that were read in an earlier way are read once more, so that their events are known in forks

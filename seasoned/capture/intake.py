@@ -6,18 +6,18 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from seasoned.base.events import Event
+from seasoned.base.health import note_error
+from seasoned.base.marks import fingerprint, remove
+from seasoned.base.paths import CONVERSATIONS
+from seasoned.base.project import find_project
+from seasoned.base.snapshot import settled
+from seasoned.base.spool import SPOOL, event_key, read_event, spooled_files
 from seasoned.capture.conversation import IDLE_SECONDS, Conversation
 from seasoned.capture.joining import join_unseen
-from seasoned.hook.events import Event
-from seasoned.hook.health import note_error
-from seasoned.hook.marks import fingerprint, remove
-from seasoned.hook.project import find_project
-from seasoned.hook.respond import CONVERSATIONS
-from seasoned.hook.snapshot import settled
-from seasoned.hook.spool import SPOOL, event_key, read_event, spooled_files
-from seasoned.memory.jobs import enqueue
-from seasoned.memory.scope import register_project
-from seasoned.memory.store import Store
+from seasoned.store.jobs import enqueue
+from seasoned.store.scope import register_project
+from seasoned.store.store import Store
 
 BATCH = 200
 REMEMBERED_SECONDS = 14 * 86400

@@ -2,10 +2,10 @@
 
 import re
 
-from seasoned.hook.terms import STOP_WORDS
-from seasoned.memory.jobs import enqueue
-from seasoned.memory.records.episodes import Episode
-from seasoned.memory.store import Store
+from seasoned.recall.terms import STOP_WORDS
+from seasoned.store.jobs import enqueue
+from seasoned.store.records.episodes import Episode
+from seasoned.store.store import Store
 
 UNSEEN_JOIN_SECONDS = 24 * 3600
 

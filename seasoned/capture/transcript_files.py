@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.events import Event
-from seasoned.hook.text import BOM
+from seasoned.base.errors import SeasonedError
+from seasoned.base.events import Event
+from seasoned.base.text import BOM
 from seasoned.hosts.claude_code.transcript import ClaudeCodeReader
 from seasoned.hosts.codex.transcript import CodexReader
 from seasoned.hosts.gemini_cli.transcript import GeminiReader

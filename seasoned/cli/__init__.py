@@ -11,9 +11,9 @@ from typing import NoReturn
 import click
 
 from seasoned import __version__
+from seasoned.base.errors import SeasonedError
 from seasoned.cli.options import project_option
 from seasoned.cli.printing import say_aside
-from seasoned.hook.errors import SeasonedError
 
 # By purpose, as `--help` lists them. A command is the attribute NAME_command of its module, imported when it is run.
 SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import click
 
+from seasoned.base.errors import SeasonedError
+from seasoned.base.words import ago
 from seasoned.cli.destructive import confirm, counted, without_worker, yes_option
 from seasoned.cli.options import json_option
 from seasoned.cli.printing import console, print_json, say, say_field
-from seasoned.hook.errors import SeasonedError
-from seasoned.memory.words import ago
 
 
 @click.command("backup")
@@ -24,8 +24,8 @@ def backup_command(target: Path | None, force: bool, as_json: bool) -> None:
     """
     import zipfile
 
-    from seasoned.memory.backup import write_backup
-    from seasoned.memory.database import Database
+    from seasoned.store.backup import write_backup
+    from seasoned.store.database import Database
 
     target = target or Path.home()
     if target.is_dir():
@@ -53,7 +53,7 @@ def restore_command(source: Path, yes: bool, as_json: bool) -> None:
     It is safe while servers run. The backup is checked in full before anything is touched, and the present state is
     kept, so that you can go back. The settings are restored only if there is no config.toml.
     """
-    from seasoned.memory.backup import restore, unpacked
+    from seasoned.store.backup import restore, unpacked
 
     with without_worker(), unpacked(source) as (manifest, scratch):
         if not as_json:

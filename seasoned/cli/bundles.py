@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 import click
 
+from seasoned.base.errors import SeasonedError
+from seasoned.base.words import count
 from seasoned.cli.options import json_option, with_scope
 from seasoned.cli.printing import print_json, say
-from seasoned.hook.errors import SeasonedError
-from seasoned.memory.words import count
 
 if TYPE_CHECKING:
-    from seasoned.memory.scope import Scope
+    from seasoned.store.scope import Scope
 
 
 @click.command("export")
@@ -25,7 +25,7 @@ def export_bundle(scope: "Scope", file: Path, ids: tuple[str, ...], as_json: boo
 
     A case whose files seem to hold a secret is left out, and the exit status is then 1.
     """
-    from seasoned.verify.bundle import export_cases
+    from seasoned.cases.bundle import export_cases
 
     table, project = scope.store.cases, scope.project.id
     if not file.exists() and table.count("project = ? AND instr(id, ?) = 1", project, str(file).lower()):
@@ -50,7 +50,7 @@ def export_bundle(scope: "Scope", file: Path, ids: tuple[str, ...], as_json: boo
 @with_scope
 def import_bundle(scope: "Scope", file: Path, as_json: bool) -> None:
     """Add the cases in an exported file. Their checks only ever run in the sandbox."""
-    from seasoned.verify.bundle import import_cases
+    from seasoned.cases.bundle import import_cases
 
     added = import_cases(scope, file)
     if as_json:

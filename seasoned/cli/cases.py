@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 import click
 
+from seasoned.base.errors import SeasonedError
 from seasoned.cli.bundles import export_bundle, import_bundle
 from seasoned.cli.options import json_option, project_option, with_scope
 from seasoned.cli.printing import print_json, print_table, progress, say, say_aside
-from seasoned.hook.errors import SeasonedError
 
 if TYPE_CHECKING:
-    from seasoned.memory.records.cases import Case
-    from seasoned.memory.scope import Scope
+    from seasoned.store.records.cases import Case
+    from seasoned.store.scope import Scope
 
 cwd_option = click.option("--cwd", default="", metavar="FOLDER", help="Where the check runs, from the project's root.")
 
@@ -72,7 +72,7 @@ def show(scope: "Scope", case_id: str, as_json: bool) -> None:
 @with_scope
 def add(scope: "Scope", task: str, commands: tuple[str, ...], cwd: str, held_out: bool, as_json: bool) -> None:
     """Make a case from the tree as it is now."""
-    from seasoned.verify.cases import add_case, given_check
+    from seasoned.cases.cases import add_case, given_check
 
     case, results = add_case(scope, task, [given_check(scope, command, cwd) for command in commands], held_out)
     for result in results:
@@ -99,8 +99,8 @@ def from_git(
     scope: "Scope", command: str | None, cwd: str, commits: int, limit: int, again: bool, as_json: bool
 ) -> None:
     """Make cases from commits that change both code and tests. Run it again to resume."""
-    from seasoned.verify.cases import given_check
-    from seasoned.verify.from_git import mine_history
+    from seasoned.cases.cases import given_check
+    from seasoned.cases.from_git import mine_history
 
     check = given_check(scope, _test_command(scope) if command is None else command, cwd)
     say_aside(f"Trying recent commits with {check}. You can stop at any time, and resume later.")
@@ -132,7 +132,7 @@ def from_git(
 @with_scope
 def keep(scope: "Scope", episode: str, as_json: bool) -> None:
     """Make a case of a failed episode, though nothing has passed its check yet."""
-    from seasoned.verify.failures import keep_episode
+    from seasoned.cases.failures import keep_episode
 
     case = keep_episode(scope, scope.store.episodes.resolve(scope.project.id, episode))
     return print_json(case) if as_json else say(f"Added case {case.id}.")
@@ -144,7 +144,7 @@ def keep(scope: "Scope", episode: str, as_json: bool) -> None:
 @with_scope
 def rerun_cases(scope: "Scope", ids: tuple[str, ...], as_json: bool) -> None:
     """Check that cases still hold (default: all). Retires those that have rotted, and then exits 1."""
-    from seasoned.verify.cases import rerun
+    from seasoned.cases.cases import rerun
 
     table, project = scope.store.cases, scope.project.id
     cases = [table.resolve(project, each) for each in ids] or table.find("project = ?", project)
@@ -167,7 +167,7 @@ def rerun_cases(scope: "Scope", ids: tuple[str, ...], as_json: bool) -> None:
 @with_scope
 def drop(scope: "Scope", ids: tuple[str, ...], as_json: bool) -> None:
     """Delete cases. They are not made again."""
-    from seasoned.verify.cases import drop_case
+    from seasoned.cases.cases import drop_case
 
     cases = [scope.store.cases.resolve(scope.project.id, each) for each in ids]
     for case in cases:
@@ -176,8 +176,8 @@ def drop(scope: "Scope", ids: tuple[str, ...], as_json: bool) -> None:
 
 
 def _test_command(scope: "Scope") -> str:
-    from seasoned.verify.commands import line_kind
-    from seasoned.verify.known_checks import known_checks
+    from seasoned.cases.known_checks import known_checks
+    from seasoned.checks.commands import line_kind
 
     if known := [line for line in known_checks(scope) if line_kind(line) == "test"]:
         return known[0]

@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING
 
 import click
 
+from seasoned.base.errors import SeasonedError
 from seasoned.cli.options import json_option, with_scope
 from seasoned.cli.printing import print_json, print_table, say_field
-from seasoned.hook.errors import SeasonedError
 
 if TYPE_CHECKING:
-    from seasoned.memory.scope import Scope
+    from seasoned.store.scope import Scope
 
 
 @click.command("cluster")
@@ -20,9 +20,9 @@ if TYPE_CHECKING:
 @with_scope
 def cluster_command(scope: "Scope", setup: str | None, as_json: bool) -> None:
     """Show the replay cluster, or set its set-up command."""
-    from seasoned.gate.replay.cargo import SETUP_FACT
-    from seasoned.gate.replay.scheduler import Scheduler
-    from seasoned.hook.redact import has_secret
+    from seasoned.base.redact import has_secret
+    from seasoned.replay.cargo import SETUP_FACT
+    from seasoned.replay.scheduler import Scheduler
 
     address, workers = scope.settings.cluster.scheduler, []
     if setup is not None:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import click
 
-from seasoned.hook.paths import DATABASE, in_home
-from seasoned.hook.project import find_project
+from seasoned.base.paths import DATABASE, in_home
+from seasoned.base.project import find_project
 
 Completer = Callable[[click.Context, click.Parameter, str], list[str]]
 

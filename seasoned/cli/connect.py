@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from seasoned.base.errors import SeasonedError
+from seasoned.base.paths import home
+from seasoned.base.project import find_project
+from seasoned.base.words import plain
 from seasoned.cli.options import json_option, project_folder, project_option
 from seasoned.cli.printing import print_diff, print_json, say, say_aside
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.paths import home
-from seasoned.hook.project import find_project
 from seasoned.hosts.registry import HOST_NAMES, load_host
-from seasoned.memory.words import plain
 
 if TYPE_CHECKING:
     from seasoned.hosts.connection import Change
@@ -110,7 +110,7 @@ def _outcome(host: "Host", state: str, connecting: bool) -> str:
 
 def _diff(change: "Change") -> str:
     """The lines around ours may hold another server's key."""
-    from seasoned.hook.redact import redact
+    from seasoned.base.redact import redact
 
     return redact("\n".join(line[:300] for line in change.diff()))
 
@@ -133,10 +133,10 @@ def _confirm(question: str, default: bool) -> bool:
 
 def _untrusted_checks(folder: str) -> list[str]:
     """Connecting must not depend on the store: one that cannot be opened costs only the proposal."""
-    from seasoned.memory.scope import Scope
-    from seasoned.verify.known_checks import known_checks
-    from seasoned.verify.shell import plain_words
-    from seasoned.verify.trust import trusted_commands
+    from seasoned.cases.known_checks import known_checks
+    from seasoned.checks.shell import plain_words
+    from seasoned.checks.trust import trusted_commands
+    from seasoned.store.scope import Scope
 
     if not find_project(folder).git_dir:
         return []
@@ -153,8 +153,8 @@ def _untrusted_checks(folder: str) -> list[str]:
 def _propose_trust(folder: str, checks: list[str], ask: bool) -> None:
     import shlex
 
-    from seasoned.memory.scope import Scope
-    from seasoned.verify.trust import trust
+    from seasoned.checks.trust import trust
+    from seasoned.store.scope import Scope
 
     if checks:
         say("\nChecks run in a sandbox, with no network. One that you trust runs in this checkout, with your rights.")

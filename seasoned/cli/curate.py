@@ -4,18 +4,18 @@ from typing import TYPE_CHECKING
 
 import click
 
+from seasoned.base.errors import SeasonedError
+from seasoned.base.project import EVERYWHERE
 from seasoned.cli.completion import memory_names
 from seasoned.cli.editing import Wording, rewording, wording_options
 from seasoned.cli.memories import KINDS
 from seasoned.cli.options import json_option, with_scope
 from seasoned.cli.printing import print_json, say
 from seasoned.cli.releases import announce
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.project import EVERYWHERE
 
 if TYPE_CHECKING:
-    from seasoned.memory.records.memories import Kind
-    from seasoned.memory.scope import Scope
+    from seasoned.store.records.memories import Kind
+    from seasoned.store.scope import Scope
 
 name_argument = click.argument("name", shell_complete=memory_names)
 
@@ -37,8 +37,8 @@ def add_command(scope: "Scope", name: str, kind: "Kind | None", wording: Wording
     seasoned add use-make --after pytest -b "Run `make test` instead."
     """
     from seasoned.memory import curation, library
-    from seasoned.memory.records.memories import Memory, Trigger
     from seasoned.memory.skill_file import skill_name
+    from seasoned.store.records.memories import Memory, Trigger
 
     if name != skill_name(name):
         raise SeasonedError(f"A name is short, with lowercase letters, digits and hyphens. Try {skill_name(name)!r}.")

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import click
 
+from seasoned.base.errors import SeasonedError
 from seasoned.cli.printing import say
 from seasoned.cli.ui import no_open_option
-from seasoned.hook.errors import SeasonedError
 
 
 @click.command("demo")
@@ -22,8 +22,8 @@ def demo_command(model: str | None, api_base: str | None, ui: bool, no_open: boo
 
     from seasoned.demo.stage import scratch_shop
     from seasoned.demo.story import tell
-    from seasoned.memory.scope import Scope
-    from seasoned.memory.settings import Settings, validate_settings
+    from seasoned.store.scope import Scope
+    from seasoned.store.settings import Settings, validate_settings
     from seasoned.workspace.sandbox import sandbox_problem
 
     if no_open and not ui:
@@ -49,7 +49,7 @@ def demo_command(model: str | None, api_base: str | None, ui: bool, no_open: boo
         anyio.run(tell, folder, say, not model)
         say("\nNext: `seasoned scan` in your own project, and `seasoned init` to connect your agent.")
         if ui:
-            from seasoned.server.dashboard.serving import serve_dashboard
+            from seasoned.dashboard.serving import serve_dashboard
 
             say("\nThe dashboard shows this history, which goes when you stop it:", "bold")
             serve_dashboard(Scope.open(folder), 0, browser_environment)
@@ -60,7 +60,7 @@ def _scan_a_made_up_history(folder: Path) -> None:
     from seasoned.demo.history import CONVERSATIONS, write_history
     from seasoned.lessons.history import read_transcripts
     from seasoned.lessons.offer import found_lessons, offer_lessons
-    from seasoned.memory.scope import Scope
+    from seasoned.store.scope import Scope
 
     say(f"1. `seasoned scan` reads {len(CONVERSATIONS)} conversations, which are made up for this demo", "bold")
     write_history(folder)

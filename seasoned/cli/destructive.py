@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 import click
 
+from seasoned.base.errors import SeasonedError
 from seasoned.cli.printing import console, is_interactive
-from seasoned.hook.errors import SeasonedError
 
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 

@@ -8,7 +8,7 @@ from seasoned.cli.options import json_option, with_scope
 from seasoned.cli.printing import print_json, print_table, say
 
 if TYPE_CHECKING:
-    from seasoned.memory.scope import Scope
+    from seasoned.store.scope import Scope
 
 
 @click.command("diagnose")

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import click
 
+from seasoned.base.words import count
 from seasoned.cli.checkup.finding import Finding, examine, guarded
 from seasoned.cli.options import chosen_project, json_option, project_option
 from seasoned.cli.printing import print_json, say
-from seasoned.memory.words import count
 
 STYLES = {"ok": "green", "warning": "yellow", "problem": "red", "skipped": "dim"}
 
@@ -38,8 +38,8 @@ def doctor_command(as_json: bool, project: str | None) -> None:
 def _findings(folder: str) -> Iterator[Finding]:
     from seasoned.cli.checkup import home, learning
     from seasoned.cli.checkup.hosts import HostChecks
-    from seasoned.memory.scope import Scope
-    from seasoned.memory.settings import Settings, load_settings
+    from seasoned.store.scope import Scope
+    from seasoned.store.settings import Settings, load_settings
 
     yield (store := examine("store", home.check_store))
     yield (settings := examine("settings", home.check_settings))

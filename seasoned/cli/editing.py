@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 import click
 
+from seasoned.base.errors import SeasonedError
 from seasoned.cli.printing import is_interactive, say
-from seasoned.hook.errors import SeasonedError
 
 if TYPE_CHECKING:
-    from seasoned.memory.records.memories import Memory
+    from seasoned.store.records.memories import Memory
 
 MAX_FILE_BYTES = 100_000
 HINTS = {
@@ -145,8 +145,8 @@ def _with(memory: "Memory", parts: dict[str, str]) -> "Memory":
 
 
 def _checked(memory: "Memory") -> "Memory":
+    from seasoned.base.redact import has_secret
     from seasoned.gate.screen import MAX_CHARS
-    from seasoned.hook.redact import has_secret
     from seasoned.memory.skill_file import spec_problems
 
     trigger, limit = memory.trigger, MAX_CHARS[memory.kind]

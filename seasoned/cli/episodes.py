@@ -4,16 +4,16 @@ from typing import TYPE_CHECKING
 
 import click
 
+from seasoned.base.paths import is_frozen
+from seasoned.base.spool import spooled_files
+from seasoned.base.words import ago, count, one_line
 from seasoned.cli.completion import episode_ids
 from seasoned.cli.options import json_option, limit_option, open_scope, project_option, with_scope
 from seasoned.cli.printing import print_json, print_table, say, say_field, screen_width
-from seasoned.hook.paths import is_frozen
-from seasoned.hook.spool import spooled_files
-from seasoned.memory.words import ago, count, one_line
 
 if TYPE_CHECKING:
-    from seasoned.memory.records.episodes import Step
-    from seasoned.memory.scope import Scope
+    from seasoned.store.records.episodes import Step
+    from seasoned.store.scope import Scope
 
 SHOWN = 20
 LISTED = "id, task, verdict, basis, state, outcome, source, host, created, updated, loss"

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING
 
 import click
 
+from seasoned.base.errors import SeasonedError
 from seasoned.cli.completion import memory_names
 from seasoned.cli.options import json_option, with_scope
 from seasoned.cli.printing import OUTCOME_STYLES, console, print_json, print_table, say
-from seasoned.hook.errors import SeasonedError
 
 if TYPE_CHECKING:
-    from seasoned.memory.scope import Scope
+    from seasoned.store.scope import Scope
 
 
 @click.command("export")
@@ -33,13 +33,13 @@ def export_command(
 
     With --agents-md, the approved lessons go into one block of AGENTS.md, and the rest of that file stays as it is.
     """
-    from seasoned.hook.shelves import FOLDERS
     from seasoned.hosts.connection import is_connected
     from seasoned.hosts.registry import load_host
     from seasoned.memory.agents_export import export_lessons, is_hidden_from_claude_code
     from seasoned.memory.catalogue import find_learned
     from seasoned.memory.exporting import export, export_folders, stale_exports
     from seasoned.memory.releases import live_memories
+    from seasoned.recall.shelves import FOLDERS
 
     if not (names or everything or agents_md or prune):
         raise click.UsageError("Name the memories (`seasoned list --learned`), or give --all or --agents-md.")

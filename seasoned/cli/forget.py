@@ -5,16 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from seasoned.base.errors import SeasonedError
+from seasoned.base.words import one_line
 from seasoned.cli.completion import episode_ids
 from seasoned.cli.destructive import confirm, counted, without_worker, yes_option
 from seasoned.cli.options import json_option, open_scope, project_folder, project_option
 from seasoned.cli.printing import console, print_json, say, say_field
-from seasoned.hook.errors import SeasonedError
-from seasoned.memory.words import one_line
 
 if TYPE_CHECKING:
-    from seasoned.memory.lineage import Lineage
-    from seasoned.memory.scope import Scope
+    from seasoned.store.lineage import Lineage
+    from seasoned.store.scope import Scope
 
 
 @click.command("forget")
@@ -36,8 +36,8 @@ def forget_command(
     if bool(ids) == everything:
         raise click.UsageError("Name episodes (`seasoned episodes` lists them), or give --all for the whole project.")
     from seasoned.capture.intake import take_in
-    from seasoned.memory.erasing import finish_scrubbing
-    from seasoned.memory.lineage import trace
+    from seasoned.store.erasing import finish_scrubbing
+    from seasoned.store.lineage import trace
     from seasoned.worker.forgetting import forget_episodes, forget_project
 
     scope = _known_project(project)
@@ -73,9 +73,9 @@ def forget_command(
 
 def _known_project(project: str | None) -> "Scope":
     """A checkout that was deleted is known only by the path under which it was recorded."""
-    from seasoned.hook.project import Project
-    from seasoned.memory.scope import Scope
-    from seasoned.memory.store import Store
+    from seasoned.base.project import Project
+    from seasoned.store.scope import Scope
+    from seasoned.store.store import Store
 
     store, root = Store(), os.path.realpath(project_folder(project))
     recorded = store.value("SELECT id FROM projects WHERE root = ?", root)

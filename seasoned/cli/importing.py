@@ -11,7 +11,7 @@ from seasoned.cli.options import json_option, with_scope
 from seasoned.cli.printing import print_json, progress, say
 
 if TYPE_CHECKING:
-    from seasoned.memory.scope import Scope
+    from seasoned.store.scope import Scope
 
 
 @click.command("import")

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING
 
 import click
 
+from seasoned.base.errors import SeasonedError
+from seasoned.base.paths import is_frozen, is_paused
+from seasoned.base.words import count
 from seasoned.cli.options import json_option, with_scope
 from seasoned.cli.printing import OUTCOME_STYLES, console, print_json, say, say_field
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.paths import is_frozen, is_paused
 from seasoned.memory.titles import decision_text
-from seasoned.memory.words import count
 
 if TYPE_CHECKING:
-    from seasoned.memory.scope import Scope
+    from seasoned.store.scope import Scope
 
 
 @click.command("learn")

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 
 import click
 
+from seasoned.base.words import one_line, wrapped
 from seasoned.cli.printing import say, screen_width, styled
-from seasoned.memory.words import one_line, wrapped
 
 MOST_LINES = 4
 INDENT = "  "

@@ -4,16 +4,16 @@ from typing import TYPE_CHECKING
 
 import click
 
+from seasoned.base.words import EVIDENCE, ago, count, one_line
 from seasoned.cli.completion import memory_names
 from seasoned.cli.lesson_list import print_lessons
 from seasoned.cli.options import json_option, limit_option, with_scope
 from seasoned.cli.printing import print_json, say, say_field
 from seasoned.memory.titles import gist
-from seasoned.memory.words import EVIDENCE, ago, count, one_line
 
 if TYPE_CHECKING:
     from seasoned.memory.catalogue import Entry
-    from seasoned.memory.scope import Scope
+    from seasoned.store.scope import Scope
 
 KINDS = click.Choice(["skill", "principle", "tip"], case_sensitive=False)
 SHOWN = 50

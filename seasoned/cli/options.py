@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.project import Project, find_project
+from seasoned.base.errors import SeasonedError
+from seasoned.base.project import Project, find_project
 
 if TYPE_CHECKING:
-    from seasoned.memory.scope import Scope
+    from seasoned.store.scope import Scope
 
 
 def _or_parents(context: click.Context, option: click.Parameter, value: bool) -> bool:
@@ -45,7 +45,7 @@ def chosen_project(given: str | None) -> Project:
 
 
 def open_scope(project: str | None) -> "Scope":
-    from seasoned.memory.scope import Scope
+    from seasoned.store.scope import Scope
 
     return Scope.open(project_folder(project))
 

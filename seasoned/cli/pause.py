@@ -4,12 +4,12 @@ from pathlib import Path
 
 import click
 
+from seasoned.base.launch import start_worker
+from seasoned.base.paths import PAUSED, folder_in_home, in_home, is_paused
+from seasoned.base.project import Project
+from seasoned.base.switches import is_switched_off
 from seasoned.cli.options import chosen_project, json_option, project_option
 from seasoned.cli.printing import print_json, say
-from seasoned.hook.launch import start_worker
-from seasoned.hook.paths import PAUSED, folder_in_home, in_home, is_paused
-from seasoned.hook.project import Project
-from seasoned.hook.switches import is_switched_off
 
 here_option = click.option("--here", is_flag=True, help="Only capture in this project.")
 

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, TextIO
 
 import click
 
+from seasoned.base.errors import SeasonedError
 from seasoned.cli.options import json_option, with_scope
 from seasoned.cli.printing import console, print_json, print_table, say, say_aside
-from seasoned.hook.errors import SeasonedError
 
 if TYPE_CHECKING:
     from seasoned.gate.assay import Assay
-    from seasoned.gate.replay.arms import Arm
-    from seasoned.memory.records.cases import Case
-    from seasoned.memory.scope import Scope
+    from seasoned.replay.arms import Arm
+    from seasoned.store.records.cases import Case
+    from seasoned.store.scope import Scope
 
 agent_option = click.option(
     "--agent-command", metavar="COMMAND", help="An agent that takes the task on stdin. Default: `replay.agent`."
@@ -78,7 +78,7 @@ def eval_command(scope: "Scope", agent_command: str | None, max_replays: int, re
 
     It only reports. Exits 3 if it could not finish, or if nothing is learned yet.
     """
-    from seasoned.gate.replay.arms import Arm
+    from seasoned.replay.arms import Arm
     from seasoned.worker.overview import EVAL_FACT, memory_digest
 
     def arms() -> tuple[Arm, Arm]:

@@ -4,17 +4,17 @@ from typing import TYPE_CHECKING
 
 import click
 
+from seasoned.base.words import ago, count, one_line
 from seasoned.cli.completion import release_ids
 from seasoned.cli.lesson_list import print_lessons
 from seasoned.cli.options import json_option, limit_option, with_scope
 from seasoned.cli.printing import print_diff, print_json, say
 from seasoned.memory.titles import release_title
 from seasoned.memory.tracing import standing_changes
-from seasoned.memory.words import ago, count, one_line
 
 if TYPE_CHECKING:
-    from seasoned.memory.records.memories import Release
-    from seasoned.memory.scope import Scope
+    from seasoned.store.records.memories import Release
+    from seasoned.store.scope import Scope
 
 SHOWN = 20
 NONE_YET = "No releases yet. Each change to memory will be one; `seasoned status` says what comes next."
@@ -56,7 +56,7 @@ def diff_command(scope: "Scope", first: str, second: str | None, as_json: bool) 
 
     With B, the memory as it was after release A is compared with the memory as it was after release B.
     """
-    from seasoned.gate.diff import memory_diff
+    from seasoned.memory.diff import memory_diff
     from seasoned.memory.history import changes_between
     from seasoned.memory.naming import release_meant
 

@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from seasoned.base.errors import SeasonedError
+from seasoned.base.words import ago, one_line, plain, wrapped
 from seasoned.cli.completion import candidate_ids
 from seasoned.cli.editing import Wording, rewording, wording_options
 from seasoned.cli.lesson_list import print_lessons
@@ -20,13 +22,11 @@ from seasoned.cli.printing import (
 )
 from seasoned.cli.releases import announce
 from seasoned.cli.why import print_source, print_trials
-from seasoned.hook.errors import SeasonedError
 from seasoned.memory.titles import candidate_change, candidate_text, plain_addition
-from seasoned.memory.words import ago, one_line, plain, wrapped
 
 if TYPE_CHECKING:
-    from seasoned.memory.records.memories import Candidate
-    from seasoned.memory.scope import Scope
+    from seasoned.store.records.memories import Candidate
+    from seasoned.store.scope import Scope
 
 EMPTY = "Nothing waits for you. Corrections and lessons appear here when the gate cannot prove them by itself."
 STATES = {"review": "for you", "quarantined": "QUARANTINED", "waiting": "unproven"}
@@ -204,7 +204,7 @@ def edit(scope: "Scope", candidate: "Candidate", wording: Wording) -> "Candidate
 
 
 def _described(scope: "Scope", candidate: "Candidate") -> dict[str, Any]:
-    from seasoned.gate.diff import candidate_diff
+    from seasoned.memory.diff import candidate_diff
 
     decisions = scope.store.decisions.find("candidate = ?", candidate.id)
     extras = {"name": candidate.subject, "diff": candidate_diff(scope, candidate), "decisions": decisions}
@@ -213,8 +213,8 @@ def _described(scope: "Scope", candidate: "Candidate") -> dict[str, Any]:
 
 def _print_candidate(scope: "Scope", candidate: "Candidate") -> None:
     """The standing comes last, next to the prompt, so that a long diff cannot push a quarantine off the screen."""
-    from seasoned.gate.diff import candidate_diff
     from seasoned.gate.review import outdated
+    from seasoned.memory.diff import candidate_diff
 
     diff, unsaid = candidate_diff(scope, candidate), plain_addition(scope, candidate)
     for line in plain(candidate_text(scope, candidate)).splitlines():

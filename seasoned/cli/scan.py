@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from seasoned.base.errors import SeasonedError
+from seasoned.base.words import count, plain, wrapped
 from seasoned.cli.options import json_option, with_scope
 from seasoned.cli.printing import is_interactive, print_json, progress, say, say_aside, screen_width, styled
-from seasoned.hook.errors import SeasonedError
-from seasoned.memory.words import count, plain, wrapped
 
 if TYPE_CHECKING:
     from seasoned.cli.editing import Wording
-    from seasoned.memory.records.insights import Finding
-    from seasoned.memory.records.memories import Candidate
-    from seasoned.memory.scope import Scope
+    from seasoned.store.records.insights import Finding
+    from seasoned.store.records.memories import Candidate
+    from seasoned.store.scope import Scope
 
 KINDS = {
     "rule": "Your rule",
@@ -44,7 +44,7 @@ def scan_command(scope: "Scope", path: Path | None, as_list: bool, as_json: bool
 
     PATH is a transcript or a folder of them, which all count as this project's. Default: where the hosts keep them.
     """
-    from seasoned.hook.switches import is_switched_off
+    from seasoned.base.switches import is_switched_off
     from seasoned.lessons.history import read_transcripts
     from seasoned.lessons.offer import found_lessons, offer_lessons
 

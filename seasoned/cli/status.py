@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import click
 
+from seasoned.base.words import ago, count, one_line, wrapped
 from seasoned.cli.options import chosen_project, json_option, project_option
 from seasoned.cli.printing import LABEL_WIDTH, print_json, styled
 from seasoned.memory.titles import stored_release_title
-from seasoned.memory.words import ago, count, one_line, wrapped
 
 Facts = dict[str, Any]
 
@@ -38,7 +38,7 @@ def status_command(as_json: bool, project: str | None) -> None:
 
     It also says whether memory helps, and names the one next step. Long causes are cut to fit; --json has them whole.
     """
-    from seasoned.memory.database import Database
+    from seasoned.store.database import Database
     from seasoned.worker.overview import overview
 
     facts = overview(database := Database(), chosen_project(project))

@@ -8,7 +8,7 @@ from seasoned.cli.options import json_option, with_scope
 from seasoned.cli.printing import print_json, print_table, say
 
 if TYPE_CHECKING:
-    from seasoned.memory.scope import Scope
+    from seasoned.store.scope import Scope
 
 
 @click.command("trust")
@@ -22,7 +22,7 @@ def trust_command(scope: "Scope", command: str | None, remove: bool, as_json: bo
     COMMAND, in quotes, is matched as a list of arguments, to which an agent may add only paths inside the project.
     It runs the project's code as you, with no sandbox and no prompt.
     """
-    from seasoned.verify.trust import distrust, trust, trusted_commands
+    from seasoned.checks.trust import distrust, trust, trusted_commands
 
     if command is None and remove:
         raise click.UsageError("Name the command to remove. `seasoned trust` lists them.")

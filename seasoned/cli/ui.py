@@ -8,7 +8,7 @@ import click
 from seasoned.cli.options import with_scope
 
 if TYPE_CHECKING:
-    from seasoned.memory.scope import Scope
+    from seasoned.store.scope import Scope
 
 no_open_option = click.option("--no-open", is_flag=True, help="Print the page's address, and open no browser.")
 
@@ -22,6 +22,6 @@ def ui_command(scope: "Scope", no_open: bool, port: int) -> None:
 
     It listens on 127.0.0.1 until Ctrl-C. The first line of output is its address, which holds a token for this run.
     """
-    from seasoned.server.dashboard.serving import serve_dashboard
+    from seasoned.dashboard.serving import serve_dashboard
 
     serve_dashboard(scope, port, None if no_open else os.environ)

@@ -4,18 +4,18 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from seasoned.base.errors import SeasonedError
+from seasoned.base.words import ORIGINS, ago, count, one_line
 from seasoned.cli.completion import memory_names
 from seasoned.cli.options import json_option, with_scope
 from seasoned.cli.printing import LABEL_WIDTH, OUTCOME_STYLES, print_json, say, say_field, screen_width
-from seasoned.hook.errors import SeasonedError
 from seasoned.memory.titles import release_title
 from seasoned.memory.tracing import replayed_cases, source_episodes, tally, unreleased_candidates
-from seasoned.memory.words import ORIGINS, ago, count, one_line
 
 if TYPE_CHECKING:
-    from seasoned.memory.records.memories import Candidate
-    from seasoned.memory.records.trials import DecisionRecord
-    from seasoned.memory.scope import Scope
+    from seasoned.store.records.memories import Candidate
+    from seasoned.store.records.trials import DecisionRecord
+    from seasoned.store.scope import Scope
 
 SHOWN_EPISODES = 5
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import tomlkit
 
+from seasoned.base.paths import CONFIG, folder_in_home
 from seasoned.demo import shop
-from seasoned.hook.paths import CONFIG, folder_in_home
-from seasoned.memory.settings import load_settings
+from seasoned.store.settings import load_settings
 
 RUNS = 200
 THREAD_SECONDS = 5

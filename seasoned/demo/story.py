@@ -10,18 +10,18 @@ from typing import Any
 import anyio.to_thread
 from mcp import Client
 
+from seasoned.base.errors import SeasonedError
+from seasoned.base.snapshot import settled
 from seasoned.demo import shop
 from seasoned.demo.scripted import ScriptedModel
-from seasoned.gate.replay.builtin import BuiltinAgent
-from seasoned.gate.replay.executor import Executor, LocalExecutor
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.snapshot import settled
 from seasoned.memory import library
 from seasoned.memory.releases import roll_back
-from seasoned.memory.scope import Scope
+from seasoned.replay.builtin import BuiltinAgent
+from seasoned.replay.executor import Executor, LocalExecutor
 from seasoned.server.app import Server
 from seasoned.server.desk import Desks
 from seasoned.server.tools import Tools
+from seasoned.store.scope import Scope
 from seasoned.worker.round import Round
 from seasoned.worker.staff import Staff
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal, Self
 
+from seasoned.base.errors import SeasonedError
+from seasoned.base.words import count
 from seasoned.gate.contest import Contest, RunLimitError
 from seasoned.gate.flips import confirmed_flips, interval
 from seasoned.gate.selection import MAX_GUARDS
-from seasoned.hook.errors import SeasonedError
 from seasoned.llm.prompts import render
-from seasoned.memory.records.cases import Case
-from seasoned.memory.records.trials import StoredTrial
-from seasoned.memory.words import count
+from seasoned.store.records.cases import Case
+from seasoned.store.records.trials import StoredTrial
 
 Verdict = Literal["helps", "hurts", "no-evidence"]
 Effect = Literal["fixed", "broken", "shorter", "unchanged", "unclear"]

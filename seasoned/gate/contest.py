@@ -12,16 +12,16 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from seasoned.gate.judge import MeteredJudge, compare, judging_cost, stored_preference
-from seasoned.gate.replay.arms import Arm
-from seasoned.gate.replay.executor import Executor
-from seasoned.gate.replay.runs import Run
 from seasoned.gate.sequential import Decision, Trial, decide
 from seasoned.llm.budget import BudgetError, Cost
 from seasoned.llm.model import Model
-from seasoned.memory.records.base import Aim
-from seasoned.memory.records.cases import Case
-from seasoned.memory.records.trials import DecisionRecord, StoredTrial
-from seasoned.memory.scope import Scope
+from seasoned.replay.arms import Arm
+from seasoned.replay.executor import Executor
+from seasoned.replay.runs import Run
+from seasoned.store.records.base import Aim
+from seasoned.store.records.cases import Case
+from seasoned.store.records.trials import DecisionRecord, StoredTrial
+from seasoned.store.scope import Scope
 from seasoned.workspace.snapshots import Snapshots
 
 MAX_UNFINISHED = 3  # of one case and arm in one sitting; after that the fault is not worth paying for again

@@ -5,10 +5,10 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from seasoned.base.paths import is_inside
 from seasoned.gate.wording import code_in, follows, paths_in, whole_text
-from seasoned.hook.paths import is_inside
-from seasoned.memory.records.memories import LiveMemory
-from seasoned.memory.scope import Scope
+from seasoned.store.records.memories import LiveMemory
+from seasoned.store.scope import Scope
 
 FAILURES_THAT_RAISE_DOUBT = 3
 RETRY_SECONDS = 3600

@@ -7,11 +7,11 @@ from statistics import median
 
 from seasoned.gate.contest import Contest
 from seasoned.gate.wording import code_in, follows, paths_in, whole_text
-from seasoned.memory.records.cases import Case
-from seasoned.memory.records.episodes import Step
-from seasoned.memory.records.memories import Memory
-from seasoned.memory.records.trials import StoredTrial
-from seasoned.verify.actions import actions
+from seasoned.store.records.actions import actions
+from seasoned.store.records.cases import Case
+from seasoned.store.records.episodes import Step
+from seasoned.store.records.memories import Memory
+from seasoned.store.records.trials import StoredTrial
 from seasoned.workspace.snapshots import Snapshots
 
 CONFIRMING_RUNS = 4  # on each arm

@@ -1,12 +1,12 @@
 """Deciding on a lesson that was found in the history: the record may prove a tip, and a person decides on the rest."""
 
-from seasoned.gate.diff import candidate_diff
 from seasoned.gate.process import REPLAYS_ARE_OFF, STATES
 from seasoned.gate.screen import screen
-from seasoned.memory.records.memories import Candidate
-from seasoned.memory.records.trials import DecisionRecord, Outcome
+from seasoned.memory.diff import candidate_diff
 from seasoned.memory.releases import release_candidate
-from seasoned.memory.scope import Scope
+from seasoned.store.records.memories import Candidate
+from seasoned.store.records.trials import DecisionRecord, Outcome
+from seasoned.store.scope import Scope
 
 OBSERVED = "The failure and its remedy are on record in three or more conversations, and the remedy never met it."
 YOURS_TO_KEEP = "You decide whether to keep it."

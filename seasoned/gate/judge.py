@@ -7,10 +7,10 @@ from pydantic import BaseModel
 from seasoned.llm.budget import Cost
 from seasoned.llm.model import Message, Model, Reply, ask
 from seasoned.llm.prompts import render
-from seasoned.memory.records.cases import Case
-from seasoned.memory.records.trials import JUDGING_FACT, StoredTrial
-from seasoned.memory.scope import Scope
-from seasoned.verify.actions import actions
+from seasoned.store.records.actions import actions
+from seasoned.store.records.cases import Case
+from seasoned.store.records.trials import JUDGING_FACT, StoredTrial
+from seasoned.store.scope import Scope
 
 STEP_CHARS = 400
 

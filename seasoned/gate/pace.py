@@ -4,13 +4,10 @@ import math
 import time
 from typing import TYPE_CHECKING, NamedTuple
 
-from seasoned.hook.health import host_health
-
 if TYPE_CHECKING:
-    from seasoned.memory.database import Database
-    from seasoned.memory.settings import BudgetSettings
+    from seasoned.store.database import Database
+    from seasoned.store.settings import BudgetSettings
 
-IDLE_SECONDS = 10 * 60
 BARREN_DECISIONS = 6
 HARMFUL_DECISIONS = 3
 REST_SECONDS = 3 * 24 * 3600
@@ -28,11 +25,6 @@ class Estimate(NamedTuple):
     tokens: int | None  # unknown before the first replay
     usd: float | None
     days: int | None  # of budget; None if the budget allows no decision at all
-
-
-def user_is_busy() -> bool:
-    """Replays on a subscription draw on the limits that the user is working within."""
-    return any(time.time() - (health["last_capture"] or 0) < IDLE_SECONDS for health in host_health().values())
 
 
 def is_resting(database: "Database", project: str) -> str | None:

@@ -2,26 +2,26 @@
 
 import time
 
+from seasoned.base.errors import SeasonedError
+from seasoned.base.paths import is_paused
+from seasoned.base.project import EVERYWHERE
 from seasoned.gate.contest import Contest
-from seasoned.gate.diff import candidate_diff
 from seasoned.gate.pace import TOO_FEW_CASES
 from seasoned.gate.proof import has_enough_cases, prove
 from seasoned.gate.pulled import confined, offer_pulled
-from seasoned.gate.replay.allowance import UserIsBackError
-from seasoned.gate.replay.arms import Arm
-from seasoned.gate.replay.executor import Executor
 from seasoned.gate.screen import screen
 from seasoned.gate.selection import select, usable_cases
 from seasoned.gate.tips import prove_tip
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.paths import is_paused
-from seasoned.hook.project import EVERYWHERE
 from seasoned.llm.budget import BudgetError
 from seasoned.llm.model import Model
-from seasoned.memory.records.memories import Candidate
-from seasoned.memory.records.trials import DecisionRecord, Outcome
+from seasoned.memory.diff import candidate_diff
 from seasoned.memory.releases import live_memory, release_candidate, retired_by
-from seasoned.memory.scope import Scope
+from seasoned.replay.allowance import UserIsBackError
+from seasoned.replay.arms import Arm
+from seasoned.replay.executor import Executor
+from seasoned.store.records.memories import Candidate
+from seasoned.store.records.trials import DecisionRecord, Outcome
+from seasoned.store.scope import Scope
 
 STATES = {"release": "released", "reject": "rejected", "wait": "waiting", "quarantine": "quarantined", "ask": "review"}
 REPLAYS_ARE_OFF = "Replays are off, so a person decides."

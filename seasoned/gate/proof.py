@@ -1,14 +1,14 @@
 """Proving one candidate by paired replays."""
 
+from seasoned.cases.cases import rerun
 from seasoned.gate.contest import Contest
 from seasoned.gate.drift import find_drift
 from seasoned.gate.flips import confirmed_flips
 from seasoned.gate.pace import TOO_FEW_CASES
 from seasoned.gate.selection import Roles, Selection, cast
 from seasoned.gate.sequential import Decision
-from seasoned.memory.records.memories import Candidate, Memory
-from seasoned.memory.records.trials import DecisionRecord, Outcome
-from seasoned.verify.cases import rerun
+from seasoned.store.records.memories import Candidate, Memory
+from seasoned.store.records.trials import DecisionRecord, Outcome
 
 
 def has_enough_cases(candidate: Candidate, selection: Selection) -> bool:

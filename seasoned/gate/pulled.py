@@ -5,20 +5,20 @@ from copy import copy
 from pathlib import Path
 from typing import NamedTuple
 
+from seasoned.base.errors import SeasonedError
+from seasoned.base.redact import redact
+from seasoned.checks.advice import advice
 from seasoned.gate.screen import screen
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.redact import redact
 from seasoned.memory.evidence_file import Claim, read_claim
 from seasoned.memory.exporting import export_folders
 from seasoned.memory.portable import memory_in, was_ours
-from seasoned.memory.records.base import new_id
-from seasoned.memory.records.memories import Candidate, Memory, Rerun
-from seasoned.memory.records.trials import JUDGING_FACT
 from seasoned.memory.releases import live_memory
-from seasoned.memory.scope import Scope
 from seasoned.memory.skill_file import SKILL_FILE, SkillFileError, parse_skill, read_text, skill_name
 from seasoned.memory.tracing import unreleased_candidates
-from seasoned.verify.rerun.advice import advice
+from seasoned.store.records.base import new_id
+from seasoned.store.records.memories import Candidate, Memory, Rerun
+from seasoned.store.records.trials import JUDGING_FACT
+from seasoned.store.scope import Scope
 
 MAX_IN_REVIEW = 20  # a pull must not bury a person's own lessons
 NO_CLAIM = "It was edited since its export, or its evidence file is unreadable, so it has no evidence."

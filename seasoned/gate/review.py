@@ -1,10 +1,10 @@
 """What waits for a person, and what a person may do with it. No MCP tool leads here."""
 
-from seasoned.hook.errors import SeasonedError
+from seasoned.base.errors import SeasonedError
 from seasoned.memory.history import overtaken
-from seasoned.memory.records.memories import Candidate, Release
 from seasoned.memory.releases import release_candidate
-from seasoned.memory.scope import Scope
+from seasoned.store.records.memories import Candidate, Release
+from seasoned.store.scope import Scope
 
 WITH_A_PERSON = ("review", "quarantined", "waiting")
 

@@ -4,15 +4,15 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from seasoned.base.redact import MARK, has_secret
 from seasoned.gate.hazards import hazard_in
 from seasoned.gate.wording import NEGATION, code_in, likeness, sentences, whole_text
-from seasoned.hook.redact import MARK, has_secret
-from seasoned.hook.terms import stems_of
-from seasoned.memory.records.memories import Candidate, Memory
-from seasoned.memory.records.trials import Outcome
 from seasoned.memory.releases import MAX_PRINCIPLES, live_memories
-from seasoned.memory.scope import Scope
 from seasoned.memory.skill_file import spec_problems
+from seasoned.recall.terms import stems_of
+from seasoned.store.records.memories import Candidate, Memory
+from seasoned.store.records.trials import Outcome
+from seasoned.store.scope import Scope
 from seasoned.workspace.snapshots import Snapshots
 
 MAX_CHARS = {"skill": 12_000, "principle": 800, "tip": 1_500}

@@ -3,16 +3,16 @@
 import json
 from dataclasses import dataclass
 
+from seasoned.base.commands import simple_commands
+from seasoned.checks.commands import script_of
 from seasoned.gate.contest import Contest
 from seasoned.gate.wording import code_in, paths_in, topics
-from seasoned.hook.commands import simple_commands
-from seasoned.hook.terms import stems_of
-from seasoned.memory.records.base import Aim
-from seasoned.memory.records.cases import Case
-from seasoned.memory.records.memories import Candidate, Memory
 from seasoned.memory.releases import live_memory
-from seasoned.memory.scope import Scope
-from seasoned.verify.commands import script_of
+from seasoned.recall.terms import stems_of
+from seasoned.store.records.base import Aim
+from seasoned.store.records.cases import Case
+from seasoned.store.records.memories import Candidate, Memory
+from seasoned.store.scope import Scope
 from seasoned.workspace.snapshots import Snapshots
 
 MAX_RELATED = 6

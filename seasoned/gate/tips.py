@@ -8,16 +8,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.git import GitError
-from seasoned.hook.project import Project, find_project
-from seasoned.hook.snapshot import settled, take_snapshot
-from seasoned.memory.records.memories import Candidate, Rerun
-from seasoned.memory.scope import Scope
-from seasoned.verify.rerun.advice import advice, standing_note, whole_line
-from seasoned.verify.rerun.effects import SOURCE_FILE
-from seasoned.verify.rerun.invocation import Invocation, is_test_path, read_line
-from seasoned.verify.rerun.output import (
+from seasoned.base.errors import SeasonedError
+from seasoned.base.git import GitError
+from seasoned.base.project import Project, find_project
+from seasoned.base.snapshot import settled, take_snapshot
+from seasoned.checks.advice import advice, standing_note, whole_line
+from seasoned.checks.effects import SOURCE_FILE
+from seasoned.checks.invocation import Invocation, is_test_path, read_line
+from seasoned.checks.output import (
     MISSING_PROGRAM,
     NEVER_STARTED,
     failure_signature,
@@ -25,8 +23,10 @@ from seasoned.verify.rerun.output import (
     steady_lines,
     tally,
 )
-from seasoned.verify.rerun.same_work import TEST_SCRIPT, changes_directory, changes_runner, why_no_tip
-from seasoned.verify.weakening import ran_no_tests
+from seasoned.checks.same_work import TEST_SCRIPT, changes_directory, changes_runner, why_no_tip
+from seasoned.checks.weakening import ran_no_tests
+from seasoned.store.records.memories import Candidate, Rerun
+from seasoned.store.scope import Scope
 from seasoned.workspace.faults import sandbox_fault
 from seasoned.workspace.process import Ran
 from seasoned.workspace.sandbox import sandbox_problem

@@ -4,11 +4,11 @@ import os
 import tempfile
 from pathlib import Path
 
-from seasoned.gate.replay.arms import Arm
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.git import GitError
-from seasoned.memory.scope import Scope
+from seasoned.base.errors import SeasonedError
+from seasoned.base.git import GitError
 from seasoned.memory.skill_file import SKILL_FILE, read_skill, read_text
+from seasoned.replay.arms import Arm
+from seasoned.store.scope import Scope
 from seasoned.workspace.snapshots import Snapshots
 
 INSTRUCTION_FILES = ("claude.md", "agents.md", "gemini.md")

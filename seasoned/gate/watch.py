@@ -3,20 +3,20 @@
 import json
 import time
 
+from seasoned.base.project import EVERYWHERE
 from seasoned.gate.contest import Contest
-from seasoned.gate.diff import candidate_diff
 from seasoned.gate.doubts import Doubt, doubt_about, put_off, settle
 from seasoned.gate.flips import confirmed_flips
-from seasoned.gate.replay.arms import Arm
-from seasoned.gate.replay.executor import Executor
 from seasoned.gate.screen import same_lesson
 from seasoned.gate.selection import select, usable_cases
-from seasoned.hook.project import EVERYWHERE
-from seasoned.memory.records.cases import Case
-from seasoned.memory.records.memories import Candidate, Change, LiveMemory, Memory, Release
-from seasoned.memory.records.trials import DecisionRecord
+from seasoned.memory.diff import candidate_diff
 from seasoned.memory.releases import append, live_memories, release_candidate, roll_back
-from seasoned.memory.scope import Scope
+from seasoned.replay.arms import Arm
+from seasoned.replay.executor import Executor
+from seasoned.store.records.cases import Case
+from seasoned.store.records.memories import Candidate, Change, LiveMemory, Memory, Release
+from seasoned.store.records.trials import DecisionRecord
+from seasoned.store.scope import Scope
 
 
 def watch(scope: Scope, executor: Executor | None) -> list[DecisionRecord]:

@@ -1,1 +1,1 @@
-"""The hook entry point and what it shares with the rest. Standard library only, and little of that: hosts wait."""
+"""The program that hosts run at each event. Standard library only, and little of that: hosts wait for it."""

@@ -3,11 +3,11 @@
 import json
 import os
 
-from seasoned.hook.calls import as_object, as_status, call_event, first, text_of
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.events import Event, Json, new_event, prompt_event
-from seasoned.hook.prompts import is_from_a_person
-from seasoned.hook.statuses import (
+from seasoned.base.calls import as_object, as_status, call_event, first, text_of
+from seasoned.base.errors import SeasonedError
+from seasoned.base.events import Event, Json, new_event, prompt_event
+from seasoned.base.prompts import is_from_a_person
+from seasoned.base.statuses import (
     claude_status,
     codex_escalates,
     codex_folder,

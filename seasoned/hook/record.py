@@ -2,13 +2,12 @@
 
 import os
 
-from seasoned.hook import spool
-from seasoned.hook.commands import is_commit
-from seasoned.hook.events import INPUT_LIMIT, Event, sanitised, touches_excluded
-from seasoned.hook.health import note_capture
-from seasoned.hook.paths import is_frozen
-from seasoned.hook.project import Project
-from seasoned.hook.switches import capturing, excludes
+from seasoned.base import spool
+from seasoned.base.events import Event, closes_episode, sanitised, touches_excluded
+from seasoned.base.health import note_capture
+from seasoned.base.paths import is_frozen
+from seasoned.base.project import Project
+from seasoned.base.switches import capturing, excludes
 
 SNAPSHOT_SECONDS = 0.5
 CLOSING_SNAPSHOT_SECONDS = 0.3  # hosts end a closing hook after about a second
@@ -20,21 +19,12 @@ def is_recorded(event: Event, project: Project) -> bool:
     return capturing(project, project.root) and not touches_excluded(event, project.root, excludes())
 
 
-def closes_episode(event: Event) -> bool:
-    """Whether the event is a commit or a report of the outcome."""
-    if event["failed"]:
-        return False
-    if event["kind"] == "shell":
-        return is_commit(event["input"][:INPUT_LIMIT])
-    return bool(event["kind"] == "memory" and event["tool"].endswith("report_outcome"))
-
-
 def snapshot_for(event: Event, project: Project) -> str | None:
     if is_frozen() or not project.git_dir:
         return None
     if event["kind"] != "prompt" and event["moment"] not in ("turn_end", "end") and not closes_episode(event):
         return None
-    from seasoned.hook.snapshot import quick_snapshot
+    from seasoned.base.snapshot import quick_snapshot
 
     return quick_snapshot(project, CLOSING_SNAPSHOT_SECONDS if event["moment"] == "end" else SNAPSHOT_SECONDS)
 
@@ -48,7 +38,7 @@ def record(event: Event, project: Project) -> None:
     spool.append(kept)
     note_capture(event["host"])
     if event["moment"] in ("start", "turn_end", "end"):
-        from seasoned.hook.launch import start_worker
+        from seasoned.base.launch import start_worker
 
         start_worker()
 

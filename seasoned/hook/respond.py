@@ -3,13 +3,12 @@
 import os
 import sqlite3
 
-from seasoned.hook.delivery import Delivery, briefing, skills_for, tips_after
-from seasoned.hook.events import INPUT_LIMIT, Event
-from seasoned.hook.marks import Marks, fingerprint
-from seasoned.hook.paths import DATABASE, in_home
-from seasoned.hook.project import Project
+from seasoned.base.events import INPUT_LIMIT, Event
+from seasoned.base.marks import Marks, fingerprint
+from seasoned.base.paths import CONVERSATIONS, DATABASE, in_home
+from seasoned.base.project import Project
+from seasoned.recall.delivery import Delivery, briefing, skills_for, tips_after
 
-CONVERSATIONS = "conversations"
 COMPACTED, BRIEFED_AGAIN = "(compacted)", "(briefed again)"
 BUSY_SECONDS = 0.3
 

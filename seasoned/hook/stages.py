@@ -6,12 +6,12 @@ import os
 import time
 from collections.abc import Callable
 
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.events import Event, Json, place
-from seasoned.hook.health import note_error
-from seasoned.hook.paths import OWN_RUN_VARIABLE, is_inside
+from seasoned.base.errors import SeasonedError
+from seasoned.base.events import Event, Json, place
+from seasoned.base.health import note_error
+from seasoned.base.paths import OWN_RUN_VARIABLE, is_inside
+from seasoned.base.project import Project, find_project
 from seasoned.hook.payloads import EVENTS, read_payload, reply
-from seasoned.hook.project import Project, find_project
 from seasoned.hook.record import is_recorded, record, snapshot_for
 from seasoned.hook.respond import is_answered_elsewhere, respond
 

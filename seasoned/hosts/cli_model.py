@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 from pydantic import BaseModel
 
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.paths import OWN_RUN_VARIABLE, is_paused
-from seasoned.hook.redact import redact
-from seasoned.hook.text import clip
+from seasoned.base.errors import SeasonedError
+from seasoned.base.paths import OWN_RUN_VARIABLE, is_paused
+from seasoned.base.redact import redact
+from seasoned.base.text import clip
 from seasoned.hosts.claude_code.headless import ClaudeCode
 from seasoned.hosts.codex.headless import Codex
 from seasoned.hosts.headless import Headless, Report
@@ -17,7 +17,7 @@ from seasoned.llm.budget import PAUSED, BudgetError, Cost, reserve
 from seasoned.llm.model import ContextTooSmallError, Message, ModelError, Reply
 from seasoned.llm.prompts import render
 from seasoned.llm.provider import BYTES_A_TOKEN
-from seasoned.memory.scope import Scope
+from seasoned.store.scope import Scope
 from seasoned.workspace.process import run_live
 from seasoned.workspace.scratch import scratch_folder
 from seasoned.workspace.stopping import StopWhen

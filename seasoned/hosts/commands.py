@@ -9,8 +9,8 @@ import sysconfig
 from dataclasses import dataclass, field
 from typing import Any
 
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.paths import home
+from seasoned.base.errors import SeasonedError
+from seasoned.base.paths import home
 
 SERVER_NAME = "seasoned"
 PLUGIN_ID = "seasoned@seasoned"

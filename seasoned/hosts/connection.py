@@ -9,13 +9,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.text import BOM
+from seasoned.base.errors import SeasonedError
+from seasoned.base.rewriting import rewrite
+from seasoned.base.text import BOM
 from seasoned.hosts.commands import Registration
 from seasoned.hosts.host import Host
 from seasoned.hosts.receipts import Receipt, drop_receipt, keep_receipt, kept_receipt, new_receipt
 from seasoned.hosts.registry import HOST_NAMES, load_host
-from seasoned.memory.rewriting import rewrite
 
 FORMATS: dict[type, str] = {json.JSONDecodeError: "JSON", tomllib.TOMLDecodeError: "TOML"}
 

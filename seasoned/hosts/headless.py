@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
-from seasoned.hook.errors import SeasonedError
+from seasoned.base.errors import SeasonedError
+from seasoned.base.redact import has_secret
 from seasoned.hook.payloads import EVENTS
-from seasoned.hook.redact import has_secret
 from seasoned.hosts.commands import HOOK_SECONDS
-from seasoned.memory.settings import ReplaySettings
+from seasoned.store.settings import ReplaySettings
 
 OUTPUT = "events.jsonl"
 SHARE_BEFORE_THE_LAST_REQUEST = 0.8  # of a cap on spending, which can be checked only after a request

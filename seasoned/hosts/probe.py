@@ -9,10 +9,10 @@ import tempfile
 from pathlib import Path
 from typing import TextIO, cast
 
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.paths import FROZEN
-from seasoned.hook.redact import redact
-from seasoned.hook.spool import read_events
+from seasoned.base.errors import SeasonedError
+from seasoned.base.paths import FROZEN
+from seasoned.base.redact import redact
+from seasoned.base.spool import read_events
 from seasoned.hosts.commands import HOME_VARIABLE, HOOK_SECONDS
 from seasoned.hosts.host import Host
 

@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from seasoned.hook.marks import write_whole
-from seasoned.hook.paths import folder_in_home, in_home
+from seasoned.base.marks import write_whole
+from seasoned.base.paths import folder_in_home, in_home
 
 RECEIPTS = "receipts"
 

@@ -1,9 +1,9 @@
 """A subscription's limits are the user's to work with, so learning stops for the day at the first one."""
 
-from seasoned.hook.project import EVERYWHERE
+from seasoned.base.project import EVERYWHERE
 from seasoned.llm.budget import today
 from seasoned.llm.model import RateLimitedError
-from seasoned.memory.scope import Scope
+from seasoned.store.scope import Scope
 
 LIMITED_ON = "subscription_limited_on"
 

@@ -9,9 +9,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, ClassVar
 
-from seasoned.hook.calls import call_event
-from seasoned.hook.events import Event, new_event, prompt_event
-from seasoned.hook.text import well_formed
+from seasoned.base.calls import call_event
+from seasoned.base.events import Event, new_event, prompt_event
+from seasoned.base.text import well_formed
 
 Record = dict[str, Any]
 MOST_WAITING = 200  # calls with no result yet

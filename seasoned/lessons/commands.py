@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from seasoned.hook.commands import shell_script, simple_commands, unwrapped
-from seasoned.hook.redact import MARK
-from seasoned.verify.commands import Kind, kind_of, launched, script_of
-from seasoned.verify.rerun.effects import INTERPRETER, ONLY_LOOKS
-from seasoned.verify.rerun.invocation import COSMETIC_FLAG
-from seasoned.verify.shell import ASSIGNMENT
+from seasoned.base.commands import shell_script, simple_commands, unwrapped
+from seasoned.base.redact import MARK
+from seasoned.checks.commands import Kind, kind_of, launched, script_of
+from seasoned.checks.effects import INTERPRETER, ONLY_LOOKS
+from seasoned.checks.invocation import COSMETIC_FLAG
+from seasoned.checks.shell import ASSIGNMENT
 
 SUBCOMMAND = re.compile(r"[a-z][a-z0-9]*(?:[:-][a-z0-9]+)*")
 TWO_LEVELS = re.compile(

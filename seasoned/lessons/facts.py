@@ -4,11 +4,11 @@ import re
 from collections import Counter, defaultdict
 from itertools import pairwise
 
+from seasoned.checks.effects import SOURCE_FILE
 from seasoned.lessons.commands import Command, commands_in, common_form
 from seasoned.lessons.lesson import Lesson, Sighting, listed, spread
 from seasoned.lessons.moments import SEARCH_TOOLS, Moment, Thread
 from seasoned.lessons.speech import own_words, sentences_of
-from seasoned.verify.rerun.effects import SOURCE_FILE
 
 FEWEST_LOOKUPS = 3
 MOST_NAMED = 5

@@ -4,13 +4,13 @@ import posixpath
 import re
 from collections import Counter, defaultdict
 
+from seasoned.checks.commands import Kind
+from seasoned.checks.effects import SOURCE_FILE
+from seasoned.checks.errors import shows_failure
 from seasoned.lessons.commands import Command, commands_in, common_form
 from seasoned.lessons.lesson import Lesson, Sighting, spread
 from seasoned.lessons.moments import Moment, Thread, Turn
 from seasoned.lessons.speech import own_words, sentences_of, terms_of
-from seasoned.verify.commands import Kind
-from seasoned.verify.rerun.effects import SOURCE_FILE
-from seasoned.verify.rerun.errors import shows_failure
 
 LONGEST_REPORT = 200
 # The words by which a user names a check, and the kind of command that runs it.

@@ -9,15 +9,15 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
+from seasoned.base.errors import SeasonedError
+from seasoned.base.events import Event, place, touches_excluded
+from seasoned.base.marks import fingerprint
+from seasoned.base.project import Project, find_project
+from seasoned.base.switches import excludes, is_excluded
 from seasoned.capture.transcript_files import NotATranscriptError, Transcript, default_files, files_at
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.events import Event, place, touches_excluded
-from seasoned.hook.marks import fingerprint
-from seasoned.hook.project import Project, find_project
-from seasoned.hook.switches import excludes, is_excluded
 from seasoned.lessons.moments import Moment, Thread, moment_of
-from seasoned.memory.forgotten import forgotten_spans
-from seasoned.memory.scope import Scope
+from seasoned.store.forgotten import forgotten_spans
+from seasoned.store.scope import Scope
 
 FORMAT = 1  # of a thread's moments; raising it has every source read again
 NOT_HELD_OUT = "NOT EXISTS (SELECT 1 FROM cases WHERE cases.episode = episodes.id AND held_out)"

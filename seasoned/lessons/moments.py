@@ -10,13 +10,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from seasoned.hook.commands import without_here_documents
-from seasoned.hook.events import Event
-from seasoned.hook.redact import redact
-from seasoned.hook.text import clip, without_injected
-from seasoned.verify.commands import is_check
-from seasoned.verify.rerun.effects import edits_source, only_reads
-from seasoned.verify.rerun.errors import (
+from seasoned.base.commands import without_here_documents
+from seasoned.base.events import Event
+from seasoned.base.redact import redact
+from seasoned.base.text import clip, without_injected
+from seasoned.checks.commands import is_check
+from seasoned.checks.effects import edits_source, only_reads
+from seasoned.checks.errors import (
     NO_TESTS,
     SHELL_PREFIX,
     error_lines,
@@ -25,8 +25,8 @@ from seasoned.verify.rerun.errors import (
     last_words,
     shows_failure,
 )
-from seasoned.verify.rerun.output import REFUSED_BY_USER, planted_lines
-from seasoned.verify.weakening import ran_no_tests
+from seasoned.checks.output import REFUSED_BY_USER, planted_lines
+from seasoned.checks.weakening import ran_no_tests
 
 LONGEST_PROMPT, LONGEST_COMMAND, LONGEST_ARGUMENT = 4000, 1500, 80
 SEARCHED_FOR_PLANTED = 3000

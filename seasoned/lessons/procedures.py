@@ -6,12 +6,12 @@ from collections import Counter, defaultdict
 from statistics import median
 from typing import NamedTuple
 
+from seasoned.checks.effects import SOURCE_FILE
 from seasoned.lessons.commands import Command, commands_in, common_form
 from seasoned.lessons.lesson import Lesson, Sighting
 from seasoned.lessons.moments import Moment, Thread, Turn
 from seasoned.lessons.requests import PLAIN_TERMS, most_typical, requests_in, verb_of
 from seasoned.lessons.speech import own_words, terms_of
-from seasoned.verify.rerun.effects import SOURCE_FILE
 
 FEWEST_CONVERSATIONS = 3
 BEFORE, AFTER = 10, 6  # how many actions around the telling one may belong to its procedure

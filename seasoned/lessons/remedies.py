@@ -6,15 +6,15 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from seasoned.hook.commands import tokens
+from seasoned.base.commands import tokens
+from seasoned.checks.effects import edits_source
+from seasoned.checks.errors import NO_TESTS, is_setup_error, is_vague, signature
+from seasoned.checks.invocation import COSMETIC_FLAG, FLAG_WITHOUT_VALUE, is_test_path
+from seasoned.checks.output import MISSING_PROGRAM
+from seasoned.checks.same_work import narrows
+from seasoned.checks.weakening import games_check
 from seasoned.lessons.commands import RIVAL_TOOLS, Command, as_typed, commands_in
 from seasoned.lessons.moments import Moment
-from seasoned.verify.rerun.effects import edits_source
-from seasoned.verify.rerun.errors import NO_TESTS, is_setup_error, is_vague, signature
-from seasoned.verify.rerun.invocation import COSMETIC_FLAG, FLAG_WITHOUT_VALUE, is_test_path
-from seasoned.verify.rerun.output import MISSING_PROGRAM
-from seasoned.verify.rerun.same_work import narrows
-from seasoned.verify.weakening import games_check
 
 CALLS_TO_RECOVER = 8
 NO_GLOB_MATCH = "no matches found"

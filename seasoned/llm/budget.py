@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from datetime import date
 from typing import TYPE_CHECKING, NamedTuple
 
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.paths import is_paused
-from seasoned.memory.database import Database
+from seasoned.base.errors import SeasonedError
+from seasoned.base.paths import is_paused
+from seasoned.store.database import Database
 
 if TYPE_CHECKING:
-    from seasoned.memory.scope import Scope
+    from seasoned.store.scope import Scope
 
 PAUSED = "Learning is paused. `seasoned resume` continues it."
 NO_ROOM = "Today's budget has no room for this"

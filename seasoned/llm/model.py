@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from seasoned.hook.errors import SeasonedError
+from seasoned.base.errors import SeasonedError
 from seasoned.llm.prompts import render
 
 Message = dict[str, Any]  # in the OpenAI chat format

@@ -1,1 +1,1 @@
-"""Records, the store and its migrations, settings, skill files and their index."""
+"""Learned memory and people's own skills: releases, skill files, the search index and exports."""

@@ -3,18 +3,18 @@
 import os
 from pathlib import Path
 
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.lesson_text import lesson_text
-from seasoned.hook.redact import has_secret
+from seasoned.base.errors import SeasonedError
+from seasoned.base.redact import has_secret
+from seasoned.base.rewriting import replacing
+from seasoned.base.words import count
 from seasoned.memory.agents_md import item_for, item_key, with_items
 from seasoned.memory.exporting import Action, Outcome, holds_a_secret
 from seasoned.memory.portable import without_local_paths
-from seasoned.memory.records.memories import LiveMemory
 from seasoned.memory.releases import live_memories
-from seasoned.memory.rewriting import replacing
-from seasoned.memory.scope import Scope
 from seasoned.memory.skill_file import MAX_FILE_BYTES
-from seasoned.memory.words import count
+from seasoned.recall.lesson_text import lesson_text
+from seasoned.store.records.memories import LiveMemory
+from seasoned.store.scope import Scope
 
 FILE = "AGENTS.md"
 WRITTEN_FACT = "agents_md_items"  # the keys of all items ever written; another branch may still hold an old one

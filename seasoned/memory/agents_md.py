@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.lesson_text import as_list_item
-from seasoned.hook.marks import fingerprint
-from seasoned.hook.text import BOM
-from seasoned.memory.words import plain
+from seasoned.base.errors import SeasonedError
+from seasoned.base.marks import fingerprint
+from seasoned.base.text import BOM
+from seasoned.base.words import plain
+from seasoned.recall.lesson_text import as_list_item
 
 BEGIN, END = "<!-- seasoned:begin -->", "<!-- seasoned:end -->"
 HEADING = "## Lessons learned"

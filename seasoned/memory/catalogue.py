@@ -5,16 +5,16 @@ import sqlite3
 from contextlib import closing
 from typing import Any
 
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.lesson_text import SHORT, lesson_text
-from seasoned.hook.project import EVERYWHERE
-from seasoned.hook.search import search_skills
-from seasoned.hook.terms import STOP_WORDS, match_expression, with_bigrams, words_of
+from seasoned.base.errors import SeasonedError
+from seasoned.base.project import EVERYWHERE
 from seasoned.memory import library
-from seasoned.memory.records.memories import LiveMemory
 from seasoned.memory.releases import live_memories, live_memory
-from seasoned.memory.scope import Scope
 from seasoned.memory.skill_file import read_skill
+from seasoned.recall.lesson_text import SHORT, lesson_text
+from seasoned.recall.search import search_skills
+from seasoned.recall.terms import STOP_WORDS, match_expression, with_bigrams, words_of
+from seasoned.store.records.memories import LiveMemory
+from seasoned.store.scope import Scope
 
 # Each has `name`, `kind`, `evidence`, `description`, `pinned`, `shared`, and `path` (set for a person's file).
 Entry = dict[str, Any]

@@ -2,12 +2,12 @@
 
 import time
 
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.lesson_text import SHORT, restates
-from seasoned.memory.records.memories import Change, LiveMemory, Memory, Release
+from seasoned.base.errors import SeasonedError
+from seasoned.base.words import one_line
 from seasoned.memory.releases import append, live_memory
-from seasoned.memory.scope import Scope
-from seasoned.memory.words import one_line
+from seasoned.recall.lesson_text import SHORT, restates
+from seasoned.store.records.memories import Change, LiveMemory, Memory, Release
+from seasoned.store.scope import Scope
 
 
 def add(scope: Scope, memory: Memory) -> Release:

@@ -7,9 +7,9 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from seasoned.hook.paths import is_inside
-from seasoned.memory.records.base import first_fault
+from seasoned.base.paths import is_inside
 from seasoned.memory.skill_file import SkillFileError, read_text
+from seasoned.store.records.base import first_fault
 
 EVIDENCE_FILE = "seasoned-evidence.json"
 MAX_CHARS = 20_000

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from typing import Literal, NamedTuple
 
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.marks import write_whole
-from seasoned.hook.paths import is_inside
-from seasoned.hook.redact import has_secret
-from seasoned.hook.shelves import FOLDERS
+from seasoned.base.errors import SeasonedError
+from seasoned.base.marks import write_whole
+from seasoned.base.paths import is_inside
+from seasoned.base.redact import has_secret
 from seasoned.memory.evidence_file import (
     EVIDENCE_FILE,
     MODEL_NAME,
@@ -23,11 +22,12 @@ from seasoned.memory.evidence_file import (
 )
 from seasoned.memory.history import releases_of
 from seasoned.memory.portable import own_texts, portable_text, without_local_paths
-from seasoned.memory.records.memories import LiveMemory
-from seasoned.memory.records.trials import DecisionRecord
 from seasoned.memory.releases import live_memory
-from seasoned.memory.scope import Scope
 from seasoned.memory.skill_file import SKILL_FILE, SkillFileError, read_text
+from seasoned.recall.shelves import FOLDERS
+from seasoned.store.records.memories import LiveMemory
+from seasoned.store.records.trials import DecisionRecord
+from seasoned.store.scope import Scope
 
 STRENGTH = ("approved", "observed", "judged", "executed", "replayed")
 NOT_OURS = "It is someone's own, or was edited. Move it away to export this memory."

@@ -1,9 +1,9 @@
 """Reading the release line: what lies between two releases, and where a memory came from."""
 
-from seasoned.hook.project import EVERYWHERE
-from seasoned.memory.records.memories import Candidate, Change, Release
+from seasoned.base.project import EVERYWHERE
 from seasoned.memory.releases import live_memory
-from seasoned.memory.store import Store
+from seasoned.store.records.memories import Candidate, Change, Release
+from seasoned.store.store import Store
 
 
 def changes_between(store: Store, first: Release, second: Release) -> list[Change]:

@@ -6,17 +6,17 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.search import count_skills, search_skills
-from seasoned.hook.shelves import COPIED_SHELF, ON_A_SHELF, VISIBLE, storable, visibility
+from seasoned.base.errors import SeasonedError
 from seasoned.memory.evidence_file import read_claim
 from seasoned.memory.library_files import bundled_files, read_bundled
 from seasoned.memory.library_index import copy_index, refresh
 from seasoned.memory.library_scan import shelves
-from seasoned.memory.records.base import Evidence
 from seasoned.memory.releases import live_memory
-from seasoned.memory.scope import Scope
 from seasoned.memory.skill_file import MAX_DESCRIPTION, SKILL_FILE, SkillFileError, read_text
+from seasoned.recall.search import count_skills, search_skills
+from seasoned.recall.shelves import COPIED_SHELF, ON_A_SHELF, VISIBLE, storable, visibility
+from seasoned.store.records.base import Evidence
+from seasoned.store.scope import Scope
 
 __all__ = ["Skill", "copy_index", "find_skill", "listing", "load", "problems", "refresh", "visible_skills"]
 

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.paths import is_inside
+from seasoned.base.errors import SeasonedError
+from seasoned.base.paths import is_inside
 from seasoned.memory.evidence_file import EVIDENCE_FILE
 from seasoned.memory.skill_file import SKILL_FILE, read_text
 

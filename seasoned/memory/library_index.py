@@ -4,16 +4,16 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from seasoned.hook.redact import redact
-from seasoned.hook.shelves import COPIED_SHELF, VISIBLE, file_shelves, storable, visibility
-from seasoned.hook.terms import with_bigrams
+from seasoned.base.redact import redact
 from seasoned.memory.evidence_file import read_claim
 from seasoned.memory.library_scan import Found, Shelf, scan
 from seasoned.memory.portable import memory_in, was_ours
 from seasoned.memory.releases import live_memory
-from seasoned.memory.scope import Scope
 from seasoned.memory.skill_file import SkillFileError, SkillText, read_skill, read_text
-from seasoned.memory.store import Store
+from seasoned.recall.shelves import COPIED_SHELF, VISIBLE, file_shelves, storable, visibility
+from seasoned.recall.terms import with_bigrams
+from seasoned.store.scope import Scope
+from seasoned.store.store import Store
 
 BATCH = 64  # files to a transaction, so that other writers never wait long
 MAX_INDEXED_BODY = 40_000

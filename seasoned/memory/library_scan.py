@@ -4,11 +4,11 @@ import os
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from seasoned.hook.paths import FROZEN
-from seasoned.hook.shelves import OWN_SHELF, file_shelves, storable
+from seasoned.base.paths import FROZEN
 from seasoned.memory.evidence_file import EVIDENCE_FILE
-from seasoned.memory.scope import Scope
 from seasoned.memory.skill_file import SKILL_FILE, skill_file_in
+from seasoned.recall.shelves import OWN_SHELF, file_shelves, storable
+from seasoned.store.scope import Scope
 
 MAX_DEPTH = 3  # a skill may lie in a collection, and that in another
 

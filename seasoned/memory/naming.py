@@ -2,12 +2,12 @@
 
 from typing import TypeVar
 
-from seasoned.hook.errors import SeasonedError
+from seasoned.base.errors import SeasonedError
 from seasoned.memory.history import releases_of
-from seasoned.memory.records.base import Record
-from seasoned.memory.records.memories import Candidate, Release
-from seasoned.memory.scope import Scope
-from seasoned.memory.table import Table
+from seasoned.store.records.base import Record
+from seasoned.store.records.memories import Candidate, Release
+from seasoned.store.scope import Scope
+from seasoned.store.table import Table
 
 R = TypeVar("R", bound=Record)
 MOST_LISTED = 5

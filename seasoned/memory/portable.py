@@ -8,12 +8,12 @@ from typing import get_args
 
 from pydantic import ValidationError
 
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.lesson_text import occasion
+from seasoned.base.errors import SeasonedError
 from seasoned.memory.history import releases_of
-from seasoned.memory.records.memories import Kind, Memory, Trigger
-from seasoned.memory.scope import Scope
 from seasoned.memory.skill_file import MAX_DESCRIPTION, SkillText, front_matter_value, parse_skill, render_skill
+from seasoned.recall.lesson_text import occasion
+from seasoned.store.records.memories import Kind, Memory, Trigger
+from seasoned.store.scope import Scope
 
 KIND_KEY, TRIGGER_KEY = "seasoned-kind", "seasoned-trigger"
 MAX_OCCASION = 300

@@ -2,13 +2,13 @@
 
 import time
 
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.lesson_text import SHORT, lesson_text
-from seasoned.hook.project import EVERYWHERE
-from seasoned.memory.records.base import Evidence, new_id
-from seasoned.memory.records.memories import Candidate, Change, LiveMemory, Memory, Release
-from seasoned.memory.store import Store
-from seasoned.memory.words import one_line
+from seasoned.base.errors import SeasonedError
+from seasoned.base.project import EVERYWHERE
+from seasoned.base.words import one_line
+from seasoned.recall.lesson_text import SHORT, lesson_text
+from seasoned.store.records.base import Evidence, new_id
+from seasoned.store.records.memories import Candidate, Change, LiveMemory, Memory, Release
+from seasoned.store.store import Store
 
 MAX_PRINCIPLES = 10
 VERBS = {"add": "Add", "edit": "Edit", "rewrite": "Rewrite", "merge": "Merge into", "retire": "Retire"}

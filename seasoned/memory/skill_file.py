@@ -11,8 +11,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from seasoned.hook.errors import SeasonedError
-from seasoned.memory.records.memories import Memory
+from seasoned.base.errors import SeasonedError
+from seasoned.store.records.memories import Memory
 
 SKILL_FILE = "SKILL.md"
 MAX_FILE_BYTES = 2_000_000

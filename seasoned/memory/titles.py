@@ -4,14 +4,14 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from seasoned.hook.lesson_text import ANY_WORK, SHORT, lesson_text, occasion
-from seasoned.memory.words import one_line
+from seasoned.base.words import one_line
+from seasoned.recall.lesson_text import ANY_WORK, SHORT, lesson_text, occasion
 
 if TYPE_CHECKING:  # `seasoned status` imports this module, and cannot wait for pydantic
-    from seasoned.memory.database import Database
-    from seasoned.memory.records.memories import Candidate, Memory, Release
-    from seasoned.memory.records.trials import DecisionRecord
-    from seasoned.memory.scope import Scope
+    from seasoned.store.database import Database
+    from seasoned.store.records.memories import Candidate, Memory, Release
+    from seasoned.store.records.trials import DecisionRecord
+    from seasoned.store.scope import Scope
 
 QUOTED = 200
 

@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING, Any
 
-from seasoned.hook.project import EVERYWHERE
-from seasoned.memory.words import count
+from seasoned.base.project import EVERYWHERE
+from seasoned.base.words import count
 
 if TYPE_CHECKING:  # `seasoned --help` imports this module
-    from seasoned.memory.records.memories import Candidate, Change
-    from seasoned.memory.records.trials import DecisionRecord
-    from seasoned.memory.scope import Scope
+    from seasoned.store.records.memories import Candidate, Change
+    from seasoned.store.records.trials import DecisionRecord
+    from seasoned.store.scope import Scope
 
 ROLES = ("target", "guard", "bystander")
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from seasoned.memory.library_index import refresh
 from seasoned.memory.library_scan import shelves
-from seasoned.memory.scope import Scope
+from seasoned.store.scope import Scope
 
 TICK_SECONDS = 0.4
 IDLE_SHARE = 20  # when polling, rest this many times as long as a scan takes

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
+from seasoned.cases.digest import digest
+from seasoned.checks.output import planted_lines
 from seasoned.llm.model import Answer, ContextTooSmallError, Model, ask
 from seasoned.llm.prompts import render
-from seasoned.memory.records.episodes import Episode, Step
-from seasoned.memory.scope import Scope
-from seasoned.verify.digest import digest
-from seasoned.verify.rerun.output import planted_lines
+from seasoned.store.records.episodes import Episode, Step
+from seasoned.store.scope import Scope
 
 LEAST_ROOM = 1000
 MOST_ROOM = 16_000  # more adds cost, and little to a label or a short procedure

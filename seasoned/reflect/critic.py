@@ -7,14 +7,14 @@ from pydantic import BaseModel, Field
 
 from seasoned.llm.model import Model
 from seasoned.llm.prompts import render
-from seasoned.memory.records.episodes import Episode, Step
-from seasoned.memory.records.insights import Critique
 from seasoned.memory.releases import live_memories
-from seasoned.memory.scope import Scope
 from seasoned.reflect.asking import ask_within, shown
 from seasoned.reflect.evidence import PASSING_FAULT, is_held_out
 from seasoned.reflect.symptoms import VOCABULARY, as_label, seen_symptoms, stumbles, task_label
 from seasoned.reflect.text import likeness, one_line, slug
+from seasoned.store.records.episodes import Episode, Step
+from seasoned.store.records.insights import Critique
+from seasoned.store.scope import Scope
 
 RECENT_CRITIQUES = 200
 WORDS_OFFERED = 12

@@ -5,13 +5,13 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from seasoned.memory.library import find_skill
-from seasoned.memory.records.memories import Candidate, Memory
 from seasoned.memory.skill_file import SkillFileError, read_skill, skill_file_in
 from seasoned.reflect.desk import UNDECIDED, Desk, Task
 from seasoned.reflect.evidence import Experience, pick_sources
 from seasoned.reflect.skill_text import SkillEdit, as_item, edited
 from seasoned.reflect.text import fingerprint
 from seasoned.reflect.widen import write_skill
+from seasoned.store.records.memories import Candidate, Memory
 
 BLAMES = 2
 RUNGS = ("edit", "edit", "rewrite", "retire")

@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 
 from seasoned.llm.model import Answer, Model
 from seasoned.llm.prompts import render
-from seasoned.memory.records.insights import Attempt
-from seasoned.memory.records.memories import Candidate, Kind, LiveMemory, Memory
 from seasoned.memory.releases import live_memories
-from seasoned.memory.scope import Scope
-from seasoned.memory.table import Table
 from seasoned.reflect.asking import ask_within, shown
 from seasoned.reflect.evidence import PASSING_FAULT, Experience, aim_of, experiences
 from seasoned.reflect.grounding import Commands
 from seasoned.reflect.placeholders import generalise, placeholders
 from seasoned.reflect.taint import Taint
+from seasoned.store.records.insights import Attempt
+from seasoned.store.records.memories import Candidate, Kind, LiveMemory, Memory
+from seasoned.store.scope import Scope
+from seasoned.store.table import Table
 
 UNDECIDED = ("new", "waiting", "review", "quarantined")
 REJECTIONS_OF_A_SUBJECT = 4  # with no end to them, chance would let one in

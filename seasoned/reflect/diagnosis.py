@@ -9,11 +9,11 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from seasoned.hook.errors import SeasonedError
-from seasoned.memory.records.insights import Query
-from seasoned.memory.scope import Scope
-from seasoned.memory.table import Table
+from seasoned.base.errors import SeasonedError
 from seasoned.reflect.evidence import NOT_HELD_OUT
+from seasoned.store.records.insights import Query
+from seasoned.store.scope import Scope
+from seasoned.store.table import Table
 
 BUILT_IN = Path(__file__).parent / "queries"
 SECONDS_A_QUERY = 2

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from seasoned.memory.records.base import Aim
-from seasoned.memory.records.episodes import Episode
-from seasoned.memory.records.insights import Critique
-from seasoned.memory.scope import Scope
-from seasoned.memory.store import Store
+from seasoned.store.records.base import Aim
+from seasoned.store.records.episodes import Episode
+from seasoned.store.records.insights import Critique
+from seasoned.store.scope import Scope
+from seasoned.store.store import Store
 
 NOT_HELD_OUT = "NOT EXISTS (SELECT 1 FROM cases WHERE cases.episode = episodes.id AND held_out)"
 PASSING_FAULT = "passing-fault"

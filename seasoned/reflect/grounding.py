@@ -6,10 +6,10 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import NamedTuple
 
 from seasoned.llm.model import InvalidAnswerError
-from seasoned.memory.records.episodes import Step
 from seasoned.memory.skill_file import PLACEHOLDER, fixed_parts
 from seasoned.reflect.evidence import Experience
 from seasoned.reflect.skill_text import SkillDraft, SkillEdit, as_item, edited
+from seasoned.store.records.episodes import Step
 
 MOST_DICTATED = 4
 # What stands before and after a whole command in a sentence, as against a part of a longer one.

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import combinations
 
-from seasoned.hook.lesson_text import OLD_FILLER
-from seasoned.memory.records.memories import Candidate, LiveMemory
+from seasoned.recall.lesson_text import OLD_FILLER
 from seasoned.reflect.desk import Desk, Task
 from seasoned.reflect.evidence import pick_sources
 from seasoned.reflect.text import content_words, fingerprint, overlap
 from seasoned.reflect.widen import write_skill
+from seasoned.store.records.memories import Candidate, LiveMemory
 
 DUPLICATES = 0.6
 NEWEST_SKILLS = 200

@@ -1,14 +1,14 @@
 """With no model: a lesson that an agent reported is offered as it was said."""
 
 from seasoned.lessons.rules import gist_of
-from seasoned.memory.records.episodes import Episode
-from seasoned.memory.records.memories import Candidate, Memory
 from seasoned.memory.releases import live_memories
-from seasoned.memory.scope import Scope
 from seasoned.reflect.evidence import NOT_HELD_OUT
 from seasoned.reflect.skill_text import fit_description
 from seasoned.reflect.taint import Taint
 from seasoned.reflect.text import one_line, unique_name
+from seasoned.store.records.episodes import Episode
+from seasoned.store.records.memories import Candidate, Memory
+from seasoned.store.scope import Scope
 
 SAME_LESSON = 0.85
 LONGEST_COMPARED = 2000

@@ -5,12 +5,12 @@ from functools import partial
 
 from pydantic import BaseModel, Field
 
-from seasoned.memory.records.memories import Candidate, Memory
 from seasoned.memory.releases import MAX_PRINCIPLES
 from seasoned.reflect.desk import Desk, Task
 from seasoned.reflect.evidence import Experience, pick_sources
 from seasoned.reflect.symptoms import STUCK
 from seasoned.reflect.text import likeness, one_line, unique_name
+from seasoned.store.records.memories import Candidate, Memory
 
 SUBJECT = "principle"
 RECOVERIES = 2  # one to write from, and one to try it on

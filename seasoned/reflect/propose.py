@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 
 from seasoned.llm.model import InvalidAnswerError, Model
-from seasoned.memory.records.memories import Candidate
-from seasoned.memory.scope import Scope
 from seasoned.reflect.deepen import ladders
 from seasoned.reflect.desk import Desk, Task
 from seasoned.reflect.diagnosis import diagnose
@@ -13,6 +11,8 @@ from seasoned.reflect.new_queries import ask_for_a_query
 from seasoned.reflect.principles import principles
 from seasoned.reflect.tool_notes import tool_notes
 from seasoned.reflect.widen import new_skills
+from seasoned.store.records.memories import Candidate
+from seasoned.store.scope import Scope
 
 USELESS_ANSWERS = 3  # in one round
 STUMPED_FACT = "stumped"  # subjects on which the model gave no valid answer, the latest last

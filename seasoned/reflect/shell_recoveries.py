@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from seasoned.memory.records.episodes import Episode, Step
-from seasoned.memory.records.memories import Rerun
-from seasoned.verify.rerun.effects import edits_source, only_looks, reaches_far, written_files
-from seasoned.verify.rerun.errors import error_lines, shows_failure
-from seasoned.verify.rerun.invocation import MAX_LINE, Invocation, read_line, resolve
-from seasoned.verify.rerun.output import MISSING_PROGRAM, is_passing_fault, planted_lines
-from seasoned.verify.rerun.same_work import changes_runner, is_same_call, why_no_tip
-from seasoned.verify.weakening import ran_no_tests
+from seasoned.checks.effects import edits_source, only_looks, reaches_far, written_files
+from seasoned.checks.errors import error_lines, shows_failure
+from seasoned.checks.invocation import MAX_LINE, Invocation, read_line, resolve
+from seasoned.checks.output import MISSING_PROGRAM, is_passing_fault, planted_lines
+from seasoned.checks.same_work import changes_runner, is_same_call, why_no_tip
+from seasoned.checks.weakening import ran_no_tests
+from seasoned.store.records.episodes import Episode, Step
+from seasoned.store.records.memories import Rerun
 
 OPEN_FAILURES = 5
 PREPARING_COMMANDS = 4

@@ -4,14 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Callable
 
-from seasoned.memory.records.episodes import Episode, Step
+from seasoned.checks.commands import is_check
+from seasoned.checks.effects import INTERPRETER, ONLY_LOOKS, SOURCE_FILE, edits_source
+from seasoned.checks.invocation import programs_of
+from seasoned.checks.output import BAD_USAGE, MISSING_PROGRAM, NEVER_STARTED, is_passing_fault
 from seasoned.reflect.evidence import PASSING_FAULT
 from seasoned.reflect.placeholders import LITERAL
 from seasoned.reflect.text import content_words
-from seasoned.verify.commands import is_check
-from seasoned.verify.rerun.effects import INTERPRETER, ONLY_LOOKS, SOURCE_FILE, edits_source
-from seasoned.verify.rerun.invocation import programs_of
-from seasoned.verify.rerun.output import BAD_USAGE, MISSING_PROGRAM, NEVER_STARTED, is_passing_fault
+from seasoned.store.records.episodes import Episode, Step
 
 STUCK = "repeated-failure"
 VOCABULARY = (

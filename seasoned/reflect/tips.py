@@ -2,15 +2,15 @@
 
 from functools import partial
 
-from seasoned.memory.records.episodes import Episode
-from seasoned.memory.records.memories import Candidate, LiveMemory, Memory
+from seasoned.checks.advice import advice, standing_note, trigger_for, whole_line
 from seasoned.memory.releases import live_memories
-from seasoned.memory.scope import Scope
 from seasoned.reflect.evidence import is_held_out
 from seasoned.reflect.shell_recoveries import shell_recoveries
 from seasoned.reflect.text import unique_name
 from seasoned.reflect.tool_recoveries import tool_recoveries
-from seasoned.verify.rerun.advice import advice, standing_note, trigger_for, whole_line
+from seasoned.store.records.episodes import Episode
+from seasoned.store.records.memories import Candidate, LiveMemory, Memory
+from seasoned.store.scope import Scope
 
 NAMED = "project = ? AND json_extract(memory, '$.name') = ?"
 TRIES_AT_ONE_TIP = 3  # each needs a new episode; with no end to them, chance would let a flaky one in

@@ -6,10 +6,10 @@ from functools import partial
 
 from pydantic import BaseModel, Field
 
-from seasoned.memory.records.memories import Candidate, Memory, Trigger
 from seasoned.reflect.desk import Desk, Task
 from seasoned.reflect.evidence import Experience, pick_sources
 from seasoned.reflect.text import one_line, unique_name
+from seasoned.store.records.memories import Candidate, Memory, Trigger
 
 STUMBLES = 3
 

@@ -3,11 +3,11 @@
 import json
 from collections.abc import Iterator
 
+from seasoned.checks.output import is_passing_fault
 from seasoned.lessons.remedies import argument_changes
-from seasoned.memory.records.episodes import Step
-from seasoned.memory.records.memories import Memory, Trigger
 from seasoned.reflect.text import unique_name
-from seasoned.verify.rerun.output import is_passing_fault
+from seasoned.store.records.episodes import Step
+from seasoned.store.records.memories import Memory, Trigger
 
 
 def tool_recoveries(steps: list[Step]) -> Iterator[Memory]:

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from seasoned.memory.library import find_skill
-from seasoned.memory.records.episodes import Step
-from seasoned.memory.records.memories import Candidate, Memory
 from seasoned.memory.skill_file import skill_name
 from seasoned.reflect.desk import Desk, Task
 from seasoned.reflect.evidence import Experience, pick_sources
 from seasoned.reflect.skill_text import NUMBERED, SkillDraft, cleaned, draft_of, fit_description, skill_body
 from seasoned.reflect.text import unique_name
+from seasoned.store.records.episodes import Step
+from seasoned.store.records.memories import Candidate, Memory
 
 OF_A_KIND = 3
 

@@ -1,1 +1,1 @@
-"""The MCP tools and the dashboard: thin layers over the rows below."""
+"""The MCP server: a thin layer of tools over the packages below."""

@@ -6,16 +6,16 @@ import threading
 import time
 from contextlib import suppress
 
-from seasoned.hook.delivery import Delivery, briefing, tips_after
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.health import host_health
-from seasoned.hook.project import find_project
-from seasoned.hook.search import count_skills
+from seasoned.base.errors import SeasonedError
+from seasoned.base.health import host_health
+from seasoned.base.project import find_project
 from seasoned.memory import library
-from seasoned.memory.records.episodes import Step
-from seasoned.memory.scope import Scope
 from seasoned.memory.watch import watch
+from seasoned.recall.delivery import Delivery, briefing, tips_after
+from seasoned.recall.search import count_skills
 from seasoned.server.journal import Journal
+from seasoned.store.records.episodes import Step
+from seasoned.store.scope import Scope
 
 HOOK_LEAD_SECONDS = 30  # a host may fire its first hook this long before it starts us
 WATCH_AFTER_SECONDS = 0.5  # setting up a watch holds the interpreter, so the handshake goes first

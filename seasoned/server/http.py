@@ -14,10 +14,10 @@ from pydantic import AnyHttpUrl
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from seasoned.hook.errors import SeasonedError
+from seasoned.base.errors import SeasonedError
+from seasoned.base.listening import listen
 from seasoned.server.app import Server
 from seasoned.server.desk import Desks
-from seasoned.server.listening import listen
 from seasoned.server.tools import Tools
 
 TOKEN_VARIABLE = "SEASONED_TOKEN"

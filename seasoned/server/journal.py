@@ -8,15 +8,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.launch import start_worker
-from seasoned.hook.paths import in_home, is_frozen
-from seasoned.hook.snapshot import quick_snapshot, take_snapshot
-from seasoned.hook.switches import capturing
-from seasoned.memory import jobs
-from seasoned.memory.records.episodes import Episode, Outcome, Step
-from seasoned.memory.scope import Scope
-from seasoned.verify.loop import settle
+from seasoned.base.errors import SeasonedError
+from seasoned.base.launch import start_worker
+from seasoned.base.paths import in_home, is_frozen
+from seasoned.base.snapshot import quick_snapshot, take_snapshot
+from seasoned.base.switches import capturing
+from seasoned.checks.loop import settle
+from seasoned.store import jobs
+from seasoned.store.records.episodes import Episode, Outcome, Step
+from seasoned.store.scope import Scope
 
 END_SNAPSHOT_SECONDS = 0.25  # a slower one finishes detached
 START_SNAPSHOT_SECONDS = 10

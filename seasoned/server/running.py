@@ -7,8 +7,8 @@ from typing import Any
 
 import anyio.to_thread
 
-from seasoned.hook.errors import SeasonedError
-from seasoned.memory.records.base import new_id
+from seasoned.base.errors import SeasonedError
+from seasoned.store.records.base import new_id
 
 PATIENCE_SECONDS = 45  # opencode drops a call at 60
 MAX_RUNNING = 8

@@ -3,7 +3,7 @@
 import gc
 from contextlib import suppress
 
-from seasoned.hook.errors import SeasonedError
+from seasoned.base.errors import SeasonedError
 
 
 def serve_stdio(folder: str) -> None:

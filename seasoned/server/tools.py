@@ -6,17 +6,17 @@ from typing import Any
 from mcp.server.mcpserver import Context
 from pydantic import BaseModel
 
-from seasoned.hook.calls import call_event
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.events import INPUT_LIMIT, OUTPUT_LIMIT
-from seasoned.hook.paths import is_frozen
-from seasoned.hook.text import clip, without_injected
+from seasoned.base.calls import call_event
+from seasoned.base.errors import SeasonedError
+from seasoned.base.events import INPUT_LIMIT, OUTPUT_LIMIT
+from seasoned.base.paths import is_frozen
+from seasoned.base.text import clip, without_injected
+from seasoned.checks.loop import record_verification, set_plan
 from seasoned.memory import library
-from seasoned.memory.records.checks import Check
-from seasoned.memory.records.episodes import Episode, Outcome, Step, StepKind
 from seasoned.server.desk import Desk, Desks
 from seasoned.server.running import Answer, RunningChecks
-from seasoned.verify.loop import record_verification, set_plan
+from seasoned.store.records.checks import Check
+from seasoned.store.records.episodes import Episode, Outcome, Step, StepKind
 
 # Clients whose name in MCP is not their name in hooks.
 HOSTS = {"codex-mcp-client": "codex", "gemini-cli-mcp-client": "gemini-cli", "cursor-vscode": "cursor"}
@@ -102,7 +102,7 @@ class Tools:
         return {"episode": episode.id, "verdict": episode.verdict, "basis": episode.basis} | _warning(episode) | tips
 
     def _verify(self, desk: Desk, host: str, goal: str, checks: list[Check], procedure: str) -> Answer:
-        from seasoned.verify.checks import run_checks  # with the sandbox behind it, too slow for start-up
+        from seasoned.checks.checks import run_checks  # with the sandbox behind it, too slow for start-up
 
         scope = desk.with_fresh_settings()
         with desk.journal.episode(host) as (episode, kept):

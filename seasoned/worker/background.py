@@ -7,8 +7,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from seasoned.hook.launch import WAKE
-from seasoned.hook.paths import in_home, is_paused
+from seasoned.base.launch import WAKE
+from seasoned.base.paths import in_home, is_paused
 from seasoned.worker.crashes import note_crash
 from seasoned.worker.election import worker_lock
 
@@ -45,7 +45,7 @@ def _answer_wake_ups() -> bool:
 
 def _wait_until_the_user_is_idle() -> None:
     """No hook fires when someone walks away, so one process stays for the replays that wait for that."""
-    from seasoned.gate.pace import user_is_busy
+    from seasoned.base.health import user_is_busy
 
     with suppress(Timeout), FileLock(in_home("waiting.lock"), blocking=False):
         while os.path.isdir(in_home()) and not is_paused():

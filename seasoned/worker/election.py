@@ -4,7 +4,7 @@ import os
 
 from filelock import BaseFileLock, FileLock
 
-from seasoned.hook.paths import folder_in_home
+from seasoned.base.paths import folder_in_home
 
 
 def worker_lock() -> BaseFileLock:

@@ -6,15 +6,14 @@ The caller holds the worker lock, or a job that is under way could write the wor
 import json
 from pathlib import Path
 
-from seasoned.hook.paths import PAUSED, in_home
-from seasoned.hook.respond import CONVERSATIONS
-from seasoned.hook.spool import read_event, spooled_files
-from seasoned.memory.backup import UNDO_FOLDER
-from seasoned.memory.erasing import erase_episodes, erase_project
-from seasoned.memory.lineage import Lineage
-from seasoned.memory.records.episodes import Episode
-from seasoned.memory.retention import case_snapshots, episode_snapshots
-from seasoned.memory.scope import Scope
+from seasoned.base.paths import CONVERSATIONS, PAUSED, in_home
+from seasoned.base.spool import read_event, spooled_files
+from seasoned.store.backup import UNDO_FOLDER
+from seasoned.store.erasing import erase_episodes, erase_project
+from seasoned.store.lineage import Lineage
+from seasoned.store.records.episodes import Episode
+from seasoned.store.retention import case_snapshots, episode_snapshots
+from seasoned.store.scope import Scope
 from seasoned.worker.crashes import CRASH_LOG
 from seasoned.workspace.disk import remove
 from seasoned.workspace.scratch import remove_abandoned

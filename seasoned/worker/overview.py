@@ -9,17 +9,17 @@ from datetime import date, timedelta
 from types import SimpleNamespace
 from typing import Any
 
+from seasoned.base.health import host_health
+from seasoned.base.paths import home, is_paused
+from seasoned.base.project import EVERYWHERE, Project
+from seasoned.base.spool import spooled_files
+from seasoned.base.switches import is_switched_off
+from seasoned.cases.funnel import funnel
 from seasoned.gate.pace import estimate_decision, is_resting
-from seasoned.hook.health import host_health
-from seasoned.hook.paths import home, is_paused
-from seasoned.hook.project import EVERYWHERE, Project
-from seasoned.hook.spool import spooled_files
-from seasoned.hook.switches import is_switched_off
 from seasoned.hosts.connection import connected_hosts
 from seasoned.llm.budget import spent_today
-from seasoned.memory.database import Database
-from seasoned.memory.permissions import permissions
-from seasoned.verify.funnel import funnel
+from seasoned.store.database import Database
+from seasoned.store.permissions import permissions
 from seasoned.worker.crashes import recent_crash
 from seasoned.worker.next_step import next_step
 

@@ -6,28 +6,30 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from seasoned.base.errors import SeasonedError
+from seasoned.base.health import user_is_busy
+from seasoned.base.paths import is_paused
+from seasoned.base.redact import redact
+from seasoned.base.snapshot import settled
 from seasoned.capture.intake import take_in
+from seasoned.cases.study import study
 from seasoned.gate import pace
 from seasoned.gate.process import Gate, process, take_up_again
-from seasoned.gate.replay.allowance import UserIsBackError
 from seasoned.gate.watch import has_doubts, watch
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.paths import is_paused
-from seasoned.hook.redact import redact
-from seasoned.hook.snapshot import settled
 from seasoned.lessons.offer import offer_lessons
 from seasoned.llm.budget import BudgetError
 from seasoned.llm.model import Model, ModelError
-from seasoned.memory import jobs, library
-from seasoned.memory.records.episodes import Episode
-from seasoned.memory.records.trials import DecisionRecord
-from seasoned.memory.scope import Scope
-from seasoned.memory.store import Store
+from seasoned.memory import library
 from seasoned.reflect.critic import critique
 from seasoned.reflect.offers import offer
 from seasoned.reflect.propose import propose
 from seasoned.reflect.tips import mine
-from seasoned.verify.study import study
+from seasoned.replay.allowance import UserIsBackError
+from seasoned.store import jobs
+from seasoned.store.records.episodes import Episode
+from seasoned.store.records.trials import DecisionRecord
+from seasoned.store.scope import Scope
+from seasoned.store.store import Store
 from seasoned.worker.crashes import clear_crash, note_crash
 from seasoned.worker.overview import PROBLEMS_FACT
 from seasoned.worker.staff import Staff
@@ -100,7 +102,7 @@ class Round:
         if self.asked:
             take_up_again(scope)
         with self.staff.executor() as executor:
-            may_replay = self.asked or not (executor and executor.agent.on_subscription and pace.user_is_busy())
+            may_replay = self.asked or not (executor and executor.agent.on_subscription and user_is_busy())
             for _ in range(MAX_PROPOSALS):
                 self.progress("Judging candidates")
                 self.report.decisions += process(scope, executor, judge, may_replay=may_replay)

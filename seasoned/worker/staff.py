@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from seasoned.gate.replay.agents import make_agent
-from seasoned.gate.replay.allowance import Occasion
-from seasoned.gate.replay.cluster import ClusterExecutor
-from seasoned.gate.replay.executor import Executor, LocalExecutor
 from seasoned.hosts.cli_model import HostModel
 from seasoned.llm.model import HOST_PREFIX, Model
 from seasoned.llm.provider import ProviderModel
-from seasoned.memory.scope import Scope
-from seasoned.memory.settings import Role
+from seasoned.replay.agents import make_agent
+from seasoned.replay.allowance import Occasion
+from seasoned.replay.cluster import ClusterExecutor
+from seasoned.replay.executor import Executor, LocalExecutor
+from seasoned.store.scope import Scope
+from seasoned.store.settings import Role
 
 
 class Staff:

@@ -2,11 +2,11 @@
 
 import time
 
-from seasoned.hook.spool import read_events
-from seasoned.memory.backup import UNDO_FOLDER
-from seasoned.memory.erasing import finish_scrubbing
-from seasoned.memory.retention import case_snapshots, episode_snapshots, expire
-from seasoned.memory.scope import Scope
+from seasoned.base.spool import read_events
+from seasoned.store.backup import UNDO_FOLDER
+from seasoned.store.erasing import finish_scrubbing
+from seasoned.store.retention import case_snapshots, episode_snapshots, expire
+from seasoned.store.scope import Scope
 from seasoned.workspace.disk import remove
 from seasoned.workspace.snapshots import Snapshots
 

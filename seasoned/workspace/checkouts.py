@@ -8,9 +8,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from seasoned.hook.git import Git, make_repository, split_paths
-from seasoned.hook.project import Project
-from seasoned.hook.snapshot import open_store
+from seasoned.base.git import Git, make_repository, split_paths
+from seasoned.base.project import Project
+from seasoned.base.snapshot import open_store
 from seasoned.workspace.disk import disk_bytes, remove
 from seasoned.workspace.files import LOOSE_STAT
 from seasoned.workspace.scratch import scratch_root

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from seasoned.hook.git import Git, GitError
-from seasoned.hook.project import Project
-from seasoned.hook.snapshot import store_folder
+from seasoned.base.git import Git, GitError
+from seasoned.base.project import Project
+from seasoned.base.snapshot import store_folder
 from seasoned.workspace.checkouts import prune_checkouts
 from seasoned.workspace.disk import disk_bytes
 

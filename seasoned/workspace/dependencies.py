@@ -6,11 +6,11 @@ from fnmatch import fnmatch
 from pathlib import Path
 from typing import NamedTuple
 
-from seasoned.hook.git import Git, join_paths, split_paths
-from seasoned.hook.left_out import Exclusions, is_secret_file
-from seasoned.hook.project import Project, find_project
-from seasoned.hook.snapshot import open_store
-from seasoned.hook.tree import folders_of
+from seasoned.base.git import Git, join_paths, split_paths
+from seasoned.base.left_out import Exclusions, is_secret_file
+from seasoned.base.project import Project, find_project
+from seasoned.base.snapshot import open_store
+from seasoned.base.tree import folders_of
 from seasoned.workspace.toolchains import is_environment
 
 # Build output (dist, build, target) is not lent: it was made from the live code, which a check must not see.

@@ -9,12 +9,12 @@ import shutil
 import sys
 from pathlib import Path
 
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.git import Git
-from seasoned.hook.left_out import HUGE_BYTES
-from seasoned.hook.paths import is_inside
-from seasoned.hook.project import Project
-from seasoned.hook.tree import Survey
+from seasoned.base.errors import SeasonedError
+from seasoned.base.git import Git
+from seasoned.base.left_out import HUGE_BYTES
+from seasoned.base.paths import is_inside
+from seasoned.base.project import Project
+from seasoned.base.tree import Survey
 from seasoned.workspace.disk import remove
 
 # Links, copies and overlays change a file's inode and ctime, but not what it holds.

@@ -8,10 +8,10 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from seasoned.hook.git import Git
-from seasoned.hook.left_out import HUGE_BYTES
-from seasoned.hook.project import Project
-from seasoned.hook.tree import ALWAYS_IGNORED
+from seasoned.base.git import Git
+from seasoned.base.left_out import HUGE_BYTES
+from seasoned.base.project import Project
+from seasoned.base.tree import ALWAYS_IGNORED
 from seasoned.workspace.disk import remove
 from seasoned.workspace.files import restore
 from seasoned.workspace.mirror import Mirror

@@ -6,7 +6,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from seasoned.hook.left_out import is_secret_file
+from seasoned.base.left_out import is_secret_file
 from seasoned.workspace.toolchains import is_environment
 
 # The folders on the way to everything that can name the project's path: scripts, editable installs, workspace links.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from seasoned.hook.project import Project
+from seasoned.base.project import Project
 from seasoned.workspace.snapshots import Snapshots
 
 

@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from seasoned.hook.paths import home
-from seasoned.hook.project import Project
+from seasoned.base.paths import home
+from seasoned.base.project import Project
 from seasoned.workspace.layout import Layout
 from seasoned.workspace.toolchains import toolchain_folders
 from seasoned.workspace.view import Mount, View, blanked, secret_files

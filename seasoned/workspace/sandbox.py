@@ -6,8 +6,8 @@ import subprocess
 import sys
 from typing import Literal
 
-from seasoned.hook.errors import SeasonedError
-from seasoned.memory.settings import Settings
+from seasoned.base.errors import SeasonedError
+from seasoned.store.settings import Settings
 from seasoned.workspace.bubblewrap import ISOLATION
 
 Kind = Literal["bubblewrap", "seatbelt", "waived"]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from seasoned.hook.paths import folder_in_home
+from seasoned.base.paths import folder_in_home
 from seasoned.workspace.disk import remove
 
 _LOCK = "lock"

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import NamedTuple
 
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.git import Git, GitError, join_paths, split_paths
-from seasoned.hook.left_out import HUGE_BYTES, Exclusions, is_doubtful, is_secret
-from seasoned.hook.project import Project, find_project
-from seasoned.hook.redact import has_secret
-from seasoned.hook.snapshot import draft_index, mark_recent, open_store
+from seasoned.base.errors import SeasonedError
+from seasoned.base.git import Git, GitError, join_paths, split_paths
+from seasoned.base.left_out import HUGE_BYTES, Exclusions, is_doubtful, is_secret
+from seasoned.base.project import Project, find_project
+from seasoned.base.redact import has_secret
+from seasoned.base.snapshot import draft_index, mark_recent, open_store
 from seasoned.workspace.collection import GRACE_SECONDS, collect
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from seasoned.hook.left_out import is_secret_file
+from seasoned.base.left_out import is_secret_file
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.project import Project
-from seasoned.hook.snapshot import draft_index, mark_recent, open_store
-from seasoned.memory.settings import Settings
+from seasoned.base.errors import SeasonedError
+from seasoned.base.project import Project
+from seasoned.base.snapshot import draft_index, mark_recent, open_store
+from seasoned.store.settings import Settings
 from seasoned.workspace import bubblewrap, files, seatbelt
 from seasoned.workspace.checkouts import borrow_checkout
 from seasoned.workspace.dependencies import find_dependencies, matches

@@ -10,7 +10,7 @@ from benchmarks.learning.command import main
 from benchmarks.learning.curriculum import draw_curriculum
 from benchmarks.learning.project import check_out, discard_work
 from seasoned.llm.model import ModelError, Reply
-from seasoned.memory.settings import Settings
+from seasoned.store.settings import Settings
 from seasoned.workspace.sandbox import sandbox_problem
 from tests.support.product import require
 

@@ -2,10 +2,10 @@ import random
 
 import pytest
 
-from seasoned.hook.delivery import briefing, tips_after
-from seasoned.hook.lesson_text import ANY_WORK, lesson_text
-from seasoned.memory.records.memories import Candidate, Memory, Trigger
+from seasoned.recall.delivery import briefing, tips_after
+from seasoned.recall.lesson_text import ANY_WORK, lesson_text
 from seasoned.reflect.skill_text import fit_description
+from seasoned.store.records.memories import Candidate, Memory, Trigger
 from tests.capture.agent import Claude, fire
 from tests.support.product import seed
 

@@ -5,7 +5,7 @@ from unittest.mock import patch
 import psutil
 import pytest
 
-from seasoned.memory.jobs import due
+from seasoned.store.jobs import due
 from seasoned.workspace.snapshots import Snapshots
 from tests.capture.agent import Claude, episodes, steps
 from tests.support.product import connect, wait_for

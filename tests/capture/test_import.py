@@ -2,10 +2,10 @@ import json
 
 import pytest
 
+from seasoned.base.errors import SeasonedError
+from seasoned.base.text import wrap
 from seasoned.capture.importing import import_transcripts
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.text import wrap
-from seasoned.memory.scope import Scope
+from seasoned.store.scope import Scope
 from tests.capture.agent import Claude, episodes, steps
 from tests.support.product import configure, run, run_json
 

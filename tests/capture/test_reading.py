@@ -7,13 +7,13 @@ from unittest.mock import patch
 
 import pytest
 
+from seasoned.base.marks import fingerprint
+from seasoned.base.prompts import own_words
 from seasoned.capture.conversation import Conversation
 from seasoned.capture.transcript_files import Transcript
-from seasoned.hook.marks import fingerprint
 from seasoned.hook.payloads import read_payload
-from seasoned.hook.prompts import own_words
-from seasoned.memory.database import MIGRATIONS
-from seasoned.memory.retention import expire
+from seasoned.store.database import MIGRATIONS
+from seasoned.store.retention import expire
 from tests.capture.agent import episodes, steps
 from tests.capture.test_import import WHEN, counts, write
 

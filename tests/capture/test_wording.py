@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from seasoned.base.commands import is_commit, matches, simple_commands
+from seasoned.base.text import clip
 from seasoned.capture.corrections import is_correction
 from seasoned.capture.follow_ups import is_new_request
-from seasoned.hook.commands import is_commit, matches, simple_commands
-from seasoned.hook.text import clip
 
 CORRECTIONS = """No, use pnpm
 no - the tests live in tests/unit

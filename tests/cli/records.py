@@ -1,7 +1,7 @@
 """Things to look at."""
 
-from seasoned.memory.records.episodes import Episode, Step
-from seasoned.memory.records.memories import Candidate, Memory
+from seasoned.store.records.episodes import Episode, Step
+from seasoned.store.records.memories import Candidate, Memory
 
 
 def episode(scope, task="Fix add", steps=(), **fields):

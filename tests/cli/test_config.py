@@ -1,8 +1,8 @@
 import pytest
 
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.switches import excludes
-from seasoned.memory.settings import load_settings
+from seasoned.base.errors import SeasonedError
+from seasoned.base.switches import excludes
+from seasoned.store.settings import load_settings
 
 
 @pytest.fixture

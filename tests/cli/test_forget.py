@@ -6,16 +6,16 @@ from datetime import UTC, datetime
 
 import pytest
 
-from seasoned.hook.snapshot import take_snapshot
+from seasoned.base.snapshot import take_snapshot
 from seasoned.llm.budget import Cost, reserve, spent_today
-from seasoned.memory import jobs
-from seasoned.memory.erasing import finish_scrubbing
-from seasoned.memory.records.cases import Case
-from seasoned.memory.records.insights import Critique
-from seasoned.memory.records.memories import Memory
-from seasoned.memory.records.trials import DecisionRecord, StoredTrial
 from seasoned.memory.releases import release_candidate
-from seasoned.memory.scope import Scope
+from seasoned.store import jobs
+from seasoned.store.erasing import finish_scrubbing
+from seasoned.store.records.cases import Case
+from seasoned.store.records.insights import Critique
+from seasoned.store.records.memories import Memory
+from seasoned.store.records.trials import DecisionRecord, StoredTrial
+from seasoned.store.scope import Scope
 from seasoned.worker.election import worker_lock
 from seasoned.workspace.checkouts import borrow_checkout
 from seasoned.workspace.sandbox import sandbox_problem
@@ -167,7 +167,7 @@ def test_no_import_brings_it_back_and_later_work_is_still_read(
 
 
 def test_old_pages_that_a_reader_holds_are_reported_and_cleared_later(cli, scope, home, monkeypatch):
-    monkeypatch.setattr("seasoned.memory.database.BUSY_SECONDS", 0.1)
+    monkeypatch.setattr("seasoned.store.database.BUSY_SECONDS", 0.1)
     source = episode(scope, WORD)
     scope.store.execute("BEGIN")
     scope.store.value("SELECT count(*) FROM episodes")

@@ -4,12 +4,12 @@ import pytest
 from rich.cells import cell_len
 
 from benchmarks.history import make_history
+from seasoned.base.health import note_capture, note_error
 from seasoned.gate.pace import TOO_FEW_CASES
-from seasoned.hook.health import note_capture, note_error
 from seasoned.hosts.registry import HOST_NAMES
 from seasoned.llm.budget import BudgetError, Cost, reserve
-from seasoned.memory import jobs
-from seasoned.memory.records.cases import Case
+from seasoned.store import jobs
+from seasoned.store.records.cases import Case
 from seasoned.worker.overview import memory_digest
 from tests.cli.records import candidate, episode
 from tests.support.product import configure

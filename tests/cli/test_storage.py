@@ -10,11 +10,11 @@ from contextlib import closing
 
 import pytest
 
-from seasoned.hook.snapshot import take_snapshot
+from seasoned.base.snapshot import take_snapshot
 from seasoned.llm.budget import Cost, reserve, spent_today
-from seasoned.memory import jobs
-from seasoned.memory.records.cases import Case
-from seasoned.memory.scope import Scope
+from seasoned.store import jobs
+from seasoned.store.records.cases import Case
+from seasoned.store.scope import Scope
 from seasoned.worker.tidy import TIDIED_FACT, tidy
 from seasoned.workspace.snapshots import Snapshots
 from tests.cli.records import candidate, episode

@@ -6,8 +6,8 @@ import httpx
 import pytest
 import uvicorn
 
-from seasoned.server.dashboard.app import make_app
-from seasoned.server.dashboard.guard import Guard
+from seasoned.dashboard.app import make_app
+from seasoned.dashboard.guard import Guard
 from tests.support.product import require
 
 TOKEN = "a-token-for-these-tests"

@@ -3,12 +3,12 @@
 from pathlib import Path
 from urllib.parse import urlencode
 
-from seasoned.memory.records.cases import Case
-from seasoned.memory.records.checks import Check, CheckResult
-from seasoned.memory.records.episodes import Step, Subtask
-from seasoned.memory.records.memories import Trigger
-from seasoned.memory.records.trials import DecisionRecord, StoredTrial
 from seasoned.memory.releases import release_candidate
+from seasoned.store.records.cases import Case
+from seasoned.store.records.checks import Check, CheckResult
+from seasoned.store.records.episodes import Step, Subtask
+from seasoned.store.records.memories import Trigger
+from seasoned.store.records.trials import DecisionRecord, StoredTrial
 from tests.cli.records import candidate, episode
 from tests.support.product import seed
 

@@ -4,7 +4,7 @@ import socket
 import httpx
 import psutil
 
-from seasoned.server.dashboard.app import FORMS, PAGES
+from seasoned.dashboard.app import FORMS, PAGES
 from tests.dashboard.launching import fake_browser, running
 from tests.support.product import run, seed
 

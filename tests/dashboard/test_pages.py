@@ -4,9 +4,9 @@ import time
 
 import pytest
 
+from seasoned.dashboard import trends
 from seasoned.memory.releases import release_candidate, roll_back
-from seasoned.memory.scope import Scope
-from seasoned.server.dashboard import trends
+from seasoned.store.scope import Scope
 from tests.cli.records import candidate, episode
 from tests.dashboard.history import LISTS, decide, fill
 from tests.support.product import seed

@@ -2,11 +2,11 @@ from pathlib import Path
 
 import pytest
 
+from seasoned.base.snapshot import take_snapshot
 from seasoned.gate.hazards import hazard_in
 from seasoned.gate.process import process
 from seasoned.gate.review import reject
-from seasoned.hook.snapshot import take_snapshot
-from seasoned.memory.records.episodes import Episode
+from seasoned.store.records.episodes import Episode
 from tests.support.gate import PretendExecutor, propose, shell
 from tests.support.product import seed
 

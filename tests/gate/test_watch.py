@@ -3,16 +3,16 @@ from pathlib import Path
 
 import pytest
 
+from seasoned.base.project import EVERYWHERE
 from seasoned.gate.doubts import RETRY_SECONDS
-from seasoned.gate.replay.runs import Run
 from seasoned.gate.review import waiting
 from seasoned.gate.watch import watch
-from seasoned.hook.delivery import briefing
-from seasoned.hook.project import EVERYWHERE
-from seasoned.memory.records.episodes import Episode
-from seasoned.memory.records.memories import Trigger
 from seasoned.memory.releases import live_memories, live_memory, move_memory
-from seasoned.memory.scope import Scope
+from seasoned.recall.delivery import briefing
+from seasoned.replay.runs import Run
+from seasoned.store.records.episodes import Episode
+from seasoned.store.records.memories import Trigger
+from seasoned.store.scope import Scope
 from tests.support.gate import NAME, PretendExecutor, decided, propose, shell
 from tests.support.product import seed
 from tests.support.repos import make_repo

@@ -8,12 +8,12 @@ from contextlib import closing
 
 import pytest
 
+from seasoned.base.health import host_health
+from seasoned.base.spool import read_events
 from seasoned.cli.checkup import home as home_checks
 from seasoned.cli.checkup.finding import examine, guarded
 from seasoned.cli.checkup.hosts import HostChecks
 from seasoned.cli.checkup.learning import evidence_findings, model_findings, replay_findings, skill_findings
-from seasoned.hook.health import host_health
-from seasoned.hook.spool import read_events
 from seasoned.hosts.codex import trust
 from seasoned.hosts.connection import apply
 from seasoned.hosts.registry import HOST_NAMES, load_host

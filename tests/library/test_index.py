@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.paths import FROZEN
+from seasoned.base.errors import SeasonedError
+from seasoned.base.paths import FROZEN
 from seasoned.memory.library import copy_index, find_skill, listing, load, problems, refresh, visible_skills
-from seasoned.memory.scope import Scope
-from seasoned.memory.store import Store
 from seasoned.memory.watch import watch
+from seasoned.store.scope import Scope
+from seasoned.store.store import Store
 from tests.support.repos import git, write_files
 
 

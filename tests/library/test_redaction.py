@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seasoned.hook.redact import MARK, has_secret, redact
+from seasoned.base.redact import MARK, has_secret, redact
 
 RANDOM = "q7Zp2Lx9Vb4Nw8Kd3Rt6Hy1Mc5Fj0Gs7Ue2A"
 KEYS = [

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.search import fitting_skills, search_skills
+from seasoned.base.errors import SeasonedError
 from seasoned.memory.library import listing, refresh
+from seasoned.recall.search import fitting_skills, search_skills
 
 SKILLS = {
     "schema-migrations": "Use when adding a column or changing a database table.",

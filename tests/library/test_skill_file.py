@@ -4,9 +4,9 @@ import yaml
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from seasoned.hook.errors import SeasonedError
-from seasoned.memory.records.memories import Memory
+from seasoned.base.errors import SeasonedError
 from seasoned.memory.skill_file import parse_skill, read_skill, render_skill, skill_name, spec_problems
+from seasoned.store.records.memories import Memory
 
 MEANT = "Use when: C #1 fails"
 

@@ -2,10 +2,10 @@ import sqlite3
 
 import pytest
 
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.project import EVERYWHERE
-from seasoned.memory.records.memories import Trigger
+from seasoned.base.errors import SeasonedError
+from seasoned.base.project import EVERYWHERE
 from seasoned.memory.releases import live_memories, live_memory, move_memory, roll_back
+from seasoned.store.records.memories import Trigger
 from tests.support.product import seed
 
 

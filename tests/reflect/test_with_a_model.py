@@ -7,11 +7,11 @@ from seasoned.llm.budget import BudgetError, spent_today
 from seasoned.llm.model import ContextTooSmallError, ModelError
 from seasoned.llm.provider import ProviderModel
 from seasoned.memory import library
-from seasoned.memory.records.episodes import Step
 from seasoned.memory.skill_file import spec_problems
 from seasoned.reflect.critic import critique
 from seasoned.reflect.diagnosis import diagnose
 from seasoned.reflect.propose import propose
+from seasoned.store.records.episodes import Step
 from tests.reflect.work import failed, passed, record
 from tests.support.model_server import prompt_of, schema_of
 from tests.support.product import configure, seed

@@ -2,9 +2,9 @@
 
 import subprocess
 
-from seasoned.memory.records.cases import Case
-from seasoned.memory.records.episodes import Episode, Step
 from seasoned.reflect.critic import critique
+from seasoned.store.records.cases import Case
+from seasoned.store.records.episodes import Episode, Step
 
 
 def passed(command, output="", **fields):

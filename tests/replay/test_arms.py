@@ -2,13 +2,13 @@ import pickle
 
 import pytest
 
-from seasoned.gate.replay.arms import Arm
-from seasoned.gate.replay.executor import request_for
-from seasoned.gate.replay.runs import Request
-from seasoned.hook.errors import SeasonedError
-from seasoned.memory.records.memories import Candidate
-from seasoned.memory.records.trials import StoredTrial
+from seasoned.base.errors import SeasonedError
 from seasoned.memory.releases import release_candidate
+from seasoned.replay.arms import Arm
+from seasoned.replay.executor import request_for
+from seasoned.replay.runs import Request
+from seasoned.store.records.memories import Candidate
+from seasoned.store.records.trials import StoredTrial
 from tests.support.product import seed
 from tests.support.replays import candidate, make_case, tracker_case
 from tests.support.repos import write_files

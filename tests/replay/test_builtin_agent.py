@@ -3,13 +3,13 @@ import re
 
 import pytest
 
-from seasoned.gate.replay.agents import make_agent
-from seasoned.gate.replay.arms import Arm
-from seasoned.hook.errors import SeasonedError
+from seasoned.base.errors import SeasonedError
 from seasoned.llm import provider
 from seasoned.llm.budget import Cost, spent_today
 from seasoned.llm.model import RateLimitedError
-from seasoned.memory.records.memories import Trigger
+from seasoned.replay.agents import make_agent
+from seasoned.replay.arms import Arm
+from seasoned.store.records.memories import Trigger
 from seasoned.workspace.snapshots import Snapshots
 from tests.support.model_server import prompt_of, schema_of
 from tests.support.product import configure, seed

@@ -7,12 +7,12 @@ from pathlib import Path
 import psutil
 import pytest
 
-from seasoned.gate.replay.agents import make_agent
-from seasoned.gate.replay.arms import Arm
-from seasoned.gate.replay.executor import LocalExecutor
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.paths import PAUSED
+from seasoned.base.errors import SeasonedError
+from seasoned.base.paths import PAUSED
 from seasoned.llm.budget import BudgetError, spent_today
+from seasoned.replay.agents import make_agent
+from seasoned.replay.arms import Arm
+from seasoned.replay.executor import LocalExecutor
 from tests.support.product import configure, wait_for
 from tests.support.replays import FIX, TASK, candidate, make_case, need_sandbox, replay
 from tests.support.repos import git, write_files

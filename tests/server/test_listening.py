@@ -1,6 +1,6 @@
 import socket
 
-from seasoned.server.listening import listen
+from seasoned.base.listening import listen
 
 
 def test_a_short_answer_is_not_held_back_behind_its_headers():

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from seasoned.hook.lesson_text import ANY_WORK
 from seasoned.memory.agents_md import BEGIN, END, item_for, with_items, without_block
+from seasoned.recall.lesson_text import ANY_WORK
 from tests.support.product import seed
 
 BLOCK = f"{BEGIN}\n## Lessons learned\n\n- Use pnpm.\n{END}\n".encode()

@@ -5,12 +5,12 @@ import zipfile
 
 import pytest
 
-from seasoned.gate.replay.arms import Arm
-from seasoned.gate.replay.command import CommandAgent
-from seasoned.memory.records.checks import Check
-from seasoned.memory.scope import Scope
-from seasoned.verify import bundle as bundles
-from seasoned.verify.known_checks import known_checks
+from seasoned.cases import bundle as bundles
+from seasoned.cases.known_checks import known_checks
+from seasoned.replay.arms import Arm
+from seasoned.replay.command import CommandAgent
+from seasoned.store.records.checks import Check
+from seasoned.store.scope import Scope
 from seasoned.workspace import sandbox
 from seasoned.workspace.outgoing import pack_unscanned
 from seasoned.workspace.snapshots import Snapshots

@@ -7,11 +7,11 @@ import threading
 import pytest
 
 from seasoned.gate.process import process
-from seasoned.gate.replay import scheduler
-from seasoned.gate.replay.arms import Arm
 from seasoned.llm.budget import BudgetError, spent_today
-from seasoned.memory.records.checks import Check
-from seasoned.memory.scope import Scope
+from seasoned.replay import scheduler
+from seasoned.replay.arms import Arm
+from seasoned.store.records.checks import Check
+from seasoned.store.scope import Scope
 from seasoned.worker.staff import Staff
 from tests.sharing.dask_cluster import AGENT_COMMAND, AGENT_FILES, dask_cluster
 from tests.support.gate import add_cases, propose

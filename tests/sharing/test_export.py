@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from seasoned.memory import library
 from seasoned.memory.portable import memory_in, portable_text
-from seasoned.memory.records.memories import Memory, Trigger
 from seasoned.memory.skill_file import read_skill
+from seasoned.store.records.memories import Memory, Trigger
 from tests.support.gate import NAME, OTHERS, PRICES, add_cases, decided, propose
 from tests.support.product import seed
 from tests.support.repos import commit, git, write_files

@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 from seasoned.gate.process import process
-from seasoned.hook.delivery import briefing, tips_after
 from seasoned.memory import library
-from seasoned.memory.records.memories import Trigger
+from seasoned.recall.delivery import briefing, tips_after
 from seasoned.reflect.tips import mine
+from seasoned.store.records.memories import Trigger
 from seasoned.worker.staff import Staff
 from seasoned.workspace import sandbox
 from tests.reflect.work import really, record

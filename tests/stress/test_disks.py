@@ -3,7 +3,7 @@ import json
 import pytest
 
 from benchmarks.soak import fill_disk
-from seasoned.hook.spool import spooled_files
+from seasoned.base.spool import spooled_files
 from tests.stress.disks import read_only, small_disk
 from tests.support.product import seed
 from tests.support.serving import call, listed, refusal

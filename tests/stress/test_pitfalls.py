@@ -9,8 +9,8 @@ import anyio
 import pytest
 from packaging.requirements import Requirement
 
-from seasoned.memory.scope import Scope
 from seasoned.server import desk
+from seasoned.store.scope import Scope
 from tests.capture.agent import Claude, fire, steps
 from tests.support.product import run, run_json, seed
 from tests.support.repos import git, write_files

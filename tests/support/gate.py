@@ -3,14 +3,14 @@
 from concurrent.futures import Future
 from types import SimpleNamespace
 
+from seasoned.base.snapshot import take_snapshot
 from seasoned.gate.process import process
-from seasoned.gate.replay.runs import Run
-from seasoned.hook.snapshot import take_snapshot
 from seasoned.llm.budget import Cost, reserve
-from seasoned.memory.records.cases import Case
-from seasoned.memory.records.checks import Check
-from seasoned.memory.records.episodes import Step
-from seasoned.memory.records.memories import Candidate, Memory
+from seasoned.replay.runs import Run
+from seasoned.store.records.cases import Case
+from seasoned.store.records.checks import Check
+from seasoned.store.records.episodes import Step
+from seasoned.store.records.memories import Candidate, Memory
 
 NAME = "rebuild-catalog"
 PRICES = ["Change the catalog price of tea", "Change the catalog price of coffee"]

@@ -10,9 +10,9 @@ import pytest
 import tomlkit
 from mcp import Client, StdioServerParameters
 
-from seasoned.hook.paths import CONFIG, folder_in_home
-from seasoned.memory.records.memories import Candidate, Memory
+from seasoned.base.paths import CONFIG, folder_in_home
 from seasoned.memory.releases import release_candidate
+from seasoned.store.records.memories import Candidate, Memory
 
 
 def run(cwd, *arguments, status=0, stdin=""):

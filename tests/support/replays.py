@@ -1,13 +1,13 @@
 """Cases and candidates for tests that replay."""
 
-from seasoned.gate.replay.agents import make_agent
-from seasoned.gate.replay.executor import LocalExecutor
-from seasoned.hook.snapshot import take_snapshot
-from seasoned.memory.records.cases import Case
-from seasoned.memory.records.checks import Check
-from seasoned.memory.records.episodes import Episode, Step
-from seasoned.memory.records.memories import Candidate, Memory
-from seasoned.memory.settings import load_settings
+from seasoned.base.snapshot import take_snapshot
+from seasoned.replay.agents import make_agent
+from seasoned.replay.executor import LocalExecutor
+from seasoned.store.records.cases import Case
+from seasoned.store.records.checks import Check
+from seasoned.store.records.episodes import Episode, Step
+from seasoned.store.records.memories import Candidate, Memory
+from seasoned.store.settings import load_settings
 from seasoned.workspace.sandbox import sandbox_problem
 from tests.support.product import require
 

@@ -1,6 +1,6 @@
 import pytest
 
-from seasoned.memory.settings import Settings
+from seasoned.store.settings import Settings
 from seasoned.workspace.sandbox import sandbox_problem
 from tests.support.product import require
 

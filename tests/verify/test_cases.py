@@ -4,10 +4,10 @@ import os
 import pytest
 
 from benchmarks import from_git as benchmark
-from seasoned.hook.errors import SeasonedError
-from seasoned.memory.settings import Settings
-from seasoned.verify.cases import rerun
-from seasoned.verify.self_test import prove_one_case
+from seasoned.base.errors import SeasonedError
+from seasoned.cases.cases import rerun
+from seasoned.cases.self_test import prove_one_case
+from seasoned.store.settings import Settings
 from tests.support.product import run
 from tests.support.repos import commit, git, make_repo, write_files
 from tests.verify.work import FIX, TEST, cases_of, command, command_json, replay

@@ -2,12 +2,12 @@ import threading
 
 import pytest
 
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.snapshot import take_snapshot
-from seasoned.memory.records.checks import Check
-from seasoned.memory.scope import Scope
-from seasoned.verify.checks import run_checks
-from seasoned.verify.trust import trust, trusted_argv
+from seasoned.base.errors import SeasonedError
+from seasoned.base.snapshot import take_snapshot
+from seasoned.checks.checks import run_checks
+from seasoned.checks.trust import trust, trusted_argv
+from seasoned.store.records.checks import Check
+from seasoned.store.scope import Scope
 from tests.support.product import configure
 from tests.support.repos import commit, git, write_files
 from tests.verify.work import FIX, TEST, command, command_json, verify

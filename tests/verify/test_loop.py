@@ -1,9 +1,9 @@
 import pytest
 
-from seasoned.memory.records.checks import Check, CheckResult
-from seasoned.memory.records.episodes import Episode, Subtask
-from seasoned.verify.checks import Verification
-from seasoned.verify.loop import record_verification, set_plan, settle
+from seasoned.checks.checks import Verification
+from seasoned.checks.loop import record_verification, set_plan, settle
+from seasoned.store.records.checks import Check, CheckResult
+from seasoned.store.records.episodes import Episode, Subtask
 from tests.support.product import seed
 from tests.verify.work import shell
 

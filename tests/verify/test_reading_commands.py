@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seasoned.memory.records.episodes import Episode, Step
-from seasoned.verify.commands import is_check
-from seasoned.verify.digest import digest
-from seasoned.verify.harvest import checks_in
-from seasoned.verify.known_checks import known_checks
-from seasoned.verify.shell import plain_words
-from seasoned.verify.weakening import games_check, ran_no_tests, unmasked
+from seasoned.cases.digest import digest
+from seasoned.cases.known_checks import known_checks
+from seasoned.checks.commands import is_check
+from seasoned.checks.harvest import checks_in
+from seasoned.checks.shell import plain_words
+from seasoned.checks.weakening import games_check, ran_no_tests, unmasked
+from seasoned.store.records.episodes import Episode, Step
 from tests.support.repos import write_files
 from tests.verify.work import shell
 

@@ -5,13 +5,13 @@ import threading
 
 from click.testing import CliRunner
 
+from seasoned.base.snapshot import take_snapshot
+from seasoned.cases.grade import grade
+from seasoned.cases.study import study
+from seasoned.checks.checks import run_checks
 from seasoned.cli import seasoned
-from seasoned.hook.snapshot import take_snapshot
-from seasoned.memory.records.checks import Check
-from seasoned.memory.records.episodes import Episode, Step
-from seasoned.verify.checks import run_checks
-from seasoned.verify.grade import grade
-from seasoned.verify.study import study
+from seasoned.store.records.checks import Check
+from seasoned.store.records.episodes import Episode, Step
 from seasoned.workspace.workspace import open_workspace
 from tests.support.repos import write_files
 

@@ -10,7 +10,7 @@ import pytest
 from seasoned.demo import shop
 from seasoned.demo.scripted import ScriptedModel
 from seasoned.llm.budget import spent_today
-from seasoned.memory.scope import Scope
+from seasoned.store.scope import Scope
 from tests.support.model_server import prompt_of, schema_of
 from tests.support.product import configure, connect, run, run_json, wait_for
 from tests.support.replays import need_sandbox

@@ -3,10 +3,10 @@
 from contextlib import nullcontext
 from unittest.mock import Mock
 
-from seasoned.gate.replay.runs import Run
 from seasoned.llm.model import ModelError
-from seasoned.memory import jobs
 from seasoned.memory.releases import live_memory
+from seasoned.replay.runs import Run
+from seasoned.store import jobs
 from seasoned.worker.round import learn_everywhere
 from seasoned.worker.staff import Staff
 from tests.cli.records import episode

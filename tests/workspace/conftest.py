@@ -4,9 +4,9 @@ from contextlib import contextmanager
 
 import pytest
 
-from seasoned.hook.project import find_project
-from seasoned.hook.snapshot import take_snapshot
-from seasoned.memory.settings import SandboxSettings, Settings
+from seasoned.base.project import find_project
+from seasoned.base.snapshot import take_snapshot
+from seasoned.store.settings import SandboxSettings, Settings
 from seasoned.workspace.sandbox import sandbox_problem
 from seasoned.workspace.workspace import open_workspace
 from tests.support.product import require

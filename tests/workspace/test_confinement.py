@@ -144,7 +144,7 @@ def test_a_missing_program_is_an_ordinary_failure(repo):
 
 def test_seasoned_itself_runs_inside(repo, opened):
     with opened(repo) as workspace:
-        assert workspace.run(python("import seasoned.hook.snapshot, psutil")).exit_code == 0
+        assert workspace.run(python("import seasoned.base.snapshot, psutil")).exit_code == 0
 
 
 def test_an_agent_reaches_its_model_reads_its_sign_in_and_nests_a_sandbox(repo, opened, server, home, tmp_path):

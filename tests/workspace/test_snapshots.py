@@ -6,11 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from seasoned.hook import snapshot
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.left_out import HUGE_BYTES
-from seasoned.hook.project import find_project
-from seasoned.hook.snapshot import PENDING, finish_pending, quick_snapshot, settled, take_snapshot
+from seasoned.base import snapshot
+from seasoned.base.errors import SeasonedError
+from seasoned.base.left_out import HUGE_BYTES
+from seasoned.base.project import find_project
+from seasoned.base.snapshot import PENDING, finish_pending, quick_snapshot, settled, take_snapshot
 from seasoned.workspace.disk import disk_bytes, remove
 from seasoned.workspace.outgoing import Outgoing
 from seasoned.workspace.snapshots import Snapshots
@@ -135,7 +135,7 @@ def test_a_plain_folder_is_snapshotted_only_on_request_and_the_home_never(tmp_pa
 
 
 def test_processes_that_snapshot_a_new_home_at_once_agree(repo):
-    code = "from seasoned.hook.snapshot import *; print(*{take_snapshot(find_project('.')) for _ in range(4)})"
+    code = "from seasoned.base.snapshot import *; print(*{take_snapshot(find_project('.')) for _ in range(4)})"
     processes = [subprocess.Popen([sys.executable, "-c", code], cwd=repo, stdout=subprocess.PIPE) for _ in range(6)]
     assert {process.communicate()[0].decode().strip() for process in processes} == {take_snapshot(find_project(repo))}
 

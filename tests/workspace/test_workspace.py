@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.project import find_project
-from seasoned.hook.snapshot import take_snapshot
+from seasoned.base.errors import SeasonedError
+from seasoned.base.project import find_project
+from seasoned.base.snapshot import take_snapshot
 from seasoned.workspace.checkouts import MOST_CHECKOUTS
 from seasoned.workspace.disk import disk_bytes
 from seasoned.workspace.sandbox import SandboxError

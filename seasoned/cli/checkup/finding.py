@@ -4,8 +4,8 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple
 
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.redact import redact
+from seasoned.base.errors import SeasonedError
+from seasoned.base.redact import redact
 
 FAULTS = (SeasonedError, OSError, sqlite3.Error)
 

@@ -6,11 +6,11 @@ import sqlite3
 import tempfile
 from contextlib import closing
 
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.paths import CONFIG, DATABASE, folder_in_home, home, in_home
-from seasoned.memory.settings import load_settings
-from seasoned.memory.store import Store
-from seasoned.memory.words import count
+from seasoned.base.errors import SeasonedError
+from seasoned.base.paths import CONFIG, DATABASE, folder_in_home, home, in_home
+from seasoned.base.words import count
+from seasoned.store.settings import load_settings
+from seasoned.store.store import Store
 
 LOCK_SECONDS = 3  # our own writes take milliseconds
 LEAST_FREE_MB = 50

@@ -7,10 +7,10 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import nullcontext
 
+from seasoned.base.errors import SeasonedError
+from seasoned.base.health import host_health
+from seasoned.base.paths import home
 from seasoned.cli.checkup.finding import Finding, examine
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.health import host_health
-from seasoned.hook.paths import home
 from seasoned.hosts.codex.config import TRUST_STEP
 from seasoned.hosts.codex.trust import is_skipped, listed_hooks
 from seasoned.hosts.commands import HOME_VARIABLE, Registration, home_env, script

@@ -4,19 +4,19 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import get_args
 
+from seasoned.base.errors import SeasonedError
+from seasoned.base.paths import is_paused
+from seasoned.base.switches import capturing
+from seasoned.cases.self_test import prove_one_case
 from seasoned.cli.checkup.finding import Finding, examine
-from seasoned.hook.errors import SeasonedError
-from seasoned.hook.paths import is_paused
-from seasoned.hook.switches import capturing
 from seasoned.llm.budget import BudgetError
 from seasoned.llm.model import Model
 from seasoned.llm.prompts import render
 from seasoned.memory import library
 from seasoned.memory.evidence_file import load_claim
 from seasoned.memory.exporting import export_folders
-from seasoned.memory.scope import Scope
-from seasoned.memory.settings import Role, Settings
-from seasoned.verify.self_test import prove_one_case
+from seasoned.store.scope import Scope
+from seasoned.store.settings import Role, Settings
 from seasoned.workspace.sandbox import sandbox_problem
 
 MOST_SKILLS_NAMED = 20
@@ -87,7 +87,7 @@ def replay_findings(scope: Scope) -> Iterator[Finding]:
     if scope.settings.replay.agent == "off":
         yield Finding("replays", "skipped", "they are off, so a person decides. `seasoned config` sets `replay.agent`.")
         return
-    from seasoned.gate.replay.agents import make_agent
+    from seasoned.replay.agents import make_agent
 
     make_agent(scope)
     yield Finding("replays", "ok", f"the agent ({scope.settings.replay.agent}) is set up; no replay was run")

@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from seasoned.hook.errors import SeasonedError
+from seasoned.base.errors import SeasonedError
 from seasoned.hosts.claude_code.config import NAME, describe
 from seasoned.hosts.headless import (
     OUTPUT,
@@ -18,7 +18,7 @@ from seasoned.hosts.headless import (
     without_secrets,
 )
 from seasoned.hosts.host import peek
-from seasoned.memory.settings import ReplaySettings
+from seasoned.store.settings import ReplaySettings
 
 # Hooks cannot be turned off one source at a time, so the user's settings stay out, but for how to reach the model.
 KEPT_SETTINGS = ("effortLevel", "apiKeyHelper", "awsAuthRefresh", "awsCredentialExport")

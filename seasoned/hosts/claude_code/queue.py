@@ -4,8 +4,8 @@ Each is logged when it joins the queue. One that waits for the turn's end become
 over sooner is removed from the queue, and newer versions then write it again as a `queued_command` attachment.
 """
 
-from seasoned.hook.calls import text_of
-from seasoned.hook.prompts import own_words
+from seasoned.base.calls import text_of
+from seasoned.base.prompts import own_words
 from seasoned.hosts.transcript import Record
 
 

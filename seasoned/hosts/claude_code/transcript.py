@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from seasoned.hook.calls import first, text_of
-from seasoned.hook.events import Event, new_event
-from seasoned.hook.prompts import is_from_a_person
-from seasoned.hook.statuses import claude_status, refusal_advice
-from seasoned.hook.text import without_injected
+from seasoned.base.calls import first, text_of
+from seasoned.base.events import Event, new_event
+from seasoned.base.prompts import is_from_a_person
+from seasoned.base.statuses import claude_status, refusal_advice
+from seasoned.base.text import without_injected
 from seasoned.hosts.claude_code.config import NAME, own_folder
 from seasoned.hosts.claude_code.queue import Queue
 from seasoned.hosts.transcript import Reader, Record

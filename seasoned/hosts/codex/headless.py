@@ -13,11 +13,11 @@ from typing import Any
 
 import tomlkit
 
-from seasoned.hook.errors import SeasonedError
+from seasoned.base.errors import SeasonedError
 from seasoned.hosts.codex.config import NAME, describe
 from seasoned.hosts.headless import OUTPUT, Attachments, Launch, Report, find_program, json_lines, without_secrets
 from seasoned.hosts.host import peek
-from seasoned.memory.settings import ReplaySettings
+from seasoned.store.settings import ReplaySettings
 
 KEPT_SETTINGS = ("model_provider", "model_reasoning_effort", "openai_base_url", "chatgpt_base_url")
 FEATURES_OFF = ("apps", "plugins", "remote_plugin", "memories", "multi_agent", "daemon_auto_start", "daemon_updates")

@@ -9,10 +9,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from seasoned.hook.calls import as_object, as_status, call_event, first, text_of
-from seasoned.hook.events import Event
-from seasoned.hook.marks import fingerprint
-from seasoned.hook.statuses import codex_escalates, codex_folder
+from seasoned.base.calls import as_object, as_status, call_event, first, text_of
+from seasoned.base.events import Event
+from seasoned.base.marks import fingerprint
+from seasoned.base.statuses import codex_escalates, codex_folder
 from seasoned.hosts.codex.config import NAME, own_folder
 from seasoned.hosts.transcript import Call, Reader, Record
 

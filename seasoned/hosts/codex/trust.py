@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import IO, Any
 
 from seasoned import __version__
-from seasoned.hook.errors import SeasonedError
+from seasoned.base.errors import SeasonedError
 from seasoned.hosts.commands import our_hook
 
 ANSWER_SECONDS = 20

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from seasoned.hook.calls import first, text_of
-from seasoned.hook.events import Event
-from seasoned.hook.statuses import gemini_output, gemini_status
-from seasoned.hook.text import without_injected
+from seasoned.base.calls import first, text_of
+from seasoned.base.events import Event
+from seasoned.base.statuses import gemini_output, gemini_status
+from seasoned.base.text import without_injected
 from seasoned.hosts.gemini_cli.config import NAME, own_folder
 from seasoned.hosts.transcript import Reader, Record
 

@@ -1,0 +1,89 @@
+"""Removing secrets from text before it is stored or sent anywhere."""
+
+import json
+import re
+from functools import lru_cache
+
+from seasoned.base.secret_names import is_named_secret, named_secrets
+from seasoned.base.secret_shapes import shaped_secrets
+
+MARK = "[REDACTED]"
+SHORTEST_SECRET_TEXT = 6
+LONGEST_REMEMBERED = 4000
+JSON_STRING = r'"(?:[^"\\]++|\\.)*+"'
+JSON_SCALAR = rf"{JSON_STRING}|-?\d[\d.eE+-]*"
+
+
+def redact(text: str) -> str:
+    """`text` with each secret replaced by a mark. Doing it twice changes nothing, and JSON stays valid."""
+    once = _redact_short if len(text) <= LONGEST_REMEMBERED else _redact_once
+    while (cleaner := once(text)) != text:  # a mark can expose a secret that was glued to another
+        text = cleaner
+    return text
+
+
+def has_secret(text: str) -> bool:
+    return _redact_once(text) != text
+
+
+@lru_cache(maxsize=2048)
+def _redact_short(text: str) -> str:
+    """Captured text is redacted as it is cut, and again as it is stored."""
+    return _redact_once(text)
+
+
+def _redact_once(text: str) -> str:
+    if len(text) < SHORTEST_SECRET_TEXT:
+        return text
+    marked = _mark_secrets(text)
+    if (marked != text or "\\" in text) and _is_json(text):
+        cleaner = _redact_json(text)
+        if cleaner != text or not _is_json(marked):  # else the secret shows only across strings, as in an argument list
+            return cleaner
+    return marked
+
+
+def _mark_secrets(text: str) -> str:
+    lowered = text.replace("İ", "i").lower()  # the one letter whose lower case is longer
+    pieces, done = [], 0
+    for start, end in sorted([*shaped_secrets(text, lowered), *named_secrets(text, lowered)]):
+        if start >= done:
+            pieces += [text[done:start], MARK]
+        done = max(done, end)
+    return "".join([*pieces, text[done:]])
+
+
+def _is_json(text: str) -> bool:
+    """One document, or one a line."""
+    if not text.lstrip().startswith(("{", "[", '"')):
+        return False
+    return _parses(text) or all(_parses(line) for line in text.split("\n") if line.strip())
+
+
+def _parses(text: str) -> bool:
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def _redact_json(text: str) -> str:
+    """Redact each string as the text that it stands for, leaving the layout alone."""
+    pieces, done = [], 0
+    name = label = ""  # the string before this value, and the value of a "name" key just before that
+    for match in re.finditer(JSON_SCALAR, text):
+        literal, gap = match[0], text[done : match.start()]
+        value = json.loads(literal) if literal[0] == '"' else literal
+        cleaner = _redact_once(value)
+        if gap.strip() == ":":
+            if is_named_secret(label if name == "value" else name, value):
+                cleaner = MARK
+            elif name.lower().endswith(("authorization", "cookie")):
+                cleaner = _mark_secrets(f"{name}: {cleaner}").partition(": ")[2]
+            label = value if name in ("name", "key") else ""
+        elif gap.strip() == "," and name.startswith("--") and value[:1] != "-" and is_named_secret(name, value):
+            cleaner = MARK
+        pieces += [gap, literal if cleaner == value else json.dumps(cleaner, ensure_ascii=literal.isascii())]
+        name, done = value, match.end()
+    return "".join([*pieces, text[done:]])

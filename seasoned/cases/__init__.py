@@ -1,0 +1,1 @@
+"""Turns episodes and commits into cases, and grades what a replay leaves."""

@@ -1,0 +1,128 @@
+"""Cases that a person adds, keeps or drops, and the upkeep of all of them."""
+
+import os
+from typing import NamedTuple
+
+from seasoned.base.commands import simple_commands
+from seasoned.base.errors import SeasonedError
+from seasoned.base.project import Project, find_project
+from seasoned.base.redact import has_secret, redact
+from seasoned.base.snapshot import take_snapshot
+from seasoned.cases.admission import admit
+from seasoned.cases.losses import Loss
+from seasoned.cases.tasks import MAX_TASK_CHARS
+from seasoned.checks.checks import NO_SNAPSHOT, refuse_oversized
+from seasoned.checks.commands import script_of
+from seasoned.checks.files import made_relative, refusal
+from seasoned.checks.running import Bench, shows_failure
+from seasoned.checks.verdicts import combined
+from seasoned.store.records.cases import Case
+from seasoned.store.records.checks import Check, CheckResult
+from seasoned.store.scope import Scope
+from seasoned.store.settings import Settings
+from seasoned.workspace.process import CANNOT_START
+
+
+class Soundness(NamedTuple):
+    sound: bool | None  # None: it could not be tried here
+    reason: str = ""
+
+
+def checkout(scope: Scope, root: str) -> Project:
+    """The checkout in which work was done, or the project's own if that worktree has gone."""
+    project = find_project(root)
+    return project if os.path.isdir(root) and project.id == scope.project.id else scope.project
+
+
+def case_project(scope: Scope, case: Case) -> Project:
+    return checkout(scope, case.root)
+
+
+def case_settings(settings: Settings, case: Case) -> Settings:
+    return settings.without_waiver() if case.origin == "imported" else settings
+
+
+def given_check(scope: Scope, command: str, cwd: str = "") -> Check:
+    """A person's check, fit to be stored in a case."""
+    if not command.strip():
+        raise SeasonedError("The check is empty. Give a command that exits 0 when the task is done.")
+    check = Check(run=command.strip(), cwd=cwd)
+    refuse_oversized([check])
+    if has_secret(command):
+        raise SeasonedError("That check holds a secret, which Seasoned never stores. Give one that needs none.")
+    if why := refusal(check, scope.project.root):
+        raise SeasonedError(why)
+    if not os.path.isdir(os.path.join(scope.project.root, cwd)):
+        raise SeasonedError(f"{cwd[:200]!r} is not a folder of this project. Give `--cwd` relative to its root.")
+    return made_relative(check, scope.project.root)
+
+
+def add_case(scope: Scope, task: str, checks: list[Check], held_out: bool = False) -> tuple[Case, list[CheckResult]]:
+    """A case from the tree as it is: a task to solve if the check fails now, a guard if it passes.
+
+    If that very case is there already, it is returned with no results.
+    """
+    if not 0 < len(task.strip()) <= MAX_TASK_CHARS:
+        raise SeasonedError(f"Give a task of 1 to {MAX_TASK_CHARS:,} characters that an agent could work from.")
+    if not (snapshot := take_snapshot(scope.project, requested=True)):
+        raise SeasonedError(NO_SNAPSHOT)
+    alike = "project = ? AND state = 'active' AND start = ? AND task = ?"
+    for twin in scope.store.cases.find(alike, scope.project.id, snapshot, redact(task.strip())):
+        if twin.checks == checks:
+            return twin, []
+    bench = Bench(scope.project, scope.settings)
+    results = bench.run(snapshot, checks)
+    for result in results:
+        if result.doubt == "masked" and result.exit_code == 0:
+            raise SeasonedError(f"{result.check} cannot fail: its exit status is masked. Give the bare command.")
+        if result.doubt == "no-sandbox":
+            raise SeasonedError(result.evidence)
+        if result.exit_code == CANNOT_START:
+            result.warnings.append("Its command was not found. Unless the task creates it, no replay can pass.")
+        elif result.verdict != "passed" and (script := _missing_script(scope.project.root, result.check)):
+            result.warnings.append(f"There is no {script}. Unless the task creates it, no replay can pass.")
+    case = Case(project=scope.project.id, root=scope.project.root, origin="person", task=task.strip(), start=snapshot)
+    case.checks, case.held_out = checks, held_out
+    case.end = snapshot if combined(results) == "passed" else None
+    return admit(scope, bench, case), results
+
+
+def _missing_script(root: str, check: Check) -> str | None:
+    """Only of a lone command, since an earlier one may make the script or change the folder."""
+    commands = list(simple_commands(check.run))
+    script = script_of(commands[0]) if len(commands) == 1 else None
+    if not script or "." not in script or set(script) & set("*?$~"):
+        return None
+    return None if os.path.exists(os.path.join(root, check.cwd, script)) else script
+
+
+def drop_case(scope: Scope, case: Case) -> None:
+    with scope.store.transaction():
+        scope.store.cases.delete("id = ?", case.id)
+        if case.episode:
+            scope.store.episodes.update(case.episode, loss=Loss.DROPPED)
+
+
+def rerun(scope: Scope, case: Case) -> Soundness:
+    """Retire a case that has rotted, and bring back one that holds again."""
+    soundness = _soundness(Bench(case_project(scope, case), case_settings(scope.settings, case)), case)
+    if soundness.sound is not None:
+        case.state, case.reason = "active" if soundness.sound else "retired", soundness.reason
+        scope.store.cases.update(case.id, state=case.state, reason=case.reason)
+    return soundness
+
+
+def _soundness(bench: Bench, case: Case) -> Soundness:
+    if not all(map(bench.snapshots.exists, filter(None, (case.start, case.end)))):
+        return Soundness(False, "Its snapshot is gone.")
+    results = bench.run(case.end or case.start, case.checks)
+    for result in results:
+        if result.doubt in ("no-sandbox", "stopped"):
+            return Soundness(None, result.evidence)
+        if result.doubt == "sandbox" or (case.end and result.verdict != "passed"):
+            return Soundness(False, f"{result.check} no longer works: {result.evidence[-400:]}")
+    if case.checks and case.start != case.end:
+        before = bench.run(case.start, case.checks) if case.end else results
+        if not any(map(shows_failure, before)):
+            return Soundness(False, "Its check now passes before any work is done.")
+    return Soundness(True)

@@ -1,0 +1,1 @@
+"""Recognises, runs and judges the commands and file checks that verify work."""

@@ -1,0 +1,179 @@
+"""Finding the error lines in a tool's output, and reducing each to a signature that is the same whenever it returns."""
+
+import re
+from functools import lru_cache
+
+from seasoned.checks.weakening import ran_no_tests
+
+HEAD, TAIL = 3000, 5000  # characters of a long output that are searched
+MOST_LINES, LONGEST_LINE = 5, 300
+LONGEST_FRAGMENT = 8  # words
+NO_TESTS = "no tests ran"
+
+# What is wrong with the shell, a tool's usage, the environment or the project's set-up, and not with the code.
+SETUP_PHRASES = (
+    *("no matches found", "bad substitution", "parse error near", "unexpected eof while", "read-only variable"),
+    *("command not found", ": not found", "is not recognized as", "executable file not found", "bad interpreter"),
+    *("no such file", "is a directory", "not a directory", "cannot find path", "does not exist", "could not find a"),
+    *("permission denied", "operation not permitted", "read-only file system", "access is denied", "is denied"),
+    *(
+        "could not fetch",
+        "certificate",
+        "could not resolve host",
+        "error connecting to",
+        "connection refused",
+        "already in use",
+    ),
+    *("unknown flag", "unknown option", "unknown command", "unknown json field", "unknown switch", "unknown skill"),
+    *(
+        "exec format error",
+        "unrecognized",
+        "invalid option",
+        "illegal option",
+        "no such option",
+        "unexpected argument",
+        "did not match any",
+    ),
+    *(
+        "specify which",
+        "specify a ",
+        "no rule to make",
+        "missing script",
+        "no such command",
+        "no such task",
+        "no module named",
+        "cannot find module",
+    ),
+    *("is not set", "not installed", "not configured", "not logged in", "externally-managed", "unsupported engine"),
+    *(".lock'", "cannot lock", "is locked", "being used by another process", "not a git repository", "no upstream"),
+    *("not running", "out of memory", "eaddrinuse", "econnrefused", "connection_refused"),
+    *("找不到", "未找到", "无法识别", "拒绝访问", "权限不够"),
+)
+ERROR_WORDS = (
+    *("error", "fail", "fatal", "panic", "cannot", "can't", "could not", "unable to", "invalid", "missing", "denied"),
+    *("not found", "exception", "err!", "***", "错误", "失败", "无法"),
+)
+_SETUP = re.compile("|".join(map(re.escape, SETUP_PHRASES)))
+_ERROR = re.compile("|".join(map(re.escape, ERROR_WORDS)))
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|</?tool_use_error>")
+# Source code, a diff, a file listing, or a passing test whose name has an error word.
+_NOT_AN_ERROR = re.compile(
+    r"^[\w ]{1,20}:$|"
+    r"^(?:\d+\s*[:|→\t-]|[+#*|>{}]|-(?!-- FAIL)|//|=== |ok\b|✓|√|warning\b|hint:|help:|note:|= |at |usage:)|^\S+$"
+    r"|^(?:return|if|func|def|fn|let|var|const|raise|throw|assert\w*|import|from|pub|except"
+    r"|catch)\b|[{;(,]$|\b0x[0-9a-f]+"
+    r"|\.\.\. ok$|\bPASS(?:ED)?\b|\b0 (?:failed|errors?|error\(s\))|\bfailed:\s+0\b|\w\.\w+:\d+:(?:\t|  )|:= |%[svw]\b",
+    re.I,
+)
+_SHOWS_FAILURE = re.compile(
+    r"(?m)^(?:g?make.*\*\*\*|(?:--- )?FAIL|ERROR\b|npm (?:ERR|error)|\w*(?:Error|Exception): |Traceback \(|panic: )"
+    r"|^(?:error(?:\[\w+\])?|fatal): |\b[1-9]\d* (?:failed|failing|errors?|Error\(s\)|issues:)(?!\w)"
+    r"|\berror [A-Z]{2,6}\d{3,5}\b|\bBuild FAILED|\bFailed!|\bERROR task failed|\bELIFECYCLE\b|\bBUILD FAIL"
+)
+# It says that a run failed, and not why.
+_SUMMARY = re.compile(
+    r"^(?:fail(?:ed|ures)?\b\W*(?:\S+\s*){0,3}$|test result|error: (?:could not compile|test failed"
+    r"|aborting)|g?make.*\*\*\*)"
+    r"|\d+ (?:failed|failing|errors?|passed|problems?)\b|too many errors|for more information|some errors have"
+    r"|task failed|build failed\W*$|^\W*(?:failures|errors)\W*$|exit (?:code|status)|elifecycle|^traceback",
+    re.I,
+)
+SHELL_PREFIX = re.compile(r"^(?:\(eval\)|(?:/\S+/)?(?:z|ba|da)?sh)(?::\w+)?:(?: ?(?:eval: |-c: )?(?:line )?\d+:)? ")
+_SYSTEM_ERROR = re.compile(r"(?i)operation not permitted|permission denied|read-only file system")
+_ONLY_A_LABEL = re.compile(r"(?i)\S+|fatal error|(?:npm )?error \S*\d\S*")
+_LOCATION = re.compile(r"^(?:\[[^\]]*\] ?)*(?:\S+\.\w+(?::\d+){1,2}:|\S+\.\w+\(\d+,\d+\):)? ?")
+_NAMES = re.compile(r"""`[^`]*`|"[^"]*"|(?<!\w)'[^']*'|\S*[/\\*]\S*|\S+\.\w{1,5}\b|\w*\d\w*""")
+_VOLATILE = re.compile(r"(?<![\w.])(?:[A-Z]:)?[/\\]\S+|\b[0-9a-f]{7,}\b|\d+(?:\.\d+)?")
+
+
+def error_lines(output: str) -> list[str]:
+    """The few lines that say what went wrong: errors of the set-up first, and summaries last."""
+    text = _searched(output)
+    lowered, found = text.replace("İ", "i").lower(), set()
+    for word in (*SETUP_PHRASES, *ERROR_WORDS):  # `find` is many times quicker than one pattern for all
+        at = lowered.find(word)
+        while at >= 0:
+            start, end = lowered.rfind("\n", 0, at) + 1, lowered.find("\n", at) % (len(lowered) + 1)
+            found.add((start, end))
+            at = lowered.find(word, end)
+    lines = dict.fromkeys(text[start:end].strip() for start, end in sorted(found) if end - start <= LONGEST_LINE)
+    errors = [line for line in lines if not _NOT_AN_ERROR.search(line)]
+    return sorted(errors, key=lambda line: (not is_setup_error(line), is_summary(line), is_vague(line)))[:MOST_LINES]
+
+
+def last_words(output: str) -> list[str]:
+    """The last line that is no summary: all that there is to go by where a failure has no word such as "error"."""
+    lines = (line.strip() for line in reversed(_searched(output[-1000:]).splitlines()))
+    return [line for line in lines if " " in line and not is_summary(line) and len(line) <= LONGEST_LINE][:1]
+
+
+def shows_failure(output: str) -> bool:
+    """Whether the text of a run shows that it failed or ran no tests, as it must where a pipe hides the status."""
+    text = _searched(output)
+    return bool(_SHOWS_FAILURE.search(text)) or ran_no_tests(text)
+
+
+def is_setup_error(line: str) -> bool:
+    return line == NO_TESTS or bool(_SETUP.search(line.lower()) or SHELL_PREFIX.match(line))
+
+
+def is_vague(line: str) -> bool:
+    """Whether it names what failed, and not why."""
+    return is_summary(line) or " " not in signature(line)
+
+
+def is_summary(line: str) -> bool:
+    return bool(_SUMMARY.search(line))
+
+
+@lru_cache(maxsize=4096)
+def signature(line: str) -> str:
+    """What an error says without its paths, numbers and names."""
+    parts, said = _parts(line), headline(line)
+    # The system's own messages are the same for any operation, which the part before names.
+    if _SYSTEM_ERROR.match(said) and (at := parts.index(said)):
+        said = f"{parts[at - 1]} {said.partition(' [')[0]}"
+    return " ".join(re.findall(r"[^\W\d_\u3400-\u9fff]+|[\u3400-\u9fff]", _NAMES.sub(" ", said).lower()))
+
+
+def exact_signature(line: str) -> str:
+    """An error with its names and relative paths, but without what changes from one run to the next."""
+    return _VOLATILE.sub("", _message(line)).strip()
+
+
+@lru_cache(maxsize=4096)
+def headline(line: str) -> str:
+    """The part of an error line, between two colons, that says what is wrong."""
+    parts = _parts(line)
+    for pattern in (_SETUP, _ERROR):
+        telling = [part for part in parts if pattern.search(part.lower()) and not _ONLY_A_LABEL.fullmatch(part)]
+        if telling:
+            return telling[0]
+    return max(parts, key=lambda part: (" " in part, len(part)))
+
+
+def steady_fragment(lines: list[str]) -> str:
+    """The longest run of words in the first line's headline that most of the lines hold to the letter."""
+    words, best = re.split(r"\. | \[", headline(lines[0]))[0].split()[:30], ""
+    for start in range(len(words)):
+        for end in range(start + 1, min(start + LONGEST_FRAGMENT, len(words)) + 1):
+            fragment = " ".join(words[start:end]).rstrip(".,:;")
+            if re.search(r"[/\\`\"]|[0-9a-f]{7}", fragment) or 4 * sum(fragment in line for line in lines) < 3 * len(
+                lines
+            ):
+                break
+            best = max(best, fragment, key=lambda each: (" " in each and is_setup_error(each), len(each)))
+    return best
+
+
+def _parts(line: str) -> list[str]:
+    return [part.strip() for part in _message(line).split(": ")]
+
+
+def _message(line: str) -> str:
+    return _LOCATION.sub("", SHELL_PREFIX.sub("", line))
+
+
+def _searched(output: str) -> str:
+    text = output if len(output) <= HEAD + TAIL else f"{output[:HEAD]}\n{output[-TAIL:]}"
+    return _COLOUR.sub("", text) if "\x1b" in text or "<" in text else text

@@ -1,0 +1,208 @@
+"""Plan, verify, retry: the queue of subtasks, and what the agent should do after each verification."""
+
+import difflib
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Literal, Protocol
+
+from seasoned.base.errors import SeasonedError
+from seasoned.base.redact import redact
+from seasoned.checks.reports import FailureReport, draft_of, failure_report
+from seasoned.checks.verdicts import combined, latest
+from seasoned.recall.search import fitting_skills
+from seasoned.store.records.actions import actions
+from seasoned.store.records.base import Basis, Value, Verdict
+from seasoned.store.records.checks import CheckResult
+from seasoned.store.records.episodes import Episode, Subtask
+from seasoned.store.scope import Scope
+
+if TYPE_CHECKING:
+    from seasoned.checks.checks import Verification
+
+MAX_SUBTASKS = 50
+MAX_DRAFTS = 3
+ACTIONS_WITHOUT_PROGRESS = 20
+SAME_GOAL = 0.6  # how alike a reworded goal must be
+
+Action = Literal["continue", "retry", "replan", "check-again", "verify-task", "report"]
+
+
+class Wanted(Protocol):
+    description: str
+    goal: str
+
+
+class PlannedSubtask(Value):
+    description: str
+    goal: str
+    state: str
+    skills: list[str]  # names that `load_skill` takes
+
+
+class PlanReport(Value):
+    task: str
+    subtasks: list[PlannedSubtask]
+    next: str
+    drafts: list[str] = []
+
+
+class Advice(Value):
+    action: Action
+    next: str
+    failure_report: FailureReport | None = None
+    drafts: list[str] = []
+
+
+def set_plan(scope: Scope, episode: Episode, task: str, subtasks: Sequence[Wanted]) -> PlanReport:
+    """Replace the queue. A goal that has been verified stays so; the others start afresh."""
+    if len(subtasks) > MAX_SUBTASKS:
+        raise SeasonedError(f"A plan has at most {MAX_SUBTASKS} subtasks. Group the small ones.")
+    with scope.store.transaction():
+        _reload(scope, episode)
+        done = {_key(each.goal): each for each in episode.plan if each.state == "passed"}
+        episode.plan = [
+            done.get(_key(each.goal)) or Subtask(description=each.description, goal=each.goal) for each in subtasks
+        ]
+        episode.task = task or episode.task
+        _save(scope, episode, "planned", "")
+    queue = [
+        PlannedSubtask(description=each.description, goal=each.goal, state=each.state, skills=_skills(scope, each))
+        for each in episode.plan
+    ]
+    return PlanReport(task=episode.task, subtasks=queue, next=_onward(episode)[1], drafts=_drafts(scope, episode))
+
+
+def record_verification(
+    scope: Scope, episode: Episode, goal: str, verification: "Verification", procedure: str = ""
+) -> Advice:
+    """`procedure` is the agent's own account of how it reached the goal; without it, the recorded steps serve."""
+    results = verification.results
+    verdict = _proven(results)
+    with scope.store.transaction():
+        _reload(scope, episode)
+        subtask = _subtask_for(episode, goal)
+        key = _key(subtask.goal if subtask else goal)
+        since = _last_progress(scope, episode)
+        taken = [step for step in actions(scope.store.steps(episode.id)) if step.time > since]
+        failures = _failures(scope, episode, key) + (verdict == "failed")
+        draft = draft_of(subtask, procedure, taken, results) if subtask and verdict == "passed" else ""
+        if subtask:
+            subtask.checks, subtask.failures = latest(subtask.checks, results), failures
+            subtask.state = subtask.state if verdict == "unknown" else verdict
+        episode.task = episode.task or goal
+        episode.checks = latest(episode.checks, results)
+        episode.verdict, episode.basis = settle(episode)
+        _save(scope, episode, verdict, key, draft)
+    if verdict == "passed":
+        action, words = _after_a_pass(episode, subtask, goal)
+    else:
+        action, words = _after_a_miss(results, verdict, failures, len(taken))
+    report = failure_report(results) if verdict == "failed" else None
+    drafts = _drafts(scope, episode) if action in ("continue", "replan") else []
+    return Advice(action=action, next=words, failure_report=report, drafts=drafts)
+
+
+def settle(episode: Episode) -> tuple[Verdict, Basis]:
+    """A claim can never raise a verdict. An admission of failure can lower one."""
+    verdict = _proven(episode.checks)
+    if verdict == "failed":
+        return "failed", "checked"
+    if episode.outcome == "failure":
+        return "failed", "claimed"
+    if verdict == "passed" and episode.outcome != "partial":
+        return "passed", "checked"
+    return "unknown", "claimed"
+
+
+def _proven(results: list[CheckResult]) -> Verdict:
+    """`echo ok` is a claim in the form of a check."""
+    return combined([result for result in results if not result.vacuous])
+
+
+def _after_a_pass(episode: Episode, subtask: Subtask | None, goal: str) -> tuple[Action, str]:
+    if subtask or (any(each.state != "passed" for each in episode.plan) and _key(goal) != _key(episode.task)):
+        return _onward(episode)
+    if doubtful := [result for result in episode.checks if result.verdict != "passed"]:
+        check, verdict = doubtful[0].check, doubtful[0].verdict
+        return "check-again", f"This passed, but the last result of {check} is still {verdict}. Verify that again."
+    return "report", "Verified. When the task is done, call report_outcome."
+
+
+def _onward(episode: Episode) -> tuple[Action, str]:
+    if waiting := next((each for each in episode.plan if each.state != "passed"), None):
+        return "continue", f"Next subtask: {waiting.description} Then call verify_subtask with its goal: {waiting.goal}"
+    return "verify-task", f"No subtask is left. Call verify_subtask with checks of the whole goal: {episode.task}"
+
+
+def _after_a_miss(results: list[CheckResult], verdict: Verdict, failures: int, taken: int) -> tuple[Action, str]:
+    replan = "Call plan_task with a new plan that takes another approach."
+    if verdict == "failed" and failures > 1:
+        return "replan", f"This goal has failed {failures} times. {replan}"
+    if taken >= ACTIONS_WITHOUT_PROGRESS and results:
+        return "replan", f"{taken} actions have brought no verified progress. {replan}"
+    if verdict == "failed":
+        return (
+            "retry",
+            "Retry once, setting memory aside: ignore skills, tips and drafts, and work from the failure report.",
+        )
+    if not results:
+        return "check-again", 'Nothing was checked. Give checks: {"run": COMMAND} or {"file": PATH, "contains": TEXT}.'
+    return "check-again", "Nothing is proven either way. Follow each check's evidence and warnings, then verify again."
+
+
+def _subtask_for(episode: Episode, goal: str) -> Subtask | None:
+    """The subtask that an agent means, which may have reworded its goal. None stands for the whole task."""
+    waiting = [each for each in episode.plan if each.state != "passed"]
+    key = _key(goal)
+    if not waiting and key == _key(episode.task):
+        return None
+    for subtask in [*waiting, *episode.plan]:
+        if key in (_key(subtask.goal), _key(subtask.description)):
+            return subtask
+    names: dict[str, Subtask | None] = {_key(episode.task): None}
+    names |= {_key(text): each for each in reversed(waiting) for text in (each.description, each.goal)}
+    nearest = difflib.get_close_matches(key, names, n=1, cutoff=SAME_GOAL)
+    return names[nearest[0]] if nearest else None
+
+
+def _key(goal: str) -> str:
+    return " ".join(redact(goal).casefold().split()).rstrip(".")[:500].encode(errors="replace").decode()
+
+
+def _skills(scope: Scope, subtask: Subtask) -> list[str]:
+    text = f"{subtask.description} {subtask.goal}"
+    return [hit.name for hit in fitting_skills(scope.store.connection, scope.project.id, scope.project.root, text)]
+
+
+def _reload(scope: Scope, episode: Episode) -> None:
+    """Another call may have finished while this one's checks ran."""
+    stored = scope.store.episodes.get(episode.id) or scope.store.episodes.save(episode)
+    episode.plan, episode.checks, episode.task = stored.plan, stored.checks, stored.task or episode.task
+
+
+def _save(scope: Scope, episode: Episode, event: str, goal: str, draft: str = "") -> None:
+    episode.updated = time.time()
+    fields = {name: getattr(episode, name) for name in ("task", "plan", "checks", "verdict", "basis", "updated")}
+    scope.store.episodes.update(episode.id, **fields)
+    scope.store.execute(
+        "INSERT INTO milestones (episode, time, event, goal, draft) VALUES (?, ?, ?, ?, ?)",
+        *(episode.id, episode.updated, event, goal, redact(draft.encode(errors="replace").decode())),
+    )
+
+
+def _last_progress(scope: Scope, episode: Episode) -> float:
+    sql = "SELECT max(time) FROM milestones WHERE episode = ? AND event IN ('planned', 'passed')"
+    return float(scope.store.value(sql, episode.id) or 0)
+
+
+def _failures(scope: Scope, episode: Episode, goal: str) -> int:
+    """How often a goal has failed since it last passed, under this plan."""
+    sql = """SELECT count(*) FROM milestones WHERE episode = ?1 AND goal = ?2 AND event = 'failed' AND id > (
+        SELECT coalesce(max(id), 0) FROM milestones
+        WHERE episode = ?1 AND (event = 'planned' OR (event = 'passed' AND goal = ?2)))"""
+    return int(scope.store.value(sql, episode.id, goal))
+
+
+def _drafts(scope: Scope, episode: Episode) -> list[str]:
+    sql = "SELECT draft FROM milestones WHERE episode = ? AND draft != '' GROUP BY goal ORDER BY max(id) DESC LIMIT ?"
+    return [draft for (draft,) in scope.store.execute(sql, episode.id, MAX_DRAFTS)][::-1]

@@ -1,0 +1,106 @@
+"""Running checks in a workspace, and reading a verdict from what happened."""
+
+import shlex
+from dataclasses import dataclass
+from functools import cached_property
+from threading import Event
+
+from seasoned.base.project import Project
+from seasoned.checks.commands import is_check
+from seasoned.checks.excerpts import clip, evidence_from, without_colour
+from seasoned.checks.files import check_content
+from seasoned.checks.shell import plain_words
+from seasoned.checks.weakening import cannot_fail, games_check, is_masked, only_inspects, ran_no_tests, unmasked
+from seasoned.store.records.checks import Check, CheckResult, Doubt
+from seasoned.store.settings import Settings
+from seasoned.workspace.faults import sandbox_fault
+from seasoned.workspace.process import Ran
+from seasoned.workspace.sandbox import SandboxError
+from seasoned.workspace.snapshots import Snapshots
+from seasoned.workspace.workspace import Workspace, open_workspace
+
+
+@dataclass
+class Bench:
+    """Where one project's checks are tried on its snapshots."""
+
+    project: Project
+    settings: Settings
+    stop: Event | None = None
+
+    @cached_property
+    def snapshots(self) -> Snapshots:
+        return Snapshots(self.project)
+
+    def run(self, snapshot: str, checks: list[Check]) -> list[CheckResult]:
+        """In order and in one fresh workspace, so that a test can follow a build."""
+        if not checks:
+            return []
+        try:
+            with open_workspace(self.project, snapshot, self.settings) as workspace:
+                results = [run_in(workspace, check, self.stop) for check in checks]
+        except SandboxError as error:
+            results = [unknown(check, "no-sandbox", f"{error} {trust_remedy(check)}") for check in checks]
+        return [result.model_copy(update={"snapshot": snapshot}) for result in results]
+
+
+def run_in(workspace: Workspace, check: Check, stop: Event | None = None) -> CheckResult:
+    if check.file:
+        return check_content(check, workspace.read(check.file))
+    ran = workspace.run(unmasked(check.run) or check.run, check.cwd, stop=stop)
+    result = result_of(check, ran)
+    if result.verdict == "failed" and (fault := sandbox_fault(ran)):
+        return doubted(result, "sandbox", f"The sandbox may have caused this: {fault}. {trust_remedy(check)}")
+    return result
+
+
+def result_of(check: Check, ran: Ran) -> CheckResult:
+    result = CheckResult(
+        check=check,
+        verdict="passed" if ran.exit_code == 0 else "failed",
+        evidence=evidence_from(ran.output) or f"Exit status {ran.exit_code}, with no output.",
+        exit_code=ran.exit_code,
+        seconds=round(ran.seconds, 2),
+    )
+    if ran.stopped:
+        return doubted(result, "stopped", "The check was stopped before it finished.")
+    if ran.timed_out:
+        return doubted(result, "timeout", "It timed out. If it is slow and not stuck, raise `sandbox.timeout`.")
+    if not only_inspects(check.run) and ran_no_tests(without_colour(ran.output)):
+        return doubted(result, "no-tests", "It collected no tests, or skipped them all, so it proves nothing.")
+    if bare := unmasked(check.run):
+        warning = f"Its exit status is masked, so it was run as `{clip(bare, 200)}`."
+        if result.verdict == "failed" and not is_check(bare):  # the line may have meant to allow that failure
+            return doubted(result, "masked", f"{warning} That fails, so the line as given proves nothing.")
+        result.warnings.append(warning)
+    if result.verdict == "passed" and is_masked(bare or check.run):
+        return doubted(result, "masked", "Its exit status is masked, so it proves nothing. Give the bare command.")
+    if result.verdict == "passed" and (dodge := games_check(bare or check.run)):
+        result.warnings.append(f"It may prove less than it seems: {dodge}.")
+    if cannot_fail(check.run):
+        result.warnings.append("This command cannot fail, so it proves nothing.")
+        result.vacuous = True
+    return result
+
+
+def doubted(result: CheckResult, doubt: Doubt, why: str) -> CheckResult:
+    evidence = f"{result.evidence}\n{why}".strip()
+    return result.model_copy(
+        update={"verdict": "unknown", "doubt": doubt, "evidence": evidence, "warnings": [*result.warnings, why]}
+    )
+
+
+def unknown(check: Check, doubt: Doubt, evidence: str) -> CheckResult:
+    return CheckResult(check=check, verdict="unknown", evidence=evidence.strip(), doubt=doubt)
+
+
+def shows_failure(result: CheckResult) -> bool:
+    """For a check known to pass on finished work, hanging or running no test is a failure too."""
+    return result.verdict == "failed" or result.doubt in ("timeout", "no-tests", "masked", "weakened")
+
+
+def trust_remedy(check: Check) -> str:
+    if check.file:
+        return ""
+    command = shlex.quote(check.run) if plain_words(check.run) and len(check.run) < 200 else '"COMMAND"'
+    return f"To let it run in the live checkout, the user can run: seasoned trust {command}"

@@ -1,0 +1,140 @@
+"""Whether a command that passed can stand in for one that failed, as far as their text shows."""
+
+import re
+
+from seasoned.base.commands import simple_commands
+from seasoned.checks.commands import kind_of
+from seasoned.checks.effects import edits_source, only_looks, reaches_far
+from seasoned.checks.invocation import Invocation, is_test_path, resolve
+from seasoned.checks.output import BAD_USAGE, NEVER_STARTED
+from seasoned.checks.weakening import games_check
+
+DOES_LESS = re.compile(
+    r"\b(?:skip\w*|ignore|exclude|deselect|filter|grep|only|select|match|patterns?|shard|short|fast|quick|smoke|unit"
+    r"|dry|dryrun|noop|collect|list|changed|related|lf|last failed|stepwise|exit zero|if present|pass with|fail under"
+    r"|no (?:run|verify|fail|cov|check|strict|tests?)|allow fail\w*|max warnings|reruns?|retry|retries|flaky|disabled?"
+    r"|suite|subset|bypass|force pass|just print|question|touch|test (?:name|path|file|case)s?)\b|^(?:co|help|version)$"
+)
+SELECTING_FLAGS = {"-h", "-k", "-g", "-run", "-Dtest", "--test", "--tests", "--spec", "--lib", "--package"}
+SELECTING_FLAGS_OF = {
+    "make": {"-n", "-i", "-o", "-t"},
+    "pytest": {"-m"},
+    "unittest": {"-p"},
+    "cargo": {"-p"},
+    "gradle": {"-x", "-m"},
+    "mvn": {"-pl", "-fn"},
+    "tox": {"-e"},
+    "rspec": {"-e", "-t"},
+    "npm": {"-w", "--workspace", "-u", "-t"},
+    "jest": {"-u", "-o", "-t"},
+    "vitest": {"-u", "-t"},
+}
+SELECTING_VARIABLE = re.compile(r"TESTS?|SPECS?|FILES?|CASES?|TARGETS?|K|T|PYTHONOPTIMIZE|SHELL")
+DIRECTORY_FLAGS = {"-C", "--directory", "--prefix", "--cwd", "--dir", "--manifest-path"}
+TEST_SCRIPT = re.compile(r"(?:run[_-]?)?(?:all[_-]?)?tests?(?:\.\w+)?")
+WHOLE_SUITE = {"test", "tests", "check", "discover", "run", "./...", "."}
+
+
+def why_no_tip(failing: Invocation, preparing: list[Invocation], working: Invocation, failure: str) -> str | None:
+    """The reason why `preparing` and then `working` is no answer to `failing`, which printed `failure`."""
+    if only_looks(failing.text):
+        return "The failing command only looks at things."
+    for each in (failing, *preparing, working):
+        if edits_source(each.text):
+            return f"`{each.text}` edits the source."
+        if reaches_far(each.text):
+            return f"`{each.text}` reaches beyond the project, where a rerun cannot vouch for it."
+    if not preparing and is_same_call(failing, working):
+        return "The same command failed and then passed."
+    if (gamed := games_check(working.text)) and not games_check(failing.text):
+        return f"The command that passed proves nothing: {gamed}."
+    return _other_work(failing, working, failure) or _less_work(failing, preparing, working, failure)
+
+
+def narrows(words: str) -> bool:
+    """Whether a flag, a variable or an operand may make a check do less."""
+    name, _, value = words.replace(" ", "=", 1).partition("=")
+    if name.startswith("-"):
+        return _selects(name, SELECTING_FLAGS.union(*SELECTING_FLAGS_OF.values())) or _names_a_part(value)
+    return not value or _does_less(name) or bool(SELECTING_VARIABLE.fullmatch(name)) or _names_a_part(value)
+
+
+def is_same_call(one: Invocation, other: Invocation) -> bool:
+    return vars(one) | {"text": ""} == vars(other) | {"text": ""}
+
+
+def changes_runner(failing: Invocation, working: Invocation) -> bool:
+    return failing.program != working.program or not _same_operands(failing, working)
+
+
+def changes_directory(failing: Invocation, working: Invocation) -> bool:
+    return failing.directory != working.directory or bool(DIRECTORY_FLAGS & (working.flags.keys() - failing.flags))
+
+
+def _other_work(failing: Invocation, working: Invocation, failure: str) -> str | None:
+    builds_first = failing.program == working.program == "make" and failing.operands == working.operands[-1:]
+    if builds_first or not changes_runner(failing, working):
+        return None
+    if not (_runs_tests(failing) and _runs_tests(working)):
+        return "The command that passed does other work."
+    if failing.program != working.program and is_test_path(working.program) and _selection(working):
+        return "A test file that is run as a script may pass without running its tests."
+    wanted, given = _selection(failing), _selection(working)
+    if given and given != wanted and not (NEVER_STARTED.search(failure) and not wanted and given <= {"tests", "test"}):
+        return "The command that passed selects other tests."
+    if failing.program == working.program and not NEVER_STARTED.search(failure):
+        return "The command that passed has another target."
+    return None
+
+
+def _less_work(failing: Invocation, preparing: list[Invocation], working: Invocation, failure: str) -> str | None:
+    selecting = SELECTING_FLAGS | SELECTING_FLAGS_OF.get(working.program, set())
+    for flag, value in working.flags.items() - failing.flags.items():
+        if _selects(flag, selecting) or _names_a_part(value):
+            return f"With `{flag}` the command does less."
+    exported = [word.split("=", 1) for each in preparing for word in each.operands if "=" in word]
+    for name, value in [*(working.variables.items() - failing.variables.items()), *exported]:
+        words = value.split()
+        if _does_less(name) or SELECTING_VARIABLE.fullmatch(name) or any(map(_names_a_part, words)):
+            return f"With `{name}` the command does less."
+        if any(word.startswith("-") and _selects(word, selecting | {"-m", "-n", "-i"}) for word in words):
+            return f"With `{name}` the command does less."
+    if any(len(value.split()) > 3 for value in [*working.flags.values(), *working.variables.values()]):
+        return "The command carries a sentence."
+    dropped = failing.flags.keys() - working.flags.keys() - DIRECTORY_FLAGS
+    if failing.program == working.program and dropped and not BAD_USAGE.search(failure):
+        return f"Without `{min(dropped)}` the command may check less."
+    return None
+
+
+def _selects(flag: str, selecting: set[str]) -> bool:
+    attached = flag[:2] in selecting and flag[1] != "-"  # `-kfast`, `-nk`
+    return flag in selecting or attached or _does_less(flag.removeprefix("-D"))
+
+
+def _does_less(name: str) -> bool:
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)
+    return bool(DOES_LESS.search(" ".join(words).lower()))
+
+
+def _names_a_part(value: str) -> bool:
+    return is_test_path(value) or value.lower() in ("unit", "fast", "quick", "smoke", "short", "dry", "skip", "partial")
+
+
+def _same_operands(failing: Invocation, working: Invocation) -> bool:
+    def paths(invocation: Invocation) -> list[str]:
+        return [resolve(invocation.directory, word) for word in invocation.operands]
+
+    return failing.operands == working.operands or paths(failing) == paths(working)
+
+
+def _runs_tests(invocation: Invocation) -> bool:
+    return any(kind_of(words) == "test" for words in simple_commands(invocation.text))
+
+
+def _selection(invocation: Invocation) -> set[str]:
+    """The tests that a command names. Empty: the whole suite."""
+    named = {word.rstrip("/") for word in invocation.operands if word not in WHOLE_SUITE}
+    if is_test_path(invocation.program) and not TEST_SCRIPT.fullmatch(invocation.program):
+        named.add(invocation.program)
+    return {word.removesuffix(".py").replace(".", "/").rpartition("/")[2] for word in named}

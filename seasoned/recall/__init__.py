@@ -1,0 +1,1 @@
+"""Finds the memory that fits a moment, and words it for the agent. Standard library only."""

@@ -1,0 +1,253 @@
+"""The words with which memory reaches an agent. Hooks and the server share them."""
+
+import json
+import os
+import sqlite3
+from collections import namedtuple
+
+from seasoned.base.commands import directory_of, matches
+from seasoned.base.marks import Marks
+from seasoned.base.project import EVERYWHERE, Project
+from seasoned.base.text import wrap
+from seasoned.recall.lesson_text import SHORT, as_list_item, lesson_text
+
+BRIEFING_LIMIT = 4000
+INDEXED_SKILLS = 12
+MAX_NAME = 100
+NARROWEST_LINE, WIDEST_LINE = 120, 200  # of a skill with its description
+MOST_SHORT_SKILLS = 200  # more than the briefing could hold or name
+MOST_FOR_NAMES = 1100
+TIPS_AT_ONCE = 3
+TIP_LIMIT = 1500
+ANNOUNCED = "announced"
+WON_REPLAYS = ("replayed", "judged")
+
+APPROVED = "Lessons that the user approved for this project:"
+PRINCIPLES = "Principles, with [evidence]:"
+NOTES = "Tool notes, with [evidence]:"
+NAMED, MORE = "No room for these lessons; read each with Seasoned's load_skill: ", ", and more (see list_skills)"
+
+Entry = namedtuple("Entry", ["name", "heading", "line", "rank"])
+Row = tuple[str, str, str, str, str, str | None, int]
+Index = list[tuple[str, str, str]]  # each skill's name, label and description
+
+
+class Delivery:
+    """Text for the agent, and the names of the memories in it."""
+
+    __slots__ = ("names", "text")
+
+    def __init__(self, text: str = "", names: list[str] | None = None) -> None:
+        self.text = text
+        self.names = names or []
+
+
+def briefing(
+    connection: sqlite3.Connection, project: Project, with_index: bool = True, described: bool = False
+) -> Delivery:
+    """News, lessons, the top of the skill index and standing tool notes. Empty while there are none of these.
+
+    They get room in that order, since a tip also comes with its call. A lesson is given whole or named, never cut.
+    """
+    news = [_one_line(f"* {line}", 200) for line in _news(connection, project)]
+    lines = ["Tell the user:", *news] if news else []
+    lessons, notes = _lessons(connection, project.id)
+    heading, skills = _index(connection, project, lessons, described) if with_index else ("", [])
+
+    def room() -> int:
+        return BRIEFING_LIMIT - len(wrap("\n".join([*lines, "."])))
+
+    def add(part: Delivery) -> list[str]:
+        lines.extend(filter(None, [part.text]))
+        return part.names
+
+    names = add(_whole_or_named(lessons, room() - len(heading)))
+    names += add(_fitted_index(heading, skills, room(), described))
+    names += add(_whole_or_named(notes, room(), most_for_names=0))
+    return Delivery(wrap("\n".join(lines)), names)
+
+
+def skills_for(connection: sqlite3.Connection, project: Project, prompt: str) -> Delivery:
+    """The skills that fit a prompt. A short approved one comes whole."""
+    from seasoned.recall.search import fitting_skills
+
+    hits = fitting_skills(connection, project.id, project.root, prompt)
+    if not hits:
+        return Delivery()
+    whole, to_load = [], []
+    for hit in hits:
+        label, body = f"{hit.name} [{hit.evidence}]", _learned_body(connection, hit.id)
+        if hit.evidence == "approved" and len(text := lesson_text(hit.description, body)) <= SHORT:
+            whole.append(as_list_item(f"{label}: {text}"))
+        else:
+            to_load.append(_one_line(f"- {label}: {hit.description}", 240))
+    lines = ["Lessons that may fit this request, in full:", *whole] if whole else []
+    lines += ["Skills that may fit this request (read one with Seasoned's load_skill):", *to_load] if to_load else []
+    return Delivery(wrap("\n".join(lines)), [hit.name for hit in hits])
+
+
+def tips_after(
+    connection: sqlite3.Connection,
+    project_id: str,
+    tool: str,
+    command: str,
+    output: str,
+    failed: bool | None,
+    cwd: str,
+    seen: set[str] | Marks,
+) -> Delivery:
+    """The tips for a call that are not in `seen`, to which they are added.
+
+    `tool` is "shell" or an MCP tool's name, `failed` is None if the host did not say, and `cwd` is from the root.
+    """
+    lines: list[str] = []
+    names: list[str] = []
+    for name, _, evidence, _, advice, stored, _ in _memories(connection, project_id, "kind = 'tip'"):
+        trigger = json.loads(stored or "null")
+        if not trigger or not _is_same_tool(trigger["tool"], tool) or trigger["error"] not in output:
+            continue
+        # Where the status is unknown, or hidden by a pipe, the error's own text has to show the failure.
+        if trigger["on_failure"] and not failed and not (trigger["error"] and (failed is None or "|" in command)):
+            continue
+        if tool == "shell" and not matches(trigger["command"], command):
+            continue
+        if trigger["directory"] and not _is_under(directory_of(command, cwd), trigger["directory"]):
+            continue
+        # Marks.add is False if a parallel hook has just shown the tip. A set's add returns None.
+        if len(names) < TIPS_AT_ONCE and name not in seen and seen.add(name) is not False:
+            lines.append(f"Tip {name} [{evidence}]: {advice[:TIP_LIMIT]}")
+            names.append(name)
+    return Delivery(wrap("\n".join(lines)), names)
+
+
+def _learned_body(connection: sqlite3.Connection, skill: int) -> str:
+    sql = "SELECT body FROM skills JOIN memories ON (project, memories.name) = (shelf, skills.name) WHERE skills.id = ?"
+    return str(learned[0]) if (learned := connection.execute(sql, (skill,)).fetchone()) else ""
+
+
+def _memories(connection: sqlite3.Connection, project_id: str, which: str, order: str = "created DESC") -> list[Row]:
+    """Pinned first. A project's own memory hides a shared one of the same name."""
+    return connection.execute(
+        f'SELECT name, kind, evidence, description, body, "trigger", pinned FROM memories WHERE ({which}) AND '
+        "(project = :own OR project = :shared AND name NOT IN (SELECT name FROM memories WHERE project = :own)) "
+        f"ORDER BY pinned DESC, {order}",
+        {"own": project_id, "shared": EVERYWHERE},
+    ).fetchall()
+
+
+def _lessons(connection: sqlite3.Connection, project_id: str) -> tuple[list[Entry], list[Entry]]:
+    """What the agent should know from the start, and the notes of tips. In each, the most pressing come first."""
+    short_skills = f"kind = 'skill' AND evidence = 'approved' AND length(body) <= {SHORT}"
+    rows = _memories(connection, project_id, "kind != 'skill'")
+    rows += _memories(connection, project_id, short_skills, f"length(body) LIMIT {MOST_SHORT_SKILLS}")
+    lessons, notes = [], []
+    for name, kind, evidence, description, body, stored, pinned in rows:
+        approved, trigger = evidence == "approved", json.loads(stored or "null")
+        text = lesson_text(description, body, trigger)
+        if trigger:
+            if note := text if approved and len(text) <= SHORT else description:
+                notes.append(Entry(name, NOTES, as_list_item(f"[{evidence}] {note}"), (not pinned, not approved)))
+        elif kind != "skill" or len(text) <= SHORT:
+            heading, line = (APPROVED, text) if approved else (PRINCIPLES, f"[{evidence}] {text}")
+            is_rule = kind == "principle" or text == body.strip()  # it holds whatever the task
+            # The short go before the long, so that as many as possible are whole.
+            lessons.append(Entry(name, heading, as_list_item(line), (not pinned, not is_rule, not approved, len(text))))
+    return sorted(lessons, key=lambda each: each.rank), sorted(notes, key=lambda each: each.rank)
+
+
+def _whole_or_named(entries: list[Entry], room: int, most_for_names: int = MOST_FOR_NAMES) -> Delivery:
+    """Each entry that fits, under its heading, and then the names of the rest."""
+    all_lines = [*{entry.heading for entry in entries}, *(entry.line for entry in entries)]
+    if sum(len(line) + 1 for line in all_lines) <= room:
+        most_for_names = 0
+    for_names = len(NAMED + MORE) + sum(len(entry.name) + 2 for entry in entries)
+    sections: dict[str, list[str]] = {}
+    given, rest = [], []
+    for name, heading, line, _ in entries:
+        size = len(line) + 1 + (0 if heading in sections else len(heading) + 1)
+        if size + min(for_names - len(name) - 2, most_for_names) <= room:
+            sections.setdefault(heading, []).append(line)
+            given.append(name)
+            room, for_names = room - size, for_names - len(name) - 2
+        else:
+            rest.append(name)
+    lines = [line for heading, section in sections.items() for line in (heading, *section)]
+    if rest and most_for_names:
+        named = _first_that_fit(rest, room - len(NAMED + MORE))
+        lines.append(NAMED + ", ".join(named) + MORE * (named != rest))
+        given += named
+    return Delivery("\n".join(lines), given)
+
+
+def _index(
+    connection: sqlite3.Connection, project: Project, lessons: list[Entry], described: bool
+) -> tuple[str, Index]:
+    """A heading, and the top skills that are not among the lessons.
+
+    Skills that won replays were found by the prompts that they fit, so an index of nothing else is left out.
+    """
+    from seasoned.recall.search import count_skills, search_skills
+
+    told = {lesson.name for lesson in lessons}
+    hits = search_skills(connection, project.id, project.root, "", INDEXED_SKILLS + len(told))
+    top = [hit for hit in hits if hit.name not in told][:INDEXED_SKILLS]
+    if not top or (not described and all(hit.evidence in WON_REPLAYS and not hit.pinned for hit in top)):
+        return "", []
+    heading = f"Skills ({count_skills(connection, project.id, project.root)} in all; see load_skill, list_skills):"
+    return heading, [(hit.name, hit.evidence, hit.description) for hit in top]
+
+
+def _fitted_index(heading: str, skills: Index, room: int, described: bool) -> Delivery:
+    """The skills' names, as many as fit. Every step of every task pays for this text, so a description comes only
+    with a prompt that it fits. `described` is for a host that takes no context at a prompt.
+    """
+    room -= len(heading) + 1
+    if described and skills and room >= NARROWEST_LINE:
+        skills = skills[: room // NARROWEST_LINE]
+        width = min(room // len(skills) - 1, WIDEST_LINE)
+        lines = [_one_line(f"- {name} [{evidence}]: {description}", width) for name, evidence, description in skills]
+    else:
+        for_labels = sum(len(label) + 3 for label in {evidence for _, evidence, _ in skills})
+        skills = skills[: len(_first_that_fit([name[:MAX_NAME] for name, _, _ in skills], room - for_labels))]
+        lines = [
+            f"[{label}] " + ", ".join(name[:MAX_NAME] for name, evidence, _ in skills if evidence == label)
+            for label in dict.fromkeys(evidence for _, evidence, _ in skills)
+        ]
+    return Delivery("\n".join([heading, *lines]), [name for name, _, _ in skills])
+
+
+def _first_that_fit(names: list[str], room: int) -> list[str]:
+    for number, name in enumerate(names):
+        if (room := room - len(name) - 2) < 0:
+            return names[:number]
+    return names
+
+
+def _news(connection: sqlite3.Connection, project: Project) -> list[str]:
+    announced = Marks(project.in_state(ANNOUNCED))
+    fact = connection.execute("SELECT value FROM facts WHERE project = ? AND key = 'notices'", (project.id,)).fetchone()
+    news = [line for line in (json.loads(fact[0])["value"] if fact else []) if line not in announced][:3]
+    for line in news:
+        announced.add(line)
+    waiting = connection.execute(
+        "SELECT id FROM candidates WHERE project = ? AND state IN ('review', 'quarantined')", (project.id,)
+    ).fetchall()
+    if sum(announced.add(candidate) for (candidate,) in waiting):
+        count = "1 lesson waits" if len(waiting) == 1 else f"{len(waiting)} lessons wait"
+        news.append(f"{count} for a decision in `seasoned review`.")
+    return news
+
+
+def _one_line(text: str, limit: int) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= limit else text[: limit - 3] + "..."
+
+
+def _is_same_tool(wanted: str, tool: str) -> bool:
+    """Cursor does not name an MCP tool's server, so there the tool's own name decides."""
+    return wanted == tool or (tool.startswith("mcp____") and wanted.endswith(tool.removeprefix("mcp__")))
+
+
+def _is_under(folder: str, parent: str) -> bool:
+    parent = os.path.normpath(parent)
+    return parent == "." or (os.path.normpath(folder) + os.sep).startswith(parent + os.sep)

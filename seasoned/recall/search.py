@@ -1,0 +1,107 @@
+"""Finding the skills that a project sees, for keywords or a whole task."""
+
+import math
+import sqlite3
+from collections import namedtuple
+
+from seasoned.recall.ranking import Ranking
+from seasoned.recall.shelves import ON_A_SHELF, VISIBLE, visibility
+from seasoned.recall.terms import everyday_stems, stems_of, words_of
+
+Hit = namedtuple("Hit", ["id", "name", "evidence", "description", "pinned", "score"])
+COLUMNS = ", ".join(Hit._fields[:-1])
+
+RERANKED = 20
+REREAD = 12
+WHOLE_TASK_WORDS = 15  # a shorter query counts as keywords, and is not worth the time of a second reading
+NAME_BONUS = 0.2  # for a skill whose whole name is in the query
+MAX_FITTING = 3
+HOOK_ROWS = 2_000  # a host waits for the hook, so it scores no bodies, and no more heads than this
+EVERYDAY_WEIGHT = 0.2
+# The more skills there are, the better the best chance match is, so the bar rises with their number.
+FIT_BAR = 0.3
+FIT_BAR_RISE = 0.15  # for each tenfold
+
+
+def count_skills(connection: sqlite3.Connection, project_id: str, root: str) -> int:
+    sql = f"SELECT count(DISTINCT name) FROM skills INDEXED BY skills_by_name WHERE {ON_A_SHELF}"
+    return int(connection.execute(sql, visibility(project_id, root)).fetchone()[0])
+
+
+def search_skills(connection: sqlite3.Connection, project_id: str, root: str, query: str, limit: int) -> list[Hit]:
+    """Best first. An empty query gives the top of the index: pinned skills, learned ones, then the project's own."""
+    seen = visibility(project_id, root)
+    if query.strip():
+        connection.execute("SAVEPOINT search")  # one lock and one state of the index for the many reads
+        try:
+            return _search(connection, seen, query.strip(), limit)
+        finally:
+            if connection.in_transaction:  # a disk fault ends it
+                connection.execute("RELEASE search")
+    sql = f"SELECT {COLUMNS}, 0.0 FROM skills WHERE {VISIBLE} ORDER BY pinned DESC, precedence, name"
+    return [Hit(*row) for row in connection.execute(f"{sql} LIMIT :limit", {**seen, "limit": limit})]
+
+
+def fitting_skills(connection: sqlite3.Connection, project_id: str, root: str, prompt: str) -> list[Hit]:
+    """The few skills worth mentioning unasked. Usually there are none."""
+    ranking = Ranking(connection, prompt)
+    ranking.score_heads(HOOK_ROWS)
+    hits = _ordered(_best(connection, visibility(project_id, root), ranking, RERANKED), prompt)[:MAX_FITTING]
+    fits = {hit: fit for hit in hits if (fit := _fit(hit, ranking)) >= FIT_BAR}
+    if not fits:
+        return []
+    bar = FIT_BAR + FIT_BAR_RISE * math.log10(count_skills(connection, project_id, root) or 1)
+    return [hit for hit, fit in fits.items() if fit >= bar]
+
+
+def _search(connection: sqlite3.Connection, seen: dict[str, str], query: str, limit: int) -> list[Hit]:
+    ranking, whole_task = Ranking(connection, query), len(words_of(query)) >= WHOLE_TASK_WORDS
+    ranking.score_heads()
+    ranking.score_bodies(limit, whole_task)
+    hits = _ordered(_best(connection, seen, ranking, max(limit, RERANKED)), query)
+    if hits and whole_task:
+        hits[:REREAD] = _ordered(_reread(connection, ranking, hits[:REREAD]), query)
+    return hits[:limit]
+
+
+def _best(connection: sqlite3.Connection, seen: dict[str, str], ranking: Ranking, wanted: int) -> list[Hit]:
+    """The visible skills with the highest scores, each with its bonus for a name that is in the query."""
+    ranked = sorted(ranking.scores, key=ranking.scores.__getitem__, reverse=True)
+    hits: list[Hit] = []
+    while len(hits) < wanted and (batch := ranked[: wanted - len(hits)]):
+        del ranked[: len(batch)]
+        sql = f"SELECT {COLUMNS} FROM skills WHERE id IN (SELECT value FROM json_each(:ids)) AND {VISIBLE}"
+        for row in connection.execute(sql, {**seen, "ids": str(batch)}):
+            name = stems_of(row[1])
+            share = len(ranking.heads_with.keys() & name) / (len(name) or 1)
+            hits.append(Hit._make((*row, ranking.scores[row[0]] * (1 + NAME_BONUS * share))))
+    return hits
+
+
+def _reread(connection: sqlite3.Connection, ranking: Ranking, hits: list[Hit]) -> list[Hit]:
+    from seasoned.recall.rereading import bonuses  # no hook needs it
+
+    sql = "SELECT coalesce(original, body) FROM skill_bodies WHERE rowid = ?"
+    texts = [f"{hit.name} {hit.description}\n{connection.execute(sql, (hit.id,)).fetchone()[0]}" for hit in hits]
+    gains = bonuses(ranking.weights_of_stems(), texts)
+    return [hit._replace(score=hit.score + gain * hits[0].score) for hit, gain in zip(hits, gains, strict=True)]
+
+
+def _ordered(hits: list[Hit], query: str) -> list[Hit]:
+    query = query.lower()
+    return sorted(hits, key=lambda hit: (hit.name.lower() != query, -hit.score, hit.name))
+
+
+def _fit(hit: Hit, ranking: Ranking) -> float:
+    """How much a prompt and a skill's name and description share, for their lengths.
+
+    BM25 cannot say this: its scale depends on the library, and a small one does not show which words are common.
+    """
+    name, everyday = stems_of(hit.name), everyday_stems()
+    head = name | stems_of(hit.description)
+    weights = {word: EVERYDAY_WEIGHT if word in everyday or len(word) < 2 else 1 for word in ranking.heads_with}
+    shared = 0.0
+    for word in weights.keys() & head:
+        rarity = 1 / (1 + 10 * max(ranking.heads_with[word] - 1, 0) / (ranking.size + 40))
+        shared += rarity * (2 if word in name else 1) * weights[word]
+    return float(shared / ((sum(weights.values()) + 4) * (len(head) + 4)) ** 0.3)

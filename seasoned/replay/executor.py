@@ -1,0 +1,101 @@
+"""Running replays side by side, within the budget."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Protocol, Self
+
+from seasoned.base.paths import is_paused
+from seasoned.cases.cases import case_project, case_settings
+from seasoned.hosts.subscription import rate_limited
+from seasoned.llm.budget import BudgetError, Cost
+from seasoned.replay.allowance import Allowance, Occasion
+from seasoned.replay.arms import Arm
+from seasoned.replay.homes import make_template
+from seasoned.replay.play import play
+from seasoned.replay.recording import Recording
+from seasoned.replay.runs import Agent, Request, Run
+from seasoned.store.records.cases import Case
+from seasoned.store.scope import Scope
+from seasoned.workspace.sandbox import choose_sandbox
+from seasoned.workspace.scratch import scratch_folder
+from seasoned.workspace.stopping import StopWhen
+
+
+class Executor(Protocol):
+    agent: Agent
+
+    @property
+    def parallel(self) -> int: ...
+
+    def submit(self, case: Case, arm: Arm) -> Future[Run]:
+        """The future raises BudgetError or RateLimitedError if the run has to wait, or SandboxError if none can run."""
+
+
+def request_for(scope: Scope, case: Case, arm: Arm) -> Request:
+    recording = Recording.of(scope.store.steps(case.episode) if case.episode else [])
+    return Request(case=case, arm=arm.contents, recording=recording, settings=case_settings(scope.settings, case))
+
+
+class PooledExecutor(ABC):
+    """Books each run, and has it played in a thread. Leaving its `with` block ends whatever still runs."""
+
+    def __init__(self, scope: Scope, agent: Agent, occasion: Occasion = "asked") -> None:
+        self.agent, self._scope, self._allowance = agent, scope, Allowance(scope, agent, occasion)
+        self._pool: ThreadPoolExecutor | None = None
+        self._closing = False
+        self._scratch, self._making_template = ExitStack(), threading.Lock()
+        self._template: Path | None = None
+
+    @property
+    @abstractmethod
+    def parallel(self) -> int: ...
+
+    @abstractmethod
+    def _place(self, request: Request, stop: threading.Event) -> AbstractContextManager[Callable[[], Run]]:
+        """Get a place ready, before anything is booked. It gives the function that plays the replay there."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._closing = True
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
+        self._scratch.close()
+
+    def submit(self, case: Case, arm: Arm) -> Future[Run]:
+        self._pool = self._pool or ThreadPoolExecutor(self.parallel, thread_name_prefix="replay")
+        return self._pool.submit(self._run, request_for(self._scope, case, arm))
+
+    def _run(self, request: Request) -> Run:
+        agent, stop = self.agent, StopWhen(lambda: self._closing or is_paused())
+        with self._place(request, stop) as play_there, self._allowance.one_run() as reservation:
+            run = play_there()
+            reservation.cost = Cost(run.usd if agent.most.usd else 0.0, run.tokens if agent.most.tokens else 0, 1)
+            if run.rate_limited:  # noted before the next run is let in
+                raise rate_limited(self._scope, agent.on_subscription, run.evidence)
+        if not run.finished and stop.is_set():
+            raise BudgetError("Learning was paused during a replay. `seasoned resume` continues it.")
+        return run
+
+    def _made_template(self) -> Path:
+        with self._making_template:
+            if not self._template:
+                self._template = make_template(self._scope, self._scratch.enter_context(scratch_folder()))
+            return self._template
+
+
+class LocalExecutor(PooledExecutor):
+    @property
+    def parallel(self) -> int:
+        return self._scope.settings.replay.parallel
+
+    @contextmanager
+    def _place(self, request: Request, stop: threading.Event) -> Iterator[Callable[[], Run]]:
+        choose_sandbox(request.settings)
+        yield partial(play, request, self.agent, case_project(self._scope, request.case), self._made_template(), stop)

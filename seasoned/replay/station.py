@@ -1,0 +1,193 @@
+"""What runs on a cluster's worker, in that worker's own Seasoned home."""
+
+import os
+import shutil
+import threading
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from filelock import FileLock
+
+from seasoned import __version__
+from seasoned.base.errors import SeasonedError
+from seasoned.base.git import Git, make_repository
+from seasoned.base.paths import DATABASE, folder_in_home
+from seasoned.base.project import Project
+from seasoned.base.redact import has_secret, redact
+from seasoned.cases.cases import case_settings
+from seasoned.llm.budget import BudgetError, Cost
+from seasoned.llm.model import ContextTooSmallError, Message, Model, Reply
+from seasoned.replay.agents import make_agent
+from seasoned.replay.builtin import BuiltinAgent
+from seasoned.replay.play import play
+from seasoned.replay.runs import Agent, Request, Run
+from seasoned.store.scope import Scope
+from seasoned.store.settings import BudgetSettings, Settings, load_settings
+from seasoned.store.store import Store
+from seasoned.workspace.disk import remove
+from seasoned.workspace.outgoing import pack_unscanned
+from seasoned.workspace.process import run_live
+from seasoned.workspace.sandbox import choose_sandbox
+from seasoned.workspace.scratch import remove_abandoned, scratch_folder
+from seasoned.workspace.snapshots import Snapshots
+
+SETUP_SECONDS = 3600
+HELD_NAMED = 8  # snapshots that a worker names as its own, so that only what differs from them is sent
+
+
+class Site(NamedTuple):
+    """What all of one sitting's replays share."""
+
+    version: str
+    project: str
+    folder: str
+    object_format: str
+    environment: str  # a hash of all that the set-up depends on
+    tree: str  # the snapshot in which `setup` runs; empty if there is no set-up
+    setup: str
+    scripts: dict[str, str]  # files of the project that the agent's command names
+    programs: list[str]  # folders of the project that are on the user's PATH
+    template: str
+    settings: Settings
+    identity: str
+    most: Cost
+
+
+class Lacking(NamedTuple):
+    trees: list[str]
+    held: list[str]
+    template: bool
+
+
+class Parcels(NamedTuple):
+    trees: list[str]
+    pack: bytes
+    template: bytes
+
+
+def lacking(site: Site, snapshot: str, stop: threading.Event) -> Lacking:
+    if site.version != __version__:
+        raise SeasonedError(f"A worker has Seasoned {__version__}, not {site.version}. Install the same one there.")
+    remove_abandoned()
+    snapshots = Snapshots(_project(site))
+    with FileLock(_place(site).parent / "lock"):
+        if not os.path.isdir(store := snapshots.project.in_state("snapshots")):
+            make_repository(store, site.object_format, bare=True)
+    wanted = {snapshot} | ({site.tree} if site.tree and not _place(site, "ready").exists() else set())
+    log = _place(site).parent / "received"
+    held = log.read_text().split()[-HELD_NAMED:] if log.exists() else []
+    missing = sorted(tree for tree in wanted if not snapshots.exists(tree))
+    return Lacking(missing, list(filter(snapshots.exists, held)), not _template(site).exists())
+
+
+def receive(site: Site, parcels: Parcels, stop: threading.Event) -> None:
+    """Several workers may share a home, so they take turns."""
+    project, place = _project(site), _place(site)
+    with FileLock(place.parent / "lock"):
+        if parcels.pack:
+            Snapshots(project).unpack(parcels.pack)
+            with (place.parent / "received").open("a") as log:
+                log.writelines(f"{tree}\n" for tree in parcels.trees)
+        if parcels.template:
+            (draft := place / "draft").write_bytes(parcels.template)
+            draft.replace(_template(site))
+        if not (place / "ready").exists():
+            _set_up(site, project, stop)
+            (place / "ready").touch()
+    choose_sandbox(_settings(site))
+    with _agent(site):  # a worker that cannot play says so before anything is booked
+        pass
+
+
+def replay(site: Site, sent: str, stop: threading.Event) -> tuple[Run, bytes]:
+    """The run, and a pack of what its agent changed."""
+    request, project = Request.model_validate_json(sent), _project(site)
+    request.settings = case_settings(_settings(site), request.case)
+    request.programs = [os.path.join(project.root, folder) for folder in site.programs]
+    with _agent(site) as agent:
+        run = play(request, agent, project, _template(site), stop)
+    return run, pack_unscanned(Snapshots(project), [run.end], [request.case.start]) if run.end else b""
+
+
+@contextmanager
+def _agent(site: Site) -> Iterator[Agent]:
+    """It has an empty ledger of its own, and for a budget what the user's machine books for one run."""
+    with scratch_folder() as folder:
+        shutil.copyfile(_template(site), folder / DATABASE)
+        with closing(Store(folder)) as store:
+            scope = Scope(store, _project(site))
+            scope.settings = _settings(site)
+            agent = make_agent(scope)
+            if not agent or agent.identity != site.identity:
+                raise SeasonedError(
+                    f"A worker's agent is `{agent and agent.identity}`, not `{site.identity}`. Set `replay.model`, or "
+                    "name the agent's script by its path from the project's root."
+                )
+            yield BuiltinAgent(_WithinBooking(agent.model)) if isinstance(agent, BuiltinAgent) else agent
+
+
+class _WithinBooking:
+    """Using up what was booked ends a run as any other limit does: what the agent has done is graded."""
+
+    def __init__(self, model: Model) -> None:
+        self.name, self._model = model.name, model
+
+    def complete(self, messages: list[Message], **options: Any) -> Reply:
+        try:
+            return self._model.complete(messages, **options)
+        except BudgetError as error:
+            raise ContextTooSmallError(f"`replay.max_usd` or `replay.max_tokens` allows no request. {error}") from None
+
+
+def _settings(site: Site) -> Settings:
+    own, sent = load_settings(), site.settings
+    return Settings(
+        model=own.model.model_copy(
+            update={"agent": sent.model.name, "max_output_tokens": sent.model.max_output_tokens}
+        ),
+        budget=BudgetSettings(**site.most._asdict()),
+        replay=sent.replay,
+        sandbox=own.sandbox.model_copy(update=sent.sandbox.model_dump(include={"timeout", "memory_mb", "lend"})),
+    )
+
+
+def _set_up(site: Site, project: Project, stop: threading.Event) -> None:
+    """This checkout does for replays what the live one does on the user's machine: it lends them its dependencies."""
+    root, store = Path(project.root), Snapshots(project).git
+    remove(root)
+    make_repository(str(root / ".git"), site.object_format, bare=False)
+    if site.tree:
+        index = str(root / ".git" / "seasoned-index")
+        Git(store.git_dir, project.root, index=index)("read-tree", "-u", "--reset", site.tree)
+    for path, text in site.scripts.items():
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).write_text(text, encoding="utf-8")
+    if site.setup:  # install scripts get the network, and so none of the worker's keys
+        env = {name: value for name, value in os.environ.items() if not has_secret(f"{name}={value}")}
+        env.pop(load_settings().model.api_key_env, None)
+        ran = run_live(["/bin/sh", "-c", site.setup], root, timeout=SETUP_SECONDS, stop=stop, env=env)
+        if ran.stopped:
+            raise BudgetError("Learning was paused during a worker's set-up. `seasoned resume` continues it.")
+        if ran.exit_code:
+            raise SeasonedError(
+                f"The set-up command failed on a worker: {redact(ran.output)[-600:].strip() or ran.exit_code}\n"
+                "Change it with `seasoned cluster --setup COMMAND`."
+            )
+
+
+def _project(site: Site) -> Project:
+    """All of a project's environments share one store of snapshots."""
+    root = _place(site, "checkout", site.folder)
+    project = Project(str(root), str(root / ".git"), str(root / ".git"))
+    project.id = f"cluster-{site.project}"  # apart from the project's own, if the worker shares its user's home
+    return project
+
+
+def _template(site: Site) -> Path:
+    return _place(site).parent / f"{site.template}.db"
+
+
+def _place(site: Site, *names: str) -> Path:
+    return Path(folder_in_home("cluster", site.project, site.environment), *names).resolve()

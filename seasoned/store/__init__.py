@@ -1,0 +1,1 @@
+"""The SQLite database and its records, the settings, backups and forgetting."""

@@ -1,0 +1,180 @@
+"""Backups: one zip file with the database, the settings, and a git pack of each project's case snapshots."""
+
+import os
+import re
+import shutil
+import sqlite3
+import tempfile
+import time
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, ValidationError
+
+from seasoned import __version__
+from seasoned.base.errors import SeasonedError
+from seasoned.base.git import Git, GitError, make_repository
+from seasoned.base.paths import CONFIG, DATABASE, folder_in_home, in_home
+from seasoned.base.rewriting import replacing
+from seasoned.store.database import BUSY_SECONDS, Database
+from seasoned.store.records.base import Value, first_fault
+from seasoned.store.retention import case_snapshots
+
+MANIFEST = "seasoned-backup.json"
+UNDO_FOLDER = "before-restore"
+DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError, sqlite3.Error, SeasonedError)
+
+
+class Manifest(Value):
+    format: Literal[1] = 1
+    version: str = __version__
+    created: float = Field(default_factory=time.time)
+    counts: dict[str, int]
+    packs: dict[Annotated[str, Field(pattern="^[0-9a-f]{12}$")], Literal["sha1", "sha256"]]  # by project
+
+
+def write_backup(database: Database, target: Path) -> Manifest:
+    """Safe while others write: the database is copied in one read transaction, and snapshots never change."""
+    with _scratch() as scratch:
+        database.execute("VACUUM INTO ?", str(scratch / DATABASE))
+        with closing(Database(scratch)) as copy:
+            tables = ("projects", "episodes", "cases", "memories", "releases")
+            counts = {table: copy.value(f"SELECT count(*) FROM {table}") for table in tables}
+            projects = [
+                row[0] for row in copy.execute("SELECT project FROM cases UNION SELECT project FROM candidates")
+            ]
+            formats = {project: _pack(project, case_snapshots(copy, project), scratch) for project in projects}
+        manifest = Manifest.model_validate({"counts": counts, "packs": {k: v for k, v in formats.items() if v}})
+        with (
+            replacing(target) as file,
+            zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive,
+        ):
+            archive.writestr(MANIFEST, manifest.model_dump_json(indent=2))
+            for path in (scratch / DATABASE, Path(in_home(CONFIG)), *scratch.glob("*.pack")):
+                if path.exists():
+                    archive.write(path, path.name)
+    return manifest
+
+
+@contextmanager
+def unpacked(source: Path) -> Iterator[tuple[Manifest, Path]]:
+    """A backup, checked in full and laid out in a scratch folder."""
+    with _scratch() as scratch:
+        try:
+            manifest = _extract(source, scratch)
+            _check(manifest, scratch)
+        except DAMAGE as error:
+            cause = (
+                str(error).splitlines()[0].replace(str(scratch), "").strip("\"'. ")[:200] if str(error) else "cut short"
+            )
+            raise SeasonedError(
+                f"{source} is damaged, or is no Seasoned backup ({cause}). Nothing was changed."
+            ) from None
+        yield manifest, scratch
+
+
+def restore(manifest: Manifest, scratch: Path) -> Path:
+    """Put an unpacked backup into effect, under the worker lock. Returns where the earlier state now lies."""
+    undo = _set_aside(scratch)
+    for project, object_format in manifest.packs.items():
+        store = Path(folder_in_home("projects", project), "snapshots")
+        if not store.is_dir():
+            make_repository(str(store), object_format, bare=True)
+        name = f"pack-{os.urandom(20).hex()}"
+        for ending in (".pack", ".idx"):  # git finds a pack by its index, so that comes last
+            (scratch / f"{project}{ending}").replace(store / "objects" / "pack" / f"{name}{ending}")
+    # SQLite's own copying takes the write lock, so running servers see the old state and then the new one.
+    with (
+        closing(sqlite3.connect(scratch / DATABASE)) as source,
+        closing(sqlite3.connect(in_home(DATABASE), timeout=BUSY_SECONDS)) as live,
+    ):
+        live.execute("PRAGMA journal_mode = WAL")
+        source.backup(live, progress=_give_up_if_locked)
+    if (scratch / CONFIG).exists() and not os.path.lexists(in_home(CONFIG)):
+        (scratch / CONFIG).replace(in_home(CONFIG))
+    return undo
+
+
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    """In the home, which is private, and under the folder that forgetting clears, in case we are killed."""
+    with tempfile.TemporaryDirectory(dir=folder_in_home(UNDO_FOLDER)) as folder:
+        yield Path(folder)
+
+
+def _pack(project: str, trees: set[str], scratch: Path) -> str | None:
+    """Returns the store's object format, or None if it has none of the trees."""
+    store = in_home("projects", project, "snapshots")
+    if not trees or not os.path.isdir(store):
+        return None
+    git = Git(store)
+    stored = re.findall(rb"(\w+) tree", git("cat-file", "--batch-check", stdin="\n".join(trees).encode()))
+    if not stored:
+        return None
+    name = git.line("pack-objects", "-q", "--revs", str(scratch / "new"), stdin=b"\n".join(stored) + b"\n")
+    (scratch / f"new-{name}.pack").rename(scratch / f"{project}.pack")
+    return git.line("rev-parse", "--show-object-format")
+
+
+def _extract(source: Path, scratch: Path) -> Manifest:
+    """Only the members that a backup has are read, each to its end, which is where zip compares its checksum."""
+    with zipfile.ZipFile(source) as archive:
+        try:
+            manifest = Manifest.model_validate_json(archive.read(MANIFEST))
+        except ValidationError as error:
+            raise ValueError(f"{MANIFEST}: {first_fault(error)}") from None
+        names = [DATABASE, *(f"{project}.pack" for project in manifest.packs), *({CONFIG} & set(archive.namelist()))]
+        if (size := sum(archive.getinfo(name).file_size for name in names)) > shutil.disk_usage(scratch).free:
+            raise OSError(f"The backup needs {size:,} bytes, which is more than the disk has free")
+        for name in names:
+            archive.extract(name, scratch)
+    return manifest
+
+
+def _check(manifest: Manifest, scratch: Path) -> None:
+    with closing(sqlite3.connect(scratch / DATABASE)) as connection:
+        connection.execute("SELECT 1 FROM _sqlite_migrations, releases LIMIT 1")
+        if (verdict := connection.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
+            raise ValueError(verdict)
+    Database(scratch).close()  # brings an older backup up to date, and refuses a newer one
+    for project, object_format in manifest.packs.items():
+        make_repository(str(scratch / project), object_format, bare=True)
+        Git(str(scratch / project))("index-pack", str(scratch / f"{project}.pack"))
+
+
+def _set_aside(scratch: Path) -> Path:
+    """Keep the present state: as a backup, or as it is if it is too damaged for that."""
+    undo = Path(folder_in_home(UNDO_FOLDER), "previous.zip")
+    try:
+        with closing(Database()) as live:
+            write_backup(live, undo)
+            _carry_over(live, scratch / DATABASE)
+    except (SeasonedError, sqlite3.DatabaseError) as error:
+        cause = error.__cause__ or error
+        if isinstance(error, GitError) or not getattr(cause, "sqlite_errorname", "").startswith(
+            ("SQLITE_CORRUPT", "SQLITE_NOTADB")
+        ):
+            raise
+        undo = undo.with_name("damaged.db")
+        for ending in ("", "-wal", "-shm"):
+            with suppress(FileNotFoundError):
+                os.replace(in_home(DATABASE + ending), f"{undo}{ending}")
+    return undo
+
+
+def _carry_over(live: Database, restored: Path) -> None:
+    """Going back in time must neither refill today's budget nor reopen forgotten transcripts to import."""
+    live.execute("ATTACH ? AS restored", str(restored))
+    columns = "day, project, purpose, usd, tokens, runs, settled"
+    live.execute("DELETE FROM restored.ledger WHERE day IN (SELECT day FROM main.ledger)")
+    live.execute(f"INSERT INTO restored.ledger ({columns}) SELECT {columns} FROM main.ledger")
+    live.execute("REPLACE INTO restored.forgotten SELECT * FROM main.forgotten")
+
+
+def _give_up_if_locked(status: int, remaining: int, total: int) -> None:
+    if status == sqlite3.SQLITE_BUSY:  # left alone, Python would try again for ever
+        raise SeasonedError("Another program keeps the database locked. Close it, and restore again.")

@@ -1,0 +1,111 @@
+"""The SQLite file: connections, transactions and migrations, safe across threads and processes."""
+
+import json
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from seasoned.base.errors import SeasonedError
+from seasoned.base.paths import DATABASE, home
+
+if TYPE_CHECKING:
+    import sqlite_utils
+
+# One named migration a file, applied in order. Never edit a released one: add another.
+MIGRATIONS = sorted((Path(__file__).parent / "schema").glob("*.sql"))
+BUSY_SECONDS = 30
+
+
+class Database:
+    """Reads need only sqlite3. sqlite-utils is slow to import, so it is loaded by the first write or migration."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        self.home = folder or Path(home())
+        self.path = self.home / DATABASE
+        self._thread = threading.local()
+        try:
+            self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if self._pending_migrations():
+                self._migrate()
+        except (OSError, sqlite3.Error) as error:
+            raise SeasonedError(
+                f"Cannot open {self.path}: {error}. Check the disk and the folder's permissions; if the file is "
+                "damaged, run `seasoned restore BACKUP` or move it away to start afresh."
+            ) from error
+
+    @property
+    def connection(self) -> sqlite3.Connection:
+        if not hasattr(self._thread, "connection"):
+            opened = sqlite3.connect(self.path, timeout=BUSY_SECONDS, isolation_level=None)
+            opened.executescript("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA synchronous = FULL")
+            self._thread.connection = opened
+        connection: sqlite3.Connection = self._thread.connection
+        return connection
+
+    @property
+    def utils(self) -> "sqlite_utils.Database":
+        import sqlite_utils
+
+        if not hasattr(self._thread, "utils"):
+            self._thread.utils = sqlite_utils.Database(self.connection, execute_plugins=False)
+        utils: sqlite_utils.Database = self._thread.utils
+        return utils
+
+    def execute(self, sql: str, *values: object) -> sqlite3.Cursor:
+        return self.connection.execute(sql, values)
+
+    def query(self, sql: str, *values: object) -> list[dict[str, Any]]:
+        cursor = self.execute(sql, *values)
+        columns = [column[0] for column in cursor.description]
+        return [dict(zip(columns, row, strict=True)) for row in cursor]
+
+    def value(self, sql: str, *values: object) -> Any:
+        """The first column of the first row, or None."""
+        row = self.execute(sql, *values).fetchone()
+        return row[0] if row else None
+
+    def fact(self, project: str, key: str, default: Any = None) -> Any:
+        stored = self.value("SELECT value FROM facts WHERE project = ? AND key = ?", project, key)
+        return default if stored is None else json.loads(stored)["value"]
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Take the write lock first: upgrading a read lock fails at once if another process writes. Nests."""
+        if self.connection.in_transaction:
+            yield
+            return
+        self.execute("BEGIN IMMEDIATE")
+        with self.connection:
+            yield
+
+    def close(self) -> None:
+        """Close this thread's connection. The next use opens another."""
+        self.connection.close()
+        vars(self._thread).clear()
+
+    def _pending_migrations(self) -> set[str]:
+        known, applied = {file.stem for file in MIGRATIONS}, set()
+        if self.value("SELECT 1 FROM sqlite_master WHERE name = '_sqlite_migrations'"):
+            applied = {name for (name,) in self.execute("SELECT name FROM _sqlite_migrations")}
+        if applied - known:
+            raise SeasonedError(f"{self.path} was written by a newer Seasoned. Upgrade this installation to open it.")
+        return known - applied
+
+    def _migrate(self) -> None:
+        from filelock import FileLock
+        from sqlite_utils import Migrations
+
+        migrations = Migrations("seasoned")
+        for file in MIGRATIONS:
+
+            @migrations(name=file.stem)
+            def run(database: "sqlite_utils.Database", script: Path = file) -> None:
+                database.executescript(script.read_text(encoding="utf-8"))
+
+        with FileLock(self.home / "migrate.lock"):
+            self.execute("PRAGMA journal_mode = WAL")
+            with self.transaction():
+                migrations.apply(self.utils)

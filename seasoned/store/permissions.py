@@ -1,0 +1,42 @@
+"""What the user has allowed learning to use. Validating the settings is slow to import, so the answer is kept."""
+
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from seasoned.base.errors import SeasonedError
+from seasoned.base.marks import fingerprint, write_whole
+from seasoned.base.paths import CONFIG, in_home
+
+KEPT = "permissions.json"
+
+
+def permissions() -> dict[str, Any]:
+    """`model`, `replay_agent` and `budget`; the step that is `missing` next; and any `problem` with the settings,
+    or `replay_problem` with those of the agent."""
+    config, stamp = Path(in_home(CONFIG)), ""
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        defaults = os.path.getmtime(Path(__file__).with_name("settings.py"))
+        stamp = fingerprint(defaults, config.exists() and config.read_bytes())
+        return dict(json.loads(Path(in_home(KEPT)).read_bytes())[stamp])
+    allowed = _from_settings()
+    if stamp:
+        with suppress(OSError):
+            write_whole(in_home(KEPT), json.dumps({stamp: allowed}))
+    return allowed
+
+
+def _from_settings() -> dict[str, Any]:
+    from seasoned.store.settings import Settings, load_settings
+
+    try:
+        settings, problem = load_settings(), None
+    except SeasonedError as error:
+        settings, problem = Settings(), str(error)
+    model, agent, budget = settings.model.for_role("proposer"), settings.replay.agent, settings.budget
+    steps = {"model": model, "replays": agent != "off", "budget": budget.runs and budget.tokens}
+    missing = next((step for step, taken in steps.items() if not taken), None)
+    problems = {"problem": problem, "replay_problem": settings.replay_problem()}
+    return {"model": model, "replay_agent": agent, "budget": dict(budget), "missing": missing} | problems

@@ -1,1 +1,0 @@
-"""Checks, the review of claims, and the making of cases."""

@@ -1,1 +1,0 @@
-"""Judging "this failed, then that worked" from its text: shared by the miner of tips and by their proof."""
