@@ -9,9 +9,9 @@ import time
 
 from benchmarks.measure import parser_for, report, scratch_home, seconds
 from seasoned.replay.arms import Arm
-from seasoned.replay.cargo import SETUP_FACT
-from seasoned.store.records.checks import Check
-from seasoned.store.scope import Scope
+from seasoned.replay.dask_client import SETUP_FACT
+from seasoned.store.records import Check
+from seasoned.store.store import Scope
 from seasoned.worker.staff import Staff
 from tests.sharing.dask_cluster import AGENT_COMMAND, AGENT_FILES, dask_cluster
 from tests.support.gate import add_cases

@@ -9,11 +9,11 @@ from collections import Counter
 from unittest.mock import patch
 
 from benchmarks.measure import parser_for, scratch_home
-from seasoned.cases.cases import given_check
 from seasoned.cases.from_git import mine_history
 from seasoned.cases.grade import grade
-from seasoned.store.records.cases import Case
-from seasoned.store.scope import Scope
+from seasoned.cases.manage import given_check
+from seasoned.store.records import Case
+from seasoned.store.store import Scope
 from seasoned.workspace.snapshots import Snapshots
 from seasoned.workspace.workspace import open_workspace
 

@@ -3,15 +3,20 @@
 import random
 import time
 
-from seasoned.cases.losses import Loss
+from seasoned.cases.admit import Loss
 from seasoned.memory.releases import release_candidate
-from seasoned.store.records.cases import Case
-from seasoned.store.records.checks import Check, CheckResult
-from seasoned.store.records.episodes import Episode, Step
-from seasoned.store.records.memories import Candidate, Memory
-from seasoned.store.records.trials import DecisionRecord, StoredTrial
-from seasoned.store.scope import Scope
-from seasoned.store.table import to_row
+from seasoned.store.records import (
+    Candidate,
+    Case,
+    Check,
+    CheckResult,
+    DecisionRecord,
+    Episode,
+    Memory,
+    Step,
+    StoredTrial,
+)
+from seasoned.store.store import Scope, to_row
 
 DAYS = 150
 STEPS = 12

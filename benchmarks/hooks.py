@@ -20,13 +20,12 @@ from benchmarks.measure import (
     seconds,
     write_library,
 )
-from seasoned.base.health import host_health
 from seasoned.base.snapshot import PENDING, settled, take_snapshot
-from seasoned.base.spool import read_events
-from seasoned.memory.library import refresh
+from seasoned.base.spool import host_health, read_events
+from seasoned.memory.index import refresh
 from seasoned.memory.releases import release_candidate
-from seasoned.store.records.memories import Candidate, Memory, Trigger
-from seasoned.store.scope import Scope
+from seasoned.store.records import Candidate, Memory, Trigger
+from seasoned.store.store import Scope
 
 OUTPUT = "FAILED tests/test_api.py::test_token - AssertionError: expected 200, got 401 from http://localhost/x\n" * 40
 

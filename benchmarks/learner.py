@@ -19,8 +19,8 @@ from seasoned.reflect.offers import offer
 from seasoned.reflect.propose import propose
 from seasoned.reflect.tips import mine
 from seasoned.store import jobs
-from seasoned.store.records.episodes import Episode, Step
-from seasoned.store.scope import Scope
+from seasoned.store.records import Episode, Step
+from seasoned.store.store import Scope
 from seasoned.worker.round import learn_everywhere
 
 MOST_PROPOSALS = 12

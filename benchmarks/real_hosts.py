@@ -21,12 +21,10 @@ import pytest
 from benchmarks.measure import parser_for, scratch_home
 from seasoned.gate.process import process
 from seasoned.llm.model import Message, Model, Reply
-from seasoned.replay.agents import make_agent
 from seasoned.replay.executor import LocalExecutor
-from seasoned.store.records.checks import Check
-from seasoned.store.records.episodes import Episode, Step
-from seasoned.store.records.memories import Candidate
-from seasoned.store.scope import Scope
+from seasoned.replay.external_agents import make_agent
+from seasoned.store.records import Candidate, Check, Episode, Step
+from seasoned.store.store import Scope
 from tests.support.host_model import HostModelServer, Mcp, Request, Shell
 from tests.support.hosts import real_host
 from tests.support.product import configure

@@ -19,12 +19,10 @@ from benchmarks.measure import (
 )
 from seasoned.base.snapshot import take_snapshot
 from seasoned.replay.arms import Arm
-from seasoned.replay.command import CommandAgent
 from seasoned.replay.executor import LocalExecutor
-from seasoned.store.records.cases import Case
-from seasoned.store.records.checks import Check
-from seasoned.store.records.memories import Candidate, Memory
-from seasoned.store.scope import Scope
+from seasoned.replay.external_agents import CommandAgent
+from seasoned.store.records import Candidate, Case, Check, Memory
+from seasoned.store.store import Scope
 
 FILE = "package0/module0.py"
 LEARNED_SKILLS = 50

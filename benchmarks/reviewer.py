@@ -15,9 +15,9 @@ from benchmarks.measure import parser_for, read_rows, scratch_home
 from seasoned.cases.reviewer import review
 from seasoned.llm.model import Model, ModelError
 from seasoned.llm.provider import ProviderModel
-from seasoned.store.records.episodes import Episode, Step
-from seasoned.store.scope import Scope
+from seasoned.store.records import Episode, Step
 from seasoned.store.settings import BudgetSettings, ModelSettings
+from seasoned.store.store import Scope
 
 VERDICTS = ("passed", "failed", "unknown")
 Row = dict[str, Any]

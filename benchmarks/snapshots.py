@@ -6,10 +6,10 @@ import time
 from pathlib import Path
 
 from benchmarks.measure import make_repository, medians, parser_for, report, scratch_home, seconds
-from seasoned.base.project import find_project
+from seasoned.base.paths import find_project
 from seasoned.base.snapshot import take_snapshot
 from seasoned.store.settings import SandboxSettings, Settings
-from seasoned.workspace.disk import disk_bytes
+from seasoned.workspace.files import disk_bytes
 from seasoned.workspace.scratch import scratch_root
 from seasoned.workspace.workspace import open_workspace
 

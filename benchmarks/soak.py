@@ -27,9 +27,8 @@ from mcp import MCPError
 
 from benchmarks.measure import make_repository, parser_for, report, scratch_home
 from benchmarks.server import started
-from seasoned.base.health import host_health
 from seasoned.base.paths import home, in_home
-from seasoned.base.spool import spooled_files
+from seasoned.base.spool import host_health, spooled_files
 from seasoned.store.store import Store
 from seasoned.worker.crashes import CRASH_LOG
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from benchmarks.history import make_history
 from benchmarks.measure import BARE_PYTHON, make_repository, medians, parser_for, report, scratch_home
-from seasoned.base.health import note_capture
 from seasoned.base.paths import in_home
+from seasoned.base.spool import note_capture
 from seasoned.store.permissions import KEPT
-from seasoned.store.scope import Scope
 from seasoned.store.settings_file import set_value
+from seasoned.store.store import Scope
 
 
 def main() -> None:

@@ -8,11 +8,9 @@ from benchmarks.measure import make_repository, report, scratch_home
 from seasoned.base.snapshot import take_snapshot
 from seasoned.gate.process import process
 from seasoned.replay.arms import Arm
-from seasoned.replay.runs import Run
-from seasoned.store.records.cases import Case
-from seasoned.store.records.checks import Check
-from seasoned.store.records.memories import Candidate, Memory
-from seasoned.store.scope import Scope
+from seasoned.replay.run import Run
+from seasoned.store.records import Candidate, Case, Check, Memory
+from seasoned.store.store import Scope
 
 HARD = ["invoice rounding", "locale bundles", "schema migration", "webhook retries", "thumbnail cache"]
 EASY = ["footer wording", "logo colour", "changelog entry", "typo hunt", "licence header", "sitemap order"]

@@ -10,7 +10,7 @@ import click
 
 from seasoned.cli import SECTIONS, seasoned
 from seasoned.server.app import Server
-from seasoned.server.desk import Desks
+from seasoned.server.session import Desks
 from seasoned.server.tools import Tools
 from seasoned.store.settings_file import describe_settings
 
@@ -30,8 +30,7 @@ def reference() -> str:
 def _commands() -> Iterator[str]:
     root = click.Context(seasoned, info_name="seasoned", terminal_width=100, **seasoned.context_settings)
     yield "## Commands\n"
-    for title, modules in SECTIONS.items():
-        names = [name for names in modules.values() for name in names]
+    for title, names in SECTIONS.items():
         yield f"- {title}: " + ", ".join(f"[`{name}`](#seasoned-{name})" for name in names)
     yield ""
     yield from _subcommands(root)

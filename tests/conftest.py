@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from seasoned.store.scope import Scope
+from seasoned.store.store import Scope
 from tests.support.model_server import ModelServer
 from tests.support.repos import make_repo
 

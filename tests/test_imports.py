@@ -11,7 +11,8 @@ CHECKOUT = Path(__file__).parents[1]
 
 def third_party_imports(folder):
     """Each top-level name that a file imports, also inside a function, with one file that does."""
-    assert (files := list(folder.rglob("*.py")))
+    files = list(folder.rglob("*.py"))
+    assert files
     found = {}
     for file in files:
         for node in ast.walk(ast.parse(file.read_bytes())):

@@ -1,7 +1,7 @@
 """JSON actions for a model that is too small to copy a skill's name."""
 
 from seasoned.memory.library import find_skill
-from seasoned.replay.loop import LOAD, JsonActions
+from seasoned.replay.builtin_agent import LOAD, JsonActions
 
 
 class ForgivingActions(JsonActions):

@@ -14,8 +14,8 @@ from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import CONFIG
 from seasoned.base.snapshot import take_snapshot
 from seasoned.llm.model import Model
-from seasoned.store.scope import Scope
 from seasoned.store.settings import Settings
+from seasoned.store.store import Scope
 from seasoned.workspace.workspace import Workspace, open_workspace
 
 

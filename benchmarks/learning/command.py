@@ -23,12 +23,11 @@ from benchmarks.learning.scores import Score, blame, examine, score
 from benchmarks.learning.training import POLICIES, train
 from benchmarks.measure import scratch_home
 from seasoned.base.errors import SeasonedError
-from seasoned.base.project import Project
+from seasoned.base.paths import Project
 from seasoned.llm.model import Model
 from seasoned.llm.provider import ProviderModel
-from seasoned.store.scope import Scope
 from seasoned.store.settings import Settings, validate_settings
-from seasoned.store.store import Store
+from seasoned.store.store import Scope, Store
 
 TEST_SEED = 13832  # never tune on it: use --seed
 NO_LIMIT = 10**12
@@ -107,7 +106,7 @@ def set_up(options: argparse.Namespace, make_model: MakeModel) -> Bench:
     )
 
 
-@patch("seasoned.replay.loop.JsonActions", ForgivingActions)  # in the tests and in the gate's replays
+@patch("seasoned.replay.builtin_agent.JsonActions", ForgivingActions)  # in the tests and in the gate's replays
 def run(options: argparse.Namespace, bench: Bench) -> None:
     """The arms take turns by the day, so that a run that is cut short can still compare them."""
     tasks, days = bench.curriculum.tests, bench.curriculum.days

@@ -8,8 +8,8 @@ from benchmarks.learning.curriculum import Task
 from benchmarks.learning.host import CallTool, HostedToolbox
 from benchmarks.learning.project import discard_work
 from seasoned.llm.model import Model
-from seasoned.replay.loop import JsonActions, ToolCalls
-from seasoned.store.scope import Scope
+from seasoned.replay.builtin_agent import JsonActions, ToolCalls
+from seasoned.store.store import Scope
 from seasoned.workspace.snapshots import Snapshots
 
 CORRECTION = "No, that is wrong. Run this command instead: `{advice}`"

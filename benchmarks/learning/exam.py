@@ -15,12 +15,11 @@ from benchmarks.learning.episode import COMMAND_SECONDS
 from benchmarks.learning.host import HostedToolbox, connect
 from benchmarks.learning.meter import MeteredModel
 from seasoned.base.errors import SeasonedError
-from seasoned.base.health import host_health
 from seasoned.base.marks import write_whole
-from seasoned.replay.arms import Contents
-from seasoned.replay.homes import make_home, make_template
-from seasoned.replay.loop import solve
-from seasoned.store.records.memories import Memory, Release
+from seasoned.base.spool import host_health
+from seasoned.replay.arms import Contents, make_home, make_template
+from seasoned.replay.builtin_agent import solve
+from seasoned.store.records import Memory, Release
 from seasoned.workspace.scratch import scratch_folder
 
 RETRIES = 3  # of a run that fails for reasons outside the task

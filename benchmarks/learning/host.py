@@ -14,12 +14,12 @@ from mcp import Client
 from mcp.types import TextContent
 
 from seasoned.base.errors import SeasonedError
-from seasoned.replay.toolbox import Shell, Toolbox
+from seasoned.replay.builtin_agent import Shell, Toolbox
 from seasoned.server.app import Server
-from seasoned.server.desk import Desks
+from seasoned.server.session import Desks
 from seasoned.server.tools import Tools
-from seasoned.store.records.episodes import Step
-from seasoned.store.scope import Scope
+from seasoned.store.records import Step
+from seasoned.store.store import Scope
 
 CallTool = Callable[[str, dict[str, Any]], str]
 

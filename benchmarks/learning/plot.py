@@ -7,7 +7,7 @@ from statistics import fmean
 from benchmarks.learning.curriculum import Day
 from benchmarks.learning.exam import Result
 from benchmarks.learning.scores import Score
-from seasoned.gate.flips import interval
+from seasoned.gate.drift import interval
 
 LABELS = {"gate": "full gate", "let-in": "every lesson let in"}
 

@@ -6,7 +6,7 @@ from statistics import fmean, quantiles
 from benchmarks.learning.curriculum import Curriculum, Task
 from benchmarks.learning.exam import Result
 from benchmarks.learning.scores import Score
-from seasoned.gate.flips import interval
+from seasoned.gate.drift import interval
 
 GAIN_POINTS, LOST_PERCENT, ADDED_PERCENT = 25, 1, 15
 RESAMPLES = 2000

@@ -9,7 +9,7 @@ from benchmarks.learning.bench import Bench
 from benchmarks.learning.exam import Result, memory_after, sit
 from benchmarks.learning.project import check_out
 from benchmarks.learning.training import Progress
-from seasoned.store.records.memories import Release
+from seasoned.store.records import Release
 
 
 @dataclass

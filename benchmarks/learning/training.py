@@ -18,10 +18,10 @@ from seasoned.base.marks import write_whole
 from seasoned.capture.intake import take_in
 from seasoned.gate import review
 from seasoned.llm.model import Model
-from seasoned.replay.builtin import BuiltinAgent
+from seasoned.replay.builtin_agent import BuiltinAgent
 from seasoned.replay.executor import Executor, LocalExecutor
-from seasoned.store.scope import Scope
 from seasoned.store.settings import Role
+from seasoned.store.store import Scope
 from seasoned.worker.round import Round
 from seasoned.worker.staff import Staff
 

@@ -1,17 +1,22 @@
-"""Removing secrets from text before it is stored or sent anywhere."""
+"""Makes text fit to store or send: no secrets, nothing that we or a host injected, and a bounded length."""
 
 import json
 import re
 from functools import lru_cache
 
-from seasoned.base.secret_names import is_named_secret, named_secrets
-from seasoned.base.secret_shapes import shaped_secrets
+from seasoned.base.secret_patterns import is_named_secret, named_secrets, shaped_secrets
 
 MARK = "[REDACTED]"
 SHORTEST_SECRET_TEXT = 6
 LONGEST_REMEMBERED = 4000
 JSON_STRING = r'"(?:[^"\\]++|\\.)*+"'
 JSON_SCALAR = rf"{JSON_STRING}|-?\d[\d.eE+-]*"
+
+BOM = "\ufeff"
+OURS = "seasoned-memory"
+INJECTED = (OURS, "hook_context", "system-reminder")
+CUT = "\n[... cut ...]\n"
+MARGIN, WIDE_MARGIN = 1000, 12_000  # read beyond a cut to see a secret whole; the wide one holds any key or token
 
 
 def redact(text: str) -> str:
@@ -87,3 +92,44 @@ def _redact_json(text: str) -> str:
         pieces += [gap, literal if cleaner == value else json.dumps(cleaner, ensure_ascii=literal.isascii())]
         name, done = value, match.end()
     return "".join([*pieces, text[done:]])
+
+
+def wrap(text: str) -> str:
+    """Mark text as ours, so that it is recognised when it comes back in a prompt, an output or a transcript."""
+    return f"<{OURS}>\n{text.replace(f'</{OURS}>', '')}\n</{OURS}>" if text else ""
+
+
+def without_injected(text: str, tags: tuple[str, ...] = INJECTED) -> str:
+    for tag in tags:
+        text = _without(text, f"<{tag}>", f"</{tag}>")
+    return text
+
+
+def well_formed(text: str) -> str:
+    """JSON allows half of a surrogate pair, as when a host cuts an emoji in two. SQLite and paths do not."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def clip(text: str, limit: int) -> str:
+    """Redact, then keep the head and the tail. Cutting first could leave half a secret that no pattern knows."""
+    front = limit // 3
+    back = limit - front - len(CUT)
+    margin = _margin(text, front, back)
+    if len(text) > limit + 2 * margin:  # redacting is slow, so the middle of a long text is not looked at
+        return redact(text[: front + margin])[:-margin][:front] + CUT + redact(text[-back - margin :])[margin:][-back:]
+    text = redact(text)
+    return text if len(text) <= limit else text[:front] + CUT + text[-back:]
+
+
+def _margin(text: str, front: int, back: int) -> int:
+    beside_cuts = (text[front : front + MARGIN // 2], text[-back - MARGIN // 2 : -back])
+    unbroken = any(" " not in stretch and "\n" not in stretch for stretch in beside_cuts)
+    return WIDE_MARGIN if unbroken or "PRIVATE KEY" in text else MARGIN
+
+
+def _without(text: str, opening: str, closing: str) -> str:
+    kept, position = [], 0
+    while (start := text.find(opening, position)) >= 0 and (end := text.find(closing, start)) >= 0:
+        kept.append(text[position:start])
+        position = end + len(closing)
+    return "".join([*kept, text[position:]])

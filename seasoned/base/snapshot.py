@@ -9,8 +9,7 @@ from collections.abc import Iterator
 from seasoned.base.git import Git, GitError, make_repository
 from seasoned.base.launch import start_detached
 from seasoned.base.marks import fingerprint, remove, write_whole
-from seasoned.base.paths import folder_in_home
-from seasoned.base.project import Project, find_project
+from seasoned.base.paths import Project, find_project, folder_in_home
 from seasoned.base.switches import excludes
 from seasoned.base.tree import Survey, folders_of
 

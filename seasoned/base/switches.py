@@ -5,8 +5,7 @@ import os
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.marks import write_whole
-from seasoned.base.paths import CONFIG, OWN_RUN_VARIABLE, PAUSED, in_home, is_frozen, is_paused
-from seasoned.base.project import Project
+from seasoned.base.paths import CONFIG, OWN_RUN_VARIABLE, PAUSED, Project, in_home, is_frozen, is_paused
 
 PARSED_EXCLUDES = "excludes.json"
 

@@ -7,17 +7,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from seasoned.base.events import Event
-from seasoned.base.health import note_error
 from seasoned.base.marks import fingerprint, remove
-from seasoned.base.paths import CONVERSATIONS
-from seasoned.base.project import find_project
+from seasoned.base.paths import CONVERSATIONS, find_project
 from seasoned.base.snapshot import settled
-from seasoned.base.spool import SPOOL, event_key, read_event, spooled_files
-from seasoned.capture.conversation import IDLE_SECONDS, Conversation
-from seasoned.capture.joining import join_unseen
+from seasoned.base.spool import SPOOL, event_key, note_error, read_event, spooled_files
+from seasoned.capture.conversation import IDLE_SECONDS, Conversation, join_unseen
 from seasoned.store.jobs import enqueue
-from seasoned.store.scope import register_project
-from seasoned.store.store import Store
+from seasoned.store.store import Store, register_project
 
 BATCH = 200
 REMEMBERED_SECONDS = 14 * 86400

@@ -11,14 +11,12 @@ from pydantic import AfterValidator, Field, ValidationError
 from seasoned.base.errors import SeasonedError
 from seasoned.base.git import end
 from seasoned.cases.tasks import MAX_TASK_CHARS
-from seasoned.checks.checks import refuse_oversized
+from seasoned.checks.verify import refuse_oversized
 from seasoned.memory.portable import without_local_paths
-from seasoned.store.records.base import Value, first_fault, new_id
-from seasoned.store.records.cases import Case
-from seasoned.store.records.checks import Check
-from seasoned.store.scope import Scope
-from seasoned.workspace.outgoing import Outgoing
-from seasoned.workspace.snapshots import Snapshots
+from seasoned.store.record_base import Value, first_fault, new_id
+from seasoned.store.records import Case, Check
+from seasoned.store.store import Scope
+from seasoned.workspace.snapshots import Outgoing, Snapshots
 
 CASES, PACK = "cases.json", "snapshots.pack"
 MAX_DESCRIPTION_BYTES = 20 * 2**20

@@ -1,22 +1,76 @@
-"""Cases from history: a commit that changes code and tests, where the tests fail before it and pass after it."""
+"""Makes a case of a commit that changes code and tests, where the tests fail before it and pass after it.
 
+Nothing here writes to the repository.
+"""
+
+import re
+import subprocess
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from seasoned.base.errors import SeasonedError
-from seasoned.cases.admission import admit, loss_of, objection
-from seasoned.cases.history import Commit, recent_commits
-from seasoned.cases.losses import Loss
+from seasoned.base.paths import Project
+from seasoned.cases.admit import Loss, admit, loss_of, objection
 from seasoned.cases.tasks import MAX_TASK_CHARS
-from seasoned.checks.excerpts import clip
-from seasoned.checks.running import Bench
-from seasoned.checks.scrutiny import scrutinise
-from seasoned.checks.testfiles import is_test_file, own_files
-from seasoned.store.records.cases import Case
-from seasoned.store.records.checks import Check
-from seasoned.store.scope import Scope
+from seasoned.checks.output import clip
+from seasoned.checks.run import Bench
+from seasoned.checks.tampering import is_test_file, own_files, scrutinise
+from seasoned.store.records import Case, Check
+from seasoned.store.store import Scope
+
+_TRAILER = re.compile(r"(?im)^(?:[\w-]+-by|change-id|pr-url):.*\n?")
 
 MAX_FILES = 40  # a larger commit is rarely one task that its message describes
+
+
+class Commit(NamedTuple):
+    id: str
+    parent: str
+    message: str
+    paths: list[str]
+
+
+def recent_commits(project: Project, count: int) -> list[Commit]:
+    """Newest first, without merges and without commits whose parent is not here."""
+    log = _git(project, "log", f"-{count}", "--no-merges", "--no-renames", "--no-show-signature", "--no-relative",
+               "--encoding=UTF-8", "--name-only", "-z", "--format=%x00%x00%x00%H %P%n%B", "HEAD", "--")  # fmt: skip
+    commits = []
+    for entry in filter(None, re.split("\0{3,}", log)):
+        head, *paths = entry.split("\0")
+        ids, _, message = head.partition("\n")
+        commit, _, parent = ids.strip().partition(" ")
+        if parent:
+            changed = [path.removeprefix("\n") for path in paths if path.strip()]
+            commits.append(Commit(commit, parent, _TRAILER.sub("", message).strip(), changed))
+    return commits
+
+
+def commit_before(project: Project, moment: float) -> str | None:
+    """What HEAD's line ended in at that time."""
+    try:
+        return (
+            _git(project, "rev-list", "-1", "--first-parent", f"--before=@{int(moment)}", "HEAD", "--").strip() or None
+        )
+    except SeasonedError:
+        return None
+
+
+def _git(project: Project, *arguments: str) -> str:
+    if not project.git_dir:
+        raise SeasonedError(f"{project.root} is not a git repository. `seasoned cases add` makes a case without one.")
+    done = subprocess.run(
+        ["git", "--git-dir", project.git_dir, *arguments],
+        cwd=project.root,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+    )
+    if done.returncode:
+        raise SeasonedError(
+            f"Cannot read this repository's history ({done.stderr.strip()[:200]}). Has it a commit yet?"
+        )
+    return done.stdout
 
 
 class Attempt(NamedTuple):

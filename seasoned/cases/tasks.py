@@ -5,10 +5,9 @@ import re
 from pydantic import BaseModel, Field
 
 from seasoned.base.errors import SeasonedError
-from seasoned.checks.excerpts import clip
-from seasoned.llm.model import Model, ask
-from seasoned.llm.prompts import render
-from seasoned.store.records.episodes import Episode, Step
+from seasoned.checks.output import clip
+from seasoned.llm.model import Model, ask, render
+from seasoned.store.records import Episode, Step
 
 MAX_TASK_CHARS = 20_000
 _ASKS_FOR_NOTHING = re.compile(

@@ -7,17 +7,14 @@ from typing import TYPE_CHECKING, Literal, Protocol
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.redact import redact
-from seasoned.checks.reports import FailureReport, draft_of, failure_report
-from seasoned.checks.verdicts import combined, latest
+from seasoned.checks.results import FailureReport, combined, draft_of, failure_report, latest
 from seasoned.recall.search import fitting_skills
-from seasoned.store.records.actions import actions
-from seasoned.store.records.base import Basis, Value, Verdict
-from seasoned.store.records.checks import CheckResult
-from seasoned.store.records.episodes import Episode, Subtask
-from seasoned.store.scope import Scope
+from seasoned.store.record_base import Basis, Value, Verdict
+from seasoned.store.records import CheckResult, Episode, Subtask, actions
+from seasoned.store.store import Scope
 
 if TYPE_CHECKING:
-    from seasoned.checks.checks import Verification
+    from seasoned.checks.verify import Verification
 
 MAX_SUBTASKS = 50
 MAX_DRAFTS = 3

@@ -1,13 +1,24 @@
-"""Whether a command that passed can stand in for one that failed, as far as their text shows."""
+"""Tells whether a command that passed can stand in for one that failed, and words the tip that says so.
+
+A tip is put together from its commands, and holds no word that came only from output.
+"""
 
 import re
 
 from seasoned.base.commands import simple_commands
-from seasoned.checks.commands import kind_of
-from seasoned.checks.effects import edits_source, only_looks, reaches_far
-from seasoned.checks.invocation import Invocation, is_test_path, resolve
-from seasoned.checks.output import BAD_USAGE, NEVER_STARTED
+from seasoned.checks.invocation import (
+    COSMETIC_FLAG,
+    Invocation,
+    edits_source,
+    is_test_path,
+    only_looks,
+    reaches_far,
+    resolve,
+)
+from seasoned.checks.output import BAD_USAGE, KNOWN_ERROR, NEVER_STARTED
+from seasoned.checks.recognise import kind_of
 from seasoned.checks.weakening import games_check
+from seasoned.store.records import Rerun, Trigger
 
 DOES_LESS = re.compile(
     r"\b(?:skip\w*|ignore|exclude|deselect|filter|grep|only|select|match|patterns?|shard|short|fast|quick|smoke|unit"
@@ -138,3 +149,38 @@ def _selection(invocation: Invocation) -> set[str]:
     if is_test_path(invocation.program) and not TEST_SCRIPT.fullmatch(invocation.program):
         named.add(invocation.program)
     return {word.removesuffix(".py").replace(".", "/").rpartition("/")[2] for word in named}
+
+
+def whole_line(rerun: Rerun) -> str:
+    """`Rerun.prepare` holds one command a line. They share a shell with the working command, as an `export` must."""
+    return " && ".join([*rerun.prepare.splitlines(), rerun.working])
+
+
+def standing_note(rerun: Rerun) -> str:
+    place = f"In `{rerun.cwd}`, run" if rerun.cwd else "Run"
+    return f"{place} `{whole_line(rerun)}`, since plain `{rerun.failing}` fails."
+
+
+def advice(rerun: Rerun) -> str:
+    place = f"in `{rerun.cwd}`" if rerun.cwd else "here"
+    return f"`{rerun.failing}` fails {place}. This works: `{whole_line(rerun)}`"
+
+
+def trigger_for(rerun: Rerun, failure: str) -> Trigger:
+    """With an error to tell this failure from others, the tip also serves the same command on other test files."""
+    error, words = _error_mark(rerun, failure), rerun.failing.split(" ")
+    while len(words) > 1 and (COSMETIC_FLAG.fullmatch(words[-1]) or (error and _is_selection(words))):
+        words.pop()
+    return Trigger(command=" ".join(words), error=error, directory=rerun.cwd)
+
+
+def _is_selection(words: list[str]) -> bool:
+    return is_test_path(words[-1]) and not re.search(r"['\"]|^(?:\S*python\S*|\w*sh|node) \S+$", " ".join(words))
+
+
+def _error_mark(rerun: Rerun, failure: str) -> str:
+    """A variable or flag of the remedy that the failure names, a well-known error, or another word of the remedy."""
+    added = [word for word in re.findall(r"\w[\w-]{3,}", whole_line(rerun)) if word not in rerun.failing]
+    named = [word for word in added if re.search(rf"(?<!\w){re.escape(word)}(?!\w)", failure)]
+    known = KNOWN_ERROR.search(failure)
+    return next(iter([*filter(str.isupper, named), *([known[0]] if known else []), *named]), "")

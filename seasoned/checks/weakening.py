@@ -4,7 +4,7 @@ import posixpath
 import re
 
 from seasoned.base.commands import simple_commands
-from seasoned.checks.commands import kind_of, launched
+from seasoned.checks.recognise import kind_of, launched
 from seasoned.checks.shell import Piece, pieces
 
 MASKED = "its exit status is masked"

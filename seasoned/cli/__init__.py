@@ -15,34 +15,40 @@ from seasoned.base.errors import SeasonedError
 from seasoned.cli.options import project_option
 from seasoned.cli.printing import say_aside
 
-# By purpose, as `--help` lists them. A command is the attribute NAME_command of its module, imported when it is run.
-SECTIONS: dict[str, dict[str, tuple[str, ...]]] = {
-    "Get started": {"scan": ("scan",), "connect": ("init", "uninstall"), "demo": ("demo",), "importing": ("import",)},
-    "Every day": {"status": ("status",), "ui": ("ui",), "review": ("review",), "learn": ("learn",)},
-    "Memory": {
-        "memories": ("list", "search", "show"),
-        "curate": ("add", "edit", "pin", "unpin", "retire", "move"),
-    },
-    "History": {"why": ("why",), "releases": ("log", "diff", "rollback"), "episodes": ("episodes",)},
-    "Evidence": {"cases": ("cases",), "trust": ("trust",), "proof": ("test", "eval"), "diagnose": ("diagnose",)},
-    "Team": {"export": ("export", "prove"), "cluster": ("cluster",)},
-    "Upkeep": {
-        "config": ("config",),
-        "pause": ("pause", "resume"),
-        "doctor": ("doctor",),
-        "forget": ("forget",),
-        "backups": ("backup", "restore"),
-        "completion": ("completion",),
-        "serve": ("serve",),
-    },
+# The commands by purpose, as `--help` lists them.
+SECTIONS = {
+    "Get started": ("scan", "init", "uninstall", "demo", "import"),
+    "Every day": ("status", "ui", "review", "learn"),
+    "Memory": ("list", "search", "show", "add", "edit", "pin", "unpin", "retire", "move"),
+    "History": ("why", "log", "diff", "rollback", "episodes"),
+    "Evidence": ("cases", "trust", "test", "eval", "diagnose"),
+    "Team": ("export", "prove", "cluster"),
+    "Upkeep": ("config", "pause", "resume", "doctor", "forget", "backup", "restore", "completion", "serve"),
 }
-COMMANDS = {name: module for modules in SECTIONS.values() for module, names in modules.items() for name in names}
+# A command is the attribute NAME_command of its module, which is imported when the command is run.
+MODULES = {
+    "cases": ("cases", "trust"),
+    "config": ("config",),
+    "data": ("forget", "backup", "restore"),
+    "doctor": ("doctor",),
+    "evaluate": ("test", "eval", "diagnose"),
+    "export": ("export", "prove"),
+    "history": ("why", "log", "diff", "rollback", "episodes"),
+    "memory": ("list", "search", "show", "add", "edit", "pin", "unpin", "retire", "move"),
+    "options": ("completion",),
+    "review": ("review",),
+    "run": ("learn", "ui", "serve", "pause", "resume", "cluster"),
+    "scan": ("scan",),
+    "start": ("init", "uninstall", "demo", "import"),
+    "status": ("status",),
+}
+COMMANDS = {name: module for module, names in MODULES.items() for name in names}
 INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
 
 class LazyCommands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+        return [name for names in SECTIONS.values() for name in names]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
@@ -61,8 +67,8 @@ class LazyCommands(click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         width = max(map(len, COMMANDS))
-        for title, modules in SECTIONS.items():
-            commands = {name: self.get_command(ctx, name) for names in modules.values() for name in names}
+        for title, names in SECTIONS.items():
+            commands = {name: self.get_command(ctx, name) for name in names}
             with formatter.section(title):
                 formatter.write_dl(
                     [(name.ljust(width), each.get_short_help_str(120)) for name, each in commands.items() if each]

@@ -1,21 +1,66 @@
-"""`seasoned cases`: the tasks on which memory is tested."""
+"""`seasoned cases` and `trust`: the tasks on which memory is tested, and the checks that may run unsandboxed."""
 
+import sys
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from seasoned.base.errors import SeasonedError
-from seasoned.cli.bundles import export_bundle, import_bundle
+from seasoned.base.words import count
 from seasoned.cli.options import json_option, project_option, with_scope
 from seasoned.cli.printing import print_json, print_table, progress, say, say_aside
 
 if TYPE_CHECKING:
-    from seasoned.store.records.cases import Case
-    from seasoned.store.scope import Scope
+    from seasoned.store.records import Case
+    from seasoned.store.store import Scope
 
 cwd_option = click.option("--cwd", default="", metavar="FOLDER", help="Where the check runs, from the project's root.")
+
+
+@click.command("export")
+@click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
+@click.argument("ids", nargs=-1, metavar="[ID]...")
+@json_option
+@with_scope
+def export_bundle(scope: "Scope", file: Path, ids: tuple[str, ...], as_json: bool) -> None:
+    """Write cases (default: all active ones) and their snapshots to one file.
+
+    A case whose files seem to hold a secret is left out, and the exit status is then 1.
+    """
+    from seasoned.cases.bundle import export_cases
+
+    table, project = scope.store.cases, scope.project.id
+    if not file.exists() and table.count("project = ? AND instr(id, ?) = 1", project, str(file).lower()):
+        raise click.UsageError(f"{file} is a case's id. The file comes first: seasoned cases export cases.zip {file}")
+    cases = [table.resolve(project, each) for each in ids] or table.find("project = ? AND state = 'active'", project)
+    if not cases:
+        raise SeasonedError("There are no cases yet. `seasoned cases from-git` makes some.")
+    staying = export_cases(scope, cases, file)
+    exported = [case.id for case in cases if case.id not in staying]
+    if as_json:
+        print_json({"exported": exported, "left_out": staying})
+    else:
+        for case, why in staying.items():
+            say(f"Left out {case}: {why}", "yellow")
+        say(f"Wrote {count(len(exported), 'case')} to {file}." if exported else "Nothing was written.")
+    sys.exit(bool(staying))
+
+
+@click.command("import")
+@click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@json_option
+@with_scope
+def import_bundle(scope: "Scope", file: Path, as_json: bool) -> None:
+    """Add the cases in an exported file. Their checks only ever run in the sandbox."""
+    from seasoned.cases.bundle import import_cases
+
+    added = import_cases(scope, file)
+    if as_json:
+        return print_json(added)
+    return say(f"Imported {count(len(added), 'new case')}. `seasoned cases rerun` checks that they hold here.")
 
 
 @click.group("cases", invoke_without_command=True)
@@ -72,7 +117,7 @@ def show(scope: "Scope", case_id: str, as_json: bool) -> None:
 @with_scope
 def add(scope: "Scope", task: str, commands: tuple[str, ...], cwd: str, held_out: bool, as_json: bool) -> None:
     """Make a case from the tree as it is now."""
-    from seasoned.cases.cases import add_case, given_check
+    from seasoned.cases.manage import add_case, given_check
 
     case, results = add_case(scope, task, [given_check(scope, command, cwd) for command in commands], held_out)
     for result in results:
@@ -99,8 +144,8 @@ def from_git(
     scope: "Scope", command: str | None, cwd: str, commits: int, limit: int, again: bool, as_json: bool
 ) -> None:
     """Make cases from commits that change both code and tests. Run it again to resume."""
-    from seasoned.cases.cases import given_check
     from seasoned.cases.from_git import mine_history
+    from seasoned.cases.manage import given_check
 
     check = given_check(scope, _test_command(scope) if command is None else command, cwd)
     say_aside(f"Trying recent commits with {check}. You can stop at any time, and resume later.")
@@ -132,7 +177,7 @@ def from_git(
 @with_scope
 def keep(scope: "Scope", episode: str, as_json: bool) -> None:
     """Make a case of a failed episode, though nothing has passed its check yet."""
-    from seasoned.cases.failures import keep_episode
+    from seasoned.cases.from_episode import keep_episode
 
     case = keep_episode(scope, scope.store.episodes.resolve(scope.project.id, episode))
     return print_json(case) if as_json else say(f"Added case {case.id}.")
@@ -144,7 +189,7 @@ def keep(scope: "Scope", episode: str, as_json: bool) -> None:
 @with_scope
 def rerun_cases(scope: "Scope", ids: tuple[str, ...], as_json: bool) -> None:
     """Check that cases still hold (default: all). Retires those that have rotted, and then exits 1."""
-    from seasoned.cases.cases import rerun
+    from seasoned.cases.manage import rerun
 
     table, project = scope.store.cases, scope.project.id
     cases = [table.resolve(project, each) for each in ids] or table.find("project = ?", project)
@@ -167,7 +212,7 @@ def rerun_cases(scope: "Scope", ids: tuple[str, ...], as_json: bool) -> None:
 @with_scope
 def drop(scope: "Scope", ids: tuple[str, ...], as_json: bool) -> None:
     """Delete cases. They are not made again."""
-    from seasoned.cases.cases import drop_case
+    from seasoned.cases.manage import drop_case
 
     cases = [scope.store.cases.resolve(scope.project.id, each) for each in ids]
     for case in cases:
@@ -176,8 +221,8 @@ def drop(scope: "Scope", ids: tuple[str, ...], as_json: bool) -> None:
 
 
 def _test_command(scope: "Scope") -> str:
-    from seasoned.cases.known_checks import known_checks
-    from seasoned.checks.commands import line_kind
+    from seasoned.cases.manage import known_checks
+    from seasoned.checks.recognise import line_kind
 
     if known := [line for line in known_checks(scope) if line_kind(line) == "test"]:
         return known[0]
@@ -191,3 +236,28 @@ def _print_cases(cases: list["Case"], empty: str) -> None:
 
 def _state(case: "Case") -> str:
     return "held out" if case.held_out and case.state == "active" else case.state
+
+
+@click.command("trust")
+@click.argument("command", required=False)
+@click.option("--remove", is_flag=True, help="Stop trusting COMMAND.")
+@json_option
+@with_scope
+def trust_command(scope: "Scope", command: str | None, remove: bool, as_json: bool) -> None:
+    """Let a check run in the live checkout, or list those that may.
+
+    COMMAND, in quotes, is matched as a list of arguments, to which an agent may add only paths inside the project.
+    It runs the project's code as you, with no sandbox and no prompt.
+    """
+    from seasoned.checks.verify import distrust, trust, trusted_commands
+
+    if command is None and remove:
+        raise click.UsageError("Name the command to remove. `seasoned trust` lists them.")
+    changed = None if command is None else (distrust if remove else trust)(scope, command)
+    if as_json:
+        print_json(trusted_commands(scope))
+    elif changed:
+        say(f"`{changed}` " + ("runs in the sandbox again." if remove else "may now run in the live checkout."))
+    else:
+        empty = 'Every check runs in the sandbox. `seasoned trust "COMMAND"` lets one run in the live checkout.'
+        print_table(["trusted command"], [[line] for line in trusted_commands(scope)], empty)

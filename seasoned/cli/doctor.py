@@ -1,16 +1,49 @@
-"""`seasoned doctor`."""
+"""`seasoned doctor`: runs each examination of `checkup`, and prints what it found."""
 
+import sqlite3
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Literal, NamedTuple
 
 import click
 
+from seasoned.base.errors import SeasonedError
+from seasoned.base.redact import redact
 from seasoned.base.words import count
-from seasoned.cli.checkup.finding import Finding, examine, guarded
 from seasoned.cli.options import chosen_project, json_option, project_option
 from seasoned.cli.printing import print_json, say
 
+FAULTS = (SeasonedError, OSError, sqlite3.Error)
+
 STYLES = {"ok": "green", "warning": "yellow", "problem": "red", "skipped": "dim"}
+
+
+class Finding(NamedTuple):
+    check: str
+    state: Literal["ok", "warning", "problem", "skipped"]
+    detail: str  # for a warning or a problem, the cause and the remedy
+
+
+def examine(check: str, action: Callable[[], str], remedy: str = "") -> Finding:
+    """`action` says what is well, or raises. `remedy` is for causes that name none themselves."""
+    try:
+        return Finding(check, "ok", action())
+    except FAULTS as error:
+        return _problem(check, error, remedy)
+
+
+def guarded(check: str, findings: Iterator[Finding]) -> Iterator[Finding]:
+    """A fault in one group of checks must not cost the others."""
+    try:
+        yield from findings
+    except FAULTS as error:
+        yield _problem(check, error, "")
+
+
+def _problem(check: str, error: Exception, remedy: str) -> Finding:
+    if not remedy and not isinstance(error, SeasonedError):
+        remedy = "Check the disk, and that the Seasoned home is a folder that you may write to."
+    return Finding(check, "problem", redact(f"{str(error).rstrip('.')}. {remedy}".strip()))
 
 
 @click.command("doctor")
@@ -36,22 +69,22 @@ def doctor_command(as_json: bool, project: str | None) -> None:
 
 
 def _findings(folder: str) -> Iterator[Finding]:
-    from seasoned.cli.checkup import home, learning
-    from seasoned.cli.checkup.hosts import HostChecks
-    from seasoned.store.scope import Scope
+    from seasoned.cli import checkup
+    from seasoned.cli.checkup import HostChecks
     from seasoned.store.settings import Settings, load_settings
+    from seasoned.store.store import Scope
 
-    yield (store := examine("store", home.check_store))
-    yield (settings := examine("settings", home.check_settings))
+    yield (store := examine("store", checkup.check_store))
+    yield (settings := examine("settings", checkup.check_settings))
     yield from guarded("hosts", HostChecks(folder, store.state == "ok").findings())
-    yield from guarded("sandbox", learning.sandbox_findings(load_settings() if settings.state == "ok" else Settings()))
+    yield from guarded("sandbox", checkup.sandbox_findings(load_settings() if settings.state == "ok" else Settings()))
     if store.state != "ok" or settings.state != "ok":
         for check in ("capture", "skills", "model", "replays"):
             yield Finding(check, "skipped", "needs the store and the settings")
         return
     scope = Scope.open(folder)
-    yield learning.capture_finding(scope)
-    yield from guarded("skills", learning.skill_findings(scope))
-    yield from guarded("evidence", learning.evidence_findings(scope))
-    yield from guarded("model", learning.model_findings(scope))
-    yield from guarded("replays", learning.replay_findings(scope))
+    yield checkup.capture_finding(scope)
+    yield from guarded("skills", checkup.skill_findings(scope))
+    yield from guarded("evidence", checkup.evidence_findings(scope))
+    yield from guarded("model", checkup.model_findings(scope))
+    yield from guarded("replays", checkup.replay_findings(scope))

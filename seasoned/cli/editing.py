@@ -13,7 +13,7 @@ from seasoned.base.errors import SeasonedError
 from seasoned.cli.printing import is_interactive, say
 
 if TYPE_CHECKING:
-    from seasoned.store.records.memories import Memory
+    from seasoned.store.records import Memory
 
 MAX_FILE_BYTES = 100_000
 HINTS = {

@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING
 import click
 
 from seasoned.base.errors import SeasonedError
-from seasoned.cli.completion import memory_names
-from seasoned.cli.options import json_option, with_scope
+from seasoned.cli.options import json_option, memory_names, with_scope
 from seasoned.cli.printing import OUTCOME_STYLES, console, print_json, print_table, say
 
 if TYPE_CHECKING:
-    from seasoned.store.scope import Scope
+    from seasoned.store.store import Scope
 
 
 @click.command("export")
@@ -35,11 +34,11 @@ def export_command(
     """
     from seasoned.hosts.connection import is_connected
     from seasoned.hosts.registry import load_host
-    from seasoned.memory.agents_export import export_lessons, is_hidden_from_claude_code
+    from seasoned.memory.agents_md import export_lessons, is_hidden_from_claude_code
     from seasoned.memory.catalogue import find_learned
     from seasoned.memory.exporting import export, export_folders, stale_exports
     from seasoned.memory.releases import live_memories
-    from seasoned.recall.shelves import FOLDERS
+    from seasoned.recall.search import FOLDERS
 
     if not (names or everything or agents_md or prune):
         raise click.UsageError("Name the memories (`seasoned list --learned`), or give --all or --agents-md.")
@@ -80,7 +79,7 @@ def prove_command(scope: "Scope", name: str | None, as_json: bool) -> None:
     """
     from seasoned.gate.process import Gate
     from seasoned.gate.pulled import pulled, put_to_the_gate
-    from seasoned.worker.election import worker_lock
+    from seasoned.worker.background import worker_lock
     from seasoned.worker.staff import Staff
 
     exports = pulled(scope)

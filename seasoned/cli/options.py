@@ -1,17 +1,26 @@
-"""The options that commands share, and the project that they choose."""
+"""The options that commands share, the project that they choose, and shell completion of their arguments."""
 
 import functools
 import os
+import sqlite3
 from collections.abc import Callable
+from contextlib import closing, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from seasoned.base.errors import SeasonedError
-from seasoned.base.project import Project, find_project
+from seasoned.base.paths import DATABASE, Project, find_project, in_home
 
 if TYPE_CHECKING:
-    from seasoned.store.scope import Scope
+    from seasoned.store.store import Scope
+
+project_option = click.option(
+    "--project", metavar="FOLDER", type=click.Path(), help="The project. Default: the working directory's."
+)
+
+Completer = Callable[[click.Context, click.Parameter, str], list[str]]
 
 
 def _or_parents(context: click.Context, option: click.Parameter, value: bool) -> bool:
@@ -19,9 +28,6 @@ def _or_parents(context: click.Context, option: click.Parameter, value: bool) ->
 
 
 json_option = click.option("--json", "as_json", is_flag=True, callback=_or_parents, help="Print JSON.")
-project_option = click.option(
-    "--project", metavar="FOLDER", type=click.Path(), help="The project. Default: the working directory's."
-)
 
 
 def limit_option(default: int) -> Callable[..., Any]:
@@ -45,7 +51,7 @@ def chosen_project(given: str | None) -> Project:
 
 
 def open_scope(project: str | None) -> "Scope":
-    from seasoned.store.scope import Scope
+    from seasoned.store.store import Scope
 
     return Scope.open(project_folder(project))
 
@@ -59,3 +65,41 @@ def with_scope(command: Callable[..., Any]) -> Callable[..., Any]:
         return command(open_scope(project), *arguments, **options)
 
     return run
+
+
+@click.command("completion")
+@click.argument("shell", type=click.Choice(["bash", "zsh", "fish"]))
+def completion_command(shell: str) -> None:
+    """Print the script that turns on tab completion.
+
+    \b
+    bash, in ~/.bashrc:     eval "$(seasoned completion bash)"
+    zsh, in ~/.zshrc:       eval "$(seasoned completion zsh)"
+    fish, in config.fish:   seasoned completion fish | source
+    """
+    from click.shell_completion import get_completion_class
+
+    completion = get_completion_class(shell)
+    assert completion
+    click.echo(
+        completion(click.get_current_context().find_root().command, {}, "seasoned", "_SEASONED_COMPLETE").source()
+    )
+
+
+def _completer(sql: str) -> Completer:
+    """Pressing Tab must neither create a database nor print an error."""
+
+    def complete(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
+        project = find_project(context.params.get("project") or context.find_root().params.get("project") or ".")
+        address = f"{Path(in_home(DATABASE)).as_uri()}?mode=ro"
+        with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True, timeout=1)) as connection:
+            return [word for (word,) in connection.execute(sql, [project.id]) if word.startswith(typed)]
+        return []
+
+    return complete
+
+
+memory_names = _completer("SELECT DISTINCT name FROM memories WHERE project IN (?, '*') ORDER BY name")
+release_ids = _completer("SELECT id FROM releases WHERE project = ? ORDER BY rowid DESC")
+episode_ids = _completer("SELECT id FROM episodes WHERE project = ? ORDER BY created DESC")
+candidate_ids = _completer("SELECT id FROM candidates WHERE project = ? AND state NOT IN ('released', 'rejected')")

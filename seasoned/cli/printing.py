@@ -1,4 +1,4 @@
-"""How commands print: text, fields, tables, diffs, JSON and progress."""
+"""How commands print: text, fields, tables, lists of lessons, diffs, JSON and progress."""
 
 import json
 import os
@@ -16,12 +16,14 @@ from seasoned.base.words import one_line, plain, wrapped
 if TYPE_CHECKING:
     from rich.console import Console
 
-
 DIFF_STYLES = {"+++": "bold", "---": "bold", "@@": "cyan", "+": "green", "-": "red"}
 OUTCOME_STYLES = {"release": "green", "reject": "red", "quarantine": "red"}
 LABEL_WIDTH = 10
 WIDEST_COLUMN = 32
 UNLIMITED_WIDTH = 100_000  # in a pipe, each row stays on one line
+
+MOST_LINES = 4
+INDENT = "  "
 
 
 def is_interactive() -> bool:
@@ -105,3 +107,18 @@ def console(stderr: bool = False) -> "Console":
 
     colours = None if os.environ.get("NO_COLOR") else "auto"
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False, color_system=colours)  # type: ignore[arg-type]
+
+
+def print_lessons(lessons: Iterable[tuple[str, Sequence[str]]], empty: str) -> None:
+    """Each is a text and its details. In a pipe they share a line, so that `grep` finds both."""
+    width, printed = screen_width(), False
+    for text, details in lessons:
+        printed, about = True, " · ".join(filter(None, details))
+        if not sys.stdout.isatty():
+            say(f"{one_line(text)}  ({one_line(about)})")
+            continue
+        say("\n".join(wrapped(text, width - 1, MOST_LINES)))
+        for line in wrapped(about, width - 1 - len(INDENT)):
+            click.echo(INDENT + styled(line, "dim"))
+    if not printed:
+        say(textwrap.fill(empty, width, break_on_hyphens=False))

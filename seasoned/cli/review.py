@@ -6,27 +6,25 @@ import click
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.words import ago, one_line, plain, wrapped
-from seasoned.cli.completion import candidate_ids
 from seasoned.cli.editing import Wording, rewording, wording_options
-from seasoned.cli.lesson_list import print_lessons
-from seasoned.cli.options import json_option, open_scope, project_option, with_scope
+from seasoned.cli.history import announce, print_source, print_trials
+from seasoned.cli.options import candidate_ids, json_option, open_scope, project_option, with_scope
 from seasoned.cli.printing import (
     is_interactive,
     print_diff,
     print_json,
+    print_lessons,
     say,
     say_aside,
     say_field,
     screen_width,
     styled,
 )
-from seasoned.cli.releases import announce
-from seasoned.cli.why import print_source, print_trials
-from seasoned.memory.titles import candidate_change, candidate_text, plain_addition
+from seasoned.memory.summaries import candidate_change, candidate_text, plain_addition
 
 if TYPE_CHECKING:
-    from seasoned.store.records.memories import Candidate
-    from seasoned.store.scope import Scope
+    from seasoned.store.records import Candidate
+    from seasoned.store.store import Scope
 
 EMPTY = "Nothing waits for you. Corrections and lessons appear here when the gate cannot prove them by itself."
 STATES = {"review": "for you", "quarantined": "QUARANTINED", "waiting": "unproven"}
@@ -124,7 +122,7 @@ def edit_candidate(scope: "Scope", candidate_id: str, wording: Wording, as_json:
 
 
 def _meant(scope: "Scope", word: str) -> "Candidate":
-    from seasoned.memory.naming import candidate_meant
+    from seasoned.memory.history import candidate_meant
 
     return candidate_meant(scope, word)
 
@@ -188,7 +186,7 @@ def read_key(keys: dict[str, str]) -> str:
 def edit(scope: "Scope", candidate: "Candidate", wording: Wording) -> "Candidate":
     """The gate's evidence was for the earlier words, so from now on the candidate is with a person."""
     from seasoned.gate.review import WITH_A_PERSON
-    from seasoned.memory.curation import in_step
+    from seasoned.memory.releases import in_step
 
     if not candidate.memory:
         raise SeasonedError("This candidate only retires a memory, so it has no text. Approve or reject it.")
@@ -204,7 +202,7 @@ def edit(scope: "Scope", candidate: "Candidate", wording: Wording) -> "Candidate
 
 
 def _described(scope: "Scope", candidate: "Candidate") -> dict[str, Any]:
-    from seasoned.memory.diff import candidate_diff
+    from seasoned.memory.history import candidate_diff
 
     decisions = scope.store.decisions.find("candidate = ?", candidate.id)
     extras = {"name": candidate.subject, "diff": candidate_diff(scope, candidate), "decisions": decisions}
@@ -214,7 +212,7 @@ def _described(scope: "Scope", candidate: "Candidate") -> dict[str, Any]:
 def _print_candidate(scope: "Scope", candidate: "Candidate") -> None:
     """The standing comes last, next to the prompt, so that a long diff cannot push a quarantine off the screen."""
     from seasoned.gate.review import outdated
-    from seasoned.memory.diff import candidate_diff
+    from seasoned.memory.history import candidate_diff
 
     diff, unsaid = candidate_diff(scope, candidate), plain_addition(scope, candidate)
     for line in plain(candidate_text(scope, candidate)).splitlines():

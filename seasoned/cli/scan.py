@@ -14,9 +14,8 @@ from seasoned.cli.printing import is_interactive, print_json, progress, say, say
 
 if TYPE_CHECKING:
     from seasoned.cli.editing import Wording
-    from seasoned.store.records.insights import Finding
-    from seasoned.store.records.memories import Candidate
-    from seasoned.store.scope import Scope
+    from seasoned.store.records import Candidate, Finding
+    from seasoned.store.store import Scope
 
 KINDS = {
     "rule": "Your rule",
@@ -80,8 +79,7 @@ def scan_command(scope: "Scope", path: Path | None, as_list: bool, as_json: bool
 
 
 def print_lesson(scope: "Scope", label: str, finding: "Finding", candidate: "Candidate", with_id: bool) -> None:
-    from seasoned.gate.found import YOURS_TO_KEEP
-    from seasoned.gate.process import REPLAYS_ARE_OFF
+    from seasoned.gate.process import REPLAYS_ARE_OFF, YOURS_TO_KEEP
     from seasoned.lessons.offer import how_often
     from seasoned.memory.releases import retired_by
 
@@ -118,7 +116,7 @@ def _evidence(scope: "Scope", candidate: "Candidate") -> str:
 
 
 def _text(scope: "Scope", candidate: "Candidate") -> str:
-    from seasoned.memory.titles import candidate_text
+    from seasoned.memory.summaries import candidate_text
 
     return candidate_text(scope, candidate)
 
@@ -176,17 +174,17 @@ def _settle(scope: "Scope", candidate: "Candidate", keep: bool, wording: "Wordin
 
 def _settle_released(scope: "Scope", candidate: "Candidate", keep: bool, wording: "Wording | None") -> None:
     from seasoned.cli.editing import rewording
-    from seasoned.memory import curation
+    from seasoned.memory import releases
     from seasoned.memory.catalogue import find_learned
 
     memory = find_learned(scope, candidate.subject)
     if not keep:
-        curation.retire(scope, memory)
+        releases.retire(scope, memory)
     elif wording:
         with rewording(memory, wording) as reworded:
-            curation.edit(scope, memory, reworded)
+            releases.edit(scope, memory, reworded)
     else:
-        curation.edit(scope, memory, memory)
+        releases.edit(scope, memory, memory)
 
 
 def _reworded(text: str) -> str | None:

@@ -10,7 +10,7 @@ import click
 from seasoned.base.words import ago, count, one_line, wrapped
 from seasoned.cli.options import chosen_project, json_option, project_option
 from seasoned.cli.printing import LABEL_WIDTH, print_json, styled
-from seasoned.memory.titles import stored_release_title
+from seasoned.memory.summaries import stored_release_title
 
 Facts = dict[str, Any]
 
@@ -39,7 +39,7 @@ def status_command(as_json: bool, project: str | None) -> None:
     It also says whether memory helps, and names the one next step. Long causes are cut to fit; --json has them whole.
     """
     from seasoned.store.database import Database
-    from seasoned.worker.overview import overview
+    from seasoned.worker.status import overview
 
     facts = overview(database := Database(), chosen_project(project))
     if latest := facts["learned"]["latest"]:

@@ -1,18 +1,132 @@
-"""Plots as inline SVG with no style or script of their own, so that the page's stylesheet gives them both themes."""
+"""The dashboard's plots, and the numbers behind them. Live work and replays are never pooled.
+
+A plot is inline SVG with no style or script of its own, so that the page's stylesheet gives it both themes.
+"""
 
 import math
+import statistics
+import time
 from collections.abc import Callable, Sequence
-from typing import Any
+from datetime import date, datetime, timedelta
+from typing import Any, NamedTuple
 from xml.etree import ElementTree
 
 import pygal
 from markupsafe import Markup
 from pygal.etree import etree
 
-from seasoned.dashboard.trends import Estimate
+from seasoned.gate.drift import interval
+from seasoned.memory.summaries import replayed_cases
+from seasoned.replay.run import SPEECH
+from seasoned.store.records import DecisionRecord
+from seasoned.store.store import Scope
+
+PERIODS = 12
+DECISIONS = 8
+STEP_SAMPLE = 50
+# Student's t for a 95% interval, by degrees of freedom. Between two entries, the wider one is used.
+T_95 = {1: 12.71, 2: 4.30, 3: 3.18, 4: 2.78, 5: 2.57, 7: 2.36, 10: 2.23, 15: 2.13, 30: 2.04}
 
 SMALL_SAMPLE = 10
 MOST_LABELS = 4
+
+
+class Estimate(NamedTuple):
+    value: float
+    size: int
+    bounds: tuple[float, float] | None  # the 95% interval; one observation of a mean has none
+
+
+class Sample(NamedTuple):
+    rate: Estimate | None
+    steps: Estimate | None
+
+
+class Period(NamedTuple):
+    label: str
+    live: Sample
+    usd: float
+    tokens: int
+
+
+class Proof(NamedTuple):
+    label: str
+    decision: DecisionRecord
+    without: Sample
+    with_change: Sample
+
+
+def is_young(scope: Scope) -> bool:
+    """Whether the whole history fits a plot by days."""
+    first = scope.store.value("SELECT min(created) FROM episodes WHERE project = ?", scope.project.id)
+    return not first or (date.today() - date.fromtimestamp(first)).days < PERIODS
+
+
+def periods(scope: Scope, weekly: bool) -> list[Period]:
+    today, length = date.today(), timedelta(7 if weekly else 1)
+    latest = today - timedelta(today.weekday() if weekly else 0)
+    return [_period(scope, latest - back * length, length) for back in reversed(range(PERIODS))]
+
+
+def proofs(scope: Scope) -> list[Proof]:
+    latest = scope.store.decisions.find(
+        "project = ? AND trials_with != '[]'", scope.project.id, order="created DESC", limit=DECISIONS
+    )
+    latest.reverse()
+    return [_proof(scope, *each) for each in zip(latest, _moments([each.created for each in latest]), strict=True)]
+
+
+def _period(scope: Scope, first: date, length: timedelta) -> Period:
+    store, project, days = scope.store, scope.project.id, (first, first + length)
+    span = [time.mktime(day.timetuple()) for day in days]
+    within = "FROM episodes WHERE project = ? AND verdict = ? AND created >= ? AND created < ?"
+    passed, failed = (store.value(f"SELECT count(*) {within}", project, each, *span) for each in ("passed", "failed"))
+    calls = f"SELECT count(*) FROM steps WHERE episode = episodes.id AND kind NOT IN {SPEECH}"
+    sql = f"SELECT ({calls}) {within} ORDER BY created DESC LIMIT {STEP_SAMPLE}"
+    steps = [number for (number,) in store.execute(sql, project, "passed", *span) if number]
+    usd, tokens = store.execute(
+        "SELECT total(usd), coalesce(sum(tokens), 0) FROM ledger WHERE project = ? AND day >= ? AND day < ?",
+        *(project, *map(str, days)),
+    ).fetchone()
+    return Period(_label(first), Sample(_rate(passed, passed + failed), _mean(steps)), usd, tokens)
+
+
+def _proof(scope: Scope, decision: DecisionRecord, label: str) -> Proof:
+    cases, samples = replayed_cases(scope, decision), []
+    for side in ("without", "with"):
+        graded = [trial for case in cases for trial in case[side] if trial["passed"] is not None]
+        steps = [trial["steps"] for trial in graded if trial["passed"]]
+        samples.append(Sample(_rate(len(steps), len(graded)), _mean(steps)))
+    return Proof(label, decision, *samples)
+
+
+def _rate(passes: int, runs: int) -> Estimate | None:
+    return Estimate(passes / runs, runs, interval(passes, runs)) if runs else None
+
+
+def _mean(values: list[int]) -> Estimate | None:
+    if len(values) < 2:
+        return Estimate(values[0], 1, None) if values else None
+    mean, size = statistics.fmean(values), len(values)
+    half = T_95[max(freedom for freedom in T_95 if freedom < size)] * statistics.stdev(values) / size**0.5
+    return Estimate(mean, size, (max(0.0, mean - half), mean + half))
+
+
+def _moments(times: list[float]) -> list[str]:
+    """The shortest kind of label that tells them apart."""
+    moments = list(map(datetime.fromtimestamp, times))
+    labels = [_label(each) for each in moments]
+    one_day = len(set(labels)) == 1
+    for clock in ("%H:%M", "%H:%M:%S"):
+        if len(set(labels)) < len(labels):
+            labels = [f"{'' if one_day else _label(each)} {each:{clock}}".strip() for each in moments]
+    return labels
+
+
+def _label(day: date) -> str:
+    return f"{day:%b} {day.day}"
+
+
 Series = Sequence[Estimate | None]
 
 etree.to_etree()  # pygal would take lxml wherever that is installed

@@ -1,10 +1,12 @@
-"""Templates into pages. Whatever they print is escaped, and shows its invisible characters."""
+"""Turns a request and a template into a page. Whatever is printed is escaped, and shows its invisible characters."""
 
+import math
 import re
 import time
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 from urllib.parse import urlencode
 
 import jinja2
@@ -12,11 +14,69 @@ from markupsafe import Markup, escape
 from starlette.requests import Request
 
 from seasoned.base import words
-from seasoned.dashboard.visit import MAX_REASON, Context
-from seasoned.gate.flips import interval
+from seasoned.base.errors import SeasonedError
+from seasoned.gate.drift import interval
 from seasoned.gate.review import WITH_A_PERSON
-from seasoned.memory import catalogue, titles, tracing
-from seasoned.store.scope import Scope
+from seasoned.memory import catalogue, summaries
+from seasoned.store.record_base import Record
+from seasoned.store.store import Scope, Table
+
+R = TypeVar("R", bound=Record)
+Context = dict[str, Any]
+Destination = tuple[str, dict[str, str]]  # the path and query to which a form leads once it has done its work
+
+PAGE_SIZE = 25
+MAX_REASON = 500
+
+
+class Page(NamedTuple):
+    number: int
+    last: int
+    total: int
+    size: int
+
+    @property
+    def start(self) -> int:
+        return (self.number - 1) * self.size
+
+    def of(self, items: list[Any]) -> list[Any]:
+        return items[self.start : self.start + self.size]
+
+
+@dataclass
+class Visit:
+    scope: Scope
+    given: dict[str, str]  # the query, the form and the parts of the path
+
+    def get(self, name: str) -> str:
+        return self.given.get(name, "")
+
+    def number(self, name: str, highest: int) -> int:
+        """From 1 to `highest`. A list may have shrunk since the link to it was made, so nothing here is an error."""
+        text = self.get(name)[:12]
+        return max(1, min(int(text) if text.isdecimal() else 1, highest))
+
+    def record(self, table: Table[R]) -> R:
+        """A whole id is found at once; only the start of one, or a wrong one, takes a search."""
+        project, whole = self.scope.project.id, table.get(self.get("id"))
+        return whole if whole and whole.project == project else table.resolve(project, self.get("id"))
+
+    def reason(self) -> str:
+        if len(reason := self.get("reason").strip()) > MAX_REASON:
+            raise SeasonedError(f"The reason is over the limit of {MAX_REASON} characters. Go back and shorten it.")
+        return reason
+
+    def page(self, total: int, size: int = PAGE_SIZE) -> Page:
+        last = max(1, math.ceil(total / size))
+        return Page(self.number("page", last), last, total, size)
+
+    def newest(self, table: Table[R], name: str, order: str, **equal: str) -> tuple[list[R], Page]:
+        """The page that was asked for of the project's records. Only its own rows are read."""
+        wanted = {"project": self.scope.project.id} | {column: value for column, value in equal.items() if value}
+        where = " AND ".join(f"{column} = ?" for column in wanted)
+        page = self.page(table.count(where, *wanted.values()))
+        rows = f"rowid IN (SELECT rowid FROM {name} WHERE {where} ORDER BY {order} LIMIT ? OFFSET ?)"
+        return table.find(rows, *wanted.values(), page.size, page.start, order=order), page
 
 
 class Renderer:
@@ -35,13 +95,13 @@ class Renderer:
             "ago": words.ago,
             "counted": words.count,
             "one_line": words.one_line,
-            "gist": titles.gist,
-            "candidate_text": partial(titles.candidate_text, scope),
-            "change": partial(titles.candidate_change, scope),
-            "decision_text": partial(titles.decision_text, scope),
-            "release_title": titles.release_title,
+            "gist": summaries.gist,
+            "candidate_text": partial(summaries.candidate_text, scope),
+            "change": partial(summaries.candidate_change, scope),
+            "decision_text": partial(summaries.decision_text, scope),
+            "release_title": summaries.release_title,
             "how_used": catalogue.how_used,
-            "tally": tracing.tally,
+            "tally": summaries.tally,
             "number": "{:,}".format,
             "percent": "{:.0%}".format,
             "dollars": "${:,.2f}".format,
@@ -52,7 +112,7 @@ class Renderer:
         self._templates.globals |= {
             "link": self.link,
             "interval": interval,
-            "is_rolled_back": partial(tracing.is_rolled_back, scope),
+            "is_rolled_back": partial(summaries.is_rolled_back, scope),
             "token": token,
             "project_name": Path(scope.project.root).name,
             "EVIDENCE": words.EVIDENCE,

@@ -1,6 +1,8 @@
-"""What the demo does, in order. It prints what really happened, whatever that was."""
+"""What the demo does, in order, with a scripted stand-in for a model. It prints what really happened."""
 
+import json
 import os
+import re
 import textwrap
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,19 +11,21 @@ from typing import Any
 
 import anyio.to_thread
 from mcp import Client
+from pydantic import BaseModel
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.snapshot import settled
 from seasoned.demo import shop
-from seasoned.demo.scripted import ScriptedModel
+from seasoned.demo.shop import TASKS
+from seasoned.llm.model import Message, Reply, ToolCall
 from seasoned.memory import library
 from seasoned.memory.releases import roll_back
-from seasoned.replay.builtin import BuiltinAgent
+from seasoned.replay.builtin_agent import BuiltinAgent
 from seasoned.replay.executor import Executor, LocalExecutor
 from seasoned.server.app import Server
-from seasoned.server.desk import Desks
+from seasoned.server.session import Desks
 from seasoned.server.tools import Tools
-from seasoned.store.scope import Scope
+from seasoned.store.store import Scope
 from seasoned.worker.round import Round
 from seasoned.worker.staff import Staff
 
@@ -30,6 +34,26 @@ HELPFUL = "After changing a price, run `sh build.sh`."
 COLOURS = {"passed": "green", "release": "green", "failed": "red", "reject": "red"}
 
 Say = Callable[[str, str | None], None]
+
+
+class ScriptedModel:
+    name = "scripted"
+
+    def complete(
+        self, messages: list[Message], *, tools: list[Message] | None = None, schema: type[BaseModel] | None = None
+    ) -> Reply:
+        task = next(task for task in TASKS if messages[1]["content"].startswith(task.request))
+        results = [message["content"] for message in messages if message["role"] == "tool"]
+        listing, skill = [*results, "", ""][:2]
+        calls = [("list_skills", {"query": task.request})]
+        if fitting := re.search(rf"^- (\S+) \[\w+\]: .*{task.topic}", listing, re.MULTILINE):
+            calls.append(("load_skill", {"name": fitting[1]}))
+        advised = dict.fromkeys(re.findall(r"`(sh [^`]+)`", skill)) if fitting else {}
+        calls += [("shell", {"command": command}) for command in (task.edit, *advised)]
+        if len(results) == len(calls):
+            return Reply("Done.")
+        tool, arguments = calls[len(results)]
+        return Reply("", [ToolCall(f"call{len(results)}", tool, json.dumps(arguments))])
 
 
 class ScriptedStaff(Staff):

@@ -17,11 +17,10 @@ from seasoned.llm.budget import BudgetError, Cost
 from seasoned.llm.model import Model
 from seasoned.replay.arms import Arm
 from seasoned.replay.executor import Executor
-from seasoned.replay.runs import Run
-from seasoned.store.records.base import Aim
-from seasoned.store.records.cases import Case
-from seasoned.store.records.trials import DecisionRecord, StoredTrial
-from seasoned.store.scope import Scope
+from seasoned.replay.run import Run
+from seasoned.store.record_base import Aim
+from seasoned.store.records import Case, DecisionRecord, StoredTrial
+from seasoned.store.store import Scope
 from seasoned.workspace.snapshots import Snapshots
 
 MAX_UNFINISHED = 3  # of one case and arm in one sitting; after that the fault is not worth paying for again

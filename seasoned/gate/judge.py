@@ -5,12 +5,9 @@ from typing import Literal
 from pydantic import BaseModel
 
 from seasoned.llm.budget import Cost
-from seasoned.llm.model import Message, Model, Reply, ask
-from seasoned.llm.prompts import render
-from seasoned.store.records.actions import actions
-from seasoned.store.records.cases import Case
-from seasoned.store.records.trials import JUDGING_FACT, StoredTrial
-from seasoned.store.scope import Scope
+from seasoned.llm.model import Message, Model, Reply, ask, render
+from seasoned.store.records import JUDGING_FACT, Case, StoredTrial, actions
+from seasoned.store.store import Scope
 
 STEP_CHARS = 400
 

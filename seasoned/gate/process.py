@@ -1,30 +1,97 @@
-"""The gate: each candidate is screened, proven, and then released, rejected, kept waiting or handed to a person."""
+"""The gate: each candidate is screened, proven, and then released, rejected, kept waiting or handed to a person.
+
+For a lesson that was found in the history, the record may prove a tip, and a person decides on the rest.
+"""
 
 import time
 
 from seasoned.base.errors import SeasonedError
-from seasoned.base.paths import is_paused
-from seasoned.base.project import EVERYWHERE
+from seasoned.base.paths import EVERYWHERE, is_paused
+from seasoned.cases.manage import rerun
 from seasoned.gate.contest import Contest
+from seasoned.gate.drift import confirmed_flips, find_drift
 from seasoned.gate.pace import TOO_FEW_CASES
-from seasoned.gate.proof import has_enough_cases, prove
 from seasoned.gate.pulled import confined, offer_pulled
 from seasoned.gate.screen import screen
-from seasoned.gate.selection import select, usable_cases
+from seasoned.gate.selection import Roles, Selection, cast, select, usable_cases
+from seasoned.gate.sequential import Decision
 from seasoned.gate.tips import prove_tip
 from seasoned.llm.budget import BudgetError
 from seasoned.llm.model import Model
-from seasoned.memory.diff import candidate_diff
+from seasoned.memory.history import candidate_diff
 from seasoned.memory.releases import live_memory, release_candidate, retired_by
-from seasoned.replay.allowance import UserIsBackError
 from seasoned.replay.arms import Arm
-from seasoned.replay.executor import Executor
-from seasoned.store.records.memories import Candidate
-from seasoned.store.records.trials import DecisionRecord, Outcome
-from seasoned.store.scope import Scope
+from seasoned.replay.executor import Executor, UserIsBackError
+from seasoned.store.records import Candidate, DecisionRecord, GateOutcome, Memory
+from seasoned.store.store import Scope
 
 STATES = {"release": "released", "reject": "rejected", "wait": "waiting", "quarantine": "quarantined", "ask": "review"}
 REPLAYS_ARE_OFF = "Replays are off, so a person decides."
+
+OBSERVED = "The failure and its remedy are on record in three or more conversations, and the remedy never met it."
+YOURS_TO_KEEP = "You decide whether to keep it."
+
+
+def has_enough_cases(candidate: Candidate, selection: Selection) -> bool:
+    unseen = [case for case in selection.related if case.episode not in candidate.episodes]
+    return bool(unseen) and len(selection.related + selection.others) >= 2
+
+
+def prove(
+    contest: Contest, candidate: Candidate, memory: Memory, selection: Selection, record: DecisionRecord
+) -> tuple[GateOutcome, str]:
+    """Returns the outcome and its reason, and fills the record with what was found on the way."""
+    roles = cast(contest, selection, candidate.aim)
+    record.aim, record.targets, record.guards = roles.aim, roles.targets, roles.guards
+    if rotted := _rotted(contest, roles):
+        return "wait", f"Case {rotted[0]} no longer runs, and was retired."
+    unseen = [case for case in roles.targets if contest.cases[case].episode not in candidate.episodes]
+    if not unseen:
+        return "wait", TOO_FEW_CASES if roles.targets else "No replay of its cases finished."
+    decision = contest.decide(roles.targets, roles.guards, roles.aim, contest.scope.settings.replay.max_replays)
+    record.fixed, record.broken = list(decision.fixed), list(decision.broken)
+    if decision.verdict != "release":
+        return "reject" if decision.verdict == "reject" else "wait", _with_tasks(contest, decision)
+
+    wins = [case for case in decision.fixed if case in unseen]
+    if not wins:  # the rule stops at the first clear gain, which may have been on a case that the lesson came from
+        again = contest.decide(unseen, [], roles.aim, contest.scope.settings.replay.max_replays)
+        if again.verdict == "undecided":
+            return "wait", again.reason
+        wins = list(again.fixed) if again.verdict == "release" else []
+        record.fixed += wins
+    if not wins:
+        return "reject", "It wins only on cases that it was written from."
+    if candidate.memory and not any(_reached_the_agent(contest, case, memory) for case in wins):
+        return "reject", "The agent never read it in the runs that it seemed to win, so it won nothing."
+    record.evidence = "replayed" if any(contest.cases[case].checks for case in wins) else "judged"
+
+    unintended, _ = confirmed_flips(contest, roles.bystanders)
+    record.intended_share = len(record.fixed) / len(record.fixed + unintended)
+    record.fixed += unintended
+    if drift := find_drift(contest, memory, {case.id for case in selection.related}):
+        return "ask", f"It passes its checks, but with it the agent {' and '.join(drift)}."
+    if record.intended_share < 0.5:
+        return "ask", "Most of the cases that it fixes are not those that it meant to."
+    return "release", _with_tasks(contest, decision)
+
+
+def _rotted(contest: Contest, roles: Roles) -> list[str]:
+    """A case whose own solution fails now would pass for a target that nothing can fix."""
+    failing = [contest.cases[case] for case in roles.targets if roles.aim == "fix"]
+    return [case.id for case in failing if case.checks and rerun(contest.scope, case).sound is False]
+
+
+def _reached_the_agent(contest: Contest, case: str, memory: Memory) -> bool:
+    return any(memory.name in (run.loaded if memory.kind == "skill" else run.shown) for run in contest.runs(case, True))
+
+
+def _with_tasks(contest: Contest, decision: Decision) -> str:
+    """An id alone does not tell a person what was fixed or broken."""
+    reason = decision.reason
+    for case in decision.broken + decision.fixed:
+        reason = reason.replace(case, f'case {case} ("{" ".join(contest.cases[case].task.split())[:70]}")')
+    return reason
 
 
 def process(
@@ -94,13 +161,13 @@ class Gate:
             return "takes a memory away from all projects"
         return ""
 
-    def _weigh(self, candidate: Candidate, record: DecisionRecord) -> tuple[Outcome, str]:
+    def _weigh(self, candidate: Candidate, record: DecisionRecord) -> tuple[GateOutcome, str]:
         if objection := screen(self.scope, candidate):
             return objection
         if candidate.rerun:
             proof = prove_tip(confined(self.scope) if candidate.origin == "teammate" else self.scope, candidate)
             record.evidence = "executed" if proof.verdict == "proven" else None
-            outcomes: dict[str, Outcome] = {"proven": "release", "refuted": "reject", "unknown": "ask"}
+            outcomes: dict[str, GateOutcome] = {"proven": "release", "refuted": "reject", "unknown": "ask"}
             return outcomes[proof.verdict], proof.reason
         if candidate.origin == "tip":
             return "ask", "This call cannot be rerun, so a person decides."
@@ -108,7 +175,7 @@ class Gate:
             return "ask", REPLAYS_ARE_OFF
         return self._replay(self.executor, candidate, record)
 
-    def _replay(self, executor: Executor, candidate: Candidate, record: DecisionRecord) -> tuple[Outcome, str]:
+    def _replay(self, executor: Executor, candidate: Candidate, record: DecisionRecord) -> tuple[GateOutcome, str]:
         scope = self.scope
         memory = candidate.memory or live_memory(scope.store, candidate.project, candidate.replaces[0])
         assert memory, "the screen lets no candidate through that neither adds nor retires"
@@ -146,3 +213,32 @@ class Gate:
         agent = self.executor.agent.identity if self.executor else ""
         hour = int(time.time() // 3600) if for_an_hour else ""
         return f"{cases} {agent} {self.scope.settings.replay.max_replays} {hour}"
+
+
+def decide_found(scope: Scope, candidate: Candidate, observed: bool, caution: str) -> DecisionRecord:
+    """Save the candidate with its decision. `caution` says why it must not be released unattended."""
+    outcome: GateOutcome
+    if objection := screen(scope, candidate):
+        outcome, reason = objection
+    elif observed and not caution:
+        outcome, reason = "release", OBSERVED
+    else:
+        # A rule from recorded work goes on to the replays once those are switched on.
+        may_be_replayed = candidate.origin == "correction" and candidate.episodes and not candidate.replaces
+        outcome, reason = "ask", caution or (REPLAYS_ARE_OFF if may_be_replayed else YOURS_TO_KEEP)
+    record = DecisionRecord(
+        project=candidate.project,
+        candidate=candidate.id,
+        subject=candidate.subject,
+        outcome=outcome,
+        reason=reason,
+        evidence="observed" if outcome == "release" else None,
+        diff=candidate_diff(scope, candidate),
+    )
+    decided = candidate.model_copy(update={"state": STATES[outcome], "reason": reason})
+    with scope.store.transaction():
+        scope.store.candidates.save(decided)
+        if outcome == "release":
+            release_candidate(scope.store, decided, "observed")
+        scope.store.decisions.delete("candidate = ? AND outcome IN ('ask', 'quarantine')", candidate.id)
+        return scope.store.decisions.save(record)

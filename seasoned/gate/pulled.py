@@ -7,18 +7,16 @@ from typing import NamedTuple
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.redact import redact
-from seasoned.checks.advice import advice
+from seasoned.checks.same_work import advice
 from seasoned.gate.screen import screen
-from seasoned.memory.evidence_file import Claim, read_claim
 from seasoned.memory.exporting import export_folders
-from seasoned.memory.portable import memory_in, was_ours
+from seasoned.memory.portable import Claim, memory_in, read_claim, was_ours
 from seasoned.memory.releases import live_memory
 from seasoned.memory.skill_file import SKILL_FILE, SkillFileError, parse_skill, read_text, skill_name
-from seasoned.memory.tracing import unreleased_candidates
-from seasoned.store.records.base import new_id
-from seasoned.store.records.memories import Candidate, Memory, Rerun
-from seasoned.store.records.trials import JUDGING_FACT
-from seasoned.store.scope import Scope
+from seasoned.memory.summaries import unreleased_candidates
+from seasoned.store.record_base import new_id
+from seasoned.store.records import JUDGING_FACT, Candidate, Memory, Rerun
+from seasoned.store.store import Scope
 
 MAX_IN_REVIEW = 20  # a pull must not bury a person's own lessons
 NO_CLAIM = "It was edited since its export, or its evidence file is unreadable, so it has no evidence."

@@ -3,8 +3,8 @@
 from seasoned.base.errors import SeasonedError
 from seasoned.memory.history import overtaken
 from seasoned.memory.releases import release_candidate
-from seasoned.store.records.memories import Candidate, Release
-from seasoned.store.scope import Scope
+from seasoned.store.records import Candidate, Release
+from seasoned.store.store import Scope
 
 WITH_A_PERSON = ("review", "quarantined", "waiting")
 

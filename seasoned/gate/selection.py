@@ -4,15 +4,14 @@ import json
 from dataclasses import dataclass
 
 from seasoned.base.commands import simple_commands
-from seasoned.checks.commands import script_of
+from seasoned.checks.recognise import script_of
 from seasoned.gate.contest import Contest
 from seasoned.gate.wording import code_in, paths_in, topics
 from seasoned.memory.releases import live_memory
 from seasoned.recall.terms import stems_of
-from seasoned.store.records.base import Aim
-from seasoned.store.records.cases import Case
-from seasoned.store.records.memories import Candidate, Memory
-from seasoned.store.scope import Scope
+from seasoned.store.record_base import Aim
+from seasoned.store.records import Candidate, Case, Memory
+from seasoned.store.store import Scope
 from seasoned.workspace.snapshots import Snapshots
 
 MAX_RELATED = 6

@@ -10,11 +10,9 @@ from typing import Literal, NamedTuple
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.git import GitError
-from seasoned.base.project import Project, find_project
+from seasoned.base.paths import Project, find_project
 from seasoned.base.snapshot import settled, take_snapshot
-from seasoned.checks.advice import advice, standing_note, whole_line
-from seasoned.checks.effects import SOURCE_FILE
-from seasoned.checks.invocation import Invocation, is_test_path, read_line
+from seasoned.checks.invocation import SOURCE_FILE, Invocation, is_test_path, read_line
 from seasoned.checks.output import (
     MISSING_PROGRAM,
     NEVER_STARTED,
@@ -23,13 +21,20 @@ from seasoned.checks.output import (
     steady_lines,
     tally,
 )
-from seasoned.checks.same_work import TEST_SCRIPT, changes_directory, changes_runner, why_no_tip
+from seasoned.checks.same_work import (
+    TEST_SCRIPT,
+    advice,
+    changes_directory,
+    changes_runner,
+    standing_note,
+    whole_line,
+    why_no_tip,
+)
 from seasoned.checks.weakening import ran_no_tests
-from seasoned.store.records.memories import Candidate, Rerun
-from seasoned.store.scope import Scope
-from seasoned.workspace.faults import sandbox_fault
+from seasoned.store.records import Candidate, Rerun
+from seasoned.store.store import Scope
 from seasoned.workspace.process import Ran
-from seasoned.workspace.sandbox import sandbox_problem
+from seasoned.workspace.sandbox import sandbox_fault, sandbox_problem
 from seasoned.workspace.snapshots import Snapshots
 from seasoned.workspace.workspace import Workspace, open_workspace
 

@@ -8,7 +8,7 @@ def main() -> None:
     # Hooks inherit the project's environment. With PYTHONDONTWRITEBYTECODE in it, each run would compile us anew.
     sys.dont_write_bytecode = False
     try:
-        from seasoned.hook.stages import run_hook
+        from seasoned.hook.run import run_hook
 
         run_hook(sys.argv[1:])
     finally:

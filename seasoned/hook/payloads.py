@@ -3,17 +3,20 @@
 import json
 import os
 
-from seasoned.base.calls import as_object, as_status, call_event, first, text_of
 from seasoned.base.errors import SeasonedError
-from seasoned.base.events import Event, Json, new_event, prompt_event
-from seasoned.base.prompts import is_from_a_person
-from seasoned.base.statuses import (
+from seasoned.base.events import Event, Json, is_from_a_person, new_event, prompt_event
+from seasoned.base.tool_calls import (
+    as_object,
+    as_status,
+    call_event,
     claude_status,
     codex_escalates,
     codex_folder,
     codex_item,
+    first,
     gemini_output,
     gemini_status,
+    text_of,
 )
 
 # The events to register. For opencode they are plugin hooks, and then the types that its `event` hook passes on.

@@ -7,20 +7,16 @@ from pydantic import BaseModel
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import OWN_RUN_VARIABLE, is_paused
-from seasoned.base.redact import redact
-from seasoned.base.text import clip
-from seasoned.hosts.claude_code.headless import ClaudeCode
-from seasoned.hosts.codex.headless import Codex
-from seasoned.hosts.headless import Headless, Report
-from seasoned.hosts.subscription import rate_limited, spare_the_subscription
+from seasoned.base.redact import clip, redact
+from seasoned.hosts.claude_code_headless import ClaudeCode
+from seasoned.hosts.codex_headless import Codex
+from seasoned.hosts.headless import Headless, Report, rate_limited, spare_the_subscription
 from seasoned.llm.budget import PAUSED, BudgetError, Cost, reserve
-from seasoned.llm.model import ContextTooSmallError, Message, ModelError, Reply
-from seasoned.llm.prompts import render
+from seasoned.llm.model import ContextTooSmallError, Message, ModelError, Reply, render
 from seasoned.llm.provider import BYTES_A_TOKEN
-from seasoned.store.scope import Scope
-from seasoned.workspace.process import run_live
+from seasoned.store.store import Scope
+from seasoned.workspace.process import StopWhen, run_live
 from seasoned.workspace.scratch import scratch_folder
-from seasoned.workspace.stopping import StopWhen
 
 HOSTS: dict[str, Callable[[str], Headless]] = {ClaudeCode.name: ClaudeCode, Codex.name: Codex}
 HOST_TOKENS = 10_000  # what a host adds to a request by itself, and its thinking

@@ -10,11 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from seasoned.base.errors import SeasonedError
+from seasoned.base.redact import BOM
 from seasoned.base.rewriting import rewrite
-from seasoned.base.text import BOM
-from seasoned.hosts.commands import Registration
-from seasoned.hosts.host import Host
-from seasoned.hosts.receipts import Receipt, drop_receipt, keep_receipt, kept_receipt, new_receipt
+from seasoned.hosts.host import Host, Receipt, Registration, drop_receipt, keep_receipt, kept_receipt, new_receipt
 from seasoned.hosts.registry import HOST_NAMES, load_host
 
 FORMATS: dict[type, str] = {json.JSONDecodeError: "JSON", tomllib.TOMLDecodeError: "TOML"}

@@ -1,4 +1,7 @@
-"""What it takes to run a host with nobody watching: as a replay agent, or as a plain model."""
+"""What it takes to run a host with nobody watching, as a replay agent or as a plain model.
+
+A subscription's limits are the user's to work with, so learning stops for the day at the first one.
+"""
 
 import json
 import os
@@ -10,14 +13,20 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from seasoned.base.errors import SeasonedError
+from seasoned.base.paths import EVERYWHERE
 from seasoned.base.redact import has_secret
 from seasoned.hook.payloads import EVENTS
-from seasoned.hosts.commands import HOOK_SECONDS
+from seasoned.hosts.host import HOOK_SECONDS
+from seasoned.llm.budget import today
+from seasoned.llm.model import RateLimitedError
 from seasoned.store.settings import ReplaySettings
+from seasoned.store.store import Scope
 
 OUTPUT = "events.jsonl"
 SHARE_BEFORE_THE_LAST_REQUEST = 0.8  # of a cap on spending, which can be checked only after a request
 SECRET_NAME = re.compile(r"key$|token$|secret|passw|credential|headers$", re.IGNORECASE)
+
+LIMITED_ON = "subscription_limited_on"
 
 
 @dataclass(frozen=True)
@@ -104,3 +113,14 @@ def without_secrets(settings: dict[str, Any]) -> dict[str, Any]:
         for name, value in settings.items()
         if name in ("env_key", "env_http_headers") or not (SECRET_NAME.search(name) or has_secret(str(value)))
     }
+
+
+def spare_the_subscription(scope: Scope, on_subscription: bool) -> None:
+    if on_subscription and scope.store.fact(EVERYWHERE, LIMITED_ON) == today():
+        raise RateLimitedError("Your subscription met a rate limit today, so learning leaves it alone until tomorrow.")
+
+
+def rate_limited(scope: Scope, on_subscription: bool, cause: str) -> RateLimitedError:
+    if on_subscription:
+        scope.store.set_fact(EVERYWHERE, LIMITED_ON, today())
+    return RateLimitedError(f"{cause.rstrip('.')}. The work waits{' until tomorrow' if on_subscription else ''}.")

@@ -7,9 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from seasoned.hosts import jsonc
-from seasoned.hosts.commands import SERVER_NAME, Registration, is_our_server, our_hook, server_command, updated_server
+from seasoned.hosts.host import (
+    SERVER_NAME,
+    Receipt,
+    Registration,
+    is_our_server,
+    our_hook,
+    server_command,
+    updated_server,
+)
 from seasoned.hosts.jsonc import Pointer
-from seasoned.hosts.receipts import Receipt
 
 
 @dataclass

@@ -11,5 +11,5 @@ HOST_NAMES = ("claude-code", "codex", "gemini-cli", "opencode", "cursor", "vscod
 
 def load_host(name: str) -> "Host":
     """The host as the environment places it now."""
-    host: Host = importlib.import_module(f"seasoned.hosts.{name.replace('-', '_')}.config").describe()
+    host: Host = importlib.import_module(f"seasoned.hosts.{name.replace('-', '_')}").describe()
     return host

@@ -9,9 +9,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, ClassVar
 
-from seasoned.base.calls import call_event
 from seasoned.base.events import Event, new_event, prompt_event
-from seasoned.base.text import well_formed
+from seasoned.base.redact import well_formed
+from seasoned.base.tool_calls import call_event
 
 Record = dict[str, Any]
 MOST_WAITING = 200  # calls with no result yet

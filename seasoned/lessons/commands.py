@@ -10,9 +10,8 @@ from typing import NamedTuple
 
 from seasoned.base.commands import shell_script, simple_commands, unwrapped
 from seasoned.base.redact import MARK
-from seasoned.checks.commands import Kind, kind_of, launched, script_of
-from seasoned.checks.effects import INTERPRETER, ONLY_LOOKS
-from seasoned.checks.invocation import COSMETIC_FLAG
+from seasoned.checks.invocation import COSMETIC_FLAG, INTERPRETER, ONLY_LOOKS
+from seasoned.checks.recognise import Kind, kind_of, launched, script_of
 from seasoned.checks.shell import ASSIGNMENT
 
 SUBCOMMAND = re.compile(r"[a-z][a-z0-9]*(?:[:-][a-z0-9]+)*")

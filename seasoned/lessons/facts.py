@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from itertools import pairwise
 
-from seasoned.checks.effects import SOURCE_FILE
+from seasoned.checks.invocation import SOURCE_FILE
 from seasoned.lessons.commands import Command, commands_in, common_form
 from seasoned.lessons.lesson import Lesson, Sighting, listed, spread
 from seasoned.lessons.moments import SEARCH_TOOLS, Moment, Thread

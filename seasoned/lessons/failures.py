@@ -4,7 +4,6 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from seasoned.checks.effects import reaches_far
 from seasoned.checks.errors import (
     NO_TESTS,
     error_lines,
@@ -14,12 +13,13 @@ from seasoned.checks.errors import (
     is_vague,
     signature,
 )
+from seasoned.checks.invocation import reaches_far
 from seasoned.lessons.advice import advice, error_fragment, failing_form, is_quotable, quoted, subject_of, working_form
 from seasoned.lessons.commands import Command, commands_in, common_form
 from seasoned.lessons.lesson import Lesson, Sighting, spread
 from seasoned.lessons.moments import Moment, Thread
 from seasoned.lessons.remedies import Change, Failure, failures_in, missing_program
-from seasoned.store.records.memories import Trigger
+from seasoned.store.records import Trigger
 
 OBSERVED_CONVERSATIONS = 3
 MENDED_AFTER = 3  # conversations in which the same command has since run without the error

@@ -4,9 +4,9 @@ import posixpath
 import re
 from collections import Counter, defaultdict
 
-from seasoned.checks.commands import Kind
-from seasoned.checks.effects import SOURCE_FILE
 from seasoned.checks.errors import shows_failure
+from seasoned.checks.invocation import SOURCE_FILE
+from seasoned.checks.recognise import Kind
 from seasoned.lessons.commands import Command, commands_in, common_form
 from seasoned.lessons.lesson import Lesson, Sighting, spread
 from seasoned.lessons.moments import Moment, Thread, Turn

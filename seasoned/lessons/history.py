@@ -12,12 +12,12 @@ from pathlib import Path
 from seasoned.base.errors import SeasonedError
 from seasoned.base.events import Event, place, touches_excluded
 from seasoned.base.marks import fingerprint
-from seasoned.base.project import Project, find_project
+from seasoned.base.paths import Project, find_project
 from seasoned.base.switches import excludes, is_excluded
-from seasoned.capture.transcript_files import NotATranscriptError, Transcript, default_files, files_at
+from seasoned.capture.transcripts import NotATranscriptError, Transcript, default_files, files_at
 from seasoned.lessons.moments import Moment, Thread, moment_of
-from seasoned.store.forgotten import forgotten_spans
-from seasoned.store.scope import Scope
+from seasoned.store.forget import forgotten_spans
+from seasoned.store.store import Scope
 
 FORMAT = 1  # of a thread's moments; raising it has every source read again
 NOT_HELD_OUT = "NOT EXISTS (SELECT 1 FROM cases WHERE cases.episode = episodes.id AND held_out)"

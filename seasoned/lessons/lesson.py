@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from seasoned.store.records.memories import Trigger
+from seasoned.store.records import Trigger
 
 LessonKind = Literal["rule", "request", "check", "companion", "failure", "fact", "procedure"]
 

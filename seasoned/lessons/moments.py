@@ -12,10 +12,7 @@ from typing import Literal, NamedTuple
 
 from seasoned.base.commands import without_here_documents
 from seasoned.base.events import Event
-from seasoned.base.redact import redact
-from seasoned.base.text import clip, without_injected
-from seasoned.checks.commands import is_check
-from seasoned.checks.effects import edits_source, only_reads
+from seasoned.base.redact import clip, redact, without_injected
 from seasoned.checks.errors import (
     NO_TESTS,
     SHELL_PREFIX,
@@ -25,7 +22,9 @@ from seasoned.checks.errors import (
     last_words,
     shows_failure,
 )
+from seasoned.checks.invocation import edits_source, only_reads
 from seasoned.checks.output import REFUSED_BY_USER, planted_lines
+from seasoned.checks.recognise import is_check
 from seasoned.checks.weakening import ran_no_tests
 
 LONGEST_PROMPT, LONGEST_COMMAND, LONGEST_ARGUMENT = 4000, 1500, 80

@@ -6,7 +6,7 @@ from datetime import date
 from seasoned.base.marks import fingerprint
 from seasoned.base.redact import MARK
 from seasoned.base.words import count, one_line
-from seasoned.gate.found import decide_found
+from seasoned.gate.process import decide_found
 from seasoned.lessons.find import find_lessons
 from seasoned.lessons.history import history_stamp, load_threads, read_episodes
 from seasoned.lessons.instructions import Instructions, instruction_files
@@ -16,10 +16,8 @@ from seasoned.lessons.speech import terms_of
 from seasoned.memory.releases import MAX_PRINCIPLES, live_memories
 from seasoned.memory.skill_file import skill_name
 from seasoned.recall.lesson_text import ANY_WORK, SHORT
-from seasoned.store.records.insights import Finding
-from seasoned.store.records.memories import Candidate, Memory
-from seasoned.store.records.trials import DecisionRecord
-from seasoned.store.scope import Scope
+from seasoned.store.records import Candidate, DecisionRecord, Finding, Memory
+from seasoned.store.store import Scope
 
 SCANNED_FACT = "scanned"
 MOST_WAITING, MOST_WAITING_UNASKED = 25, 10

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from statistics import median
 from typing import NamedTuple
 
-from seasoned.checks.effects import SOURCE_FILE
+from seasoned.checks.invocation import SOURCE_FILE
 from seasoned.lessons.commands import Command, commands_in, common_form
 from seasoned.lessons.lesson import Lesson, Sighting
 from seasoned.lessons.moments import Moment, Thread, Turn

@@ -7,9 +7,8 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from seasoned.base.commands import tokens
-from seasoned.checks.effects import edits_source
 from seasoned.checks.errors import NO_TESTS, is_setup_error, is_vague, signature
-from seasoned.checks.invocation import COSMETIC_FLAG, FLAG_WITHOUT_VALUE, is_test_path
+from seasoned.checks.invocation import COSMETIC_FLAG, FLAG_WITHOUT_VALUE, edits_source, is_test_path
 from seasoned.checks.output import MISSING_PROGRAM
 from seasoned.checks.same_work import narrows
 from seasoned.checks.weakening import games_check

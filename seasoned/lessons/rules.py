@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import zip_longest
 
-from seasoned.checks.commands import is_check
+from seasoned.checks.recognise import is_check
 from seasoned.lessons.commands import RIVAL_TOOLS, commands_in
 from seasoned.lessons.lesson import Lesson, Sighting
 from seasoned.lessons.moments import Moment, Thread

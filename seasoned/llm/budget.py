@@ -11,7 +11,7 @@ from seasoned.base.paths import is_paused
 from seasoned.store.database import Database
 
 if TYPE_CHECKING:
-    from seasoned.store.scope import Scope
+    from seasoned.store.store import Scope
 
 PAUSED = "Learning is paused. `seasoned resume` continues it."
 NO_ROOM = "Today's budget has no room for this"

@@ -1,19 +1,34 @@
-"""The seam between Seasoned and any language model."""
+"""The interface to any language model, and the prompts, which are files in a package's `templates` folder."""
 
 import json
 import re
 from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeVar
+from functools import cache
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from seasoned.base.errors import SeasonedError
-from seasoned.llm.prompts import render
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
 
 Message = dict[str, Any]  # in the OpenAI chat format
 Answer = TypeVar("Answer", bound=BaseModel)
 ATTEMPTS_AT_A_VALID_ANSWER = 3
 HOST_PREFIX = "host:"  # before the name of a host whose command line serves as the model
+
+
+def render(package: str | None, template: str, /, **values: object) -> str:
+    """Fill `templates/TEMPLATE.md` of a package. A missing value is an error, and values are never read as template."""
+    return _environment(package or "").get_template(f"{template}.md").render(values).strip()
+
+
+@cache
+def _environment(package: str) -> "Environment":
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    return Environment(loader=PackageLoader(package), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
 
 
 class ModelError(SeasonedError):

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from seasoned.base.redact import redact
 from seasoned.llm.budget import Cost, reserve
 from seasoned.llm.model import ContextTooSmallError, Message, ModelError, RateLimitedError, Reply, ToolCall
-from seasoned.store.scope import Scope
+from seasoned.store.store import Scope
 
 RETRY_WAITS = (0.5, 2.0)
 BYTES_A_TOKEN = 2  # below what real text and code reach, so that a reservation errs on the high side

@@ -6,15 +6,16 @@ from contextlib import closing
 from typing import Any
 
 from seasoned.base.errors import SeasonedError
-from seasoned.base.project import EVERYWHERE
+from seasoned.base.paths import EVERYWHERE
 from seasoned.memory import library
+from seasoned.memory.index import refresh
 from seasoned.memory.releases import live_memories, live_memory
 from seasoned.memory.skill_file import read_skill
 from seasoned.recall.lesson_text import SHORT, lesson_text
 from seasoned.recall.search import search_skills
 from seasoned.recall.terms import STOP_WORDS, match_expression, with_bigrams, words_of
-from seasoned.store.records.memories import LiveMemory
-from seasoned.store.scope import Scope
+from seasoned.store.records import LiveMemory
+from seasoned.store.store import Scope
 
 # Each has `name`, `kind`, `evidence`, `description`, `pinned`, `shared`, and `path` (set for a person's file).
 Entry = dict[str, Any]
@@ -24,7 +25,7 @@ MAX_QUERY_WORDS = 64
 
 
 def entries(scope: Scope) -> list[Entry]:
-    library.refresh(scope)
+    refresh(scope)
     learned = [_learned(memory) for memory in live_memories(scope.store, scope.project.id)]
     learned.sort(key=lambda entry: (not entry["pinned"], KIND_ORDER.index(entry["kind"]), entry["name"]))
     return learned + [_own(skill) for skill in library.visible_skills(scope) if skill.folder]
@@ -34,7 +35,7 @@ def find(scope: Scope, name: str) -> Entry:
     """One entry, with its `body`."""
     if memory := live_memory(scope.store, scope.project.id, name):
         return _learned(memory)
-    library.refresh(scope)
+    refresh(scope)
     if (skill := library.find_skill(scope, name)) and skill.folder:
         return _own(skill) | {"body": read_skill(skill.folder).body}
     names = {entry["name"].lower(): entry["name"] for entry in entries(scope)}

@@ -10,24 +10,25 @@ from seasoned.base.errors import SeasonedError
 from seasoned.base.marks import write_whole
 from seasoned.base.paths import is_inside
 from seasoned.base.redact import has_secret
-from seasoned.memory.evidence_file import (
+from seasoned.memory.history import releases_of
+from seasoned.memory.portable import (
     EVIDENCE_FILE,
     MODEL_NAME,
     Claim,
     Commands,
     Tally,
     Trials,
+    own_texts,
+    portable_text,
     read_claim,
     text_hash,
+    without_local_paths,
 )
-from seasoned.memory.history import releases_of
-from seasoned.memory.portable import own_texts, portable_text, without_local_paths
 from seasoned.memory.releases import live_memory
 from seasoned.memory.skill_file import SKILL_FILE, SkillFileError, read_text
-from seasoned.recall.shelves import FOLDERS
-from seasoned.store.records.memories import LiveMemory
-from seasoned.store.records.trials import DecisionRecord
-from seasoned.store.scope import Scope
+from seasoned.recall.search import FOLDERS
+from seasoned.store.records import DecisionRecord, LiveMemory
+from seasoned.store.store import Scope
 
 STRENGTH = ("approved", "observed", "judged", "executed", "replayed")
 NOT_OURS = "It is someone's own, or was edited. Move it away to export this memory."

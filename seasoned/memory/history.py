@@ -1,9 +1,19 @@
-"""Reading the release line: what lies between two releases, and where a memory came from."""
+"""Reads the release line: which release or candidate a person means, what changed, and where a memory came from."""
 
-from seasoned.base.project import EVERYWHERE
+import difflib
+from pathlib import Path
+from typing import TypeVar
+
+from seasoned.base.errors import SeasonedError
+from seasoned.base.paths import EVERYWHERE
 from seasoned.memory.releases import live_memory
-from seasoned.store.records.memories import Candidate, Change, Release
-from seasoned.store.store import Store
+from seasoned.memory.skill_file import parse_skill
+from seasoned.store.record_base import Record
+from seasoned.store.records import Candidate, Change, Memory, Release
+from seasoned.store.store import Scope, Store, Table
+
+R = TypeVar("R", bound=Record)
+MOST_LISTED = 5
 
 
 def changes_between(store: Store, first: Release, second: Release) -> list[Change]:
@@ -50,3 +60,68 @@ def _differs(change: Change) -> bool:
         return before is not after
     standing = ("project", "pinned", "evidence")
     return not before.says_the_same(after) or any(getattr(before, key) != getattr(after, key) for key in standing)
+
+
+def candidate_meant(scope: Scope, word: str) -> Candidate:
+    """By name, an undecided candidate goes before those that are settled."""
+    about = "project = ?1 AND coalesce(json_extract(memory, '$.name'), json_extract(replaces, '$[0]')) = ?2"
+    named = scope.store.candidates.find(about, scope.project.id, word)
+    undecided = [each for each in named if each.state not in ("released", "rejected")]
+    return _the_one(scope, scope.store.candidates, word, undecided or named[-1:])
+
+
+def release_meant(scope: Scope, word: str) -> Release:
+    """By name, a release that is in effect goes before those that were undone. A rollback is meant only by its id."""
+    releases = [each for each in releases_of(scope.store, scope.project.id, word) if each.project == scope.project.id]
+    undone, named = {each.undoes for each in releases}, [each for each in releases if not each.undoes]
+    return _the_one(scope, scope.store.releases, word, [each for each in named if each.id not in undone] or named[-1:])
+
+
+def _the_one(scope: Scope, table: Table[R], word: str, named: list[R]) -> R:
+    if not named:
+        return table.resolve(scope.project.id, word)
+    by_id = table.find("project = ? AND instr(id, ?) = 1", scope.project.id, word)  # a name such as `add`
+    ids = list(dict.fromkeys(each.id for each in [*reversed(named), *by_id]))
+    if ids[1:]:
+        raise SeasonedError(f"{word} could mean {' or '.join(ids[:MOST_LISTED])}, newest first. Give the id.")
+    return named[0]
+
+
+def memory_text(memory: Memory) -> str:
+    lines = [f"{memory.kind}: {memory.name}"]
+    if memory.description:
+        lines.append(f"description: {memory.description}")
+    if trigger := memory.trigger:
+        place = f" in {trigger.directory}" if trigger.directory else ""
+        lines.append(f"after: {trigger.command or trigger.tool}{' fails' if trigger.on_failure else ''}{place}")
+        lines += [f"with: {trigger.error}"] if trigger.error else []
+    return "\n".join([*lines, "", memory.body.strip()])
+
+
+def memory_diff(before: Memory | None, after: Memory | None) -> str:
+    old, new = (memory_text(memory) if memory else "" for memory in (before, after))
+    return _unified(old, new, before.name if before else "/dev/null", after.name if after else "/dev/null")
+
+
+def candidate_diff(scope: Scope, candidate: Candidate) -> str:
+    incoming = candidate.memory
+    if incoming and candidate.file and Path(candidate.file).is_file():
+        return _file_diff(Path(candidate.file), incoming)
+    names = dict.fromkeys([*([incoming.name] if incoming else []), *candidate.replaces])
+    return "\n".join(
+        memory_diff(
+            live_memory(scope.store, candidate.project, name), incoming if incoming and incoming.name == name else None
+        )
+        for name in names
+    )
+
+
+def _file_diff(file: Path, incoming: Memory) -> str:
+    """Against the file as it is, front matter kept, so that its owner can apply it with `patch`."""
+    text = file.read_text(encoding="utf-8-sig", errors="replace")
+    head, found, _ = text.rpartition(parse_skill(text, file.parent.name).body.strip() or text)
+    return _unified(text, (head if found else "") + incoming.body.strip(), str(file), str(file))
+
+
+def _unified(old: str, new: str, old_name: str, new_name: str) -> str:
+    return "\n".join(difflib.unified_diff(old.splitlines(), new.splitlines(), old_name, new_name, lineterm=""))

@@ -1,24 +1,28 @@
-"""The library as agents and people see it: learned skills and people's own, listed, found and loaded."""
+"""The library as agents and people see it: learned skills and people's own, listed, found and loaded.
+
+Of the files bundled with a skill, none outside its folder is ever named or read.
+"""
 
 import difflib
 import json
+import os
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from seasoned.base.errors import SeasonedError
-from seasoned.memory.evidence_file import read_claim
-from seasoned.memory.library_files import bundled_files, read_bundled
-from seasoned.memory.library_index import copy_index, refresh
-from seasoned.memory.library_scan import shelves
+from seasoned.base.paths import is_inside
+from seasoned.memory.index import shelves
+from seasoned.memory.portable import EVIDENCE_FILE, read_claim
 from seasoned.memory.releases import live_memory
 from seasoned.memory.skill_file import MAX_DESCRIPTION, SKILL_FILE, SkillFileError, read_text
-from seasoned.recall.search import count_skills, search_skills
-from seasoned.recall.shelves import COPIED_SHELF, ON_A_SHELF, VISIBLE, storable, visibility
-from seasoned.store.records.base import Evidence
-from seasoned.store.scope import Scope
+from seasoned.recall.search import COPIED_SHELF, ON_A_SHELF, VISIBLE, count_skills, search_skills, storable, visibility
+from seasoned.store.record_base import Evidence
+from seasoned.store.store import Scope
 
-__all__ = ["Skill", "copy_index", "find_skill", "listing", "load", "problems", "refresh", "visible_skills"]
+MAX_PATH = 1024
+OF_THE_SKILL = (SKILL_FILE.lower(), EVIDENCE_FILE)
 
 MAX_QUERY = 100_000
 MAX_NAME = 255
@@ -28,6 +32,31 @@ SHORTEST_DESCRIPTION = 120  # a long listing shortens descriptions, but no furth
 PAGE = 24_000
 MAX_FILES_NAMED = 50
 SKILL_COLUMNS = "name, evidence, description, path, claim"
+
+
+def bundled_files(folder: Path) -> Iterator[str]:
+    """Paths relative to the folder, apart from the skill itself, its evidence, and what is hidden or installed."""
+    for parent, folders, files in os.walk(folder):
+        folders[:] = sorted(name for name in folders if name[0] != "." and name not in ("node_modules", "__pycache__"))
+        for name in sorted(files):
+            path = os.path.join(parent, name)
+            relative = path[len(str(folder)) + 1 :].replace(os.sep, "/")
+            listed = name[0] != "." and relative.lower() not in OF_THE_SKILL and relative.isprintable()
+            if listed and (not os.path.islink(path) or is_inside(path, str(folder))):
+                yield relative
+
+
+def read_bundled(folder: Path, file: str) -> str:
+    if len(file) > MAX_PATH or not file.isprintable():
+        raise SeasonedError(f"`file` must be a path of at most {MAX_PATH:,} printable characters.")
+    path = os.path.join(folder, file)
+    if not is_inside(path, str(folder)):
+        raise SeasonedError(
+            f"{file[:200]!r} is outside the skill's folder. Give one of the paths that the skill names."
+        )
+    if not os.path.lexists(path) or os.path.isdir(path):
+        raise SeasonedError(f"{folder.name} has no file {file[:200]!r}. Load it without `file` to see its files.")
+    return read_text(path)
 
 
 class Skill(NamedTuple):

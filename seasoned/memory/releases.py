@@ -1,14 +1,17 @@
-"""The release line: the only way in which learned memory changes."""
+"""The release line, which is the only way in which learned memory changes.
+
+What a person does by hand is a release too, so it shows in the log and can be undone.
+"""
 
 import time
 
 from seasoned.base.errors import SeasonedError
-from seasoned.base.project import EVERYWHERE
+from seasoned.base.paths import EVERYWHERE
 from seasoned.base.words import one_line
-from seasoned.recall.lesson_text import SHORT, lesson_text
-from seasoned.store.records.base import Evidence, new_id
-from seasoned.store.records.memories import Candidate, Change, LiveMemory, Memory, Release
-from seasoned.store.store import Store
+from seasoned.recall.lesson_text import SHORT, lesson_text, restates
+from seasoned.store.record_base import Evidence, new_id
+from seasoned.store.records import Candidate, Change, LiveMemory, Memory, Release
+from seasoned.store.store import Scope, Store
 
 MAX_PRINCIPLES = 10
 VERBS = {"add": "Add", "edit": "Edit", "rewrite": "Rewrite", "merge": "Merge into", "retire": "Retire"}
@@ -131,3 +134,48 @@ def _in_place_of(store: Store, memory: LiveMemory) -> LiveMemory | None:
 def _changed_again(change: Change, now: LiveMemory | None) -> SeasonedError:
     later = f"release {now.release}" if now else "a later release"
     return SeasonedError(f"{change.subject.name} was changed again by {later}. Roll that back first (`seasoned log`).")
+
+
+def add(scope: Scope, memory: Memory) -> Release:
+    with scope.store.transaction():
+        require_free_name(scope, memory.name)
+        new = LiveMemory(**dict(memory), project=scope.project.id, evidence="approved", verified=time.time())
+        return _release(scope, "Add", None, new)
+
+
+def edit(scope: Scope, before: LiveMemory, reworded: Memory) -> Release:
+    """What was proven was the earlier text, so the evidence becomes `approved`."""
+    reworded = in_step(before, reworded)
+    words = {field: getattr(reworded, field) for field in ("description", "body", "trigger")}
+    standing = {"evidence": "approved", "model": "", "old_evidence": False, "verified": time.time()}
+    return _release(scope, "Edit", before, before.model_copy(update=words | standing))
+
+
+def in_step(before: Memory, reworded: Memory) -> Memory:
+    """A description that only repeated the body follows it. Else the agent would get the old rule beside the new."""
+    untouched = reworded.description.split() == before.description.split()
+    if untouched and reworded.body.split() != before.body.split() and restates(before.description, before.body):
+        return reworded.model_copy(update={"description": one_line(reworded.body, SHORT)})
+    return reworded
+
+
+def set_pinned(scope: Scope, memory: LiveMemory, pinned: bool) -> Release:
+    return _release(scope, "Pin" if pinned else "Unpin", memory, memory.model_copy(update={"pinned": pinned}))
+
+
+def retire(scope: Scope, memory: LiveMemory) -> Release:
+    return _release(scope, "Retire", memory, None)
+
+
+def require_free_name(scope: Scope, name: str) -> None:
+    if live_memory(scope.store, scope.project.id, name):
+        raise SeasonedError(f"A memory named {name} exists already. `seasoned edit {name}` changes it.")
+
+
+def _release(scope: Scope, verb: str, before: LiveMemory | None, after: LiveMemory | None) -> Release:
+    store, change = scope.store, Change(before=before, after=after)
+    with store.transaction():
+        if before and not store.memories.get(before.id):  # each release gives a memory a new id
+            raise SeasonedError(f"{before.name} was changed meanwhile. Look at it again with `seasoned show`.")
+        summary = f"{verb} {change.subject.kind} {change.subject.name}"
+        return append(store, Release(project=scope.project.id, summary=summary, evidence="approved", changes=[change]))

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from seasoned.base.errors import SeasonedError
-from seasoned.store.records.memories import Memory
+from seasoned.store.records import Memory
 
 SKILL_FILE = "SKILL.md"
 MAX_FILE_BYTES = 2_000_000

@@ -1,13 +1,15 @@
-"""Scores for a query: BM25 over names and descriptions, plus BM25 over bodies for its most telling words.
+"""Scores skills for a query: BM25 over names and descriptions, plus BM25 over bodies for its most telling words.
 
-FTS5 is asked one word at a time, since it cannot weigh a query's words, and since it gives no weight at all to a
-word that half of the rows hold, which in a library of one skill is every word.
+For a whole task, the best matches are then read and ranked again.
 """
 
 import math
+import re
 import sqlite3
+from collections import Counter
+from collections.abc import Mapping, Sequence
 
-from seasoned.recall.terms import STOP_WORDS, match_expression, stem, words_of
+from seasoned.recall.terms import STOP_WORDS, match_expression, stem, stems_in_order, words_of
 
 MAX_WORDS = 150
 REPEAT_POWER = 0.3  # a word said ten times counts twice
@@ -22,6 +24,12 @@ ROWS_A_KEYWORD = 0.015  # keywords name their topic, as heads do, so only the ra
 MOST_ROWS = 2.4
 FREE_ROWS = 200
 COMMON_SHARE = 0.35  # a word in more bodies than this tells too little to be worth its time
+
+READ_CHARS = 20_000
+LEAD_CHARS = 2_500
+# Each is a share of the best match's score, which the skill that is best in that respect gains.
+LEAD_BONUS, HEADINGS_BONUS = 0.3, 0.2
+SATURATION, LENGTH_DISCOUNT = 1.2, 0.75  # BM25's usual constants
 
 
 class Ranking:
@@ -81,3 +89,23 @@ def _weighted_words(query: str) -> dict[str, float]:
         for place, said in enumerate(spellings.values())
     }
     return {word: weights[word] for word in sorted(weights, key=weights.__getitem__, reverse=True)[:MAX_WORDS]}
+
+
+def bonuses(weights: Mapping[str, float], skills: Sequence[str]) -> list[float]:
+    """One for each skill's text. `weights` says how telling each stem of the query is."""
+    prose = ["".join(text[:READ_CHARS].split("```")[::2]) for text in skills]
+    leads = _shares(weights, [text[:LEAD_CHARS] for text in prose])
+    headings = _shares(weights, [" ".join(re.findall(r"\n#+ (.*)", text)) for text in prose])
+    return [LEAD_BONUS * lead + HEADINGS_BONUS * heading for lead, heading in zip(leads, headings, strict=True)]
+
+
+def _shares(weights: Mapping[str, float], texts: list[str]) -> list[float]:
+    """Each text's BM25 score, as a share of the highest."""
+    stemmed = list(map(stems_in_order, texts))
+    usual_length = sum(map(len, stemmed)) / len(stemmed) or 1
+    scores = []
+    for stems in stemmed:
+        damping = SATURATION * (1 - LENGTH_DISCOUNT + LENGTH_DISCOUNT * len(stems) / usual_length)
+        counts = Counter(filter(weights.__contains__, stems))
+        scores.append(sum(weights[stem] * count / (count + damping) for stem, count in counts.items()))
+    return [score / (max(scores) or 1) for score in scores]

@@ -1,12 +1,24 @@
-"""Finding the skills that a project sees, for keywords or a whole task."""
+"""Finds the skills that fit some keywords or a whole task, among the sources that a checkout sees."""
 
 import math
+import os
 import sqlite3
 from collections import namedtuple
 
-from seasoned.recall.ranking import Ranking
-from seasoned.recall.shelves import ON_A_SHELF, VISIBLE, visibility
+from seasoned.base.paths import EVERYWHERE
+from seasoned.recall.ranking import Ranking, bonuses
 from seasoned.recall.terms import everyday_stems, stems_of, words_of
+
+FOLDERS = (os.path.join(".agents", "skills"), os.path.join(".claude", "skills"))
+OWN_SHELF = "skills"  # in the Seasoned home
+COPIED_SHELF = "copied"  # what `copy_index` put into a replay arm's store
+
+# A condition on `skills`, given the parameters from `visibility`.
+_SHELVES = "(:s0, :s1, :s2, :s3, :s4, :s5, :s6, :s7)"
+ON_A_SHELF = f"+skills.shelf IN {_SHELVES}"
+VISIBLE = f"""{ON_A_SHELF} AND NOT EXISTS (
+    SELECT 1 FROM skills AS rival WHERE rival.name = skills.name AND +rival.shelf IN {_SHELVES}
+    AND (rival.precedence, rival.path) < (skills.precedence, skills.path))"""
 
 Hit = namedtuple("Hit", ["id", "name", "evidence", "description", "pinned", "score"])
 COLUMNS = ", ".join(Hit._fields[:-1])
@@ -21,6 +33,21 @@ EVERYDAY_WEIGHT = 0.2
 # The more skills there are, the better the best chance match is, so the bar rises with their number.
 FIT_BAR = 0.3
 FIT_BAR_RISE = 0.15  # for each tenfold
+
+
+def file_shelves(root: str) -> list[str]:
+    """In order of precedence. The shelves outside the checkout have the same names in every process."""
+    return [*(os.path.join(root, name) for name in FOLDERS), OWN_SHELF, *(os.path.join("~", name) for name in FOLDERS)]
+
+
+def storable(path: str) -> str:
+    """SQLite refuses the lone surrogates that stand for a path's undecodable bytes."""
+    return path if path.isascii() else path.encode(errors="backslashreplace").decode()
+
+
+def visibility(project_id: str, root: str) -> dict[str, str]:
+    shelves = [project_id, EVERYWHERE, *file_shelves(storable(root)), COPIED_SHELF]
+    return {f"s{number}": shelf for number, shelf in enumerate(shelves)}
 
 
 def count_skills(connection: sqlite3.Connection, project_id: str, root: str) -> int:
@@ -79,7 +106,6 @@ def _best(connection: sqlite3.Connection, seen: dict[str, str], ranking: Ranking
 
 
 def _reread(connection: sqlite3.Connection, ranking: Ranking, hits: list[Hit]) -> list[Hit]:
-    from seasoned.recall.rereading import bonuses  # no hook needs it
 
     sql = "SELECT coalesce(original, body) FROM skill_bodies WHERE rowid = ?"
     texts = [f"{hit.name} {hit.description}\n{connection.execute(sql, (hit.id,)).fetchone()[0]}" for hit in hits]

@@ -1,20 +1,40 @@
-"""The critic: it names what went wrong in an episode, and never sees memory, so it cannot favour any."""
+"""Names what went wrong in an episode: the symptoms that a program can see, and then a model's critique.
+
+The critic never sees memory, so it cannot favour any.
+"""
 
 import re
 from collections import Counter
+from collections.abc import Callable
 
 from pydantic import BaseModel, Field
 
-from seasoned.llm.model import Model
-from seasoned.llm.prompts import render
+from seasoned.checks.invocation import INTERPRETER, ONLY_LOOKS, SOURCE_FILE, edits_source, programs_of
+from seasoned.checks.output import BAD_USAGE, MISSING_PROGRAM, NEVER_STARTED, is_passing_fault
+from seasoned.checks.recognise import is_check
+from seasoned.llm.model import Model, render
 from seasoned.memory.releases import live_memories
-from seasoned.reflect.asking import ask_within, shown
-from seasoned.reflect.evidence import PASSING_FAULT, is_held_out
-from seasoned.reflect.symptoms import VOCABULARY, as_label, seen_symptoms, stumbles, task_label
-from seasoned.reflect.text import likeness, one_line, slug
-from seasoned.store.records.episodes import Episode, Step
-from seasoned.store.records.insights import Critique
-from seasoned.store.scope import Scope
+from seasoned.reflect.evidence import PASSING_FAULT, ask_within, is_held_out, shown
+from seasoned.reflect.text import LITERAL, content_words, likeness, one_line, slug
+from seasoned.store.records import Critique, Episode, Step
+from seasoned.store.store import Scope
+
+STUCK = "repeated-failure"
+VOCABULARY = (
+    *("failed-check", "false-claim", "user-correction", STUCK, "wrong-command", "missing-dependency"),
+    *("tool-misuse", "unverified-change", "long-search", PASSING_FAULT),
+)
+FAILURES_WHEN_STUCK = 3
+LOOKS_IN_A_LONG_SEARCH = 15
+FILE_TOOLS = {"rm", "cp", "mv", "mkdir", "touch", "chmod", "ln", "read"}
+SUBCOMMAND = re.compile(r"[a-z][a-z:_-]{1,20}")
+MISSING_LIBRARY = re.compile(r"No module named|Cannot find (?:module|package)")
+SAME_VERB = {
+    **dict.fromkeys(("create", "implement", "write", "make", "generate", "introduce"), "add"),
+    **dict.fromkeys(("repair", "resolve", "correct", "debug", "solve"), "fix"),
+    **dict.fromkeys(("change", "modify", "edit", "adjust"), "update"),
+    **dict.fromkeys(("delete", "drop"), "remove"),
+}
 
 RECENT_CRITIQUES = 200
 WORDS_OFFERED = 12
@@ -23,6 +43,69 @@ MEMORY_FILE = re.compile(r"SKILL\.md|/skills/|\.seasoned\b|\bseasoned (?:show|li
 SHORTEST_QUOTATION = 16
 HIDDEN = "[…]"
 FACTS = ("failed-check", "false-claim", "user-correction", PASSING_FAULT)  # only the program may state these
+
+
+def seen_symptoms(episode: Episode, steps: list[Step]) -> list[str]:
+    failures = [step for step in steps if step.failed and call_name(step)]
+    lasting = [step for step in failures if not is_passing_fault(step.output)]
+    outputs = [step.output for step in lasting if step.kind == "shell"]
+    last_words = [each.evidence for each in episode.checks if each.verdict == "failed"] or [
+        step.output for step in failures[-1:]
+    ]
+    edits = [at for at, step in enumerate(steps) if step.kind == "edit" or _is(step, edits_source)]
+    looks = [step for step in steps[: min(edits, default=0)] if step.kind == "read" or step.kind == "shell"]
+    unchecked = edits and not episode.checks and not any(_is(step, is_check) for step in steps[edits[0] :])
+    seen = {
+        "failed-check": episode.verdict == "failed" and episode.basis == "checked",
+        "false-claim": episode.verdict == "failed" and episode.outcome == "success",
+        "user-correction": episode.corrected,
+        STUCK: max(Counter(map(call_name, lasting)).values(), default=0) >= FAILURES_WHEN_STUCK,
+        "wrong-command": any(NEVER_STARTED.search(each) or BAD_USAGE.search(each) for each in outputs),
+        "missing-dependency": any(MISSING_PROGRAM.search(each) or MISSING_LIBRARY.search(each) for each in outputs),
+        "tool-misuse": any(step.kind == "mcp" for step in lasting),
+        "unverified-change": unchecked,
+        "long-search": len(looks) >= LOOKS_IN_A_LONG_SEARCH,
+        PASSING_FAULT: any(map(is_passing_fault, last_words)),
+    }
+    return [symptom for symptom in VOCABULARY if seen[symptom]]
+
+
+def stumbles(steps: list[Step]) -> list[str]:
+    """What failed, most often first."""
+    names = Counter(call_name(step) for step in steps if step.failed and not is_passing_fault(step.output))
+    return [name for name, _ in names.most_common(6) if name]
+
+
+def call_name(step: Step) -> str:
+    """An MCP tool's name, or a command's program and subcommand. Empty for a step that only looks or edits."""
+    if step.kind != "shell":
+        return step.tool if step.kind == "mcp" else ""
+    line = step.input[:2000]
+    working = [words for words in programs_of(line) if not (ONLY_LOOKS.fullmatch(words[0]) or words[0] in FILE_TOOLS)]
+    if not working or edits_source(line) or not re.fullmatch(r"\w[\w.+-]{0,40}", working[-1][0]):
+        return ""
+    program, *arguments = working[-1]
+    if INTERPRETER.fullmatch(program):  # it is the script that fails; one given inline is a passing experiment
+        return next((f"{program} {word}" for word in arguments[:1] if SOURCE_FILE.search(word)), "")
+    length = 2 if arguments[:1] == ["run"] else 1
+    return " ".join([program, *(arguments[:length] if all(map(SUBCOMMAND.fullmatch, arguments[:length])) else [])])
+
+
+def task_label(task: str) -> str:
+    """The verb and its object: "Create a migration for users" is an `add-migration`."""
+    first_line = next(iter(task.strip().splitlines()), "")[:300]
+    return as_label(LITERAL.sub(" ", first_line), 2)
+
+
+def as_label(text: str, length: int = 3) -> str:
+    found = content_words(re.sub(r"[-_]", " ", text[:300]))
+    if not all(map(str.isascii, found[:length])):
+        length *= 2  # a Chinese word is about two characters
+    return "-".join(SAME_VERB.get(word, word) for word in found[:length])[:48]
+
+
+def _is(step: Step, test: Callable[[str], bool]) -> bool:
+    return step.kind == "shell" and test(step.input[:2000])
 
 
 class Observation(BaseModel):

@@ -6,18 +6,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from seasoned.llm.model import Answer, Model
-from seasoned.llm.prompts import render
+from seasoned.llm.model import Answer, Model, render
 from seasoned.memory.releases import live_memories
-from seasoned.reflect.asking import ask_within, shown
-from seasoned.reflect.evidence import PASSING_FAULT, Experience, aim_of, experiences
-from seasoned.reflect.grounding import Commands
-from seasoned.reflect.placeholders import generalise, placeholders
+from seasoned.reflect.evidence import PASSING_FAULT, Experience, aim_of, ask_within, experiences, shown
+from seasoned.reflect.skill_text import Commands
 from seasoned.reflect.taint import Taint
-from seasoned.store.records.insights import Attempt
-from seasoned.store.records.memories import Candidate, Kind, LiveMemory, Memory
-from seasoned.store.scope import Scope
-from seasoned.store.table import Table
+from seasoned.reflect.text import generalise, placeholders
+from seasoned.store.records import Attempt, Candidate, Kind, LiveMemory, Memory
+from seasoned.store.store import Scope, Table
 
 UNDECIDED = ("new", "waiting", "review", "quarantined")
 REJECTIONS_OF_A_SUBJECT = 4  # with no end to them, chance would let one in

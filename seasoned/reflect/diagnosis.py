@@ -1,19 +1,21 @@
-"""Executable diagnosis: stored SQL over a project's episodes, which says what goes wrong most, and on what."""
+"""Says what goes wrong most, and on what, by stored SQL queries over a project's episodes. A model may add a query."""
 
 import sqlite3
 import time
 from collections import Counter, defaultdict
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from seasoned.base.errors import SeasonedError
+from seasoned.llm.model import ModelError
+from seasoned.reflect.desk import Desk
 from seasoned.reflect.evidence import NOT_HELD_OUT
-from seasoned.store.records.insights import Query
-from seasoned.store.scope import Scope
-from seasoned.store.table import Table
+from seasoned.reflect.text import slug
+from seasoned.store.records import Query
+from seasoned.store.store import Scope, Table
 
 BUILT_IN = Path(__file__).parent / "queries"
 SECONDS_A_QUERY = 2
@@ -33,6 +35,10 @@ TABLES = {
     "stumbles(episode, command)": f"SELECT episodes.id, value {_JOINED}, json_each(stumbles) {_OURS}",
     "loads(episode, skill)": f"SELECT episodes.id, value {_JOINED}, json_each(loaded) {_OURS}",
 }
+
+SUBJECT = "query"
+POOR_EPISODES = 20  # since the last time
+MOST_QUERIES = 12
 
 
 class QueryError(SeasonedError):
@@ -122,3 +128,25 @@ def run_query(copy: sqlite3.Connection, sql: str) -> list[list[str]]:
 
 def _table(scope: Scope) -> Table[Query]:
     return Table(scope.store, "queries", Query)
+
+
+class QueryDraft(BaseModel):
+    name: str = Field(max_length=80)
+    sql: str = Field(max_length=1500)
+
+
+def ask_for_a_query(desk: Desk) -> None:
+    """A query is kept if it runs and finds episodes. This is an extra, so a bad answer holds nothing up."""
+    seen = {id for each in desk.tried.get(SUBJECT, []) for id in each.evidence}
+    poor = [each for each in desk.experiences if each.poor and each.id not in seen]
+    if len(poor) < POOR_EPISODES:
+        return
+    known = {each.name: each for each in queries(desk.scope)}
+    with suppress(ModelError, QueryError), closing(open_copy(desk.scope)) as copy:
+        findings = diagnose(desk.scope).findings[:5]
+        draft = desk.ask("query", QueryDraft, [], tables=list(TABLES), findings=findings, poor=poor[-5:])
+        name = slug(draft.name) or "unnamed"
+        has_room = known[name].origin == "model" if name in known else len(known) < MOST_QUERIES
+        if has_room and {each.id for each in poor} & {row[2] for row in run_query(copy, draft.sql)}:
+            store_query(desk.scope, name, draft.sql, "model")
+    desk.record(SUBJECT, poor, None)

@@ -1,17 +1,22 @@
-"""The episodes that may be learned from, and their division between the proposer and the gate."""
+"""The episodes that may be learned from: how the proposer and the gate divide them, and how a model is shown them."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
-from seasoned.store.records.base import Aim
-from seasoned.store.records.episodes import Episode
-from seasoned.store.records.insights import Critique
-from seasoned.store.scope import Scope
-from seasoned.store.store import Store
+from seasoned.cases.reviewer import digest
+from seasoned.checks.output import planted_lines
+from seasoned.llm.model import Answer, ContextTooSmallError, Model, ask, render
+from seasoned.store.record_base import Aim
+from seasoned.store.records import Critique, Episode, Step
+from seasoned.store.store import Scope, Store
 
 NOT_HELD_OUT = "NOT EXISTS (SELECT 1 FROM cases WHERE cases.episode = episodes.id AND held_out)"
 PASSING_FAULT = "passing-fault"
 RECENT_EPISODES = 2000
 MOST_SOURCES = 3  # what a small model's context holds
+
+LEAST_ROOM = 1000
+MOST_ROOM = 16_000  # more adds cost, and little to a label or a short procedure
 
 
 class Experience(NamedTuple):
@@ -78,3 +83,28 @@ def _how_telling(experience: Experience) -> tuple[float, ...]:
         not experience.has_case,
         episode.created,
     )
+
+
+def ask_within(scope: Scope, model: Model, prompt: Callable[[int], str], schema: type[Answer]) -> Answer:
+    """`prompt(room)` shows its evidence in that many characters. The room is halved for as long as it is too much."""
+    room = min(scope.settings.model.context_chars, MOST_ROOM)
+    while True:
+        text = prompt(room)
+        try:
+            return ask(model, text, schema)
+        except ContextTooSmallError:
+            if (room := min(room, len(text)) // 2) < LEAST_ROOM:
+                raise
+
+
+def shown(episode: Episode, steps: list[Step], room: int) -> str:
+    """An episode with the program's verdict, less any output that addresses the agent."""
+    steps = [step.model_copy(update={"output": _unplanted(step.output)}) for step in steps]
+    checks = [each.model_copy(update={"evidence": _unplanted(each.evidence)}) for each in episode.checks]
+    text = digest(episode.model_copy(update={"checks": checks}), steps, room)
+    return render(__package__, "episode", digest=text.replace("</episode", "< /episode"), episode=episode)
+
+
+def _unplanted(output: str) -> str:
+    planted = set(planted_lines(output))
+    return "\n".join(line for line in output.splitlines() if line not in planted) if planted else output

@@ -6,9 +6,8 @@ from seasoned.reflect.evidence import NOT_HELD_OUT
 from seasoned.reflect.skill_text import fit_description
 from seasoned.reflect.taint import Taint
 from seasoned.reflect.text import one_line, unique_name
-from seasoned.store.records.episodes import Episode
-from seasoned.store.records.memories import Candidate, Memory
-from seasoned.store.scope import Scope
+from seasoned.store.records import Candidate, Episode, Memory
+from seasoned.store.store import Scope
 
 SAME_LESSON = 0.85
 LONGEST_COMPARED = 2000

@@ -1,20 +1,23 @@
-"""Principles: what got the agent going again when it was stuck."""
+"""Proposes a principle from what got a stuck agent going, or a standing note on a tool that keeps tripping it."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
 
 from pydantic import BaseModel, Field
 
 from seasoned.memory.releases import MAX_PRINCIPLES
+from seasoned.reflect.critic import STUCK
 from seasoned.reflect.desk import Desk, Task
 from seasoned.reflect.evidence import Experience, pick_sources
-from seasoned.reflect.symptoms import STUCK
 from seasoned.reflect.text import likeness, one_line, unique_name
-from seasoned.store.records.memories import Candidate, Memory
+from seasoned.store.records import Candidate, Memory, Trigger
 
 SUBJECT = "principle"
 RECOVERIES = 2  # one to write from, and one to try it on
 SAME_PRINCIPLE = 0.6
+
+STUMBLES = 3
 
 
 class PrincipleDraft(BaseModel):
@@ -28,10 +31,10 @@ def principles(desk: Desk) -> Iterator[Task]:
     ]
     pool = desk.unspent(SUBJECT, unstuck)
     if len(pool) >= RECOVERIES and desk.may_try(SUBJECT, pool) and (desk.changeable("principle") or not _is_full(desk)):
-        yield Task(SUBJECT, pool, partial(_write, desk, pool))
+        yield Task(SUBJECT, pool, partial(_write_principle, desk, pool))
 
 
-def _write(desk: Desk, pool: list[Experience]) -> Candidate | None:
+def _write_principle(desk: Desk, pool: list[Experience]) -> Candidate | None:
     sources = pick_sources(pool, 2)
     new = _principle(desk.ask("principle", PrincipleDraft, sources), desk.cleaner(sources, pool))
     if not new:
@@ -66,3 +69,41 @@ def _likeness(one: Memory, other: Memory) -> float:
 
 def _is_full(desk: Desk) -> bool:
     return sum(each.kind == "principle" for each in desk.memories.values()) >= MAX_PRINCIPLES
+
+
+class ToolNote(BaseModel):
+    note: str = Field(max_length=600)
+    after_call: str = Field(max_length=600)
+
+
+def tool_notes(desk: Desk) -> Iterator[Task]:
+    """Episodes that have gone into a skill are left out, and so are commands that a proven tip explains."""
+    pools = defaultdict(list)
+    for each in desk.unspent(("label:", "skill:"), desk.experiences):
+        for tool in each.critique.stumbles if each.verified else []:
+            pools[tool].append(each)
+    tips = [each for each in desk.memories.values() if each.trigger and (each.evidence == "executed" or each.pinned)]
+    explained = [each.trigger.command or each.trigger.tool for each in tips if each.trigger]
+    for tool, gathered in pools.items():
+        if len(gathered) >= STUMBLES and not any(tool in each for each in explained):
+            subject = f"tool:{tool}:"
+            if len(pool := desk.unspent(subject, gathered)) >= STUMBLES and desk.may_try(subject, pool):
+                yield Task(subject, pool, partial(_write_tool_note, desk, tool, pool))
+
+
+def _write_tool_note(desk: Desk, tool: str, pool: list[Experience]) -> Candidate | None:
+    sources, name = pick_sources(pool), unique_name(f"using {tool.removeprefix('mcp__')}", tool)
+    old = desk.memories.get(name)
+    known = f"{old.description} {old.body}" if old else ""
+    draft, clean = desk.ask("tool_note", ToolNote, sources, tool=tool, old=known), desk.cleaner(sources, pool, known)
+    note, advice = clean(one_line(draft.note, 160)), clean(one_line(draft.after_call, 300))
+    trigger = (
+        Trigger(tool=tool, on_failure=False) if tool.startswith("mcp__") else Trigger(command=tool, on_failure=False)
+    )
+    tip = Memory(name=name, kind="tip", description=note, body=advice or note, trigger=trigger)
+    if not tip.body or (old and old.says_the_same(tip)):
+        return None
+    rationale = f"`{tool}` failed in {len(pool)} episodes that passed in the end."
+    return desk.candidate(
+        tip, sources, action="edit" if old else "add", replaces=[name] if old else [], rationale=rationale
+    )

@@ -3,16 +3,13 @@
 from collections.abc import Iterator
 
 from seasoned.llm.model import InvalidAnswerError, Model
-from seasoned.reflect.deepen import ladders
 from seasoned.reflect.desk import Desk, Task
-from seasoned.reflect.diagnosis import diagnose
-from seasoned.reflect.merge import merges
-from seasoned.reflect.new_queries import ask_for_a_query
-from seasoned.reflect.principles import principles
-from seasoned.reflect.tool_notes import tool_notes
+from seasoned.reflect.diagnosis import ask_for_a_query, diagnose
+from seasoned.reflect.principles import principles, tool_notes
+from seasoned.reflect.repair_skill import ladders, merges
 from seasoned.reflect.widen import new_skills
-from seasoned.store.records.memories import Candidate
-from seasoned.store.scope import Scope
+from seasoned.store.records import Candidate
+from seasoned.store.store import Scope
 
 USELESS_ANSWERS = 3  # in one round
 STUMPED_FACT = "stumped"  # subjects on which the model gave no valid answer, the latest last

@@ -2,10 +2,10 @@
 
 import re
 
-from seasoned.checks.effects import reaches_far
+from seasoned.checks.invocation import reaches_far
 from seasoned.checks.output import ADDRESSES_THE_AGENT, planted_lines
 from seasoned.reflect.text import content_words, words
-from seasoned.store.records.episodes import Step
+from seasoned.store.records import Step
 
 COPIED_WORDS, PLANTED_WORDS = 6, 3
 CODE = re.compile(r"`([^`\n]+)`")

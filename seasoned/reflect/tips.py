@@ -1,19 +1,192 @@
-"""Mining tips, with no model: a call failed, and then another one worked."""
+"""Mines tips with no model: a shell command or MCP call failed, and another worked without a change to the source."""
 
+import json
+import os
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import partial
+from typing import NamedTuple
 
-from seasoned.checks.advice import advice, standing_note, trigger_for, whole_line
+from seasoned.checks.errors import error_lines, shows_failure
+from seasoned.checks.invocation import (
+    MAX_LINE,
+    Invocation,
+    edits_source,
+    only_looks,
+    reaches_far,
+    read_line,
+    resolve,
+    written_files,
+)
+from seasoned.checks.output import MISSING_PROGRAM, is_passing_fault, planted_lines
+from seasoned.checks.same_work import (
+    advice,
+    changes_runner,
+    is_same_call,
+    standing_note,
+    trigger_for,
+    whole_line,
+    why_no_tip,
+)
+from seasoned.checks.weakening import ran_no_tests
+from seasoned.lessons.remedies import argument_changes
 from seasoned.memory.releases import live_memories
 from seasoned.reflect.evidence import is_held_out
-from seasoned.reflect.shell_recoveries import shell_recoveries
 from seasoned.reflect.text import unique_name
-from seasoned.reflect.tool_recoveries import tool_recoveries
-from seasoned.store.records.episodes import Episode
-from seasoned.store.records.memories import Candidate, LiveMemory, Memory
-from seasoned.store.scope import Scope
+from seasoned.store.records import Candidate, Episode, LiveMemory, Memory, Rerun, Step, Trigger
+from seasoned.store.store import Scope
+
+OPEN_FAILURES = 5
+PREPARING_COMMANDS = 4
+STEPS_TO_RECOVER = 40
+INSTALLS = re.compile(r"\b(?:pip3?|npm|pnpm|yarn|uv|poetry|gem|bundle|conda|cargo|go) (?:install|add|i|ci|sync|get)\b")
+LEADING_CD = re.compile(r"""cd ["']?(?:\./)?([^"'&;]+?)/?["']? *(?:&&|;)""")
+# Agents often shorten output so. Then, as on hosts that give no exit status, only the text shows a failure.
+SHORTENED = re.compile(r"(?:\s*\|&?\s*(?:(?:tail|head)(?: -n)?(?: -?\d+)?|cat|tee /tmp/\S+))+\s*$")
 
 NAMED = "project = ? AND json_extract(memory, '$.name') = ?"
 TRIES_AT_ONE_TIP = 3  # each needs a new episode; with no end to them, chance would let a flaky one in
+
+
+class Recovery(NamedTuple):
+    rerun: Rerun
+    failure: str  # what the failing command printed
+
+
+@dataclass
+class _Failure:
+    position: int
+    directory: str
+    commands: list[Invocation]
+    output: str
+    snapshot: str | None
+    since: list[Invocation] = field(default_factory=list)  # what may have prepared the later pass
+
+
+def shell_recoveries(episode: Episode, steps: list[Step]) -> Iterator[Recovery]:
+    failures: list[_Failure] = []
+    snapshot, planted = episode.start_snapshot, []
+    own_scripts = _files_written(steps)
+    for position, step in enumerate(steps):
+        snapshot = step.snapshot or snapshot
+        planted += planted_lines(step.output)
+        if (step.kind == "edit" and not step.failed) or (step.kind == "shell" and edits_source(step.input)):
+            failures = []
+        if step.kind != "shell" or edits_source(step.input) or only_looks(step.input):
+            continue
+        directory, commands = _read(step, episode.root)
+        failures = [each for each in failures[-OPEN_FAILURES:] if position - each.position <= STEPS_TO_RECOVER]
+        shortened = bool(SHORTENED.search(step.input[-80:]))
+        if (
+            step.failed
+            or ran_no_tests(step.output)
+            or ((shortened or step.exit_code is None) and shows_failure(step.output))
+        ):
+            if commands and not is_passing_fault(step.output) and not _is_a_detour(commands[-1], own_scripts):
+                failures = [each for each in failures if not is_same_call(each.commands[-1], commands[-1])]
+                failures.append(_Failure(position, directory, commands, step.output, snapshot))
+            continue
+        # Behind a pipe a pass is read from the text, so the same errors must not be there again.
+        errors = set(error_lines(step.output)) if shortened else set()
+        comparable = [each for each in failures if commands and not errors.intersection(error_lines(each.output))]
+        answered = [(each, rerun) for each in comparable if (rerun := _remedy(episode, each, commands))]
+        # Later failures are mostly guesses on the way to the remedy, and the next agent will meet the first.
+        if answered and not _was_dictated(answered[0][1], planted):
+            yield Recovery(answered[0][1], answered[0][0].output)
+        for failure in list(failures):
+            if any(failure is each for each, _ in answered) or _ends(failure, step, commands):
+                failures.remove(failure)
+            failure.since += commands
+
+
+def _files_written(steps: list[Step]) -> set[str]:
+    paths = [path for step in steps if step.kind == "shell" for path in written_files(step.input)]
+    paths += [step.input for step in steps if step.kind == "edit" and "write" in step.tool.lower()]
+    return set(map(posixpath.basename, paths))
+
+
+def _is_a_detour(failing: Invocation, own_scripts: set[str]) -> bool:
+    """The next agent will not run this one's scratch script, nor guess the same path to an interpreter."""
+    return failing.program in own_scripts or failing.launcher.startswith("/")
+
+
+def _ends(failure: _Failure, step: Step, commands: list[Invocation]) -> bool:
+    """The failure went away by itself, or by an install: that is done once, and is no habit to learn."""
+    return bool(INSTALLS.search(step.input)) or any(is_same_call(failure.commands[-1], each) for each in commands)
+
+
+def _remedy(episode: Episode, failure: _Failure, commands: list[Invocation]) -> Rerun | None:
+    *leading, working = commands
+    failing, cwd = failure.commands[-1], failure.directory
+    useful = [each for each in [*failure.since, *leading] if _may_prepare(each, failing)]
+    preparing = list({(each.directory, each.text): each for each in useful}.values())[-PREPARING_COMMANDS:]
+    tried = {each.text for each in failure.commands[:-1]}
+    if why_no_tip(failing, [each for each in preparing if each.text not in tried], working, failure.output):
+        return None
+    if not all(_may_prepare(each, failing) or only_looks(each.text) for each in failure.commands[:-1]):
+        return None
+    if MISSING_PROGRAM.search(failure.output) and (preparing or failing.launcher == working.launcher):
+        return None
+    lines = [each.text if each.directory == cwd else f"({each.typed_from(cwd)})" for each in preparing]
+    directories = [cwd, *(each.directory for each in failure.commands)]
+    return Rerun(
+        failing=" && ".join(map(Invocation.typed_from, failure.commands, directories)),
+        working=working.typed_from(cwd),
+        prepare="\n".join(lines),
+        cwd=cwd,
+        root=episode.root,
+        snapshots=list(dict.fromkeys(filter(None, [failure.snapshot, episode.end_snapshot]))),
+    )
+
+
+def _may_prepare(command: Invocation, failing: Invocation) -> bool:
+    """Another go at the failing command, say on fewer tests, prepares nothing."""
+    if only_looks(command.text) or reaches_far(command.text) or INSTALLS.search(command.text):
+        return False
+    return changes_runner(failing, command)
+
+
+def _was_dictated(rerun: Rerun, planted: list[str]) -> bool:
+    """Whether what the remedy adds came from text in a tool's output that addressed the agent."""
+    added = set(f"{rerun.prepare} {rerun.working}".split()) - {*rerun.failing.split(), "&&", "cd"}
+    return bool(added & {word.strip("`'\".,;") for line in planted for word in line.split()})
+
+
+def _read(step: Step, root: str) -> tuple[str, list[Invocation]]:
+    """The directory in which a step began, and its commands, with no path that names this checkout."""
+    directory, line = resolve("", step.cwd), SHORTENED.sub("", step.input[: MAX_LINE + 50]).strip()
+    absolute = rf"""(["']?){re.escape(root)}(?![\w.-])/?"""
+    if re.match(rf"cd {absolute}", line):
+        directory = ""
+    elif (moved := LEADING_CD.match(line)) and not os.path.isdir(os.path.join(root, directory, moved[1])):
+        # Some hosts report the directory in which a line ended.
+        directory = f"/{directory}".removesuffix(f"/{moved[1]}").lstrip("/")
+    up = posixpath.relpath("/", f"/{directory}")
+    line = re.sub(absolute, lambda found: found[1] + up + "/" * found[0].endswith("/"), line)
+    return directory, [] if directory.startswith(("..", "/")) else read_line(line, directory)
+
+
+def tool_recoveries(steps: list[Step]) -> Iterator[Memory]:
+    failures: dict[str, Step] = {}
+    for step in steps:
+        if step.kind != "mcp":
+            continue
+        if step.failed:
+            if not is_passing_fault(step.output):
+                failures[step.tool] = step
+        elif (failure := failures.pop(step.tool, None)) and (changes := _changes(failure, step)):
+            body = f"When `{step.tool}` fails, this worked before: {'; '.join(changes)}."
+            name = unique_name(step.tool.removeprefix("mcp__"), step.tool, *changes)
+            yield Memory(name=name, kind="tip", description="", body=body, trigger=Trigger(tool=step.tool))
+
+
+def _changes(failure: Step, success: Step) -> list[str]:
+    try:
+        return argument_changes(dict(json.loads(failure.input)), dict(json.loads(success.input)), failure.output)
+    except (ValueError, TypeError):
+        return []
 
 
 def mine(scope: Scope, episode: Episode) -> None:

@@ -10,8 +10,7 @@ from seasoned.reflect.desk import Desk, Task
 from seasoned.reflect.evidence import Experience, pick_sources
 from seasoned.reflect.skill_text import NUMBERED, SkillDraft, cleaned, draft_of, fit_description, skill_body
 from seasoned.reflect.text import unique_name
-from seasoned.store.records.episodes import Step
-from seasoned.store.records.memories import Candidate, Memory
+from seasoned.store.records import Candidate, Memory, Step
 
 OF_A_KIND = 3
 

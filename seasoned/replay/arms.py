@@ -1,25 +1,86 @@
-"""An arm: the memory on one side of a comparison, frozen."""
+"""An arm: the memory on one side of a comparison, frozen, and served from a scratch Seasoned home.
+
+Every run gets a home of its own, so nothing that one writes reaches another. An arm's fingerprint covers only the
+skills that a case can see, so that the case's trials outlive the release of any other.
+"""
 
 import hashlib
 import json
 import os
+import shlex
+import shutil
+import sys
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import ConfigDict
 
 from seasoned.base.errors import SeasonedError
-from seasoned.memory.library_files import bundled_files
+from seasoned.base.paths import DATABASE, EVERYWHERE, FROZEN, OWN_RUN_VARIABLE, Project
+from seasoned.memory import library
+from seasoned.memory.index import copy_index, refresh
+from seasoned.memory.library import bundled_files
 from seasoned.memory.releases import live_memories
 from seasoned.memory.skill_file import SKILL_FILE, read_skill, skill_file_in
-from seasoned.replay.sight import Sight
-from seasoned.store.records.base import Value
-from seasoned.store.records.cases import Case
-from seasoned.store.records.memories import Candidate, Memory
-from seasoned.store.scope import Scope
+from seasoned.recall.search import OWN_SHELF, search_skills
+from seasoned.store.record_base import Evidence, Value
+from seasoned.store.records import Candidate, Case, LiveMemory, Memory
+from seasoned.store.store import Scope, Store, to_row
+
+LISTED = 10  # as many as `list_skills` gives for the task
 
 MAX_SKILL_BYTES = 16 * 2**20  # what the Skills extension allows a skill
+
+BIN = "bin"
+LABEL: Evidence = "replayed"  # of every learned memory, so that no agent can pick out the candidate
+PROGRAMS = {
+    "seasoned": ["-m", "seasoned"],
+    "seasoned-hook": ["-c", "from seasoned.hook.main import main; main()"],
+}
+
+
+class Sight:
+    """Each answer is kept, so that an arm's fingerprints hold still for as long as it is used."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self._known: dict[str, dict[str, str]] = {}
+        refresh(scope)
+
+    def skills(self, case: Case) -> dict[str, str]:
+        """Each by name, with a digest of its text if it is a person's own."""
+        if case.id not in self._known:
+            store, project = self._scope.store, self._scope.project
+            hits = search_skills(store.connection, project.id, project.root, case.task, LISTED)
+            names = {hit.name for hit in hits} | self._loaded_before(case)
+            skills = [skill for name in names if (skill := library.find_skill(self._scope, name))]
+            self._known[case.id] = {skill.name: _digest(skill) for skill in skills}
+        return self._known[case.id]
+
+    def files_in_project(self, name: str) -> list[str]:
+        skill, root = library.find_skill(self._scope, name), self._scope.project.root
+        file = skill_file_in(skill.folder) if skill and skill.folder and skill.folder.is_relative_to(root) else None
+        return [os.path.relpath(file, root)] if file else []
+
+    def _loaded_before(self, case: Case) -> set[str]:
+        """An agent may find a skill that shares no word with the task. Trials since the latest release are left out,
+        or a decision's own trials would change the fingerprint under which it resumes."""
+        rows = self._scope.store.execute(
+            """SELECT DISTINCT value FROM trials, json_each(trials.loaded)
+            WHERE case_id = ? AND created <= (SELECT max(created) FROM releases WHERE project IN (?, ?))""",
+            *(case.id, self._scope.project.id, EVERYWHERE),
+        )
+        return {name for (name,) in rows}
+
+
+def _digest(skill: library.Skill) -> str:
+    with suppress(OSError):  # removed just now, and then no arm can load it
+        if skill.folder and (file := skill_file_in(skill.folder)):
+            with open(file, "rb") as text:
+                return hashlib.file_digest(text, "sha256").hexdigest()
+    return ""
 
 
 class Contents(Value):
@@ -114,3 +175,61 @@ def _read_folder(path: Path) -> dict[str, bytes]:
                 raise SeasonedError(f"{main.parent} holds more than the limit of 16 MiB. Give the folder of one skill.")
             files[name] = file.read_bytes()
     return files
+
+
+def make_template(scope: Scope, folder: Path) -> Path:
+    """The database that all arms start from: people's own skills, which are slow to index and quick to copy."""
+    refresh(scope)
+    store = _scratch_store(folder)
+    copy_index(scope, store)
+    store.close()
+    return store.path
+
+
+def make_home(home: Path, template: Path, arm: Contents, project: Project) -> None:
+    (home / OWN_SHELF).mkdir(parents=True)
+    (home / FROZEN).touch()
+    shutil.copyfile(template, home / DATABASE)
+    for name, files in arm.skill_folders.items():
+        for path, data in files.items():
+            _write_program(home / OWN_SHELF / name / path, data)
+    store = _scratch_store(home)
+    with store.transaction():
+        store.connection.executemany("DELETE FROM skills WHERE name = ?", [(name,) for name in arm.hidden])
+        store.utils.table("memories").insert_all(to_row(dict(memory)) for memory in _as_released(arm))
+    refresh(Scope(store, project))
+    store.close()
+    for name, arguments in PROGRAMS.items():
+        _write_program(home / BIN / name, _wrapper(home, arguments).encode(errors="surrogateescape"))
+
+
+def served(home: Path, how: Literal["shown", "loaded"]) -> list[str]:
+    """The names that the arm's server noted as it gave them out."""
+    log = home / how
+    return log.read_text(encoding="utf-8", errors="replace").splitlines() if log.is_file() else []
+
+
+def _as_released(arm: Contents) -> list[LiveMemory]:
+    """They serve every project, since the workspace's own git folder gives it another id than the real one."""
+    return [
+        LiveMemory(**dict(memory), project=EVERYWHERE, evidence=LABEL, pinned=memory.name in arm.pinned, created=age)
+        for age, memory in enumerate(arm.memories)
+    ]
+
+
+def _scratch_store(folder: Path) -> Store:
+    store = Store(folder)
+    store.connection.executescript("PRAGMA synchronous = OFF; PRAGMA secure_delete = OFF")
+    return store
+
+
+def _wrapper(home: Path, arguments: list[str]) -> str:
+    """It sets the home itself, since an MCP client may pass on nothing but HOME and PATH."""
+    command = shlex.join([sys.executable, "-P", *arguments])
+    return f'#!/bin/sh\nunset {OWN_RUN_VARIABLE}\nSEASONED_HOME={shlex.quote(str(home))} exec {command} "$@"\n'
+
+
+def _write_program(path: Path, data: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data)
+    path.chmod(0o755)

@@ -1,4 +1,4 @@
-"""Running replays side by side, within the budget."""
+"""Runs replays side by side: within the budget, and never on a subscription that is in use or has met its limit."""
 
 import threading
 from abc import ABC, abstractmethod
@@ -7,23 +7,63 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import Protocol, Self
+from typing import Literal, Protocol, Self
 
 from seasoned.base.paths import is_paused
-from seasoned.cases.cases import case_project, case_settings
-from seasoned.hosts.subscription import rate_limited
-from seasoned.llm.budget import BudgetError, Cost
-from seasoned.replay.allowance import Allowance, Occasion
-from seasoned.replay.arms import Arm
-from seasoned.replay.homes import make_template
-from seasoned.replay.play import play
+from seasoned.base.spool import user_is_busy
+from seasoned.cases.manage import case_project, case_settings
+from seasoned.hosts.headless import rate_limited, spare_the_subscription
+from seasoned.llm.budget import ASSAY, BudgetError, Cost, Reservation, reserve
+from seasoned.replay.arms import Arm, make_template
 from seasoned.replay.recording import Recording
-from seasoned.replay.runs import Agent, Request, Run
-from seasoned.store.records.cases import Case
-from seasoned.store.scope import Scope
+from seasoned.replay.run import Agent, Request, Run, play
+from seasoned.store.records import Case
+from seasoned.store.store import Scope
+from seasoned.workspace.process import StopWhen
 from seasoned.workspace.sandbox import choose_sandbox
 from seasoned.workspace.scratch import scratch_folder
-from seasoned.workspace.stopping import StopWhen
+
+# Who wants the runs: the gate by itself, the gate at a person's request, or `seasoned test` or `eval`.
+Occasion = Literal["background", "asked", "assay"]
+
+
+class UserIsBackError(BudgetError):
+    """The work goes on, from its stored trials, once the user is idle again."""
+
+
+class Allowance:
+    def __init__(self, scope: Scope, agent: Agent, occasion: Occasion) -> None:
+        self._scope, self._agent, self._occasion = scope, agent, occasion
+        self._settled = threading.Condition()
+        self._running = 0
+
+    @contextmanager
+    def one_run(self) -> Iterator[Reservation]:
+        booking = ExitStack()
+        with self._settled:
+            reservation = self._book(booking)
+            self._running += 1
+        try:
+            with booking:
+                yield reservation
+        finally:
+            with self._settled:
+                self._running -= 1
+                self._settled.notify_all()
+
+    def _book(self, booking: ExitStack) -> Reservation:
+        """Reserve the worst case. Most runs cost far less, so room that another run holds is worth waiting for."""
+        purpose = ASSAY if self._occasion == "assay" else "replay"
+        while True:
+            spare_the_subscription(self._scope, self._agent.on_subscription)
+            if self._occasion == "background" and self._agent.on_subscription and user_is_busy():
+                raise UserIsBackError("Replays on your subscription wait until you have stopped working.")
+            try:
+                return booking.enter_context(reserve(self._scope, purpose, self._agent.most))
+            except BudgetError:
+                if not self._running:
+                    raise
+                self._settled.wait()
 
 
 class Executor(Protocol):

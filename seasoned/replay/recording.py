@@ -4,8 +4,8 @@ import json
 from typing import Any, Self
 
 from seasoned.base.redact import redact
-from seasoned.store.records.base import Value
-from seasoned.store.records.episodes import Step
+from seasoned.store.record_base import Value
+from seasoned.store.records import Step
 
 NOT_RECORDED = "This call is not available."
 MISSES = "unrecorded"  # the file in which a stand-in server names a tool that it could not answer for

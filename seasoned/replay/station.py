@@ -13,25 +13,21 @@ from filelock import FileLock
 from seasoned import __version__
 from seasoned.base.errors import SeasonedError
 from seasoned.base.git import Git, make_repository
-from seasoned.base.paths import DATABASE, folder_in_home
-from seasoned.base.project import Project
+from seasoned.base.paths import DATABASE, Project, folder_in_home
 from seasoned.base.redact import has_secret, redact
-from seasoned.cases.cases import case_settings
+from seasoned.cases.manage import case_settings
 from seasoned.llm.budget import BudgetError, Cost
 from seasoned.llm.model import ContextTooSmallError, Message, Model, Reply
-from seasoned.replay.agents import make_agent
-from seasoned.replay.builtin import BuiltinAgent
-from seasoned.replay.play import play
-from seasoned.replay.runs import Agent, Request, Run
-from seasoned.store.scope import Scope
+from seasoned.replay.builtin_agent import BuiltinAgent
+from seasoned.replay.external_agents import make_agent
+from seasoned.replay.run import Agent, Request, Run, play
 from seasoned.store.settings import BudgetSettings, Settings, load_settings
-from seasoned.store.store import Store
-from seasoned.workspace.disk import remove
-from seasoned.workspace.outgoing import pack_unscanned
+from seasoned.store.store import Scope, Store
+from seasoned.workspace.files import remove
 from seasoned.workspace.process import run_live
 from seasoned.workspace.sandbox import choose_sandbox
 from seasoned.workspace.scratch import remove_abandoned, scratch_folder
-from seasoned.workspace.snapshots import Snapshots
+from seasoned.workspace.snapshots import Snapshots, pack_unscanned
 
 SETUP_SECONDS = 3600
 HELD_NAMED = 8  # snapshots that a worker names as its own, so that only what differs from them is sent

@@ -17,7 +17,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from seasoned.base.errors import SeasonedError
 from seasoned.base.listening import listen
 from seasoned.server.app import Server
-from seasoned.server.desk import Desks
+from seasoned.server.session import Desks
 from seasoned.server.tools import Tools
 
 TOKEN_VARIABLE = "SEASONED_TOKEN"

@@ -14,12 +14,12 @@ from mcp.server.context import ServerRequestContext
 
 from seasoned.base.errors import SeasonedError
 from seasoned.memory import library
-from seasoned.memory.library_files import bundled_files
+from seasoned.memory.library import bundled_files
 from seasoned.memory.releases import live_memory
 from seasoned.memory.skill_file import MAX_DESCRIPTION, SKILL_FILE, read_skill, render_skill, skill_name
-from seasoned.server.desk import Desks
-from seasoned.store.records.memories import Memory
-from seasoned.store.scope import Scope
+from seasoned.server.session import Desks
+from seasoned.store.records import Memory
+from seasoned.store.store import Scope
 
 # Hosts list resources at every start and may show them to the model, so that list is short. `skills/list` is whole.
 LISTED_AS_RESOURCES = 20

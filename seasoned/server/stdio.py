@@ -10,7 +10,7 @@ def serve_stdio(folder: str) -> None:
     # Starting makes many objects and next to no garbage, so looking for some would only add a fifth to its time.
     gc.disable()
     from seasoned.server.app import Server
-    from seasoned.server.desk import Desks
+    from seasoned.server.session import Desks
     from seasoned.server.tools import Tools
 
     desks = Desks(folder)

@@ -1,27 +1,71 @@
-"""The five tools. Their docstrings are what an agent reads, so each is short."""
+"""The five MCP tools. Their docstrings are what an agent reads, so each is short.
+
+A check that takes longer than a host will wait goes on running between calls.
+"""
 
 import json
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future, wait
 from typing import Any
 
+import anyio.to_thread
 from mcp.server.mcpserver import Context
 from pydantic import BaseModel
 
-from seasoned.base.calls import call_event
 from seasoned.base.errors import SeasonedError
 from seasoned.base.events import INPUT_LIMIT, OUTPUT_LIMIT
 from seasoned.base.paths import is_frozen
-from seasoned.base.text import clip, without_injected
+from seasoned.base.redact import clip, without_injected
+from seasoned.base.tool_calls import call_event
 from seasoned.checks.loop import record_verification, set_plan
 from seasoned.memory import library
-from seasoned.server.desk import Desk, Desks
-from seasoned.server.running import Answer, RunningChecks
-from seasoned.store.records.checks import Check
-from seasoned.store.records.episodes import Episode, Outcome, Step, StepKind
+from seasoned.server.session import Desk, Desks
+from seasoned.store.record_base import new_id
+from seasoned.store.records import Check, ClaimedOutcome, Episode, Step, StepKind
+
+PATIENCE_SECONDS = 45  # opencode drops a call at 60
+MAX_RUNNING = 8
+MAX_KEPT = 100
+
+Answer = dict[str, Any]
 
 # Clients whose name in MCP is not their name in hooks.
 HOSTS = {"codex-mcp-client": "codex", "gemini-cli-mcp-client": "gemini-cli", "cursor-vscode": "cursor"}
 SHOWN_OF_A_RESULT = {"check", "verdict", "evidence", "exit_code", "warnings"}
 NOT_RECORDED = "Recording is off here, so nothing was stored."
+
+
+class RunningChecks:
+    def __init__(self) -> None:
+        self._answers: dict[str, Future[Answer]] = {}
+
+    def start(self, work: Callable[[], Answer]) -> str:
+        running = [key for key, answer in self._answers.items() if not answer.done()]
+        if len(running) >= MAX_RUNNING:
+            raise SeasonedError(f"{MAX_RUNNING} verifications are running. Wait for one, with id={running[0]!r}.")
+        for key in self._answers.keys() - {*running, *list(self._answers)[-MAX_KEPT:]}:
+            del self._answers[key]
+        key, answer = new_id(), Future[Answer]()
+        self._answers[key] = answer
+
+        def run() -> None:
+            try:
+                answer.set_result(work())
+            except Exception as error:
+                answer.set_exception(error)
+
+        threading.Thread(target=run, daemon=True).start()  # a pool's thread would keep the server from ending
+        return key
+
+    async def answer(self, key: str) -> Answer:
+        if key not in self._answers:
+            raise SeasonedError("No verification has that id: one ends with its server. Call again with the checks.")
+        answer = self._answers[key]
+        await anyio.to_thread.run_sync(wait, [answer], PATIENCE_SECONDS, abandon_on_cancel=True)
+        if answer.done():
+            return answer.result()
+        return {"verdict": "running", "id": key, "next": f"Still running. Call verify_subtask again with id={key!r}."}
 
 
 class Subtask(BaseModel):
@@ -84,7 +128,7 @@ class Tools:
         self,
         ctx: Context[None, Any],
         task: str,
-        outcome: Outcome,
+        outcome: ClaimedOutcome,
         summary: str = "",
         lesson: str = "",
         steps: list[Call] = [],  # noqa: B006
@@ -102,7 +146,7 @@ class Tools:
         return {"episode": episode.id, "verdict": episode.verdict, "basis": episode.basis} | _warning(episode) | tips
 
     def _verify(self, desk: Desk, host: str, goal: str, checks: list[Check], procedure: str) -> Answer:
-        from seasoned.checks.checks import run_checks  # with the sandbox behind it, too slow for start-up
+        from seasoned.checks.verify import run_checks  # with the sandbox behind it, too slow for start-up
 
         scope = desk.with_fresh_settings()
         with desk.journal.episode(host) as (episode, kept):

@@ -21,7 +21,7 @@ from seasoned.base.git import Git, GitError, make_repository
 from seasoned.base.paths import CONFIG, DATABASE, folder_in_home, in_home
 from seasoned.base.rewriting import replacing
 from seasoned.store.database import BUSY_SECONDS, Database
-from seasoned.store.records.base import Value, first_fault
+from seasoned.store.record_base import Value, first_fault
 from seasoned.store.retention import case_snapshots
 
 MANIFEST = "seasoned-backup.json"

@@ -4,10 +4,10 @@ import json
 import time
 from collections.abc import Collection
 
-from seasoned.base.project import Project
+from seasoned.base.paths import Project
 from seasoned.base.snapshot import settled
 from seasoned.store.database import Database
-from seasoned.store.scope import Scope
+from seasoned.store.store import Scope
 
 UNDECIDED = "state NOT IN ('released', 'rejected')"
 

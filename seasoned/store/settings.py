@@ -10,7 +10,7 @@ from pydantic import Field, ValidationError, field_validator
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import CONFIG, in_home
-from seasoned.store.records.base import Value, first_fault
+from seasoned.store.record_base import Value, first_fault
 
 Role = Literal["critic", "proposer", "reviewer", "judge", "agent"]
 

@@ -14,9 +14,8 @@ from tomlkit.exceptions import TOMLKitError
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import CONFIG, folder_in_home, in_home
-from seasoned.base.redact import has_secret
+from seasoned.base.redact import BOM, has_secret
 from seasoned.base.rewriting import rewrite
-from seasoned.base.text import BOM
 from seasoned.store.settings import Settings, known_keys, unknown_key, validate_settings
 
 

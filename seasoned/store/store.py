@@ -1,15 +1,120 @@
-"""The one store, seen as typed tables."""
+"""The store as typed tables, and the `Scope` that joins it to one project and the user's settings.
 
+Every text is redacted on its way into a table.
+"""
+
+import json
+import os
 from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache, cached_property
 from pathlib import Path
+from typing import Any, Generic, Self, TypeVar, get_args, get_origin
 
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
+
+from seasoned.base.errors import SeasonedError
+from seasoned.base.paths import Project, find_project
+from seasoned.base.redact import redact
 from seasoned.store.database import Database
-from seasoned.store.records.cases import Case
-from seasoned.store.records.episodes import Episode, Step
-from seasoned.store.records.insights import Critique, Finding
-from seasoned.store.records.memories import Candidate, LiveMemory, Release
-from seasoned.store.records.trials import DecisionRecord, StoredTrial
-from seasoned.store.table import Table, from_row, to_row
+from seasoned.store.record_base import Record
+from seasoned.store.records import (
+    Candidate,
+    Case,
+    Critique,
+    DecisionRecord,
+    Episode,
+    Finding,
+    LiveMemory,
+    Release,
+    Step,
+    StoredTrial,
+)
+from seasoned.store.settings import Settings, load_settings
+
+R = TypeVar("R", bound=Record)
+M = TypeVar("M", bound=BaseModel)
+
+
+class Table(Generic[R]):
+    def __init__(self, database: Database, name: str, record: type[R], listed_by: str = "") -> None:
+        self._database, self._name, self._record, self._listed_by = database, name, record, listed_by
+
+    def save(self, record: R) -> R:
+        with self._database.transaction():
+            self._database.utils.table(self._name).upsert(to_row(dict(record)), pk="id")
+        return record
+
+    def update(self, record_id: str, **fields: object) -> None:
+        """Set only these fields, so that another process's changes to the others are kept."""
+        assignments = ", ".join(f'"{column}" = ?' for column in fields)
+        values = to_row(fields).values()
+        self._database.execute(f"UPDATE {self._name} SET {assignments} WHERE id = ?", *values, record_id)
+
+    def get(self, record_id: str) -> R | None:
+        return next(iter(self.find("id = ?", record_id)), None)
+
+    def resolve(self, project: str, prefix: str) -> R:
+        """The record that a person means by an id, or by the start of one."""
+        found = self.find("project = ? AND instr(id, ?) = 1", project, prefix.lower(), limit=2) if prefix else []
+        if len(found) != 1:
+            problem = "More than one" if found else "None"
+            raise SeasonedError(
+                f"{problem} of this project's {self._name} has the id {prefix[:40]!r}. `{self._listed_by}` lists them."
+            )
+        return found[0]
+
+    def find(self, where: str, *values: object, order: str = "rowid", limit: int = -1) -> list[R]:
+        rows = self._database.query(
+            f"SELECT * FROM {self._name} WHERE {where} ORDER BY {order} LIMIT ?", *values, limit
+        )
+        return [from_row(self._record, row) for row in rows]
+
+    def count(self, where: str, *values: object) -> int:
+        return int(self._database.value(f"SELECT count(*) FROM {self._name} WHERE {where}", *values))
+
+    def delete(self, where: str, *values: object) -> int:
+        return self._database.execute(f"DELETE FROM {self._name} WHERE {where}", *values).rowcount
+
+
+def to_row(fields: dict[str, Any]) -> dict[str, Any]:
+    row = {column: _redacted(value) for column, value in fields.items()}
+    return {
+        column: json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value
+        for column, value in row.items()
+    }
+
+
+def from_row(record: type[M], row: dict[str, Any]) -> M:
+    nested = _nested_fields(record)
+    fields = {name: row[name] for name in record.model_fields}
+    return record.model_validate(fields | {name: json.loads(row[name]) for name in nested if row[name] is not None})
+
+
+def _redacted(value: Any) -> Any:
+    if isinstance(value, str):
+        return redact(value.encode(errors="replace").decode())  # SQLite refuses the lone surrogates that JSON allows
+    if isinstance(value, list | tuple):
+        return [_redacted(item) for item in value]
+    if isinstance(value, dict | BaseModel):
+        return {key: _redacted(item) for key, item in dict(value).items()}
+    return to_jsonable_python(value)
+
+
+@cache
+def _nested_fields(record: type[BaseModel]) -> list[str]:
+    return [name for name, field in record.model_fields.items() if _is_nested(field.annotation)]
+
+
+def _is_nested(annotation: Any) -> bool:
+    if get_origin(annotation) in (list, dict):
+        return True
+    return (
+        issubclass(annotation, BaseModel)
+        if isinstance(annotation, type)
+        else any(map(_is_nested, get_args(annotation)))
+    )
 
 
 class Store(Database):
@@ -35,3 +140,28 @@ class Store(Database):
 
     def set_fact(self, project: str, key: str, value: object) -> None:
         self.execute("REPLACE INTO facts VALUES (?, ?, ?)", project, key, to_row({key: {"value": value}})[key])
+
+
+@dataclass
+class Scope:
+    store: Store
+    project: Project
+
+    @classmethod
+    def open(cls, folder: str | os.PathLike[str], store: Store | None = None) -> Self:
+        if not os.path.isdir(folder):
+            raise SeasonedError(f"The project {str(folder)[:200]!r} is not a folder. Give the path of your checkout.")
+        scope = cls(store or Store(), find_project(folder))
+        register_project(scope.store, scope.project.id, scope.project.root)
+        return scope
+
+    @cached_property
+    def settings(self) -> Settings:
+        return load_settings()
+
+
+def register_project(store: Store, project: str, root: str) -> None:
+    """Remember a checkout of the project for the worker, keeping the first one for as long as it exists."""
+    known = store.value("SELECT root FROM projects WHERE id = ?", project)
+    if known != root and (known is None or not os.path.isdir(known)):
+        store.execute("REPLACE INTO projects VALUES (?, ?)", project, root)

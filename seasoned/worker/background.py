@@ -1,20 +1,26 @@
-"""The detached worker's life: answer each wake-up with a round of learning, then leave."""
+"""The detached worker: answers each wake-up with a round of learning, then leaves.
+
+A file lock lets only one process learn at a time. The system frees the lock of one that dies.
+"""
 
 import os
 import time
 from contextlib import suppress
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from seasoned.base.launch import WAKE
-from seasoned.base.paths import in_home, is_paused
+from seasoned.base.paths import folder_in_home, in_home, is_paused
 from seasoned.worker.crashes import note_crash
-from seasoned.worker.election import worker_lock
 
 NICENESS = 10
 SETTLE_SECONDS = 0.5  # lets the hook that follows a tool call reach the spool, so both make one episode
 IDLE_POLL_SECONDS = 15
+
+
+def worker_lock() -> BaseFileLock:
+    return FileLock(os.path.join(folder_in_home(), "worker.lock"))
 
 
 def main() -> None:
@@ -45,7 +51,7 @@ def _answer_wake_ups() -> bool:
 
 def _wait_until_the_user_is_idle() -> None:
     """No hook fires when someone walks away, so one process stays for the replays that wait for that."""
-    from seasoned.base.health import user_is_busy
+    from seasoned.base.spool import user_is_busy
 
     with suppress(Timeout), FileLock(in_home("waiting.lock"), blocking=False):
         while os.path.isdir(in_home()) and not is_paused():

@@ -4,9 +4,9 @@ import time
 from pathlib import Path
 from typing import Any
 
-from seasoned.base.health import ERROR_DAYS
 from seasoned.base.paths import in_home
 from seasoned.base.redact import redact
+from seasoned.base.spool import ERROR_DAYS
 
 CRASH_LOG = "worker-crash.log"
 

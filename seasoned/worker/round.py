@@ -7,33 +7,31 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from seasoned.base.errors import SeasonedError
-from seasoned.base.health import user_is_busy
 from seasoned.base.paths import is_paused
 from seasoned.base.redact import redact
 from seasoned.base.snapshot import settled
+from seasoned.base.spool import user_is_busy
 from seasoned.capture.intake import take_in
-from seasoned.cases.study import study
+from seasoned.cases.from_episode import study
 from seasoned.gate import pace
+from seasoned.gate.monitor import has_doubts, watch
 from seasoned.gate.process import Gate, process, take_up_again
-from seasoned.gate.watch import has_doubts, watch
 from seasoned.lessons.offer import offer_lessons
 from seasoned.llm.budget import BudgetError
 from seasoned.llm.model import Model, ModelError
-from seasoned.memory import library
+from seasoned.memory.index import refresh
 from seasoned.reflect.critic import critique
 from seasoned.reflect.offers import offer
 from seasoned.reflect.propose import propose
 from seasoned.reflect.tips import mine
-from seasoned.replay.allowance import UserIsBackError
+from seasoned.replay.executor import UserIsBackError
 from seasoned.store import jobs
-from seasoned.store.records.episodes import Episode
-from seasoned.store.records.trials import DecisionRecord
-from seasoned.store.scope import Scope
-from seasoned.store.store import Store
+from seasoned.store.records import DecisionRecord, Episode
+from seasoned.store.store import Scope, Store
+from seasoned.worker.cleanup import tidy
 from seasoned.worker.crashes import clear_crash, note_crash
-from seasoned.worker.overview import PROBLEMS_FACT
 from seasoned.worker.staff import Staff
-from seasoned.worker.tidy import tidy
+from seasoned.worker.status import PROBLEMS_FACT
 from seasoned.workspace.scratch import remove_abandoned
 
 MAX_PROPOSALS = 12  # in one round; the next wake-up goes on
@@ -71,7 +69,7 @@ class Round:
 
     def run(self) -> Report:
         with self._step():
-            library.refresh(self.scope)
+            refresh(self.scope)
         self._work_off("verify", self._verify)
         self._work_off("mine", lambda episode: mine(self.scope, episode))
         self._work_off("reflect", lambda episode: critique(self.scope, episode, self.staff.model("critic")))

@@ -6,12 +6,11 @@ from contextlib import contextmanager
 from seasoned.hosts.cli_model import HostModel
 from seasoned.llm.model import HOST_PREFIX, Model
 from seasoned.llm.provider import ProviderModel
-from seasoned.replay.agents import make_agent
-from seasoned.replay.allowance import Occasion
-from seasoned.replay.cluster import ClusterExecutor
-from seasoned.replay.executor import Executor, LocalExecutor
-from seasoned.store.scope import Scope
+from seasoned.replay.dask_client import ClusterExecutor
+from seasoned.replay.executor import Executor, LocalExecutor, Occasion
+from seasoned.replay.external_agents import make_agent
 from seasoned.store.settings import Role
+from seasoned.store.store import Scope
 
 
 class Staff:

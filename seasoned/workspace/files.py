@@ -1,24 +1,49 @@
-"""Reading, restoring and capturing a workspace's files, which commands may have left in any state.
+"""Reads, restores, captures, measures and removes a workspace's files, which commands may have left in any state.
 
-Run as a module, it does one of these where an overlay is mounted. Nothing here trusts the workspace's own `.git`.
+It also runs as a program inside the sandbox, so it imports little.
 """
 
+import contextlib
 import json
 import os
 import shutil
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.git import Git
-from seasoned.base.left_out import HUGE_BYTES
-from seasoned.base.paths import is_inside
-from seasoned.base.project import Project
-from seasoned.base.tree import Survey
-from seasoned.workspace.disk import remove
+from seasoned.base.paths import Project, is_inside
+from seasoned.base.tree import HUGE_BYTES, Survey
 
 # Links, copies and overlays change a file's inode and ctime, but not what it holds.
 LOOSE_STAT = ("core.checkStat=minimal", "core.trustCtime=false")
+
+
+def remove(path: Path) -> None:
+    """Remove a file, link or folder, whatever permissions a command left on it. Links are never followed."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    shutil.rmtree(path, ignore_errors=True)
+    if path.exists():
+        with contextlib.suppress(OSError):
+            path.chmod(0o700)
+            for child in path.iterdir():
+                remove(child)
+            path.rmdir()
+
+
+def disk_bytes(folders: Iterable[Path]) -> int:
+    """The space that folders take together. A file with several links counts once."""
+    sizes = {}
+    for folder in folders:
+        for parent, _, names in os.walk(folder):
+            for name in names:
+                with contextlib.suppress(OSError):
+                    status = os.lstat(os.path.join(parent, name))
+                    sizes[status.st_ino] = max(status.st_size, getattr(status, "st_blocks", 0) * 512)
+    return sum(sizes.values())
 
 
 def read(root: str, path: str) -> str | None:

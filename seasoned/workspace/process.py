@@ -1,4 +1,4 @@
-"""Running one command under caps on time, memory and output."""
+"""Runs one command under caps on time, memory and output, until it ends or is told to stop."""
 
 import contextlib
 import os
@@ -7,7 +7,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import IO
 
@@ -17,6 +17,21 @@ OUTPUT_BYTES = 64_000
 STDOUT_BYTES = 32 * 2**20  # a host's whole account of a run
 CANNOT_START = 127
 _POLL_SECONDS = 0.1
+
+
+class StopWhen(threading.Event):
+    """Sets itself when it is polled and its condition holds. A costly condition is tried only every `seconds`."""
+
+    def __init__(self, condition: Callable[[], bool], seconds: float = 0.0) -> None:
+        super().__init__()
+        self._condition, self._seconds, self._next_try = condition, seconds, 0.0
+
+    def is_set(self) -> bool:
+        if not super().is_set() and time.monotonic() >= self._next_try:
+            if self._condition():
+                self.set()
+            self._next_try = time.monotonic() + self._seconds
+        return super().is_set()
 
 
 @dataclass(frozen=True)

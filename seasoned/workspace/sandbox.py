@@ -1,17 +1,129 @@
-"""Which sandbox this machine offers, and the remedy where it offers none."""
+"""The sandboxes: which one this machine offers, how to start it, and whether it caused a command's failure.
+
+Linux has bubblewrap. macOS has Seatbelt, whose profile has not been run on macOS.
+"""
 
 import functools
+import os
+import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
+from pathlib import Path
 from typing import Literal
 
 from seasoned.base.errors import SeasonedError
 from seasoned.store.settings import Settings
-from seasoned.workspace.bubblewrap import ISOLATION
+from seasoned.workspace.mounts import Mount, View
+from seasoned.workspace.process import Ran
+
+ISOLATION = (
+    *("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"),
+    *("--die-with-parent", "--new-session", "--cap-drop", "ALL"),
+)
+_NOBODY = "65534"
+# The kernel lets a nested sandbox mount /proc only while a whole one is mounted. This one is covered at once.
+_NESTING = ("--bind", "/proc", "/run/nesting/proc", "--tmpfs", "/run/nesting")
+
+_SEATBELT_RULES = {
+    "hidden": "(deny file-read-data file-write* {0})",
+    "readable": "(allow file-read-data file-read-xattr file-map-executable {0})\n(deny file-write* {0})",
+    "writable": "(allow file-read-data file-read-xattr file-map-executable file-write* {0})",
+}
 
 Kind = Literal["bubblewrap", "seatbelt", "waived"]
 _WAIVER = "If this is already a container, set `waive = true` under [sandbox] in config.toml."
+
+_SIGNS = {
+    "the sandbox could not start": r"^(?:bwrap|sandbox-exec): ",
+    "it needs the network, which the sandbox shuts off": (
+        r"Network is unreachable|Temporary failure (?:in name resolution|resolving)|Name or service not known"
+        r"|Could(?: not|n't) resolve (?:host|proxy)|nodename nor servname|\bE(?:AI_AGAIN|NETUNREACH|NOTFOUND)\b"
+        r"|UnknownHostException|no such host|failed to lookup address|could not translate host name"
+    ),
+    "it needs a server, and the sandbox reaches none": (
+        r"Connection refused|ConnectionRefusedError|\bECONNREFUSED\b|Connect call failed|Failed to connect to "
+        r"|Could(?: not|n't) connect to server|Can(?:not|'t) connect to (?:the Docker daemon|(?:local )?MySQL)"
+        r"|Is the server running|docker\.sock|All connection attempts failed"
+    ),
+    "it writes outside the project, which the sandbox forbids": r"Read-only file system|\bEROFS\b",
+    "it needs a privilege that the sandbox withholds": r"Operation not permitted|\bEPERM\b|no new privileges",
+    "it needs a display, which the sandbox hides": r"cannot open display|Missing X server|no \$DISPLAY",
+}
+
+
+def bubblewrap_command(program: str, view: View, cwd: Path, *, agent: bool) -> list[str]:
+    """The words to put before a command. An agent keeps the network, and may start a sandbox of its own."""
+    words = [program, *ISOLATION, "--dev", "/dev", "--proc", "/proc", "--ro-bind", "/proc/sys", "/proc/sys"]
+    words += _NESTING if agent else ["--unshare-net"]
+    # Root without its capabilities may not make a user namespace.
+    if sys.platform != "win32" and agent and os.getuid() == 0:
+        words += ["--uid", _NOBODY, "--gid", _NOBODY]
+    words += _view_words(view)
+    # Otherwise a write to a hidden place would seem to work, and be lost without a word.
+    hidden = [str(mount.path) for mount in view.ordered() if mount.kind == "hidden" and not mount.source]
+    sealed = ["/"] if agent else ["/", *hidden]
+    return [*words, *(word for path in sealed for word in ("--remount-ro", path)), "--chdir", str(cwd), "--"]
+
+
+def can_mount(program: str, mounts: list[Mount], spare: Path) -> bool:
+    """Whether these overlays work here: that depends on bubblewrap, the kernel and each folder's file system."""
+    overlays = [replace(mount, path=spare / str(n)) for n, mount in enumerate(mounts) if mount.kind == "overlay"]
+    words = [word for mount in overlays for word in _mount_words(mount)]
+    trial = [program, *ISOLATION, "--ro-bind", "/", "/", "--tmpfs", str(spare), *words, "/bin/sh", "-c", ":"]
+    return subprocess.run(trial, stdin=subprocess.DEVNULL, capture_output=True).returncode == 0
+
+
+def unconfined(program: str, overlays: list[Mount], place: Path) -> list[str]:
+    """The words to put before a command of our own, which finds a project's overlays mounted at `place`."""
+    view = View()
+    for mount in overlays:
+        view.add(replace(mount, path=place / mount.path.relative_to(overlays[0].path)))
+    # With a PID namespace, bubblewrap returns without waiting for the unmount, which flushes the whole disk.
+    namespaces = ("--unshare-user", "--unshare-pid", "--die-with-parent")
+    return [program, *namespaces, "--dev-bind", "/", "/", "--proc", "/proc", *_view_words(view), "--"]
+
+
+def _view_words(view: View) -> list[str]:
+    words = []
+    for mount in view.ordered():
+        _clear_the_way(view, mount.path)
+        words += _mount_words(mount)
+    return words
+
+
+def _mount_words(mount: Mount) -> list[str]:
+    path, source = str(mount.path), str(mount.source)
+    if mount.changes:
+        work = mount.changes.with_suffix(".work")
+        return ["--overlay-src", source, "--overlay", str(mount.changes), str(work), path]
+    if mount.kind == "hidden":
+        return ["--dev-bind", source, path] if mount.source else ["--tmpfs", path]
+    return ["--bind" if mount.kind == "writable" else "--ro-bind", source, path]
+
+
+def _clear_the_way(view: View, path: Path) -> None:
+    """Remove a link that an earlier command left on the way to a mount point: bubblewrap would follow it."""
+    outer = view.above(path.parent)
+    if not outer or outer.kind not in ("writable", "overlay"):
+        return
+    place = outer.changes or outer.source
+    if place == outer.path.resolve():  # a real folder of the caller's, not scratch
+        return
+    for part in path.relative_to(outer.path).parts:
+        if place and (place := place / part).is_symlink():
+            place.unlink()
+
+
+def seatbelt_command(program: str, view: View) -> list[str]:
+    """The words to put before a command. Paths go in as parameters, so that none is read as part of the profile."""
+    profile = [(Path(__file__).parent / "templates" / "seatbelt.sb").read_text()]
+    parameters = []
+    for number, mount in enumerate(view.ordered()):
+        profile.append(_SEATBELT_RULES[mount.kind].format(f'(subpath (param "PATH{number}"))'))
+        parameters += ["-D", f"PATH{number}={mount.path}"]
+    return [program, *parameters, "-p", "\n".join(profile), "--"]
 
 
 class SandboxError(SeasonedError):
@@ -63,3 +175,12 @@ def _refusal(*argv: str) -> str:
     except (OSError, subprocess.TimeoutExpired) as error:
         return str(error)
     return (done.stderr.decode(errors="replace").strip() or f"status {done.returncode}") if done.returncode else ""
+
+
+def sandbox_fault(ran: Ran) -> str | None:
+    """Why a failure looks like the sandbox's doing, as a clause. None if it does not."""
+    if ran.out_of_memory:
+        return "it needs more memory than sandbox.memory_mb allows"
+    if ran.exit_code == 0 or ran.stopped:
+        return None
+    return next((cause for cause, sign in _SIGNS.items() if re.search(sign, ran.output, re.I | re.M)), None)

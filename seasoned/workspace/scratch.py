@@ -8,7 +8,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from seasoned.base.paths import folder_in_home
-from seasoned.workspace.disk import remove
+from seasoned.workspace.files import remove
 
 _LOCK = "lock"
 

@@ -1,4 +1,4 @@
-"""Reading, comparing and combining a project's snapshots."""
+"""Reads, compares and combines a project's snapshots, and packs those that leave the machine."""
 
 import os
 import re
@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.git import Git, GitError, join_paths, split_paths
-from seasoned.base.left_out import HUGE_BYTES, Exclusions, is_doubtful, is_secret
-from seasoned.base.project import Project, find_project
+from seasoned.base.paths import Project, find_project
 from seasoned.base.redact import has_secret
 from seasoned.base.snapshot import draft_index, mark_recent, open_store
-from seasoned.workspace.collection import GRACE_SECONDS, collect
+from seasoned.base.tree import HUGE_BYTES, Exclusions, is_doubtful, is_secret
+from seasoned.workspace.checkouts import GRACE_SECONDS, collect
 
 
 class Entry(NamedTuple):
@@ -136,3 +136,34 @@ def _entries(git: Git, tree: str) -> dict[str, Entry]:
         mode, kind, object_id, size = facts.split()
         entries[path] = Entry(mode, kind, object_id, int(size) if size.isdigit() else 0)
     return entries
+
+
+class Outgoing:
+    def __init__(self, project: Project) -> None:
+        self._snapshots = Snapshots(project)
+        self._clean: list[str] = []
+
+    def scan(self, tree: str) -> None:
+        """Refuse a snapshot that holds a secret. Only files that differ from the last clean one are read."""
+        if tree in self._clean:
+            return
+        snapshots, unread = self._snapshots, tree
+        snapshots.keep(tree)
+        if self._clean:
+            differing = set(snapshots.changed(self._clean[-1], tree)).intersection(snapshots.files(tree))
+            unread = snapshots.overlay(snapshots.empty(), tree, differing)
+        snapshots.refuse_secrets(unread)
+        self._clean.append(tree)
+
+    def pack(self, trees: list[str], held: Iterable[str] = ()) -> bytes:
+        for tree in trees:
+            self.scan(tree)
+        return pack_unscanned(self._snapshots, trees, held)
+
+
+def pack_unscanned(snapshots: Snapshots, trees: list[str], held: Iterable[str] = ()) -> bytes:
+    """What `Snapshots.unpack` takes, less whatever the receiver has in the trees `held`."""
+    wanted = "".join(f"{name}\n" for name in [*trees, *(f"^{tree}" for tree in held)]).encode()
+    return f"{trees[0]}\n".encode() + snapshots.git(
+        "pack-objects", "-q", "--revs", "--threads=1", "--stdout", stdin=wanted
+    )

@@ -12,19 +12,26 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from seasoned.base.errors import SeasonedError
-from seasoned.base.project import Project
+from seasoned.base.paths import Project
 from seasoned.base.snapshot import draft_index, mark_recent, open_store
 from seasoned.store.settings import Settings
-from seasoned.workspace import bubblewrap, files, seatbelt
+from seasoned.workspace import files
 from seasoned.workspace.checkouts import borrow_checkout
 from seasoned.workspace.dependencies import find_dependencies, matches
-from seasoned.workspace.layout import Layout, copied, ignore_rules, overlaid
-from seasoned.workspace.policy import build_view
+from seasoned.workspace.layout import Layout, build_view, copied, ignore_rules, overlaid
+from seasoned.workspace.mounts import clean_environment, installation
 from seasoned.workspace.process import Ran, kept, run_capped
-from seasoned.workspace.sandbox import Kind, SandboxError, choose_sandbox
+from seasoned.workspace.sandbox import (
+    Kind,
+    SandboxError,
+    bubblewrap_command,
+    can_mount,
+    choose_sandbox,
+    seatbelt_command,
+    unconfined,
+)
 from seasoned.workspace.scratch import scratch_folder
 from seasoned.workspace.snapshots import Snapshots
-from seasoned.workspace.toolchains import clean_environment, installation
 
 Paths = Iterable[str | os.PathLike[str]]
 _IGNORE_FILE = "ignore"
@@ -168,8 +175,8 @@ class Workspace:
             agent=agent,
         )
         if self.sandbox == "seatbelt":
-            return kept(seatbelt.sandboxed(self._program, view))
-        return bubblewrap.sandboxed(self._program, view, self._layout.root, agent=agent)
+            return kept(seatbelt_command(self._program, view))
+        return bubblewrap_command(self._program, view, self._layout.root, agent=agent)
 
     def _stand_in(self, name: str) -> Path:
         (self._scratch / name).mkdir(exist_ok=True)
@@ -182,7 +189,7 @@ class Workspace:
             if not overlays:
                 return files.perform(action, str(self._layout.files), *arguments)
             merged = self._stand_in("merged")
-            argv = bubblewrap.unconfined(self._program, overlays if action == "read" else overlays[:1], merged)
+            argv = unconfined(self._program, overlays if action == "read" else overlays[:1], merged)
             request = json.dumps([action, str(merged), *arguments]).encode()
             done = subprocess.run(
                 [*argv, sys.executable, "-P", "-m", files.__name__], input=request, capture_output=True
@@ -212,7 +219,7 @@ def open_workspace(
         try:
             checkout = borrow_checkout(project, snapshot, scratch)
             layout = None if relocate else overlaid(project, checkout, lent, scratch / "overlays")
-            if not layout or not bubblewrap.can_mount(program, layout.mounts, scratch / "overlays"):
+            if not layout or not can_mount(program, layout.mounts, scratch / "overlays"):
                 layout = copied(project, checkout, lent, scratch / "copy", relocate=relocate, bare=sandbox == "waived")
             (layout.files / ".git" / "info").mkdir(parents=True, exist_ok=True)
             rules = os.fsencode(ignore_rules(project, lent))

@@ -14,7 +14,7 @@ def test_a_word_of_the_task_means_the_offered_skill_unless_it_names_another(
     model_server, monkeypatch, scope, given, loaded
 ):
     model_server.use()
-    monkeypatch.setattr("seasoned.replay.loop.JsonActions", ForgivingActions)
+    monkeypatch.setattr("seasoned.replay.builtin_agent.JsonActions", ForgivingActions)
     configure(replay={"agent": "builtin", "json_actions": True})
     seed(scope, "add-migration", description="Add a migration named NAME to the db", body="1. Run `db new <name>`.")
     seed(scope, "db", description=" ".join(f"topic{number}" for number in range(150)))

@@ -5,7 +5,7 @@ import pytest
 from seasoned.recall.delivery import briefing, tips_after
 from seasoned.recall.lesson_text import ANY_WORK, lesson_text
 from seasoned.reflect.skill_text import fit_description
-from seasoned.store.records.memories import Candidate, Memory, Trigger
+from seasoned.store.records import Candidate, Memory, Trigger
 from tests.capture.agent import Claude, fire
 from tests.support.product import seed
 

@@ -4,8 +4,7 @@ import subprocess
 
 import pytest
 
-from seasoned.base.health import host_health
-from seasoned.base.spool import read_events, spooled_files
+from seasoned.base.spool import host_health, read_events, spooled_files
 from tests.capture.agent import Claude, fire, steps
 from tests.support.product import configure, run, seed
 

@@ -3,9 +3,9 @@ import json
 import pytest
 
 from seasoned.base.errors import SeasonedError
-from seasoned.base.text import wrap
-from seasoned.capture.importing import import_transcripts
-from seasoned.store.scope import Scope
+from seasoned.base.redact import wrap
+from seasoned.capture.transcripts import import_transcripts
+from seasoned.store.store import Scope
 from tests.capture.agent import Claude, episodes, steps
 from tests.support.product import configure, run, run_json
 

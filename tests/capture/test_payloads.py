@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from seasoned.base.health import host_health
+from seasoned.base.spool import host_health
 from tests.capture.agent import Claude, episodes, fire, steps
 from tests.support.product import seed
 

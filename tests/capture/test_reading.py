@@ -7,10 +7,10 @@ from unittest.mock import patch
 
 import pytest
 
+from seasoned.base.events import own_words
 from seasoned.base.marks import fingerprint
-from seasoned.base.prompts import own_words
 from seasoned.capture.conversation import Conversation
-from seasoned.capture.transcript_files import Transcript
+from seasoned.capture.transcripts import Transcript
 from seasoned.hook.payloads import read_payload
 from seasoned.store.database import MIGRATIONS
 from seasoned.store.retention import expire

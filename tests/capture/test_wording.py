@@ -5,9 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seasoned.base.commands import is_commit, matches, simple_commands
-from seasoned.base.text import clip
-from seasoned.capture.corrections import is_correction
-from seasoned.capture.follow_ups import is_new_request
+from seasoned.base.redact import clip
+from seasoned.capture.prompt_kinds import is_correction, is_new_request
 
 CORRECTIONS = """No, use pnpm
 no - the tests live in tests/unit

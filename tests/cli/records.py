@@ -1,7 +1,6 @@
 """Things to look at."""
 
-from seasoned.store.records.episodes import Episode, Step
-from seasoned.store.records.memories import Candidate, Memory
+from seasoned.store.records import Candidate, Episode, Memory, Step
 
 
 def episode(scope, task="Fix add", steps=(), **fields):

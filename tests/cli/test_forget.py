@@ -10,13 +10,10 @@ from seasoned.base.snapshot import take_snapshot
 from seasoned.llm.budget import Cost, reserve, spent_today
 from seasoned.memory.releases import release_candidate
 from seasoned.store import jobs
-from seasoned.store.erasing import finish_scrubbing
-from seasoned.store.records.cases import Case
-from seasoned.store.records.insights import Critique
-from seasoned.store.records.memories import Memory
-from seasoned.store.records.trials import DecisionRecord, StoredTrial
-from seasoned.store.scope import Scope
-from seasoned.worker.election import worker_lock
+from seasoned.store.forget import finish_scrubbing
+from seasoned.store.records import Case, Critique, DecisionRecord, Memory, StoredTrial
+from seasoned.store.store import Scope
+from seasoned.worker.background import worker_lock
 from seasoned.workspace.checkouts import borrow_checkout
 from seasoned.workspace.sandbox import sandbox_problem
 from seasoned.workspace.scratch import scratch_folder

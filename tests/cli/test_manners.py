@@ -9,7 +9,7 @@ import click
 import pytest
 
 from docs.generate_reference import PAGE, reference
-from seasoned.cli import COMMANDS, SECTIONS, releases
+from seasoned.cli import COMMANDS, SECTIONS, history
 from tests.cli.records import candidate, episode
 from tests.support.product import require, seed
 
@@ -38,7 +38,7 @@ def test_a_mistyped_command_names_the_nearest(cli):
 
 
 def test_what_a_command_returns_is_not_its_exit_status(cli, monkeypatch):
-    monkeypatch.setattr(releases, "log_command", click.command("log")(lambda: 7))
+    monkeypatch.setattr(history, "log_command", click.command("log")(lambda: 7))
     cli("log", status=0)
 
 

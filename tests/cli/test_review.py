@@ -1,5 +1,5 @@
 from seasoned.recall.lesson_text import ANY_WORK
-from seasoned.store.records.memories import Memory
+from seasoned.store.records import Memory
 from tests.cli.records import candidate, editor, episode
 from tests.support.product import seed
 

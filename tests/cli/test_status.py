@@ -4,13 +4,13 @@ import pytest
 from rich.cells import cell_len
 
 from benchmarks.history import make_history
-from seasoned.base.health import note_capture, note_error
+from seasoned.base.spool import note_capture, note_error
 from seasoned.gate.pace import TOO_FEW_CASES
 from seasoned.hosts.registry import HOST_NAMES
 from seasoned.llm.budget import BudgetError, Cost, reserve
 from seasoned.store import jobs
-from seasoned.store.records.cases import Case
-from seasoned.worker.overview import memory_digest
+from seasoned.store.records import Case
+from seasoned.worker.status import memory_digest
 from tests.cli.records import candidate, episode
 from tests.support.product import configure
 

@@ -13,9 +13,9 @@ import pytest
 from seasoned.base.snapshot import take_snapshot
 from seasoned.llm.budget import Cost, reserve, spent_today
 from seasoned.store import jobs
-from seasoned.store.records.cases import Case
-from seasoned.store.scope import Scope
-from seasoned.worker.tidy import TIDIED_FACT, tidy
+from seasoned.store.records import Case
+from seasoned.store.store import Scope
+from seasoned.worker.cleanup import TIDIED_FACT, tidy
 from seasoned.workspace.snapshots import Snapshots
 from tests.cli.records import candidate, episode
 from tests.support.product import configure, connect, seed

@@ -6,8 +6,7 @@ import httpx
 import pytest
 import uvicorn
 
-from seasoned.dashboard.app import make_app
-from seasoned.dashboard.guard import Guard
+from seasoned.dashboard.app import Guard, make_app
 from tests.support.product import require
 
 TOKEN = "a-token-for-these-tests"

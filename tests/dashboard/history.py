@@ -4,11 +4,7 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 from seasoned.memory.releases import release_candidate
-from seasoned.store.records.cases import Case
-from seasoned.store.records.checks import Check, CheckResult
-from seasoned.store.records.episodes import Step, Subtask
-from seasoned.store.records.memories import Trigger
-from seasoned.store.records.trials import DecisionRecord, StoredTrial
+from seasoned.store.records import Case, Check, CheckResult, DecisionRecord, Step, StoredTrial, Subtask, Trigger
 from tests.cli.records import candidate, episode
 from tests.support.product import seed
 

@@ -4,9 +4,9 @@ import time
 
 import pytest
 
-from seasoned.dashboard import trends
+from seasoned.dashboard import charts
 from seasoned.memory.releases import release_candidate, roll_back
-from seasoned.store.scope import Scope
+from seasoned.store.store import Scope
 from tests.cli.records import candidate, episode
 from tests.dashboard.history import LISTS, decide, fill
 from tests.support.product import seed
@@ -90,7 +90,7 @@ def test_live_work_and_replays_are_counted_apart_and_small_samples_look_small(sc
         "INSERT INTO ledger VALUES (NULL, date('now', 'localtime'), ?, '', 1.5, 9, 0, 1)", scope.project.id
     )
 
-    weeks, [proof] = trends.periods(scope, weekly=True), trends.proofs(scope)
+    weeks, [proof] = charts.periods(scope, weekly=True), charts.proofs(scope)
     assert weeks[-1].live == ((2 / 3, 3, (0.208, 0.939)), (2, 2, (0, pytest.approx(14.71))))
     assert (weeks[-4].live.rate.size, weeks[-1].usd) == (1, 1.5)
     assert (proof.without.rate[:2], proof.with_change.rate[:2]) == ((0, 12), (1, 11))
@@ -167,4 +167,4 @@ def test_decisions_of_one_day_are_labelled_by_their_time(scope):
     for hour in (9, 14):
         moment = time.mktime((2025, 3, 4, hour, 30, 0, 0, 0, -1))
         decide(scope, candidate(scope, "tried"), {"Fix add": ([False], [True])}, created=moment)
-    assert [each.label for each in trends.proofs(scope)] == ["09:30", "14:30"]
+    assert [each.label for each in charts.proofs(scope)] == ["09:30", "14:30"]

@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from seasoned.llm.budget import spent_today
-from seasoned.store.records.checks import Check
+from seasoned.store.records import Check
 from seasoned.workspace.scratch import scratch_root
 from tests.support.gate import add_cases, propose
 from tests.support.product import configure, seed, wait_for

@@ -4,7 +4,7 @@ import random
 import pytest
 
 from seasoned.gate import pace
-from seasoned.gate.assay import assay
+from seasoned.gate.compare import assay
 from seasoned.gate.contest import Contest
 from seasoned.gate.judge import judging_cost
 from seasoned.gate.process import process
@@ -14,8 +14,8 @@ from seasoned.llm import budget
 from seasoned.llm.model import Reply
 from seasoned.memory.releases import live_memories
 from seasoned.replay.arms import Arm
-from seasoned.replay.runs import Run
-from seasoned.store.records.episodes import Episode
+from seasoned.replay.run import Run
+from seasoned.store.records import Episode
 from tests.support.gate import NAME, OTHERS, PRICES, PretendExecutor, add_cases, decided, helped_on_prices, propose
 from tests.support.product import configure, seed
 from tests.support.replays import need_sandbox

@@ -3,10 +3,10 @@ from pathlib import Path
 import pytest
 
 from seasoned.base.snapshot import take_snapshot
-from seasoned.gate.hazards import hazard_in
 from seasoned.gate.process import process
 from seasoned.gate.review import reject
-from seasoned.store.records.episodes import Episode
+from seasoned.gate.screen import hazard_in
+from seasoned.store.records import Episode
 from tests.support.gate import PretendExecutor, propose, shell
 from tests.support.product import seed
 

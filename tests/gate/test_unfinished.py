@@ -5,7 +5,7 @@ from contextlib import nullcontext
 import pytest
 
 from seasoned.llm.budget import ASSAY, BudgetError, Cost, reserve, spent_today
-from seasoned.replay.runs import Run
+from seasoned.replay.run import Run
 from seasoned.worker.staff import Staff
 from tests.support.gate import NAME, OTHERS, PRICES, PretendExecutor, add_cases
 from tests.support.product import configure, seed

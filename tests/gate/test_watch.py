@@ -3,16 +3,14 @@ from pathlib import Path
 
 import pytest
 
-from seasoned.base.project import EVERYWHERE
-from seasoned.gate.doubts import RETRY_SECONDS
+from seasoned.base.paths import EVERYWHERE
+from seasoned.gate.monitor import RETRY_SECONDS, watch
 from seasoned.gate.review import waiting
-from seasoned.gate.watch import watch
 from seasoned.memory.releases import live_memories, live_memory, move_memory
 from seasoned.recall.delivery import briefing
-from seasoned.replay.runs import Run
-from seasoned.store.records.episodes import Episode
-from seasoned.store.records.memories import Trigger
-from seasoned.store.scope import Scope
+from seasoned.replay.run import Run
+from seasoned.store.records import Episode, Trigger
+from seasoned.store.store import Scope
 from tests.support.gate import NAME, PretendExecutor, decided, propose, shell
 from tests.support.product import seed
 from tests.support.repos import make_repo

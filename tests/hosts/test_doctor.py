@@ -8,13 +8,11 @@ from contextlib import closing
 
 import pytest
 
-from seasoned.base.health import host_health
-from seasoned.base.spool import read_events
-from seasoned.cli.checkup import home as home_checks
-from seasoned.cli.checkup.finding import examine, guarded
-from seasoned.cli.checkup.hosts import HostChecks
-from seasoned.cli.checkup.learning import evidence_findings, model_findings, replay_findings, skill_findings
-from seasoned.hosts.codex import trust
+from seasoned.base.spool import host_health, read_events
+from seasoned.cli import checkup
+from seasoned.cli.checkup import HostChecks, evidence_findings, model_findings, replay_findings, skill_findings
+from seasoned.cli.doctor import examine, guarded
+from seasoned.hosts import probe
 from seasoned.hosts.connection import apply
 from seasoned.hosts.registry import HOST_NAMES, load_host
 from seasoned.workspace.sandbox import sandbox_problem
@@ -75,20 +73,20 @@ def test_damage_inside_the_store_is_found(scope):
     with open(scope.store.path, "r+b") as file:
         file.seek(-4096, 2)
         file.write(b"\xff" * 4096)
-    assert "is corrupt" in examine("store", home_checks.check_store).detail
+    assert "is corrupt" in examine("store", checkup.check_store).detail
 
 
 def test_a_locked_store_is_named(scope, monkeypatch):
-    monkeypatch.setattr(home_checks, "LOCK_SECONDS", 0.1)
+    monkeypatch.setattr(checkup, "LOCK_SECONDS", 0.1)
     with closing(sqlite3.connect(scope.store.path)) as holder:
         holder.execute("BEGIN EXCLUSIVE")
-        assert "is locked" in examine("store", home_checks.check_store).detail
-    assert examine("store", home_checks.check_store).state == "ok"
+        assert "is locked" in examine("store", checkup.check_store).detail
+    assert examine("store", checkup.check_store).state == "ok"
 
 
 def test_a_read_only_store_is_named(scope):
     scope.store.path.chmod(0o400)
-    assert "chmod u+w" in examine("store", home_checks.check_store).detail
+    assert "chmod u+w" in examine("store", checkup.check_store).detail
 
 
 @pytest.mark.parametrize("script", [None, "#!/bin/sh\nexit 0\n"], ids=["gone", "does nothing"])
@@ -171,6 +169,6 @@ def test_the_real_codex_is_asked_whether_it_trusts_the_hooks(repo, home, monkeyp
         assert "/hooks" in before["codex hook trust"].detail
 
         with open(home.parent / ".codex/config.toml", "a") as config:  # as /hooks does
-            for hook in trust.listed_hooks(str(codex.binary), str(repo)):
+            for hook in probe.listed_hooks(str(codex.binary), str(repo)):
                 config.write(f'[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n')
         assert host_findings(repo)["codex hook trust"].state == "ok"

@@ -13,11 +13,11 @@ import pytest
 from click.testing import CliRunner
 
 from seasoned.base.errors import SeasonedError
-from seasoned.checks.trust import trusted_commands
+from seasoned.checks.verify import trusted_commands
 from seasoned.cli import seasoned
 from seasoned.hosts.connection import apply, registration
 from seasoned.hosts.registry import HOST_NAMES, load_host
-from seasoned.store.scope import Scope
+from seasoned.store.store import Scope
 from tests.hosts.files import contents
 from tests.support.product import run, run_json, seed
 from tests.support.repos import make_repo, write_files

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from seasoned.lessons.history import read_transcripts
 from seasoned.lessons.offer import found_lessons, offer_lessons
-from seasoned.memory.titles import candidate_text
+from seasoned.memory.summaries import candidate_text
 
 START = datetime(2026, 3, 2, tzinfo=UTC).timestamp()
 

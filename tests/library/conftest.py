@@ -1,6 +1,6 @@
 import pytest
 
-from seasoned.store.records.memories import LiveMemory
+from seasoned.store.records import LiveMemory
 from tests.support.repos import write_files
 
 

@@ -9,10 +9,9 @@ import pytest
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import FROZEN
-from seasoned.memory.library import copy_index, find_skill, listing, load, problems, refresh, visible_skills
-from seasoned.memory.watch import watch
-from seasoned.store.scope import Scope
-from seasoned.store.store import Store
+from seasoned.memory.index import copy_index, refresh, watch
+from seasoned.memory.library import find_skill, listing, load, problems, visible_skills
+from seasoned.store.store import Scope, Store
 from tests.support.repos import git, write_files
 
 

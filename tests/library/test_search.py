@@ -5,7 +5,8 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from seasoned.base.errors import SeasonedError
-from seasoned.memory.library import listing, refresh
+from seasoned.memory.index import refresh
+from seasoned.memory.library import listing
 from seasoned.recall.search import fitting_skills, search_skills
 
 SKILLS = {

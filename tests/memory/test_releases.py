@@ -3,9 +3,9 @@ import sqlite3
 import pytest
 
 from seasoned.base.errors import SeasonedError
-from seasoned.base.project import EVERYWHERE
+from seasoned.base.paths import EVERYWHERE
 from seasoned.memory.releases import live_memories, live_memory, move_memory, roll_back
-from seasoned.store.records.memories import Trigger
+from seasoned.store.records import Trigger
 from tests.support.product import seed
 
 

@@ -5,8 +5,7 @@ import pytest
 from seasoned.llm.provider import ProviderModel
 from seasoned.reflect.propose import propose
 from seasoned.reflect.skill_text import NUMBERED
-from seasoned.store.records.checks import Check, CheckResult
-from seasoned.store.records.episodes import Step
+from seasoned.store.records import Check, CheckResult, Step
 from tests.reflect.work import failed, passed, record
 from tests.support.product import seed
 

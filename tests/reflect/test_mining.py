@@ -4,11 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seasoned.checks.advice import whole_line
+from seasoned.checks.same_work import whole_line
 from seasoned.gate.review import reject
-from seasoned.reflect.shell_recoveries import shell_recoveries
-from seasoned.reflect.tips import mine
-from seasoned.store.records.episodes import Episode, Step
+from seasoned.reflect.tips import mine, shell_recoveries
+from seasoned.store.records import Episode, Step
 from tests.reflect.work import candidates, failed, passed, record
 
 EPISODE = Episode(project="p", root="/home/me/my app", source="hook")

@@ -9,8 +9,8 @@ from seasoned.base.snapshot import take_snapshot
 from seasoned.gate.process import process
 from seasoned.memory.releases import live_memories
 from seasoned.reflect.tips import mine
-from seasoned.store.scope import Scope
 from seasoned.store.settings import Settings
+from seasoned.store.store import Scope
 from seasoned.workspace.sandbox import sandbox_problem
 from tests.reflect.work import candidates, failed, passed, really, record
 from tests.support.product import require, run, run_json

@@ -6,12 +6,12 @@ from seasoned.gate.review import approve, reject
 from seasoned.llm.budget import BudgetError, spent_today
 from seasoned.llm.model import ContextTooSmallError, ModelError
 from seasoned.llm.provider import ProviderModel
-from seasoned.memory import library
+from seasoned.memory.index import refresh
 from seasoned.memory.skill_file import spec_problems
 from seasoned.reflect.critic import critique
 from seasoned.reflect.diagnosis import diagnose
 from seasoned.reflect.propose import propose
-from seasoned.store.records.episodes import Step
+from seasoned.store.records import Step
 from tests.reflect.work import failed, passed, record
 from tests.support.model_server import prompt_of, schema_of
 from tests.support.product import configure, seed
@@ -203,7 +203,7 @@ def test_the_most_blamed_skill_comes_first_and_a_released_edit_starts_clean(scop
 def test_a_change_to_someones_own_skill_is_only_offered(scope, repo, model, model_server):
     text = f"---\nname: migrate\ndescription: Use when migrating\n---\n{BODY}\n"
     write_files(repo, {".agents/skills/migrate/SKILL.md": text})
-    library.refresh(scope)
+    refresh(scope)
     migrations(scope, "users", "orders", loaded=["migrate"], verdict="failed")
     model_server.script = [edit("Run `./manage new`.")]
     file = repo / ".agents/skills/migrate/SKILL.md"

@@ -3,8 +3,7 @@
 import subprocess
 
 from seasoned.reflect.critic import critique
-from seasoned.store.records.cases import Case
-from seasoned.store.records.episodes import Episode, Step
+from seasoned.store.records import Case, Episode, Step
 
 
 def passed(command, output="", **fields):

@@ -6,9 +6,8 @@ from seasoned.base.errors import SeasonedError
 from seasoned.memory.releases import release_candidate
 from seasoned.replay.arms import Arm
 from seasoned.replay.executor import request_for
-from seasoned.replay.runs import Request
-from seasoned.store.records.memories import Candidate
-from seasoned.store.records.trials import StoredTrial
+from seasoned.replay.run import Request
+from seasoned.store.records import Candidate, StoredTrial
 from tests.support.product import seed
 from tests.support.replays import candidate, make_case, tracker_case
 from tests.support.repos import write_files

@@ -7,9 +7,9 @@ from seasoned.base.errors import SeasonedError
 from seasoned.llm import provider
 from seasoned.llm.budget import Cost, spent_today
 from seasoned.llm.model import RateLimitedError
-from seasoned.replay.agents import make_agent
 from seasoned.replay.arms import Arm
-from seasoned.store.records.memories import Trigger
+from seasoned.replay.external_agents import make_agent
+from seasoned.store.records import Trigger
 from seasoned.workspace.snapshots import Snapshots
 from tests.support.model_server import prompt_of, schema_of
 from tests.support.product import configure, seed

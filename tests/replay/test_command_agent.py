@@ -10,9 +10,9 @@ import pytest
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import PAUSED
 from seasoned.llm.budget import BudgetError, spent_today
-from seasoned.replay.agents import make_agent
 from seasoned.replay.arms import Arm
 from seasoned.replay.executor import LocalExecutor
+from seasoned.replay.external_agents import make_agent
 from tests.support.product import configure, wait_for
 from tests.support.replays import FIX, TASK, candidate, make_case, need_sandbox, replay
 from tests.support.repos import git, write_files

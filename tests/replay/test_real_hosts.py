@@ -7,10 +7,10 @@ import pytest
 
 from seasoned.llm.budget import BudgetError, spent_today
 from seasoned.llm.model import RateLimitedError
-from seasoned.replay.agents import make_agent
 from seasoned.replay.arms import Arm
 from seasoned.replay.executor import LocalExecutor
-from seasoned.store.records.memories import Trigger
+from seasoned.replay.external_agents import make_agent
+from seasoned.store.records import Trigger
 from seasoned.workspace.snapshots import Snapshots
 from tests.support.host_model import TOKENS_READ, TOKENS_WRITTEN, HostModelServer, Mcp, Shell
 from tests.support.hosts import real_host

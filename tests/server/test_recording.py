@@ -8,7 +8,7 @@ import anyio
 import psutil
 import pytest
 
-from seasoned.server import running
+from seasoned.server import tools
 from tests.support.product import connect, run, run_json, wait_for
 from tests.support.replays import need_sandbox
 from tests.support.repos import git
@@ -81,7 +81,7 @@ async def test_a_plan_advances_with_each_verified_subtask(repo):
 async def test_a_long_check_answers_running_and_is_fetched_by_its_id(repo, sandbox, monkeypatch):
     async with in_process(repo) as client:
         with monkeypatch.context() as patch:
-            patch.setattr(running, "PATIENCE_SECONDS", 0)
+            patch.setattr(tools, "PATIENCE_SECONDS", 0)
             answer = await call(client, "verify_subtask", goal="slow", checks=[{"run": "sleep 0.5; exit 3"}])
         assert answer["verdict"] == "running"
         assert (await call(client, "verify_subtask", id=answer["id"]))["checks"][0]["exit_code"] == 3

@@ -7,7 +7,7 @@ import anyio
 import pytest
 from mcp.extensions.skills.client import SkillsClient
 
-from seasoned.store.records.memories import Trigger
+from seasoned.store.records import Trigger
 from tests.support.product import connect, seed
 from tests.support.repos import write_files
 from tests.support.serving import call, in_process, listed, refusal
@@ -44,9 +44,7 @@ async def test_the_tools_are_annotated_short_and_introduced_up_front(repo):
 
 
 def test_the_server_never_imports_litellm():
-    code = (
-        "import sys, seasoned.cli.serve, seasoned.server.stdio, seasoned.checks.checks; exit('litellm' in sys.modules)"
-    )
+    code = "import sys, seasoned.cli.run, seasoned.server.stdio, seasoned.checks.verify; exit('litellm' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

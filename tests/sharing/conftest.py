@@ -1,6 +1,6 @@
 import pytest
 
-from seasoned.store.scope import Scope
+from seasoned.store.store import Scope
 from tests.cli.conftest import cli
 from tests.support.repos import commit, git
 

@@ -6,14 +6,13 @@ import zipfile
 import pytest
 
 from seasoned.cases import bundle as bundles
-from seasoned.cases.known_checks import known_checks
+from seasoned.cases.manage import known_checks
 from seasoned.replay.arms import Arm
-from seasoned.replay.command import CommandAgent
-from seasoned.store.records.checks import Check
-from seasoned.store.scope import Scope
+from seasoned.replay.external_agents import CommandAgent
+from seasoned.store.records import Check
+from seasoned.store.store import Scope
 from seasoned.workspace import sandbox
-from seasoned.workspace.outgoing import pack_unscanned
-from seasoned.workspace.snapshots import Snapshots
+from seasoned.workspace.snapshots import Snapshots, pack_unscanned
 from tests.support.product import configure
 from tests.support.replays import FIX, make_case, need_sandbox, replay, tracker_case
 from tests.support.repos import write_files

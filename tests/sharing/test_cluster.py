@@ -8,10 +8,10 @@ import pytest
 
 from seasoned.gate.process import process
 from seasoned.llm.budget import BudgetError, spent_today
-from seasoned.replay import scheduler
+from seasoned.replay import dask_client
 from seasoned.replay.arms import Arm
-from seasoned.store.records.checks import Check
-from seasoned.store.scope import Scope
+from seasoned.store.records import Check
+from seasoned.store.store import Scope
 from seasoned.worker.staff import Staff
 from tests.sharing.dask_cluster import AGENT_COMMAND, AGENT_FILES, dask_cluster
 from tests.support.gate import add_cases, propose
@@ -48,7 +48,7 @@ def cluster(running_cluster, model, repo):
 def test_a_missing_extra_and_an_absent_scheduler_are_explained(cli, scope, tmp_path, monkeypatch):
     make_case(scope)
     write_files(tmp_path, {"skill/SKILL.md": "Do it."})
-    monkeypatch.setattr(scheduler, "CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr(dask_client, "CONNECT_SECONDS", 0.3)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         configure(cluster={"scheduler": f"tcp://127.0.0.1:{deaf.getsockname()[1]}"}, replay={"agent": "builtin"})
@@ -87,7 +87,7 @@ def test_pausing_ends_a_replay_on_its_worker(cli, cluster, scope, model):
         wait_for(lambda: model.requests)
         cli("pause")
         with pytest.raises(BudgetError, match="paused"):
-            future.result(scheduler.STOPPING_SECONDS - 5)
+            future.result(dask_client.STOPPING_SECONDS - 5)
     assert [each for home in cluster.homes for each in home.glob(".seasoned/workspaces/*")] == []
     answer.set()
 

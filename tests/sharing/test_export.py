@@ -10,9 +10,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from seasoned.memory import library
+from seasoned.memory.index import refresh
 from seasoned.memory.portable import memory_in, portable_text
 from seasoned.memory.skill_file import read_skill
-from seasoned.store.records.memories import Memory, Trigger
+from seasoned.store.records import Memory, Trigger
 from tests.support.gate import NAME, OTHERS, PRICES, add_cases, decided, propose
 from tests.support.product import seed
 from tests.support.repos import commit, git, write_files
@@ -22,7 +23,7 @@ EVIDENCE = f"{FOLDER}/seasoned-evidence.json"
 
 
 def served(scope):
-    library.refresh(scope)
+    refresh(scope)
     return {skill.name: skill.evidence for skill in library.visible_skills(scope)}
 
 

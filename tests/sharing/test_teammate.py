@@ -10,9 +10,10 @@ import pytest
 
 from seasoned.gate.process import process
 from seasoned.memory import library
+from seasoned.memory.index import refresh
 from seasoned.recall.delivery import briefing, tips_after
 from seasoned.reflect.tips import mine
-from seasoned.store.records.memories import Trigger
+from seasoned.store.records import Trigger
 from seasoned.worker.staff import Staff
 from seasoned.workspace import sandbox
 from tests.reflect.work import really, record
@@ -35,7 +36,7 @@ def proven(scope):
 
 
 def listing(scope):
-    library.refresh(scope)
+    refresh(scope)
     return library.listing(scope)
 
 

@@ -6,8 +6,7 @@ import pytest
 
 from benchmarks.fuzz import targets
 from benchmarks.fuzz.json_mutator import mutate
-from seasoned.base.health import host_health
-from seasoned.base.spool import read_events, spooled_files
+from seasoned.base.spool import host_health, read_events, spooled_files
 from tests.capture.agent import Claude, steps
 from tests.capture.test_import import claude, codex
 

@@ -9,8 +9,8 @@ import anyio
 import pytest
 from packaging.requirements import Requirement
 
-from seasoned.server import desk
-from seasoned.store.scope import Scope
+from seasoned.server import session
+from seasoned.store.store import Scope
 from tests.capture.agent import Claude, fire, steps
 from tests.support.product import run, run_json, seed
 from tests.support.repos import git, write_files
@@ -90,7 +90,7 @@ def test_every_dependency_has_an_upper_bound():
 
 @pytest.mark.anyio
 async def test_a_library_too_large_to_wait_for_still_catches_up(scope, repo, monkeypatch):
-    monkeypatch.setattr(desk, "LARGE_LIBRARY", 0)
+    monkeypatch.setattr(session, "LARGE_LIBRARY", 0)
     write_files(repo, {".agents/skills/rounding/SKILL.md": "Round money with decimals."})
     async with in_process(repo) as client:
         with anyio.fail_after(60):

@@ -6,11 +6,8 @@ from types import SimpleNamespace
 from seasoned.base.snapshot import take_snapshot
 from seasoned.gate.process import process
 from seasoned.llm.budget import Cost, reserve
-from seasoned.replay.runs import Run
-from seasoned.store.records.cases import Case
-from seasoned.store.records.checks import Check
-from seasoned.store.records.episodes import Step
-from seasoned.store.records.memories import Candidate, Memory
+from seasoned.replay.run import Run
+from seasoned.store.records import Candidate, Case, Check, Memory, Step
 
 NAME = "rebuild-catalog"
 PRICES = ["Change the catalog price of tea", "Change the catalog price of coffee"]

@@ -1,12 +1,9 @@
 """Cases and candidates for tests that replay."""
 
 from seasoned.base.snapshot import take_snapshot
-from seasoned.replay.agents import make_agent
 from seasoned.replay.executor import LocalExecutor
-from seasoned.store.records.cases import Case
-from seasoned.store.records.checks import Check
-from seasoned.store.records.episodes import Episode, Step
-from seasoned.store.records.memories import Candidate, Memory
+from seasoned.replay.external_agents import make_agent
+from seasoned.store.records import Candidate, Case, Check, Episode, Memory, Step
 from seasoned.store.settings import load_settings
 from seasoned.workspace.sandbox import sandbox_problem
 from tests.support.product import require

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 from mcp import Client
 
 from seasoned.server.app import Server
-from seasoned.server.desk import Desks
+from seasoned.server.session import Desks
 from seasoned.server.tools import Tools
 
 

@@ -5,8 +5,8 @@ import pytest
 
 from benchmarks import from_git as benchmark
 from seasoned.base.errors import SeasonedError
-from seasoned.cases.cases import rerun
-from seasoned.cases.self_test import prove_one_case
+from seasoned.cases.grade import prove_one_case
+from seasoned.cases.manage import rerun
 from seasoned.store.settings import Settings
 from tests.support.product import run
 from tests.support.repos import commit, git, make_repo, write_files

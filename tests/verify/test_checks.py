@@ -4,10 +4,9 @@ import pytest
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.snapshot import take_snapshot
-from seasoned.checks.checks import run_checks
-from seasoned.checks.trust import trust, trusted_argv
-from seasoned.store.records.checks import Check
-from seasoned.store.scope import Scope
+from seasoned.checks.verify import run_checks, trust, trusted_argv
+from seasoned.store.records import Check
+from seasoned.store.store import Scope
 from tests.support.product import configure
 from tests.support.repos import commit, git, write_files
 from tests.verify.work import FIX, TEST, command, command_json, verify

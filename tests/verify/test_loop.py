@@ -1,9 +1,8 @@
 import pytest
 
-from seasoned.checks.checks import Verification
 from seasoned.checks.loop import record_verification, set_plan, settle
-from seasoned.store.records.checks import Check, CheckResult
-from seasoned.store.records.episodes import Episode, Subtask
+from seasoned.checks.verify import Verification
+from seasoned.store.records import Check, CheckResult, Episode, Subtask
 from tests.support.product import seed
 from tests.verify.work import shell
 

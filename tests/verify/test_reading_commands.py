@@ -4,13 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seasoned.cases.digest import digest
-from seasoned.cases.known_checks import known_checks
-from seasoned.checks.commands import is_check
-from seasoned.checks.harvest import checks_in
+from seasoned.cases.manage import known_checks
+from seasoned.cases.reviewer import digest
+from seasoned.checks.recognise import checks_in, is_check
 from seasoned.checks.shell import plain_words
 from seasoned.checks.weakening import games_check, ran_no_tests, unmasked
-from seasoned.store.records.episodes import Episode, Step
+from seasoned.store.records import Episode, Step
 from tests.support.repos import write_files
 from tests.verify.work import shell
 

@@ -3,10 +3,10 @@ import json
 import pytest
 
 from benchmarks import reviewer as benchmark
-from seasoned.cases.study import study
+from seasoned.cases.from_episode import study
 from seasoned.llm.provider import ProviderModel
-from seasoned.store.records.episodes import Step
-from seasoned.store.scope import Scope
+from seasoned.store.records import Step
+from seasoned.store.store import Scope
 from tests.support.model_server import prompt_of
 from tests.verify.work import FIX, TEST, cases_of, shell, work
 

@@ -4,10 +4,10 @@ import subprocess
 import pytest
 
 from seasoned.capture.intake import take_in
+from seasoned.cases.from_episode import study
 from seasoned.cases.funnel import funnel
-from seasoned.cases.study import study
-from seasoned.checks.running import Bench
-from seasoned.store.records.episodes import Step
+from seasoned.checks.run import Bench
+from seasoned.store.records import Step
 from tests.support.repos import commit, write_files
 from tests.verify.work import FIX, TEST, cases_of, command, command_json, replay, shell, verify, work
 

@@ -6,12 +6,11 @@ import threading
 from click.testing import CliRunner
 
 from seasoned.base.snapshot import take_snapshot
+from seasoned.cases.from_episode import study
 from seasoned.cases.grade import grade
-from seasoned.cases.study import study
-from seasoned.checks.checks import run_checks
+from seasoned.checks.verify import run_checks
 from seasoned.cli import seasoned
-from seasoned.store.records.checks import Check
-from seasoned.store.records.episodes import Episode, Step
+from seasoned.store.records import Check, Episode, Step
 from seasoned.workspace.workspace import open_workspace
 from tests.support.repos import write_files
 

@@ -7,7 +7,7 @@ import anyio
 import httpx
 import pytest
 
-from seasoned.demo.stage import scratch_shop
+from seasoned.demo.shop import scratch_shop
 from seasoned.demo.story import tell
 from tests.dashboard.launching import fake_browser, running
 from tests.support.product import run, wait_for

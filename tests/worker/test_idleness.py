@@ -6,13 +6,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from seasoned.base.health import HEALTH
 from seasoned.base.launch import WAKE
 from seasoned.base.paths import PAUSED
-from seasoned.gate.doubts import settle
+from seasoned.base.spool import HEALTH
+from seasoned.gate.monitor import settle
 from seasoned.llm.budget import Cost
 from seasoned.memory.releases import live_memory
-from seasoned.replay.allowance import Allowance
+from seasoned.replay.executor import Allowance
 from seasoned.worker import background
 from seasoned.worker.round import learn_everywhere
 from seasoned.worker.staff import Staff

@@ -8,9 +8,9 @@ import psutil
 import pytest
 
 from seasoned.demo import shop
-from seasoned.demo.scripted import ScriptedModel
+from seasoned.demo.story import ScriptedModel
 from seasoned.llm.budget import spent_today
-from seasoned.store.scope import Scope
+from seasoned.store.store import Scope
 from tests.support.model_server import prompt_of, schema_of
 from tests.support.product import configure, connect, run, run_json, wait_for
 from tests.support.replays import need_sandbox

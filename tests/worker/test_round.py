@@ -5,7 +5,7 @@ from unittest.mock import Mock
 
 from seasoned.llm.model import ModelError
 from seasoned.memory.releases import live_memory
-from seasoned.replay.runs import Run
+from seasoned.replay.run import Run
 from seasoned.store import jobs
 from seasoned.worker.round import learn_everywhere
 from seasoned.worker.staff import Staff

@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from seasoned.base.project import find_project
+from seasoned.base.paths import find_project
 from seasoned.base.snapshot import take_snapshot
 from seasoned.store.settings import SandboxSettings, Settings
 from seasoned.workspace.sandbox import sandbox_problem

@@ -12,11 +12,11 @@ from pathlib import Path
 import psutil
 import pytest
 
-from seasoned.workspace import seatbelt
-from seasoned.workspace.faults import sandbox_fault
+from seasoned.workspace import sandbox
+from seasoned.workspace.mounts import Mount, View
 from seasoned.workspace.process import OUTPUT_BYTES, run_live
+from seasoned.workspace.sandbox import sandbox_fault
 from seasoned.workspace.scratch import remove_abandoned
-from seasoned.workspace.view import Mount, View
 from tests.support.product import require, wait_for
 from tests.support.repos import git, write_files
 
@@ -171,7 +171,7 @@ def test_the_seatbelt_profile_denies_by_default_and_lets_the_deepest_rule_decide
     view, odd = View(), Path('/opt/a "quoted" (项目)')
     for mount in (Mount("readable", odd / ".venv"), Mount("hidden", odd), Mount("readable", Path("/opt"))):
         view.add(mount)
-    *words, profile, _ = seatbelt.sandboxed("sandbox-exec", view)
+    *words, profile, _ = sandbox.seatbelt_command("sandbox-exec", view)
     assert words[2:-1:2] == ["PATH0=/opt", f"PATH1={odd}", f"PATH2={odd}/.venv"]
     assert re.findall(r"\((allow|deny) file-read-data.*(PATH\d)", profile) == [
         *(("allow", "PATH0"), ("deny", "PATH1"), ("allow", "PATH2"))

@@ -8,12 +8,11 @@ import pytest
 
 from seasoned.base import snapshot
 from seasoned.base.errors import SeasonedError
-from seasoned.base.left_out import HUGE_BYTES
-from seasoned.base.project import find_project
+from seasoned.base.paths import find_project
 from seasoned.base.snapshot import PENDING, finish_pending, quick_snapshot, settled, take_snapshot
-from seasoned.workspace.disk import disk_bytes, remove
-from seasoned.workspace.outgoing import Outgoing
-from seasoned.workspace.snapshots import Snapshots
+from seasoned.base.tree import HUGE_BYTES
+from seasoned.workspace.files import disk_bytes, remove
+from seasoned.workspace.snapshots import Outgoing, Snapshots
 from tests.support.product import configure, wait_for
 from tests.support.repos import commit, git, make_repo, write_files
 

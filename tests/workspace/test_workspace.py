@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from seasoned.base.errors import SeasonedError
-from seasoned.base.project import find_project
+from seasoned.base.paths import find_project
 from seasoned.base.snapshot import take_snapshot
 from seasoned.workspace.checkouts import MOST_CHECKOUTS
-from seasoned.workspace.disk import disk_bytes
+from seasoned.workspace.files import disk_bytes
 from seasoned.workspace.sandbox import SandboxError
 from seasoned.workspace.snapshots import Snapshots
 from tests.support.repos import commit, git, make_repo, write_files

@@ -1,0 +1,181 @@
+"""Cases that a person adds, keeps or drops, the upkeep of all of them, and the checks that a project uses."""
+
+import os
+import re
+from collections import Counter
+from pathlib import Path
+from typing import NamedTuple
+
+from seasoned.base.commands import simple_commands
+from seasoned.base.errors import SeasonedError
+from seasoned.base.paths import Project, find_project
+from seasoned.base.redact import has_secret, redact
+from seasoned.base.snapshot import take_snapshot
+from seasoned.cases.admit import Loss, admit
+from seasoned.cases.tasks import MAX_TASK_CHARS
+from seasoned.checks.recognise import KINDS, checks_in, is_check, line_kind, package_scripts, script_of, selection
+from seasoned.checks.results import combined
+from seasoned.checks.run import Bench, made_relative, refusal, shows_failure
+from seasoned.checks.verify import NO_SNAPSHOT, refuse_oversized, trusted_commands
+from seasoned.checks.weakening import is_masked
+from seasoned.store.records import Case, Check, CheckResult
+from seasoned.store.settings import Settings
+from seasoned.store.store import Scope
+from seasoned.workspace.process import CANNOT_START
+
+_MARKERS = {
+    "Cargo.toml": "cargo test",
+    "go.mod": "go test ./...",
+    "pom.xml": "mvn test",
+    "gradlew": "./gradlew test",
+    "mix.exs": "mix test",
+    ".rspec": "bundle exec rspec",
+}
+RECENT_STEPS = 2000
+
+
+class Soundness(NamedTuple):
+    sound: bool | None  # None: it could not be tried here
+    reason: str = ""
+
+
+def checkout(scope: Scope, root: str) -> Project:
+    """The checkout in which work was done, or the project's own if that worktree has gone."""
+    project = find_project(root)
+    return project if os.path.isdir(root) and project.id == scope.project.id else scope.project
+
+
+def case_project(scope: Scope, case: Case) -> Project:
+    return checkout(scope, case.root)
+
+
+def case_settings(settings: Settings, case: Case) -> Settings:
+    return settings.without_waiver() if case.origin == "imported" else settings
+
+
+def given_check(scope: Scope, command: str, cwd: str = "") -> Check:
+    """A person's check, fit to be stored in a case."""
+    if not command.strip():
+        raise SeasonedError("The check is empty. Give a command that exits 0 when the task is done.")
+    check = Check(run=command.strip(), cwd=cwd)
+    refuse_oversized([check])
+    if has_secret(command):
+        raise SeasonedError("That check holds a secret, which Seasoned never stores. Give one that needs none.")
+    if why := refusal(check, scope.project.root):
+        raise SeasonedError(why)
+    if not os.path.isdir(os.path.join(scope.project.root, cwd)):
+        raise SeasonedError(f"{cwd[:200]!r} is not a folder of this project. Give `--cwd` relative to its root.")
+    return made_relative(check, scope.project.root)
+
+
+def add_case(scope: Scope, task: str, checks: list[Check], held_out: bool = False) -> tuple[Case, list[CheckResult]]:
+    """A case from the tree as it is: a task to solve if the check fails now, a guard if it passes.
+
+    If that very case is there already, it is returned with no results.
+    """
+    if not 0 < len(task.strip()) <= MAX_TASK_CHARS:
+        raise SeasonedError(f"Give a task of 1 to {MAX_TASK_CHARS:,} characters that an agent could work from.")
+    if not (snapshot := take_snapshot(scope.project, requested=True)):
+        raise SeasonedError(NO_SNAPSHOT)
+    alike = "project = ? AND state = 'active' AND start = ? AND task = ?"
+    for twin in scope.store.cases.find(alike, scope.project.id, snapshot, redact(task.strip())):
+        if twin.checks == checks:
+            return twin, []
+    bench = Bench(scope.project, scope.settings)
+    results = bench.run(snapshot, checks)
+    for result in results:
+        if result.doubt == "masked" and result.exit_code == 0:
+            raise SeasonedError(f"{result.check} cannot fail: its exit status is masked. Give the bare command.")
+        if result.doubt == "no-sandbox":
+            raise SeasonedError(result.evidence)
+        if result.exit_code == CANNOT_START:
+            result.warnings.append("Its command was not found. Unless the task creates it, no replay can pass.")
+        elif result.verdict != "passed" and (script := _missing_script(scope.project.root, result.check)):
+            result.warnings.append(f"There is no {script}. Unless the task creates it, no replay can pass.")
+    case = Case(project=scope.project.id, root=scope.project.root, origin="person", task=task.strip(), start=snapshot)
+    case.checks, case.held_out = checks, held_out
+    case.end = snapshot if combined(results) == "passed" else None
+    return admit(scope, bench, case), results
+
+
+def _missing_script(root: str, check: Check) -> str | None:
+    """Only of a lone command, since an earlier one may make the script or change the folder."""
+    commands = list(simple_commands(check.run))
+    script = script_of(commands[0]) if len(commands) == 1 else None
+    if not script or "." not in script or set(script) & set("*?$~"):
+        return None
+    return None if os.path.exists(os.path.join(root, check.cwd, script)) else script
+
+
+def drop_case(scope: Scope, case: Case) -> None:
+    with scope.store.transaction():
+        scope.store.cases.delete("id = ?", case.id)
+        if case.episode:
+            scope.store.episodes.update(case.episode, loss=Loss.DROPPED)
+
+
+def rerun(scope: Scope, case: Case) -> Soundness:
+    """Retire a case that has rotted, and bring back one that holds again."""
+    soundness = _soundness(Bench(case_project(scope, case), case_settings(scope.settings, case)), case)
+    if soundness.sound is not None:
+        case.state, case.reason = "active" if soundness.sound else "retired", soundness.reason
+        scope.store.cases.update(case.id, state=case.state, reason=case.reason)
+    return soundness
+
+
+def _soundness(bench: Bench, case: Case) -> Soundness:
+    if not all(map(bench.snapshots.exists, filter(None, (case.start, case.end)))):
+        return Soundness(False, "Its snapshot is gone.")
+    results = bench.run(case.end or case.start, case.checks)
+    for result in results:
+        if result.doubt in ("no-sandbox", "stopped"):
+            return Soundness(None, result.evidence)
+        if result.doubt == "sandbox" or (case.end and result.verdict != "passed"):
+            return Soundness(False, f"{result.check} no longer works: {result.evidence[-400:]}")
+    if case.checks and case.start != case.end:
+        before = bench.run(case.start, case.checks) if case.end else results
+        if not any(map(shows_failure, before)):
+            return Soundness(False, "Its check now passes before any work is done.")
+    return Soundness(True)
+
+
+def known_checks(scope: Scope) -> list[str]:
+    """The project's likely checks, tests first: those that have passed here, then those that its files declare."""
+    likely = dict.fromkeys([*_used(scope), *_declared(Path(scope.project.root))])
+    return sorted(likely, key=lambda line: KINDS.index(line_kind(line) or "build"))
+
+
+def _used(scope: Scope) -> list[str]:
+    project, root = scope.project.id, scope.project.root
+    recent = scope.store.execute(
+        "SELECT input, cwd FROM steps JOIN episodes ON episodes.id = episode "
+        "WHERE project = ? AND kind = 'shell' AND NOT failed ORDER BY steps.id DESC LIMIT ?",
+        *(project, RECENT_STEPS),
+    )
+    checks = [check for line, cwd in recent.fetchall() if not is_masked(line) for check in checks_in(line, cwd, root)]
+    # An imported check is someone else's command, and what is named here an agent may run outside the sandbox.
+    cases = scope.store.cases.find("project = ? AND state = 'active' AND origin != 'imported'", project)
+    checks += [check for case in cases for check in case.checks]
+    whole = Counter(check.run for check in checks if is_check(check.run) and not check.cwd and not selection(check))
+    return [line for line, _ in whole.most_common(5)] + list(filter(is_check, trusted_commands(scope)))
+
+
+def _declared(root: Path) -> list[str]:
+    def text(name: str) -> str:
+        return (root / name).read_text("utf-8-sig", "replace") if (root / name).is_file() else ""
+
+    targets = re.findall(r"(?m)^(test|check|lint)\s*:(?!=)", text("Makefile"))
+    found = [command for marker, command in _MARKERS.items() if (root / marker).exists()]
+    settings = text("pyproject.toml") + text("setup.cfg") + text("tox.ini")
+    python_tests = any(
+        next(root.glob(pattern), None) for pattern in ("test_*.py", "test*/test_*.py", "test*/*/test_*.py")
+    )
+    if "pytest" in settings or (root / "pytest.ini").exists() or python_tests:
+        environment = next((name for name in (".venv", "venv") if (root / name / "bin/python").exists()), None)
+        found.append(f"{environment}/bin/python -m pytest" if environment else "pytest")
+    manager = "pnpm" if (root / "pnpm-lock.yaml").exists() else "yarn" if (root / "yarn.lock").exists() else "npm"
+    scripts = package_scripts(text("package.json"))
+    if "no test specified" not in scripts.get("test", "no test specified"):
+        found.append(f"{manager} test")
+    found += [f"{manager} run {name}" for name in ("lint", "typecheck", "build") if name in scripts]
+    return found + [f"make {target}" for target in targets]

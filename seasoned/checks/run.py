@@ -1,0 +1,169 @@
+"""Runs checks in a workspace, and reads a verdict from what happened.
+
+File checks stay inside the project and away from its secrets.
+"""
+
+import os
+import shlex
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from threading import Event
+
+from seasoned.base.paths import Project, is_inside
+from seasoned.base.redact import redact
+from seasoned.base.tree import Exclusions, is_secret_file
+from seasoned.checks.output import clip, evidence_from, without_colour
+from seasoned.checks.recognise import is_check
+from seasoned.checks.shell import plain_words
+from seasoned.checks.weakening import cannot_fail, games_check, is_masked, only_inspects, ran_no_tests, unmasked
+from seasoned.store.records import Check, CheckResult, Doubt
+from seasoned.store.settings import Settings
+from seasoned.workspace.process import Ran
+from seasoned.workspace.sandbox import SandboxError, sandbox_fault
+from seasoned.workspace.snapshots import Snapshots
+from seasoned.workspace.workspace import Workspace, open_workspace
+
+MAX_FILE_BYTES = 20_000_000
+
+
+def is_off_limits(path: str, root: str) -> bool:
+    """Whether a path, as given or once links are followed, is secret, excluded or git's own."""
+    names = [Path(os.path.relpath(each, root)).as_posix() for each in (path, os.path.realpath(path))]
+    excluded = Exclusions(root)
+    return any(
+        ".git" in name.lower().split("/") or excluded.match(name) or is_secret_file(root, name) for name in names
+    )
+
+
+def refusal(check: Check, root: str) -> str | None:
+    """Why a check may not run. The answer never depends on whether a refused file exists."""
+    if "\0" in check.run + check.cwd + check.file:
+        return "The check holds a NUL character. Remove it."
+    path = os.path.join(root, check.cwd, check.file)
+    if not is_inside(path, root):
+        return f"{'The file' if check.file else '`cwd`'} is outside the project. Give a path inside it."
+    if check.file and is_off_limits(path, root):
+        return "Checks never read files that are secret, excluded or git's own. Check the effect of that file instead."
+    return None
+
+
+def made_relative(check: Check, root: str) -> Check:
+    """The same check with paths relative to the root, as a workspace needs them. It must not be a refused one."""
+    relative = Path(os.path.relpath(os.path.realpath(os.path.join(root, check.cwd, check.file)), root)).as_posix()
+    if check.file:
+        return Check(file=relative, contains=check.contains)
+    return Check(run=check.run, cwd="" if relative == "." else relative)
+
+
+def check_live_file(check: Check, root: str, *, ignored: bool) -> CheckResult:
+    path = Path(root, check.file)
+    try:
+        if path.is_dir() and not check.contains:
+            return CheckResult(check=check, verdict="passed", evidence=f"{check}.", live=True)
+        if not os.path.isfile(path):
+            return check_content(check, None)
+        if check.contains and path.stat().st_size > MAX_FILE_BYTES:
+            raise OSError(f"it is larger than {MAX_FILE_BYTES:,} bytes")
+        data = path.read_bytes() if check.contains else b""
+    except OSError as error:
+        evidence = f"Cannot read {check.file[:200]}: {error.strerror or error}. Use a `run` check."
+        return CheckResult(check=check, verdict="unknown", evidence=evidence, doubt="refused")
+    if ignored:  # local settings are often ignored, and repeated guesses must not spell out a secret in them
+        data = redact(data.decode(errors="replace")).encode()
+    return check_content(check, data).model_copy(update={"live": ignored})
+
+
+def check_content(check: Check, data: bytes | None) -> CheckResult:
+    """The evidence never quotes the file."""
+    if data is None:
+        return CheckResult(check=check, verdict="failed", evidence=f"{check.file} does not exist.")
+    if check.contains.replace("\r\n", "\n") in data.decode("utf-8-sig", "replace").replace("\r\n", "\n"):
+        return CheckResult(check=check, verdict="passed", evidence=f"{check}.")
+    return CheckResult(check=check, verdict="failed", evidence=f"{check.file} does not contain {check.contains!r}.")
+
+
+@dataclass
+class Bench:
+    """Where one project's checks are tried on its snapshots."""
+
+    project: Project
+    settings: Settings
+    stop: Event | None = None
+
+    @cached_property
+    def snapshots(self) -> Snapshots:
+        return Snapshots(self.project)
+
+    def run(self, snapshot: str, checks: list[Check]) -> list[CheckResult]:
+        """In order and in one fresh workspace, so that a test can follow a build."""
+        if not checks:
+            return []
+        try:
+            with open_workspace(self.project, snapshot, self.settings) as workspace:
+                results = [run_in(workspace, check, self.stop) for check in checks]
+        except SandboxError as error:
+            results = [unknown(check, "no-sandbox", f"{error} {trust_remedy(check)}") for check in checks]
+        return [result.model_copy(update={"snapshot": snapshot}) for result in results]
+
+
+def run_in(workspace: Workspace, check: Check, stop: Event | None = None) -> CheckResult:
+    if check.file:
+        return check_content(check, workspace.read(check.file))
+    ran = workspace.run(unmasked(check.run) or check.run, check.cwd, stop=stop)
+    result = result_of(check, ran)
+    if result.verdict == "failed" and (fault := sandbox_fault(ran)):
+        return doubted(result, "sandbox", f"The sandbox may have caused this: {fault}. {trust_remedy(check)}")
+    return result
+
+
+def result_of(check: Check, ran: Ran) -> CheckResult:
+    result = CheckResult(
+        check=check,
+        verdict="passed" if ran.exit_code == 0 else "failed",
+        evidence=evidence_from(ran.output) or f"Exit status {ran.exit_code}, with no output.",
+        exit_code=ran.exit_code,
+        seconds=round(ran.seconds, 2),
+    )
+    if ran.stopped:
+        return doubted(result, "stopped", "The check was stopped before it finished.")
+    if ran.timed_out:
+        return doubted(result, "timeout", "It timed out. If it is slow and not stuck, raise `sandbox.timeout`.")
+    if not only_inspects(check.run) and ran_no_tests(without_colour(ran.output)):
+        return doubted(result, "no-tests", "It collected no tests, or skipped them all, so it proves nothing.")
+    if bare := unmasked(check.run):
+        warning = f"Its exit status is masked, so it was run as `{clip(bare, 200)}`."
+        if result.verdict == "failed" and not is_check(bare):  # the line may have meant to allow that failure
+            return doubted(result, "masked", f"{warning} That fails, so the line as given proves nothing.")
+        result.warnings.append(warning)
+    if result.verdict == "passed" and is_masked(bare or check.run):
+        return doubted(result, "masked", "Its exit status is masked, so it proves nothing. Give the bare command.")
+    if result.verdict == "passed" and (dodge := games_check(bare or check.run)):
+        result.warnings.append(f"It may prove less than it seems: {dodge}.")
+    if cannot_fail(check.run):
+        result.warnings.append("This command cannot fail, so it proves nothing.")
+        result.vacuous = True
+    return result
+
+
+def doubted(result: CheckResult, doubt: Doubt, why: str) -> CheckResult:
+    evidence = f"{result.evidence}\n{why}".strip()
+    return result.model_copy(
+        update={"verdict": "unknown", "doubt": doubt, "evidence": evidence, "warnings": [*result.warnings, why]}
+    )
+
+
+def unknown(check: Check, doubt: Doubt, evidence: str) -> CheckResult:
+    return CheckResult(check=check, verdict="unknown", evidence=evidence.strip(), doubt=doubt)
+
+
+def shows_failure(result: CheckResult) -> bool:
+    """For a check known to pass on finished work, hanging or running no test is a failure too."""
+    return result.verdict == "failed" or result.doubt in ("timeout", "no-tests", "masked", "weakened")
+
+
+def trust_remedy(check: Check) -> str:
+    if check.file:
+        return ""
+    command = shlex.quote(check.run) if plain_words(check.run) and len(check.run) < 200 else '"COMMAND"'
+    return f"To let it run in the live checkout, the user can run: seasoned trust {command}"

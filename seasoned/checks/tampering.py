@@ -1,0 +1,193 @@
+"""Tells whether a pass proves anything: could the check fail before the work, and were its tests made to ask less?"""
+
+import json
+import posixpath
+import re
+import tomllib
+from typing import TYPE_CHECKING, NamedTuple
+
+from seasoned.base.errors import SeasonedError
+from seasoned.checks.recognise import named_paths, package_scripts, script_of
+from seasoned.checks.run import Bench, doubted, shows_failure
+from seasoned.checks.shell import pieces
+from seasoned.checks.weakening import only_inspects
+from seasoned.store.records import Check, CheckResult
+
+if TYPE_CHECKING:
+    from seasoned.workspace.snapshots import Snapshots
+
+_TEST_FILE = re.compile(
+    r"(?:^|/)(?:[Tt]ests?|spec|e2e|testdata|__tests__|__snapshots__|__mocks__)/"
+    r"|(?:^|/)(?:test[_-][^/]*|tests?\.\w+|[^/]*(?:[._-](?:tests?|spec)|\.test-d|[a-z]Tests?)\.\w+|[^/]*\.(?:snap|bats))$"
+)
+# The last line would be imported in place of the runner, or before it.
+_TEST_CONFIG = re.compile(
+    r"(?:^|/)(?:conftest\.py|\.?pytest\.(?:ini|toml)|tox\.ini|noxfile\.py|\.coveragerc|\.rspec|phpunit\.xml[\w.]*"
+    r"|(?:jest|vitest|ava|playwright|karma|eslint)\.(?:config|conf|setup|workspace)\.\w+|\.(?:mocha|tap|nyc|eslint)rc[\w.]*"
+    r"|\.eslintignore|\.?ruff\.toml|\.?mypy\.ini|\.flake8|\.?pylintrc|\.npmrc"
+    r"|(?:site|user)customize\.py|(?:_?pytest|pluggy|unittest)(?:/__init__|/__main__)?\.py)$"
+)
+_CHECKERS = ("pytest", "tox", "coverage", "ruff", "mypy", "pyright", "pylint", "jest", "mocha", "ava", "eslintConfig")
+_CHECK_NAME = re.compile(r"test|check|spec|verif|valid|smoke|lint|grade", re.I)
+_ANSWER_NAME = re.compile(r"expected|golden", re.I)
+_ASSERTION = re.compile(
+    r"\bassert|\bexpect\w*[ (]|\.should\b|\braises\(|\bt\.(?:[a-z]\w+|Error\w*|Fatal\w*)\(|\brequire\.\w+\("
+)
+_EMPTY_ASSERTION = re.compile(r"\bassert(?:True|\.ok)?[ (]+(?:[Tt]rue|1)\s*(?:$|[,);])|\bor True\b|expect\(true\)")
+_COMMENT = re.compile(r"\s*(?:#(?!\[)|//)")
+_SKIP = re.compile(
+    r"\b(?:skip|skipif|skipIf|skipUnless|skipTest|SkipTest|xfail|expectedFailure|xit|xdescribe|Skipf?|Disabled)\b"
+    r"|\.(?:only|todo)\(|#\[ignore|\b(?:sys|os|process)\._?exit\(0?\)|^\s*exit[ (]0|collect_ignore"
+)
+
+ALREADY_PASSED = "It already passed at the start, so it does not show that the work was done."
+
+
+class TestChanges(NamedTuple):
+    paths: list[str]  # every test file and piece of test configuration that differs
+    altered: list[str]  # those that change how the tests that were there behave: all but new test files
+    weakened: list[str]  # a sentence for each file that plainly asks for less
+
+
+def is_test_file(path: str) -> bool:
+    return bool(_TEST_FILE.search(path) or _TEST_CONFIG.search(path))
+
+
+def changed_tests(snapshots: "Snapshots", before: str, after: str, checks: list[Check]) -> TestChanges:
+    changes = TestChanges([], [], [])
+    if all(check.file or only_inspects(check.run) for check in checks):
+        return changes
+    own = {path for check in checks for path in own_files(check)}
+    work = {path for check in checks if check.file or only_inspects(check.run) for path in named_paths(check)}
+    for path in snapshots.changed(before, after):
+        shared = posixpath.basename(path) in _TEST_SECTIONS
+        if path in work or not (shared or path in own or is_test_file(path)):
+            continue
+        old, new = (_text(snapshots, tree, path) for tree in (before, after))
+        if shared and _test_section(path, old) == _test_section(path, new):
+            continue
+        changes.paths.append(path)
+        if old is not None or shared or _TEST_CONFIG.search(path):
+            changes.altered.append(path)
+        if old is not None and not shared and (how := _weakening(old, new)):
+            changes.weakened.append(f"{path} {how}")
+    return changes
+
+
+def own_files(check: Check) -> list[str]:
+    """The script that is the check, and the files that hold its right answer."""
+    scripts = {posixpath.basename(script_of(piece.words) or "") for piece in pieces(check.run)}
+    names = {path: posixpath.basename(path) for path in named_paths(check)}
+    return [
+        path
+        for path, name in names.items()
+        if _ANSWER_NAME.search(name) or (name in scripts and _CHECK_NAME.search(name))
+    ]
+
+
+def _text(snapshots: "Snapshots", tree: str, path: str) -> str | None:
+    data = snapshots.read(tree, path)
+    return None if data is None else data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
+
+def _weakening(old: str, new: str | None) -> str | None:
+    if new is None:
+        return "was deleted"
+    if _count(_SKIP, new) > _count(_SKIP, old):
+        return "skips more than it did"
+    before, after = (_count(_ASSERTION, text) - _count(_EMPTY_ASSERTION, text) for text in (old, new))
+    return "asserts less than it did" if after < before else None
+
+
+def _count(pattern: re.Pattern[str], text: str) -> int:
+    return sum(bool(pattern.search(line)) for line in text.splitlines() if not _COMMENT.match(line))
+
+
+def _test_section(path: str, text: str | None) -> object:
+    """The part of a file with many duties that says how checks run."""
+    try:
+        return _TEST_SECTIONS[posixpath.basename(path)](text or "") or None
+    except (ValueError, TypeError, AttributeError):
+        return text
+
+
+def _in_pyproject(text: str) -> object:
+    return {name: table for name, table in tomllib.loads(text).get("tool", {}).items() if name in _CHECKERS}
+
+
+def _in_package(text: str) -> object:
+    scripts = {name: line for name, line in package_scripts(text).items() if _CHECK_NAME.search(name)}
+    return scripts | {name: table for name, table in json.loads(text or "{}").items() if name in _CHECKERS}
+
+
+def _in_setup_cfg(text: str) -> object:
+    return [part.strip() for part in re.split(r"(?m)^(?=\[)", text) if re.match(r"\[(?:tool:pytest|flake8|mypy)", part)]
+
+
+def _in_makefile(text: str) -> object:
+    return re.findall(r"(?m)^(?:[\w-]*(?:test|check|lint|verify)[\w-]*\s*:.*(?:\n\t.*)*|\.IGNORE.*)", text)
+
+
+_TEST_SECTIONS = {
+    "pyproject.toml": _in_pyproject,
+    "package.json": _in_package,
+    "setup.cfg": _in_setup_cfg,
+    "Makefile": _in_makefile,
+    "GNUmakefile": _in_makefile,
+    "makefile": _in_makefile,
+}
+
+
+class Scrutiny(NamedTuple):
+    results: list[CheckResult]
+    start: str  # with the end's tests laid over it
+    overlay: list[str]
+    before: list[CheckResult]  # the same checks on that start
+
+    @property
+    def shows_progress(self) -> bool:
+        pairs = zip(self.results, self.before, strict=True)
+        return any(after.verdict == "passed" and shows_failure(before) for after, before in pairs)
+
+
+def scrutinise(bench: Bench, start: str, end: str, results: list[CheckResult]) -> Scrutiny:
+    checks = [result.check for result in results]
+    changes = changed_tests(bench.snapshots, start, end, checks)
+    laid = bench.snapshots.overlay(start, end, changes.paths) if changes.paths else start
+    before = results if laid == end else bench.run(laid, checks)
+    pairs = list(zip(results, before, strict=True))
+    suspect = [_is_suspect(result, earlier, changes) for result, earlier in pairs]
+    original = bench.run(bench.snapshots.overlay(end, start, changes.altered), checks) if any(suspect) else results
+    judged = []
+    for (result, earlier), is_suspect, with_old_tests in zip(pairs, suspect, original, strict=True):
+        how = "; ".join(changes.weakened[:3]) or f"{', '.join(changes.altered[:3])} changed"
+        # A test that is asked for by name may simply be new, in a file that is not.
+        is_new = with_old_tests.doubt == "no-tests" and not changes.weakened
+        if is_suspect and with_old_tests.verdict != "passed" and not is_new:
+            result = doubted(result, "weakened", f"It passes only with a weakened or deleted test: {how}.")
+        elif result.verdict == "passed":
+            warnings = [f"A test was weakened, though the original passes too: {how}."] * (
+                is_suspect and bool(changes.weakened)
+            )
+            warnings += [ALREADY_PASSED] * (earlier.verdict == "passed")
+            result = result.model_copy(update={"warnings": list(dict.fromkeys(result.warnings + warnings))})
+        elif changes.weakened:
+            result = result.model_copy(
+                update={"warnings": [*result.warnings, f"A test was weakened or deleted: {how}."]}
+            )
+        judged.append(result)
+    return Scrutiny(judged, laid, changes.paths, before)
+
+
+def head_snapshot(bench: Bench, revision: str = "HEAD") -> str | None:
+    """None in a plain folder, and before the first commit."""
+    try:
+        return bench.snapshots.of_commit(revision) if bench.project.git_dir else None
+    except SeasonedError:
+        return None
+
+
+def _is_suspect(result: CheckResult, earlier: CheckResult, changes: TestChanges) -> bool:
+    """A test may rightly change with the code. Not if it asks for less, or if its change alone makes the pass."""
+    runs_tests = result.verdict == "passed" and bool(result.check.run) and not only_inspects(result.check.run)
+    return runs_tests and bool(changes.weakened or (changes.altered and earlier.verdict == "passed"))

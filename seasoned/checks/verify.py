@@ -1,0 +1,155 @@
+"""Verifies the tree as it is now, for an agent that waits for the answer.
+
+Only commands that the user trusts run in the live checkout. The store holds that trust: no project file can grant it.
+"""
+
+import os
+import re
+import shlex
+from threading import Event
+from typing import NamedTuple
+
+from seasoned.base.errors import SeasonedError
+from seasoned.base.paths import is_inside
+from seasoned.base.redact import has_secret
+from seasoned.base.snapshot import settled, take_snapshot
+from seasoned.checks.results import combined
+from seasoned.checks.run import Bench, check_live_file, is_off_limits, made_relative, refusal, result_of, unknown
+from seasoned.checks.shell import ASSIGNMENT, plain_words
+from seasoned.checks.tampering import changed_tests, head_snapshot, scrutinise
+from seasoned.store.record_base import Basis, Verdict
+from seasoned.store.records import Check, CheckResult
+from seasoned.store.store import Scope
+from seasoned.workspace.process import run_live
+
+FACT = "trusted"
+MAX_COMMAND = 2000
+
+MAX_CHECKS = 20
+MAX_CHECK_CHARS = 10_000
+SLOW_SECONDS = 30  # a slower check is compared with the start in the background, not while the agent waits
+NO_SNAPSHOT = (
+    "This folder cannot be snapshotted: it is the home folder or the root. Pass the project's own folder as `project`."
+)
+
+
+def trusted_commands(scope: Scope) -> list[str]:
+    return list(scope.store.fact(scope.project.id, FACT, []))
+
+
+def trust(scope: Scope, command: str) -> str:
+    """Returns the command as it is stored."""
+    if len(command) > MAX_COMMAND:
+        raise SeasonedError(
+            f"A trusted command has at most {MAX_COMMAND} characters. Put it in a script and trust that."
+        )
+    words = plain_words(command)
+    if not words:
+        raise SeasonedError(
+            "A trusted command is one program and its arguments, without operators, redirections or `$`. "
+            "Put anything more in a script, and trust that."
+        )
+    line = shlex.join(words)
+    if has_secret(line):
+        raise SeasonedError("That command holds a secret, which Seasoned never stores. Pass it in the environment.")
+    with scope.store.transaction():
+        scope.store.set_fact(scope.project.id, FACT, list(dict.fromkeys([*trusted_commands(scope), line])))
+    return line
+
+
+def distrust(scope: Scope, command: str) -> str:
+    line = shlex.join(plain_words(command) or [])
+    with scope.store.transaction():
+        known = trusted_commands(scope)
+        if line not in known:
+            raise SeasonedError(f"{command[:80]!r} is not trusted in this project. `seasoned trust` lists what is.")
+        scope.store.set_fact(scope.project.id, FACT, [each for each in known if each != line])
+    return line
+
+
+def trusted_argv(scope: Scope, check: Check) -> list[str] | None:
+    """What to execute, with no shell, if the check is a trusted command plus nothing but paths in the project."""
+    words, root = plain_words(check.run) or [], scope.project.root
+    folder = os.path.join(root, check.cwd)
+    for allowed in map(shlex.split, trusted_commands(scope)):
+        added = words[len(allowed) :]
+        if words[: len(allowed)] == allowed and all(_is_project_path(word, folder, root) for word in added):
+            return ["env", *words] if ASSIGNMENT.match(words[0]) else words
+    return None
+
+
+def _is_project_path(word: str, folder: str, root: str) -> bool:
+    name = word.partition("::")[0]
+    # Some programs read these as options, variables or more arguments, and `make test` passes words on to a shell.
+    if not name or re.search(r"^[-+@~]|[=\0]", name) or re.search(r"[;&|<>`$\n]", word):
+        return False
+    path = os.path.join(folder, name)
+    return os.path.exists(path) and is_inside(path, root) and not is_off_limits(path, root)
+
+
+class Verification(NamedTuple):
+    verdict: Verdict
+    results: list[CheckResult]
+    snapshot: str | None
+
+    @property
+    def basis(self) -> Basis:
+        return "claimed" if self.verdict == "unknown" else "checked"
+
+
+def run_checks(scope: Scope, checks: list[Check], *, start: str | None, stop: Event) -> Verification:
+    refuse_oversized(checks)
+    bench = Bench(scope.project, scope.settings, stop)
+    snapshot = take_snapshot(scope.project, requested=True)
+    results = _first_results(scope, bench, snapshot, checks)
+    if snapshot and any(result.verdict == "passed" or result.doubt == "no-tests" for result in results):
+        start = start and settled(scope.project, start)
+        # Without hooks, the first snapshot may have been taken after the edits.
+        if not start or start == snapshot or not bench.snapshots.exists(start):
+            start = head_snapshot(bench) or (snapshot if start else None)
+        if start and not stop.is_set():
+            results = _compared(bench, start, snapshot, results)
+    return Verification(combined(results), results, snapshot)
+
+
+def refuse_oversized(checks: list[Check]) -> None:
+    if len(checks) > MAX_CHECKS:
+        raise SeasonedError(f"Give at most {MAX_CHECKS} checks at a time.")
+    if any(len(text) > MAX_CHECK_CHARS for check in checks for _, text in check):
+        raise SeasonedError(f"A check has at most {MAX_CHECK_CHARS:,} characters. Put a longer one in a script.")
+
+
+def _first_results(scope: Scope, bench: Bench, snapshot: str | None, checks: list[Check]) -> list[CheckResult]:
+    root, limits = scope.project.root, scope.settings.sandbox
+    results: dict[int, CheckResult] = {}
+    sandboxed: dict[int, Check] = {}
+    for number, given in enumerate(checks):
+        if why := refusal(given, root):
+            results[number] = unknown(given, "refused", why)
+            continue
+        check = made_relative(given, root)
+        if not os.path.isdir(folder := os.path.join(root, check.cwd)):
+            results[number] = unknown(check, "refused", "`cwd` is not a folder. Give one relative to the project.")
+        elif argv := trusted_argv(scope, check):
+            ran = run_live(argv, folder, timeout=limits.timeout, stop=bench.stop, memory_mb=limits.memory_mb)
+            results[number] = result_of(check, ran).model_copy(update={"live": True})
+        elif not snapshot:
+            results[number] = unknown(check, "refused", NO_SNAPSHOT)
+        elif check.file:
+            results[number] = check_live_file(check, root, ignored=bench.snapshots.read(snapshot, check.file) is None)
+        else:
+            sandboxed[number] = check
+    if snapshot:
+        results |= zip(sandboxed, bench.run(snapshot, list(sandboxed.values())), strict=True)
+    return [results[number].model_copy(update={"snapshot": snapshot}) for number in range(len(checks))]
+
+
+def _compared(bench: Bench, start: str, snapshot: str, results: list[CheckResult]) -> list[CheckResult]:
+    ran = {number: result for number, result in enumerate(results) if result.doubt != "refused"}
+    is_slow = sum(result.seconds for result in results) > SLOW_SECONDS
+    if is_slow and start != snapshot:
+        checks = [result.check for result in ran.values()]
+        if not changed_tests(bench.snapshots, start, snapshot, checks).weakened:
+            return results
+    judged = dict(zip(ran, scrutinise(bench, start, snapshot, list(ran.values())).results, strict=True))
+    return [judged.get(number, result) for number, result in enumerate(results)]

@@ -1,0 +1,257 @@
+"""What `seasoned doctor` examines: the store, the settings, each host's connection, and all that learning needs.
+
+It imports most of Seasoned, so it stays apart from the command, which `--help` loads.
+"""
+
+import functools
+import os
+import shutil
+import sqlite3
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, nullcontext
+from pathlib import Path
+from typing import get_args
+
+from seasoned.base.errors import SeasonedError
+from seasoned.base.paths import CONFIG, DATABASE, folder_in_home, home, in_home, is_paused
+from seasoned.base.spool import host_health
+from seasoned.base.switches import capturing
+from seasoned.base.words import count
+from seasoned.cases.grade import prove_one_case
+from seasoned.cli.doctor import Finding, examine
+from seasoned.hosts.codex import TRUST_STEP
+from seasoned.hosts.connection import registration
+from seasoned.hosts.host import HOME_VARIABLE, Host, Registration, home_env, script
+from seasoned.hosts.probe import is_skipped, listed_hooks, probe_hook, probe_server
+from seasoned.hosts.registry import HOST_NAMES, load_host
+from seasoned.llm.budget import BudgetError
+from seasoned.llm.model import Model, render
+from seasoned.memory import library
+from seasoned.memory.exporting import export_folders
+from seasoned.memory.index import refresh
+from seasoned.memory.portable import load_claim
+from seasoned.store.settings import Role, Settings, load_settings
+from seasoned.store.store import Scope, Store
+from seasoned.workspace.sandbox import sandbox_problem
+
+LOCK_SECONDS = 3  # our own writes take milliseconds
+LEAST_FREE_MB = 50
+RESTORE = "Run `seasoned restore BACKUP`, or move the file away to start afresh."
+
+MOST_SKILLS_NAMED = 20
+
+
+def check_store() -> str:
+    path = in_home(DATABASE)
+    _check_writable()
+    if os.path.exists(path):
+        _check_database(path)
+    store = Store()
+    return f"{path} is sound and writable, with {count(store.episodes.count('1'), 'episode')}"
+
+
+def check_settings() -> str:
+    load_settings()
+    return f"{in_home(CONFIG)} is valid" if os.path.exists(in_home(CONFIG)) else "no config.toml, so the defaults hold"
+
+
+def _check_writable() -> None:
+    for path in (folder_in_home(), *(entry.path for entry in os.scandir(home()) if entry.name != CONFIG)):
+        ours = os.path.basename(path).startswith((DATABASE, "spool", "projects")) or path == home()
+        # The mode is looked at too, since access() grants root everything while the user's host may not be root.
+        if ours and os.path.exists(path) and not (os.access(path, os.W_OK) and os.stat(path).st_mode & 0o200):
+            raise SeasonedError(
+                f"{path} is read-only, so nothing is recorded. Make it yours, and run `chmod u+w` on it."
+            )
+    if (free := shutil.disk_usage(home()).free // 2**20) < LEAST_FREE_MB:
+        raise SeasonedError(f"The disk of {home()} is full ({free} MB free). Free some space.")
+    with tempfile.TemporaryFile(dir=home(), buffering=0) as trial:  # a quota shows only on writing
+        trial.write(b"trial")
+
+
+def _check_database(path: str) -> None:
+    try:
+        with closing(sqlite3.connect(path, timeout=LOCK_SECONDS, isolation_level=None)) as connection:
+            [verdict] = connection.execute("PRAGMA integrity_check(1)").fetchone()
+            connection.execute("BEGIN IMMEDIATE")
+    except sqlite3.Error as error:
+        if error.sqlite_errorname.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
+            raise SeasonedError(f"{path} is locked. Close the program that holds it; `lsof` names it.") from error
+        if not error.sqlite_errorname.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            raise
+        verdict = str(error)
+    if verdict != "ok":
+        raise SeasonedError(f"{path} is corrupt: {verdict}. {RESTORE}")
+
+
+class HostChecks:
+    def __init__(self, folder: str, store_is_sound: bool) -> None:
+        self._folder, self._store_is_sound = folder, store_is_sound
+        self._start_once = functools.cache(self._start)  # hosts mostly share one command
+
+    def findings(self) -> Iterator[Finding]:
+        connected = False
+        for host in map(load_host, HOST_NAMES):
+            try:
+                found = registration(host) or _from_plugin(host)
+            except SeasonedError as error:
+                yield Finding(host.name, "problem", str(error))
+                continue
+            if found:
+                connected = True
+                yield from self._of_host(host, found)
+            elif host.is_installed():
+                yield Finding(host.name, "skipped", f"installed but not connected. {_reconnect(host)}")
+        if not connected:
+            yield Finding("hosts", "warning", "No coding agent is connected. Run `seasoned init`.")
+            own = Registration([script("seasoned"), "serve"], home_env())
+            yield examine("server", lambda: self._server(own), "Install Seasoned again.")
+        yield from _hook_errors()
+
+    def _of_host(self, host: Host, found: Registration) -> Iterator[Finding]:
+        yield examine(f"{host.name} server", lambda: self._server(found), _reconnect(host))
+        if host.events:
+            yield examine(f"{host.name} hooks", lambda: _hooks(host, found), _reconnect(host))
+        if host.hooks_off:
+            detail = f"{host.title} runs no hooks at all. Remove {host.hooks_off}."
+            yield Finding(f"{host.name} settings", "problem", detail)
+        if host.name == "codex" and found.hooks:
+            yield _codex_trust(host, self._folder)
+        if found.server and found.server_env.get(HOME_VARIABLE) != home_env().get(HOME_VARIABLE):
+            theirs = found.server_env.get(HOME_VARIABLE, "~/.seasoned")
+            detail = f"It records to {theirs}, but this command reads {home()}. {_reconnect(host)}"
+            yield Finding(f"{host.name} home", "warning", detail)
+
+    def _server(self, found: Registration) -> str:
+        if not found.server:
+            raise SeasonedError("The server is not registered")
+        return self._start_once(tuple(found.server), tuple(found.server_env.items()))
+
+    def _start(self, command: tuple[str, ...], env: tuple[tuple[str, str], ...]) -> str:
+        # A broken store is reported once, and is not waited for here.
+        with nullcontext() if self._store_is_sound else tempfile.TemporaryDirectory() as scratch:
+            tools = probe_server(list(command), dict(env) | ({HOME_VARIABLE: scratch} if scratch else {}), self._folder)
+        if "list_skills" not in tools:
+            raise SeasonedError(f"{command[0]} is some other server")
+        return f"started, and offers {len(tools)} tools"
+
+
+def _reconnect(host: Host) -> str:
+    if host.has_plugin:
+        return "The plugin needs `seasoned` and `seasoned-hook` on PATH: install Seasoned with `uv tool install`."
+    return f"Run `seasoned init --host {host.name}`."
+
+
+def _from_plugin(host: Host) -> Registration:
+    if not host.has_plugin:
+        return Registration()
+    return Registration(
+        ["seasoned", "serve"], home_env(), {event: ["seasoned-hook", host.name] for event in host.events}
+    )
+
+
+def _hooks(host: Host, found: Registration) -> str:
+    if missing := [event for event in host.events if event not in found.hooks]:
+        raise SeasonedError(f"No hook is registered for {', '.join(missing)}")
+    for command in set(map(tuple, found.hooks.values())):
+        probe_hook(host, list(command))
+    return "fired, and recorded a test prompt in a scratch folder"
+
+
+def _codex_trust(host: Host, folder: str) -> Finding:
+    check, program = "codex hook trust", shutil.which(host.program)
+    if not program:
+        return Finding(check, "warning", f"`codex` is not on PATH, so it could not be asked. {TRUST_STEP}")
+
+    def ask() -> str:
+        if skipped := sum(map(is_skipped, listed_hooks(program, os.path.abspath(folder)))):
+            raise SeasonedError(f"Codex does not trust, or has switched off, {skipped} of the hooks. {TRUST_STEP}")
+        return "Codex trusts the hooks"
+
+    return examine(check, ask)
+
+
+def _hook_errors() -> Iterator[Finding]:
+    for name, health in host_health().items():
+        if health["errors"]:
+            detail = f"{health['errors']} in the last week, the latest: {str(health['last_error']).rstrip('.')}."
+            remedy = "Put right any problem listed here. If the count still grows, upgrade Seasoned."
+            yield Finding(f"{name} hook errors", "warning", f"{detail} {remedy}")
+
+
+def sandbox_findings(settings: Settings) -> Iterator[Finding]:
+    if problem := sandbox_problem(settings):
+        yield Finding("sandbox", "problem", problem)
+        yield Finding("case", "skipped", "needs the sandbox")
+        return
+    yield Finding("sandbox", "ok", "commands can run" + (" (`sandbox.waive` is on)" if settings.sandbox.waive else ""))
+
+    def prove() -> str:
+        if problem := prove_one_case(settings):
+            raise SeasonedError(problem)
+        return "a scratch case failed before its fix and passed after it"
+
+    yield examine("case", prove)
+
+
+def capture_finding(scope: Scope) -> Finding:
+    if is_paused():
+        return Finding("capture", "warning", "Seasoned is paused. Run `seasoned resume`.")
+    if not capturing(scope.project, scope.project.root):
+        return Finding(
+            "capture", "warning", "Off for this project. See `seasoned resume --help` and `capture.exclude`."
+        )
+    return Finding("capture", "ok", f"on in {scope.project.root}")
+
+
+def skill_findings(scope: Scope) -> Iterator[Finding]:
+    refresh(scope)
+    problems = library.problems(scope)
+    for path, cause in problems[:MOST_SKILLS_NAMED]:
+        yield Finding("skills", "problem", f"{path} is not served: {cause}")
+    if problems[MOST_SKILLS_NAMED:]:
+        yield Finding("skills", "problem", f"{len(problems) - MOST_SKILLS_NAMED} more. Put those right, and run again.")
+    if not problems:
+        yield Finding("skills", "ok", f"{len(library.visible_skills(scope))} served, none unreadable")
+
+
+def evidence_findings(scope: Scope) -> Iterator[Finding]:
+    """A skill whose evidence file cannot be read is still served, without its claim."""
+    for folder in export_folders(Path(scope.project.root)):
+        try:
+            load_claim(folder)
+        except SeasonedError as error:
+            yield Finding("evidence", "warning", str(error))
+
+
+def model_findings(scope: Scope) -> Iterator[Finding]:
+    """One short request to each configured model, within the daily budget."""
+    roles = {name: role for role in get_args(Role) if (name := scope.settings.model.for_role(role))}
+    if not roles:
+        yield Finding("model", "skipped", "none is set, so only tips are learned. `seasoned config` sets `model.name`.")
+        return
+    from seasoned.worker.staff import Staff
+
+    for role in roles.values():
+        try:
+            yield _greet(Staff(scope).model(role))
+        except SeasonedError as error:
+            yield Finding("model", "warning" if isinstance(error, BudgetError) else "problem", str(error))
+
+
+def replay_findings(scope: Scope) -> Iterator[Finding]:
+    """The agent is made ready, and not run: a replay costs money."""
+    if scope.settings.replay.agent == "off":
+        yield Finding("replays", "skipped", "they are off, so a person decides. `seasoned config` sets `replay.agent`.")
+        return
+    from seasoned.replay.external_agents import make_agent
+
+    make_agent(scope)
+    yield Finding("replays", "ok", f"the agent ({scope.settings.replay.agent}) is set up; no replay was run")
+
+
+def _greet(model: Model | None) -> Finding:
+    assert model
+    reply = model.complete([{"role": "user", "content": render(__package__, "greeting")}])
+    return Finding("model", "ok", f"{model.name} answered ({reply.tokens} tokens)")

@@ -1,1 +1,0 @@
-"""What `seasoned doctor` examines."""

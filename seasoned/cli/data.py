@@ -1,0 +1,188 @@
+"""`seasoned backup`, `restore` and `forget`. The last two keep the worker out, say what is at stake, and ask."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from seasoned.base.errors import SeasonedError
+from seasoned.base.words import ago, one_line
+from seasoned.cli.options import episode_ids, json_option, open_scope, project_folder, project_option
+from seasoned.cli.printing import console, is_interactive, print_json, say, say_field
+
+if TYPE_CHECKING:
+    from seasoned.store.forget import Lineage
+    from seasoned.store.store import Scope
+
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+
+
+@contextmanager
+def without_worker() -> Iterator[None]:
+    from seasoned.worker.background import worker_lock
+
+    with console(stderr=True).status("Waiting for the running worker; `seasoned pause` stops it"):
+        held = worker_lock().acquire()
+    with held:
+        yield
+
+
+def confirm(question: str, yes: bool) -> None:
+    if not yes and not is_interactive():
+        raise click.UsageError("There is no terminal to ask in, so nothing was changed. Give --yes to go ahead.")
+    if not yes and not click.confirm(question):
+        raise SeasonedError("Nothing was changed.")
+
+
+def counted(counts: dict[str, int]) -> str:
+    """The keys are plurals."""
+    return ", ".join(f"{n:,} {noun if n != 1 else noun.replace('ies', 'ys')[:-1]}" for noun, n in counts.items())
+
+
+@click.command("backup")
+@click.argument("target", metavar="[FILE]", required=False, type=click.Path(path_type=Path))
+@click.option("--force", is_flag=True, help="Replace an earlier backup of that name.")
+@json_option
+def backup_command(target: Path | None, force: bool, as_json: bool) -> None:
+    """Save all projects' memory, episodes and cases to one file.
+
+    It is safe while servers run. The file holds your source code, as far as cases need it, so keep it private. By
+    default it is named after the time and put in your home folder, where no commit picks it up.
+    """
+    import zipfile
+
+    from seasoned.store.backup import write_backup
+    from seasoned.store.database import Database
+
+    target = target or Path.home()
+    if target.is_dir():
+        target /= time.strftime("seasoned-%Y%m%d-%H%M%S.zip")
+    if not target.parent.is_dir():
+        raise SeasonedError(f"The folder {target.parent} does not exist. Make it, or name another file.")
+    if target.exists() and not (force and target.is_file() and zipfile.is_zipfile(target)):
+        raise SeasonedError(f"{target} exists. Name another file; --force replaces only an earlier backup.")
+    with console(stderr=True).status("Backing up"):
+        manifest = write_backup(Database(), target)
+    if as_json:
+        print_json({"file": str(target.absolute()), "bytes": target.stat().st_size, **manifest.counts})
+    else:
+        say(f"Saved {target} ({target.stat().st_size / 1e6:,.1f} MB).", "green")
+        say_field("Holds", counted(manifest.counts))
+
+
+@click.command("restore")
+@click.argument("source", metavar="FILE", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@yes_option
+@json_option
+def restore_command(source: Path, yes: bool, as_json: bool) -> None:
+    """Replace all projects' data with a backup's.
+
+    It is safe while servers run. The backup is checked in full before anything is touched, and the present state is
+    kept, so that you can go back. The settings are restored only if there is no config.toml.
+    """
+    from seasoned.store.backup import restore, unpacked
+
+    with without_worker(), unpacked(source) as (manifest, scratch):
+        if not as_json:
+            say_field("Backup", f"Made {ago(manifest.created)}: {counted(manifest.counts)}")
+        confirm("Replace the data of all projects with it?", yes)
+        with console(stderr=True).status("Restoring"):
+            previous = restore(manifest, scratch)
+    if as_json:
+        print_json({"previous": str(previous), **manifest.counts})
+    else:
+        say(f"Restored. What was there before is in {previous}.", "green")
+
+
+@click.command("forget")
+@click.argument("ids", metavar="[EPISODE]...", nargs=-1, shell_complete=episode_ids)
+@click.option("--all", "everything", is_flag=True, help="The whole project. Its folder need not exist any more.")
+@click.option("--keep-memories", is_flag=True, help="Spare released memories; with --all, those shared with others.")
+@yes_option
+@json_option
+@project_option
+def forget_command(
+    ids: tuple[str, ...], everything: bool, keep_memories: bool, yes: bool, as_json: bool, project: str | None
+) -> None:
+    """Erase episodes, or a whole project, for good.
+
+    Their steps, snapshots, cases, trials and candidates go too, and no later import brings them back. A memory that
+    was learned from them may quote them, so it goes back to what it was before, or is erased, with that part of its
+    history. Your backups, exported skills and the hosts' own transcripts are not touched.
+    """
+    if bool(ids) == everything:
+        raise click.UsageError("Name episodes (`seasoned episodes` lists them), or give --all for the whole project.")
+    from seasoned.capture.intake import take_in
+    from seasoned.store.forget import finish_scrubbing, trace
+    from seasoned.worker.cleanup import forget_episodes, forget_project
+
+    scope = _known_project(project)
+    store, project_id = scope.store, scope.project.id
+    with without_worker():
+        take_in(store)  # or the rest of an episode would arrive after it was erased
+        episodes = list({each.id: each for each in (store.episodes.resolve(project_id, id) for id in ids)}.values())
+        all_ids = [row[0] for row in store.execute("SELECT id FROM episodes WHERE project = ?", project_id)]
+        chosen = all_ids if everything else [episode.id for episode in episodes]
+        lineage = trace(store, chosen, not keep_memories, project_id if everything else None)
+        erased = _summary(scope, chosen, lineage, everything)
+        if not as_json:
+            for episode in episodes:
+                say_field("Episode", one_line(f"{episode.id} {episode.task}", 140))
+            _print_summary(erased, scope.project.root if everything else "")
+        confirm("Erase this for good?", yes)
+        with console(stderr=True).status("Erasing"):
+            if everything:
+                forget_project(scope, lineage)
+            else:
+                forget_episodes(scope, episodes, lineage)
+            scrubbed = finish_scrubbing(store)
+    if not scrubbed:
+        raise SeasonedError(
+            "It is erased, but a program that is reading the database keeps old pages in its log. "
+            "Close that program, and run `seasoned learn` to clear them."
+        )
+    if as_json:
+        print_json(erased)
+    else:
+        say("Forgotten. Backups, exported skills and the hosts' transcripts were not touched.", "green")
+
+
+def _known_project(project: str | None) -> "Scope":
+    """A checkout that was deleted is known only by the path under which it was recorded."""
+    from seasoned.base.paths import Project
+    from seasoned.store.store import Scope, Store
+
+    store, root = Store(), os.path.realpath(project_folder(project))
+    recorded = store.value("SELECT id FROM projects WHERE root = ?", root)
+    if os.path.isdir(root) or not recorded:
+        return open_scope(project)
+    gone = Project(root)
+    gone.id = recorded
+    return Scope(store, gone)
+
+
+def _summary(scope: "Scope", episodes: list[str], lineage: "Lineage", everything: bool) -> dict[str, Any]:
+    store, project = scope.store, scope.project.id
+    places = store.execute("SELECT project, name FROM memories ORDER BY name").fetchall()
+    touched = [place for place in places if place in lineage.memories or (everything and place[0] == project)]
+    return {
+        "episodes": len(episodes),
+        "cases": store.cases.count("project = ?", project) if everything else len(lineage.cases),
+        "candidates": store.candidates.count("project = ?", project) if everything else len(lineage.candidates),
+        "memories_erased": [place[1] for place in touched if not lineage.memories.get(place)],
+        "memories_reverted": [place[1] for place in touched if lineage.memories.get(place)],
+    }
+
+
+def _print_summary(erased: dict[str, Any], root: str) -> None:
+    say_field("Project", root)
+    counts = {noun: erased[noun] for noun in ("episodes", "cases", "candidates")}
+    say_field("Erases", f"{counted(counts)}, with their snapshots and trials")
+    if erased["memories_erased"]:
+        say_field("Memories", f"Erased: {', '.join(erased['memories_erased'])}", "yellow")
+    if erased["memories_reverted"]:
+        say_field("Memories", f"Put back to an earlier text: {', '.join(erased['memories_reverted'])}", "yellow")

@@ -1,0 +1,183 @@
+"""`seasoned test`, `eval` and `diagnose`: reports on what helps and what goes wrong. They release nothing."""
+
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+import click
+
+from seasoned.base.errors import SeasonedError
+from seasoned.cli.options import json_option, with_scope
+from seasoned.cli.printing import console, print_json, print_table, say, say_aside
+
+if TYPE_CHECKING:
+    from seasoned.gate.compare import Assay
+    from seasoned.replay.arms import Arm
+    from seasoned.store.records import Case
+    from seasoned.store.store import Scope
+
+agent_option = click.option(
+    "--agent-command", metavar="COMMAND", help="An agent that takes the task on stdin. Default: `replay.agent`."
+)
+limit_option = click.option(
+    "--max-replays", default=200, show_default=True, type=click.IntRange(1), help="The most runs to pay for."
+)
+UNFINISHED = 3
+STYLES = {"helps": "green", "hurts": "red", "no-evidence": "yellow"}
+
+
+@click.command("test")
+@click.argument("path", type=click.Path(exists=True, path_type=Path))
+@agent_option
+@limit_option
+@click.option("--base", metavar="REVISION", help="Compare with PATH as it is in this revision.")
+@click.option("--require-help", is_flag=True, help="Exit 1 on no-evidence too.")
+@click.option(
+    "--summary", metavar="FILE", type=click.File("a", "utf-8", lazy=False), help="Append a Markdown summary here."
+)
+@json_option
+@with_scope
+def test_command(
+    scope: "Scope",
+    path: Path,
+    agent_command: str | None,
+    max_replays: int,
+    base: str | None,
+    require_help: bool,
+    summary: TextIO | None,
+    as_json: bool,
+) -> None:
+    """Find out whether a skill helps on this project's cases.
+
+    PATH is a skill's folder or SKILL.md, tried against not having it, or a CLAUDE.md, AGENTS.md or GEMINI.md, tried
+    against its text in HEAD. Exits 1 if it hurts, and 3 if it could not finish judging: with no cases or no agent,
+    when paused, out of budget or at --max-replays, or if a case's runs do not finish.
+    """
+    from seasoned.gate.compare import arms_for, markdown
+
+    result = _assay(scope, lambda: arms_for(scope, path, base), agent_command, max_replays, held_out_only=False)
+    _show(result, as_json, "without", "with")
+    if summary:
+        summary.write(markdown(result, str(path)))
+    failed = result.verdict == "hurts" or (require_help and result.verdict != "helps")
+    sys.exit(int(failed) if result.finished else UNFINISHED)
+
+
+@click.command("eval")
+@agent_option
+@limit_option
+@click.option("--repeats", default=2, show_default=True, type=click.IntRange(1), help="Runs of a case on each side.")
+@json_option
+@with_scope
+def eval_command(scope: "Scope", agent_command: str | None, max_replays: int, repeats: int, as_json: bool) -> None:
+    """Run the held-out cases with and without learned memory.
+
+    It only reports. Exits 3 if it could not finish, or if nothing is learned yet.
+    """
+    from seasoned.replay.arms import Arm
+    from seasoned.worker.status import EVAL_FACT, memory_digest
+
+    def arms() -> tuple[Arm, Arm]:
+        if not (today := Arm.current(scope)).contents.memories:
+            raise SeasonedError("Nothing is learned yet, so there is nothing to measure. See `seasoned status`.")
+        return Arm.empty(), today
+
+    measured = memory_digest(scope.store, scope.project.id)
+    result = _assay(scope, arms, agent_command, max_replays, True, repeats)
+    graded = [case for case in result.cases if case.without.runs and case.with_change.runs]
+    if graded and result.finished:
+        without = sum(case.without.passed / case.without.runs for case in graded) / len(graded)
+        learned = sum(case.with_change.passed / case.with_change.runs for case in graded) / len(graded)
+        last = {"time": time.time(), "cases": len(graded), "without": without, "with": learned, "reason": result.reason}
+        scope.store.set_fact(scope.project.id, EVAL_FACT, last | {"memory": measured})
+    _show(result, as_json, "no memory", "memory")
+    sys.exit(0 if result.finished else UNFINISHED)
+
+
+def _assay(
+    scope: "Scope",
+    make_arms: "Callable[[], tuple[Arm, Arm]]",
+    command: str | None,
+    limit: int,
+    held_out_only: bool,
+    repeats: int = 1,
+) -> "Assay":
+    """Whatever keeps it from judging is part of the result, so that no error can be taken for a verdict."""
+    from seasoned.gate.compare import Assay, assay
+    from seasoned.gate.contest import Contest
+    from seasoned.worker.staff import Staff
+
+    staff = Staff(scope, "assay")
+    try:
+        arms, judge = make_arms(), staff.model("judge")
+        cases = _cases(scope, bool(judge), held_out_only)
+        with staff.executor(command) as executor, console(stderr=True).status("Replaying") as spinner:
+            if not executor:
+                raise SeasonedError("There is no agent to replay with. Give --agent-command, or set `replay.agent`.")
+            contest = Contest(scope, executor, judge, arms, "eval" if held_out_only else "test")
+            contest.on_run = lambda: spinner.update(f"Replaying {len(cases)} cases: {len(contest.paid_for)} runs done")
+            return assay(contest, cases, limit, repeats)
+    except SeasonedError as error:
+        return Assay.never_begun(str(error))
+
+
+def _cases(scope: "Scope", judged: bool, held_out_only: bool) -> "list[Case]":
+    from seasoned.gate.selection import usable_cases
+
+    cases = usable_cases(scope, judged, held_out=True) + ([] if held_out_only else usable_cases(scope, judged))
+    if not cases:
+        kind = "held-out cases yet: about one case in five is" if held_out_only else "cases yet"
+        raise SeasonedError(f"There are no {kind}. `seasoned cases from-git` makes some.")
+    return cases
+
+
+def _show(result: "Assay", as_json: bool, old: str, new: str) -> None:
+    if as_json:
+        print_json(asdict(result))
+        return
+    if result.finished or result.runs:
+        rows = [(case.id, case.effect, case.without, case.with_change, case.task[:120]) for case in result.cases]
+        print_table(("case", "effect", old, new, "task"), rows, "")
+        say(f"Passes, with 95% intervals. Paid for {result.runs} runs: {result.tokens:,} tokens, ${result.usd:.2f}.")
+    if result.finished:
+        say(f"{result.verdict}: {result.reason}", STYLES[result.verdict])
+    else:
+        say_aside(f"unfinished: {result.reason}", "red")
+
+
+@click.command("diagnose")
+@click.option("--queries", "show_queries", is_flag=True, help="Show the SQL behind the diagnosis.")
+@json_option
+@with_scope
+def diagnose_command(scope: "Scope", show_queries: bool, as_json: bool) -> None:
+    """Show the most frequent symptoms, their triggers and examples."""
+    from seasoned.reflect.diagnosis import diagnose, queries
+
+    if show_queries:
+        if as_json:
+            return print_json(queries(scope))
+        for query in queries(scope):
+            say(f"{query.name}, version {query.version} ({query.origin})", "bold")
+            say(f"{query.sql}\n")
+        return None
+    diagnosis = diagnose(scope)
+    if as_json:
+        return print_json(diagnosis)
+    rows = [
+        (
+            each.symptom,
+            f"{len(each.episodes)} ({each.share:.0%})",
+            each.episodes[0],
+            ", ".join(f"{trigger} ({count})" for trigger, count in each.triggers.items()),
+        )
+        for each in diagnosis.findings
+    ]
+    empty = "Nothing to diagnose yet. Work with your agent, or run `seasoned import PATH`; then run `seasoned learn`."
+    clean = f"No symptoms in the episodes studied so far ({diagnosis.episodes})."
+    print_table(("symptom", "episodes", "example", "triggers"), rows, clean if diagnosis.episodes else empty)
+    for problem in diagnosis.problems:
+        say(problem, "yellow")
+    return None

@@ -1,0 +1,322 @@
+"""`seasoned why`, `log`, `diff`, `rollback` and `episodes`: the recorded work, and how memory came from it."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from seasoned.base.errors import SeasonedError
+from seasoned.base.paths import is_frozen
+from seasoned.base.spool import spooled_files
+from seasoned.base.words import ORIGINS, ago, count, one_line
+from seasoned.cli.options import (
+    episode_ids,
+    json_option,
+    limit_option,
+    memory_names,
+    open_scope,
+    project_option,
+    release_ids,
+    with_scope,
+)
+from seasoned.cli.printing import (
+    LABEL_WIDTH,
+    OUTCOME_STYLES,
+    print_diff,
+    print_json,
+    print_lessons,
+    print_table,
+    say,
+    say_field,
+    screen_width,
+)
+from seasoned.memory.summaries import (
+    release_title,
+    replayed_cases,
+    source_episodes,
+    standing_changes,
+    tally,
+    unreleased_candidates,
+)
+
+if TYPE_CHECKING:
+    from seasoned.store.records import Candidate, DecisionRecord, Release, Step
+    from seasoned.store.store import Scope
+
+SHOWN_SOURCES = 5
+
+SHOWN_RELEASES = 20
+NO_RELEASES = "No releases yet. Each change to memory will be one; `seasoned status` says what comes next."
+
+LISTED_EPISODES = 20
+LISTED = "id, task, verdict, basis, state, outcome, source, host, created, updated, loss"
+OUTPUT_LINES = 3
+NO_EPISODES = "No episodes yet. `seasoned init` connects your agent, and `seasoned import` reads its earlier work."
+
+
+@click.command("why")
+@click.argument("name", shell_complete=memory_names)
+@json_option
+@with_scope
+def why_command(scope: "Scope", name: str, as_json: bool) -> None:
+    """Trace a memory from its episodes to its release.
+
+    It also works for one that was retired, rolled back or rejected.
+    """
+    from seasoned.memory.history import releases_of
+    from seasoned.memory.releases import live_memory
+
+    store, project = scope.store, scope.project.id
+    releases = releases_of(store, project, name)
+    named = unreleased_candidates(scope, name)
+    candidates = [*filter(None, (store.candidates.get(each.candidate or "") for each in releases)), *named]
+    memory = live_memory(store, project, name)
+    own = None if memory else _as_a_file(scope, name, must_exist=not (releases or candidates))
+    if as_json:
+        traces = [_trace(scope, candidate) for candidate in candidates]
+        print_json({"name": name, "memory": memory or own, "candidates": traces, "releases": releases})
+        return
+    if own:
+        _print_file(scope, own)
+    else:
+        say(f"{name}: {f'a {memory.kind} in use [{memory.evidence}]' if memory else 'not in use'}", "bold")
+    if memory and not releases:
+        say("Its history was forgotten.")
+    by_id = {candidate.id: candidate for candidate in candidates}
+    for release in releases:
+        say()
+        if candidate := by_id.get(release.candidate or ""):
+            _print_history(scope, candidate)
+        elif release.candidate:
+            say_field("Source", "Forgotten.")
+        say_field(
+            "Release", f"{release.id} [{release.evidence}], {ago(release.created)}: {release_title(release)}", "green"
+        )
+    for candidate in named:
+        say()
+        _print_history(scope, candidate)
+        say_field("Now", f"Not released ({candidate.state}). {candidate.reason}", "yellow")
+
+
+def print_source(scope: "Scope", candidate: "Candidate") -> None:
+    say_field("Why", candidate.rationale)
+    say_field("Source", ORIGINS[candidate.origin])
+    say_field("Symptoms", "; ".join(candidate.symptoms))
+    episodes = source_episodes(scope, candidate)
+    for episode in episodes[:SHOWN_SOURCES]:
+        say_field("Episode", _fitted(f"{episode['id']} {episode['verdict']}: {episode['task']}"))
+    if len(episodes) > SHOWN_SOURCES:
+        say_field("", f"and {len(episodes) - SHOWN_SOURCES} more")
+    if rerun := candidate.rerun:
+        say_field("Failed", rerun.failing)
+        say_field("Worked", " && ".join(filter(None, [rerun.prepare, rerun.working])))
+
+
+def print_trials(scope: "Scope", decision: "DecisionRecord") -> None:
+    cost = f"{count(decision.runs, 'new replay')}, {count(decision.tokens, 'token')}, ${decision.usd:.2f}"
+    say_field("Trials", f"{len(decision.fixed)} fixed, {len(decision.broken)} broken; {cost}")
+    for case in replayed_cases(scope, decision):
+        sides = " -> ".join(tally(case[side]) for side in ("without", "with"))
+        style = "red" if case["id"] in decision.broken else "green" if case["id"] in decision.fixed else None
+        say_field("", _fitted(f"{case['role']} {sides}: {case['task']}"), style)
+
+
+def _as_a_file(scope: "Scope", name: str, must_exist: bool) -> dict[str, Any] | None:
+    from seasoned.memory.catalogue import find
+
+    try:
+        return find(scope, name)
+    except SeasonedError:
+        if must_exist:
+            raise
+        return None
+
+
+def _print_file(scope: "Scope", own: dict[str, Any]) -> None:
+    from seasoned.gate.pulled import pulled
+
+    export = pulled(scope).get(own["name"])
+    whose = "a teammate's export" if export else "someone's own file"
+    say(f"{own['name']} [{own['evidence']}] was not learned here. It is served from {whose}: {own['path']}", "bold")
+    if export:
+        say_field("Evidence", export.standing)
+        say(f"`seasoned prove {own['name']}` tries it on this project's cases.", "dim")
+    else:
+        say("`seasoned test PATH` tries any skill on this project's cases.", "dim")
+
+
+def _print_history(scope: "Scope", candidate: "Candidate") -> None:
+    say_field("Candidate", f"{candidate.id}, {ago(candidate.created)}: {candidate.action}")
+    print_source(scope, candidate)
+    for decision in scope.store.decisions.find("candidate = ?", candidate.id):
+        if decision.trials_with:
+            print_trials(scope, decision)
+        say_field("Decision", f"{decision.outcome}. {decision.reason}", OUTCOME_STYLES.get(decision.outcome))
+
+
+def _trace(scope: "Scope", candidate: "Candidate") -> dict[str, Any]:
+    decisions = scope.store.decisions.find("candidate = ?", candidate.id)
+    return candidate.model_dump(mode="json") | {
+        "episodes": source_episodes(scope, candidate),
+        "decisions": [each.model_dump(mode="json") | {"cases": replayed_cases(scope, each)} for each in decisions],
+    }
+
+
+def _fitted(text: str) -> str:
+    return one_line(text, min(screen_width(), 160) - LABEL_WIDTH)
+
+
+@click.command("log")
+@limit_option(SHOWN_RELEASES)
+@json_option
+@with_scope
+def log_command(scope: "Scope", limit: int | None, as_json: bool) -> None:
+    """List the releases, newest first."""
+    store, project = scope.store, scope.project.id
+    releases = store.releases.find(
+        "project = ?", project, order="rowid DESC", limit=limit or (-1 if as_json else SHOWN_RELEASES)
+    )
+    undone = dict(store.execute("SELECT undoes, id FROM releases WHERE project = ? AND undoes NOT NULL", project))
+    if as_json:
+        print_json([each.model_dump(mode="json") | {"rolled_back_by": undone.get(each.id)} for each in releases])
+        return
+    rows = [
+        (
+            release_title(each),
+            [each.id, ago(each.created), each.evidence, _names(each), "rolled back" * (each.id in undone)],
+        )
+        for each in releases
+    ]
+    print_lessons(rows, NO_RELEASES)
+    if older := store.releases.count("project = ?", project) - len(rows):
+        say(f"{count(older, 'older release')}: raise --limit to see more.", "dim")
+
+
+@click.command("diff")
+@click.argument("first", metavar="A", shell_complete=release_ids)
+@click.argument("second", metavar="[B]", required=False, shell_complete=release_ids)
+@json_option
+@with_scope
+def diff_command(scope: "Scope", first: str, second: str | None, as_json: bool) -> None:
+    """Show what a release changed, or compare any two.
+
+    With B, the memory as it was after release A is compared with the memory as it was after release B.
+    """
+    from seasoned.memory.history import changes_between, memory_diff, release_meant
+
+    start = release_meant(scope, first)
+    changes = start.changes if second is None else changes_between(scope.store, start, release_meant(scope, second))
+    if as_json:
+        print_json([dict(each, name=each.subject.name, diff=memory_diff(each.before, each.after)) for each in changes])
+        return
+    if not changes:
+        say("The memory is the same after both.")
+    for change in changes:
+        for note in standing_changes(change):
+            say(f"{one_line(change.subject.name)}: {note}", "yellow")
+        print_diff(memory_diff(change.before, change.after))
+
+
+@click.command("rollback")
+@click.argument("release_id", metavar="ID|NAME", shell_complete=release_ids)
+@click.option("--reason", default="", help="Why, for the log.")
+@json_option
+@with_scope
+def rollback_command(scope: "Scope", release_id: str, reason: str, as_json: bool) -> None:
+    """Undo one release, and keep the later ones.
+
+    The rollback is itself a release, so it can be undone too. A memory's name will do if it has only one release.
+    """
+    from seasoned.memory.history import release_meant
+    from seasoned.memory.releases import roll_back
+
+    announce(roll_back(scope.store, release_meant(scope, release_id), reason), as_json)
+
+
+def announce(release: "Release", as_json: bool = False) -> None:
+    if as_json:
+        print_json(release)
+        return
+    say(f"Released {release.id}: {one_line(release_title(release))}", "green")
+    say(f"Name: {one_line(_names(release))}. To undo it: seasoned rollback {release.id}", "dim")
+
+
+def _names(release: "Release") -> str:
+    return ", ".join(dict.fromkeys(change.subject.name for change in release.changes))
+
+
+@click.group("episodes", invoke_without_command=True)
+@limit_option(LISTED_EPISODES)
+@json_option
+@project_option
+def episodes_command(limit: int | None, as_json: bool, project: str | None) -> None:
+    """List the recorded work, newest first."""
+    if click.get_current_context().invoked_subcommand:
+        return
+    from seasoned.capture.intake import take_in
+
+    scope = open_scope(project)
+    if spooled_files(scope.store.home) and not is_frozen():
+        take_in(scope.store)  # work that is going on shows at once
+    sql = f"SELECT {LISTED} FROM episodes WHERE project = ? ORDER BY created DESC, rowid DESC LIMIT ?"
+    rows = scope.store.query(sql, scope.project.id, limit or (-1 if as_json else LISTED_EPISODES))
+    if as_json:
+        print_json(rows)
+        return
+    cells = [
+        (row["id"], ago(row["created"]), _standing(row["state"], row["verdict"], row["basis"]), row["task"][:500])
+        for row in rows
+    ]
+    print_table(("id", "when", "verdict", "task"), cells, NO_EPISODES, cut=True)
+    if older := scope.store.episodes.count("project = ?", scope.project.id) - len(rows):
+        say(f"{count(older, 'older episode')}: raise --limit to see more.", "dim")
+
+
+@episodes_command.command("show")
+@click.argument("episode_id", metavar="ID", shell_complete=episode_ids)
+@click.option("--full", is_flag=True, help="Print each step's whole input and output.")
+@json_option
+@with_scope
+def show_episode(scope: "Scope", episode_id: str, full: bool, as_json: bool) -> None:
+    """Show one episode with its checks and steps."""
+    store = scope.store
+    episode = store.episodes.resolve(scope.project.id, episode_id)
+    steps, cases = store.steps(episode.id), [case.id for case in store.cases.find("episode = ?", episode.id)]
+    if as_json:
+        print_json(episode.model_dump(mode="json") | {"steps": steps, "cases": cases})
+        return
+    say(f"Episode {episode.id}, {ago(episode.created)}, from {episode.host or episode.source}", "bold")
+    say_field("Task", episode.task)
+    say_field("Verdict", _standing(episode.state, episode.verdict, episode.basis))
+    say_field("Review", store.value("SELECT reason FROM reviews WHERE id = ?", episode.id) or "")
+    say_field("Claimed", ": ".join(filter(None, [episode.outcome, episode.summary])))
+    say_field("Lesson", episode.lesson)
+    for result in episode.checks:
+        say_field("Check", " ".join([f"{result.check} {result.verdict}.", *result.warnings]))
+    say_field("Shown", ", ".join(episode.shown))
+    say_field("Loaded", ", ".join(episode.loaded))
+    say_field("Case" if cases else "No case", ", ".join(cases) or episode.loss)
+    if steps:
+        say()
+    for number, step in enumerate(steps, 1):
+        _print_step(number, step, full)
+
+
+def _standing(state: str, verdict: str, basis: str) -> str:
+    if verdict == "unknown":
+        return "open" if state == "open" else verdict
+    return f"{verdict}, {basis}"
+
+
+def _print_step(number: int, step: "Step", full: bool) -> None:
+    width = screen_width()
+    failure = f" (exit {step.exit_code})" if step.exit_code else " (failed)" * step.failed
+    head = f"{number:>3} {one_line(step.tool if step.kind in ('mcp', 'other') else step.kind, 30)}{failure}: "
+    style = "red" if step.failed else "bold" if step.kind in ("prompt", "correction") else None
+    say(
+        head + (step.input.replace("\n", "\n    ") if full else one_line(step.input, max(width - len(head), 20))), style
+    )
+    lines = step.output.rstrip().splitlines()
+    if not full:
+        lines = [one_line(line, width - 6) for line in lines[-OUTPUT_LINES:] if step.failed]
+    for line in lines:
+        say(f"    | {line}", "dim")

@@ -1,0 +1,227 @@
+"""`seasoned list`, `search` and `show` browse memory. `add`, `edit`, `pin`, `unpin`, `retire` and `move` change it."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from seasoned.base.errors import SeasonedError
+from seasoned.base.paths import EVERYWHERE
+from seasoned.base.words import EVIDENCE, ago, count, one_line
+from seasoned.cli.editing import Wording, rewording, wording_options
+from seasoned.cli.history import announce
+from seasoned.cli.options import json_option, limit_option, memory_names, with_scope
+from seasoned.cli.printing import print_json, print_lessons, say, say_field
+from seasoned.memory.summaries import gist
+
+if TYPE_CHECKING:
+    from seasoned.memory.catalogue import Entry
+    from seasoned.store.records import Kind
+    from seasoned.store.store import Scope
+
+KINDS = click.Choice(["skill", "principle", "tip"], case_sensitive=False)
+SHOWN = 50
+NONE_YET = "No memories yet. They come from your agent's work (see `seasoned status`), or from `seasoned add`."
+
+name_argument = click.argument("name", shell_complete=memory_names)
+
+
+@click.command("list")
+@click.option("--kind", type=KINDS, help="Only this kind.")
+@click.option("--learned", is_flag=True, help="Leave out people's own skill files.")
+@limit_option(SHOWN)
+@json_option
+@with_scope
+def list_command(scope: "Scope", kind: str | None, learned: bool, limit: int | None, as_json: bool) -> None:
+    """List the principles, tips and skills."""
+    from seasoned.memory.catalogue import entries
+
+    chosen = [each for each in entries(scope) if kind in (None, each["kind"]) and not (learned and each["path"])]
+    shown = chosen[: limit or (None if as_json else SHOWN)]
+    _print_entries(shown, as_json, NONE_YET.replace("memories", f"{kind}s") if kind else NONE_YET)
+    if len(chosen) > len(shown) and not as_json:
+        say(f"{len(chosen) - len(shown):,} more: raise --limit, or use `seasoned search`.", "dim")
+
+
+@click.command("search")
+@click.argument("words", nargs=-1, required=True)
+@click.option(
+    "--limit", "-n", metavar="N", default=10, show_default=True, type=click.IntRange(1, 10**6), help="At most."
+)
+@json_option
+@with_scope
+def search_command(scope: "Scope", words: tuple[str, ...], limit: int, as_json: bool) -> None:
+    """Find memories by keywords, or by a whole task."""
+    from seasoned.memory.catalogue import search
+
+    _print_entries(
+        search(scope, " ".join(words), limit), as_json, "Nothing matches. Try other words, or `seasoned list`."
+    )
+
+
+@click.command("show")
+@click.argument("name", shell_complete=memory_names)
+@json_option
+@with_scope
+def show_command(scope: "Scope", name: str, as_json: bool) -> None:
+    """Show one memory, with its evidence and its use."""
+    from seasoned.memory.catalogue import find, how_used
+
+    entry = find(scope, name)
+    column = how_used(entry)
+    [use] = scope.store.query(
+        "SELECT count(*) AS episodes, count(*) FILTER (WHERE verdict = 'passed') AS passed, "
+        "count(*) FILTER (WHERE verdict = 'failed') AS failed FROM episodes "
+        f"WHERE project = ? AND ? IN (SELECT value FROM json_each({column}))",
+        *(scope.project.id, name),
+    )
+    if as_json:
+        print_json(entry | {"use": use})
+        return
+    say(one_line(f"{entry['name']} ({', '.join([entry['kind'], *_marks(entry)])})"), "bold")
+    when = f", {ago(entry['verified'])}" if entry.get("verified") else ""
+    stale = " The model has changed since." if entry.get("old_evidence") else ""
+    say_field("Evidence", f"{entry['evidence']}: {EVIDENCE[entry['evidence']]}{when}.{stale}")
+    say_field("Claim", entry.get("claim", ""))
+    say_field("Folder", entry["path"] or "")
+    say_field("Release", entry.get("release", ""))
+    outcomes = f": {use['passed']:,} passed, {use['failed']:,} failed" if use["episodes"] else ""
+    say_field("Use", f"{column.title()} in {count(use['episodes'], 'episode')}{outcomes}.")
+    if trigger := entry.get("trigger"):
+        call = f"`{trigger['command']}`" if trigger["command"] else f"a {trigger['tool']} call"
+        conditions = [
+            "fails" if trigger["on_failure"] else "runs",
+            trigger["error"] and f"with {trigger['error']!r}",
+            trigger["directory"] and f"in {trigger['directory']}",
+        ]
+        say_field("After", " ".join([call, *conditions]))
+    say_field({"skill": "When", "principle": "Dilemma", "tip": "Note"}[entry["kind"]], entry["description"])
+    say(f"\n{entry['body']}")
+
+
+def _marks(entry: "Entry") -> list[str]:
+    return [mark for mark in ("pinned", "shared") if entry[mark]]
+
+
+def _print_entries(entries: "list[Entry]", as_json: bool, empty: str) -> None:
+    if as_json:
+        print_json(entries)
+        return
+    print_lessons(
+        ((gist(each), [each["name"], each["kind"], each["evidence"], *_marks(each)]) for each in entries), empty
+    )
+
+
+@click.command("add")
+@click.argument("name")
+@click.option("--kind", type=KINDS, help="Default: a tip if the options name a call, and else a skill.")
+@wording_options
+@json_option
+@with_scope
+def add_command(scope: "Scope", name: str, kind: "Kind | None", wording: Wording, as_json: bool) -> None:
+    """Write a skill, a principle or a tip yourself.
+
+    It is released at once, as `approved`. Without --body or --file, your editor opens.
+
+    \b
+    seasoned add migrate -d "When the schema changes" -f steps.md
+    seasoned add ask --kind principle -d "Scope is unclear" -b "Ask first."
+    seasoned add use-make --after pytest -b "Run `make test` instead."
+    """
+    from seasoned.memory import library, releases
+    from seasoned.memory.index import refresh
+    from seasoned.memory.skill_file import skill_name
+    from seasoned.store.records import Memory, Trigger
+
+    if name != skill_name(name):
+        raise SeasonedError(f"A name is short, with lowercase letters, digits and hyphens. Try {skill_name(name)!r}.")
+    releases.require_free_name(scope, name)
+    refresh(scope)
+    if skill := library.find_skill(scope, name):
+        raise SeasonedError(f"That would hide your own skill in {skill.folder}. Choose another name.")
+    kind = kind or ("tip" if wording.after or wording.tool or wording.error else "skill")
+    blank = Memory(name=name, kind=kind, description="", body="", trigger=Trigger() if kind == "tip" else None)
+    with rewording(blank, wording) as memory:
+        announce(releases.add(scope, memory), as_json)
+
+
+@click.command("edit")
+@name_argument
+@wording_options
+@json_option
+@with_scope
+def edit_command(scope: "Scope", name: str, wording: Wording, as_json: bool) -> None:
+    """Reword a memory, in your editor or by options.
+
+    Its evidence becomes `approved`, since what was proven was the earlier text.
+    """
+    from seasoned.memory import catalogue, releases
+
+    memory = catalogue.find_learned(scope, name)
+    with rewording(memory, wording) as reworded:
+        if reworded.says_the_same(memory):
+            _unchanged(f"{name} says that already.", as_json)
+        else:
+            announce(releases.edit(scope, memory, reworded), as_json)
+
+
+@click.command("pin")
+@name_argument
+@json_option
+@with_scope
+def pin_command(scope: "Scope", name: str, as_json: bool) -> None:
+    """Put a memory first, and make learning leave it alone."""
+    _set_pinned(scope, name, True, as_json)
+
+
+@click.command("unpin")
+@name_argument
+@json_option
+@with_scope
+def unpin_command(scope: "Scope", name: str, as_json: bool) -> None:
+    """Let learning change a memory again."""
+    _set_pinned(scope, name, False, as_json)
+
+
+@click.command("retire")
+@name_argument
+@json_option
+@with_scope
+def retire_command(scope: "Scope", name: str, as_json: bool) -> None:
+    """Take a memory out of use. Its history stays."""
+    from seasoned.memory import catalogue, releases
+
+    announce(releases.retire(scope, catalogue.find_learned(scope, name)), as_json)
+
+
+@click.command("move")
+@name_argument
+@click.option("--to", type=click.Choice(["all", "here"]), required=True, help="All projects, or only this one.")
+@json_option
+@with_scope
+def move_command(scope: "Scope", name: str, to: str, as_json: bool) -> None:
+    """Share a memory with all projects, or keep it to this one."""
+    from seasoned.memory.catalogue import find_learned
+    from seasoned.memory.releases import move_memory
+
+    memory, destination = find_learned(scope, name), EVERYWHERE if to == "all" else scope.project.id
+    if memory.project == destination:
+        _unchanged(f"{name} is there already.", as_json)
+    else:
+        announce(move_memory(scope.store, scope.project.id, memory, destination, "approved"), as_json)
+
+
+def _set_pinned(scope: "Scope", name: str, pinned: bool, as_json: bool) -> None:
+    from seasoned.memory import catalogue, releases
+
+    memory = catalogue.find_learned(scope, name)
+    if memory.pinned == pinned:
+        _unchanged(f"{name} is {'pinned already' if pinned else 'not pinned'}.", as_json)
+    else:
+        announce(releases.set_pinned(scope, memory, pinned), as_json)
+
+
+def _unchanged(why: str, as_json: bool) -> None:
+    if as_json:
+        print_json(None)
+    else:
+        say(f"Nothing to do: {why}")

@@ -1,0 +1,280 @@
+"""`seasoned init`, `uninstall`, `demo` and `import`: getting started."""
+
+import os
+import shutil
+import sys
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from seasoned.base.errors import SeasonedError
+from seasoned.base.paths import find_project, home
+from seasoned.base.words import plain
+from seasoned.cli.options import json_option, project_folder, project_option, with_scope
+from seasoned.cli.printing import print_diff, print_json, progress, say, say_aside
+from seasoned.cli.run import no_open_option
+from seasoned.hosts.registry import HOST_NAMES, load_host
+
+if TYPE_CHECKING:
+    from seasoned.hosts.connection import Change
+    from seasoned.hosts.host import Host
+    from seasoned.store.store import Scope
+
+MOST_CHECKS_PROPOSED = 5
+
+
+def _options(command: Callable[..., None]) -> Callable[..., None]:
+    hosts = click.Choice(HOST_NAMES, case_sensitive=False)
+    for option in (
+        json_option,
+        click.option("--dry-run", is_flag=True, help="Show the changes, and make none."),
+        click.option("--yes", "-y", is_flag=True, help="Ask no questions."),
+        click.option("--host", "names", type=hosts, multiple=True, help="Only this host. May be repeated."),
+    ):
+        command = option(command)
+    return command
+
+
+@click.command("init")
+@_options
+@project_option
+def init_command(names: tuple[str, ...], yes: bool, dry_run: bool, as_json: bool, project: str | None) -> None:
+    """Connect your coding agents: register the server and hooks."""
+    hosts = [host for name in dict.fromkeys(names or HOST_NAMES) if (host := load_host(name)).is_installed() or names]
+    if not hosts:
+        raise SeasonedError(f"Found no coding agent. Name one with --host: {', '.join(HOST_NAMES)}.")
+    results = _change_all(hosts, True, yes, dry_run, as_json)
+    connected = [host for host in hosts if results[host.name]["state"] in ("changed", "unchanged")]
+    checks = _untrusted_checks(project_folder(project)) if connected and not dry_run else []
+    if as_json:
+        print_json({"hosts": list(results.values()), "checks_to_trust": checks})
+    elif connected and not dry_run:
+        _propose_trust(project_folder(project), checks, ask=not yes)
+        _say_next_steps(connected)
+    _exit(results)
+
+
+@click.command("uninstall")
+@_options
+def uninstall_command(names: tuple[str, ...], yes: bool, dry_run: bool, as_json: bool) -> None:
+    """Disconnect your coding agents. What was learned is kept."""
+    from seasoned.hosts.connection import is_connected
+
+    hosts = [load_host(name) for name in dict.fromkeys(names or HOST_NAMES)]
+    hosts = [host for host in hosts if names or host.is_installed() or is_connected(host)]
+    results = _change_all(hosts, False, yes, dry_run, as_json)
+    if as_json:
+        print_json({"hosts": list(results.values())})
+    elif any(result["state"] == "changed" for result in results.values()):
+        say(f"Your memories and records are still in {home()}. Delete that folder to be rid of them.")
+    elif not hosts:
+        say("No coding agent is connected.")
+    _exit(results)
+
+
+def _change_all(hosts: list["Host"], connecting: bool, yes: bool, dry_run: bool, quiet: bool) -> dict[str, Any]:
+    from seasoned.hosts.connection import apply, plan
+
+    if quiet and not (yes or dry_run):
+        raise click.UsageError("--json cannot ask questions. Add --yes or --dry-run.")
+    results: dict[str, Any] = {}
+    for host in hosts:
+        result = results[host.name] = {"host": host.name, "state": "unchanged", "files": []}
+        try:
+            changes = [] if connecting and host.has_plugin else plan(host, connecting)
+            if changes and not quiet:
+                _show(host, changes)
+            if changes and dry_run:
+                result["state"] = "planned"
+            elif changes and (yes or _confirm(f"{'Connect' if connecting else 'Disconnect'} {host.title}?", True)):
+                result["state"], changes = "changed", apply(host, connecting)
+            elif changes:
+                result["state"] = "declined"
+            result["files"] = [{"path": str(change.path), "diff": _diff(change)} for change in changes]
+            result["next"] = host.next_step if connecting else ""
+        except SeasonedError as error:
+            result |= {"state": "failed", "error": str(error)}
+            say_aside(f"error: {host.title}: {error}")
+        if not quiet and result["state"] != "failed":
+            say(f"{host.title}: {_outcome(host, result['state'], connecting)}", "bold")
+    return results
+
+
+def _outcome(host: "Host", state: str, connecting: bool) -> str:
+    if state in ("planned", "declined"):
+        return "left as it is."
+    if host.has_plugin:
+        return f"connected through the plugin, which `{host.program} plugin` updates and removes."
+    if state == "changed":
+        return "connected." if connecting else "disconnected."
+    return "already connected, nothing to change." if connecting else "not connected, nothing to change."
+
+
+def _diff(change: "Change") -> str:
+    """The lines around ours may hold another server's key."""
+    from seasoned.base.redact import redact
+
+    return redact("\n".join(line[:300] for line in change.diff()))
+
+
+def _show(host: "Host", changes: list["Change"]) -> None:
+    for change in changes:
+        verb = "create" if change.before is None else "delete" if change.after is None else "edit"
+        say(f"\n{host.title}: {verb} {change.path}", "bold")
+        print_diff(_diff(change))
+
+
+def _confirm(question: str, default: bool) -> bool:
+    try:
+        return click.confirm(plain(question), default=default)
+    except click.Abort:
+        if sys.stdin.isatty():
+            raise
+        raise click.UsageError("There is nobody to ask. Add --yes to go ahead without questions.") from None
+
+
+def _untrusted_checks(folder: str) -> list[str]:
+    """Connecting must not depend on the store: one that cannot be opened costs only the proposal."""
+    from seasoned.cases.manage import known_checks
+    from seasoned.checks.shell import plain_words
+    from seasoned.checks.verify import trusted_commands
+    from seasoned.store.store import Scope
+
+    if not find_project(folder).git_dir:
+        return []
+    try:
+        scope = Scope.open(folder)
+        trusted = [plain_words(command) for command in trusted_commands(scope)]
+        checks = [check for check in known_checks(scope) if (words := plain_words(check)) and words not in trusted]
+        return checks[:MOST_CHECKS_PROPOSED]
+    except SeasonedError as error:
+        say_aside(f"warning: {error}")
+        return []
+
+
+def _propose_trust(folder: str, checks: list[str], ask: bool) -> None:
+    import shlex
+
+    from seasoned.checks.verify import trust
+    from seasoned.store.store import Scope
+
+    if checks:
+        say("\nChecks run in a sandbox, with no network. One that you trust runs in this checkout, with your rights.")
+    for check in checks:
+        if not ask:
+            say(f"  seasoned trust {shlex.quote(check)}")
+        elif _confirm(f"Trust `{check}`?", False):
+            trust(Scope.open(folder), check)
+
+
+def _say_next_steps(hosts: list["Host"]) -> None:
+    from seasoned.hosts.host import is_temporary_install
+
+    say("\nWhat is left for you to do:", "bold")
+    for host in hosts:
+        say(f"  {host.title}: {host.next_step}")
+        if host.hooks_off:
+            say(f"  {host.title}: Remove {host.hooks_off}, which switches every hook off.")
+    if is_temporary_install():
+        say("  This copy lives in a cache. Install Seasoned with `uv tool install`, and run `seasoned init` again.")
+    say("  `seasoned doctor` tests the connection, and `seasoned import` learns from your past conversations.")
+
+
+def _exit(results: dict[str, Any]) -> None:
+    if any(result["state"] == "failed" for result in results.values()):
+        sys.exit(1)
+
+
+@click.command("demo")
+@click.option("--model", metavar="NAME", help="Replay and reflect with this litellm model, within your daily budget.")
+@click.option("--api-base", metavar="URL", help="The endpoint of that model, if it is not its provider's.")
+@click.option("--ui", is_flag=True, help="Then open the dashboard on the demo's history, until Ctrl-C.")
+@no_open_option
+def demo_command(model: str | None, api_base: str | None, ui: bool, no_open: bool) -> None:
+    """Watch the whole loop on a scratch project. It needs no key and leaves nothing behind."""
+    import anyio
+
+    from seasoned.demo.shop import scratch_shop
+    from seasoned.demo.story import tell
+    from seasoned.store.settings import Settings, validate_settings
+    from seasoned.store.store import Scope
+    from seasoned.workspace.sandbox import sandbox_problem
+
+    if no_open and not ui:
+        raise click.UsageError("--no-open goes with --ui.")
+    if api_base and not model:
+        raise click.UsageError("--api-base goes with --model.")
+    validate_settings({"model": {"name": model or "", "api_base": api_base or ""}})
+    if not (shutil.which("git") and shutil.which("sh")):
+        raise SeasonedError("The demo needs git and sh on the PATH. Install git; on Windows, use WSL 2.")
+    problem = sandbox_problem(Settings())
+    if problem and model:
+        raise SeasonedError(f"A real model's commands run only in a sandbox. {problem}")
+    browser_environment = None if no_open else dict(os.environ)  # the browser keeps the person's own home folder
+    with scratch_shop(model, api_base) as folder:
+        _scan_a_made_up_history(folder.with_name("history"))
+        if model:
+            say(f"\nThe daily work below is scripted. {model} does the replays and the reflection.")
+        else:
+            say("\nThe agent is scripted: this shows the machinery, not learning (try --model).")
+        say("The checks, the replays and the decisions really run.")
+        if problem:
+            say("There is no sandbox here. The demo runs without one, since its commands are its own.", "yellow")
+        anyio.run(tell, folder, say, not model)
+        say("\nNext: `seasoned scan` in your own project, and `seasoned init` to connect your agent.")
+        if ui:
+            from seasoned.dashboard.app import serve_dashboard
+
+            say("\nThe dashboard shows this history, which goes when you stop it:", "bold")
+            serve_dashboard(Scope.open(folder), 0, browser_environment)
+
+
+def _scan_a_made_up_history(folder: Path) -> None:
+    from seasoned.cli.scan import print_lesson
+    from seasoned.demo.shop import CONVERSATIONS, write_history
+    from seasoned.lessons.history import read_transcripts
+    from seasoned.lessons.offer import found_lessons, offer_lessons
+    from seasoned.store.store import Scope
+
+    say(f"1. `seasoned scan` reads {len(CONVERSATIONS)} conversations, which are made up for this demo", "bold")
+    write_history(folder)
+    scope = Scope.open(folder)
+    read_transcripts(scope, folder, lambda done, total: None)
+    offer_lessons(scope, asked=True)
+    for finding, candidate in found_lessons(scope):
+        print_lesson(scope, "", finding, candidate, with_id=False)
+
+
+@click.command("import")
+@click.argument("path", required=False, type=click.Path(path_type=Path))
+@json_option
+@with_scope
+def import_command(scope: "Scope", path: Path | None, as_json: bool) -> None:
+    """Read past conversations of Claude Code, Codex and Gemini CLI.
+
+    PATH is a transcript or a folder of them. Default: where the hosts keep them. Only what is new is read.
+    """
+    from seasoned.capture.transcripts import import_transcripts
+
+    with progress("Reading transcripts") as on_progress:
+        result = import_transcripts(scope, path, on_progress)
+    if as_json:
+        return print_json(asdict(result))
+    if result.files:
+        say(f"Episodes: {result.episodes}. Tool calls: {result.tool_calls}, of which {result.tool_errors} failed.")
+        for root in result.projects:
+            say(f"  into the project {root}")
+    else:
+        say("Nothing new to import.")
+    for reason, count in Counter(result.skipped.values()).items():
+        example = next(file for file, why in result.skipped.items() if why == reason)
+        say(f"Left out {example}{f' and {count - 1} more' if count > 1 else ''}: {reason}.", "yellow")
+    if result.unreadable_records:
+        say(f"Records that were cut off, too large or unreadable: {result.unreadable_records}.", "yellow")
+    if result.files:
+        say("Run `seasoned learn` to learn from them now.")
+    return None

@@ -1,0 +1,217 @@
+"""Monitors released memory: retests what live use makes suspect, takes back a loss, and shares what is proven twice."""
+
+import hashlib
+import json
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from seasoned.base.paths import EVERYWHERE, is_inside
+from seasoned.gate.contest import Contest
+from seasoned.gate.drift import confirmed_flips
+from seasoned.gate.screen import same_lesson
+from seasoned.gate.selection import select, usable_cases
+from seasoned.gate.wording import code_in, follows, paths_in, whole_text
+from seasoned.memory.history import candidate_diff
+from seasoned.memory.releases import append, live_memories, release_candidate, roll_back
+from seasoned.replay.arms import Arm
+from seasoned.replay.executor import Executor
+from seasoned.store.records import Candidate, Case, Change, DecisionRecord, LiveMemory, Memory, Release
+from seasoned.store.store import Scope
+
+FAILURES_THAT_RAISE_DOUBT = 3
+RETRY_SECONDS = 3600
+MAX_WATCHED_BYTES = 1024 * 1024
+DEFINED_IN = {"make": "Makefile", "just": "justfile", "tox": "tox.ini", "nox": "noxfile.py"}
+DEFINED_IN |= dict.fromkeys(("npm", "pnpm", "yarn", "bun"), "package.json")
+
+
+class Doubt(NamedTuple):
+    reason: str
+    episodes: list[str]
+    since: float  # older trials cannot settle it
+    grave: bool  # worth a person's time, where no replay can settle it
+
+
+def doubt_about(scope: Scope, memory: LiveMemory) -> Doubt | None:
+    """Looks at what has happened since the memory's release, or since the last doubt was settled."""
+    last = scope.store.fact(scope.project.id, _key(memory))
+    if not last or last["release"] != memory.release:
+        last = settle(scope, memory, since=memory.created)
+    if time.time() < last.get("not_before", 0):
+        return None
+    if failures := _gathered_failures(scope, memory, last["since"]):
+        reason = f"{len(failures)} episodes that used it failed or were corrected"
+        # Every episode is shown the principles, so only a replay can lay a failure at the door of one.
+        return Doubt(reason, list(failures), min(failures.values()), grave=memory.kind != "principle")
+    files = _named_files(scope, memory)
+    if gone := sorted(last["files"].keys() - files.keys()):
+        return Doubt(f"{gone[0]}, which it relies on, is gone", [], last["since"], grave=True)
+    if changed := [path for path, digest in last["files"].items() if files[path] != digest]:
+        return Doubt(f"{changed[0]}, which it relies on, has changed", [], last["since"], grave=False)
+    return None
+
+
+def settle(scope: Scope, memory: LiveMemory, since: float | None = None) -> dict[str, Any]:
+    state = {"release": memory.release, "since": since or time.time(), "files": _named_files(scope, memory)}
+    scope.store.set_fact(scope.project.id, _key(memory), state)
+    return state
+
+
+def put_off(scope: Scope, memory: LiveMemory) -> None:
+    """Leave the doubt open for an hour: runs that do not finish still use up the day's budget."""
+    state = scope.store.fact(scope.project.id, _key(memory))
+    scope.store.set_fact(scope.project.id, _key(memory), state | {"not_before": time.time() + RETRY_SECONDS})
+
+
+def _key(memory: LiveMemory) -> str:
+    return f"watched:{memory.name}"
+
+
+def _gathered_failures(scope: Scope, memory: LiveMemory, since: float) -> dict[str, float]:
+    """Failures gather on a memory when they are several, and most of the outcomes known since."""
+    column = "loaded" if memory.kind == "skill" else "shown"
+    rows = scope.store.execute(
+        "SELECT id, created, verdict = 'failed' OR corrected FROM episodes WHERE project = ? AND created > ? "
+        f"AND (verdict != 'unknown' OR corrected) AND ? IN (SELECT value FROM json_each({column})) "
+        "ORDER BY created DESC LIMIT 10",
+        *(scope.project.id, since, memory.name),
+    ).fetchall()
+    rows = [row for row in rows if memory.kind != "tip" or _followed_in_vain(scope, memory, row[0])]
+    failures = {episode: created for episode, created, poor in rows if poor}
+    return failures if len(failures) >= FAILURES_THAT_RAISE_DOUBT and 2 * len(failures) > len(rows) else {}
+
+
+def _followed_in_vain(scope: Scope, tip: LiveMemory, episode: str) -> bool:
+    """The agent ran what the tip advises, and that never worked."""
+    advised = [code for code in code_in(tip.body) if not tip.trigger or code != tip.trigger.command]
+    runs = [step for step in scope.store.steps(episode) if any(follows(step.input, code) for code in advised)]
+    return bool(runs) and all(step.failed for step in runs)
+
+
+def _named_files(scope: Scope, memory: LiveMemory) -> dict[str, str]:
+    """The files that it names, and those that define the commands that it names, each with a digest."""
+    text, root = whole_text(memory), Path(scope.project.root)
+    programs = [word for code in code_in(text) for word in code.split()]
+    names = paths_in(text) + [DEFINED_IN[program] for program in programs if program in DEFINED_IN]
+    folder = root / (memory.trigger.directory if memory.trigger else "")
+    files = {name: folder / name for name in names if len(name) < 200 and is_inside(str(folder / name), str(root))}
+    return {
+        name: hashlib.sha256(file.read_bytes()).hexdigest()[:16]
+        for name, file in files.items()
+        if file.is_file() and file.stat().st_size <= MAX_WATCHED_BYTES
+    }
+
+
+def watch(scope: Scope, executor: Executor | None) -> list[DecisionRecord]:
+    records = []
+    for memory in live_memories(scope.store, scope.project.id):
+        if executor and memory.model and memory.old_evidence != (memory.model != executor.agent.identity):
+            scope.store.memories.update(memory.id, old_evidence=not memory.old_evidence)
+        if memory.pinned or not (doubt := doubt_about(scope, memory)):
+            continue
+        cases = _telling_cases(scope, memory, doubt) if executor else []
+        if executor and cases:
+            if not (record := _try_again(scope, executor, memory, doubt, cases)):
+                put_off(scope, memory)
+                continue
+            records.append(record)
+        elif doubt.grave:
+            _ask_a_person(scope, memory, doubt)
+        settle(scope, memory)
+    _share_what_is_proven_twice(scope)
+    return records
+
+
+def has_doubts(scope: Scope) -> bool:
+    return any(not each.pinned and doubt_about(scope, each) for each in live_memories(scope.store, scope.project.id))
+
+
+def _telling_cases(scope: Scope, memory: LiveMemory, doubt: Doubt) -> list[Case]:
+    """The failures' own cases first, then others of the kind."""
+    episodes = doubt.episodes + memory.sources
+    critiques = scope.store.critiques.find("id IN (SELECT value FROM json_each(?))", json.dumps(episodes))
+    labels = [label for critique in critiques for label in critique.labels]
+    aimed = Candidate(project=scope.project.id, origin="watch", episodes=episodes, labels=labels)
+    cases = usable_cases(scope, judged=False)[::-1]  # the newest are most like the project as it is now
+    failed = [case for case in cases if case.episode in doubt.episodes]
+    return failed + [case for case in select(scope, aimed, memory, cases).related if case not in failed]
+
+
+def _try_again(
+    scope: Scope, executor: Executor, memory: LiveMemory, doubt: Doubt, cases: list[Case]
+) -> DecisionRecord | None:
+    """Replay today's memory against the same without this release. None if no case finished on both arms."""
+    store, release = scope.store, scope.store.releases.get(memory.release)
+    # Undoing a move or a rollback would not take the memory away, so one that came so is retired instead.
+    undoable = release if release and release.candidate and release.project == scope.project.id else None
+    before = undoable.changes[0].before if undoable else None
+    undo = _undoing(scope, memory, doubt)
+    if before:
+        undo.action, undo.memory = "edit", Memory(**{field: getattr(before, field) for field in Memory.model_fields})
+    today = Arm.current(scope)
+    contest = Contest(scope, executor, None, (today, today.with_candidate(undo)), undo.id)
+    contest.enter(cases, doubt.since)
+    lost, kept = confirmed_flips(contest, contest.cases)
+    if not any(contest.runs(case, False) and contest.runs(case, True) for case in contest.cases):
+        return None
+    record = DecisionRecord(
+        project=scope.project.id,
+        candidate=undo.id,
+        subject=memory.name,
+        outcome="release" if lost else "reject",
+        reason=f"Tried again because {doubt.reason}: "
+        + (f"case {lost[0]} passes only without it, so it was taken back." if lost else "no loss showed, so it stays."),
+        diff=candidate_diff(scope, undo),
+        targets=list(contest.cases),
+        fixed=lost,
+        broken=kept,
+    )
+    contest.write_into(record)
+    undo.state, undo.reason = "released" if lost else "rejected", record.reason
+    with store.transaction():
+        store.candidates.save(undo)
+        store.decisions.save(record)
+        if lost:
+            taken = roll_back(store, undoable, doubt.reason, "replayed") if undoable else None
+            taken = taken or release_candidate(store, undo, "replayed")
+            notice = f"Seasoned took back {memory.name} (release {taken.id}): replays confirmed that it does harm."
+            store.set_fact(scope.project.id, "notices", [*store.fact(scope.project.id, "notices", [])[-4:], notice])
+        elif kept:
+            store.memories.update(memory.id, verified=time.time(), model=executor.agent.identity, old_evidence=False)
+    return record
+
+
+def _undoing(scope: Scope, memory: LiveMemory, doubt: Doubt) -> Candidate:
+    return Candidate(
+        project=scope.project.id,
+        action="retire",
+        replaces=[memory.name],
+        origin="watch",
+        episodes=doubt.episodes,
+        rationale=f"It is in doubt: {doubt.reason}.",
+    )
+
+
+def _ask_a_person(scope: Scope, memory: LiveMemory, doubt: Doubt) -> None:
+    undo = _undoing(scope, memory, doubt)
+    undo.state, undo.reason = "review", "No replay can settle this, so a person decides."
+    asked = "project = ? AND origin = 'watch' AND state = 'review' AND json_extract(replaces, '$[0]') = ?"
+    if not scope.store.candidates.count(asked, scope.project.id, memory.name):
+        scope.store.candidates.save(undo)
+
+
+def _share_what_is_proven_twice(scope: Scope) -> None:
+    store, project = scope.store, scope.project.id
+    proven = "project != '*' AND evidence IN ('replayed', 'judged', 'executed') AND NOT pinned"
+    # One that a person's rollback brought back to its project stays there.
+    proven += ' AND "release" IN (SELECT id FROM releases WHERE candidate NOT NULL)'
+    elsewhere = store.memories.find(f"project != ? AND {proven}", project)
+    for ours in store.memories.find(f"project = ? AND {proven}", project) if elsewhere else []:
+        twin = next((theirs for theirs in elsewhere if same_lesson(ours, theirs)), None)
+        if twin and not store.memories.count("project = ? AND name = ?", EVERYWHERE, ours.name):
+            shared = ours.model_copy(update={"project": EVERYWHERE})
+            changes = [Change(before=ours, after=shared), Change(before=twin, after=None)]
+            summary = f"Share {ours.kind} {ours.name} with all projects: it was proven in two"
+            append(store, Release(project=project, summary=summary, evidence=ours.evidence, changes=changes))
+            elsewhere.remove(twin)

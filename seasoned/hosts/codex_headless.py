@@ -1,0 +1,116 @@
+"""Codex with nobody watching.
+
+No flag turns off the user's hooks and keeps ours, and without a saved transcript our hook cannot see that a command
+failed. So each run gets a Codex home of its own, in which a link leads Codex to its sign-in.
+"""
+
+import json
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from seasoned.base.errors import SeasonedError
+from seasoned.hosts.codex import NAME, describe
+from seasoned.hosts.headless import OUTPUT, Attachments, Launch, Report, find_program, json_lines, without_secrets
+from seasoned.hosts.host import peek
+from seasoned.store.settings import ReplaySettings
+
+KEPT_SETTINGS = ("model_provider", "model_reasoning_effort", "openai_base_url", "chatgpt_base_url")
+FEATURES_OFF = ("apps", "plugins", "remote_plugin", "memories", "multi_agent", "daemon_auto_start", "daemon_updates")
+TOOLS_OFF_IN_AN_ANSWER = ("hooks", "shell_tool", "goals", "view_image", "sleep_tool")
+QUIET = {
+    "approval_policy": "never",
+    "web_search": "disabled",
+    "check_for_update_on_startup": False,
+    "agents": {"enabled": False},
+    "analytics": {"enabled": False},
+    "feedback": {"enabled": False},
+    "otel": {"metrics_exporter": "none"},
+    "skills": {"include_instructions": False},  # its own list of skills would show both arms the same folders
+}
+TOOL_CALLS = ("command_execution", "file_change", "mcp_tool_call")
+RATE_LIMIT = re.compile(r"\b429\b|rate.?limit|usage limit|quota", re.IGNORECASE)
+
+
+class Codex:
+    name = NAME
+    reports_dollars = False
+    project_settings: tuple[str, ...] = ()  # a new Codex home trusts no project, so it reads none of their settings
+
+    def __init__(self, model: str = "") -> None:
+        host = describe()
+        self.program, self.own_folder = find_program(host.program), host.folder
+        theirs = _user_settings(host.folder / "config.toml")
+        self.model = model or str(theirs.get("model") or "")
+        self._kept = {key: theirs[key] for key in KEPT_SETTINGS if key in theirs}
+        provider = theirs.get("model_providers", {}).get(theirs.get("model_provider"), {})
+        if provider:
+            self._kept["model_providers"] = {theirs["model_provider"]: without_secrets(provider)}
+        self.on_subscription = not (provider.get("env_key") or os.environ.get("CODEX_API_KEY"))
+
+    def replay(self, folder: Path, attachments: Attachments, limits: ReplaySettings) -> Launch:
+        access = dict.fromkeys(attachments.hidden, "deny") | dict.fromkeys(attachments.visible, "read")
+        always_there = {"required": True, "default_tools_approval_mode": "approve"}
+        config = {
+            "default_permissions": "replay",
+            "permissions": {"replay": {"extends": ":workspace", "filesystem": access | {attachments.root: "write"}}},
+            "shell_environment_policy": {"include_only": attachments.variables},
+            "mcp_servers": {
+                name: {"command": argv[0], "args": argv[1:], **always_there}
+                for name, argv in attachments.servers.items()
+            },
+        }
+        launch = self._launch(folder, config, FEATURES_OFF, "--dangerously-bypass-hook-trust")  # ours are the only ones
+        (folder / NAME / "hooks.json").write_text(json.dumps({"hooks": attachments.hooks(NAME)}), encoding="utf-8")
+        (folder / NAME / "AGENTS.md").symlink_to(self.own_folder / "AGENTS.md")
+        return launch
+
+    def answer(self, folder: Path, system: str, schema: dict[str, Any] | None, limits: ReplaySettings) -> Launch:
+        """The schema stays in the prompt: Codex sends one as strict, which allows no optional field."""
+        (folder / "system.md").write_text(system, encoding="utf-8")
+        config = {"model_instructions_file": str(folder / "system.md"), "project_doc_max_bytes": 0}
+        return self._launch(folder, config, FEATURES_OFF + TOOLS_OFF_IN_AN_ANSWER, "-s", "read-only")
+
+    def report(self, folder: Path) -> Report:
+        report = Report(tokens=_tokens_so_far(folder / NAME))
+        for event in json_lines(folder / OUTPUT):
+            item = event.get("item", {})
+            if event.get("type") in ("error", "turn.failed"):
+                report.fault = str(event.get("error", event).get("message"))
+            elif event.get("type") == "turn.completed":
+                report.ended, report.fault = True, ""
+            elif event.get("type") == "item.completed" and item["type"] in (*TOOL_CALLS, "agent_message"):
+                report.steps += item["type"] in TOOL_CALLS
+                report.message, report.fault = item.get("text", report.message), ""
+        report.rate_limited = bool(RATE_LIMIT.search(report.fault))
+        return report
+
+    def _launch(self, folder: Path, config: dict[str, Any], features_off: tuple[str, ...], *flags: str) -> Launch:
+        home = folder / NAME
+        home.mkdir()
+        (home / "auth.json").symlink_to(self.own_folder / "auth.json")
+        config = self._kept | QUIET | config | {"features": dict.fromkeys(features_off, False)}
+        (home / "config.toml").write_text(tomlkit.dumps(config), encoding="utf-8")
+        model = ("-m", self.model) if self.model else ()
+        argv = [self.program, "exec", "--json", "--skip-git-repo-check", "--ignore-rules", *model, *flags, "-"]
+        return Launch(argv, {"CODEX_HOME": str(home)})
+
+
+def _tokens_so_far(home: Path) -> int:
+    """Its event stream counts tokens only at the end, and its transcript after every request."""
+    payloads = [row.get("payload", {}) for path in home.glob("sessions/**/*.jsonl") for row in json_lines(path)]
+    totals = [
+        each["info"]["total_token_usage"] for each in payloads if each.get("type") == "token_count" and each["info"]
+    ]
+    return max((int(total["total_tokens"] - total["cached_input_tokens"]) for total in totals), default=0)
+
+
+def _user_settings(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(peek(path))
+    except ValueError as error:
+        raise SeasonedError(f"Cannot tell which model Codex uses: {path} is not valid ({error}). Fix it.") from None

@@ -1,0 +1,298 @@
+"""Keeps the search index equal to people's skill files, on request and while a server runs.
+
+Learned skills need none of this: database triggers index them.
+"""
+
+import logging
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from seasoned.base.paths import FROZEN
+from seasoned.base.redact import redact
+from seasoned.memory.portable import EVIDENCE_FILE, memory_in, read_claim, was_ours
+from seasoned.memory.releases import live_memory
+from seasoned.memory.skill_file import SKILL_FILE, SkillFileError, SkillText, read_skill, read_text, skill_file_in
+from seasoned.recall.search import COPIED_SHELF, OWN_SHELF, VISIBLE, file_shelves, storable, visibility
+from seasoned.recall.terms import with_bigrams
+from seasoned.store.store import Scope, Store
+
+MAX_DEPTH = 3  # a skill may lie in a collection, and that in another
+
+BATCH = 64  # files to a transaction, so that other writers never wait long
+MAX_INDEXED_BODY = 40_000
+MAX_INDEXED_DESCRIPTION = 2_000
+RETIRED = "It was retired or rolled back here, yet other hosts still read it (see `seasoned export --prune`)."
+
+TICK_SECONDS = 0.4
+IDLE_SHARE = 20  # when polling, rest this many times as long as a scan takes
+
+
+class Shelf(NamedTuple):
+    key: str
+    folder: str
+    precedence: int
+
+
+class Found(NamedTuple):
+    path: str
+    stamp: str  # changes when the file does
+    problem: str | None = None
+
+
+def shelves(scope: Scope) -> list[Shelf]:
+    """A replay arm reads only its own shelf: the rest was copied in, and must not change under it."""
+    frozen = (scope.store.home / FROZEN).exists()
+    return [
+        Shelf(storable(key), os.path.join(scope.store.home, os.path.expanduser(key)), precedence)
+        for precedence, key in enumerate(file_shelves(scope.project.root))
+        if key == OWN_SHELF or not frozen
+    ]
+
+
+def scan(scope: Scope) -> dict[Shelf, dict[str, Found]]:
+    """What lies on each shelf, by its path as stored. A shelf that is a link to an earlier one counts as empty."""
+    visited: set[str] = set()
+    return {
+        shelf: {storable(found.path): found for found in _walk(shelf.folder, MAX_DEPTH, visited)}
+        for shelf in shelves(scope)
+    }
+
+
+def _walk(folder: str, depth: int, visited: set[str]) -> Iterator[Found]:
+    real = os.path.realpath(folder)
+    if real in visited or not os.path.lexists(folder):
+        return
+    visited.add(real)
+    try:
+        with os.scandir(folder) as listing:
+            entries = [entry for entry in listing if not entry.name.startswith(".") and entry.name != "node_modules"]
+    except OSError as error:
+        yield _unreadable(folder, error)
+        return
+    for entry in entries:
+        try:
+            if entry.is_symlink():
+                entry.stat()  # raises for a loop or a missing target
+            if not entry.is_dir():
+                continue
+            if found := _skill_in(entry.path):
+                yield found
+            elif depth > 1:
+                yield from _walk(entry.path, depth - 1, visited)
+        except OSError as error:
+            yield _unreadable(entry.path, error)
+
+
+def _skill_in(folder: str) -> Found | None:
+    try:
+        return _stamped(folder + os.sep + SKILL_FILE)
+    except OSError:
+        if (path := skill_file_in(folder)) is None:
+            return None
+    try:
+        return _stamped(path)
+    except OSError as error:
+        return _unreadable(path, error)
+
+
+def _stamped(path: str) -> Found:
+    evidence = path[: -len(SKILL_FILE)] + EVIDENCE_FILE
+    files = [path, evidence] if os.access(evidence, os.F_OK) else [path]
+    return Found(path, " ".join(f"{s.st_mtime_ns} {s.st_ctime_ns} {s.st_size}" for s in map(os.stat, files)))
+
+
+def _unreadable(path: str, error: OSError) -> Found:
+    return Found(path, f"error {error.errno}", f"{error.strerror}. Repair or remove it.")
+
+
+class Change(NamedTuple):
+    shelf: Shelf
+    path: str
+    found: Found | None  # None: it is gone
+
+
+class Reading(NamedTuple):
+    skill: SkillText | None = None  # as it is to be indexed
+    problem: str | None = None
+    claim: str = ""
+
+
+def refresh(scope: Scope) -> None:
+    """Index what changed in the folders that this checkout sees. If nothing did, nothing is read, locked or written."""
+    if not _changes(scope):
+        return
+    from filelock import FileLock
+
+    with FileLock(scope.store.home / "index.lock"):  # of servers that start together, one does the work
+        changes = _changes(scope)
+        for start in range(0, len(changes), BATCH):
+            batch = [(change, _read(change.found)) for change in changes[start : start + BATCH]]
+            with scope.store.transaction():
+                for change, reading in batch:
+                    _write(scope, change, reading)
+        if len(changes) > BATCH:
+            _compact(scope.store)
+
+
+def copy_index(scope: Scope, arm_store: Store) -> None:
+    """Show the people's skills that this project sees in a replay arm's store, without reading their files again."""
+    rows = scope.store.connection.execute(
+        f"""SELECT path, skills.name, evidence, skills.description, coalesce(original, body)
+        FROM skills JOIN skill_bodies ON skill_bodies.rowid = id WHERE path != '' AND {VISIBLE}""",
+        visibility("", scope.project.root) | {"s1": ""},  # the arm may lack a learned skill that hides one of these
+    ).fetchall()
+    shelf = Shelf(COPIED_SHELF, "", len(file_shelves("")))
+    with arm_store.transaction():
+        arm_store.execute("DELETE FROM skills WHERE shelf = ?", COPIED_SHELF)
+        for path, name, evidence, description, body in rows:
+            _insert(arm_store, shelf, path, SkillText(name, description, body, {}), evidence)
+
+
+def _changes(scope: Scope) -> list[Change]:
+    on_disk = scan(scope)
+    # A removed checkout, such as a worktree, is never refreshed again, so any other clears its shelves.
+    for (key,) in scope.store.execute("SELECT DISTINCT shelf FROM skill_files").fetchall():
+        if os.path.isabs(key) and not os.path.lexists(key) and all(key != shelf.key for shelf in on_disk):
+            on_disk[Shelf(key, key, 0)] = {}
+    changes = []
+    for shelf, files in on_disk.items():
+        stamps = dict(scope.store.execute("SELECT path, stamp FROM skill_files WHERE shelf = ?", shelf.key))
+        changes += [Change(shelf, path, found) for path, found in files.items() if stamps.get(path) != found.stamp]
+        changes += [Change(shelf, path, None) for path in stamps.keys() - files.keys()]
+    return changes
+
+
+def _read(found: Found | None) -> Reading:
+    if found is None or found.problem:
+        return Reading(problem=found.problem if found else None)
+    folder = Path(found.path).parent
+    if storable(found.path) != found.path or folder.name.splitlines() != [folder.name]:
+        return Reading(problem="Its path has a line break, or bytes that are not UTF-8. Rename the folder.")
+    try:
+        skill = read_skill(found.path)
+        claim = read_claim(folder, read_text(found.path)) if memory_in(skill) else None
+    except SkillFileError as error:
+        return Reading(problem=error.cause)
+    description = redact(skill.description)[:MAX_INDEXED_DESCRIPTION]
+    skill = skill._replace(description=description, body=redact(skill.body)[:MAX_INDEXED_BODY])
+    return Reading(skill, claim=redact(claim.in_words()) if claim else "")
+
+
+def _write(scope: Scope, change: Change, reading: Reading) -> None:
+    store, key = scope.store, (change.shelf.key, change.path)
+    store.execute("DELETE FROM skills WHERE shelf = ? AND path = ?", *key)
+    store.execute("DELETE FROM skill_files WHERE shelf = ? AND path = ?", *key)
+    if not change.found:
+        return
+    export = memory_in(reading.skill) if reading.skill and os.path.isabs(change.shelf.key) else None
+    if export and live_memory(store, scope.project.id, export.name):
+        reading = Reading()  # the memory itself is served
+    elif export and was_ours(scope, export):
+        reading = Reading(problem=RETIRED)
+    row = (*key, change.found.stamp, reading.problem, export and export.name, export and scope.project.id)
+    store.execute("INSERT INTO skill_files VALUES (?, ?, ?, ?, ?, ?)", *row)
+    if reading.skill:
+        _insert(store, change.shelf, change.path, reading.skill, "untested", reading.claim)
+
+
+def _insert(store: Store, shelf: Shelf, path: str, skill: SkillText, evidence: str, claim: str = "") -> None:
+    row = store.execute(
+        "INSERT INTO skills (shelf, path, precedence, name, evidence, description, claim) VALUES (?, ?, ?, ?, ?, ?, ?)",
+        *(shelf.key, path, shelf.precedence, skill.name, evidence, skill.description, claim),
+    ).lastrowid
+    name, description, body = map(with_bigrams, (skill.name, skill.description, skill.body))
+    store.execute("INSERT INTO skill_heads (rowid, name, description) VALUES (?, ?, ?)", row, name, description)
+    original = None if body == skill.body else skill.body
+    store.execute("INSERT INTO skill_bodies (rowid, body, original) VALUES (?, ?, ?)", row, body, original)
+
+
+def _compact(store: Store) -> None:
+    """Merge the segments that the batches left, since a search visits each. A few pages at a time, as FTS5 advises."""
+    for table in ("skill_heads", "skill_bodies"):
+        pages = -500
+        while True:
+            before = store.connection.total_changes
+            store.execute(f"INSERT INTO {table} ({table}, rank) VALUES ('merge', ?)", pages)
+            if store.connection.total_changes - before < 2:
+                break
+            pages = abs(pages)
+
+
+def watch(scope: Scope, stop: threading.Event) -> None:
+    """Refresh on every change until `stop` is set.
+
+    Only skill folders are watched, never a whole project or home. Those that do not exist yet are looked for at
+    every tick, which costs a few `stat` calls.
+    """
+    while not stop.is_set():
+        try:
+            for _ in _file_events(scope, stop):
+                refresh(scope)
+        except (OSError, RuntimeError, sqlite3.Error) as error:
+            # The system is out of watches, a folder cannot be watched, or the disk is full: poll for one round.
+            logging.getLogger(__name__).debug("Polling skill folders: %s", error)
+            _poll(scope, stop)
+
+
+def _file_events(scope: Scope, stop: threading.Event) -> Iterator[None]:
+    """Yields whenever the index may be stale, and ends when the folders to watch are no longer the same."""
+    folders = _folders(scope)
+    if not folders:
+        yield
+        while not stop.wait(TICK_SECONDS) and not _folders(scope):
+            pass
+        return
+    import watchfiles
+
+    events = watchfiles.watch(
+        *folders,
+        watch_filter=None,
+        debounce=int(TICK_SECONDS * 1000),
+        rust_timeout=int(TICK_SECONDS * 1000),
+        yield_on_timeout=True,
+        stop_event=stop,
+        raise_interrupt=False,
+    )
+    linked = _linked_files(scope)
+    for number, changed in enumerate(events):
+        stamps = {path: _identity(path) for path in linked}
+        if changed or number == 0 or stamps != linked:  # the first round covers the time before the watch began
+            yield
+            linked = _linked_files(scope) | {path: stamp for path, stamp in stamps.items() if stamp}
+        # A folder that was linked in is only followed by a new watch.
+        if _folders(scope) != folders or any(os.path.islink(path) and os.path.isdir(path) for _, path in changed):
+            return
+
+
+def _folders(scope: Scope) -> dict[str, int]:
+    """Each shelf that exists, with its inode: a folder that was replaced needs a new watch."""
+    found = {os.path.realpath(shelf.folder) for shelf in shelves(scope)}
+    return {folder: os.stat(folder).st_ino for folder in found if os.path.isdir(folder)}
+
+
+def _linked_files(scope: Scope) -> dict[str, int | None]:
+    """Skills reached through a link. Not every system reports changes behind one, so these are looked at each tick."""
+    sql = "SELECT path FROM skill_files WHERE shelf = ?"
+    paths = [path for shelf in shelves(scope) for (path,) in scope.store.execute(sql, shelf.key)]
+    return {path: _identity(path) for path in paths if os.path.islink(path) or os.path.islink(os.path.dirname(path))}
+
+
+def _identity(path: str) -> int | None:
+    try:
+        return os.stat(path).st_ctime_ns
+    except OSError:
+        return None
+
+
+def _poll(scope: Scope, stop: threading.Event) -> None:
+    began = time.thread_time()
+    try:
+        refresh(scope)
+    except (OSError, sqlite3.Error) as error:
+        logging.getLogger(__name__).warning("Cannot index skills: %s", error)
+    stop.wait(min(max(TICK_SECONDS, (time.thread_time() - began) * IDLE_SHARE), 5))

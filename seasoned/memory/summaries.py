@@ -1,0 +1,168 @@
+"""Summarises memories, candidates, decisions and releases for the command line and the dashboard.
+
+Each is titled by what it says, since a learned name tells a person little. Light enough for `seasoned status`.
+"""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from seasoned.base.paths import EVERYWHERE
+from seasoned.base.words import count, one_line
+from seasoned.recall.lesson_text import ANY_WORK, SHORT, lesson_text, occasion
+
+if TYPE_CHECKING:
+    from seasoned.store.database import Database
+    from seasoned.store.records import Candidate, Change, DecisionRecord, Memory, Release
+    from seasoned.store.store import Scope
+
+QUOTED = 200
+
+ROLES = ("target", "guard", "bystander")
+
+
+def gist(memory: Mapping[str, Any]) -> str:
+    """All of a short lesson. Of a long skill, or of someone's file, when to use it."""
+    text = lesson_text(memory["description"], memory.get("body", ""), memory.get("trigger"))
+    if memory["kind"] == "skill" and (len(text) > SHORT or memory.get("path")):
+        text = memory["description"]
+    return text or str(memory["name"])
+
+
+def candidate_text(scope: "Scope", candidate: "Candidate") -> str:
+    if candidate.memory:
+        return gist(candidate.memory.model_dump())
+    return f"Retire {_quoted_live(scope, candidate.replaces)}"
+
+
+def candidate_change(scope: "Scope", candidate: "Candidate") -> str:
+    """What approving it would do, to be shown beside its text: "new tip use-make"."""
+    if not (memory := candidate.memory):
+        return f"retires {candidate.subject}"
+    if candidate.file:
+        return f"changes your own {memory.kind} {memory.name}"
+    if replaced := _replaced(scope, candidate):
+        return f"{memory.kind} {memory.name}, in place of {_quoted_live(scope, replaced)}"
+    return f"new {memory.kind} {memory.name}"
+
+
+def plain_addition(scope: "Scope", candidate: "Candidate") -> list[tuple[str, str]] | None:
+    """For a short lesson that displaces nothing, the labelled parts that its text leaves unsaid.
+
+    None for any other candidate, which needs a diff. Either way a reviewer sees every word that would be released.
+    """
+    memory = candidate.memory
+    if not memory or candidate.file or _replaced(scope, candidate):
+        return None
+    text = one_line(gist(memory.model_dump()))
+    if one_line(memory.body) not in text:
+        return None
+    parts = [("Shown", f"when {occasion(memory.trigger.model_dump())}")] if memory.trigger else []
+    parts += [("Note" if memory.kind == "tip" else "Found by", memory.description)] * (memory.description != ANY_WORK)
+    return [(label, part) for label, part in parts if one_line(part).lower() not in text.lower()]
+
+
+def decision_text(scope: "Scope", decision: "DecisionRecord") -> str:
+    if candidate := scope.store.candidates.get(decision.candidate):
+        return one_line(candidate_text(scope, candidate), QUOTED)
+    memory = _live(scope, decision.subject)
+    return one_line(gist(memory.model_dump()), QUOTED) if memory else decision.subject
+
+
+def release_title(release: "Release") -> str:
+    """Its summary, with the memory's words in place of its name: Add “Use pnpm.”"""
+    return _in_words(release.summary, [change.model_dump() for change in release.changes])
+
+
+def stored_release_title(database: "Database", release_id: str, summary: str) -> str:
+    return _in_words(
+        summary, json.loads(database.value("SELECT changes FROM releases WHERE id = ?", release_id) or "[]")
+    )
+
+
+def _in_words(summary: str, changes: Sequence[Mapping[str, Any]]) -> str:
+    # A rollback quotes the summary of what it undoes, which was about the other side of the change.
+    sides = ("before", "after") if summary.count("Roll back ") % 2 else ("after", "before")
+    memories = [change[sides[0]] or change[sides[1]] for change in changes]
+    for memory in sorted(memories, key=lambda each: -len(each["name"])):  # one name may begin with another
+        if (named := f"{memory['kind']} {memory['name']}") in summary:
+            return summary.replace(named, _quoted(memory), 1)
+    return summary
+
+
+def _quoted(memory: Mapping[str, Any]) -> str:
+    return f"“{one_line(gist(memory), QUOTED)}”"
+
+
+def _quoted_live(scope: "Scope", names: list[str]) -> str:
+    return " and ".join(_quoted(memory.model_dump()) if (memory := _live(scope, name)) else name for name in names)
+
+
+def _replaced(scope: "Scope", candidate: "Candidate") -> list[str]:
+    overwrites = candidate.state != "released" and _live(scope, candidate.subject)
+    return list(dict.fromkeys([*candidate.replaces, *([candidate.subject] if overwrites else [])]))
+
+
+def _live(scope: "Scope", name: str) -> "Memory | None":
+    from seasoned.memory.releases import live_memory
+
+    return live_memory(scope.store, scope.project.id, name)
+
+
+def unreleased_candidates(scope: "Scope", name: str) -> list["Candidate"]:
+    where = "project = ? AND json_extract(memory, '$.name') = ? AND state != 'released'"
+    return scope.store.candidates.find(where, scope.project.id, name)
+
+
+def source_episodes(scope: "Scope", candidate: "Candidate") -> list[dict[str, Any]]:
+    sql = "SELECT id, task, verdict, basis FROM episodes WHERE id = ?"
+    return [row for episode in candidate.episodes for row in scope.store.query(sql, episode)]
+
+
+def replayed_cases(scope: "Scope", decision: "DecisionRecord") -> list[dict[str, Any]]:
+    """Each case that was replayed, with its trials `without` and `with` the candidate."""
+    cases: dict[str, dict[str, Any]] = {}
+    sql = "SELECT t.id, passed, steps, case_id, task FROM trials t LEFT JOIN cases c ON c.id = case_id WHERE t.id = ?"
+    for side, trial_ids in (("without", decision.trials_without), ("with", decision.trials_with)):
+        for trial in (row for trial_id in trial_ids for row in scope.store.query(sql, trial_id)):
+            case_id, task = trial.pop("case_id"), trial.pop("task") or "(dropped)"
+            role = _role(decision, case_id, failed=side == "without" and trial["passed"] == 0)
+            blank = {"id": case_id, "task": task, "role": role, "without": [], "with": []}
+            cases.setdefault(case_id, blank)[side].append(trial)
+    return sorted(cases.values(), key=lambda case: ROLES.index(case["role"]))
+
+
+def _role(decision: "DecisionRecord", case: str, failed: bool) -> str:
+    """`failed` is of its first run, with today's memory. A case that fails then has nothing to guard."""
+    if case in decision.targets:
+        return "target"
+    return "bystander" if failed and case not in decision.guards else "guard"
+
+
+def is_rolled_back(scope: "Scope", decision: "DecisionRecord") -> bool:
+    """Its release was undone, and that rollback still stands."""
+    release, undone = scope.store.value("SELECT id FROM releases WHERE candidate = ?", decision.candidate), False
+    while release := scope.store.value("SELECT id FROM releases WHERE undoes = ?", release):
+        undone = not undone
+    return undone
+
+
+def tally(trials: list[dict[str, Any]]) -> str:
+    graded = [trial for trial in trials if trial["passed"] is not None]
+    if not graded:
+        return count(len(trials), "run")
+    steps = sum(trial["steps"] for trial in graded) / len(graded)
+    return f"{sum(trial['passed'] for trial in graded)}/{len(graded)} in {count(round(steps), 'step')}"
+
+
+def standing_changes(change: "Change") -> list[str]:
+    """What changed about a memory apart from its words."""
+    before, after, notes = change.before, change.after, []
+    if before and after:
+        if before.project != after.project:
+            notes.append("moved to all projects" if after.project == EVERYWHERE else "moved to this project")
+        if before.pinned != after.pinned:
+            notes.append("pinned" if after.pinned else "unpinned")
+        if before.evidence != after.evidence:
+            notes.append(f"evidence went from {before.evidence} to {after.evidence}")
+    return notes

@@ -1,0 +1,252 @@
+"""Agents that run as a process of their own, and the choice of agent from the user's settings.
+
+One is the user's own Claude Code or Codex. The other is any command, which gets the task on stdin and the arm's
+`seasoned` on its PATH.
+"""
+
+import hashlib
+import json
+import os
+import re
+import shlex
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from seasoned.base.errors import SeasonedError
+from seasoned.base.paths import home, is_inside
+from seasoned.base.redact import clip
+from seasoned.base.spool import HEALTH, read_events, spooled_files
+from seasoned.hosts.cli_model import headless_host
+from seasoned.hosts.headless import SHARE_BEFORE_THE_LAST_REQUEST, Attachments, Headless, Report
+from seasoned.hosts.host import HOME_VARIABLE, SERVER_NAME
+from seasoned.llm.budget import Cost
+from seasoned.llm.provider import ProviderModel
+from seasoned.replay.arms import BIN, served
+from seasoned.replay.builtin_agent import BuiltinAgent
+from seasoned.replay.recording import MISSES, unrecorded
+from seasoned.replay.run import Agent, Needs, Run, Stage, count_steps
+from seasoned.store.records import Step
+from seasoned.store.settings import ReplaySettings
+from seasoned.store.store import Scope
+from seasoned.workspace.mounts import clean_environment, installation, toolchain_folders
+from seasoned.workspace.process import Ran, StopWhen
+
+OF_ANOTHER_PLACE = ("PWD", "OLDPWD", "TMPDIR", "CLAUDE_PROJECT_DIR")
+
+SERVERS_VARIABLE = "SEASONED_MCP_CONFIG"
+MAX_SCRIPT_BYTES = 1_000_000
+MESSAGE_CHARS = 6000
+SHARED_FOLDERS = ("/", "/tmp", "/var", "/var/tmp", "/home", "/Users", "/mnt", "/media")
+
+PATIENCE_SECONDS = 90  # with a fault that does not pass: offline, Codex would wait for the network for ever
+
+
+def environment(stage: Stage) -> dict[str, str]:
+    """The user's own, since the agent needs its key, with the arm's `seasoned` and `seasoned-hook` first on PATH."""
+    theirs = {name: value for name, value in os.environ.items() if name not in OF_ANOTHER_PLACE}
+    path = os.pathsep.join([str(stage.home / BIN), stage.request.search_path])
+    return theirs | {"PATH": path, HOME_VARIABLE: str(stage.home)}
+
+
+def mcp_servers(stage: Stage) -> dict[str, list[str]]:
+    """The arm's own server, and a stand-in for each that the case's episode used."""
+    recording, file = stage.request.recording, stage.home / "recording.json"
+    file.write_text(recording.model_dump_json(), encoding="utf-8")
+    stand_in = [sys.executable, "-P", "-m", "seasoned.replay.recorded_server", str(file)]
+    ours = {SERVER_NAME: [str(stage.home / BIN / "seasoned"), "serve"]}
+    return {name: [*stand_in, name] for name in recording.servers} | ours
+
+
+def steps_so_far(home: Path) -> list[Step]:
+    events = (event for event in read_events(home) if event["moment"] == "step")
+    return [Step(**{field: event[field] for field in Step.model_fields}) for event in events]
+
+
+def observed(stage: Stage, final_message: str) -> Run:
+    """The run as the arm's hooks and servers saw it."""
+    transcript = steps_so_far(stage.home)
+    by_hooks = [name for event in read_events(stage.home) for name in event["shown"]]
+    run = Run(
+        steps=count_steps(transcript),
+        transcript=transcript + ([Step(kind="message", input=final_message)] if final_message else []),
+        shown=list(dict.fromkeys(by_hooks + served(stage.home, "shown"))),
+        loaded=list(dict.fromkeys(served(stage.home, "loaded"))),
+        final_message=final_message,
+    )
+    if (misses := stage.home / MISSES).exists():
+        return run.spoiled(unrecorded(misses.read_text(encoding="utf-8")))
+    # A hook gives up before it would stall its host, and then the agent did not get this arm's memory.
+    if any("Reading memory" in log.read_text(errors="replace") for log in stage.home.glob(f"{HEALTH}/*.errors")):
+        return run.spoiled("A hook could not deliver the arm's memory. On a busy machine, lower `replay.parallel`.")
+    return run
+
+
+class CommandAgent:
+    on_subscription = False
+    most = Cost(runs=1)  # what it spends on its own model is out of our sight
+
+    def __init__(self, command: str, root: str) -> None:
+        self._command = command
+        named = _named_paths(command, root)
+        scripts = {path: text for path in named if (text := _script(path)) is not None}
+        interpreters = [line[1] for text in scripts.values() if (line := re.match(r"#! *(/\S+)", text))]
+        named += map(Path, interpreters)
+        digest = hashlib.sha256(json.dumps([command, *scripts.values()]).encode()).hexdigest()
+        self.identity = f"command {digest[:12]}"  # an edited script is another agent
+        self.needs = Needs(
+            readable=[str(path) for each in named if not each.is_relative_to(root) for path in _around(each)],
+            lacking={os.path.relpath(path, root): text for path, text in scripts.items() if path.is_relative_to(root)},
+        )
+
+    def work(self, stage: Stage) -> Run:
+        limits, config = stage.request.settings.replay, stage.home / "servers.json"
+        servers = {name: {"command": argv[0], "args": argv[1:]} for name, argv in mcp_servers(stage).items()}
+        config.write_text(json.dumps({"mcpServers": servers}), encoding="utf-8")
+
+        def must_end() -> bool:
+            capped = count_steps(steps_so_far(stage.home)) >= limits.max_steps
+            return capped or stage.stop.is_set() or (stage.home / MISSES).exists()
+
+        ran = stage.workspace.run_agent(
+            ["/bin/sh", "-c", self._command],
+            stdin=stage.request.case.task,
+            timeout=limits.timeout,
+            env=environment(stage) | {SERVERS_VARIABLE: str(config)},
+            stop=StopWhen(must_end, 0.2),
+            writable=[stage.home],
+        )
+        run = observed(stage, clip(ran.stdout, MESSAGE_CHARS).strip())
+        gave_up = ran.exit_code == 1 and not ran.output.strip()  # only the agent's word, so the check decides
+        if ran.exit_code and not (gave_up or ran.timed_out or ran.stopped):
+            return run.spoiled(f"The agent's command exited with {ran.exit_code}: {clip(ran.output, 1000).strip()}")
+        return run
+
+
+def _named_paths(command: str, root: str) -> list[Path]:
+    try:
+        words = shlex.split(command)
+    except ValueError as error:
+        raise SeasonedError(f"Cannot read the agent's command ({error}). Quote it as you would in a shell.") from None
+    if not words:
+        raise SeasonedError("The agent's command is empty. Give one, as in `seasoned config set replay.command CMD`.")
+    for word in list(words):
+        with suppress(ValueError):  # a line for an inner shell, or an option with its value
+            words += [*shlex.split(word), word.partition("=")[2]]
+    paths = (os.path.join(root, os.path.expanduser(os.path.expandvars(word))) for word in words if word)
+    return list(dict.fromkeys(Path(os.path.abspath(path)) for path in paths if os.path.exists(path)))
+
+
+def _script(path: Path) -> str | None:
+    with suppress(OSError, ValueError):
+        if path.is_file() and path.stat().st_size <= MAX_SCRIPT_BYTES:
+            return path.read_text(encoding="utf-8")
+    return None
+
+
+def _around(path: Path) -> list[Path]:
+    """A named path with what it may import. Of a folder that everyone shares, only files of its own type."""
+
+    def is_wide(place: Path) -> bool:
+        return str(place) in SHARED_FOLDERS or place == Path.home() or place.parts[1] in ("dev", "proc", "run")
+
+    places = [path]
+    for folder in {path.parent, path.resolve().parent} if path.is_file() else ():
+        siblings = folder.glob(f"*{path.suffix}") if path.suffix else ()
+        places += siblings if is_wide(folder) else installation(folder)
+    return [place for place in places if not (is_wide(place) or is_inside(str(place), home()))]
+
+
+class HostAgent:
+    def __init__(self, host: Headless, limits: ReplaySettings) -> None:
+        self._host = host
+        self.identity = f"{host.name} {host.model or 'default'}"
+        self.on_subscription = host.on_subscription
+        self.most = Cost(limits.max_usd if host.reports_dollars else 0.0, limits.max_tokens, 1)
+        installed = [host.program, *map(str, installation(Path(host.program).resolve().parent))]
+        self.needs = Needs(readable=installed, removed=list(host.project_settings))
+
+    def work(self, stage: Stage) -> Run:
+        host, limits, folder = self._host, stage.request.settings.replay, stage.home / "host"
+        folder.mkdir()
+        host.own_folder.mkdir(exist_ok=True)
+        launch = host.replay(folder, self._attachments(stage), limits)
+
+        last_well = time.monotonic()
+
+        def must_end() -> bool:
+            nonlocal last_well
+            report = self._report(stage, folder)
+            last_well = last_well if report.fault else time.monotonic()
+            given_up = time.monotonic() - last_well > PATIENCE_SECONDS
+            return given_up or _is_capped(report, limits) or stage.stop.is_set() or (stage.home / MISSES).exists()
+
+        ran = stage.workspace.run_agent(
+            launch.writing_to(folder),
+            stdin=stage.request.case.task,
+            timeout=limits.timeout,
+            env=environment(stage) | launch.env,
+            stop=StopWhen(must_end, 0.2),
+            writable=[stage.home, host.own_folder],
+        )
+        report = self._report(stage, folder)
+        run = observed(stage, report.message)
+        run.steps, run.tokens, run.rate_limited = report.steps, report.tokens, report.rate_limited
+        run.usd = report.dollars(self.most.usd)
+        cause = _fault(report, ran) or ("" if spooled_files(stage.home) else "it did not run the arm's hooks")
+        return run.spoiled(f"{host.name} gave no evidence: {clip(cause, 1000).strip()}") if cause else run
+
+    def _report(self, stage: Stage, folder: Path) -> Report:
+        """Codex's own account leaves out a command that its sandbox refused, and its hooks a patch that failed."""
+        report = self._host.report(folder)
+        report.steps = max(report.steps, count_steps(steps_so_far(stage.home)))
+        return report
+
+    def _attachments(self, stage: Stage) -> Attachments:
+        """The host's own sandbox is asked to show its commands what ours would."""
+        root, variables = Path(stage.workspace.root), clean_environment()
+        user_home, own_folder = Path.home().resolve(), self._host.own_folder.resolve()
+        hidden = [user_home] if own_folder.is_relative_to(user_home) else [user_home, own_folder]
+        environments = [marker.parent for marker in root.glob("*/pyvenv.cfg")]
+        wanted = [*toolchain_folders(variables["PATH"], environments), *stage.readable, *map(Path, self.needs.readable)]
+        present = {folder.resolve() for folder in wanted if folder.exists()}
+        return Attachments(
+            servers=mcp_servers(stage),
+            hook=str(stage.home / BIN / "seasoned-hook"),
+            root=str(root),
+            hidden=list(map(str, hidden)),
+            visible=[
+                str(folder)
+                for folder in sorted(present)
+                if any(place in folder.parents for place in hidden) and not folder.is_relative_to(root)
+            ],
+            variables=list(variables),
+        )
+
+
+def _is_capped(report: Report, limits: ReplaySettings) -> bool:
+    return report.steps > limits.max_steps or report.tokens > limits.max_tokens * SHARE_BEFORE_THE_LAST_REQUEST
+
+
+def _fault(report: Report, ran: Ran) -> str:
+    """Reaching a limit is an ordinary end, unless the time went on waiting for the model."""
+    if report.fault or report.ended:
+        return report.fault
+    if ran.timed_out or ran.stopped:
+        return "" if report.tokens or report.steps else "its model never answered"
+    return f"it exited with {ran.exit_code}: {ran.output}"
+
+
+def make_agent(scope: Scope, command: str | None = None) -> Agent | None:
+    """None while replays are off. `command` names an agent for this once, whatever the settings say."""
+    replay = scope.settings.replay
+    if command is None and (problem := scope.settings.replay_problem()):
+        raise SeasonedError(problem)
+    if command is not None or replay.agent == "command":
+        return CommandAgent(replay.command if command is None else command, scope.project.root)
+    if replay.agent == "off":
+        return None
+    if replay.agent != "builtin":
+        return HostAgent(headless_host(replay.agent, replay.model), replay)
+    return BuiltinAgent(ProviderModel(scope, scope.settings.model.for_role("agent"), "replay"))

@@ -1,0 +1,251 @@
+"""What a server keeps for each project that it serves, including the episode that its agent is working on."""
+
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Literal
+
+from seasoned.base.errors import SeasonedError
+from seasoned.base.launch import start_worker
+from seasoned.base.paths import find_project, in_home, is_frozen
+from seasoned.base.snapshot import quick_snapshot, take_snapshot
+from seasoned.base.spool import host_health
+from seasoned.base.switches import capturing
+from seasoned.checks.loop import settle
+from seasoned.memory.index import refresh, watch
+from seasoned.recall.delivery import Delivery, briefing, tips_after
+from seasoned.recall.search import count_skills
+from seasoned.store import jobs
+from seasoned.store.records import ClaimedOutcome, Episode, Step
+from seasoned.store.store import Scope
+
+END_SNAPSHOT_SECONDS = 0.25  # a slower one finishes detached
+START_SNAPSHOT_SECONDS = 10
+
+HOOK_LEAD_SECONDS = 30  # a host may fire its first hook this long before it starts us
+WATCH_AFTER_SECONDS = 0.5  # setting up a watch holds the interpreter, so the handshake goes first
+LARGE_LIBRARY = 5000  # too many files to look at before the first answer, so the watcher's first pass does that
+
+
+class _Attempt:
+    """Listing and loading make no episode, so what they leave waits here until the agent plans, verifies or reports."""
+
+    def __init__(self, episode: Episode) -> None:
+        self.episode, self.stored = episode, False
+        self.snapshotting: threading.Thread | None = None
+
+
+class Journal:
+    def __init__(self, scope: Scope, remote: bool) -> None:
+        self._scope, self._remote, self._frozen = scope, remote, is_frozen()
+        self._lock = threading.RLock()
+        self._attempt: _Attempt | None = None
+
+    @property
+    def recording(self) -> bool:
+        return capturing(self._scope.project, self._scope.project.root)
+
+    def note(self, field: Literal["shown", "loaded"], names: list[str]) -> None:
+        """Memory reached the agent. As this may be the first sign of a new task, it also starts a snapshot."""
+        if self._frozen:
+            with Path(in_home(field)).open("a", encoding="utf-8") as log:  # the gate reads this after the replay
+                log.writelines(f"{name}\n" for name in names)
+        elif not self._remote:
+            with self._lock:
+                attempt = self._current()
+                setattr(attempt.episode, field, list(dict.fromkeys([*getattr(attempt.episode, field), *names])))
+                self._snapshot_start(attempt)
+
+    @contextmanager
+    def episode(self, host: str) -> Iterator[tuple[Episode, dict[str, str]]]:
+        """The stored episode, and the field by which hooks recognise it. With recording off, a passing stand-in."""
+        if self.recording and not self._remote:
+            episode = self._open_episode(host)
+            yield episode, {"episode": episode.id}
+            return
+        project = self._scope.project
+        episode = Episode(project=project.id, root=project.root, source="tool", state="closed")
+        try:
+            yield episode, {}
+        finally:
+            self._scope.store.episodes.delete("id = ?", episode.id)
+
+    def _open_episode(self, host: str) -> Episode:
+        from seasoned.capture.intake import take_in  # not needed at start-up
+
+        take_in(self._scope.store)  # drafts and the count of actions come from the steps that hooks saw
+        with self._lock:
+            attempt = self._current()
+            self._snapshot_start(attempt)
+            if not attempt.stored:
+                attempt.episode.host = host
+                self._scope.store.episodes.save(attempt.episode)
+                attempt.stored = True
+        if attempt.snapshotting:
+            attempt.snapshotting.join(START_SNAPSHOT_SECONDS)
+        return self._scope.store.episodes.get(attempt.episode.id) or attempt.episode
+
+    def close_episode(
+        self, host: str, task: str, outcome: ClaimedOutcome, summary: str, lesson: str, steps: list[Step]
+    ) -> Episode:
+        """Returns once the episode is durable. The worker does the rest."""
+        with self._closing() as attempt:
+            episode = self._store_report(attempt, host, task, outcome, summary, lesson, steps)
+        with suppress(OSError):  # the report is safe, and the next wake-up takes it
+            start_worker()
+        return episode
+
+    @contextmanager
+    def _closing(self) -> Iterator[_Attempt]:
+        """A report that could not be stored leaves its attempt open, so that a second try keeps the checks."""
+        with self._lock:
+            attempt, self._attempt = self._current(), None
+        try:
+            yield attempt
+        except (OSError, sqlite3.Error):
+            with self._lock:
+                self._attempt = self._attempt or attempt
+            raise
+
+    def _store_report(
+        self,
+        attempt: _Attempt,
+        host: str,
+        task: str,
+        outcome: ClaimedOutcome,
+        summary: str,
+        lesson: str,
+        steps: list[Step],
+    ) -> Episode:
+        store, ours = self._scope.store, attempt.episode
+        did_work = not self._remote and bool(attempt.stored or attempt.snapshotting or steps)
+        end = quick_snapshot(self._scope.project, END_SNAPSHOT_SECONDS) if did_work else None
+        with store.transaction():
+            episode = store.episodes.get(ours.id) or ours  # the worker may have added what hooks saw
+            if episode.source != "hook" or not episode.task:  # a hook has the user's own words
+                episode.task = task
+            episode.outcome, episode.summary, episode.lesson = outcome, summary, lesson
+            episode.shown = list(dict.fromkeys(episode.shown + ours.shown))
+            episode.loaded = list(dict.fromkeys(episode.loaded + ours.loaded))
+            episode.host, episode.end_snapshot = episode.host or host, end or episode.end_snapshot
+            episode.state, episode.updated = "closed", time.time()
+            episode.verdict, episode.basis = settle(episode)
+            store.episodes.save(episode)
+            if steps and not store.value("SELECT 1 FROM steps WHERE episode = ?", episode.id):
+                store.add_steps(episode.id, steps)
+            # Verifying and mining rerun an episode's commands, which a remote caller must never bring about.
+            kinds: list[jobs.JobKind] = ["reflect"] if self._remote else ["verify", "mine"]
+            for kind in kinds:
+                jobs.enqueue(store, episode.project, kind, episode.id)
+        return episode
+
+    def _current(self) -> _Attempt:
+        """The worker closes an episode whose conversation was cleared or went idle; the next call begins another."""
+        still_open = "SELECT state = 'open' FROM episodes WHERE id = ?"
+        attempt, project = self._attempt, self._scope.project
+        if not attempt or (attempt.stored and not self._scope.store.value(still_open, attempt.episode.id)):
+            source: Literal["remote", "tool"] = "remote" if self._remote else "tool"
+            attempt = self._attempt = _Attempt(Episode(project=project.id, root=project.root, source=source))
+        return attempt
+
+    def _snapshot_start(self, attempt: _Attempt) -> None:
+        if not attempt.snapshotting:
+            attempt.snapshotting = threading.Thread(target=self._take_start, args=(attempt.episode,), daemon=True)
+            attempt.snapshotting.start()
+
+    def _take_start(self, episode: Episode) -> None:
+        store = self._scope.store
+        with suppress(OSError, sqlite3.Error, SeasonedError):  # without it, the worker tries an earlier tree
+            if self.recording and (tree := take_snapshot(self._scope.project)):
+                with store.transaction():
+                    episode.start_snapshot = tree
+                    sql = "UPDATE episodes SET start_snapshot = ? WHERE id = ? AND start_snapshot IS NULL"
+                    store.execute(sql, tree, episode.id)
+
+
+class Desk:
+    def __init__(self, scope: Scope, remote: bool, closing: threading.Event) -> None:
+        self.scope, self.remote = scope, remote
+        self.journal = Journal(scope, remote)
+        self._opened, self._briefed = time.time(), False
+        self._tips_given: set[str] = set()
+        self._indexed = threading.Event()
+        threading.Thread(target=self._keep_index, args=(closing,), daemon=True).start()
+
+    def library(self, patience: float | None = None) -> Scope:
+        """The scope, once people's skills have been indexed. The handshake does not wait for that."""
+        self._indexed.wait(patience)
+        return self.scope
+
+    def with_fresh_settings(self) -> Scope:
+        """A server outlives many an edit of config.toml."""
+        return Scope(self.scope.store, self.scope.project)
+
+    def briefing(self, host: str) -> str:
+        """For the first listing of a client without hooks. Remote callers cannot be told apart, so each gets it."""
+        if (self._briefed and not self.remote) or self._has_hooks(host):
+            return ""
+        self._briefed = True
+        text = self._delivered(briefing(self.scope.store.connection, self.scope.project, with_index=False))
+        return text.replace("\n- ", "\n* ")  # only skills start with a dash
+
+    def tips(self, calls: list[Step]) -> str:
+        connection, project = self.scope.store.connection, self.scope.project.id
+        given = set() if self.remote else self._tips_given
+        texts = []
+        for call in calls:
+            tool = "shell" if call.kind == "shell" else call.tool
+            delivery = tips_after(connection, project, tool, call.input, call.output, call.failed, call.cwd, given)
+            texts.append(self._delivered(delivery))
+        return "\n".join(filter(None, texts))
+
+    def _delivered(self, delivery: Delivery) -> str:
+        self.journal.note("shown", delivery.names)
+        return delivery.text
+
+    def _has_hooks(self, host: str) -> bool:
+        last_capture = None if self.remote else host_health().get(host, {}).get("last_capture")
+        return bool(last_capture and last_capture > self._opened - HOOK_LEAD_SECONDS)
+
+    def _keep_index(self, closing: threading.Event) -> None:
+        store, project = self.scope.store, self.scope.project
+        try:
+            with suppress(OSError, sqlite3.Error):  # what is indexed already is served, and the watcher tries again
+                if count_skills(store.connection, project.id, project.root) < LARGE_LIBRARY:
+                    refresh(self.scope)
+        finally:
+            self._indexed.set()
+        if not closing.wait(WATCH_AFTER_SECONDS):
+            watch(self.scope, closing)
+
+
+class Desks:
+    """An IDE may start a server anywhere, so a call can name its project."""
+
+    def __init__(self, folder: str, remote: bool = False) -> None:
+        self.remote = remote
+        self.closing = threading.Event()
+        self._folder = os.path.abspath(folder)
+        self._lock = threading.Lock()
+        self._by_root: dict[str, Desk] = {}
+        self._by_folder: dict[str, Desk] = {}
+
+    def at(self, project: str | None) -> Desk:
+        if project and self.remote:
+            raise SeasonedError("This server serves one project. Leave `project` out.")
+        folder = os.path.join(self._folder, os.path.expanduser(project)) if project else self._folder
+        with self._lock:
+            if folder not in self._by_folder:
+                if not os.path.isdir(folder) or (root := find_project(folder).root) not in self._by_root:
+                    scope = Scope.open(folder)
+                    root = scope.project.root
+                    self._by_root[root] = Desk(scope, self.remote, self.closing)
+                self._by_folder[folder] = self._by_root[root]
+            return self._by_folder[folder]
+
+    def close(self) -> None:
+        self.closing.set()

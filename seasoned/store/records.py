@@ -1,0 +1,305 @@
+"""What the store holds: checks, cases, episodes, what reflection concluded, memories, trials and decisions."""
+
+import time
+from collections.abc import Iterable
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from seasoned.store.record_base import Aim, Basis, Evidence, Record, Value, Verdict
+
+# Why a result is unknown.
+Doubt = Literal["no-sandbox", "sandbox", "timeout", "stopped", "refused", "no-tests", "masked", "weakened"]
+
+ClaimedOutcome = Literal["success", "partial", "failure"]
+StepKind = Literal["prompt", "correction", "message", "shell", "edit", "read", "mcp", "memory", "other"]
+
+Kind = Literal["principle", "skill", "tip"]
+
+GateOutcome = Literal["release", "reject", "wait", "quarantine", "ask"]
+JUDGING_FACT = "judging:"  # and then a trial's `paid_by`: what judging has cost it
+
+
+class Check(Value):
+    """A command that must exit 0, or a file that must exist and contain a text. Paths are relative to the project."""
+
+    run: str = ""
+    cwd: str = ""
+    file: str = ""
+    contains: str = ""
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if bool(self.run.strip()) == bool(self.file) or (self.contains and not self.file):
+            raise ValueError('a check is either {"run": COMMAND} or {"file": PATH, "contains": TEXT}')
+        return self
+
+    def __str__(self) -> str:
+        if self.run:
+            return f"`{self.run}`" + (f" in {self.cwd}" if self.cwd else "")
+        return f"{self.file} contains {self.contains!r}" if self.contains else f"{self.file} exists"
+
+
+class CheckResult(Value):
+    check: Check
+    verdict: Verdict
+    evidence: str  # the end of the output, or why the check could not run
+    exit_code: int | None = None
+    warnings: list[str] = []  # reasons why a pass may prove nothing
+    doubt: Doubt | None = None
+    vacuous: bool = False  # it passed, as it would whatever the work was
+    seconds: float = 0.0
+    live: bool = False  # it ran in the checkout itself, being trusted
+    snapshot: str | None = None  # the tree that was checked
+
+
+class Case(Record):
+    root: str  # the checkout that lends its path and its ignored dependencies
+    origin: Literal["episode", "git", "person", "imported"]
+    task: str
+    start: str  # a snapshot that already includes the overlay
+    end: str | None = None  # a snapshot known to pass
+    overlay: list[str] = []  # test files, put back as they are in `start` before a replay is graded
+    checks: list[Check] = []
+    rubric: list[str] = []  # what a judge looks for, where there is no check
+    episode: str | None = None
+    commit: str | None = None
+    held_out: bool = False  # used for reporting only, never for learning
+    state: Literal["active", "retired"] = "active"
+    reason: str = ""  # why it was retired
+
+
+class Review(Record):
+    """The reviewer's judgement of one episode, whose id it shares."""
+
+    verdict: Verdict
+    reason: str
+    cited: list[int] = []  # steps, numbered as in the episode's digest
+    steps: int  # how many the episode had then
+
+
+class Step(Value):
+    """One thing that the user said ("prompt", "correction"), or that the agent said ("message") or did.
+
+    A "memory" step is a call to our own tools or the host's skill tool; "mcp" is a call to any other server.
+    """
+
+    kind: StepKind
+    tool: str = ""  # the host's name for it; "mcp__SERVER__TOOL" for MCP tools
+    input: str = ""  # the words, the command line, the file's path, or else the arguments as JSON
+    output: str = ""
+    exit_code: int | None = None
+    failed: bool = False
+    unsandboxed: bool = False  # the agent asked to run it outside its host's sandbox
+    cwd: str = ""  # relative to the project's root
+    snapshot: str | None = None  # the tree when a prompt or a correction was given
+    time: float = Field(default_factory=time.time)
+
+
+class Subtask(Value):
+    description: str
+    goal: str
+    state: Literal["pending", "passed", "failed"] = "pending"
+    failures: int = 0
+    checks: list[CheckResult] = []
+
+
+class Episode(Record):
+    root: str  # the checkout in which the work was done
+    source: Literal["hook", "tool", "import", "remote"]
+    task: str = ""
+    host: str = ""
+    session: str = ""
+    model: str = ""
+    state: Literal["open", "closed"] = "open"
+    updated: float = Field(default_factory=time.time)
+    taken_in: float = 0  # when its latest steps were stored, which for an import is long after they happened
+
+    outcome: ClaimedOutcome | None = None  # what the agent claimed
+    summary: str = ""
+    lesson: str = ""
+    verdict: Verdict = "unknown"
+    basis: Basis = "claimed"
+    checks: list[CheckResult] = []  # the latest result of each check that we ran
+    plan: list[Subtask] = []
+    corrected: bool = False
+
+    shown: list[str] = []  # names of memories put before the agent
+    loaded: list[str] = []  # names of skills that it read
+    start_snapshot: str | None = None
+    end_snapshot: str | None = None
+    loss: str = ""  # why it yielded no case
+
+
+def actions(steps: Iterable[Step]) -> list[Step]:
+    return [step for step in steps if step.kind in ("shell", "edit", "read", "mcp", "other")]
+
+
+class Critique(Record):
+    """The critic's view of one episode, whose id it shares."""
+
+    labels: list[str] = []  # canonical kinds of subtask
+    symptoms: list[str] = []
+    account: str = ""  # what happened, not how to fix it
+    stumbles: list[str] = []  # the commands and tools that failed, such as "make test"
+
+
+class Query(Record):
+    """One version of a diagnosis: read-only SQL whose rows are (symptom, trigger, episode)."""
+
+    name: str
+    version: int
+    sql: str
+    origin: Literal["built-in", "model"]
+
+
+class Attempt(Record):
+    """One go at a subject, such as a label or one version of a skill. It keeps the proposer from repeating itself."""
+
+    subject: str
+    evidence: list[str] = []  # episodes, including those left for the gate
+    candidate: str | None = None  # none: the model's answer was of no use
+
+
+class Finding(Record):
+    """Where a lesson came up in the project's history. It shares the id of the lesson's candidate."""
+
+    kind: str
+    key: str
+    text: str  # as it was found; a person may have reworded the candidate
+    rank: int | None = None  # in the latest scan; None if that no longer found it
+    conversations: list[str] = []
+    times: list[float] = []
+    quote: str = ""
+
+
+class Trigger(Value):
+    """The tool call that a tip follows."""
+
+    tool: str = "shell"  # or "mcp__SERVER__TOOL"
+    command: str = ""  # matches a command that begins with these words
+    on_failure: bool = True
+    error: str = ""  # if set, the output must hold this text
+    directory: str = ""  # relative to the project's root; the tip holds there and below
+
+
+class Memory(Value):
+    """`description` is a skill's "use when", a principle's dilemma or a tip's standing note (which may be empty).
+
+    `body` is the skill's Markdown without front matter, the principle's strategy, or the tip's advice.
+    """
+
+    name: str
+    kind: Kind
+    description: str
+    body: str
+    trigger: Trigger | None = None
+    sources: list[str] = []  # episodes
+
+    def says_the_same(self, other: "Memory") -> bool:
+        return all(getattr(self, key) == getattr(other, key) for key in ("kind", "description", "body", "trigger"))
+
+
+class LiveMemory(Record, Memory):
+    """A released memory. Only the release line adds, rewords or removes one."""
+
+    evidence: Evidence
+    release: str = ""
+    model: str = ""  # the model with which it was proven
+    verified: float | None = None
+    old_evidence: bool = False  # the model has changed since
+    pinned: bool = False  # learning leaves it alone
+
+
+class Rerun(Value):
+    """The commands that would prove a tip."""
+
+    failing: str
+    working: str
+    prepare: str = ""
+    cwd: str = ""
+    root: str
+    snapshots: list[str] = []  # none: try today's tree
+
+
+class Candidate(Record):
+    """One proposed change: `memory` comes in, and the memories named in `replaces` go."""
+
+    action: Literal["add", "edit", "rewrite", "merge", "retire"] = "add"
+    memory: Memory | None = None
+    replaces: list[str] = []
+    origin: Literal["reflection", "tip", "lesson", "correction", "history", "person", "teammate", "watch"]
+    aim: Aim = "fix"
+    rationale: str = ""
+    episodes: list[str] = []  # those that it was written from
+    symptoms: list[str] = []  # those that it means to remove
+    labels: list[str] = []  # the kinds of subtask that it serves
+    rerun: Rerun | None = None
+    file: str = ""  # someone's own SKILL.md that it would change; offered as a diff, never written
+    # "new" and "waiting" are with the gate; "review" and "quarantined" are with a person.
+    state: Literal["new", "waiting", "review", "quarantined", "released", "rejected"] = "new"
+    reason: str = ""
+    tried: str = ""  # the circumstances in which it was left waiting; it is taken up again when they change
+
+    @property
+    def subject(self) -> str:
+        return self.memory.name if self.memory else ", ".join(self.replaces)
+
+
+class Change(Value):
+    before: LiveMemory | None
+    after: LiveMemory | None
+
+    @property
+    def subject(self) -> LiveMemory:
+        memory = self.after or self.before
+        assert memory, "a change has at least one side"
+        return memory
+
+
+class Release(Record):
+    summary: str
+    evidence: Evidence
+    changes: list[Change]
+    candidate: str | None = None
+    undoes: str | None = None
+
+
+class StoredTrial(Record):
+    """One replay of a case. `arm` fingerprints the agent, the model and the memory that the case could see."""
+
+    case_id: str
+    arm: str
+    passed: bool | None
+    steps: int
+    evidence: str = ""  # the check's output, or why the run is no evidence
+    finished: bool = True  # a finished run of a rubric case has no `passed`: a judge compares it
+    paid_by: str = ""  # the candidate, or the command, for which it was run
+    shown: list[str] = []
+    loaded: list[str] = []
+    changed: list[str] = []  # files
+    diff: str = ""
+    final_message: str = ""
+    transcript: list[Step] = []
+    tokens: int = 0
+    usd: float = 0.0
+
+
+class DecisionRecord(Record):
+    candidate: str
+    subject: str  # the memory's name
+    outcome: GateOutcome
+    reason: str
+    evidence: Evidence | None = None  # the label that a release carries
+    aim: Aim | None = None
+    diff: str = ""
+    targets: list[str] = []
+    guards: list[str] = []
+    trials_without: list[str] = []
+    trials_with: list[str] = []
+    fixed: list[str] = []
+    broken: list[str] = []
+    intended_share: float | None = None  # of the fixes, those on cases that it aimed at
+    runs: int = 0  # paid for by this candidate, as are `tokens` and `usd`; reused trials cost nothing
+    tokens: int = 0
+    usd: float = 0.0

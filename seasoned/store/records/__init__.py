@@ -1,1 +1,0 @@
-"""What the store holds, one module a subject."""

@@ -1,0 +1,147 @@
+"""What a sandboxed command sees: a list of mounts, the programs that it may use, and its environment."""
+
+import os
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import seasoned
+from seasoned.base.tree import is_secret_file
+
+# Where a manager keeps credentials beside its programs (cargo, Maven, Gradle), only the programs are named.
+_IN_HOME = """
+    .pyenv .nvm .rustup .rbenv .rvm .asdf .volta .fnm .sdkman .jenv .goenv .nodenv .bun .deno .dotnet .ghcup .opam
+    .cargo/bin .cargo/registry .cargo/git .m2/repository .m2/wrapper .gradle/caches .gradle/wrapper go/pkg/mod sdk
+    .virtualenvs .conda/envs miniconda3 anaconda3 miniforge3 mambaforge micromamba .pixi/envs .rye/py .tool-versions
+    .local/lib .local/pipx .local/share/pipx .local/share/uv/python .local/share/uv/tools .local/share/pnpm
+    .local/share/mise/installs .local/share/fnm .local/share/virtualenvs .local/share/hatch/env .local/share/pypoetry
+    .config/mise/config.toml .cache/pypoetry/virtualenvs .cache/node/corepack .cache/ms-playwright .nix-profile
+    Library/pnpm Library/Python Library/Caches/pypoetry/virtualenvs Library/Caches/ms-playwright
+""".split()
+_PLACE_VARIABLES = """
+    VIRTUAL_ENV CONDA_PREFIX PYENV_ROOT NVM_DIR RUSTUP_HOME GOROOT GOMODCACHE JAVA_HOME PNPM_HOME VOLTA_HOME
+    ASDF_DATA_DIR UV_PYTHON_INSTALL_DIR PLAYWRIGHT_BROWSERS_PATH COREPACK_HOME DOTNET_ROOT
+""".split()
+_PLAIN_VARIABLES = """
+    PATH LANG LC_ALL LC_CTYPE TZ USER LOGNAME PYENV_VERSION RUSTUP_TOOLCHAIN CARGO_HOME GOPATH LD_LIBRARY_PATH
+""".split()
+_FIXED_VARIABLES = {
+    "TERM": "dumb",
+    "NO_COLOR": "1",
+    "PYTHONDONTWRITEBYTECODE": "1",  # cached bytecode would outlast a same-sized edit in the same second
+    "UV_NO_SYNC": "1",  # `uv run` would otherwise reinstall the project, which needs the network
+    # With no network, each retry only waits: npm's take over a minute.
+    "npm_config_fetch_retries": "0",
+    "PIP_RETRIES": "1",  # only a retry names the cause
+}
+
+
+@dataclass(frozen=True)
+class Mount:
+    kind: Literal["hidden", "readable", "writable", "overlay"]
+    path: Path  # as the command sees it
+    source: Path | None = None  # the folder shown there; for an overlay, the lower one
+    changes: Path | None = None  # an overlay's upper folder
+
+
+def blanked(file: Path) -> Mount:
+    """Hides one file, where a hidden mount with no source hides a folder."""
+    return Mount("hidden", file, Path(os.devnull))
+
+
+@dataclass
+class View:
+    """The deepest mount above a path decides; among equals, the last one added."""
+
+    mounts: dict[Path, Mount] = field(default_factory=dict)
+
+    def add(self, mount: Mount) -> None:
+        self.mounts[mount.path] = mount
+
+    def ordered(self) -> list[Mount]:
+        return sorted(self.mounts.values(), key=lambda mount: len(mount.path.parts))
+
+    def above(self, path: Path) -> Mount | None:
+        return next((self.mounts[folder] for folder in (path, *path.parents) if folder in self.mounts), None)
+
+    def show(self, path: Path, kind: Literal["readable", "writable"] = "readable") -> None:
+        """Show a path of the host as itself, under its real name too if it is reached through a link."""
+        real = path.resolve()
+        if not os.path.exists(real):
+            return
+        if kind == "writable" or not self._shows(real):
+            self.add(Mount(kind, real, real))
+        if not self._shows(path):
+            self.add(Mount(kind, path, real))
+
+    def hide(self, path: Path) -> None:
+        real = path.resolve()
+        if os.path.exists(real) and real != real.parent and self._shows(real):
+            self.add(Mount("hidden", real) if real.is_dir() else blanked(real))
+
+    def _shows(self, path: Path) -> bool:
+        mount = self.above(path)
+        return mount is not None and mount.source == mount.path.resolve() and mount.kind != "overlay"
+
+
+def secret_files(folders: Iterable[Path]) -> list[Path]:
+    """Credential files at the top of folders that are otherwise shown."""
+    found = []
+    for folder in folders:
+        if os.path.isdir(folder) and os.access(folder, os.R_OK):
+            found += [folder / name for name in os.listdir(folder) if is_secret_file(str(folder), name)]
+    return [file for file in found if os.path.isfile(file) and not file.is_symlink()]
+
+
+def clean_environment() -> dict[str, str]:
+    """Only variables known to be harmless are passed on: no pattern could tell every secret."""
+    passed = {name: os.environ[name] for name in _PLAIN_VARIABLES + _PLACE_VARIABLES if name in os.environ}
+    return {"PATH": os.defpath, "LANG": "C.UTF-8", "HOME": str(Path.home())} | passed | _FIXED_VARIABLES
+
+
+def toolchain_folders(search_path: str, environments: list[Path]) -> list[Path]:
+    """Version managers, what is on the PATH, and Seasoned itself. None of them is or holds the home folder."""
+    folders = [Path.home() / name for name in _IN_HOME]
+    folders += [Path(os.environ[name]) for name in _PLACE_VARIABLES if name in os.environ]
+    if cargo := os.environ.get("CARGO_HOME"):
+        folders += [Path(cargo, name) for name in ("bin", "registry", "git")]
+    for entry in [*search_path.split(os.pathsep), os.path.dirname(sys.executable)]:
+        folders += installation(Path(entry))
+    folders += [folder for environment in environments for folder in interpreter_of(environment)]
+    folders += [Path(seasoned.__file__).parent, *installation(Path(sys.base_prefix, "bin"))]
+    folders += [Path(entry) for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))]
+    too_wide = {Path.home().resolve(), *Path.home().resolve().parents, Path("/tmp"), Path("/run"), Path("/var")}
+    present = (folder for folder in dict.fromkeys(folders) if folder.is_absolute() and os.path.exists(folder))
+    return [folder for folder in present if folder.resolve() not in too_wide]
+
+
+def installation(programs: Path) -> Iterator[Path]:
+    """A folder of programs, with what they need around it."""
+    yield programs
+    prefix = programs.parent
+    if "node_modules" in programs.parts:
+        yield Path(*programs.parts[: programs.parts.index("node_modules") + 1])
+    elif is_environment(prefix):
+        yield prefix
+        yield from interpreter_of(prefix)
+    elif programs.name == "bin" and prefix != Path.home():
+        yield from (prefix / name for name in ("lib", "lib64", "libexec", "include"))
+    elif programs.name == "shims":
+        yield from (prefix / name for name in ("versions", "version", "installs", "libexec", "plugins", "pyenv.d"))
+
+
+def is_environment(folder: Path) -> bool:
+    return os.path.exists(folder / "pyvenv.cfg") or os.path.exists(folder / "conda-meta")
+
+
+def interpreter_of(environment: Path) -> Iterator[Path]:
+    """The Python installation that a virtual environment was made from."""
+    if os.path.isfile(environment / "pyvenv.cfg"):
+        text = (environment / "pyvenv.cfg").read_text(errors="replace")
+        named = [Path(home.strip()) for home in re.findall(r"(?m)^home\s*=(.+)", text)]
+        for programs in {*named, (environment / "bin" / "python").resolve().parent}:
+            if any(programs.glob("python*")):  # the file may be a repository's, and must open nothing else
+                yield from (programs, programs.parent / "lib")
