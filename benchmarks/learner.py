@@ -15,9 +15,9 @@ from seasoned.llm.model import Model
 from seasoned.llm.provider import ProviderModel
 from seasoned.reflect.critic import critique
 from seasoned.reflect.diagnosis import diagnose
-from seasoned.reflect.offers import offer
 from seasoned.reflect.propose import propose
 from seasoned.reflect.tips import mine
+from seasoned.reflect.verbatim import offer
 from seasoned.store import jobs
 from seasoned.store.records import Episode, Step
 from seasoned.store.store import Scope

@@ -8,7 +8,7 @@ from benchmarks.measure import BARE_PYTHON, make_repository, medians, parser_for
 from seasoned.base.paths import in_home
 from seasoned.base.spool import note_capture
 from seasoned.store.permissions import KEPT
-from seasoned.store.settings_file import set_value
+from seasoned.store.settings_edit import set_value
 from seasoned.store.store import Scope
 
 

@@ -12,7 +12,7 @@ from seasoned.cli import SECTIONS, seasoned
 from seasoned.server.app import Server
 from seasoned.server.session import Desks
 from seasoned.server.tools import Tools
-from seasoned.store.settings_file import describe_settings
+from seasoned.store.settings_edit import describe_settings
 
 PAGE = Path(__file__).with_name("reference.md")
 OPENING = """# Reference

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from seasoned.base import commands
+from seasoned.base import shell
 from seasoned.base.errors import SeasonedError
 from seasoned.base.events import place, sanitised, touches_excluded
 from seasoned.capture.intake import take_events
@@ -35,10 +35,10 @@ def command(data: bytes) -> None:
     """No line raises, a line matches itself, and quoted words come back."""
     line = data.decode(errors="replace")
     trigger, _, rest = line.partition("\0")
-    commands.matches(trigger, rest), commands.directory_of(line, ""), commands.is_commit(line)
-    assert commands.matches(line, line)
+    shell.matches(trigger, rest), shell.directory_of(line, ""), shell.is_commit(line)
+    assert shell.matches(line, line)
     words = ["echo", *line.split("\0")]
-    assert commands.simple_commands(shlex.join(words)) == [words]
+    assert shell.simple_commands(shlex.join(words)) == [words]
 
 
 def hook(data: bytes) -> None:

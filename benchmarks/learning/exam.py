@@ -15,7 +15,7 @@ from benchmarks.learning.episode import COMMAND_SECONDS
 from benchmarks.learning.host import HostedToolbox, connect
 from benchmarks.learning.meter import MeteredModel
 from seasoned.base.errors import SeasonedError
-from seasoned.base.marks import write_whole
+from seasoned.base.files import write_whole
 from seasoned.base.spool import host_health
 from seasoned.replay.arms import Contents, make_home, make_template
 from seasoned.replay.builtin_agent import solve

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, TypeAdapter
 
-from seasoned.base.marks import write_whole
+from seasoned.base.files import write_whole
 from seasoned.llm.model import Message, Model, Reply
 
 REPLY = TypeAdapter(Reply)

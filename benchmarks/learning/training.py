@@ -14,16 +14,16 @@ from benchmarks.learning.host import connect
 from benchmarks.learning.meter import MeteredModel
 from benchmarks.learning.project import check_out, discard_work
 from seasoned.base.errors import SeasonedError
-from seasoned.base.marks import write_whole
+from seasoned.base.files import write_whole
 from seasoned.capture.intake import take_in
-from seasoned.gate import review
+from seasoned.gate import inbox
 from seasoned.llm.model import Model
 from seasoned.replay.builtin_agent import BuiltinAgent
 from seasoned.replay.executor import Executor, LocalExecutor
 from seasoned.store.settings import Role
 from seasoned.store.store import Scope
+from seasoned.worker.backends import Staff
 from seasoned.worker.round import Round
-from seasoned.worker.staff import Staff
 
 
 @dataclass(frozen=True)
@@ -107,8 +107,8 @@ def _learn(staff: Staff, policy: Policy) -> None:
 
 
 def _approve_all(scope: Scope) -> None:
-    for candidate in review.waiting(scope):
+    for candidate in inbox.waiting(scope):
         try:
-            review.approve(scope, candidate)
+            inbox.approve(scope, candidate)
         except SeasonedError as error:
-            review.reject(scope, candidate, str(error))
+            inbox.reject(scope, candidate, str(error))

@@ -8,9 +8,9 @@ import os
 import re
 import time
 
-from seasoned.base.commands import is_commit, possible_paths
+from seasoned.base.capture_enabled import is_excluded
 from seasoned.base.redact import clip, well_formed, without_injected
-from seasoned.base.switches import is_excluded
+from seasoned.base.shell import is_commit, possible_paths
 
 # Blocks that a host or an app adds to a real request. The first kind goes wherever it stands.
 DECORATIONS = ("ide_opened_file", "ide_selection", "environment_context", "session_context", "user_instructions")

@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 
 from seasoned.base.events import Event, Json
-from seasoned.base.marks import fingerprint, write_whole
+from seasoned.base.files import fingerprint, write_whole
 from seasoned.base.paths import folder_in_home, in_home
 from seasoned.base.redact import clip
 

@@ -7,8 +7,8 @@ import json
 import os
 import re
 
-from seasoned.base.commands import programs, shell_script
 from seasoned.base.events import INPUT_LIMIT, Event, Json, new_event
+from seasoned.base.shell import programs, shell_script
 
 TOOLS = {
     "shell": "bash shell powershell run_shell_command exec_command shell_command local_shell run_in_terminal",

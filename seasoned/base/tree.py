@@ -8,9 +8,9 @@ import re
 import stat
 from collections.abc import Iterable
 
+from seasoned.base.capture_enabled import excludes, is_excluded
 from seasoned.base.git import Git, end, join_paths, split_paths
 from seasoned.base.paths import Project, find_project, home, is_inside
-from seasoned.base.switches import excludes, is_excluded
 
 HUGE_BYTES = 10 * 2**20
 _SECRET = re.compile(

@@ -12,7 +12,7 @@ from seasoned.base.events import Event, closes_episode
 from seasoned.base.snapshot import PENDING
 from seasoned.base.tool_calls import ECHOES, refusal_advice
 from seasoned.capture.prompt_kinds import is_bare_command, is_correction, is_new_request, is_small_talk
-from seasoned.recall.terms import STOP_WORDS
+from seasoned.recall.words import STOP_WORDS
 from seasoned.store.jobs import enqueue
 from seasoned.store.records import Episode, Step
 from seasoned.store.store import Store, from_row

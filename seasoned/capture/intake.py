@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from seasoned.base.events import Event
-from seasoned.base.marks import fingerprint, remove
+from seasoned.base.files import fingerprint, remove
 from seasoned.base.paths import CONVERSATIONS, find_project
 from seasoned.base.snapshot import settled
 from seasoned.base.spool import SPOOL, event_key, note_error, read_event, spooled_files

@@ -2,7 +2,7 @@
 
 import re
 
-from seasoned.recall.terms import everyday_stems, stems_of
+from seasoned.recall.words import everyday_stems, stems_of
 
 CORRECTION_CHARACTERS = 300
 _FILLER = r"(?:(?:hm+|oh|ugh|wait|hey|ok(?:ay)?|actually|sorry|but|again|please|also)\b[\s,.!:-]*)*"

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field, ValidationError
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.git import end
-from seasoned.cases.tasks import MAX_TASK_CHARS
+from seasoned.cases.task_text import MAX_TASK_CHARS
 from seasoned.checks.verify import refuse_oversized
 from seasoned.memory.portable import without_local_paths
 from seasoned.store.record_base import Value, first_fault, new_id

@@ -14,11 +14,11 @@ from seasoned.cases.from_git import commit_before
 from seasoned.cases.grade import tampered_paths
 from seasoned.cases.manage import checkout
 from seasoned.cases.reviewer import review
-from seasoned.cases.tasks import requests, standalone_task, write_rubric
-from seasoned.checks.loop import settle
+from seasoned.cases.task_text import requests, standalone_task, write_rubric
 from seasoned.checks.recognise import harvest, line_kind, named_paths, selection
 from seasoned.checks.results import identity, latest
 from seasoned.checks.run import Bench, shows_failure
+from seasoned.checks.subtasks import settle
 from seasoned.checks.tampering import Scrutiny, changed_tests, head_snapshot, scrutinise
 from seasoned.llm.model import Model
 from seasoned.store.records import Case, Check, CheckResult, Episode, Review, Step

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import Project
 from seasoned.cases.admit import Loss, admit, loss_of, objection
-from seasoned.cases.tasks import MAX_TASK_CHARS
+from seasoned.cases.task_text import MAX_TASK_CHARS
 from seasoned.checks.output import clip
 from seasoned.checks.run import Bench
 from seasoned.checks.tampering import is_test_file, own_files, scrutinise

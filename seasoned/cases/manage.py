@@ -6,18 +6,18 @@ from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
-from seasoned.base.commands import simple_commands
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import Project, find_project
 from seasoned.base.redact import has_secret, redact
+from seasoned.base.shell import simple_commands
 from seasoned.base.snapshot import take_snapshot
 from seasoned.cases.admit import Loss, admit
-from seasoned.cases.tasks import MAX_TASK_CHARS
+from seasoned.cases.task_text import MAX_TASK_CHARS
+from seasoned.checks.masking import is_masked
 from seasoned.checks.recognise import KINDS, checks_in, is_check, line_kind, package_scripts, script_of, selection
 from seasoned.checks.results import combined
 from seasoned.checks.run import Bench, made_relative, refusal, shows_failure
 from seasoned.checks.verify import NO_SNAPSHOT, refuse_oversized, trusted_commands
-from seasoned.checks.weakening import is_masked
 from seasoned.store.records import Case, Check, CheckResult
 from seasoned.store.settings import Settings
 from seasoned.store.store import Scope

@@ -9,10 +9,10 @@ import shlex
 from dataclasses import dataclass
 from itertools import pairwise
 
-from seasoned.base.commands import simple_commands, tokens
 from seasoned.base.redact import MARK
+from seasoned.base.shell import simple_commands, tokens
+from seasoned.checks.command_line import ASSIGNMENT, pieces
 from seasoned.checks.recognise import launched, script_of
-from seasoned.checks.shell import ASSIGNMENT, pieces
 
 DECORATION = re.compile(r"""\s+2>&1|\s+[12&]?>\s*/dev/null|\s*&&\s*echo [\w '"!.-]*$""")
 NO_LAUNCHER = re.compile(r"env|time|timeout|command|nice|\d\S*")  # these change nothing about what runs

@@ -6,9 +6,9 @@ import re
 import shlex
 from typing import Literal
 
-from seasoned.base.commands import simple_commands
 from seasoned.base.redact import MARK
-from seasoned.checks.shell import ASSIGNMENT, pieces
+from seasoned.base.shell import simple_commands
+from seasoned.checks.command_line import ASSIGNMENT, pieces
 from seasoned.store.records import Check, Step
 
 Kind = Literal["test", "lint", "build"]

@@ -3,8 +3,8 @@
 import re
 
 from seasoned.base.redact import redact
+from seasoned.checks.masking import unmasked
 from seasoned.checks.output import clip, is_error_line
-from seasoned.checks.weakening import unmasked
 from seasoned.store.record_base import Value, Verdict
 from seasoned.store.records import Check, CheckResult, Step, Subtask
 

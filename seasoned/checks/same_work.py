@@ -5,7 +5,7 @@ A tip is put together from its commands, and holds no word that came only from o
 
 import re
 
-from seasoned.base.commands import simple_commands
+from seasoned.base.shell import simple_commands
 from seasoned.checks.invocation import (
     COSMETIC_FLAG,
     Invocation,
@@ -15,9 +15,9 @@ from seasoned.checks.invocation import (
     reaches_far,
     resolve,
 )
+from seasoned.checks.masking import games_check
 from seasoned.checks.output import BAD_USAGE, KNOWN_ERROR, NEVER_STARTED
 from seasoned.checks.recognise import kind_of
-from seasoned.checks.weakening import games_check
 from seasoned.store.records import Rerun, Trigger
 
 DOES_LESS = re.compile(

@@ -7,10 +7,10 @@ import tomllib
 from typing import TYPE_CHECKING, NamedTuple
 
 from seasoned.base.errors import SeasonedError
+from seasoned.checks.command_line import pieces
+from seasoned.checks.masking import only_inspects
 from seasoned.checks.recognise import named_paths, package_scripts, script_of
 from seasoned.checks.run import Bench, doubted, shows_failure
-from seasoned.checks.shell import pieces
-from seasoned.checks.weakening import only_inspects
 from seasoned.store.records import Check, CheckResult
 
 if TYPE_CHECKING:

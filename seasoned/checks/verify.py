@@ -13,9 +13,9 @@ from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import is_inside
 from seasoned.base.redact import has_secret
 from seasoned.base.snapshot import settled, take_snapshot
+from seasoned.checks.command_line import ASSIGNMENT, plain_words
 from seasoned.checks.results import combined
 from seasoned.checks.run import Bench, check_live_file, is_off_limits, made_relative, refusal, result_of, unknown
-from seasoned.checks.shell import ASSIGNMENT, plain_words
 from seasoned.checks.tampering import changed_tests, head_snapshot, scrutinise
 from seasoned.store.record_base import Basis, Verdict
 from seasoned.store.records import Check, CheckResult

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import click
 
+from seasoned.base.display import count
 from seasoned.base.errors import SeasonedError
-from seasoned.base.words import count
 from seasoned.cli.options import json_option, project_option, with_scope
 from seasoned.cli.printing import print_json, print_table, progress, say, say_aside
 

@@ -13,11 +13,11 @@ from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import get_args
 
+from seasoned.base.capture_enabled import capturing
+from seasoned.base.display import count
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import CONFIG, DATABASE, folder_in_home, home, in_home, is_paused
 from seasoned.base.spool import host_health
-from seasoned.base.switches import capturing
-from seasoned.base.words import count
 from seasoned.cases.grade import prove_one_case
 from seasoned.cli.doctor import Finding, examine
 from seasoned.hosts.codex import TRUST_STEP
@@ -28,7 +28,7 @@ from seasoned.hosts.registry import HOST_NAMES, load_host
 from seasoned.llm.budget import BudgetError
 from seasoned.llm.model import Model, render
 from seasoned.memory import library
-from seasoned.memory.exporting import export_folders
+from seasoned.memory.export import export_folders
 from seasoned.memory.index import refresh
 from seasoned.memory.portable import load_claim
 from seasoned.store.settings import Role, Settings, load_settings
@@ -231,7 +231,7 @@ def model_findings(scope: Scope) -> Iterator[Finding]:
     if not roles:
         yield Finding("model", "skipped", "none is set, so only tips are learned. `seasoned config` sets `model.name`.")
         return
-    from seasoned.worker.staff import Staff
+    from seasoned.worker.backends import Staff
 
     for role in roles.values():
         try:

@@ -42,7 +42,7 @@ def config_command(as_json: bool) -> None:
 def list_settings(as_json: bool) -> None:
     """List every setting with its value."""
     from seasoned.store.settings import load_settings
-    from seasoned.store.settings_file import describe_settings, written_values
+    from seasoned.store.settings_edit import describe_settings, written_values
 
     written = written_values()
     settings = [
@@ -64,7 +64,7 @@ def list_settings(as_json: bool) -> None:
 @json_option
 def get_setting(key: str, explain: bool, as_json: bool) -> None:
     """Print one setting's value."""
-    from seasoned.store.settings_file import checked, default_of, describe_settings, written_values
+    from seasoned.store.settings_edit import checked, default_of, describe_settings, written_values
 
     value = checked(key, written_values().get(key, default_of(key)))
     if as_json:
@@ -88,7 +88,7 @@ def set_setting(key: str, words: tuple[str, ...], as_json: bool, project: str | 
     Allowing replays, or changing their budget, shows what a decision costs in this project.
     """
     from seasoned.gate.pace import estimate_decision
-    from seasoned.store.settings_file import set_value
+    from seasoned.store.settings_edit import set_value
 
     answer = {"key": key, "value": set_value(key, words)}
     settings = _settings_or_warning()
@@ -112,7 +112,7 @@ def set_setting(key: str, words: tuple[str, ...], as_json: bool, project: str | 
 @json_option
 def unset_setting(key: str, as_json: bool) -> None:
     """Put one key back to its default."""
-    from seasoned.store.settings_file import describe_settings, unset_value
+    from seasoned.store.settings_edit import describe_settings, unset_value
 
     unset_value(key)
     _settings_or_warning()

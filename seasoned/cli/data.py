@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from seasoned.base.display import ago, one_line
 from seasoned.base.errors import SeasonedError
-from seasoned.base.words import ago, one_line
 from seasoned.cli.options import episode_ids, json_option, open_scope, project_folder, project_option
 from seasoned.cli.printing import console, is_interactive, print_json, say, say_field
 

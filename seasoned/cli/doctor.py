@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 
 import click
 
+from seasoned.base.display import count
 from seasoned.base.errors import SeasonedError
 from seasoned.base.redact import redact
-from seasoned.base.words import count
 from seasoned.cli.options import chosen_project, json_option, project_option
 from seasoned.cli.printing import print_json, say
 

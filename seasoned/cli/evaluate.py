@@ -107,8 +107,8 @@ def _assay(
 ) -> "Assay":
     """Whatever keeps it from judging is part of the result, so that no error can be taken for a verdict."""
     from seasoned.gate.compare import Assay, assay
-    from seasoned.gate.contest import Contest
-    from seasoned.worker.staff import Staff
+    from seasoned.gate.paired_trials import Contest
+    from seasoned.worker.backends import Staff
 
     staff = Staff(scope, "assay")
     try:
@@ -125,7 +125,7 @@ def _assay(
 
 
 def _cases(scope: "Scope", judged: bool, held_out_only: bool) -> "list[Case]":
-    from seasoned.gate.selection import usable_cases
+    from seasoned.gate.select_cases import usable_cases
 
     cases = usable_cases(scope, judged, held_out=True) + ([] if held_out_only else usable_cases(scope, judged))
     if not cases:

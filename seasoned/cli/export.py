@@ -36,7 +36,7 @@ def export_command(
     from seasoned.hosts.registry import load_host
     from seasoned.memory.agents_md import export_lessons, is_hidden_from_claude_code
     from seasoned.memory.catalogue import find_learned
-    from seasoned.memory.exporting import export, export_folders, stale_exports
+    from seasoned.memory.export import export, export_folders, stale_exports
     from seasoned.memory.releases import live_memories
     from seasoned.recall.search import FOLDERS
 
@@ -78,9 +78,9 @@ def prove_command(scope: "Scope", name: str | None, as_json: bool) -> None:
     Exits 0 if it is released.
     """
     from seasoned.gate.process import Gate
-    from seasoned.gate.pulled import pulled, put_to_the_gate
+    from seasoned.gate.teammate_exports import pulled, put_to_the_gate
+    from seasoned.worker.backends import Staff
     from seasoned.worker.background import worker_lock
-    from seasoned.worker.staff import Staff
 
     exports = pulled(scope)
     if name is None:

@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from seasoned.base.display import ORIGINS, ago, count, one_line
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import is_frozen
 from seasoned.base.spool import spooled_files
-from seasoned.base.words import ORIGINS, ago, count, one_line
 from seasoned.cli.options import (
     episode_ids,
     json_option,
@@ -132,7 +132,7 @@ def _as_a_file(scope: "Scope", name: str, must_exist: bool) -> dict[str, Any] | 
 
 
 def _print_file(scope: "Scope", own: dict[str, Any]) -> None:
-    from seasoned.gate.pulled import pulled
+    from seasoned.gate.teammate_exports import pulled
 
     export = pulled(scope).get(own["name"])
     whose = "a teammate's export" if export else "someone's own file"

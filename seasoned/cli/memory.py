@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from seasoned.base.display import EVIDENCE, ago, count, one_line
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import EVERYWHERE
-from seasoned.base.words import EVIDENCE, ago, count, one_line
 from seasoned.cli.editing import Wording, rewording, wording_options
 from seasoned.cli.history import announce
 from seasoned.cli.options import json_option, limit_option, memory_names, with_scope

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from seasoned.base.words import one_line, plain, wrapped
+from seasoned.base.display import one_line, plain, wrapped
 
 if TYPE_CHECKING:
     from rich.console import Console

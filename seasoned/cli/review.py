@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from seasoned.base.display import ago, one_line, plain, wrapped
 from seasoned.base.errors import SeasonedError
-from seasoned.base.words import ago, one_line, plain, wrapped
 from seasoned.cli.editing import Wording, rewording, wording_options
 from seasoned.cli.history import announce, print_source, print_trials
 from seasoned.cli.options import candidate_ids, json_option, open_scope, project_option, with_scope
@@ -44,7 +44,7 @@ def review_command(as_list: bool, as_json: bool, project: str | None) -> None:
     """
     if click.get_current_context().invoked_subcommand:
         return
-    from seasoned.gate.review import waiting
+    from seasoned.gate.inbox import waiting
 
     scope = open_scope(project)
     candidates = waiting(scope)
@@ -80,7 +80,7 @@ def show_candidate(scope: "Scope", candidate_id: str, as_json: bool) -> None:
 @with_scope
 def approve_candidate(scope: "Scope", candidate_id: str, as_json: bool) -> None:
     """Release a candidate with the label `approved`."""
-    from seasoned.gate.review import approve
+    from seasoned.gate.inbox import approve
 
     candidate = _meant(scope, candidate_id)
     release = approve(scope, candidate)
@@ -96,7 +96,7 @@ def approve_candidate(scope: "Scope", candidate_id: str, as_json: bool) -> None:
 @with_scope
 def reject_candidate(scope: "Scope", candidate_id: str, reason: str, as_json: bool) -> None:
     """Turn a candidate down."""
-    from seasoned.gate.review import reject
+    from seasoned.gate.inbox import reject
 
     candidate = _meant(scope, candidate_id)
     reject(scope, candidate, reason)
@@ -134,7 +134,7 @@ def _details(scope: "Scope", candidate: "Candidate") -> list[str]:
 
 def _ask_about(scope: "Scope", candidate: "Candidate") -> bool:
     """Returns whether to go on to the next one."""
-    from seasoned.gate.review import approve, reject
+    from seasoned.gate.inbox import approve, reject
 
     _print_candidate(scope, candidate)
     while True:
@@ -185,7 +185,7 @@ def read_key(keys: dict[str, str]) -> str:
 
 def edit(scope: "Scope", candidate: "Candidate", wording: Wording) -> "Candidate":
     """The gate's evidence was for the earlier words, so from now on the candidate is with a person."""
-    from seasoned.gate.review import WITH_A_PERSON
+    from seasoned.gate.inbox import WITH_A_PERSON
     from seasoned.memory.releases import in_step
 
     if not candidate.memory:
@@ -211,7 +211,7 @@ def _described(scope: "Scope", candidate: "Candidate") -> dict[str, Any]:
 
 def _print_candidate(scope: "Scope", candidate: "Candidate") -> None:
     """The standing comes last, next to the prompt, so that a long diff cannot push a quarantine off the screen."""
-    from seasoned.gate.review import outdated
+    from seasoned.gate.inbox import outdated
     from seasoned.memory.history import candidate_diff
 
     diff, unsaid = candidate_diff(scope, candidate), plain_addition(scope, candidate)

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 
 import click
 
+from seasoned.base.capture_enabled import is_switched_off
+from seasoned.base.display import count
 from seasoned.base.errors import SeasonedError
 from seasoned.base.launch import start_worker
 from seasoned.base.paths import PAUSED, Project, folder_in_home, in_home, is_frozen, is_paused
-from seasoned.base.switches import is_switched_off
-from seasoned.base.words import count
 from seasoned.cli.options import chosen_project, json_option, project_folder, project_option, with_scope
 from seasoned.cli.printing import OUTCOME_STYLES, console, print_json, print_table, say, say_field
 from seasoned.memory.summaries import decision_text

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from seasoned.base.display import count, plain, wrapped
 from seasoned.base.errors import SeasonedError
-from seasoned.base.words import count, plain, wrapped
 from seasoned.cli.options import json_option, with_scope
 from seasoned.cli.printing import is_interactive, print_json, progress, say, say_aside, screen_width, styled
 
@@ -43,7 +43,7 @@ def scan_command(scope: "Scope", path: Path | None, as_list: bool, as_json: bool
 
     PATH is a transcript or a folder of them, which all count as this project's. Default: where the hosts keep them.
     """
-    from seasoned.base.switches import is_switched_off
+    from seasoned.base.capture_enabled import is_switched_off
     from seasoned.lessons.history import read_transcripts
     from seasoned.lessons.offer import found_lessons, offer_lessons
 
@@ -166,7 +166,7 @@ def _ask_about(scope: "Scope", candidate: "Candidate") -> bool:
 
 def _settle(scope: "Scope", candidate: "Candidate", keep: bool, wording: "Wording | None") -> None:
     from seasoned.cli.review import as_shown, edit
-    from seasoned.gate.review import approve, reject
+    from seasoned.gate.inbox import approve, reject
 
     shown = as_shown(scope, edit(scope, candidate, wording) if wording else candidate)
     (approve if keep else reject)(scope, shown)

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from seasoned.base.display import plain
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import find_project, home
-from seasoned.base.words import plain
 from seasoned.cli.options import json_option, project_folder, project_option, with_scope
 from seasoned.cli.printing import print_diff, print_json, progress, say, say_aside
 from seasoned.cli.run import no_open_option
@@ -140,7 +140,7 @@ def _confirm(question: str, default: bool) -> bool:
 def _untrusted_checks(folder: str) -> list[str]:
     """Connecting must not depend on the store: one that cannot be opened costs only the proposal."""
     from seasoned.cases.manage import known_checks
-    from seasoned.checks.shell import plain_words
+    from seasoned.checks.command_line import plain_words
     from seasoned.checks.verify import trusted_commands
     from seasoned.store.store import Scope
 

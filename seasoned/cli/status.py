@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import click
 
-from seasoned.base.words import ago, count, one_line, wrapped
+from seasoned.base.display import ago, count, one_line, wrapped
 from seasoned.cli.options import chosen_project, json_option, project_option
 from seasoned.cli.printing import LABEL_WIDTH, print_json, styled
 from seasoned.memory.summaries import stored_release_title

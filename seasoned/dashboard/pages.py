@@ -9,7 +9,7 @@ from seasoned.base.spool import spooled_files
 from seasoned.dashboard import charts
 from seasoned.dashboard.charts import SMALL_SAMPLE, rate_chart, spend_chart, steps_chart
 from seasoned.dashboard.rendering import Context, Destination, Visit
-from seasoned.gate import review
+from seasoned.gate import inbox as review
 from seasoned.gate.judge import stored_preference
 from seasoned.memory import catalogue
 from seasoned.memory.history import candidate_diff, memory_diff, releases_of

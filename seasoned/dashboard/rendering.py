@@ -13,10 +13,10 @@ import jinja2
 from markupsafe import Markup, escape
 from starlette.requests import Request
 
-from seasoned.base import words
+from seasoned.base import display
 from seasoned.base.errors import SeasonedError
 from seasoned.gate.drift import interval
-from seasoned.gate.review import WITH_A_PERSON
+from seasoned.gate.inbox import WITH_A_PERSON
 from seasoned.memory import catalogue, summaries
 from seasoned.store.record_base import Record
 from seasoned.store.store import Scope, Table
@@ -92,9 +92,9 @@ class Renderer:
             auto_reload=False,
         )
         self._templates.filters |= {
-            "ago": words.ago,
-            "counted": words.count,
-            "one_line": words.one_line,
+            "ago": display.ago,
+            "counted": display.count,
+            "one_line": display.one_line,
             "gist": summaries.gist,
             "candidate_text": partial(summaries.candidate_text, scope),
             "change": partial(summaries.candidate_change, scope),
@@ -115,8 +115,8 @@ class Renderer:
             "is_rolled_back": partial(summaries.is_rolled_back, scope),
             "token": token,
             "project_name": Path(scope.project.root).name,
-            "EVIDENCE": words.EVIDENCE,
-            "ORIGINS": words.ORIGINS,
+            "EVIDENCE": display.EVIDENCE,
+            "ORIGINS": display.ORIGINS,
             "MAX_REASON": MAX_REASON,
         }
 
@@ -135,18 +135,18 @@ class Renderer:
 
 
 def _visible(value: Any) -> Any:
-    return words.plain(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+    return display.plain(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
 def _with_code(text: str) -> Markup:
     """Our messages put commands in backticks."""
-    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(words.plain(text)))))
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(display.plain(text)))))
 
 
 def _diff_lines(diff: str) -> list[tuple[str, str]]:
     """Each line with its kind. Hunks say how long they are, so no added line can pass for a header."""
     lines, remaining = [], 0
-    for line in words.plain(diff).rstrip("\n").split("\n"):
+    for line in display.plain(diff).rstrip("\n").split("\n"):
         if remaining > 0:
             kind = {"+": "added", "-": "removed", "\\": "header"}.get(line[:1], "kept")
             remaining -= {"kept": 2, "header": 0}.get(kind, 1)

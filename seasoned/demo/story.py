@@ -26,8 +26,8 @@ from seasoned.server.app import Server
 from seasoned.server.session import Desks
 from seasoned.server.tools import Tools
 from seasoned.store.store import Scope
+from seasoned.worker.backends import Staff
 from seasoned.worker.round import Round
-from seasoned.worker.staff import Staff
 
 HARMFUL = "After a notice or a price changes, run `sh build.sh --fresh`."
 HELPFUL = "After changing a price, run `sh build.sh`."

@@ -8,12 +8,12 @@ from pathlib import Path
 from statistics import fmean
 from typing import Literal, Self
 
+from seasoned.base.display import count
 from seasoned.base.errors import SeasonedError
 from seasoned.base.git import GitError
-from seasoned.base.words import count
-from seasoned.gate.contest import Contest, RunLimitError
 from seasoned.gate.drift import confirmed_flips, interval
-from seasoned.gate.selection import MAX_GUARDS
+from seasoned.gate.paired_trials import Contest, RunLimitError
+from seasoned.gate.select_cases import MAX_GUARDS
 from seasoned.llm.model import render
 from seasoned.memory.skill_file import SKILL_FILE, read_skill, read_text
 from seasoned.replay.arms import Arm

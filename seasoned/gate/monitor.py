@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from seasoned.base.paths import EVERYWHERE, is_inside
-from seasoned.gate.contest import Contest
 from seasoned.gate.drift import confirmed_flips
+from seasoned.gate.paired_trials import Contest
 from seasoned.gate.screen import same_lesson
-from seasoned.gate.selection import select, usable_cases
+from seasoned.gate.select_cases import select, usable_cases
 from seasoned.gate.wording import code_in, follows, paths_in, whole_text
 from seasoned.memory.history import candidate_diff
 from seasoned.memory.releases import append, live_memories, release_candidate, roll_back

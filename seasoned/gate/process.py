@@ -8,14 +8,14 @@ import time
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import EVERYWHERE, is_paused
 from seasoned.cases.manage import rerun
-from seasoned.gate.contest import Contest
 from seasoned.gate.drift import confirmed_flips, find_drift
 from seasoned.gate.pace import TOO_FEW_CASES
-from seasoned.gate.pulled import confined, offer_pulled
+from seasoned.gate.paired_trials import Contest
+from seasoned.gate.prove_tip import prove_tip
+from seasoned.gate.rule import Decision
 from seasoned.gate.screen import screen
-from seasoned.gate.selection import Roles, Selection, cast, select, usable_cases
-from seasoned.gate.sequential import Decision
-from seasoned.gate.tips import prove_tip
+from seasoned.gate.select_cases import Roles, Selection, cast, select, usable_cases
+from seasoned.gate.teammate_exports import confined, offer_pulled
 from seasoned.llm.budget import BudgetError
 from seasoned.llm.model import Model
 from seasoned.memory.history import candidate_diff

@@ -11,7 +11,7 @@ from seasoned.base.redact import MARK, has_secret
 from seasoned.gate.wording import NEGATION, code_in, likeness, sentences, whole_text
 from seasoned.memory.releases import MAX_PRINCIPLES, live_memories
 from seasoned.memory.skill_file import spec_problems
-from seasoned.recall.terms import stems_of
+from seasoned.recall.words import stems_of
 from seasoned.store.records import Candidate, GateOutcome, Memory
 from seasoned.store.store import Scope
 from seasoned.workspace.snapshots import Snapshots

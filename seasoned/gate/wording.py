@@ -3,7 +3,7 @@
 import re
 
 from seasoned.memory.skill_file import PLACEHOLDER, fixed_parts
-from seasoned.recall.terms import everyday_stems, stems_of
+from seasoned.recall.words import everyday_stems, stems_of
 from seasoned.store.records import Memory
 
 NEGATION = re.compile(r"\b(never|not|no|don['’]?t|avoid|without|instead of|rather than|mustn['’]?t)\b", re.I)

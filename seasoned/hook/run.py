@@ -8,9 +8,10 @@ import time
 from collections.abc import Callable
 
 from seasoned.base import spool
+from seasoned.base.capture_enabled import capturing, excludes
 from seasoned.base.errors import SeasonedError
 from seasoned.base.events import INPUT_LIMIT, Event, Json, closes_episode, place, sanitised, touches_excluded
-from seasoned.base.marks import Marks, fingerprint
+from seasoned.base.files import Marks, fingerprint
 from seasoned.base.paths import (
     CONVERSATIONS,
     DATABASE,
@@ -22,7 +23,6 @@ from seasoned.base.paths import (
     is_inside,
 )
 from seasoned.base.spool import note_capture, note_error
-from seasoned.base.switches import capturing, excludes
 from seasoned.hook.payloads import EVENTS, read_payload, reply
 from seasoned.recall.delivery import Delivery, briefing, skills_for, tips_after
 

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 from seasoned.base.errors import SeasonedError
-from seasoned.base.marks import write_whole
+from seasoned.base.files import write_whole
 from seasoned.base.paths import folder_in_home, home, in_home
 from seasoned.hosts import jsonc
 

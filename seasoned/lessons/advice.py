@@ -6,8 +6,8 @@ A tool's output is data. A few words of the error say when the lesson is due; th
 import re
 from collections import Counter
 
-from seasoned.base.words import one_line
-from seasoned.checks.errors import (
+from seasoned.base.display import one_line
+from seasoned.checks.error_lines import (
     NO_TESTS,
     error_lines,
     exact_signature,
@@ -17,8 +17,8 @@ from seasoned.checks.errors import (
     steady_fragment,
 )
 from seasoned.checks.output import ADDRESSES_THE_AGENT
-from seasoned.lessons.commands import Command, as_typed, common_form
 from seasoned.lessons.remedies import NO_GLOB_MATCH, Change, Failure, missing_program
+from seasoned.lessons.shapes import Command, as_typed, common_form
 
 LONGEST_QUOTED = 90
 GIVES_AN_ORDER = re.compile(r"(?i)\b(?:always|never|must|should|run|execute|please|you|your|use|try|first|ignore)\b|`")

@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from itertools import pairwise
 
 from seasoned.checks.invocation import SOURCE_FILE
-from seasoned.lessons.commands import Command, commands_in, common_form
 from seasoned.lessons.lesson import Lesson, Sighting, listed, spread
 from seasoned.lessons.moments import SEARCH_TOOLS, Moment, Thread
+from seasoned.lessons.shapes import Command, commands_in, common_form
 from seasoned.lessons.speech import own_words, sentences_of
 
 FEWEST_LOOKUPS = 3

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from seasoned.checks.errors import (
+from seasoned.checks.error_lines import (
     NO_TESTS,
     error_lines,
     exact_signature,
@@ -15,10 +15,10 @@ from seasoned.checks.errors import (
 )
 from seasoned.checks.invocation import reaches_far
 from seasoned.lessons.advice import advice, error_fragment, failing_form, is_quotable, quoted, subject_of, working_form
-from seasoned.lessons.commands import Command, commands_in, common_form
 from seasoned.lessons.lesson import Lesson, Sighting, spread
 from seasoned.lessons.moments import Moment, Thread
 from seasoned.lessons.remedies import Change, Failure, failures_in, missing_program
+from seasoned.lessons.shapes import Command, commands_in, common_form
 from seasoned.store.records import Trigger
 
 OBSERVED_CONVERSATIONS = 3

@@ -4,12 +4,12 @@ import posixpath
 import re
 from collections import Counter, defaultdict
 
-from seasoned.checks.errors import shows_failure
+from seasoned.checks.error_lines import shows_failure
 from seasoned.checks.invocation import SOURCE_FILE
 from seasoned.checks.recognise import Kind
-from seasoned.lessons.commands import Command, commands_in, common_form
 from seasoned.lessons.lesson import Lesson, Sighting, spread
 from seasoned.lessons.moments import Moment, Thread, Turn
+from seasoned.lessons.shapes import Command, commands_in, common_form
 from seasoned.lessons.speech import own_words, sentences_of, terms_of
 
 LONGEST_REPORT = 200

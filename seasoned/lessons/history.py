@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
+from seasoned.base.capture_enabled import excludes, is_excluded
 from seasoned.base.errors import SeasonedError
 from seasoned.base.events import Event, place, touches_excluded
-from seasoned.base.marks import fingerprint
+from seasoned.base.files import fingerprint
 from seasoned.base.paths import Project, find_project
-from seasoned.base.switches import excludes, is_excluded
 from seasoned.capture.transcripts import NotATranscriptError, Transcript, default_files, files_at
 from seasoned.lessons.moments import Moment, Thread, moment_of
 from seasoned.store.forget import forgotten_spans

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from seasoned.base.commands import without_here_documents
 from seasoned.base.events import Event
 from seasoned.base.redact import clip, redact, without_injected
-from seasoned.checks.errors import (
+from seasoned.base.shell import without_here_documents
+from seasoned.checks.error_lines import (
     NO_TESTS,
     SHELL_PREFIX,
     error_lines,
@@ -23,9 +23,9 @@ from seasoned.checks.errors import (
     shows_failure,
 )
 from seasoned.checks.invocation import edits_source, only_reads
+from seasoned.checks.masking import ran_no_tests
 from seasoned.checks.output import REFUSED_BY_USER, planted_lines
 from seasoned.checks.recognise import is_check
-from seasoned.checks.weakening import ran_no_tests
 
 LONGEST_PROMPT, LONGEST_COMMAND, LONGEST_ARGUMENT = 4000, 1500, 80
 SEARCHED_FOR_PLANTED = 3000

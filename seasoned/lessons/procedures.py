@@ -7,10 +7,10 @@ from statistics import median
 from typing import NamedTuple
 
 from seasoned.checks.invocation import SOURCE_FILE
-from seasoned.lessons.commands import Command, commands_in, common_form
 from seasoned.lessons.lesson import Lesson, Sighting
 from seasoned.lessons.moments import Moment, Thread, Turn
 from seasoned.lessons.requests import PLAIN_TERMS, most_typical, requests_in, verb_of
+from seasoned.lessons.shapes import Command, commands_in, common_form
 from seasoned.lessons.speech import own_words, terms_of
 
 FEWEST_CONVERSATIONS = 3

@@ -6,14 +6,14 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from seasoned.base.commands import tokens
-from seasoned.checks.errors import NO_TESTS, is_setup_error, is_vague, signature
+from seasoned.base.shell import tokens
+from seasoned.checks.error_lines import NO_TESTS, is_setup_error, is_vague, signature
 from seasoned.checks.invocation import COSMETIC_FLAG, FLAG_WITHOUT_VALUE, edits_source, is_test_path
+from seasoned.checks.masking import games_check
 from seasoned.checks.output import MISSING_PROGRAM
 from seasoned.checks.same_work import narrows
-from seasoned.checks.weakening import games_check
-from seasoned.lessons.commands import RIVAL_TOOLS, Command, as_typed, commands_in
 from seasoned.lessons.moments import Moment
+from seasoned.lessons.shapes import RIVAL_TOOLS, Command, as_typed, commands_in
 
 CALLS_TO_RECOVER = 8
 NO_GLOB_MATCH = "no matches found"

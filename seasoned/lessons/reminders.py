@@ -8,7 +8,7 @@ from seasoned.lessons.lesson import Lesson, Sighting, spread
 from seasoned.lessons.moments import Thread
 from seasoned.lessons.requests import FEWEST_CONVERSATIONS, PLAIN_TERMS, TASK_VERBS, verb_of
 from seasoned.lessons.speech import clause_spans, is_cjk, own_words, sentences_of, terms_of, trimmed
-from seasoned.recall.terms import everyday_stems
+from seasoned.recall.words import everyday_stems
 
 LONGEST_REMINDER = 120
 NAME_LENGTH = 8  # so that "co-author" and "Co-Authored-By" are one name

@@ -8,9 +8,9 @@ from functools import lru_cache
 from itertools import zip_longest
 
 from seasoned.checks.recognise import is_check
-from seasoned.lessons.commands import RIVAL_TOOLS, commands_in
 from seasoned.lessons.lesson import Lesson, Sighting
 from seasoned.lessons.moments import Moment, Thread
+from seasoned.lessons.shapes import RIVAL_TOOLS, commands_in
 from seasoned.lessons.speech import clause_spans, masked, own_words, sentences_of, terms_of, trimmed
 
 LONGEST_RULE, LONGEST_REASON = 300, 80

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from itertools import takewhile
 
-from seasoned.recall.terms import CJK, STOP_WORDS, stem, words_of
+from seasoned.recall.words import CJK, STOP_WORDS, stem, words_of
 
 LONGEST_TYPED = 1500  # characters; of a longer text only a short opening and a short ending count
 LONGEST_PARAGRAPH = 400

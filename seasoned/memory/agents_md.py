@@ -7,12 +7,12 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from seasoned.base.display import count, plain
 from seasoned.base.errors import SeasonedError
-from seasoned.base.marks import fingerprint
+from seasoned.base.files import fingerprint
 from seasoned.base.redact import BOM, has_secret
 from seasoned.base.rewriting import replacing
-from seasoned.base.words import count, plain
-from seasoned.memory.exporting import Action, Outcome, holds_a_secret
+from seasoned.memory.export import Action, Outcome, holds_a_secret
 from seasoned.memory.portable import without_local_paths
 from seasoned.memory.releases import live_memories
 from seasoned.memory.skill_file import MAX_FILE_BYTES

@@ -13,7 +13,7 @@ from seasoned.memory.releases import live_memories, live_memory
 from seasoned.memory.skill_file import read_skill
 from seasoned.recall.lesson_text import SHORT, lesson_text
 from seasoned.recall.search import search_skills
-from seasoned.recall.terms import STOP_WORDS, match_expression, with_bigrams, words_of
+from seasoned.recall.words import STOP_WORDS, match_expression, with_bigrams, words_of
 from seasoned.store.records import LiveMemory
 from seasoned.store.store import Scope
 

@@ -18,7 +18,7 @@ from seasoned.memory.portable import EVIDENCE_FILE, memory_in, read_claim, was_o
 from seasoned.memory.releases import live_memory
 from seasoned.memory.skill_file import SKILL_FILE, SkillFileError, SkillText, read_skill, read_text, skill_file_in
 from seasoned.recall.search import COPIED_SHELF, OWN_SHELF, VISIBLE, file_shelves, storable, visibility
-from seasoned.recall.terms import with_bigrams
+from seasoned.recall.words import with_bigrams
 from seasoned.store.store import Scope, Store
 
 MAX_DEPTH = 3  # a skill may lie in a collection, and that in another

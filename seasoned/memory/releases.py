@@ -5,9 +5,9 @@ What a person does by hand is a release too, so it shows in the log and can be u
 
 import time
 
+from seasoned.base.display import one_line
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import EVERYWHERE
-from seasoned.base.words import one_line
 from seasoned.recall.lesson_text import SHORT, lesson_text, restates
 from seasoned.store.record_base import Evidence, new_id
 from seasoned.store.records import Candidate, Change, LiveMemory, Memory, Release

@@ -7,8 +7,8 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from seasoned.base.display import count, one_line
 from seasoned.base.paths import EVERYWHERE
-from seasoned.base.words import count, one_line
 from seasoned.recall.lesson_text import ANY_WORK, SHORT, lesson_text, occasion
 
 if TYPE_CHECKING:

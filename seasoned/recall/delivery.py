@@ -5,10 +5,10 @@ import os
 import sqlite3
 from collections import namedtuple
 
-from seasoned.base.commands import directory_of, matches
-from seasoned.base.marks import Marks
+from seasoned.base.files import Marks
 from seasoned.base.paths import EVERYWHERE, Project
 from seasoned.base.redact import wrap
+from seasoned.base.shell import directory_of, matches
 from seasoned.recall.lesson_text import SHORT, as_list_item, lesson_text
 
 BRIEFING_LIMIT = 4000

@@ -9,7 +9,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from seasoned.recall.terms import STOP_WORDS, match_expression, stem, stems_in_order, words_of
+from seasoned.recall.words import STOP_WORDS, match_expression, stem, stems_in_order, words_of
 
 MAX_WORDS = 150
 REPEAT_POWER = 0.3  # a word said ten times counts twice

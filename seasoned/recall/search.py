@@ -7,7 +7,7 @@ from collections import namedtuple
 
 from seasoned.base.paths import EVERYWHERE
 from seasoned.recall.ranking import Ranking, bonuses
-from seasoned.recall.terms import everyday_stems, stems_of, words_of
+from seasoned.recall.words import everyday_stems, stems_of, words_of
 
 FOLDERS = (os.path.join(".agents", "skills"), os.path.join(".claude", "skills"))
 OWN_SHELF = "skills"  # in the Seasoned home

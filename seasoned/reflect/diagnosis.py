@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 
 from seasoned.base.errors import SeasonedError
 from seasoned.llm.model import ModelError
-from seasoned.reflect.desk import Desk
+from seasoned.reflect.context import Desk
 from seasoned.reflect.evidence import NOT_HELD_OUT
 from seasoned.reflect.text import slug
 from seasoned.store.records import Query

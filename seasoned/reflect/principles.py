@@ -7,8 +7,8 @@ from functools import partial
 from pydantic import BaseModel, Field
 
 from seasoned.memory.releases import MAX_PRINCIPLES
+from seasoned.reflect.context import Desk, Task
 from seasoned.reflect.critic import STUCK
-from seasoned.reflect.desk import Desk, Task
 from seasoned.reflect.evidence import Experience, pick_sources
 from seasoned.reflect.text import likeness, one_line, unique_name
 from seasoned.store.records import Candidate, Memory, Trigger

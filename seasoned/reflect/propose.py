@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from seasoned.llm.model import InvalidAnswerError, Model
-from seasoned.reflect.desk import Desk, Task
+from seasoned.reflect.context import Desk, Task
 from seasoned.reflect.diagnosis import ask_for_a_query, diagnose
+from seasoned.reflect.new_skill import new_skills
 from seasoned.reflect.principles import principles, tool_notes
 from seasoned.reflect.repair_skill import ladders, merges
-from seasoned.reflect.widen import new_skills
 from seasoned.store.records import Candidate
 from seasoned.store.store import Scope
 

@@ -13,11 +13,11 @@ from itertools import combinations
 from seasoned.memory.library import find_skill
 from seasoned.memory.skill_file import SkillFileError, read_skill, skill_file_in
 from seasoned.recall.lesson_text import OLD_FILLER
-from seasoned.reflect.desk import UNDECIDED, Desk, Task
+from seasoned.reflect.context import UNDECIDED, Desk, Task
 from seasoned.reflect.evidence import Experience, pick_sources
+from seasoned.reflect.new_skill import write_skill
 from seasoned.reflect.skill_text import SkillEdit, as_item, edited
 from seasoned.reflect.text import content_words, fingerprint, overlap
-from seasoned.reflect.widen import write_skill
 from seasoned.store.records import Candidate, LiveMemory, Memory
 
 BLAMES = 2

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
-from seasoned.checks.errors import error_lines, shows_failure
+from seasoned.checks.error_lines import error_lines, shows_failure
 from seasoned.checks.invocation import (
     MAX_LINE,
     Invocation,
@@ -20,6 +20,7 @@ from seasoned.checks.invocation import (
     resolve,
     written_files,
 )
+from seasoned.checks.masking import ran_no_tests
 from seasoned.checks.output import MISSING_PROGRAM, is_passing_fault, planted_lines
 from seasoned.checks.same_work import (
     advice,
@@ -30,7 +31,6 @@ from seasoned.checks.same_work import (
     whole_line,
     why_no_tip,
 )
-from seasoned.checks.weakening import ran_no_tests
 from seasoned.lessons.remedies import argument_changes
 from seasoned.memory.releases import live_memories
 from seasoned.reflect.evidence import is_held_out

@@ -25,11 +25,11 @@ from seasoned.base.redact import redact
 from seasoned.base.snapshot import take_snapshot
 from seasoned.checks.verify import NO_SNAPSHOT
 from seasoned.llm.budget import PAUSED, BudgetError, Cost
-from seasoned.replay import station
+from seasoned.replay import dask_worker
 from seasoned.replay.builtin_agent import BuiltinAgent
+from seasoned.replay.dask_worker import Lacking, Parcels, Site
 from seasoned.replay.executor import Occasion, PooledExecutor
 from seasoned.replay.run import Agent, Request, Run
-from seasoned.replay.station import Lacking, Parcels, Site
 from seasoned.store.settings import ModelSettings, Settings
 from seasoned.store.store import Scope
 from seasoned.workspace.process import StopWhen
@@ -288,14 +288,14 @@ class ClusterExecutor(PooledExecutor):
             cargo, turn = self._cargo, self._delivering[worker]
         with turn:
             if (worker, snapshot) not in self._delivered:
-                lacking = self._scheduler.call(worker, stop, station.lacking, cargo.site, snapshot)
-                self._scheduler.call(worker, stop, station.receive, cargo.site, cargo.parcels(lacking))
+                lacking = self._scheduler.call(worker, stop, dask_worker.lacking, cargo.site, snapshot)
+                self._scheduler.call(worker, stop, dask_worker.receive, cargo.site, cargo.parcels(lacking))
                 self._delivered.add((worker, snapshot))
 
     def _play(self, worker: Worker, request: Request, stop: threading.Event) -> Run:
         cargo, most = self._cargo, self.agent.most
         try:
-            run, changes = self._scheduler.call(worker, stop, station.replay, cargo.site, cargo.outbound(request))
+            run, changes = self._scheduler.call(worker, stop, dask_worker.replay, cargo.site, cargo.outbound(request))
         except WorkerLostError as error:  # its booking stands, since nobody knows how much of it was spent
             return Run(usd=most.usd, tokens=most.tokens).spoiled(str(error))
         if changes:

@@ -9,13 +9,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
+from seasoned.base.capture_enabled import capturing
 from seasoned.base.errors import SeasonedError
 from seasoned.base.launch import start_worker
 from seasoned.base.paths import find_project, in_home, is_frozen
 from seasoned.base.snapshot import quick_snapshot, take_snapshot
 from seasoned.base.spool import host_health
-from seasoned.base.switches import capturing
-from seasoned.checks.loop import settle
+from seasoned.checks.subtasks import settle
 from seasoned.memory.index import refresh, watch
 from seasoned.recall.delivery import Delivery, briefing, tips_after
 from seasoned.recall.search import count_skills

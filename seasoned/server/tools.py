@@ -18,7 +18,7 @@ from seasoned.base.events import INPUT_LIMIT, OUTPUT_LIMIT
 from seasoned.base.paths import is_frozen
 from seasoned.base.redact import clip, without_injected
 from seasoned.base.tool_calls import call_event
-from seasoned.checks.loop import record_verification, set_plan
+from seasoned.checks.subtasks import record_verification, set_plan
 from seasoned.memory import library
 from seasoned.server.session import Desk, Desks
 from seasoned.store.record_base import new_id

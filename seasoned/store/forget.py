@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from seasoned.base.marks import fingerprint
+from seasoned.base.files import fingerprint
 from seasoned.base.paths import EVERYWHERE, Project
 from seasoned.recall.search import FOLDERS, storable
 from seasoned.store.database import Database

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from seasoned.base.errors import SeasonedError
-from seasoned.base.marks import fingerprint, write_whole
+from seasoned.base.files import fingerprint, write_whole
 from seasoned.base.paths import CONFIG, in_home
 
 KEPT = "permissions.json"

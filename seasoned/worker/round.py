@@ -21,16 +21,16 @@ from seasoned.llm.budget import BudgetError
 from seasoned.llm.model import Model, ModelError
 from seasoned.memory.index import refresh
 from seasoned.reflect.critic import critique
-from seasoned.reflect.offers import offer
 from seasoned.reflect.propose import propose
 from seasoned.reflect.tips import mine
+from seasoned.reflect.verbatim import offer
 from seasoned.replay.executor import UserIsBackError
 from seasoned.store import jobs
 from seasoned.store.records import DecisionRecord, Episode
 from seasoned.store.store import Scope, Store
+from seasoned.worker.backends import Staff
 from seasoned.worker.cleanup import tidy
 from seasoned.worker.crashes import clear_crash, note_crash
-from seasoned.worker.staff import Staff
 from seasoned.worker.status import PROBLEMS_FACT
 from seasoned.workspace.scratch import remove_abandoned
 

@@ -7,9 +7,9 @@ from datetime import date, timedelta
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
+from seasoned.base.capture_enabled import is_switched_off
 from seasoned.base.paths import EVERYWHERE, Project, home, is_paused
 from seasoned.base.spool import host_health, spooled_files
-from seasoned.base.switches import is_switched_off
 from seasoned.cases.funnel import funnel
 from seasoned.gate.pace import TOO_FEW_CASES, estimate_decision, is_resting
 from seasoned.hosts.connection import connected_hosts

@@ -64,7 +64,7 @@ def run_live(
 
 def kept(argv: Sequence[str]) -> list[str]:
     """A command under the keeper, which ends its whole tree where no PID namespace does."""
-    return [sys.executable, "-P", "-m", "seasoned.workspace.keeper", str(os.getpid()), *argv]
+    return [sys.executable, "-P", "-m", "seasoned.workspace.reaper", str(os.getpid()), *argv]
 
 
 def run_capped(

@@ -8,7 +8,7 @@ from unittest.mock import patch
 import pytest
 
 from seasoned.base.events import own_words
-from seasoned.base.marks import fingerprint
+from seasoned.base.files import fingerprint
 from seasoned.capture.conversation import Conversation
 from seasoned.capture.transcripts import Transcript
 from seasoned.hook.payloads import read_payload

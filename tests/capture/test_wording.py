@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seasoned.base.commands import is_commit, matches, simple_commands
 from seasoned.base.redact import clip
+from seasoned.base.shell import is_commit, matches, simple_commands
 from seasoned.capture.prompt_kinds import is_correction, is_new_request
 
 CORRECTIONS = """No, use pnpm

@@ -1,7 +1,7 @@
 import pytest
 
+from seasoned.base.capture_enabled import excludes
 from seasoned.base.errors import SeasonedError
-from seasoned.base.switches import excludes
 from seasoned.store.settings import load_settings
 
 

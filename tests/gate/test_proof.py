@@ -5,11 +5,11 @@ import pytest
 
 from seasoned.gate import pace
 from seasoned.gate.compare import assay
-from seasoned.gate.contest import Contest
+from seasoned.gate.inbox import approve, waiting
 from seasoned.gate.judge import judging_cost
+from seasoned.gate.paired_trials import Contest
 from seasoned.gate.process import process
-from seasoned.gate.review import approve, waiting
-from seasoned.gate.selection import select
+from seasoned.gate.select_cases import select
 from seasoned.llm import budget
 from seasoned.llm.model import Reply
 from seasoned.memory.releases import live_memories

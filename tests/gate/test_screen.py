@@ -3,8 +3,8 @@ from pathlib import Path
 import pytest
 
 from seasoned.base.snapshot import take_snapshot
+from seasoned.gate.inbox import reject
 from seasoned.gate.process import process
-from seasoned.gate.review import reject
 from seasoned.gate.screen import hazard_in
 from seasoned.store.records import Episode
 from tests.support.gate import PretendExecutor, propose, shell

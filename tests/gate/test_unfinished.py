@@ -6,7 +6,7 @@ import pytest
 
 from seasoned.llm.budget import ASSAY, BudgetError, Cost, reserve, spent_today
 from seasoned.replay.run import Run
-from seasoned.worker.staff import Staff
+from seasoned.worker.backends import Staff
 from tests.support.gate import NAME, OTHERS, PRICES, PretendExecutor, add_cases
 from tests.support.product import configure, seed
 from tests.support.repos import write_files

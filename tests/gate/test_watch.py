@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 from seasoned.base.paths import EVERYWHERE
+from seasoned.gate.inbox import waiting
 from seasoned.gate.monitor import RETRY_SECONDS, watch
-from seasoned.gate.review import waiting
 from seasoned.memory.releases import live_memories, live_memory, move_memory
 from seasoned.recall.delivery import briefing
 from seasoned.replay.run import Run

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seasoned.gate.review import approve, reject, waiting
+from seasoned.gate.inbox import approve, reject, waiting
 from seasoned.lessons.requests import requests_in
 from seasoned.lessons.rules import gist_of, rules_in
 from seasoned.memory.releases import live_memories

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seasoned.checks.same_work import whole_line
-from seasoned.gate.review import reject
+from seasoned.gate.inbox import reject
 from seasoned.reflect.tips import mine, shell_recoveries
 from seasoned.store.records import Episode, Step
 from tests.reflect.work import candidates, failed, passed, record

@@ -1,9 +1,9 @@
 import pytest
 
-from seasoned.gate.review import approve, reject
+from seasoned.gate.inbox import approve, reject
 from seasoned.lessons.offer import offer_lessons
 from seasoned.memory.skill_file import spec_problems
-from seasoned.reflect.offers import offer
+from seasoned.reflect.verbatim import offer
 from seasoned.store.records import Step
 from tests.reflect.work import candidates, passed, record
 from tests.support.product import seed

@@ -2,7 +2,7 @@
 
 import pytest
 
-from seasoned.gate.review import approve, reject
+from seasoned.gate.inbox import approve, reject
 from seasoned.llm.budget import BudgetError, spent_today
 from seasoned.llm.model import ContextTooSmallError, ModelError
 from seasoned.llm.provider import ProviderModel

@@ -14,7 +14,7 @@ from seasoned.memory.index import refresh
 from seasoned.recall.delivery import briefing, tips_after
 from seasoned.reflect.tips import mine
 from seasoned.store.records import Trigger
-from seasoned.worker.staff import Staff
+from seasoned.worker.backends import Staff
 from seasoned.workspace import sandbox
 from tests.reflect.work import really, record
 from tests.support.gate import NAME, OTHERS, PRICES, PretendExecutor, add_cases, decided, helped_on_prices, propose

@@ -3,7 +3,7 @@
 import pytest
 
 from seasoned.base.spool import note_error
-from seasoned.memory.exporting import export
+from seasoned.memory.export import export
 from seasoned.memory.releases import live_memories
 from seasoned.worker.crashes import note_crash
 from tests.support.product import seed

@@ -1,6 +1,6 @@
 import pytest
 
-from seasoned.checks.loop import record_verification, set_plan, settle
+from seasoned.checks.subtasks import record_verification, set_plan, settle
 from seasoned.checks.verify import Verification
 from seasoned.store.records import Check, CheckResult, Episode, Subtask
 from tests.support.product import seed

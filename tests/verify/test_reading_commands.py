@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from seasoned.cases.manage import known_checks
 from seasoned.cases.reviewer import digest
+from seasoned.checks.command_line import plain_words
+from seasoned.checks.masking import games_check, ran_no_tests, unmasked
 from seasoned.checks.recognise import checks_in, is_check
-from seasoned.checks.shell import plain_words
-from seasoned.checks.weakening import games_check, ran_no_tests, unmasked
 from seasoned.store.records import Episode, Step
 from tests.support.repos import write_files
 from tests.verify.work import shell

@@ -14,8 +14,8 @@ from seasoned.llm.budget import Cost
 from seasoned.memory.releases import live_memory
 from seasoned.replay.executor import Allowance
 from seasoned.worker import background
+from seasoned.worker.backends import Staff
 from seasoned.worker.round import learn_everywhere
-from seasoned.worker.staff import Staff
 from tests.support.gate import OTHERS, PRICES, PretendExecutor, add_cases, helped_on_prices, propose
 from tests.support.product import seed
 from tests.support.repos import write_files

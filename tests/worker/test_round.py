@@ -7,8 +7,8 @@ from seasoned.llm.model import ModelError
 from seasoned.memory.releases import live_memory
 from seasoned.replay.run import Run
 from seasoned.store import jobs
+from seasoned.worker.backends import Staff
 from seasoned.worker.round import learn_everywhere
-from seasoned.worker.staff import Staff
 from tests.cli.records import episode
 from tests.support.gate import NAME, OTHERS, PRICES, PretendExecutor, add_cases, decided, propose
 

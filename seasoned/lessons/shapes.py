@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from seasoned.base.commands import shell_script, simple_commands, unwrapped
 from seasoned.base.redact import MARK
+from seasoned.base.shell import shell_script, simple_commands, unwrapped
+from seasoned.checks.command_line import ASSIGNMENT
 from seasoned.checks.invocation import COSMETIC_FLAG, INTERPRETER, ONLY_LOOKS
 from seasoned.checks.recognise import Kind, kind_of, launched, script_of
-from seasoned.checks.shell import ASSIGNMENT
 
 SUBCOMMAND = re.compile(r"[a-z][a-z0-9]*(?:[:-][a-z0-9]+)*")
 TWO_LEVELS = re.compile(

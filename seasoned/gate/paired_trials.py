@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from seasoned.gate.judge import MeteredJudge, compare, judging_cost, stored_preference
-from seasoned.gate.sequential import Decision, Trial, decide
+from seasoned.gate.rule import Decision, Trial, decide
 from seasoned.llm.budget import BudgetError, Cost
 from seasoned.llm.model import Model
 from seasoned.replay.arms import Arm

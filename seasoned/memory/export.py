@@ -7,7 +7,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Literal, NamedTuple
 
 from seasoned.base.errors import SeasonedError
-from seasoned.base.marks import write_whole
+from seasoned.base.files import write_whole
 from seasoned.base.paths import is_inside
 from seasoned.base.redact import has_secret
 from seasoned.memory.history import releases_of

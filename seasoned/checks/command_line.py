@@ -4,7 +4,7 @@ import re
 import shlex
 from typing import NamedTuple
 
-from seasoned.base.commands import KEYWORDS, tokens
+from seasoned.base.shell import KEYWORDS, tokens
 
 ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _NESTING = KEYWORDS | {"for", "case", "function", "[[", "!"}

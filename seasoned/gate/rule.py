@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import prod
 from typing import Literal, NamedTuple, get_args
 
-from seasoned.gate.belief import Clue, Tally, weigh_passes, weigh_steps
+from seasoned.gate.bayes import Clue, Tally, weigh_passes, weigh_steps
 
 Aim = Literal["fix", "shorten"]
 Verdict = Literal["release", "reject", "undecided"]

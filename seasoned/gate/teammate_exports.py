@@ -9,7 +9,7 @@ from seasoned.base.errors import SeasonedError
 from seasoned.base.redact import redact
 from seasoned.checks.same_work import advice
 from seasoned.gate.screen import screen
-from seasoned.memory.exporting import export_folders
+from seasoned.memory.export import export_folders
 from seasoned.memory.portable import Claim, memory_in, read_claim, was_ours
 from seasoned.memory.releases import live_memory
 from seasoned.memory.skill_file import SKILL_FILE, SkillFileError, parse_skill, read_text, skill_name

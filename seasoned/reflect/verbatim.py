@@ -3,8 +3,8 @@
 from seasoned.lessons.rules import gist_of
 from seasoned.memory.releases import live_memories
 from seasoned.reflect.evidence import NOT_HELD_OUT
+from seasoned.reflect.planted_text import Taint
 from seasoned.reflect.skill_text import fit_description
-from seasoned.reflect.taint import Taint
 from seasoned.reflect.text import one_line, unique_name
 from seasoned.store.records import Candidate, Episode, Memory
 from seasoned.store.store import Scope

@@ -3,12 +3,12 @@
 import json
 from dataclasses import dataclass
 
-from seasoned.base.commands import simple_commands
+from seasoned.base.shell import simple_commands
 from seasoned.checks.recognise import script_of
-from seasoned.gate.contest import Contest
+from seasoned.gate.paired_trials import Contest
 from seasoned.gate.wording import code_in, paths_in, topics
 from seasoned.memory.releases import live_memory
-from seasoned.recall.terms import stems_of
+from seasoned.recall.words import stems_of
 from seasoned.store.record_base import Aim
 from seasoned.store.records import Candidate, Case, Memory
 from seasoned.store.store import Scope

@@ -6,7 +6,7 @@ from functools import partial
 
 from seasoned.memory.library import find_skill
 from seasoned.memory.skill_file import skill_name
-from seasoned.reflect.desk import Desk, Task
+from seasoned.reflect.context import Desk, Task
 from seasoned.reflect.evidence import Experience, pick_sources
 from seasoned.reflect.skill_text import NUMBERED, SkillDraft, cleaned, draft_of, fit_description, skill_body
 from seasoned.reflect.text import unique_name
@@ -84,7 +84,9 @@ def _write(desk: Desk, subject: str, label: str, pool: list[Experience]) -> Cand
         for each in earlier
         if each.state == "rejected" and each.candidate and each.candidate.memory
     ]
-    skill = write_skill(desk, name, "widen", sources, pool, old.body if old else "", label=label, refused=refused[-1:])
+    skill = write_skill(
+        desk, name, "new_skill", sources, pool, old.body if old else "", label=label, refused=refused[-1:]
+    )
     if not skill or skill.body in refused:
         return None
     return desk.candidate(

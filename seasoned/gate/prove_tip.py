@@ -13,6 +13,7 @@ from seasoned.base.git import GitError
 from seasoned.base.paths import Project, find_project
 from seasoned.base.snapshot import settled, take_snapshot
 from seasoned.checks.invocation import SOURCE_FILE, Invocation, is_test_path, read_line
+from seasoned.checks.masking import ran_no_tests
 from seasoned.checks.output import (
     MISSING_PROGRAM,
     NEVER_STARTED,
@@ -30,7 +31,6 @@ from seasoned.checks.same_work import (
     whole_line,
     why_no_tip,
 )
-from seasoned.checks.weakening import ran_no_tests
 from seasoned.store.records import Candidate, Rerun
 from seasoned.store.store import Scope
 from seasoned.workspace.process import Ran

@@ -3,9 +3,9 @@
 import posixpath
 import re
 
-from seasoned.base.commands import simple_commands
+from seasoned.base.shell import simple_commands
+from seasoned.checks.command_line import Piece, pieces
 from seasoned.checks.recognise import kind_of, launched
-from seasoned.checks.shell import Piece, pieces
 
 MASKED = "its exit status is masked"
 _ALWAYS_PASSES = {"true", ":", "echo", "printf", "pwd", "sleep"}

@@ -4,7 +4,7 @@ import json
 import os
 
 from seasoned.base.errors import SeasonedError
-from seasoned.base.marks import write_whole
+from seasoned.base.files import write_whole
 from seasoned.base.paths import CONFIG, OWN_RUN_VARIABLE, PAUSED, Project, in_home, is_frozen, is_paused
 
 PARSED_EXCLUDES = "excludes.json"

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from seasoned.checks.weakening import ran_no_tests
+from seasoned.checks.masking import ran_no_tests
 
 HEAD, TAIL = 3000, 5000  # characters of a long output that are searched
 MOST_LINES, LONGEST_LINE = 5, 300

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from seasoned.llm.model import Answer, Model, render
 from seasoned.memory.releases import live_memories
 from seasoned.reflect.evidence import PASSING_FAULT, Experience, aim_of, ask_within, experiences, shown
+from seasoned.reflect.planted_text import Taint
 from seasoned.reflect.skill_text import Commands
-from seasoned.reflect.taint import Taint
 from seasoned.reflect.text import generalise, placeholders
 from seasoned.store.records import Attempt, Candidate, Kind, LiveMemory, Memory
 from seasoned.store.store import Scope, Table
