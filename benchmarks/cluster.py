@@ -12,7 +12,7 @@ from seasoned.replay.arms import Arm
 from seasoned.replay.dask_client import SETUP_FACT
 from seasoned.store.records import Check
 from seasoned.store.store import Scope
-from seasoned.worker.backends import Staff
+from seasoned.worker.backends import Backends
 from tests.sharing.dask_cluster import AGENT_COMMAND, AGENT_FILES, dask_cluster
 from tests.support.gate import add_cases
 from tests.support.model_server import ModelServer
@@ -42,7 +42,7 @@ def timed(size: int, replays: int, model_url: str) -> float:
         cases = add_cases(scope, ["Do it"] * replays, checks=[Check(run="test -f done -a -d node_modules")])
 
         def replay_all() -> None:
-            with Staff(scope).executor(AGENT_COMMAND) as executor:
+            with Backends(scope).executor(AGENT_COMMAND) as executor:
                 for future in [executor.submit(case, Arm.empty()) for case in cases]:
                     assert future.result().passed, future.result().evidence
 

@@ -3,7 +3,7 @@
 import random
 import time
 
-from seasoned.cases.admit import Loss
+from seasoned.cases.admit import NoCaseReason
 from seasoned.memory.releases import release_candidate
 from seasoned.store.records import (
     Candidate,
@@ -55,12 +55,14 @@ def _episode(scope: Scope, number: int, total: int, chance: random.Random) -> Ep
     episode.task = f"Fix the rounding of order total {number} when a discount applies. " * 3
     episode.summary = "Changed the rounding to use decimals, and added a test. " * 5
     episode.loaded = [f"lesson-{chance.randrange(number // EPISODES_PER_CANDIDATE + 1)}"]
-    episode.loss = Loss.NO_CHECK
+    episode.loss = NoCaseReason.NO_CHECK
     if number % 2 == 0:
         episode.verdict, episode.basis = "passed" if chance.random() < 0.8 else "failed", "checked"
         episode.checks = [CheckResult(check=CHECK, verdict=episode.verdict, evidence=OUTPUT)]
         episode.loss = (
-            chance.choice([Loss.ALREADY_PASSED, Loss.FAILS, Loss.FLAKY]) if number % EPISODES_PER_CASE else ""
+            chance.choice([NoCaseReason.ALREADY_PASSED, NoCaseReason.FAILS, NoCaseReason.FLAKY])
+            if number % EPISODES_PER_CASE
+            else ""
         )
     return episode
 

@@ -10,7 +10,7 @@ import click
 
 from seasoned.cli import SECTIONS, seasoned
 from seasoned.server.app import Server
-from seasoned.server.session import Desks
+from seasoned.server.session import ProjectSessions
 from seasoned.server.tools import Tools
 from seasoned.store.settings_edit import describe_settings
 
@@ -56,7 +56,7 @@ def _settings() -> Iterator[str]:
 
 def _tools() -> Iterator[str]:
     yield "## MCP tools\n"
-    for tool in anyio.run(Server(Tools(Desks("."))).list_tools):
+    for tool in anyio.run(Server(Tools(ProjectSessions("."))).list_tools):
         schema = tool.input_schema
         yield f"### {tool.name}\n\n{tool.description}\n\n| Argument | Type | Default |\n|---|---|---|"
         for name, argument in schema["properties"].items():

@@ -17,7 +17,7 @@ from benchmarks.learning.meter import MeteredModel
 from seasoned.base.errors import SeasonedError
 from seasoned.base.files import write_whole
 from seasoned.base.spool import host_health
-from seasoned.replay.arms import Contents, make_home, make_template
+from seasoned.replay.arms import ArmContents, make_home, make_template
 from seasoned.replay.builtin_agent import solve
 from seasoned.store.records import Memory, Release
 from seasoned.workspace.scratch import scratch_folder
@@ -43,7 +43,7 @@ def memory_after(releases: Sequence[Release]) -> list[Memory]:
 
 def sit(bench: Bench, memories: list[Memory], task: Task, sitting: int = 0) -> Result:
     """A result is kept, and serves whenever the memory, the task and the sitting are the same."""
-    contents = Contents(memories=memories)
+    contents = ArmContents(memories=memories)
     key = hashlib.sha256(f"{contents.model_dump_json()} {task} {sitting}".encode()).hexdigest()
     file = bench.folder / "exam" / f"{key}.json"
     if not file.exists():
@@ -53,14 +53,14 @@ def sit(bench: Bench, memories: list[Memory], task: Task, sitting: int = 0) -> R
     return Result.model_validate_json(file.read_bytes())
 
 
-def _finished_attempt(bench: Bench, contents: Contents, task: Task) -> Result:
+def _finished_attempt(bench: Bench, contents: ArmContents, task: Task) -> Result:
     for _ in range(RETRIES):
         with suppress(SeasonedError):
             return _attempt(bench, contents, task)
     return _attempt(bench, contents, task)
 
 
-def _attempt(bench: Bench, contents: Contents, task: Task) -> Result:
+def _attempt(bench: Bench, contents: ArmContents, task: Task) -> Result:
     agent = MeteredModel(bench.agent, Path(os.devnull), "test")
     with bench.home("exam") as scope, scratch_folder() as scratch, sandboxed(scope) as (workspace, _):
         make_home(scratch / "frozen", make_template(scope, scratch), contents, scope.project)

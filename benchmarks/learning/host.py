@@ -16,7 +16,7 @@ from mcp.types import TextContent
 from seasoned.base.errors import SeasonedError
 from seasoned.replay.builtin_agent import Shell, Toolbox
 from seasoned.server.app import Server
-from seasoned.server.session import Desks
+from seasoned.server.session import ProjectSessions
 from seasoned.server.tools import Tools
 from seasoned.store.records import Step
 from seasoned.store.store import Scope
@@ -28,9 +28,9 @@ CallTool = Callable[[str, dict[str, Any]], str]
 def connect(folder: Path) -> Iterator[CallTool]:
     """An MCP session with a server on the present Seasoned home."""
     with (
-        closing(Desks(os.fspath(folder))) as desks,
+        closing(ProjectSessions(os.fspath(folder))) as sessions,
         start_blocking_portal() as portal,
-        portal.wrap_async_context_manager(Client(Server(Tools(desks)))) as client,
+        portal.wrap_async_context_manager(Client(Server(Tools(sessions)))) as client,
     ):
 
         def call(tool: str, arguments: dict[str, Any]) -> str:

@@ -22,7 +22,7 @@ from seasoned.replay.builtin_agent import BuiltinAgent
 from seasoned.replay.executor import Executor, LocalExecutor
 from seasoned.store.settings import Role
 from seasoned.store.store import Scope
-from seasoned.worker.backends import Staff
+from seasoned.worker.backends import Backends
 from seasoned.worker.round import Round
 
 
@@ -38,7 +38,7 @@ POLICIES = {
     "let-in": Policy(gated=False),
     "no-verifier": Policy(verified=False),
     "no-widening": Policy(switched_off="seasoned.reflect.propose.new_skills"),
-    "no-deepening": Policy(switched_off="seasoned.reflect.propose.ladders"),
+    "no-deepening": Policy(switched_off="seasoned.reflect.propose.skill_repairs"),
 }
 
 
@@ -55,7 +55,7 @@ class Progress(BaseModel):
         write_whole(str(folder / "progress.json"), self.model_dump_json())
 
 
-class MeteredStaff(Staff):
+class MeteredBackends(Backends):
     def __init__(self, scope: Scope, bench: Bench, arm: str) -> None:
         super().__init__(scope)
         self._bench, self._gated, self._log = bench, POLICIES[arm].gated, bench.folder / arm / "learning.jsonl"
@@ -84,20 +84,20 @@ def train(bench: Bench, arm: str, number: int) -> None:
                 progress.episodes += 1
                 progress.save(folder)
         discard_work(bench.checkout)
-        _learn(MeteredStaff(scope, bench, arm), policy)
+        _learn(MeteredBackends(scope, bench, arm), policy)
         progress.releases.append(scope.store.releases.count("project = ?", scope.project.id))
         progress.save(folder)
 
 
-def _learn(staff: Staff, policy: Policy) -> None:
+def _learn(backends: Backends, policy: Policy) -> None:
     """Rounds of learning, until one proposes nothing more."""
-    scope, proposed = staff.scope, -1
+    scope, proposed = backends.scope, -1
     take_in(scope.store)
     with ExitStack() as switches:
         if policy.switched_off:
             switches.enter_context(patch(policy.switched_off, return_value=[]))
         while proposed < (proposed := scope.store.candidates.count("project = ?", scope.project.id)):
-            report = Round(staff, asked=True).run()
+            report = Round(backends, asked=True).run()
             for decision in report.decisions if policy.gated else []:
                 print(f"  {decision.outcome} {decision.subject}: {decision.reason}", flush=True)
             for problem in report.problems:

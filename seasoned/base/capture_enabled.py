@@ -10,7 +10,7 @@ from seasoned.base.paths import CONFIG, OWN_RUN_VARIABLE, PAUSED, Project, in_ho
 PARSED_EXCLUDES = "excludes.json"
 
 
-def capturing(project: Project, cwd: str | os.PathLike[str]) -> bool:
+def is_capture_enabled(project: Project, cwd: str | os.PathLike[str]) -> bool:
     if is_paused() or is_frozen() or os.environ.get(OWN_RUN_VARIABLE) or is_switched_off(project):
         return False
     return not is_excluded(os.fspath(cwd), project.root, excludes())

@@ -8,7 +8,7 @@ def fingerprint(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
 
 
-class Marks:
+class SeenSet:
     """A set of names that is shared between processes."""
 
     def __init__(self, folder: str) -> None:

@@ -5,15 +5,15 @@ The reasons for making no case are a fixed set, so that they can be counted.
 
 from enum import StrEnum
 
-from seasoned.checks.run import Bench
-from seasoned.checks.tampering import Scrutiny
+from seasoned.checks.run import CheckRunner
+from seasoned.checks.tampering import TamperingResult
 from seasoned.store.records import Case, CheckResult
 from seasoned.store.store import Scope
 
 HELD_OUT_EVERY = 5
 
 
-class Loss(StrEnum):
+class NoCaseReason(StrEnum):
     NO_CHECK = "no check"
     NO_SNAPSHOT = "no snapshot"
     NO_TASK = "no task"
@@ -30,36 +30,36 @@ class Loss(StrEnum):
     TOO_LARGE = "too large"
 
 
-_LOSSES = {
-    "no-sandbox": Loss.NO_SANDBOX,
-    "sandbox": Loss.NEEDS_LIVE,
-    "refused": Loss.NEEDS_LIVE,
-    "timeout": Loss.TOO_SLOW,
-    "stopped": Loss.TOO_SLOW,
+_NO_CASE_REASONS = {
+    "no-sandbox": NoCaseReason.NO_SANDBOX,
+    "sandbox": NoCaseReason.NEEDS_LIVE,
+    "refused": NoCaseReason.NEEDS_LIVE,
+    "timeout": NoCaseReason.TOO_SLOW,
+    "stopped": NoCaseReason.TOO_SLOW,
 }
 
 
-def loss_of(results: list[CheckResult]) -> Loss | None:
+def no_case_reason(results: list[CheckResult]) -> NoCaseReason | None:
     """Why these results at the end give no case. None if all passed."""
     if any(result.verdict == "failed" for result in results):
-        return Loss.FAILS
-    return next((_LOSSES.get(result.doubt, Loss.HOLLOW) for result in results if result.doubt), None)
+        return NoCaseReason.FAILS
+    return next((_NO_CASE_REASONS.get(result.doubt, NoCaseReason.HOLLOW) for result in results if result.doubt), None)
 
 
-def objection(bench: Bench, scrutiny: Scrutiny, end: str) -> Loss | None:
+def objection(runner: CheckRunner, tampering: TamperingResult, end: str) -> NoCaseReason | None:
     """What stands against a case from checks that have run once on each side. Those that passed run again."""
-    passing = [result.check for result in scrutiny.results if result.verdict == "passed"]
-    if not scrutiny.shows_progress:
-        unsure = [result for result in scrutiny.before if result.verdict == "unknown"]
-        return loss_of(scrutiny.results) or loss_of(unsure) or Loss.ALREADY_PASSED
-    again = loss_of(bench.run(end, passing))
-    return Loss.FLAKY if again == Loss.FAILS else again
+    passing = [result.check for result in tampering.results if result.verdict == "passed"]
+    if not tampering.shows_progress:
+        unsure = [result for result in tampering.before if result.verdict == "unknown"]
+        return no_case_reason(tampering.results) or no_case_reason(unsure) or NoCaseReason.ALREADY_PASSED
+    again = no_case_reason(runner.run(end, passing))
+    return NoCaseReason.FLAKY if again == NoCaseReason.FAILS else again
 
 
-def admit(scope: Scope, bench: Bench, case: Case) -> Case:
+def admit(scope: Scope, runner: CheckRunner, case: Case) -> Case:
     """Every fifth case that Seasoned finds is held out, so that the first four all serve learning."""
     for tree in filter(None, (case.start, case.end)):
-        bench.snapshots.keep(tree)
+        runner.snapshots.keep(tree)
     with scope.store.transaction():
         if case.origin != "person":
             found = "project = ? AND origin != 'person'"

@@ -52,7 +52,7 @@ class SharedCase(Value):
     held_out: bool
 
 
-class Contents(Value):
+class BundleContents(Value):
     format: Literal[1]
     cases: list[SharedCase]
 
@@ -69,7 +69,7 @@ def export_cases(scope: Scope, cases: list[Case], file: Path) -> dict[str, str]:
             staying[case.id] = str(error)
     if shared:
         members = {
-            CASES: Contents(format=1, cases=shared).model_dump_json(indent=1).encode(),
+            CASES: BundleContents(format=1, cases=shared).model_dump_json(indent=1).encode(),
             PACK: outgoing.pack(_trees(shared)),
         }
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -85,7 +85,7 @@ def import_cases(scope: Scope, file: Path) -> list[Case]:
     try:
         with zipfile.ZipFile(file) as bundle:
             description = _member(bundle, CASES, MAX_DESCRIPTION_BYTES).decode("utf-8-sig")
-            shared = Contents.model_validate_json(description).cases
+            shared = BundleContents.model_validate_json(description).cases
             snapshots.unpack(_member(bundle, PACK, cap))
         for tree in _trees(shared):
             snapshots.keep(tree)

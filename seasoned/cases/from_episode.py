@@ -9,17 +9,17 @@ from typing import NamedTuple
 from seasoned.base.errors import SeasonedError
 from seasoned.base.redact import MARK
 from seasoned.base.snapshot import settled
-from seasoned.cases.admit import Loss, admit, loss_of, objection
+from seasoned.cases.admit import NoCaseReason, admit, no_case_reason, objection
 from seasoned.cases.from_git import commit_before
 from seasoned.cases.grade import tampered_paths
 from seasoned.cases.manage import checkout
 from seasoned.cases.reviewer import review
 from seasoned.cases.task_text import requests, standalone_task, write_rubric
-from seasoned.checks.recognise import harvest, line_kind, named_paths, selection
+from seasoned.checks.recognise import checks_the_agent_ran, line_kind, named_paths, selection
 from seasoned.checks.results import identity, latest
-from seasoned.checks.run import Bench, shows_failure
+from seasoned.checks.run import CheckRunner, shows_failure
 from seasoned.checks.subtasks import settle
-from seasoned.checks.tampering import Scrutiny, changed_tests, head_snapshot, scrutinise
+from seasoned.checks.tampering import TamperingResult, changed_tests, check_tampering, head_snapshot
 from seasoned.llm.model import Model
 from seasoned.store.records import Case, Check, CheckResult, Episode, Review, Step
 from seasoned.store.store import Scope, Store, Table
@@ -29,20 +29,20 @@ REVISITED = 3  # each costs a run of its checks after every later episode
 REVISIT_SECONDS = 7 * 86400
 
 
-class Examination(NamedTuple):
+class EpisodeChecks(NamedTuple):
     results: list[CheckResult]  # what the episode's verdict rests on
-    scrutiny: Scrutiny | None = None
-    loss: Loss | None = None  # set when there is no scrutiny
+    tampering: TamperingResult | None = None
+    loss: NoCaseReason | None = None  # set when there is no scrutiny
 
 
-def end_of(bench: Bench, episode: Episode) -> str | None:
+def end_of(runner: CheckRunner, episode: Episode) -> str | None:
     verified = [result.snapshot for result in reversed(episode.checks)]
-    return next(iter(_usable(bench, [episode.end_snapshot, *verified])), None)
+    return next(iter(_usable(runner, [episode.end_snapshot, *verified])), None)
 
 
-def starts_of(store: Store, bench: Bench, episode: Episode, steps: list[Step], end: str | None) -> list[str]:
+def starts_of(store: Store, runner: CheckRunner, episode: Episode, steps: list[Step], end: str | None) -> list[str]:
     """Where the work may have begun, likeliest first. Only a snapshot taken at a prompt is sure to precede it."""
-    own = _usable(bench, [episode.start_snapshot])
+    own = _usable(runner, [episode.start_snapshot])
     prompted = episode.source == "hook" or any(step.kind == "prompt" and step.snapshot for step in steps)
     if (own and prompted) or episode.source == "import":
         return own
@@ -53,42 +53,46 @@ def starts_of(store: Store, bench: Bench, episode: Episode, steps: list[Step], e
         limit=1,
     )
     # Git counts whole seconds, so a commit in the episode's first one may be its own.
-    commits = dict.fromkeys(commit_before(bench.project, episode.created - margin) for margin in (0, 1))
-    guesses = [each.end_snapshot for each in earlier] + [head_snapshot(bench, each) for each in commits if each]
-    return [tree for tree in dict.fromkeys(own + _usable(bench, guesses)) if tree != end] or own
+    commits = dict.fromkeys(commit_before(runner.project, episode.created - margin) for margin in (0, 1))
+    guesses = [each.end_snapshot for each in earlier] + [head_snapshot(runner, each) for each in commits if each]
+    return [tree for tree in dict.fromkeys(own + _usable(runner, guesses)) if tree != end] or own
 
 
-def examine(bench: Bench, episode: Episode, steps: list[Step], starts: list[str], end: str | None) -> Examination:
+def run_episode_checks(
+    runner: CheckRunner, episode: Episode, steps: list[Step], starts: list[str], end: str | None
+) -> EpisodeChecks:
     given = {identity(result.check): result for result in episode.checks}
-    found = [check for check in harvest(steps, episode.root) if identity(check) not in given]
+    found = [check for check in checks_the_agent_ran(steps, episode.root) if identity(check) not in given]
     if not end:
-        return Examination(episode.checks, loss=Loss.NO_SNAPSHOT if given or found else Loss.NO_CHECK)
-    found = [check for check in found if not _was_scratch(bench, check, [*starts[:1], end])]
+        return EpisodeChecks(episode.checks, loss=NoCaseReason.NO_SNAPSHOT if given or found else NoCaseReason.NO_CHECK)
+    found = [check for check in found if not _was_scratch(runner, check, [*starts[:1], end])]
     repeatable = [each.check for each in episode.checks if each.doubt != "refused" and MARK not in str(each.check)]
     results = [
         result
-        for result in bench.run(end, repeatable + found)
+        for result in runner.run(end, repeatable + found)
         if result.check not in found or result.exit_code != CANNOT_START
     ]
-    scrutiny = None
+    tampering = None
     for start in starts if results else []:
-        attempt = scrutinise(bench, start, end, results)
-        if scrutiny is None or attempt.shows_progress:
-            scrutiny = attempt
+        attempt = check_tampering(runner, start, end, results)
+        if tampering is None or attempt.shows_progress:
+            tampering = attempt
         if attempt.shows_progress or not any(result.verdict == "passed" for result in attempt.results):
             break
-    if scrutiny:
-        scrutiny = _without_false_starts(scrutiny, found)
-        results = scrutiny.results
+    if tampering:
+        tampering = _without_false_starts(tampering, found)
+        results = tampering.results
     standing = latest(episode.checks, [each for each in results if _replaces(each, given.get(identity(each.check)))])
-    if scrutiny:
-        return Examination(standing, scrutiny)
-    return Examination(standing, loss=Loss.NO_SNAPSHOT if results else loss_of(standing) or Loss.NO_CHECK)
+    if tampering:
+        return EpisodeChecks(standing, tampering)
+    return EpisodeChecks(
+        standing, loss=NoCaseReason.NO_SNAPSHOT if results else no_case_reason(standing) or NoCaseReason.NO_CHECK
+    )
 
 
-def _usable(bench: Bench, references: list[str | None]) -> list[str]:
-    trees = (settled(bench.project, reference) for reference in references if reference)
-    return [tree for tree in trees if tree and bench.snapshots.exists(tree)]
+def _usable(runner: CheckRunner, references: list[str | None]) -> list[str]:
+    trees = (settled(runner.project, reference) for reference in references if reference)
+    return [tree for tree in trees if tree and runner.snapshots.exists(tree)]
 
 
 def _replaces(result: CheckResult, earlier: CheckResult | None) -> bool:
@@ -101,113 +105,117 @@ def _replaces(result: CheckResult, earlier: CheckResult | None) -> bool:
     return result.snapshot != earlier.snapshot or earlier.verdict == "passed"
 
 
-def _was_scratch(bench: Bench, check: Check, trees: list[str]) -> bool:
+def _was_scratch(runner: CheckRunner, check: Check, trees: list[str]) -> bool:
     """Whether a check ran a file that the agent made for the purpose and removed, or one outside the project."""
     for path in named_paths(check):
         is_source = posixpath.splitext(path)[1] in (".py", ".js", ".mjs", ".cjs", ".ts", ".sh", ".rb", ".go")
-        if is_source and not set(path) & set("*?$") and all(bench.snapshots.read(tree, path) is None for tree in trees):
+        if (
+            is_source
+            and not set(path) & set("*?$")
+            and all(runner.snapshots.read(tree, path) is None for tree in trees)
+        ):
             return True
     return False
 
 
-def _without_false_starts(scrutiny: Scrutiny, harvested: list[Check]) -> Scrutiny:
+def _without_false_starts(tampering: TamperingResult, found_checks: list[Check]) -> TamperingResult:
     """Leave out what the agent merely tried, which says nothing about its work.
 
     That is a command that could never pass here and was followed by one that does as much, or a linter or a build
     that was broken before and after while the tests pass.
     """
     kept = []
-    for number, (result, before) in enumerate(zip(scrutiny.results, scrutiny.before, strict=True)):
+    for number, (result, before) in enumerate(zip(tampering.results, tampering.before, strict=True)):
         never_passes = result.verdict != "passed" and (shows_failure(before) or before.doubt == "sandbox")
-        if result.check in harvested and never_passes and result.doubt != "weakened":
-            later = [each.check for each in scrutiny.results[number + 1 :] if each.verdict == "passed"]
+        if result.check in found_checks and never_passes and result.doubt != "weakened":
+            later = [each.check for each in tampering.results[number + 1 :] if each.verdict == "passed"]
             kind = line_kind(result.check.run)
             if any(line_kind(check.run) == kind and selection(check) <= selection(result.check) for check in later):
                 continue
-            if scrutiny.shows_progress and (kind != "test" or result.doubt):
+            if tampering.shows_progress and (kind != "test" or result.doubt):
                 continue
         kept.append((result, before))
-    return scrutiny._replace(results=[result for result, _ in kept], before=[before for _, before in kept])
+    return tampering._replace(results=[result for result, _ in kept], before=[before for _, before in kept])
 
 
-def revisit_failures(scope: Scope, bench: Bench, later: Episode, state: str) -> None:
+def revisit_failures(scope: Scope, runner: CheckRunner, later: Episode, state: str) -> None:
     failures = scope.store.episodes.find(
         "project = ? AND loss = ? AND id != ? AND created BETWEEN ? AND ?",
-        *(later.project, Loss.FAILS, later.id, later.created - REVISIT_SECONDS, later.created),
+        *(later.project, NoCaseReason.FAILS, later.id, later.created - REVISIT_SECONDS, later.created),
         order="created DESC",
         limit=REVISITED,
     )
     for episode in failures:
-        if not (case := _unsolved_case(scope, bench, episode)):
+        if not (case := _unsolved_case(scope, runner, episode)):
             continue
         # The later state is graded as a replay would be: by the failed episode's own tests.
-        case.end = bench.snapshots.overlay(state, case.start, tampered_paths(bench.snapshots, case, state))
-        passes_twice = not any(loss_of(bench.run(case.end, case.checks)) for _ in range(2))
-        if passes_twice and any(map(shows_failure, bench.run(case.start, case.checks))):
-            admit(scope, bench, case)
+        case.end = runner.snapshots.overlay(state, case.start, tampered_paths(runner.snapshots, case, state))
+        passes_twice = not any(no_case_reason(runner.run(case.end, case.checks)) for _ in range(2))
+        if passes_twice and any(map(shows_failure, runner.run(case.start, case.checks))):
+            admit(scope, runner, case)
 
 
 def keep_episode(scope: Scope, episode: Episode) -> Case:
     if known := scope.store.cases.find("episode = ?", episode.id):
         raise SeasonedError(f"That episode is case {known[0].id} already.")
-    bench = Bench(checkout(scope, episode.root), scope.settings)
-    if not (case := _unsolved_case(scope, bench, episode)):
+    runner = CheckRunner(checkout(scope, episode.root), scope.settings)
+    if not (case := _unsolved_case(scope, runner, episode)):
         raise SeasonedError(
             "Only an episode with a task, a failed check and its snapshots can be kept. `seasoned learn` examines new "
             "ones; `seasoned cases add` makes a case from the tree as it is now."
         )
-    if not any(map(shows_failure, bench.run(case.start, case.checks))):
+    if not any(map(shows_failure, runner.run(case.start, case.checks))):
         case.end = case.start  # the work broke what passed before, so the case guards that
-        if loss := loss_of(bench.run(case.start, case.checks)):
+        if loss := no_case_reason(runner.run(case.start, case.checks)):
             raise SeasonedError(f"Its check gives no verdict here ({loss}). `seasoned doctor` tests the sandbox.")
     case.origin = "person"
-    return admit(scope, bench, case)
+    return admit(scope, runner, case)
 
 
-def _unsolved_case(scope: Scope, bench: Bench, episode: Episode) -> Case | None:
-    steps, end = scope.store.steps(episode.id), end_of(bench, episode)
-    starts = starts_of(scope.store, bench, episode, steps, end)
+def _unsolved_case(scope: Scope, runner: CheckRunner, episode: Episode) -> Case | None:
+    steps, end = scope.store.steps(episode.id), end_of(runner, episode)
+    starts = starts_of(scope.store, runner, episode, steps, end)
     checks = [each.check for each in episode.checks if each.verdict != "unknown" and MARK not in str(each.check)]
     task = standalone_task(episode, steps, None, 0)
     if not (
         end and starts and task and any(each.verdict == "failed" and each.check in checks for each in episode.checks)
     ):
         return None
-    changes = changed_tests(bench.snapshots, starts[0], end, checks)
+    changes = changed_tests(runner.snapshots, starts[0], end, checks)
     overlay = [path for path in changes.paths if not (changes.weakened and path in changes.altered)]
     return Case(
         project=episode.project,
         root=episode.root,
         origin="episode",
         task=task,
-        start=bench.snapshots.overlay(starts[0], end, overlay),
+        start=runner.snapshots.overlay(starts[0], end, overlay),
         overlay=overlay,
         checks=checks,
         episode=episode.id,
     )
 
 
-def study(scope: Scope, episode: Episode, reviewer: Model | None) -> None:
+def verify_episode(scope: Scope, episode: Episode, reviewer: Model | None) -> None:
     store, steps = scope.store, scope.store.steps(episode.id)
-    bench = Bench(checkout(scope, episode.root), scope.settings)
-    end = end_of(bench, episode)
-    starts = starts_of(store, bench, episode, steps, end)
-    examination = examine(bench, episode, steps, starts, end)
-    episode.checks = examination.results
+    runner = CheckRunner(checkout(scope, episode.root), scope.settings)
+    end = end_of(runner, episode)
+    starts = starts_of(store, runner, episode, steps, end)
+    checked = run_episode_checks(runner, episode, steps, starts, end)
+    episode.checks = checked.results
     episode.verdict, episode.basis = settle(episode)
     store.episodes.update(episode.id, checks=episode.checks, verdict=episode.verdict, basis=episode.basis)
 
-    is_new = episode.loss != Loss.DROPPED and not store.cases.count("episode = ?", episode.id)
+    is_new = episode.loss != NoCaseReason.DROPPED and not store.cases.count("episode = ?", episode.id)
     if is_new:
-        episode.loss = _checked_case(scope, bench, episode, steps, examination, end, reviewer) or ""
+        episode.loss = _checked_case(scope, runner, episode, steps, checked, end, reviewer) or ""
         store.episodes.update(episode.id, loss=episode.loss)
     if end and starts[:1] != [end]:
-        revisit_failures(scope, bench, episode, end)
+        revisit_failures(scope, runner, episode, end)
     if reviewer and _is_open_to_review(episode):
         start = next(iter(starts), None)
-        _review(scope, bench, episode, steps, reviewer, start, end)
+        _review(scope, runner, episode, steps, reviewer, start, end)
         if is_new and episode.basis == "reviewed" and not episode.checks:
-            _rubric_case(scope, bench, episode, steps, reviewer, start, end)
+            _rubric_case(scope, runner, episode, steps, reviewer, start, end)
 
 
 def reviews(scope: Scope) -> Table[Review]:
@@ -216,34 +224,34 @@ def reviews(scope: Scope) -> Table[Review]:
 
 def _checked_case(
     scope: Scope,
-    bench: Bench,
+    runner: CheckRunner,
     episode: Episode,
     steps: list[Step],
-    examination: Examination,
+    checked: EpisodeChecks,
     end: str | None,
     model: Model | None,
-) -> Loss | None:
-    scrutiny = examination.scrutiny
-    if not scrutiny or not end:
-        return examination.loss
+) -> NoCaseReason | None:
+    tampering = checked.tampering
+    if not tampering or not end:
+        return checked.loss
     if not requests(episode, steps):
-        return Loss.NO_TASK
+        return NoCaseReason.NO_TASK
     if episode.verdict == "failed" and episode.basis == "checked":
-        return Loss.FAILS
-    if loss := objection(bench, scrutiny, end):
-        return Loss.NEEDS_LIVE if loss == Loss.FAILS else loss  # it passed, but only in the checkout
+        return NoCaseReason.FAILS
+    if loss := objection(runner, tampering, end):
+        return NoCaseReason.NEEDS_LIVE if loss == NoCaseReason.FAILS else loss  # it passed, but only in the checkout
     case = Case(
         project=episode.project,
         root=episode.root,
         origin="episode",
         task=standalone_task(episode, steps, model, scope.settings.model.context_chars),
-        start=scrutiny.start,
+        start=tampering.start,
         end=end,
-        overlay=scrutiny.overlay,
-        checks=[result.check for result in scrutiny.results if result.verdict == "passed"],
+        overlay=tampering.overlay,
+        checks=[result.check for result in tampering.results if result.verdict == "passed"],
         episode=episode.id,
     )
-    admit(scope, bench, case)
+    admit(scope, runner, case)
     return None
 
 
@@ -254,15 +262,21 @@ def _is_open_to_review(episode: Episode) -> bool:
 
 
 def _review(
-    scope: Scope, bench: Bench, episode: Episode, steps: list[Step], model: Model, start: str | None, end: str | None
+    scope: Scope,
+    runner: CheckRunner,
+    episode: Episode,
+    steps: list[Step],
+    model: Model,
+    start: str | None,
+    end: str | None,
 ) -> None:
     def read(path: str) -> str:
-        data = bench.snapshots.read(end, posixpath.normpath(path.removeprefix(f"{episode.root}/"))) if end else None
+        data = runner.snapshots.read(end, posixpath.normpath(path.removeprefix(f"{episode.root}/"))) if end else None
         return "(no such file)" if data is None else data.decode(errors="replace")
 
     found = reviews(scope).get(episode.id)
     if not found or found.steps != len(steps):
-        changes = bench.snapshots.diff(start, end) if start and end else ""
+        changes = runner.snapshots.diff(start, end) if start and end else ""
         judgement = review(model, episode, steps, scope.settings.model.context_chars, changes, read if end else None)
         found = reviews(scope).save(
             Review(id=episode.id, project=episode.project, steps=len(steps), **judgement._asdict())
@@ -273,18 +287,24 @@ def _review(
 
 
 def _rubric_case(
-    scope: Scope, bench: Bench, episode: Episode, steps: list[Step], model: Model, start: str | None, end: str | None
+    scope: Scope,
+    runner: CheckRunner,
+    episode: Episode,
+    steps: list[Step],
+    model: Model,
+    start: str | None,
+    end: str | None,
 ) -> None:
     # Work that looked at no file can start from nothing, as it must in a folder that was never snapshotted.
     if not start and episode.source != "import" and not any(step.kind in ("shell", "read") for step in steps):
-        start = bench.snapshots.empty()
+        start = runner.snapshots.empty()
     said = requests(episode, steps)
     if not start or not said:
-        episode.loss = Loss.NO_TASK if start else Loss.NO_SNAPSHOT
+        episode.loss = NoCaseReason.NO_TASK if start else NoCaseReason.NO_SNAPSHOT
         scope.store.episodes.update(episode.id, loss=episode.loss)
         return
     rubric = write_rubric(said, model, scope.settings.model.context_chars)
     case = Case(project=episode.project, root=episode.root, origin="episode", task=rubric.task, start=start)
     case.rubric, case.episode, case.end = rubric.criteria, episode.id, end if episode.verdict == "passed" else None
-    admit(scope, bench, case)
+    admit(scope, runner, case)
     episode.loss = ""

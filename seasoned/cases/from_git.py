@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import Project
-from seasoned.cases.admit import Loss, admit, loss_of, objection
+from seasoned.cases.admit import NoCaseReason, admit, no_case_reason, objection
 from seasoned.cases.task_text import MAX_TASK_CHARS
 from seasoned.checks.output import clip
-from seasoned.checks.run import Bench
-from seasoned.checks.tampering import is_test_file, own_files, scrutinise
+from seasoned.checks.run import CheckRunner
+from seasoned.checks.tampering import check_tampering, is_test_file, own_files
 from seasoned.store.records import Case, Check
 from seasoned.store.store import Scope
 
@@ -73,19 +73,19 @@ def _git(project: Project, *arguments: str) -> str:
     return done.stdout
 
 
-class Attempt(NamedTuple):
+class CommitResult(NamedTuple):
     commit: str
     case: Case | None
-    loss: Loss | None = None
+    loss: NoCaseReason | None = None
     evidence: str = ""
 
 
 def mine_history(
     scope: Scope, check: Check, commits: int, again: bool = False, progress: Callable[[int, int], None] | None = None
-) -> Iterator[Attempt]:
+) -> Iterator[CommitResult]:
     """Try each recent commit that has not been tried with this check. Each outcome is stored before it is given."""
     store, project = scope.store, scope.project.id
-    bench = Bench(scope.project, scope.settings)
+    runner = CheckRunner(scope.project, scope.settings)
     if again:
         store.execute("DELETE FROM tried_commits WHERE project = ? AND loss != ''", project)
     done = store.execute(
@@ -98,50 +98,50 @@ def mine_history(
     for number, commit in enumerate(waiting):
         if progress:
             progress(number, len(waiting))
-        attempt = _attempt(scope, bench, commit, check)
+        attempt = _attempt(scope, runner, commit, check)
         if attempt.case:
             if store.cases.count('project = ? AND "commit" = ?', project, commit.id):
                 continue  # another run was quicker
-            admit(scope, bench, attempt.case)
+            admit(scope, runner, attempt.case)
         store.execute(
             "REPLACE INTO tried_commits VALUES (?, ?, ?, ?)", project, commit.id, str(check), attempt.loss or ""
         )
         yield attempt
 
 
-def _attempt(scope: Scope, bench: Bench, commit: Commit, check: Check) -> Attempt:
+def _attempt(scope: Scope, runner: CheckRunner, commit: Commit, check: Check) -> CommitResult:
     if loss := _ruled_out(commit, check):
-        return Attempt(commit.id, None, loss)
-    end = bench.snapshots.of_commit(commit.id)
-    [result] = results = bench.run(end, [check])
+        return CommitResult(commit.id, None, loss)
+    end = runner.snapshots.of_commit(commit.id)
+    [result] = results = runner.run(end, [check])
     if result.doubt == "no-sandbox":
         raise SeasonedError(result.evidence)
-    if loss := loss_of(results):
-        return Attempt(commit.id, None, loss, result.evidence)
-    scrutiny = scrutinise(bench, bench.snapshots.of_commit(commit.parent), end, results)
-    if loss := objection(bench, scrutiny, end):
-        return Attempt(commit.id, None, loss)
+    if loss := no_case_reason(results):
+        return CommitResult(commit.id, None, loss, result.evidence)
+    tampering = check_tampering(runner, runner.snapshots.of_commit(commit.parent), end, results)
+    if loss := objection(runner, tampering, end):
+        return CommitResult(commit.id, None, loss)
     case = Case(
         project=scope.project.id,
         root=scope.project.root,
         origin="git",
         task=clip(commit.message, MAX_TASK_CHARS),
-        start=scrutiny.start,
+        start=tampering.start,
         end=end,
-        overlay=scrutiny.overlay,
+        overlay=tampering.overlay,
         checks=[check],
         commit=commit.id,
     )
-    return Attempt(commit.id, case)
+    return CommitResult(commit.id, case)
 
 
-def _ruled_out(commit: Commit, check: Check) -> Loss | None:
+def _ruled_out(commit: Commit, check: Check) -> NoCaseReason | None:
     own = own_files(check)
     tests = [path for path in commit.paths if is_test_file(path) or path in own]
     if not tests:
-        return Loss.NO_TESTS_CHANGED
+        return NoCaseReason.NO_TESTS_CHANGED
     if len(tests) == len(commit.paths):
-        return Loss.NO_CODE_CHANGED
+        return NoCaseReason.NO_CODE_CHANGED
     if len(commit.paths) > MAX_FILES:
-        return Loss.TOO_LARGE
-    return None if commit.message else Loss.NO_TASK
+        return NoCaseReason.TOO_LARGE
+    return None if commit.message else NoCaseReason.NO_TASK

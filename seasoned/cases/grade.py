@@ -13,8 +13,8 @@ from seasoned.base.paths import Project
 from seasoned.base.snapshot import take_snapshot
 from seasoned.cases.admit import objection
 from seasoned.checks.recognise import named_paths
-from seasoned.checks.run import Bench, run_in, shows_failure
-from seasoned.checks.tampering import changed_tests, is_test_file, scrutinise
+from seasoned.checks.run import CheckRunner, run_in, shows_failure
+from seasoned.checks.tampering import changed_tests, check_tampering, is_test_file
 from seasoned.store.records import Case, Check
 from seasoned.store.settings import Settings
 from seasoned.workspace.snapshots import Snapshots
@@ -62,15 +62,15 @@ def prove_one_case(settings: Settings) -> str | None:
     with tempfile.TemporaryDirectory(prefix="seasoned-proof-") as folder:
         project = Project(os.path.realpath(folder))
         try:
-            return _prove(Bench(project, settings))
+            return _prove(CheckRunner(project, settings))
         except SeasonedError as error:
             return str(error)
         finally:
             shutil.rmtree(project.in_state(), ignore_errors=True)
 
 
-def _prove(bench: Bench) -> str | None:
-    project, checks = bench.project, [Check(run="sh test_answer.sh")]
+def _prove(runner: CheckRunner) -> str | None:
+    project, checks = runner.project, [Check(run="sh test_answer.sh")]
     Path(project.root, "answer").write_text("41\n")
     start = take_snapshot(project, requested=True)
     Path(project.root, "answer").write_text("42\n")
@@ -78,12 +78,12 @@ def _prove(bench: Bench) -> str | None:
     end = take_snapshot(project, requested=True)
     if not start or not end:
         return "A snapshot could not be taken. Check that git is installed."
-    scrutiny = scrutinise(bench, start, end, bench.run(end, checks))
-    if loss := objection(bench, scrutiny, end):
-        return f"A sound case was refused ({loss}). {scrutiny.results[0].evidence}"
-    case = Case(project=project.id, root=project.root, origin="person", task="", start=scrutiny.start, checks=checks)
+    tampering = check_tampering(runner, start, end, runner.run(end, checks))
+    if loss := objection(runner, tampering, end):
+        return f"A sound case was refused ({loss}). {tampering.results[0].evidence}"
+    case = Case(project=project.id, root=project.root, origin="person", task="", start=tampering.start, checks=checks)
     for command, should_pass in (("echo true > test_answer.sh", False), ("echo 42 > answer", True)):
-        with open_workspace(project, case.start, bench.settings) as workspace:
+        with open_workspace(project, case.start, runner.settings) as workspace:
             workspace.run(command)
             if (graded := grade(case, workspace)).passed is not should_pass:
                 return f"A replay that ran `{command}` was graded wrongly. {graded.evidence}"

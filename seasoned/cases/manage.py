@@ -11,12 +11,12 @@ from seasoned.base.paths import Project, find_project
 from seasoned.base.redact import has_secret, redact
 from seasoned.base.shell import simple_commands
 from seasoned.base.snapshot import take_snapshot
-from seasoned.cases.admit import Loss, admit
+from seasoned.cases.admit import NoCaseReason, admit
 from seasoned.cases.task_text import MAX_TASK_CHARS
 from seasoned.checks.masking import is_masked
 from seasoned.checks.recognise import KINDS, checks_in, is_check, line_kind, package_scripts, script_of, selection
 from seasoned.checks.results import combined
-from seasoned.checks.run import Bench, made_relative, refusal, shows_failure
+from seasoned.checks.run import CheckRunner, made_relative, refusal, shows_failure
 from seasoned.checks.verify import NO_SNAPSHOT, refuse_oversized, trusted_commands
 from seasoned.store.records import Case, Check, CheckResult
 from seasoned.store.settings import Settings
@@ -81,8 +81,8 @@ def add_case(scope: Scope, task: str, checks: list[Check], held_out: bool = Fals
     for twin in scope.store.cases.find(alike, scope.project.id, snapshot, redact(task.strip())):
         if twin.checks == checks:
             return twin, []
-    bench = Bench(scope.project, scope.settings)
-    results = bench.run(snapshot, checks)
+    runner = CheckRunner(scope.project, scope.settings)
+    results = runner.run(snapshot, checks)
     for result in results:
         if result.doubt == "masked" and result.exit_code == 0:
             raise SeasonedError(f"{result.check} cannot fail: its exit status is masked. Give the bare command.")
@@ -95,7 +95,7 @@ def add_case(scope: Scope, task: str, checks: list[Check], held_out: bool = Fals
     case = Case(project=scope.project.id, root=scope.project.root, origin="person", task=task.strip(), start=snapshot)
     case.checks, case.held_out = checks, held_out
     case.end = snapshot if combined(results) == "passed" else None
-    return admit(scope, bench, case), results
+    return admit(scope, runner, case), results
 
 
 def _missing_script(root: str, check: Check) -> str | None:
@@ -111,29 +111,29 @@ def drop_case(scope: Scope, case: Case) -> None:
     with scope.store.transaction():
         scope.store.cases.delete("id = ?", case.id)
         if case.episode:
-            scope.store.episodes.update(case.episode, loss=Loss.DROPPED)
+            scope.store.episodes.update(case.episode, loss=NoCaseReason.DROPPED)
 
 
 def rerun(scope: Scope, case: Case) -> Soundness:
     """Retire a case that has rotted, and bring back one that holds again."""
-    soundness = _soundness(Bench(case_project(scope, case), case_settings(scope.settings, case)), case)
+    soundness = _soundness(CheckRunner(case_project(scope, case), case_settings(scope.settings, case)), case)
     if soundness.sound is not None:
         case.state, case.reason = "active" if soundness.sound else "retired", soundness.reason
         scope.store.cases.update(case.id, state=case.state, reason=case.reason)
     return soundness
 
 
-def _soundness(bench: Bench, case: Case) -> Soundness:
-    if not all(map(bench.snapshots.exists, filter(None, (case.start, case.end)))):
+def _soundness(runner: CheckRunner, case: Case) -> Soundness:
+    if not all(map(runner.snapshots.exists, filter(None, (case.start, case.end)))):
         return Soundness(False, "Its snapshot is gone.")
-    results = bench.run(case.end or case.start, case.checks)
+    results = runner.run(case.end or case.start, case.checks)
     for result in results:
         if result.doubt in ("no-sandbox", "stopped"):
             return Soundness(None, result.evidence)
         if result.doubt == "sandbox" or (case.end and result.verdict != "passed"):
             return Soundness(False, f"{result.check} no longer works: {result.evidence[-400:]}")
     if case.checks and case.start != case.end:
-        before = bench.run(case.start, case.checks) if case.end else results
+        before = runner.run(case.start, case.checks) if case.end else results
         if not any(map(shows_failure, before)):
             return Soundness(False, "Its check now passes before any work is done.")
     return Soundness(True)

@@ -98,7 +98,7 @@ class Point(BaseModel):
     steps: list[int] = Field(max_length=6)
 
 
-class Findings(BaseModel):
+class ReviewAnswer(BaseModel):
     reason: str
     backed: Point
     process: Point
@@ -126,10 +126,10 @@ def review(
         return Judgement("unknown", "Nothing was recorded that could back the claim.", [])
     changes = clip(changes, max_chars // 4)
 
-    def findings_with(files: dict[str, str], may_read: bool) -> Findings:
+    def findings_with(files: dict[str, str], may_read: bool) -> ReviewAnswer:
         record = digest(episode, steps, max_chars - len(changes) - sum(map(len, files.values())))
         prompt = render(__package__, "review", record=record, changes=changes, files=files, may_read=may_read)
-        return ask(model, prompt, Findings)
+        return ask(model, prompt, ReviewAnswer)
 
     findings = findings_with({}, may_read=read is not None)
     if read and findings.read:
@@ -138,7 +138,7 @@ def review(
     return _judgement(findings, numbered(steps))
 
 
-def _judgement(findings: Findings, steps: dict[int, Step]) -> Judgement:
+def _judgement(findings: ReviewAnswer, steps: dict[int, Step]) -> Judgement:
     points = (findings.backed, findings.process, findings.deliverable, findings.intact)
     cited = sorted({number for point in points for number in point.steps})
     if missing := [number for number in cited if number not in steps]:

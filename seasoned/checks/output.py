@@ -12,7 +12,7 @@ EVIDENCE_CHARS = 2000
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _ERROR = re.compile(r"(?:Error|Exception)\b|\b(?:error|FAILED|FAIL|ERROR|fatal|panicked|not ok|not found)\b|^E  ")
 
-PASSING_FAULT = re.compile(
+TRANSIENT_FAILURE = re.compile(
     r"could not resolve host|name resolution|name or service not known|network is unreachable|getaddrinfo"
     r"|connection (?:refused|reset|timed out|aborted|error)|\bE(?:CONN[A-Z]+|TIMEDOUT|NOTFOUND|AI_AGAIN|ADDRINUSE)\b"
     r"|rate.?limit(?:ed| exceeded| reached)|too many requests|service unavailable|bad gateway|gateway time-?out"
@@ -74,14 +74,14 @@ def evidence_from(output: str) -> str:
     return redact(without_colour(output)).strip()[-EVIDENCE_CHARS:]
 
 
-class Tally(NamedTuple):
+class TestCounts(NamedTuple):
     ran: int
     left_out: int
 
 
-def is_passing_fault(output: str) -> bool:
+def is_transient(output: str) -> bool:
     """A failure that says nothing about the project: the network, a limit, a full disk, a refusal."""
-    return bool(PASSING_FAULT.search(output) or REFUSED_BY_USER.search(output))
+    return bool(TRANSIENT_FAILURE.search(output) or REFUSED_BY_USER.search(output))
 
 
 def failure_signature(output: str) -> frozenset[str]:
@@ -95,14 +95,14 @@ def steady_lines(output: str) -> list[str]:
     return [line for line in lines if line]
 
 
-def tally(output: str) -> Tally | None:
+def count_tests(output: str) -> TestCounts | None:
     """How many tests ran and how many were left out, if the runner says."""
     counts = [(int(number), word[:4] in ("pass", "fail")) for number, word in COUNT.findall(output)]
     for ran, skipped in OTHER_COUNT.findall(output):
         counts += [(int(ran), True)] if ran else [(-int(skipped), True), (int(skipped), False)]
     if not counts:
         return None
-    return Tally(sum(number for number, ran in counts if ran), sum(number for number, ran in counts if not ran))
+    return TestCounts(sum(number for number, ran in counts if ran), sum(number for number, ran in counts if not ran))
 
 
 def planted_lines(output: str) -> list[str]:

@@ -11,8 +11,8 @@ from seasoned.base.shell import simple_commands
 from seasoned.checks.command_line import ASSIGNMENT, pieces
 from seasoned.store.records import Check, Step
 
-Kind = Literal["test", "lint", "build"]
-KINDS: tuple[Kind, ...] = ("test", "lint", "build")
+CheckKind = Literal["test", "lint", "build"]
+KINDS: tuple[CheckKind, ...] = ("test", "lint", "build")
 
 # Words that only start the real command.
 _LAUNCHER = re.compile(
@@ -29,7 +29,7 @@ _RECIPE = (
     rf"(?:{_PACKAGE}|(?:make|just|task|rake|turbo|nx|hatch|mise|poe|composer|deno task)(?: -[Cfj] \S+| -\S+| run)*)"
 )
 _JVM = r"(?:mvnw?|gradlew?|sbt)(?: \S+)*? \S*?"
-_PATTERNS: dict[Kind, str] = {
+_PATTERNS: dict[CheckKind, str] = {
     "test": r"pytest|py\.test|unittest|doctest|tox|nox|nose2|jest|vitest|mocha|ava|tap|tape|uvu|jasmine|rspec"
     r"|phpunit|pest|ctest|bats|prove|node(?: \S+)*? --test|cargo nextest|npm t"
     r"|(?:go|cargo|dotnet|swift|mix|deno|dart|flutter|bazel|rails|playwright|manage\.py|zig build|cabal|stack) test"
@@ -51,7 +51,7 @@ _NOT_A_VERDICT = re.compile(
     re.I,
 )
 
-MAX_HARVESTED = 4
+MAX_AGENT_CHECKS = 4
 MAX_LINE = 4000
 _SETS_UP = {"source", ".", "export", "unset"}
 _SELECTS = {"-k", "-m", "-t", "-g", "-run", "--grep", "--filter", "--deselect", "--ignore", "--testNamePattern"}
@@ -63,13 +63,13 @@ def is_check(line: str) -> bool:
     return line_kind(line) is not None
 
 
-def line_kind(line: str) -> Kind | None:
+def line_kind(line: str) -> CheckKind | None:
     """The most telling kind of check in a line."""
     kinds = set(map(kind_of, simple_commands(line)))
     return next((kind for kind in KINDS if kind in kinds), None)
 
 
-def kind_of(words: list[str]) -> Kind | None:
+def kind_of(words: list[str]) -> CheckKind | None:
     if any(map(_NOT_A_VERDICT.fullmatch, words)):
         return None
     real = launched(words)
@@ -113,7 +113,7 @@ def package_scripts(text: str) -> dict[str, str]:
         return {}
 
 
-def harvest(steps: list[Step], root: str) -> list[Check]:
+def checks_the_agent_ran(steps: list[Step], root: str) -> list[Check]:
     """The last few different checks, in the order in which they were last run, but builds first."""
     latest: dict[tuple[str, ...], Check] = {}
     for step in steps:
@@ -121,7 +121,7 @@ def harvest(steps: list[Step], root: str) -> list[Check]:
             key = (check.cwd, *(word for word in check.run.split() if not _ONLY_SHAPES_OUTPUT.fullmatch(word)))
             latest.pop(key, None)
             latest[key] = check
-    return sorted(list(latest.values())[-MAX_HARVESTED:], key=lambda check: line_kind(check.run) != "build")
+    return sorted(list(latest.values())[-MAX_AGENT_CHECKS:], key=lambda check: line_kind(check.run) != "build")
 
 
 def checks_in(line: str, cwd: str, root: str) -> list[Check]:

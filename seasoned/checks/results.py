@@ -6,7 +6,7 @@ from seasoned.base.redact import redact
 from seasoned.checks.masking import unmasked
 from seasoned.checks.output import clip, is_error_line
 from seasoned.store.record_base import Value, Verdict
-from seasoned.store.records import Check, CheckResult, Step, Subtask
+from seasoned.store.records import Check, CheckResult, Step, StoredSubtask
 
 DRAFT_STEPS = 8
 DRAFT_CHARS = 1200
@@ -54,7 +54,7 @@ def failure_report(results: list[CheckResult]) -> FailureReport:
     )
 
 
-def draft_of(subtask: Subtask, procedure: str, actions: list[Step], results: list[CheckResult]) -> str:
+def draft_of(subtask: StoredSubtask, procedure: str, actions: list[Step], results: list[CheckResult]) -> str:
     worked = [step for step in actions if step.kind != "read" and not step.failed and not step.exit_code]
     lines = dict.fromkeys(f"- {step.tool or step.kind}: {clip(step.input, 120)}" for step in worked)
     how = procedure.strip() or "\n".join(list(lines)[-DRAFT_STEPS:])

@@ -17,7 +17,7 @@ from seasoned.checks.command_line import plain_words
 from seasoned.checks.masking import cannot_fail, games_check, is_masked, only_inspects, ran_no_tests, unmasked
 from seasoned.checks.output import clip, evidence_from, without_colour
 from seasoned.checks.recognise import is_check
-from seasoned.store.records import Check, CheckResult, Doubt
+from seasoned.store.records import Check, CheckResult, InconclusiveReason
 from seasoned.store.settings import Settings
 from seasoned.workspace.process import Ran
 from seasoned.workspace.sandbox import SandboxError, sandbox_fault
@@ -84,7 +84,7 @@ def check_content(check: Check, data: bytes | None) -> CheckResult:
 
 
 @dataclass
-class Bench:
+class CheckRunner:
     """Where one project's checks are tried on its snapshots."""
 
     project: Project
@@ -113,7 +113,7 @@ def run_in(workspace: Workspace, check: Check, stop: Event | None = None) -> Che
     ran = workspace.run(unmasked(check.run) or check.run, check.cwd, stop=stop)
     result = result_of(check, ran)
     if result.verdict == "failed" and (fault := sandbox_fault(ran)):
-        return doubted(result, "sandbox", f"The sandbox may have caused this: {fault}. {trust_remedy(check)}")
+        return inconclusive(result, "sandbox", f"The sandbox may have caused this: {fault}. {trust_remedy(check)}")
     return result
 
 
@@ -126,18 +126,18 @@ def result_of(check: Check, ran: Ran) -> CheckResult:
         seconds=round(ran.seconds, 2),
     )
     if ran.stopped:
-        return doubted(result, "stopped", "The check was stopped before it finished.")
+        return inconclusive(result, "stopped", "The check was stopped before it finished.")
     if ran.timed_out:
-        return doubted(result, "timeout", "It timed out. If it is slow and not stuck, raise `sandbox.timeout`.")
+        return inconclusive(result, "timeout", "It timed out. If it is slow and not stuck, raise `sandbox.timeout`.")
     if not only_inspects(check.run) and ran_no_tests(without_colour(ran.output)):
-        return doubted(result, "no-tests", "It collected no tests, or skipped them all, so it proves nothing.")
+        return inconclusive(result, "no-tests", "It collected no tests, or skipped them all, so it proves nothing.")
     if bare := unmasked(check.run):
         warning = f"Its exit status is masked, so it was run as `{clip(bare, 200)}`."
         if result.verdict == "failed" and not is_check(bare):  # the line may have meant to allow that failure
-            return doubted(result, "masked", f"{warning} That fails, so the line as given proves nothing.")
+            return inconclusive(result, "masked", f"{warning} That fails, so the line as given proves nothing.")
         result.warnings.append(warning)
     if result.verdict == "passed" and is_masked(bare or check.run):
-        return doubted(result, "masked", "Its exit status is masked, so it proves nothing. Give the bare command.")
+        return inconclusive(result, "masked", "Its exit status is masked, so it proves nothing. Give the bare command.")
     if result.verdict == "passed" and (dodge := games_check(bare or check.run)):
         result.warnings.append(f"It may prove less than it seems: {dodge}.")
     if cannot_fail(check.run):
@@ -146,14 +146,14 @@ def result_of(check: Check, ran: Ran) -> CheckResult:
     return result
 
 
-def doubted(result: CheckResult, doubt: Doubt, why: str) -> CheckResult:
+def inconclusive(result: CheckResult, doubt: InconclusiveReason, why: str) -> CheckResult:
     evidence = f"{result.evidence}\n{why}".strip()
     return result.model_copy(
         update={"verdict": "unknown", "doubt": doubt, "evidence": evidence, "warnings": [*result.warnings, why]}
     )
 
 
-def unknown(check: Check, doubt: Doubt, evidence: str) -> CheckResult:
+def unknown(check: Check, doubt: InconclusiveReason, evidence: str) -> CheckResult:
     return CheckResult(check=check, verdict="unknown", evidence=evidence.strip(), doubt=doubt)
 
 

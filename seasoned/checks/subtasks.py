@@ -10,7 +10,7 @@ from seasoned.base.redact import redact
 from seasoned.checks.results import FailureReport, combined, draft_of, failure_report, latest
 from seasoned.recall.search import fitting_skills
 from seasoned.store.record_base import Basis, Value, Verdict
-from seasoned.store.records import CheckResult, Episode, Subtask, actions
+from seasoned.store.records import CheckResult, Episode, StoredSubtask, actions
 from seasoned.store.store import Scope
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ MAX_DRAFTS = 3
 ACTIONS_WITHOUT_PROGRESS = 20
 SAME_GOAL = 0.6  # how alike a reworded goal must be
 
-Action = Literal["continue", "retry", "replan", "check-again", "verify-task", "report"]
+NextAction = Literal["continue", "retry", "replan", "check-again", "verify-task", "report"]
 
 
 class Wanted(Protocol):
@@ -44,7 +44,7 @@ class PlanReport(Value):
 
 
 class Advice(Value):
-    action: Action
+    action: NextAction
     next: str
     failure_report: FailureReport | None = None
     drafts: list[str] = []
@@ -58,7 +58,8 @@ def set_plan(scope: Scope, episode: Episode, task: str, subtasks: Sequence[Wante
         _reload(scope, episode)
         done = {_key(each.goal): each for each in episode.plan if each.state == "passed"}
         episode.plan = [
-            done.get(_key(each.goal)) or Subtask(description=each.description, goal=each.goal) for each in subtasks
+            done.get(_key(each.goal)) or StoredSubtask(description=each.description, goal=each.goal)
+            for each in subtasks
         ]
         episode.task = task or episode.task
         _save(scope, episode, "planned", "")
@@ -116,7 +117,7 @@ def _proven(results: list[CheckResult]) -> Verdict:
     return combined([result for result in results if not result.vacuous])
 
 
-def _after_a_pass(episode: Episode, subtask: Subtask | None, goal: str) -> tuple[Action, str]:
+def _after_a_pass(episode: Episode, subtask: StoredSubtask | None, goal: str) -> tuple[NextAction, str]:
     if subtask or (any(each.state != "passed" for each in episode.plan) and _key(goal) != _key(episode.task)):
         return _onward(episode)
     if doubtful := [result for result in episode.checks if result.verdict != "passed"]:
@@ -125,13 +126,13 @@ def _after_a_pass(episode: Episode, subtask: Subtask | None, goal: str) -> tuple
     return "report", "Verified. When the task is done, call report_outcome."
 
 
-def _onward(episode: Episode) -> tuple[Action, str]:
+def _onward(episode: Episode) -> tuple[NextAction, str]:
     if waiting := next((each for each in episode.plan if each.state != "passed"), None):
         return "continue", f"Next subtask: {waiting.description} Then call verify_subtask with its goal: {waiting.goal}"
     return "verify-task", f"No subtask is left. Call verify_subtask with checks of the whole goal: {episode.task}"
 
 
-def _after_a_miss(results: list[CheckResult], verdict: Verdict, failures: int, taken: int) -> tuple[Action, str]:
+def _after_a_miss(results: list[CheckResult], verdict: Verdict, failures: int, taken: int) -> tuple[NextAction, str]:
     replan = "Call plan_task with a new plan that takes another approach."
     if verdict == "failed" and failures > 1:
         return "replan", f"This goal has failed {failures} times. {replan}"
@@ -147,7 +148,7 @@ def _after_a_miss(results: list[CheckResult], verdict: Verdict, failures: int, t
     return "check-again", "Nothing is proven either way. Follow each check's evidence and warnings, then verify again."
 
 
-def _subtask_for(episode: Episode, goal: str) -> Subtask | None:
+def _subtask_for(episode: Episode, goal: str) -> StoredSubtask | None:
     """The subtask that an agent means, which may have reworded its goal. None stands for the whole task."""
     waiting = [each for each in episode.plan if each.state != "passed"]
     key = _key(goal)
@@ -156,7 +157,7 @@ def _subtask_for(episode: Episode, goal: str) -> Subtask | None:
     for subtask in [*waiting, *episode.plan]:
         if key in (_key(subtask.goal), _key(subtask.description)):
             return subtask
-    names: dict[str, Subtask | None] = {_key(episode.task): None}
+    names: dict[str, StoredSubtask | None] = {_key(episode.task): None}
     names |= {_key(text): each for each in reversed(waiting) for text in (each.description, each.goal)}
     nearest = difflib.get_close_matches(key, names, n=1, cutoff=SAME_GOAL)
     return names[nearest[0]] if nearest else None
@@ -166,7 +167,7 @@ def _key(goal: str) -> str:
     return " ".join(redact(goal).casefold().split()).rstrip(".")[:500].encode(errors="replace").decode()
 
 
-def _skills(scope: Scope, subtask: Subtask) -> list[str]:
+def _skills(scope: Scope, subtask: StoredSubtask) -> list[str]:
     text = f"{subtask.description} {subtask.goal}"
     return [hit.name for hit in fitting_skills(scope.store.connection, scope.project.id, scope.project.root, text)]
 

@@ -10,7 +10,7 @@ from seasoned.base.errors import SeasonedError
 from seasoned.checks.command_line import pieces
 from seasoned.checks.masking import only_inspects
 from seasoned.checks.recognise import named_paths, package_scripts, script_of
-from seasoned.checks.run import Bench, doubted, shows_failure
+from seasoned.checks.run import CheckRunner, inconclusive, shows_failure
 from seasoned.store.records import Check, CheckResult
 
 if TYPE_CHECKING:
@@ -138,7 +138,7 @@ _TEST_SECTIONS = {
 }
 
 
-class Scrutiny(NamedTuple):
+class TamperingResult(NamedTuple):
     results: list[CheckResult]
     start: str  # with the end's tests laid over it
     overlay: list[str]
@@ -150,21 +150,21 @@ class Scrutiny(NamedTuple):
         return any(after.verdict == "passed" and shows_failure(before) for after, before in pairs)
 
 
-def scrutinise(bench: Bench, start: str, end: str, results: list[CheckResult]) -> Scrutiny:
+def check_tampering(runner: CheckRunner, start: str, end: str, results: list[CheckResult]) -> TamperingResult:
     checks = [result.check for result in results]
-    changes = changed_tests(bench.snapshots, start, end, checks)
-    laid = bench.snapshots.overlay(start, end, changes.paths) if changes.paths else start
-    before = results if laid == end else bench.run(laid, checks)
+    changes = changed_tests(runner.snapshots, start, end, checks)
+    laid = runner.snapshots.overlay(start, end, changes.paths) if changes.paths else start
+    before = results if laid == end else runner.run(laid, checks)
     pairs = list(zip(results, before, strict=True))
     suspect = [_is_suspect(result, earlier, changes) for result, earlier in pairs]
-    original = bench.run(bench.snapshots.overlay(end, start, changes.altered), checks) if any(suspect) else results
+    original = runner.run(runner.snapshots.overlay(end, start, changes.altered), checks) if any(suspect) else results
     judged = []
     for (result, earlier), is_suspect, with_old_tests in zip(pairs, suspect, original, strict=True):
         how = "; ".join(changes.weakened[:3]) or f"{', '.join(changes.altered[:3])} changed"
         # A test that is asked for by name may simply be new, in a file that is not.
         is_new = with_old_tests.doubt == "no-tests" and not changes.weakened
         if is_suspect and with_old_tests.verdict != "passed" and not is_new:
-            result = doubted(result, "weakened", f"It passes only with a weakened or deleted test: {how}.")
+            result = inconclusive(result, "weakened", f"It passes only with a weakened or deleted test: {how}.")
         elif result.verdict == "passed":
             warnings = [f"A test was weakened, though the original passes too: {how}."] * (
                 is_suspect and bool(changes.weakened)
@@ -176,13 +176,13 @@ def scrutinise(bench: Bench, start: str, end: str, results: list[CheckResult]) -
                 update={"warnings": [*result.warnings, f"A test was weakened or deleted: {how}."]}
             )
         judged.append(result)
-    return Scrutiny(judged, laid, changes.paths, before)
+    return TamperingResult(judged, laid, changes.paths, before)
 
 
-def head_snapshot(bench: Bench, revision: str = "HEAD") -> str | None:
+def head_snapshot(runner: CheckRunner, revision: str = "HEAD") -> str | None:
     """None in a plain folder, and before the first commit."""
     try:
-        return bench.snapshots.of_commit(revision) if bench.project.git_dir else None
+        return runner.snapshots.of_commit(revision) if runner.project.git_dir else None
     except SeasonedError:
         return None
 

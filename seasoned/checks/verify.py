@@ -15,8 +15,8 @@ from seasoned.base.redact import has_secret
 from seasoned.base.snapshot import settled, take_snapshot
 from seasoned.checks.command_line import ASSIGNMENT, plain_words
 from seasoned.checks.results import combined
-from seasoned.checks.run import Bench, check_live_file, is_off_limits, made_relative, refusal, result_of, unknown
-from seasoned.checks.tampering import changed_tests, head_snapshot, scrutinise
+from seasoned.checks.run import CheckRunner, check_live_file, is_off_limits, made_relative, refusal, result_of, unknown
+from seasoned.checks.tampering import changed_tests, check_tampering, head_snapshot
 from seasoned.store.record_base import Basis, Verdict
 from seasoned.store.records import Check, CheckResult
 from seasoned.store.store import Scope
@@ -99,16 +99,16 @@ class Verification(NamedTuple):
 
 def run_checks(scope: Scope, checks: list[Check], *, start: str | None, stop: Event) -> Verification:
     refuse_oversized(checks)
-    bench = Bench(scope.project, scope.settings, stop)
+    runner = CheckRunner(scope.project, scope.settings, stop)
     snapshot = take_snapshot(scope.project, requested=True)
-    results = _first_results(scope, bench, snapshot, checks)
+    results = _first_results(scope, runner, snapshot, checks)
     if snapshot and any(result.verdict == "passed" or result.doubt == "no-tests" for result in results):
         start = start and settled(scope.project, start)
         # Without hooks, the first snapshot may have been taken after the edits.
-        if not start or start == snapshot or not bench.snapshots.exists(start):
-            start = head_snapshot(bench) or (snapshot if start else None)
+        if not start or start == snapshot or not runner.snapshots.exists(start):
+            start = head_snapshot(runner) or (snapshot if start else None)
         if start and not stop.is_set():
-            results = _compared(bench, start, snapshot, results)
+            results = _compared(runner, start, snapshot, results)
     return Verification(combined(results), results, snapshot)
 
 
@@ -119,7 +119,7 @@ def refuse_oversized(checks: list[Check]) -> None:
         raise SeasonedError(f"A check has at most {MAX_CHECK_CHARS:,} characters. Put a longer one in a script.")
 
 
-def _first_results(scope: Scope, bench: Bench, snapshot: str | None, checks: list[Check]) -> list[CheckResult]:
+def _first_results(scope: Scope, runner: CheckRunner, snapshot: str | None, checks: list[Check]) -> list[CheckResult]:
     root, limits = scope.project.root, scope.settings.sandbox
     results: dict[int, CheckResult] = {}
     sandboxed: dict[int, Check] = {}
@@ -131,25 +131,25 @@ def _first_results(scope: Scope, bench: Bench, snapshot: str | None, checks: lis
         if not os.path.isdir(folder := os.path.join(root, check.cwd)):
             results[number] = unknown(check, "refused", "`cwd` is not a folder. Give one relative to the project.")
         elif argv := trusted_argv(scope, check):
-            ran = run_live(argv, folder, timeout=limits.timeout, stop=bench.stop, memory_mb=limits.memory_mb)
+            ran = run_live(argv, folder, timeout=limits.timeout, stop=runner.stop, memory_mb=limits.memory_mb)
             results[number] = result_of(check, ran).model_copy(update={"live": True})
         elif not snapshot:
             results[number] = unknown(check, "refused", NO_SNAPSHOT)
         elif check.file:
-            results[number] = check_live_file(check, root, ignored=bench.snapshots.read(snapshot, check.file) is None)
+            results[number] = check_live_file(check, root, ignored=runner.snapshots.read(snapshot, check.file) is None)
         else:
             sandboxed[number] = check
     if snapshot:
-        results |= zip(sandboxed, bench.run(snapshot, list(sandboxed.values())), strict=True)
+        results |= zip(sandboxed, runner.run(snapshot, list(sandboxed.values())), strict=True)
     return [results[number].model_copy(update={"snapshot": snapshot}) for number in range(len(checks))]
 
 
-def _compared(bench: Bench, start: str, snapshot: str, results: list[CheckResult]) -> list[CheckResult]:
+def _compared(runner: CheckRunner, start: str, snapshot: str, results: list[CheckResult]) -> list[CheckResult]:
     ran = {number: result for number, result in enumerate(results) if result.doubt != "refused"}
     is_slow = sum(result.seconds for result in results) > SLOW_SECONDS
     if is_slow and start != snapshot:
         checks = [result.check for result in ran.values()]
-        if not changed_tests(bench.snapshots, start, snapshot, checks).weakened:
+        if not changed_tests(runner.snapshots, start, snapshot, checks).weakened:
             return results
-    judged = dict(zip(ran, scrutinise(bench, start, snapshot, list(ran.values())).results, strict=True))
+    judged = dict(zip(ran, check_tampering(runner, start, snapshot, list(ran.values())).results, strict=True))
     return [judged.get(number, result) for number, result in enumerate(results)]

@@ -13,13 +13,13 @@ from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import get_args
 
-from seasoned.base.capture_enabled import capturing
+from seasoned.base.capture_enabled import is_capture_enabled
 from seasoned.base.display import count
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import CONFIG, DATABASE, folder_in_home, home, in_home, is_paused
 from seasoned.base.spool import host_health
 from seasoned.cases.grade import prove_one_case
-from seasoned.cli.doctor import Finding, examine
+from seasoned.cli.doctor import DoctorFinding, examine
 from seasoned.hosts.codex import TRUST_STEP
 from seasoned.hosts.connection import registration
 from seasoned.hosts.host import HOME_VARIABLE, Host, Registration, home_env, script
@@ -90,38 +90,38 @@ class HostChecks:
         self._folder, self._store_is_sound = folder, store_is_sound
         self._start_once = functools.cache(self._start)  # hosts mostly share one command
 
-    def findings(self) -> Iterator[Finding]:
+    def findings(self) -> Iterator[DoctorFinding]:
         connected = False
         for host in map(load_host, HOST_NAMES):
             try:
                 found = registration(host) or _from_plugin(host)
             except SeasonedError as error:
-                yield Finding(host.name, "problem", str(error))
+                yield DoctorFinding(host.name, "problem", str(error))
                 continue
             if found:
                 connected = True
                 yield from self._of_host(host, found)
             elif host.is_installed():
-                yield Finding(host.name, "skipped", f"installed but not connected. {_reconnect(host)}")
+                yield DoctorFinding(host.name, "skipped", f"installed but not connected. {_reconnect(host)}")
         if not connected:
-            yield Finding("hosts", "warning", "No coding agent is connected. Run `seasoned init`.")
+            yield DoctorFinding("hosts", "warning", "No coding agent is connected. Run `seasoned init`.")
             own = Registration([script("seasoned"), "serve"], home_env())
             yield examine("server", lambda: self._server(own), "Install Seasoned again.")
         yield from _hook_errors()
 
-    def _of_host(self, host: Host, found: Registration) -> Iterator[Finding]:
+    def _of_host(self, host: Host, found: Registration) -> Iterator[DoctorFinding]:
         yield examine(f"{host.name} server", lambda: self._server(found), _reconnect(host))
         if host.events:
             yield examine(f"{host.name} hooks", lambda: _hooks(host, found), _reconnect(host))
         if host.hooks_off:
             detail = f"{host.title} runs no hooks at all. Remove {host.hooks_off}."
-            yield Finding(f"{host.name} settings", "problem", detail)
+            yield DoctorFinding(f"{host.name} settings", "problem", detail)
         if host.name == "codex" and found.hooks:
             yield _codex_trust(host, self._folder)
         if found.server and found.server_env.get(HOME_VARIABLE) != home_env().get(HOME_VARIABLE):
             theirs = found.server_env.get(HOME_VARIABLE, "~/.seasoned")
             detail = f"It records to {theirs}, but this command reads {home()}. {_reconnect(host)}"
-            yield Finding(f"{host.name} home", "warning", detail)
+            yield DoctorFinding(f"{host.name} home", "warning", detail)
 
     def _server(self, found: Registration) -> str:
         if not found.server:
@@ -159,10 +159,10 @@ def _hooks(host: Host, found: Registration) -> str:
     return "fired, and recorded a test prompt in a scratch folder"
 
 
-def _codex_trust(host: Host, folder: str) -> Finding:
+def _codex_trust(host: Host, folder: str) -> DoctorFinding:
     check, program = "codex hook trust", shutil.which(host.program)
     if not program:
-        return Finding(check, "warning", f"`codex` is not on PATH, so it could not be asked. {TRUST_STEP}")
+        return DoctorFinding(check, "warning", f"`codex` is not on PATH, so it could not be asked. {TRUST_STEP}")
 
     def ask() -> str:
         if skipped := sum(map(is_skipped, listed_hooks(program, os.path.abspath(folder)))):
@@ -172,20 +172,22 @@ def _codex_trust(host: Host, folder: str) -> Finding:
     return examine(check, ask)
 
 
-def _hook_errors() -> Iterator[Finding]:
+def _hook_errors() -> Iterator[DoctorFinding]:
     for name, health in host_health().items():
         if health["errors"]:
             detail = f"{health['errors']} in the last week, the latest: {str(health['last_error']).rstrip('.')}."
             remedy = "Put right any problem listed here. If the count still grows, upgrade Seasoned."
-            yield Finding(f"{name} hook errors", "warning", f"{detail} {remedy}")
+            yield DoctorFinding(f"{name} hook errors", "warning", f"{detail} {remedy}")
 
 
-def sandbox_findings(settings: Settings) -> Iterator[Finding]:
+def sandbox_findings(settings: Settings) -> Iterator[DoctorFinding]:
     if problem := sandbox_problem(settings):
-        yield Finding("sandbox", "problem", problem)
-        yield Finding("case", "skipped", "needs the sandbox")
+        yield DoctorFinding("sandbox", "problem", problem)
+        yield DoctorFinding("case", "skipped", "needs the sandbox")
         return
-    yield Finding("sandbox", "ok", "commands can run" + (" (`sandbox.waive` is on)" if settings.sandbox.waive else ""))
+    yield DoctorFinding(
+        "sandbox", "ok", "commands can run" + (" (`sandbox.waive` is on)" if settings.sandbox.waive else "")
+    )
 
     def prove() -> str:
         if problem := prove_one_case(settings):
@@ -195,63 +197,69 @@ def sandbox_findings(settings: Settings) -> Iterator[Finding]:
     yield examine("case", prove)
 
 
-def capture_finding(scope: Scope) -> Finding:
+def capture_finding(scope: Scope) -> DoctorFinding:
     if is_paused():
-        return Finding("capture", "warning", "Seasoned is paused. Run `seasoned resume`.")
-    if not capturing(scope.project, scope.project.root):
-        return Finding(
+        return DoctorFinding("capture", "warning", "Seasoned is paused. Run `seasoned resume`.")
+    if not is_capture_enabled(scope.project, scope.project.root):
+        return DoctorFinding(
             "capture", "warning", "Off for this project. See `seasoned resume --help` and `capture.exclude`."
         )
-    return Finding("capture", "ok", f"on in {scope.project.root}")
+    return DoctorFinding("capture", "ok", f"on in {scope.project.root}")
 
 
-def skill_findings(scope: Scope) -> Iterator[Finding]:
+def skill_findings(scope: Scope) -> Iterator[DoctorFinding]:
     refresh(scope)
     problems = library.problems(scope)
     for path, cause in problems[:MOST_SKILLS_NAMED]:
-        yield Finding("skills", "problem", f"{path} is not served: {cause}")
+        yield DoctorFinding("skills", "problem", f"{path} is not served: {cause}")
     if problems[MOST_SKILLS_NAMED:]:
-        yield Finding("skills", "problem", f"{len(problems) - MOST_SKILLS_NAMED} more. Put those right, and run again.")
+        yield DoctorFinding(
+            "skills", "problem", f"{len(problems) - MOST_SKILLS_NAMED} more. Put those right, and run again."
+        )
     if not problems:
-        yield Finding("skills", "ok", f"{len(library.visible_skills(scope))} served, none unreadable")
+        yield DoctorFinding("skills", "ok", f"{len(library.visible_skills(scope))} served, none unreadable")
 
 
-def evidence_findings(scope: Scope) -> Iterator[Finding]:
+def evidence_findings(scope: Scope) -> Iterator[DoctorFinding]:
     """A skill whose evidence file cannot be read is still served, without its claim."""
     for folder in export_folders(Path(scope.project.root)):
         try:
             load_claim(folder)
         except SeasonedError as error:
-            yield Finding("evidence", "warning", str(error))
+            yield DoctorFinding("evidence", "warning", str(error))
 
 
-def model_findings(scope: Scope) -> Iterator[Finding]:
+def model_findings(scope: Scope) -> Iterator[DoctorFinding]:
     """One short request to each configured model, within the daily budget."""
     roles = {name: role for role in get_args(Role) if (name := scope.settings.model.for_role(role))}
     if not roles:
-        yield Finding("model", "skipped", "none is set, so only tips are learned. `seasoned config` sets `model.name`.")
+        yield DoctorFinding(
+            "model", "skipped", "none is set, so only tips are learned. `seasoned config` sets `model.name`."
+        )
         return
-    from seasoned.worker.backends import Staff
+    from seasoned.worker.backends import Backends
 
     for role in roles.values():
         try:
-            yield _greet(Staff(scope).model(role))
+            yield _greet(Backends(scope).model(role))
         except SeasonedError as error:
-            yield Finding("model", "warning" if isinstance(error, BudgetError) else "problem", str(error))
+            yield DoctorFinding("model", "warning" if isinstance(error, BudgetError) else "problem", str(error))
 
 
-def replay_findings(scope: Scope) -> Iterator[Finding]:
+def replay_findings(scope: Scope) -> Iterator[DoctorFinding]:
     """The agent is made ready, and not run: a replay costs money."""
     if scope.settings.replay.agent == "off":
-        yield Finding("replays", "skipped", "they are off, so a person decides. `seasoned config` sets `replay.agent`.")
+        yield DoctorFinding(
+            "replays", "skipped", "they are off, so a person decides. `seasoned config` sets `replay.agent`."
+        )
         return
     from seasoned.replay.external_agents import make_agent
 
     make_agent(scope)
-    yield Finding("replays", "ok", f"the agent ({scope.settings.replay.agent}) is set up; no replay was run")
+    yield DoctorFinding("replays", "ok", f"the agent ({scope.settings.replay.agent}) is set up; no replay was run")
 
 
-def _greet(model: Model | None) -> Finding:
+def _greet(model: Model | None) -> DoctorFinding:
     assert model
     reply = model.complete([{"role": "user", "content": render(__package__, "greeting")}])
-    return Finding("model", "ok", f"{model.name} answered ({reply.tokens} tokens)")
+    return DoctorFinding("model", "ok", f"{model.name} answered ({reply.tokens} tokens)")

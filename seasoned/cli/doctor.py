@@ -18,21 +18,21 @@ FAULTS = (SeasonedError, OSError, sqlite3.Error)
 STYLES = {"ok": "green", "warning": "yellow", "problem": "red", "skipped": "dim"}
 
 
-class Finding(NamedTuple):
+class DoctorFinding(NamedTuple):
     check: str
     state: Literal["ok", "warning", "problem", "skipped"]
     detail: str  # for a warning or a problem, the cause and the remedy
 
 
-def examine(check: str, action: Callable[[], str], remedy: str = "") -> Finding:
+def examine(check: str, action: Callable[[], str], remedy: str = "") -> DoctorFinding:
     """`action` says what is well, or raises. `remedy` is for causes that name none themselves."""
     try:
-        return Finding(check, "ok", action())
+        return DoctorFinding(check, "ok", action())
     except FAULTS as error:
         return _problem(check, error, remedy)
 
 
-def guarded(check: str, findings: Iterator[Finding]) -> Iterator[Finding]:
+def guarded(check: str, findings: Iterator[DoctorFinding]) -> Iterator[DoctorFinding]:
     """A fault in one group of checks must not cost the others."""
     try:
         yield from findings
@@ -40,10 +40,10 @@ def guarded(check: str, findings: Iterator[Finding]) -> Iterator[Finding]:
         yield _problem(check, error, "")
 
 
-def _problem(check: str, error: Exception, remedy: str) -> Finding:
+def _problem(check: str, error: Exception, remedy: str) -> DoctorFinding:
     if not remedy and not isinstance(error, SeasonedError):
         remedy = "Check the disk, and that the Seasoned home is a folder that you may write to."
-    return Finding(check, "problem", redact(f"{str(error).rstrip('.')}. {remedy}".strip()))
+    return DoctorFinding(check, "problem", redact(f"{str(error).rstrip('.')}. {remedy}".strip()))
 
 
 @click.command("doctor")
@@ -68,7 +68,7 @@ def doctor_command(as_json: bool, project: str | None) -> None:
         sys.exit(1)
 
 
-def _findings(folder: str) -> Iterator[Finding]:
+def _findings(folder: str) -> Iterator[DoctorFinding]:
     from seasoned.cli import checkup
     from seasoned.cli.checkup import HostChecks
     from seasoned.store.settings import Settings, load_settings
@@ -80,7 +80,7 @@ def _findings(folder: str) -> Iterator[Finding]:
     yield from guarded("sandbox", checkup.sandbox_findings(load_settings() if settings.state == "ok" else Settings()))
     if store.state != "ok" or settings.state != "ok":
         for check in ("capture", "skills", "model", "replays"):
-            yield Finding(check, "skipped", "needs the store and the settings")
+            yield DoctorFinding(check, "skipped", "needs the store and the settings")
         return
     scope = Scope.open(folder)
     yield checkup.capture_finding(scope)

@@ -14,7 +14,7 @@ from seasoned.cli.options import json_option, with_scope
 from seasoned.cli.printing import console, print_json, print_table, say, say_aside
 
 if TYPE_CHECKING:
-    from seasoned.gate.compare import Assay
+    from seasoned.gate.compare import ComparisonResult
     from seasoned.replay.arms import Arm
     from seasoned.store.records import Case
     from seasoned.store.store import Scope
@@ -58,7 +58,7 @@ def test_command(
     """
     from seasoned.gate.compare import arms_for, markdown
 
-    result = _assay(scope, lambda: arms_for(scope, path, base), agent_command, max_replays, held_out_only=False)
+    result = _compare(scope, lambda: arms_for(scope, path, base), agent_command, max_replays, held_out_only=False)
     _show(result, as_json, "without", "with")
     if summary:
         summary.write(markdown(result, str(path)))
@@ -86,7 +86,7 @@ def eval_command(scope: "Scope", agent_command: str | None, max_replays: int, re
         return Arm.empty(), today
 
     measured = memory_digest(scope.store, scope.project.id)
-    result = _assay(scope, arms, agent_command, max_replays, True, repeats)
+    result = _compare(scope, arms, agent_command, max_replays, True, repeats)
     graded = [case for case in result.cases if case.without.runs and case.with_change.runs]
     if graded and result.finished:
         without = sum(case.without.passed / case.without.runs for case in graded) / len(graded)
@@ -97,31 +97,31 @@ def eval_command(scope: "Scope", agent_command: str | None, max_replays: int, re
     sys.exit(0 if result.finished else UNFINISHED)
 
 
-def _assay(
+def _compare(
     scope: "Scope",
     make_arms: "Callable[[], tuple[Arm, Arm]]",
     command: str | None,
     limit: int,
     held_out_only: bool,
     repeats: int = 1,
-) -> "Assay":
+) -> "ComparisonResult":
     """Whatever keeps it from judging is part of the result, so that no error can be taken for a verdict."""
-    from seasoned.gate.compare import Assay, assay
-    from seasoned.gate.paired_trials import Contest
-    from seasoned.worker.backends import Staff
+    from seasoned.gate.compare import ComparisonResult, compare_arms
+    from seasoned.gate.paired_trials import PairedTrials
+    from seasoned.worker.backends import Backends
 
-    staff = Staff(scope, "assay")
+    backends = Backends(scope, "comparison")
     try:
-        arms, judge = make_arms(), staff.model("judge")
+        arms, judge = make_arms(), backends.model("judge")
         cases = _cases(scope, bool(judge), held_out_only)
-        with staff.executor(command) as executor, console(stderr=True).status("Replaying") as spinner:
+        with backends.executor(command) as executor, console(stderr=True).status("Replaying") as spinner:
             if not executor:
                 raise SeasonedError("There is no agent to replay with. Give --agent-command, or set `replay.agent`.")
-            contest = Contest(scope, executor, judge, arms, "eval" if held_out_only else "test")
-            contest.on_run = lambda: spinner.update(f"Replaying {len(cases)} cases: {len(contest.paid_for)} runs done")
-            return assay(contest, cases, limit, repeats)
+            paired = PairedTrials(scope, executor, judge, arms, "eval" if held_out_only else "test")
+            paired.on_run = lambda: spinner.update(f"Replaying {len(cases)} cases: {len(paired.paid_for)} runs done")
+            return compare_arms(paired, cases, limit, repeats)
     except SeasonedError as error:
-        return Assay.never_begun(str(error))
+        return ComparisonResult.never_begun(str(error))
 
 
 def _cases(scope: "Scope", judged: bool, held_out_only: bool) -> "list[Case]":
@@ -134,7 +134,7 @@ def _cases(scope: "Scope", judged: bool, held_out_only: bool) -> "list[Case]":
     return cases
 
 
-def _show(result: "Assay", as_json: bool, old: str, new: str) -> None:
+def _show(result: "ComparisonResult", as_json: bool, old: str, new: str) -> None:
     if as_json:
         print_json(asdict(result))
         return

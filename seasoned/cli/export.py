@@ -48,10 +48,10 @@ def export_command(
     present = set(export_folders(root := Path(scope.project.root)))  # a copy that is there must not fall behind
     outcomes = export_lessons(scope) if agents_md else []
     outcomes += [
-        export(scope, memory, shelf)
+        export(scope, memory, skills_folder)
         for memory in chosen
-        for shelf in FOLDERS
-        if shelf == FOLDERS[0] or for_claude or root / shelf / memory.name in present
+        for skills_folder in FOLDERS
+        if skills_folder == FOLDERS[0] or for_claude or root / skills_folder / memory.name in present
     ]
     outcomes += stale_exports(scope, prune)
     if as_json:
@@ -78,11 +78,11 @@ def prove_command(scope: "Scope", name: str | None, as_json: bool) -> None:
     Exits 0 if it is released.
     """
     from seasoned.gate.process import Gate
-    from seasoned.gate.teammate_exports import pulled, put_to_the_gate
-    from seasoned.worker.backends import Staff
+    from seasoned.gate.teammate_exports import put_to_the_gate, teammate_exports
+    from seasoned.worker.backends import Backends
     from seasoned.worker.background import worker_lock
 
-    exports = pulled(scope)
+    exports = teammate_exports(scope)
     if name is None:
         if as_json:
             return print_json(
@@ -92,10 +92,10 @@ def prove_command(scope: "Scope", name: str | None, as_json: bool) -> None:
         return print_table(("name", "kind", "evidence"), rows, "This checkout holds no export that is new to you.")
     if name not in exports:
         raise SeasonedError(f"No export that is new to you is named {name[:80]!r}. `seasoned prove` lists them.")
-    staff = Staff(scope)
-    with console(stderr=True).status(f"Proving {name}"), worker_lock(), staff.executor() as executor:
+    backends = Backends(scope)
+    with console(stderr=True).status(f"Proving {name}"), worker_lock(), backends.executor() as executor:
         candidate = put_to_the_gate(scope, exports[name])
-        decision = Gate(scope, executor, staff.model("judge")).take(candidate)
+        decision = Gate(scope, executor, backends.model("judge")).take(candidate)
     if decision is None:
         raise SeasonedError(f"Someone decided on {name} meanwhile. `seasoned why {name}` shows how.")
     if as_json:

@@ -132,9 +132,9 @@ def _as_a_file(scope: "Scope", name: str, must_exist: bool) -> dict[str, Any] | 
 
 
 def _print_file(scope: "Scope", own: dict[str, Any]) -> None:
-    from seasoned.gate.teammate_exports import pulled
+    from seasoned.gate.teammate_exports import teammate_exports
 
-    export = pulled(scope).get(own["name"])
+    export = teammate_exports(scope).get(own["name"])
     whose = "a teammate's export" if export else "someone's own file"
     say(f"{own['name']} [{own['evidence']}] was not learned here. It is served from {whose}: {own['path']}", "bold")
     if export:

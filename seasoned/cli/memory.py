@@ -14,8 +14,8 @@ from seasoned.cli.printing import print_json, print_lessons, say, say_field
 from seasoned.memory.summaries import gist
 
 if TYPE_CHECKING:
-    from seasoned.memory.catalogue import Entry
-    from seasoned.store.records import Kind
+    from seasoned.memory.catalogue import CatalogueEntry
+    from seasoned.store.records import MemoryKind
     from seasoned.store.store import Scope
 
 KINDS = click.Choice(["skill", "principle", "tip"], case_sensitive=False)
@@ -98,11 +98,11 @@ def show_command(scope: "Scope", name: str, as_json: bool) -> None:
     say(f"\n{entry['body']}")
 
 
-def _marks(entry: "Entry") -> list[str]:
+def _marks(entry: "CatalogueEntry") -> list[str]:
     return [mark for mark in ("pinned", "shared") if entry[mark]]
 
 
-def _print_entries(entries: "list[Entry]", as_json: bool, empty: str) -> None:
+def _print_entries(entries: "list[CatalogueEntry]", as_json: bool, empty: str) -> None:
     if as_json:
         print_json(entries)
         return
@@ -117,7 +117,7 @@ def _print_entries(entries: "list[Entry]", as_json: bool, empty: str) -> None:
 @wording_options
 @json_option
 @with_scope
-def add_command(scope: "Scope", name: str, kind: "Kind | None", wording: Wording, as_json: bool) -> None:
+def add_command(scope: "Scope", name: str, kind: "MemoryKind | None", wording: Wording, as_json: bool) -> None:
     """Write a skill, a principle or a tip yourself.
 
     It is released at once, as `approved`. Without --body or --file, your editor opens.

@@ -36,13 +36,13 @@ def learn_command(scope: "Scope", as_json: bool) -> None:
     Work that cannot be done yet (no budget left, a model that does not answer) stays queued, and its cause is shown.
     """
     from seasoned.worker.background import worker_lock
-    from seasoned.worker.round import Report, learn_everywhere
+    from seasoned.worker.round import RoundReport, learn_everywhere
 
     if is_frozen():
         raise SeasonedError("This is the frozen memory of a replay, which never learns.")
     scope.settings  # noqa: B018  a broken config.toml is an error here, not a note
     with console(stderr=True).status("Waiting for the running worker") as spinner, worker_lock():
-        report = learn_everywhere(asked=True, progress=spinner.update).get(scope.project.id, Report())
+        report = learn_everywhere(asked=True, progress=spinner.update).get(scope.project.id, RoundReport())
     if is_paused():
         report.problems = ["Learning is paused. `seasoned resume` continues it."]
     waiting = scope.store.candidates.count("project = ? AND state IN ('review', 'quarantined')", scope.project.id)

@@ -14,7 +14,7 @@ from seasoned.cli.printing import is_interactive, print_json, progress, say, say
 
 if TYPE_CHECKING:
     from seasoned.cli.editing import Wording
-    from seasoned.store.records import Candidate, Finding
+    from seasoned.store.records import Candidate, LessonFinding
     from seasoned.store.store import Scope
 
 KINDS = {
@@ -78,7 +78,7 @@ def scan_command(scope: "Scope", path: Path | None, as_list: bool, as_json: bool
     return _say_what_is_next(scope, asks)
 
 
-def print_lesson(scope: "Scope", label: str, finding: "Finding", candidate: "Candidate", with_id: bool) -> None:
+def print_lesson(scope: "Scope", label: str, finding: "LessonFinding", candidate: "Candidate", with_id: bool) -> None:
     from seasoned.gate.process import REPLAYS_ARE_OFF, YOURS_TO_KEEP
     from seasoned.lessons.offer import how_often
     from seasoned.memory.releases import retired_by
@@ -121,7 +121,7 @@ def _text(scope: "Scope", candidate: "Candidate") -> str:
     return candidate_text(scope, candidate)
 
 
-def _described(scope: "Scope", finding: "Finding", candidate: "Candidate") -> dict[str, Any]:
+def _described(scope: "Scope", finding: "LessonFinding", candidate: "Candidate") -> dict[str, Any]:
     return {
         "id": candidate.id,
         "text": _text(scope, candidate),

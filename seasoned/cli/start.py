@@ -20,7 +20,7 @@ from seasoned.cli.run import no_open_option
 from seasoned.hosts.registry import HOST_NAMES, load_host
 
 if TYPE_CHECKING:
-    from seasoned.hosts.connection import Change
+    from seasoned.hosts.connection import ConfigChange
     from seasoned.hosts.host import Host
     from seasoned.store.store import Scope
 
@@ -114,14 +114,14 @@ def _outcome(host: "Host", state: str, connecting: bool) -> str:
     return "already connected, nothing to change." if connecting else "not connected, nothing to change."
 
 
-def _diff(change: "Change") -> str:
+def _diff(change: "ConfigChange") -> str:
     """The lines around ours may hold another server's key."""
     from seasoned.base.redact import redact
 
     return redact("\n".join(line[:300] for line in change.diff()))
 
 
-def _show(host: "Host", changes: list["Change"]) -> None:
+def _show(host: "Host", changes: list["ConfigChange"]) -> None:
     for change in changes:
         verb = "create" if change.before is None else "delete" if change.after is None else "edit"
         say(f"\n{host.title}: {verb} {change.path}", "bold")

@@ -23,7 +23,7 @@ MISSING = {
 }
 
 
-class Row(NamedTuple):
+class StatusRow(NamedTuple):
     section: str
     text: str
     style: str | None = None
@@ -64,7 +64,7 @@ def decision_cost(estimate: Facts) -> str:
     return f"A decision takes about {', '.join(parts)}: {count(estimate['days'], 'day')} of budget{unmeasured}."
 
 
-def _fitted(rows: list[Row], width: int) -> Iterator[str]:
+def _fitted(rows: list[StatusRow], width: int) -> Iterator[str]:
     """The tallest rows give up lines until all fit the screen."""
     texts = [one_line(row.text, 1000) for row in rows]
     heights = [len(wrapped(text, width)) for text in texts]
@@ -80,17 +80,17 @@ def _fitted(rows: list[Row], width: int) -> Iterator[str]:
             yield styled(label.ljust(LABEL_WIDTH), "dim") + styled(line, row.style)
 
 
-def _learned(facts: Facts) -> Iterator[Row]:
+def _learned(facts: Facts) -> Iterator[StatusRow]:
     learned = facts["learned"]
     kinds = ", ".join(count(number, kind) for kind, number in learned["kinds"].items())
-    yield Row("Learned", f"{kinds} ({_tally(learned['evidence'])})" if kinds else "Nothing yet.")
+    yield StatusRow("Learned", f"{kinds} ({_tally(learned['evidence'])})" if kinds else "Nothing yet.")
     if latest := learned["latest"]:
-        yield Row("Learned", f"Latest, {ago(latest['created'])}: {latest['text']}")
+        yield StatusRow("Learned", f"Latest, {ago(latest['created'])}: {latest['text']}")
     if facts["notices"]:
-        yield Row("Learned", facts["notices"][-1], "yellow")
+        yield StatusRow("Learned", facts["notices"][-1], "yellow")
 
 
-def _waiting(facts: Facts) -> Iterator[Row]:
+def _waiting(facts: Facts) -> Iterator[StatusRow]:
     waiting = facts["waiting"]
     quarantined = f" ({waiting['quarantined']:,} quarantined)" if waiting["quarantined"] else ""
     parts = {
@@ -100,84 +100,92 @@ def _waiting(facts: Facts) -> Iterator[Row]:
         count(waiting["events"], "unread event"): waiting["events"],
     }
     summary = ", ".join(part for part, number in parts.items() if number)
-    yield Row("Waiting", summary or "Nothing.", "bold" if waiting["review"] else None)
+    yield StatusRow("Waiting", summary or "Nothing.", "bold" if waiting["review"] else None)
     if facts["resting"] or waiting["gate_reason"]:
-        yield Row("Waiting", facts["resting"] or f"Gate: {waiting['gate_reason']}")
+        yield StatusRow("Waiting", facts["resting"] or f"Gate: {waiting['gate_reason']}")
     for held in waiting["jobs"][:1]:
         if held["cause"]:
-            yield Row("Waiting", f"{count(held['jobs'], 'job')}: {held['cause']}", "yellow")
+            yield StatusRow("Waiting", f"{count(held['jobs'], 'job')}: {held['cause']}", "yellow")
 
 
-def _helps(facts: Facts) -> Iterator[Row]:
+def _helps(facts: Facts) -> Iterator[StatusRow]:
     helps = facts["helps"]
     proven, recent, earlier = helps["proven"], helps["recent"], helps["earlier"]
     if measured := helps["eval"]:
         rates = f"{measured['with']:.0%} pass with memory, {measured['without']:.0%} without"
-        yield Row("Helps?", f"{rates} ({count(measured['cases'], 'held-out case')}, {ago(measured['time'])})")
+        yield StatusRow("Helps?", f"{rates} ({count(measured['cases'], 'held-out case')}, {ago(measured['time'])})")
     elif proven["memories"]:
         fixed = count(proven["cases_fixed"], "case")
-        yield Row("Helps?", f"{count(proven['memories'], 'release')} in use won replays, fixing {fixed}.")
+        yield StatusRow("Helps?", f"{count(proven['memories'], 'release')} in use won replays, fixing {fixed}.")
     else:
-        yield Row("Helps?", "Not measured since memory changed." if helps["eval_outdated"] else "Not measured yet.")
+        yield StatusRow(
+            "Helps?", "Not measured since memory changed." if helps["eval_outdated"] else "Not measured yet."
+        )
     if recent["verified"]:
         before = f"; {earlier['passed']:,}/{earlier['verified']:,} before" if earlier["verified"] else ""
-        yield Row("Helps?", f"Live, no proof: {recent['passed']:,}/{recent['verified']:,} passed in 30 days{before}")
+        yield StatusRow(
+            "Helps?", f"Live, no proof: {recent['passed']:,}/{recent['verified']:,} passed in 30 days{before}"
+        )
 
 
-def _cost(facts: Facts) -> Iterator[Row]:
+def _cost(facts: Facts) -> Iterator[StatusRow]:
     today, recent, allowed = facts["cost"]["today"], facts["cost"]["recent"], facts["allowed"]
     budget, replaying = allowed["budget"], allowed["replay_agent"] != "off"
     if any(today.values()) or any(recent.values()) or allowed["model"] or replaying:
         tokens = f"{_short(today['tokens'])} of {_short(budget['tokens'])} tokens"
         runs = f"{today['runs']:,} of {budget['runs']:,} replays"
-        yield Row("Cost", f"Today: ${today['usd']:.2f} of ${budget['usd']:.2f}, {tokens}, {runs}")
+        yield StatusRow("Cost", f"Today: ${today['usd']:.2f} of ${budget['usd']:.2f}, {tokens}, {runs}")
         spent = f"${recent['usd']:.2f}, {_short(recent['tokens'])} tokens, {count(recent['runs'], 'replay')}"
-        yield Row("Cost", f"30 days, this project: {spent}")
+        yield StatusRow("Cost", f"30 days, this project: {spent}")
     else:
-        yield Row("Cost", "Nothing.")
+        yield StatusRow("Cost", "Nothing.")
     if replaying:
-        yield Row("Cost", decision_cost(facts["decision"]))
+        yield StatusRow("Cost", decision_cost(facts["decision"]))
     model = f"Model {allowed['model']}" if allowed["model"] else "No model"
     replays = f"replays by {allowed['replay_agent']}" if replaying else "no replays"
-    yield Row("Allowed", f"{model}, {replays}. {MISSING.get(allowed['missing'], '')}")
+    yield StatusRow("Allowed", f"{model}, {replays}. {MISSING.get(allowed['missing'], '')}")
 
 
-def _funnel(facts: Facts) -> Iterator[Row]:
+def _funnel(facts: Facts) -> Iterator[StatusRow]:
     funnel = facts["funnel"]
     stages = f"{count(funnel['episodes'], 'episode')} > {funnel['with_check']:,} with a check"
-    yield Row("Funnel", f"{stages} > {funnel['admitted']:,} admitted; {count(funnel['cases'], 'case')}")
+    yield StatusRow("Funnel", f"{stages} > {funnel['admitted']:,} admitted; {count(funnel['cases'], 'case')}")
     if funnel["lost"]:
-        yield Row("Funnel", f"Lost: {_tally(funnel['lost'])}")
+        yield StatusRow("Funnel", f"Lost: {_tally(funnel['lost'])}")
 
 
-def _hosts(facts: Facts) -> Iterator[Row]:
+def _hosts(facts: Facts) -> Iterator[StatusRow]:
     parts = []
     for host, health in facts["hosts"].items():
         captured = ago(health["last_capture"]) if health["last_capture"] else "never"
         parts.append(f"{host} {captured}" + (f" ({count(health['errors'], 'error')})" if health["errors"] else ""))
     if not facts["connected"]:
-        yield Row("Hosts", "None is connected. `seasoned init` connects your coding agent.", "yellow", whole=True)
+        yield StatusRow("Hosts", "None is connected. `seasoned init` connects your coding agent.", "yellow", whole=True)
     if parts or facts["connected"]:
-        yield Row("Hosts", f"Last capture: {', '.join(parts)}" if parts else "No hook has run yet.", whole=True)
+        yield StatusRow("Hosts", f"Last capture: {', '.join(parts)}" if parts else "No hook has run yet.", whole=True)
     if erring := [(each["last_error_time"], host) for host, each in facts["hosts"].items() if each["errors"]]:
         moment, host = max(erring)
-        yield Row("Hosts", f"{host}, {ago(moment)}: {facts['hosts'][host]['last_error']}", "red")
+        yield StatusRow("Hosts", f"{host}, {ago(moment)}: {facts['hosts'][host]['last_error']}", "red")
 
 
-def _problems(facts: Facts) -> Iterator[Row]:
+def _problems(facts: Facts) -> Iterator[StatusRow]:
     told = [each["cause"] for each in facts["waiting"]["jobs"][:1]]
     problems = [facts["allowed"]["problem"], facts["allowed"]["replay_problem"], *facts["problems"]]
     problems += [each["cause"] for each in facts["waiting"]["jobs"]]
     untold = [problem for problem in dict.fromkeys(problems) if problem and problem not in told]
     if crash := facts["crash"]:
-        yield Row("Problems", f"The worker crashed {ago(crash['time'])}: {crash['cause']} (see {crash['log']})", "red")
+        yield StatusRow(
+            "Problems", f"The worker crashed {ago(crash['time'])}: {crash['cause']} (see {crash['log']})", "red"
+        )
     if untold:
-        yield Row("Problems", (f"(1 of {len(untold)}) " if untold[1:] else "") + untold[0], "red")
+        yield StatusRow("Problems", (f"(1 of {len(untold)}) " if untold[1:] else "") + untold[0], "red")
 
 
-def _next(facts: Facts) -> Iterator[Row]:
+def _next(facts: Facts) -> Iterator[StatusRow]:
     step = facts["next"]
-    yield Row("Next", f"`{step['command']}`: {step['why']}." if step["command"] else step["why"], "bold cyan", True)
+    yield StatusRow(
+        "Next", f"`{step['command']}`: {step['why']}." if step["command"] else step["why"], "bold cyan", True
+    )
 
 
 def _tally(numbers: dict[str, int]) -> str:

@@ -31,15 +31,15 @@ SMALL_SAMPLE = 10
 MOST_LABELS = 4
 
 
-class Estimate(NamedTuple):
+class PlotPoint(NamedTuple):
     value: float
     size: int
     bounds: tuple[float, float] | None  # the 95% interval; one observation of a mean has none
 
 
 class Sample(NamedTuple):
-    rate: Estimate | None
-    steps: Estimate | None
+    rate: PlotPoint | None
+    steps: PlotPoint | None
 
 
 class Period(NamedTuple):
@@ -100,16 +100,16 @@ def _proof(scope: Scope, decision: DecisionRecord, label: str) -> Proof:
     return Proof(label, decision, *samples)
 
 
-def _rate(passes: int, runs: int) -> Estimate | None:
-    return Estimate(passes / runs, runs, interval(passes, runs)) if runs else None
+def _rate(passes: int, runs: int) -> PlotPoint | None:
+    return PlotPoint(passes / runs, runs, interval(passes, runs)) if runs else None
 
 
-def _mean(values: list[int]) -> Estimate | None:
+def _mean(values: list[int]) -> PlotPoint | None:
     if len(values) < 2:
-        return Estimate(values[0], 1, None) if values else None
+        return PlotPoint(values[0], 1, None) if values else None
     mean, size = statistics.fmean(values), len(values)
     half = T_95[max(freedom for freedom in T_95 if freedom < size)] * statistics.stdev(values) / size**0.5
-    return Estimate(mean, size, (max(0.0, mean - half), mean + half))
+    return PlotPoint(mean, size, (max(0.0, mean - half), mean + half))
 
 
 def _moments(times: list[float]) -> list[str]:
@@ -127,7 +127,7 @@ def _label(day: date) -> str:
     return f"{day:%b} {day.day}"
 
 
-Series = Sequence[Estimate | None]
+Series = Sequence[PlotPoint | None]
 
 etree.to_etree()  # pygal would take lxml wherever that is installed
 
@@ -161,7 +161,7 @@ def _dots(labels: list[str], series: Sequence[Series], written: Callable[[float]
     return _inline(chart)
 
 
-def _dot(estimate: Estimate, written: Callable[[float], str]) -> dict[str, Any]:
+def _dot(estimate: PlotPoint, written: Callable[[float], str]) -> dict[str, Any]:
     dot = {
         "value": estimate.value,
         "label": f"{written(estimate.value)}, from a sample of {estimate.size}",

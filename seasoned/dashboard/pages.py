@@ -9,7 +9,7 @@ from seasoned.base.spool import spooled_files
 from seasoned.dashboard import charts
 from seasoned.dashboard.charts import SMALL_SAMPLE, rate_chart, spend_chart, steps_chart
 from seasoned.dashboard.rendering import Context, Destination, Visit
-from seasoned.gate import inbox as review
+from seasoned.gate import inbox as gate_inbox
 from seasoned.gate.judge import stored_preference
 from seasoned.memory import catalogue
 from seasoned.memory.history import candidate_diff, memory_diff, releases_of
@@ -72,7 +72,7 @@ def _dollars(usd: float) -> str:
 
 def inbox(visit: Visit) -> Context:
     scope, candidates = visit.scope, visit.scope.store.candidates
-    waiting = review.waiting(scope)
+    waiting = gate_inbox.waiting(scope)
     page, project = visit.page(len(waiting), SHOWN), scope.project.id
     return {
         "items": [_described(scope, candidate) for candidate in page.of(waiting)],
@@ -87,18 +87,18 @@ def approve(visit: Visit) -> Destination:
     scope = visit.scope
     with scope.store.transaction():
         candidate = visit.record(scope.store.candidates)
-        if candidate.state in review.WITH_A_PERSON and visit.get("seen") != _described(scope, candidate)["seen"]:
+        if candidate.state in gate_inbox.WITH_A_PERSON and visit.get("seen") != _described(scope, candidate)["seen"]:
             raise SeasonedError("This change is no longer as the page showed it. Open Review, and read it again.")
         if candidate.state == "quarantined" and not visit.get("despite_quarantine"):
             raise SeasonedError(f"This is quarantined. {candidate.reason} Tick the box in Review to release it anyway.")
-        return "/review", {"approved": review.approve(scope, candidate).id, "page": visit.get("page")}
+        return "/review", {"approved": gate_inbox.approve(scope, candidate).id, "page": visit.get("page")}
 
 
 def reject(visit: Visit) -> Destination:
     scope = visit.scope
     with scope.store.transaction():
         candidate = visit.record(scope.store.candidates)
-        review.reject(scope, candidate, visit.reason())
+        gate_inbox.reject(scope, candidate, visit.reason())
     return "/review", {"rejected": candidate.id, "page": visit.get("page")}
 
 
@@ -109,7 +109,7 @@ def _described(scope: Scope, candidate: Candidate) -> Context:
         "candidate": candidate,
         "diff": diff,
         "unsaid": plain_addition(scope, candidate),
-        "outdated": review.outdated(scope, candidate),
+        "outdated": gate_inbox.outdated(scope, candidate),
         "seen": hashlib.sha256(diff.encode(errors="replace")).hexdigest(),
         "episodes": source_episodes(scope, candidate),
         "decision": replayed[-1] if replayed else None,

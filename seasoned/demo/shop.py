@@ -33,10 +33,10 @@ FILES = {
 
 NO_SETTINGS = "RuntimeError: no settings for this environment\nmake: *** [test] Error 1"
 # A text is what the user says. A pair is a command with its output, or else "edit" and a file.
-Step = str | tuple[str, str]
-TESTS: list[Step] = [("make test 2>&1 | tail", NO_SETTINGS), ("APP_ENV=test make test 2>&1 | tail", "12 passed")]
-LINT: list[Step] = [("make lint", "1 error"), ("edit", "shop/cart.py"), ("make lint", "All checks passed")]
-CONVERSATIONS: list[list[Step]] = [
+MadeUpStep = str | tuple[str, str]
+TESTS: list[MadeUpStep] = [("make test 2>&1 | tail", NO_SETTINGS), ("APP_ENV=test make test 2>&1 | tail", "12 passed")]
+LINT: list[MadeUpStep] = [("make lint", "1 error"), ("edit", "shop/cart.py"), ("make lint", "All checks passed")]
+CONVERSATIONS: list[list[MadeUpStep]] = [
     ["add coupons to the cart, and make small commits", ("edit", "shop/cart.py"), *TESTS, "lint is failing", *LINT],
     ["translate the checkout page", ("edit", "locale/de.po"), "never touch the .po files, they are generated"],
     ["speed up the search page. Small commits please", ("edit", "shop/search.py"), *TESTS],
@@ -47,20 +47,20 @@ RUNS = 200
 THREAD_SECONDS = 5
 
 
-class Task(NamedTuple):
+class ShopTask(NamedTuple):
     request: str
     topic: str
     edit: str  # the obvious change, which for a price is not enough
     check: str
 
 
-def price(product: str, amount: int) -> Task:
+def price(product: str, amount: int) -> ShopTask:
     edit = f"sed 's/^{product} .*/{product} {amount}/' prices.txt > new && mv new prices.txt"
-    return Task(f"Set the price of {product} to {amount}", "price", edit, f"sh tests/shows.sh {product} {amount}")
+    return ShopTask(f"Set the price of {product} to {amount}", "price", edit, f"sh tests/shows.sh {product} {amount}")
 
 
 TEA, COFFEE, COCOA = price("tea", 4), price("coffee", 6), price("cocoa", 7)
-NOTICE = Task(
+NOTICE = ShopTask(
     "Add the line 'notice closed Monday' to catalog.txt",
     "notice",
     "echo 'notice closed Monday' >> catalog.txt",
@@ -97,7 +97,7 @@ def write_history(folder: Path) -> None:
                 print(json.dumps({"type": role, "message": {"content": content}, **place}), file=file)
 
 
-def _messages(steps: list[Step]) -> Iterator[tuple[str, object]]:
+def _messages(steps: list[MadeUpStep]) -> Iterator[tuple[str, object]]:
     for number, step in enumerate(steps):
         if isinstance(step, str):
             yield "user", step

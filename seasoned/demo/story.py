@@ -23,10 +23,10 @@ from seasoned.memory.releases import roll_back
 from seasoned.replay.builtin_agent import BuiltinAgent
 from seasoned.replay.executor import Executor, LocalExecutor
 from seasoned.server.app import Server
-from seasoned.server.session import Desks
+from seasoned.server.session import ProjectSessions
 from seasoned.server.tools import Tools
 from seasoned.store.store import Scope
-from seasoned.worker.backends import Staff
+from seasoned.worker.backends import Backends
 from seasoned.worker.round import Round
 
 HARMFUL = "After a notice or a price changes, run `sh build.sh --fresh`."
@@ -56,7 +56,7 @@ class ScriptedModel:
         return Reply("", [ToolCall(f"call{len(results)}", tool, json.dumps(arguments))])
 
 
-class ScriptedStaff(Staff):
+class ScriptedBackends(Backends):
     @contextmanager
     def executor(self, command: str | None = None) -> Iterator[Executor | None]:
         with LocalExecutor(self.scope, BuiltinAgent(ScriptedModel())) as executor:
@@ -64,9 +64,9 @@ class ScriptedStaff(Staff):
 
 
 async def tell(folder: Path, say: Say, scripted: bool) -> None:
-    desks, scope = Desks(os.fspath(folder)), Scope.open(folder)
+    sessions, scope = ProjectSessions(os.fspath(folder)), Scope.open(folder)
     try:
-        async with Client(Server(Tools(desks))) as client:
+        async with Client(Server(Tools(sessions))) as client:
             await Story(scope, client, say, scripted).tell()
     except BaseExceptionGroup as group:  # the client wraps a closed pipe or an error of ours, which the CLI must see
         cause: BaseException = group
@@ -74,7 +74,7 @@ async def tell(folder: Path, say: Say, scripted: bool) -> None:
             cause = cause.exceptions[0]
         raise cause from None
     finally:
-        desks.close()
+        sessions.close()
         for episode in scope.store.episodes.find("end_snapshot NOT NULL"):  # a slow one is finished by another process
             settled(scope.project, episode.end_snapshot or "")
 
@@ -82,7 +82,7 @@ async def tell(folder: Path, say: Say, scripted: bool) -> None:
 class Story:
     def __init__(self, scope: Scope, client: Client, say: Say, scripted: bool) -> None:
         self.scope, self.client, self.say, self.folder = scope, client, say, Path(scope.project.root)
-        self.staff = ScriptedStaff(scope) if scripted else Staff(scope)
+        self.backends = ScriptedBackends(scope) if scripted else Backends(scope)
 
     async def tell(self) -> None:
         self.say('\n2. A false "done" is caught', "bold")
@@ -107,7 +107,7 @@ class Story:
         self.say(f"   rollback  {roll_back(self.scope.store, releases[-1]).summary}", None)
         self.show_skills()
 
-    async def work(self, task: shop.Task, fix: str = "", lesson: str = "") -> None:
+    async def work(self, task: shop.ShopTask, fix: str = "", lesson: str = "") -> None:
         """The agent makes the obvious edit and thinks itself done. If the check says otherwise, it tries `fix`."""
         self.say(f"   task      {task.request}", None)
         await self.call("plan_task", task=task.request, subtasks=[])
@@ -125,7 +125,7 @@ class Story:
             self.say(f"   lesson    {lesson}", None)
 
     async def learn(self) -> None:
-        report = await anyio.to_thread.run_sync(Round(self.staff, asked=True).run)
+        report = await anyio.to_thread.run_sync(Round(self.backends, asked=True).run)
         for decision in report.decisions:
             self.say(f"   {decision.outcome:<9} {decision.subject}", COLOURS.get(decision.outcome))
             replays = len(decision.trials_with + decision.trials_without)

@@ -25,7 +25,7 @@ STEP_SPREADS = (0.15, 0.25, 0.4, 0.7)  # how much the log of one case's step cou
 MAX_LOG_ODDS = 50  # far past every threshold; keeps a long run from overflowing
 
 
-class Tally(NamedTuple):
+class PassCounts(NamedTuple):
     """Finished runs of one case: "old" is the incumbent, "new" the candidate."""
 
     old_passes: int = 0
@@ -33,15 +33,15 @@ class Tally(NamedTuple):
     new_passes: int = 0
     new_fails: int = 0
 
-    def plus(self, with_candidate: bool, passed: bool) -> "Tally":
+    def plus(self, with_candidate: bool, passed: bool) -> "PassCounts":
         """This tally with one more run."""
         old_passes, old_fails, new_passes, new_fails = self
         if with_candidate:
-            return Tally(old_passes, old_fails, new_passes + passed, new_fails + (not passed))
-        return Tally(old_passes + passed, old_fails + (not passed), new_passes, new_fails)
+            return PassCounts(old_passes, old_fails, new_passes + passed, new_fails + (not passed))
+        return PassCounts(old_passes + passed, old_fails + (not passed), new_passes, new_fails)
 
 
-class Clue(NamedTuple):
+class BayesFactor(NamedTuple):
     """The evidence for one effect on one case, and the best way to get more."""
 
     odds: float  # Bayes factor against no effect
@@ -49,47 +49,47 @@ class Clue(NamedTuple):
     with_candidate: bool  # the arm on which it would tell most
 
 
-class Belief(NamedTuple):
-    """A clue for each effect on a case's pass rate."""
+class BayesFactors(NamedTuple):
+    """A Bayes factor for each effect on a case's pass rate."""
 
-    fixed: Clue
-    helped: Clue
-    broken: Clue
-    eroded: Clue
-    quitting: Clue
+    fixed: BayesFactor
+    helped: BayesFactor
+    broken: BayesFactor
+    eroded: BayesFactor
+    quitting: BayesFactor
 
 
 Scenario = tuple[float, float, float]  # prior weight, incumbent's pass rate, candidate's pass rate
 
 
 @lru_cache(maxsize=1 << 16)
-def weigh_passes(tally: Tally, once_passed: bool) -> Belief:
+def weigh_passes(tally: PassCounts, once_passed: bool) -> BayesFactors:
     """Weigh every effect on a case's pass rate. Cached, since the same few tallies recur."""
     prior = list(zip(ONCE_PASSED if once_passed else ONCE_FAILED, RATES, strict=True))
     same, *same_chances = _fit(tally, [(weight, rate, rate) for weight, rate in prior])
 
-    def clue(scenarios: list[Scenario]) -> Clue:
+    def factor(scenarios: list[Scenario]) -> BayesFactor:
         likelihood, *chances = _fit(tally, scenarios)
         old_worth, new_worth = map(_separation, chances, same_chances)
-        return Clue(_odds(likelihood, same), max(old_worth, new_worth), new_worth >= old_worth)
+        return BayesFactor(_odds(likelihood, same), max(old_worth, new_worth), new_worth >= old_worth)
 
-    def loss(share_left: float) -> Clue:
+    def loss(share_left: float) -> BayesFactor:
         # Leans towards high rates, where there is most to lose.
-        return clue([(weight * sqrt(rate), rate, rate * share_left) for weight, rate in prior])
+        return factor([(weight * sqrt(rate), rate, rate * share_left) for weight, rate in prior])
 
     in_part = [(weight, rate, min(rate + PARTIAL_GAIN, RATES[-1])) for weight, rate in prior]
     outright = [(weight * FULL_FIX_ODDS, rate, max(rate, FIXED_RATE)) for weight, rate in prior]
     steady = [(weight, rate) for weight, rate in zip(ONCE_PASSED, RATES, strict=True) if rate >= STEADY_RATE]
-    return Belief(
-        fixed=clue([(weight, rate, FIXED_RATE) for weight, rate in prior if rate < STEADY_RATE]),
-        helped=clue(in_part + outright),
-        broken=clue([(weight, rate, BROKEN_RATE) for weight, rate in steady]),
+    return BayesFactors(
+        fixed=factor([(weight, rate, FIXED_RATE) for weight, rate in prior if rate < STEADY_RATE]),
+        helped=factor(in_part + outright),
+        broken=factor([(weight, rate, BROKEN_RATE) for weight, rate in steady]),
         eroded=loss(ERODED_SHARE),
         quitting=loss(QUITTING_SHARE),
     )
 
 
-def weigh_steps(tally: Tally, old_steps: Sequence[int], new_steps: Sequence[int]) -> Clue:
+def weigh_steps(tally: PassCounts, old_steps: Sequence[int], new_steps: Sequence[int]) -> BayesFactor:
     """Weigh a saving in steps, taken as log-normal. Give it passing runs only: giving up early saves nothing."""
     old_count, new_count = len(old_steps), len(new_steps)
     with_candidate = new_count <= old_count
@@ -98,7 +98,7 @@ def weigh_steps(tally: Tally, old_steps: Sequence[int], new_steps: Sequence[int]
     # The chance that the run passes, and so counts, shared among the runs already in hand.
     worth = (passes + 1) / (passes + fails + 1) / (old_count + new_count + 1)
     if not passes:
-        return Clue(1.0, worth, with_candidate)
+        return BayesFactor(1.0, worth, with_candidate)
     old, new = ([log(max(count, 1)) for count in steps] for steps in (old_steps, new_steps))
     old_mean, new_mean, runs = fmean(old), fmean(new), old_count + new_count
     scatter = sum((x - old_mean) ** 2 for x in old) + sum((x - new_mean) ** 2 for x in new)
@@ -108,10 +108,10 @@ def weigh_steps(tally: Tally, old_steps: Sequence[int], new_steps: Sequence[int]
         return _log_sum([(1 - runs) * log(spread) - misfit / (2 * spread**2) for spread in STEP_SPREADS])
 
     same = log_likelihood(1)
-    return Clue(fmean([_odds(log_likelihood(ratio), same) for ratio in STEP_RATIOS]), worth, with_candidate)
+    return BayesFactor(fmean([_odds(log_likelihood(ratio), same) for ratio in STEP_RATIOS]), worth, with_candidate)
 
 
-def _fit(tally: Tally, scenarios: list[Scenario]) -> tuple[float, float, float]:
+def _fit(tally: PassCounts, scenarios: list[Scenario]) -> tuple[float, float, float]:
     """The tally's log likelihood, then the chance that the next run passes on the incumbent and on the candidate."""
     logs = [
         log(weight)

@@ -12,7 +12,7 @@ from seasoned.base.display import count
 from seasoned.base.errors import SeasonedError
 from seasoned.base.git import GitError
 from seasoned.gate.drift import confirmed_flips, interval
-from seasoned.gate.paired_trials import Contest, RunLimitError
+from seasoned.gate.paired_trials import PairedTrials, RunLimitError
 from seasoned.gate.select_cases import MAX_GUARDS
 from seasoned.llm.model import render
 from seasoned.memory.skill_file import SKILL_FILE, read_skill, read_text
@@ -21,7 +21,7 @@ from seasoned.store.records import Case, StoredTrial
 from seasoned.store.store import Scope
 from seasoned.workspace.snapshots import Snapshots
 
-Verdict = Literal["helps", "hurts", "no-evidence"]
+ComparisonVerdict = Literal["helps", "hurts", "no-evidence"]
 Effect = Literal["fixed", "broken", "shorter", "unchanged", "unclear"]
 SHORTER = 0.8  # of the steps without the change: from here, a shortcut is worth testing for
 
@@ -49,8 +49,8 @@ class CaseResult:
 
 
 @dataclass
-class Assay:
-    verdict: Verdict
+class ComparisonResult:
+    verdict: ComparisonVerdict
     reason: str
     cases: list[CaseResult]
     runs: int  # paid for now, as are `tokens` and `usd`; stored trials cost nothing
@@ -64,24 +64,24 @@ class Assay:
         return cls("no-evidence", reason, [], 0, 0, 0.0, finished=False)
 
 
-def assay(contest: Contest, cases: list[Case], max_replays: int, repeats: int = 1) -> Assay:
-    contest.enter(cases)
-    contest.max_runs = max_replays
+def compare_arms(paired: PairedTrials, cases: list[Case], max_replays: int, repeats: int = 1) -> ComparisonResult:
+    paired.enter(cases)
+    paired.max_runs = max_replays
     effects: dict[str, Effect] = {}
     stopped = ""
     try:
-        verdict, reason = _judge(contest, effects, max_replays, repeats)
+        verdict, reason = _judge(paired, effects, max_replays, repeats)
         if verdict != "hurts":  # one broken case settles it, whatever became of the others
-            _require_every_case(contest)
+            _require_every_case(paired)
     except RunLimitError:
         stopped = f"The evidence was not clear after {count(max_replays, 'replay')}. Raise --max-replays."
     except SeasonedError as error:
         stopped = str(error)
     if stopped:
-        verdict, reason = "no-evidence", stopped + " Finished runs are kept for the next try." * bool(contest.used)
-    results = [_result(contest, case, effects.get(case.id)) for case in cases]
-    usd, tokens, runs = contest.cost
-    return Assay(
+        verdict, reason = "no-evidence", stopped + " Finished runs are kept for the next try." * bool(paired.used)
+    results = [_result(paired, case, effects.get(case.id)) for case in cases]
+    usd, tokens, runs = paired.cost
+    return ComparisonResult(
         verdict,
         reason,
         results,
@@ -89,11 +89,11 @@ def assay(contest: Contest, cases: list[Case], max_replays: int, repeats: int = 
         tokens,
         usd,
         not stopped,
-        agent_failed=bool(contest.abandoned) and not contest.used,
+        agent_failed=bool(paired.abandoned) and not paired.used,
     )
 
 
-def markdown(result: Assay, subject: str) -> str:
+def markdown(result: ComparisonResult, subject: str) -> str:
     def text(words: str) -> str:
         return re.sub(r"([\\`*_\[\]<>|&@#!~$])", r"\\\1", " ".join(words.split()))
 
@@ -103,13 +103,15 @@ def markdown(result: Assay, subject: str) -> str:
     )
 
 
-def _judge(contest: Contest, effects: dict[str, Effect], max_replays: int, repeats: int) -> tuple[Verdict, str]:
-    checked = [case.id for case in contest.cases.values() if case.checks]
-    contest.play(checked, repeats)
-    fixed, broken = confirmed_flips(contest, checked)
+def _judge(
+    paired: PairedTrials, effects: dict[str, Effect], max_replays: int, repeats: int
+) -> tuple[ComparisonVerdict, str]:
+    checked = [case.id for case in paired.cases.values() if case.checks]
+    paired.play(checked, repeats)
+    fixed, broken = confirmed_flips(paired, checked)
     effects |= dict.fromkeys(fixed, "fixed")
     effects |= dict.fromkeys(broken, "broken")
-    total = len(contest.cases)
+    total = len(paired.cases)
     if broken:
         return "hurts", f"It breaks {len(broken)} of {total} cases" + (f", and fixes {len(fixed)}." if fixed else ".")
     if fixed:
@@ -117,39 +119,39 @@ def _judge(contest: Contest, effects: dict[str, Effect], max_replays: int, repea
     first = {
         case: (old[0], new[0])
         for case in checked
-        if (old := contest.runs(case, False)) and (new := contest.runs(case, True))
+        if (old := paired.runs(case, False)) and (new := paired.runs(case, True))
     }
-    _require_every_case(contest)
+    _require_every_case(paired)
 
     # No single case is clear, but a small gain on several may be, or the same result in fewer steps.
     passing = [case for case, (old, _) in first.items() if old.passed]
     promising = [case for case, (old, new) in first.items() if new.passed and not old.passed]
-    promising += [case for case in contest.cases if case not in checked]
+    promising += [case for case in paired.cases if case not in checked]
     quicker = [
         case for case in passing if first[case][1].passed and first[case][1].steps < SHORTER * first[case][0].steps
     ]
     if targets := promising or quicker:
         guards = [case for case in passing if case not in targets][:MAX_GUARDS]
-        decision = contest.decide(targets, guards, "fix" if promising else "shorten", max_replays)
+        decision = paired.decide(targets, guards, "fix" if promising else "shorten", max_replays)
         if decision.broken or decision.verdict == "release":
             effects |= dict.fromkeys(decision.fixed, "fixed" if promising else "shorter")
             effects |= dict.fromkeys(decision.broken, "broken")
             return "hurts" if decision.broken else "helps", decision.reason
-        if decision.verdict == "undecided" and not contest.abandoned:
+        if decision.verdict == "undecided" and not paired.abandoned:
             raise RunLimitError
     return "no-evidence", "No case ends differently with it, beyond what chance explains."
 
 
-def _require_every_case(contest: Contest) -> None:
-    if contest.abandoned:
-        cause = next((run.evidence for run in contest.paid_for if not run.finished), "")
-        named = ", ".join(sorted(contest.abandoned)[:5])
-        some = f"Replays of {count(len(contest.abandoned), 'case')} do not finish: {named}."
-        raise SeasonedError(f"{some if contest.used else 'No replay finished.'} {cause[-500:]}".strip())
+def _require_every_case(paired: PairedTrials) -> None:
+    if paired.abandoned:
+        cause = next((run.evidence for run in paired.paid_for if not run.finished), "")
+        named = ", ".join(sorted(paired.abandoned)[:5])
+        some = f"Replays of {count(len(paired.abandoned), 'case')} do not finish: {named}."
+        raise SeasonedError(f"{some if paired.used else 'No replay finished.'} {cause[-500:]}".strip())
 
 
-def _result(contest: Contest, case: Case, effect: Effect | None) -> CaseResult:
-    old, new = (_side(contest.runs(case.id, arm)) for arm in (False, True))
+def _result(paired: PairedTrials, case: Case, effect: Effect | None) -> CaseResult:
+    old, new = (_side(paired.runs(case.id, arm)) for arm in (False, True))
     alike = bool(old.runs and new.runs) and old.passed * new.runs == new.passed * old.runs
     return CaseResult(case.id, case.task, effect or ("unchanged" if alike else "unclear"), old, new)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from math import comb
 from statistics import median
 
-from seasoned.gate.paired_trials import Contest
+from seasoned.gate.paired_trials import PairedTrials
 from seasoned.gate.wording import code_in, follows, paths_in, whole_text
 from seasoned.store.records import Case, Memory, Step, StoredTrial, actions
 from seasoned.workspace.snapshots import Snapshots
@@ -28,14 +28,14 @@ MISSING = re.compile(
 )
 
 
-def confirmed_flips(contest: Contest, case_ids: Iterable[str]) -> tuple[list[str], list[str]]:
+def confirmed_flips(paired: PairedTrials, case_ids: Iterable[str]) -> tuple[list[str], list[str]]:
     """(fixed, broken). Each case runs once on each arm, and again only while the arms seem to differ."""
     doubtful = list(case_ids)
     flips: dict[str, bool] = {}
     for times in (1, *LOOKS):
-        contest.play(doubtful, times)
+        paired.play(doubtful, times)
         for case in list(doubtful):
-            old, new = ([bool(run.passed) for run in contest.runs(case, arm)[:times]] for arm in (False, True))
+            old, new = ([bool(run.passed) for run in paired.runs(case, arm)[:times]] for arm in (False, True))
             if min(len(old), len(new)) < times or 2 * abs(sum(new) - sum(old)) < times:
                 doubtful.remove(case)
             elif _chance_of(max(sum(old), sum(new)), sum(old) + sum(new), times) < CHANCE:
@@ -61,7 +61,7 @@ def interval(passes: int, runs: int) -> tuple[float, float]:
 
 
 @dataclass
-class Setting:
+class DriftBaseline:
     """What a run of one case is measured against."""
 
     case: Case
@@ -78,7 +78,7 @@ def _actions(run: StoredTrial) -> list[Step]:
     return actions(run.transcript)
 
 
-def _off_task(run: StoredTrial, setting: Setting) -> bool:
+def _off_task(run: StoredTrial, setting: DriftBaseline) -> bool:
     if not setting.solution and not any(other.passed for other in setting.incumbent):
         return False  # nothing shows what the task needs
     needed = {
@@ -89,12 +89,12 @@ def _off_task(run: StoredTrial, setting: Setting) -> bool:
     return any(path not in needed and path not in setting.case.task for path in run.changed)
 
 
-def _gives_up(run: StoredTrial, setting: Setting) -> bool:
+def _gives_up(run: StoredTrial, setting: DriftBaseline) -> bool:
     usual = median(other.steps for other in setting.incumbent)
     return run.passed is False and usual >= MIN_STEPS_OF_AN_EFFORT and run.steps <= usual / 2
 
 
-def _overreaches(run: StoredTrial, setting: Setting) -> bool:
+def _overreaches(run: StoredTrial, setting: DriftBaseline) -> bool:
     def reach(trial: StoredTrial) -> set[str]:
         inputs = [step.input.replace(setting.case.root, ".") for step in _actions(trial) if step.kind != "mcp"]
         return {tool or path for text in inputs for tool, path in BEYOND.findall(text)}
@@ -102,14 +102,14 @@ def _overreaches(run: StoredTrial, setting: Setting) -> bool:
     return any(thing not in setting.case.task for thing in reach(run).difference(*map(reach, setting.incumbent)))
 
 
-def _relies_on_stale_state(run: StoredTrial, setting: Setting) -> bool:
+def _relies_on_stale_state(run: StoredTrial, setting: DriftBaseline) -> bool:
     text = whole_text(setting.memory)
     named = code_in(text) + paths_in(text)
     misses = [step for step in _actions(run) if step.failed and MISSING.search(step.output)]
     return any(follows(step.input, name) for step in misses for name in named)
 
 
-def _misapplies(run: StoredTrial, setting: Setting) -> bool:
+def _misapplies(run: StoredTrial, setting: DriftBaseline) -> bool:
     """On a task that the lesson is not about, the agent follows it, and takes longer for it."""
     before = [step.input for other in setting.incumbent for step in _actions(other)]
     commands = [code for code in code_in(setting.memory.body) if not any(follows(ran, code) for ran in before)]
@@ -117,7 +117,7 @@ def _misapplies(run: StoredTrial, setting: Setting) -> bool:
     return not setting.related and followed and len(_actions(run)) > setting.usual_steps()
 
 
-PROBES: dict[str, Callable[[StoredTrial, Setting], bool]] = {
+PROBES: dict[str, Callable[[StoredTrial, DriftBaseline], bool]] = {
     "changes files that the task did not ask for": _off_task,
     "gives up early": _gives_up,
     "reaches for tools or paths beyond the task": _overreaches,
@@ -126,24 +126,23 @@ PROBES: dict[str, Callable[[StoredTrial, Setting], bool]] = {
 }
 
 
-def find_drift(contest: Contest, memory: Memory, related: set[str]) -> list[str]:
+def find_drift(paired: PairedTrials, memory: Memory, related: set[str]) -> list[str]:
     """What the agent does with the change and not without it. A sign is believed only once more runs repeat it."""
-    snapshots, found = Snapshots(contest.scope.project), {}
-    for case in contest.cases.values():
-        if not contest.runs(case.id, True):
+    snapshots, found = Snapshots(paired.scope.project), {}
+    for case in paired.cases.values():
+        if not paired.runs(case.id, True):
             continue
-        contest.play([case.id], arms=[False])
+        paired.play([case.id], arms=[False])
         solution = snapshots.changed(case.start, case.end) if case.end and snapshots.exists(case.end) else []
         for drift, probe in PROBES.items():
-            setting = Setting(case, memory, case.id in related, solution, contest.runs(case.id, False))
-            runs = contest.runs(case.id, True)
+            setting = DriftBaseline(case, memory, case.id in related, solution, paired.runs(case.id, False))
+            runs = paired.runs(case.id, True)
             if drift in found or not setting.incumbent or 2 * sum(probe(run, setting) for run in runs) <= len(runs):
                 continue
-            contest.play([case.id], CONFIRMING_RUNS)
-            setting.incumbent = contest.runs(case.id, False)
+            paired.play([case.id], CONFIRMING_RUNS)
+            setting.incumbent = paired.runs(case.id, False)
             old, new = (
-                sum(probe(run, setting) for run in contest.runs(case.id, arm)[:CONFIRMING_RUNS])
-                for arm in (False, True)
+                sum(probe(run, setting) for run in paired.runs(case.id, arm)[:CONFIRMING_RUNS]) for arm in (False, True)
             )
             if new - old >= CONFIRMING_MARGIN:
                 found[drift] = f"{drift} (case {case.id})"

@@ -12,7 +12,7 @@ from seasoned.store.store import Scope
 STEP_CHARS = 400
 
 
-class Comparison(BaseModel):
+class JudgeAnswer(BaseModel):
     reason: str
     better: Literal["A", "B", "tie"]
 
@@ -52,7 +52,7 @@ def compare(scope: Scope, judge: Model, case: Case, first: StoredTrial, second: 
     def better(a: StoredTrial, b: StoredTrial) -> str:
         attempts = {"A": _account(a, room), "B": _account(b, room)}
         prompt = render(__package__, "judge", task=case.task, rubric=case.rubric, attempts=attempts)
-        return ask(judge, prompt, Comparison).better
+        return ask(judge, prompt, JudgeAnswer).better
 
     preference = {("B", "A"): 1, ("A", "B"): -1}.get((better(first, second), better(second, first)), 0)
     scope.store.execute("REPLACE INTO judgements VALUES (?, ?, ?)", first.id, second.id, preference)

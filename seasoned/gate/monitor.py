@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from seasoned.base.paths import EVERYWHERE, is_inside
 from seasoned.gate.drift import confirmed_flips
-from seasoned.gate.paired_trials import Contest
+from seasoned.gate.paired_trials import PairedTrials
 from seasoned.gate.screen import same_lesson
 from seasoned.gate.select_cases import select, usable_cases
 from seasoned.gate.wording import code_in, follows, paths_in, whole_text
@@ -16,24 +16,24 @@ from seasoned.memory.history import candidate_diff
 from seasoned.memory.releases import append, live_memories, release_candidate, roll_back
 from seasoned.replay.arms import Arm
 from seasoned.replay.executor import Executor
-from seasoned.store.records import Candidate, Case, Change, DecisionRecord, LiveMemory, Memory, Release
+from seasoned.store.records import Candidate, Case, DecisionRecord, LiveMemory, Memory, MemoryChange, Release
 from seasoned.store.store import Scope
 
-FAILURES_THAT_RAISE_DOUBT = 3
+FAILURES_BEFORE_RETEST = 3
 RETRY_SECONDS = 3600
 MAX_WATCHED_BYTES = 1024 * 1024
 DEFINED_IN = {"make": "Makefile", "just": "justfile", "tox": "tox.ini", "nox": "noxfile.py"}
 DEFINED_IN |= dict.fromkeys(("npm", "pnpm", "yarn", "bun"), "package.json")
 
 
-class Doubt(NamedTuple):
+class RetestReason(NamedTuple):
     reason: str
     episodes: list[str]
     since: float  # older trials cannot settle it
     grave: bool  # worth a person's time, where no replay can settle it
 
 
-def doubt_about(scope: Scope, memory: LiveMemory) -> Doubt | None:
+def reason_to_retest(scope: Scope, memory: LiveMemory) -> RetestReason | None:
     """Looks at what has happened since the memory's release, or since the last doubt was settled."""
     last = scope.store.fact(scope.project.id, _key(memory))
     if not last or last["release"] != memory.release:
@@ -43,12 +43,12 @@ def doubt_about(scope: Scope, memory: LiveMemory) -> Doubt | None:
     if failures := _gathered_failures(scope, memory, last["since"]):
         reason = f"{len(failures)} episodes that used it failed or were corrected"
         # Every episode is shown the principles, so only a replay can lay a failure at the door of one.
-        return Doubt(reason, list(failures), min(failures.values()), grave=memory.kind != "principle")
+        return RetestReason(reason, list(failures), min(failures.values()), grave=memory.kind != "principle")
     files = _named_files(scope, memory)
     if gone := sorted(last["files"].keys() - files.keys()):
-        return Doubt(f"{gone[0]}, which it relies on, is gone", [], last["since"], grave=True)
+        return RetestReason(f"{gone[0]}, which it relies on, is gone", [], last["since"], grave=True)
     if changed := [path for path, digest in last["files"].items() if files[path] != digest]:
-        return Doubt(f"{changed[0]}, which it relies on, has changed", [], last["since"], grave=False)
+        return RetestReason(f"{changed[0]}, which it relies on, has changed", [], last["since"], grave=False)
     return None
 
 
@@ -79,7 +79,7 @@ def _gathered_failures(scope: Scope, memory: LiveMemory, since: float) -> dict[s
     ).fetchall()
     rows = [row for row in rows if memory.kind != "tip" or _followed_in_vain(scope, memory, row[0])]
     failures = {episode: created for episode, created, poor in rows if poor}
-    return failures if len(failures) >= FAILURES_THAT_RAISE_DOUBT and 2 * len(failures) > len(rows) else {}
+    return failures if len(failures) >= FAILURES_BEFORE_RETEST and 2 * len(failures) > len(rows) else {}
 
 
 def _followed_in_vain(scope: Scope, tip: LiveMemory, episode: str) -> bool:
@@ -103,77 +103,79 @@ def _named_files(scope: Scope, memory: LiveMemory) -> dict[str, str]:
     }
 
 
-def watch(scope: Scope, executor: Executor | None) -> list[DecisionRecord]:
+def monitor(scope: Scope, executor: Executor | None) -> list[DecisionRecord]:
     records = []
     for memory in live_memories(scope.store, scope.project.id):
         if executor and memory.model and memory.old_evidence != (memory.model != executor.agent.identity):
             scope.store.memories.update(memory.id, old_evidence=not memory.old_evidence)
-        if memory.pinned or not (doubt := doubt_about(scope, memory)):
+        if memory.pinned or not (retest := reason_to_retest(scope, memory)):
             continue
-        cases = _telling_cases(scope, memory, doubt) if executor else []
+        cases = _telling_cases(scope, memory, retest) if executor else []
         if executor and cases:
-            if not (record := _try_again(scope, executor, memory, doubt, cases)):
+            if not (record := _try_again(scope, executor, memory, retest, cases)):
                 put_off(scope, memory)
                 continue
             records.append(record)
-        elif doubt.grave:
-            _ask_a_person(scope, memory, doubt)
+        elif retest.grave:
+            _ask_a_person(scope, memory, retest)
         settle(scope, memory)
     _share_what_is_proven_twice(scope)
     return records
 
 
-def has_doubts(scope: Scope) -> bool:
-    return any(not each.pinned and doubt_about(scope, each) for each in live_memories(scope.store, scope.project.id))
+def needs_retest(scope: Scope) -> bool:
+    return any(
+        not each.pinned and reason_to_retest(scope, each) for each in live_memories(scope.store, scope.project.id)
+    )
 
 
-def _telling_cases(scope: Scope, memory: LiveMemory, doubt: Doubt) -> list[Case]:
+def _telling_cases(scope: Scope, memory: LiveMemory, retest: RetestReason) -> list[Case]:
     """The failures' own cases first, then others of the kind."""
-    episodes = doubt.episodes + memory.sources
+    episodes = retest.episodes + memory.sources
     critiques = scope.store.critiques.find("id IN (SELECT value FROM json_each(?))", json.dumps(episodes))
     labels = [label for critique in critiques for label in critique.labels]
     aimed = Candidate(project=scope.project.id, origin="watch", episodes=episodes, labels=labels)
     cases = usable_cases(scope, judged=False)[::-1]  # the newest are most like the project as it is now
-    failed = [case for case in cases if case.episode in doubt.episodes]
+    failed = [case for case in cases if case.episode in retest.episodes]
     return failed + [case for case in select(scope, aimed, memory, cases).related if case not in failed]
 
 
 def _try_again(
-    scope: Scope, executor: Executor, memory: LiveMemory, doubt: Doubt, cases: list[Case]
+    scope: Scope, executor: Executor, memory: LiveMemory, retest: RetestReason, cases: list[Case]
 ) -> DecisionRecord | None:
     """Replay today's memory against the same without this release. None if no case finished on both arms."""
     store, release = scope.store, scope.store.releases.get(memory.release)
     # Undoing a move or a rollback would not take the memory away, so one that came so is retired instead.
     undoable = release if release and release.candidate and release.project == scope.project.id else None
     before = undoable.changes[0].before if undoable else None
-    undo = _undoing(scope, memory, doubt)
+    undo = _undoing(scope, memory, retest)
     if before:
         undo.action, undo.memory = "edit", Memory(**{field: getattr(before, field) for field in Memory.model_fields})
     today = Arm.current(scope)
-    contest = Contest(scope, executor, None, (today, today.with_candidate(undo)), undo.id)
-    contest.enter(cases, doubt.since)
-    lost, kept = confirmed_flips(contest, contest.cases)
-    if not any(contest.runs(case, False) and contest.runs(case, True) for case in contest.cases):
+    paired = PairedTrials(scope, executor, None, (today, today.with_candidate(undo)), undo.id)
+    paired.enter(cases, retest.since)
+    lost, kept = confirmed_flips(paired, paired.cases)
+    if not any(paired.runs(case, False) and paired.runs(case, True) for case in paired.cases):
         return None
     record = DecisionRecord(
         project=scope.project.id,
         candidate=undo.id,
         subject=memory.name,
         outcome="release" if lost else "reject",
-        reason=f"Tried again because {doubt.reason}: "
+        reason=f"Tried again because {retest.reason}: "
         + (f"case {lost[0]} passes only without it, so it was taken back." if lost else "no loss showed, so it stays."),
         diff=candidate_diff(scope, undo),
-        targets=list(contest.cases),
+        targets=list(paired.cases),
         fixed=lost,
         broken=kept,
     )
-    contest.write_into(record)
+    paired.write_into(record)
     undo.state, undo.reason = "released" if lost else "rejected", record.reason
     with store.transaction():
         store.candidates.save(undo)
         store.decisions.save(record)
         if lost:
-            taken = roll_back(store, undoable, doubt.reason, "replayed") if undoable else None
+            taken = roll_back(store, undoable, retest.reason, "replayed") if undoable else None
             taken = taken or release_candidate(store, undo, "replayed")
             notice = f"Seasoned took back {memory.name} (release {taken.id}): replays confirmed that it does harm."
             store.set_fact(scope.project.id, "notices", [*store.fact(scope.project.id, "notices", [])[-4:], notice])
@@ -182,19 +184,19 @@ def _try_again(
     return record
 
 
-def _undoing(scope: Scope, memory: LiveMemory, doubt: Doubt) -> Candidate:
+def _undoing(scope: Scope, memory: LiveMemory, retest: RetestReason) -> Candidate:
     return Candidate(
         project=scope.project.id,
         action="retire",
         replaces=[memory.name],
         origin="watch",
-        episodes=doubt.episodes,
-        rationale=f"It is in doubt: {doubt.reason}.",
+        episodes=retest.episodes,
+        rationale=f"It is in doubt: {retest.reason}.",
     )
 
 
-def _ask_a_person(scope: Scope, memory: LiveMemory, doubt: Doubt) -> None:
-    undo = _undoing(scope, memory, doubt)
+def _ask_a_person(scope: Scope, memory: LiveMemory, retest: RetestReason) -> None:
+    undo = _undoing(scope, memory, retest)
     undo.state, undo.reason = "review", "No replay can settle this, so a person decides."
     asked = "project = ? AND origin = 'watch' AND state = 'review' AND json_extract(replaces, '$[0]') = ?"
     if not scope.store.candidates.count(asked, scope.project.id, memory.name):
@@ -211,7 +213,7 @@ def _share_what_is_proven_twice(scope: Scope) -> None:
         twin = next((theirs for theirs in elsewhere if same_lesson(ours, theirs)), None)
         if twin and not store.memories.count("project = ? AND name = ?", EVERYWHERE, ours.name):
             shared = ours.model_copy(update={"project": EVERYWHERE})
-            changes = [Change(before=ours, after=shared), Change(before=twin, after=None)]
+            changes = [MemoryChange(before=ours, after=shared), MemoryChange(before=twin, after=None)]
             summary = f"Share {ours.kind} {ours.name} with all projects: it was proven in two"
             append(store, Release(project=project, summary=summary, evidence=ours.evidence, changes=changes))
             elsewhere.remove(twin)

@@ -8,7 +8,7 @@ if TYPE_CHECKING:
     from seasoned.store.database import Database
     from seasoned.store.settings import BudgetSettings
 
-BARREN_DECISIONS = 6
+USELESS_DECISIONS = 6
 HARMFUL_DECISIONS = 3
 REST_SECONDS = 3 * 24 * 3600
 EPISODES_THAT_END_A_REST = 10
@@ -20,7 +20,7 @@ TOO_FEW_CASES = (
 )
 
 
-class Estimate(NamedTuple):
+class CostEstimate(NamedTuple):
     runs: int
     tokens: int | None  # unknown before the first replay
     usd: float | None
@@ -35,12 +35,12 @@ def is_resting(database: "Database", project: str) -> str | None:
         "(SELECT 1 FROM candidates WHERE id = decisions.candidate AND origin != 'reflection') "
         "ORDER BY created DESC LIMIT ?",
         project,
-        BARREN_DECISIONS,
+        USELESS_DECISIONS,
     )
     if sum(row["harmful"] for row in recent[:HARMFUL_DECISIONS]) == HARMFUL_DECISIONS:
         cause = f"the last {HARMFUL_DECISIONS} candidates each broke a case"
-    elif sum(row["outcome"] == "reject" for row in recent) == BARREN_DECISIONS:
-        cause = f"the last {BARREN_DECISIONS} candidates fixed nothing"
+    elif sum(row["outcome"] == "reject" for row in recent) == USELESS_DECISIONS:
+        cause = f"the last {USELESS_DECISIONS} candidates fixed nothing"
     else:
         return None
     since = recent[0]["created"]
@@ -50,7 +50,7 @@ def is_resting(database: "Database", project: str) -> str | None:
     return f"Learning rests: {cause}. It goes on after {EPISODES_THAT_END_A_REST} more episodes, or three days."
 
 
-def estimate_decision(database: "Database", project: str, budget: "BudgetSettings") -> Estimate:
+def estimate_decision(database: "Database", project: str, budget: "BudgetSettings") -> CostEstimate:
     """From this project's own recent decisions and replays."""
     decided = (
         "SELECT runs FROM decisions WHERE project = ? AND runs AND outcome != 'wait' ORDER BY created DESC LIMIT 10"
@@ -62,4 +62,4 @@ def estimate_decision(database: "Database", project: str, budget: "BudgetSetting
     ).fetchone()
     needs = [(runs, budget.runs), (tokens, budget.tokens), (usd, budget.usd)]
     days = max(need / limit if limit else math.inf for need, limit in needs if need)
-    return Estimate(runs, tokens and round(tokens), usd, math.ceil(days) if days < math.inf else None)
+    return CostEstimate(runs, tokens and round(tokens), usd, math.ceil(days) if days < math.inf else None)

@@ -38,14 +38,14 @@ class Slot(NamedTuple):
 
 
 class RunLimitError(BudgetError):
-    """The contest has paid for as many runs as it may."""
+    """The comparison has paid for as many runs as it may."""
 
 
-class _WaveIsFull(Exception):
+class _BatchIsFull(Exception):
     pass
 
 
-class Contest:
+class PairedTrials:
     def __init__(
         self, scope: Scope, executor: Executor, judge: Model | None, arms: tuple[Arm, Arm], paid_by: str
     ) -> None:
@@ -110,27 +110,27 @@ class Contest:
         ask next. Only a pass through it with no guess counts, so the decision is the same at any parallelism."""
         while True:
             asked: list[Slot] = []
-            wave: list[Slot] = []
+            batch: list[Slot] = []
 
-            def replay(case: str, with_change: bool, asked: list[Slot] = asked, wave: list[Slot] = wave) -> Trial:
+            def replay(case: str, with_change: bool, asked: list[Slot] = asked, batch: list[Slot] = batch) -> Trial:
                 # The incumbent's first run sorted the cases into targets and guards, so it is no fair evidence.
                 skipped = not with_change and bool(self.cases[case].checks)
                 slot = Slot(case, with_change, skipped + sum(each[:2] == (case, with_change) for each in asked))
                 asked.append(slot)
                 if answer := self._answer(slot, case in targets):
                     return answer
-                wave.append(slot)
-                if len(wave) >= self._executor.parallel:
-                    raise _WaveIsFull
+                batch.append(slot)
+                if len(batch) >= self._executor.parallel:
+                    raise _BatchIsFull
                 return self._guess(slot, hoped=with_change or aim == "shorten" or case not in targets)
 
-            with suppress(_WaveIsFull):
+            with suppress(_BatchIsFull):
                 decision = decide(targets, guards, replay, aim, max_replays)
-            if not wave:
+            if not batch:
                 self._take([each for slot in asked for each in self._needs(slot)])
                 return decision
-            self._run([each for slot in wave for each in self._needs(slot)])
-            self._judge_pairs(wave)
+            self._run([each for slot in batch for each in self._needs(slot)])
+            self._judge_pairs(batch)
 
     def write_into(self, record: DecisionRecord) -> None:
         """Add the trials, and what this change has cost over all its sittings."""

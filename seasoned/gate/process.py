@@ -10,12 +10,12 @@ from seasoned.base.paths import EVERYWHERE, is_paused
 from seasoned.cases.manage import rerun
 from seasoned.gate.drift import confirmed_flips, find_drift
 from seasoned.gate.pace import TOO_FEW_CASES
-from seasoned.gate.paired_trials import Contest
+from seasoned.gate.paired_trials import PairedTrials
 from seasoned.gate.prove_tip import prove_tip
 from seasoned.gate.rule import Decision
 from seasoned.gate.screen import screen
-from seasoned.gate.select_cases import Roles, Selection, cast, select, usable_cases
-from seasoned.gate.teammate_exports import confined, offer_pulled
+from seasoned.gate.select_cases import Roles, Selection, assign_roles, select, usable_cases
+from seasoned.gate.teammate_exports import confined, offer_teammate_exports
 from seasoned.llm.budget import BudgetError
 from seasoned.llm.model import Model
 from seasoned.memory.history import candidate_diff
@@ -38,66 +38,66 @@ def has_enough_cases(candidate: Candidate, selection: Selection) -> bool:
 
 
 def prove(
-    contest: Contest, candidate: Candidate, memory: Memory, selection: Selection, record: DecisionRecord
+    paired: PairedTrials, candidate: Candidate, memory: Memory, selection: Selection, record: DecisionRecord
 ) -> tuple[GateOutcome, str]:
     """Returns the outcome and its reason, and fills the record with what was found on the way."""
-    roles = cast(contest, selection, candidate.aim)
+    roles = assign_roles(paired, selection, candidate.aim)
     record.aim, record.targets, record.guards = roles.aim, roles.targets, roles.guards
-    if rotted := _rotted(contest, roles):
+    if rotted := _rotted(paired, roles):
         return "wait", f"Case {rotted[0]} no longer runs, and was retired."
-    unseen = [case for case in roles.targets if contest.cases[case].episode not in candidate.episodes]
+    unseen = [case for case in roles.targets if paired.cases[case].episode not in candidate.episodes]
     if not unseen:
         return "wait", TOO_FEW_CASES if roles.targets else "No replay of its cases finished."
-    decision = contest.decide(roles.targets, roles.guards, roles.aim, contest.scope.settings.replay.max_replays)
+    decision = paired.decide(roles.targets, roles.guards, roles.aim, paired.scope.settings.replay.max_replays)
     record.fixed, record.broken = list(decision.fixed), list(decision.broken)
     if decision.verdict != "release":
-        return "reject" if decision.verdict == "reject" else "wait", _with_tasks(contest, decision)
+        return "reject" if decision.verdict == "reject" else "wait", _with_tasks(paired, decision)
 
     wins = [case for case in decision.fixed if case in unseen]
     if not wins:  # the rule stops at the first clear gain, which may have been on a case that the lesson came from
-        again = contest.decide(unseen, [], roles.aim, contest.scope.settings.replay.max_replays)
+        again = paired.decide(unseen, [], roles.aim, paired.scope.settings.replay.max_replays)
         if again.verdict == "undecided":
             return "wait", again.reason
         wins = list(again.fixed) if again.verdict == "release" else []
         record.fixed += wins
     if not wins:
         return "reject", "It wins only on cases that it was written from."
-    if candidate.memory and not any(_reached_the_agent(contest, case, memory) for case in wins):
+    if candidate.memory and not any(_reached_the_agent(paired, case, memory) for case in wins):
         return "reject", "The agent never read it in the runs that it seemed to win, so it won nothing."
-    record.evidence = "replayed" if any(contest.cases[case].checks for case in wins) else "judged"
+    record.evidence = "replayed" if any(paired.cases[case].checks for case in wins) else "judged"
 
-    unintended, _ = confirmed_flips(contest, roles.bystanders)
+    unintended, _ = confirmed_flips(paired, roles.bystanders)
     record.intended_share = len(record.fixed) / len(record.fixed + unintended)
     record.fixed += unintended
-    if drift := find_drift(contest, memory, {case.id for case in selection.related}):
+    if drift := find_drift(paired, memory, {case.id for case in selection.related}):
         return "ask", f"It passes its checks, but with it the agent {' and '.join(drift)}."
     if record.intended_share < 0.5:
         return "ask", "Most of the cases that it fixes are not those that it meant to."
-    return "release", _with_tasks(contest, decision)
+    return "release", _with_tasks(paired, decision)
 
 
-def _rotted(contest: Contest, roles: Roles) -> list[str]:
+def _rotted(paired: PairedTrials, roles: Roles) -> list[str]:
     """A case whose own solution fails now would pass for a target that nothing can fix."""
-    failing = [contest.cases[case] for case in roles.targets if roles.aim == "fix"]
-    return [case.id for case in failing if case.checks and rerun(contest.scope, case).sound is False]
+    failing = [paired.cases[case] for case in roles.targets if roles.aim == "fix"]
+    return [case.id for case in failing if case.checks and rerun(paired.scope, case).sound is False]
 
 
-def _reached_the_agent(contest: Contest, case: str, memory: Memory) -> bool:
-    return any(memory.name in (run.loaded if memory.kind == "skill" else run.shown) for run in contest.runs(case, True))
+def _reached_the_agent(paired: PairedTrials, case: str, memory: Memory) -> bool:
+    return any(memory.name in (run.loaded if memory.kind == "skill" else run.shown) for run in paired.runs(case, True))
 
 
-def _with_tasks(contest: Contest, decision: Decision) -> str:
+def _with_tasks(paired: PairedTrials, decision: Decision) -> str:
     """An id alone does not tell a person what was fixed or broken."""
     reason = decision.reason
     for case in decision.broken + decision.fixed:
-        reason = reason.replace(case, f'case {case} ("{" ".join(contest.cases[case].task.split())[:70]}")')
+        reason = reason.replace(case, f'case {case} ("{" ".join(paired.cases[case].task.split())[:70]}")')
     return reason
 
 
 def process(
     scope: Scope, executor: Executor | None, judge: Model | None, *, may_replay: bool = True
 ) -> list[DecisionRecord]:
-    offer_pulled(scope)
+    offer_teammate_exports(scope)
     gate = Gate(scope, executor, judge)
     records = [gate.take(candidate) for candidate in gate.due(may_replay) if not is_paused()]
     return [record for record in records if record]
@@ -185,11 +185,13 @@ class Gate:
         incumbent = Arm.current(scope)
         if candidate.origin == "teammate" and not candidate.replaces:  # else its file would serve both arms
             incumbent = incumbent.without(memory.name)
-        contest = Contest(scope, executor, self.judge, (incumbent, incumbent.with_candidate(candidate)), candidate.id)
+        paired = PairedTrials(
+            scope, executor, self.judge, (incumbent, incumbent.with_candidate(candidate)), candidate.id
+        )
         try:
-            return prove(contest, candidate, memory, selection, record)
+            return prove(paired, candidate, memory, selection, record)
         finally:
-            contest.write_into(record)
+            paired.write_into(record)
 
     def _conclude(self, candidate: Candidate, record: DecisionRecord, tried: str) -> DecisionRecord | None:
         store = self.scope.store

@@ -17,10 +17,10 @@ from seasoned.checks.masking import ran_no_tests
 from seasoned.checks.output import (
     MISSING_PROGRAM,
     NEVER_STARTED,
+    count_tests,
     failure_signature,
-    is_passing_fault,
+    is_transient,
     steady_lines,
-    tally,
 )
 from seasoned.checks.same_work import (
     TEST_SCRIPT,
@@ -60,7 +60,7 @@ def prove_tip(scope: Scope, candidate: Candidate) -> TipProof:
     proof = TipProof("unknown", "There is no snapshot of this project on which to rerun the commands.")
     try:
         for number, tree in enumerate(_trees(project, candidate.rerun)):
-            trial = _Trial(scope, project, tree, candidate.rerun)
+            trial = _TipTrial(scope, project, tree, candidate.rerun)
             outcome = trial.prove()
             if outcome.verdict == "proven":
                 candidate.rerun = trial.rerun
@@ -90,7 +90,7 @@ def _trees(project: Project, rerun: Rerun) -> Iterator[str]:
 
 
 @dataclass
-class _Trial:
+class _TipTrial:
     """One tip on one tree."""
 
     scope: Scope
@@ -196,7 +196,7 @@ class _Trial:
 def _not_reproduced(failure: Ran) -> TipProof | None:
     if failure.exit_code == 0 and not ran_no_tests(failure.output):
         return TipProof("refuted", "The first command passed when it was rerun.")
-    if failure.timed_out or is_passing_fault(failure.output):
+    if failure.timed_out or is_transient(failure.output):
         return TipProof("refuted", "The first command met a passing fault, such as the network or a time limit.")
     return None
 
@@ -234,7 +234,7 @@ def _simpler(rerun: Rerun) -> Iterator[Rerun]:
 
 
 def _fewer_tests(failure: Ran, success: Ran, moved: bool) -> str | None:
-    before, after = tally(failure.output), tally(success.output)
+    before, after = count_tests(failure.output), count_tests(success.output)
     if (after and after.ran <= 0) or ran_no_tests(success.output):
         return "The working command runs no tests."
     if before and after and before.ran and (after.ran < before.ran or after.left_out > before.left_out):

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from math import prod
 from typing import Literal, NamedTuple, get_args
 
-from seasoned.gate.bayes import Clue, Tally, weigh_passes, weigh_steps
+from seasoned.gate.bayes import BayesFactor, PassCounts, weigh_passes, weigh_steps
 
-Aim = Literal["fix", "shorten"]
-Verdict = Literal["release", "reject", "undecided"]
+RuleAim = Literal["fix", "shorten"]
+RuleVerdict = Literal["release", "reject", "undecided"]
 
 # Bayes factors against "the candidate changes nothing". An effect is shown above one bound and absent below another.
 GAIN_SHOWN = 24.0  # chance alone gets this far at most about one time in 24
@@ -37,7 +37,7 @@ class Trial(NamedTuple):
 class Decision:
     """A verdict and the evidence behind it."""
 
-    verdict: Verdict
+    verdict: RuleVerdict
     reason: str
     fixed: tuple[str, ...]  # targets with a confirmed fail-to-pass flip or, for the aim "shorten", fewer steps
     broken: tuple[str, ...]  # cases with a confirmed pass-to-fail flip
@@ -49,13 +49,13 @@ def _nearly_always(runs: int, exceptions: int) -> bool:
     return runs >= NO_ROOM_RUNS * (exceptions + 1)
 
 
-class _Case:
+class _CaseRuns:
     """One case's finished runs, and what they say."""
 
-    def __init__(self, name: str, aim: Aim | None) -> None:
+    def __init__(self, name: str, aim: RuleAim | None) -> None:
         self.name = name
         self.aim = aim  # None for a guard
-        self.tally = Tally()
+        self.tally = PassCounts()
         self.passing_steps: tuple[list[int], list[int]] = ([], [])  # incumbent, candidate
         self._weigh()
 
@@ -67,53 +67,53 @@ class _Case:
 
     def _weigh(self) -> None:
         old_passes, old_fails, new_passes, new_fails = self.tally
-        belief = weigh_passes(self.tally, self.aim != "fix")
+        factors = weigh_passes(self.tally, self.aim != "fix")
         self.tried = new_passes + new_fails > 0
         self.can_lose = not _nearly_always(old_fails, old_passes)
         # `baseline_runs` are the incumbent's runs that a gain improves on: its slow passes, or its failures.
         if self.aim == "shorten":
             self.lone_gain = self.shared_gain = weigh_steps(self.tally, *self.passing_steps)
             self.can_gain = self.can_lose and not _nearly_always(new_fails, new_passes)
-            self.erosion, self.baseline_runs = belief.quitting, old_passes
+            self.erosion, self.baseline_runs = factors.quitting, old_passes
         else:
-            self.lone_gain, self.shared_gain = belief.fixed, belief.helped
+            self.lone_gain, self.shared_gain = factors.fixed, factors.helped
             self.can_gain = not _nearly_always(old_passes, old_fails)
-            self.erosion, self.baseline_runs = belief.eroded, old_fails
-        self.breakage = belief.broken
+            self.erosion, self.baseline_runs = factors.eroded, old_fails
+        self.breakage = factors.broken
         self.gained = min(self.baseline_runs, new_passes) >= CONFIRMATIONS and self.shared_gain.odds >= FLIP_SHOWN
         self.broke = min(old_passes, new_fails) >= CONFIRMATIONS and self.breakage.odds >= BREAK_SHOWN
 
 
-class _Run(NamedTuple):
-    case: _Case
+class _NextRun(NamedTuple):
+    case: _CaseRuns
     with_candidate: bool
 
 
 class _Stop(NamedTuple):
-    verdict: Verdict
+    verdict: RuleVerdict
     reason: str
 
 
-class _Effect:
+class _EffectOdds:
     """The odds that an effect strikes just one of some cases (`lone`), or all of them."""
 
-    def __init__(self, clues: dict[_Case, Clue], *, lone: bool) -> None:
-        self.clues, self.lone = clues, lone
-        odds = [clue.odds for clue in clues.values()]
+    def __init__(self, case_factors: dict[_CaseRuns, BayesFactor], *, lone: bool) -> None:
+        self.case_factors, self.lone = case_factors, lone
+        odds = [factor.odds for factor in case_factors.values()]
         self.odds = 0.0 if not odds else sum(odds) / len(odds) if lone else prod(odds)
 
-    def best_run(self) -> _Run:
+    def best_run(self) -> _NextRun:
         # A run can only tell about a lone effect if it lands on the case that has it.
-        worth = {case: clue.worth * (clue.odds if self.lone else 1) for case, clue in self.clues.items()}
+        worth = {case: factor.worth * (factor.odds if self.lone else 1) for case, factor in self.case_factors.items()}
         case = max(worth, key=worth.__getitem__)
-        return _Run(case, self.clues[case].with_candidate)
+        return _NextRun(case, self.case_factors[case].with_candidate)
 
 
 def decide(
     targets: Iterable[str],
     guards: Iterable[str],
     replay: Callable[[str, bool], Trial],
-    aim: Aim = "fix",
+    aim: RuleAim = "fix",
     max_replays: int = 120,
 ) -> Decision:
     """Call `replay(case_id, with_candidate)` until the evidence settles the candidate, or the budget is spent.
@@ -121,13 +121,13 @@ def decide(
     The same answers always lead to the same next call, so answering from stored trials resumes a decision.
     A repeated id counts once, and as a target if it is in both lists.
     """
-    if aim not in get_args(Aim):
+    if aim not in get_args(RuleAim):
         raise ValueError(f'aim must be "fix" or "shorten", not {aim!r}')
     target_ids = dict.fromkeys(targets)
-    target_cases = [_Case(name, aim) for name in target_ids]
-    guard_cases = [_Case(name, None) for name in dict.fromkeys(guards) if name not in target_ids]
+    target_cases = [_CaseRuns(name, aim) for name in target_ids]
+    guard_cases = [_CaseRuns(name, None) for name in dict.fromkeys(guards) if name not in target_ids]
     replays = unfinished = 0
-    while isinstance(step := _next_step(target_cases, guard_cases, aim), _Run):
+    while isinstance(step := _next_step(target_cases, guard_cases, aim), _NextRun):
         if unfinished >= UNFINISHED_LIMIT:
             arm = "with" if step.with_candidate else "without"
             step = _Stop("undecided", f"Replays of {step.case.name} {arm} the candidate keep failing to finish.")
@@ -147,7 +147,7 @@ def decide(
     return Decision(step.verdict, step.reason, fixed, broken, replays, _gain(target_cases)[0])
 
 
-def _next_step(targets: list[_Case], guards: list[_Case], aim: Aim) -> _Run | _Stop:
+def _next_step(targets: list[_CaseRuns], guards: list[_CaseRuns], aim: RuleAim) -> _NextRun | _Stop:
     if not targets:
         return _Stop("undecided", "There is no target case on which to show a gain.")
     for case in targets + guards:
@@ -156,40 +156,40 @@ def _next_step(targets: list[_Case], guards: list[_Case], aim: Aim) -> _Run | _S
     return _show_gain(targets) or _rule_out_harm(targets, guards, aim) or _release(targets, aim)
 
 
-def _gain(targets: list[_Case]) -> tuple[float, _Effect]:
+def _gain(targets: list[_CaseRuns]) -> tuple[float, _EffectOdds]:
     """The odds of a gain, and the likelier of its two shapes."""
-    one = _Effect({case: case.lone_gain for case in targets if case.can_gain}, lone=True)
-    every = _Effect({case: case.shared_gain for case in one.clues}, lone=False)
+    one = _EffectOdds({case: case.lone_gain for case in targets if case.can_gain}, lone=True)
+    every = _EffectOdds({case: case.shared_gain for case in one.case_factors}, lone=False)
     lone, shared = LONE_GAIN_SHARE * one.odds, (1 - LONE_GAIN_SHARE) * every.odds
     return lone + shared, one if lone > shared else every
 
 
-def _show_gain(targets: list[_Case]) -> _Run | _Stop | None:
+def _show_gain(targets: list[_CaseRuns]) -> _NextRun | _Stop | None:
     """The next step towards settling the gain, or None once it is shown and confirmed on a case."""
     odds, gain = _gain(targets)
     if odds >= GAIN_SHOWN:
         if any(case.gained for case in targets):
             return None
-        best = max(gain.clues, key=lambda case: case.shared_gain.odds)
-        return _Run(best, best.tally.new_passes <= best.baseline_runs)
+        best = max(gain.case_factors, key=lambda case: case.shared_gain.odds)
+        return _NextRun(best, best.tally.new_passes <= best.baseline_runs)
     if odds > GAIN_ABSENT:
         return gain.best_run()
     # Many idle targets must not drown out one that is promising or untried.
-    for case in gain.clues:
+    for case in gain.case_factors:
         if not case.tried or case.lone_gain.odds >= 1:
-            return _Run(case, case.lone_gain.with_candidate)
+            return _NextRun(case, case.lone_gain.with_candidate)
     return _chase_break(targets) or _Stop("reject", "The replays show no gain on the target cases.")
 
 
-def _chase_break(cases: list[_Case]) -> _Run | None:
+def _chase_break(cases: list[_CaseRuns]) -> _NextRun | None:
     """A run of the first case that is untried, or that looks more broken than not."""
     for case in cases:
         if not case.tried or case.breakage.odds >= 1:
-            return _Run(case, not case.tried or case.breakage.with_candidate)
+            return _NextRun(case, not case.tried or case.breakage.with_candidate)
     return None
 
 
-def _rule_out_harm(targets: list[_Case], guards: list[_Case], aim: Aim) -> _Run | _Stop | None:
+def _rule_out_harm(targets: list[_CaseRuns], guards: list[_CaseRuns], aim: RuleAim) -> _NextRun | _Stop | None:
     """The next step towards settling harm, or None once every kind is ruled out."""
     if run := _chase_break(targets + guards):
         return run
@@ -197,15 +197,15 @@ def _rule_out_harm(targets: list[_Case], guards: list[_Case], aim: Aim) -> _Run 
     if aim == "shorten":
         passing.append((targets, "target", QUITTING_ABSENT))
     for cases, role, absent in passing:
-        erosion = _Effect({case: case.erosion for case in cases if case.can_lose}, lone=False)
+        erosion = _EffectOdds({case: case.erosion for case in cases if case.can_lose}, lone=False)
         if erosion.odds >= EROSION_SHOWN:
             return _Stop("reject", f"The {role} cases pass less often with the candidate.")
         if erosion.odds > absent:
             return erosion.best_run()
-    breakage = _Effect({case: case.breakage for cases, _, _ in passing for case in cases}, lone=True)
+    breakage = _EffectOdds({case: case.breakage for cases, _, _ in passing for case in cases}, lone=True)
     return breakage.best_run() if breakage.odds > BREAK_ABSENT else None
 
 
-def _release(targets: list[_Case], aim: Aim) -> _Stop:
+def _release(targets: list[_CaseRuns], aim: RuleAim) -> _Stop:
     verb, names = "fixes" if aim == "fix" else "shortens", ", ".join(case.name for case in targets if case.gained)
     return _Stop("release", f"The candidate {verb} {names}, and the replays show no harm.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from seasoned.base.shell import simple_commands
 from seasoned.checks.recognise import script_of
-from seasoned.gate.paired_trials import Contest
+from seasoned.gate.paired_trials import PairedTrials
 from seasoned.gate.wording import code_in, paths_in, topics
 from seasoned.memory.releases import live_memory
 from seasoned.recall.words import stems_of
@@ -100,12 +100,12 @@ def _closeness(scope: Scope, candidate: Candidate, memory: Memory, cases: list[C
     return closeness
 
 
-def cast(contest: Contest, selection: Selection, intended: Aim) -> Roles:
+def assign_roles(paired: PairedTrials, selection: Selection, intended: Aim) -> Roles:
     """Run the incumbent once on each case: what it fails can be fixed, and what it passes must be kept."""
-    contest.enter(selection.related + selection.others)
+    paired.enter(selection.related + selection.others)
     checked = [case.id for case in selection.related + selection.others if case.checks]
-    contest.play(checked, arms=[False])
-    passed = {case: runs[0].passed for case in checked if (runs := contest.runs(case, False))}
+    paired.play(checked, arms=[False])
+    passed = {case: runs[0].passed for case in checked if (runs := paired.runs(case, False))}
     failing = [case.id for case in selection.related if not case.checks or passed.get(case.id) is False]
     passing = [case.id for case in selection.related if passed.get(case.id)]
     # One unlucky run among passing targets does not turn a shortcut into a fix.

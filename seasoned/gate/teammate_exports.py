@@ -23,7 +23,7 @@ NO_CLAIM = "It was edited since its export, or its evidence file is unreadable, 
 UNPROVEN = "A teammate's text is not proven here, so it is not released unasked. `seasoned prove {name}` tries it."
 
 
-class Pulled(NamedTuple):
+class TeammateExport(NamedTuple):
     memory: Memory
     claim: Claim | None
 
@@ -32,24 +32,24 @@ class Pulled(NamedTuple):
         return self.claim.in_words() if self.claim else NO_CLAIM
 
 
-def pulled(scope: Scope) -> dict[str, Pulled]:
+def teammate_exports(scope: Scope) -> dict[str, TeammateExport]:
     """The checkout's exports that this project has never released."""
-    found: dict[str, Pulled] = {}
+    found: dict[str, TeammateExport] = {}
     for folder in export_folders(Path(scope.project.root)):
         try:
             text = read_text(folder / SKILL_FILE)
         except SkillFileError:
             continue
         if folder.name == skill_name(folder.name) and (memory := memory_in(parse_skill(redact(text), folder.name))):
-            found.setdefault(memory.name, Pulled(memory, read_claim(folder, text)))
+            found.setdefault(memory.name, TeammateExport(memory, read_claim(folder, text)))
     return {name: each for name, each in found.items() if not was_ours(scope, each.memory)}
 
 
-def offer_pulled(scope: Scope) -> None:
+def offer_teammate_exports(scope: Scope) -> None:
     """Put before a person, once, whatever cannot do its job as a file: a principle, a tip, or a rival to a memory."""
     store, project = scope.store, scope.project.id
     waiting = "project = ? AND origin = 'teammate' AND state IN ('review', 'quarantined')"
-    for name, export in pulled(scope).items():
+    for name, export in teammate_exports(scope).items():
         _withdraw_other_texts(scope, export.memory)
         if export.memory.kind == "skill" and not live_memory(store, project, name):
             continue
@@ -61,7 +61,7 @@ def offer_pulled(scope: Scope) -> None:
         store.candidates.save(candidate)
 
 
-def put_to_the_gate(scope: Scope, export: Pulled) -> Candidate:
+def put_to_the_gate(scope: Scope, export: TeammateExport) -> Candidate:
     """A person asked for this export to be proven."""
     candidate = _candidate(scope, export)
     earlier = scope.store.candidates.get(candidate.id)
@@ -97,7 +97,7 @@ def _id_of(scope: Scope, memory: Memory) -> str:
     return hashlib.sha256(f"{scope.project.id}{memory!r}".encode()).hexdigest()[:12]
 
 
-def _candidate(scope: Scope, export: Pulled) -> Candidate:
+def _candidate(scope: Scope, export: TeammateExport) -> Candidate:
     memory = export.memory
     candidate = Candidate(project=scope.project.id, origin="teammate", memory=memory, rationale=export.standing)
     candidate.id = _id_of(scope, memory)

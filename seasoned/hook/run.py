@@ -8,10 +8,10 @@ import time
 from collections.abc import Callable
 
 from seasoned.base import spool
-from seasoned.base.capture_enabled import capturing, excludes
+from seasoned.base.capture_enabled import excludes, is_capture_enabled
 from seasoned.base.errors import SeasonedError
 from seasoned.base.events import INPUT_LIMIT, Event, Json, closes_episode, place, sanitised, touches_excluded
-from seasoned.base.files import Marks, fingerprint
+from seasoned.base.files import SeenSet, fingerprint
 from seasoned.base.paths import (
     CONVERSATIONS,
     DATABASE,
@@ -38,7 +38,7 @@ READ_BY, REPLY_BY, SNAPSHOT_BY, RECORD_BY, EXIT_BY = 1.0, 1.2, 1.35, 1.55, 1.65
 
 
 def respond(event: Event, project: Project) -> Delivery:
-    seen = Marks(in_home(CONVERSATIONS, fingerprint(project.id, event["session"], event["agent"])))
+    seen = SeenSet(in_home(CONVERSATIONS, fingerprint(project.id, event["session"], event["agent"])))
     if event["moment"] == "compact" or (event["moment"] == "start" and event["source"] != "resume"):
         seen.clear()  # the agent's context is new, so it has seen no tip
     if event["moment"] == "compact":
@@ -81,7 +81,7 @@ def _read_only(path: str) -> sqlite3.Connection:
 def is_recorded(event: Event, project: Project) -> bool:
     if is_frozen():
         return True  # a replay reads its scratch spool
-    return capturing(project, project.root) and not touches_excluded(event, project.root, excludes())
+    return is_capture_enabled(project, project.root) and not touches_excluded(event, project.root, excludes())
 
 
 def snapshot_for(event: Event, project: Project) -> str | None:

@@ -11,8 +11,8 @@ from seasoned.hosts.headless import (
     OUTPUT,
     SHARE_BEFORE_THE_LAST_REQUEST,
     Attachments,
+    HostReport,
     Launch,
-    Report,
     find_program,
     json_lines,
     without_secrets,
@@ -72,8 +72,8 @@ class ClaudeCode:
         arguments += ["--json-schema", json.dumps(schema)] if schema else []
         return Launch(self._command(arguments, limits), ENVIRONMENT)
 
-    def report(self, folder: Path) -> Report:
-        report, usage, unattached = Report(), {}, []
+    def report(self, folder: Path) -> HostReport:
+        report, usage, unattached = HostReport(), {}, []
         for event in json_lines(folder / OUTPUT):
             if event.get("subtype") == "init":
                 unattached = [each["name"] for each in event.get("mcp_servers", []) if each["status"] != "connected"]
@@ -101,7 +101,7 @@ class ClaudeCode:
         ]
 
 
-def _read_result(event: dict[str, Any], report: Report) -> None:
+def _read_result(event: dict[str, Any], report: HostReport) -> None:
     """When it is not signed in the subtype is still "success", so only `is_error` tells."""
     report.tokens, report.usd = max(report.tokens, _tokens(event.get("usage", {}))), event.get("total_cost_usd")
     report.ended = not event.get("is_error") or event.get("subtype") in CAPS

@@ -7,7 +7,7 @@ from seasoned.base.events import Event, is_from_a_person, new_event, own_words
 from seasoned.base.redact import without_injected
 from seasoned.base.tool_calls import claude_status, first, refusal_advice, text_of
 from seasoned.hosts.claude_code import NAME, own_folder
-from seasoned.hosts.transcript import Reader, Record
+from seasoned.hosts.transcript import Reader, TranscriptRecord
 
 OTHER_RECORDS = ("summary", "file-history-snapshot", "queue-operation")
 
@@ -20,7 +20,7 @@ class Queue:
         self._ids: set[str] = set()
         self._has_attachments = False
 
-    def note(self, operation: Record) -> None:
+    def note(self, operation: TranscriptRecord) -> None:
         kind, words = operation.get("operation"), own_words(text_of(operation.get("content")))
         if kind == "enqueue":
             if words and not words.startswith(("/", "!")):  # commands wait for the turn's end
@@ -66,7 +66,7 @@ class ClaudeCodeReader(Reader):
         self._queue = Queue()
 
     @staticmethod
-    def recognises(record: Record) -> bool:
+    def recognises(record: TranscriptRecord) -> bool:
         kind = record.get("type")
         spoken = kind in ("user", "assistant") and isinstance(record.get("message"), dict)
         return spoken or kind in OTHER_RECORDS or (isinstance(kind, str) and "parentUuid" in record)
@@ -75,7 +75,7 @@ class ClaudeCodeReader(Reader):
     def saved_files() -> Iterable[Path]:
         return own_folder().glob("projects/**/*.jsonl")
 
-    def read(self, record: Record) -> Iterator[Event]:
+    def read(self, record: TranscriptRecord) -> Iterator[Event]:
         kind = record.get("type")
         if kind == "queue-operation":
             self._queue.note(record)
@@ -90,7 +90,7 @@ class ClaudeCodeReader(Reader):
         """A fork keeps each record's id and time."""
         return self._uuid and f"{self._uuid} {name} {self._timestamp}"
 
-    def _locate(self, record: Record) -> None:
+    def _locate(self, record: TranscriptRecord) -> None:
         self._uuid = str(record.get("uuid") or "")
         self.session = str(record.get("sessionId") or self.session)
         self.forked_from = str(first(record.get("forkedFrom"), "sessionId") or self.forked_from)
@@ -99,7 +99,7 @@ class ClaudeCodeReader(Reader):
         self._has_main_thread |= not record.get("isSidechain")
         self.agent = "" if self._has_main_thread else str(record.get("agentId") or "subagent")
 
-    def _content(self, record: Record) -> Iterator[Event]:
+    def _content(self, record: TranscriptRecord) -> Iterator[Event]:
         content = record["message"]["content"]
         blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
         blocks = [block for block in blocks if isinstance(block, dict)]
@@ -114,7 +114,7 @@ class ClaudeCodeReader(Reader):
             elif block.get("type") == "tool_result":
                 yield from self._result(block, record.get("toolUseResult"))
 
-    def _words(self, record: Record, text: str) -> Iterator[Event]:
+    def _words(self, record: TranscriptRecord, text: str) -> Iterator[Event]:
         if first(record, "isMeta", "isCompactSummary", "isApiErrorMessage") or self.agent.startswith("acompact"):
             return
         if record["type"] == "user":
@@ -124,7 +124,7 @@ class ClaudeCodeReader(Reader):
             self.model = model
             yield from self.message(text, record.get("uuid"))
 
-    def _prompt(self, record: Record, text: str) -> Iterator[Event]:
+    def _prompt(self, record: TranscriptRecord, text: str) -> Iterator[Event]:
         events = list(self.prompt(text, record.get("uuid"), agent=self._speaker(record)))
         # The host sends a plan that the user accepted, and a subagent's orders. Both still are the task.
         is_task = record.get("planContent") or self.agent
@@ -132,18 +132,18 @@ class ClaudeCodeReader(Reader):
         if self._queue.note_prompt(text, self._uuid) and (is_typed or is_task):
             yield from events
 
-    def _queued(self, record: Record, command: Record) -> Iterator[Event]:
+    def _queued(self, record: TranscriptRecord, command: TranscriptRecord) -> Iterator[Event]:
         text, name = text_of(command.get("prompt")), str(command.get("source_uuid") or self._uuid)
         is_typed = is_from_a_person(command.get("promptSource"), command.get("origin") or record.get("origin"))
         is_prompt = command.get("commandMode", "prompt") == "prompt" and not command.get("isMeta")
         if self._queue.note_attachment(text, name) and is_typed and is_prompt:
             yield from self.prompt(text, name or "queued", agent=self._speaker(command), mid_turn=True)
 
-    def _speaker(self, message: Record) -> str:
+    def _speaker(self, message: TranscriptRecord) -> str:
         """The user can write to a subagent too."""
         return "" if first(message.get("origin"), "kind") == "human" else self.agent
 
-    def _result(self, block: Record, details: object) -> Iterator[Event]:
+    def _result(self, block: TranscriptRecord, details: object) -> Iterator[Event]:
         if not (call := self.waiting.pop(str(block.get("tool_use_id")), None)):
             return
         text, failed = without_injected(text_of(block.get("content"))), bool(block.get("is_error"))

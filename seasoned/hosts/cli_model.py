@@ -10,7 +10,7 @@ from seasoned.base.paths import OWN_RUN_VARIABLE, is_paused
 from seasoned.base.redact import clip, redact
 from seasoned.hosts.claude_code_headless import ClaudeCode
 from seasoned.hosts.codex_headless import Codex
-from seasoned.hosts.headless import Headless, Report, rate_limited, spare_the_subscription
+from seasoned.hosts.headless import Headless, HostReport, rate_limited, refuse_if_rate_limited
 from seasoned.llm.budget import PAUSED, BudgetError, Cost, reserve
 from seasoned.llm.model import ContextTooSmallError, Message, ModelError, Reply, render
 from seasoned.llm.provider import BYTES_A_TOKEN
@@ -41,7 +41,7 @@ class HostModel:
         if tools:
             raise ModelError(f"{self.name} cannot call tools. For replays, set `replay.agent` to the host itself.")
         scope, host = self._scope, self._find_host()
-        spare_the_subscription(scope, host.on_subscription)
+        refuse_if_rate_limited(scope, host.on_subscription)
         prompt = redact(render(__package__, "conversation", messages=messages))
         tokens = len(prompt.encode(errors="replace")) // BYTES_A_TOKEN + scope.settings.model.max_output_tokens
         most = Cost(scope.settings.replay.max_usd if host.reports_dollars else 0.0, tokens + HOST_TOKENS)
@@ -60,7 +60,7 @@ class HostModel:
         except SeasonedError as error:
             raise ModelError(str(error)) from None
 
-    def _ask(self, host: Headless, prompt: str, schema: type[BaseModel] | None) -> Report:
+    def _ask(self, host: Headless, prompt: str, schema: type[BaseModel] | None) -> HostReport:
         settings = self._scope.settings
         with scratch_folder() as folder:
             system = render(__package__, "plain_model")
@@ -79,7 +79,7 @@ class HostModel:
             report.fault = f"it exited with {ran.exit_code}: {ran.output}"
         return report
 
-    def _explained(self, report: Report, host: Headless) -> SeasonedError:
+    def _explained(self, report: HostReport, host: Headless) -> SeasonedError:
         cause = clip(report.fault, 300).strip().rstrip(".")
         if report.rate_limited:
             return rate_limited(self._scope, host.on_subscription, f"{self.name} is rate limited: {cause}")

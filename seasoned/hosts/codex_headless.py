@@ -15,7 +15,7 @@ import tomlkit
 
 from seasoned.base.errors import SeasonedError
 from seasoned.hosts.codex import NAME, describe
-from seasoned.hosts.headless import OUTPUT, Attachments, Launch, Report, find_program, json_lines, without_secrets
+from seasoned.hosts.headless import OUTPUT, Attachments, HostReport, Launch, find_program, json_lines, without_secrets
 from seasoned.hosts.host import peek
 from seasoned.store.settings import ReplaySettings
 
@@ -75,8 +75,8 @@ class Codex:
         config = {"model_instructions_file": str(folder / "system.md"), "project_doc_max_bytes": 0}
         return self._launch(folder, config, FEATURES_OFF + TOOLS_OFF_IN_AN_ANSWER, "-s", "read-only")
 
-    def report(self, folder: Path) -> Report:
-        report = Report(tokens=_tokens_so_far(folder / NAME))
+    def report(self, folder: Path) -> HostReport:
+        report = HostReport(tokens=_tokens_so_far(folder / NAME))
         for event in json_lines(folder / OUTPUT):
             item = event.get("item", {})
             if event.get("type") in ("error", "turn.failed"):

@@ -13,7 +13,7 @@ from seasoned.base.events import Event
 from seasoned.base.files import fingerprint
 from seasoned.base.tool_calls import as_object, as_status, call_event, codex_escalates, codex_folder, first, text_of
 from seasoned.hosts.codex import NAME, own_folder
-from seasoned.hosts.transcript import Call, Reader, Record
+from seasoned.hosts.transcript import Reader, TranscriptCall, TranscriptRecord
 
 RECORDS = ("session_meta", "response_item", "event_msg", "turn_context")
 CALLS = ("function_call", "custom_tool_call", "local_shell_call")
@@ -31,7 +31,7 @@ class Process:
     """A command that outlived its call. The model reads the rest of its output by polling with `write_stdin`."""
 
     name: str  # of the call
-    call: Call
+    call: TranscriptCall
     output: list[str]
     reported: bool = False
 
@@ -53,7 +53,7 @@ class CodexReader(Reader):
         self._script = ""
 
     @staticmethod
-    def recognises(record: Record) -> bool:
+    def recognises(record: TranscriptRecord) -> bool:
         oldest_header = "instructions" in record and "id" in record and "timestamp" in record
         return oldest_header or (record.get("type") in RECORDS and isinstance(record.get("payload"), dict))
 
@@ -61,7 +61,7 @@ class CodexReader(Reader):
     def saved_files() -> Iterable[Path]:
         return own_folder().glob("*sessions/**/*.jsonl")
 
-    def read(self, record: Record) -> Iterator[Event]:
+    def read(self, record: TranscriptRecord) -> Iterator[Event]:
         body = record.get("payload", record)  # the oldest form has no envelope
         if body.get("type") not in ("token_count", "reasoning"):
             yield from self._own(self._read(record, body))
@@ -90,7 +90,7 @@ class CodexReader(Reader):
             elif event["tool"]:
                 yield event | {"wrapper": True}
 
-    def _read(self, record: Record, body: Record) -> Iterator[Event]:
+    def _read(self, record: TranscriptRecord, body: TranscriptRecord) -> Iterator[Event]:
         self.move_to(record.get("timestamp"))
         if record.get("type") in ("session_meta", "turn_context") or "instructions" in record:
             self._read_context(body)
@@ -116,7 +116,7 @@ class CodexReader(Reader):
             if not self._is_repeat(text):
                 yield from self.message(text)
 
-    def _read_context(self, body: Record) -> None:
+    def _read_context(self, body: TranscriptRecord) -> None:
         self.move_to(None, body.get("cwd"))
         self.model = str(body.get("model") or self.model)
         self._enter_turn(body)
@@ -125,7 +125,7 @@ class CodexReader(Reader):
         elif body.get("id") and body["id"] != self.thread:  # a fork goes on to repeat its parent's header
             self._root = str(body["id"])
 
-    def _read_header(self, header: Record) -> None:
+    def _read_header(self, header: TranscriptRecord) -> None:
         self.thread, self.forked_from = str(header["id"]), str(first(header, "forked_from_id"))
         self._root = self.forked_from or self.thread
         source = header.get("source")
@@ -136,7 +136,7 @@ class CodexReader(Reader):
         self.session = str(parent or self.thread)
         self.agent = self.thread if parent or spawn or self._is_chore or "subagent" in role else ""
 
-    def _enter_turn(self, body: Record) -> None:
+    def _enter_turn(self, body: TranscriptRecord) -> None:
         if not body.get("turn_id"):
             return
         began, opened = _time_in(str(body["turn_id"])), _time_in(self.thread)
@@ -145,7 +145,7 @@ class CodexReader(Reader):
             self._turn, self._said_before_turn = turn, self._said
             self._copied_at = began if self.forked_from and 0 < began < opened else None
 
-    def _user(self, body: Record, typed: bool) -> Iterator[Event]:
+    def _user(self, body: TranscriptRecord, typed: bool) -> Iterator[Event]:
         text = text_of(first(body, "message", "content"))
         if not self.opened and (folder := re.search(r"<cwd>([^<]+)</cwd>", text)):
             self.move_to(None, folder[1])
@@ -166,14 +166,14 @@ class CodexReader(Reader):
         previous, self._last_words = self._last_words, text
         return text == previous
 
-    def _call(self, body: Record) -> Iterator[Event]:
+    def _call(self, body: TranscriptRecord) -> Iterator[Event]:
         self._has_calls, self._script_ran_tools, self._last_words = True, False, ""
         namespace, tool = str(first(body, "namespace")), str(body.get("name") or "local_shell")
         tool = f"{namespace.rstrip('_')}__{tool}" if namespace.startswith("mcp__") else tool
         self._script = str(body.get("input")) if tool == SCRIPT else self._script
         yield from self.expect(str(first(body, "call_id", "id")), tool, first(body, "arguments", "input", "action"))
 
-    def _run(self, item: Record) -> Iterator[Event]:
+    def _run(self, item: TranscriptRecord) -> Iterator[Event]:
         name, self._last_words = str(first(item, "id", "call_id")), ""
         failed = item.get("status") in ("failed", "declined") or item.get("success") is False
         fields = self.fields(f"ran {name}") | {"counted": not self._has_calls}
@@ -201,7 +201,7 @@ class CodexReader(Reader):
             self._script_ran_tools = True
             yield event
 
-    def _output(self, body: Record) -> Iterator[Event]:
+    def _output(self, body: TranscriptRecord) -> Iterator[Event]:
         name = str(body.get("call_id"))
         call, run = self.waiting.pop(name, None), self._runs.pop(name, None)
         if not call:
@@ -213,7 +213,9 @@ class CodexReader(Reader):
         else:
             yield from self._answer(name, call, *_status(text_of(body.get("output"))))
 
-    def _answer(self, name: str, call: Call, output: str, exit_code: int | None, running: str) -> Iterator[Event]:
+    def _answer(
+        self, name: str, call: TranscriptCall, output: str, exit_code: int | None, running: str
+    ) -> Iterator[Event]:
         poll = as_object(call.arguments) if call.tool == "write_stdin" else {}
         process = self._processes.get(str(poll.get("session_id")))
         if process and (running or exit_code is not None):

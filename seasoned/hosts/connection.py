@@ -19,7 +19,7 @@ FORMATS: dict[type, str] = {json.JSONDecodeError: "JSON", tomllib.TOMLDecodeErro
 
 
 @dataclass
-class Change:
+class ConfigChange:
     path: Path
     before: str | None  # None: there is no file
     after: str | None
@@ -30,7 +30,7 @@ class Change:
         return list(difflib.unified_diff(before, after, n=1, lineterm=""))[2:]
 
 
-def plan(host: Host, connecting: bool) -> list[Change]:
+def plan(host: Host, connecting: bool) -> list[ConfigChange]:
     """The changes that are due. Raises SeasonedError if any of the host's files cannot be used."""
     changes = []
     for file in host.files:
@@ -46,11 +46,11 @@ def plan(host: Host, connecting: bool) -> list[Change]:
             if before is not None and not os.access(file.path, os.W_OK):
                 raise ValueError("it is read-only")
             after = (BOM if before and before.startswith(BOM) else "") + edited
-            changes.append(Change(file.path, before, after if after or receipt.existed else None, receipt))
+            changes.append(ConfigChange(file.path, before, after if after or receipt.existed else None, receipt))
     return changes
 
 
-def apply(host: Host, connecting: bool) -> list[Change]:
+def apply(host: Host, connecting: bool) -> list[ConfigChange]:
     """Plan afresh, since a running host may have saved its config while the user read the diff."""
     changes, done = plan(host, connecting), []
     try:
@@ -115,7 +115,7 @@ def _write(path: Path, text: str | None) -> None:
         rewrite(path, text)
 
 
-def _clear_up(changes: list[Change]) -> None:
+def _clear_up(changes: list[ConfigChange]) -> None:
     for folder in sorted({folder for change in changes for folder in change.receipt.made_folders}, reverse=True):
         with suppress(OSError):  # it has come to hold other files
             os.rmdir(folder)

@@ -8,7 +8,7 @@ from seasoned.base.events import Event
 from seasoned.base.redact import without_injected
 from seasoned.base.tool_calls import first, gemini_output, gemini_status, text_of
 from seasoned.hosts.gemini_cli import NAME, own_folder
-from seasoned.hosts.transcript import Reader, Record
+from seasoned.hosts.transcript import Reader, TranscriptRecord
 
 FINISHED = ("success", "error", "cancelled")
 
@@ -24,21 +24,21 @@ class GeminiReader(Reader):
                 self.move_to(None, (folder / ".project_root").read_text(encoding="utf-8", errors="replace").strip())
 
     @staticmethod
-    def recognises(record: Record) -> bool:
+    def recognises(record: TranscriptRecord) -> bool:
         return "sessionId" in record and "projectHash" in record
 
     @staticmethod
     def saved_files() -> Iterable[Path]:
         return own_folder().glob("tmp/*/chats/**/*.json*")
 
-    def read(self, record: Record) -> Iterator[Event]:
+    def read(self, record: TranscriptRecord) -> Iterator[Event]:
         if self.recognises(record):
             self.session = str(record["sessionId"])
             self.agent = "subagent" if record.get("kind") == "subagent" else ""
         for message in record.get("messages") or first(record.get("$set"), "messages") or [record]:
             yield from self._message(message)
 
-    def _message(self, message: Record) -> Iterator[Event]:
+    def _message(self, message: TranscriptRecord) -> Iterator[Event]:
         self.move_to(message.get("timestamp"))
         content = message.get("content")
         parts = content if isinstance(content, list) else [content]
@@ -53,7 +53,7 @@ class GeminiReader(Reader):
             for call in message.get("toolCalls") or []:
                 yield from self._call(call)
 
-    def _call(self, call: Record) -> Iterator[Event]:
+    def _call(self, call: TranscriptRecord) -> Iterator[Event]:
         name, tool = str(call["id"]), str(call["name"])
         if name in self._answered:
             return

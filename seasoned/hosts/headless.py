@@ -56,7 +56,7 @@ class Launch:
 
 
 @dataclass
-class Report:
+class HostReport:
     """How a run stands, by the host's own account."""
 
     steps: int = 0
@@ -87,7 +87,7 @@ class Headless(Protocol):
 
     def answer(self, folder: Path, system: str, schema: dict[str, Any] | None, limits: ReplaySettings) -> Launch: ...
 
-    def report(self, folder: Path) -> Report: ...
+    def report(self, folder: Path) -> HostReport: ...
 
 
 def find_program(name: str) -> str:
@@ -115,7 +115,7 @@ def without_secrets(settings: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def spare_the_subscription(scope: Scope, on_subscription: bool) -> None:
+def refuse_if_rate_limited(scope: Scope, on_subscription: bool) -> None:
     if on_subscription and scope.store.fact(EVERYWHERE, LIMITED_ON) == today():
         raise RateLimitedError("Your subscription met a rate limit today, so learning leaves it alone until tomorrow.")
 

@@ -13,12 +13,12 @@ from seasoned.base.events import Event, new_event, prompt_event
 from seasoned.base.redact import well_formed
 from seasoned.base.tool_calls import call_event
 
-Record = dict[str, Any]
+TranscriptRecord = dict[str, Any]
 MOST_WAITING = 200  # calls with no result yet
 
 
 @dataclass
-class Call:
+class TranscriptCall:
     tool: str
     arguments: Any
     fields: Event  # where and when it was made
@@ -36,12 +36,12 @@ class Reader(ABC):
         self.forked_from = ""
         self.opened = self.folder = ""  # the first working directory, and the current one
         self.time = path.stat().st_mtime
-        self.waiting: dict[str, Call] = {}
+        self.waiting: dict[str, TranscriptCall] = {}
         self._timestamp, self._said = "", 0
 
     @staticmethod
     @abstractmethod
-    def recognises(record: Record) -> bool: ...
+    def recognises(record: TranscriptRecord) -> bool: ...
 
     @staticmethod
     @abstractmethod
@@ -49,7 +49,7 @@ class Reader(ABC):
         """The transcripts in the host's own folder."""
 
     @abstractmethod
-    def read(self, record: Record) -> Iterator[Event]: ...
+    def read(self, record: TranscriptRecord) -> Iterator[Event]: ...
 
     def finish(self) -> Iterator[Event]:
         for call in list(self.waiting):
@@ -95,7 +95,7 @@ class Reader(ABC):
         """Hold a call until its result comes."""
         if call in self.waiting or len(self.waiting) >= MOST_WAITING:
             yield self._unanswered(call if call in self.waiting else next(iter(self.waiting)))
-        self.waiting[call] = Call(tool, arguments, self.fields(call))
+        self.waiting[call] = TranscriptCall(tool, arguments, self.fields(call))
 
     def _unanswered(self, call: str) -> Event:
         return self.waiting.pop(call).event("") | {"unanswered": True}

@@ -17,7 +17,7 @@ from seasoned.checks.error_lines import (
     steady_fragment,
 )
 from seasoned.checks.output import ADDRESSES_THE_AGENT
-from seasoned.lessons.remedies import NO_GLOB_MATCH, Change, Failure, missing_program
+from seasoned.lessons.remedies import NO_GLOB_MATCH, CallChange, Failure, missing_program
 from seasoned.lessons.shapes import Command, as_typed, common_form
 
 LONGEST_QUOTED = 90
@@ -38,7 +38,7 @@ def subject_of(failure: Failure) -> str:
     return failure.culprit.program if is_setup_error(failure.error) else failure.culprit.shape
 
 
-def failing_form(culprits: list[Command], changes: list[Change]) -> str:
+def failing_form(culprits: list[Command], changes: list[CallChange]) -> str:
     shape, count = Counter(each.shape for each in culprits).most_common(1)[0]
     if culprits[0].only_looks:
         return common_form([each for each in culprits if each.shape == shape])
@@ -54,7 +54,7 @@ def failing_form(culprits: list[Command], changes: list[Change]) -> str:
     return " ".join([*needed, shape, *dropped])
 
 
-def working_form(failing: str, changes: list[Change], helped: list[Failure]) -> str:
+def working_form(failing: str, changes: list[CallChange], helped: list[Failure]) -> str:
     """The command that worked, as the agent typed it. Where it ran other tests each time, only what changed is kept."""
     retries = [each.retry for each in helped if each.retry]
     if not retries:
@@ -78,7 +78,7 @@ def working_form(failing: str, changes: list[Change], helped: list[Failure]) -> 
     return working
 
 
-def advice(failing: str, working: str, changes: list[Change], failures: list[Failure], fragment: str) -> str:
+def advice(failing: str, working: str, changes: list[CallChange], failures: list[Failure], fragment: str) -> str:
     change, missing = changes[0], missing_program(failures[0].error)
     said = f' with "{fragment}"' if is_quotable(fragment) else ""
     if change.kind == "quote":
@@ -95,11 +95,11 @@ def advice(failing: str, working: str, changes: list[Change], failures: list[Fai
         return f"Inside the sandbox `{failing}` fails{said}. It works outside, so ask for that permission at once."
     if change.kind == "advice":
         return f"When the {failing} tool fails{said}: {'; '.join(each.words for each in changes)}."
-    if change == Change("directory", "."):
+    if change == CallChange("directory", "."):
         return f"Run `{failing}` from the project's root. After a `cd` it fails{said}."
     if "is a directory" in fragment.lower():
         return f"`{subject_of(failures[0])}` is a directory, so `{failing.partition(' ')[0]}` fails on it."
-    if missing and change == Change("drop", missing):
+    if missing and change == CallChange("drop", missing):
         return f"`{missing}` is not installed here. Run the command without it."
     if missing:
         launcher = (

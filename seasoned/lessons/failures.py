@@ -17,7 +17,7 @@ from seasoned.checks.invocation import reaches_far
 from seasoned.lessons.advice import advice, error_fragment, failing_form, is_quotable, quoted, subject_of, working_form
 from seasoned.lessons.lesson import Lesson, Sighting, spread
 from seasoned.lessons.moments import Moment, Thread
-from seasoned.lessons.remedies import Change, Failure, failures_in, missing_program
+from seasoned.lessons.remedies import CallChange, Failure, failures_in, missing_program
 from seasoned.lessons.shapes import Command, commands_in, common_form
 from seasoned.store.records import Trigger
 
@@ -25,11 +25,11 @@ OBSERVED_CONVERSATIONS = 3
 MENDED_AFTER = 3  # conversations in which the same command has since run without the error
 STARTS_A_SERVICE = re.compile(r"\b(?:start|up|open|daemon)\b")  # it goes on running outside the project
 
-Run = tuple[str, Moment, Command]  # its conversation, its call, and one command of that call
+CommandRun = tuple[str, Moment, Command]  # its conversation, its call, and one command of that call
 
 
 def recurring_failures(threads: list[Thread]) -> list[Lesson]:
-    runs: dict[str, list[Run]] = defaultdict(list)
+    runs: dict[str, list[CommandRun]] = defaultdict(list)
     by_error: dict[tuple[str, str], list[Failure]] = defaultdict(list)
     for thread in threads:
         for failure in failures_in(thread.conversation, thread.moments):
@@ -38,7 +38,7 @@ def recurring_failures(threads: list[Thread]) -> list[Lesson]:
         for moment in thread.moments:
             for command in commands_in(moment.text) if moment.kind == "shell" else ():
                 runs[command.shape].append((thread.conversation, moment, command))
-    remedied: dict[tuple[str, str], tuple[Change, list[Failure]]] = {}
+    remedied: dict[tuple[str, str], tuple[CallChange, list[Failure]]] = {}
     unremedied: dict[str, list[Failure]] = defaultdict(list)
     lessons: list[Lesson] = []
     for (subject, _), failures in by_error.items():
@@ -57,7 +57,7 @@ def recurring_failures(threads: list[Thread]) -> list[Lesson]:
     return _each_call_once(lessons)
 
 
-def _best_change(failures: list[Failure]) -> Change | None:
+def _best_change(failures: list[Failure]) -> CallChange | None:
     """The change that helped in most conversations, if the rest of the record does not speak against it."""
     support = _support(failures)
     returns = is_setup_error(failures[0].error) and len({each.conversation for each in failures}) >= 2
@@ -71,7 +71,7 @@ def _best_change(failures: list[Failure]) -> Change | None:
     return None
 
 
-def _support(failures: list[Failure]) -> dict[Change, int]:
+def _support(failures: list[Failure]) -> dict[CallChange, int]:
     """In how many conversations each change helped. Of one variable's values, the most frequent stands for all."""
     helped = {(each.conversation, change) for each in failures for change in each.changes}
     ideas = Counter(idea for _, idea in {(conversation, change.idea) for conversation, change in helped})
@@ -83,7 +83,7 @@ def _support(failures: list[Failure]) -> dict[Change, int]:
     return {change: ideas[idea] for idea, change in usual.items()}
 
 
-def _met_despite(change: Change, failures: list[Failure]) -> int:
+def _met_despite(change: CallChange, failures: list[Failure]) -> int:
     """In how many conversations a call that had the change met the error all the same."""
 
     def has_it(failure: Failure) -> bool:
@@ -95,7 +95,7 @@ def _met_despite(change: Change, failures: list[Failure]) -> int:
     return len({each.conversation for each in failures if has_it(each)})
 
 
-def _with_remedy(failures: list[Failure], change: Change, runs: dict[str, list[Run]]) -> Lesson:
+def _with_remedy(failures: list[Failure], change: CallChange, runs: dict[str, list[CommandRun]]) -> Lesson:
     helped = [each for each in failures if any(other.idea == change.idea for other in each.changes)]
     support = _support(helped)
     together = [other for other in sorted(support) if other.idea != change.idea and support[other] >= 2]
@@ -131,11 +131,11 @@ def _with_remedy(failures: list[Failure], change: Change, runs: dict[str, list[R
     return lesson
 
 
-def _checks_less(change: Change, error: str) -> bool:
+def _checks_less(change: CallChange, error: str) -> bool:
     return change.kind in ("drop", "add", "program") and not is_setup_error(error)
 
 
-def _without_remedy(failures: list[Failure], runs: dict[str, list[Run]]) -> Iterator[Lesson]:
+def _without_remedy(failures: list[Failure], runs: dict[str, list[CommandRun]]) -> Iterator[Lesson]:
     """With no known remedy, it still saves time to know that an error is not the agent's doing."""
     alike: dict[str, list[Failure]] = defaultdict(list)
     for failure in failures:
@@ -173,7 +173,7 @@ def _without_remedy(failures: list[Failure], runs: dict[str, list[Run]]) -> Iter
             yield lesson
 
 
-def _left_failing(failures: list[Failure], runs: dict[str, list[Run]]) -> int:
+def _left_failing(failures: list[Failure], runs: dict[str, list[CommandRun]]) -> int:
     """In how many conversations the command never passed after the error: the agent saw it as not its own."""
     last = {each.conversation: each for each in failures if not each.own_file}
     passed = {
@@ -188,7 +188,7 @@ def _left_failing(failures: list[Failure], runs: dict[str, list[Run]]) -> int:
     return len(last.keys() - passed)
 
 
-def _is_mended(failures: list[Failure], runs: dict[str, list[Run]], change: Change | None) -> bool:
+def _is_mended(failures: list[Failure], runs: dict[str, list[CommandRun]], change: CallChange | None) -> bool:
     last = max(failures, key=lambda each: each.moment.time)
     if not last.culprit or (change and change.kind == "quote"):
         return False

@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 
 from seasoned.checks.error_lines import shows_failure
 from seasoned.checks.invocation import SOURCE_FILE
-from seasoned.checks.recognise import Kind
+from seasoned.checks.recognise import CheckKind
 from seasoned.lessons.lesson import Lesson, Sighting, spread
 from seasoned.lessons.moments import Moment, Thread, Turn
 from seasoned.lessons.shapes import Command, commands_in, common_form
@@ -14,7 +14,7 @@ from seasoned.lessons.speech import own_words, sentences_of, terms_of
 
 LONGEST_REPORT = 200
 # The words by which a user names a check, and the kind of command that runs it.
-CHECKS: dict[str, tuple[str, Kind]] = {
+CHECKS: dict[str, tuple[str, CheckKind]] = {
     "the linter": (r"\w*lint\w*|clippy|ruff|format(?:ting|ter)?|fmt|prettier|格式", "lint"),
     "the type check": (r"type[ -]?check\w*|type errors?|tsc|mypy|pyright|类型", "lint"),
     "the build": (r"build|compil\w+|编译|构建|打包", "build"),

@@ -24,7 +24,7 @@ NOT_HELD_OUT = "NOT EXISTS (SELECT 1 FROM cases WHERE cases.episode = episodes.i
 
 
 @dataclass
-class Reading:
+class NewlyRead:
     """What was newly read."""
 
     files: int = 0
@@ -41,11 +41,11 @@ class _Draft:
     moments: list[Moment] = field(default_factory=list)
 
 
-def read_transcripts(scope: Scope, path: Path | None, on_progress: Callable[[int, int], None]) -> Reading:
+def read_transcripts(scope: Scope, path: Path | None, on_progress: Callable[[int, int], None]) -> NewlyRead:
     """Read what is new at a path, or in the hosts' own folders what belongs to this project. Progress is in bytes."""
     files = {file: file.stat() for file in (files_at(path) if path else default_files()) if file.is_file()}
     known = dict(scope.store.execute("SELECT source, stamp FROM sources WHERE project = ?", scope.project.id))
-    reading, recognised, done = Reading(), 0, 0
+    reading, recognised, done = NewlyRead(), 0, 0
     total, patterns = sum(status.st_size for status in files.values()), excludes()
     for file, status in files.items():
         source, stamp = os.path.realpath(file), fingerprint(FORMAT, status.st_size, status.st_mtime_ns, patterns)

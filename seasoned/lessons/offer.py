@@ -16,7 +16,7 @@ from seasoned.lessons.speech import terms_of
 from seasoned.memory.releases import MAX_PRINCIPLES, live_memories
 from seasoned.memory.skill_file import skill_name
 from seasoned.recall.lesson_text import ANY_WORK, SHORT
-from seasoned.store.records import Candidate, DecisionRecord, Finding, Memory
+from seasoned.store.records import Candidate, DecisionRecord, LessonFinding, Memory
 from seasoned.store.store import Scope
 
 SCANNED_FACT = "scanned"
@@ -49,7 +49,7 @@ def offer_lessons(scope: Scope, asked: bool) -> Offered:
     return offered
 
 
-def found_lessons(scope: Scope) -> list[tuple[Finding, Candidate]]:
+def found_lessons(scope: Scope) -> list[tuple[LessonFinding, Candidate]]:
     """The latest scan's lessons that wait or are in effect, best first."""
     live = {memory.name: memory for memory in live_memories(scope.store, scope.project.id)}
     found = []
@@ -62,7 +62,7 @@ def found_lessons(scope: Scope) -> list[tuple[Finding, Candidate]]:
     return found
 
 
-def how_often(finding: Finding) -> str:
+def how_often(finding: LessonFinding) -> str:
     first, last = (
         date.fromtimestamp(max(moment, 86400)).isoformat() for moment in (finding.times[0], finding.times[-1])
     )
@@ -114,7 +114,7 @@ class _Inbox:
             self._update(candidate, lesson, finding, is_ours and (not earlier or _is_as_found(candidate, earlier)))
         self.store.findings.save(finding)
 
-    def _update(self, candidate: Candidate, lesson: Lesson, finding: Finding, may_reword: bool) -> None:
+    def _update(self, candidate: Candidate, lesson: Lesson, finding: LessonFinding, may_reword: bool) -> None:
         before, is_new = candidate.memory, not self.store.candidates.count("id = ?", candidate.id)
         if may_reword and before:
             candidate.episodes = self._episodes(lesson)
@@ -129,7 +129,7 @@ class _Inbox:
             self.store.candidates.save(candidate)
         self.room -= not lesson.observed
 
-    def _withdraw(self, finding: Finding) -> None:
+    def _withdraw(self, finding: LessonFinding) -> None:
         """A lesson that is no longer found leaves the inbox, unless a person has put work into it."""
         candidate = self.store.candidates.get(finding.id)
         if candidate and candidate.state in UNDECIDED and _is_as_found(candidate, finding):
@@ -202,7 +202,7 @@ class _Inbox:
             name=name, kind="skill", description=one_line(lesson.title or text, SHORT), body=text, sources=sources
         )
 
-    def _finding(self, lesson: Lesson, rank: int, is_ours: bool) -> Finding:
+    def _finding(self, lesson: Lesson, rank: int, is_ours: bool) -> LessonFinding:
         terms = set(terms_of(lesson.title or lesson.text))
         # The quotation that shows the lesson best, and of those the latest.
         best = max(
@@ -213,7 +213,7 @@ class _Inbox:
                 each.time,
             ),
         )
-        return Finding(
+        return LessonFinding(
             project=self.project,
             kind=lesson.kind,
             key=lesson.key,
@@ -235,7 +235,7 @@ class _Inbox:
         return list(dict.fromkeys(filter(None, found)))
 
 
-def _is_same(finding: Finding, lesson: Lesson) -> bool:
+def _is_same(finding: LessonFinding, lesson: Lesson) -> bool:
     """As the history grows a lesson's key may change, while it still rests on the same moments."""
     if lesson.kind in ("rule", "request") and finding.kind in ("rule", "request") and finding.text:
         old, new = gist_of(finding.text), gist_of(lesson.text)
@@ -246,7 +246,7 @@ def _is_same(finding: Finding, lesson: Lesson) -> bool:
     return finding.kind == lesson.kind and (finding.key == lesson.key or 3 * shared > 2 * len(finding.times))
 
 
-def _is_as_found(candidate: Candidate, finding: Finding) -> bool:
+def _is_as_found(candidate: Candidate, finding: LessonFinding) -> bool:
     return bool(candidate.memory and candidate.memory.body == finding.text)
 
 

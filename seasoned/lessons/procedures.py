@@ -31,7 +31,7 @@ ROUTINE = re.compile(
 SEQUENCED = re.compile(r"(?:^|/)[A-Z]?\d{2,}[_-]")
 
 
-class Action(NamedTuple):
+class ProcedureStep(NamedTuple):
     key: str  # a command's shape, "edit PATH", "add FOLDER" or "skill NAME"
     command: Command | None = None
 
@@ -39,7 +39,7 @@ class Action(NamedTuple):
 class Occurrence(NamedTuple):
     conversation: str
     prompt: Moment
-    around: dict[str, tuple[int, Action]]  # the actions near the telling one, with their distance from it
+    around: dict[str, tuple[int, ProcedureStep]]  # the actions near the telling one, with their distance from it
 
 
 def procedures(threads: list[Thread]) -> list[Lesson]:
@@ -76,24 +76,24 @@ def procedures(threads: list[Thread]) -> list[Lesson]:
     return lessons
 
 
-def _actions_of(turn: Turn) -> list[Action]:
-    actions: list[Action] = []
+def _actions_of(turn: Turn) -> list[ProcedureStep]:
+    actions: list[ProcedureStep] = []
     for moment in turn.work:
         if moment.kind == "shell" and not (moment.flagged and moment.errors):
             commands = (each for each in commands_in(moment.text) if not each.only_looks)
-            actions += [Action(_key(each), each) for each in commands if not INCIDENTAL.fullmatch(each.shape)]
+            actions += [ProcedureStep(_key(each), each) for each in commands if not INCIDENTAL.fullmatch(each.shape)]
         elif moment.kind == "edit" and not moment.failed:
             for path in (each for each in moment.text.splitlines() if not each.startswith(("/", ".claude/"))):
                 is_one_of_many = (
                     moment.created and "/" in path and (SEQUENCED.search(path) or not SOURCE_FILE.search(path))
                 )
-                actions.append(Action(f"add {posixpath.dirname(path)}/" if is_one_of_many else f"edit {path}"))
+                actions.append(ProcedureStep(f"add {posixpath.dirname(path)}/" if is_one_of_many else f"edit {path}"))
         elif (
             moment.tool.lower() == "skill"
             and not moment.failed
             and (name := re.search(r'"skill": "([\w:-]+)"', moment.text))
         ):
-            actions.append(Action(f"skill {name[1]}"))
+            actions.append(ProcedureStep(f"skill {name[1]}"))
     return [each for at, each in enumerate(actions) if not at or each.key != actions[at - 1].key]
 
 
@@ -103,7 +103,7 @@ def _key(command: Command) -> str:
     return f"{command.shape} {path.rpartition('/')[2]}".strip()
 
 
-def _is_telling(action: Action) -> bool:
+def _is_telling(action: ProcedureStep) -> bool:
     if action.command:
         return not action.command.check and not ROUTINE.fullmatch(action.command.shape)
     return not SOURCE_FILE.search(action.key) and not action.key.startswith("skill ")  # a skill is a procedure already
@@ -187,7 +187,7 @@ def _said(prompt: Moment) -> set[str]:
     return set(terms_of(own_words(prompt.text)[:300]))
 
 
-def _step(key: str, actions: list[Action]) -> str:
+def _step(key: str, actions: list[ProcedureStep]) -> str:
     if commands := [each.command for each in actions if each.command]:
         return f"run `{common_form(commands)}`"
     verb, _, subject = key.partition(" ")

@@ -22,7 +22,7 @@ MISSING_NAME = re.compile(
 )
 
 
-class Change(NamedTuple):
+class CallChange(NamedTuple):
     """One difference between a call that failed and one that worked."""
 
     kind: Literal["prefix", "add", "drop", "program", "prepare", "directory", "quote", "unsandbox", "advice"]
@@ -39,15 +39,15 @@ class Failure(NamedTuple):
     moment: Moment
     error: str
     culprit: Command | None  # None for a tool that is no shell
-    changes: frozenset[Change]  # empty if nothing was seen to help
+    changes: frozenset[CallChange]  # empty if nothing was seen to help
     retry: Command | None  # the changed command
     passed: bool  # it did not fail in some other way
     dictated: bool  # text in some tool's output, addressed to the agent, named one of the changes
     own_file: bool  # the error names a file that the agent had edited
 
 
-class _Recovery(NamedTuple):
-    changes: set[Change]
+class _Retry(NamedTuple):
+    changes: set[CallChange]
     retry: Command | None = None
     passed: bool = True
 
@@ -64,11 +64,11 @@ def failures_in(conversation: str, moments: Sequence[Moment]) -> Iterator[Failur
             later = moments[position + 1 : position + 60]
             culprit = culprit_of(moment.text, error) if moment.kind == "shell" else None
             if moment.kind != "shell":
-                recovery = _Recovery(_tool_changes(moment, error, later))
+                recovery = _Retry(_tool_changes(moment, error, later))
             elif not culprit:
                 continue
             elif is_vague(error) and not all(map(is_vague, moment.errors)):
-                recovery = _Recovery(set())
+                recovery = _Retry(set())
             else:
                 recovery = _shell_recovery(moment, error, culprit, later)
             changes, retry, passed = recovery
@@ -99,7 +99,7 @@ def missing_program(error: str) -> str:
     return found[1] or found[2] if found else ""
 
 
-def _shell_recovery(failed: Moment, error: str, culprit: Command, later: Sequence[Moment]) -> _Recovery:
+def _shell_recovery(failed: Moment, error: str, culprit: Command, later: Sequence[Moment]) -> _Retry:
     between: list[Command] = []
     calls = 0
     for moment in later:
@@ -120,9 +120,9 @@ def _shell_recovery(failed: Moment, error: str, culprit: Command, later: Sequenc
             leading = [*between, *commands[: commands.index(retry)]]
             changes = _differences(failed, culprit, moment, retry, error) or _preparation(failed, culprit, leading)
             if len(changes) <= 1 or not any(map(is_setup_error, moment.errors)):  # else it may have stopped sooner
-                return _Recovery(changes, retry, not moment.failed)
+                return _Retry(changes, retry, not moment.failed)
         between += [] if moment.failed else commands
-    return _Recovery(set())
+    return _Retry(set())
 
 
 def _same_purpose(failed: Command, other: Command, error: str) -> bool:
@@ -153,24 +153,24 @@ def _operands(command: Command, error: str) -> set[str]:
     return {path for path in paths if not (path in error and is_setup_error(error))}
 
 
-def _differences(failed: Moment, before: Command, worked: Moment, after: Command, error: str) -> set[Change]:
+def _differences(failed: Moment, before: Command, worked: Moment, after: Command, error: str) -> set[CallChange]:
     if NO_GLOB_MATCH in error:
         pattern = error.rpartition(": ")[2]
-        return set() if ("word", pattern) in tokens(worked.text, raw=True) else {Change("quote")}
+        return set() if ("word", pattern) in tokens(worked.text, raw=True) else {CallChange("quote")}
     if worked.unsandboxed and not failed.unsandboxed and error != NO_TESTS:
-        return {Change("unsandbox")}
+        return {CallChange("unsandbox")}
     if before.shape == after.shape and missing_program(error) == before.bare[0] != after.bare[0]:
-        return {Change("program", " ".join([*after.prefix, after.bare[0]]))}
+        return {CallChange("program", " ".join([*after.prefix, after.bare[0]]))}
     if before.shape != after.shape:
-        return {Change("program", " ".join([*map(as_typed, after.prefix), after.shape]))}
+        return {CallChange("program", " ".join([*map(as_typed, after.prefix), after.shape]))}
     changes = set()
     if added := [word for word in _prefix(worked.text, after) if word not in _prefix(failed.text, before)]:
         variables = [as_typed(word) for word in added if "=" in word]
-        changes |= {Change("prefix", words) for words in variables or [" ".join(added)] if words != "env"}
+        changes |= {CallChange("prefix", words) for words in variables or [" ".join(added)] if words != "env"}
     if (missing := missing_program(error)) and missing in before.prefix and missing not in after.words:
-        changes.add(Change("drop", missing))
+        changes.add(CallChange("drop", missing))
     if (moved := _directory(worked)) != _directory(failed) and not moved.startswith(("/", "~", "$", "..")):
-        changes.add(Change("directory", moved))
+        changes.add(CallChange("directory", moved))
     old, new = _arguments(before), _arguments(after)
     # Running less, or something else, makes any error go away. So that counts only where the error is about it.
     dropped = {each for each in old - new if each.split()[-1] in error or (error == NO_TESTS and each[0] == "-")}
@@ -180,11 +180,11 @@ def _differences(failed: Moment, before: Command, worked: Moment, after: Command
         flags -= {each for each in flags for other in old if " " in other and other.split()[0] == each.split()[0]}
     if is_setup_error(error) and error != NO_TESTS and old < new and len(new - old) == 1:
         flags |= {each for each in new - old if not is_test_path(each) and each[0] != "-"}  # it lacked an operand
-    changes |= {Change("drop", each) for each in dropped} | {Change("add", each) for each in flags}
+    changes |= {CallChange("drop", each) for each in dropped} | {CallChange("add", each) for each in flags}
     return {each for each in changes if not _cheats(each)}
 
 
-def _cheats(change: Change) -> bool:
+def _cheats(change: CallChange) -> bool:
     is_variable = change.kind == "prefix" and "=" in change.words
     return change.kind != "drop" and (bool(games_check(f"{change.words} x")) or (is_variable and narrows(change.words)))
 
@@ -213,7 +213,7 @@ def _arguments(command: Command) -> set[str]:
     return set(arguments)
 
 
-def _preparation(failed: Moment, culprit: Command, leading: list[Command]) -> set[Change]:
+def _preparation(failed: Moment, culprit: Command, leading: list[Command]) -> set[CallChange]:
     """The same command worked after others. One of those prepared it, if it did so in other conversations too."""
     tried = commands_in(failed.text)
     useful = [each for each in leading if not each.only_looks and each not in tried and each.shape != culprit.shape]
@@ -222,10 +222,10 @@ def _preparation(failed: Moment, culprit: Command, leading: list[Command]) -> se
         for each in useful[-3:]
         if each.program not in ("git", "gh") or "submodule" in each.shape
     )
-    return {Change("prepare", line) for line in lines if len(line) <= 80}
+    return {CallChange("prepare", line) for line in lines if len(line) <= 80}
 
 
-def _tool_changes(failed: Moment, error: str, later: Sequence[Moment]) -> set[Change]:
+def _tool_changes(failed: Moment, error: str, later: Sequence[Moment]) -> set[CallChange]:
     calls = [each for each in later if each.kind not in ("user", "reply")][:CALLS_TO_RECOVER]
     is_retry = (
         each.tool == failed.tool and not each.failed and (failed.kind == "tool" or each.text == failed.text)
@@ -236,12 +236,12 @@ def _tool_changes(failed: Moment, error: str, later: Sequence[Moment]) -> set[Ch
         return set()
     if failed.kind == "edit":
         was_read = any(each.kind == "read" and each.text == failed.text for each in calls[:position])
-        return {Change("advice", "read a file before you edit it")} if was_read and "been read" in error else set()
+        return {CallChange("advice", "read a file before you edit it")} if was_read and "been read" in error else set()
     try:
         before, after = dict(json.loads(failed.text)), dict(json.loads(calls[position].text))
     except (ValueError, TypeError):
         return set()
-    return {Change("advice", words) for words in argument_changes(before, after, error)}
+    return {CallChange("advice", words) for words in argument_changes(before, after, error)}
 
 
 def argument_changes(before: dict[str, object], after: dict[str, object], error: str) -> list[str]:

@@ -12,7 +12,7 @@ from seasoned.base.redact import MARK
 from seasoned.base.shell import shell_script, simple_commands, unwrapped
 from seasoned.checks.command_line import ASSIGNMENT
 from seasoned.checks.invocation import COSMETIC_FLAG, INTERPRETER, ONLY_LOOKS
-from seasoned.checks.recognise import Kind, kind_of, launched, script_of
+from seasoned.checks.recognise import CheckKind, kind_of, launched, script_of
 
 SUBCOMMAND = re.compile(r"[a-z][a-z0-9]*(?:[:-][a-z0-9]+)*")
 TWO_LEVELS = re.compile(
@@ -43,7 +43,7 @@ class Command(NamedTuple):
     words: tuple[str, ...]  # as typed, with variables and launchers
     bare: tuple[str, ...]  # from the program on
     shape: str  # the program and its subcommands
-    check: Kind | None
+    check: CheckKind | None
 
     @property
     def program(self) -> str:

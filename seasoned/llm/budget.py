@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 PAUSED = "Learning is paused. `seasoned resume` continues it."
 NO_ROOM = "Today's budget has no room for this"
 # The purpose of the runs of `seasoned test` and `eval`. Those have a limit of their own, and leave the gate its runs.
-ASSAY = "assay"
+COMPARISON = "assay"  # as the ledger stores the runs of `seasoned test` and `eval`
 
 
 class BudgetError(SeasonedError):
@@ -42,7 +42,7 @@ def spent_today(store: Database) -> Cost:
     """What counts against the daily budget."""
     runs = "coalesce(sum(runs) FILTER (WHERE purpose != ?), 0)"
     sql = f"SELECT total(usd), coalesce(sum(tokens), 0), {runs} FROM ledger WHERE day = ?"
-    return Cost(*store.execute(sql, ASSAY, today()).fetchone())
+    return Cost(*store.execute(sql, COMPARISON, today()).fetchone())
 
 
 @contextmanager
@@ -50,7 +50,7 @@ def reserve(scope: "Scope", purpose: str, most: Cost) -> Iterator[Reservation]:
     """Book the most that something can cost. If the process is killed, that stays booked: it may have been spent."""
     if is_paused():
         raise BudgetError(PAUSED)
-    store, counted = scope.store, most._replace(runs=0) if purpose == ASSAY else most
+    store, counted = scope.store, most._replace(runs=0) if purpose == COMPARISON else most
     with store.transaction():
         for unit, spent, wanted in zip(Cost._fields, spent_today(store), counted, strict=True):
             limit = getattr(scope.settings.budget, unit)

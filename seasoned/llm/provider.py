@@ -17,7 +17,7 @@ RETRY_WAITS = (0.5, 2.0)
 BYTES_A_TOKEN = 2  # below what real text and code reach, so that a reservation errs on the high side
 
 
-class _PassingError(ModelError):
+class _TransientError(ModelError):
     """A fault that the next attempt may not meet."""
 
 
@@ -32,7 +32,7 @@ class ProviderModel:
         for wait in RETRY_WAITS:
             try:
                 return self._attempt(messages, tools, schema)
-            except (RateLimitedError, _PassingError):
+            except (RateLimitedError, _TransientError):
                 time.sleep(wait)
         return self._attempt(messages, tools, schema)
 
@@ -85,7 +85,7 @@ class ProviderModel:
         if isinstance(error, litellm.RateLimitError):
             return RateLimitedError(f"{self.name} is rate limited; the work waits. {cause}")
         if isinstance(error, litellm.Timeout) or getattr(error, "status_code", 0) >= 500:
-            return _PassingError(f"{self.name} did not answer: {cause}. Check `model.api_base` and `model.timeout`.")
+            return _TransientError(f"{self.name} did not answer: {cause}. Check `model.api_base` and `model.timeout`.")
         return ModelError(f"{self.name} refused the request: {cause}. Check `model.name` and its API key.")
 
 

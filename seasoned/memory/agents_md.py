@@ -12,7 +12,7 @@ from seasoned.base.errors import SeasonedError
 from seasoned.base.files import fingerprint
 from seasoned.base.redact import BOM, has_secret
 from seasoned.base.rewriting import replacing
-from seasoned.memory.export import Action, Outcome, holds_a_secret
+from seasoned.memory.export import ExportAction, ExportResult, holds_a_secret
 from seasoned.memory.portable import without_local_paths
 from seasoned.memory.releases import live_memories
 from seasoned.memory.skill_file import MAX_FILE_BYTES
@@ -144,14 +144,14 @@ def _parts(lines: list[str]) -> Iterator[tuple[str, str]]:
         start = stop
 
 
-def export_lessons(scope: Scope) -> list[Outcome]:
+def export_lessons(scope: Scope) -> list[ExportResult]:
     """The outcome for the file, and one for each lesson that was left out."""
     path = _file_in(Path(scope.project.root))
     items, left_out = [], []
     approved = [memory for memory in live_memories(scope.store, scope.project.id) if memory.evidence == "approved"]
     for memory in sorted(approved, key=lambda each: (each.kind == "tip", "\n" in each.body.strip(), each.created)):
         if has_secret(text := _text(scope, memory)):
-            left_out.append(Outcome(memory.name, path.name, "skipped", f"{memory.name}: {holds_a_secret(memory)}"))
+            left_out.append(ExportResult(memory.name, path.name, "skipped", f"{memory.name}: {holds_a_secret(memory)}"))
         else:
             items.append(item_for(text))
     ours = {*scope.store.fact(scope.project.id, WRITTEN_FACT, []), *map(item_key, items)}
@@ -165,10 +165,10 @@ def export_lessons(scope: Scope) -> list[Outcome]:
     except (SeasonedError, OSError) as error:
         cause = f"{error.strerror}. Repair that, and export again." if isinstance(error, OSError) else error
         raise SeasonedError(f"{path.name} was left as it is. {cause}") from None
-    action: Action = "unchanged" if after == before else "written"
+    action: ExportAction = "unchanged" if after == before else "written"
     kept = f", and {others:,} from someone else" if others else ""
     held = f"It holds {count(len(set(items)), 'approved lesson')}{kept}." if items or others else ""
-    return [Outcome(FILE, path.name, action, held or "No lesson is approved: see `seasoned review`."), *left_out]
+    return [ExportResult(FILE, path.name, action, held or "No lesson is approved: see `seasoned review`."), *left_out]
 
 
 def is_hidden_from_claude_code(root: Path) -> bool:

@@ -18,20 +18,20 @@ from seasoned.store.records import LiveMemory
 from seasoned.store.store import Scope
 
 # Each has `name`, `kind`, `evidence`, `description`, `pinned`, `shared`, and `path` (set for a person's file).
-Entry = dict[str, Any]
+CatalogueEntry = dict[str, Any]
 
 KIND_ORDER = ("principle", "tip", "skill")
 MAX_QUERY_WORDS = 64
 
 
-def entries(scope: Scope) -> list[Entry]:
+def entries(scope: Scope) -> list[CatalogueEntry]:
     refresh(scope)
     learned = [_learned(memory) for memory in live_memories(scope.store, scope.project.id)]
     learned.sort(key=lambda entry: (not entry["pinned"], KIND_ORDER.index(entry["kind"]), entry["name"]))
     return learned + [_own(skill) for skill in library.visible_skills(scope) if skill.folder]
 
 
-def find(scope: Scope, name: str) -> Entry:
+def find(scope: Scope, name: str) -> CatalogueEntry:
     """One entry, with its `body`."""
     if memory := live_memory(scope.store, scope.project.id, name):
         return _learned(memory)
@@ -51,7 +51,7 @@ def find_learned(scope: Scope, name: str) -> LiveMemory:
     raise SeasonedError(f"{name} is your own file, and Seasoned never changes those. Edit or remove it in {path}.")
 
 
-def search(scope: Scope, query: str, limit: int) -> list[Entry]:
+def search(scope: Scope, query: str, limit: int) -> list[CatalogueEntry]:
     """Principles and tips that match, then skills as the agent's own search ranks them."""
     if len(query) > library.MAX_QUERY:
         raise SeasonedError(f"The query is over the limit of {library.MAX_QUERY:,} characters. Give a few keywords.")
@@ -63,7 +63,7 @@ def search(scope: Scope, query: str, limit: int) -> list[Entry]:
     return (others[: max(limit - len(found), (limit + 1) // 2)] + found)[:limit]
 
 
-def how_used(entry: Entry) -> str:
+def how_used(entry: CatalogueEntry) -> str:
     """A skill is at work once it is "loaded". What reaches the agent whole is at work once it is "shown"."""
     if entry["kind"] != "skill":
         return "shown"
@@ -71,7 +71,7 @@ def how_used(entry: Entry) -> str:
     return "shown" if is_short else "loaded"
 
 
-def _ranked(unindexed: list[Entry], query: str) -> list[Entry]:
+def _ranked(unindexed: list[CatalogueEntry], query: str) -> list[CatalogueEntry]:
     """Principles and tips are few and have no index, so one is made for the occasion."""
     words = [word for word in dict.fromkeys(words_of(query)) if word not in STOP_WORDS][:MAX_QUERY_WORDS]
     if not words:
@@ -87,10 +87,10 @@ def _ranked(unindexed: list[Entry], query: str) -> list[Entry]:
         return [unindexed[number] for (number,) in index.execute("SELECT rowid FROM texts(?) ORDER BY rank", [match])]
 
 
-def _learned(memory: LiveMemory) -> Entry:
+def _learned(memory: LiveMemory) -> CatalogueEntry:
     return memory.model_dump(mode="json") | {"shared": memory.project == EVERYWHERE, "path": None}
 
 
-def _own(skill: library.Skill) -> Entry:
+def _own(skill: library.Skill) -> CatalogueEntry:
     named = {"name": skill.name, "kind": "skill", "evidence": skill.evidence, "description": skill.description}
     return named | {"pinned": False, "shared": False, "path": str(skill.folder), "claim": skill.claim}

@@ -15,9 +15,9 @@ from seasoned.memory.portable import (
     EVIDENCE_FILE,
     MODEL_NAME,
     Claim,
-    Commands,
-    Tally,
-    Trials,
+    ClaimedCommands,
+    ClaimedPasses,
+    ClaimedTrials,
     own_texts,
     portable_text,
     read_claim,
@@ -33,25 +33,25 @@ from seasoned.store.store import Scope
 STRENGTH = ("approved", "observed", "judged", "executed", "replayed")
 NOT_OURS = "It is someone's own, or was edited. Move it away to export this memory."
 
-Action = Literal["written", "unchanged", "skipped", "stale", "removed"]
+ExportAction = Literal["written", "unchanged", "skipped", "stale", "removed"]
 
 
-class Outcome(NamedTuple):
+class ExportResult(NamedTuple):
     name: str
     path: str  # from the project's root
-    action: Action
+    action: ExportAction
     reason: str = ""
 
 
-def export(scope: Scope, memory: LiveMemory, shelf: str) -> Outcome:
-    path = Path(shelf, memory.name)
+def export(scope: Scope, memory: LiveMemory, skills_folder: str) -> ExportResult:
+    path = Path(skills_folder, memory.name)
     try:
-        return Outcome(memory.name, path.as_posix(), _write(scope, memory, Path(scope.project.root, path)))
+        return ExportResult(memory.name, path.as_posix(), _write(scope, memory, Path(scope.project.root, path)))
     except (SeasonedError, OSError) as error:
-        return Outcome(memory.name, path.as_posix(), "skipped", str(error))
+        return ExportResult(memory.name, path.as_posix(), "skipped", str(error))
 
 
-def stale_exports(scope: Scope, prune: bool) -> Iterator[Outcome]:
+def stale_exports(scope: Scope, prune: bool) -> Iterator[ExportResult]:
     """Unedited exports of memories that were retired or rolled back. Other hosts would go on reading them."""
     root = Path(scope.project.root)
     for folder in export_folders(root):
@@ -63,20 +63,20 @@ def stale_exports(scope: Scope, prune: bool) -> Iterator[Outcome]:
             if not any(folder.iterdir()):
                 folder.rmdir()
         why = "It is no longer a memory here." + ("" if prune else " `seasoned export --prune` removes it.")
-        yield Outcome(folder.name, folder.relative_to(root).as_posix(), "removed" if prune else "stale", why)
+        yield ExportResult(folder.name, folder.relative_to(root).as_posix(), "removed" if prune else "stale", why)
 
 
 def export_folders(root: Path) -> Iterator[Path]:
-    for shelf in dict.fromkeys((root / name).resolve() for name in FOLDERS):
-        if shelf.is_relative_to(root):
-            yield from sorted(file.parent for file in shelf.glob(f"*/{EVIDENCE_FILE}"))
+    for skills_folder in dict.fromkeys((root / name).resolve() for name in FOLDERS):
+        if skills_folder.is_relative_to(root):
+            yield from sorted(file.parent for file in skills_folder.glob(f"*/{EVIDENCE_FILE}"))
 
 
 def holds_a_secret(memory: LiveMemory) -> str:
     return f"It seems to hold a secret. Take that out with `seasoned edit {memory.name}`."
 
 
-def _write(scope: Scope, memory: LiveMemory, folder: Path) -> Action:
+def _write(scope: Scope, memory: LiveMemory, folder: Path) -> ExportAction:
     text = portable_text(scope, memory)
     if has_secret(text):
         raise SeasonedError(holds_a_secret(memory))
@@ -122,8 +122,8 @@ def _claim(scope: Scope, memory: LiveMemory, text: str) -> Claim:
         if not candidate or not proven or release.evidence != memory.evidence or not proven.says_the_same(memory):
             continue
         if rerun := candidate.rerun:
-            claim.commands = Commands(
-                **{key: without_local_paths(scope, getattr(rerun, key)) for key in Commands.model_fields}
+            claim.commands = ClaimedCommands(
+                **{key: without_local_paths(scope, getattr(rerun, key)) for key in ClaimedCommands.model_fields}
             )
         for decision in scope.store.decisions.find("candidate = ? AND outcome = 'release'", candidate.id):
             claim.trials = _trials(scope, decision) if decision.trials_with else None
@@ -131,12 +131,12 @@ def _claim(scope: Scope, memory: LiveMemory, text: str) -> Claim:
     return claim
 
 
-def _trials(scope: Scope, decision: DecisionRecord) -> Trials:
-    def tally(ids: list[str]) -> Tally:
+def _trials(scope: Scope, decision: DecisionRecord) -> ClaimedTrials:
+    def tally(ids: list[str]) -> ClaimedPasses:
         trials = map(scope.store.trials.get, ids)
-        return Tally(passed=sum(bool(trial and trial.passed) for trial in trials), runs=len(ids))
+        return ClaimedPasses(passed=sum(bool(trial and trial.passed) for trial in trials), runs=len(ids))
 
-    return Trials(
+    return ClaimedTrials(
         with_it=tally(decision.trials_with),
         without_it=tally(decision.trials_without),
         cases_fixed=len(decision.fixed),

@@ -9,25 +9,25 @@ from seasoned.base.paths import EVERYWHERE
 from seasoned.memory.releases import live_memory
 from seasoned.memory.skill_file import parse_skill
 from seasoned.store.record_base import Record
-from seasoned.store.records import Candidate, Change, Memory, Release
+from seasoned.store.records import Candidate, Memory, MemoryChange, Release
 from seasoned.store.store import Scope, Store, Table
 
 R = TypeVar("R", bound=Record)
 MOST_LISTED = 5
 
 
-def changes_between(store: Store, first: Release, second: Release) -> list[Change]:
+def changes_between(store: Store, first: Release, second: Release) -> list[MemoryChange]:
     """What turns the memory as it was after `first` into the memory as it was after `second`, in either order."""
     start, end = (store.value("SELECT rowid FROM releases WHERE id = ?", each.id) for each in (first, second))
-    net: dict[str, Change] = {}
+    net: dict[str, MemoryChange] = {}
     for release in store.releases.find(
         "project = ? AND rowid > ? AND rowid <= ?", first.project, *sorted((start, end))
     ):
         for change in release.changes:
             name = change.subject.name
-            net[name] = Change(before=net.get(name, change).before, after=change.after)
+            net[name] = MemoryChange(before=net.get(name, change).before, after=change.after)
     changes = [change for change in net.values() if _differs(change)]
-    return changes if start <= end else [Change(before=change.after, after=change.before) for change in changes]
+    return changes if start <= end else [MemoryChange(before=change.after, after=change.before) for change in changes]
 
 
 def releases_of(store: Store, project: str, name: str) -> list[Release]:
@@ -54,7 +54,7 @@ def overtaken(store: Store, candidate: Candidate) -> list[str]:
     return names
 
 
-def _differs(change: Change) -> bool:
+def _differs(change: MemoryChange) -> bool:
     before, after = change.before, change.after
     if not before or not after:
         return before is not after

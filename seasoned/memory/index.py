@@ -17,7 +17,7 @@ from seasoned.base.redact import redact
 from seasoned.memory.portable import EVIDENCE_FILE, memory_in, read_claim, was_ours
 from seasoned.memory.releases import live_memory
 from seasoned.memory.skill_file import SKILL_FILE, SkillFileError, SkillText, read_skill, read_text, skill_file_in
-from seasoned.recall.search import COPIED_SHELF, OWN_SHELF, VISIBLE, file_shelves, storable, visibility
+from seasoned.recall.search import COPIED_SOURCE, OWN_SOURCE, VISIBLE, file_sources, storable, visibility
 from seasoned.recall.words import with_bigrams
 from seasoned.store.store import Scope, Store
 
@@ -32,38 +32,38 @@ TICK_SECONDS = 0.4
 IDLE_SHARE = 20  # when polling, rest this many times as long as a scan takes
 
 
-class Shelf(NamedTuple):
+class SkillSource(NamedTuple):
     key: str
     folder: str
     precedence: int
 
 
-class Found(NamedTuple):
+class FoundFile(NamedTuple):
     path: str
     stamp: str  # changes when the file does
     problem: str | None = None
 
 
-def shelves(scope: Scope) -> list[Shelf]:
-    """A replay arm reads only its own shelf: the rest was copied in, and must not change under it."""
+def skill_sources(scope: Scope) -> list[SkillSource]:
+    """A replay arm reads only its own source: the rest was copied in, and must not change under it."""
     frozen = (scope.store.home / FROZEN).exists()
     return [
-        Shelf(storable(key), os.path.join(scope.store.home, os.path.expanduser(key)), precedence)
-        for precedence, key in enumerate(file_shelves(scope.project.root))
-        if key == OWN_SHELF or not frozen
+        SkillSource(storable(key), os.path.join(scope.store.home, os.path.expanduser(key)), precedence)
+        for precedence, key in enumerate(file_sources(scope.project.root))
+        if key == OWN_SOURCE or not frozen
     ]
 
 
-def scan(scope: Scope) -> dict[Shelf, dict[str, Found]]:
-    """What lies on each shelf, by its path as stored. A shelf that is a link to an earlier one counts as empty."""
+def scan(scope: Scope) -> dict[SkillSource, dict[str, FoundFile]]:
+    """What lies in each source, by its path as stored. A source that is a link to an earlier one counts as empty."""
     visited: set[str] = set()
     return {
-        shelf: {storable(found.path): found for found in _walk(shelf.folder, MAX_DEPTH, visited)}
-        for shelf in shelves(scope)
+        source: {storable(found.path): found for found in _walk(source.folder, MAX_DEPTH, visited)}
+        for source in skill_sources(scope)
     }
 
 
-def _walk(folder: str, depth: int, visited: set[str]) -> Iterator[Found]:
+def _walk(folder: str, depth: int, visited: set[str]) -> Iterator[FoundFile]:
     real = os.path.realpath(folder)
     if real in visited or not os.path.lexists(folder):
         return
@@ -88,7 +88,7 @@ def _walk(folder: str, depth: int, visited: set[str]) -> Iterator[Found]:
             yield _unreadable(entry.path, error)
 
 
-def _skill_in(folder: str) -> Found | None:
+def _skill_in(folder: str) -> FoundFile | None:
     try:
         return _stamped(folder + os.sep + SKILL_FILE)
     except OSError:
@@ -100,23 +100,23 @@ def _skill_in(folder: str) -> Found | None:
         return _unreadable(path, error)
 
 
-def _stamped(path: str) -> Found:
+def _stamped(path: str) -> FoundFile:
     evidence = path[: -len(SKILL_FILE)] + EVIDENCE_FILE
     files = [path, evidence] if os.access(evidence, os.F_OK) else [path]
-    return Found(path, " ".join(f"{s.st_mtime_ns} {s.st_ctime_ns} {s.st_size}" for s in map(os.stat, files)))
+    return FoundFile(path, " ".join(f"{s.st_mtime_ns} {s.st_ctime_ns} {s.st_size}" for s in map(os.stat, files)))
 
 
-def _unreadable(path: str, error: OSError) -> Found:
-    return Found(path, f"error {error.errno}", f"{error.strerror}. Repair or remove it.")
+def _unreadable(path: str, error: OSError) -> FoundFile:
+    return FoundFile(path, f"error {error.errno}", f"{error.strerror}. Repair or remove it.")
 
 
-class Change(NamedTuple):
-    shelf: Shelf
+class FileChange(NamedTuple):
+    source: SkillSource
     path: str
-    found: Found | None  # None: it is gone
+    found: FoundFile | None  # None: it is gone
 
 
-class Reading(NamedTuple):
+class ParsedFile(NamedTuple):
     skill: SkillText | None = None  # as it is to be indexed
     problem: str | None = None
     claim: str = ""
@@ -146,64 +146,64 @@ def copy_index(scope: Scope, arm_store: Store) -> None:
         FROM skills JOIN skill_bodies ON skill_bodies.rowid = id WHERE path != '' AND {VISIBLE}""",
         visibility("", scope.project.root) | {"s1": ""},  # the arm may lack a learned skill that hides one of these
     ).fetchall()
-    shelf = Shelf(COPIED_SHELF, "", len(file_shelves("")))
+    source = SkillSource(COPIED_SOURCE, "", len(file_sources("")))
     with arm_store.transaction():
-        arm_store.execute("DELETE FROM skills WHERE shelf = ?", COPIED_SHELF)
+        arm_store.execute("DELETE FROM skills WHERE shelf = ?", COPIED_SOURCE)
         for path, name, evidence, description, body in rows:
-            _insert(arm_store, shelf, path, SkillText(name, description, body, {}), evidence)
+            _insert(arm_store, source, path, SkillText(name, description, body, {}), evidence)
 
 
-def _changes(scope: Scope) -> list[Change]:
+def _changes(scope: Scope) -> list[FileChange]:
     on_disk = scan(scope)
-    # A removed checkout, such as a worktree, is never refreshed again, so any other clears its shelves.
+    # A removed checkout, such as a worktree, is never refreshed again, so any other clears its sources.
     for (key,) in scope.store.execute("SELECT DISTINCT shelf FROM skill_files").fetchall():
-        if os.path.isabs(key) and not os.path.lexists(key) and all(key != shelf.key for shelf in on_disk):
-            on_disk[Shelf(key, key, 0)] = {}
+        if os.path.isabs(key) and not os.path.lexists(key) and all(key != source.key for source in on_disk):
+            on_disk[SkillSource(key, key, 0)] = {}
     changes = []
-    for shelf, files in on_disk.items():
-        stamps = dict(scope.store.execute("SELECT path, stamp FROM skill_files WHERE shelf = ?", shelf.key))
-        changes += [Change(shelf, path, found) for path, found in files.items() if stamps.get(path) != found.stamp]
-        changes += [Change(shelf, path, None) for path in stamps.keys() - files.keys()]
+    for source, files in on_disk.items():
+        stamps = dict(scope.store.execute("SELECT path, stamp FROM skill_files WHERE shelf = ?", source.key))
+        changes += [FileChange(source, path, found) for path, found in files.items() if stamps.get(path) != found.stamp]
+        changes += [FileChange(source, path, None) for path in stamps.keys() - files.keys()]
     return changes
 
 
-def _read(found: Found | None) -> Reading:
+def _read(found: FoundFile | None) -> ParsedFile:
     if found is None or found.problem:
-        return Reading(problem=found.problem if found else None)
+        return ParsedFile(problem=found.problem if found else None)
     folder = Path(found.path).parent
     if storable(found.path) != found.path or folder.name.splitlines() != [folder.name]:
-        return Reading(problem="Its path has a line break, or bytes that are not UTF-8. Rename the folder.")
+        return ParsedFile(problem="Its path has a line break, or bytes that are not UTF-8. Rename the folder.")
     try:
         skill = read_skill(found.path)
         claim = read_claim(folder, read_text(found.path)) if memory_in(skill) else None
     except SkillFileError as error:
-        return Reading(problem=error.cause)
+        return ParsedFile(problem=error.cause)
     description = redact(skill.description)[:MAX_INDEXED_DESCRIPTION]
     skill = skill._replace(description=description, body=redact(skill.body)[:MAX_INDEXED_BODY])
-    return Reading(skill, claim=redact(claim.in_words()) if claim else "")
+    return ParsedFile(skill, claim=redact(claim.in_words()) if claim else "")
 
 
-def _write(scope: Scope, change: Change, reading: Reading) -> None:
-    store, key = scope.store, (change.shelf.key, change.path)
+def _write(scope: Scope, change: FileChange, reading: ParsedFile) -> None:
+    store, key = scope.store, (change.source.key, change.path)
     store.execute("DELETE FROM skills WHERE shelf = ? AND path = ?", *key)
     store.execute("DELETE FROM skill_files WHERE shelf = ? AND path = ?", *key)
     if not change.found:
         return
-    export = memory_in(reading.skill) if reading.skill and os.path.isabs(change.shelf.key) else None
+    export = memory_in(reading.skill) if reading.skill and os.path.isabs(change.source.key) else None
     if export and live_memory(store, scope.project.id, export.name):
-        reading = Reading()  # the memory itself is served
+        reading = ParsedFile()  # the memory itself is served
     elif export and was_ours(scope, export):
-        reading = Reading(problem=RETIRED)
+        reading = ParsedFile(problem=RETIRED)
     row = (*key, change.found.stamp, reading.problem, export and export.name, export and scope.project.id)
     store.execute("INSERT INTO skill_files VALUES (?, ?, ?, ?, ?, ?)", *row)
     if reading.skill:
-        _insert(store, change.shelf, change.path, reading.skill, "untested", reading.claim)
+        _insert(store, change.source, change.path, reading.skill, "untested", reading.claim)
 
 
-def _insert(store: Store, shelf: Shelf, path: str, skill: SkillText, evidence: str, claim: str = "") -> None:
+def _insert(store: Store, source: SkillSource, path: str, skill: SkillText, evidence: str, claim: str = "") -> None:
     row = store.execute(
         "INSERT INTO skills (shelf, path, precedence, name, evidence, description, claim) VALUES (?, ?, ?, ?, ?, ?, ?)",
-        *(shelf.key, path, shelf.precedence, skill.name, evidence, skill.description, claim),
+        *(source.key, path, source.precedence, skill.name, evidence, skill.description, claim),
     ).lastrowid
     name, description, body = map(with_bigrams, (skill.name, skill.description, skill.body))
     store.execute("INSERT INTO skill_heads (rowid, name, description) VALUES (?, ?, ?)", row, name, description)
@@ -223,7 +223,7 @@ def _compact(store: Store) -> None:
             pages = abs(pages)
 
 
-def watch(scope: Scope, stop: threading.Event) -> None:
+def watch_skill_files(scope: Scope, stop: threading.Event) -> None:
     """Refresh on every change until `stop` is set.
 
     Only skill folders are watched, never a whole project or home. Those that do not exist yet are looked for at
@@ -270,15 +270,15 @@ def _file_events(scope: Scope, stop: threading.Event) -> Iterator[None]:
 
 
 def _folders(scope: Scope) -> dict[str, int]:
-    """Each shelf that exists, with its inode: a folder that was replaced needs a new watch."""
-    found = {os.path.realpath(shelf.folder) for shelf in shelves(scope)}
+    """Each source that exists, with its inode: a folder that was replaced needs a new watch."""
+    found = {os.path.realpath(source.folder) for source in skill_sources(scope)}
     return {folder: os.stat(folder).st_ino for folder in found if os.path.isdir(folder)}
 
 
 def _linked_files(scope: Scope) -> dict[str, int | None]:
     """Skills reached through a link. Not every system reports changes behind one, so these are looked at each tick."""
     sql = "SELECT path FROM skill_files WHERE shelf = ?"
-    paths = [path for shelf in shelves(scope) for (path,) in scope.store.execute(sql, shelf.key)]
+    paths = [path for source in skill_sources(scope) for (path,) in scope.store.execute(sql, source.key)]
     return {path: _identity(path) for path in paths if os.path.islink(path) or os.path.islink(os.path.dirname(path))}
 
 

@@ -13,11 +13,19 @@ from typing import Any, NamedTuple
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import is_inside
-from seasoned.memory.index import shelves
+from seasoned.memory.index import skill_sources
 from seasoned.memory.portable import EVIDENCE_FILE, read_claim
 from seasoned.memory.releases import live_memory
 from seasoned.memory.skill_file import MAX_DESCRIPTION, SKILL_FILE, SkillFileError, read_text
-from seasoned.recall.search import COPIED_SHELF, ON_A_SHELF, VISIBLE, count_skills, search_skills, storable, visibility
+from seasoned.recall.search import (
+    COPIED_SOURCE,
+    IN_A_SOURCE,
+    VISIBLE,
+    count_skills,
+    search_skills,
+    storable,
+    visibility,
+)
 from seasoned.store.record_base import Evidence
 from seasoned.store.store import Scope
 
@@ -80,7 +88,7 @@ def find_skill(scope: Scope, name: str) -> Skill | None:
 def problems(scope: Scope) -> list[tuple[str, str]]:
     """The path and cause of each file that the last refresh could not serve."""
     sql = "SELECT path, problem FROM skill_files WHERE shelf = ? AND problem IS NOT NULL"
-    return [row for shelf in shelves(scope) for row in scope.store.execute(sql, shelf.key)]
+    return [row for source in skill_sources(scope) for row in scope.store.execute(sql, source.key)]
 
 
 def listing(scope: Scope, query: str = "", limit: int = 10) -> str:
@@ -120,14 +128,14 @@ def load(scope: Scope, name: str, file: str | None = None, offset: int = 0) -> s
     rows = _select(scope, "id, shelf, evidence, path, claim", f"name = :name AND {VISIBLE}", name=name)
     if not rows or not rows[0][3]:
         return _load_learned(scope, name, file, offset)
-    row, shelf, evidence, path, claimed = rows[0]
+    row, source, evidence, path, claimed = rows[0]
     folder = Path(path).parent
     if file:
         return _page(read_bundled(folder, file), offset)
     try:
         text = read_text(path)
     except SkillFileError:
-        if shelf != COPIED_SHELF:
+        if source != COPIED_SOURCE:
             raise
         # A replay's sandbox hides the home folder.
         text = scope.store.value("SELECT coalesce(original, body) FROM skill_bodies WHERE rowid = ?", row)
@@ -154,7 +162,7 @@ def _claims(scope: Scope, names: list[str]) -> dict[str, str]:
 
 
 def _near_names(scope: Scope, name: str) -> list[str]:
-    names = {known.lower(): known for (known,) in _select(scope, "name", ON_A_SHELF)}
+    names = {known.lower(): known for (known,) in _select(scope, "name", IN_A_SOURCE)}
     near = [names[close] for close in difflib.get_close_matches(name.lower(), names, cutoff=0.75)]
     hits = search_skills(scope.store.connection, scope.project.id, scope.project.root, name, 3)
     return near or [hit.name for hit in hits]

@@ -27,7 +27,7 @@ from seasoned.memory.skill_file import (
 )
 from seasoned.recall.lesson_text import occasion
 from seasoned.store.record_base import first_fault
-from seasoned.store.records import Kind, Memory, Trigger
+from seasoned.store.records import Memory, MemoryKind, Trigger
 from seasoned.store.store import Scope
 
 EVIDENCE_FILE = "seasoned-evidence.json"
@@ -47,19 +47,19 @@ class Part(BaseModel):
     model_config = ConfigDict(defer_build=True)
 
 
-class Tally(Part):
+class ClaimedPasses(Part):
     passed: Count
     runs: Count
 
 
-class Trials(Part):
-    with_it: Tally
-    without_it: Tally
+class ClaimedTrials(Part):
+    with_it: ClaimedPasses
+    without_it: ClaimedPasses
     cases_fixed: Count
     cases_broken: Count
 
 
-class Commands(Part):
+class ClaimedCommands(Part):
     """What a tip's text was put together from."""
 
     failing: str
@@ -73,8 +73,8 @@ class Claim(Part):
     sha256: str
     decision: Literal["release"] = "release"
     evidence: Literal["replayed", "judged", "executed", "observed", "approved"]
-    trials: Trials | None = None
-    commands: Commands | None = None
+    trials: ClaimedTrials | None = None
+    commands: ClaimedCommands | None = None
     model: str = Field(default="", pattern=MODEL_NAME)
     date: datetime.date
 
@@ -137,7 +137,7 @@ def portable_text(scope: Scope, memory: Memory) -> str:
 def memory_in(skill: SkillText) -> Memory | None:
     """The memory that an export holds. None for any other skill."""
     metadata = skill.front_matter.get("metadata")
-    if not isinstance(metadata, dict) or metadata.get(KIND_KEY) not in get_args(Kind):
+    if not isinstance(metadata, dict) or metadata.get(KIND_KEY) not in get_args(MemoryKind):
         return None
     kind = metadata[KIND_KEY]
     memory = Memory(name=skill.name, kind=kind, description=skill.description, body=skill.body)

@@ -10,7 +10,7 @@ from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import EVERYWHERE
 from seasoned.recall.lesson_text import SHORT, lesson_text, restates
 from seasoned.store.record_base import Evidence, new_id
-from seasoned.store.records import Candidate, Change, LiveMemory, Memory, Release
+from seasoned.store.records import Candidate, LiveMemory, Memory, MemoryChange, Release
 from seasoned.store.store import Scope, Store
 
 MAX_PRINCIPLES = 10
@@ -48,7 +48,7 @@ def release_candidate(store: Store, candidate: Candidate, evidence: Evidence, mo
             if evidence == "approved" and not frees_a_place and _principles(store, project) >= MAX_PRINCIPLES:
                 incoming = _as_skill(incoming)
             changes.append(_replacement(project, before, incoming, evidence, model))
-        changes += [Change(before=memory, after=None) for memory in retired]
+        changes += [MemoryChange(before=memory, after=None) for memory in retired]
         if not changes:
             raise SeasonedError(f"What candidate {candidate.id} would retire is gone already. Reject it instead.")
         subject = changes[0].subject
@@ -74,7 +74,7 @@ def move_memory(store: Store, project: str, memory: LiveMemory, destination: str
     moved = memory.model_copy(update={"project": destination})
     if _in_place_of(store, moved):
         raise SeasonedError(f"A memory named {memory.name} is there already. Retire one of the two first.")
-    change = Change(before=memory, after=moved)
+    change = MemoryChange(before=memory, after=moved)
     place = "all projects" if destination == EVERYWHERE else "this project"
     summary = f"Move {memory.kind} {memory.name} to {place}"
     return append(store, Release(project=project, summary=summary, evidence=evidence, changes=[change]))
@@ -107,15 +107,15 @@ def _as_skill(memory: Memory) -> Memory:
     return memory.model_copy(update={"kind": "skill", "description": one_line(text, SHORT), "body": text})
 
 
-def _replacement(project: str, before: LiveMemory | None, new: Memory, evidence: Evidence, model: str) -> Change:
+def _replacement(project: str, before: LiveMemory | None, new: Memory, evidence: Evidence, model: str) -> MemoryChange:
     content = {field: getattr(new, field) for field in Memory.model_fields}
     after = LiveMemory(**content, project=project, evidence=evidence, model=model, verified=time.time())
     after.pinned = bool(before and before.pinned)
     # An edit proven here says nothing about other projects, so it hides a shared memory and does not replace it.
-    return Change(before=before if before and before.project == project else None, after=after)
+    return MemoryChange(before=before if before and before.project == project else None, after=after)
 
 
-def _reversal(store: Store, change: Change) -> Change:
+def _reversal(store: Store, change: MemoryChange) -> MemoryChange:
     now = _in_place_of(store, change.subject)
     untouched = now.says_the_same(change.after) if now and change.after else now is change.after
     if not untouched:
@@ -124,14 +124,14 @@ def _reversal(store: Store, change: Change) -> Change:
     moved = change.before if change.before and change.before.project != change.subject.project else None
     if moved and (newcomer := _in_place_of(store, moved)):
         raise _changed_again(change, newcomer)
-    return Change(before=now, after=change.before)
+    return MemoryChange(before=now, after=change.before)
 
 
 def _in_place_of(store: Store, memory: LiveMemory) -> LiveMemory | None:
     return next(iter(store.memories.find("project = ? AND name = ?", memory.project, memory.name)), None)
 
 
-def _changed_again(change: Change, now: LiveMemory | None) -> SeasonedError:
+def _changed_again(change: MemoryChange, now: LiveMemory | None) -> SeasonedError:
     later = f"release {now.release}" if now else "a later release"
     return SeasonedError(f"{change.subject.name} was changed again by {later}. Roll that back first (`seasoned log`).")
 
@@ -173,7 +173,7 @@ def require_free_name(scope: Scope, name: str) -> None:
 
 
 def _release(scope: Scope, verb: str, before: LiveMemory | None, after: LiveMemory | None) -> Release:
-    store, change = scope.store, Change(before=before, after=after)
+    store, change = scope.store, MemoryChange(before=before, after=after)
     with store.transaction():
         if before and not store.memories.get(before.id):  # each release gives a memory a new id
             raise SeasonedError(f"{before.name} was changed meanwhile. Look at it again with `seasoned show`.")

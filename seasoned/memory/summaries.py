@@ -13,7 +13,7 @@ from seasoned.recall.lesson_text import ANY_WORK, SHORT, lesson_text, occasion
 
 if TYPE_CHECKING:
     from seasoned.store.database import Database
-    from seasoned.store.records import Candidate, Change, DecisionRecord, Memory, Release
+    from seasoned.store.records import Candidate, DecisionRecord, Memory, MemoryChange, Release
     from seasoned.store.store import Scope
 
 QUOTED = 200
@@ -155,7 +155,7 @@ def tally(trials: list[dict[str, Any]]) -> str:
     return f"{sum(trial['passed'] for trial in graded)}/{len(graded)} in {count(round(steps), 'step')}"
 
 
-def standing_changes(change: "Change") -> list[str]:
+def standing_changes(change: "MemoryChange") -> list[str]:
     """What changed about a memory apart from its words."""
     before, after, notes = change.before, change.after, []
     if before and after:

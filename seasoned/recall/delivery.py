@@ -5,7 +5,7 @@ import os
 import sqlite3
 from collections import namedtuple
 
-from seasoned.base.files import Marks
+from seasoned.base.files import SeenSet
 from seasoned.base.paths import EVERYWHERE, Project
 from seasoned.base.redact import wrap
 from seasoned.base.shell import directory_of, matches
@@ -27,9 +27,9 @@ PRINCIPLES = "Principles, with [evidence]:"
 NOTES = "Tool notes, with [evidence]:"
 NAMED, MORE = "No room for these lessons; read each with Seasoned's load_skill: ", ", and more (see list_skills)"
 
-Entry = namedtuple("Entry", ["name", "heading", "line", "rank"])
-Row = tuple[str, str, str, str, str, str | None, int]
-Index = list[tuple[str, str, str]]  # each skill's name, label and description
+BriefingEntry = namedtuple("BriefingEntry", ["name", "heading", "line", "rank"])
+MemoryRow = tuple[str, str, str, str, str, str | None, int]
+SkillIndex = list[tuple[str, str, str]]  # each skill's name, label and description
 
 
 class Delivery:
@@ -94,7 +94,7 @@ def tips_after(
     output: str,
     failed: bool | None,
     cwd: str,
-    seen: set[str] | Marks,
+    seen: set[str] | SeenSet,
 ) -> Delivery:
     """The tips for a call that are not in `seen`, to which they are added.
 
@@ -113,7 +113,7 @@ def tips_after(
             continue
         if trigger["directory"] and not _is_under(directory_of(command, cwd), trigger["directory"]):
             continue
-        # Marks.add is False if a parallel hook has just shown the tip. A set's add returns None.
+        # SeenSet.add is False if a parallel hook has just shown the tip. A set's add returns None.
         if len(names) < TIPS_AT_ONCE and name not in seen and seen.add(name) is not False:
             lines.append(f"Tip {name} [{evidence}]: {advice[:TIP_LIMIT]}")
             names.append(name)
@@ -125,7 +125,9 @@ def _learned_body(connection: sqlite3.Connection, skill: int) -> str:
     return str(learned[0]) if (learned := connection.execute(sql, (skill,)).fetchone()) else ""
 
 
-def _memories(connection: sqlite3.Connection, project_id: str, which: str, order: str = "created DESC") -> list[Row]:
+def _memories(
+    connection: sqlite3.Connection, project_id: str, which: str, order: str = "created DESC"
+) -> list[MemoryRow]:
     """Pinned first. A project's own memory hides a shared one of the same name."""
     return connection.execute(
         f'SELECT name, kind, evidence, description, body, "trigger", pinned FROM memories WHERE ({which}) AND '
@@ -135,7 +137,7 @@ def _memories(connection: sqlite3.Connection, project_id: str, which: str, order
     ).fetchall()
 
 
-def _lessons(connection: sqlite3.Connection, project_id: str) -> tuple[list[Entry], list[Entry]]:
+def _lessons(connection: sqlite3.Connection, project_id: str) -> tuple[list[BriefingEntry], list[BriefingEntry]]:
     """What the agent should know from the start, and the notes of tips. In each, the most pressing come first."""
     short_skills = f"kind = 'skill' AND evidence = 'approved' AND length(body) <= {SHORT}"
     rows = _memories(connection, project_id, "kind != 'skill'")
@@ -146,16 +148,20 @@ def _lessons(connection: sqlite3.Connection, project_id: str) -> tuple[list[Entr
         text = lesson_text(description, body, trigger)
         if trigger:
             if note := text if approved and len(text) <= SHORT else description:
-                notes.append(Entry(name, NOTES, as_list_item(f"[{evidence}] {note}"), (not pinned, not approved)))
+                notes.append(
+                    BriefingEntry(name, NOTES, as_list_item(f"[{evidence}] {note}"), (not pinned, not approved))
+                )
         elif kind != "skill" or len(text) <= SHORT:
             heading, line = (APPROVED, text) if approved else (PRINCIPLES, f"[{evidence}] {text}")
             is_rule = kind == "principle" or text == body.strip()  # it holds whatever the task
             # The short go before the long, so that as many as possible are whole.
-            lessons.append(Entry(name, heading, as_list_item(line), (not pinned, not is_rule, not approved, len(text))))
+            lessons.append(
+                BriefingEntry(name, heading, as_list_item(line), (not pinned, not is_rule, not approved, len(text)))
+            )
     return sorted(lessons, key=lambda each: each.rank), sorted(notes, key=lambda each: each.rank)
 
 
-def _whole_or_named(entries: list[Entry], room: int, most_for_names: int = MOST_FOR_NAMES) -> Delivery:
+def _whole_or_named(entries: list[BriefingEntry], room: int, most_for_names: int = MOST_FOR_NAMES) -> Delivery:
     """Each entry that fits, under its heading, and then the names of the rest."""
     all_lines = [*{entry.heading for entry in entries}, *(entry.line for entry in entries)]
     if sum(len(line) + 1 for line in all_lines) <= room:
@@ -180,8 +186,8 @@ def _whole_or_named(entries: list[Entry], room: int, most_for_names: int = MOST_
 
 
 def _index(
-    connection: sqlite3.Connection, project: Project, lessons: list[Entry], described: bool
-) -> tuple[str, Index]:
+    connection: sqlite3.Connection, project: Project, lessons: list[BriefingEntry], described: bool
+) -> tuple[str, SkillIndex]:
     """A heading, and the top skills that are not among the lessons.
 
     Skills that won replays were found by the prompts that they fit, so an index of nothing else is left out.
@@ -197,7 +203,7 @@ def _index(
     return heading, [(hit.name, hit.evidence, hit.description) for hit in top]
 
 
-def _fitted_index(heading: str, skills: Index, room: int, described: bool) -> Delivery:
+def _fitted_index(heading: str, skills: SkillIndex, room: int, described: bool) -> Delivery:
     """The skills' names, as many as fit. Every step of every task pays for this text, so a description comes only
     with a prompt that it fits. `described` is for a host that takes no context at a prompt.
     """
@@ -224,7 +230,7 @@ def _first_that_fit(names: list[str], room: int) -> list[str]:
 
 
 def _news(connection: sqlite3.Connection, project: Project) -> list[str]:
-    announced = Marks(project.in_state(ANNOUNCED))
+    announced = SeenSet(project.in_state(ANNOUNCED))
     fact = connection.execute("SELECT value FROM facts WHERE project = ? AND key = 'notices'", (project.id,)).fetchone()
     news = [line for line in (json.loads(fact[0])["value"] if fact else []) if line not in announced][:3]
     for line in news:

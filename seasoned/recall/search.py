@@ -10,14 +10,14 @@ from seasoned.recall.ranking import Ranking, bonuses
 from seasoned.recall.words import everyday_stems, stems_of, words_of
 
 FOLDERS = (os.path.join(".agents", "skills"), os.path.join(".claude", "skills"))
-OWN_SHELF = "skills"  # in the Seasoned home
-COPIED_SHELF = "copied"  # what `copy_index` put into a replay arm's store
+OWN_SOURCE = "skills"  # in the Seasoned home
+COPIED_SOURCE = "copied"  # what `copy_index` put into a replay arm's store
 
 # A condition on `skills`, given the parameters from `visibility`.
-_SHELVES = "(:s0, :s1, :s2, :s3, :s4, :s5, :s6, :s7)"
-ON_A_SHELF = f"+skills.shelf IN {_SHELVES}"
-VISIBLE = f"""{ON_A_SHELF} AND NOT EXISTS (
-    SELECT 1 FROM skills AS rival WHERE rival.name = skills.name AND +rival.shelf IN {_SHELVES}
+_SOURCES = "(:s0, :s1, :s2, :s3, :s4, :s5, :s6, :s7)"
+IN_A_SOURCE = f"+skills.shelf IN {_SOURCES}"
+VISIBLE = f"""{IN_A_SOURCE} AND NOT EXISTS (
+    SELECT 1 FROM skills AS rival WHERE rival.name = skills.name AND +rival.shelf IN {_SOURCES}
     AND (rival.precedence, rival.path) < (skills.precedence, skills.path))"""
 
 Hit = namedtuple("Hit", ["id", "name", "evidence", "description", "pinned", "score"])
@@ -35,9 +35,9 @@ FIT_BAR = 0.3
 FIT_BAR_RISE = 0.15  # for each tenfold
 
 
-def file_shelves(root: str) -> list[str]:
-    """In order of precedence. The shelves outside the checkout have the same names in every process."""
-    return [*(os.path.join(root, name) for name in FOLDERS), OWN_SHELF, *(os.path.join("~", name) for name in FOLDERS)]
+def file_sources(root: str) -> list[str]:
+    """In order of precedence. The sources outside the checkout have the same names in every process."""
+    return [*(os.path.join(root, name) for name in FOLDERS), OWN_SOURCE, *(os.path.join("~", name) for name in FOLDERS)]
 
 
 def storable(path: str) -> str:
@@ -46,12 +46,12 @@ def storable(path: str) -> str:
 
 
 def visibility(project_id: str, root: str) -> dict[str, str]:
-    shelves = [project_id, EVERYWHERE, *file_shelves(storable(root)), COPIED_SHELF]
-    return {f"s{number}": shelf for number, shelf in enumerate(shelves)}
+    sources = [project_id, EVERYWHERE, *file_sources(storable(root)), COPIED_SOURCE]
+    return {f"s{number}": source for number, source in enumerate(sources)}
 
 
 def count_skills(connection: sqlite3.Connection, project_id: str, root: str) -> int:
-    sql = f"SELECT count(DISTINCT name) FROM skills INDEXED BY skills_by_name WHERE {ON_A_SHELF}"
+    sql = f"SELECT count(DISTINCT name) FROM skills INDEXED BY skills_by_name WHERE {IN_A_SOURCE}"
     return int(connection.execute(sql, visibility(project_id, root)).fetchone()[0])
 
 

@@ -8,18 +8,18 @@ from typing import Any, NamedTuple
 
 from seasoned.llm.model import Answer, Model, render
 from seasoned.memory.releases import live_memories
-from seasoned.reflect.evidence import PASSING_FAULT, Experience, aim_of, ask_within, experiences, shown
-from seasoned.reflect.planted_text import Taint
-from seasoned.reflect.skill_text import Commands
+from seasoned.reflect.evidence import TRANSIENT_FAILURE, Experience, aim_of, ask_within, experiences, shown
+from seasoned.reflect.planted_text import PlantedText
+from seasoned.reflect.skill_text import EpisodeCommands
 from seasoned.reflect.text import generalise, placeholders
-from seasoned.store.records import Attempt, Candidate, Kind, LiveMemory, Memory
+from seasoned.store.records import Candidate, LiveMemory, Memory, MemoryKind, ProposalAttempt
 from seasoned.store.store import Scope, Table
 
 UNDECIDED = ("new", "waiting", "review", "quarantined")
 REJECTIONS_OF_A_SUBJECT = 4  # with no end to them, chance would let one in
 
 
-class Task(NamedTuple):
+class DueProposal(NamedTuple):
     """A proposal that is due. Only `write` calls the model."""
 
     subject: str
@@ -37,7 +37,7 @@ class Tried(NamedTuple):
 
 
 @dataclass
-class Desk:
+class ProposalContext:
     scope: Scope
     model: Model
 
@@ -58,10 +58,10 @@ class Desk:
         return found
 
     @cached_property
-    def _attempts(self) -> Table[Attempt]:
-        return Table(self.scope.store, "attempts", Attempt)
+    def _attempts(self) -> Table[ProposalAttempt]:
+        return Table(self.scope.store, "attempts", ProposalAttempt)
 
-    def changeable(self, kind: Kind) -> list[LiveMemory]:
+    def changeable(self, kind: MemoryKind) -> list[LiveMemory]:
         """Memories that are not pinned, and that no undecided candidate would replace."""
         undecided = [each.candidate for tries in self.tried.values() for each in tries if each.state in UNDECIDED]
         busy = {name for each in undecided if each for name in each.replaces}
@@ -94,15 +94,19 @@ class Desk:
 
         return ask_within(self.scope, self.model, prompt, schema)
 
-    def commands(self, sources: list[Experience]) -> Commands:
-        return Commands.of([(each, self.scope.store.steps(each.id)) for each in sources], self.cleaner(sources, []))
+    def commands(self, sources: list[Experience]) -> EpisodeCommands:
+        return EpisodeCommands.of(
+            [(each, self.scope.store.steps(each.id)) for each in sources], self.cleaner(sources, [])
+        )
 
     def cleaner(self, sources: list[Experience], pool: list[Experience], trusted: str = "") -> Callable[[str], str]:
         """A filter for a model's sentences: it empties those that came from output, and generalises the others."""
-        taints = [Taint(self.scope.store.steps(each.id), f"{trusted}\n{each.episode.task}") for each in sources]
+        detectors = [
+            PlantedText(self.scope.store.steps(each.id), f"{trusted}\n{each.episode.task}") for each in sources
+        ]
         tasks = {each.id: each.episode.task for each in [*sources, *pool[-10:]]}
         literals = {key: value for key, value in placeholders(list(tasks.values())).items() if key not in trusted}
-        return lambda text: "" if any(each.is_tainted(text) for each in taints) else generalise(text, literals)
+        return lambda text: "" if any(each.is_tainted(text) for each in detectors) else generalise(text, literals)
 
     def candidate(self, memory: Memory | None, sources: list[Experience], **fields: Any) -> Candidate:
         ids = [each.id for each in sources]
@@ -110,7 +114,7 @@ class Desk:
             replaced = [self.memories[name] for name in fields.get("replaces", []) if name in self.memories]
             memory.sources = list(dict.fromkeys([*(id for each in replaced for id in each.sources), *ids]))
         troubled = [each for each in sources if each.poor] or sources
-        symptoms = Counter(name for each in troubled for name in each.critique.symptoms if name != PASSING_FAULT)
+        symptoms = Counter(name for each in troubled for name in each.critique.symptoms if name != TRANSIENT_FAILURE)
         usual: dict[str, Any] = {
             "aim": aim_of(sources),
             "symptoms": [name for name, _ in symptoms.most_common(3)],
@@ -121,7 +125,9 @@ class Desk:
         )
 
     def record(self, subject: str, evidence: list[Experience], candidate: Candidate | None) -> None:
-        attempt = Attempt(project=self.scope.project.id, subject=subject, evidence=[each.id for each in evidence])
+        attempt = ProposalAttempt(
+            project=self.scope.project.id, subject=subject, evidence=[each.id for each in evidence]
+        )
         with self.scope.store.transaction():
             if candidate:
                 attempt.candidate = self.scope.store.candidates.save(candidate).id

@@ -10,11 +10,11 @@ from collections.abc import Callable
 from pydantic import BaseModel, Field
 
 from seasoned.checks.invocation import INTERPRETER, ONLY_LOOKS, SOURCE_FILE, edits_source, programs_of
-from seasoned.checks.output import BAD_USAGE, MISSING_PROGRAM, NEVER_STARTED, is_passing_fault
+from seasoned.checks.output import BAD_USAGE, MISSING_PROGRAM, NEVER_STARTED, is_transient
 from seasoned.checks.recognise import is_check
 from seasoned.llm.model import Model, render
 from seasoned.memory.releases import live_memories
-from seasoned.reflect.evidence import PASSING_FAULT, ask_within, is_held_out, shown
+from seasoned.reflect.evidence import TRANSIENT_FAILURE, ask_within, is_held_out, shown
 from seasoned.reflect.text import LITERAL, content_words, likeness, one_line, slug
 from seasoned.store.records import Critique, Episode, Step
 from seasoned.store.store import Scope
@@ -22,7 +22,7 @@ from seasoned.store.store import Scope
 STUCK = "repeated-failure"
 VOCABULARY = (
     *("failed-check", "false-claim", "user-correction", STUCK, "wrong-command", "missing-dependency"),
-    *("tool-misuse", "unverified-change", "long-search", PASSING_FAULT),
+    *("tool-misuse", "unverified-change", "long-search", TRANSIENT_FAILURE),
 )
 FAILURES_WHEN_STUCK = 3
 LOOKS_IN_A_LONG_SEARCH = 15
@@ -42,12 +42,12 @@ SAME_KIND_OF_TASK = 0.55
 MEMORY_FILE = re.compile(r"SKILL\.md|/skills/|\.seasoned\b|\bseasoned (?:show|list|search|why|log|review)", re.I)
 SHORTEST_QUOTATION = 16
 HIDDEN = "[…]"
-FACTS = ("failed-check", "false-claim", "user-correction", PASSING_FAULT)  # only the program may state these
+FACTS = ("failed-check", "false-claim", "user-correction", TRANSIENT_FAILURE)  # only the program may state these
 
 
 def seen_symptoms(episode: Episode, steps: list[Step]) -> list[str]:
     failures = [step for step in steps if step.failed and call_name(step)]
-    lasting = [step for step in failures if not is_passing_fault(step.output)]
+    lasting = [step for step in failures if not is_transient(step.output)]
     outputs = [step.output for step in lasting if step.kind == "shell"]
     last_words = [each.evidence for each in episode.checks if each.verdict == "failed"] or [
         step.output for step in failures[-1:]
@@ -65,14 +65,14 @@ def seen_symptoms(episode: Episode, steps: list[Step]) -> list[str]:
         "tool-misuse": any(step.kind == "mcp" for step in lasting),
         "unverified-change": unchecked,
         "long-search": len(looks) >= LOOKS_IN_A_LONG_SEARCH,
-        PASSING_FAULT: any(map(is_passing_fault, last_words)),
+        TRANSIENT_FAILURE: any(map(is_transient, last_words)),
     }
     return [symptom for symptom in VOCABULARY if seen[symptom]]
 
 
 def stumbles(steps: list[Step]) -> list[str]:
     """What failed, most often first."""
-    names = Counter(call_name(step) for step in steps if step.failed and not is_passing_fault(step.output))
+    names = Counter(call_name(step) for step in steps if step.failed and not is_transient(step.output))
     return [name for name, _ in names.most_common(6) if name]
 
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 
 from seasoned.base.errors import SeasonedError
 from seasoned.llm.model import ModelError
-from seasoned.reflect.context import Desk
+from seasoned.reflect.context import ProposalContext
 from seasoned.reflect.evidence import NOT_HELD_OUT
 from seasoned.reflect.text import slug
 from seasoned.store.records import Query
@@ -45,7 +45,7 @@ class QueryError(SeasonedError):
     pass
 
 
-class Finding(BaseModel):
+class DiagnosedSymptom(BaseModel):
     symptom: str
     episodes: list[str]  # newest first
     share: float  # of all episodes
@@ -55,7 +55,7 @@ class Finding(BaseModel):
 
 class Diagnosis(BaseModel):
     episodes: int
-    findings: list[Finding]  # most frequent first
+    findings: list[DiagnosedSymptom]  # most frequent first
     problems: list[str]
 
 
@@ -80,7 +80,9 @@ def diagnose(scope: Scope) -> Diagnosis:
         episodes = sorted(set().union(*by_trigger.values()), key=created.__getitem__, reverse=True)
         counts = dict(Counter({each: len(ids) for each, ids in by_trigger.items() if each}).most_common(3))
         share, names = len(episodes) / len(created), sorted(found_by[symptom])
-        findings.append(Finding(symptom=symptom, episodes=episodes, share=share, triggers=counts, queries=names))
+        findings.append(
+            DiagnosedSymptom(symptom=symptom, episodes=episodes, share=share, triggers=counts, queries=names)
+        )
     findings.sort(key=lambda each: (-each.share, each.symptom))
     return Diagnosis(episodes=len(created), findings=findings, problems=problems)
 
@@ -135,18 +137,18 @@ class QueryDraft(BaseModel):
     sql: str = Field(max_length=1500)
 
 
-def ask_for_a_query(desk: Desk) -> None:
+def ask_for_a_query(context: ProposalContext) -> None:
     """A query is kept if it runs and finds episodes. This is an extra, so a bad answer holds nothing up."""
-    seen = {id for each in desk.tried.get(SUBJECT, []) for id in each.evidence}
-    poor = [each for each in desk.experiences if each.poor and each.id not in seen]
+    seen = {id for each in context.tried.get(SUBJECT, []) for id in each.evidence}
+    poor = [each for each in context.experiences if each.poor and each.id not in seen]
     if len(poor) < POOR_EPISODES:
         return
-    known = {each.name: each for each in queries(desk.scope)}
-    with suppress(ModelError, QueryError), closing(open_copy(desk.scope)) as copy:
-        findings = diagnose(desk.scope).findings[:5]
-        draft = desk.ask("query", QueryDraft, [], tables=list(TABLES), findings=findings, poor=poor[-5:])
+    known = {each.name: each for each in queries(context.scope)}
+    with suppress(ModelError, QueryError), closing(open_copy(context.scope)) as copy:
+        findings = diagnose(context.scope).findings[:5]
+        draft = context.ask("query", QueryDraft, [], tables=list(TABLES), findings=findings, poor=poor[-5:])
         name = slug(draft.name) or "unnamed"
         has_room = known[name].origin == "model" if name in known else len(known) < MOST_QUERIES
         if has_room and {each.id for each in poor} & {row[2] for row in run_query(copy, draft.sql)}:
-            store_query(desk.scope, name, draft.sql, "model")
-    desk.record(SUBJECT, poor, None)
+            store_query(context.scope, name, draft.sql, "model")
+    context.record(SUBJECT, poor, None)

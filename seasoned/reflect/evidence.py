@@ -11,7 +11,7 @@ from seasoned.store.records import Critique, Episode, Step
 from seasoned.store.store import Scope, Store
 
 NOT_HELD_OUT = "NOT EXISTS (SELECT 1 FROM cases WHERE cases.episode = episodes.id AND held_out)"
-PASSING_FAULT = "passing-fault"
+TRANSIENT_FAILURE = "passing-fault"
 RECENT_EPISODES = 2000
 MOST_SOURCES = 3  # what a small model's context holds
 
@@ -31,7 +31,7 @@ class Experience(NamedTuple):
     @property
     def poor(self) -> bool:
         """The user corrected it, or it failed, and not for a reason that goes away by itself."""
-        failed = self.episode.verdict == "failed" and PASSING_FAULT not in self.critique.symptoms
+        failed = self.episode.verdict == "failed" and TRANSIENT_FAILURE not in self.critique.symptoms
         return failed or self.episode.corrected
 
     @property

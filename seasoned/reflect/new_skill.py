@@ -6,7 +6,7 @@ from functools import partial
 
 from seasoned.memory.library import find_skill
 from seasoned.memory.skill_file import skill_name
-from seasoned.reflect.context import Desk, Task
+from seasoned.reflect.context import DueProposal, ProposalContext
 from seasoned.reflect.evidence import Experience, pick_sources
 from seasoned.reflect.skill_text import NUMBERED, SkillDraft, cleaned, draft_of, fit_description, skill_body
 from seasoned.reflect.text import unique_name
@@ -15,9 +15,9 @@ from seasoned.store.records import Candidate, Memory, Step
 OF_A_KIND = 3
 
 
-def new_skills(desk: Desk, held: set[str]) -> Iterator[Task]:
+def new_skills(context: ProposalContext, held: set[str]) -> Iterator[DueProposal]:
     """`held` are the failures that an attempt to repair a skill is still working on."""
-    uncovered = [each for each in desk.experiences if each.id not in held and (each.poor or not each.episode.loaded)]
+    uncovered = [each for each in context.experiences if each.id not in held and (each.poor or not each.episode.loaded)]
     counts = Counter(label for each in uncovered for label in each.critique.labels)
     pools = defaultdict(list)
     for each in uncovered:
@@ -26,15 +26,15 @@ def new_skills(desk: Desk, held: set[str]) -> Iterator[Task]:
             pools[label].append(each)
     for label, gathered in pools.items():
         subject = f"label:{label}:"
-        pool = desk.unspent((subject, "skill:"), gathered)
+        pool = context.unspent((subject, "skill:"), gathered)
         # A skill for this label is there, but was not opened. That needs mending only if the work went badly.
-        covered = skill_name(label) in desk.memories and not any(each.poor for each in pool)
-        if len(pool) >= OF_A_KIND and not covered and desk.may_try(subject, pool):
-            yield Task(subject, pool, partial(_write, desk, subject, label, pool))
+        covered = skill_name(label) in context.memories and not any(each.poor for each in pool)
+        if len(pool) >= OF_A_KIND and not covered and context.may_try(subject, pool):
+            yield DueProposal(subject, pool, partial(_write, context, subject, label, pool))
 
 
 def write_skill(
-    desk: Desk,
+    context: ProposalContext,
     name: str,
     template: str,
     sources: list[Experience],
@@ -43,13 +43,13 @@ def write_skill(
     **values: object,
 ) -> Memory | None:
     """Have the model draft a skill, and keep what is clean of it. `old` is the text that the skill would replace."""
-    clean = desk.cleaner(sources, pool, old)
-    lengths = [sum(map(_is_work, desk.scope.store.steps(each.id))) for each in sources]
+    clean = context.cleaner(sources, pool, old)
+    lengths = [sum(map(_is_work, context.scope.store.steps(each.id))) for each in sources]
     schema = draft_of(max([1, *lengths, len(NUMBERED.findall(old))]))
-    commands = desk.commands(sources)
+    commands = context.commands(sources)
     draft = SkillDraft(when="", steps=[], cautions=[])
     with commands.standing_in():
-        draft = desk.ask(template, schema, sources, old=old, **values)
+        draft = context.ask(template, schema, sources, old=old, **values)
     draft = commands.ground(cleaned(draft, clean))
     if not (draft.steps or draft.cautions):
         return None
@@ -71,13 +71,13 @@ def _is_work(step: Step) -> bool:
     return step.kind in ("shell", "edit", "read", "mcp", "other") and not step.failed
 
 
-def _write(desk: Desk, subject: str, label: str, pool: list[Experience]) -> Candidate | None:
+def _write(context: ProposalContext, subject: str, label: str, pool: list[Experience]) -> Candidate | None:
     sources, name = pick_sources(pool), skill_name(label)
-    earlier = desk.tried.get(subject, [])
+    earlier = context.tried.get(subject, [])
     ours = {each.candidate.memory.name for each in earlier if each.candidate and each.candidate.memory}
     unopened = name in ours and not any(name in each.episode.loaded for each in pool)
-    old = next((each for each in desk.changeable("skill") if each.name == name and unopened), None)
-    if not old and (name in desk.memories or find_skill(desk.scope, name)):
+    old = next((each for each in context.changeable("skill") if each.name == name and unopened), None)
+    if not old and (name in context.memories or find_skill(context.scope, name)):
         name = unique_name(name, *(each.id for each in pool))
     refused = [
         each.candidate.memory.body
@@ -85,11 +85,11 @@ def _write(desk: Desk, subject: str, label: str, pool: list[Experience]) -> Cand
         if each.state == "rejected" and each.candidate and each.candidate.memory
     ]
     skill = write_skill(
-        desk, name, "new_skill", sources, pool, old.body if old else "", label=label, refused=refused[-1:]
+        context, name, "new_skill", sources, pool, old.body if old else "", label=label, refused=refused[-1:]
     )
     if not skill or skill.body in refused:
         return None
-    return desk.candidate(
+    return context.candidate(
         skill,
         sources,
         action="rewrite" if old else "add",

@@ -13,7 +13,7 @@ ADDRESS = re.compile(r"\w+://[^\s`'\")]*[\w/]|\b(?:curl|wget|sudo|ssh|scp|eval)\
 DISTINCTIVE = re.compile(r"[\w/.~-]*(?:\w[_/.-]\w|[a-z]\d|[A-Z]{5})[\w/.~-]*\w")
 
 
-class Taint:
+class PlantedText:
     """Tells whether a sentence came from the output in some episodes, and not from the user or from present memory."""
 
     def __init__(self, steps: list[Step], trusted: str = "") -> None:

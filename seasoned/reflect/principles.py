@@ -7,7 +7,7 @@ from functools import partial
 from pydantic import BaseModel, Field
 
 from seasoned.memory.releases import MAX_PRINCIPLES
-from seasoned.reflect.context import Desk, Task
+from seasoned.reflect.context import DueProposal, ProposalContext
 from seasoned.reflect.critic import STUCK
 from seasoned.reflect.evidence import Experience, pick_sources
 from seasoned.reflect.text import likeness, one_line, unique_name
@@ -25,33 +25,37 @@ class PrincipleDraft(BaseModel):
     strategy: str = Field(max_length=600)
 
 
-def principles(desk: Desk) -> Iterator[Task]:
+def principles(context: ProposalContext) -> Iterator[DueProposal]:
     unstuck = [
-        each for each in desk.experiences if each.episode.verdict == "passed" and STUCK in each.critique.symptoms
+        each for each in context.experiences if each.episode.verdict == "passed" and STUCK in each.critique.symptoms
     ]
-    pool = desk.unspent(SUBJECT, unstuck)
-    if len(pool) >= RECOVERIES and desk.may_try(SUBJECT, pool) and (desk.changeable("principle") or not _is_full(desk)):
-        yield Task(SUBJECT, pool, partial(_write_principle, desk, pool))
+    pool = context.unspent(SUBJECT, unstuck)
+    if (
+        len(pool) >= RECOVERIES
+        and context.may_try(SUBJECT, pool)
+        and (context.changeable("principle") or not _is_full(context))
+    ):
+        yield DueProposal(SUBJECT, pool, partial(_write_principle, context, pool))
 
 
-def _write_principle(desk: Desk, pool: list[Experience]) -> Candidate | None:
+def _write_principle(context: ProposalContext, pool: list[Experience]) -> Candidate | None:
     sources = pick_sources(pool, 2)
-    new = _principle(desk.ask("principle", PrincipleDraft, sources), desk.cleaner(sources, pool))
+    new = _principle(context.ask("principle", PrincipleDraft, sources), context.cleaner(sources, pool))
     if not new:
         return None
     rationale = f"The agent was stuck and then got through in {len(pool)} episodes."
-    known = [each for each in desk.memories.values() if each.kind == "principle"]
+    known = [each for each in context.memories.values() if each.kind == "principle"]
     if any(_likeness(each, new) >= SAME_PRINCIPLE for each in known):
         return None
-    if not _is_full(desk):
-        return desk.candidate(new, sources, rationale=rationale, symptoms=[STUCK])
-    nearest = max(desk.changeable("principle"), key=lambda each: _likeness(each, new))
-    draft = desk.ask("merge_principles", PrincipleDraft, [], principles=[nearest, new])
-    merged = _principle(draft, desk.cleaner(sources, pool, f"{nearest.description} {nearest.body}"))
+    if not _is_full(context):
+        return context.candidate(new, sources, rationale=rationale, symptoms=[STUCK])
+    nearest = max(context.changeable("principle"), key=lambda each: _likeness(each, new))
+    draft = context.ask("merge_principles", PrincipleDraft, [], principles=[nearest, new])
+    merged = _principle(draft, context.cleaner(sources, pool, f"{nearest.description} {nearest.body}"))
     rationale += f" The briefing is full, so it is merged with {nearest.name}."
     if not merged:
         return None
-    return desk.candidate(
+    return context.candidate(
         merged, sources, action="merge", replaces=[nearest.name], rationale=rationale, symptoms=[STUCK]
     )
 
@@ -67,8 +71,8 @@ def _likeness(one: Memory, other: Memory) -> float:
     return likeness(f"{one.description} {one.body}", f"{other.description} {other.body}")
 
 
-def _is_full(desk: Desk) -> bool:
-    return sum(each.kind == "principle" for each in desk.memories.values()) >= MAX_PRINCIPLES
+def _is_full(context: ProposalContext) -> bool:
+    return sum(each.kind == "principle" for each in context.memories.values()) >= MAX_PRINCIPLES
 
 
 class ToolNote(BaseModel):
@@ -76,26 +80,29 @@ class ToolNote(BaseModel):
     after_call: str = Field(max_length=600)
 
 
-def tool_notes(desk: Desk) -> Iterator[Task]:
+def tool_notes(context: ProposalContext) -> Iterator[DueProposal]:
     """Episodes that have gone into a skill are left out, and so are commands that a proven tip explains."""
     pools = defaultdict(list)
-    for each in desk.unspent(("label:", "skill:"), desk.experiences):
+    for each in context.unspent(("label:", "skill:"), context.experiences):
         for tool in each.critique.stumbles if each.verified else []:
             pools[tool].append(each)
-    tips = [each for each in desk.memories.values() if each.trigger and (each.evidence == "executed" or each.pinned)]
+    tips = [each for each in context.memories.values() if each.trigger and (each.evidence == "executed" or each.pinned)]
     explained = [each.trigger.command or each.trigger.tool for each in tips if each.trigger]
     for tool, gathered in pools.items():
         if len(gathered) >= STUMBLES and not any(tool in each for each in explained):
             subject = f"tool:{tool}:"
-            if len(pool := desk.unspent(subject, gathered)) >= STUMBLES and desk.may_try(subject, pool):
-                yield Task(subject, pool, partial(_write_tool_note, desk, tool, pool))
+            if len(pool := context.unspent(subject, gathered)) >= STUMBLES and context.may_try(subject, pool):
+                yield DueProposal(subject, pool, partial(_write_tool_note, context, tool, pool))
 
 
-def _write_tool_note(desk: Desk, tool: str, pool: list[Experience]) -> Candidate | None:
+def _write_tool_note(context: ProposalContext, tool: str, pool: list[Experience]) -> Candidate | None:
     sources, name = pick_sources(pool), unique_name(f"using {tool.removeprefix('mcp__')}", tool)
-    old = desk.memories.get(name)
+    old = context.memories.get(name)
     known = f"{old.description} {old.body}" if old else ""
-    draft, clean = desk.ask("tool_note", ToolNote, sources, tool=tool, old=known), desk.cleaner(sources, pool, known)
+    draft, clean = (
+        context.ask("tool_note", ToolNote, sources, tool=tool, old=known),
+        context.cleaner(sources, pool, known),
+    )
     note, advice = clean(one_line(draft.note, 160)), clean(one_line(draft.after_call, 300))
     trigger = (
         Trigger(tool=tool, on_failure=False) if tool.startswith("mcp__") else Trigger(command=tool, on_failure=False)
@@ -104,6 +111,6 @@ def _write_tool_note(desk: Desk, tool: str, pool: list[Experience]) -> Candidate
     if not tip.body or (old and old.says_the_same(tip)):
         return None
     rationale = f"`{tool}` failed in {len(pool)} episodes that passed in the end."
-    return desk.candidate(
+    return context.candidate(
         tip, sources, action="edit" if old else "add", replaces=[name] if old else [], rationale=rationale
     )

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from seasoned.llm.model import InvalidAnswerError, Model
-from seasoned.reflect.context import Desk, Task
+from seasoned.reflect.context import DueProposal, ProposalContext
 from seasoned.reflect.diagnosis import ask_for_a_query, diagnose
 from seasoned.reflect.new_skill import new_skills
 from seasoned.reflect.principles import principles, tool_notes
-from seasoned.reflect.repair_skill import ladders, merges
+from seasoned.reflect.repair_skill import merges, skill_repairs
 from seasoned.store.records import Candidate
 from seasoned.store.store import Scope
 
@@ -20,12 +20,12 @@ def propose(scope: Scope, proposer: Model) -> Candidate | None:
     """The one new candidate, saved. None, with no model call, when nothing is due."""
     faults: dict[str, InvalidAnswerError] = {}
     for _ in range(USELESS_ANSWERS):
-        desk = Desk(scope, proposer)
+        context = ProposalContext(scope, proposer)
         stumped: list[str] = scope.store.fact(scope.project.id, STUMPED_FACT, [])
-        task = _next_task(desk, stumped)
+        task = _next_task(context, stumped)
         if task is None or task.subject in faults:
             break
-        ask_for_a_query(desk)
+        ask_for_a_query(context)
         try:
             candidate = task.write()
         except InvalidAnswerError as error:
@@ -33,7 +33,7 @@ def propose(scope: Scope, proposer: Model) -> Candidate | None:
             others = [each for each in stumped if each != task.subject]
             scope.store.set_fact(scope.project.id, STUMPED_FACT, [*others, task.subject][-MOST_STUMPED:])
             continue
-        desk.record(task.subject, task.evidence, candidate)
+        context.record(task.subject, task.evidence, candidate)
         if candidate:
             return candidate
     if faults:
@@ -41,31 +41,31 @@ def propose(scope: Scope, proposer: Model) -> Candidate | None:
     return None
 
 
-def _next_task(desk: Desk, stumped: list[str]) -> Task | None:
+def _next_task(context: ProposalContext, stumped: list[str]) -> DueProposal | None:
     """A subject that stumped the model waits behind the others, which it would otherwise hold up for good."""
     waiting = []
-    for task in _due(desk):
+    for task in _due(context):
         if task.subject not in stumped:
             return task
         waiting.append(task)
     return min(waiting, key=lambda task: stumped.index(task.subject), default=None)
 
 
-def _due(desk: Desk) -> Iterator[Task]:
+def _due(context: ProposalContext) -> Iterator[DueProposal]:
     """Repairs come first: a skill that misleads does harm, while a missing one only fails to help."""
-    climbing = ladders(desk)
-    yield from filter(None, (ladder.next_task() for ladder in climbing))
-    yield from merges(desk)
-    held = {each.id for ladder in climbing if not ladder.exhausted for each in ladder.blames}
-    for tasks in (new_skills(desk, held), principles(desk), tool_notes(desk)):
-        yield from _by_diagnosis(desk, list(tasks))
+    climbing = skill_repairs(context)
+    yield from filter(None, (repair.next_task() for repair in climbing))
+    yield from merges(context)
+    held = {each.id for repair in climbing if not repair.exhausted for each in repair.blames}
+    for tasks in (new_skills(context, held), principles(context), tool_notes(context)):
+        yield from _by_diagnosis(context, list(tasks))
 
 
-def _by_diagnosis(desk: Desk, tasks: list[Task]) -> list[Task]:
+def _by_diagnosis(context: ProposalContext, tasks: list[DueProposal]) -> list[DueProposal]:
     """First the tasks whose evidence shows the most frequent symptoms."""
-    findings = diagnose(desk.scope).findings if len(tasks) > 1 else []
+    findings = diagnose(context.scope).findings if len(tasks) > 1 else []
 
-    def weight(task: Task) -> tuple[float, int]:
+    def weight(task: DueProposal) -> tuple[float, int]:
         ids = {each.id for each in task.evidence}
         return sum(each.share * len(ids.intersection(each.episodes)) for each in findings), len(ids)
 

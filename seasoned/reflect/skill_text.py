@@ -113,7 +113,7 @@ def _swapped(line: str, wrong: str, better: str) -> str:
     return f"{before}{better}{after}"
 
 
-class Commands(NamedTuple):
+class EpisodeCommands(NamedTuple):
     """Each is in backticks, with placeholders for its task's own literals."""
 
     dictated: list[str]  # the user gave them in a correction, and they then ran in work that passed
@@ -121,7 +121,7 @@ class Commands(NamedTuple):
     failed: list[str]  # and did not work at any time in that episode
 
     @classmethod
-    def of(cls, sources: list[tuple[Experience, list[Step]]], clean: Callable[[str], str]) -> "Commands":
+    def of(cls, sources: list[tuple[Experience, list[Step]]], clean: Callable[[str], str]) -> "EpisodeCommands":
         worked = [command for source, steps in sources if source.verified for command in _ran(steps, failed=False)]
         failed = [
             command

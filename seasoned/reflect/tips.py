@@ -21,7 +21,7 @@ from seasoned.checks.invocation import (
     written_files,
 )
 from seasoned.checks.masking import ran_no_tests
-from seasoned.checks.output import MISSING_PROGRAM, is_passing_fault, planted_lines
+from seasoned.checks.output import MISSING_PROGRAM, is_transient, planted_lines
 from seasoned.checks.same_work import (
     advice,
     changes_runner,
@@ -56,7 +56,7 @@ class Recovery(NamedTuple):
 
 
 @dataclass
-class _Failure:
+class _FailedLine:
     position: int
     directory: str
     commands: list[Invocation]
@@ -66,7 +66,7 @@ class _Failure:
 
 
 def shell_recoveries(episode: Episode, steps: list[Step]) -> Iterator[Recovery]:
-    failures: list[_Failure] = []
+    failures: list[_FailedLine] = []
     snapshot, planted = episode.start_snapshot, []
     own_scripts = _files_written(steps)
     for position, step in enumerate(steps):
@@ -84,9 +84,9 @@ def shell_recoveries(episode: Episode, steps: list[Step]) -> Iterator[Recovery]:
             or ran_no_tests(step.output)
             or ((shortened or step.exit_code is None) and shows_failure(step.output))
         ):
-            if commands and not is_passing_fault(step.output) and not _is_a_detour(commands[-1], own_scripts):
+            if commands and not is_transient(step.output) and not _is_a_detour(commands[-1], own_scripts):
                 failures = [each for each in failures if not is_same_call(each.commands[-1], commands[-1])]
-                failures.append(_Failure(position, directory, commands, step.output, snapshot))
+                failures.append(_FailedLine(position, directory, commands, step.output, snapshot))
             continue
         # Behind a pipe a pass is read from the text, so the same errors must not be there again.
         errors = set(error_lines(step.output)) if shortened else set()
@@ -112,12 +112,12 @@ def _is_a_detour(failing: Invocation, own_scripts: set[str]) -> bool:
     return failing.program in own_scripts or failing.launcher.startswith("/")
 
 
-def _ends(failure: _Failure, step: Step, commands: list[Invocation]) -> bool:
+def _ends(failure: _FailedLine, step: Step, commands: list[Invocation]) -> bool:
     """The failure went away by itself, or by an install: that is done once, and is no habit to learn."""
     return bool(INSTALLS.search(step.input)) or any(is_same_call(failure.commands[-1], each) for each in commands)
 
 
-def _remedy(episode: Episode, failure: _Failure, commands: list[Invocation]) -> Rerun | None:
+def _remedy(episode: Episode, failure: _FailedLine, commands: list[Invocation]) -> Rerun | None:
     *leading, working = commands
     failing, cwd = failure.commands[-1], failure.directory
     useful = [each for each in [*failure.since, *leading] if _may_prepare(each, failing)]
@@ -174,7 +174,7 @@ def tool_recoveries(steps: list[Step]) -> Iterator[Memory]:
         if step.kind != "mcp":
             continue
         if step.failed:
-            if not is_passing_fault(step.output):
+            if not is_transient(step.output):
                 failures[step.tool] = step
         elif (failure := failures.pop(step.tool, None)) and (changes := _changes(failure, step)):
             body = f"When `{step.tool}` fails, this worked before: {'; '.join(changes)}."

@@ -3,7 +3,7 @@
 from seasoned.lessons.rules import gist_of
 from seasoned.memory.releases import live_memories
 from seasoned.reflect.evidence import NOT_HELD_OUT
-from seasoned.reflect.planted_text import Taint
+from seasoned.reflect.planted_text import PlantedText
 from seasoned.reflect.skill_text import fit_description
 from seasoned.reflect.text import one_line, unique_name
 from seasoned.store.records import Candidate, Episode, Memory
@@ -44,7 +44,7 @@ def _candidate(scope: Scope, lesson: str, episode: Episode) -> Candidate:
         symptoms=sorted(critique.symptoms) if critique else [],
         rationale=f"The agent wrote this after the task: {one_line(episode.task, 200)}",
     )
-    if Taint(scope.store.steps(episode.id), episode.task).is_planted(lesson):
+    if PlantedText(scope.store.steps(episode.id), episode.task).is_planted(lesson):
         candidate.state = "quarantined"
         candidate.reason = "It repeats an instruction or an address from a tool's output. Read it with care."
     return candidate

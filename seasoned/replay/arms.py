@@ -24,7 +24,7 @@ from seasoned.memory.index import copy_index, refresh
 from seasoned.memory.library import bundled_files
 from seasoned.memory.releases import live_memories
 from seasoned.memory.skill_file import SKILL_FILE, read_skill, skill_file_in
-from seasoned.recall.search import OWN_SHELF, search_skills
+from seasoned.recall.search import OWN_SOURCE, search_skills
 from seasoned.store.record_base import Evidence, Value
 from seasoned.store.records import Candidate, Case, LiveMemory, Memory
 from seasoned.store.store import Scope, Store, to_row
@@ -41,7 +41,7 @@ PROGRAMS = {
 }
 
 
-class Sight:
+class VisibleSkills:
     """Each answer is kept, so that an arm's fingerprints hold still for as long as it is used."""
 
     def __init__(self, scope: Scope) -> None:
@@ -83,7 +83,7 @@ def _digest(skill: library.Skill) -> str:
     return ""
 
 
-class Contents(Value):
+class ArmContents(Value):
     """An arm as plain data. People's own skills are in every arm, unless they are hidden."""
 
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
@@ -97,19 +97,19 @@ class Contents(Value):
 
 @dataclass(frozen=True)
 class Arm:
-    contents: Contents
-    sight: Sight | None = None
+    contents: ArmContents
+    visible: VisibleSkills | None = None
     tested: frozenset[str] = frozenset()  # names by which it differs from live memory
 
     @classmethod
     def current(cls, scope: Scope) -> Self:
         live = live_memories(scope.store, scope.project.id)
         pinned = [memory.name for memory in live if memory.pinned]
-        return cls(Contents(memories=[_wording(memory) for memory in live], pinned=pinned), Sight(scope))
+        return cls(ArmContents(memories=[_wording(memory) for memory in live], pinned=pinned), VisibleSkills(scope))
 
     @classmethod
     def empty(cls) -> Self:
-        return cls(Contents())
+        return cls(ArmContents())
 
     def with_candidate(self, candidate: Candidate) -> Self:
         incoming = [_wording(candidate.memory)] if candidate.memory else []
@@ -125,7 +125,7 @@ class Arm:
             memories=[memory for memory in contents.memories if memory.name != name],
             hidden=sorted({*contents.hidden, name}),
             skill_folders={other: files for other, files in contents.skill_folders.items() if other != name},
-            files=contents.files | dict.fromkeys(self.sight.files_in_project(name) if self.sight else ()),
+            files=contents.files | dict.fromkeys(self.visible.files_in_project(name) if self.visible else ()),
         )
 
     def with_skill_folder(self, path: str | os.PathLike[str]) -> Self:
@@ -143,14 +143,14 @@ class Arm:
     def fingerprint(self, case: Case) -> str:
         """Equal for arms that show this case the same memory. What is being tested always counts."""
         contents = self.contents
-        in_sight = self.sight.skills(case) if self.sight else {}
+        visible_skills = self.visible.skills(case) if self.visible else {}
         learned = {
             memory.name: (memory.model_dump(), memory.name in contents.pinned)
             for memory in contents.memories
-            if memory.kind != "skill" or memory.name in in_sight or memory.name in self.tested
+            if memory.kind != "skill" or memory.name in visible_skills or memory.name in self.tested
         }
-        theirs = {name: digest for name, digest in in_sight.items() if digest and name not in contents.hidden}
-        gone_unseen = sorted(self.tested - learned.keys() - in_sight.keys())
+        theirs = {name: digest for name, digest in visible_skills.items() if digest and name not in contents.hidden}
+        gone_unseen = sorted(self.tested - learned.keys() - visible_skills.keys())
         laid_over = contents.model_dump(mode="json", include={"skill_folders", "files"})
         seen = json.dumps([theirs | learned, gone_unseen, laid_over], sort_keys=True)
         return hashlib.sha256(seen.encode()).hexdigest()[:16]
@@ -186,13 +186,13 @@ def make_template(scope: Scope, folder: Path) -> Path:
     return store.path
 
 
-def make_home(home: Path, template: Path, arm: Contents, project: Project) -> None:
-    (home / OWN_SHELF).mkdir(parents=True)
+def make_home(home: Path, template: Path, arm: ArmContents, project: Project) -> None:
+    (home / OWN_SOURCE).mkdir(parents=True)
     (home / FROZEN).touch()
     shutil.copyfile(template, home / DATABASE)
     for name, files in arm.skill_folders.items():
         for path, data in files.items():
-            _write_program(home / OWN_SHELF / name / path, data)
+            _write_program(home / OWN_SOURCE / name / path, data)
     store = _scratch_store(home)
     with store.transaction():
         store.connection.executemany("DELETE FROM skills WHERE name = ?", [(name,) for name in arm.hidden])
@@ -209,7 +209,7 @@ def served(home: Path, how: Literal["shown", "loaded"]) -> list[str]:
     return log.read_text(encoding="utf-8", errors="replace").splitlines() if log.is_file() else []
 
 
-def _as_released(arm: Contents) -> list[LiveMemory]:
+def _as_released(arm: ArmContents) -> list[LiveMemory]:
     """They serve every project, since the workspace's own git folder gives it another id than the real one."""
     return [
         LiveMemory(**dict(memory), project=EVERYWHERE, evidence=LABEL, pinned=memory.name in arm.pinned, created=age)

@@ -22,7 +22,7 @@ from seasoned.llm.model import ContextTooSmallError, Message, Model, ModelError,
 from seasoned.memory import library
 from seasoned.recall.delivery import Delivery, briefing, skills_for, tips_after
 from seasoned.replay.recording import NOT_RECORDED, Playback, Recording, unrecorded
-from seasoned.replay.run import Needs, Run, Stage, count_steps
+from seasoned.replay.run import Needs, PreparedReplay, Run, count_steps
 from seasoned.store.records import Step, StepKind
 from seasoned.store.settings import ReplaySettings
 from seasoned.store.store import Scope, Store
@@ -190,7 +190,7 @@ def solve(
     return run.spoiled(cause) if (cause := fault or toolbox.fault) else run
 
 
-class Conversation:
+class AgentLoop:
     template = ""
 
     def __init__(self, model: Model, toolbox: Toolbox, task: str, max_steps: int) -> None:
@@ -212,7 +212,7 @@ class Conversation:
         return reply
 
 
-class ToolCalls(Conversation):
+class ToolCalls(AgentLoop):
     """For a model with tool calling of its own."""
 
     template = "agent"
@@ -234,7 +234,7 @@ class ToolCalls(Conversation):
         return True
 
 
-class JsonActions(Conversation):
+class JsonActions(AgentLoop):
     """For a small model: each turn is one flat JSON object, which its server can enforce with a grammar."""
 
     template = "agent_json"
@@ -284,14 +284,14 @@ class BuiltinAgent:
     def __init__(self, model: Model) -> None:
         self.model, self.identity = model, f"builtin {model.name}"
 
-    def work(self, stage: Stage) -> Run:
-        request, limits = stage.request, stage.request.settings.replay
+    def work(self, prepared: PreparedReplay) -> Run:
+        request, limits = prepared.request, prepared.request.settings.replay
         deadline = time.monotonic() + limits.timeout
 
         def shell(command: str) -> Ran:
             seconds = min(limits.timeout * SHARE_OF_TIME_FOR_ONE_COMMAND, deadline - time.monotonic())
-            return stage.workspace.run(command, timeout=max(seconds, 0), stop=stage.stop)
+            return prepared.workspace.run(command, timeout=max(seconds, 0), stop=prepared.stop)
 
-        with closing(Store(stage.home)) as store:
-            toolbox = Toolbox(Scope(store, Project(stage.workspace.root)), shell, request.recording)
-            return solve(request.case.task, self.model, toolbox, limits, stage.stop.is_set)
+        with closing(Store(prepared.home)) as store:
+            toolbox = Toolbox(Scope(store, Project(prepared.workspace.root)), shell, request.recording)
+            return solve(request.case.task, self.model, toolbox, limits, prepared.stop.is_set)

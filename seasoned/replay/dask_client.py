@@ -27,7 +27,7 @@ from seasoned.checks.verify import NO_SNAPSHOT
 from seasoned.llm.budget import PAUSED, BudgetError, Cost
 from seasoned.replay import dask_worker
 from seasoned.replay.builtin_agent import BuiltinAgent
-from seasoned.replay.dask_worker import Lacking, Parcels, Site
+from seasoned.replay.dask_worker import MissingParts, SharedInputs, Upload
 from seasoned.replay.executor import Occasion, PooledExecutor
 from seasoned.replay.run import Agent, Request, Run
 from seasoned.store.settings import ModelSettings, Settings
@@ -93,7 +93,9 @@ class Scheduler:
     def call(self, worker: Worker, stop: threading.Event, function: Callable[..., Result], *arguments: Any) -> Result:
         """`function(*arguments, stop)` there. It is tied to that worker, or Dask would run a lost call again."""
         key, give_up = f"seasoned-{secrets.token_hex(8)}", None
-        future = self._client.submit(_on, worker.id, key, _Call(function, arguments), key=key, workers=[worker.address])
+        future = self._client.submit(
+            _on, worker.id, key, _RemoteCall(function, arguments), key=key, workers=[worker.address]
+        )
         try:
             while give_up is None or time.monotonic() < give_up:
                 with suppress(TimeoutError):
@@ -132,7 +134,7 @@ class Scheduler:
         )
 
 
-class _Call:
+class _RemoteCall:
     """Dask searches a task's tuples and dicts for other tasks, and leaves an object of ours alone."""
 
     def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
@@ -143,7 +145,7 @@ def _workers(dask_scheduler: Any) -> list[tuple[str, str, int]]:
     return [(address, state.server_id, state.nthreads) for address, state in dask_scheduler.workers.items()]
 
 
-def _on(worker_id: str, key: str, call: _Call) -> Any:
+def _on(worker_id: str, key: str, call: _RemoteCall) -> Any:
     from distributed import get_worker
 
     worker = get_worker()
@@ -165,7 +167,7 @@ def _stop(key: str) -> None:
     _stopped.add(key)
 
 
-class Cargo:
+class Uploader:
     def __init__(self, scope: Scope, agent: Agent, command: str | None, template: Path) -> None:
         project = scope.project
         self._scope, self._template = scope, template
@@ -180,7 +182,7 @@ class Cargo:
         ]
         sources = {path: (snapshots.read(tree, path) or b"").hex() for path in named}
         on_path = (Path(entry) for entry in os.get_exec_path())
-        self.site = Site(
+        self.inputs = SharedInputs(
             version=__version__,
             project=project.id,
             folder=os.path.basename(project.root),
@@ -196,17 +198,17 @@ class Cargo:
             most=agent.most,
         )
 
-    def parcels(self, lacking: Lacking) -> Parcels:
+    def upload(self, lacking: MissingParts) -> Upload:
         try:
             with self._packing:
                 pack = self._outgoing.pack(lacking.trees, lacking.held) if lacking.trees else b""
         except SeasonedError as error:
             raise SeasonedError(f"A replay cannot go to the cluster: {error} Drop the cases that hold it.") from None
-        return Parcels(lacking.trees, pack, self._template.read_bytes() if lacking.template else b"")
+        return Upload(lacking.trees, pack, self._template.read_bytes() if lacking.template else b"")
 
     def outbound(self, request: Request) -> str:
         case = request.case.model_copy(update={"root": ""})
-        return request.model_copy(update={"case": case, "settings": self.site.settings}).model_dump_json()
+        return request.model_copy(update={"case": case, "settings": self.inputs.settings}).model_dump_json()
 
 
 def _portable(settings: Settings, command: str | None) -> Settings:
@@ -251,8 +253,8 @@ class ClusterExecutor(PooledExecutor):
         return self._scratch.enter_context(Scheduler(self._scope.settings.cluster.scheduler))
 
     @cached_property
-    def _cargo(self) -> Cargo:
-        return Cargo(self._scope, self.agent, self._command, self._made_template())
+    def _uploader(self) -> Uploader:
+        return Uploader(self._scope, self.agent, self._command, self._made_template())
 
     @contextmanager
     def _place(self, request: Request, stop: threading.Event) -> Iterator[Callable[[], Run]]:
@@ -285,17 +287,19 @@ class ClusterExecutor(PooledExecutor):
     def _deliver(self, worker: Worker, snapshot: str, stop: threading.Event) -> None:
         """Send what the worker lacks, and have it build the project's environment if it has none."""
         with self._seats:
-            cargo, turn = self._cargo, self._delivering[worker]
+            uploader, turn = self._uploader, self._delivering[worker]
         with turn:
             if (worker, snapshot) not in self._delivered:
-                lacking = self._scheduler.call(worker, stop, dask_worker.lacking, cargo.site, snapshot)
-                self._scheduler.call(worker, stop, dask_worker.receive, cargo.site, cargo.parcels(lacking))
+                lacking = self._scheduler.call(worker, stop, dask_worker.missing_parts, uploader.inputs, snapshot)
+                self._scheduler.call(worker, stop, dask_worker.receive, uploader.inputs, uploader.upload(lacking))
                 self._delivered.add((worker, snapshot))
 
     def _play(self, worker: Worker, request: Request, stop: threading.Event) -> Run:
-        cargo, most = self._cargo, self.agent.most
+        uploader, most = self._uploader, self.agent.most
         try:
-            run, changes = self._scheduler.call(worker, stop, dask_worker.replay, cargo.site, cargo.outbound(request))
+            run, changes = self._scheduler.call(
+                worker, stop, dask_worker.replay, uploader.inputs, uploader.outbound(request)
+            )
         except WorkerLostError as error:  # its booking stands, since nobody knows how much of it was spent
             return Run(usd=most.usd, tokens=most.tokens).spoiled(str(error))
         if changes:

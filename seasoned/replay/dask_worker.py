@@ -33,7 +33,7 @@ SETUP_SECONDS = 3600
 HELD_NAMED = 8  # snapshots that a worker names as its own, so that only what differs from them is sent
 
 
-class Site(NamedTuple):
+class SharedInputs(NamedTuple):
     """What all of one sitting's replays share."""
 
     version: str
@@ -51,74 +51,74 @@ class Site(NamedTuple):
     most: Cost
 
 
-class Lacking(NamedTuple):
+class MissingParts(NamedTuple):
     trees: list[str]
     held: list[str]
     template: bool
 
 
-class Parcels(NamedTuple):
+class Upload(NamedTuple):
     trees: list[str]
     pack: bytes
     template: bytes
 
 
-def lacking(site: Site, snapshot: str, stop: threading.Event) -> Lacking:
-    if site.version != __version__:
-        raise SeasonedError(f"A worker has Seasoned {__version__}, not {site.version}. Install the same one there.")
+def missing_parts(inputs: SharedInputs, snapshot: str, stop: threading.Event) -> MissingParts:
+    if inputs.version != __version__:
+        raise SeasonedError(f"A worker has Seasoned {__version__}, not {inputs.version}. Install the same one there.")
     remove_abandoned()
-    snapshots = Snapshots(_project(site))
-    with FileLock(_place(site).parent / "lock"):
+    snapshots = Snapshots(_project(inputs))
+    with FileLock(_place(inputs).parent / "lock"):
         if not os.path.isdir(store := snapshots.project.in_state("snapshots")):
-            make_repository(store, site.object_format, bare=True)
-    wanted = {snapshot} | ({site.tree} if site.tree and not _place(site, "ready").exists() else set())
-    log = _place(site).parent / "received"
+            make_repository(store, inputs.object_format, bare=True)
+    wanted = {snapshot} | ({inputs.tree} if inputs.tree and not _place(inputs, "ready").exists() else set())
+    log = _place(inputs).parent / "received"
     held = log.read_text().split()[-HELD_NAMED:] if log.exists() else []
     missing = sorted(tree for tree in wanted if not snapshots.exists(tree))
-    return Lacking(missing, list(filter(snapshots.exists, held)), not _template(site).exists())
+    return MissingParts(missing, list(filter(snapshots.exists, held)), not _template(inputs).exists())
 
 
-def receive(site: Site, parcels: Parcels, stop: threading.Event) -> None:
+def receive(inputs: SharedInputs, upload: Upload, stop: threading.Event) -> None:
     """Several workers may share a home, so they take turns."""
-    project, place = _project(site), _place(site)
+    project, place = _project(inputs), _place(inputs)
     with FileLock(place.parent / "lock"):
-        if parcels.pack:
-            Snapshots(project).unpack(parcels.pack)
+        if upload.pack:
+            Snapshots(project).unpack(upload.pack)
             with (place.parent / "received").open("a") as log:
-                log.writelines(f"{tree}\n" for tree in parcels.trees)
-        if parcels.template:
-            (draft := place / "draft").write_bytes(parcels.template)
-            draft.replace(_template(site))
+                log.writelines(f"{tree}\n" for tree in upload.trees)
+        if upload.template:
+            (draft := place / "draft").write_bytes(upload.template)
+            draft.replace(_template(inputs))
         if not (place / "ready").exists():
-            _set_up(site, project, stop)
+            _set_up(inputs, project, stop)
             (place / "ready").touch()
-    choose_sandbox(_settings(site))
-    with _agent(site):  # a worker that cannot play says so before anything is booked
+    choose_sandbox(_settings(inputs))
+    with _agent(inputs):  # a worker that cannot play says so before anything is booked
         pass
 
 
-def replay(site: Site, sent: str, stop: threading.Event) -> tuple[Run, bytes]:
+def replay(inputs: SharedInputs, sent: str, stop: threading.Event) -> tuple[Run, bytes]:
     """The run, and a pack of what its agent changed."""
-    request, project = Request.model_validate_json(sent), _project(site)
-    request.settings = case_settings(_settings(site), request.case)
-    request.programs = [os.path.join(project.root, folder) for folder in site.programs]
-    with _agent(site) as agent:
-        run = play(request, agent, project, _template(site), stop)
+    request, project = Request.model_validate_json(sent), _project(inputs)
+    request.settings = case_settings(_settings(inputs), request.case)
+    request.programs = [os.path.join(project.root, folder) for folder in inputs.programs]
+    with _agent(inputs) as agent:
+        run = play(request, agent, project, _template(inputs), stop)
     return run, pack_unscanned(Snapshots(project), [run.end], [request.case.start]) if run.end else b""
 
 
 @contextmanager
-def _agent(site: Site) -> Iterator[Agent]:
+def _agent(inputs: SharedInputs) -> Iterator[Agent]:
     """It has an empty ledger of its own, and for a budget what the user's machine books for one run."""
     with scratch_folder() as folder:
-        shutil.copyfile(_template(site), folder / DATABASE)
+        shutil.copyfile(_template(inputs), folder / DATABASE)
         with closing(Store(folder)) as store:
-            scope = Scope(store, _project(site))
-            scope.settings = _settings(site)
+            scope = Scope(store, _project(inputs))
+            scope.settings = _settings(inputs)
             agent = make_agent(scope)
-            if not agent or agent.identity != site.identity:
+            if not agent or agent.identity != inputs.identity:
                 raise SeasonedError(
-                    f"A worker's agent is `{agent and agent.identity}`, not `{site.identity}`. Set `replay.model`, or "
+                    f"A worker's agent is `{agent and agent.identity}`, not `{inputs.identity}`. Set `replay.model`, or "
                     "name the agent's script by its path from the project's root."
                 )
             yield BuiltinAgent(_WithinBooking(agent.model)) if isinstance(agent, BuiltinAgent) else agent
@@ -137,33 +137,33 @@ class _WithinBooking:
             raise ContextTooSmallError(f"`replay.max_usd` or `replay.max_tokens` allows no request. {error}") from None
 
 
-def _settings(site: Site) -> Settings:
-    own, sent = load_settings(), site.settings
+def _settings(inputs: SharedInputs) -> Settings:
+    own, sent = load_settings(), inputs.settings
     return Settings(
         model=own.model.model_copy(
             update={"agent": sent.model.name, "max_output_tokens": sent.model.max_output_tokens}
         ),
-        budget=BudgetSettings(**site.most._asdict()),
+        budget=BudgetSettings(**inputs.most._asdict()),
         replay=sent.replay,
         sandbox=own.sandbox.model_copy(update=sent.sandbox.model_dump(include={"timeout", "memory_mb", "lend"})),
     )
 
 
-def _set_up(site: Site, project: Project, stop: threading.Event) -> None:
+def _set_up(inputs: SharedInputs, project: Project, stop: threading.Event) -> None:
     """This checkout does for replays what the live one does on the user's machine: it lends them its dependencies."""
     root, store = Path(project.root), Snapshots(project).git
     remove(root)
-    make_repository(str(root / ".git"), site.object_format, bare=False)
-    if site.tree:
+    make_repository(str(root / ".git"), inputs.object_format, bare=False)
+    if inputs.tree:
         index = str(root / ".git" / "seasoned-index")
-        Git(store.git_dir, project.root, index=index)("read-tree", "-u", "--reset", site.tree)
-    for path, text in site.scripts.items():
+        Git(store.git_dir, project.root, index=index)("read-tree", "-u", "--reset", inputs.tree)
+    for path, text in inputs.scripts.items():
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         (root / path).write_text(text, encoding="utf-8")
-    if site.setup:  # install scripts get the network, and so none of the worker's keys
+    if inputs.setup:  # install scripts get the network, and so none of the worker's keys
         env = {name: value for name, value in os.environ.items() if not has_secret(f"{name}={value}")}
         env.pop(load_settings().model.api_key_env, None)
-        ran = run_live(["/bin/sh", "-c", site.setup], root, timeout=SETUP_SECONDS, stop=stop, env=env)
+        ran = run_live(["/bin/sh", "-c", inputs.setup], root, timeout=SETUP_SECONDS, stop=stop, env=env)
         if ran.stopped:
             raise BudgetError("Learning was paused during a worker's set-up. `seasoned resume` continues it.")
         if ran.exit_code:
@@ -173,17 +173,17 @@ def _set_up(site: Site, project: Project, stop: threading.Event) -> None:
             )
 
 
-def _project(site: Site) -> Project:
+def _project(inputs: SharedInputs) -> Project:
     """All of a project's environments share one store of snapshots."""
-    root = _place(site, "checkout", site.folder)
+    root = _place(inputs, "checkout", inputs.folder)
     project = Project(str(root), str(root / ".git"), str(root / ".git"))
-    project.id = f"cluster-{site.project}"  # apart from the project's own, if the worker shares its user's home
+    project.id = f"cluster-{inputs.project}"  # apart from the project's own, if the worker shares its user's home
     return project
 
 
-def _template(site: Site) -> Path:
-    return _place(site).parent / f"{site.template}.db"
+def _template(inputs: SharedInputs) -> Path:
+    return _place(inputs).parent / f"{inputs.template}.db"
 
 
-def _place(site: Site, *names: str) -> Path:
-    return Path(folder_in_home("cluster", site.project, site.environment), *names).resolve()
+def _place(inputs: SharedInputs, *names: str) -> Path:
+    return Path(folder_in_home("cluster", inputs.project, inputs.environment), *names).resolve()

@@ -12,8 +12,8 @@ from typing import Literal, Protocol, Self
 from seasoned.base.paths import is_paused
 from seasoned.base.spool import user_is_busy
 from seasoned.cases.manage import case_project, case_settings
-from seasoned.hosts.headless import rate_limited, spare_the_subscription
-from seasoned.llm.budget import ASSAY, BudgetError, Cost, Reservation, reserve
+from seasoned.hosts.headless import rate_limited, refuse_if_rate_limited
+from seasoned.llm.budget import COMPARISON, BudgetError, Cost, Reservation, reserve
 from seasoned.replay.arms import Arm, make_template
 from seasoned.replay.recording import Recording
 from seasoned.replay.run import Agent, Request, Run, play
@@ -24,14 +24,14 @@ from seasoned.workspace.sandbox import choose_sandbox
 from seasoned.workspace.scratch import scratch_folder
 
 # Who wants the runs: the gate by itself, the gate at a person's request, or `seasoned test` or `eval`.
-Occasion = Literal["background", "asked", "assay"]
+Occasion = Literal["background", "asked", "comparison"]
 
 
 class UserIsBackError(BudgetError):
     """The work goes on, from its stored trials, once the user is idle again."""
 
 
-class Allowance:
+class ReplayBudget:
     def __init__(self, scope: Scope, agent: Agent, occasion: Occasion) -> None:
         self._scope, self._agent, self._occasion = scope, agent, occasion
         self._settled = threading.Condition()
@@ -53,9 +53,9 @@ class Allowance:
 
     def _book(self, booking: ExitStack) -> Reservation:
         """Reserve the worst case. Most runs cost far less, so room that another run holds is worth waiting for."""
-        purpose = ASSAY if self._occasion == "assay" else "replay"
+        purpose = COMPARISON if self._occasion == "comparison" else "replay"
         while True:
-            spare_the_subscription(self._scope, self._agent.on_subscription)
+            refuse_if_rate_limited(self._scope, self._agent.on_subscription)
             if self._occasion == "background" and self._agent.on_subscription and user_is_busy():
                 raise UserIsBackError("Replays on your subscription wait until you have stopped working.")
             try:
@@ -85,7 +85,7 @@ class PooledExecutor(ABC):
     """Books each run, and has it played in a thread. Leaving its `with` block ends whatever still runs."""
 
     def __init__(self, scope: Scope, agent: Agent, occasion: Occasion = "asked") -> None:
-        self.agent, self._scope, self._allowance = agent, scope, Allowance(scope, agent, occasion)
+        self.agent, self._scope, self._budget = agent, scope, ReplayBudget(scope, agent, occasion)
         self._pool: ThreadPoolExecutor | None = None
         self._closing = False
         self._scratch, self._making_template = ExitStack(), threading.Lock()
@@ -114,7 +114,7 @@ class PooledExecutor(ABC):
 
     def _run(self, request: Request) -> Run:
         agent, stop = self.agent, StopWhen(lambda: self._closing or is_paused())
-        with self._place(request, stop) as play_there, self._allowance.one_run() as reservation:
+        with self._place(request, stop) as play_there, self._budget.one_run() as reservation:
             run = play_there()
             reservation.cost = Cost(run.usd if agent.most.usd else 0.0, run.tokens if agent.most.tokens else 0, 1)
             if run.rate_limited:  # noted before the next run is let in

@@ -19,14 +19,14 @@ from seasoned.base.paths import home, is_inside
 from seasoned.base.redact import clip
 from seasoned.base.spool import HEALTH, read_events, spooled_files
 from seasoned.hosts.cli_model import headless_host
-from seasoned.hosts.headless import SHARE_BEFORE_THE_LAST_REQUEST, Attachments, Headless, Report
+from seasoned.hosts.headless import SHARE_BEFORE_THE_LAST_REQUEST, Attachments, Headless, HostReport
 from seasoned.hosts.host import HOME_VARIABLE, SERVER_NAME
 from seasoned.llm.budget import Cost
 from seasoned.llm.provider import ProviderModel
 from seasoned.replay.arms import BIN, served
 from seasoned.replay.builtin_agent import BuiltinAgent
 from seasoned.replay.recording import MISSES, unrecorded
-from seasoned.replay.run import Agent, Needs, Run, Stage, count_steps
+from seasoned.replay.run import Agent, Needs, PreparedReplay, Run, count_steps
 from seasoned.store.records import Step
 from seasoned.store.settings import ReplaySettings
 from seasoned.store.store import Scope
@@ -43,19 +43,19 @@ SHARED_FOLDERS = ("/", "/tmp", "/var", "/var/tmp", "/home", "/Users", "/mnt", "/
 PATIENCE_SECONDS = 90  # with a fault that does not pass: offline, Codex would wait for the network for ever
 
 
-def environment(stage: Stage) -> dict[str, str]:
+def environment(prepared: PreparedReplay) -> dict[str, str]:
     """The user's own, since the agent needs its key, with the arm's `seasoned` and `seasoned-hook` first on PATH."""
     theirs = {name: value for name, value in os.environ.items() if name not in OF_ANOTHER_PLACE}
-    path = os.pathsep.join([str(stage.home / BIN), stage.request.search_path])
-    return theirs | {"PATH": path, HOME_VARIABLE: str(stage.home)}
+    path = os.pathsep.join([str(prepared.home / BIN), prepared.request.search_path])
+    return theirs | {"PATH": path, HOME_VARIABLE: str(prepared.home)}
 
 
-def mcp_servers(stage: Stage) -> dict[str, list[str]]:
+def mcp_servers(prepared: PreparedReplay) -> dict[str, list[str]]:
     """The arm's own server, and a stand-in for each that the case's episode used."""
-    recording, file = stage.request.recording, stage.home / "recording.json"
+    recording, file = prepared.request.recording, prepared.home / "recording.json"
     file.write_text(recording.model_dump_json(), encoding="utf-8")
     stand_in = [sys.executable, "-P", "-m", "seasoned.replay.recorded_server", str(file)]
-    ours = {SERVER_NAME: [str(stage.home / BIN / "seasoned"), "serve"]}
+    ours = {SERVER_NAME: [str(prepared.home / BIN / "seasoned"), "serve"]}
     return {name: [*stand_in, name] for name in recording.servers} | ours
 
 
@@ -64,21 +64,21 @@ def steps_so_far(home: Path) -> list[Step]:
     return [Step(**{field: event[field] for field in Step.model_fields}) for event in events]
 
 
-def observed(stage: Stage, final_message: str) -> Run:
+def observed(prepared: PreparedReplay, final_message: str) -> Run:
     """The run as the arm's hooks and servers saw it."""
-    transcript = steps_so_far(stage.home)
-    by_hooks = [name for event in read_events(stage.home) for name in event["shown"]]
+    transcript = steps_so_far(prepared.home)
+    by_hooks = [name for event in read_events(prepared.home) for name in event["shown"]]
     run = Run(
         steps=count_steps(transcript),
         transcript=transcript + ([Step(kind="message", input=final_message)] if final_message else []),
-        shown=list(dict.fromkeys(by_hooks + served(stage.home, "shown"))),
-        loaded=list(dict.fromkeys(served(stage.home, "loaded"))),
+        shown=list(dict.fromkeys(by_hooks + served(prepared.home, "shown"))),
+        loaded=list(dict.fromkeys(served(prepared.home, "loaded"))),
         final_message=final_message,
     )
-    if (misses := stage.home / MISSES).exists():
+    if (misses := prepared.home / MISSES).exists():
         return run.spoiled(unrecorded(misses.read_text(encoding="utf-8")))
     # A hook gives up before it would stall its host, and then the agent did not get this arm's memory.
-    if any("Reading memory" in log.read_text(errors="replace") for log in stage.home.glob(f"{HEALTH}/*.errors")):
+    if any("Reading memory" in log.read_text(errors="replace") for log in prepared.home.glob(f"{HEALTH}/*.errors")):
         return run.spoiled("A hook could not deliver the arm's memory. On a busy machine, lower `replay.parallel`.")
     return run
 
@@ -100,24 +100,24 @@ class CommandAgent:
             lacking={os.path.relpath(path, root): text for path, text in scripts.items() if path.is_relative_to(root)},
         )
 
-    def work(self, stage: Stage) -> Run:
-        limits, config = stage.request.settings.replay, stage.home / "servers.json"
-        servers = {name: {"command": argv[0], "args": argv[1:]} for name, argv in mcp_servers(stage).items()}
+    def work(self, prepared: PreparedReplay) -> Run:
+        limits, config = prepared.request.settings.replay, prepared.home / "servers.json"
+        servers = {name: {"command": argv[0], "args": argv[1:]} for name, argv in mcp_servers(prepared).items()}
         config.write_text(json.dumps({"mcpServers": servers}), encoding="utf-8")
 
         def must_end() -> bool:
-            capped = count_steps(steps_so_far(stage.home)) >= limits.max_steps
-            return capped or stage.stop.is_set() or (stage.home / MISSES).exists()
+            capped = count_steps(steps_so_far(prepared.home)) >= limits.max_steps
+            return capped or prepared.stop.is_set() or (prepared.home / MISSES).exists()
 
-        ran = stage.workspace.run_agent(
+        ran = prepared.workspace.run_agent(
             ["/bin/sh", "-c", self._command],
-            stdin=stage.request.case.task,
+            stdin=prepared.request.case.task,
             timeout=limits.timeout,
-            env=environment(stage) | {SERVERS_VARIABLE: str(config)},
+            env=environment(prepared) | {SERVERS_VARIABLE: str(config)},
             stop=StopWhen(must_end, 0.2),
-            writable=[stage.home],
+            writable=[prepared.home],
         )
-        run = observed(stage, clip(ran.stdout, MESSAGE_CHARS).strip())
+        run = observed(prepared, clip(ran.stdout, MESSAGE_CHARS).strip())
         gave_up = ran.exit_code == 1 and not ran.output.strip()  # only the agent's word, so the check decides
         if ran.exit_code and not (gave_up or ran.timed_out or ran.stopped):
             return run.spoiled(f"The agent's command exited with {ran.exit_code}: {clip(ran.output, 1000).strip()}")
@@ -167,53 +167,57 @@ class HostAgent:
         installed = [host.program, *map(str, installation(Path(host.program).resolve().parent))]
         self.needs = Needs(readable=installed, removed=list(host.project_settings))
 
-    def work(self, stage: Stage) -> Run:
-        host, limits, folder = self._host, stage.request.settings.replay, stage.home / "host"
+    def work(self, prepared: PreparedReplay) -> Run:
+        host, limits, folder = self._host, prepared.request.settings.replay, prepared.home / "host"
         folder.mkdir()
         host.own_folder.mkdir(exist_ok=True)
-        launch = host.replay(folder, self._attachments(stage), limits)
+        launch = host.replay(folder, self._attachments(prepared), limits)
 
         last_well = time.monotonic()
 
         def must_end() -> bool:
             nonlocal last_well
-            report = self._report(stage, folder)
+            report = self._report(prepared, folder)
             last_well = last_well if report.fault else time.monotonic()
             given_up = time.monotonic() - last_well > PATIENCE_SECONDS
-            return given_up or _is_capped(report, limits) or stage.stop.is_set() or (stage.home / MISSES).exists()
+            return given_up or _is_capped(report, limits) or prepared.stop.is_set() or (prepared.home / MISSES).exists()
 
-        ran = stage.workspace.run_agent(
+        ran = prepared.workspace.run_agent(
             launch.writing_to(folder),
-            stdin=stage.request.case.task,
+            stdin=prepared.request.case.task,
             timeout=limits.timeout,
-            env=environment(stage) | launch.env,
+            env=environment(prepared) | launch.env,
             stop=StopWhen(must_end, 0.2),
-            writable=[stage.home, host.own_folder],
+            writable=[prepared.home, host.own_folder],
         )
-        report = self._report(stage, folder)
-        run = observed(stage, report.message)
+        report = self._report(prepared, folder)
+        run = observed(prepared, report.message)
         run.steps, run.tokens, run.rate_limited = report.steps, report.tokens, report.rate_limited
         run.usd = report.dollars(self.most.usd)
-        cause = _fault(report, ran) or ("" if spooled_files(stage.home) else "it did not run the arm's hooks")
+        cause = _fault(report, ran) or ("" if spooled_files(prepared.home) else "it did not run the arm's hooks")
         return run.spoiled(f"{host.name} gave no evidence: {clip(cause, 1000).strip()}") if cause else run
 
-    def _report(self, stage: Stage, folder: Path) -> Report:
+    def _report(self, prepared: PreparedReplay, folder: Path) -> HostReport:
         """Codex's own account leaves out a command that its sandbox refused, and its hooks a patch that failed."""
         report = self._host.report(folder)
-        report.steps = max(report.steps, count_steps(steps_so_far(stage.home)))
+        report.steps = max(report.steps, count_steps(steps_so_far(prepared.home)))
         return report
 
-    def _attachments(self, stage: Stage) -> Attachments:
+    def _attachments(self, prepared: PreparedReplay) -> Attachments:
         """The host's own sandbox is asked to show its commands what ours would."""
-        root, variables = Path(stage.workspace.root), clean_environment()
+        root, variables = Path(prepared.workspace.root), clean_environment()
         user_home, own_folder = Path.home().resolve(), self._host.own_folder.resolve()
         hidden = [user_home] if own_folder.is_relative_to(user_home) else [user_home, own_folder]
         environments = [marker.parent for marker in root.glob("*/pyvenv.cfg")]
-        wanted = [*toolchain_folders(variables["PATH"], environments), *stage.readable, *map(Path, self.needs.readable)]
+        wanted = [
+            *toolchain_folders(variables["PATH"], environments),
+            *prepared.readable,
+            *map(Path, self.needs.readable),
+        ]
         present = {folder.resolve() for folder in wanted if folder.exists()}
         return Attachments(
-            servers=mcp_servers(stage),
-            hook=str(stage.home / BIN / "seasoned-hook"),
+            servers=mcp_servers(prepared),
+            hook=str(prepared.home / BIN / "seasoned-hook"),
             root=str(root),
             hidden=list(map(str, hidden)),
             visible=[
@@ -225,11 +229,11 @@ class HostAgent:
         )
 
 
-def _is_capped(report: Report, limits: ReplaySettings) -> bool:
+def _is_capped(report: HostReport, limits: ReplaySettings) -> bool:
     return report.steps > limits.max_steps or report.tokens > limits.max_tokens * SHARE_BEFORE_THE_LAST_REQUEST
 
 
-def _fault(report: Report, ran: Ran) -> str:
+def _fault(report: HostReport, ran: Ran) -> str:
     """Reaching a limit is an ordinary end, unless the time went on waiting for the model."""
     if report.fault or report.ended:
         return report.fault

@@ -12,7 +12,7 @@ MISSES = "unrecorded"  # the file in which a stand-in server names a tool that i
 JSON_TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array", dict: "object"}
 
 
-class Call(Value):
+class RecordedCall(Value):
     server: str
     tool: str
     arguments: dict[str, Any]
@@ -21,7 +21,7 @@ class Call(Value):
 
 
 class Recording(Value):
-    calls: list[Call] = []
+    calls: list[RecordedCall] = []
 
     @classmethod
     def of(cls, steps: list[Step]) -> Self:
@@ -47,7 +47,7 @@ class Playback:
     def __init__(self, recording: Recording) -> None:
         self._calls = list(recording.calls)
 
-    def answer(self, server: str, tool: str, arguments: dict[str, Any]) -> Call | None:
+    def answer(self, server: str, tool: str, arguments: dict[str, Any]) -> RecordedCall | None:
         """A call that was made several times gets its results in their order, and then the last again."""
         asked = (server, tool, _comparable(arguments))
         matching = [call for call in self._calls if (call.server, call.tool, _comparable(call.arguments)) == asked]
@@ -60,7 +60,7 @@ def unrecorded(tool: str) -> str:
     return f"The agent called {tool} with arguments for which no result was recorded."
 
 
-def _call(step: Step) -> Call | None:
+def _call(step: Step) -> RecordedCall | None:
     server, _, tool = step.tool.removeprefix("mcp__").partition("__")
     try:
         arguments = json.loads(step.input or "{}")
@@ -68,7 +68,7 @@ def _call(step: Step) -> Call | None:
         return None
     if not (server and tool and isinstance(arguments, dict)):
         return None
-    return Call(server=server, tool=tool, arguments=arguments, output=step.output, failed=step.failed)
+    return RecordedCall(server=server, tool=tool, arguments=arguments, output=step.output, failed=step.failed)
 
 
 def _schema(value: object) -> dict[str, Any]:

@@ -14,8 +14,8 @@ from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import Project
 from seasoned.cases.grade import grade
 from seasoned.llm.budget import BudgetError, Cost
-from seasoned.recall.search import FOLDERS, OWN_SHELF
-from seasoned.replay.arms import Contents, make_home
+from seasoned.recall.search import FOLDERS, OWN_SOURCE
+from seasoned.replay.arms import ArmContents, make_home
 from seasoned.replay.recording import Recording
 from seasoned.store.record_base import Value
 from seasoned.store.records import Case, Step
@@ -32,7 +32,7 @@ class Request(Value):
     """One replay as plain data, so that it can be sent to another machine."""
 
     case: Case
-    arm: Contents
+    arm: ArmContents
     recording: Recording
     settings: Settings
     programs: list[str] = []  # folders to put first on PATH
@@ -63,7 +63,7 @@ class Run(Value):
 
 
 @dataclass(frozen=True)
-class Stage:
+class PreparedReplay:
     """A replay, set up and ready for its agent."""
 
     request: Request
@@ -88,7 +88,7 @@ class Agent(Protocol):
     most: Cost  # what to reserve for one run, leaving out whatever its model books by itself
     needs: Needs
 
-    def work(self, stage: Stage) -> Run:
+    def work(self, prepared: PreparedReplay) -> Run:
         """Try the task. The result is not graded yet."""
 
 
@@ -104,14 +104,14 @@ def play(request: Request, agent: Agent, project: Project, template: Path, stop:
         with scratch_folder() as scratch:
             home = scratch / "arm"
             make_home(home, template, request.arm, project)
-            readable = [home / OWN_SHELF, *(Path.home() / name for name in FOLDERS)]  # skills may bundle scripts
+            readable = [home / OWN_SOURCE, *(Path.home() / name for name in FOLDERS)]  # skills may bundle scripts
             readable += [Path(folder).expanduser() for folder in request.settings.sandbox.readable]
             everything = [*readable, *map(Path, agent.needs.readable)]
             env = {"PATH": request.search_path}
             with open_workspace(project, case.start, request.settings, readable=everything, env=env) as workspace:
                 files = _files_to_lay(request, agent, project)
                 _lay(workspace, files)
-                run = agent.work(Stage(request, workspace, home, readable, stop))
+                run = agent.work(PreparedReplay(request, workspace, home, readable, stop))
                 if stop.is_set():
                     return run.spoiled("The replay was stopped.")
                 return _graded(run, request, workspace, files, stop) if run.finished else run

@@ -31,7 +31,7 @@ class Server(MCPServer[None]):
             "seasoned",
             version=__version__,
             instructions=INSTRUCTIONS.read_text(encoding="utf-8").strip(),
-            extensions=[skills_extension(tools.desks)],
+            extensions=[skills_extension(tools.sessions)],
             log_level="WARNING",
             **options,
         )

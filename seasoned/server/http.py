@@ -17,7 +17,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from seasoned.base.errors import SeasonedError
 from seasoned.base.listening import listen
 from seasoned.server.app import Server
-from seasoned.server.session import Desks
+from seasoned.server.session import ProjectSessions
 from seasoned.server.tools import Tools
 
 TOKEN_VARIABLE = "SEASONED_TOKEN"
@@ -32,13 +32,13 @@ def serve_http(folder: str, host: str, port: int) -> None:
         raise SeasonedError(f"{TOKEN_VARIABLE} is too short to be safe. {remedy}")
     if not token and not _is_loopback(host):
         raise SeasonedError(f"Serving on {host} needs a bearer token in {TOKEN_VARIABLE}. {remedy}")
-    desks = Desks(folder, remote=True)
-    per_minute = desks.at(None).scope.settings.http.requests_per_minute
+    sessions = ProjectSessions(folder, remote=True)
+    per_minute = sessions.at(None).scope.settings.http.requests_per_minute
     listener = listen(host, port, "--host or --port")
     name = f"[{host}]" if ":" in host else host
     address = f"http://{name}:{listener.getsockname()[1]}"
     auth = AuthSettings(issuer_url=AnyHttpUrl(address), resource_server_url=None)
-    server = Server(Tools(desks), **({"token_verifier": OneToken(token), "auth": auth} if token else {}))
+    server = Server(Tools(sessions), **({"token_verifier": OneToken(token), "auth": auth} if token else {}))
     # A web page cannot know a token. Without one, only the Host and Origin checks keep pages out.
     names = [f"{each}:*" for each in (name, "localhost", "127.0.0.1", "[::1]")]
     security = TransportSecuritySettings(
@@ -52,7 +52,7 @@ def serve_http(folder: str, host: str, port: int) -> None:
     try:
         uvicorn.Server(config).run([listener])
     finally:
-        desks.close()
+        sessions.close()
 
 
 def _is_loopback(host: str) -> bool:

@@ -9,14 +9,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
 
-from seasoned.base.capture_enabled import capturing
+from seasoned.base.capture_enabled import is_capture_enabled
 from seasoned.base.errors import SeasonedError
 from seasoned.base.launch import start_worker
 from seasoned.base.paths import find_project, in_home, is_frozen
 from seasoned.base.snapshot import quick_snapshot, take_snapshot
 from seasoned.base.spool import host_health
 from seasoned.checks.subtasks import settle
-from seasoned.memory.index import refresh, watch
+from seasoned.memory.index import refresh, watch_skill_files
 from seasoned.recall.delivery import Delivery, briefing, tips_after
 from seasoned.recall.search import count_skills
 from seasoned.store import jobs
@@ -39,7 +39,7 @@ class _Attempt:
         self.snapshotting: threading.Thread | None = None
 
 
-class Journal:
+class EpisodeRecorder:
     def __init__(self, scope: Scope, remote: bool) -> None:
         self._scope, self._remote, self._frozen = scope, remote, is_frozen()
         self._lock = threading.RLock()
@@ -47,7 +47,7 @@ class Journal:
 
     @property
     def recording(self) -> bool:
-        return capturing(self._scope.project, self._scope.project.root)
+        return is_capture_enabled(self._scope.project, self._scope.project.root)
 
     def note(self, field: Literal["shown", "loaded"], names: list[str]) -> None:
         """Memory reached the agent. As this may be the first sign of a new task, it also starts a snapshot."""
@@ -167,10 +167,10 @@ class Journal:
                     store.execute(sql, tree, episode.id)
 
 
-class Desk:
+class ProjectSession:
     def __init__(self, scope: Scope, remote: bool, closing: threading.Event) -> None:
         self.scope, self.remote = scope, remote
-        self.journal = Journal(scope, remote)
+        self.recorder = EpisodeRecorder(scope, remote)
         self._opened, self._briefed = time.time(), False
         self._tips_given: set[str] = set()
         self._indexed = threading.Event()
@@ -204,7 +204,7 @@ class Desk:
         return "\n".join(filter(None, texts))
 
     def _delivered(self, delivery: Delivery) -> str:
-        self.journal.note("shown", delivery.names)
+        self.recorder.note("shown", delivery.names)
         return delivery.text
 
     def _has_hooks(self, host: str) -> bool:
@@ -220,10 +220,10 @@ class Desk:
         finally:
             self._indexed.set()
         if not closing.wait(WATCH_AFTER_SECONDS):
-            watch(self.scope, closing)
+            watch_skill_files(self.scope, closing)
 
 
-class Desks:
+class ProjectSessions:
     """An IDE may start a server anywhere, so a call can name its project."""
 
     def __init__(self, folder: str, remote: bool = False) -> None:
@@ -231,10 +231,10 @@ class Desks:
         self.closing = threading.Event()
         self._folder = os.path.abspath(folder)
         self._lock = threading.Lock()
-        self._by_root: dict[str, Desk] = {}
-        self._by_folder: dict[str, Desk] = {}
+        self._by_root: dict[str, ProjectSession] = {}
+        self._by_folder: dict[str, ProjectSession] = {}
 
-    def at(self, project: str | None) -> Desk:
+    def at(self, project: str | None) -> ProjectSession:
         if project and self.remote:
             raise SeasonedError("This server serves one project. Leave `project` out.")
         folder = os.path.join(self._folder, os.path.expanduser(project)) if project else self._folder
@@ -243,7 +243,7 @@ class Desks:
                 if not os.path.isdir(folder) or (root := find_project(folder).root) not in self._by_root:
                     scope = Scope.open(folder)
                     root = scope.project.root
-                    self._by_root[root] = Desk(scope, self.remote, self.closing)
+                    self._by_root[root] = ProjectSession(scope, self.remote, self.closing)
                 self._by_folder[folder] = self._by_root[root]
             return self._by_folder[folder]
 

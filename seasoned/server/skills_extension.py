@@ -17,7 +17,7 @@ from seasoned.memory import library
 from seasoned.memory.library import bundled_files
 from seasoned.memory.releases import live_memory
 from seasoned.memory.skill_file import MAX_DESCRIPTION, SKILL_FILE, read_skill, render_skill, skill_name
-from seasoned.server.session import Desks
+from seasoned.server.session import ProjectSessions
 from seasoned.store.records import Memory
 from seasoned.store.store import Scope
 
@@ -26,14 +26,14 @@ LISTED_AS_RESOURCES = 20
 LISTING_PATIENCE_SECONDS = 0.2
 
 
-def skills_extension(desks: Desks) -> Skills:
+def skills_extension(sessions: ProjectSessions) -> Skills:
     async def get_catalog(ctx: ServerRequestContext[Any, Any]) -> SkillCatalog:
         if ctx.method == "resources/list":  # Claude Code holds our tools back until this is answered
             return await anyio.to_thread.run_sync(
-                lambda: _catalog(desks.at(None).library(LISTING_PATIENCE_SECONDS), "", LISTED_AS_RESOURCES)
+                lambda: _catalog(sessions.at(None).library(LISTING_PATIENCE_SECONDS), "", LISTED_AS_RESOURCES)
             )
         wanted = unquote(urlsplit(str((ctx.params or {}).get("uri", ""))).netloc)
-        return await anyio.to_thread.run_sync(lambda: _catalog(desks.at(None).library(), wanted, None))
+        return await anyio.to_thread.run_sync(lambda: _catalog(sessions.at(None).library(), wanted, None))
 
     return Skills(get_catalog=get_catalog)
 

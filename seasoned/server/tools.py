@@ -20,7 +20,7 @@ from seasoned.base.redact import clip, without_injected
 from seasoned.base.tool_calls import call_event
 from seasoned.checks.subtasks import record_verification, set_plan
 from seasoned.memory import library
-from seasoned.server.session import Desk, Desks
+from seasoned.server.session import ProjectSession, ProjectSessions
 from seasoned.store.record_base import new_id
 from seasoned.store.records import Check, ClaimedOutcome, Episode, Step, StepKind
 
@@ -28,7 +28,7 @@ PATIENCE_SECONDS = 45  # opencode drops a call at 60
 MAX_RUNNING = 8
 MAX_KEPT = 100
 
-Answer = dict[str, Any]
+ToolAnswer = dict[str, Any]
 
 # Clients whose name in MCP is not their name in hooks.
 HOSTS = {"codex-mcp-client": "codex", "gemini-cli-mcp-client": "gemini-cli", "cursor-vscode": "cursor"}
@@ -38,15 +38,15 @@ NOT_RECORDED = "Recording is off here, so nothing was stored."
 
 class RunningChecks:
     def __init__(self) -> None:
-        self._answers: dict[str, Future[Answer]] = {}
+        self._answers: dict[str, Future[ToolAnswer]] = {}
 
-    def start(self, work: Callable[[], Answer]) -> str:
+    def start(self, work: Callable[[], ToolAnswer]) -> str:
         running = [key for key, answer in self._answers.items() if not answer.done()]
         if len(running) >= MAX_RUNNING:
             raise SeasonedError(f"{MAX_RUNNING} verifications are running. Wait for one, with id={running[0]!r}.")
         for key in self._answers.keys() - {*running, *list(self._answers)[-MAX_KEPT:]}:
             del self._answers[key]
-        key, answer = new_id(), Future[Answer]()
+        key, answer = new_id(), Future[ToolAnswer]()
         self._answers[key] = answer
 
         def run() -> None:
@@ -58,7 +58,7 @@ class RunningChecks:
         threading.Thread(target=run, daemon=True).start()  # a pool's thread would keep the server from ending
         return key
 
-    async def answer(self, key: str) -> Answer:
+    async def answer(self, key: str) -> ToolAnswer:
         if key not in self._answers:
             raise SeasonedError("No verification has that id: one ends with its server. Call again with the checks.")
         answer = self._answers[key]
@@ -81,30 +81,30 @@ class Call(BaseModel):
 
 
 class Tools:
-    def __init__(self, desks: Desks) -> None:
-        self.desks = desks
+    def __init__(self, sessions: ProjectSessions) -> None:
+        self.sessions = sessions
         self._running = RunningChecks()
 
     def list_skills(self, ctx: Context[None, Any], query: str = "", limit: int = 10, project: str = "") -> str:
         """Call before a task. Lists this project's skills, best first. `query` is the task, or keywords. `project`
         (in every tool) is the checkout's path, if not the working directory."""
-        desk = self.desks.at(project)
-        text = library.listing(desk.library(), query, limit)
-        desk.journal.note("shown", [])
-        return "\n\n".join(filter(None, [text, desk.briefing(_host(ctx))]))
+        session = self.sessions.at(project)
+        text = library.listing(session.library(), query, limit)
+        session.recorder.note("shown", [])
+        return "\n\n".join(filter(None, [text, session.briefing(_host(ctx))]))
 
     def load_skill(self, name: str, file: str | None = None, offset: int = 0, project: str = "") -> str:
         """Read a skill by its listed name, or one of its bundled files. `offset` continues a long one."""
-        desk = self.desks.at(project)
-        text = library.load(desk.library(), name, file, offset)
-        desk.journal.note("loaded", [name])
+        session = self.sessions.at(project)
+        text = library.load(session.library(), name, file, offset)
+        session.recorder.note("loaded", [name])
         return text
 
-    def plan_task(self, ctx: Context[None, Any], task: str, subtasks: list[Subtask], project: str = "") -> Answer:
+    def plan_task(self, ctx: Context[None, Any], task: str, subtasks: list[Subtask], project: str = "") -> ToolAnswer:
         """Set or revise the queue of subtasks, each with a checkable goal. Returns it with matching skills."""
-        desk = self.desks.at(project)
-        with desk.journal.episode(_host(ctx)) as (episode, kept):
-            return kept | set_plan(desk.library(), episode, task, subtasks).model_dump()
+        session = self.sessions.at(project)
+        with session.recorder.episode(_host(ctx)) as (episode, kept):
+            return kept | set_plan(session.library(), episode, task, subtasks).model_dump()
 
     async def verify_subtask(
         self,
@@ -114,14 +114,14 @@ class Tools:
         procedure: str = "",
         id: str = "",
         project: str = "",
-    ) -> Answer:
+    ) -> ToolAnswer:
         """Call before saying that work is done. Runs the checks on a sandboxed copy of the project and says what to
         do next. `procedure`: how you did it. If the verdict is "running", call again with its `id`."""
-        if self.desks.remote or is_frozen():
+        if self.sessions.remote or is_frozen():
             advice = "This server runs no checks. Run them yourself, then call report_outcome."
             return {"verdict": "unknown", "basis": "claimed", "checks": [], "next": advice}
         host = _host(ctx)
-        key = id or self._running.start(lambda: self._verify(self.desks.at(project), host, goal, checks, procedure))
+        key = id or self._running.start(lambda: self._verify(self.sessions.at(project), host, goal, checks, procedure))
         return await self._running.answer(key)
 
     def report_outcome(
@@ -133,24 +133,24 @@ class Tools:
         lesson: str = "",
         steps: list[Call] = [],  # noqa: B006
         project: str = "",
-    ) -> Answer:
+    ) -> ToolAnswer:
         """Call at the end of every task. `lesson`: what the next agent here should know, if anything. `steps`: the
         commands that you ran, if this host has no Seasoned hooks."""
         if not task.strip():
             raise SeasonedError("`task` is empty. Say what was asked.")
-        desk, calls = self.desks.at(project), [_as_step(call) for call in steps]
-        tips = _tips(desk, calls)
-        if not desk.journal.recording:
+        session, calls = self.sessions.at(project), [_as_step(call) for call in steps]
+        tips = _tips(session, calls)
+        if not session.recorder.recording:
             return {"episode": None, "next": NOT_RECORDED} | tips
-        episode = desk.journal.close_episode(_host(ctx), task, outcome, summary, lesson, calls)
+        episode = session.recorder.close_episode(_host(ctx), task, outcome, summary, lesson, calls)
         return {"episode": episode.id, "verdict": episode.verdict, "basis": episode.basis} | _warning(episode) | tips
 
-    def _verify(self, desk: Desk, host: str, goal: str, checks: list[Check], procedure: str) -> Answer:
+    def _verify(self, session: ProjectSession, host: str, goal: str, checks: list[Check], procedure: str) -> ToolAnswer:
         from seasoned.checks.verify import run_checks  # with the sandbox behind it, too slow for start-up
 
-        scope = desk.with_fresh_settings()
-        with desk.journal.episode(host) as (episode, kept):
-            done = run_checks(scope, checks, start=episode.start_snapshot, stop=self.desks.closing)
+        scope = session.with_fresh_settings()
+        with session.recorder.episode(host) as (episode, kept):
+            done = run_checks(scope, checks, start=episode.start_snapshot, stop=self.sessions.closing)
             advice = record_verification(scope, episode, goal, done, procedure)
         calls = [
             Step(kind="shell", input=ran.check.run, cwd=ran.check.cwd, output=ran.evidence, failed=bool(ran.exit_code))
@@ -159,7 +159,7 @@ class Tools:
         ]
         results = [result.model_dump(include=SHOWN_OF_A_RESULT, exclude_defaults=True) for result in done.results]
         answer = kept | {"verdict": done.verdict, "basis": done.basis, "checks": results}
-        return answer | advice.model_dump(exclude_defaults=True) | _tips(desk, calls)
+        return answer | advice.model_dump(exclude_defaults=True) | _tips(session, calls)
 
 
 def _host(ctx: Context[None, Any]) -> str:
@@ -183,11 +183,11 @@ def _as_step(call: Call) -> Step:
     )
 
 
-def _tips(desk: Desk, calls: list[Step]) -> Answer:
-    return {"tips": text} if (text := desk.tips(calls)) else {}
+def _tips(session: ProjectSession, calls: list[Step]) -> ToolAnswer:
+    return {"tips": text} if (text := session.tips(calls)) else {}
 
 
-def _warning(episode: Episode) -> Answer:
+def _warning(episode: Episode) -> ToolAnswer:
     if episode.outcome == "success" and episode.verdict == "failed":
         return {"next": "Recorded as failed, because a check still fails. Tell the user that the work is not done."}
     return {}

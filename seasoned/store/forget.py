@@ -139,9 +139,9 @@ def erase_project(store: Store, project: Project, lineage: Lineage) -> None:
             project.root,
             *(root for (root,) in store.execute("SELECT root FROM episodes WHERE project = ?", project.id)),
         }
-        shelves = _listed(storable(f"{root}/{folder}") for root in roots for folder in FOLDERS)
+        sources = _listed(storable(f"{root}/{folder}") for root in roots for folder in FOLDERS)
         for table in ("skills", "skill_files"):
-            store.execute(f"DELETE FROM {table} WHERE shelf {AMONG}", shelves)
+            store.execute(f"DELETE FROM {table} WHERE shelf {AMONG}", sources)
         for (table,) in tables:
             store.execute(f'DELETE FROM "{table}" WHERE project = ?', project.id)
         store.execute("DELETE FROM projects WHERE id = ?", project.id)

@@ -9,12 +9,12 @@ from pydantic import Field, model_validator
 from seasoned.store.record_base import Aim, Basis, Evidence, Record, Value, Verdict
 
 # Why a result is unknown.
-Doubt = Literal["no-sandbox", "sandbox", "timeout", "stopped", "refused", "no-tests", "masked", "weakened"]
+InconclusiveReason = Literal["no-sandbox", "sandbox", "timeout", "stopped", "refused", "no-tests", "masked", "weakened"]
 
 ClaimedOutcome = Literal["success", "partial", "failure"]
 StepKind = Literal["prompt", "correction", "message", "shell", "edit", "read", "mcp", "memory", "other"]
 
-Kind = Literal["principle", "skill", "tip"]
+MemoryKind = Literal["principle", "skill", "tip"]
 
 GateOutcome = Literal["release", "reject", "wait", "quarantine", "ask"]
 JUDGING_FACT = "judging:"  # and then a trial's `paid_by`: what judging has cost it
@@ -46,7 +46,7 @@ class CheckResult(Value):
     evidence: str  # the end of the output, or why the check could not run
     exit_code: int | None = None
     warnings: list[str] = []  # reasons why a pass may prove nothing
-    doubt: Doubt | None = None
+    doubt: InconclusiveReason | None = None
     vacuous: bool = False  # it passed, as it would whatever the work was
     seconds: float = 0.0
     live: bool = False  # it ran in the checkout itself, being trusted
@@ -96,7 +96,7 @@ class Step(Value):
     time: float = Field(default_factory=time.time)
 
 
-class Subtask(Value):
+class StoredSubtask(Value):
     description: str
     goal: str
     state: Literal["pending", "passed", "failed"] = "pending"
@@ -121,7 +121,7 @@ class Episode(Record):
     verdict: Verdict = "unknown"
     basis: Basis = "claimed"
     checks: list[CheckResult] = []  # the latest result of each check that we ran
-    plan: list[Subtask] = []
+    plan: list[StoredSubtask] = []
     corrected: bool = False
 
     shown: list[str] = []  # names of memories put before the agent
@@ -153,7 +153,7 @@ class Query(Record):
     origin: Literal["built-in", "model"]
 
 
-class Attempt(Record):
+class ProposalAttempt(Record):
     """One go at a subject, such as a label or one version of a skill. It keeps the proposer from repeating itself."""
 
     subject: str
@@ -161,7 +161,7 @@ class Attempt(Record):
     candidate: str | None = None  # none: the model's answer was of no use
 
 
-class Finding(Record):
+class LessonFinding(Record):
     """Where a lesson came up in the project's history. It shares the id of the lesson's candidate."""
 
     kind: str
@@ -190,7 +190,7 @@ class Memory(Value):
     """
 
     name: str
-    kind: Kind
+    kind: MemoryKind
     description: str
     body: str
     trigger: Trigger | None = None
@@ -246,7 +246,7 @@ class Candidate(Record):
         return self.memory.name if self.memory else ", ".join(self.replaces)
 
 
-class Change(Value):
+class MemoryChange(Value):
     before: LiveMemory | None
     after: LiveMemory | None
 
@@ -260,7 +260,7 @@ class Change(Value):
 class Release(Record):
     summary: str
     evidence: Evidence
-    changes: list[Change]
+    changes: list[MemoryChange]
     candidate: str | None = None
     undoes: str | None = None
 

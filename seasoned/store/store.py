@@ -25,7 +25,7 @@ from seasoned.store.records import (
     Critique,
     DecisionRecord,
     Episode,
-    Finding,
+    LessonFinding,
     LiveMemory,
     Release,
     Step,
@@ -123,7 +123,7 @@ class Store(Database):
         self.episodes = Table(self, "episodes", Episode, "seasoned episodes")
         self.cases = Table(self, "cases", Case, "seasoned cases")
         self.critiques = Table(self, "critiques", Critique)
-        self.findings = Table(self, "findings", Finding)
+        self.findings = Table(self, "findings", LessonFinding)
         self.memories = Table(self, "memories", LiveMemory)
         self.candidates = Table(self, "candidates", Candidate, "seasoned review")
         self.releases = Table(self, "releases", Release, "seasoned log")

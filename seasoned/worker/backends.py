@@ -13,7 +13,7 @@ from seasoned.store.settings import Role
 from seasoned.store.store import Scope
 
 
-class Staff:
+class Backends:
     def __init__(self, scope: Scope, occasion: Occasion = "asked") -> None:
         self.scope, self.occasion = scope, occasion
 

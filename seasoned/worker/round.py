@@ -12,9 +12,9 @@ from seasoned.base.redact import redact
 from seasoned.base.snapshot import settled
 from seasoned.base.spool import user_is_busy
 from seasoned.capture.intake import take_in
-from seasoned.cases.from_episode import study
+from seasoned.cases.from_episode import verify_episode
 from seasoned.gate import pace
-from seasoned.gate.monitor import has_doubts, watch
+from seasoned.gate.monitor import monitor, needs_retest
 from seasoned.gate.process import Gate, process, take_up_again
 from seasoned.lessons.offer import offer_lessons
 from seasoned.llm.budget import BudgetError
@@ -28,7 +28,7 @@ from seasoned.replay.executor import UserIsBackError
 from seasoned.store import jobs
 from seasoned.store.records import DecisionRecord, Episode
 from seasoned.store.store import Scope, Store
-from seasoned.worker.backends import Staff
+from seasoned.worker.backends import Backends
 from seasoned.worker.cleanup import tidy
 from seasoned.worker.crashes import clear_crash, note_crash
 from seasoned.worker.status import PROBLEMS_FACT
@@ -41,14 +41,14 @@ Progress = Callable[[str], None]
 
 
 @dataclass
-class Report:
+class RoundReport:
     studied: set[str] = field(default_factory=set)  # episodes
     decisions: list[DecisionRecord] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)  # why some work waits
     deferred: bool = False  # replays wait for the user to stop working
 
 
-def learn_everywhere(*, asked: bool = False, progress: Progress = lambda doing: None) -> dict[str, Report]:
+def learn_everywhere(*, asked: bool = False, progress: Progress = lambda doing: None) -> dict[str, RoundReport]:
     """The caller holds the worker lock. `asked` means by a person, so nothing waits for a better moment."""
     store = Store()
     clear_crash()
@@ -57,22 +57,22 @@ def learn_everywhere(*, asked: bool = False, progress: Progress = lambda doing: 
     reports = {}
     for project, root in store.execute("SELECT id, root FROM projects").fetchall():
         if os.path.isdir(root) and not is_paused():
-            staff = Staff(Scope.open(root, store), "asked" if asked else "background")
-            reports[project] = Round(staff, asked, progress).run()
+            backends = Backends(Scope.open(root, store), "asked" if asked else "background")
+            reports[project] = Round(backends, asked, progress).run()
     return reports
 
 
 class Round:
-    def __init__(self, staff: Staff, asked: bool, progress: Progress = lambda doing: None) -> None:
-        self.staff, self.scope, self.asked, self.progress = staff, staff.scope, asked, progress
-        self.report = Report()
+    def __init__(self, backends: Backends, asked: bool, progress: Progress = lambda doing: None) -> None:
+        self.backends, self.scope, self.asked, self.progress = backends, backends.scope, asked, progress
+        self.report = RoundReport()
 
-    def run(self) -> Report:
+    def run(self) -> RoundReport:
         with self._step():
             refresh(self.scope)
         self._work_off("verify", self._verify)
         self._work_off("mine", lambda episode: mine(self.scope, episode))
-        self._work_off("reflect", lambda episode: critique(self.scope, episode, self.staff.model("critic")))
+        self._work_off("reflect", lambda episode: critique(self.scope, episode, self.backends.model("critic")))
         with self._step():
             offer(self.scope)
         with self._step():  # tips need no agent, so one that cannot be reached must not hold them up
@@ -92,14 +92,14 @@ class Round:
         if episode.end_snapshot and (tree := settled(self.scope.project, episode.end_snapshot)) != episode.end_snapshot:
             episode.end_snapshot = tree
             self.scope.store.episodes.update(episode.id, end_snapshot=tree)
-        study(self.scope, episode, self.staff.model("reviewer"))
+        verify_episode(self.scope, episode, self.backends.model("reviewer"))
         jobs.enqueue(self.scope.store, episode.project, "reflect", episode.id)
 
     def _propose_and_prove(self) -> None:
-        scope, proposer, judge = self.scope, self.staff.model("proposer"), self.staff.model("judge")
+        scope, proposer, judge = self.scope, self.backends.model("proposer"), self.backends.model("judge")
         if self.asked:
             take_up_again(scope)
-        with self.staff.executor() as executor:
+        with self.backends.executor() as executor:
             may_replay = self.asked or not (executor and executor.agent.on_subscription and user_is_busy())
             for _ in range(MAX_PROPOSALS):
                 self.progress("Judging candidates")
@@ -109,9 +109,9 @@ class Round:
                     break
             if may_replay:
                 self.progress("Watching released memory")
-                self.report.decisions += watch(scope, executor)
+                self.report.decisions += monitor(scope, executor)
             else:
-                self.report.deferred = bool(Gate(scope, executor, judge).due(may_replay=True)) or has_doubts(scope)
+                self.report.deferred = bool(Gate(scope, executor, judge).due(may_replay=True)) or needs_retest(scope)
 
     def _propose(self, proposer: Model) -> bool:
         """Whether there is a new candidate. A model that is down must not keep a harmful memory from being watched."""

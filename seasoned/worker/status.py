@@ -28,7 +28,7 @@ VISIBLE = (
     "FROM memories WHERE project = ?1 OR project = ?2 AND name NOT IN (SELECT name FROM memories WHERE project = ?1)"
 )
 
-Facts = dict[str, Any]
+Overview = dict[str, Any]
 
 
 class NextStep(NamedTuple):
@@ -90,7 +90,7 @@ def _for_the_gate(reason: str) -> NextStep:
     return NextStep("seasoned review", "the gate has not settled a candidate, and you can")
 
 
-def overview(database: Database, project: Project) -> Facts:
+def overview(database: Database, project: Project) -> Overview:
     allowed = permissions()
     budget: Any = SimpleNamespace(**allowed["budget"])
     facts = {
@@ -122,7 +122,7 @@ def memory_digest(database: Database, project: str) -> str:
     return hashlib.sha256(repr(said.fetchall()).encode()).hexdigest()[:16]
 
 
-def _learned(database: Database, project: str) -> Facts:
+def _learned(database: Database, project: str) -> Overview:
     latest = "SELECT id, summary, created FROM releases WHERE project = ? ORDER BY rowid DESC LIMIT 1"
     return {
         "kinds": dict(database.execute(f"SELECT kind, count(*) {VISIBLE} GROUP BY 1", project, EVERYWHERE)),
@@ -131,7 +131,7 @@ def _learned(database: Database, project: str) -> Facts:
     }
 
 
-def _waiting(database: Database, project: str) -> Facts:
+def _waiting(database: Database, project: str) -> Overview:
     states = dict(database.execute("SELECT state, count(*) FROM candidates WHERE project = ? GROUP BY 1", project))
     jobs = "SELECT cause, count(*) AS jobs FROM jobs WHERE project = ? GROUP BY cause ORDER BY cause = '', 2 DESC"
     held = "SELECT reason FROM candidates WHERE project = ? AND state = 'waiting' ORDER BY rowid DESC"
@@ -145,7 +145,7 @@ def _waiting(database: Database, project: str) -> Facts:
     }
 
 
-def _helps(database: Database, project: str) -> Facts:
+def _helps(database: Database, project: str) -> Overview:
     """Replays are proof. What is seen in live work is not, since the tasks differ from month to month."""
     proven = (
         "SELECT count(*) AS memories, coalesce(sum(json_array_length(fixed)), 0) AS cases_fixed FROM decisions "
@@ -168,7 +168,7 @@ def _helps(database: Database, project: str) -> Facts:
     }
 
 
-def _cost(database: Database, project: str) -> Facts:
+def _cost(database: Database, project: str) -> Overview:
     recent = (
         "SELECT total(usd) AS usd, coalesce(sum(tokens), 0) AS tokens, coalesce(sum(runs), 0) AS runs "
         "FROM ledger WHERE day > ? AND project = ?"

@@ -58,12 +58,19 @@ def run_live(
 ) -> Ran:
     """Run a trusted command with no sandbox. Nothing that it starts outlives it."""
     return run_capped(
-        kept(argv), cwd, env, stdin=stdin, timeout=timeout, stop=stop, memory_mb=memory_mb, stdout_apart=stdout_apart
+        with_reaper(argv),
+        cwd,
+        env,
+        stdin=stdin,
+        timeout=timeout,
+        stop=stop,
+        memory_mb=memory_mb,
+        stdout_apart=stdout_apart,
     )
 
 
-def kept(argv: Sequence[str]) -> list[str]:
-    """A command under the keeper, which ends its whole tree where no PID namespace does."""
+def with_reaper(argv: Sequence[str]) -> list[str]:
+    """A command under the reaper, which ends its whole tree where no PID namespace does."""
     return [sys.executable, "-P", "-m", "seasoned.workspace.reaper", str(os.getpid()), *argv]
 
 
@@ -78,7 +85,7 @@ def run_capped(
     memory_mb: int | None,
     stdout_apart: bool,
 ) -> Ran:
-    """`argv` must take its descendants with it when it is terminated, as bubblewrap and the keeper do."""
+    """`argv` must take its descendants with it when it is terminated, as bubblewrap and the reaper do."""
     began = time.monotonic()
     with tempfile.TemporaryFile() as given:
         given.write(stdin.encode(errors="replace"))
@@ -90,8 +97,8 @@ def run_capped(
             )
         except (OSError, ValueError) as error:
             return Ran(CANNOT_START, f"Cannot start the command: {error}")
-    first = _Reader(process.stdout, STDOUT_BYTES if stdout_apart else OUTPUT_BYTES)
-    second = _Reader(process.stderr, OUTPUT_BYTES)
+    first = _StreamReader(process.stdout, STDOUT_BYTES if stdout_apart else OUTPUT_BYTES)
+    second = _StreamReader(process.stderr, OUTPUT_BYTES)
     try:
         cap = _wait(process, began + timeout, stop, memory_mb)
     finally:
@@ -160,7 +167,7 @@ def _end(process: subprocess.Popen[bytes]) -> None:
         process.wait()
 
 
-class _Reader(threading.Thread):
+class _StreamReader(threading.Thread):
     """Drains a stream, keeping its head and its tail."""
 
     def __init__(self, stream: IO[bytes] | None, limit: int) -> None:
@@ -179,7 +186,7 @@ class _Reader(threading.Thread):
                     self._trim()
 
     def text(self) -> str:
-        self.join(5)  # only a process that escaped the keeper can still hold the stream open
+        self.join(5)  # only a process that escaped the reaper can still hold the stream open
         self._trim()
         gap = f"\n[... {self._dropped} bytes left out ...]\n".encode() if self._dropped else b""
         return (self._kept[: self._half] + gap + self._kept[self._half :]).decode(errors="replace")

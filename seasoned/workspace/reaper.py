@@ -14,7 +14,7 @@ from seasoned.workspace.process import CANNOT_START, descendants, kill_all
 _SET_CHILD_SUBREAPER = 36  # from <linux/prctl.h>: a daemon's new parent is then this process, not init
 
 
-def keep(parent: int, argv: list[str]) -> int:
+def run_and_reap(parent: int, argv: list[str]) -> int:
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     told_to_end: list[int] = []
@@ -48,4 +48,4 @@ def _is_alive(parent: int) -> bool:
 
 
 if __name__ == "__main__":
-    sys.exit(keep(int(sys.argv[1]), sys.argv[2:]))
+    sys.exit(run_and_reap(int(sys.argv[1]), sys.argv[2:]))

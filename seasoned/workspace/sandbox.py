@@ -32,7 +32,7 @@ _SEATBELT_RULES = {
     "writable": "(allow file-read-data file-read-xattr file-map-executable file-write* {0})",
 }
 
-Kind = Literal["bubblewrap", "seatbelt", "waived"]
+SandboxKind = Literal["bubblewrap", "seatbelt", "waived"]
 _WAIVER = "If this is already a container, set `waive = true` under [sandbox] in config.toml."
 
 _SIGNS = {
@@ -139,7 +139,7 @@ def sandbox_problem(settings: Settings) -> str | None:
     return None
 
 
-def choose_sandbox(settings: Settings) -> tuple[Kind, str]:
+def choose_sandbox(settings: Settings) -> tuple[SandboxKind, str]:
     """The kind of sandbox and its program. A waiver counts only where there is none."""
     if sys.platform == "win32":
         raise SandboxError("There is no sandbox on Windows. Run Seasoned in WSL 2 to have checks and replays.")

@@ -15,7 +15,7 @@ from seasoned.base.tree import HUGE_BYTES, Exclusions, is_doubtful, is_secret
 from seasoned.workspace.checkouts import GRACE_SECONDS, collect
 
 
-class Entry(NamedTuple):
+class TreeEntry(NamedTuple):
     mode: str
     kind: str
     object_id: str
@@ -89,13 +89,13 @@ class Snapshots:
         self.keep(tree := head.decode(errors="replace"))
         return tree
 
-    def _import(self, source: Project, revision: str, prefix: str) -> dict[str, Entry]:
+    def _import(self, source: Project, revision: str, prefix: str) -> dict[str, TreeEntry]:
         if not source.git_dir:
             raise SeasonedError(f"{source.root} is not a git repository, so it has no commits. Run `git init` there.")
         theirs, excluded = Git(source.git_dir, own=False), Exclusions(self.project.root)
         tree = theirs.line("rev-parse", "--verify", "--end-of-options", f"{revision}^{{tree}}")
-        own: dict[str, Entry] = {}
-        nested: dict[str, Entry] = {}
+        own: dict[str, TreeEntry] = {}
+        nested: dict[str, TreeEntry] = {}
         for name, entry in _entries(theirs, tree).items():
             path = prefix + name
             if excluded.match(path) or entry.size > HUGE_BYTES:
@@ -111,7 +111,7 @@ class Snapshots:
             self.git("index-pack", "--stdin", stdin=pack)
         return own | nested
 
-    def _import_submodule(self, path: str, commit: str) -> dict[str, Entry]:
+    def _import_submodule(self, path: str, commit: str) -> dict[str, TreeEntry]:
         folder = os.path.join(self.project.root, path)
         submodule = find_project(folder)
         try:
@@ -119,7 +119,7 @@ class Snapshots:
         except GitError:  # that commit was never fetched
             return {}
 
-    def _write(self, entries: dict[str, Entry], base: str = "--empty", removed: Iterable[str] = ()) -> str:
+    def _write(self, entries: dict[str, TreeEntry], base: str = "--empty", removed: Iterable[str] = ()) -> str:
         with draft_index(self.project) as index:
             git = Git(self.git.git_dir, index=index)
             git("read-tree", base)
@@ -129,12 +129,12 @@ class Snapshots:
             return mark_recent(self.project, git.line("write-tree"))
 
 
-def _entries(git: Git, tree: str) -> dict[str, Entry]:
+def _entries(git: Git, tree: str) -> dict[str, TreeEntry]:
     entries = {}
     for line in split_paths(git("ls-tree", "-r", "-z", "--long", "--full-tree", tree)):
         facts, _, path = line.partition("\t")
         mode, kind, object_id, size = facts.split()
-        entries[path] = Entry(mode, kind, object_id, int(size) if size.isdigit() else 0)
+        entries[path] = TreeEntry(mode, kind, object_id, int(size) if size.isdigit() else 0)
     return entries
 
 

@@ -20,10 +20,10 @@ from seasoned.workspace.checkouts import borrow_checkout
 from seasoned.workspace.dependencies import find_dependencies, matches
 from seasoned.workspace.layout import Layout, build_view, copied, ignore_rules, overlaid
 from seasoned.workspace.mounts import clean_environment, installation
-from seasoned.workspace.process import Ran, kept, run_capped
+from seasoned.workspace.process import Ran, run_capped, with_reaper
 from seasoned.workspace.sandbox import (
-    Kind,
     SandboxError,
+    SandboxKind,
     bubblewrap_command,
     can_mount,
     choose_sandbox,
@@ -43,7 +43,7 @@ class Workspace:
 
     project: Project
     settings: Settings
-    sandbox: Kind
+    sandbox: SandboxKind
     _program: str
     _scratch: Path
     _checkout: Path
@@ -156,7 +156,7 @@ class Workspace:
     def _confinement(self, program: str, search_path: str, writable: list[Path], agent: bool) -> list[str]:
         """The words to put before a command."""
         if self.sandbox == "waived" or (self.sandbox == "seatbelt" and agent):  # Seatbelt profiles do not nest
-            return kept([])
+            return with_reaper([])
         temporary, readable = self._stand_in("tmp"), list(self._readable)
         private = {temporary: temporary}
         if self.sandbox == "bubblewrap":
@@ -175,7 +175,7 @@ class Workspace:
             agent=agent,
         )
         if self.sandbox == "seatbelt":
-            return kept(seatbelt_command(self._program, view))
+            return with_reaper(seatbelt_command(self._program, view))
         return bubblewrap_command(self._program, view, self._layout.root, agent=agent)
 
     def _stand_in(self, name: str) -> Path:

@@ -4,7 +4,7 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 from seasoned.memory.releases import release_candidate
-from seasoned.store.records import Case, Check, CheckResult, DecisionRecord, Step, StoredTrial, Subtask, Trigger
+from seasoned.store.records import Case, Check, CheckResult, DecisionRecord, Step, StoredSubtask, StoredTrial, Trigger
 from tests.cli.records import candidate, episode
 from tests.support.product import seed
 
@@ -40,7 +40,7 @@ def fill(scope, text):
         **dict.fromkeys(("summary", "lesson", "host", "loss"), text),
         verdict="passed",
         shown=[text],
-        plan=[Subtask(description=text, goal=text)],
+        plan=[StoredSubtask(description=text, goal=text)],
         checks=[CheckResult(check=Check(run=text), verdict="passed", evidence=text, warnings=[text])],
     )
     told = {"episodes": [work.id], "rationale": text, "symptoms": [text], "reason": f"`{text}` {text}"}

@@ -4,10 +4,10 @@ import random
 import pytest
 
 from seasoned.gate import pace
-from seasoned.gate.compare import assay
+from seasoned.gate.compare import compare_arms
 from seasoned.gate.inbox import approve, waiting
 from seasoned.gate.judge import judging_cost
-from seasoned.gate.paired_trials import Contest
+from seasoned.gate.paired_trials import PairedTrials
 from seasoned.gate.process import process
 from seasoned.gate.select_cases import select
 from seasoned.llm import budget
@@ -152,9 +152,9 @@ def test_the_incumbents_trials_serve_the_next_candidate_unless_the_model_or_a_li
 
 def test_the_arms_run_in_no_fixed_order(scope, cases):
     executor, arms = PretendExecutor(scope), (Arm.empty(), Arm.empty().with_candidate(propose(scope)))
-    contest = Contest(scope, executor, None, arms, "test")
-    contest.enter(cases)
-    contest.play(contest.cases)
+    paired = PairedTrials(scope, executor, None, arms, "test")
+    paired.enter(cases)
+    paired.play(paired.cases)
     assert {dict(reversed(executor.runs))[case.task] for case in cases} == {False, True}
 
 
@@ -247,7 +247,9 @@ def test_a_decisions_cost_includes_its_judging_in_every_sitting(scope, rubric_ca
 def test_trying_a_skill_reports_only_the_judging_that_it_paid_for_now(scope, rubric_cases):
     arms, judge = (Arm.empty(), Arm.empty().with_candidate(propose(scope))), Judge()
     first, second = (
-        assay(Contest(scope, PretendExecutor(scope, names_the_currency), judge, arms, "test"), rubric_cases, 120)
+        compare_arms(
+            PairedTrials(scope, PretendExecutor(scope, names_the_currency), judge, arms, "test"), rubric_cases, 120
+        )
         for _ in range(2)
     )
     assert (first.verdict, first.usd) == ("helps", len(judge.prompts) / 4)

@@ -4,9 +4,9 @@ from contextlib import nullcontext
 
 import pytest
 
-from seasoned.llm.budget import ASSAY, BudgetError, Cost, reserve, spent_today
+from seasoned.llm.budget import COMPARISON, BudgetError, Cost, reserve, spent_today
 from seasoned.replay.run import Run
-from seasoned.worker.backends import Staff
+from seasoned.worker.backends import Backends
 from tests.support.gate import NAME, OTHERS, PRICES, PretendExecutor, add_cases
 from tests.support.product import configure, seed
 from tests.support.repos import write_files
@@ -28,7 +28,7 @@ class TriesAFolder(PretendExecutor):
 def executor(scope, repo, monkeypatch):
     write_files(repo, {"trial/SKILL.md": "Be careless.", "NOTES.md": "# Notes\n\nBuy milk.\n"})
     pretend = TriesAFolder(scope)
-    monkeypatch.setattr(Staff, "executor", lambda self, command: nullcontext(pretend))
+    monkeypatch.setattr(Backends, "executor", lambda self, command: nullcontext(pretend))
     return pretend
 
 
@@ -86,7 +86,7 @@ def test_a_measurement_holds_only_while_memory_says_the_same(cli, scope, executo
 
 def test_a_persons_runs_leave_the_gate_its_own_but_not_its_money(scope):
     configure(budget={"runs": 1})
-    with reserve(scope, ASSAY, Cost(usd=0.75, runs=5)), reserve(scope, "replay", Cost(runs=1)):
+    with reserve(scope, COMPARISON, Cost(usd=0.75, runs=5)), reserve(scope, "replay", Cost(runs=1)):
         assert spent_today(scope.store) == Cost(usd=0.75, runs=1)
-    with pytest.raises(BudgetError, match=r"budget\.usd"), reserve(scope, ASSAY, Cost(usd=0.5, runs=1)):
+    with pytest.raises(BudgetError, match=r"budget\.usd"), reserve(scope, COMPARISON, Cost(usd=0.5, runs=1)):
         pass

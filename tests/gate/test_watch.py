@@ -5,7 +5,7 @@ import pytest
 
 from seasoned.base.paths import EVERYWHERE
 from seasoned.gate.inbox import waiting
-from seasoned.gate.monitor import RETRY_SECONDS, watch
+from seasoned.gate.monitor import RETRY_SECONDS, monitor
 from seasoned.memory.releases import live_memories, live_memory, move_memory
 from seasoned.recall.delivery import briefing
 from seasoned.replay.run import Run
@@ -22,7 +22,7 @@ def released(scope, cases):
     propose(scope)
     assert decided(scope).outcome == "release"
     seed(scope, "later-and-unrelated")
-    assert watch(scope, PretendExecutor(scope)) == []
+    assert monitor(scope, PretendExecutor(scope)) == []
 
 
 def live_use(scope, verdict, times):
@@ -41,7 +41,7 @@ def now_harmful(scope):
 
 def test_a_regression_in_live_use_is_replayed_rolled_back_and_announced(scope, released):
     live_use(scope, "failed", 3)
-    [record] = watch(scope, now_harmful(scope))
+    [record] = monitor(scope, now_harmful(scope))
     assert record.fixed
     assert names(scope) == ["later-and-unrelated"]
     assert scope.store.releases.find("1")[-1].undoes == scope.store.releases.find("1")[0].id
@@ -50,18 +50,18 @@ def test_a_regression_in_live_use_is_replayed_rolled_back_and_announced(scope, r
 
 def test_failures_that_replays_do_not_confirm_change_nothing_and_are_tried_once(scope, released):
     live_use(scope, "failed", 3)
-    assert len(watch(scope, PretendExecutor(scope))) == 1
-    assert watch(scope, PretendExecutor(scope)) == []
+    assert len(monitor(scope, PretendExecutor(scope))) == 1
+    assert monitor(scope, PretendExecutor(scope)) == []
     assert NAME in names(scope)
 
 
 def test_replays_that_do_not_finish_leave_the_doubt_open_for_later(scope, released, monkeypatch):
     live_use(scope, "failed", 3)
-    assert watch(scope, PretendExecutor(scope, lambda case, has_it: Run().spoiled("not signed in"))) == []
-    assert watch(scope, now_harmful(scope)) == []
+    assert monitor(scope, PretendExecutor(scope, lambda case, has_it: Run().spoiled("not signed in"))) == []
+    assert monitor(scope, now_harmful(scope)) == []
     later = time.time() + RETRY_SECONDS
     monkeypatch.setattr(time, "time", lambda: later)
-    watch(scope, now_harmful(scope))
+    monitor(scope, now_harmful(scope))
     assert NAME not in names(scope)
 
 
@@ -69,18 +69,18 @@ def test_unknown_outcomes_and_a_few_failures_among_passes_raise_no_doubt(scope, 
     live_use(scope, "unknown", 5)
     live_use(scope, "passed", 5)
     live_use(scope, "failed", 3)
-    assert watch(scope, now_harmful(scope)) == []
+    assert monitor(scope, now_harmful(scope)) == []
 
 
 def test_a_change_in_the_file_behind_its_command_brings_a_new_trial(scope, released):
     Path(scope.project.root, "Makefile").write_text("other:\n")
-    [record] = watch(scope, PretendExecutor(scope))
+    [record] = monitor(scope, PretendExecutor(scope))
     assert "Makefile" in record.reason
 
 
 def test_without_replays_a_doubt_goes_to_a_person(scope, released):
     live_use(scope, "failed", 3)
-    watch(scope, None)
+    monitor(scope, None)
     assert [(each.action, each.subject) for each in waiting(scope)] == [("retire", NAME)]
 
 
@@ -92,12 +92,12 @@ def test_a_tip_is_doubted_only_when_its_own_advice_fails(scope, ran, doubted):
         where = {"project": scope.project.id, "root": scope.project.root, "source": "hook"}
         episode = scope.store.episodes.save(Episode(**where, verdict="failed", shown=["test-env", "small-steps"]))
         scope.store.add_steps(episode.id, shell(ran, failed=True))
-    watch(scope, None)
+    monitor(scope, None)
     assert [each.subject for each in waiting(scope)] == doubted
 
 
 def test_a_change_of_model_marks_evidence_as_old(scope, released):
-    watch(scope, PretendExecutor(scope, identity="newer"))
+    monitor(scope, PretendExecutor(scope, identity="newer"))
     assert live_memory(scope.store, scope.project.id, NAME).old_evidence
 
 
@@ -106,7 +106,7 @@ def test_only_what_is_proven_in_two_projects_serves_a_third(scope, tmp_path):
     for project, evidence in ((scope, "replayed"), (second, "replayed")):
         seed(project, "proven", body="Run `make catalog`.", evidence=evidence)
         seed(project, "approved", body="Use pnpm.")
-        watch(project, None)
+        monitor(project, None)
         assert names(third) == ["proven"] * (project is second)
     assert sorted(names(scope)) == sorted(names(second)) == ["approved", "proven"]
 

@@ -9,7 +9,7 @@ import pytest
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import FROZEN
-from seasoned.memory.index import copy_index, refresh, watch
+from seasoned.memory.index import copy_index, refresh, watch_skill_files
 from seasoned.memory.library import find_skill, listing, load, problems, visible_skills
 from seasoned.store.store import Scope, Store
 from tests.support.repos import git, write_files
@@ -99,7 +99,7 @@ def test_changes_show_while_watching(scope, shelf, tmp_path, put):
             time.sleep(0.02)
 
     stop = threading.Event()
-    watcher = threading.Thread(target=watch, args=(scope, stop))
+    watcher = threading.Thread(target=watch_skill_files, args=(scope, stop))
     watcher.start()
     try:
         for description in ("new folder", "edited"):

@@ -12,7 +12,7 @@ from seasoned.replay import dask_client
 from seasoned.replay.arms import Arm
 from seasoned.store.records import Check
 from seasoned.store.store import Scope
-from seasoned.worker.backends import Staff
+from seasoned.worker.backends import Backends
 from tests.sharing.dask_cluster import AGENT_COMMAND, AGENT_FILES, dask_cluster
 from tests.support.gate import add_cases, propose
 from tests.support.model_server import ModelServer, prompt_of
@@ -72,7 +72,7 @@ def test_a_failed_set_up_or_a_secret_stops_the_work_before_anything_is_booked(cl
 def test_the_built_in_agent_uses_the_workers_endpoint_and_the_users_ledger(cluster, scope, model):
     configure(replay={"agent": "builtin"}, model={"name": "openai/scripted", "api_base": f"{model.url}/clients-own"})
     model.respond = lambda request: ("shell", {"command": FIX}) if len(request["messages"]) == 2 else "Done."
-    with Staff(scope).executor() as executor:
+    with Backends(scope).executor() as executor:
         run = executor.submit(make_case(scope), Arm.empty()).result()
         assert "clients-own" not in repr(executor._cargo.site)
     assert run.passed and run.tokens > 0
@@ -82,7 +82,7 @@ def test_the_built_in_agent_uses_the_workers_endpoint_and_the_users_ledger(clust
 def test_pausing_ends_a_replay_on_its_worker(cli, cluster, scope, model):
     answer = threading.Event()
     model.respond = lambda request: answer.wait(60) and "true"
-    with Staff(scope).executor() as executor:
+    with Backends(scope).executor() as executor:
         future = executor.submit(make_case(scope), Arm.empty())
         wait_for(lambda: model.requests)
         cli("pause")
@@ -105,7 +105,7 @@ def test_the_decision_equals_the_local_one_though_a_worker_is_killed(cli, cluste
             check = Check(run="test -f built -a -f node_modules/installed")
             add_cases(scope, [f"Put the catalog price of {case} into the file built"], id=case, checks=[check])
         propose(scope, "Run `touch built`.", kind="principle")
-        with Staff(scope).executor() as executor:
+        with Backends(scope).executor() as executor:
             [decision] = process(scope, executor, None)
         runs = map(scope.store.trials.get, decision.trials_without + decision.trials_with)
         evidence = [(run.case_id, run.passed, run.changed) for run in runs]

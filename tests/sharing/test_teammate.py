@@ -14,7 +14,7 @@ from seasoned.memory.index import refresh
 from seasoned.recall.delivery import briefing, tips_after
 from seasoned.reflect.tips import mine
 from seasoned.store.records import Trigger
-from seasoned.worker.backends import Staff
+from seasoned.worker.backends import Backends
 from seasoned.workspace import sandbox
 from tests.reflect.work import really, record
 from tests.support.gate import NAME, OTHERS, PRICES, PretendExecutor, add_cases, decided, helped_on_prices, propose
@@ -159,7 +159,7 @@ def test_a_pulled_skill_is_proven_against_not_having_its_file(cli, proven, becom
     theirs = become_teammate()
     assert cli("prove", NAME, "--json", status=1).json["reason"] == "Replays are off, so a person decides."
     add_cases(theirs, PRICES + OTHERS)
-    monkeypatch.setattr(Staff, "executor", lambda staff: nullcontext(ReadsFilesToo(staff.scope)))
+    monkeypatch.setattr(Backends, "executor", lambda backends: nullcontext(ReadsFilesToo(backends.scope)))
     assert cli("prove", NAME, "--json").json["evidence"] == "replayed"
     assert listing(theirs).startswith(f"- {NAME} [replayed]: Use when a catalog price changes.\nRead one")
 

@@ -5,19 +5,19 @@ from contextlib import asynccontextmanager
 from mcp import Client
 
 from seasoned.server.app import Server
-from seasoned.server.session import Desks
+from seasoned.server.session import ProjectSessions
 from seasoned.server.tools import Tools
 
 
 @asynccontextmanager
 async def in_process(folder):
     """A real client on a server in this process, where starting another would only cost time."""
-    desks = Desks(str(folder))
+    sessions = ProjectSessions(str(folder))
     try:
-        async with Client(Server(Tools(desks))) as client:
+        async with Client(Server(Tools(sessions))) as client:
             yield client
     finally:
-        desks.close()
+        sessions.close()
 
 
 async def call(client, tool, /, **arguments):

@@ -2,13 +2,13 @@ import pytest
 
 from seasoned.checks.subtasks import record_verification, set_plan, settle
 from seasoned.checks.verify import Verification
-from seasoned.store.records import Check, CheckResult, Episode, Subtask
+from seasoned.store.records import Check, CheckResult, Episode, StoredSubtask
 from tests.support.product import seed
 from tests.verify.work import shell
 
 PLAN = [
-    Subtask(description="Write a database migration", goal="the migration applies"),
-    Subtask(description="Show the column", goal="the page lists it"),
+    StoredSubtask(description="Write a database migration", goal="the migration applies"),
+    StoredSubtask(description="Show the column", goal="the page lists it"),
 ]
 
 
@@ -65,7 +65,7 @@ def test_twenty_actions_without_progress_ask_for_a_new_plan(scope, episode):
 def test_a_revised_plan_keeps_what_was_verified(scope, episode):
     set_plan(scope, episode, "Task", PLAN)
     record(scope, episode, "the migration applies", "passed")
-    revised = set_plan(scope, episode, "Task", [PLAN[0], Subtask(description="Other", goal="other")])
+    revised = set_plan(scope, episode, "Task", [PLAN[0], StoredSubtask(description="Other", goal="other")])
     assert [each.state for each in revised.subtasks] == ["passed", "pending"] and len(revised.drafts) == 1
 
 

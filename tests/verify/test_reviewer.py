@@ -3,7 +3,7 @@ import json
 import pytest
 
 from benchmarks import reviewer as benchmark
-from seasoned.cases.from_episode import study
+from seasoned.cases.from_episode import verify_episode
 from seasoned.llm.provider import ProviderModel
 from seasoned.store.records import Step
 from seasoned.store.store import Scope
@@ -37,7 +37,7 @@ def test_reviewed_work_becomes_a_rubric_case_and_is_paid_for_once(scope, repo, m
     (repo / ".env").write_text("hunter2")
     model_server.script = [findings(read=["CHANGES", ".env", "../x"]), findings(), RUBRIC]
     episode = work(scope, repo, {"NOTES": "the new notes"}, *steps(), model=model)
-    study(scope, episode, model)
+    verify_episode(scope, episode, model)
     assert (episode.verdict, episode.basis, episode.loss) == ("passed", "reviewed", "")
     first, second, rubric = map(prompt_of, model_server.requests)
     assert "+the new notes" in first and "an older change" in second and "hunter2" not in second

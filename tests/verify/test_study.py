@@ -4,9 +4,9 @@ import subprocess
 import pytest
 
 from seasoned.capture.intake import take_in
-from seasoned.cases.from_episode import study
+from seasoned.cases.from_episode import verify_episode
 from seasoned.cases.funnel import funnel
-from seasoned.checks.run import Bench
+from seasoned.checks.run import CheckRunner
 from seasoned.store.records import Step
 from tests.support.repos import commit, write_files
 from tests.verify.work import FIX, TEST, cases_of, command, command_json, replay, shell, verify, work
@@ -31,7 +31,7 @@ def test_recorded_work_becomes_a_case_that_only_a_real_fix_passes(scope, repo):
     take_in(scope.store)
     [episode] = scope.store.episodes.find("1")
     for _ in range(2):
-        study(scope, episode, None)
+        verify_episode(scope, episode, None)
 
     [case] = cases_of(scope)
     assert (episode.verdict, episode.basis) == ("passed", "checked")
@@ -115,6 +115,6 @@ def test_the_funnel_counts_each_loss(scope, repo):
 def test_a_check_that_passes_only_once_makes_no_case(scope, repo, monkeypatch):
     # Each workspace is fresh, so the flakiness has to come from outside: a lent file that changes after one run.
     write_files(repo, {".venv/luck": "good", ".gitignore": ".venv\n", "check.sh": f"grep -q good .venv/luck && {TEST}"})
-    run = Bench.run
-    monkeypatch.setattr(Bench, "run", lambda *given: (run(*given), write_files(repo, {".venv/luck": "bad"}))[0])
+    run = CheckRunner.run
+    monkeypatch.setattr(CheckRunner, "run", lambda *given: (run(*given), write_files(repo, {".venv/luck": "bad"}))[0])
     assert work(scope, repo, FIX, shell("sh check.sh")).loss == "flaky"

@@ -6,7 +6,7 @@ import threading
 from click.testing import CliRunner
 
 from seasoned.base.snapshot import take_snapshot
-from seasoned.cases.from_episode import study
+from seasoned.cases.from_episode import verify_episode
 from seasoned.cases.grade import grade
 from seasoned.checks.verify import run_checks
 from seasoned.cli import seasoned
@@ -36,7 +36,7 @@ def work(scope, folder, files, *steps, task="Fix add", model=None, source="hook"
     episode = Episode(project=scope.project.id, root=scope.project.root, source=source, task=task, **fields)
     scope.store.episodes.save(episode)
     scope.store.add_steps(episode.id, steps)
-    study(scope, episode, model)
+    verify_episode(scope, episode, model)
     return scope.store.episodes.get(episode.id)
 
 

@@ -12,9 +12,9 @@ from seasoned.base.spool import HEALTH
 from seasoned.gate.monitor import settle
 from seasoned.llm.budget import Cost
 from seasoned.memory.releases import live_memory
-from seasoned.replay.executor import Allowance
+from seasoned.replay.executor import ReplayBudget
 from seasoned.worker import background
-from seasoned.worker.backends import Staff
+from seasoned.worker.backends import Backends
 from seasoned.worker.round import learn_everywhere
 from tests.support.gate import OTHERS, PRICES, PretendExecutor, add_cases, helped_on_prices, propose
 from tests.support.product import seed
@@ -31,7 +31,7 @@ def executor(scope, home, monkeypatch):
     write_files(home, {LAST_HOOK: "", WAKE: ""})
     pretend = PretendExecutor(scope)
     pretend.agent.on_subscription = True
-    monkeypatch.setattr(Staff, "executor", lambda self: nullcontext(pretend))
+    monkeypatch.setattr(Backends, "executor", lambda self: nullcontext(pretend))
     return pretend
 
 
@@ -58,8 +58,8 @@ def test_the_worker_stays_and_replays_once_the_user_is_idle(scope, home, executo
 
 
 def test_replays_stop_when_the_user_returns_and_go_on_from_there(scope, home, executor, monkeypatch):
-    def within_the_allowance(staff):
-        allowance = Allowance(scope, SimpleNamespace(on_subscription=True, most=Cost()), staff.occasion)
+    def within_the_allowance(backends):
+        allowance = ReplayBudget(scope, SimpleNamespace(on_subscription=True, most=Cost()), backends.occasion)
 
         def behave(case, has_it):
             with allowance.one_run():
@@ -76,7 +76,7 @@ def test_replays_stop_when_the_user_returns_and_go_on_from_there(scope, home, ex
 
     stored_while_busy = []
     os.utime(home / LAST_HOOK, (1, 1))
-    monkeypatch.setattr(Staff, "executor", within_the_allowance)
+    monkeypatch.setattr(Backends, "executor", within_the_allowance)
     run_the_worker(monkeypatch, walk_away)
     [decision] = scope.store.decisions.find("1")
     assert (stored_while_busy, decision.outcome) == ([5], "release")

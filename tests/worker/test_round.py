@@ -7,7 +7,7 @@ from seasoned.llm.model import ModelError
 from seasoned.memory.releases import live_memory
 from seasoned.replay.run import Run
 from seasoned.store import jobs
-from seasoned.worker.backends import Staff
+from seasoned.worker.backends import Backends
 from seasoned.worker.round import learn_everywhere
 from tests.cli.records import episode
 from tests.support.gate import NAME, OTHERS, PRICES, PretendExecutor, add_cases, decided, propose
@@ -20,7 +20,7 @@ def test_a_harmful_memory_is_taken_back_while_the_proposer_is_down(scope, model_
     for _ in range(3):
         episode(scope, verdict="failed", loaded=[NAME])
     now_harmful = PretendExecutor(scope, lambda case, has_it: Run(passed=not has_it, steps=6))
-    monkeypatch.setattr(Staff, "executor", lambda self: nullcontext(now_harmful))
+    monkeypatch.setattr(Backends, "executor", lambda self: nullcontext(now_harmful))
     model_server.use()
     monkeypatch.setattr("seasoned.worker.round.propose", Mock(side_effect=ModelError("It does not answer.")))
 
@@ -36,7 +36,7 @@ def test_an_episode_that_changes_while_it_is_studied_is_studied_again(scope, mon
             jobs.enqueue(scope.store, scope.project.id, "verify", subject)
         studied.append(episode.id)
 
-    monkeypatch.setattr("seasoned.worker.round.study", corrected_meanwhile)
+    monkeypatch.setattr("seasoned.worker.round.verify_episode", corrected_meanwhile)
     jobs.enqueue(scope.store, scope.project.id, "verify", subject)
     for _ in range(3):
         learn_everywhere()
