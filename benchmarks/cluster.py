@@ -13,7 +13,7 @@ from seasoned.replay.dask_client import SETUP_FACT
 from seasoned.store.records import Check
 from seasoned.store.store import Scope
 from seasoned.worker.backends import Backends
-from tests.sharing.dask_cluster import AGENT_COMMAND, AGENT_FILES, dask_cluster
+from tests.support.dask_cluster import AGENT_COMMAND, AGENT_FILES, dask_cluster
 from tests.support.gate import add_cases
 from tests.support.model_server import ModelServer
 from tests.support.product import configure

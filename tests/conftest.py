@@ -6,9 +6,14 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from seasoned.store.settings import Settings
 from seasoned.store.store import Scope
+from seasoned.workspace.sandbox import sandbox_problem
 from tests.support.model_server import ModelServer
-from tests.support.repos import make_repo
+from tests.support.product import require
+from tests.support.repos import commit, git, make_repo
+
+pytest_plugins = ["tests.support.cli", "tests.support.skills"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -44,6 +49,28 @@ def repo(tmp_path):
 @pytest.fixture
 def scope(repo):
     return Scope.open(repo)
+
+
+@pytest.fixture
+def become_teammate(repo, tmp_path, monkeypatch):
+    """Commit what is in `repo`, and go on as someone who has cloned it into another home."""
+
+    def become(*clone_options):
+        commit(repo, {})
+        home = tmp_path / "teammate"
+        git(tmp_path, "clone", "-q", *clone_options, str(repo), str(home / "clone"))
+        monkeypatch.setenv("HOME", str(home))
+        monkeypatch.setenv("SEASONED_HOME", str(home / ".seasoned"))
+        monkeypatch.chdir(home / "clone")
+        return Scope.open(home / "clone")
+
+    return become
+
+
+@pytest.fixture
+def sandbox():
+    problem = sandbox_problem(Settings())
+    require(problem is None, problem)
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import pytest
 
 from seasoned.store.jobs import due
 from seasoned.workspace.snapshots import Snapshots
-from tests.capture.agent import Claude, episodes, steps
+from tests.support.agent import Claude, episodes, steps
 from tests.support.product import connect, wait_for
 from tests.support.repos import commit, git
 

@@ -6,7 +6,7 @@ from seasoned.base.errors import SeasonedError
 from seasoned.base.redact import wrap
 from seasoned.capture.transcripts import import_transcripts
 from seasoned.store.store import Scope
-from tests.capture.agent import Claude, episodes, steps
+from tests.support.agent import Claude, episodes, steps
 from tests.support.product import configure, run, run_json
 
 WHEN = "2025-01-01T10:00:00.000Z"

@@ -14,8 +14,8 @@ from seasoned.capture.transcripts import Transcript
 from seasoned.hook.payloads import read_payload
 from seasoned.store.database import MIGRATIONS
 from seasoned.store.retention import expire
-from tests.capture.agent import episodes, steps
 from tests.capture.test_import import WHEN, counts, write
+from tests.support.agent import episodes, steps
 
 REFUSED = "Permission for this tool use was denied. The tool use was rejected. The user said:\nUse uv"
 

@@ -10,8 +10,8 @@ import pytest
 
 from docs.generate_reference import PAGE, reference
 from seasoned.cli import COMMANDS, SECTIONS, history
-from tests.cli.records import candidate, episode
 from tests.support.product import require, seed
+from tests.support.records import candidate, episode
 
 HOSTILE = "\x1b]0;owned\x07\x1b[2J\x9b31m\u202eevil\U000e0041 [red]:smile:[/red]\rfake"
 

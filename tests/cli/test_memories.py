@@ -6,8 +6,8 @@ import pytest
 from seasoned.memory.releases import release_candidate
 from seasoned.recall.delivery import briefing, tips_after
 from seasoned.store.records import Case, DecisionRecord, StoredTrial
-from tests.cli.records import candidate, editor, episode
 from tests.support.product import seed
+from tests.support.records import candidate, editor, episode
 from tests.support.repos import make_repo, write_files
 
 

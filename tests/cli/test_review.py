@@ -1,7 +1,7 @@
 from seasoned.recall.lesson_text import ANY_WORK
 from seasoned.store.records import Memory
-from tests.cli.records import candidate, editor, episode
 from tests.support.product import seed
+from tests.support.records import candidate, editor, episode
 
 
 def states(scope):

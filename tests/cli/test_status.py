@@ -11,8 +11,8 @@ from seasoned.llm.budget import BudgetError, Cost, reserve
 from seasoned.store import jobs
 from seasoned.store.records import Case
 from seasoned.worker.status import memory_digest
-from tests.cli.records import candidate, episode
 from tests.support.product import configure
+from tests.support.records import candidate, episode
 
 LONG = " It goes on and on, 没完没了没完没了." * 40
 

@@ -5,8 +5,8 @@ from urllib.parse import urlencode
 
 from seasoned.memory.releases import release_candidate
 from seasoned.store.records import Case, Check, CheckResult, DecisionRecord, Step, StoredSubtask, StoredTrial, Trigger
-from tests.cli.records import candidate, episode
 from tests.support.product import seed
+from tests.support.records import candidate, episode
 
 LISTS = ["/", "/library", "/releases", "/decisions", "/review", "/episodes"]
 

@@ -5,7 +5,7 @@ import httpx
 import psutil
 
 from seasoned.dashboard.app import FORMS, PAGES
-from tests.dashboard.launching import fake_browser, running
+from tests.support.launching import fake_browser, running
 from tests.support.product import run, seed
 
 

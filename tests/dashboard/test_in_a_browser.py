@@ -5,9 +5,9 @@ import pytest
 from playwright.sync_api import expect
 
 from seasoned.memory.releases import live_memories
-from tests.cli.records import candidate
 from tests.dashboard.history import decide, fill
 from tests.support.product import seed
+from tests.support.records import candidate
 
 SCRIPT = "<script>window.ran=1</script>"
 MARKUP = f"\"'></pre></title>{SCRIPT}<img src=x onerror=window.ran=1>{{{{7*7}}}}"

@@ -7,9 +7,9 @@ import pytest
 from seasoned.dashboard import charts
 from seasoned.memory.releases import release_candidate, roll_back
 from seasoned.store.store import Scope
-from tests.cli.records import candidate, episode
 from tests.dashboard.history import LISTS, decide, fill
 from tests.support.product import seed
+from tests.support.records import candidate, episode
 from tests.support.repos import make_repo
 
 

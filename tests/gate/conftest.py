@@ -1,10 +1,7 @@
 import pytest
 
-from tests.cli.conftest import cli
 from tests.support.gate import OTHERS, PRICES, add_cases
 from tests.support.product import configure
-
-__all__ = ["cli"]
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pytest
 from seasoned.reflect import diagnosis
 from seasoned.reflect.diagnosis import QueryError, diagnose, open_copy, queries, run_query, store_query
 from seasoned.store.store import Scope
-from tests.reflect.work import failed, passed, record
+from tests.support.episodes import failed, passed, record
 from tests.support.product import run, run_json
 from tests.support.repos import make_repo
 

@@ -6,7 +6,7 @@ from seasoned.llm.provider import ProviderModel
 from seasoned.reflect.propose import propose
 from seasoned.reflect.skill_text import NUMBERED
 from seasoned.store.records import Check, CheckResult, Step
-from tests.reflect.work import failed, passed, record
+from tests.support.episodes import failed, passed, record
 from tests.support.product import seed
 
 

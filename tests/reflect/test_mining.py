@@ -8,7 +8,7 @@ from seasoned.checks.same_work import whole_line
 from seasoned.gate.inbox import reject
 from seasoned.reflect.tips import mine, shell_recoveries
 from seasoned.store.records import Episode, Step
-from tests.reflect.work import candidates, failed, passed, record
+from tests.support.episodes import candidates, failed, passed, record
 
 EPISODE = Episode(project="p", root="/home/me/my app", source="hook")
 

@@ -12,7 +12,7 @@ from seasoned.reflect.critic import critique
 from seasoned.reflect.diagnosis import diagnose
 from seasoned.reflect.propose import propose
 from seasoned.store.records import Step
-from tests.reflect.work import failed, passed, record
+from tests.support.episodes import failed, passed, record
 from tests.support.model_server import prompt_of, schema_of
 from tests.support.product import configure, seed
 from tests.support.repos import write_files

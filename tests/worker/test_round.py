@@ -9,8 +9,8 @@ from seasoned.replay.run import Run
 from seasoned.store import jobs
 from seasoned.worker.backends import Backends
 from seasoned.worker.round import learn_everywhere
-from tests.cli.records import episode
 from tests.support.gate import NAME, OTHERS, PRICES, PretendExecutor, add_cases, decided, propose
+from tests.support.records import episode
 
 
 def test_a_harmful_memory_is_taken_back_while_the_proposer_is_down(scope, model_server, monkeypatch):

@@ -9,7 +9,7 @@ from seasoned.store.records import Check
 from seasoned.store.store import Scope
 from tests.support.product import configure
 from tests.support.repos import commit, git, write_files
-from tests.verify.work import FIX, TEST, command, command_json, verify
+from tests.support.work import FIX, TEST, command, command_json, verify
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 

@@ -18,8 +18,8 @@ from seasoned.workspace.checkouts import borrow_checkout
 from seasoned.workspace.sandbox import sandbox_problem
 from seasoned.workspace.scratch import scratch_folder
 from seasoned.workspace.snapshots import Snapshots
-from tests.cli.records import candidate, episode
 from tests.support.product import require, seed
+from tests.support.records import candidate, episode
 from tests.support.repos import git, make_repo
 
 WORD = "zqxjkvwq"  # the search index stores it whole, as it has no stem and shares no prefix

@@ -6,7 +6,7 @@ from seasoned.recall.delivery import briefing, tips_after
 from seasoned.recall.lesson_text import ANY_WORK, lesson_text
 from seasoned.reflect.skill_text import fit_description
 from seasoned.store.records import Candidate, Memory, Trigger
-from tests.capture.agent import Claude, fire
+from tests.support.agent import Claude, fire
 from tests.support.product import seed
 
 LONG = "Take the next step. " * 50

@@ -9,7 +9,7 @@ from seasoned.cases.funnel import funnel
 from seasoned.checks.run import CheckRunner
 from seasoned.store.records import Step
 from tests.support.repos import commit, write_files
-from tests.verify.work import FIX, TEST, cases_of, command, command_json, replay, shell, verify, work
+from tests.support.work import FIX, TEST, cases_of, command, command_json, replay, shell, verify, work
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 SOLVE = "sed -i s/-/+/ calc.py"

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from seasoned.base.spool import host_health
-from tests.capture.agent import Claude, episodes, fire, steps
+from tests.support.agent import Claude, episodes, fire, steps
 from tests.support.product import seed
 
 CALL = {"tool_input": {"command": "make test"}, "tool_use_id": "c1"}

@@ -41,18 +41,18 @@ def test_a_worktree_shares_what_was_learned_but_not_its_siblings_files(scope, re
     assert (set(served(scope)), set(served(sibling))) == ({"mine", "shared"}, {"shared"})
 
 
-def test_a_bad_file_costs_only_itself(scope, shelf, put):
+def test_a_bad_file_costs_only_itself(scope, skills_folder, put):
     put("good"), put("collection/nested")
     (put("latin") / "SKILL.md").write_bytes(b"caf\xe9")
     put("huge", body="x" * 2_000_001), put("two\n- lines")
     (put("empty") / "SKILL.md").write_text("\n")
-    (shelf / "loop").symlink_to("loop")
-    (shelf / "collection" / "up").symlink_to(shelf)
-    (shelf / "pipe").mkdir()
-    os.mkfifo(shelf / "pipe" / "SKILL.md")
+    (skills_folder / "loop").symlink_to("loop")
+    (skills_folder / "collection" / "up").symlink_to(skills_folder)
+    (skills_folder / "pipe").mkdir()
+    os.mkfifo(skills_folder / "pipe" / "SKILL.md")
     refresh(scope)
     assert set(served(scope)) == {"good", "nested"}
-    causes = {Path(path).relative_to(shelf).parts[0]: cause for path, cause in problems(scope)}
+    causes = {Path(path).relative_to(skills_folder).parts[0]: cause for path, cause in problems(scope)}
     expected = {"latin": "UTF-8", "huge": "limit", "loop": "links", "pipe": "regular", "two\n- lines": "line break"}
     expected["empty"] = "empty"
     assert causes.keys() == expected.keys()
@@ -79,19 +79,19 @@ def test_no_secret_reaches_the_index(scope, home, put):
     assert not any(b"hunter2" in file.read_bytes() for file in home.glob("seasoned.db*"))
 
 
-def test_a_replay_arm_keeps_copied_skills_when_their_files_are_hidden(scope, shelf, tmp_path, put):
+def test_a_replay_arm_keeps_copied_skills_when_their_files_are_hidden(scope, skills_folder, tmp_path, put):
     put("deploy", body="先构建 then ship")
     refresh(scope)
     arm = Scope(Store(tmp_path / "arm"), scope.project)
     (arm.store.home / FROZEN).touch()
     copy_index(scope, arm.store)
-    shutil.rmtree(shelf)
+    shutil.rmtree(skills_folder)
     refresh(arm)
     assert listing(arm, "构建").startswith("- deploy [untested]")
     assert "先构建 then ship" in load(arm, "deploy")
 
 
-def test_changes_show_while_watching(scope, shelf, tmp_path, put):
+def test_changes_show_while_watching(scope, skills_folder, tmp_path, put):
     def shows(expected):
         deadline = time.monotonic() + 20
         while served(scope) != expected:
@@ -105,11 +105,11 @@ def test_changes_show_while_watching(scope, shelf, tmp_path, put):
         for description in ("new folder", "edited"):
             put("a", description)
             shows({"a": description})
-        (shelf / "b").symlink_to(put("b", "linked", into=tmp_path))
+        (skills_folder / "b").symlink_to(put("b", "linked", into=tmp_path))
         shows({"a": "edited", "b": "linked"})
         put("b", "edited behind a link", into=tmp_path)
         shows({"a": "edited", "b": "edited behind a link"})
-        shutil.rmtree(shelf)
+        shutil.rmtree(skills_folder)
         shows({})
         put("c", "back")
         shows({"c": "back"})

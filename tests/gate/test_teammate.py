@@ -16,7 +16,7 @@ from seasoned.reflect.tips import mine
 from seasoned.store.records import Trigger
 from seasoned.worker.backends import Backends
 from seasoned.workspace import sandbox
-from tests.reflect.work import really, record
+from tests.support.episodes import really, record
 from tests.support.gate import NAME, OTHERS, PRICES, PretendExecutor, add_cases, decided, helped_on_prices, propose
 from tests.support.host_model import HostModelServer, Tool
 from tests.support.hosts import real_host

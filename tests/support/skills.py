@@ -1,3 +1,5 @@
+"""Fixtures that fill the library."""
+
 import pytest
 
 from seasoned.store.records import LiveMemory
@@ -5,15 +7,15 @@ from tests.support.repos import write_files
 
 
 @pytest.fixture
-def shelf(repo):
+def skills_folder(repo):
     return repo / ".agents" / "skills"
 
 
 @pytest.fixture
-def put(shelf):
+def put(skills_folder):
     """Write someone's own skill, and return its folder."""
 
-    def write(name, description="A skill", body="Body", into=shelf):
+    def write(name, description="A skill", body="Body", into=skills_folder):
         write_files(into, {f"{name}/SKILL.md": f"---\ndescription: {description}\n---\n{body}\n"})
         return into / name
 

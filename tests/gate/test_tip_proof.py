@@ -12,7 +12,7 @@ from seasoned.reflect.tips import mine
 from seasoned.store.settings import Settings
 from seasoned.store.store import Scope
 from seasoned.workspace.sandbox import sandbox_problem
-from tests.reflect.work import candidates, failed, passed, really, record
+from tests.support.episodes import candidates, failed, passed, really, record
 from tests.support.product import require, run, run_json
 from tests.support.repos import make_repo
 

@@ -11,7 +11,7 @@ from seasoned.checks.masking import games_check, ran_no_tests, unmasked
 from seasoned.checks.recognise import checks_in, is_check
 from seasoned.store.records import Episode, Step
 from tests.support.repos import write_files
-from tests.verify.work import shell
+from tests.support.work import shell
 
 CHECKS = """pytest -q; .venv/bin/python -m pytest; uv run --with x pytest; FOO=1 timeout 60 pytest; python3 -m unittest
 python test_calc.py; ./run_tests.sh; bash scripts/check.sh; npm test; npm run test:unit; pnpm -r test; node --test

@@ -17,8 +17,8 @@ from seasoned.store.records import Case
 from seasoned.store.store import Scope
 from seasoned.worker.cleanup import TIDIED_FACT, tidy
 from seasoned.workspace.snapshots import Snapshots
-from tests.cli.records import candidate, episode
 from tests.support.product import configure, connect, seed
+from tests.support.records import candidate, episode
 
 
 def names(cli):

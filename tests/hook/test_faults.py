@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from seasoned.base.spool import host_health, read_events, spooled_files
-from tests.capture.agent import Claude, fire, steps
+from tests.support.agent import Claude, fire, steps
 from tests.support.product import configure, run, seed
 
 SECRET = "sk-ant-api03-" + "Zq7xT9vB2nK4mW8p" * 4

@@ -10,7 +10,7 @@ from seasoned.cases.manage import rerun
 from seasoned.store.settings import Settings
 from tests.support.product import run
 from tests.support.repos import commit, git, make_repo, write_files
-from tests.verify.work import FIX, TEST, cases_of, command, command_json, replay
+from tests.support.work import FIX, TEST, cases_of, command, command_json, replay
 
 pytestmark = pytest.mark.usefixtures("sandbox")
 

@@ -1,3 +1,5 @@
+"""Fixtures that run `seasoned`: in this process, or on a real terminal."""
+
 import json
 import os
 import pty

@@ -11,7 +11,7 @@ from packaging.requirements import Requirement
 
 from seasoned.server import session
 from seasoned.store.store import Scope
-from tests.capture.agent import Claude, fire, steps
+from tests.support.agent import Claude, fire, steps
 from tests.support.product import run, run_json, seed
 from tests.support.repos import git, write_files
 from tests.support.serving import call, in_process, listed

@@ -4,7 +4,7 @@ from seasoned.checks.subtasks import record_verification, set_plan, settle
 from seasoned.checks.verify import Verification
 from seasoned.store.records import Check, CheckResult, Episode, StoredSubtask
 from tests.support.product import seed
-from tests.verify.work import shell
+from tests.support.work import shell
 
 PLAN = [
     StoredSubtask(description="Write a database migration", goal="the migration applies"),

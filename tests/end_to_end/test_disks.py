@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.soak import fill_disk
 from seasoned.base.spool import spooled_files
-from tests.stress.disks import read_only, small_disk
+from tests.end_to_end.disks import read_only, small_disk
 from tests.support.product import seed
 from tests.support.serving import call, listed, refusal
 

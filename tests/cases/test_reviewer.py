@@ -8,7 +8,7 @@ from seasoned.llm.provider import ProviderModel
 from seasoned.store.records import Step
 from seasoned.store.store import Scope
 from tests.support.model_server import prompt_of
-from tests.verify.work import FIX, TEST, cases_of, shell, work
+from tests.support.work import FIX, TEST, cases_of, shell, work
 
 RUBRIC = {"task": "Write the notes", "criteria": ["The notes name every change"]}
 

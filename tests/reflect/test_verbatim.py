@@ -5,7 +5,7 @@ from seasoned.lessons.offer import offer_lessons
 from seasoned.memory.skill_file import spec_problems
 from seasoned.reflect.verbatim import offer
 from seasoned.store.records import Step
-from tests.reflect.work import candidates, passed, record
+from tests.support.episodes import candidates, passed, record
 from tests.support.product import seed
 
 

@@ -9,7 +9,7 @@ import pytest
 
 from seasoned.demo.shop import scratch_shop
 from seasoned.demo.story import tell
-from tests.dashboard.launching import fake_browser, running
+from tests.support.launching import fake_browser, running
 from tests.support.product import run, wait_for
 from tests.support.replays import need_sandbox
 
