@@ -118,8 +118,8 @@ def _agent(inputs: SharedInputs) -> Iterator[Agent]:
             agent = make_agent(scope)
             if not agent or agent.identity != inputs.identity:
                 raise SeasonedError(
-                    f"A worker's agent is `{agent and agent.identity}`, not `{inputs.identity}`. Set `replay.model`, or "
-                    "name the agent's script by its path from the project's root."
+                    f"A worker's agent is `{agent and agent.identity}`, not `{inputs.identity}`. Set `replay.model`, "
+                    "or name the agent's script by its path from the project's root."
                 )
             yield BuiltinAgent(_WithinBooking(agent.model)) if isinstance(agent, BuiltinAgent) else agent
 
