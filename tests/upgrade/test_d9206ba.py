@@ -1,0 +1,188 @@
+"""What a user stored with the release d9206ba is all there, and usable. `make_fixture.py` made the zip file."""
+
+import json
+import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from seasoned.base.paths import DATABASE, find_project
+from seasoned.gate.process import process
+from seasoned.hosts.connection import registration
+from seasoned.hosts.registry import HOST_NAMES, load_host
+from seasoned.store.store import Scope, Store
+from seasoned.workspace.snapshots import Snapshots
+from tests.support.agent import Claude, episodes
+from tests.support.gate import PretendExecutor
+from tests.support.product import connect
+from tests.support.replays import need_sandbox
+
+MADE_IN = "/tmp/seasoned-fixture"
+RECORDS = ("episodes", "steps", "cases", "memories", "releases", "candidates", "trials", "decisions", "critiques")
+
+
+@pytest.fixture
+def top(tmp_path, monkeypatch):
+    """The user's home folder, their project `shop`, and the files that they saved."""
+    top = tmp_path.resolve()
+    shutil.unpack_archive(Path(__file__).with_name("d9206ba.zip"), top)
+    monkeypatch.setenv("HOME", str(top / "user"))
+    monkeypatch.setenv("SEASONED_HOME", str(top / "user/.seasoned"))
+    return top
+
+
+@pytest.fixture
+def repo(top):
+    return top / "shop"
+
+
+def relocate(top):
+    """Open the database as it was stored, and then correct the paths and the project's id, which is a path's hash."""
+    with closing(Store()) as store:
+        old_id, new_id = store.value("SELECT id FROM projects"), find_project(top / "shop").id
+    home, swaps = top / "user/.seasoned", (MADE_IN, str(top), old_id, new_id)
+    with closing(sqlite3.connect(home / DATABASE, isolation_level=None)) as database:
+        triggers = database.execute("SELECT name, sql FROM sqlite_master WHERE type = 'trigger'").fetchall()
+        database.executescript("".join(f"DROP TRIGGER {name};" for name, _ in triggers))
+        columns = "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'"
+        for table, column in database.execute(f"{columns} AND c.type = 'TEXT'").fetchall():
+            database.execute(f'UPDATE {table} SET "{column}" = replace(replace("{column}", ?, ?), ?, ?)', swaps)
+        database.executescript("".join(f"{sql};" for _, sql in triggers))
+    (home / "projects" / old_id).rename(home / "projects" / new_id)
+    for file in top.rglob("*"):
+        if file.is_file() and b"\0" not in (data := file.read_bytes()) and data.isascii():
+            text = data.decode().replace(f"{MADE_IN}/release/.venv/bin/python", sys.executable)
+            if (text := text.replace(MADE_IN, str(top)).replace(old_id, new_id)) != data.decode():
+                file.write_text(text)
+    for script in (top / "release/.venv/bin").iterdir():
+        script.chmod(0o755)
+    return Scope.open(top / "shop")
+
+
+@pytest.fixture
+def scope(top):
+    return relocate(top)
+
+
+def counts(database):
+    with closing(sqlite3.connect(database)) as connection:
+        return {table: connection.execute(f"SELECT count(*) FROM {table}").fetchone()[0] for table in RECORDS}
+
+
+def assert_holds(now, then, where):
+    """Today's JSON may have more keys. Seasoned's own sentences may be reworded, but not lost."""
+    if isinstance(then, dict):
+        for key, value in then.items():
+            if key in ("reason", "summary"):
+                assert bool(now[key]) == bool(value), f"{where} {key}"
+            else:
+                assert_holds(now[key], value, f"{where} {key}")
+    elif isinstance(then, list):
+        assert len(now) == len(then), where
+        for number, pair in enumerate(zip(now, then, strict=True)):
+            assert_holds(*pair, f"{where} {number}")
+    else:
+        assert now == then, where
+
+
+def candidates(scope):
+    return {each.subject: each for each in scope.store.candidates.find("project = ?", scope.project.id)}
+
+
+@pytest.mark.parametrize("source", ["home", "backup"])
+def test_every_record_is_there_and_reads_as_it_did(cli, top, source):
+    home = top / "user/.seasoned"
+    stored = counts(home / DATABASE)
+    if source == "backup":
+        shutil.rmtree(home)
+        cli("restore", top / "backup.zip", "--yes")
+    shutil.rmtree(home / "spool", ignore_errors=True)  # it was written after the answers
+    scope = relocate(top)
+    assert counts(home / DATABASE) == stored and all(stored.values())
+
+    answers = json.loads((top / "answers.json").read_text())
+    own_rule = candidates(scope)["users-own-rule"]
+    assert own_rule.state == "review"  # replays had rejected it, which they no longer may
+    answers[f"review show {own_rule.id}"]["state"] = "review"
+    inbox = {each["id"] for each in answers.pop("review")} | {own_rule.id}
+    assert {each["id"] for each in cli("review", "--json").json} == inbox
+    for command, answer in answers.items():
+        assert_holds(cli(*command.split(), "--json").json, answer, command)
+        assert cli(*command.split()).out
+
+    [refused] = [each for name, each in candidates(scope).items() if name.startswith("no-always")]
+    assert "Too vague" in cli("review", "show", refused.id).out
+    assert scope.settings.replay.max_steps == 17
+    [case] = scope.store.cases.find("origin = 'episode'")
+    prices = [Snapshots(scope.project).read(tree, "prices.txt") for tree in (case.start, case.end)]
+    assert prices == [b"tea 3\n", b"tea 4\n"]
+
+
+def test_a_case_still_holds_and_learning_goes_on(cli, scope):
+    need_sandbox()
+    [case] = scope.store.cases.find("origin = 'episode'")
+    cli("cases", "rerun", case.id)
+    cli("learn")
+    assert scope.store.cases.get(case.id).state == "active"
+    assert candidates(scope)["not-yet-judged"].state != "new"
+
+
+def test_the_gate_takes_up_only_what_waited_for_it(scope):
+    decided = {record.subject for record in process(scope, PretendExecutor(scope), None)}
+    assert decided == {"too-few-cases", "replays-were-off", "not-yet-judged"}
+
+
+def test_a_person_can_approve_and_roll_back(cli, scope):
+    cli("review", "approve", candidates(scope)["replays-were-off"].id)
+    cli("rollback", scope.store.memories.find("name = 'rebuild-catalog'")[0].release)
+    names = {each["name"] for each in cli("list", "--learned", "--json").json}
+    assert "replays-were-off" in names and "rebuild-catalog" not in names
+
+
+@pytest.mark.anyio
+async def test_each_kind_of_memory_reaches_the_agent(scope, repo):
+    agent = Claude(repo, "new")
+    assert "Take small steps." in agent.start()
+    assert "APP_ENV=test make test" in agent.shell("make test", "error: APP_ENV is not set", 2)
+    assert "shop new <name>" in (context := agent.prompt("Add a product named sencha"))
+    assert "such tasks" not in context  # the filler of its description
+    async with connect(repo) as client:
+        assert (
+            "rebuild-catalog [replayed]" in (await client.call_tool("list_skills", {"query": "price"})).content[0].text
+        )
+        assert "make catalog" in (await client.call_tool("load_skill", {"name": "rebuild-catalog"})).content[0].text
+
+
+def test_the_spool_is_read_and_forgetting_clears_the_hint_file(cli, scope):
+    [hints] = scope.store.home.glob("conversations/*/hints.json")
+    assert "oolong" in hints.read_text()
+    _, spooled = episodes(scope)
+    assert [step.input for step in scope.store.steps(spooled.id)] == ["Add a product named oolong", "shop new oolong"]
+    cli("forget", spooled.id, "--yes")
+    assert not hints.exists()
+
+
+def test_the_commands_that_init_wrote_still_run(scope, repo):
+    written = {name: registration(load_host(name)) for name in HOST_NAMES}
+    assert all("/release/.venv/bin/" in each.server[0] for each in written.values())
+    for command in {tuple(each.server) for each in written.values()}:
+        subprocess.run(command, cwd=repo, input=b"", check=True)
+    start = {"session_id": "new", "cwd": str(repo), "hook_event_name": "SessionStart"}
+    for name in ("claude-code", "codex", "gemini-cli"):
+        done = subprocess.run(
+            written[name].hooks["SessionStart"], input=json.dumps(start).encode(), capture_output=True
+        )
+        assert b"Take small steps." in done.stdout, done
+
+
+def test_a_teammate_reads_the_case_bundle_and_the_export(cli, top, become_teammate):
+    theirs = become_teammate()
+    assert len(cli("cases", "import", top / "cases.zip", "--json").json) == 6
+    [case] = theirs.store.cases.find("instr(task, 'Raise the price')")
+    assert Snapshots(theirs.project).read(case.end, "prices.txt") == b"tea 4\n"
+    [export] = cli("prove", "--json").json
+    assert export["name"] == "rebuild-catalog" and export["claim"]["evidence"] == "replayed"
