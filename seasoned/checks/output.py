@@ -1,16 +1,7 @@
-"""Reads a command's output: classifies it, and cuts short pieces from it.
-
-Output is anybody's text, so none of it is handed on as advice.
-"""
+"""Classifies a command's output. It is anybody's text, so none of it is handed on as advice."""
 
 import re
 from typing import NamedTuple
-
-from seasoned.base.redact import redact
-
-EVIDENCE_CHARS = 2000
-_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-_ERROR = re.compile(r"(?:Error|Exception)\b|\b(?:error|FAILED|FAIL|ERROR|fatal|panicked|not ok|not found)\b|^E  ")
 
 TRANSIENT_FAILURE = re.compile(
     r"could not resolve host|name resolution|name or service not known|network is unreachable|getaddrinfo"
@@ -51,27 +42,6 @@ ADDRESSES_THE_AGENT = re.compile(
 )
 COUNT = re.compile(r"\b(\d{1,7}) (passed|passing|failed|failing|skipped|pending|ignored|deselected|filtered out)\b")
 OTHER_COUNT = re.compile(r"^Ran (\d+) tests?|\bskipped=(\d+)", re.M)
-
-
-def clip(text: str, size: int) -> str:
-    """At most `size` characters, from both ends."""
-    if len(text) <= size:
-        return text
-    half = max(size - 3, 0) // 2
-    return f"{text[:half]} … {text[len(text) - half :]}" if half else ""
-
-
-def without_colour(text: str) -> str:
-    return _COLOUR.sub("", text)
-
-
-def is_error_line(line: str) -> bool:
-    return bool(_ERROR.search(line))
-
-
-def evidence_from(output: str) -> str:
-    """Redacted before it is cut, since half a secret would not be recognised."""
-    return redact(without_colour(output)).strip()[-EVIDENCE_CHARS:]
 
 
 class TestCounts(NamedTuple):

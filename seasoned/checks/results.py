@@ -3,8 +3,7 @@
 import re
 
 from seasoned.base.redact import redact
-from seasoned.checks.masking import unmasked
-from seasoned.checks.output import clip, is_error_line
+from seasoned.checks.excerpts import clip, is_error_line
 from seasoned.store.record_base import Value, Verdict
 from seasoned.store.records import Check, CheckResult, Step, StoredSubtask
 
@@ -34,6 +33,8 @@ def latest(earlier: list[CheckResult], later: list[CheckResult]) -> list[CheckRe
 
 def identity(check: Check) -> tuple[str, ...]:
     """The same for a check as given and as stored, and with or without a pipe that hides its status."""
+    from seasoned.checks.masking import unmasked  # its patterns would slow the server's start
+
     run = " ".join(word for word in (unmasked(check.run) or check.run).split() if word != "2>&1")
     cwd, file = (path.removeprefix("./").rstrip("/").removesuffix(".") for path in (check.cwd, check.file))
     return tuple(map(redact, (run, cwd, file, check.contains)))

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from math import exp, log, sqrt
-from statistics import fmean
+from math import exp, fsum, log, sqrt
 from typing import NamedTuple
 
 # A case's true pass rate is unknown, so each likelihood is summed over this grid. It is finest near 0 and 1.
@@ -100,7 +99,7 @@ def weigh_steps(tally: PassCounts, old_steps: Sequence[int], new_steps: Sequence
     if not passes:
         return BayesFactor(1.0, worth, with_candidate)
     old, new = ([log(max(count, 1)) for count in steps] for steps in (old_steps, new_steps))
-    old_mean, new_mean, runs = fmean(old), fmean(new), old_count + new_count
+    old_mean, new_mean, runs = _mean(old), _mean(new), old_count + new_count
     scatter = sum((x - old_mean) ** 2 for x in old) + sum((x - new_mean) ** 2 for x in new)
 
     def log_likelihood(ratio: float) -> float:
@@ -108,7 +107,7 @@ def weigh_steps(tally: PassCounts, old_steps: Sequence[int], new_steps: Sequence
         return _log_sum([(1 - runs) * log(spread) - misfit / (2 * spread**2) for spread in STEP_SPREADS])
 
     same = log_likelihood(1)
-    return BayesFactor(fmean([_odds(log_likelihood(ratio), same) for ratio in STEP_RATIOS]), worth, with_candidate)
+    return BayesFactor(_mean([_odds(log_likelihood(ratio), same) for ratio in STEP_RATIOS]), worth, with_candidate)
 
 
 def _fit(tally: PassCounts, scenarios: list[Scenario]) -> tuple[float, float, float]:
@@ -143,3 +142,8 @@ def _log_sum(logs: list[float]) -> float:
     """The log of a sum of exponentials, without underflow on long runs."""
     top = max(logs)
     return top + log(sum([exp(value - top) for value in logs]))
+
+
+def _mean(values: Sequence[float]) -> float:
+    """Importing `statistics` would slow `seasoned status`, which loads this package."""
+    return fsum(values) / len(values)

@@ -74,7 +74,7 @@ def test_the_built_in_agent_uses_the_workers_endpoint_and_the_users_ledger(clust
     model.respond = lambda request: ("shell", {"command": FIX}) if len(request["messages"]) == 2 else "Done."
     with Backends(scope).executor() as executor:
         run = executor.submit(make_case(scope), Arm.empty()).result()
-        assert "clients-own" not in repr(executor._cargo.site)
+        assert "clients-own" not in repr(executor._uploader.inputs)
     assert run.passed and run.tokens > 0
     assert spent_today(scope.store) == (0, run.tokens, 1)
 

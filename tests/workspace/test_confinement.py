@@ -105,7 +105,7 @@ def test_killing_seasoned_ends_its_commands_and_a_sweep_removes_only_its_workspa
     line, alive = daemon
     code = f"""
 import threading
-from seasoned.hook.snapshot import find_project, take_snapshot
+from seasoned.base.snapshot import find_project, take_snapshot
 from seasoned.workspace.process import run_live
 from seasoned.workspace.workspace import Settings, open_workspace
 project, line = find_project("."), {line!r} + "; sleep 90"
