@@ -65,6 +65,16 @@ class Table(Generic[R]):
             )
         return found[0]
 
+    def having(self, *, order: str = "rowid", limit: int = -1, **columns: object) -> list[R]:
+        """The records whose columns have these values. A tuple or list stands for any of its items."""
+        return self.find(*_condition(columns), order=order, limit=limit)
+
+    def count_having(self, **columns: object) -> int:
+        return self.count(*_condition(columns))
+
+    def delete_having(self, **columns: object) -> int:
+        return self.delete(*_condition(columns))
+
     def find(self, where: str, *values: object, order: str = "rowid", limit: int = -1) -> list[R]:
         rows = self._database.query(
             f"SELECT * FROM {self._name} WHERE {where} ORDER BY {order} LIMIT ?", *values, limit
@@ -76,6 +86,15 @@ class Table(Generic[R]):
 
     def delete(self, where: str, *values: object) -> int:
         return self._database.execute(f"DELETE FROM {self._name} WHERE {where}", *values).rowcount
+
+
+def _condition(columns: dict[str, object]) -> tuple[str, *tuple[object, ...]]:
+    tests, values = [], []
+    for column, value in columns.items():
+        is_many = isinstance(value, tuple | list)
+        tests.append(f'"{column}" IN (SELECT value FROM json_each(?))' if is_many else f'"{column}" IS ?')
+        values.append(json.dumps(value) if is_many else value)
+    return " AND ".join(tests) or "1", *values
 
 
 def to_row(fields: dict[str, Any]) -> dict[str, Any]:
