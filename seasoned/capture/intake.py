@@ -13,7 +13,8 @@ from seasoned.base.snapshot import settled
 from seasoned.base.spool import SPOOL, event_key, note_error, read_event, spooled_files
 from seasoned.capture.conversation import IDLE_SECONDS, Conversation, join_unseen
 from seasoned.store.jobs import enqueue
-from seasoned.store.store import Store, register_project
+from seasoned.store.projects import register_project
+from seasoned.store.store import Store
 
 BATCH = 200
 REMEMBERED_SECONDS = 14 * 86400

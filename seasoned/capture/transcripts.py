@@ -23,7 +23,8 @@ from seasoned.hosts.codex_transcript import CodexReader
 from seasoned.hosts.gemini_cli_transcript import GeminiReader
 from seasoned.hosts.transcript import Reader
 from seasoned.store.forget import is_forgotten
-from seasoned.store.store import Scope, register_project
+from seasoned.store.projects import register_project
+from seasoned.store.store import Scope
 
 READERS: tuple[type[Reader], ...] = (GeminiReader, CodexReader, ClaudeCodeReader)
 RECORD_CHARACTERS = 16 * 2**20  # a longer record is passed over, which bounds memory

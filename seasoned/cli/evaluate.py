@@ -78,7 +78,8 @@ def eval_command(scope: "Scope", agent_command: str | None, max_replays: int, re
     It only reports. Exits 3 if it could not finish, or if nothing is learned yet.
     """
     from seasoned.replay.arms import Arm
-    from seasoned.worker.status import EVAL_FACT, memory_digest
+    from seasoned.store.overview import memory_digest
+    from seasoned.worker.status import EVAL_FACT
 
     def arms() -> tuple[Arm, Arm]:
         if not (today := Arm.current(scope)).contents.memories:

@@ -1,8 +1,6 @@
 """A project's history as threads of moments, read once from transcripts and episodes, and kept in the store."""
 
-import json
 import os
-import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -16,11 +14,13 @@ from seasoned.base.files import fingerprint
 from seasoned.base.paths import Project, find_project
 from seasoned.capture.transcripts import NotATranscriptError, Transcript, default_files, files_at
 from seasoned.lessons.moments import Moment, Thread, moment_of
+from seasoned.store import history
 from seasoned.store.forget import forgotten_spans
+from seasoned.store.history import StoredThread, ThreadHeader
 from seasoned.store.store import Scope
 
 FORMAT = 1  # of a thread's moments; raising it has every source read again
-NOT_HELD_OUT = "NOT EXISTS (SELECT 1 FROM cases WHERE cases.episode = episodes.id AND held_out)"
+EPISODES = "episodes "  # starts the name of a source that is a conversation's episodes, and no file
 
 
 @dataclass
@@ -40,11 +40,15 @@ class _Draft:
     opening: str = ""  # the host's id of the first prompt, which a fork copies
     moments: list[Moment] = field(default_factory=list)
 
+    def header(self) -> ThreadHeader:
+        started, length = self.moments[0].time, sum(each.kind != "reply" for each in self.moments)
+        return ThreadHeader(self.session, self.own_id, self.forked_from, self.opening, started, length)
+
 
 def read_transcripts(scope: Scope, path: Path | None, on_progress: Callable[[int, int], None]) -> NewlyRead:
     """Read what is new at a path, or in the hosts' own folders what belongs to this project. Progress is in bytes."""
     files = {file: file.stat() for file in (files_at(path) if path else default_files()) if file.is_file()}
-    known = dict(scope.store.execute("SELECT source, stamp FROM sources WHERE project = ?", scope.project.id))
+    known = history.source_stamps(scope.store, scope.project.id)
     reading, recognised, done = NewlyRead(), 0, 0
     total, patterns = sum(status.st_size for status in files.values()), excludes()
     for file, status in files.items():
@@ -74,47 +78,33 @@ def read_transcripts(scope: Scope, path: Path | None, on_progress: Callable[[int
 def read_episodes(scope: Scope) -> None:
     """Read the conversations whose episodes have changed, live and imported alike."""
     store, project = scope.store, scope.project.id
-    known = dict(
-        store.execute("SELECT source, stamp FROM sources WHERE project = ? AND source LIKE 'episodes %'", project)
-    )
-    rows = store.execute(
-        "SELECT iif(session = '', episodes.id, session) AS thread, json_group_array(episodes.id), "
-        "sum((SELECT count(*) FROM steps WHERE episode = episodes.id)), min(root) "
-        f"FROM episodes WHERE project = ? AND {NOT_HELD_OUT} GROUP BY thread",
-        project,
-    ).fetchall()
-    for thread, episodes, steps, root in rows:
-        stamp = fingerprint(FORMAT, sorted(json.loads(episodes)), steps)
-        if known.pop(f"episodes {thread}", None) != stamp:
+    known = history.source_stamps(store, project, EPISODES)
+    for thread, episodes, steps, root in history.recorded_threads(store, project):
+        stamp = fingerprint(FORMAT, sorted(episodes), steps)
+        if known.pop(EPISODES + thread, None) != stamp:
             session, _, agent = thread.partition("/")
-            events = (dict(step) | {"agent": agent} for each in json.loads(episodes) for step in store.steps(each))
+            events = (dict(step) | {"agent": agent} for each in episodes for step in store.steps(each))
             moments = [moment for event in events if (moment := moment_of(event, root))]
             draft = _Draft(session, thread, "", moments=sorted(moments, key=lambda each: each.time))
-            _save(scope, f"episodes {thread}", stamp, [draft])
+            _save(scope, EPISODES + thread, stamp, [draft])
     for source in known:
-        store.execute("DELETE FROM sources WHERE project = ? AND source = ?", project, source)
+        history.remove_source(store, project, source)
 
 
 def history_stamp(scope: Scope) -> str:
     """It changes whenever the history does."""
-    return fingerprint(
-        scope.store.execute("SELECT id, source FROM threads WHERE project = ?", scope.project.id).fetchall()
-    )
+    return fingerprint(history.thread_ids(scope.store, scope.project.id))
 
 
 def load_threads(scope: Scope) -> list[Thread]:
     """Oldest first. A thread that was both recorded and read from its transcript counts once, as do a fork's copies."""
-    rows = scope.store.query(
-        "SELECT id, session, own_id, forked_from, opening, source, started, max(length) FROM threads "
-        "WHERE project = ? GROUP BY own_id ORDER BY started, length",
-        scope.project.id,
-    )
+    rows = history.longest_threads(scope.store, scope.project.id)
     conversation_of = _conversations(rows)
     seen: dict[str, set[tuple[object, ...]]] = defaultdict(set)
     threads = []
-    for row in sorted(rows, key=lambda row: conversation_of[row["own_id"]] != row["own_id"]):
-        conversation = conversation_of[row["own_id"]]
-        stored = json.loads(scope.store.value("SELECT moments FROM threads WHERE id = ?", row["id"]))
+    for row in sorted(rows, key=lambda row: conversation_of[row.header.own_id] != row.header.own_id):
+        conversation = conversation_of[row.header.own_id]
+        stored = history.thread_moments(scope.store, row.id)
         moments = [Moment._make([tuple(part) if isinstance(part, list) else part for part in each]) for each in stored]
         copied = next((at for at, each in enumerate(moments) if _content(each) not in seen[conversation]), len(moments))
         seen[conversation].update(map(_content, moments))
@@ -127,15 +117,15 @@ def _content(moment: Moment) -> tuple[object, ...]:
     return moment.kind, moment.text, moment.failed
 
 
-def _conversations(rows: list[dict[str, str]]) -> dict[str, str]:
+def _conversations(rows: list[StoredThread]) -> dict[str, str]:
     """For each thread, the id of the earliest conversation on record that it continues or belongs to."""
-    present = {row["own_id"] for row in rows}
+    present = {row.header.own_id for row in rows}
     first_with: dict[str, str] = {}
     parent = {}
     for row in rows:
-        own = row["own_id"]
+        header, own = row.header, row.header.own_id
         # Subagents or forks of one conversation that is not on record are still one conversation.
-        links = filter(None, (row["session"], row["forked_from"], row["opening"], row["source"]))
+        links = filter(None, (header.session, header.forked_from, header.opening, row.source))
         related = [link if link in present else first_with.setdefault(link, own) for link in links]
         parent[own] = next((each for each in related if each != own), own)
 
@@ -203,24 +193,5 @@ def _is_under(folder: str, root: str) -> bool:
 
 
 def _save(scope: Scope, source: str, stamp: str, drafts: list[_Draft], path: str = "") -> None:
-    store, project = scope.store, scope.project.id
-    with store.transaction():
-        store.execute("DELETE FROM sources WHERE project = ? AND source = ?", project, source)
-        store.execute(
-            "INSERT INTO sources VALUES (?, ?, ?, ?, ?)", project, source, stamp, path if drafts else "", time.time()
-        )
-        for draft in (each for each in drafts if each.moments):
-            store.execute(
-                "INSERT INTO threads VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                *(
-                    project,
-                    source,
-                    draft.session,
-                    draft.own_id,
-                    draft.forked_from,
-                    draft.opening,
-                    draft.moments[0].time,
-                ),
-                sum(each.kind != "reply" for each in draft.moments),
-                json.dumps(draft.moments, separators=(",", ":")),
-            )
+    threads = [(draft.header(), draft.moments) for draft in drafts if draft.moments]
+    history.save_source(scope.store, scope.project.id, source, stamp, path if drafts else "", threads)

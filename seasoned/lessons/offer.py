@@ -16,6 +16,8 @@ from seasoned.lessons.speech import terms_of
 from seasoned.memory.releases import MAX_PRINCIPLES, live_memories
 from seasoned.memory.skill_file import skill_name
 from seasoned.recall.lesson_text import ANY_WORK, SHORT
+from seasoned.store.history import episode_at
+from seasoned.store.overview import count_candidates
 from seasoned.store.records import Candidate, DecisionRecord, LessonFinding, Memory
 from seasoned.store.store import Scope
 
@@ -53,8 +55,8 @@ def found_lessons(scope: Scope) -> list[tuple[LessonFinding, Candidate]]:
     """The latest scan's lessons that wait or are in effect, best first."""
     live = {memory.name: memory for memory in live_memories(scope.store, scope.project.id)}
     found = []
-    for finding in scope.store.findings.find("project = ? AND rank NOT NULL", scope.project.id, order="rank"):
-        candidate = scope.store.candidates.get(finding.id)
+    for finding in scope.store.findings.having(project=scope.project.id, order="rank"):
+        candidate = scope.store.candidates.get(finding.id) if finding.rank is not None else None
         if candidate and candidate.state in UNDECIDED:
             found.append((finding, candidate))
         elif candidate and candidate.state == "released" and candidate.subject in live:
@@ -71,19 +73,17 @@ def how_often(finding: LessonFinding) -> str:
 
 
 def _inbox_stamp(scope: Scope) -> str:
-    states = scope.store.execute(
-        "SELECT state, count(*) FROM candidates WHERE project = ? GROUP BY 1", scope.project.id
-    )
-    return fingerprint(states.fetchall(), scope.store.releases.count("project = ?", scope.project.id))
+    states = count_candidates(scope.store, scope.project.id)
+    return fingerprint(list(states.items()), scope.store.releases.count_having(project=scope.project.id))
 
 
 class _Inbox:
     def __init__(self, scope: Scope, instructions: Instructions, room: int) -> None:
         self.scope, self.store, self.instructions, self.room = scope, scope.store, instructions, room
         self.project, self.offered = scope.project.id, Offered()
-        self.unmatched = self.store.findings.find("project = ?", self.project)
+        self.unmatched = self.store.findings.having(project=self.project)
         self.live = live_memories(self.store, self.project)
-        self.candidates = self.store.candidates.find("project = ? AND memory NOT NULL", self.project)
+        self.candidates = [each for each in self.store.candidates.having(project=self.project) if each.memory]
 
     def take(self, lessons: list[Lesson]) -> Offered:
         for rank, lesson in enumerate(lessons):
@@ -102,7 +102,7 @@ class _Inbox:
             return
         if earlier:
             self.unmatched.remove(earlier)
-        elif candidate and self.store.findings.count("id = ?", candidate.id):
+        elif candidate and self.store.findings.count_having(id=candidate.id):
             return  # another lesson of this scan stands for it
         is_ours = earlier.text != "" if earlier else not candidate
         finding = self._finding(lesson, rank, is_ours)
@@ -115,7 +115,7 @@ class _Inbox:
         self.store.findings.save(finding)
 
     def _update(self, candidate: Candidate, lesson: Lesson, finding: LessonFinding, may_reword: bool) -> None:
-        before, is_new = candidate.memory, not self.store.candidates.count("id = ?", candidate.id)
+        before, is_new = candidate.memory, not self.store.candidates.count_having(id=candidate.id)
         if may_reword and before:
             candidate.episodes = self._episodes(lesson)
             candidate.memory = self._memory(lesson, before.name, before.kind == "principle", candidate.episodes)
@@ -133,8 +133,8 @@ class _Inbox:
         """A lesson that is no longer found leaves the inbox, unless a person has put work into it."""
         candidate = self.store.candidates.get(finding.id)
         if candidate and candidate.state in UNDECIDED and _is_as_found(candidate, finding):
-            self.store.decisions.delete("candidate = ?", candidate.id)
-            self.store.candidates.delete("id = ?", candidate.id)
+            self.store.decisions.delete_having(candidate=candidate.id)
+            self.store.candidates.delete_having(id=candidate.id)
         else:
             self.store.findings.update(finding.id, rank=None)
 
@@ -158,9 +158,8 @@ class _Inbox:
         episodes = self._episodes(lesson)
         if lesson.kind == "failure" and len(lesson.conversations) == 1 and episodes:
             return None  # a rerun can prove it, so it is left to the miner of tips
-        is_fresh_rule = lesson.kind == "rule" and self.store.episodes.count(
-            "id = ? AND source != 'import'", "".join(episodes[-1:])
-        )
+        latest = self.store.episodes.get(episodes[-1]) if episodes else None
+        is_fresh_rule = lesson.kind == "rule" and latest and latest.source != "import"
         if (self.room <= 0 and not lesson.observed and not is_fresh_rule) or any(
             _says(each, lesson) for each in self.live
         ):
@@ -187,7 +186,7 @@ class _Inbox:
         """When the user last stated the rule that a memory holds, if it was found in the history."""
         ids = {each.id for each in self.candidates if each.subject == memory.name}
         return max(
-            (each.times[-1] for each in self.store.findings.find("project = ?", self.project) if each.id in ids),
+            (each.times[-1] for each in self.store.findings.having(project=self.project) if each.id in ids),
             default=0,
         )
 
@@ -226,12 +225,8 @@ class _Inbox:
 
     def _episodes(self, lesson: Lesson) -> list[str]:
         """The latest recorded episodes in which it came up. A scanned transcript has none."""
-        sql = (
-            "SELECT episode FROM steps WHERE time = ?3 AND episode IN (SELECT id FROM episodes WHERE project = ?1 "
-            "AND (session = ?2 OR id = ?2))"
-        )
         latest = sorted(lesson.sightings, key=lambda each: each.time)[-MOST_SOURCES:]
-        found = (self.store.value(sql, self.project, each.conversation, each.time) for each in latest)
+        found = (episode_at(self.store, self.project, each.conversation, each.time) for each in latest)
         return list(dict.fromkeys(filter(None, found)))
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import is_paused
+from seasoned.store import ledger
 from seasoned.store.database import Database
 
 if TYPE_CHECKING:
@@ -40,9 +41,7 @@ def today() -> str:
 
 def spent_today(store: Database) -> Cost:
     """What counts against the daily budget."""
-    runs = "coalesce(sum(runs) FILTER (WHERE purpose != ?), 0)"
-    sql = f"SELECT total(usd), coalesce(sum(tokens), 0), {runs} FROM ledger WHERE day = ?"
-    return Cost(*store.execute(sql, COMPARISON, today()).fetchone())
+    return Cost(*ledger.spent_on(store, today(), without_runs_for=COMPARISON))
 
 
 @contextmanager
@@ -60,14 +59,9 @@ def reserve(scope: "Scope", purpose: str, most: Cost) -> Iterator[Reservation]:
                     f"{round(wanted, 4):,}. Wait until tomorrow, or raise it with "
                     f"`seasoned config set budget.{unit} N`."
                 )
-        entry = store.execute(
-            "INSERT INTO ledger (day, project, purpose, usd, tokens, runs) VALUES (?, ?, ?, ?, ?, ?)",
-            *(today(), scope.project.id, purpose, *most),
-        ).lastrowid
+        entry = ledger.book(store, today(), scope.project.id, purpose, most)
     reservation = Reservation(most)
     try:
         yield reservation
     finally:
-        store.execute(
-            "UPDATE ledger SET usd = ?, tokens = ?, runs = ?, settled = 1 WHERE id = ?", *reservation.cost, entry
-        )
+        ledger.settle(store, entry, reservation.cost)

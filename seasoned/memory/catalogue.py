@@ -1,8 +1,6 @@
 """Everything that a project's agent can be given, as people browse it: all three kinds, and their own skills."""
 
 import difflib
-import sqlite3
-from contextlib import closing
 from typing import Any
 
 from seasoned.base.errors import SeasonedError
@@ -13,8 +11,9 @@ from seasoned.memory.releases import live_memories, live_memory
 from seasoned.memory.skill_file import read_skill
 from seasoned.recall.lesson_text import SHORT, lesson_text
 from seasoned.recall.search import search_skills
-from seasoned.recall.words import STOP_WORDS, match_expression, with_bigrams, words_of
+from seasoned.recall.words import STOP_WORDS, match_expression, words_of
 from seasoned.store.records import LiveMemory
+from seasoned.store.skills import rank_texts
 from seasoned.store.store import Scope
 
 # Each has `name`, `kind`, `evidence`, `description`, `pinned`, `shared`, and `path` (set for a person's file).
@@ -76,15 +75,12 @@ def _ranked(unindexed: list[CatalogueEntry], query: str) -> list[CatalogueEntry]
     words = [word for word in dict.fromkeys(words_of(query)) if word not in STOP_WORDS][:MAX_QUERY_WORDS]
     if not words:
         return []
-    with closing(sqlite3.connect(":memory:")) as index:
-        index.execute("CREATE VIRTUAL TABLE texts USING fts5 (text, tokenize = 'porter unicode61')")
-        for number, entry in enumerate(unindexed):
-            trigger = entry["trigger"] or {}
-            parts = [entry["name"], entry["description"], entry["body"], trigger.get("command"), trigger.get("error")]
-            text = with_bigrams(" ".join(filter(None, parts)))
-            index.execute("INSERT INTO texts (rowid, text) VALUES (?, ?)", (number, text))
-        match = " OR ".join(map(match_expression, words))
-        return [unindexed[number] for (number,) in index.execute("SELECT rowid FROM texts(?) ORDER BY rank", [match])]
+    texts = []
+    for entry in unindexed:
+        trigger = entry["trigger"] or {}
+        parts = [entry["name"], entry["description"], entry["body"], trigger.get("command"), trigger.get("error")]
+        texts.append(" ".join(filter(None, parts)))
+    return [unindexed[position] for position in rank_texts(texts, " OR ".join(map(match_expression, words)))]
 
 
 def _learned(memory: LiveMemory) -> CatalogueEntry:

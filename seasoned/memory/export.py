@@ -125,7 +125,7 @@ def _claim(scope: Scope, memory: LiveMemory, text: str) -> Claim:
             claim.commands = ClaimedCommands(
                 **{key: without_local_paths(scope, getattr(rerun, key)) for key in ClaimedCommands.model_fields}
             )
-        for decision in scope.store.decisions.find("candidate = ? AND outcome = 'release'", candidate.id):
+        for decision in scope.store.decisions.having(candidate=candidate.id, outcome="release"):
             claim.trials = _trials(scope, decision) if decision.trials_with else None
         break
     return claim

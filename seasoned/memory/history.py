@@ -8,6 +8,7 @@ from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import EVERYWHERE
 from seasoned.memory.releases import live_memory
 from seasoned.memory.skill_file import parse_skill
+from seasoned.store.memories import candidates_about, release_position, releases_between, releases_naming
 from seasoned.store.record_base import Record
 from seasoned.store.records import Candidate, Memory, MemoryChange, Release
 from seasoned.store.store import Scope, Store, Table
@@ -18,11 +19,9 @@ MOST_LISTED = 5
 
 def changes_between(store: Store, first: Release, second: Release) -> list[MemoryChange]:
     """What turns the memory as it was after `first` into the memory as it was after `second`, in either order."""
-    start, end = (store.value("SELECT rowid FROM releases WHERE id = ?", each.id) for each in (first, second))
+    start, end = release_position(store, first), release_position(store, second)
     net: dict[str, MemoryChange] = {}
-    for release in store.releases.find(
-        "project = ? AND rowid > ? AND rowid <= ?", first.project, *sorted((start, end))
-    ):
+    for release in releases_between(store, first.project, min(start, end), max(start, end)):
         for change in release.changes:
             name = change.subject.name
             net[name] = MemoryChange(before=net.get(name, change).before, after=change.after)
@@ -34,7 +33,7 @@ def releases_of(store: Store, project: str, name: str) -> list[Release]:
     """Oldest first. A memory that serves all projects has part of its history in the one where it was learned."""
     touching = [
         (release, change)
-        for release in store.releases.find("instr(changes, ?)", f'"name": "{name}"')
+        for release in releases_naming(store, name)
         for change in release.changes
         if change.subject.name == name
     ]
@@ -64,8 +63,7 @@ def _differs(change: MemoryChange) -> bool:
 
 def candidate_meant(scope: Scope, word: str) -> Candidate:
     """By name, an undecided candidate goes before those that are settled."""
-    about = "project = ?1 AND coalesce(json_extract(memory, '$.name'), json_extract(replaces, '$[0]')) = ?2"
-    named = scope.store.candidates.find(about, scope.project.id, word)
+    named = candidates_about(scope.store, scope.project.id, word)
     undecided = [each for each in named if each.state not in ("released", "rejected")]
     return _the_one(scope, scope.store.candidates, word, undecided or named[-1:])
 
@@ -80,7 +78,7 @@ def release_meant(scope: Scope, word: str) -> Release:
 def _the_one(scope: Scope, table: Table[R], word: str, named: list[R]) -> R:
     if not named:
         return table.resolve(scope.project.id, word)
-    by_id = table.find("project = ? AND instr(id, ?) = 1", scope.project.id, word)  # a name such as `add`
+    by_id = table.starting_with(scope.project.id, word)  # a name such as `add` may also be the start of an id
     ids = list(dict.fromkeys(each.id for each in [*reversed(named), *by_id]))
     if ids[1:]:
         raise SeasonedError(f"{word} could mean {' or '.join(ids[:MOST_LISTED])}, newest first. Give the id.")

@@ -17,8 +17,9 @@ from seasoned.base.redact import redact
 from seasoned.memory.portable import EVIDENCE_FILE, memory_in, read_claim, was_ours
 from seasoned.memory.releases import live_memory
 from seasoned.memory.skill_file import SKILL_FILE, SkillFileError, SkillText, read_skill, read_text, skill_file_in
-from seasoned.recall.search import COPIED_SOURCE, OWN_SOURCE, VISIBLE, file_sources, storable, visibility
-from seasoned.recall.words import with_bigrams
+from seasoned.recall.search import COPIED_SOURCE, OWN_SOURCE, file_sources, storable
+from seasoned.store import skills
+from seasoned.store.skills import IndexedFile, IndexedSkill
 from seasoned.store.store import Scope, Store
 
 MAX_DEPTH = 3  # a skill may lie in a collection, and that in another
@@ -136,32 +137,28 @@ def refresh(scope: Scope) -> None:
                 for change, reading in batch:
                     _write(scope, change, reading)
         if len(changes) > BATCH:
-            _compact(scope.store)
+            skills.compact_index(scope.store)
 
 
 def copy_index(scope: Scope, arm_store: Store) -> None:
     """Show the people's skills that this project sees in a replay arm's store, without reading their files again."""
-    rows = scope.store.connection.execute(
-        f"""SELECT path, skills.name, evidence, skills.description, coalesce(original, body)
-        FROM skills JOIN skill_bodies ON skill_bodies.rowid = id WHERE path != '' AND {VISIBLE}""",
-        visibility("", scope.project.root) | {"s1": ""},  # the arm may lack a learned skill that hides one of these
-    ).fetchall()
-    source = SkillSource(COPIED_SOURCE, "", len(file_sources("")))
+    files = skills.visible_files(scope.store, scope.project.root)
+    precedence = len(file_sources(""))
     with arm_store.transaction():
-        arm_store.execute("DELETE FROM skills WHERE shelf = ?", COPIED_SOURCE)
-        for path, name, evidence, description, body in rows:
-            _insert(arm_store, source, path, SkillText(name, description, body, {}), evidence)
+        skills.remove_source(arm_store, COPIED_SOURCE)
+        for skill, body in files:
+            skills.add_skill(arm_store, skill._replace(source=COPIED_SOURCE, precedence=precedence, claim=""), body)
 
 
 def _changes(scope: Scope) -> list[FileChange]:
     on_disk = scan(scope)
     # A removed checkout, such as a worktree, is never refreshed again, so any other clears its sources.
-    for (key,) in scope.store.execute("SELECT DISTINCT shelf FROM skill_files").fetchall():
+    for key in skills.indexed_sources(scope.store):
         if os.path.isabs(key) and not os.path.lexists(key) and all(key != source.key for source in on_disk):
             on_disk[SkillSource(key, key, 0)] = {}
     changes = []
     for source, files in on_disk.items():
-        stamps = dict(scope.store.execute("SELECT path, stamp FROM skill_files WHERE shelf = ?", source.key))
+        stamps = skills.file_stamps(scope.store, source.key)
         changes += [FileChange(source, path, found) for path, found in files.items() if stamps.get(path) != found.stamp]
         changes += [FileChange(source, path, None) for path in stamps.keys() - files.keys()]
     return changes
@@ -184,9 +181,8 @@ def _read(found: FoundFile | None) -> ParsedFile:
 
 
 def _write(scope: Scope, change: FileChange, reading: ParsedFile) -> None:
-    store, key = scope.store, (change.source.key, change.path)
-    store.execute("DELETE FROM skills WHERE shelf = ? AND path = ?", *key)
-    store.execute("DELETE FROM skill_files WHERE shelf = ? AND path = ?", *key)
+    store, source, path = scope.store, change.source, change.path
+    skills.remove_file(store, source.key, path)
     if not change.found:
         return
     export = memory_in(reading.skill) if reading.skill and os.path.isabs(change.source.key) else None
@@ -194,33 +190,13 @@ def _write(scope: Scope, change: FileChange, reading: ParsedFile) -> None:
         reading = ParsedFile()  # the memory itself is served
     elif export and was_ours(scope, export):
         reading = ParsedFile(problem=RETIRED)
-    row = (*key, change.found.stamp, reading.problem, export and export.name, export and scope.project.id)
-    store.execute("INSERT INTO skill_files VALUES (?, ?, ?, ?, ?, ?)", *row)
-    if reading.skill:
-        _insert(store, change.source, change.path, reading.skill, "untested", reading.claim)
-
-
-def _insert(store: Store, source: SkillSource, path: str, skill: SkillText, evidence: str, claim: str = "") -> None:
-    row = store.execute(
-        "INSERT INTO skills (shelf, path, precedence, name, evidence, description, claim) VALUES (?, ?, ?, ?, ?, ?, ?)",
-        *(source.key, path, source.precedence, skill.name, evidence, skill.description, claim),
-    ).lastrowid
-    name, description, body = map(with_bigrams, (skill.name, skill.description, skill.body))
-    store.execute("INSERT INTO skill_heads (rowid, name, description) VALUES (?, ?, ?)", row, name, description)
-    original = None if body == skill.body else skill.body
-    store.execute("INSERT INTO skill_bodies (rowid, body, original) VALUES (?, ?, ?)", row, body, original)
-
-
-def _compact(store: Store) -> None:
-    """Merge the segments that the batches left, since a search visits each. A few pages at a time, as FTS5 advises."""
-    for table in ("skill_heads", "skill_bodies"):
-        pages = -500
-        while True:
-            before = store.connection.total_changes
-            store.execute(f"INSERT INTO {table} ({table}, rank) VALUES ('merge', ?)", pages)
-            if store.connection.total_changes - before < 2:
-                break
-            pages = abs(pages)
+    export_name, exported_in = (export.name, scope.project.id) if export else (None, None)
+    skills.add_file(store, IndexedFile(source.key, path, change.found.stamp, reading.problem, export_name, exported_in))
+    if text := reading.skill:
+        skill = IndexedSkill(source.key, path, source.precedence, text.name, "untested", text.description)
+        skills.add_skill(store, skill._replace(claim=reading.claim), text.body)
+        )
+        skills.add_skill(store, skill, text.body)
 
 
 def watch_skill_files(scope: Scope, stop: threading.Event) -> None:
@@ -277,8 +253,7 @@ def _folders(scope: Scope) -> dict[str, int]:
 
 def _linked_files(scope: Scope) -> dict[str, int | None]:
     """Skills reached through a link. Not every system reports changes behind one, so these are looked at each tick."""
-    sql = "SELECT path FROM skill_files WHERE shelf = ?"
-    paths = [path for source in skill_sources(scope) for (path,) in scope.store.execute(sql, source.key)]
+    paths = [path for source in skill_sources(scope) for path in skills.file_stamps(scope.store, source.key)]
     return {path: _identity(path) for path in paths if os.path.islink(path) or os.path.islink(os.path.dirname(path))}
 
 

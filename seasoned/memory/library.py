@@ -4,12 +4,11 @@ Of the files bundled with a skill, none outside its folder is ever named or read
 """
 
 import difflib
-import json
 import os
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import is_inside
@@ -17,15 +16,8 @@ from seasoned.memory.index import skill_sources
 from seasoned.memory.portable import EVIDENCE_FILE, read_claim
 from seasoned.memory.releases import live_memory
 from seasoned.memory.skill_file import MAX_DESCRIPTION, SKILL_FILE, SkillFileError, read_text
-from seasoned.recall.search import (
-    COPIED_SOURCE,
-    IN_A_SOURCE,
-    VISIBLE,
-    count_skills,
-    search_skills,
-    storable,
-    visibility,
-)
+from seasoned.recall.search import COPIED_SOURCE, count_skills, search_skills, storable
+from seasoned.store import skills
 from seasoned.store.record_base import Evidence
 from seasoned.store.store import Scope
 
@@ -39,7 +31,6 @@ MAX_LISTING = 20_000
 SHORTEST_DESCRIPTION = 120  # a long listing shortens descriptions, but no further than this
 PAGE = 24_000
 MAX_FILES_NAMED = 50
-SKILL_COLUMNS = "name, evidence, description, path, claim"
 
 
 def bundled_files(folder: Path) -> Iterator[str]:
@@ -76,19 +67,17 @@ class Skill(NamedTuple):
 
 
 def visible_skills(scope: Scope) -> list[Skill]:
-    rows = _select(scope, SKILL_COLUMNS, f"{VISIBLE} ORDER BY pinned DESC, precedence, name")
-    return [_skill(*row) for row in rows]
+    return [_skill(each) for each in skills.visible(scope.store, scope.project)]
 
 
 def find_skill(scope: Scope, name: str) -> Skill | None:
-    rows = _select(scope, SKILL_COLUMNS, f"name = :name AND {VISIBLE}", name=storable(name))
-    return _skill(*rows[0]) if rows else None
+    found = skills.visible_named(scope.store, scope.project, name)
+    return _skill(found) if found else None
 
 
 def problems(scope: Scope) -> list[tuple[str, str]]:
     """The path and cause of each file that the last refresh could not serve."""
-    sql = "SELECT path, problem FROM skill_files WHERE shelf = ? AND problem IS NOT NULL"
-    return [row for source in skill_sources(scope) for row in scope.store.execute(sql, source.key)]
+    return [row for source in skill_sources(scope) for row in skills.file_problems(scope.store, source.key)]
 
 
 def listing(scope: Scope, query: str = "", limit: int = 10) -> str:
@@ -106,7 +95,7 @@ def listing(scope: Scope, query: str = "", limit: int = 10) -> str:
             return f"No skill matches (of {total:,}). Try other words, or an empty query to browse."
         return "No skills yet. Learned ones appear here, as do those in .agents/skills or .claude/skills."
     width = min(max(MAX_LISTING // len(hits) - 80, SHORTEST_DESCRIPTION), MAX_DESCRIPTION)
-    claims = _claims(scope, [hit.name for hit in hits])
+    claims = skills.claims(scope.store, scope.project, [hit.name for hit in hits])
     lines = []
     for hit in hits[:limit]:
         claim = f" ({claims[hit.name]})" if hit.name in claims else ""
@@ -125,23 +114,21 @@ def load(scope: Scope, name: str, file: str | None = None, offset: int = 0) -> s
     name = storable(name)
     if file and file.lower() == SKILL_FILE.lower():
         file = None
-    rows = _select(scope, "id, shelf, evidence, path, claim", f"name = :name AND {VISIBLE}", name=name)
-    if not rows or not rows[0][3]:
+    skill = skills.visible_named(scope.store, scope.project, name)
+    if not skill or not skill.path:
         return _load_learned(scope, name, file, offset)
-    row, source, evidence, path, claimed = rows[0]
-    folder = Path(path).parent
+    folder = Path(skill.path).parent
     if file:
         return _page(read_bundled(folder, file), offset)
     try:
-        text = read_text(path)
+        text = read_text(skill.path)
     except SkillFileError:
-        if source != COPIED_SOURCE:
+        if skill.source != COPIED_SOURCE:
             raise
-        # A replay's sandbox hides the home folder.
-        text = scope.store.value("SELECT coalesce(original, body) FROM skill_bodies WHERE rowid = ?", row)
-    claim = read_claim(folder, text) if claimed else None  # the text may be newer than the index
+        text = skills.indexed_body(scope.store, skill)  # a replay's sandbox hides the home folder
+    claim = read_claim(folder, text) if skill.claim else None  # the text may be newer than the index
     note = f"\n{claim.in_words()}" if claim else ""
-    return f"Skill {name} [{evidence}]{note}{_files_note(folder)}\n\n{_page(text, offset)}"
+    return f"Skill {name} [{skill.evidence}]{note}{_files_note(folder)}\n\n{_page(text, offset)}"
 
 
 def _load_learned(scope: Scope, name: str, file: str | None, offset: int) -> str:
@@ -156,13 +143,8 @@ def _load_learned(scope: Scope, name: str, file: str | None, offset: int) -> str
     return f"{memory.kind.title()} {name} [{memory.evidence}]\n\n{_page(text, offset)}"
 
 
-def _claims(scope: Scope, names: list[str]) -> dict[str, str]:
-    where = f"name IN (SELECT value FROM json_each(:names)) AND claim != '' AND {VISIBLE}"
-    return dict(_select(scope, "name, claim", where, names=json.dumps(names)))
-
-
 def _near_names(scope: Scope, name: str) -> list[str]:
-    names = {known.lower(): known for (known,) in _select(scope, "name", IN_A_SOURCE)}
+    names = {known.lower(): known for known in skills.visible_names(scope.store, scope.project)}
     near = [names[close] for close in difflib.get_close_matches(name.lower(), names, cutoff=0.75)]
     hits = search_skills(scope.store.connection, scope.project.id, scope.project.root, name, 3)
     return near or [hit.name for hit in hits]
@@ -190,10 +172,6 @@ def _shortened(description: str, width: int) -> str:
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
-def _select(scope: Scope, columns: str, where: str, **values: str) -> list[Any]:
-    parameters = visibility(scope.project.id, scope.project.root) | values
-    return scope.store.connection.execute(f"SELECT {columns} FROM skills WHERE {where}", parameters).fetchall()
-
-
-def _skill(name: str, evidence: Evidence, description: str, path: str, claim: str) -> Skill:
-    return Skill(name, evidence, description, Path(path).parent if path else None, claim)
+def _skill(found: skills.IndexedSkill) -> Skill:
+    folder = Path(found.path).parent if found.path else None
+    return Skill(found.name, found.evidence, found.description, folder, found.claim)

@@ -26,6 +26,7 @@ from seasoned.memory.skill_file import (
     render_skill,
 )
 from seasoned.recall.lesson_text import occasion
+from seasoned.store.projects import project_root
 from seasoned.store.record_base import first_fault
 from seasoned.store.records import Memory, MemoryKind, Trigger
 from seasoned.store.store import Scope
@@ -169,7 +170,7 @@ def was_ours(scope: Scope, memory: Memory) -> bool:
 
 
 def without_local_paths(scope: Scope, text: str) -> str:
-    first_checkout = scope.store.value("SELECT root FROM projects WHERE id = ?", scope.project.id)
+    first_checkout = project_root(scope.store, scope.project.id)
     places = {str(Path.home()): "~", first_checkout or scope.project.root: ".", scope.project.root: "."}
     for place in sorted(places.keys() - {os.sep}, key=len, reverse=True):
         text = re.sub(rf"(?<![\w./~-]){re.escape(place)}(?![\w-]|\.\w)", places[place], text)

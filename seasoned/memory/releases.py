@@ -19,12 +19,12 @@ VERBS = {"add": "Add", "edit": "Edit", "rewrite": "Rewrite", "merge": "Merge int
 
 def live_memories(store: Store, project: str) -> list[LiveMemory]:
     """What a project sees: its own memories, and those for all projects that none of its own hides."""
-    visible = store.memories.find("project IN (?, ?)", project, EVERYWHERE, order="project = '*' DESC, rowid")
+    visible = store.memories.having(project=EVERYWHERE) + store.memories.having(project=project)
     return list({memory.name: memory for memory in visible}.values())
 
 
 def live_memory(store: Store, project: str, name: str) -> LiveMemory | None:
-    found = store.memories.find("project IN (?, ?) AND name = ?", project, EVERYWHERE, name, order="project = '*'")
+    found = store.memories.having(project=project, name=name) or store.memories.having(project=EVERYWHERE, name=name)
     return next(iter(found), None)
 
 
@@ -37,7 +37,7 @@ def retired_by(store: Store, candidate: Candidate) -> list[LiveMemory]:
 def release_candidate(store: Store, candidate: Candidate, evidence: Evidence, model: str = "") -> Release:
     """Put a candidate into effect. The caller is the gate, or acts for a person."""
     with store.transaction():
-        if store.releases.count("candidate = ?", candidate.id):
+        if store.releases.count_having(candidate=candidate.id):
             raise SeasonedError(f"Candidate {candidate.id} has been released already. `seasoned log` shows it.")
         project, incoming = candidate.project, candidate.memory
         changes, retired = [], retired_by(store, candidate)
@@ -61,7 +61,7 @@ def release_candidate(store: Store, candidate: Candidate, evidence: Evidence, mo
 def roll_back(store: Store, release: Release, why: str = "", evidence: Evidence = "approved") -> Release:
     """Undo one release with a new one. Later releases stay, so none of them may have changed the same memory."""
     with store.transaction():
-        if undoing := store.releases.find("undoes = ?", release.id):
+        if undoing := store.releases.having(undoes=release.id):
             raise SeasonedError(f"Release {release.id} was rolled back already, by {undoing[0].id}.")
         changes = [_reversal(store, change) for change in reversed(release.changes)]
         summary = f"Roll back {release.id} ({release.summary})" + (f": {why}" if why else "")
@@ -85,7 +85,7 @@ def append(store: Store, release: Release) -> Release:
         principles_before = _principles(store, release.project)
         for change in release.changes:
             if change.before:
-                store.memories.delete("project = ? AND name = ?", change.before.project, change.before.name)
+                store.memories.delete_having(project=change.before.project, name=change.before.name)
         for change in release.changes:
             if change.after:
                 change.after = change.after.model_copy(update={"id": new_id(), "release": release.id})
@@ -96,7 +96,7 @@ def append(store: Store, release: Release) -> Release:
 
 
 def _principles(store: Store, project: str) -> int:
-    return store.memories.count("project IN (?, ?) AND kind = 'principle'", project, EVERYWHERE)
+    return store.memories.count_having(project=(project, EVERYWHERE), kind="principle")
 
 
 def _as_skill(memory: Memory) -> Memory:
@@ -128,7 +128,7 @@ def _reversal(store: Store, change: MemoryChange) -> MemoryChange:
 
 
 def _in_place_of(store: Store, memory: LiveMemory) -> LiveMemory | None:
-    return next(iter(store.memories.find("project = ? AND name = ?", memory.project, memory.name)), None)
+    return next(iter(store.memories.having(project=memory.project, name=memory.name)), None)
 
 
 def _changed_again(change: MemoryChange, now: LiveMemory | None) -> SeasonedError:

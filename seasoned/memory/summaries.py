@@ -3,13 +3,13 @@
 Each is titled by what it says, since a learned name tells a person little. Light enough for `seasoned status`.
 """
 
-import json
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from seasoned.base.display import count, one_line
 from seasoned.base.paths import EVERYWHERE
 from seasoned.recall.lesson_text import ANY_WORK, SHORT, lesson_text, occasion
+from seasoned.store.overview import release_changes
 
 if TYPE_CHECKING:
     from seasoned.store.database import Database
@@ -58,7 +58,8 @@ def plain_addition(scope: "Scope", candidate: "Candidate") -> list[tuple[str, st
     if one_line(memory.body) not in text:
         return None
     parts = [("Shown", f"when {occasion(memory.trigger.model_dump())}")] if memory.trigger else []
-    parts += [("Note" if memory.kind == "tip" else "Found by", memory.description)] * (memory.description != ANY_WORK)
+    if memory.description != ANY_WORK:
+        parts.append(("Note" if memory.kind == "tip" else "Found by", memory.description))
     return [(label, part) for label, part in parts if one_line(part).lower() not in text.lower()]
 
 
@@ -75,9 +76,7 @@ def release_title(release: "Release") -> str:
 
 
 def stored_release_title(database: "Database", release_id: str, summary: str) -> str:
-    return _in_words(
-        summary, json.loads(database.value("SELECT changes FROM releases WHERE id = ?", release_id) or "[]")
-    )
+    return _in_words(summary, release_changes(database, release_id))
 
 
 def _in_words(summary: str, changes: Sequence[Mapping[str, Any]]) -> str:
@@ -110,21 +109,24 @@ def _live(scope: "Scope", name: str) -> "Memory | None":
 
 
 def unreleased_candidates(scope: "Scope", name: str) -> list["Candidate"]:
-    where = "project = ? AND json_extract(memory, '$.name') = ? AND state != 'released'"
-    return scope.store.candidates.find(where, scope.project.id, name)
+    from seasoned.store.memories import unreleased_named
+
+    return unreleased_named(scope.store, scope.project.id, name)
 
 
 def source_episodes(scope: "Scope", candidate: "Candidate") -> list[dict[str, Any]]:
-    sql = "SELECT id, task, verdict, basis FROM episodes WHERE id = ?"
-    return [row for episode in candidate.episodes for row in scope.store.query(sql, episode)]
+    from seasoned.store.memories import episode_briefs
+
+    return episode_briefs(scope.store, candidate.episodes)
 
 
 def replayed_cases(scope: "Scope", decision: "DecisionRecord") -> list[dict[str, Any]]:
     """Each case that was replayed, with its trials `without` and `with` the candidate."""
+    from seasoned.store.memories import trial_briefs
+
     cases: dict[str, dict[str, Any]] = {}
-    sql = "SELECT t.id, passed, steps, case_id, task FROM trials t LEFT JOIN cases c ON c.id = case_id WHERE t.id = ?"
     for side, trial_ids in (("without", decision.trials_without), ("with", decision.trials_with)):
-        for trial in (row for trial_id in trial_ids for row in scope.store.query(sql, trial_id)):
+        for trial in trial_briefs(scope.store, trial_ids):
             case_id, task = trial.pop("case_id"), trial.pop("task") or "(dropped)"
             role = _role(decision, case_id, failed=side == "without" and trial["passed"] == 0)
             blank = {"id": case_id, "task": task, "role": role, "without": [], "with": []}
@@ -140,11 +142,10 @@ def _role(decision: "DecisionRecord", case: str, failed: bool) -> str:
 
 
 def is_rolled_back(scope: "Scope", decision: "DecisionRecord") -> bool:
-    """Its release was undone, and that rollback still stands."""
-    release, undone = scope.store.value("SELECT id FROM releases WHERE candidate = ?", decision.candidate), False
-    while release := scope.store.value("SELECT id FROM releases WHERE undoes = ?", release):
-        undone = not undone
-    return undone
+    """Whether the decision's release was undone, and that rollback still stands."""
+    from seasoned.store import memories
+
+    return memories.is_rolled_back(scope.store, decision.candidate)
 
 
 def tally(trials: list[dict[str, Any]]) -> str:

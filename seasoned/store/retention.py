@@ -50,8 +50,17 @@ def case_snapshots(database: Database, project: str, without: Collection[str] = 
     return {tree for (tree,) in rows if tree}
 
 
-def episode_snapshots(database: Database, project: Project, where: str = "1", *values: object) -> list[str]:
-    """Those of the episodes that meet a condition, newest first."""
+def episode_snapshots(database: Database, project: Project, without: Collection[str] = ()) -> list[str]:
+    """The snapshots of the project's episodes, newest first, leaving out the episodes in `without`."""
+    return _snapshots(database, project, "id NOT IN (SELECT value FROM json_each(?))", json.dumps(list(without)))
+
+
+def unstudied_snapshots(database: Database, project: Project) -> list[str]:
+    """The snapshots of the episodes that may still become a case or prove a tip."""
+    return _snapshots(database, project, "state = 'open' OR id IN (SELECT subject FROM jobs WHERE kind != 'reflect')")
+
+
+def _snapshots(database: Database, project: Project, where: str, *values: object) -> list[str]:
     rows = database.execute(
         f"WITH chosen AS (SELECT * FROM episodes WHERE project = ? AND ({where})) "
         "SELECT start_snapshot, updated FROM chosen UNION SELECT end_snapshot, updated FROM chosen "

@@ -18,6 +18,7 @@ from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import Project, find_project
 from seasoned.base.redact import redact
 from seasoned.store.database import Database
+from seasoned.store.projects import register_project
 from seasoned.store.record_base import Record
 from seasoned.store.records import (
     Candidate,
@@ -57,13 +58,17 @@ class Table(Generic[R]):
 
     def resolve(self, project: str, prefix: str) -> R:
         """The record that a person means by an id, or by the start of one."""
-        found = self.find("project = ? AND instr(id, ?) = 1", project, prefix.lower(), limit=2) if prefix else []
+        found = self.starting_with(project, prefix.lower(), limit=2) if prefix else []
         if len(found) != 1:
             problem = "More than one" if found else "None"
             raise SeasonedError(
                 f"{problem} of this project's {self._name} has the id {prefix[:40]!r}. `{self._listed_by}` lists them."
             )
         return found[0]
+
+    def starting_with(self, project: str, prefix: str, limit: int = -1) -> list[R]:
+        """The project's records whose id starts with `prefix`."""
+        return self.find("project = ? AND instr(id, ?) = 1", project, prefix, limit=limit)
 
     def having(self, *, order: str = "rowid", limit: int = -1, **columns: object) -> list[R]:
         """The records whose columns have these values. A tuple or list stands for any of its items."""
@@ -177,10 +182,3 @@ class Scope:
     @cached_property
     def settings(self) -> Settings:
         return load_settings()
-
-
-def register_project(store: Store, project: str, root: str) -> None:
-    """Remember a checkout of the project for the worker, keeping the first one for as long as it exists."""
-    known = store.value("SELECT root FROM projects WHERE id = ?", project)
-    if known != root and (known is None or not os.path.isdir(known)):
-        store.execute("REPLACE INTO projects VALUES (?, ?)", project, root)

@@ -4,7 +4,6 @@ Forgetting takes the files first, so that a killed attempt can simply be repeate
 or a job that is under way could write the words back.
 """
 
-import json
 import time
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from seasoned.base.spool import read_event, read_events, spooled_files
 from seasoned.store.backup import UNDO_FOLDER
 from seasoned.store.forget import Lineage, erase_episodes, erase_project, finish_scrubbing
 from seasoned.store.records import Episode
-from seasoned.store.retention import case_snapshots, episode_snapshots, expire
+from seasoned.store.retention import case_snapshots, episode_snapshots, expire, unstudied_snapshots
 from seasoned.store.store import Scope
 from seasoned.worker.crashes import CRASH_LOG
 from seasoned.workspace.files import remove
@@ -23,7 +22,6 @@ from seasoned.workspace.snapshots import Snapshots
 TIDIED_FACT = "tidied"
 DAY_SECONDS = 86400
 UNDO_DAYS = 30  # how long a restore can be undone
-UNSTUDIED = "state = 'open' OR id IN (SELECT subject FROM jobs WHERE kind != 'reflect')"
 
 HINTS_FILE = "hints.json"  # an earlier version kept a word of the latest prompt in it
 
@@ -35,7 +33,7 @@ def tidy(scope: Scope) -> None:
     if 0 <= time.time() - store.fact(project.id, TIDIED_FACT, 0) < DAY_SECONDS:
         return
     expire(scope)
-    needed = case_snapshots(store, project.id) | set(episode_snapshots(store, project, UNSTUDIED))
+    needed = case_snapshots(store, project.id) | set(unstudied_snapshots(store, project))
     needed |= {event["snapshot"] for event in read_events(store.home) if event["snapshot"]}
     Snapshots(project).collect(needed, episode_snapshots(store, project), scope.settings.storage.snapshot_mb * 2**20)
     for path in store.home.glob(f"{UNDO_FOLDER}/*"):
@@ -47,7 +45,7 @@ def tidy(scope: Scope) -> None:
 def forget_episodes(scope: Scope, episodes: list[Episode], lineage: Lineage) -> None:
     """A snapshot that another episode or case shares stays, as part of that one."""
     store, project, ids = scope.store, scope.project, [episode.id for episode in episodes]
-    others = episode_snapshots(store, project, "id NOT IN (SELECT value FROM json_each(?))", json.dumps(ids))
+    others = episode_snapshots(store, project, without=ids)
     remove(Path(project.in_state("snapshots", "indexes")))  # a cache, which would keep the last tree alive
     _remove_leftovers()
     # A cap of nothing forces a collection, and clears every cached checkout.

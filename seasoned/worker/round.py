@@ -26,6 +26,7 @@ from seasoned.reflect.tips import mine
 from seasoned.reflect.verbatim import offer
 from seasoned.replay.executor import UserIsBackError
 from seasoned.store import jobs
+from seasoned.store.projects import project_roots
 from seasoned.store.records import DecisionRecord, Episode
 from seasoned.store.store import Scope, Store
 from seasoned.worker.backends import Backends
@@ -55,7 +56,7 @@ def learn_everywhere(*, asked: bool = False, progress: Progress = lambda doing: 
     remove_abandoned()
     take_in(store)
     reports = {}
-    for project, root in store.execute("SELECT id, root FROM projects").fetchall():
+    for project, root in project_roots(store).items():
         if os.path.isdir(root) and not is_paused():
             backends = Backends(Scope.open(root, store), "asked" if asked else "background")
             reports[project] = Round(backends, asked, progress).run()

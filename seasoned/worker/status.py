@@ -1,6 +1,5 @@
 """Where a project stands, and what is most worth a person's next minute, for `seasoned status` and the dashboard."""
 
-import hashlib
 import re
 import time
 from datetime import date, timedelta
@@ -8,13 +7,15 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from seasoned.base.capture_enabled import is_switched_off
-from seasoned.base.paths import EVERYWHERE, Project, home, is_paused
+from seasoned.base.paths import Project, home, is_paused
 from seasoned.base.spool import host_health, spooled_files
 from seasoned.cases.funnel import funnel
 from seasoned.gate.pace import TOO_FEW_CASES, estimate_decision, is_resting
 from seasoned.hosts.connection import connected_hosts
 from seasoned.llm.budget import NO_ROOM, spent_today
+from seasoned.store import overview as counts
 from seasoned.store.database import Database
+from seasoned.store.ledger import spent_after
 from seasoned.store.permissions import permissions
 from seasoned.worker.crashes import recent_crash
 
@@ -23,10 +24,6 @@ ENOUGH_CASES = 5
 PROBLEMS_FACT = "learning_problems"
 EVAL_FACT = "last_eval"
 RECENT_DAYS = 30
-# The memories that project ?1 sees, where ?2 is EVERYWHERE.
-VISIBLE = (
-    "FROM memories WHERE project = ?1 OR project = ?2 AND name NOT IN (SELECT name FROM memories WHERE project = ?1)"
-)
 
 Overview = dict[str, Any]
 
@@ -114,64 +111,40 @@ def overview(database: Database, project: Project) -> Overview:
     return facts | {"next": next_step(facts)._asdict()}
 
 
-def memory_digest(database: Database, project: str) -> str:
-    """It changes when what the project's memories say does."""
-    said = database.execute(
-        f'SELECT name, kind, description, body, "trigger" {VISIBLE} ORDER BY 1', project, EVERYWHERE
-    )
-    return hashlib.sha256(repr(said.fetchall()).encode()).hexdigest()[:16]
-
-
 def _learned(database: Database, project: str) -> Overview:
-    latest = "SELECT id, summary, created FROM releases WHERE project = ? ORDER BY rowid DESC LIMIT 1"
     return {
-        "kinds": dict(database.execute(f"SELECT kind, count(*) {VISIBLE} GROUP BY 1", project, EVERYWHERE)),
-        "evidence": dict(database.execute(f"SELECT evidence, count(*) {VISIBLE} GROUP BY 1", project, EVERYWHERE)),
-        "latest": next(iter(database.query(latest, project)), None),
+        "kinds": counts.count_memories(database, project, by="kind"),
+        "evidence": counts.count_memories(database, project, by="evidence"),
+        "latest": counts.latest_release(database, project),
     }
 
 
 def _waiting(database: Database, project: str) -> Overview:
-    states = dict(database.execute("SELECT state, count(*) FROM candidates WHERE project = ? GROUP BY 1", project))
-    jobs = "SELECT cause, count(*) AS jobs FROM jobs WHERE project = ? GROUP BY cause ORDER BY cause = '', 2 DESC"
-    held = "SELECT reason FROM candidates WHERE project = ? AND state = 'waiting' ORDER BY rowid DESC"
+    states = counts.count_candidates(database, project)
     return {
         "review": states.get("review", 0) + states.get("quarantined", 0),
         "quarantined": states.get("quarantined", 0),
         "gate": states.get("new", 0) + states.get("waiting", 0),
-        "gate_reason": database.value(held, project),
-        "jobs": database.query(jobs, project),  # an empty cause: the worker has not come to them yet
+        "gate_reason": counts.latest_waiting_reason(database, project),
+        "jobs": counts.count_jobs(database, project),
         "events": len(spooled_files(home())),  # of all projects
     }
 
 
 def _helps(database: Database, project: str) -> Overview:
-    """Replays are proof. What is seen in live work is not, since the tasks differ from month to month."""
-    proven = (
-        "SELECT count(*) AS memories, coalesce(sum(json_array_length(fixed)), 0) AS cases_fixed FROM decisions "
-        "WHERE outcome = 'release' AND trials_with != '[]' AND candidate IN (SELECT candidate FROM releases "
-        'WHERE project = ?1 AND id IN (SELECT "release" FROM memories WHERE project = ?1))'
-    )
-    live = (
-        "SELECT count(*) AS verified, count(*) FILTER (WHERE verdict = 'passed') AS passed FROM episodes "
-        "WHERE project = ? AND created > ? AND created <= ? AND verdict != 'unknown'"
-    )
+    """Whether memory helps. Only replays prove that: live pass rates also change with each month's tasks."""
     now, span = time.time(), RECENT_DAYS * 86400
     measured = database.fact(project, EVAL_FACT)
-    outdated = bool(measured) and measured.get("memory") != memory_digest(database, project)
+    outdated = bool(measured) and measured.get("memory") != counts.memory_digest(database, project)
     return {
         "eval": None if outdated else measured,
         "eval_outdated": outdated,
-        "proven": database.query(proven, project)[0],
-        "recent": database.query(live, project, now - span, now)[0],
-        "earlier": database.query(live, project, now - 2 * span, now - span)[0],
+        "proven": counts.proven_by_replays(database, project),
+        "recent": counts.pass_counts(database, project, now - span, now),
+        "earlier": counts.pass_counts(database, project, now - 2 * span, now - span),
     }
 
 
 def _cost(database: Database, project: str) -> Overview:
-    recent = (
-        "SELECT total(usd) AS usd, coalesce(sum(tokens), 0) AS tokens, coalesce(sum(runs), 0) AS runs "
-        "FROM ledger WHERE day > ? AND project = ?"
-    )
     since = (date.today() - timedelta(RECENT_DAYS)).isoformat()
-    return {"today": spent_today(database)._asdict(), "recent": database.query(recent, since, project)[0]}
+    return {"today": spent_today(database)._asdict(), "recent": spent_after(database, project, since)}

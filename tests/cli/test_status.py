@@ -9,8 +9,8 @@ from seasoned.gate.pace import TOO_FEW_CASES
 from seasoned.hosts.registry import HOST_NAMES
 from seasoned.llm.budget import BudgetError, Cost, reserve
 from seasoned.store import jobs
+from seasoned.store.overview import memory_digest
 from seasoned.store.records import Case
-from seasoned.worker.status import memory_digest
 from tests.support.product import configure
 from tests.support.records import candidate, episode
 
