@@ -195,8 +195,6 @@ def _write(scope: Scope, change: FileChange, reading: ParsedFile) -> None:
     if text := reading.skill:
         skill = IndexedSkill(source.key, path, source.precedence, text.name, "untested", text.description)
         skills.add_skill(store, skill._replace(claim=reading.claim), text.body)
-        )
-        skills.add_skill(store, skill, text.body)
 
 
 def watch_skill_files(scope: Scope, stop: threading.Event) -> None:
