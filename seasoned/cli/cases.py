@@ -33,9 +33,9 @@ def export_bundle(scope: "Scope", file: Path, ids: tuple[str, ...], as_json: boo
     from seasoned.cases.bundle import export_cases
 
     table, project = scope.store.cases, scope.project.id
-    if not file.exists() and table.count("project = ? AND instr(id, ?) = 1", project, str(file).lower()):
+    if not file.exists() and any(case.id.startswith(str(file).lower()) for case in table.having(project=project)):
         raise click.UsageError(f"{file} is a case's id. The file comes first: seasoned cases export cases.zip {file}")
-    cases = [table.resolve(project, each) for each in ids] or table.find("project = ? AND state = 'active'", project)
+    cases = [table.resolve(project, each) for each in ids] or table.having(project=project, state="active")
     if not cases:
         raise SeasonedError("There are no cases yet. `seasoned cases from-git` makes some.")
     staying = export_cases(scope, cases, file)
@@ -82,7 +82,7 @@ cases_command.add_command(import_bundle)
 @with_scope
 def list_cases(scope: "Scope", as_json: bool) -> None:
     """List all cases."""
-    cases = scope.store.cases.find("project = ?", scope.project.id)
+    cases = scope.store.cases.having(project=scope.project.id)
     if as_json:
         return print_json(cases)
     return _print_cases(cases, "No cases yet. `seasoned cases from-git` makes some from this project's history.")
@@ -192,7 +192,7 @@ def rerun_cases(scope: "Scope", ids: tuple[str, ...], as_json: bool) -> None:
     from seasoned.cases.manage import rerun
 
     table, project = scope.store.cases, scope.project.id
-    cases = [table.resolve(project, each) for each in ids] or table.find("project = ?", project)
+    cases = [table.resolve(project, each) for each in ids] or table.having(project=project)
     rows = []
     with progress("Cases") as advance:
         for number, case in enumerate(cases):

@@ -6,10 +6,9 @@ It imports most of Seasoned, so it stays apart from the command, which `--help` 
 import functools
 import os
 import shutil
-import sqlite3
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, nullcontext
+from contextlib import nullcontext
 from pathlib import Path
 from typing import get_args
 
@@ -31,13 +30,12 @@ from seasoned.memory import library
 from seasoned.memory.export import export_folders
 from seasoned.memory.index import refresh
 from seasoned.memory.portable import load_claim
+from seasoned.store.database import check_integrity
 from seasoned.store.settings import Role, Settings, load_settings
 from seasoned.store.store import Scope, Store
 from seasoned.workspace.sandbox import sandbox_problem
 
-LOCK_SECONDS = 3  # our own writes take milliseconds
 LEAST_FREE_MB = 50
-RESTORE = "Run `seasoned restore BACKUP`, or move the file away to start afresh."
 
 MOST_SKILLS_NAMED = 20
 
@@ -46,9 +44,9 @@ def check_store() -> str:
     path = in_home(DATABASE)
     _check_writable()
     if os.path.exists(path):
-        _check_database(path)
+        check_integrity(path)
     store = Store()
-    return f"{path} is sound and writable, with {count(store.episodes.count('1'), 'episode')}"
+    return f"{path} is sound and writable, with {count(store.episodes.count_having(), 'episode')}"
 
 
 def check_settings() -> str:
@@ -68,21 +66,6 @@ def _check_writable() -> None:
         raise SeasonedError(f"The disk of {home()} is full ({free} MB free). Free some space.")
     with tempfile.TemporaryFile(dir=home(), buffering=0) as trial:  # a quota shows only on writing
         trial.write(b"trial")
-
-
-def _check_database(path: str) -> None:
-    try:
-        with closing(sqlite3.connect(path, timeout=LOCK_SECONDS, isolation_level=None)) as connection:
-            [verdict] = connection.execute("PRAGMA integrity_check(1)").fetchone()
-            connection.execute("BEGIN IMMEDIATE")
-    except sqlite3.Error as error:
-        if error.sqlite_errorname.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
-            raise SeasonedError(f"{path} is locked. Close the program that holds it; `lsof` names it.") from error
-        if not error.sqlite_errorname.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-            raise
-        verdict = str(error)
-    if verdict != "ok":
-        raise SeasonedError(f"{path} is corrupt: {verdict}. {RESTORE}")
 
 
 class HostChecks:

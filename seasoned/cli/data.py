@@ -13,6 +13,7 @@ from seasoned.base.display import ago, one_line
 from seasoned.base.errors import SeasonedError
 from seasoned.cli.options import episode_ids, json_option, open_scope, project_folder, project_option
 from seasoned.cli.printing import console, is_interactive, print_json, say, say_field
+from seasoned.store import reports
 
 if TYPE_CHECKING:
     from seasoned.store.forget import Lineage
@@ -125,8 +126,7 @@ def forget_command(
     with without_worker():
         take_in(store)  # or the rest of an episode would arrive after it was erased
         episodes = list({each.id: each for each in (store.episodes.resolve(project_id, id) for id in ids)}.values())
-        all_ids = [row[0] for row in store.execute("SELECT id FROM episodes WHERE project = ?", project_id)]
-        chosen = all_ids if everything else [episode.id for episode in episodes]
+        chosen = reports.episode_ids(store, project_id) if everything else [episode.id for episode in episodes]
         lineage = trace(store, chosen, not keep_memories, project_id if everything else None)
         erased = _summary(scope, chosen, lineage, everything)
         if not as_json:
@@ -157,7 +157,7 @@ def _known_project(project: str | None) -> "Scope":
     from seasoned.store.store import Scope, Store
 
     store, root = Store(), os.path.realpath(project_folder(project))
-    recorded = store.value("SELECT id FROM projects WHERE root = ?", root)
+    recorded = reports.project_at(store, root)
     if os.path.isdir(root) or not recorded:
         return open_scope(project)
     gone = Project(root)
@@ -167,12 +167,12 @@ def _known_project(project: str | None) -> "Scope":
 
 def _summary(scope: "Scope", episodes: list[str], lineage: "Lineage", everything: bool) -> dict[str, Any]:
     store, project = scope.store, scope.project.id
-    places = store.execute("SELECT project, name FROM memories ORDER BY name").fetchall()
+    places = [(memory.project, memory.name) for memory in store.memories.having(order="name")]
     touched = [place for place in places if place in lineage.memories or (everything and place[0] == project)]
     return {
         "episodes": len(episodes),
-        "cases": store.cases.count("project = ?", project) if everything else len(lineage.cases),
-        "candidates": store.candidates.count("project = ?", project) if everything else len(lineage.candidates),
+        "cases": store.cases.count_having(project=project) if everything else len(lineage.cases),
+        "candidates": store.candidates.count_having(project=project) if everything else len(lineage.candidates),
         "memories_erased": [place[1] for place in touched if not lineage.memories.get(place)],
         "memories_reverted": [place[1] for place in touched if lineage.memories.get(place)],
     }

@@ -37,6 +37,7 @@ from seasoned.memory.summaries import (
     tally,
     unreleased_candidates,
 )
+from seasoned.store import reports
 
 if TYPE_CHECKING:
     from seasoned.store.records import Candidate, DecisionRecord, Release, Step
@@ -48,7 +49,6 @@ SHOWN_RELEASES = 20
 NO_RELEASES = "No releases yet. Each change to memory will be one; `seasoned status` says what comes next."
 
 LISTED_EPISODES = 20
-LISTED = "id, task, verdict, basis, state, outcome, source, host, created, updated, loss"
 OUTPUT_LINES = 3
 NO_EPISODES = "No episodes yet. `seasoned init` connects your agent, and `seasoned import` reads its earlier work."
 
@@ -147,14 +147,14 @@ def _print_file(scope: "Scope", own: dict[str, Any]) -> None:
 def _print_history(scope: "Scope", candidate: "Candidate") -> None:
     say_field("Candidate", f"{candidate.id}, {ago(candidate.created)}: {candidate.action}")
     print_source(scope, candidate)
-    for decision in scope.store.decisions.find("candidate = ?", candidate.id):
+    for decision in scope.store.decisions.having(candidate=candidate.id):
         if decision.trials_with:
             print_trials(scope, decision)
         say_field("Decision", f"{decision.outcome}. {decision.reason}", OUTCOME_STYLES.get(decision.outcome))
 
 
 def _trace(scope: "Scope", candidate: "Candidate") -> dict[str, Any]:
-    decisions = scope.store.decisions.find("candidate = ?", candidate.id)
+    decisions = scope.store.decisions.having(candidate=candidate.id)
     return candidate.model_dump(mode="json") | {
         "episodes": source_episodes(scope, candidate),
         "decisions": [each.model_dump(mode="json") | {"cases": replayed_cases(scope, each)} for each in decisions],
@@ -172,10 +172,10 @@ def _fitted(text: str) -> str:
 def log_command(scope: "Scope", limit: int | None, as_json: bool) -> None:
     """List the releases, newest first."""
     store, project = scope.store, scope.project.id
-    releases = store.releases.find(
-        "project = ?", project, order="rowid DESC", limit=limit or (-1 if as_json else SHOWN_RELEASES)
+    releases = store.releases.having(
+        project=project, order="rowid DESC", limit=limit or (-1 if as_json else SHOWN_RELEASES)
     )
-    undone = dict(store.execute("SELECT undoes, id FROM releases WHERE project = ? AND undoes NOT NULL", project))
+    undone = reports.rollbacks(store, project)
     if as_json:
         print_json([each.model_dump(mode="json") | {"rolled_back_by": undone.get(each.id)} for each in releases])
         return
@@ -187,7 +187,7 @@ def log_command(scope: "Scope", limit: int | None, as_json: bool) -> None:
         for each in releases
     ]
     print_lessons(rows, NO_RELEASES)
-    if older := store.releases.count("project = ?", project) - len(rows):
+    if older := store.releases.count_having(project=project) - len(rows):
         say(f"{count(older, 'older release')}: raise --limit to see more.", "dim")
 
 
@@ -257,8 +257,7 @@ def episodes_command(limit: int | None, as_json: bool, project: str | None) -> N
     scope = open_scope(project)
     if spooled_files(scope.store.home) and not is_frozen():
         take_in(scope.store)  # work that is going on shows at once
-    sql = f"SELECT {LISTED} FROM episodes WHERE project = ? ORDER BY created DESC, rowid DESC LIMIT ?"
-    rows = scope.store.query(sql, scope.project.id, limit or (-1 if as_json else LISTED_EPISODES))
+    rows = reports.episode_rows(scope.store, scope.project.id, limit or (-1 if as_json else LISTED_EPISODES))
     if as_json:
         print_json(rows)
         return
@@ -267,7 +266,7 @@ def episodes_command(limit: int | None, as_json: bool, project: str | None) -> N
         for row in rows
     ]
     print_table(("id", "when", "verdict", "task"), cells, NO_EPISODES, cut=True)
-    if older := scope.store.episodes.count("project = ?", scope.project.id) - len(rows):
+    if older := scope.store.episodes.count_having(project=scope.project.id) - len(rows):
         say(f"{count(older, 'older episode')}: raise --limit to see more.", "dim")
 
 
@@ -280,14 +279,14 @@ def show_episode(scope: "Scope", episode_id: str, full: bool, as_json: bool) -> 
     """Show one episode with its checks and steps."""
     store = scope.store
     episode = store.episodes.resolve(scope.project.id, episode_id)
-    steps, cases = store.steps(episode.id), [case.id for case in store.cases.find("episode = ?", episode.id)]
+    steps, cases = store.steps(episode.id), [case.id for case in store.cases.having(episode=episode.id)]
     if as_json:
         print_json(episode.model_dump(mode="json") | {"steps": steps, "cases": cases})
         return
     say(f"Episode {episode.id}, {ago(episode.created)}, from {episode.host or episode.source}", "bold")
     say_field("Task", episode.task)
     say_field("Verdict", _standing(episode.state, episode.verdict, episode.basis))
-    say_field("Review", store.value("SELECT reason FROM reviews WHERE id = ?", episode.id) or "")
+    say_field("Review", reports.review_reason(store, episode.id))
     say_field("Claimed", ": ".join(filter(None, [episode.outcome, episode.summary])))
     say_field("Lesson", episode.lesson)
     for result in episode.checks:

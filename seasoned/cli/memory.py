@@ -12,6 +12,7 @@ from seasoned.cli.history import announce
 from seasoned.cli.options import json_option, limit_option, memory_names, with_scope
 from seasoned.cli.printing import print_json, print_lessons, say, say_field
 from seasoned.memory.summaries import gist
+from seasoned.store import reports
 
 if TYPE_CHECKING:
     from seasoned.memory.catalogue import CatalogueEntry
@@ -68,12 +69,7 @@ def show_command(scope: "Scope", name: str, as_json: bool) -> None:
 
     entry = find(scope, name)
     column = how_used(entry)
-    [use] = scope.store.query(
-        "SELECT count(*) AS episodes, count(*) FILTER (WHERE verdict = 'passed') AS passed, "
-        "count(*) FILTER (WHERE verdict = 'failed') AS failed FROM episodes "
-        f"WHERE project = ? AND ? IN (SELECT value FROM json_each({column}))",
-        *(scope.project.id, name),
-    )
+    use = reports.use_of(scope.store, scope.project.id, name, column)
     if as_json:
         print_json(entry | {"use": use})
         return

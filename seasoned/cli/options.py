@@ -12,6 +12,7 @@ import click
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import DATABASE, Project, find_project, in_home
+from seasoned.store import reports
 
 if TYPE_CHECKING:
     from seasoned.store.store import Scope
@@ -86,20 +87,20 @@ def completion_command(shell: str) -> None:
     )
 
 
-def _completer(sql: str) -> Completer:
+def _completer(table: str) -> Completer:
     """Pressing Tab must neither create a database nor print an error."""
 
     def complete(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
         project = find_project(context.params.get("project") or context.find_root().params.get("project") or ".")
         address = f"{Path(in_home(DATABASE)).as_uri()}?mode=ro"
         with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True, timeout=1)) as connection:
-            return [word for (word,) in connection.execute(sql, [project.id]) if word.startswith(typed)]
+            return [word for word in reports.completions(connection, project.id, table) if word.startswith(typed)]
         return []
 
     return complete
 
 
-memory_names = _completer("SELECT DISTINCT name FROM memories WHERE project IN (?, '*') ORDER BY name")
-release_ids = _completer("SELECT id FROM releases WHERE project = ? ORDER BY rowid DESC")
-episode_ids = _completer("SELECT id FROM episodes WHERE project = ? ORDER BY created DESC")
-candidate_ids = _completer("SELECT id FROM candidates WHERE project = ? AND state NOT IN ('released', 'rejected')")
+memory_names = _completer("memories")
+release_ids = _completer("releases")
+episode_ids = _completer("episodes")
+candidate_ids = _completer("candidates")

@@ -21,6 +21,7 @@ from seasoned.cli.printing import (
     styled,
 )
 from seasoned.memory.summaries import candidate_change, candidate_text, plain_addition
+from seasoned.store import reports
 
 if TYPE_CHECKING:
     from seasoned.store.records import Candidate
@@ -204,7 +205,7 @@ def edit(scope: "Scope", candidate: "Candidate", wording: Wording) -> "Candidate
 def _described(scope: "Scope", candidate: "Candidate") -> dict[str, Any]:
     from seasoned.memory.history import candidate_diff
 
-    decisions = scope.store.decisions.find("candidate = ?", candidate.id)
+    decisions = scope.store.decisions.having(candidate=candidate.id)
     extras = {"name": candidate.subject, "diff": candidate_diff(scope, candidate), "decisions": decisions}
     return candidate.model_dump(mode="json") | extras | {"text": candidate_text(scope, candidate)}
 
@@ -224,10 +225,9 @@ def _print_candidate(scope: "Scope", candidate: "Candidate") -> None:
         say_field(label, part)
     say_field("Change", f"{candidate_change(scope, candidate)} ({candidate.id}, {ago(candidate.created)})")
     print_source(scope, candidate)
-    replayed = scope.store.decisions.find("candidate = ? AND trials_with != '[]'", candidate.id)
-    if replayed:
-        print_trials(scope, replayed[-1])
-        if replayed[-1].diff != diff:
+    if replayed := reports.last_replayed_decision(scope.store, candidate.id):
+        print_trials(scope, replayed)
+        if replayed.diff != diff:
             say_field("", "These trials were of an earlier text.", "yellow")
     if candidate.file:
         say_field("Your file", f"Seasoned never writes to {candidate.file}. Apply the diff yourself, then reject this.")

@@ -45,7 +45,7 @@ def learn_command(scope: "Scope", as_json: bool) -> None:
         report = learn_everywhere(asked=True, progress=spinner.update).get(scope.project.id, RoundReport())
     if is_paused():
         report.problems = ["Learning is paused. `seasoned resume` continues it."]
-    waiting = scope.store.candidates.count("project = ? AND state IN ('review', 'quarantined')", scope.project.id)
+    waiting = scope.store.candidates.count_having(project=scope.project.id, state=("review", "quarantined"))
     if as_json:
         print_json(asdict(report) | {"studied": len(report.studied), "waiting": waiting})
         return

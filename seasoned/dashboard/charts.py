@@ -17,7 +17,7 @@ from pygal.etree import etree
 
 from seasoned.gate.drift import interval
 from seasoned.memory.summaries import replayed_cases
-from seasoned.replay.run import SPEECH
+from seasoned.store import reports
 from seasoned.store.records import DecisionRecord
 from seasoned.store.store import Scope
 
@@ -58,7 +58,7 @@ class Proof(NamedTuple):
 
 def is_young(scope: Scope) -> bool:
     """Whether the whole history fits a plot by days."""
-    first = scope.store.value("SELECT min(created) FROM episodes WHERE project = ?", scope.project.id)
+    first = reports.first_episode_time(scope.store, scope.project.id)
     return not first or (date.today() - date.fromtimestamp(first)).days < PERIODS
 
 
@@ -69,25 +69,16 @@ def periods(scope: Scope, weekly: bool) -> list[Period]:
 
 
 def proofs(scope: Scope) -> list[Proof]:
-    latest = scope.store.decisions.find(
-        "project = ? AND trials_with != '[]'", scope.project.id, order="created DESC", limit=DECISIONS
-    )
-    latest.reverse()
+    latest = reports.replayed_decisions(scope.store, scope.project.id, DECISIONS)[::-1]
     return [_proof(scope, *each) for each in zip(latest, _moments([each.created for each in latest]), strict=True)]
 
 
 def _period(scope: Scope, first: date, length: timedelta) -> Period:
     store, project, days = scope.store, scope.project.id, (first, first + length)
-    span = [time.mktime(day.timetuple()) for day in days]
-    within = "FROM episodes WHERE project = ? AND verdict = ? AND created >= ? AND created < ?"
-    passed, failed = (store.value(f"SELECT count(*) {within}", project, each, *span) for each in ("passed", "failed"))
-    calls = f"SELECT count(*) FROM steps WHERE episode = episodes.id AND kind NOT IN {SPEECH}"
-    sql = f"SELECT ({calls}) {within} ORDER BY created DESC LIMIT {STEP_SAMPLE}"
-    steps = [number for (number,) in store.execute(sql, project, "passed", *span) if number]
-    usd, tokens = store.execute(
-        "SELECT total(usd), coalesce(sum(tokens), 0) FROM ledger WHERE project = ? AND day >= ? AND day < ?",
-        *(project, *map(str, days)),
-    ).fetchone()
+    start, end = (time.mktime(day.timetuple()) for day in days)
+    passed, failed = reports.verdicts_between(store, project, start, end)
+    steps = [calls for calls in reports.calls_in_passed_episodes(store, project, start, end, STEP_SAMPLE) if calls]
+    usd, tokens = reports.spent_between(store, project, *days)
     return Period(_label(first), Sample(_rate(passed, passed + failed), _mean(steps)), usd, tokens)
 
 

@@ -1,7 +1,6 @@
 """What each page of the dashboard shows, and what its forms do."""
 
 import hashlib
-import json
 from collections import Counter, defaultdict
 
 from seasoned.base.errors import SeasonedError
@@ -22,6 +21,7 @@ from seasoned.memory.summaries import (
     standing_changes,
     unreleased_candidates,
 )
+from seasoned.store import reports
 from seasoned.store.records import Candidate, DecisionRecord, Release
 from seasoned.store.store import Scope
 from seasoned.worker.status import RECENT_DAYS
@@ -46,9 +46,9 @@ def overview(visit: Visit) -> Context:
     dates, decided = [each.label for each in periods], [each.label for each in proofs]
     arms = ([each.without for each in proofs], [each.with_change for each in proofs])
     return standing(scope.store, scope.project) | {
-        "candidates": scope.store.candidates.count("project = ?", project),
-        "released": scope.store.candidates.count("project = ? AND state = 'released'", project),
-        "latest": scope.store.decisions.find("project = ?", project, order="created DESC", limit=LATEST_DECISIONS),
+        "candidates": scope.store.candidates.count_having(project=project),
+        "released": scope.store.candidates.count_having(project=project, state="released"),
+        "latest": scope.store.decisions.having(project=project, order="created DESC", limit=LATEST_DECISIONS),
         "unit": "week" if weekly else "day",
         "periods": periods,
         "proofs": proofs,
@@ -77,8 +77,8 @@ def inbox(visit: Visit) -> Context:
     return {
         "items": [_described(scope, candidate) for candidate in page.of(waiting)],
         "page": page,
-        "approved": scope.store.releases.find("project = ? AND id = ?", project, visit.get("approved")),
-        "rejected": candidates.find("project = ? AND id = ? AND state = 'rejected'", project, visit.get("rejected")),
+        "approved": scope.store.releases.having(project=project, id=visit.get("approved")),
+        "rejected": candidates.having(project=project, state="rejected", id=visit.get("rejected")),
     }
 
 
@@ -104,7 +104,6 @@ def reject(visit: Visit) -> Destination:
 
 def _described(scope: Scope, candidate: Candidate) -> Context:
     diff = candidate_diff(scope, candidate)
-    replayed = scope.store.decisions.find("candidate = ? AND trials_with != '[]'", candidate.id)
     return {
         "candidate": candidate,
         "diff": diff,
@@ -112,7 +111,7 @@ def _described(scope: Scope, candidate: Candidate) -> Context:
         "outdated": gate_inbox.outdated(scope, candidate),
         "seen": hashlib.sha256(diff.encode(errors="replace")).hexdigest(),
         "episodes": source_episodes(scope, candidate),
-        "decision": replayed[-1] if replayed else None,
+        "decision": reports.last_replayed_decision(scope.store, candidate.id),
     }
 
 
@@ -125,7 +124,7 @@ def library(visit: Visit) -> Context:
         "page": page,
         "query": query,
         "unserved": problems(scope),
-        "releases": scope.store.releases.count("project = ?", scope.project.id),
+        "releases": scope.store.releases.count_having(project=scope.project.id),
     }
 
 
@@ -147,18 +146,16 @@ def entry(visit: Visit) -> Context:
 def _use(scope: Scope) -> Context:
     """For each name, the latest episodes that were shown it or loaded it, and their verdicts."""
     use: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    latest = "SELECT shown, loaded, verdict FROM episodes WHERE project = ? ORDER BY created DESC LIMIT ?"
-    alike = f"SELECT shown, loaded, verdict, count(*) FROM ({latest}) GROUP BY 1, 2, 3"
-    for shown, loaded, verdict, episodes in scope.store.execute(alike, scope.project.id, RECENT_EPISODES):
+    for shown, loaded, verdict, episodes in reports.recent_use(scope.store, scope.project.id, RECENT_EPISODES):
         for how, names in (("shown", shown), ("loaded", loaded)):
-            for name in set(json.loads(names)):
+            for name in set(names):
                 use[name][how] += episodes
                 use[name][f"{how} {verdict}"] += episodes
     return {"use": use, "RECENT_EPISODES": RECENT_EPISODES}
 
 
 def releases(visit: Visit) -> Context:
-    found, page = visit.newest(visit.scope.store.releases, "releases", "rowid DESC")
+    found, page = visit.newest(visit.scope.store.releases, "rowid DESC")
     return {"timeline": [described(visit.scope, each) for each in found], "page": page}
 
 
@@ -180,11 +177,11 @@ def rollback(visit: Visit) -> Destination:
 
 
 def described(scope: Scope, release: Release) -> Context:
-    decisions = scope.store.decisions.find("candidate = ?", release.candidate, order="rowid DESC", limit=1)
+    decisions = scope.store.decisions.having(candidate=release.candidate, order="rowid DESC", limit=1)
     return {
         "release": release,
         "is_local": release.project == scope.project.id,  # a shared memory has releases in other projects too
-        "undone_by": scope.store.value("SELECT id FROM releases WHERE undoes = ?", release.id),
+        "undone_by": next((each.id for each in scope.store.releases.having(undoes=release.id)), None),
         "decision": next(iter(decisions), None),
         "changes": [
             {"name": each.subject.name, "notes": standing_changes(each), "diff": memory_diff(each.before, each.after)}
@@ -194,7 +191,7 @@ def described(scope: Scope, release: Release) -> Context:
 
 
 def decisions(visit: Visit) -> Context:
-    found, page = visit.newest(visit.scope.store.decisions, "decisions", "created DESC")
+    found, page = visit.newest(visit.scope.store.decisions, "created DESC")
     return {"decisions": found, "page": page}
 
 
@@ -207,9 +204,9 @@ def decision(visit: Visit) -> Context:
         "decision": record,
         "candidate": candidate,
         "episodes": source_episodes(scope, candidate) if candidate else [],
-        "release": store.value("SELECT id FROM releases WHERE candidate = ?", record.candidate),
+        "release": next((each.id for each in store.releases.having(candidate=record.candidate)), None),
         "cases": cases,
-        "finished": {each for each in trials if store.trials.count("id = ? AND finished", each)},
+        "finished": {each for each in trials if store.trials.count_having(id=each, finished=True)},
         "pair": _pair(visit, record, cases) if cases else None,
     }
 
@@ -228,10 +225,10 @@ def _pair(visit: Visit, record: DecisionRecord, cases: list[Context]) -> Context
 
 def episodes(visit: Visit) -> Context:
     store, verdict = visit.scope.store, visit.get("verdict")
-    found, page = visit.newest(store.episodes, "episodes", "created DESC", verdict=verdict)
+    found, page = visit.newest(store.episodes, "created DESC", verdict=verdict)
     return {
         "episodes": found,
-        "with_case": {each.id for each in found if store.cases.count("episode = ?", each.id)},
+        "with_case": {each.id for each in found if store.cases.count_having(episode=each.id)},
         "page": page,
         "verdict": verdict,
         "unread": bool(spooled_files(store.home)),
@@ -247,5 +244,5 @@ def episode(visit: Visit) -> Context:
         "episode": record,
         "steps": page.of(steps),
         "page": page,
-        "cases": store.cases.find("episode = ?", record.id),
+        "cases": store.cases.having(episode=record.id),
     }

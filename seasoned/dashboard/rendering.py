@@ -70,13 +70,11 @@ class Visit:
         last = max(1, math.ceil(total / size))
         return Page(self.number("page", last), last, total, size)
 
-    def newest(self, table: Table[R], name: str, order: str, **equal: str) -> tuple[list[R], Page]:
+    def newest(self, table: Table[R], order: str, **equal: str) -> tuple[list[R], Page]:
         """The page that was asked for of the project's records. Only its own rows are read."""
         wanted = {"project": self.scope.project.id} | {column: value for column, value in equal.items() if value}
-        where = " AND ".join(f"{column} = ?" for column in wanted)
-        page = self.page(table.count(where, *wanted.values()))
-        rows = f"rowid IN (SELECT rowid FROM {name} WHERE {where} ORDER BY {order} LIMIT ? OFFSET ?)"
-        return table.find(rows, *wanted.values(), page.size, page.start, order=order), page
+        page = self.page(table.count_having(**wanted))
+        return table.page(page.start, page.size, order=order, **wanted), page
 
 
 class Renderer:
@@ -125,7 +123,7 @@ class Renderer:
 
     def page(self, name: str, request: Request, context: Context) -> str:
         project = self._scope.project.id
-        inbox = self._scope.store.candidates.count("project = ? AND state IN (?, ?, ?)", project, *WITH_A_PERSON)
+        inbox = self._scope.store.candidates.count_having(project=project, state=WITH_A_PERSON)
         section = "/" + request.url.path.split("/")[1]
         return self._templates.get_template(f"{name}.html").render(context, section=section, inbox=inbox)
 

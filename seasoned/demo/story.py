@@ -75,8 +75,9 @@ async def tell(folder: Path, say: Say, scripted: bool) -> None:
         raise cause from None
     finally:
         sessions.close()
-        for episode in scope.store.episodes.find("end_snapshot NOT NULL"):  # a slow one is finished by another process
-            settled(scope.project, episode.end_snapshot or "")
+        for episode in scope.store.episodes.having():
+            if episode.end_snapshot:  # another process may still be writing a slow snapshot
+                settled(scope.project, episode.end_snapshot)
 
 
 class Story:
@@ -101,7 +102,7 @@ class Story:
         self.show_skills()
 
         self.say("\n6. A release is rolled back", "bold")
-        if not (releases := self.scope.store.releases.find("project = ?", self.scope.project.id)):
+        if not (releases := self.scope.store.releases.having(project=self.scope.project.id)):
             self.say("   Nothing was released, so there is nothing to roll back.", "yellow")
             return
         self.say(f"   rollback  {roll_back(self.scope.store, releases[-1]).summary}", None)

@@ -72,7 +72,7 @@ class EpisodeRecorder:
         try:
             yield episode, {}
         finally:
-            self._scope.store.episodes.delete("id = ?", episode.id)
+            self._scope.store.episodes.delete_having(id=episode.id)
 
     def _open_episode(self, host: str) -> Episode:
         from seasoned.capture.intake import take_in  # not needed at start-up
@@ -135,7 +135,7 @@ class EpisodeRecorder:
             episode.state, episode.updated = "closed", time.time()
             episode.verdict, episode.basis = settle(episode)
             store.episodes.save(episode)
-            if steps and not store.value("SELECT 1 FROM steps WHERE episode = ?", episode.id):
+            if steps and not store.steps(episode.id):
                 store.add_steps(episode.id, steps)
             # Verifying and mining rerun an episode's commands, which a remote caller must never bring about.
             kinds: list[jobs.JobKind] = ["reflect"] if self._remote else ["verify", "mine"]
@@ -145,9 +145,8 @@ class EpisodeRecorder:
 
     def _current(self) -> _Attempt:
         """The worker closes an episode whose conversation was cleared or went idle; the next call begins another."""
-        still_open = "SELECT state = 'open' FROM episodes WHERE id = ?"
-        attempt, project = self._attempt, self._scope.project
-        if not attempt or (attempt.stored and not self._scope.store.value(still_open, attempt.episode.id)):
+        attempt, project, episodes = self._attempt, self._scope.project, self._scope.store.episodes
+        if not attempt or (attempt.stored and not episodes.count_having(id=attempt.episode.id, state="open")):
             source: Literal["remote", "tool"] = "remote" if self._remote else "tool"
             attempt = self._attempt = _Attempt(Episode(project=project.id, root=project.root, source=source))
         return attempt
@@ -163,8 +162,8 @@ class EpisodeRecorder:
             if self.recording and (tree := take_snapshot(self._scope.project)):
                 with store.transaction():
                     episode.start_snapshot = tree
-                    sql = "UPDATE episodes SET start_snapshot = ? WHERE id = ? AND start_snapshot IS NULL"
-                    store.execute(sql, tree, episode.id)
+                    if store.episodes.count_having(id=episode.id, start_snapshot=None):
+                        store.episodes.update(episode.id, start_snapshot=tree)
 
 
 class ProjectSession:

@@ -4,7 +4,7 @@ import json
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 # One named migration a file, applied in order. Never edit a released one: add another.
 MIGRATIONS = sorted((Path(__file__).parent / "schema").glob("*.sql"))
 BUSY_SECONDS = 30
+LOCK_SECONDS = 3  # how long the integrity check waits; our own writes take milliseconds
 
 
 class Database:
@@ -109,3 +110,21 @@ class Database:
             self.execute("PRAGMA journal_mode = WAL")
             with self.transaction():
                 migrations.apply(self.utils)
+
+
+def check_integrity(path: str) -> None:
+    """Raise an error that names the remedy if the database file is corrupt or another program has locked it."""
+    try:
+        with closing(sqlite3.connect(path, timeout=LOCK_SECONDS, isolation_level=None)) as connection:
+            [verdict] = connection.execute("PRAGMA integrity_check(1)").fetchone()
+            connection.execute("BEGIN IMMEDIATE")
+    except sqlite3.Error as error:
+        if error.sqlite_errorname.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
+            raise SeasonedError(f"{path} is locked. Close the program that holds it; `lsof` names it.") from error
+        if not error.sqlite_errorname.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+            raise
+        verdict = str(error)
+    if verdict != "ok":
+        raise SeasonedError(
+            f"{path} is corrupt: {verdict}. Run `seasoned restore BACKUP`, or move the file away to start afresh."
+        )

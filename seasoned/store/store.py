@@ -74,6 +74,12 @@ class Table(Generic[R]):
         """The records whose columns have these values. A tuple or list stands for any of its items."""
         return self.find(*_condition(columns), order=order, limit=limit)
 
+    def page(self, start: int, size: int, *, order: str, **columns: object) -> list[R]:
+        """One page of the records that `having` gives. The rows before it are skipped in the index, unread."""
+        where, *values = _condition(columns)
+        rows = f"rowid IN (SELECT rowid FROM {self._name} WHERE {where} ORDER BY {order} LIMIT ? OFFSET ?)"
+        return self.find(rows, *values, size, start, order=order)
+
     def count_having(self, **columns: object) -> int:
         return self.count(*_condition(columns))
 

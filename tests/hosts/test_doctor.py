@@ -77,7 +77,7 @@ def test_damage_inside_the_store_is_found(scope):
 
 
 def test_a_locked_store_is_named(scope, monkeypatch):
-    monkeypatch.setattr(checkup, "LOCK_SECONDS", 0.1)
+    monkeypatch.setattr("seasoned.store.database.LOCK_SECONDS", 0.1)
     with closing(sqlite3.connect(scope.store.path)) as holder:
         holder.execute("BEGIN EXCLUSIVE")
         assert "is locked" in examine("store", checkup.check_store).detail
