@@ -3,8 +3,8 @@
 import random
 import time
 
-from seasoned.cases.admit import NoCaseReason
 from seasoned.memory.releases import release_candidate
+from seasoned.store.codes import NoCaseReason
 from seasoned.store.records import (
     Candidate,
     Case,

@@ -3,31 +3,13 @@
 The reasons for making no case are a fixed set, so that they can be counted.
 """
 
-from enum import StrEnum
-
 from seasoned.checks.run import CheckRunner
 from seasoned.checks.tampering import TamperingResult
+from seasoned.store.codes import NoCaseReason
 from seasoned.store.records import Case, CheckResult
 from seasoned.store.store import Scope
 
 HELD_OUT_EVERY = 5
-
-
-class NoCaseReason(StrEnum):
-    NO_CHECK = "no check"
-    NO_SNAPSHOT = "no snapshot"
-    NO_TASK = "no task"
-    NO_SANDBOX = "no sandbox"
-    NEEDS_LIVE = "needs the live checkout"
-    TOO_SLOW = "check timed out"
-    HOLLOW = "check proves nothing"
-    ALREADY_PASSED = "already passed at the start"
-    FAILS = "fails at the end"
-    FLAKY = "flaky"
-    DROPPED = "dropped"
-    NO_TESTS_CHANGED = "changes no test"
-    NO_CODE_CHANGED = "changes only tests"
-    TOO_LARGE = "too large"
 
 
 _NO_CASE_REASONS = {
@@ -43,7 +25,9 @@ def no_case_reason(results: list[CheckResult]) -> NoCaseReason | None:
     """Why these results at the end give no case. None if all passed."""
     if any(result.verdict == "failed" for result in results):
         return NoCaseReason.FAILS
-    return next((_NO_CASE_REASONS.get(result.doubt, NoCaseReason.HOLLOW) for result in results if result.doubt), None)
+    return next(
+        (_NO_CASE_REASONS.get(result.doubt, NoCaseReason.PROVES_NOTHING) for result in results if result.doubt), None
+    )
 
 
 def objection(runner: CheckRunner, tampering: TamperingResult, end: str) -> NoCaseReason | None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from seasoned.base.errors import SeasonedError
 from seasoned.base.redact import MARK
 from seasoned.base.snapshot import settled
-from seasoned.cases.admit import NoCaseReason, admit, no_case_reason, objection
+from seasoned.cases.admit import admit, no_case_reason, objection
 from seasoned.cases.from_git import commit_before
 from seasoned.cases.grade import tampered_paths
 from seasoned.cases.manage import checkout
@@ -21,6 +21,7 @@ from seasoned.checks.run import CheckRunner, shows_failure
 from seasoned.checks.subtasks import settle
 from seasoned.checks.tampering import TamperingResult, changed_tests, check_tampering, head_snapshot
 from seasoned.llm.model import Model
+from seasoned.store.codes import NoCaseReason, loss_label
 from seasoned.store.records import Case, Check, CheckResult, Episode, Review, Step
 from seasoned.store.store import Scope, Store, Table
 from seasoned.workspace.process import CANNOT_START
@@ -167,7 +168,9 @@ def keep_episode(scope: Scope, episode: Episode) -> Case:
     if not any(map(shows_failure, runner.run(case.start, case.checks))):
         case.end = case.start  # the work broke what passed before, so the case guards that
         if loss := no_case_reason(runner.run(case.start, case.checks)):
-            raise SeasonedError(f"Its check gives no verdict here ({loss}). `seasoned doctor` tests the sandbox.")
+            raise SeasonedError(
+                f"Its check gives no verdict here ({loss_label(loss)}). `seasoned doctor` tests the sandbox."
+            )
     case.origin = "person"
     return admit(scope, runner, case)
 

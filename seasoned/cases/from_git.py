@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import Project
-from seasoned.cases.admit import NoCaseReason, admit, no_case_reason, objection
+from seasoned.cases.admit import admit, no_case_reason, objection
 from seasoned.cases.task_text import MAX_TASK_CHARS
 from seasoned.checks.excerpts import clip
 from seasoned.checks.run import CheckRunner
 from seasoned.checks.tampering import check_tampering, is_test_file, own_files
+from seasoned.store.codes import NoCaseReason
 from seasoned.store.records import Case, Check
 from seasoned.store.store import Scope
 

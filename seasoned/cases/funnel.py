@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from seasoned.store.codes import loss_label
 from seasoned.store.database import Database
 
 
@@ -14,13 +15,14 @@ def funnel(database: Database, project_id: str) -> dict[str, Any]:
         f"SELECT loss, count(*) FROM episodes WHERE project = ? AND loss != '' AND NOT {has_case} "
         "GROUP BY loss ORDER BY 2 DESC, 1",
         project_id,
-    )
+    ).fetchall()
     return {
         "episodes": count("episodes"),
         "with_check": count("episodes", "checks != '[]'"),
         "admitted": count("episodes", has_case),
         "pending": count("episodes", f"loss = '' AND NOT {has_case}"),
-        "lost": dict(lost.fetchall()),
+        "lost": {loss_label(code): number for code, number in lost},
+        "lost_codes": dict(lost),
         "cases": count("cases", "state = 'active'"),
         "held_out": count("cases", "state = 'active' AND held_out"),
         "retired": count("cases", "state = 'retired'"),

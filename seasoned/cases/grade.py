@@ -15,6 +15,7 @@ from seasoned.cases.admit import objection
 from seasoned.checks.recognise import named_paths
 from seasoned.checks.run import CheckRunner, run_in, shows_failure
 from seasoned.checks.tampering import changed_tests, check_tampering, is_test_file
+from seasoned.store.codes import loss_label
 from seasoned.store.records import Case, Check
 from seasoned.store.settings import Settings
 from seasoned.workspace.snapshots import Snapshots
@@ -80,7 +81,7 @@ def _prove(runner: CheckRunner) -> str | None:
         return "A snapshot could not be taken. Check that git is installed."
     tampering = check_tampering(runner, start, end, runner.run(end, checks))
     if loss := objection(runner, tampering, end):
-        return f"A sound case was refused ({loss}). {tampering.results[0].evidence}"
+        return f"A sound case was refused ({loss_label(loss)}). {tampering.results[0].evidence}"
     case = Case(project=project.id, root=project.root, origin="person", task="", start=tampering.start, checks=checks)
     for command, should_pass in (("echo true > test_answer.sh", False), ("echo 42 > answer", True)):
         with open_workspace(project, case.start, runner.settings) as workspace:

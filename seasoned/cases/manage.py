@@ -11,13 +11,14 @@ from seasoned.base.paths import Project, find_project
 from seasoned.base.redact import has_secret, redact
 from seasoned.base.shell import simple_commands
 from seasoned.base.snapshot import take_snapshot
-from seasoned.cases.admit import NoCaseReason, admit
+from seasoned.cases.admit import admit
 from seasoned.cases.task_text import MAX_TASK_CHARS
 from seasoned.checks.masking import is_masked
 from seasoned.checks.recognise import KINDS, checks_in, is_check, line_kind, package_scripts, script_of, selection
 from seasoned.checks.results import combined
 from seasoned.checks.run import CheckRunner, made_relative, refusal, shows_failure
 from seasoned.checks.verify import NO_SNAPSHOT, refuse_oversized, trusted_commands
+from seasoned.store.codes import NoCaseReason
 from seasoned.store.records import Case, Check, CheckResult
 from seasoned.store.settings import Settings
 from seasoned.store.store import Scope

@@ -12,6 +12,7 @@ from seasoned.base.display import count
 from seasoned.base.errors import SeasonedError
 from seasoned.cli.options import json_option, project_option, with_scope
 from seasoned.cli.printing import print_json, print_table, progress, say, say_aside
+from seasoned.store.codes import loss_label
 
 if TYPE_CHECKING:
     from seasoned.store.records import Case
@@ -153,7 +154,7 @@ def from_git(
     with progress("Commits") as advance:
         for attempt in mine_history(scope, check, commits, again, advance):
             evidence = evidence or attempt.evidence
-            losses.update([attempt.loss] if attempt.loss else [])
+            losses.update([loss_label(attempt.loss)] if attempt.loss else [])
             if attempt.case:
                 made.append(scope.store.cases.resolve(scope.project.id, attempt.case.id))
                 say_aside(f"{attempt.commit[:10]} became case {attempt.case.id}")

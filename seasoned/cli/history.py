@@ -38,6 +38,7 @@ from seasoned.memory.summaries import (
     unreleased_candidates,
 )
 from seasoned.store import reports
+from seasoned.store.codes import loss_fields, loss_label
 
 if TYPE_CHECKING:
     from seasoned.store.records import Candidate, DecisionRecord, Release, Step
@@ -259,7 +260,7 @@ def episodes_command(limit: int | None, as_json: bool, project: str | None) -> N
         take_in(scope.store)  # work that is going on shows at once
     rows = reports.episode_rows(scope.store, scope.project.id, limit or (-1 if as_json else LISTED_EPISODES))
     if as_json:
-        print_json(rows)
+        print_json([row | loss_fields(row["loss"]) for row in rows])
         return
     cells = [
         (row["id"], ago(row["created"]), _standing(row["state"], row["verdict"], row["basis"]), row["task"][:500])
@@ -281,7 +282,7 @@ def show_episode(scope: "Scope", episode_id: str, full: bool, as_json: bool) -> 
     episode = store.episodes.resolve(scope.project.id, episode_id)
     steps, cases = store.steps(episode.id), [case.id for case in store.cases.having(episode=episode.id)]
     if as_json:
-        print_json(episode.model_dump(mode="json") | {"steps": steps, "cases": cases})
+        print_json(episode.model_dump(mode="json") | loss_fields(episode.loss) | {"steps": steps, "cases": cases})
         return
     say(f"Episode {episode.id}, {ago(episode.created)}, from {episode.host or episode.source}", "bold")
     say_field("Task", episode.task)
@@ -293,7 +294,7 @@ def show_episode(scope: "Scope", episode_id: str, full: bool, as_json: bool) -> 
         say_field("Check", " ".join([f"{result.check} {result.verdict}.", *result.warnings]))
     say_field("Shown", ", ".join(episode.shown))
     say_field("Loaded", ", ".join(episode.loaded))
-    say_field("Case" if cases else "No case", ", ".join(cases) or episode.loss)
+    say_field("Case" if cases else "No case", ", ".join(cases) or loss_label(episode.loss))
     if steps:
         say()
     for number, step in enumerate(steps, 1):

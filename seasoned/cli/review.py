@@ -197,7 +197,8 @@ def edit(scope: "Scope", candidate: "Candidate", wording: Wording) -> "Candidate
             raise SeasonedError(f"Candidate {now.id} is {now.state} already. `seasoned review` lists the rest.")
         if now.memory and memory.says_the_same(now.memory):
             return now
-        standing = {} if now.state == "quarantined" else {"state": "review", "reason": "Reworded by a person."}
+        reworded = {"state": "review", "reason": "Reworded by a person.", "reason_code": "reworded-by-person"}
+        standing = {} if now.state == "quarantined" else reworded
         scope.store.candidates.update(now.id, memory=in_step(candidate.memory, memory), rerun=None, **standing)
     return scope.store.candidates.resolve(candidate.project, candidate.id)
 

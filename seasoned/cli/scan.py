@@ -79,7 +79,6 @@ def scan_command(scope: "Scope", path: Path | None, as_list: bool, as_json: bool
 
 
 def print_lesson(scope: "Scope", label: str, finding: "LessonFinding", candidate: "Candidate", with_id: bool) -> None:
-    from seasoned.gate.process import REPLAYS_ARE_OFF, YOURS_TO_KEEP
     from seasoned.lessons.offer import how_often
     from seasoned.memory.releases import retired_by
 
@@ -97,7 +96,7 @@ def print_lesson(scope: "Scope", label: str, finding: "LessonFinding", candidate
         _say_indented(f"It replaces: {old.body}", "yellow")
     if candidate.state == "quarantined":
         _say_indented(f"QUARANTINED. {candidate.reason}", "bold red")
-    elif candidate.reason not in (YOURS_TO_KEEP, REPLAYS_ARE_OFF):
+    elif candidate.reason_code not in ("yours-to-keep", "replays-off"):
         _say_indented(candidate.reason, "yellow")
     if with_id:
         _say_indented(f"id {candidate.id}", "dim")
@@ -134,6 +133,7 @@ def _described(scope: "Scope", finding: "LessonFinding", candidate: "Candidate")
         "last": finding.times[-1],
         "replaces": candidate.replaces,
         "reason": candidate.reason,
+        "reason_code": candidate.reason_code,
     }
 
 

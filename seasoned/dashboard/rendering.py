@@ -18,6 +18,7 @@ from seasoned.base.errors import SeasonedError
 from seasoned.gate.drift import interval
 from seasoned.gate.inbox import WITH_A_PERSON
 from seasoned.memory import catalogue, summaries
+from seasoned.store.codes import loss_label
 from seasoned.store.record_base import Record
 from seasoned.store.store import Scope, Table
 
@@ -100,6 +101,7 @@ class Renderer:
             "release_title": summaries.release_title,
             "how_used": catalogue.how_used,
             "tally": summaries.tally,
+            "loss_label": loss_label,
             "number": "{:,}".format,
             "percent": "{:.0%}".format,
             "dollars": "${:,.2f}".format,

@@ -25,7 +25,7 @@ def approve(scope: Scope, candidate: Candidate) -> Release:
     with scope.store.transaction():
         if why := outdated(scope, candidate):
             raise SeasonedError(why)
-        approved = candidate.model_copy(update={"reason": "Approved by a person."})
+        approved = candidate.model_copy(update={"reason": "Approved by a person.", "reason_code": "approved-by-person"})
         return release_candidate(scope.store, approved, "approved")
 
 
@@ -41,7 +41,8 @@ def outdated(scope: Scope, candidate: Candidate) -> str | None:
 
 def reject(scope: Scope, candidate: Candidate, why: str = "") -> None:
     _require_undecided(candidate)
-    scope.store.candidates.update(candidate.id, state="rejected", reason=f"Rejected by a person. {why}".strip())
+    reason = f"Rejected by a person. {why}".strip()
+    scope.store.candidates.update(candidate.id, state="rejected", reason=reason, reason_code="rejected-by-person")
 
 
 def _require_undecided(candidate: Candidate) -> None:

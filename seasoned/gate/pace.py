@@ -14,10 +14,6 @@ REST_SECONDS = 3 * 24 * 3600
 EPISODES_THAT_END_A_REST = 10
 # Until a project has decisions of its own: about what the release rule takes, with the runs that sort the cases.
 USUAL_RUNS = 50
-TOO_FEW_CASES = (
-    "It waits for a case of its kind that it was not written from, and at least two cases in all. More such work "
-    "brings one, or use `seasoned cases add` with a task in the words of its description."
-)
 
 
 class CostEstimate(NamedTuple):

@@ -4,12 +4,12 @@ For a lesson that was found in the history, the record may prove a tip, and a pe
 """
 
 import time
+from typing import NamedTuple
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import EVERYWHERE, is_paused
 from seasoned.cases.manage import rerun
 from seasoned.gate.drift import confirmed_flips, find_drift
-from seasoned.gate.pace import TOO_FEW_CASES
 from seasoned.gate.paired_trials import PairedTrials
 from seasoned.gate.prove_tip import prove_tip
 from seasoned.gate.rule import Decision
@@ -22,14 +22,35 @@ from seasoned.memory.history import candidate_diff
 from seasoned.memory.releases import live_memory, release_candidate, retired_by
 from seasoned.replay.arms import Arm
 from seasoned.replay.executor import Executor, UserIsBackError
+from seasoned.store.codes import BUDGET_UNITS, CandidateReason
 from seasoned.store.records import Candidate, DecisionRecord, GateOutcome, Memory
 from seasoned.store.store import Scope
 
 STATES = {"release": "released", "reject": "rejected", "wait": "waiting", "quarantine": "quarantined", "ask": "review"}
-REPLAYS_ARE_OFF = "Replays are off, so a person decides."
 
-OBSERVED = "The failure and its remedy are on record in three or more conversations, and the remedy never met it."
-YOURS_TO_KEEP = "You decide whether to keep it."
+
+class Ruling(NamedTuple):
+    """What the gate does with a candidate, and why."""
+
+    outcome: GateOutcome
+    reason: str
+    code: CandidateReason = ""
+
+    def candidate_fields(self) -> dict[str, str]:
+        return {"state": STATES[self.outcome], "reason": self.reason, "reason_code": self.code}
+
+
+REPLAYS_ARE_OFF = Ruling("ask", "Replays are off, so a person decides.", "replays-off")
+YOURS_TO_KEEP = Ruling("ask", "You decide whether to keep it.", "yours-to-keep")
+TOO_FEW_CASES = Ruling(
+    "wait",
+    "Not enough test cases. This needs two, including a similar task that the lesson did not come from. More work of "
+    "this kind will supply one, or run `seasoned cases add` with a task that matches the lesson's description.",
+    "too-few-cases",
+)
+OBSERVED = Ruling(
+    "release", "The failure and its remedy are on record in three or more conversations, and the remedy never met it."
+)
 
 
 def has_enough_cases(candidate: Candidate, selection: Selection) -> bool:
@@ -39,41 +60,41 @@ def has_enough_cases(candidate: Candidate, selection: Selection) -> bool:
 
 def prove(
     paired: PairedTrials, candidate: Candidate, memory: Memory, selection: Selection, record: DecisionRecord
-) -> tuple[GateOutcome, str]:
+) -> Ruling:
     """Returns the outcome and its reason, and fills the record with what was found on the way."""
     roles = assign_roles(paired, selection, candidate.aim)
     record.aim, record.targets, record.guards = roles.aim, roles.targets, roles.guards
     if rotted := _rotted(paired, roles):
-        return "wait", f"Case {rotted[0]} no longer runs, and was retired."
+        return Ruling("wait", f"Case {rotted[0]} no longer runs, and was retired.")
     unseen = [case for case in roles.targets if paired.cases[case].episode not in candidate.episodes]
     if not unseen:
-        return "wait", TOO_FEW_CASES if roles.targets else "No replay of its cases finished."
+        return TOO_FEW_CASES if roles.targets else Ruling("wait", "No replay of its cases finished.")
     decision = paired.decide(roles.targets, roles.guards, roles.aim, paired.scope.settings.replay.max_replays)
     record.fixed, record.broken = list(decision.fixed), list(decision.broken)
     if decision.verdict != "release":
-        return "reject" if decision.verdict == "reject" else "wait", _with_tasks(paired, decision)
+        return Ruling("reject" if decision.verdict == "reject" else "wait", _with_tasks(paired, decision))
 
     wins = [case for case in decision.fixed if case in unseen]
     if not wins:  # the rule stops at the first clear gain, which may have been on a case that the lesson came from
         again = paired.decide(unseen, [], roles.aim, paired.scope.settings.replay.max_replays)
         if again.verdict == "undecided":
-            return "wait", again.reason
+            return Ruling("wait", again.reason)
         wins = list(again.fixed) if again.verdict == "release" else []
         record.fixed += wins
     if not wins:
-        return "reject", "It wins only on cases that it was written from."
+        return Ruling("reject", "It wins only on cases that it was written from.")
     if candidate.memory and not any(_reached_the_agent(paired, case, memory) for case in wins):
-        return "reject", "The agent never read it in the runs that it seemed to win, so it won nothing."
+        return Ruling("reject", "The agent never read it in the runs that it seemed to win, so it won nothing.")
     record.evidence = "replayed" if any(paired.cases[case].checks for case in wins) else "judged"
 
     unintended, _ = confirmed_flips(paired, roles.bystanders)
     record.intended_share = len(record.fixed) / len(record.fixed + unintended)
     record.fixed += unintended
     if drift := find_drift(paired, memory, {case.id for case in selection.related}):
-        return "ask", f"It passes its checks, but with it the agent {' and '.join(drift)}."
+        return Ruling("ask", f"It passes its checks, but with it the agent {' and '.join(drift)}.")
     if record.intended_share < 0.5:
-        return "ask", "Most of the cases that it fixes are not those that it meant to."
-    return "release", _with_tasks(paired, decision)
+        return Ruling("ask", "Most of the cases that it fixes are not those that it meant to.")
+    return Ruling("release", _with_tasks(paired, decision))
 
 
 def _rotted(paired: PairedTrials, roles: Roles) -> list[str]:
@@ -115,11 +136,11 @@ class Gate:
     def due(self, may_replay: bool) -> list[Candidate]:
         found = self.scope.store.candidates.find(
             "project = ? AND (state = 'new' OR state = 'waiting' AND tried NOT IN (?, ?) "
-            "OR state = 'review' AND reason = ?)",
+            "OR state = 'review' AND reason_code = ?)",
             self.scope.project.id,
             self._circumstances(),
             self._circumstances(for_an_hour=True),
-            REPLAYS_ARE_OFF if self.executor else None,
+            REPLAYS_ARE_OFF.code if self.executor else None,
         )
         return [candidate for candidate in found if may_replay or candidate.rerun]
 
@@ -136,23 +157,21 @@ class Gate:
         faults = "project = ? AND paid_by = ? AND NOT finished"
         tried = self._circumstances()  # as they were before, since weighing may retire a case
         try:
-            record.outcome, record.reason = self._weigh(candidate, record)
+            ruling = self._weigh(candidate, record)
             if self.scope.store.trials.count(faults, candidate.project, candidate.id):
                 tried = self._circumstances(for_an_hour=True)
         except UserIsBackError:
             raise  # the candidate stays due, just as it was
         except BudgetError as error:
-            record.reason, tried = str(error), ""  # asking the budget again is free
+            code = next((code for code, unit in BUDGET_UNITS.items() if unit == error.unit), None)
+            ruling, tried = Ruling("wait", str(error), code or ""), ""  # asking the budget again is free
         except SeasonedError as error:
-            record.reason, tried = str(error), self._circumstances(for_an_hour=True)
-        if record.outcome == "release" and (reach := self._reach_past_its_proof(candidate)):
-            record.outcome, record.reason = "ask", f"{record.reason} It {reach}, so it is only offered."
-        if record.outcome == "reject" and candidate.origin == "correction" and record.trials_without:
-            record.outcome, record.reason = (
-                "ask",
-                f"It is your own rule, so you decide. The replays say: {record.reason}",
-            )
-        return self._conclude(candidate, record, tried)
+            ruling, tried = Ruling("wait", str(error)), self._circumstances(for_an_hour=True)
+        if ruling.outcome == "release" and (reach := self._reach_past_its_proof(candidate)):
+            ruling = Ruling("ask", f"{ruling.reason} It {reach}, so it is only offered.")
+        if ruling.outcome == "reject" and candidate.origin == "correction" and record.trials_without:
+            ruling = Ruling("ask", f"It is your own rule, so you decide. The replays say: {ruling.reason}")
+        return self._conclude(candidate, ruling, record, tried)
 
     def _reach_past_its_proof(self, candidate: Candidate) -> str:
         if candidate.file:
@@ -161,27 +180,27 @@ class Gate:
             return "takes a memory away from all projects"
         return ""
 
-    def _weigh(self, candidate: Candidate, record: DecisionRecord) -> tuple[GateOutcome, str]:
+    def _weigh(self, candidate: Candidate, record: DecisionRecord) -> Ruling:
         if objection := screen(self.scope, candidate):
-            return objection
+            return Ruling(*objection)
         if candidate.rerun:
             proof = prove_tip(confined(self.scope) if candidate.origin == "teammate" else self.scope, candidate)
             record.evidence = "executed" if proof.verdict == "proven" else None
             outcomes: dict[str, GateOutcome] = {"proven": "release", "refuted": "reject", "unknown": "ask"}
-            return outcomes[proof.verdict], proof.reason
+            return Ruling(outcomes[proof.verdict], proof.reason)
         if candidate.origin == "tip":
-            return "ask", "This call cannot be rerun, so a person decides."
+            return Ruling("ask", "This call cannot be rerun, so a person decides.")
         if not self.executor:
-            return "ask", REPLAYS_ARE_OFF
+            return REPLAYS_ARE_OFF
         return self._replay(self.executor, candidate, record)
 
-    def _replay(self, executor: Executor, candidate: Candidate, record: DecisionRecord) -> tuple[GateOutcome, str]:
+    def _replay(self, executor: Executor, candidate: Candidate, record: DecisionRecord) -> Ruling:
         scope = self.scope
         memory = candidate.memory or live_memory(scope.store, candidate.project, candidate.replaces[0])
         assert memory, "the screen lets no candidate through that neither adds nor retires"
         selection = select(scope, candidate, memory, usable_cases(scope, judged=bool(self.judge)))
         if not has_enough_cases(candidate, selection):
-            return "wait", TOO_FEW_CASES
+            return TOO_FEW_CASES
         incumbent = Arm.current(scope)
         if candidate.origin == "teammate" and not candidate.replaces:  # else its file would serve both arms
             incumbent = incumbent.without(memory.name)
@@ -193,17 +212,21 @@ class Gate:
         finally:
             paired.write_into(record)
 
-    def _conclude(self, candidate: Candidate, record: DecisionRecord, tried: str) -> DecisionRecord | None:
+    def _conclude(
+        self, candidate: Candidate, ruling: Ruling, record: DecisionRecord, tried: str
+    ) -> DecisionRecord | None:
+        record.outcome, record.reason = ruling.outcome, ruling.reason
         store = self.scope.store
         with store.transaction():
             now = store.candidates.get(candidate.id)
             if not now or (now.state, now.memory) != (candidate.state, candidate.memory):
                 return None  # a person got there first
-            store.candidates.update(candidate.id, state=STATES[record.outcome], reason=record.reason, tried=tried)
+            store.candidates.update(candidate.id, **ruling.candidate_fields(), tried=tried)
             if record.outcome == "release":
                 assert record.evidence
                 model = self.executor.agent.identity if self.executor and not candidate.rerun else ""
-                release_candidate(store, candidate.model_copy(update={"reason": record.reason}), record.evidence, model)
+                decided = candidate.model_copy(update=ruling.candidate_fields())
+                release_candidate(store, decided, record.evidence, model)
             store.decisions.delete("candidate = ? AND outcome = 'wait'", candidate.id)  # this one takes it further
             store.decisions.save(record)
         return record if (STATES[record.outcome], record.reason) != (candidate.state, candidate.reason) else None
@@ -219,28 +242,29 @@ class Gate:
 
 def decide_found(scope: Scope, candidate: Candidate, observed: bool, caution: str) -> DecisionRecord:
     """Save the candidate with its decision. `caution` says why it must not be released unattended."""
-    outcome: GateOutcome
     if objection := screen(scope, candidate):
-        outcome, reason = objection
-    elif observed and not caution:
-        outcome, reason = "release", OBSERVED
+        ruling = Ruling(*objection)
+    elif caution:
+        ruling = Ruling("ask", caution)
+    elif observed:
+        ruling = OBSERVED
     else:
         # A rule from recorded work goes on to the replays once those are switched on.
         may_be_replayed = candidate.origin == "correction" and candidate.episodes and not candidate.replaces
-        outcome, reason = "ask", caution or (REPLAYS_ARE_OFF if may_be_replayed else YOURS_TO_KEEP)
+        ruling = REPLAYS_ARE_OFF if may_be_replayed else YOURS_TO_KEEP
     record = DecisionRecord(
         project=candidate.project,
         candidate=candidate.id,
         subject=candidate.subject,
-        outcome=outcome,
-        reason=reason,
-        evidence="observed" if outcome == "release" else None,
+        outcome=ruling.outcome,
+        reason=ruling.reason,
+        evidence="observed" if ruling.outcome == "release" else None,
         diff=candidate_diff(scope, candidate),
     )
-    decided = candidate.model_copy(update={"state": STATES[outcome], "reason": reason})
+    decided = candidate.model_copy(update=ruling.candidate_fields())
     with scope.store.transaction():
         scope.store.candidates.save(decided)
-        if outcome == "release":
+        if ruling.outcome == "release":
             release_candidate(scope.store, decided, "observed")
         scope.store.decisions.delete("candidate = ? AND outcome IN ('ask', 'quarantine')", candidate.id)
         return scope.store.decisions.save(record)

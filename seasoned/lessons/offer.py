@@ -149,7 +149,7 @@ class _Inbox:
                 memory
                 and candidate.id not in found
                 and _says(memory, lesson)
-                and not (is_open and "person" not in candidate.reason)
+                and not (is_open and candidate.reason_code != "rejected-by-person")
             ):
                 return self.store.candidates.get(candidate.id)
         return None

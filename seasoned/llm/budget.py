@@ -15,13 +15,16 @@ if TYPE_CHECKING:
     from seasoned.store.store import Scope
 
 PAUSED = "Learning is paused. `seasoned resume` continues it."
-NO_ROOM = "Today's budget has no room for this"
 # The purpose of the runs of `seasoned test` and `eval`. Those have a limit of their own, and leave the gate its runs.
 COMPARISON = "assay"  # as the ledger stores the runs of `seasoned test` and `eval`
 
 
 class BudgetError(SeasonedError):
     """Nothing more may be spent for now. The work waits."""
+
+    def __init__(self, message: str = "", unit: str = "") -> None:
+        super().__init__(message)
+        self.unit = unit  # the part of the daily budget that ran out; empty if learning is paused
 
 
 class Cost(NamedTuple):
@@ -55,9 +58,10 @@ def reserve(scope: "Scope", purpose: str, most: Cost) -> Iterator[Reservation]:
             limit = getattr(scope.settings.budget, unit)
             if spent + wanted > limit and wanted:
                 raise BudgetError(
-                    f"{NO_ROOM}: {round(spent, 4):,} of {limit:,} {unit} are used, and it needs up to "
-                    f"{round(wanted, 4):,}. Wait until tomorrow, or raise it with "
-                    f"`seasoned config set budget.{unit} N`."
+                    f"Today's budget has no room for this: {round(spent, 4):,} of {limit:,} {unit} are used, "
+                    f"and it needs up to {round(wanted, 4):,}. Wait until tomorrow, or raise it with "
+                    f"`seasoned config set budget.{unit} N`.",
+                    unit,
                 )
         entry = ledger.book(store, today(), scope.project.id, purpose, most)
     reservation = Reservation(most)

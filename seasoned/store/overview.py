@@ -39,10 +39,10 @@ def count_candidates(database: Database, project: str) -> dict[str, int]:
     return dict(database.execute("SELECT state, count(*) FROM candidates WHERE project = ? GROUP BY 1", project))
 
 
-def latest_waiting_reason(database: Database, project: str) -> Any:
-    """Why the newest of the candidates that wait for the gate is waiting, or None."""
-    sql = "SELECT reason FROM candidates WHERE project = ? AND state = 'waiting' ORDER BY rowid DESC"
-    return database.value(sql, project)
+def latest_waiting_reason(database: Database, project: str) -> tuple[str | None, str | None]:
+    """Why the newest of the candidates that wait for the gate is waiting: the sentence and its code."""
+    sql = "SELECT reason, reason_code FROM candidates WHERE project = ? AND state = 'waiting' ORDER BY rowid DESC"
+    return database.execute(f"{sql} LIMIT 1", project).fetchone() or (None, None)
 
 
 def count_jobs(database: Database, project: str) -> list[dict[str, Any]]:

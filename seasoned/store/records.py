@@ -6,6 +6,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
+from seasoned.store.codes import CandidateReason
 from seasoned.store.record_base import Aim, Basis, Evidence, Record, Value, Verdict
 
 # Why a result is unknown.
@@ -128,7 +129,7 @@ class Episode(Record):
     loaded: list[str] = []  # names of skills that it read
     start_snapshot: str | None = None
     end_snapshot: str | None = None
-    loss: str = ""  # why it yielded no case
+    loss: str = ""  # why it did not become a case: a `NoCaseReason`
 
 
 def actions(steps: Iterable[Step]) -> list[Step]:
@@ -238,7 +239,8 @@ class Candidate(Record):
     file: str = ""  # someone's own SKILL.md that it would change; offered as a diff, never written
     # "new" and "waiting" are with the gate; "review" and "quarantined" are with a person.
     state: Literal["new", "waiting", "review", "quarantined", "released", "rejected"] = "new"
-    reason: str = ""
+    reason: str = ""  # why it is in that state, for a person to read
+    reason_code: CandidateReason = ""
     tried: str = ""  # the circumstances in which it was left waiting; it is taken up again when they change
 
     @property

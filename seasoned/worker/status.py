@@ -1,6 +1,5 @@
 """Where a project stands, and what is most worth a person's next minute, for `seasoned status` and the dashboard."""
 
-import re
 import time
 from datetime import date, timedelta
 from types import SimpleNamespace
@@ -10,10 +9,11 @@ from seasoned.base.capture_enabled import is_switched_off
 from seasoned.base.paths import Project, home, is_paused
 from seasoned.base.spool import host_health, spooled_files
 from seasoned.cases.funnel import funnel
-from seasoned.gate.pace import TOO_FEW_CASES, estimate_decision, is_resting
+from seasoned.gate.pace import estimate_decision, is_resting
 from seasoned.hosts.connection import connected_hosts
-from seasoned.llm.budget import NO_ROOM, spent_today
+from seasoned.llm.budget import spent_today
 from seasoned.store import overview as counts
+from seasoned.store.codes import BUDGET_UNITS, CandidateReason
 from seasoned.store.database import Database
 from seasoned.store.ledger import spent_after
 from seasoned.store.permissions import permissions
@@ -60,7 +60,7 @@ def next_step(facts: dict[str, Any]) -> NextStep:
     if waiting["jobs"] or (waiting["events"] and not funnel["episodes"]):
         return NextStep("seasoned learn", "it studies the recorded work now")
     if waiting["gate_reason"]:
-        return _for_the_gate(waiting["gate_reason"])
+        return _for_the_gate(waiting["gate_reason_code"])
     if not funnel["episodes"]:
         return NextStep("seasoned import", "it reads your agent's earlier work; or just give the agent a task")
     if allowed["missing"] == "model":
@@ -79,11 +79,13 @@ def next_step(facts: dict[str, Any]) -> NextStep:
     return NextStep("", "Nothing: keep working, and Seasoned learns in the background.")
 
 
-def _for_the_gate(reason: str) -> NextStep:
-    if reason == TOO_FEW_CASES:
+def _for_the_gate(code: CandidateReason) -> NextStep:
+    if code == "too-few-cases":
         return NextStep("seasoned cases add", "a candidate waits for a case of its kind; `seasoned review` shows which")
-    if reason.startswith(NO_ROOM) and (key := re.search(r"budget\.\w+", reason)):
-        return NextStep(f"seasoned config set {key[0]} N", "the gate ran out of budget; or let it go on the next day")
+    if unit := BUDGET_UNITS.get(code):
+        return NextStep(
+            f"seasoned config set budget.{unit} N", "the gate ran out of budget; or let it go on the next day"
+        )
     return NextStep("seasoned review", "the gate has not settled a candidate, and you can")
 
 
@@ -121,11 +123,13 @@ def _learned(database: Database, project: str) -> Overview:
 
 def _waiting(database: Database, project: str) -> Overview:
     states = counts.count_candidates(database, project)
+    reason, reason_code = counts.latest_waiting_reason(database, project)
     return {
         "review": states.get("review", 0) + states.get("quarantined", 0),
         "quarantined": states.get("quarantined", 0),
         "gate": states.get("new", 0) + states.get("waiting", 0),
-        "gate_reason": counts.latest_waiting_reason(database, project),
+        "gate_reason": reason,
+        "gate_reason_code": reason_code,
         "jobs": counts.count_jobs(database, project),
         "events": len(spooled_files(home())),  # of all projects
     }

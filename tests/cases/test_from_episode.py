@@ -51,7 +51,7 @@ def test_a_success_claimed_over_a_failing_check_is_failed_and_becomes_a_case_onc
     failed = work(
         scope, repo, {"calc.py": "def add(a, b):\n    return a * b\n"}, shell(f"{TEST}; true"), outcome="success"
     )
-    assert (failed.verdict, failed.basis, failed.loss) == ("failed", "checked", "fails at the end")
+    assert (failed.verdict, failed.basis, failed.loss) == ("failed", "checked", "fails-at-end")
     work(scope, repo, {"test_calc.py": "pass\n"}, task="Silence it")
     assert cases_of(scope) == []
     work(scope, repo, FIX, task="Something else")

@@ -5,7 +5,7 @@ from rich.cells import cell_len
 
 from benchmarks.history import make_history
 from seasoned.base.spool import note_capture, note_error
-from seasoned.gate.pace import TOO_FEW_CASES
+from seasoned.gate.process import TOO_FEW_CASES
 from seasoned.hosts.registry import HOST_NAMES
 from seasoned.llm.budget import BudgetError, Cost, reserve
 from seasoned.store import jobs
@@ -40,11 +40,11 @@ def test_the_next_step_leads_from_a_new_home_to_unattended_learning(cli, scope):
     assert step() == "seasoned init"
     cli("init", "--host", "gemini-cli", "--yes")
     assert step() == "" and "2 days of budget" in cli("status").out
-    held = candidate(scope, "slow", state="waiting", reason=TOO_FEW_CASES)
+    held = candidate(scope, "slow", **TOO_FEW_CASES.candidate_fields())
     assert step() == "seasoned cases add"
     with pytest.raises(BudgetError) as no_room, reserve(scope, "replay", Cost(usd=2)):
         pass
-    scope.store.candidates.update(held.id, reason=str(no_room.value))
+    scope.store.candidates.update(held.id, reason=str(no_room.value), reason_code=f"budget-{no_room.value.unit}")
     assert step() == "seasoned config set budget.usd N"
     configure(replay={"agent": "command"})
     assert step() == "seasoned config edit" and "replay.command" in cli("status").out

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from seasoned.gate import pace
+from seasoned.gate import decide, pace, paired_trials
 from seasoned.gate.compare import compare_arms
 from seasoned.gate.inbox import approve, waiting
 from seasoned.gate.judge import judging_cost
@@ -69,6 +69,49 @@ def test_the_same_result_in_fewer_steps_is_a_gain(scope, cases):
     assert (record.outcome, record.aim) == ("release", "shorten")
 
 
+def test_the_run_that_chose_the_targets_is_not_evidence(scope, cases, monkeypatch):
+    """A case becomes a target because that run failed, so counting the run would favour any candidate."""
+
+    seen, answers = set(), []
+
+    def behave(case, has_it):
+        is_first = not has_it and case.id not in seen
+        seen.add(case.id)
+        return helped_on_prices(case, has_it).model_copy(update={"steps": 99 if is_first else 6})
+
+    def recording_decide(targets, guards, replay, *limits):
+        def recorded(case, with_candidate):
+            answers.append((with_candidate, trial := replay(case, with_candidate)))
+            return trial
+
+        return decide(targets, guards, recorded, *limits)
+
+    monkeypatch.setattr(paired_trials, "decide", recording_decide)
+    propose(scope)
+    record = decided(scope, behave)
+    assert record.outcome == "release"
+    assert sum(scope.store.trials.get(each).steps == 99 for each in record.trials_without) == len(cases)
+    steps_without = {trial.steps for with_candidate, trial in answers if not with_candidate}
+    assert 6 in steps_without and 99 not in steps_without
+
+
+@pytest.mark.parametrize("action", ["reject", "approve", "edit"])
+def test_the_gate_does_not_override_what_a_person_decided_during_its_replays(cli, scope, cases, action):
+    candidate, left_by_the_person = propose(scope), []
+    if action == "edit":  # an edit then changes the text alone, and not the state
+        process(scope, None, None)
+
+    def behave(case, has_it):
+        if not left_by_the_person:
+            cli("review", action, candidate.id, *(["-b", "Run `make prices`."] if action == "edit" else []))
+            left_by_the_person.append(scope.store.candidates.get(candidate.id))
+        return helped_on_prices(case, has_it)
+
+    assert process(scope, PretendExecutor(scope, behave), None) == []
+    assert [scope.store.candidates.get(candidate.id)] == left_by_the_person
+    assert labels(scope) == ({NAME: "approved"} if action == "approve" else {})
+
+
 def test_a_win_only_on_its_own_source_is_no_proof(scope, cases):
     scope.store.cases.update(cases[0].id, episode="source")
     propose(scope, episodes=["source"])
@@ -127,6 +170,7 @@ def test_an_exhausted_budget_resumes_the_next_day_without_paying_twice(scope, ca
     propose(scope)
     first = decided(scope)
     assert (first.outcome, first.runs) == ("wait", 15)
+    assert waiting(scope)[0].reason_code == "budget-runs"
     scope.settings.budget.runs = 1000
     monkeypatch.setattr(budget, "today", lambda: "2999-01-01")
     second = decided(scope)

@@ -122,6 +122,30 @@ def test_every_record_is_there_and_reads_as_it_did(cli, top, source):
     assert prices == [b"tea 3\n", b"tea 4\n"]
 
 
+def test_stored_sentences_become_codes(cli, top):
+    no_room = "Today's budget has no room for this: 9 of 9 runs are used. Use `seasoned config set budget.runs N`."
+    with closing(sqlite3.connect(top / "user/.seasoned" / DATABASE, isolation_level=None)) as database:
+        # States that the fixture does not hold, in the words of that release.
+        reword = "UPDATE candidates SET state = ?, reason = ? WHERE json_extract(memory, '$.name') = ?"
+        database.execute(reword, ("waiting", no_room, "not-yet-judged"))
+        database.execute(reword, ("review", "Reworded by a person.", "harmful"))
+        database.execute("UPDATE episodes SET loss = 'fails at the end'")
+        database.execute("INSERT INTO tried_commits SELECT id, 'abc', 'make test', 'changes no test' FROM projects")
+    shutil.rmtree(top / "user/.seasoned/spool")
+    scope = relocate(top)
+    codes = {name[:16]: each.reason_code for name, each in candidates(scope).items() if each.reason_code}
+    assert codes == {
+        "no-always-run-th": "rejected-by-person",
+        "too-few-cases": "too-few-cases",
+        "replays-were-off": "replays-off",
+        "not-yet-judged": "budget-runs",
+        "harmful": "reworded-by-person",
+    }
+    assert scope.store.value("SELECT loss FROM tried_commits") == "no-tests-changed"
+    [episode] = cli("episodes", "--json").json
+    assert (episode["loss"], episode["loss_code"]) == ("fails at the end", "fails-at-end")
+
+
 def test_a_case_still_holds_and_learning_goes_on(cli, scope):
     need_sandbox()
     [case] = scope.store.cases.find("origin = 'episode'")
