@@ -1,4 +1,4 @@
-"""Commands for people."""
+"""The `seasoned` command line: its list of commands, and how errors reach the user."""
 
 import difflib
 import importlib
@@ -15,15 +15,15 @@ from seasoned.base.errors import SeasonedError
 from seasoned.cli.options import project_option
 from seasoned.cli.printing import say_aside
 
-# The commands by purpose, as `--help` lists them.
+# The groups of commands, in the order in which `--help` lists them.
 SECTIONS = {
-    "Get started": ("scan", "init", "uninstall", "demo", "import"),
-    "Every day": ("status", "ui", "review", "learn"),
-    "Memory": ("list", "search", "show", "add", "edit", "pin", "unpin", "retire", "move"),
+    "Everyday commands": ("scan", "init", "status", "review", "list", "ui"),
+    "Read and change memory": ("search", "show", "add", "edit", "pin", "unpin", "retire", "move"),
     "History": ("why", "log", "diff", "rollback", "episodes"),
-    "Evidence": ("cases", "trust", "test", "eval", "diagnose"),
-    "Team": ("export", "prove", "cluster"),
-    "Upkeep": ("config", "pause", "resume", "doctor", "forget", "backup", "restore", "completion", "serve"),
+    "Recording and learning": ("import", "learn", "pause", "resume", "demo"),
+    "Test whether memory helps": ("cases", "trust", "test", "eval", "diagnose"),
+    "Share with a team": ("export", "prove", "cluster"),
+    "Setup and maintenance": ("config", "doctor", "backup", "restore", "forget", "uninstall", "completion", "serve"),
 }
 # A command is the attribute NAME_command of its module, which is imported when the command is run.
 MODULES = {
@@ -47,6 +47,8 @@ INTERRUPTED, PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
 
 
 class LazyCommands(click.Group):
+    """Imports a command's module only when it is needed, which keeps start-up fast."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [name for names in SECTIONS.values() for name in names]
 
@@ -75,7 +77,7 @@ class LazyCommands(click.Group):
                 )
 
     def invoke(self, ctx: click.Context) -> None:
-        """What a command returns is dropped: only `ctx.exit` and errors set the exit status."""
+        """Run the command, ignoring its return value: only `ctx.exit` and errors set the exit status."""
         try:
             super().invoke(ctx)
             sys.stdout.flush()
@@ -92,12 +94,15 @@ class LazyCommands(click.Group):
 @click.version_option(__version__, prog_name="seasoned")
 @project_option
 def seasoned(project: str | None) -> None:
-    """Never tell your coding agent the same thing twice."""
+    """Never tell your coding agent the same thing twice.
+
+    Seasoned finds lessons in your agent's work, and gives the agent the ones that pass a test or get your approval.
+    """
 
 
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="replace")  # a terminal need not know every script
+        sys.stdout.reconfigure(errors="replace")  # the terminal's encoding may lack some characters
     try:
         sys.exit(seasoned.main(prog_name="seasoned", standalone_mode=False) or 0)
     except click.ClickException as error:
@@ -110,7 +115,7 @@ def main() -> None:
     except UnicodeError as error:
         _fail(f"Some input is not UTF-8 text ({error}). Convert it, and try again.")
     except (OSError, sqlite3.DatabaseError) as error:
-        _fail(f"{error}. `seasoned doctor` looks for the cause.")
+        _fail(f"{error}. Run `seasoned doctor` to find the cause.")
 
 
 def _fail(message: str) -> NoReturn:

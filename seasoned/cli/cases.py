@@ -1,4 +1,4 @@
-"""`seasoned cases` and `trust`: the tasks on which memory is tested, and the checks that may run unsandboxed."""
+"""`seasoned cases` and `trust`: manage the tasks that test memory, and the checks that may skip the sandbox."""
 
 import sys
 from collections import Counter
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from seasoned.store.records import Case
     from seasoned.store.store import Scope
 
-cwd_option = click.option("--cwd", default="", metavar="FOLDER", help="Where the check runs, from the project's root.")
+cwd_option = click.option("--cwd", default="", metavar="FOLDER", help="Where the check runs, relative to the project.")
 
 
 @click.command("export")
@@ -39,15 +39,15 @@ def export_bundle(scope: "Scope", file: Path, ids: tuple[str, ...], as_json: boo
     cases = [table.resolve(project, each) for each in ids] or table.having(project=project, state="active")
     if not cases:
         raise SeasonedError("There are no cases yet. `seasoned cases from-git` makes some.")
-    staying = export_cases(scope, cases, file)
-    exported = [case.id for case in cases if case.id not in staying]
+    left_out = export_cases(scope, cases, file)
+    exported = [case.id for case in cases if case.id not in left_out]
     if as_json:
-        print_json({"exported": exported, "left_out": staying})
+        print_json({"exported": exported, "left_out": left_out})
     else:
-        for case, why in staying.items():
+        for case, why in left_out.items():
             say(f"Left out {case}: {why}", "yellow")
         say(f"Wrote {count(len(exported), 'case')} to {file}." if exported else "Nothing was written.")
-    sys.exit(bool(staying))
+    sys.exit(bool(left_out))
 
 
 @click.command("import")
@@ -61,7 +61,7 @@ def import_bundle(scope: "Scope", file: Path, as_json: bool) -> None:
     added = import_cases(scope, file)
     if as_json:
         return print_json(added)
-    return say(f"Imported {count(len(added), 'new case')}. `seasoned cases rerun` checks that they hold here.")
+    return say(f"Imported {count(len(added), 'new case')}. `seasoned cases rerun` checks that they work here.")
 
 
 @click.group("cases", invoke_without_command=True)
@@ -69,7 +69,10 @@ def import_bundle(scope: "Scope", file: Path, as_json: bool) -> None:
 @project_option
 @click.pass_context
 def cases_command(context: click.Context, as_json: bool, project: str | None) -> None:
-    """List, make and maintain the cases that replays run."""
+    """List and make cases: repeatable tasks that test a lesson.
+
+    A case is a copy of the project's files, a request and a check. A replay is one run of an agent on a case.
+    """
     if not context.invoked_subcommand:
         context.invoke(list_cases, as_json=as_json)
 
@@ -103,7 +106,7 @@ def show(scope: "Scope", case_id: str, as_json: bool) -> None:
     details: dict[str, Sequence[object]] = {
         "Check": case.checks,
         "Rubric": case.rubric,
-        "Overlay": case.overlay,
+        "Test file": case.overlay,
         "Retired": [case.reason],
     }
     return say("\n".join(f"{label}: {item}" for label, items in details.items() for item in items if item))
@@ -111,13 +114,15 @@ def show(scope: "Scope", case_id: str, as_json: bool) -> None:
 
 @cases_command.command("add")
 @click.option("--task", required=True, metavar="TEXT", help="What an agent is asked to do.")
-@click.option("--check", "commands", required=True, multiple=True, metavar="COMMAND", help="Exits 0 when it is done.")
+@click.option(
+    "--check", "commands", required=True, multiple=True, metavar="COMMAND", help="Passes once the task is done."
+)
 @cwd_option
-@click.option("--held-out", is_flag=True, help="Use it only to measure, never to learn.")
+@click.option("--held-out", is_flag=True, help="Use this case only in `seasoned eval`, never for learning.")
 @json_option
 @with_scope
 def add(scope: "Scope", task: str, commands: tuple[str, ...], cwd: str, held_out: bool, as_json: bool) -> None:
-    """Make a case from the tree as it is now."""
+    """Make a case from the project's files as they are now."""
     from seasoned.cases.manage import add_case, given_check
 
     case, results = add_case(scope, task, [given_check(scope, command, cwd) for command in commands], held_out)
@@ -128,7 +133,10 @@ def add(scope: "Scope", task: str, commands: tuple[str, ...], cwd: str, held_out
         return print_json(case)
     if not results:
         return say(f"Nothing was added: case {case.id} ({_state(case)}) has the same task, check and files.")
-    return say(f"Added case {case.id}: " + ("a guard, as its check passes now." if case.end else "a task to solve."))
+    return say(
+        f"Added case {case.id}: "
+        + ("its check passes now, so no lesson may break it." if case.end else "a task to solve.")
+    )
 
 
 @cases_command.command("from-git")
@@ -138,7 +146,7 @@ def add(scope: "Scope", task: str, commands: tuple[str, ...], cwd: str, held_out
     "--commits", default=200, type=click.IntRange(1, 100_000), show_default=True, help="How far back to look."
 )
 @click.option("--limit", default=20, type=click.IntRange(1), show_default=True, help="Stop after this many new cases.")
-@click.option("--again", is_flag=True, help="Also try commits that yielded no case before.")
+@click.option("--again", is_flag=True, help="Also try commits that gave no case before.")
 @json_option
 @with_scope
 def from_git(
@@ -163,7 +171,7 @@ def from_git(
     lost = "".join(f"\n  {count:>4}  {loss}" for loss, count in losses.most_common())
     say_aside(f"{len(made)} of {len(made) + losses.total()} untried commits became cases.{lost and ' The rest:'}{lost}")
     if evidence and not made:
-        remedy = "Give another with --check, or put this one right and add --again"
+        remedy = "Give another with --check, or fix this one and add --again"
         say_aside(f"The check does not pass on the commits themselves. {remedy}:\n{evidence[-800:]}")
     if as_json:
         return print_json(made)
@@ -189,7 +197,7 @@ def keep(scope: "Scope", episode: str, as_json: bool) -> None:
 @json_option
 @with_scope
 def rerun_cases(scope: "Scope", ids: tuple[str, ...], as_json: bool) -> None:
-    """Check that cases still hold (default: all). Retires those that have rotted, and then exits 1."""
+    """Check that cases still work (default: all). If any do not, retires them and exits 1."""
     from seasoned.cases.manage import rerun
 
     table, project = scope.store.cases, scope.project.id
@@ -202,7 +210,7 @@ def rerun_cases(scope: "Scope", ids: tuple[str, ...], as_json: bool) -> None:
     if as_json:
         print_json(rows)
     else:
-        shown = [(row["id"], row["state"], row["reason"] or "Sound.") for row in rows]
+        shown = [(row["id"], row["state"], row["reason"] or "Works.") for row in rows]
         print_table(["id", "state", "finding"], shown, "No cases yet. `seasoned cases from-git` makes some.")
     click.get_current_context().exit(0 if all(row["sound"] for row in rows) else 1)
 
@@ -245,10 +253,10 @@ def _state(case: "Case") -> str:
 @json_option
 @with_scope
 def trust_command(scope: "Scope", command: str | None, remove: bool, as_json: bool) -> None:
-    """Let a check run in the live checkout, or list those that may.
+    """Let a check run outside the sandbox, or list those that may.
 
-    COMMAND, in quotes, is matched as a list of arguments, to which an agent may add only paths inside the project.
-    It runs the project's code as you, with no sandbox and no prompt.
+    Put COMMAND in quotes. An agent may then run exactly that command, adding only paths inside the project. The command
+    runs in your project's folder as you, with no sandbox and no prompt.
     """
     from seasoned.checks.verify import distrust, trust, trusted_commands
 
@@ -258,7 +266,7 @@ def trust_command(scope: "Scope", command: str | None, remove: bool, as_json: bo
     if as_json:
         print_json(trusted_commands(scope))
     elif changed:
-        say(f"`{changed}` " + ("runs in the sandbox again." if remove else "may now run in the live checkout."))
+        say(f"`{changed}` " + ("runs in the sandbox again." if remove else "may now run outside the sandbox."))
     else:
-        empty = 'Every check runs in the sandbox. `seasoned trust "COMMAND"` lets one run in the live checkout.'
+        empty = 'Every check runs in the sandbox. `seasoned trust "COMMAND"` lets one run outside it.'
         print_table(["trusted command"], [[line] for line in trusted_commands(scope)], empty)

@@ -1,6 +1,6 @@
-"""What `seasoned doctor` examines: the store, the settings, each host's connection, and all that learning needs.
+"""The checks that `seasoned doctor` runs: on the database, the settings, each host, the sandbox and the model.
 
-It imports most of Seasoned, so it stays apart from the command, which `--help` loads.
+This module imports most of Seasoned, so it is separate from `doctor.py`, which `--help` loads.
 """
 
 import functools
@@ -46,21 +46,21 @@ def check_store() -> str:
     if os.path.exists(path):
         check_integrity(path)
     store = Store()
-    return f"{path} is sound and writable, with {count(store.episodes.count_having(), 'episode')}"
+    return f"{path} is intact and writable, with {count(store.episodes.count_having(), 'episode')}"
 
 
 def check_settings() -> str:
     load_settings()
-    return f"{in_home(CONFIG)} is valid" if os.path.exists(in_home(CONFIG)) else "no config.toml, so the defaults hold"
+    return f"{in_home(CONFIG)} is valid" if os.path.exists(in_home(CONFIG)) else "no config.toml, so the defaults apply"
 
 
 def _check_writable() -> None:
     for path in (folder_in_home(), *(entry.path for entry in os.scandir(home()) if entry.name != CONFIG)):
         ours = os.path.basename(path).startswith((DATABASE, "spool", "projects")) or path == home()
-        # The mode is looked at too, since access() grants root everything while the user's host may not be root.
+        # Check the mode too: access() lets root write anywhere, but the user's agent may not run as root.
         if ours and os.path.exists(path) and not (os.access(path, os.W_OK) and os.stat(path).st_mode & 0o200):
             raise SeasonedError(
-                f"{path} is read-only, so nothing is recorded. Make it yours, and run `chmod u+w` on it."
+                f"{path} is read-only, so nothing is recorded. Check that you own it, and run `chmod u+w` on it."
             )
     if (free := shutil.disk_usage(home()).free // 2**20) < LEAST_FREE_MB:
         raise SeasonedError(f"The disk of {home()} is full ({free} MB free). Free some space.")
@@ -116,7 +116,7 @@ class HostChecks:
         with nullcontext() if self._store_is_sound else tempfile.TemporaryDirectory() as scratch:
             tools = probe_server(list(command), dict(env) | ({HOME_VARIABLE: scratch} if scratch else {}), self._folder)
         if "list_skills" not in tools:
-            raise SeasonedError(f"{command[0]} is some other server")
+            raise SeasonedError(f"{command[0]} is not the Seasoned server")
         return f"started, and offers {len(tools)} tools"
 
 
@@ -159,7 +159,7 @@ def _hook_errors() -> Iterator[DoctorFinding]:
     for name, health in host_health().items():
         if health["errors"]:
             detail = f"{health['errors']} in the last week, the latest: {str(health['last_error']).rstrip('.')}."
-            remedy = "Put right any problem listed here. If the count still grows, upgrade Seasoned."
+            remedy = "Fix any problem listed here. If the count still grows, upgrade Seasoned."
             yield DoctorFinding(f"{name} hook errors", "warning", f"{detail} {remedy}")
 
 
@@ -175,7 +175,7 @@ def sandbox_findings(settings: Settings) -> Iterator[DoctorFinding]:
     def prove() -> str:
         if problem := prove_one_case(settings):
             raise SeasonedError(problem)
-        return "a scratch case failed before its fix and passed after it"
+        return "a sample case failed before its fix and passed after it"
 
     yield examine("case", prove)
 
@@ -197,14 +197,16 @@ def skill_findings(scope: Scope) -> Iterator[DoctorFinding]:
         yield DoctorFinding("skills", "problem", f"{path} is not served: {cause}")
     if problems[MOST_SKILLS_NAMED:]:
         yield DoctorFinding(
-            "skills", "problem", f"{len(problems) - MOST_SKILLS_NAMED} more. Put those right, and run again."
+            "skills", "problem", f"{len(problems) - MOST_SKILLS_NAMED} more. Fix those above, and run this again."
         )
     if not problems:
-        yield DoctorFinding("skills", "ok", f"{len(library.visible_skills(scope))} served, none unreadable")
+        yield DoctorFinding(
+            "skills", "ok", f"{len(library.visible_skills(scope))} available, and every skill file is readable"
+        )
 
 
 def evidence_findings(scope: Scope) -> Iterator[DoctorFinding]:
-    """A skill whose evidence file cannot be read is still served, without its claim."""
+    """Warn about exported skills whose evidence file cannot be read. Such a skill is still served."""
     for folder in export_folders(Path(scope.project.root)):
         try:
             load_claim(folder)
@@ -213,11 +215,11 @@ def evidence_findings(scope: Scope) -> Iterator[DoctorFinding]:
 
 
 def model_findings(scope: Scope) -> Iterator[DoctorFinding]:
-    """One short request to each configured model, within the daily budget."""
+    """Send one short request to each configured model, within the daily budget."""
     roles = {name: role for role in get_args(Role) if (name := scope.settings.model.for_role(role))}
     if not roles:
         yield DoctorFinding(
-            "model", "skipped", "none is set, so only tips are learned. `seasoned config` sets `model.name`."
+            "model", "skipped", "none is set, so no model writes skills. See `model.name` in `seasoned config`."
         )
         return
     from seasoned.worker.backends import Backends
@@ -230,10 +232,10 @@ def model_findings(scope: Scope) -> Iterator[DoctorFinding]:
 
 
 def replay_findings(scope: Scope) -> Iterator[DoctorFinding]:
-    """The agent is made ready, and not run: a replay costs money."""
+    """Check that the replay agent is set up, without running it: a replay costs money."""
     if scope.settings.replay.agent == "off":
         yield DoctorFinding(
-            "replays", "skipped", "they are off, so a person decides. `seasoned config` sets `replay.agent`."
+            "replays", "skipped", "off, so you approve lessons. See `replay.agent` in `seasoned config`."
         )
         return
     from seasoned.replay.external_agents import make_agent

@@ -1,4 +1,4 @@
-"""`seasoned config`: reading and setting validated keys."""
+"""`seasoned config`: reads and changes the settings."""
 
 import json
 import os
@@ -30,7 +30,7 @@ key_argument = click.argument("key", shell_complete=_keys)
 def config_command(as_json: bool) -> None:
     """Read and change the settings.
 
-    They are in config.toml in the Seasoned home, and hold for all projects.
+    The settings apply to all projects. They are in config.toml, in $SEASONED_HOME (by default ~/.seasoned).
     """
     context = click.get_current_context()
     if not context.invoked_subcommand:
@@ -50,12 +50,12 @@ def list_settings(as_json: bool) -> None:
         for each in describe_settings()
     ]
     if as_json:
-        click.echo(json.dumps(settings, indent=2, default=str))  # TOML has dates, which are wrong for any key
+        click.echo(json.dumps(settings, indent=2, default=str))  # a mistyped value may be a TOML date
     else:
-        rows = [(each["key"], _literal(each["value"]) + " (set)" * each["set"]) for each in settings]
+        rows = [(each["key"], _literal(each["value"]) + (" (set)" if each["set"] else "")) for each in settings]
         print_table(("key", "value"), rows, "")
         say("`seasoned config get KEY --explain` says what a key does.", "dim")
-    load_settings()  # names what is wrong with the file, if anything
+    load_settings()  # raises an error if the file is invalid
 
 
 @config_command.command("get")
@@ -85,7 +85,7 @@ def get_setting(key: str, explain: bool, as_json: bool) -> None:
 def set_setting(key: str, words: tuple[str, ...], as_json: bool, project: str | None) -> None:
     """Set one key. A list takes several values.
 
-    Allowing replays, or changing their budget, shows what a decision costs in this project.
+    If you turn on replays or change the budget, this also shows what testing one lesson costs in this project.
     """
     from seasoned.gate.pace import estimate_decision
     from seasoned.store.settings_edit import set_value
@@ -148,7 +148,7 @@ def _consequence(key: str, settings: "Settings") -> str:
     if key in ("replay.agent", "replay.command") and (problem := settings.replay_problem()):
         return problem
     if key == "model.name" and settings.model.name:
-        return "Redacted episodes now go to this model, within the daily budget. `seasoned doctor` tries it."
+        return "Recorded tasks, with secrets removed, now go to this model. `seasoned doctor` tests it."
     if key == "sandbox.waive" and settings.sandbox.waive:
         return "Where there is no sandbox, commands will now reach your files and the network."
     return ""

@@ -1,4 +1,4 @@
-"""`seasoned backup`, `restore` and `forget`. The last two keep the worker out, say what is at stake, and ask."""
+"""`seasoned backup`, `restore` and `forget`. The last two stop the worker, show what will change, and ask."""
 
 import os
 import time
@@ -24,6 +24,7 @@ yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 
 @contextmanager
 def without_worker() -> Iterator[None]:
+    """Wait for the background worker to finish, and keep it from starting during the block."""
     from seasoned.worker.background import worker_lock
 
     with console(stderr=True).status("Waiting for the running worker; `seasoned pause` stops it"):
@@ -40,7 +41,7 @@ def confirm(question: str, yes: bool) -> None:
 
 
 def counted(counts: dict[str, int]) -> str:
-    """The keys are plurals."""
+    """Write counts as "2 cases, 1 memory". The keys are plural nouns."""
     return ", ".join(f"{n:,} {noun if n != 1 else noun.replace('ies', 'ys')[:-1]}" for noun, n in counts.items())
 
 
@@ -51,8 +52,8 @@ def counted(counts: dict[str, int]) -> str:
 def backup_command(target: Path | None, force: bool, as_json: bool) -> None:
     """Save all projects' memory, episodes and cases to one file.
 
-    It is safe while servers run. The file holds your source code, as far as cases need it, so keep it private. By
-    default it is named after the time and put in your home folder, where no commit picks it up.
+    You can run this while agents are working. The file holds the source code that cases need, so keep it private. By
+    default it goes in your home folder, with the time in its name.
     """
     import zipfile
 
@@ -80,10 +81,10 @@ def backup_command(target: Path | None, force: bool, as_json: bool) -> None:
 @yes_option
 @json_option
 def restore_command(source: Path, yes: bool, as_json: bool) -> None:
-    """Replace all projects' data with a backup's.
+    """Replace all projects' data with a backup.
 
-    It is safe while servers run. The backup is checked in full before anything is touched, and the present state is
-    kept, so that you can go back. The settings are restored only if there is no config.toml.
+    You can run this while agents are working. The backup is checked before anything changes, and your current data is
+    saved so that you can go back. The settings are restored only if there is no config.toml.
     """
     from seasoned.store.backup import restore, unpacked
 
@@ -96,24 +97,24 @@ def restore_command(source: Path, yes: bool, as_json: bool) -> None:
     if as_json:
         print_json({"previous": str(previous), **manifest.counts})
     else:
-        say(f"Restored. What was there before is in {previous}.", "green")
+        say(f"Restored. Your earlier data is in {previous}.", "green")
 
 
 @click.command("forget")
 @click.argument("ids", metavar="[EPISODE]...", nargs=-1, shell_complete=episode_ids)
 @click.option("--all", "everything", is_flag=True, help="The whole project. Its folder need not exist any more.")
-@click.option("--keep-memories", is_flag=True, help="Spare released memories; with --all, those shared with others.")
+@click.option("--keep-memories", is_flag=True, help="Keep the memories; with --all, only the shared ones.")
 @yes_option
 @json_option
 @project_option
 def forget_command(
     ids: tuple[str, ...], everything: bool, keep_memories: bool, yes: bool, as_json: bool, project: str | None
 ) -> None:
-    """Erase episodes, or a whole project, for good.
+    """Permanently erase recorded tasks, or a whole project.
 
-    Their steps, snapshots, cases, trials and candidates go too, and no later import brings them back. A memory that
-    was learned from them may quote them, so it goes back to what it was before, or is erased, with that part of its
-    history. Your backups, exported skills and the hosts' own transcripts are not touched.
+    This also erases their steps, snapshots, cases, replays and proposed lessons, and no later import brings them back.
+    A memory learned from them may quote them, so it is put back to its earlier text or erased, along with that part of
+    its history. Your backups, exported skills and your agents' own transcripts are not touched.
     """
     if bool(ids) == everything:
         raise click.UsageError("Name episodes (`seasoned episodes` lists them), or give --all for the whole project.")
@@ -124,7 +125,7 @@ def forget_command(
     scope = _known_project(project)
     store, project_id = scope.store, scope.project.id
     with without_worker():
-        take_in(store)  # or the rest of an episode would arrive after it was erased
+        take_in(store)  # otherwise the rest of an episode would arrive after it was erased
         episodes = list({each.id: each for each in (store.episodes.resolve(project_id, id) for id in ids)}.values())
         chosen = reports.episode_ids(store, project_id) if everything else [episode.id for episode in episodes]
         lineage = trace(store, chosen, not keep_memories, project_id if everything else None)
@@ -133,7 +134,7 @@ def forget_command(
             for episode in episodes:
                 say_field("Episode", one_line(f"{episode.id} {episode.task}", 140))
             _print_summary(erased, scope.project.root if everything else "")
-        confirm("Erase this for good?", yes)
+        confirm("Erase this permanently?", yes)
         with console(stderr=True).status("Erasing"):
             if everything:
                 forget_project(scope, lineage)
@@ -142,17 +143,17 @@ def forget_command(
             scrubbed = finish_scrubbing(store)
     if not scrubbed:
         raise SeasonedError(
-            "It is erased, but a program that is reading the database keeps old pages in its log. "
-            "Close that program, and run `seasoned learn` to clear them."
+            "The data is erased, but a copy stays in the database's log while another program is reading it. "
+            "Close that program, and run `seasoned learn` to clear the log."
         )
     if as_json:
         print_json(erased)
     else:
-        say("Forgotten. Backups, exported skills and the hosts' transcripts were not touched.", "green")
+        say("Erased. Backups, exported skills and your agents' transcripts were not touched.", "green")
 
 
 def _known_project(project: str | None) -> "Scope":
-    """A checkout that was deleted is known only by the path under which it was recorded."""
+    """Open the project, even if its folder was deleted: it is then found by its recorded path."""
     from seasoned.base.paths import Project
     from seasoned.store.store import Scope, Store
 
@@ -181,7 +182,7 @@ def _summary(scope: "Scope", episodes: list[str], lineage: "Lineage", everything
 def _print_summary(erased: dict[str, Any], root: str) -> None:
     say_field("Project", root)
     counts = {noun: erased[noun] for noun in ("episodes", "cases", "candidates")}
-    say_field("Erases", f"{counted(counts)}, with their snapshots and trials")
+    say_field("Erases", f"{counted(counts)}, with their snapshots and replays")
     if erased["memories_erased"]:
         say_field("Memories", f"Erased: {', '.join(erased['memories_erased'])}", "yellow")
     if erased["memories_reverted"]:

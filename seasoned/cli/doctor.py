@@ -1,4 +1,4 @@
-"""`seasoned doctor`: runs each examination of `checkup`, and prints what it found."""
+"""`seasoned doctor`: runs the checks in `checkup.py` and prints the results."""
 
 import sqlite3
 import sys
@@ -13,7 +13,7 @@ from seasoned.base.redact import redact
 from seasoned.cli.options import chosen_project, json_option, project_option
 from seasoned.cli.printing import print_json, say
 
-FAULTS = (SeasonedError, OSError, sqlite3.Error)
+EXPECTED_ERRORS = (SeasonedError, OSError, sqlite3.Error)
 
 STYLES = {"ok": "green", "warning": "yellow", "problem": "red", "skipped": "dim"}
 
@@ -25,18 +25,18 @@ class DoctorFinding(NamedTuple):
 
 
 def examine(check: str, action: Callable[[], str], remedy: str = "") -> DoctorFinding:
-    """`action` says what is well, or raises. `remedy` is for causes that name none themselves."""
+    """Run one check. `action` returns what it found, or raises. `remedy` is added to the message of an error."""
     try:
         return DoctorFinding(check, "ok", action())
-    except FAULTS as error:
+    except EXPECTED_ERRORS as error:
         return _problem(check, error, remedy)
 
 
 def guarded(check: str, findings: Iterator[DoctorFinding]) -> Iterator[DoctorFinding]:
-    """A fault in one group of checks must not cost the others."""
+    """Run a group of checks, and report an error as a finding so that the later groups still run."""
     try:
         yield from findings
-    except FAULTS as error:
+    except EXPECTED_ERRORS as error:
         yield _problem(check, error, "")
 
 
@@ -50,9 +50,9 @@ def _problem(check: str, error: Exception, remedy: str) -> DoctorFinding:
 @json_option
 @project_option
 def doctor_command(as_json: bool, project: str | None) -> None:
-    """Try each part for real, and say how to put right what fails.
+    """Check that Seasoned works, and say how to fix what does not.
 
-    A configured model is sent one short request. The exit status is 1 if there is a problem.
+    If a model is set, this sends it one short request. The exit status is 1 if there is a problem.
     """
     findings = []
     for finding in _findings(chosen_project(project).root):

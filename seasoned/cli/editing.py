@@ -1,4 +1,4 @@
-"""A memory in a person's words: from options, from a file, or from their editor."""
+"""Reads a memory's new text from options, a file or the person's editor, and checks that it can be released."""
 
 import functools
 import sys
@@ -13,19 +13,20 @@ from seasoned.base.errors import SeasonedError
 from seasoned.cli.printing import is_interactive, say
 
 if TYPE_CHECKING:
-    from seasoned.store.records import Memory
+    from seasoned.store.records import Candidate, Memory
+    from seasoned.store.store import Scope
 
 MAX_FILE_BYTES = 100_000
 HINTS = {
     "skill": "The description says when to use this skill. The steps go below the dashes.",
-    "principle": "The description is the dilemma. The strategy goes below the dashes.",
-    "tip": "The description is an optional standing note. The advice goes below the dashes.",
+    "principle": "The description says when this rule applies. The rule goes below the dashes.",
+    "tip": "The description is an optional note for every conversation. The advice goes below the dashes.",
 }
 TRIGGER_KEYS = {"after": "command", "tool": "tool", "error": "error", "directory": "directory"}
 
 
 class Wording(NamedTuple):
-    """What the options gave. None leaves a part as it is."""
+    """The parts of a memory that were given as options. None leaves a part unchanged."""
 
     description: str | None = None
     body: str | None = None
@@ -38,16 +39,16 @@ class Wording(NamedTuple):
 
 
 def wording_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Hand a command these options as one `wording`."""
+    """Add the options for a memory's text to a command, which receives them as one `wording` argument."""
 
-    @click.option("--description", "-d", help="When to use a skill, a principle's dilemma, or a tip's standing note.")
-    @click.option("--body", "-b", help="A skill's steps, a principle's strategy, or a tip's advice.")
-    @click.option("--file", "-f", type=click.File("rb"), help="Markdown, with or without front matter. `-` is stdin.")
-    @click.option("--after", metavar="COMMAND", help="A tip follows commands that begin with these words.")
-    @click.option("--tool", metavar="NAME", help="A tip follows this tool, such as mcp__SERVER__TOOL.")
-    @click.option("--error", help="A tip follows only output that holds this text.")
-    @click.option("--directory", metavar="FOLDER", help="A tip holds only in this folder of the project.")
-    @click.option("--when", type=click.Choice(["failed", "always"]), help="Which calls a tip follows. Default: failed.")
+    @click.option("--description", "-d", help="When a skill or principle applies, or a note on a tip.")
+    @click.option("--body", "-b", help="The text: a skill's steps, a principle's rule or a tip's advice.")
+    @click.option("--file", "-f", type=click.File("rb"), help="Read the text from a Markdown file. `-` is stdin.")
+    @click.option("--after", metavar="COMMAND", help="Show the tip after commands that begin with these words.")
+    @click.option("--tool", metavar="NAME", help="Show the tip after this tool, such as mcp__SERVER__TOOL.")
+    @click.option("--error", help="Show the tip only if the output contains this text.")
+    @click.option("--directory", metavar="FOLDER", help="Show the tip only in this folder of the project.")
+    @click.option("--when", type=click.Choice(["failed", "always"]), help="When to show the tip. Default: failed.")
     @functools.wraps(command)
     def run(*arguments: Any, **options: Any) -> Any:
         wording = Wording(*(options.pop(name) for name in Wording._fields))
@@ -58,12 +59,12 @@ def wording_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 @contextmanager
 def rewording(memory: "Memory", wording: Wording) -> Iterator["Memory"]:
-    """The memory as the person wants it, fit to be released. The editor opens where the options leave it to.
+    """Yield the memory with its new, checked text. The editor opens if the options give no text.
 
-    What was typed there is kept in a file if the block refuses it.
+    If the `with` block then raises an error, the text from the editor is saved to a file so that it is not lost.
     """
     given = {key: value for key, value in wording._asdict().items() if value is not None and key != "file"}
-    changed = _with(memory, (_parts(_read(wording.file)) if wording.file else {}) | given)
+    changed = _with_parts(memory, (_parts(_read(wording.file)) if wording.file else {}) | given)
     wants_editor = not wording.file and (not given or not (changed.body or "body" in given))
     if wants_editor and not is_interactive():
         raise click.UsageError(
@@ -74,8 +75,29 @@ def rewording(memory: "Memory", wording: Wording) -> Iterator["Memory"]:
         yield reworded
     except SeasonedError as error:
         if wants_editor:
-            raise SeasonedError(f"{error} {_keep(_document(reworded))}") from None
+            raise SeasonedError(f"{error} {_save_draft(_document(reworded))}") from None
         raise
+
+
+def reword_candidate(scope: "Scope", candidate: "Candidate", wording: Wording) -> "Candidate":
+    """Change a candidate's text. It then waits for a person, because the gate tested the earlier text."""
+    from seasoned.gate.inbox import WITH_A_PERSON
+    from seasoned.memory.releases import in_step
+
+    if not candidate.memory:
+        raise SeasonedError("This candidate only retires a memory, so it has no text. Approve or reject it.")
+    with rewording(candidate.memory, wording) as memory, scope.store.transaction():
+        now = scope.store.candidates.resolve(candidate.project, candidate.id)
+        if now.state not in ("new", *WITH_A_PERSON):
+            raise SeasonedError(
+                f"Candidate {now.id} is {now.state} already. `seasoned review` lists those that still wait."
+            )
+        if now.memory and memory.says_the_same(now.memory):
+            return now
+        reworded = {"state": "review", "reason": "Reworded by a person.", "reason_code": "reworded-by-person"}
+        new_state = {} if now.state == "quarantined" else reworded
+        scope.store.candidates.update(now.id, memory=in_step(candidate.memory, memory), rerun=None, **new_state)
+    return scope.store.candidates.resolve(candidate.project, candidate.id)
 
 
 def _in_editor(memory: "Memory") -> "Memory":
@@ -83,20 +105,20 @@ def _in_editor(memory: "Memory") -> "Memory":
     while (edited := click.edit(text, extension=".md")) is not None:
         text = edited
         try:
-            return _checked(_with(memory, _parts(text)))
+            return _checked(_with_parts(memory, _parts(text)))
         except SeasonedError as error:
             say(error, "red")
             if not click.confirm("Edit it again?", default=True):
                 break
     if text == _document(memory):
         raise SeasonedError("The editor was closed without saving, so nothing changed.")
-    raise SeasonedError(f"Nothing changed. {_keep(text)}")
+    raise SeasonedError(f"Nothing changed. {_save_draft(text)}")
 
 
-def _keep(text: str) -> str:
+def _save_draft(text: str) -> str:
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", prefix="seasoned-", suffix=".md", delete=False) as draft:
         draft.write(text)
-    return f"Your text is in {draft.name}, which --file takes."
+    return f"Your text was saved to {draft.name}. Use it again with --file."
 
 
 def _document(memory: "Memory") -> str:
@@ -127,7 +149,7 @@ def _parts(text: str) -> dict[str, str]:
     return {key: parsed.front_matter[key] for key in keys} | {"body": parsed.body}
 
 
-def _with(memory: "Memory", parts: dict[str, str]) -> "Memory":
+def _with_parts(memory: "Memory", parts: dict[str, str]) -> "Memory":
     update: dict[str, Any] = {
         "description": " ".join(parts.get("description", memory.description).split()),
         "body": parts.get("body", memory.body).strip("\n").rstrip(),
@@ -139,7 +161,7 @@ def _with(memory: "Memory", parts: dict[str, str]) -> "Memory":
         about_calls["on_failure"] = parts["when"].lower() == "failed"
     if about_calls:
         if not memory.trigger:
-            raise SeasonedError(f"{memory.name} follows no call, so it takes only a description and a body.")
+            raise SeasonedError(f"{memory.name} is not a tip, so it takes only a description and a body.")
         update["trigger"] = memory.trigger.model_copy(update=about_calls)
     return memory.model_copy(update=update)
 
@@ -152,11 +174,11 @@ def _checked(memory: "Memory") -> "Memory":
     trigger, limit = memory.trigger, MAX_CHARS[memory.kind]
     texts = [memory.description, memory.body, *([trigger.command, trigger.error] if trigger else [])]
     if sum(map(len, texts)) > limit:
-        raise SeasonedError(f"It is over the limit of {limit:,} characters for a {memory.kind}. Shorten it.")
+        raise SeasonedError(f"The text is over the limit of {limit:,} characters for a {memory.kind}. Shorten it.")
     if problems := spec_problems(memory):
         raise SeasonedError(" ".join(problems))
     if trigger and trigger.tool == "shell" and not (trigger.command or trigger.error):
-        raise SeasonedError("A tip must say which calls it follows: give `after`, `error` or `tool`.")
+        raise SeasonedError("A tip must say when to show it: give `after`, `error` or `tool`.")
     if any(map(has_secret, texts)):
-        raise SeasonedError("It seems to hold a secret. Name the variable or file that has it, not the secret itself.")
+        raise SeasonedError("The text seems to hold a secret. Name the variable or file that has the secret instead.")
     return memory

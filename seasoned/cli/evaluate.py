@@ -1,4 +1,4 @@
-"""`seasoned test`, `eval` and `diagnose`: reports on what helps and what goes wrong. They release nothing."""
+"""`seasoned test`, `eval` and `diagnose`: reports on what helps and what goes wrong. They never change memory."""
 
 import sys
 import time
@@ -23,7 +23,7 @@ agent_option = click.option(
     "--agent-command", metavar="COMMAND", help="An agent that takes the task on stdin. Default: `replay.agent`."
 )
 limit_option = click.option(
-    "--max-replays", default=200, show_default=True, type=click.IntRange(1), help="The most runs to pay for."
+    "--max-replays", default=200, show_default=True, type=click.IntRange(1), help="Stop after this many replays."
 )
 UNFINISHED = 3
 STYLES = {"helps": "green", "hurts": "red", "no-evidence": "yellow"}
@@ -52,9 +52,11 @@ def test_command(
 ) -> None:
     """Find out whether a skill helps on this project's cases.
 
-    PATH is a skill's folder or SKILL.md, tried against not having it, or a CLAUDE.md, AGENTS.md or GEMINI.md, tried
-    against its text in HEAD. Exits 1 if it hurts, and 3 if it could not finish judging: with no cases or no agent,
-    when paused, out of budget or at --max-replays, or if a case's runs do not finish.
+    PATH is a skill's folder or its SKILL.md. The cases are replayed with and without the skill. PATH may also be a
+    CLAUDE.md, AGENTS.md or GEMINI.md, which is compared with its text in HEAD.
+
+    Exits 1 if the skill hurts. Exits 3 if the test could not finish: there are no cases or no agent, Seasoned is
+    paused, the budget or --max-replays ran out, or a case's replays did not finish.
     """
     from seasoned.gate.compare import arms_for, markdown
 
@@ -69,13 +71,16 @@ def test_command(
 @click.command("eval")
 @agent_option
 @limit_option
-@click.option("--repeats", default=2, show_default=True, type=click.IntRange(1), help="Runs of a case on each side.")
+@click.option(
+    "--repeats", default=2, show_default=True, type=click.IntRange(1), help="Replays of each case, with and without."
+)
 @json_option
 @with_scope
 def eval_command(scope: "Scope", agent_command: str | None, max_replays: int, repeats: int, as_json: bool) -> None:
-    """Run the held-out cases with and without learned memory.
+    """Measure how many cases pass with and without memory.
 
-    It only reports. Exits 3 if it could not finish, or if nothing is learned yet.
+    This replays the held-out cases, which are never used for learning, and changes no memory. Exits
+    3 if it could not finish, or if nothing is learned yet.
     """
     from seasoned.replay.arms import Arm
     from seasoned.store.overview import memory_digest
@@ -106,7 +111,7 @@ def _compare(
     held_out_only: bool,
     repeats: int = 1,
 ) -> "ComparisonResult":
-    """Whatever keeps it from judging is part of the result, so that no error can be taken for a verdict."""
+    """Run the comparison. An error becomes an unfinished result, so that nobody mistakes it for a verdict."""
     from seasoned.gate.compare import ComparisonResult, compare_arms
     from seasoned.gate.paired_trials import PairedTrials
     from seasoned.worker.backends import Backends
@@ -130,7 +135,7 @@ def _cases(scope: "Scope", judged: bool, held_out_only: bool) -> "list[Case]":
 
     cases = usable_cases(scope, judged, held_out=True) + ([] if held_out_only else usable_cases(scope, judged))
     if not cases:
-        kind = "held-out cases yet: about one case in five is" if held_out_only else "cases yet"
+        kind = "held-out cases yet (about one case in five is held out)" if held_out_only else "cases yet"
         raise SeasonedError(f"There are no {kind}. `seasoned cases from-git` makes some.")
     return cases
 
@@ -142,7 +147,7 @@ def _show(result: "ComparisonResult", as_json: bool, old: str, new: str) -> None
     if result.finished or result.runs:
         rows = [(case.id, case.effect, case.without, case.with_change, case.task[:120]) for case in result.cases]
         print_table(("case", "effect", old, new, "task"), rows, "")
-        say(f"Passes, with 95% intervals. Paid for {result.runs} runs: {result.tokens:,} tokens, ${result.usd:.2f}.")
+        say(f"Ranges are 95% intervals. {result.runs} new replays cost {result.tokens:,} tokens, ${result.usd:.2f}.")
     if result.finished:
         say(f"{result.verdict}: {result.reason}", STYLES[result.verdict])
     else:
@@ -154,7 +159,7 @@ def _show(result: "ComparisonResult", as_json: bool, old: str, new: str) -> None
 @json_option
 @with_scope
 def diagnose_command(scope: "Scope", show_queries: bool, as_json: bool) -> None:
-    """Show the most frequent symptoms, their triggers and examples."""
+    """Show what goes wrong most often in the recorded tasks."""
     from seasoned.reflect.diagnosis import diagnose, queries
 
     if show_queries:

@@ -1,4 +1,4 @@
-"""`seasoned export` and `seasoned prove`: giving memories to a team through git, and trying a teammate's."""
+"""`seasoned export` and `seasoned prove`: share memories with a team through git, and test a teammate's."""
 
 import sys
 from pathlib import Path
@@ -25,10 +25,10 @@ if TYPE_CHECKING:
 def export_command(
     scope: "Scope", names: tuple[str, ...], everything: bool, agents_md: bool, claude: bool, prune: bool, as_json: bool
 ) -> None:
-    """Write memories into the project, as standard skills or into AGENTS.md.
+    """Write memories into the project, as skills or in AGENTS.md.
 
-    Each becomes a folder in .agents/skills, and in .claude/skills where Claude Code is connected, with an evidence
-    file. A folder that someone wrote or edited is skipped; if you gave its name, the exit status is 1.
+    Each memory becomes a folder in .agents/skills, and in .claude/skills where Claude Code is connected, with an
+    evidence file. A folder that someone wrote or edited is skipped; if you gave its name, the exit status is 1.
 
     With --agents-md, the approved lessons go into one block of AGENTS.md, and the rest of that file stays as it is.
     """
@@ -45,7 +45,7 @@ def export_command(
     chosen = [find_learned(scope, name) for name in dict.fromkeys(names)]
     chosen = live_memories(scope.store, scope.project.id) if everything else chosen
     for_claude = claude or is_connected(load_host("claude-code"))
-    present = set(export_folders(root := Path(scope.project.root)))  # a copy that is there must not fall behind
+    present = set(export_folders(root := Path(scope.project.root)))  # existing copies are updated too
     outcomes = export_lessons(scope) if agents_md else []
     outcomes += [
         export(scope, memory, skills_folder)
@@ -58,10 +58,10 @@ def export_command(
         print_json([outcome._asdict() for outcome in outcomes])
     else:
         rows = [(outcome.action, f"{outcome.path} {outcome.reason and '- '}{outcome.reason}") for outcome in outcomes]
-        empty = "Nothing is learned yet: see `seasoned status`." if everything else "No export is stale."
+        empty = "Nothing is learned yet: see `seasoned status`." if everything else "No export is out of date."
         print_table(("result", "path"), rows, empty)
         if agents_md and is_hidden_from_claude_code(root):
-            say("Claude Code reads CLAUDE.md instead. A line `@AGENTS.md` there brings the lessons in.", "yellow")
+            say("Claude Code reads CLAUDE.md instead. Add the line `@AGENTS.md` to that file.", "yellow")
         if any(outcome.action in ("written", "removed") for outcome in outcomes):
             say("Next: read the changes, then commit and push them.", "dim")
     sys.exit(any(outcome.action == "skipped" and outcome.name in names for outcome in outcomes))
@@ -72,10 +72,10 @@ def export_command(
 @json_option
 @with_scope
 def prove_command(scope: "Scope", name: str | None, as_json: bool) -> None:
-    """Prove a teammate's export here, or list the exports.
+    """Test a memory that a teammate exported, or list those.
 
-    It goes through the gate on this project's cases, within the budget; a tip's commands are rerun in the sandbox.
-    Exits 0 if it is released.
+    The memory is tested on this project's cases, within the budget. For a tip, its commands are rerun in the sandbox.
+    Exits 0 if the memory passes and goes into use.
     """
     from seasoned.gate.process import Gate
     from seasoned.gate.teammate_exports import put_to_the_gate, teammate_exports
@@ -89,9 +89,9 @@ def prove_command(scope: "Scope", name: str | None, as_json: bool) -> None:
                 [{"name": key, "kind": each.memory.kind, "claim": each.claim} for key, each in exports.items()]
             )
         rows = [(key, each.memory.kind, each.standing) for key, each in exports.items()]
-        return print_table(("name", "kind", "evidence"), rows, "This checkout holds no export that is new to you.")
+        return print_table(("name", "kind", "evidence"), rows, "This project holds no new memories from teammates.")
     if name not in exports:
-        raise SeasonedError(f"No export that is new to you is named {name[:80]!r}. `seasoned prove` lists them.")
+        raise SeasonedError(f"No new memory from a teammate is named {name[:80]!r}. `seasoned prove` lists them.")
     backends = Backends(scope)
     with console(stderr=True).status(f"Proving {name}"), worker_lock(), backends.executor() as executor:
         candidate = put_to_the_gate(scope, exports[name])

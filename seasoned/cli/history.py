@@ -1,4 +1,4 @@
-"""`seasoned why`, `log`, `diff`, `rollback` and `episodes`: the recorded work, and how memory came from it."""
+"""`seasoned why`, `log`, `diff`, `rollback` and `episodes`: show the recorded work and the changes to memory."""
 
 from typing import TYPE_CHECKING, Any
 
@@ -47,11 +47,13 @@ if TYPE_CHECKING:
 SHOWN_SOURCES = 5
 
 SHOWN_RELEASES = 20
-NO_RELEASES = "No releases yet. Each change to memory will be one; `seasoned status` says what comes next."
+NO_RELEASES = "Memory has not changed yet. `seasoned status` says what to do next."
 
 LISTED_EPISODES = 20
 OUTPUT_LINES = 3
-NO_EPISODES = "No episodes yet. `seasoned init` connects your agent, and `seasoned import` reads its earlier work."
+NO_EPISODES = (
+    "No tasks are recorded yet. `seasoned init` connects your agent, and `seasoned import` reads its earlier work."
+)
 
 
 @click.command("why")
@@ -59,9 +61,9 @@ NO_EPISODES = "No episodes yet. `seasoned init` connects your agent, and `season
 @json_option
 @with_scope
 def why_command(scope: "Scope", name: str, as_json: bool) -> None:
-    """Trace a memory from its episodes to its release.
+    """Show where a memory came from, and why it is in use.
 
-    It also works for one that was retired, rolled back or rejected.
+    This also works for a memory that was retired, rolled back or rejected.
     """
     from seasoned.memory.history import releases_of
     from seasoned.memory.releases import live_memory
@@ -71,7 +73,7 @@ def why_command(scope: "Scope", name: str, as_json: bool) -> None:
     named = unreleased_candidates(scope, name)
     candidates = [*filter(None, (store.candidates.get(each.candidate or "") for each in releases)), *named]
     memory = live_memory(store, project, name)
-    own = None if memory else _as_a_file(scope, name, must_exist=not (releases or candidates))
+    own = None if memory else _find_skill_file(scope, name, must_exist=not (releases or candidates))
     if as_json:
         traces = [_trace(scope, candidate) for candidate in candidates]
         print_json({"name": name, "memory": memory or own, "candidates": traces, "releases": releases})
@@ -81,14 +83,14 @@ def why_command(scope: "Scope", name: str, as_json: bool) -> None:
     else:
         say(f"{name}: {f'a {memory.kind} in use [{memory.evidence}]' if memory else 'not in use'}", "bold")
     if memory and not releases:
-        say("Its history was forgotten.")
+        say("Its history was erased with `seasoned forget`.")
     by_id = {candidate.id: candidate for candidate in candidates}
     for release in releases:
         say()
         if candidate := by_id.get(release.candidate or ""):
             _print_history(scope, candidate)
         elif release.candidate:
-            say_field("Source", "Forgotten.")
+            say_field("Source", "Erased with `seasoned forget`.")
         say_field(
             "Release", f"{release.id} [{release.evidence}], {ago(release.created)}: {release_title(release)}", "green"
         )
@@ -104,7 +106,8 @@ def print_source(scope: "Scope", candidate: "Candidate") -> None:
     say_field("Symptoms", "; ".join(candidate.symptoms))
     episodes = source_episodes(scope, candidate)
     for episode in episodes[:SHOWN_SOURCES]:
-        say_field("Episode", _fitted(f"{episode['id']} {episode['verdict']}: {episode['task']}"))
+        verdict = "" if episode["verdict"] == "unknown" else f" {episode['verdict']}"
+        say_field("Episode", _fitted(f"{episode['id']}{verdict}: {episode['task']}"))
     if len(episodes) > SHOWN_SOURCES:
         say_field("", f"and {len(episodes) - SHOWN_SOURCES} more")
     if rerun := candidate.rerun:
@@ -114,14 +117,14 @@ def print_source(scope: "Scope", candidate: "Candidate") -> None:
 
 def print_trials(scope: "Scope", decision: "DecisionRecord") -> None:
     cost = f"{count(decision.runs, 'new replay')}, {count(decision.tokens, 'token')}, ${decision.usd:.2f}"
-    say_field("Trials", f"{len(decision.fixed)} fixed, {len(decision.broken)} broken; {cost}")
+    say_field("Replays", f"{len(decision.fixed)} fixed, {len(decision.broken)} broken; {cost}")
     for case in replayed_cases(scope, decision):
         sides = " -> ".join(tally(case[side]) for side in ("without", "with"))
         style = "red" if case["id"] in decision.broken else "green" if case["id"] in decision.fixed else None
         say_field("", _fitted(f"{case['role']} {sides}: {case['task']}"), style)
 
 
-def _as_a_file(scope: "Scope", name: str, must_exist: bool) -> dict[str, Any] | None:
+def _find_skill_file(scope: "Scope", name: str, must_exist: bool) -> dict[str, Any] | None:
     from seasoned.memory.catalogue import find
 
     try:
@@ -140,9 +143,9 @@ def _print_file(scope: "Scope", own: dict[str, Any]) -> None:
     say(f"{own['name']} [{own['evidence']}] was not learned here. It is served from {whose}: {own['path']}", "bold")
     if export:
         say_field("Evidence", export.standing)
-        say(f"`seasoned prove {own['name']}` tries it on this project's cases.", "dim")
+        say(f"`seasoned prove {own['name']}` tests it on this project's cases.", "dim")
     else:
-        say("`seasoned test PATH` tries any skill on this project's cases.", "dim")
+        say("`seasoned test PATH` tests any skill on this project's cases.", "dim")
 
 
 def _print_history(scope: "Scope", candidate: "Candidate") -> None:
@@ -171,7 +174,7 @@ def _fitted(text: str) -> str:
 @json_option
 @with_scope
 def log_command(scope: "Scope", limit: int | None, as_json: bool) -> None:
-    """List the releases, newest first."""
+    """List the changes to memory (releases), newest first."""
     store, project = scope.store, scope.project.id
     releases = store.releases.having(
         project=project, order="rowid DESC", limit=limit or (-1 if as_json else SHOWN_RELEASES)
@@ -183,7 +186,7 @@ def log_command(scope: "Scope", limit: int | None, as_json: bool) -> None:
     rows = [
         (
             release_title(each),
-            [each.id, ago(each.created), each.evidence, _names(each), "rolled back" * (each.id in undone)],
+            [each.id, ago(each.created), each.evidence, _names(each), "rolled back" if each.id in undone else ""],
         )
         for each in releases
     ]
@@ -198,9 +201,9 @@ def log_command(scope: "Scope", limit: int | None, as_json: bool) -> None:
 @json_option
 @with_scope
 def diff_command(scope: "Scope", first: str, second: str | None, as_json: bool) -> None:
-    """Show what a release changed, or compare any two.
+    """Show what a release changed, or compare two releases.
 
-    With B, the memory as it was after release A is compared with the memory as it was after release B.
+    With A alone, shows what release A changed. With B too, compares memory after A with memory after B.
     """
     from seasoned.memory.history import changes_between, memory_diff, release_meant
 
@@ -210,7 +213,7 @@ def diff_command(scope: "Scope", first: str, second: str | None, as_json: bool) 
         print_json([dict(each, name=each.subject.name, diff=memory_diff(each.before, each.after)) for each in changes])
         return
     if not changes:
-        say("The memory is the same after both.")
+        say("Memory is the same after both releases.")
     for change in changes:
         for note in standing_changes(change):
             say(f"{one_line(change.subject.name)}: {note}", "yellow")
@@ -219,13 +222,14 @@ def diff_command(scope: "Scope", first: str, second: str | None, as_json: bool) 
 
 @click.command("rollback")
 @click.argument("release_id", metavar="ID|NAME", shell_complete=release_ids)
-@click.option("--reason", default="", help="Why, for the log.")
+@click.option("--reason", default="", help="A reason to store in the log.")
 @json_option
 @with_scope
 def rollback_command(scope: "Scope", release_id: str, reason: str, as_json: bool) -> None:
     """Undo one release, and keep the later ones.
 
-    The rollback is itself a release, so it can be undone too. A memory's name will do if it has only one release.
+    The rollback is itself a release, so it can be undone too. You can give a memory's name if it has only one
+    release.
     """
     from seasoned.memory.history import release_meant
     from seasoned.memory.releases import roll_back
@@ -234,6 +238,7 @@ def rollback_command(scope: "Scope", release_id: str, reason: str, as_json: bool
 
 
 def announce(release: "Release", as_json: bool = False) -> None:
+    """Print a new release, and how to undo it."""
     if as_json:
         print_json(release)
         return
@@ -250,20 +255,20 @@ def _names(release: "Release") -> str:
 @json_option
 @project_option
 def episodes_command(limit: int | None, as_json: bool, project: str | None) -> None:
-    """List the recorded work, newest first."""
+    """List the recorded tasks (episodes), newest first."""
     if click.get_current_context().invoked_subcommand:
         return
     from seasoned.capture.intake import take_in
 
     scope = open_scope(project)
     if spooled_files(scope.store.home) and not is_frozen():
-        take_in(scope.store)  # work that is going on shows at once
+        take_in(scope.store)  # so that a task in progress is listed too
     rows = reports.episode_rows(scope.store, scope.project.id, limit or (-1 if as_json else LISTED_EPISODES))
     if as_json:
         print_json([row | loss_fields(row["loss"]) for row in rows])
         return
     cells = [
-        (row["id"], ago(row["created"]), _standing(row["state"], row["verdict"], row["basis"]), row["task"][:500])
+        (row["id"], ago(row["created"]), _verdict_text(row["state"], row["verdict"], row["basis"]), row["task"][:500])
         for row in rows
     ]
     print_table(("id", "when", "verdict", "task"), cells, NO_EPISODES, cut=True)
@@ -286,7 +291,7 @@ def show_episode(scope: "Scope", episode_id: str, full: bool, as_json: bool) -> 
         return
     say(f"Episode {episode.id}, {ago(episode.created)}, from {episode.host or episode.source}", "bold")
     say_field("Task", episode.task)
-    say_field("Verdict", _standing(episode.state, episode.verdict, episode.basis))
+    say_field("Verdict", _verdict_text(episode.state, episode.verdict, episode.basis))
     say_field("Review", reports.review_reason(store, episode.id))
     say_field("Claimed", ": ".join(filter(None, [episode.outcome, episode.summary])))
     say_field("Lesson", episode.lesson)
@@ -301,7 +306,7 @@ def show_episode(scope: "Scope", episode_id: str, full: bool, as_json: bool) -> 
         _print_step(number, step, full)
 
 
-def _standing(state: str, verdict: str, basis: str) -> str:
+def _verdict_text(state: str, verdict: str, basis: str) -> str:
     if verdict == "unknown":
         return "open" if state == "open" else verdict
     return f"{verdict}, {basis}"
@@ -309,7 +314,7 @@ def _standing(state: str, verdict: str, basis: str) -> str:
 
 def _print_step(number: int, step: "Step", full: bool) -> None:
     width = screen_width()
-    failure = f" (exit {step.exit_code})" if step.exit_code else " (failed)" * step.failed
+    failure = f" (exit {step.exit_code})" if step.exit_code else " (failed)" if step.failed else ""
     head = f"{number:>3} {one_line(step.tool if step.kind in ('mcp', 'other') else step.kind, 30)}{failure}: "
     style = "red" if step.failed else "bold" if step.kind in ("prompt", "correction") else None
     say(

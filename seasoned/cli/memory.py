@@ -21,19 +21,23 @@ if TYPE_CHECKING:
 
 KINDS = click.Choice(["skill", "principle", "tip"], case_sensitive=False)
 SHOWN = 50
-NONE_YET = "No memories yet. They come from your agent's work (see `seasoned status`), or from `seasoned add`."
+NONE_YET = "No memories yet. `seasoned scan` finds some in your past conversations, and `seasoned add` writes one."
 
 name_argument = click.argument("name", shell_complete=memory_names)
 
 
 @click.command("list")
 @click.option("--kind", type=KINDS, help="Only this kind.")
-@click.option("--learned", is_flag=True, help="Leave out people's own skill files.")
+@click.option("--learned", is_flag=True, help="Leave out skill files that people wrote.")
 @limit_option(SHOWN)
 @json_option
 @with_scope
 def list_command(scope: "Scope", kind: str | None, learned: bool, limit: int | None, as_json: bool) -> None:
-    """List the principles, tips and skills."""
+    """List what your agent remembers.
+
+    A memory is a principle (a rule for every conversation), a skill (instructions for one kind of task) or a tip
+    (advice that is shown after a matching command).
+    """
     from seasoned.memory.catalogue import entries
 
     chosen = [each for each in entries(scope) if kind in (None, each["kind"]) and not (learned and each["path"])]
@@ -46,12 +50,18 @@ def list_command(scope: "Scope", kind: str | None, learned: bool, limit: int | N
 @click.command("search")
 @click.argument("words", nargs=-1, required=True)
 @click.option(
-    "--limit", "-n", metavar="N", default=10, show_default=True, type=click.IntRange(1, 10**6), help="At most."
+    "--limit",
+    "-n",
+    metavar="N",
+    default=10,
+    show_default=True,
+    type=click.IntRange(1, 10**6),
+    help="Show at most this many.",
 )
 @json_option
 @with_scope
 def search_command(scope: "Scope", words: tuple[str, ...], limit: int, as_json: bool) -> None:
-    """Find memories by keywords, or by a whole task."""
+    """Find memories by keywords, or by describing a task."""
     from seasoned.memory.catalogue import search
 
     _print_entries(
@@ -64,7 +74,7 @@ def search_command(scope: "Scope", words: tuple[str, ...], limit: int, as_json: 
 @json_option
 @with_scope
 def show_command(scope: "Scope", name: str, as_json: bool) -> None:
-    """Show one memory, with its evidence and its use."""
+    """Show one memory, its evidence and how often it was used."""
     from seasoned.memory.catalogue import find, how_used
 
     entry = find(scope, name)
@@ -73,7 +83,7 @@ def show_command(scope: "Scope", name: str, as_json: bool) -> None:
     if as_json:
         print_json(entry | {"use": use})
         return
-    say(one_line(f"{entry['name']} ({', '.join([entry['kind'], *_marks(entry)])})"), "bold")
+    say(one_line(f"{entry['name']} ({', '.join([entry['kind'], *_flags(entry)])})"), "bold")
     when = f", {ago(entry['verified'])}" if entry.get("verified") else ""
     stale = " The model has changed since." if entry.get("old_evidence") else ""
     say_field("Evidence", f"{entry['evidence']}: {EVIDENCE[entry['evidence']]}{when}.{stale}")
@@ -90,11 +100,11 @@ def show_command(scope: "Scope", name: str, as_json: bool) -> None:
             trigger["directory"] and f"in {trigger['directory']}",
         ]
         say_field("After", " ".join([call, *conditions]))
-    say_field({"skill": "When", "principle": "Dilemma", "tip": "Note"}[entry["kind"]], entry["description"])
+    say_field({"skill": "When", "principle": "When", "tip": "Note"}[entry["kind"]], entry["description"])
     say(f"\n{entry['body']}")
 
 
-def _marks(entry: "CatalogueEntry") -> list[str]:
+def _flags(entry: "CatalogueEntry") -> list[str]:
     return [mark for mark in ("pinned", "shared") if entry[mark]]
 
 
@@ -103,20 +113,20 @@ def _print_entries(entries: "list[CatalogueEntry]", as_json: bool, empty: str) -
         print_json(entries)
         return
     print_lessons(
-        ((gist(each), [each["name"], each["kind"], each["evidence"], *_marks(each)]) for each in entries), empty
+        ((gist(each), [each["name"], each["kind"], each["evidence"], *_flags(each)]) for each in entries), empty
     )
 
 
 @click.command("add")
 @click.argument("name")
-@click.option("--kind", type=KINDS, help="Default: a tip if the options name a call, and else a skill.")
+@click.option("--kind", type=KINDS, help="Default: tip with --after, --tool or --error, and otherwise skill.")
 @wording_options
 @json_option
 @with_scope
 def add_command(scope: "Scope", name: str, kind: "MemoryKind | None", wording: Wording, as_json: bool) -> None:
     """Write a skill, a principle or a tip yourself.
 
-    It is released at once, as `approved`. Without --body or --file, your editor opens.
+    The memory goes into use at once, labelled `approved`. Without --body or --file, your editor opens.
 
     \b
     seasoned add migrate -d "When the schema changes" -f steps.md
@@ -133,7 +143,7 @@ def add_command(scope: "Scope", name: str, kind: "MemoryKind | None", wording: W
     releases.require_free_name(scope, name)
     refresh(scope)
     if skill := library.find_skill(scope, name):
-        raise SeasonedError(f"That would hide your own skill in {skill.folder}. Choose another name.")
+        raise SeasonedError(f"That name would hide your own skill in {skill.folder}. Choose another name.")
     kind = kind or ("tip" if wording.after or wording.tool or wording.error else "skill")
     blank = Memory(name=name, kind=kind, description="", body="", trigger=Trigger() if kind == "tip" else None)
     with rewording(blank, wording) as memory:
@@ -146,16 +156,16 @@ def add_command(scope: "Scope", name: str, kind: "MemoryKind | None", wording: W
 @json_option
 @with_scope
 def edit_command(scope: "Scope", name: str, wording: Wording, as_json: bool) -> None:
-    """Reword a memory, in your editor or by options.
+    """Reword a memory, in your editor or with options.
 
-    Its evidence becomes `approved`, since what was proven was the earlier text.
+    Its label becomes `approved`, because any proof was for the earlier text.
     """
     from seasoned.memory import catalogue, releases
 
     memory = catalogue.find_learned(scope, name)
     with rewording(memory, wording) as reworded:
         if reworded.says_the_same(memory):
-            _unchanged(f"{name} says that already.", as_json)
+            _unchanged(f"{name} has that text already.", as_json)
         else:
             announce(releases.edit(scope, memory, reworded), as_json)
 
@@ -165,7 +175,7 @@ def edit_command(scope: "Scope", name: str, wording: Wording, as_json: bool) -> 
 @json_option
 @with_scope
 def pin_command(scope: "Scope", name: str, as_json: bool) -> None:
-    """Put a memory first, and make learning leave it alone."""
+    """Rank a memory first, and stop Seasoned from changing it."""
     _set_pinned(scope, name, True, as_json)
 
 
@@ -174,7 +184,7 @@ def pin_command(scope: "Scope", name: str, as_json: bool) -> None:
 @json_option
 @with_scope
 def unpin_command(scope: "Scope", name: str, as_json: bool) -> None:
-    """Let learning change a memory again."""
+    """Let Seasoned change a pinned memory again."""
     _set_pinned(scope, name, False, as_json)
 
 
@@ -183,7 +193,7 @@ def unpin_command(scope: "Scope", name: str, as_json: bool) -> None:
 @json_option
 @with_scope
 def retire_command(scope: "Scope", name: str, as_json: bool) -> None:
-    """Take a memory out of use. Its history stays."""
+    """Take a memory out of use. Its history is kept."""
     from seasoned.memory import catalogue, releases
 
     announce(releases.retire(scope, catalogue.find_learned(scope, name)), as_json)

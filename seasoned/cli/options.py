@@ -1,4 +1,4 @@
-"""The options that commands share, the project that they choose, and shell completion of their arguments."""
+"""Options that many commands share, finding the chosen project, and tab completion."""
 
 import functools
 import os
@@ -18,17 +18,17 @@ if TYPE_CHECKING:
     from seasoned.store.store import Scope
 
 project_option = click.option(
-    "--project", metavar="FOLDER", type=click.Path(), help="The project. Default: the working directory's."
+    "--project", metavar="FOLDER", type=click.Path(), help="The project's folder. Default: the current one."
 )
 
 Completer = Callable[[click.Context, click.Parameter, str], list[str]]
 
 
-def _or_parents(context: click.Context, option: click.Parameter, value: bool) -> bool:
+def _given_here_or_earlier(context: click.Context, option: click.Parameter, value: bool) -> bool:
     return value or bool(context.parent and context.parent.params.get(option.name or ""))
 
 
-json_option = click.option("--json", "as_json", is_flag=True, callback=_or_parents, help="Print JSON.")
+json_option = click.option("--json", "as_json", is_flag=True, callback=_given_here_or_earlier, help="Print JSON.")
 
 
 def limit_option(default: int) -> Callable[..., Any]:
@@ -37,7 +37,7 @@ def limit_option(default: int) -> Callable[..., Any]:
 
 
 def project_folder(given: str | None) -> str:
-    """`--project` counts wherever it stands on the command line, the innermost first."""
+    """The folder that `--project` names, before or after the subcommand. The last one given counts."""
     context: click.Context | None = click.get_current_context()
     while context and not given:
         given, context = context.params.get("project"), context.parent
@@ -45,7 +45,7 @@ def project_folder(given: str | None) -> str:
 
 
 def chosen_project(given: str | None) -> Project:
-    """For commands that do without the store."""
+    """Find the project without opening the database."""
     if not os.path.isdir(folder := project_folder(given)):
         raise SeasonedError(f"The project {folder[:200]!r} is not a folder. Give the path of your checkout.")
     return find_project(folder)
@@ -58,7 +58,7 @@ def open_scope(project: str | None) -> "Scope":
 
 
 def with_scope(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Give a command `--project`, and hand it that project's Scope as its first argument."""
+    """Add `--project` to a command, which receives that project's Scope as its first argument."""
 
     @project_option
     @functools.wraps(command)
@@ -88,7 +88,7 @@ def completion_command(shell: str) -> None:
 
 
 def _completer(table: str) -> Completer:
-    """Pressing Tab must neither create a database nor print an error."""
+    """Complete a table's names or ids. Pressing Tab must neither create a database nor print an error."""
 
     def complete(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
         project = find_project(context.params.get("project") or context.find_root().params.get("project") or ".")

@@ -1,11 +1,12 @@
-"""How commands print: text, fields, tables, lists of lessons, diffs, JSON and progress."""
+"""Prints text, fields, tables, lists of lessons, diffs, JSON and progress."""
 
 import json
 import os
 import shutil
 import sys
 import textwrap
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -35,7 +36,7 @@ def screen_width() -> int:
 
 
 def styled(text: object, style: str | None) -> str:
-    """`style` holds a colour, "bold" or "dim", or several of them."""
+    """Make text safe for a terminal, and style it. `style` holds any of a colour, "bold" and "dim"."""
     words = set((style or "").split())
     if not words or os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb":
         return plain(text)
@@ -44,20 +45,28 @@ def styled(text: object, style: str | None) -> str:
 
 
 def say(text: object = "", style: str | None = None) -> None:
-    """Print text as text."""
+    """Print text, with its control characters made harmless."""
     click.echo(styled(text, style))
 
 
 def say_aside(text: object, style: str | None = None) -> None:
-    """On stderr, so that the output stays fit for a script."""
+    """Print to stderr, so that a script that reads stdout does not see it."""
     click.echo(styled(text, style), err=True)
 
 
 def say_field(label: str, text: object, style: str | None = None) -> None:
-    """A label, and beside it a text wrapped to the screen."""
+    """Print a label with wrapped text beside it. Prints nothing if the text is empty."""
     for line in wrapped(text, screen_width() - LABEL_WIDTH - 1):
         click.echo(styled(label.ljust(LABEL_WIDTH - 1), "dim") + " " + styled(line, style))
         label = ""
+
+
+def skipped_files(reasons: Mapping[str, str]) -> Iterator[str]:
+    """One sentence for each reason why files were skipped. `reasons` maps each file to its reason."""
+    for reason, number in Counter(reasons.values()).items():
+        example = next(file for file, why in reasons.items() if why == reason)
+        others = f" and {number - 1} more" if number > 1 else ""
+        yield f"Left out {example}{others}: {reason}."
 
 
 def print_diff(diff: str) -> None:
@@ -70,7 +79,7 @@ def print_json(value: object) -> None:
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], empty: str, *, cut: bool = False) -> None:
-    """The last column takes the width that is left, and is wrapped or `cut` there. `empty` says what to do then."""
+    """Print a table, or the message `empty` if there are no rows. The last column wraps, or is `cut`, to fit."""
     from rich.table import Table
 
     cells = [[one_line(cell) for cell in row] for row in rows]
@@ -93,7 +102,7 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], empty:
 
 @contextmanager
 def progress(description: str) -> Iterator[Callable[[int, int], None]]:
-    """A bar on stderr, moved by calling the result with (done, total)."""
+    """Show a progress bar on stderr. Call the yielded function with (done, total) to move it."""
     from rich.progress import Progress
 
     errors = console(stderr=True)
@@ -110,7 +119,7 @@ def console(stderr: bool = False) -> "Console":
 
 
 def print_lessons(lessons: Iterable[tuple[str, Sequence[str]]], empty: str) -> None:
-    """Each is a text and its details. In a pipe they share a line, so that `grep` finds both."""
+    """Print each lesson's text with its details below. In a pipe they share a line, so that `grep` finds both."""
     width, printed = screen_width(), False
     for text, details in lessons:
         printed, about = True, " · ".join(filter(None, details))

@@ -24,14 +24,14 @@ if TYPE_CHECKING:
 
 no_open_option = click.option("--no-open", is_flag=True, help="Print the page's address, and open no browser.")
 
-here_option = click.option("--here", is_flag=True, help="Only capture in this project.")
+here_option = click.option("--here", is_flag=True, help="Only for recording in this project.")
 
 
 @click.command("learn")
 @json_option
 @with_scope
 def learn_command(scope: "Scope", as_json: bool) -> None:
-    """Run all pending learning now, and wait for it.
+    """Learn from the recorded tasks now, not in the background.
 
     Work that cannot be done yet (no budget left, a model that does not answer) stays queued, and its cause is shown.
     """
@@ -39,8 +39,8 @@ def learn_command(scope: "Scope", as_json: bool) -> None:
     from seasoned.worker.round import RoundReport, learn_everywhere
 
     if is_frozen():
-        raise SeasonedError("This is the frozen memory of a replay, which never learns.")
-    scope.settings  # noqa: B018  a broken config.toml is an error here, not a note
+        raise SeasonedError("This command is running inside a replay, where memory cannot change.")
+    scope.settings  # noqa: B018  raises an error if config.toml is invalid
     with console(stderr=True).status("Waiting for the running worker") as spinner, worker_lock():
         report = learn_everywhere(asked=True, progress=spinner.update).get(scope.project.id, RoundReport())
     if is_paused():
@@ -52,14 +52,14 @@ def learn_command(scope: "Scope", as_json: bool) -> None:
     if report.studied or report.decisions:
         say(f"Studied {count(len(report.studied), 'episode')}, and made {count(len(report.decisions), 'decision')}.")
     elif not report.problems:
-        say("Nothing was left to learn here: the background worker keeps up. `seasoned status` shows the result.")
+        say("There is nothing new to learn from. `seasoned status` shows what was learned.")
     for decision in report.decisions:
         say_field(decision.outcome, decision_text(scope, decision), OUTCOME_STYLES.get(decision.outcome))
         say_field("", f"{decision.subject}: {decision.reason}", "dim")
     for problem in report.problems:
-        say(f"Some work waits. {problem}", "yellow")
+        say(f"Some work is postponed. {problem}", "yellow")
     if waiting:
-        say(f"Waiting for you in `seasoned review`: {waiting}.")
+        say(f"Next: `seasoned review` has {count(waiting, 'lesson')} for you to decide on.")
 
 
 @click.command("ui")
@@ -79,10 +79,10 @@ def ui_command(scope: "Scope", no_open: bool, port: int) -> None:
 @click.command("serve")
 @project_option
 @click.option("--http", is_flag=True, help="Serve streamable HTTP at /mcp, running no commands. Default: stdio.")
-@click.option("--host", default="127.0.0.1", show_default=True, help="Any but loopback needs SEASONED_TOKEN.")
-@click.option("--port", default=8766, show_default=True, type=click.IntRange(0, 65535), help="0 takes a free one.")
+@click.option("--host", default="127.0.0.1", show_default=True, help="A non-local address needs SEASONED_TOKEN.")
+@click.option("--port", default=8766, show_default=True, type=click.IntRange(0, 65535), help="0 picks a free port.")
 def serve_command(project: str | None, http: bool, host: str, port: int) -> None:
-    """Serve memory to an agent over MCP. Hosts start this themselves."""
+    """Run the MCP server. Your coding agent starts this by itself."""
     if http:
         from seasoned.server.http import serve_http
 
@@ -98,12 +98,12 @@ def serve_command(project: str | None, http: bool, host: str, port: int) -> None
 @json_option
 @project_option
 def pause_command(here: bool, as_json: bool, project: str | None) -> None:
-    """Stop recording and learning. Memory is still served."""
+    """Stop recording and learning. Your agent still gets its memories."""
     chosen = chosen_project(project)
     folder_in_home()
-    switch = _switch(chosen, here)
-    switch.parent.mkdir(parents=True, exist_ok=True)
-    switch.touch()
+    marker = _pause_file(chosen, here)
+    marker.parent.mkdir(parents=True, exist_ok=True)
+    marker.touch()
     _report(chosen, as_json)
 
 
@@ -112,15 +112,15 @@ def pause_command(here: bool, as_json: bool, project: str | None) -> None:
 @json_option
 @project_option
 def resume_command(here: bool, as_json: bool, project: str | None) -> None:
-    """Record and learn again."""
+    """Start recording and learning again."""
     chosen, was_paused = chosen_project(project), is_paused()
-    _switch(chosen, here).unlink(missing_ok=True)
+    _pause_file(chosen, here).unlink(missing_ok=True)
     if was_paused:
         start_worker()
     _report(chosen, as_json)
 
 
-def _switch(project: Project, here: bool) -> Path:
+def _pause_file(project: Project, here: bool) -> Path:
     return Path(project.in_state(PAUSED) if here else in_home(PAUSED))
 
 
@@ -137,13 +137,11 @@ def _report(project: Project, as_json: bool) -> None:
 
 
 @click.command("cluster")
-@click.option(
-    "--setup", metavar="COMMAND", help='Set what installs this project\'s dependencies on a worker. "": none.'
-)
+@click.option("--setup", metavar="COMMAND", help='The command that installs dependencies on a worker. "" clears it.')
 @json_option
 @with_scope
 def cluster_command(scope: "Scope", setup: str | None, as_json: bool) -> None:
-    """Show the replay cluster, or set its set-up command."""
+    """Show or set up the Dask cluster that runs replays."""
     from seasoned.base.redact import has_secret
     from seasoned.replay.dask_client import SETUP_FACT, Scheduler
 
@@ -159,7 +157,7 @@ def cluster_command(scope: "Scope", setup: str | None, as_json: bool) -> None:
     if as_json:
         print_json({"scheduler": address, "setup": command, "workers": workers})
         return
-    say_field("Scheduler", address or "None. `seasoned config set cluster.scheduler ADDRESS` names one.")
-    say_field("Set-up", command or 'None. `seasoned cluster --setup "COMMAND"` names one.')
+    say_field("Scheduler", address or "None. `seasoned config set cluster.scheduler ADDRESS` sets one.")
+    say_field("Set-up", command or 'None. `seasoned cluster --setup "COMMAND"` sets one.')
     if address and setup is None:
         print_table(("worker", "threads"), [list(each.values()) for each in workers], "No worker has joined.")

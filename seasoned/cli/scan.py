@@ -1,6 +1,5 @@
-"""`seasoned scan`: the lessons in a project's past conversations."""
+"""`seasoned scan`: shows the lessons in a project's past conversations, and asks which to keep."""
 
-from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,8 +8,18 @@ import click
 
 from seasoned.base.display import count, plain, wrapped
 from seasoned.base.errors import SeasonedError
+from seasoned.cli.one_key import as_shown, ask_until_decided, may_release
 from seasoned.cli.options import json_option, with_scope
-from seasoned.cli.printing import is_interactive, print_json, progress, say, say_aside, screen_width, styled
+from seasoned.cli.printing import (
+    is_interactive,
+    print_json,
+    progress,
+    say,
+    say_aside,
+    screen_width,
+    skipped_files,
+    styled,
+)
 
 if TYPE_CHECKING:
     from seasoned.cli.editing import Wording
@@ -22,26 +31,27 @@ KINDS = {
     "request": "You keep asking for this",
     "check": "You had to report this",
     "companion": "You had to ask for this",
-    "failure": "A failure that returns",
-    "fact": "Looked up or pointed out again and again",
-    "procedure": "Steps that recur",
+    "failure": "A repeated failure",
+    "fact": "A fact that keeps coming up",
+    "procedure": "A repeated procedure",
 }
-KEYS = {"k": "[k]eep", "r": "[r]eword", "d": "[d]rop", "s": "[s]kip", "q": "[q]uit"}
 INDENT = " " * 4
+CONNECT_NEXT = "Next: `seasoned init` connects your agent, so that Seasoned finds lessons as you work."
 
 
 @click.command("scan")
 @click.argument("path", required=False, type=click.Path(path_type=Path))
-@click.option("--list", "as_list", is_flag=True, help="Only list the lessons, as happens where there is no terminal.")
+@click.option("--list", "as_list", is_flag=True, help="List the lessons, and ask nothing. The default in a pipe.")
 @json_option
 @with_scope
 def scan_command(scope: "Scope", path: Path | None, as_list: bool, as_json: bool) -> None:
     """Find what you keep having to tell your agent.
 
     Reads this project's past conversations with Claude Code, Codex and Gemini CLI, and shows the lessons in them, best
-    first. One key keeps, rewords or drops each. It needs no model, and sends nothing anywhere.
+    first. You keep, reword or drop each lesson with one key. The scan needs no model and sends nothing anywhere.
 
-    PATH is a transcript or a folder of them, which all count as this project's. Default: where the hosts keep them.
+    PATH is a transcript file or a folder of transcripts, all taken to be about this project. Without PATH, Seasoned
+    reads the folders where your coding agents keep theirs.
     """
     from seasoned.base.capture_enabled import is_switched_off
     from seasoned.lessons.history import read_transcripts
@@ -49,31 +59,27 @@ def scan_command(scope: "Scope", path: Path | None, as_list: bool, as_json: bool
 
     if is_switched_off(scope.project):
         raise SeasonedError(
-            "Recording is off for this project, so nothing is read. `seasoned resume --here` allows it."
+            "Recording is off for this project, so nothing is read. Run `seasoned resume --here` first."
         )
     with progress("Reading conversations") as on_progress:
         reading = read_transcripts(scope, path, on_progress)
         offered = offer_lessons(scope, asked=True)
-    for reason, number in Counter(reading.skipped.values()).items():
-        example = next(file for file, why in reading.skipped.items() if why == reason)
-        say_aside(f"Left out {example}{f' and {number - 1} more' if number > 1 else ''}: {reason}.", "yellow")
+    for line in skipped_files(reading.skipped):
+        say_aside(line, "yellow")
     lessons = found_lessons(scope)
     if as_json:
         return print_json([_described(scope, *each) for each in lessons])
     if not offered.conversations:
         say(f"No past conversations were found {f'in {path}' if path else f'for {scope.project.root}'}.")
         say("If they are elsewhere, run `seasoned scan FOLDER`. To see an example, run `seasoned demo`.")
-        return say("Next: `seasoned init` connects your agent, and lessons are then found as you work.", "dim")
+        return say(CONNECT_NEXT, "dim")
     known = f" Your instruction files already hold {offered.already_said} more." if offered.already_said else ""
     say(f"{count(len(lessons), 'lesson')} in {count(offered.conversations, 'conversation')}.{known}", "bold")
     asks = is_interactive() and not as_list
     for number, (finding, candidate) in enumerate(lessons, 1):
         print_lesson(scope, f"{number}.", finding, candidate, with_id=not asks)
-        if (
-            asks
-            and (candidate.state != "released" or _evidence(scope, candidate) == "observed")
-            and not _ask_about(scope, candidate)
-        ):
+        is_undecided = candidate.state != "released" or _evidence(scope, candidate) == "observed"
+        if asks and is_undecided and not _ask_about(scope, candidate):
             break
     return _say_what_is_next(scope, asks)
 
@@ -90,7 +96,7 @@ def print_lesson(scope: "Scope", label: str, finding: "LessonFinding", candidate
     _say_indented(f"{KINDS[finding.kind]}. {how_often(finding)}:", "dim")
     _say_indented(f"“{finding.quote}”", "dim")
     if candidate.state == "released":
-        _say_indented(f"In effect [{_evidence(scope, candidate)}]", "green")
+        _say_indented(f"In use [{_evidence(scope, candidate)}]", "green")
         return
     for old in retired_by(scope.store, candidate):
         _say_indented(f"It replaces: {old.body}", "yellow")
@@ -138,41 +144,40 @@ def _described(scope: "Scope", finding: "LessonFinding", candidate: "Candidate")
 
 
 def _ask_about(scope: "Scope", candidate: "Candidate") -> bool:
-    """Returns whether to go on to the next lesson."""
+    """Let the person keep, reword or drop a lesson. Returns False if the person quits."""
     from seasoned.cli.editing import Wording
-    from seasoned.cli.review import read_key
 
-    while True:
-        try:
-            click.echo(INDENT, nl=False)
-            key = read_key(KEYS)
-            wording = Wording(body=_reworded(_text(scope, candidate))) if key == "r" else None
-            if key in "sq":
-                return key == "s"
-            if wording and wording.body == "":
-                continue
-            if (
-                key != "d"
-                and candidate.state == "quarantined"
-                and not click.confirm(f"{INDENT}Keep it despite the quarantine?")
-            ):
-                continue
-            (_settle_released if candidate.state == "released" else _settle)(scope, candidate, key != "d", wording)
-            say(f"{INDENT}Dropped. It will not be offered again." if key == "d" else f"{INDENT}Kept.", "green")
-            return True
-        except (SeasonedError, click.ClickException) as error:
-            say(f"{INDENT}{error}", "red")
+    decide = _decide_on_released if candidate.state == "released" else _decide_on_waiting
+
+    def keep(wording: Wording | None = None) -> bool:
+        if confirmed := may_release(candidate, INDENT):
+            decide(scope, candidate, True, wording)
+            say(f"{INDENT}Kept.", "green")
+        return confirmed
+
+    def reword() -> bool:
+        text = _reworded(_text(scope, candidate))
+        return text != "" and keep(Wording(body=text))
+
+    def drop() -> bool:
+        decide(scope, candidate, False, None)
+        say(f"{INDENT}Dropped. It will not be offered again.", "green")
+        return True
+
+    return ask_until_decided({"keep": keep, "reword": reword, "drop": drop}, INDENT)
 
 
-def _settle(scope: "Scope", candidate: "Candidate", keep: bool, wording: "Wording | None") -> None:
-    from seasoned.cli.review import as_shown, edit
+def _decide_on_waiting(scope: "Scope", candidate: "Candidate", keep: bool, wording: "Wording | None") -> None:
+    from seasoned.cli.editing import reword_candidate
     from seasoned.gate.inbox import approve, reject
 
-    shown = as_shown(scope, edit(scope, candidate, wording) if wording else candidate)
-    (approve if keep else reject)(scope, shown)
+    if wording:
+        candidate = candidate.model_copy(update={"memory": reword_candidate(scope, candidate, wording).memory})
+    (approve if keep else reject)(scope, as_shown(scope, candidate))
 
 
-def _settle_released(scope: "Scope", candidate: "Candidate", keep: bool, wording: "Wording | None") -> None:
+def _decide_on_released(scope: "Scope", candidate: "Candidate", keep: bool, wording: "Wording | None") -> None:
+    """Decide on a tip that is in use without approval. Keeping it changes its label to `approved`."""
     from seasoned.cli.editing import rewording
     from seasoned.memory import releases
     from seasoned.memory.catalogue import find_learned
@@ -188,32 +193,35 @@ def _settle_released(scope: "Scope", candidate: "Candidate", keep: bool, wording
 
 
 def _reworded(text: str) -> str | None:
-    """One line is retyped in place, and is empty if the person gave up. None leaves several lines to the editor."""
+    """Ask for a new one-line text, which is empty if the person cancels. None means that the editor is needed."""
     if "\n" in text:
         return None
-    with suppress(ImportError):  # Windows has none
+    with suppress(ImportError):  # Windows has no readline
         import readline
 
         readline.add_history(text)
-    return input(f"{INDENT}In your words (Up brings the text, Enter goes back): ").strip()
+    return input(f"{INDENT}In your words (Up for the old text, Enter to cancel): ").strip()
 
 
 def _say_what_is_next(scope: "Scope", asked: bool) -> None:
     from seasoned.hosts.connection import connected_hosts
     from seasoned.lessons.offer import found_lessons
 
-    states = Counter(candidate.state == "released" for _, candidate in found_lessons(scope))
+    states = [candidate.state for _, candidate in found_lessons(scope)]
+    kept = states.count("released")
+    undecided = len(states) - kept
     say()
-    if states[False] and not asked:
-        say("Keep one with `seasoned review approve ID`, or run `seasoned scan` in a terminal.", "dim")
-    elif states[False]:
-        say(f"{states[False]} more can wait: `seasoned scan` shows them again.", "dim")
-    if not connected_hosts():
-        kept = "gives your agent what you keep" if states else "finds lessons as you work"
-        say(
-            f"Next: `seasoned init` {kept}." + " Or `seasoned export --agents-md` writes it down." * bool(states), "dim"
-        )
-    elif states[True]:
-        say("Your agent gets what you kept from its next conversation on.", "dim")
-    elif not states:
-        say("Nothing recurs yet. Seasoned keeps looking as you work.", "dim")
+    if undecided and not asked:
+        say("Keep a lesson with `seasoned review approve ID`, or run `seasoned scan` in a terminal.", "dim")
+    elif undecided:
+        say(f"{count(undecided, 'lesson')} left undecided. Run `seasoned scan` again to decide.", "dim")
+    if connected_hosts():
+        if kept:
+            say("Your agent gets the lessons that you kept from its next conversation on.", "dim")
+        elif not states:
+            say("Nothing has come up repeatedly yet. Seasoned keeps looking as you work.", "dim")
+    elif states:
+        say("Next: `seasoned init` connects your agent, so that it gets the lessons that you keep.", "dim")
+        say("Or write them into AGENTS.md with `seasoned export --agents-md`.", "dim")
+    else:
+        say(CONNECT_NEXT, "dim")

@@ -3,7 +3,6 @@
 import os
 import shutil
 import sys
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
@@ -11,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from seasoned.base.display import plain
+from seasoned.base.display import count, plain
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import find_project, home
 from seasoned.cli.options import json_option, project_folder, project_option, with_scope
-from seasoned.cli.printing import print_diff, print_json, progress, say, say_aside
+from seasoned.cli.printing import print_diff, print_json, progress, say, say_aside, skipped_files
 from seasoned.cli.run import no_open_option
 from seasoned.hosts.registry import HOST_NAMES, load_host
 
@@ -33,7 +32,7 @@ def _options(command: Callable[..., None]) -> Callable[..., None]:
         json_option,
         click.option("--dry-run", is_flag=True, help="Show the changes, and make none."),
         click.option("--yes", "-y", is_flag=True, help="Ask no questions."),
-        click.option("--host", "names", type=hosts, multiple=True, help="Only this host. May be repeated."),
+        click.option("--host", "names", type=hosts, multiple=True, help="Only this agent. May be repeated."),
     ):
         command = option(command)
     return command
@@ -43,7 +42,11 @@ def _options(command: Callable[..., None]) -> Callable[..., None]:
 @_options
 @project_option
 def init_command(names: tuple[str, ...], yes: bool, dry_run: bool, as_json: bool, project: str | None) -> None:
-    """Connect your coding agents: register the server and hooks."""
+    """Connect your coding agents to Seasoned.
+
+    Adds Seasoned's MCP server and hooks to the settings of each agent that is installed. It shows each change and asks
+    first.
+    """
     hosts = [host for name in dict.fromkeys(names or HOST_NAMES) if (host := load_host(name)).is_installed() or names]
     if not hosts:
         raise SeasonedError(f"Found no coding agent. Name one with --host: {', '.join(HOST_NAMES)}.")
@@ -70,7 +73,7 @@ def uninstall_command(names: tuple[str, ...], yes: bool, dry_run: bool, as_json:
     if as_json:
         print_json({"hosts": list(results.values())})
     elif any(result["state"] == "changed" for result in results.values()):
-        say(f"Your memories and records are still in {home()}. Delete that folder to be rid of them.")
+        say(f"Your memories and records are still in {home()}. Delete that folder to remove them.")
     elif not hosts:
         say("No coding agent is connected.")
     _exit(results)
@@ -115,7 +118,7 @@ def _outcome(host: "Host", state: str, connecting: bool) -> str:
 
 
 def _diff(change: "ConfigChange") -> str:
-    """The lines around ours may hold another server's key."""
+    """The change as a redacted diff, because nearby lines may hold another server's key."""
     from seasoned.base.redact import redact
 
     return redact("\n".join(line[:300] for line in change.diff()))
@@ -134,11 +137,11 @@ def _confirm(question: str, default: bool) -> bool:
     except click.Abort:
         if sys.stdin.isatty():
             raise
-        raise click.UsageError("There is nobody to ask. Add --yes to go ahead without questions.") from None
+        raise click.UsageError("There is no terminal to ask in. Add --yes to go ahead without questions.") from None
 
 
 def _untrusted_checks(folder: str) -> list[str]:
-    """Connecting must not depend on the store: one that cannot be opened costs only the proposal."""
+    """The project's known checks that the user could trust. A broken database only gives a warning here."""
     from seasoned.cases.manage import known_checks
     from seasoned.checks.command_line import plain_words
     from seasoned.checks.verify import trusted_commands
@@ -163,7 +166,7 @@ def _propose_trust(folder: str, checks: list[str], ask: bool) -> None:
     from seasoned.store.store import Scope
 
     if checks:
-        say("\nChecks run in a sandbox, with no network. One that you trust runs in this checkout, with your rights.")
+        say("\nChecks run in a sandbox, with no network. A check that you trust runs in this folder, as you.")
     for check in checks:
         if not ask:
             say(f"  seasoned trust {shlex.quote(check)}")
@@ -180,8 +183,8 @@ def _say_next_steps(hosts: list["Host"]) -> None:
         if host.hooks_off:
             say(f"  {host.title}: Remove {host.hooks_off}, which switches every hook off.")
     if is_temporary_install():
-        say("  This copy lives in a cache. Install Seasoned with `uv tool install`, and run `seasoned init` again.")
-    say("  `seasoned doctor` tests the connection, and `seasoned import` learns from your past conversations.")
+        say("  Seasoned is running from a cache. Install it with `uv tool install`, and run `seasoned init` again.")
+    say("  `seasoned doctor` tests the connection, and `seasoned scan` finds lessons in past conversations.")
 
 
 def _exit(results: dict[str, Any]) -> None:
@@ -190,12 +193,12 @@ def _exit(results: dict[str, Any]) -> None:
 
 
 @click.command("demo")
-@click.option("--model", metavar="NAME", help="Replay and reflect with this litellm model, within your daily budget.")
-@click.option("--api-base", metavar="URL", help="The endpoint of that model, if it is not its provider's.")
+@click.option("--model", metavar="NAME", help="Use this litellm model, within your daily budget.")
+@click.option("--api-base", metavar="URL", help="The model's endpoint, if not the provider's default.")
 @click.option("--ui", is_flag=True, help="Then open the dashboard on the demo's history, until Ctrl-C.")
 @no_open_option
 def demo_command(model: str | None, api_base: str | None, ui: bool, no_open: bool) -> None:
-    """Watch the whole loop on a scratch project. It needs no key and leaves nothing behind."""
+    """See Seasoned learn in a made-up project. It needs no API key and leaves nothing behind."""
     import anyio
 
     from seasoned.demo.shop import scratch_shop
@@ -218,18 +221,18 @@ def demo_command(model: str | None, api_base: str | None, ui: bool, no_open: boo
     with scratch_shop(model, api_base) as folder:
         _scan_a_made_up_history(folder.with_name("history"))
         if model:
-            say(f"\nThe daily work below is scripted. {model} does the replays and the reflection.")
+            say(f"\nThe daily work below is scripted. {model} runs the replays and writes lessons.")
         else:
-            say("\nThe agent is scripted: this shows the machinery, not learning (try --model).")
+            say("\nThe agent is scripted: it shows how Seasoned works, not real learning (try --model).")
         say("The checks, the replays and the decisions really run.")
         if problem:
-            say("There is no sandbox here. The demo runs without one, since its commands are its own.", "yellow")
+            say("There is no sandbox here. The demo runs without one, since it only runs its own commands.", "yellow")
         anyio.run(tell, folder, say, not model)
         say("\nNext: `seasoned scan` in your own project, and `seasoned init` to connect your agent.")
         if ui:
             from seasoned.dashboard.app import serve_dashboard
 
-            say("\nThe dashboard shows this history, which goes when you stop it:", "bold")
+            say("\nThe dashboard shows this history, which is deleted when you stop it:", "bold")
             serve_dashboard(Scope.open(folder), 0, browser_environment)
 
 
@@ -254,9 +257,10 @@ def _scan_a_made_up_history(folder: Path) -> None:
 @json_option
 @with_scope
 def import_command(scope: "Scope", path: Path | None, as_json: bool) -> None:
-    """Read past conversations of Claude Code, Codex and Gemini CLI.
+    """Record the tasks in past conversations, to learn from them.
 
-    PATH is a transcript or a folder of them. Default: where the hosts keep them. Only what is new is read.
+    Reads transcripts of Claude Code, Codex and Gemini CLI, skipping what it has read before. PATH is a transcript file
+    or a folder of transcripts. Without PATH, Seasoned reads the folders where your coding agents keep theirs.
     """
     from seasoned.capture.transcripts import import_transcripts
 
@@ -265,14 +269,14 @@ def import_command(scope: "Scope", path: Path | None, as_json: bool) -> None:
     if as_json:
         return print_json(asdict(result))
     if result.files:
-        say(f"Episodes: {result.episodes}. Tool calls: {result.tool_calls}, of which {result.tool_errors} failed.")
+        calls = f"{count(result.tool_calls, 'tool call')}, of which {result.tool_errors:,} failed"
+        say(f"Imported {count(result.episodes, 'task')} with {calls}.")
         for root in result.projects:
-            say(f"  into the project {root}")
+            say(f"  Project: {root}")
     else:
         say("Nothing new to import.")
-    for reason, count in Counter(result.skipped.values()).items():
-        example = next(file for file, why in result.skipped.items() if why == reason)
-        say(f"Left out {example}{f' and {count - 1} more' if count > 1 else ''}: {reason}.", "yellow")
+    for line in skipped_files(result.skipped):
+        say(line, "yellow")
     if result.unreadable_records:
         say(f"Records that were cut off, too large or unreadable: {result.unreadable_records}.", "yellow")
     if result.files:

@@ -1,4 +1,4 @@
-"""`seasoned status`: one screen."""
+"""`seasoned status`: sums up a project on one screen."""
 
 import shutil
 from collections.abc import Iterator
@@ -17,8 +17,8 @@ Facts = dict[str, Any]
 SCREEN_LINES = 22  # of 24, with the title above and the prompt below
 WIDEST = 110
 MISSING = {
-    "model": "A model would let it write skills too.",
-    "replays": "Replays would let the gate decide by itself.",
+    "model": "With a model, Seasoned also writes skills.",
+    "replays": "With replays, Seasoned tests lessons itself.",
     "budget": "The budget allows no replay.",
 }
 
@@ -34,9 +34,9 @@ class StatusRow(NamedTuple):
 @json_option
 @project_option
 def status_command(as_json: bool, project: str | None) -> None:
-    """See what was learned, what waits and what it cost.
+    """See what was learned, what it cost and what to do next.
 
-    It also says whether memory helps, and names the one next step. Long causes are cut to fit; --json has them whole.
+    This also shows whether memory helps. Long messages are cut to fit the screen; --json gives them in full.
     """
     from seasoned.store.database import Database
     from seasoned.worker.status import overview
@@ -48,9 +48,9 @@ def status_command(as_json: bool, project: str | None) -> None:
         print_json(facts)
         return
     width = min(max(shutil.get_terminal_size().columns, 40), WIDEST)
-    state = " (paused)" if facts["paused"] else " (recording is off here)" * facts["switched_off"]
+    state = " (paused)" if facts["paused"] else " (recording is off here)" if facts["switched_off"] else ""
     click.echo(styled(one_line(f"Seasoned in {Path(facts['project']['root']).name or '/'}{state}", width), "bold"))
-    sections = (_learned, _waiting, _helps, _cost, _funnel, _hosts, _problems, _next)
+    sections = (_learned, _waiting, _helps, _cost, _tasks, _hosts, _problems, _next)
     click.echo("\n".join(_fitted([row for section in sections for row in section(facts)], width - LABEL_WIDTH - 1)))
 
 
@@ -59,13 +59,13 @@ def decision_cost(estimate: Facts) -> str:
     parts += [f"{_short(estimate['tokens'])} tokens"] if estimate["tokens"] else []
     parts += [f"${estimate['usd']:.2f}"] if estimate["usd"] else []
     if estimate["days"] is None:
-        return f"A decision takes about {', '.join(parts)}, and the budget allows none."
-    unmeasured = " or more, as no replay has shown its price yet" if estimate["tokens"] is None else ""
-    return f"A decision takes about {', '.join(parts)}: {count(estimate['days'], 'day')} of budget{unmeasured}."
+        return f"Testing one lesson takes about {', '.join(parts)}, and the budget allows none."
+    unmeasured = " or more (no replay has been priced yet)" if estimate["tokens"] is None else ""
+    return f"Testing one lesson takes about {', '.join(parts)}: {count(estimate['days'], 'day')} of budget{unmeasured}."
 
 
 def _fitted(rows: list[StatusRow], width: int) -> Iterator[str]:
-    """The tallest rows give up lines until all fit the screen."""
+    """Wrap the rows into lines, and shorten the tallest rows until everything fits the screen."""
     texts = [one_line(row.text, 1000) for row in rows]
     heights = [len(wrapped(text, width)) for text in texts]
     while sum(heights) > SCREEN_LINES and (
@@ -94,15 +94,15 @@ def _waiting(facts: Facts) -> Iterator[StatusRow]:
     waiting = facts["waiting"]
     quarantined = f" ({waiting['quarantined']:,} quarantined)" if waiting["quarantined"] else ""
     parts = {
-        f"{waiting['review']:,} for your review{quarantined}": waiting["review"],
-        f"{waiting['gate']:,} with the gate": waiting["gate"],
-        count(jobs := sum(each["jobs"] for each in waiting["jobs"]), "job"): jobs,
-        count(waiting["events"], "unread event"): waiting["events"],
+        f"{count(waiting['review'], 'lesson')} for your review{quarantined}": waiting["review"],
+        f"{waiting['gate']:,} being tested": waiting["gate"],
+        count(jobs := sum(each["jobs"] for each in waiting["jobs"]), "learning job"): jobs,
+        count(waiting["events"], "unprocessed event"): waiting["events"],
     }
     summary = ", ".join(part for part, number in parts.items() if number)
     yield StatusRow("Waiting", summary or "Nothing.", "bold" if waiting["review"] else None)
     if facts["resting"] or waiting["gate_reason"]:
-        yield StatusRow("Waiting", facts["resting"] or f"Gate: {waiting['gate_reason']}")
+        yield StatusRow("Waiting", facts["resting"] or waiting["gate_reason"])
     for held in waiting["jobs"][:1]:
         if held["cause"]:
             yield StatusRow("Waiting", f"{count(held['jobs'], 'job')}: {held['cause']}", "yellow")
@@ -116,7 +116,7 @@ def _helps(facts: Facts) -> Iterator[StatusRow]:
         yield StatusRow("Helps?", f"{rates} ({count(measured['cases'], 'held-out case')}, {ago(measured['time'])})")
     elif proven["memories"]:
         fixed = count(proven["cases_fixed"], "case")
-        yield StatusRow("Helps?", f"{count(proven['memories'], 'release')} in use won replays, fixing {fixed}.")
+        yield StatusRow("Helps?", f"Replays proved {proven['memories']:,} of the memories in use, fixing {fixed}.")
     else:
         yield StatusRow(
             "Helps?", "Not measured since memory changed." if helps["eval_outdated"] else "Not measured yet."
@@ -124,7 +124,8 @@ def _helps(facts: Facts) -> Iterator[StatusRow]:
     if recent["verified"]:
         before = f"; {earlier['passed']:,}/{earlier['verified']:,} before" if earlier["verified"] else ""
         yield StatusRow(
-            "Helps?", f"Live, no proof: {recent['passed']:,}/{recent['verified']:,} passed in 30 days{before}"
+            "Helps?",
+            f"Checked tasks in 30 days: {recent['passed']:,}/{recent['verified']:,} passed{before} (not proof)",
         )
 
 
@@ -143,15 +144,23 @@ def _cost(facts: Facts) -> Iterator[StatusRow]:
         yield StatusRow("Cost", decision_cost(facts["decision"]))
     model = f"Model {allowed['model']}" if allowed["model"] else "No model"
     replays = f"replays by {allowed['replay_agent']}" if replaying else "no replays"
-    yield StatusRow("Allowed", f"{model}, {replays}. {MISSING.get(allowed['missing'], '')}")
+    yield StatusRow("Setup", f"{model}, {replays}. {MISSING.get(allowed['missing'], '')}")
 
 
-def _funnel(facts: Facts) -> Iterator[StatusRow]:
+def _tasks(facts: Facts) -> Iterator[StatusRow]:
     funnel = facts["funnel"]
-    stages = f"{count(funnel['episodes'], 'episode')} > {funnel['with_check']:,} with a check"
-    yield StatusRow("Funnel", f"{stages} > {funnel['admitted']:,} admitted; {count(funnel['cases'], 'case')}")
+    recorded, checked, admitted = funnel["episodes"], funnel["with_check"], funnel["admitted"]
+    sentences = [f"{recorded:,} recorded." if recorded else "None recorded yet."]
+    if checked or admitted:
+        sentences.append(f"{checked:,} had a check, and {admitted:,} can be replayed.")
+    elif recorded:
+        sentences.append("None has a check result, so none can be replayed.")
+    if funnel["cases"] != admitted:
+        sentences.append(f"{count(funnel['cases'], 'case')} in all.")
+    yield StatusRow("Tasks", " ".join(sentences))
     if funnel["lost"]:
-        yield StatusRow("Funnel", f"Lost: {_tally(funnel['lost'])}")
+        reasons = ", ".join(f"{reason} ({number:,})" for reason, number in funnel["lost"].items())
+        yield StatusRow("Tasks", f"Not replayable: {reasons}")
 
 
 def _hosts(facts: Facts) -> Iterator[StatusRow]:
@@ -160,12 +169,16 @@ def _hosts(facts: Facts) -> Iterator[StatusRow]:
         captured = ago(health["last_capture"]) if health["last_capture"] else "never"
         parts.append(f"{host} {captured}" + (f" ({count(health['errors'], 'error')})" if health["errors"] else ""))
     if not facts["connected"]:
-        yield StatusRow("Hosts", "None is connected. `seasoned init` connects your coding agent.", "yellow", whole=True)
+        yield StatusRow(
+            "Agents", "None is connected. `seasoned init` connects your coding agent.", "yellow", whole=True
+        )
     if parts or facts["connected"]:
-        yield StatusRow("Hosts", f"Last capture: {', '.join(parts)}" if parts else "No hook has run yet.", whole=True)
+        yield StatusRow(
+            "Agents", f"Last recorded: {', '.join(parts)}" if parts else "Nothing has been recorded yet.", whole=True
+        )
     if erring := [(each["last_error_time"], host) for host, each in facts["hosts"].items() if each["errors"]]:
         moment, host = max(erring)
-        yield StatusRow("Hosts", f"{host}, {ago(moment)}: {facts['hosts'][host]['last_error']}", "red")
+        yield StatusRow("Agents", f"{host}, {ago(moment)}: {facts['hosts'][host]['last_error']}", "red")
 
 
 def _problems(facts: Facts) -> Iterator[StatusRow]:

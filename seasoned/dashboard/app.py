@@ -43,11 +43,11 @@ HEADERS = {
     "X-Content-Type-Options": "nosniff",
 }
 NO_TOKEN = (
-    "This page needs its start-up token. Open the whole address that `seasoned ui` printed; each start has its own."
+    "This address lacks a valid token. Open the whole address that `seasoned ui` printed. It changes at each start."
 )
 FOREIGN = "The dashboard answers only its own pages, at the address that `seasoned ui` printed."
 
-# Each is rendered by the template of its own name.
+# Each page is rendered by the template that has its function's name.
 PAGES: dict[str, Callable[[Visit], Context]] = {
     "/": pages.overview,
     "/library": pages.library,
@@ -68,6 +68,8 @@ FORMS: dict[str, Callable[[Visit], Destination]] = {
 
 
 class Guard:
+    """Refuses requests without the token or from another origin, and adds the security headers."""
+
     def __init__(self, app: ASGIApp, port: int, token: str) -> None:
         self._app, self._token = app, token
         self._hosts = [name if port == 80 else f"{name}:{port}" for name in ("127.0.0.1", "localhost")]
@@ -77,7 +79,7 @@ class Guard:
         return f"http://{self._hosts[0]}/?token={self._token}"
 
     def address_for_one_use(self) -> str:
-        """For a browser's command line, which other users of the machine can read for as long as it runs."""
+        """An address that works once. It is for a browser's command line, which other users can read."""
         self._ticket = secrets.token_urlsafe(32)
         return f"http://{self._hosts[0]}/?token={self._ticket}"
 
@@ -132,18 +134,18 @@ def make_app(scope: Scope, token: str) -> Starlette:
         elif isinstance(error, SeasonedError):
             status, message = 409 if request.method == "POST" else 404, str(error)
         else:
-            status, message = 503, f"{error}. `seasoned doctor` looks for the cause."
+            status, message = 503, f"{error}. Run `seasoned doctor` to find the cause."
         title = "Nothing was changed" if request.method == "POST" else "This page cannot be shown"
         return HTMLResponse(renderer.problem(title, message), status, headers)
 
     routes = [page(*each) for each in PAGES.items()] + [form(*each) for each in FORMS.items()]
     static = Mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))
-    foreseen = (HTTPException, SeasonedError, OSError, sqlite3.DatabaseError)
-    return Starlette(routes=[*routes, static], exception_handlers=dict.fromkeys(foreseen, explain))
+    expected = (HTTPException, SeasonedError, OSError, sqlite3.DatabaseError)
+    return Starlette(routes=[*routes, static], exception_handlers=dict.fromkeys(expected, explain))
 
 
 def serve_dashboard(scope: Scope, port: int, browser_environment: Mapping[str, str] | None) -> None:
-    """Serve until interrupted. With no environment for it, no browser is opened."""
+    """Serve until interrupted. A browser is opened only if `browser_environment` is given."""
     listener = listen("127.0.0.1", port)
     token = secrets.token_urlsafe(32)
     guard = Guard(make_app(scope, token), listener.getsockname()[1], token)
@@ -159,7 +161,7 @@ def serve_dashboard(scope: Scope, port: int, browser_environment: Mapping[str, s
 
 
 def _open_browser(address: str, environment: Mapping[str, str]) -> None:
-    """In a process of its own: a text browser would block this one, and Ctrl-C must not close the person's browser."""
+    """Open the browser from a separate process, so that it cannot block the server and Ctrl-C does not close it."""
     subprocess.Popen(
         [sys.executable, "-I", "-m", "webbrowser", "-t", address],
         env=environment,

@@ -1,4 +1,4 @@
-"""The dashboard's plots, and the numbers behind them. Live work and replays are never pooled.
+"""The dashboard's plots, and the numbers behind them. Daily work and replays are always counted separately.
 
 A plot is inline SVG with no style or script of its own, so that the page's stylesheet gives it both themes.
 """
@@ -70,7 +70,7 @@ def periods(scope: Scope, weekly: bool) -> list[Period]:
 
 def proofs(scope: Scope) -> list[Proof]:
     latest = reports.replayed_decisions(scope.store, scope.project.id, DECISIONS)[::-1]
-    return [_proof(scope, *each) for each in zip(latest, _moments([each.created for each in latest]), strict=True)]
+    return [_proof(scope, *each) for each in zip(latest, _time_labels([each.created for each in latest]), strict=True)]
 
 
 def _period(scope: Scope, first: date, length: timedelta) -> Period:
@@ -103,8 +103,8 @@ def _mean(values: list[int]) -> PlotPoint | None:
     return PlotPoint(mean, size, (max(0.0, mean - half), mean + half))
 
 
-def _moments(times: list[float]) -> list[str]:
-    """The shortest kind of label that tells them apart."""
+def _time_labels(times: list[float]) -> list[str]:
+    """Label each time with its day, adding hours or seconds only if two labels would be equal."""
     moments = list(map(datetime.fromtimestamp, times))
     labels = [_label(each) for each in moments]
     one_day = len(set(labels)) == 1
@@ -143,7 +143,7 @@ def spend_chart(labels: list[str], amounts: Sequence[float], written: Callable[[
 
 
 def _dots(labels: list[str], series: Sequence[Series], written: Callable[[float], str], **options: object) -> Markup:
-    """No line joins the dots, since it would suggest a trend that the intervals may not support."""
+    """Plot dots with intervals. No line joins them, since it would suggest a trend that may not be real."""
     if not any(map(any, series)):
         return Markup()
     chart = _chart(pygal.Line, ["", *labels, ""], written, stroke=False, dots_size=4, **options)

@@ -83,12 +83,12 @@ def inbox(visit: Visit) -> Context:
 
 
 def approve(visit: Visit) -> Destination:
-    """What is released is what the person read: the candidate, or the memory that it replaces, may have changed."""
+    """Release a candidate, unless its text or the memory that it replaces changed after the page was loaded."""
     scope = visit.scope
     with scope.store.transaction():
         candidate = visit.record(scope.store.candidates)
         if candidate.state in gate_inbox.WITH_A_PERSON and visit.get("seen") != _described(scope, candidate)["seen"]:
-            raise SeasonedError("This change is no longer as the page showed it. Open Review, and read it again.")
+            raise SeasonedError("This lesson changed after the page was loaded. Open Review, and read it again.")
         if candidate.state == "quarantined" and not visit.get("despite_quarantine"):
             raise SeasonedError(f"This is quarantined. {candidate.reason} Tick the box in Review to release it anyway.")
         return "/review", {"approved": gate_inbox.approve(scope, candidate).id, "page": visit.get("page")}
@@ -129,7 +129,7 @@ def library(visit: Visit) -> Context:
 
 
 def entry(visit: Visit) -> Context:
-    """Also for a memory that was retired, rolled back or rejected."""
+    """One memory's page. A memory that was retired, rolled back or rejected has one too."""
     scope, name = visit.scope, visit.get("name")
     releases, candidates = releases_of(scope.store, scope.project.id, name), unreleased_candidates(scope, name)
     in_use = live_memory(scope.store, scope.project.id, name) or find_skill(scope, name)

@@ -1,4 +1,4 @@
-"""Turns a request and a template into a page. Whatever is printed is escaped, and shows its invisible characters."""
+"""Turns a request and a template into a page. All text is escaped, and invisible characters are made visible."""
 
 import math
 import re
@@ -46,6 +46,8 @@ class Page(NamedTuple):
 
 @dataclass
 class Visit:
+    """One request to the dashboard."""
+
     scope: Scope
     given: dict[str, str]  # the query, the form and the parts of the path
 
@@ -53,12 +55,12 @@ class Visit:
         return self.given.get(name, "")
 
     def number(self, name: str, highest: int) -> int:
-        """From 1 to `highest`. A list may have shrunk since the link to it was made, so nothing here is an error."""
+        """A number from the request, clamped between 1 and `highest`: a list may have shrunk since it was linked."""
         text = self.get(name)[:12]
         return max(1, min(int(text) if text.isdecimal() else 1, highest))
 
     def record(self, table: Table[R]) -> R:
-        """A whole id is found at once; only the start of one, or a wrong one, takes a search."""
+        """The record that the path names. A full id is looked up directly, because a prefix search is slower."""
         project, whole = self.scope.project.id, table.get(self.get("id"))
         return whole if whole and whole.project == project else table.resolve(project, self.get("id"))
 
@@ -72,7 +74,7 @@ class Visit:
         return Page(self.number("page", last), last, total, size)
 
     def newest(self, table: Table[R], order: str, **equal: str) -> tuple[list[R], Page]:
-        """The page that was asked for of the project's records. Only its own rows are read."""
+        """The requested page of the project's records, filtered by the non-empty values in `equal`."""
         wanted = {"project": self.scope.project.id} | {column: value for column, value in equal.items() if value}
         page = self.page(table.count_having(**wanted))
         return table.page(page.start, page.size, order=order, **wanted), page
@@ -130,7 +132,7 @@ class Renderer:
         return self._templates.get_template(f"{name}.html").render(context, section=section, inbox=inbox)
 
     def problem(self, title: str, message: str) -> str:
-        """It reads nothing from the store, which may be what failed."""
+        """Render an error page, without reading the store: the store may be what failed."""
         return self._templates.get_template("problem.html").render(title=title, message=message, section="", inbox=0)
 
 
@@ -139,12 +141,12 @@ def _visible(value: Any) -> Any:
 
 
 def _with_code(text: str) -> Markup:
-    """Our messages put commands in backticks."""
+    """Escape text, and show what is in backticks as code."""
     return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(display.plain(text)))))
 
 
 def _diff_lines(diff: str) -> list[tuple[str, str]]:
-    """Each line with its kind. Hunks say how long they are, so no added line can pass for a header."""
+    """Each line of a diff with its kind. Lines are counted per hunk, so that added text cannot pose as a header."""
     lines, remaining = [], 0
     for line in display.plain(diff).rstrip("\n").split("\n"):
         if remaining > 0:
@@ -156,4 +158,4 @@ def _diff_lines(diff: str) -> list[tuple[str, str]]:
         lines.append((kind, line))
     headers = [line for kind, line in lines if kind == "header"]
     is_one_whole_memory = len(headers) == 3 and any(line.endswith(" /dev/null") for line in headers)
-    return lines[3:] if is_one_whole_memory else lines  # it names itself
+    return lines[3:] if is_one_whole_memory else lines  # the text already starts with its name

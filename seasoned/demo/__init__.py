@@ -1,1 +1,1 @@
-"""The whole loop on a scratch project, with no key and no set-up."""
+"""`seasoned demo`: shows Seasoned learning in a made-up project, with no API key and no set-up."""

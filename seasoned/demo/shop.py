@@ -111,7 +111,7 @@ def _messages(steps: list[MadeUpStep]) -> Iterator[tuple[str, object]]:
 
 @contextmanager
 def scratch_shop(model: str | None, api_base: str | None) -> Iterator[Path]:
-    """A real model keeps the user's model settings and limits on spending, and never runs without a sandbox."""
+    """Yield the shop in a temporary home. A real model gets the user's settings and budget, and needs a sandbox."""
     config: dict[str, dict[str, object]] = {"budget": {"runs": RUNS}, "sandbox": {"waive": True}}
     if model:
         theirs = load_settings()
@@ -130,7 +130,7 @@ def scratch_shop(model: str | None, api_base: str | None) -> Iterator[Path]:
             Path(folder_in_home(), CONFIG).write_text(tomlkit.dumps(config), encoding="utf-8")
             yield create(Path(scratch, "shop"))
         finally:
-            for thread in set(threading.enumerate()) - threads:  # one that went on would make a home again
+            for thread in set(threading.enumerate()) - threads:  # a running thread would recreate the home
                 thread.join(THREAD_SECONDS)
             os.environ.clear()
             os.environ.update(before)

@@ -1,4 +1,4 @@
-"""What the demo does, in order, with a scripted stand-in for a model. It prints what really happened."""
+"""The demo's steps, in order. A script stands in for the model, and the printed results are real."""
 
 import json
 import os
@@ -20,6 +20,7 @@ from seasoned.demo.shop import TASKS
 from seasoned.llm.model import Message, Reply, ToolCall
 from seasoned.memory import library
 from seasoned.memory.releases import roll_back
+from seasoned.memory.summaries import decision_text, release_title
 from seasoned.replay.builtin_agent import BuiltinAgent
 from seasoned.replay.executor import Executor, LocalExecutor
 from seasoned.server.app import Server
@@ -89,23 +90,23 @@ class Story:
         self.say('\n2. A false "done" is caught', "bold")
         await self.work(shop.TEA, fix="sh build.sh --fresh", lesson=HARMFUL)
 
-        self.say("\n3. More work gives the gate cases to replay", "bold")
+        self.say("\n3. Finished tasks become cases that can be replayed", "bold")
         await self.work(shop.NOTICE)
         await self.work(shop.COFFEE, fix="sh build.sh")
 
-        self.say("\n4. The first lesson is tried, with and without", "bold")
+        self.say("\n4. The cases are replayed with and without the first lesson", "bold")
         await self.learn()
 
-        self.say("\n5. The agent writes a narrower lesson, which is tried too", "bold")
+        self.say("\n5. The agent writes a narrower lesson, which is tested too", "bold")
         await self.work(shop.COCOA, fix="sh build.sh", lesson=HELPFUL)
         await self.learn()
         self.show_skills()
 
-        self.say("\n6. A release is rolled back", "bold")
+        self.say("\n6. Any change to memory can be rolled back", "bold")
         if not (releases := self.scope.store.releases.having(project=self.scope.project.id)):
             self.say("   Nothing was released, so there is nothing to roll back.", "yellow")
             return
-        self.say(f"   rollback  {roll_back(self.scope.store, releases[-1]).summary}", None)
+        self.say(f"   rollback  {release_title(roll_back(self.scope.store, releases[-1]))}", None)
         self.show_skills()
 
     async def work(self, task: shop.ShopTask, fix: str = "", lesson: str = "") -> None:
@@ -117,9 +118,9 @@ class Story:
             shop.run(self.folder, command)
             steps.append({"tool": "shell", "input": command, "exit_code": 0})
             answer = await self.call("verify_subtask", goal=task.request, checks=[{"run": task.check}])
-            did = "edits a file and says done" if command == task.edit else f"runs `{command}`"
+            did = 'edits a file and says "done"' if command == task.edit else f"runs `{command}`"
             found = answer["checks"][0]["evidence"].strip() if answer["verdict"] != "passed" else ""
-            self.say(f"   {answer['verdict']:<9} It {did}. {found}".rstrip(), COLOURS.get(answer["verdict"]))
+            self.say(f"   {answer['verdict']:<9} The agent {did}. {found}".rstrip(), COLOURS.get(answer["verdict"]))
         await self.call("report_outcome", task=task.request, outcome="success", lesson=lesson, steps=steps)
         shop.commit(self.folder)
         if lesson:
@@ -128,7 +129,7 @@ class Story:
     async def learn(self) -> None:
         report = await anyio.to_thread.run_sync(Round(self.backends, asked=True).run)
         for decision in report.decisions:
-            self.say(f"   {decision.outcome:<9} {decision.subject}", COLOURS.get(decision.outcome))
+            self.say(f"   {decision.outcome:<9} {decision_text(self.scope, decision)}", COLOURS.get(decision.outcome))
             replays = len(decision.trials_with + decision.trials_without)
             reason = f"{decision.reason} ({replays} replays)"
             self.say(textwrap.indent(textwrap.fill(reason, 66), " " * 13), None)
@@ -136,10 +137,10 @@ class Story:
             self.say(f"   waits     {problem}", "yellow")
 
     def show_skills(self) -> None:
-        """Not through the server, which would begin a task's snapshot in a thread that outlives the scratch home."""
+        """List the skills directly. The server would start a snapshot thread that outlives the scratch home."""
         lines = library.listing(self.scope, "").splitlines()
         skills = [line[2:].partition("]: ")[0] + "]" for line in lines if line.startswith("- ")]
-        self.say(f"   served    {', '.join(skills) or 'no skills'}", None)
+        self.say(f"   in use    {', '.join(skills) or 'no skills'}", None)
 
     async def call(self, tool: str, **arguments: object) -> dict[str, Any]:
         result = await self.client.call_tool(tool, arguments)

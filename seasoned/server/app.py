@@ -1,4 +1,4 @@
-"""The MCP server itself: its instructions, its tools' annotations, and how it refuses."""
+"""The MCP server: registers the tools, limits the size of arguments, and passes errors on to the agent."""
 
 import json
 import sqlite3
@@ -9,7 +9,7 @@ from typing import Any
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import CallToolResult, InputRequiredResult, ToolAnnotations
+from mcp.types import CallToolResult, InputRequiredResult, Tool, ToolAnnotations
 
 from seasoned import __version__
 from seasoned.base.errors import SeasonedError
@@ -36,12 +36,17 @@ class Server(MCPServer[None]):
             **options,
         )
         for reader in (tools.list_skills, tools.load_skill):
-            self._offer(reader, READS, structured_output=False, meta={"anthropic/alwaysLoad": True})
+            self._register(reader, READS, structured_output=False, meta={"anthropic/alwaysLoad": True})
         for recorder in (tools.plan_task, tools.verify_subtask, tools.report_outcome):
-            self._offer(recorder, RECORDS)
+            self._register(recorder, RECORDS)
 
-    def _offer(self, tool: Callable[..., object], annotations: ToolAnnotations, **options: Any) -> None:
+    def _register(self, tool: Callable[..., object], annotations: ToolAnnotations, **options: Any) -> None:
         self.add_tool(tool, description=" ".join(str(tool.__doc__).split()), annotations=annotations, **options)
+
+    async def list_tools(self) -> list[Tool]:
+        """List the tools with compact schemas, because the list takes up context in every conversation."""
+        tools = await super().list_tools()
+        return [tool.model_copy(update={"input_schema": _compact(tool.input_schema)}) for tool in tools]
 
     async def call_tool(
         self, name: str, arguments: dict[str, Any], context: Context[None, Any] | None = None
@@ -50,12 +55,20 @@ class Server(MCPServer[None]):
         try:
             return await super().call_tool(name, arguments, context)
         except ToolError as error:
-            # The SDK hides every message but a ToolError's, and ours are written for the caller.
+            # The SDK shows the agent only a ToolError's message, so our own errors are converted.
             if isinstance(error.__cause__, SeasonedError):
                 raise ToolError(str(error.__cause__)) from None
             if isinstance(error.__cause__, OSError | sqlite3.DatabaseError):
                 raise ToolError(f"Seasoned failed: {error.__cause__}. Ask the user to run `seasoned doctor`.") from None
             raise
+
+
+def _compact(schema: dict[str, Any]) -> dict[str, Any]:
+    """Drop titles and empty defaults from a JSON schema. They tell an agent nothing."""
+    kept = {key: value for key, value in schema.items() if key != "title" and (key != "default" or value)}
+    for key in kept.keys() & {"properties", "$defs"}:
+        kept[key] = {name: _compact(part) for name, part in kept[key].items()}
+    return kept
 
 
 def _refuse_oversized(arguments: dict[str, Any]) -> None:

@@ -1,4 +1,4 @@
-"""Serving one project's library to remote agents."""
+"""Serves one project's memory to remote agents over HTTP."""
 
 import hmac
 import ipaddress
@@ -27,7 +27,7 @@ MAX_BODY_BYTES = 4 * 1024 * 1024
 
 def serve_http(folder: str, host: str, port: int) -> None:
     token = os.environ.get(TOKEN_VARIABLE, "")
-    remedy = f"Set it to at least {MIN_TOKEN_CHARS} random characters, as `openssl rand -hex 16` gives."
+    remedy = f"Set it to at least {MIN_TOKEN_CHARS} random characters, for example from `openssl rand -hex 16`."
     if token and len(token) < MIN_TOKEN_CHARS:
         raise SeasonedError(f"{TOKEN_VARIABLE} is too short to be safe. {remedy}")
     if not token and not _is_loopback(host):
@@ -38,7 +38,7 @@ def serve_http(folder: str, host: str, port: int) -> None:
     name = f"[{host}]" if ":" in host else host
     address = f"http://{name}:{listener.getsockname()[1]}"
     auth = AuthSettings(issuer_url=AnyHttpUrl(address), resource_server_url=None)
-    server = Server(Tools(sessions), **({"token_verifier": OneToken(token), "auth": auth} if token else {}))
+    server = Server(Tools(sessions), **({"token_verifier": BearerToken(token), "auth": auth} if token else {}))
     # A web page cannot know a token. Without one, only the Host and Origin checks keep pages out.
     names = [f"{each}:*" for each in (name, "localhost", "127.0.0.1", "[::1]")]
     security = TransportSecuritySettings(
@@ -62,7 +62,7 @@ def _is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-class OneToken:
+class BearerToken:
     def __init__(self, token: str) -> None:
         self._token = token.encode()
 
@@ -72,7 +72,7 @@ class OneToken:
 
 
 class RateLimit:
-    """Counts each address's requests in the current minute. It stands before auth, so it also slows guessing."""
+    """Limits each address's requests per minute. It runs before authentication, so it also slows token guessing."""
 
     def __init__(self, app: ASGIApp, per_minute: int) -> None:
         self._app, self._per_minute = app, per_minute

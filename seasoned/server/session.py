@@ -1,4 +1,4 @@
-"""What a server keeps for each project that it serves, including the episode that its agent is working on."""
+"""The server's state for each project, including the episode that the agent is working on."""
 
 import os
 import sqlite3
@@ -23,16 +23,16 @@ from seasoned.store import jobs
 from seasoned.store.records import ClaimedOutcome, Episode, Step
 from seasoned.store.store import Scope
 
-END_SNAPSHOT_SECONDS = 0.25  # a slower one finishes detached
+END_SNAPSHOT_SECONDS = 0.25  # a slower snapshot is finished by a background process
 START_SNAPSHOT_SECONDS = 10
 
-HOOK_LEAD_SECONDS = 30  # a host may fire its first hook this long before it starts us
-WATCH_AFTER_SECONDS = 0.5  # setting up a watch holds the interpreter, so the handshake goes first
-LARGE_LIBRARY = 5000  # too many files to look at before the first answer, so the watcher's first pass does that
+HOOK_LEAD_SECONDS = 30  # a host may fire its first hook this long before it starts the server
+WATCH_AFTER_SECONDS = 0.5  # starting the file watcher blocks other threads, so the MCP handshake goes first
+LARGE_LIBRARY = 5000  # with this many skills, the watcher refreshes the index instead of start-up
 
 
 class _Attempt:
-    """Listing and loading make no episode, so what they leave waits here until the agent plans, verifies or reports."""
+    """The current episode. It is stored only once the agent plans, verifies or reports, not when it reads skills."""
 
     def __init__(self, episode: Episode) -> None:
         self.episode, self.stored = episode, False
@@ -40,6 +40,8 @@ class _Attempt:
 
 
 class EpisodeRecorder:
+    """Records the agent's tool calls as episodes."""
+
     def __init__(self, scope: Scope, remote: bool) -> None:
         self._scope, self._remote, self._frozen = scope, remote, is_frozen()
         self._lock = threading.RLock()
@@ -50,7 +52,7 @@ class EpisodeRecorder:
         return is_capture_enabled(self._scope.project, self._scope.project.root)
 
     def note(self, field: Literal["shown", "loaded"], names: list[str]) -> None:
-        """Memory reached the agent. As this may be the first sign of a new task, it also starts a snapshot."""
+        """Record that memories reached the agent. This may be the start of a task, so it also starts a snapshot."""
         if self._frozen:
             with Path(in_home(field)).open("a", encoding="utf-8") as log:  # the gate reads this after the replay
                 log.writelines(f"{name}\n" for name in names)
@@ -62,7 +64,7 @@ class EpisodeRecorder:
 
     @contextmanager
     def episode(self, host: str) -> Iterator[tuple[Episode, dict[str, str]]]:
-        """The stored episode, and the field by which hooks recognise it. With recording off, a passing stand-in."""
+        """Yield the episode, and the answer field by which hooks recognise it. With recording off, it is temporary."""
         if self.recording and not self._remote:
             episode = self._open_episode(host)
             yield episode, {"episode": episode.id}
@@ -92,16 +94,16 @@ class EpisodeRecorder:
     def close_episode(
         self, host: str, task: str, outcome: ClaimedOutcome, summary: str, lesson: str, steps: list[Step]
     ) -> Episode:
-        """Returns once the episode is durable. The worker does the rest."""
+        """Store the agent's report, and start the worker that learns from it."""
         with self._closing() as attempt:
             episode = self._store_report(attempt, host, task, outcome, summary, lesson, steps)
-        with suppress(OSError):  # the report is safe, and the next wake-up takes it
+        with suppress(OSError):  # the report is stored, and the next worker will find it
             start_worker()
         return episode
 
     @contextmanager
     def _closing(self) -> Iterator[_Attempt]:
-        """A report that could not be stored leaves its attempt open, so that a second try keeps the checks."""
+        """End the current attempt. If storing the report fails, reopen it so that a retry keeps the checks."""
         with self._lock:
             attempt, self._attempt = self._current(), None
         try:
@@ -137,14 +139,14 @@ class EpisodeRecorder:
             store.episodes.save(episode)
             if steps and not store.steps(episode.id):
                 store.add_steps(episode.id, steps)
-            # Verifying and mining rerun an episode's commands, which a remote caller must never bring about.
+            # Verifying and mining rerun an episode's commands, which a remote caller must never be able to cause.
             kinds: list[jobs.JobKind] = ["reflect"] if self._remote else ["verify", "mine"]
             for kind in kinds:
                 jobs.enqueue(store, episode.project, kind, episode.id)
         return episode
 
     def _current(self) -> _Attempt:
-        """The worker closes an episode whose conversation was cleared or went idle; the next call begins another."""
+        """The open attempt, or a new one if the worker closed it because the conversation was cleared or idle."""
         attempt, project, episodes = self._attempt, self._scope.project, self._scope.store.episodes
         if not attempt or (attempt.stored and not episodes.count_having(id=attempt.episode.id, state="open")):
             source: Literal["remote", "tool"] = "remote" if self._remote else "tool"
@@ -175,17 +177,17 @@ class ProjectSession:
         self._indexed = threading.Event()
         threading.Thread(target=self._keep_index, args=(closing,), daemon=True).start()
 
-    def library(self, patience: float | None = None) -> Scope:
-        """The scope, once people's skills have been indexed. The handshake does not wait for that."""
-        self._indexed.wait(patience)
+    def library(self, timeout: float | None = None) -> Scope:
+        """Wait until the skill files are indexed, and return the scope."""
+        self._indexed.wait(timeout)
         return self.scope
 
     def with_fresh_settings(self) -> Scope:
-        """A server outlives many an edit of config.toml."""
+        """A scope that reads config.toml again, since it may have been edited while the server ran."""
         return Scope(self.scope.store, self.scope.project)
 
     def briefing(self, host: str) -> str:
-        """For the first listing of a client without hooks. Remote callers cannot be told apart, so each gets it."""
+        """The briefing, once, for a client without hooks. Remote callers look alike, so they get it every time."""
         if (self._briefed and not self.remote) or self._has_hooks(host):
             return ""
         self._briefed = True
@@ -223,7 +225,7 @@ class ProjectSession:
 
 
 class ProjectSessions:
-    """An IDE may start a server anywhere, so a call can name its project."""
+    """One session for each project. An IDE may start the server in any folder, so a call can name its project."""
 
     def __init__(self, folder: str, remote: bool = False) -> None:
         self.remote = remote

@@ -1,4 +1,4 @@
-"""The library as the MCP Skills extension serves it, for clients that speak that."""
+"""Serves the skills through the MCP Skills extension, for clients that support it."""
 
 from contextlib import suppress
 from itertools import islice
@@ -21,16 +21,16 @@ from seasoned.server.session import ProjectSessions
 from seasoned.store.records import Memory
 from seasoned.store.store import Scope
 
-# Hosts list resources at every start and may show them to the model, so that list is short. `skills/list` is whole.
+# Hosts list resources at every start and may show them to the model, so that list is short. `skills/list` has all.
 LISTED_AS_RESOURCES = 20
-LISTING_PATIENCE_SECONDS = 0.2
+INDEX_WAIT_SECONDS = 0.2
 
 
 def skills_extension(sessions: ProjectSessions) -> Skills:
     async def get_catalog(ctx: ServerRequestContext[Any, Any]) -> SkillCatalog:
         if ctx.method == "resources/list":  # Claude Code holds our tools back until this is answered
             return await anyio.to_thread.run_sync(
-                lambda: _catalog(sessions.at(None).library(LISTING_PATIENCE_SECONDS), "", LISTED_AS_RESOURCES)
+                lambda: _catalog(sessions.at(None).library(INDEX_WAIT_SECONDS), "", LISTED_AS_RESOURCES)
             )
         wanted = unquote(urlsplit(str((ctx.params or {}).get("uri", ""))).netloc)
         return await anyio.to_thread.run_sync(lambda: _catalog(sessions.at(None).library(), wanted, None))
@@ -39,19 +39,19 @@ def skills_extension(sessions: ProjectSessions) -> Skills:
 
 
 def _catalog(scope: Scope, wanted: str, limit: int | None) -> SkillCatalog:
-    """Only the skill that a request names is read, if it names one."""
+    """Read the skill named `wanted`, or the first `limit` skills if no name is given."""
     skills: dict[str, library.Skill] = {}
     for skill in library.visible_skills(scope):
         skills.setdefault(skill.name if is_skill_name(skill.name) else skill_name(skill.name), skill)
     files: dict[str, str | bytes] = {}
     for name in [wanted] if wanted else list(skills)[:limit]:
-        with suppress(KeyError, OSError, SeasonedError):  # one bad skill costs only itself
+        with suppress(KeyError, OSError, SeasonedError):  # skip an unreadable skill
             files |= {f"{name}/{path}": content for path, content in _files(scope, name, skills[name]).items()}
     return SkillCatalog(files)
 
 
 def _files(scope: Scope, name: str, skill: library.Skill) -> dict[str, str | bytes]:
-    """Clients of the extension refuse what departs from the spec, so the front matter is written afresh."""
+    """A skill's files. The front matter is rewritten, because clients refuse any that departs from the spec."""
     memory = live_memory(scope.store, scope.project.id, skill.name)
     body = read_skill(skill.folder).body if skill.folder else memory.body if memory else ""
     strict = Memory(name=name, kind="skill", description=skill.description[:MAX_DESCRIPTION], body=body)

@@ -1,4 +1,4 @@
-"""Serving the agent that started us."""
+"""Serves the agent that started this process, over stdin and stdout."""
 
 import gc
 from contextlib import suppress
@@ -7,14 +7,14 @@ from seasoned.base.errors import SeasonedError
 
 
 def serve_stdio(folder: str) -> None:
-    # Starting makes many objects and next to no garbage, so looking for some would only add a fifth to its time.
+    # Start-up makes many objects and almost no garbage. Garbage collection would make it a fifth slower.
     gc.disable()
     from seasoned.server.app import Server
     from seasoned.server.session import ProjectSessions
     from seasoned.server.tools import Tools
 
     sessions = ProjectSessions(folder)
-    with suppress(SeasonedError):  # the first tool call gives the cause, where the agent can read it
+    with suppress(SeasonedError):  # the first tool call reports the error to the agent
         sessions.at(None)
     try:
         server = Server(Tools(sessions))

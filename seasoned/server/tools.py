@@ -1,6 +1,6 @@
 """The five MCP tools. Their docstrings are what an agent reads, so each is short.
 
-A check that takes longer than a host will wait goes on running between calls.
+A check that takes longer than a host will wait keeps running between calls.
 """
 
 import json
@@ -32,11 +32,13 @@ ToolAnswer = dict[str, Any]
 
 # Clients whose name in MCP is not their name in hooks.
 HOSTS = {"codex-mcp-client": "codex", "gemini-cli-mcp-client": "gemini-cli", "cursor-vscode": "cursor"}
-SHOWN_OF_A_RESULT = {"check", "verdict", "evidence", "exit_code", "warnings"}
+RESULT_FIELDS = {"check", "verdict", "evidence", "exit_code", "warnings"}
 NOT_RECORDED = "Recording is off here, so nothing was stored."
 
 
 class RunningChecks:
+    """Runs verifications in threads, so that a later call can fetch a slow one's answer by its id."""
+
     def __init__(self) -> None:
         self._answers: dict[str, Future[ToolAnswer]] = {}
 
@@ -60,7 +62,7 @@ class RunningChecks:
 
     async def answer(self, key: str) -> ToolAnswer:
         if key not in self._answers:
-            raise SeasonedError("No verification has that id: one ends with its server. Call again with the checks.")
+            raise SeasonedError("No verification has that id. The server may have restarted. Send the checks again.")
         answer = self._answers[key]
         await anyio.to_thread.run_sync(wait, [answer], PATIENCE_SECONDS, abandon_on_cancel=True)
         if answer.done():
@@ -94,14 +96,16 @@ class Tools:
         return "\n\n".join(filter(None, [text, session.briefing(_host(ctx))]))
 
     def load_skill(self, name: str, file: str | None = None, offset: int = 0, project: str = "") -> str:
-        """Read a skill by its listed name, or one of its bundled files. `offset` continues a long one."""
+        """Read a skill by its listed name. `file` reads one of its bundled files instead. `offset` continues a
+        text that was cut off."""
         session = self.sessions.at(project)
         text = library.load(session.library(), name, file, offset)
         session.recorder.note("loaded", [name])
         return text
 
     def plan_task(self, ctx: Context[None, Any], task: str, subtasks: list[Subtask], project: str = "") -> ToolAnswer:
-        """Set or revise the queue of subtasks, each with a checkable goal. Returns it with matching skills."""
+        """Set or revise the plan: a list of subtasks, each with a goal that can be checked. Returns the plan with
+        matching skills."""
         session = self.sessions.at(project)
         with session.recorder.episode(_host(ctx)) as (episode, kept):
             return kept | set_plan(session.library(), episode, task, subtasks).model_dump()
@@ -116,7 +120,7 @@ class Tools:
         project: str = "",
     ) -> ToolAnswer:
         """Call before saying that work is done. Runs the checks on a sandboxed copy of the project and says what to
-        do next. `procedure`: how you did it. If the verdict is "running", call again with its `id`."""
+        do next. `procedure`: how you did the work. If the verdict is "running", call again with its `id`."""
         if self.sessions.remote or is_frozen():
             advice = "This server runs no checks. Run them yourself, then call report_outcome."
             return {"verdict": "unknown", "basis": "claimed", "checks": [], "next": advice}
@@ -146,7 +150,7 @@ class Tools:
         return {"episode": episode.id, "verdict": episode.verdict, "basis": episode.basis} | _warning(episode) | tips
 
     def _verify(self, session: ProjectSession, host: str, goal: str, checks: list[Check], procedure: str) -> ToolAnswer:
-        from seasoned.checks.verify import run_checks  # with the sandbox behind it, too slow for start-up
+        from seasoned.checks.verify import run_checks  # imports the sandbox, which would slow start-up
 
         scope = session.with_fresh_settings()
         with session.recorder.episode(host) as (episode, kept):
@@ -157,7 +161,7 @@ class Tools:
             for ran in done.results
             if ran.check.run
         ]
-        results = [result.model_dump(include=SHOWN_OF_A_RESULT, exclude_defaults=True) for result in done.results]
+        results = [result.model_dump(include=RESULT_FIELDS, exclude_defaults=True) for result in done.results]
         answer = kept | {"verdict": done.verdict, "basis": done.basis, "checks": results}
         return answer | advice.model_dump(exclude_defaults=True) | _tips(session, calls)
 
@@ -168,7 +172,7 @@ def _host(ctx: Context[None, Any]) -> str:
 
 
 def _as_step(call: Call) -> Step:
-    """As a hook would have seen it. Whatever has an exit code and is no known tool is a command."""
+    """Convert a reported call to the step that a hook would record. An unknown tool with an exit code is a command."""
     arguments = call.input if isinstance(call.input, dict) else {"command": call.input, "path": call.input}
     event = call_event(call.tool, arguments, without_injected(call.output), call.exit_code)
     kind: StepKind = "shell" if event["kind"] == "other" and call.exit_code is not None else event["kind"]

@@ -20,6 +20,8 @@ def test_help_groups_every_command_by_purpose(cli):
     shown = cli("--help").out
     assert all(f"\n{title}:\n" in shown for title in SECTIONS)
     assert all(f"\n  {name} " in shown for name in COMMANDS)
+    listed = [line.split()[0] for line in shown.partition("Everyday commands:\n")[2].partition("\n\n")[0].splitlines()]
+    assert listed == ["scan", "init", "status", "review", "list", "ui"] and next(iter(SECTIONS)) == "Everyday commands"
     assert max(map(len, shown.splitlines())) <= 80
 
 

@@ -99,8 +99,8 @@ def test_a_file_as_people_save_it_gives_the_same_memory(cli, tmp_path):
     [
         (["My Skill", "-d", "x", "-b", "y"], "Try 'my-skill'"),
         (["a", "-b", "y"], "description"),
-        (["a", "--kind", "tip", "-b", "y"], "which calls"),
-        (["a", "--kind", "skill", "--after", "ls", "-b", "y"], "follows no call"),
+        (["a", "--kind", "tip", "-b", "y"], "when to show it"),
+        (["a", "--kind", "skill", "--after", "ls", "-b", "y"], "is not a tip"),
         (["a", "--kind", "principle", "-d", "x", "-b", "y" * 900], "limit of 800"),
         (["a", "-d", "x", "-b", "mysql --password hunter2hunter2"], "secret"),
     ],
@@ -117,7 +117,7 @@ def test_without_a_terminal_no_editor_opens(cli):
 def test_text_that_is_refused_in_the_editor_is_not_lost(terminal, tmp_path):
     writing = terminal("seasoned", "add", "a", EDITOR=editor(tmp_path, 'sleep 0.01; echo "Hard work." >> "$1"'))
     shown = writing.expect("Edit it again?").type("n\n").finish(1)
-    draft = Path(re.search(r"Your text is in (\S+),", shown)[1])
+    draft = Path(re.search(r"Your text was saved to (\S+)\. Use", shown)[1])
     assert "Hard work." in draft.read_text()
     draft.unlink()
 

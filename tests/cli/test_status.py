@@ -71,7 +71,7 @@ def test_the_figures_are_those_of_the_history(cli, scope):
     facts = cli("status", "--json").json
     assert facts["learned"]["evidence"] == {"replayed": 3} and facts["waiting"]["review"] == 1
     assert facts["helps"]["proven"] == {"memories": 3, "cases_fixed": 3}
-    assert "200 episodes > 100 with a check > 10 admitted" in cli("status").out
+    assert "200 recorded. 100 had a check, and 10 can be replayed." in cli("status").out
 
 
 def test_spending_is_shown_against_the_budget(cli, scope):

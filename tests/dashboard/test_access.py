@@ -32,7 +32,7 @@ def test_every_route_needs_the_token(client, address):
     for path in [*PAGES, *FORMS, "/static/page.css", "/nowhere"]:
         for token in ("", "wrong", "é", address.params["token"][:-1]):
             answer = client.request("POST" if path in FORMS else "GET", path, params={"token": token})
-            assert answer.status_code == 403 and "start-up token" in answer.text
+            assert answer.status_code == 403 and "valid token" in answer.text
 
 
 def test_a_foreign_host_or_origin_is_refused_even_with_the_token(scope, client, address):

@@ -39,7 +39,7 @@ def test_the_next_step_counts_changes_for_review_only_if_there_are_any(scope, cl
     candidate(scope, "undecided", state="waiting", reason="The replays showed too little.")
     assert "Next seasoned review : the gate has not settled a candidate" in words(client.get("/"))
     candidate(scope, "asked")
-    assert "Next Review 1 change that" in words(client.get("/"))
+    assert "Next Review 1 lesson that" in words(client.get("/"))
 
 
 def test_every_link_leads_to_a_page(scope, client):

@@ -38,7 +38,8 @@ async def test_the_tools_are_annotated_short_and_introduced_up_front(repo):
     async with in_process(repo) as client:
         offered = await client.list_tools()
         assert all(tool.annotations for tool in offered.tools)
-        assert len(json.dumps(offered.model_dump(mode="json", by_alias=True, exclude_none=True))) < 5000
+        size = len(json.dumps(offered.model_dump(mode="json", by_alias=True, exclude_none=True)))
+        assert size < 5000 - 900  # the limit, less room for one more tool
         for tool in ("list_skills", "load_skill", "verify_subtask", "report_outcome"):
             assert tool in client.instructions[:250]
 

@@ -96,7 +96,7 @@ def test_a_forgotten_episode_is_in_no_page_log_or_file_and_the_rest_stays(cli, s
 
 def test_memories_are_kept_on_request(cli, private):
     cli("forget", private.id, "--keep-memories", "--yes")
-    assert "Forgotten" in cli("why", f"about-{WORD}").out
+    assert "Erased with" in cli("why", f"about-{WORD}").out
     assert len(cli("list", "--json").json) == 1
 
 
@@ -117,7 +117,7 @@ def test_a_memory_that_the_episode_only_edited_goes_back_to_its_earlier_text(cli
 def test_nothing_is_erased_unasked(cli, scope, private, terminal):
     assert "--yes" in cli("forget", private.id, status=2).err
     cli("forget", "--yes", status=2)
-    terminal("seasoned", "forget", private.id).expect(f"about-{WORD}").expect("for good?").type("\n").finish(1)
+    terminal("seasoned", "forget", private.id).expect(f"about-{WORD}").expect("permanently?").type("\n").finish(1)
     assert scope.store.episodes.get(private.id)
 
 
@@ -168,7 +168,7 @@ def test_old_pages_that_a_reader_holds_are_reported_and_cleared_later(cli, scope
     source = episode(scope, WORD)
     scope.store.execute("BEGIN")
     scope.store.value("SELECT count(*) FROM episodes")
-    assert "keeps old pages" in cli("forget", source.id, "--yes", status=1).err
+    assert "a copy stays" in cli("forget", source.id, "--yes", status=1).err
     scope.store.execute("COMMIT")
     assert finish_scrubbing(scope.store) and places_that_hold(home) == []
 
