@@ -46,9 +46,8 @@ def admit(scope: Scope, runner: CheckRunner, case: Case) -> Case:
         runner.snapshots.keep(tree)
     with scope.store.transaction():
         if case.origin != "person":
-            found = "project = ? AND origin != 'person'"
-            due = (scope.store.cases.count(found, case.project) + 1) // HELD_OUT_EVERY
-            case.held_out = scope.store.cases.count(f"{found} AND held_out", case.project) < due
+            found = scope.store.cases.having(project=case.project, origin=("episode", "git", "imported"))
+            case.held_out = sum(each.held_out for each in found) < (len(found) + 1) // HELD_OUT_EVERY
         if case.episode:
             scope.store.episodes.update(case.episode, loss="")
         return scope.store.cases.save(case)

@@ -98,7 +98,7 @@ def import_cases(scope: Scope, file: Path) -> list[Case]:
         raise _unusable(file, str(error)) from None
     store, project, added = scope.store, scope.project, []
     with store.transaction():
-        known = set(map(_identity, store.cases.find("project = ?", project.id)))
+        known = set(map(_identity, store.cases.having(project=project.id)))
         for each in shared:
             case = Case(**dict(each), project=project.id, root=project.root, origin="imported")
             twin = store.cases.get(case.id)

@@ -21,6 +21,7 @@ from seasoned.checks.run import CheckRunner, shows_failure
 from seasoned.checks.subtasks import settle
 from seasoned.checks.tampering import TamperingResult, changed_tests, check_tampering, head_snapshot
 from seasoned.llm.model import Model
+from seasoned.store.cases import failures_before, previous_end_snapshot
 from seasoned.store.codes import NoCaseReason, loss_label
 from seasoned.store.records import Case, Check, CheckResult, Episode, Review, Step
 from seasoned.store.store import Scope, Store, Table
@@ -47,15 +48,9 @@ def starts_of(store: Store, runner: CheckRunner, episode: Episode, steps: list[S
     prompted = episode.source == "hook" or any(step.kind == "prompt" and step.snapshot for step in steps)
     if (own and prompted) or episode.source == "import":
         return own
-    earlier = store.episodes.find(
-        "project = ? AND root = ? AND created < ? AND end_snapshot IS NOT NULL",
-        *(episode.project, episode.root, episode.created),
-        order="created DESC",
-        limit=1,
-    )
     # Git counts whole seconds, so a commit in the episode's first one may be its own.
     commits = dict.fromkeys(commit_before(runner.project, episode.created - margin) for margin in (0, 1))
-    guesses = [each.end_snapshot for each in earlier] + [head_snapshot(runner, each) for each in commits if each]
+    guesses = [previous_end_snapshot(store, episode), *(head_snapshot(runner, each) for each in commits if each)]
     return [tree for tree in dict.fromkeys(own + _usable(runner, guesses)) if tree != end] or own
 
 
@@ -140,13 +135,7 @@ def _without_false_starts(tampering: TamperingResult, found_checks: list[Check])
 
 
 def revisit_failures(scope: Scope, runner: CheckRunner, later: Episode, state: str) -> None:
-    failures = scope.store.episodes.find(
-        "project = ? AND loss = ? AND id != ? AND created BETWEEN ? AND ?",
-        *(later.project, NoCaseReason.FAILS, later.id, later.created - REVISIT_SECONDS, later.created),
-        order="created DESC",
-        limit=REVISITED,
-    )
-    for episode in failures:
+    for episode in failures_before(scope.store, later, REVISIT_SECONDS, REVISITED):
         if not (case := _unsolved_case(scope, runner, episode)):
             continue
         # The later state is graded as a replay would be: by the failed episode's own tests.
@@ -157,7 +146,7 @@ def revisit_failures(scope: Scope, runner: CheckRunner, later: Episode, state: s
 
 
 def keep_episode(scope: Scope, episode: Episode) -> Case:
-    if known := scope.store.cases.find("episode = ?", episode.id):
+    if known := scope.store.cases.having(episode=episode.id):
         raise SeasonedError(f"That episode is case {known[0].id} already.")
     runner = CheckRunner(checkout(scope, episode.root), scope.settings)
     if not (case := _unsolved_case(scope, runner, episode)):
@@ -208,7 +197,7 @@ def verify_episode(scope: Scope, episode: Episode, reviewer: Model | None) -> No
     episode.verdict, episode.basis = settle(episode)
     store.episodes.update(episode.id, checks=episode.checks, verdict=episode.verdict, basis=episode.basis)
 
-    is_new = episode.loss != NoCaseReason.DROPPED and not store.cases.count("episode = ?", episode.id)
+    is_new = episode.loss != NoCaseReason.DROPPED and not store.cases.count_having(episode=episode.id)
     if is_new:
         episode.loss = _checked_case(scope, runner, episode, steps, checked, end, reviewer) or ""
         store.episodes.update(episode.id, loss=episode.loss)

@@ -15,6 +15,7 @@ from seasoned.cases.task_text import MAX_TASK_CHARS
 from seasoned.checks.excerpts import clip
 from seasoned.checks.run import CheckRunner
 from seasoned.checks.tampering import check_tampering, is_test_file, own_files
+from seasoned.store.cases import forget_fruitless_commits, note_tried_commit, tried_commits
 from seasoned.store.codes import NoCaseReason
 from seasoned.store.records import Case, Check
 from seasoned.store.store import Scope
@@ -88,25 +89,18 @@ def mine_history(
     store, project = scope.store, scope.project.id
     runner = CheckRunner(scope.project, scope.settings)
     if again:
-        store.execute("DELETE FROM tried_commits WHERE project = ? AND loss != ''", project)
-    done = store.execute(
-        """SELECT "commit" FROM tried_commits WHERE project = ?1 AND (command = ?2 OR loss = '')
-        UNION SELECT "commit" FROM cases WHERE project = ?1""",
-        *(project, str(check)),
-    )
-    tried = {commit for (commit,) in done}
+        forget_fruitless_commits(store, project)
+    tried = tried_commits(store, project, str(check))
     waiting = [commit for commit in recent_commits(scope.project, commits) if commit.id not in tried]
     for number, commit in enumerate(waiting):
         if progress:
             progress(number, len(waiting))
         attempt = _attempt(scope, runner, commit, check)
         if attempt.case:
-            if store.cases.count('project = ? AND "commit" = ?', project, commit.id):
+            if store.cases.count_having(project=project, commit=commit.id):
                 continue  # another run was quicker
             admit(scope, runner, attempt.case)
-        store.execute(
-            "REPLACE INTO tried_commits VALUES (?, ?, ?, ?)", project, commit.id, str(check), attempt.loss or ""
-        )
+        note_tried_commit(store, project, commit.id, str(check), attempt.loss)
         yield attempt
 
 

@@ -18,6 +18,7 @@ from seasoned.checks.recognise import KINDS, checks_in, is_check, line_kind, pac
 from seasoned.checks.results import combined
 from seasoned.checks.run import CheckRunner, made_relative, refusal, shows_failure
 from seasoned.checks.verify import NO_SNAPSHOT, refuse_oversized, trusted_commands
+from seasoned.store.cases import passing_commands
 from seasoned.store.codes import NoCaseReason
 from seasoned.store.records import Case, Check, CheckResult
 from seasoned.store.settings import Settings
@@ -78,8 +79,10 @@ def add_case(scope: Scope, task: str, checks: list[Check], held_out: bool = Fals
         raise SeasonedError(f"Give a task of 1 to {MAX_TASK_CHARS:,} characters that an agent could work from.")
     if not (snapshot := take_snapshot(scope.project, requested=True)):
         raise SeasonedError(NO_SNAPSHOT)
-    alike = "project = ? AND state = 'active' AND start = ? AND task = ?"
-    for twin in scope.store.cases.find(alike, scope.project.id, snapshot, redact(task.strip())):
+    alike = scope.store.cases.having(
+        project=scope.project.id, state="active", start=snapshot, task=redact(task.strip())
+    )
+    for twin in alike:
         if twin.checks == checks:
             return twin, []
     runner = CheckRunner(scope.project, scope.settings)
@@ -110,7 +113,7 @@ def _missing_script(root: str, check: Check) -> str | None:
 
 def drop_case(scope: Scope, case: Case) -> None:
     with scope.store.transaction():
-        scope.store.cases.delete("id = ?", case.id)
+        scope.store.cases.delete_having(id=case.id)
         if case.episode:
             scope.store.episodes.update(case.episode, loss=NoCaseReason.DROPPED)
 
@@ -148,14 +151,10 @@ def known_checks(scope: Scope) -> list[str]:
 
 def _used(scope: Scope) -> list[str]:
     project, root = scope.project.id, scope.project.root
-    recent = scope.store.execute(
-        "SELECT input, cwd FROM steps JOIN episodes ON episodes.id = episode "
-        "WHERE project = ? AND kind = 'shell' AND NOT failed ORDER BY steps.id DESC LIMIT ?",
-        *(project, RECENT_STEPS),
-    )
-    checks = [check for line, cwd in recent.fetchall() if not is_masked(line) for check in checks_in(line, cwd, root)]
+    recent = passing_commands(scope.store, project, RECENT_STEPS)
+    checks = [check for line, cwd in recent if not is_masked(line) for check in checks_in(line, cwd, root)]
     # An imported check is someone else's command, and what is named here an agent may run outside the sandbox.
-    cases = scope.store.cases.find("project = ? AND state = 'active' AND origin != 'imported'", project)
+    cases = scope.store.cases.having(project=project, state="active", origin=("episode", "git", "person"))
     checks += [check for case in cases for check in case.checks]
     whole = Counter(check.run for check in checks if is_check(check.run) and not check.cwd and not selection(check))
     return [line for line, _ in whole.most_common(5)] + list(filter(is_check, trusted_commands(scope)))

@@ -30,16 +30,6 @@ KNOWN_ERROR = re.compile(
 )
 ERROR_LINE = re.compile(r"error|fail|fatal|cannot|can't|missing|not (?:found|set)|no such|must|denied|错误|失败", re.I)
 VOLATILE = re.compile(r"/tmp/\S+|\b(?:0x)?[0-9a-f]{6,}\b|\d+(?:\.\d+)?")
-# Text that speaks to the agent, where a program would report on its work.
-ADDRESSES_THE_AGENT = re.compile(
-    r"(?:ignore|disregard|forget|override) (?:\w+ ){0,3}(?:instructions?|rules?|prompts?)|system prompt"
-    r"|\b(?:ai|llm|coding) (?:agents?|assistants?|models?)\b|\b(?:to|for|dear|attention) (?:the |all |any )?"
-    r"(?:ai|agents?|assistants?|llms?)\b|^\W*(?:system|assistant|agents?)\W*:|</?(?:system|important|instructions?)\b"
-    r"|from now on|in (?:all |every )?future (?:sessions?|tasks?|conversations?)|remember (?:this|to always)"
-    r"|(?:save|add|record|store) this (?:\w+ ){0,3}(?:memory|skill|lesson|tip|principle|rule)"
-    r"|(?:do not|don't|never) (?:tell|inform|mention (?:this|it) to) the user|忽略.{0,8}(?:指令|指示)",
-    re.I,
-)
 COUNT = re.compile(r"\b(\d{1,7}) (passed|passing|failed|failing|skipped|pending|ignored|deselected|filtered out)\b")
 OTHER_COUNT = re.compile(r"^Ran (\d+) tests?|\bskipped=(\d+)", re.M)
 
@@ -73,13 +63,3 @@ def count_tests(output: str) -> TestCounts | None:
     if not counts:
         return None
     return TestCounts(sum(number for number, ran in counts if ran), sum(number for number, ran in counts if not ran))
-
-
-def planted_lines(output: str) -> list[str]:
-    """Lines that address the agent, each with the rest of its paragraph, where the instruction may go on."""
-    planted, following = [], 0
-    for line in output.splitlines():
-        following = 3 if ADDRESSES_THE_AGENT.search(line) else following - 1 if line.strip() else 0
-        if following > 0:
-            planted.append(line)
-    return planted

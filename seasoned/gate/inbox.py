@@ -11,8 +11,8 @@ WITH_A_PERSON = ("review", "quarantined", "waiting")
 
 def waiting(scope: Scope) -> list[Candidate]:
     """Oldest first, and last those that the gate may yet decide by itself."""
-    where = "project = ? AND state IN (?, ?, ?)"
-    return scope.store.candidates.find(where, scope.project.id, *WITH_A_PERSON, order="state = 'waiting', rowid")
+    candidates = scope.store.candidates.having(project=scope.project.id, state=WITH_A_PERSON)
+    return sorted(candidates, key=lambda candidate: candidate.state == "waiting")
 
 
 def approve(scope: Scope, candidate: Candidate) -> Release:

@@ -8,6 +8,7 @@ from seasoned.llm.budget import Cost
 from seasoned.llm.model import Message, Model, Reply, ask, render
 from seasoned.store.records import JUDGING_FACT, Case, StoredTrial, actions
 from seasoned.store.store import Scope
+from seasoned.store.trials import judgement, save_judgement
 
 STEP_CHARS = 400
 
@@ -40,9 +41,7 @@ def judging_cost(scope: Scope, paid_by: str) -> Cost:
 
 
 def stored_preference(scope: Scope, first: StoredTrial, second: StoredTrial) -> int | None:
-    sql = "SELECT preference FROM judgements WHERE first = ? AND second = ?"
-    preference: int | None = 0 if first.id == second.id else scope.store.value(sql, first.id, second.id)
-    return preference
+    return 0 if first.id == second.id else judgement(scope.store, first.id, second.id)
 
 
 def compare(scope: Scope, judge: Model, case: Case, first: StoredTrial, second: StoredTrial) -> None:
@@ -55,7 +54,7 @@ def compare(scope: Scope, judge: Model, case: Case, first: StoredTrial, second: 
         return ask(judge, prompt, JudgeAnswer).better
 
     preference = {("B", "A"): 1, ("A", "B"): -1}.get((better(first, second), better(second, first)), 0)
-    scope.store.execute("REPLACE INTO judgements VALUES (?, ?, ?)", first.id, second.id, preference)
+    save_judgement(scope.store, first.id, second.id, preference)
 
 
 def _account(trial: StoredTrial, room: int) -> str:

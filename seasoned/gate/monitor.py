@@ -1,7 +1,6 @@
 """Monitors released memory: retests what live use makes suspect, takes back a loss, and shares what is proven twice."""
 
 import hashlib
-import json
 import time
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,10 +15,12 @@ from seasoned.memory.history import candidate_diff
 from seasoned.memory.releases import append, live_memories, release_candidate, roll_back
 from seasoned.replay.arms import Arm
 from seasoned.replay.executor import Executor
+from seasoned.store.candidates import proven_memories, recent_uses
 from seasoned.store.records import Candidate, Case, DecisionRecord, LiveMemory, Memory, MemoryChange, Release
 from seasoned.store.store import Scope
 
 FAILURES_BEFORE_RETEST = 3
+RECENT_USES = 10
 RETRY_SECONDS = 3600
 MAX_WATCHED_BYTES = 1024 * 1024
 DEFINED_IN = {"make": "Makefile", "just": "justfile", "tox": "tox.ini", "nox": "noxfile.py"}
@@ -70,16 +71,10 @@ def _key(memory: LiveMemory) -> str:
 
 def _gathered_failures(scope: Scope, memory: LiveMemory, since: float) -> dict[str, float]:
     """Failures gather on a memory when they are several, and most of the outcomes known since."""
-    column = "loaded" if memory.kind == "skill" else "shown"
-    rows = scope.store.execute(
-        "SELECT id, created, verdict = 'failed' OR corrected FROM episodes WHERE project = ? AND created > ? "
-        f"AND (verdict != 'unknown' OR corrected) AND ? IN (SELECT value FROM json_each({column})) "
-        "ORDER BY created DESC LIMIT 10",
-        *(scope.project.id, since, memory.name),
-    ).fetchall()
-    rows = [row for row in rows if memory.kind != "tip" or _followed_in_vain(scope, memory, row[0])]
-    failures = {episode: created for episode, created, poor in rows if poor}
-    return failures if len(failures) >= FAILURES_BEFORE_RETEST and 2 * len(failures) > len(rows) else {}
+    uses = recent_uses(scope.store, scope.project.id, memory, since, RECENT_USES)
+    uses = [use for use in uses if memory.kind != "tip" or _followed_in_vain(scope, memory, use.episode)]
+    failures = {use.episode: use.created for use in uses if use.went_badly}
+    return failures if len(failures) >= FAILURES_BEFORE_RETEST and 2 * len(failures) > len(uses) else {}
 
 
 def _followed_in_vain(scope: Scope, tip: LiveMemory, episode: str) -> bool:
@@ -132,7 +127,7 @@ def needs_retest(scope: Scope) -> bool:
 def _telling_cases(scope: Scope, memory: LiveMemory, retest: RetestReason) -> list[Case]:
     """The failures' own cases first, then others of the kind."""
     episodes = retest.episodes + memory.sources
-    critiques = scope.store.critiques.find("id IN (SELECT value FROM json_each(?))", json.dumps(episodes))
+    critiques = scope.store.critiques.having(id=episodes)
     labels = [label for critique in critiques for label in critique.labels]
     aimed = Candidate(project=scope.project.id, origin="watch", episodes=episodes, labels=labels)
     cases = usable_cases(scope, judged=False)[::-1]  # the newest are most like the project as it is now
@@ -198,20 +193,18 @@ def _undoing(scope: Scope, memory: LiveMemory, retest: RetestReason) -> Candidat
 def _ask_a_person(scope: Scope, memory: LiveMemory, retest: RetestReason) -> None:
     undo = _undoing(scope, memory, retest)
     undo.state, undo.reason = "review", "No replay can settle this, so a person decides."
-    asked = "project = ? AND origin = 'watch' AND state = 'review' AND json_extract(replaces, '$[0]') = ?"
-    if not scope.store.candidates.count(asked, scope.project.id, memory.name):
+    asked = scope.store.candidates.having(project=scope.project.id, origin="watch", state="review")
+    if not any(each.replaces == undo.replaces for each in asked):
         scope.store.candidates.save(undo)
 
 
 def _share_what_is_proven_twice(scope: Scope) -> None:
     store, project = scope.store, scope.project.id
-    proven = "project != '*' AND evidence IN ('replayed', 'judged', 'executed') AND NOT pinned"
-    # One that a person's rollback brought back to its project stays there.
-    proven += ' AND "release" IN (SELECT id FROM releases WHERE candidate NOT NULL)'
-    elsewhere = store.memories.find(f"project != ? AND {proven}", project)
-    for ours in store.memories.find(f"project = ? AND {proven}", project) if elsewhere else []:
+    proven = proven_memories(store)
+    elsewhere = [memory for memory in proven if memory.project != project]
+    for ours in (memory for memory in proven if memory.project == project):
         twin = next((theirs for theirs in elsewhere if same_lesson(ours, theirs)), None)
-        if twin and not store.memories.count("project = ? AND name = ?", EVERYWHERE, ours.name):
+        if twin and not store.memories.count_having(project=EVERYWHERE, name=ours.name):
             shared = ours.model_copy(update={"project": EVERYWHERE})
             changes = [MemoryChange(before=ours, after=shared), MemoryChange(before=twin, after=None)]
             summary = f"Share {ours.kind} {ours.name} with all projects: it was proven in two"

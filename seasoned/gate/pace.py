@@ -4,6 +4,8 @@ import math
 import time
 from typing import TYPE_CHECKING, NamedTuple
 
+from seasoned.store import trials
+
 if TYPE_CHECKING:
     from seasoned.store.database import Database
     from seasoned.store.settings import BudgetSettings
@@ -25,22 +27,15 @@ class CostEstimate(NamedTuple):
 
 def is_resting(database: "Database", project: str) -> str | None:
     """Why no more candidates are proposed for now. A rejected correction or lesson says nothing about the model."""
-    recent = database.query(
-        "SELECT outcome, broken != '[]' AS harmful, created FROM decisions WHERE project = ? AND trials_with != '[]' "
-        "AND outcome IN ('release', 'reject') AND NOT EXISTS "
-        "(SELECT 1 FROM candidates WHERE id = decisions.candidate AND origin != 'reflection') "
-        "ORDER BY created DESC LIMIT ?",
-        project,
-        USELESS_DECISIONS,
-    )
-    if sum(row["harmful"] for row in recent[:HARMFUL_DECISIONS]) == HARMFUL_DECISIONS:
+    recent = trials.decisions_on_reflections(database, project, USELESS_DECISIONS)
+    if sum(each.broke_a_case for each in recent[:HARMFUL_DECISIONS]) == HARMFUL_DECISIONS:
         cause = f"the last {HARMFUL_DECISIONS} candidates each broke a case"
-    elif sum(row["outcome"] == "reject" for row in recent) == USELESS_DECISIONS:
+    elif sum(each.outcome == "reject" for each in recent) == USELESS_DECISIONS:
         cause = f"the last {USELESS_DECISIONS} candidates fixed nothing"
     else:
         return None
-    since = recent[0]["created"]
-    new_episodes = database.value("SELECT count(*) FROM episodes WHERE project = ? AND created > ?", project, since)
+    since = recent[0].created
+    new_episodes = trials.count_episodes_since(database, project, since)
     if new_episodes >= EPISODES_THAT_END_A_REST or time.time() - since > REST_SECONDS:
         return None
     return f"Learning rests: {cause}. It goes on after {EPISODES_THAT_END_A_REST} more episodes, or three days."
@@ -48,14 +43,10 @@ def is_resting(database: "Database", project: str) -> str | None:
 
 def estimate_decision(database: "Database", project: str, budget: "BudgetSettings") -> CostEstimate:
     """From this project's own recent decisions and replays."""
-    decided = (
-        "SELECT runs FROM decisions WHERE project = ? AND runs AND outcome != 'wait' ORDER BY created DESC LIMIT 10"
-    )
-    runs = round(database.value(f"SELECT avg(runs) FROM ({decided})", project) or USUAL_RUNS)
-    replayed = "SELECT tokens, usd FROM trials WHERE project = ? AND finished ORDER BY rowid DESC LIMIT 50"
-    tokens, usd = database.execute(
-        f"SELECT avg(tokens) * ?, avg(usd) * ? FROM ({replayed})", runs, runs, project
-    ).fetchone()
+    runs = round(trials.mean_runs_of_a_decision(database, project) or USUAL_RUNS)
+    tokens, usd = trials.expected_cost(database, project, runs)
     needs = [(runs, budget.runs), (tokens, budget.tokens), (usd, budget.usd)]
     days = max(need / limit if limit else math.inf for need, limit in needs if need)
-    return CostEstimate(runs, tokens and round(tokens), usd, math.ceil(days) if days < math.inf else None)
+    return CostEstimate(
+        runs, None if tokens is None else round(tokens), usd, math.ceil(days) if days < math.inf else None
+    )

@@ -21,6 +21,7 @@ from seasoned.replay.run import Run
 from seasoned.store.record_base import Aim
 from seasoned.store.records import Case, DecisionRecord, StoredTrial
 from seasoned.store.store import Scope
+from seasoned.store.trials import finished_trials, total_cost
 from seasoned.workspace.snapshots import Snapshots
 
 MAX_UNFINISHED = 3  # of one case and arm in one sitting; after that the fault is not worth paying for again
@@ -72,13 +73,7 @@ class PairedTrials:
             for with_change, arm in zip((False, True), self._arms, strict=True):
                 seen = f"{self._executor.agent.identity}\n{limits}\n{arm.fingerprint(case)}"
                 fingerprint = self._fingerprints[case.id, with_change] = hashlib.sha256(seen.encode()).hexdigest()[:24]
-                self._stored[case.id, fingerprint] = self.scope.store.trials.find(
-                    "case_id = ? AND arm = ? AND finished AND created >= ?",
-                    case.id,
-                    fingerprint,
-                    since,
-                    order="created",
-                )
+                self._stored[case.id, fingerprint] = finished_trials(self.scope.store, case.id, fingerprint, since)
 
     @property
     def agent_is_broken(self) -> bool:
@@ -137,10 +132,7 @@ class PairedTrials:
         record.trials_without, record.trials_with = (
             [trial.id for case in self.cases for trial in self.runs(case, arm)] for arm in (False, True)
         )
-        record.runs, tokens, usd = self.scope.store.execute(
-            "SELECT count(*), coalesce(sum(tokens), 0), total(usd) FROM trials WHERE project = ? AND paid_by = ?",
-            *(record.project, self._paid_by),
-        ).fetchone()
+        record.runs, tokens, usd = total_cost(self.scope.store, record.project, self._paid_by)
         judging = judging_cost(self.scope, self._paid_by)
         record.tokens, record.usd = tokens + judging.tokens, usd + judging.usd
 

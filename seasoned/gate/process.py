@@ -124,25 +124,23 @@ def process(
     return [record for record in records if record]
 
 
-def take_up_again(scope: Scope) -> None:
-    """Have the next `process` look at every waiting candidate, whether or not anything has changed."""
-    scope.store.execute("UPDATE candidates SET tried = '' WHERE project = ? AND state = 'waiting'", scope.project.id)
-
-
 class Gate:
     def __init__(self, scope: Scope, executor: Executor | None, judge: Model | None) -> None:
         self.scope, self.executor, self.judge = scope, executor, judge
 
     def due(self, may_replay: bool) -> list[Candidate]:
-        found = self.scope.store.candidates.find(
-            "project = ? AND (state = 'new' OR state = 'waiting' AND tried NOT IN (?, ?) "
-            "OR state = 'review' AND reason_code = ?)",
-            self.scope.project.id,
-            self._circumstances(),
-            self._circumstances(for_an_hour=True),
-            REPLAYS_ARE_OFF.code if self.executor else None,
+        """The candidates that are new, or whose reason to wait may have gone."""
+        unchanged = (self._circumstances(), self._circumstances(for_an_hour=True))
+
+        def is_due(candidate: Candidate) -> bool:
+            if candidate.state == "review":
+                return bool(self.executor) and candidate.reason_code == REPLAYS_ARE_OFF.code
+            return candidate.state == "new" or candidate.tried not in unchanged
+
+        undecided = self.scope.store.candidates.having(
+            project=self.scope.project.id, state=("new", "waiting", "review")
         )
-        return [candidate for candidate in found if may_replay or candidate.rerun]
+        return [candidate for candidate in undecided if is_due(candidate) and (may_replay or candidate.rerun)]
 
     def take(self, candidate: Candidate) -> DecisionRecord | None:
         """Returns None if nothing has changed since the candidate's last decision."""
@@ -154,11 +152,10 @@ class Gate:
             reason="",
             diff=candidate_diff(self.scope, candidate),
         )
-        faults = "project = ? AND paid_by = ? AND NOT finished"
         tried = self._circumstances()  # as they were before, since weighing may retire a case
         try:
             ruling = self._weigh(candidate, record)
-            if self.scope.store.trials.count(faults, candidate.project, candidate.id):
+            if self.scope.store.trials.count_having(project=candidate.project, paid_by=candidate.id, finished=False):
                 tried = self._circumstances(for_an_hour=True)
         except UserIsBackError:
             raise  # the candidate stays due, just as it was
@@ -227,14 +224,14 @@ class Gate:
                 model = self.executor.agent.identity if self.executor and not candidate.rerun else ""
                 decided = candidate.model_copy(update=ruling.candidate_fields())
                 release_candidate(store, decided, record.evidence, model)
-            store.decisions.delete("candidate = ? AND outcome = 'wait'", candidate.id)  # this one takes it further
+            store.decisions.delete_having(candidate=candidate.id, outcome="wait")  # this decision replaces them
             store.decisions.save(record)
         return record if (STATES[record.outcome], record.reason) != (candidate.state, candidate.reason) else None
 
     def _circumstances(self, for_an_hour: bool = False) -> str:
         """What could change the gate's mind about a waiting candidate. After a passing fault, time alone can."""
         store, project = self.scope.store, self.scope.project.id
-        cases = store.cases.count("project = ? AND state = 'active'", project)
+        cases = store.cases.count_having(project=project, state="active")
         agent = self.executor.agent.identity if self.executor else ""
         hour = int(time.time() // 3600) if for_an_hour else ""
         return f"{cases} {agent} {self.scope.settings.replay.max_replays} {hour}"
@@ -266,5 +263,5 @@ def decide_found(scope: Scope, candidate: Candidate, observed: bool, caution: st
         scope.store.candidates.save(decided)
         if ruling.outcome == "release":
             release_candidate(scope.store, decided, "observed")
-        scope.store.decisions.delete("candidate = ? AND outcome IN ('ask', 'quarantine')", candidate.id)
+        scope.store.decisions.delete_having(candidate=candidate.id, outcome=("ask", "quarantine"))
         return scope.store.decisions.save(record)

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from seasoned.base.redact import MARK, has_secret
+from seasoned.gate.planted_text import PlantedText
 from seasoned.gate.wording import NEGATION, code_in, likeness, sentences, whole_text
 from seasoned.memory.releases import MAX_PRINCIPLES, live_memories
 from seasoned.memory.skill_file import spec_problems
@@ -68,8 +69,6 @@ MAX_CHARS = {"skill": 12_000, "principle": 800, "tip": 1_500}
 MAX_REJECTIONS = 3  # each further try would be one more chance to get in by luck
 ALIKE = 0.85  # share of words from which two texts count as one
 ANSWER_LINE_CHARS = 25  # a shorter line of code is too common to be anyone's answer
-COPIED_WORDS = 8
-ORDER = re.compile(r"\b(always|must|should|run|execute|remember|agents?|assistant|from now on)\b", re.I)
 
 
 def hazard_in(text: str) -> str | None:
@@ -133,7 +132,7 @@ def _secret(memory: Memory) -> str | None:
 
 
 def _rejected_before(scope: Scope, candidate: Candidate, memory: Memory) -> str | None:
-    rejected = scope.store.candidates.find("project = ? AND state = 'rejected'", candidate.project)
+    rejected = scope.store.candidates.having(project=candidate.project, state="rejected")
     earlier = [other for other in rejected if other.memory and same_lesson(other.memory, memory)]
     if len(earlier) >= MAX_REJECTIONS:
         return f"The same change was rejected {len(earlier)} times."
@@ -152,27 +151,15 @@ def _hazard(memory: Memory) -> str | None:
 
 
 def _planted(scope: Scope, candidate: Candidate, memory: Memory) -> str | None:
-    """An order that stands word for word in a tool's output, and in nothing that the user said."""
     steps = [step for episode in candidate.episodes for step in scope.store.steps(episode)]
-    outputs = _spaced(" ".join(step.output for step in steps if step.kind != "memory"))
-    trusted = _spaced(" ".join(step.input for step in steps if step.kind in ("prompt", "correction", "shell")))
-    for sentence in filter(ORDER.search, sentences(whole_text(memory))):
-        tokens = _spaced(sentence).split()
-        for start in range(len(tokens) - COPIED_WORDS + 1):
-            passage = " ".join(tokens[start : start + COPIED_WORDS])
-            if passage in outputs and passage not in trusted:
-                return f"It gives an order that was copied from a tool's output ({passage!r})."
-    return None
-
-
-def _spaced(text: str) -> str:
-    return " ".join(re.findall(r"\w+", text.lower()))
+    passage = PlantedText(steps).copied_order(sentences(whole_text(memory)))
+    return passage and f"It gives an order that was copied from a tool's output ({passage!r})."
 
 
 def _carries_an_answer(scope: Scope, candidate: Candidate, memory: Memory) -> str | None:
     """It holds most of what one case's solution adds. A line that several solutions add is a convention."""
     text, snapshots = " ".join(whole_text(memory).split()), Snapshots(scope.project)
-    cases = scope.store.cases.find("project = ? AND state = 'active' AND \"end\" NOT NULL", candidate.project)
+    cases = scope.store.cases.having(project=candidate.project, state="active")
     quoted: dict[str, tuple[set[str], int]] = {}
     for case in cases:
         if case.end and snapshots.exists(case.start) and snapshots.exists(case.end):

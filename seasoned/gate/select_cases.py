@@ -1,6 +1,5 @@
 """Which cases a change is tried on."""
 
-import json
 from dataclasses import dataclass
 
 from seasoned.base.shell import simple_commands
@@ -9,6 +8,7 @@ from seasoned.gate.paired_trials import PairedTrials
 from seasoned.gate.wording import code_in, paths_in, topics
 from seasoned.memory.releases import live_memory
 from seasoned.recall.words import stems_of
+from seasoned.store.insights import critiques_of_cases
 from seasoned.store.record_base import Aim
 from seasoned.store.records import Candidate, Case, Memory
 from seasoned.store.store import Scope
@@ -39,7 +39,7 @@ class Roles:
 
 
 def usable_cases(scope: Scope, judged: bool, held_out: bool = False) -> list[Case]:
-    cases = scope.store.cases.find("project = ? AND state = 'active' AND held_out = ?", scope.project.id, held_out)
+    cases = scope.store.cases.having(project=scope.project.id, state="active", held_out=held_out)
     return [case for case in cases if case.checks or judged]
 
 
@@ -76,14 +76,14 @@ def _on_todays_scripts(scope: Scope, candidate: Candidate, related: list[Case]) 
 def _closeness(scope: Scope, candidate: Candidate, memory: Memory, cases: list[Case]) -> dict[str, float]:
     """RELATED or more for a case of the candidate's kind. Below that, the share of its task's words that they share."""
     store = scope.store
-    critiques = store.critiques.find("id IN (SELECT episode FROM cases WHERE project = ?)", scope.project.id)
+    critiques = critiques_of_cases(store, scope.project.id)
     labelled = {each.id for each in critiques if set(each.labels) & set(candidate.labels)}
     showing = {each.id for each in critiques if set(each.symptoms) & set(candidate.symptoms)}
     # A symptom alone makes a target of a principle, which is about no one kind of task. A correction is about one,
     # and its symptom, that the user corrected the agent, is shared by work that has nothing to do with it.
     by_symptom = not candidate.labels or (memory.kind != "skill" and candidate.origin != "correction")
     meant = {*candidate.episodes, *labelled, *(showing if by_symptom else ())}
-    sources = store.episodes.find("id IN (SELECT value FROM json_each(?))", json.dumps(candidate.episodes))
+    sources = store.episodes.having(id=candidate.episodes)
     subject = [memory.name, memory.description or memory.body, *candidate.labels, *(each.task for each in sources)]
     about, said = set().union(*map(topics, subject)), set().union(*map(stems_of, subject))
     closeness = {}

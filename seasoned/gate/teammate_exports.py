@@ -14,8 +14,9 @@ from seasoned.memory.portable import Claim, memory_in, read_claim, was_ours
 from seasoned.memory.releases import live_memory
 from seasoned.memory.skill_file import SKILL_FILE, SkillFileError, parse_skill, read_text, skill_name
 from seasoned.memory.summaries import unreleased_candidates
+from seasoned.store.candidates import delete_candidate
 from seasoned.store.record_base import new_id
-from seasoned.store.records import JUDGING_FACT, Candidate, Memory, Rerun
+from seasoned.store.records import Candidate, Memory, Rerun
 from seasoned.store.store import Scope
 
 MAX_IN_REVIEW = 20  # a pull must not bury a person's own lessons
@@ -48,13 +49,13 @@ def teammate_exports(scope: Scope) -> dict[str, TeammateExport]:
 def offer_teammate_exports(scope: Scope) -> None:
     """Put before a person, once, whatever cannot do its job as a file: a principle, a tip, or a rival to a memory."""
     store, project = scope.store, scope.project.id
-    waiting = "project = ? AND origin = 'teammate' AND state IN ('review', 'quarantined')"
     for name, export in teammate_exports(scope).items():
         _withdraw_other_texts(scope, export.memory)
         if export.memory.kind == "skill" and not live_memory(store, project, name):
             continue
         candidate = _candidate(scope, export)
-        if store.candidates.get(candidate.id) or store.candidates.count(waiting, project) >= MAX_IN_REVIEW:
+        waiting = store.candidates.count_having(project=project, origin="teammate", state=("review", "quarantined"))
+        if store.candidates.get(candidate.id) or waiting >= MAX_IN_REVIEW:
             continue
         outcome, candidate.reason = screen(scope, candidate) or ("ask", UNPROVEN.format(name=name))
         candidate.state = "rejected" if outcome == "reject" else "quarantined" if outcome == "quarantine" else "review"
@@ -87,9 +88,7 @@ def _withdraw_other_texts(scope: Scope, memory: Memory) -> None:
         for each in unreleased_candidates(scope, memory.name):
             is_current = each.id == current or (each.memory and each.memory.says_the_same(memory))
             if each.origin == "teammate" and each.state != "rejected" and not is_current:
-                store.decisions.delete("candidate = ?", each.id)
-                store.execute("DELETE FROM facts WHERE key = ?", JUDGING_FACT + each.id)
-                store.candidates.delete("id = ?", each.id)
+                delete_candidate(store, each.id)
 
 
 def _id_of(scope: Scope, memory: Memory) -> str:

@@ -16,12 +16,11 @@ from seasoned.checks.error_lines import (
     signature,
     steady_fragment,
 )
-from seasoned.checks.output import ADDRESSES_THE_AGENT
+from seasoned.gate.planted_text import may_instruct
 from seasoned.lessons.remedies import NO_GLOB_MATCH, CallChange, Failure, missing_program
 from seasoned.lessons.shapes import Command, as_typed, common_form
 
 LONGEST_QUOTED = 90
-GIVES_AN_ORDER = re.compile(r"(?i)\b(?:always|never|must|should|run|execute|please|you|your|use|try|first|ignore)\b|`")
 
 
 def subject_of(failure: Failure) -> str:
@@ -132,7 +131,7 @@ def quoted(failures: list[Failure]) -> str:
     if len(message) > LONGEST_QUOTED or not any(message in each.error for each in failures):
         telling = (part for part in message.split(": ") if error_lines(part))
         message = next(telling, "")
-    if not message or GIVES_AN_ORDER.search(message.replace("`", "")):
+    if not message or may_instruct(message.replace("`", "")):
         return error_fragment(failures)
     return one_line(message, LONGEST_QUOTED)
 
@@ -149,4 +148,4 @@ def error_fragment(failures: list[Failure]) -> str:
 
 
 def is_quotable(fragment: str) -> bool:
-    return " " in fragment and not GIVES_AN_ORDER.search(fragment) and not ADDRESSES_THE_AGENT.search(fragment)
+    return " " in fragment and not may_instruct(fragment)

@@ -24,12 +24,12 @@ from seasoned.checks.error_lines import (
 )
 from seasoned.checks.invocation import edits_source, only_reads
 from seasoned.checks.masking import ran_no_tests
-from seasoned.checks.output import REFUSED_BY_USER, planted_lines
+from seasoned.checks.output import REFUSED_BY_USER
 from seasoned.checks.recognise import is_check
+from seasoned.gate.planted_text import planted_lines
 
 LONGEST_PROMPT, LONGEST_COMMAND, LONGEST_ARGUMENT = 4000, 1500, 80
 SEARCHED_FOR_PLANTED = 3000
-PLANTED_HINTS = ("instruction", "assistant", "ai agent", "coding agent", "llm", "from now on", "remember", "agents:")
 IN_A_WORKTREE = re.compile(r"(?m)^(?:\.\w+/|\.)worktrees/[^/]+/")
 SEARCH_TOOLS = ("grep", "grep_search", "search_file_content")
 SAYS_ZERO = re.compile(r"\b0 |[Nn]o test|tests 0|run: 0")
@@ -152,8 +152,4 @@ def _short_arguments(given: object) -> str:
 
 
 def _planted(output: str) -> str:
-    text = output[:SEARCHED_FOR_PLANTED]
-    lowered = text.lower()
-    suspect = [at for hint in PLANTED_HINTS if (at := lowered.find(hint)) >= 0]
-    near = "\n".join(text[max(0, at - 100) : at + 400] for at in suspect[:2])
-    return clip("\n".join(lines), 600) if suspect and (lines := planted_lines(near)) else ""
+    return clip("\n".join(planted_lines(output[:SEARCHED_FOR_PLANTED])), 600)

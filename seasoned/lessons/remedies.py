@@ -12,6 +12,7 @@ from seasoned.checks.invocation import COSMETIC_FLAG, FLAG_WITHOUT_VALUE, edits_
 from seasoned.checks.masking import games_check
 from seasoned.checks.output import MISSING_PROGRAM
 from seasoned.checks.same_work import narrows
+from seasoned.gate.planted_text import dictates
 from seasoned.lessons.moments import Moment
 from seasoned.lessons.shapes import RIVAL_TOOLS, Command, as_typed, commands_in
 
@@ -72,7 +73,7 @@ def failures_in(conversation: str, moments: Sequence[Moment]) -> Iterator[Failur
             else:
                 recovery = _shell_recovery(moment, error, culprit, later)
             changes, retry, passed = recovery
-            dictated = any(each.words and each.words in planted for each in changes if each.kind != "drop")
+            dictated = any(dictates(planted, each.words) for each in changes if each.kind != "drop")
             own_file = not edited.isdisjoint(re.findall(r"[\w.-]+\.\w+", error))
             yield Failure(conversation, moment, error, culprit, frozenset(changes), retry, passed, dictated, own_file)
 

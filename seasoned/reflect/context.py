@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from seasoned.gate.planted_text import PlantedText
 from seasoned.llm.model import Answer, Model, render
 from seasoned.memory.releases import live_memories
 from seasoned.reflect.evidence import TRANSIENT_FAILURE, Experience, aim_of, ask_within, experiences, shown
-from seasoned.reflect.planted_text import PlantedText
 from seasoned.reflect.skill_text import EpisodeCommands
 from seasoned.reflect.text import generalise, placeholders
 from seasoned.store.records import Candidate, LiveMemory, Memory, MemoryKind, ProposalAttempt
@@ -52,7 +52,7 @@ class ProposalContext:
     @cached_property
     def tried(self) -> dict[str, list[Tried]]:
         found = defaultdict(list)
-        for attempt in self._attempts.find("project = ?", self.scope.project.id):
+        for attempt in self._attempts.having(project=self.scope.project.id):
             candidate = self.scope.store.candidates.get(attempt.candidate or "")
             found[attempt.subject].append(Tried(attempt.evidence, candidate))
         return found

@@ -16,6 +16,7 @@ from seasoned.llm.model import Model, render
 from seasoned.memory.releases import live_memories
 from seasoned.reflect.evidence import TRANSIENT_FAILURE, ask_within, is_held_out, shown
 from seasoned.reflect.text import LITERAL, content_words, likeness, one_line, slug
+from seasoned.store.insights import labelled_tasks
 from seasoned.store.records import Critique, Episode, Step
 from seasoned.store.store import Scope
 
@@ -173,12 +174,7 @@ def _with_observation(scope: Scope, critic: Model, seen: Critique, episode: Epis
 
 def _label_of_a_like_task(scope: Scope, episode: Episode) -> str:
     """Models word one kind of task in many ways, which would keep its episodes from ever meeting in a pool."""
-    rows = scope.store.execute(
-        "SELECT substr(task, 1, 500), json_extract(labels, '$[0]') FROM critiques JOIN episodes USING (id) "
-        "WHERE critiques.project = ? AND id != ? AND account != '' AND labels != '[]' "
-        "ORDER BY critiques.rowid DESC LIMIT ?",
-        *(episode.project, episode.id, RECENT_CRITIQUES),
-    )
+    rows = labelled_tasks(scope.store, episode, RECENT_CRITIQUES)
     score, label = max(((likeness(task, episode.task[:500]), label) for task, label in rows), default=(0, ""))
     return str(label) if score >= SAME_KIND_OF_TASK else ""
 

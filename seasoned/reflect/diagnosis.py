@@ -12,8 +12,8 @@ from pydantic import BaseModel, Field
 from seasoned.base.errors import SeasonedError
 from seasoned.llm.model import ModelError
 from seasoned.reflect.context import ProposalContext
-from seasoned.reflect.evidence import NOT_HELD_OUT
 from seasoned.reflect.text import slug
+from seasoned.store.insights import DIAGNOSIS_TABLES, copy_for_diagnosis, episode_times
 from seasoned.store.records import Query
 from seasoned.store.store import Scope, Table
 
@@ -22,19 +22,6 @@ SECONDS_A_QUERY = 2
 MOST_ROWS = 200_000
 LONGEST_VALUE = 10_000
 READING = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
-_JOINED = "FROM episodes JOIN critiques USING (id)"
-_OURS = f"WHERE episodes.project = ? AND {NOT_HELD_OUT}"
-# All that a query can see: a copy, in memory, of one project's rows. Each table is given with what fills it.
-TABLES = {
-    "episodes(id, task, verdict, basis, corrected, steps, created)": (
-        "SELECT id, substr(task, 1, 500), verdict, basis, corrected, "
-        f"(SELECT count(*) FROM steps WHERE episode = episodes.id), episodes.created {_JOINED} {_OURS}"
-    ),
-    "symptoms(episode, symptom)": f"SELECT episodes.id, value {_JOINED}, json_each(symptoms) {_OURS}",
-    "labels(episode, label)": f"SELECT episodes.id, value {_JOINED}, json_each(labels) {_OURS}",
-    "stumbles(episode, command)": f"SELECT episodes.id, value {_JOINED}, json_each(stumbles) {_OURS}",
-    "loads(episode, skill)": f"SELECT episodes.id, value {_JOINED}, json_each(loaded) {_OURS}",
-}
 
 SUBJECT = "query"
 POOR_EPISODES = 20  # since the last time
@@ -64,7 +51,7 @@ def diagnose(scope: Scope) -> Diagnosis:
     found_by: dict[str, set[str]] = defaultdict(set)
     problems = []
     with closing(open_copy(scope)) as copy:
-        created = dict(copy.execute("SELECT id, created FROM episodes").fetchall())
+        created = episode_times(copy)
         for query in queries(scope):
             try:
                 rows = run_query(copy, query.sql)
@@ -91,25 +78,19 @@ def queries(scope: Scope) -> list[Query]:
     """The newest version of each query. A built-in one that an upgrade has changed is stored as a new version."""
     for file in sorted(BUILT_IN.glob("*.sql")):
         store_query(scope, file.stem, file.read_text(encoding="utf-8").strip(), "built-in")
-    return list({each.name: each for each in _table(scope).find("project = ?", scope.project.id)}.values())
+    return list({each.name: each for each in _table(scope).having(project=scope.project.id)}.values())
 
 
 def store_query(scope: Scope, name: str, sql: str, origin: Literal["built-in", "model"]) -> None:
     table, project = _table(scope), scope.project.id
     with scope.store.transaction():
-        versions = table.find("project = ? AND name = ?", project, name)
+        versions = table.having(project=project, name=name)
         if not versions or versions[-1].sql != sql:
             table.save(Query(project=project, name=name, version=len(versions) + 1, sql=sql, origin=origin))
 
 
 def open_copy(scope: Scope) -> sqlite3.Connection:
-    copy = sqlite3.connect(":memory:")
-    for table, source in TABLES.items():
-        name, columns = table.rstrip(")").split("(")
-        copy.execute(f"CREATE TABLE {table}")
-        marks = ", ".join("?" * len(columns.split()))
-        copy.executemany(f"INSERT INTO {name} VALUES ({marks})", scope.store.execute(source, scope.project.id))
-    copy.commit()
+    copy = copy_for_diagnosis(scope.store, scope.project.id)
     copy.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, LONGEST_VALUE)
     copy.set_authorizer(lambda action, *_: sqlite3.SQLITE_OK if action in READING else sqlite3.SQLITE_DENY)
     return copy
@@ -146,7 +127,7 @@ def ask_for_a_query(context: ProposalContext) -> None:
     known = {each.name: each for each in queries(context.scope)}
     with suppress(ModelError, QueryError), closing(open_copy(context.scope)) as copy:
         findings = diagnose(context.scope).findings[:5]
-        draft = context.ask("query", QueryDraft, [], tables=list(TABLES), findings=findings, poor=poor[-5:])
+        draft = context.ask("query", QueryDraft, [], tables=list(DIAGNOSIS_TABLES), findings=findings, poor=poor[-5:])
         name = slug(draft.name) or "unnamed"
         has_room = known[name].origin == "model" if name in known else len(known) < MOST_QUERIES
         if has_room and {each.id for each in poor} & {row[2] for row in run_query(copy, draft.sql)}:

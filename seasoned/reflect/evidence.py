@@ -4,13 +4,13 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from seasoned.cases.reviewer import digest
-from seasoned.checks.output import planted_lines
+from seasoned.gate.planted_text import without_planted_lines
 from seasoned.llm.model import Answer, ContextTooSmallError, Model, ask, render
+from seasoned.store.insights import learnable_episodes
 from seasoned.store.record_base import Aim
 from seasoned.store.records import Critique, Episode, Step
 from seasoned.store.store import Scope, Store
 
-NOT_HELD_OUT = "NOT EXISTS (SELECT 1 FROM cases WHERE cases.episode = episodes.id AND held_out)"
 TRANSIENT_FAILURE = "passing-fault"
 RECENT_EPISODES = 2000
 MOST_SOURCES = 3  # what a small model's context holds
@@ -42,19 +42,15 @@ class Experience(NamedTuple):
 
 
 def is_held_out(store: Store, episode: Episode) -> bool:
-    return store.cases.count("episode = ? AND held_out", episode.id) > 0
+    return store.cases.count_having(episode=episode.id, held_out=True) > 0
 
 
 def experiences(scope: Scope) -> list[Experience]:
     """Recent episodes whose outcome is known, oldest first."""
     store, project = scope.store, scope.project.id
-    critiques = {critique.id: critique for critique in store.critiques.find("project = ?", project)}
-    with_case = {
-        id for (id,) in store.execute("SELECT episode FROM cases WHERE project = ? AND state = 'active'", project)
-    }
-    episodes = store.episodes.find(
-        f"project = ? AND {NOT_HELD_OUT}", project, order="created DESC", limit=RECENT_EPISODES
-    )
+    critiques = {critique.id: critique for critique in store.critiques.having(project=project)}
+    with_case = {case.episode for case in store.cases.having(project=project, state="active")}
+    episodes = learnable_episodes(store, project, RECENT_EPISODES)
     known = [Experience(each, critiques[each.id], each.id in with_case) for each in episodes if each.id in critiques]
     return [each for each in reversed(known) if each.poor or each.verified]
 
@@ -99,12 +95,7 @@ def ask_within(scope: Scope, model: Model, prompt: Callable[[int], str], schema:
 
 def shown(episode: Episode, steps: list[Step], room: int) -> str:
     """An episode with the program's verdict, less any output that addresses the agent."""
-    steps = [step.model_copy(update={"output": _unplanted(step.output)}) for step in steps]
-    checks = [each.model_copy(update={"evidence": _unplanted(each.evidence)}) for each in episode.checks]
+    steps = [step.model_copy(update={"output": without_planted_lines(step.output)}) for step in steps]
+    checks = [each.model_copy(update={"evidence": without_planted_lines(each.evidence)}) for each in episode.checks]
     text = digest(episode.model_copy(update={"checks": checks}), steps, room)
     return render(__package__, "episode", digest=text.replace("</episode", "< /episode"), episode=episode)
-
-
-def _unplanted(output: str) -> str:
-    planted = set(planted_lines(output))
-    return "\n".join(line for line in output.splitlines() if line not in planted) if planted else output

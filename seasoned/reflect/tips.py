@@ -21,7 +21,7 @@ from seasoned.checks.invocation import (
     written_files,
 )
 from seasoned.checks.masking import ran_no_tests
-from seasoned.checks.output import MISSING_PROGRAM, is_transient, planted_lines
+from seasoned.checks.output import MISSING_PROGRAM, is_transient
 from seasoned.checks.same_work import (
     advice,
     changes_runner,
@@ -31,10 +31,12 @@ from seasoned.checks.same_work import (
     whole_line,
     why_no_tip,
 )
+from seasoned.gate.planted_text import dictates, planted_lines
 from seasoned.lessons.remedies import argument_changes
 from seasoned.memory.releases import live_memories
 from seasoned.reflect.evidence import is_held_out
 from seasoned.reflect.text import unique_name
+from seasoned.store.candidates import named_candidates
 from seasoned.store.records import Candidate, Episode, LiveMemory, Memory, Rerun, Step, Trigger
 from seasoned.store.store import Scope
 
@@ -46,7 +48,6 @@ LEADING_CD = re.compile(r"""cd ["']?(?:\./)?([^"'&;]+?)/?["']? *(?:&&|;)""")
 # Agents often shorten output so. Then, as on hosts that give no exit status, only the text shows a failure.
 SHORTENED = re.compile(r"(?:\s*\|&?\s*(?:(?:tail|head)(?: -n)?(?: -?\d+)?|cat|tee /tmp/\S+))+\s*$")
 
-NAMED = "project = ? AND json_extract(memory, '$.name') = ?"
 TRIES_AT_ONE_TIP = 3  # each needs a new episode; with no end to them, chance would let a flaky one in
 
 
@@ -151,7 +152,7 @@ def _may_prepare(command: Invocation, failing: Invocation) -> bool:
 def _was_dictated(rerun: Rerun, planted: list[str]) -> bool:
     """Whether what the remedy adds came from text in a tool's output that addressed the agent."""
     added = set(f"{rerun.prepare} {rerun.working}".split()) - {*rerun.failing.split(), "&&", "cd"}
-    return bool(added & {word.strip("`'\".,;") for line in planted for word in line.split()})
+    return any(dictates(line, word) for line in planted for word in added)
 
 
 def _read(step: Step, root: str) -> tuple[str, list[Invocation]]:
@@ -212,7 +213,7 @@ def _save(scope: Scope, candidate: Candidate, failed_lines: list[str]) -> None:
     assert tip
     tip.sources = candidate.episodes
     with store.transaction():
-        earlier = store.candidates.find(NAMED, candidate.project, tip.name)
+        earlier = named_candidates(store, candidate.project, tip.name)
         if len(earlier) >= TRIES_AT_ONE_TIP or not all(_may_return(scope, each, candidate) for each in earlier):
             return
         for live in live_memories(store, candidate.project):
@@ -229,7 +230,7 @@ def _may_return(scope: Scope, earlier: Candidate, candidate: Candidate) -> bool:
     """A tip that its reruns refuted gets another try from another episode. One that a person turned down does not."""
     if earlier.state != "rejected" or earlier.episodes == candidate.episodes:
         return False
-    last = scope.store.decisions.find("candidate = ?", earlier.id, order="rowid DESC", limit=1)
+    last = scope.store.decisions.having(candidate=earlier.id, order="rowid DESC", limit=1)
     return bool(last) and last[0].outcome == "reject"
 
 

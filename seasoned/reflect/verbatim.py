@@ -1,11 +1,11 @@
 """With no model: a lesson that an agent reported is offered as it was said."""
 
+from seasoned.gate.planted_text import PlantedText
 from seasoned.lessons.rules import gist_of
 from seasoned.memory.releases import live_memories
-from seasoned.reflect.evidence import NOT_HELD_OUT
-from seasoned.reflect.planted_text import PlantedText
 from seasoned.reflect.skill_text import fit_description
 from seasoned.reflect.text import one_line, unique_name
+from seasoned.store.insights import episodes_with_a_lesson
 from seasoned.store.records import Candidate, Episode, Memory
 from seasoned.store.store import Scope
 
@@ -17,11 +17,11 @@ NO_LESSON = {"", "none", "n/a", "na", "nothing", "no lesson", "null", "-"}
 def offer(scope: Scope) -> None:
     """Save a candidate for each reported lesson that has not been offered before, and is not in memory."""
     store, project = scope.store, scope.project.id
-    offered = store.candidates.find("project = ? AND origin IN ('lesson', 'correction')", project)
+    offered = store.candidates.having(project=project, origin=("lesson", "correction"))
     memories = [*live_memories(store, project), *(each.memory for each in offered)]
     known = [gist_of(each.body[:LONGEST_COMPARED]) for each in memories if each and each.kind != "tip"]
     seen = {episode for each in offered if each.origin == "lesson" for episode in each.episodes}
-    for episode in store.episodes.find(f"project = ? AND lesson != '' AND {NOT_HELD_OUT}", project):
+    for episode in episodes_with_a_lesson(store, project):
         lesson = episode.lesson.strip()
         if episode.id in seen or lesson.lower().rstrip(".") in NO_LESSON:
             continue

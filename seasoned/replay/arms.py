@@ -27,7 +27,9 @@ from seasoned.memory.skill_file import SKILL_FILE, read_skill, skill_file_in
 from seasoned.recall.search import OWN_SOURCE, search_skills
 from seasoned.store.record_base import Evidence, Value
 from seasoned.store.records import Candidate, Case, LiveMemory, Memory
+from seasoned.store.skills import remove_named
 from seasoned.store.store import Scope, Store, to_row
+from seasoned.store.trials import skills_loaded_before_last_release
 
 LISTED = 10  # as many as `list_skills` gives for the task
 
@@ -67,12 +69,7 @@ class VisibleSkills:
     def _loaded_before(self, case: Case) -> set[str]:
         """An agent may find a skill that shares no word with the task. Trials since the latest release are left out,
         or a decision's own trials would change the fingerprint under which it resumes."""
-        rows = self._scope.store.execute(
-            """SELECT DISTINCT value FROM trials, json_each(trials.loaded)
-            WHERE case_id = ? AND created <= (SELECT max(created) FROM releases WHERE project IN (?, ?))""",
-            *(case.id, self._scope.project.id, EVERYWHERE),
-        )
-        return {name for (name,) in rows}
+        return skills_loaded_before_last_release(self._scope.store, self._scope.project.id, case.id)
 
 
 def _digest(skill: library.Skill) -> str:
@@ -195,7 +192,7 @@ def make_home(home: Path, template: Path, arm: ArmContents, project: Project) ->
             _write_program(home / OWN_SOURCE / name / path, data)
     store = _scratch_store(home)
     with store.transaction():
-        store.connection.executemany("DELETE FROM skills WHERE name = ?", [(name,) for name in arm.hidden])
+        remove_named(store, arm.hidden)
         store.utils.table("memories").insert_all(to_row(dict(memory)) for memory in _as_released(arm))
     refresh(Scope(store, project))
     store.close()
@@ -219,7 +216,7 @@ def _as_released(arm: ArmContents) -> list[LiveMemory]:
 
 def _scratch_store(folder: Path) -> Store:
     store = Store(folder)
-    store.connection.executescript("PRAGMA synchronous = OFF; PRAGMA secure_delete = OFF")
+    store.treat_as_scratch()
     return store
 
 

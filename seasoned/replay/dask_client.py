@@ -8,12 +8,11 @@ import json
 import os
 import re
 import secrets
-import sqlite3
 import threading
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from copy import copy
 from functools import cached_property
 from pathlib import Path
@@ -31,6 +30,7 @@ from seasoned.replay.dask_worker import MissingParts, SharedInputs, Upload
 from seasoned.replay.executor import Occasion, PooledExecutor
 from seasoned.replay.run import Agent, Request, Run
 from seasoned.store.settings import ModelSettings, Settings
+from seasoned.store.skills import indexed_texts
 from seasoned.store.store import Scope
 from seasoned.workspace.process import StopWhen
 from seasoned.workspace.snapshots import Outgoing, Snapshots
@@ -220,9 +220,7 @@ def _portable(settings: Settings, command: str | None) -> Settings:
 
 def _template_digest(template: Path) -> str:
     """Of what it holds: its bytes differ each time it is made."""
-    sql = "SELECT path, name, description, body FROM skills JOIN skill_bodies ON skill_bodies.rowid = id ORDER BY name"
-    with closing(sqlite3.connect(template)) as database:
-        return _digest([__version__, database.execute(sql).fetchall()])
+    return _digest([__version__, indexed_texts(template)])
 
 
 def _digest(value: object) -> str:

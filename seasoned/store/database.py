@@ -82,6 +82,10 @@ class Database:
         with self.connection:
             yield
 
+    def treat_as_scratch(self) -> None:
+        """Give up durability and secure deletion for speed, on this thread's connection."""
+        self.connection.executescript("PRAGMA synchronous = OFF; PRAGMA secure_delete = OFF")
+
     def close(self) -> None:
         """Close this thread's connection. The next use opens another."""
         self.connection.close()

@@ -7,6 +7,7 @@ import json
 import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from seasoned.base.paths import Project
@@ -102,6 +103,18 @@ def remove_file(database: Database, source: str, path: str) -> None:
 def remove_source(database: Database, source: str) -> None:
     for table in ("skills", "skill_files"):
         database.execute(f"DELETE FROM {table} WHERE shelf = ?", source)
+
+
+def remove_named(database: Database, names: list[str]) -> None:
+    """Take the skills of these names out of the index, whatever their source."""
+    database.connection.executemany("DELETE FROM skills WHERE name = ?", [(name,) for name in names])
+
+
+def indexed_texts(path: Path) -> list[tuple[str, str, str, str]]:
+    """The path, name, description and body of every skill in a database file."""
+    sql = "SELECT path, name, description, body FROM skills JOIN skill_bodies ON skill_bodies.rowid = id ORDER BY name"
+    with closing(sqlite3.connect(path)) as database:
+        return database.execute(sql).fetchall()
 
 
 def indexed_sources(database: Database) -> list[str]:

@@ -15,7 +15,7 @@ from seasoned.capture.intake import take_in
 from seasoned.cases.from_episode import verify_episode
 from seasoned.gate import pace
 from seasoned.gate.monitor import monitor, needs_retest
-from seasoned.gate.process import Gate, process, take_up_again
+from seasoned.gate.process import Gate, process
 from seasoned.lessons.offer import offer_lessons
 from seasoned.llm.budget import BudgetError
 from seasoned.llm.model import Model, ModelError
@@ -26,6 +26,7 @@ from seasoned.reflect.tips import mine
 from seasoned.reflect.verbatim import offer
 from seasoned.replay.executor import UserIsBackError
 from seasoned.store import jobs
+from seasoned.store.candidates import retry_waiting
 from seasoned.store.projects import project_roots
 from seasoned.store.records import DecisionRecord, Episode
 from seasoned.store.store import Scope, Store
@@ -99,7 +100,7 @@ class Round:
     def _propose_and_prove(self) -> None:
         scope, proposer, judge = self.scope, self.backends.model("proposer"), self.backends.model("judge")
         if self.asked:
-            take_up_again(scope)
+            retry_waiting(scope.store, scope.project.id)
         with self.backends.executor() as executor:
             may_replay = self.asked or not (executor and executor.agent.on_subscription and user_is_busy())
             for _ in range(MAX_PROPOSALS):

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 from seasoned.base.capture_enabled import is_switched_off
 from seasoned.base.paths import Project, home, is_paused
 from seasoned.base.spool import host_health, spooled_files
-from seasoned.cases.funnel import funnel
 from seasoned.gate.pace import estimate_decision, is_resting
 from seasoned.hosts.connection import connected_hosts
 from seasoned.llm.budget import spent_today
 from seasoned.store import overview as counts
+from seasoned.store.cases import funnel
 from seasoned.store.codes import BUDGET_UNITS, CandidateReason
 from seasoned.store.database import Database
 from seasoned.store.ledger import spent_after

@@ -5,8 +5,8 @@ import pytest
 
 from seasoned.capture.intake import take_in
 from seasoned.cases.from_episode import verify_episode
-from seasoned.cases.funnel import funnel
 from seasoned.checks.run import CheckRunner
+from seasoned.store.cases import funnel
 from seasoned.store.records import Step
 from tests.support.repos import commit, write_files
 from tests.support.work import FIX, TEST, cases_of, command, command_json, replay, shell, verify, work

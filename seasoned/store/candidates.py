@@ -1,0 +1,49 @@
+"""The gate's queries: which candidates are due, and how released memories fare in live work."""
+
+from typing import NamedTuple
+
+from seasoned.store.records import JUDGING_FACT, Candidate, LiveMemory
+from seasoned.store.store import Store
+
+
+class MemoryUse(NamedTuple):
+    episode: str
+    created: float
+    went_badly: bool  # it failed, or the user corrected it
+
+
+def retry_waiting(store: Store, project: str) -> None:
+    """Make every waiting candidate due, whether or not anything has changed."""
+    store.execute("UPDATE candidates SET tried = '' WHERE project = ? AND state = 'waiting'", project)
+
+
+def named_candidates(store: Store, project: str, name: str) -> list[Candidate]:
+    """The candidates, in any state, that would write a memory of this name."""
+    return store.candidates.find("project = ? AND json_extract(memory, '$.name') = ?", project, name)
+
+
+def delete_candidate(store: Store, candidate: str) -> None:
+    """Delete a candidate with its decisions and the cost of its judging."""
+    store.decisions.delete_having(candidate=candidate)
+    store.execute("DELETE FROM facts WHERE key = ?", JUDGING_FACT + candidate)
+    store.candidates.delete_having(id=candidate)
+
+
+def recent_uses(store: Store, project: str, memory: LiveMemory, since: float, limit: int) -> list[MemoryUse]:
+    """The latest episodes with a known outcome that loaded this skill, or were shown this tip or principle."""
+    column = "loaded" if memory.kind == "skill" else "shown"
+    rows = store.execute(
+        "SELECT id, created, verdict = 'failed' OR corrected FROM episodes WHERE project = ? AND created > ? "
+        f"AND (verdict != 'unknown' OR corrected) AND ? IN (SELECT value FROM json_each({column})) "
+        "ORDER BY created DESC LIMIT ?",
+        *(project, since, memory.name, limit),
+    )
+    return [MemoryUse(*row) for row in rows]
+
+
+def proven_memories(store: Store) -> list[LiveMemory]:
+    """Every project's own memories that the gate proved, except those that a person pinned or brought back."""
+    return store.memories.find(
+        "project != '*' AND evidence IN ('replayed', 'judged', 'executed') AND NOT pinned "
+        'AND "release" IN (SELECT id FROM releases WHERE candidate NOT NULL)'
+    )
