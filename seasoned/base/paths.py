@@ -3,8 +3,9 @@
 Paths are strings, since importing pathlib would slow every hook.
 """
 
-import hashlib
 import os
+
+from seasoned.base.locations import Location, Locations, created, is_present, path_id
 
 DATABASE = "seasoned.db"
 CONFIG = "config.toml"
@@ -46,6 +47,10 @@ def is_inside(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
 
 
+def locations() -> Locations:
+    return Locations(home())
+
+
 class Project:
     """A git repository, whose worktrees share one id, or else a plain folder."""
 
@@ -55,14 +60,37 @@ class Project:
         self.root = root  # the top of this checkout
         self.git_dir = git_dir  # holds this checkout's HEAD and index
         self.common_dir = common_dir
-        self.id = hashlib.sha256(os.fsencode(common_dir or root)).hexdigest()[:12]
+        self.id = path_id(common_dir or root)
+
+    @classmethod
+    def absent(cls, root: str, project_id: str) -> "Project":
+        """A project that is known only by its stored data."""
+        project = cls(root)
+        project.id = project_id
+        return project
 
     def in_state(self, *parts: str) -> str:
         """A path in this project's folder of the Seasoned home."""
         return in_home("projects", self.id, *parts)
 
+    def location(self) -> Location:
+        return locations().locate(self.root, self.common_dir)
+
+    def note_location(self) -> None:
+        """Call this wherever something is stored for the project, so that it follows the project's next move."""
+        if not is_frozen():
+            locations().note(self.root, self.common_dir)
+
 
 def find_project(start: str | os.PathLike[str]) -> Project:
+    """The project that a folder belongs to, with the id that it has had since it was first seen."""
+    project = find_checkout(start)
+    project.id = project.location().id
+    return project
+
+
+def find_checkout(start: str | os.PathLike[str]) -> Project:
+    """The innermost checkout around a folder, for a caller that needs only its paths."""
     folder = origin = os.path.realpath(start)
     while True:
         if git_dir := _git_dir(folder):
@@ -70,6 +98,33 @@ def find_project(start: str | os.PathLike[str]) -> Project:
         folder, name = os.path.split(folder)
         if not name:
             return Project(origin)
+
+
+def vacated_locations() -> list[Location]:
+    """The places that projects were moved or deleted from, least recently used first."""
+    return [location for location in locations().all() if not is_present(location)]
+
+
+def former_occupant(folder: str, moment: float, vacated: list[Location]) -> Location | None:
+    """The project that `folder` belonged to at some past moment, if that project has left since."""
+    real = (
+        os.path.join(os.path.realpath(folder), "") if vacated and os.path.isabs(folder) and "\0" not in folder else ""
+    )
+    around = [location for location in vacated if real.startswith(os.path.join(location.root, ""))]
+    if not around:
+        return None
+    root = max((location.root for location in around), key=len)
+    present = find_checkout(folder)
+    if present.git_dir and not is_inside(root, present.root):
+        return None  # a repository of its own further down
+    occupants = [location for location in around if location.root == root]
+    successors = [created(location) for location in occupants[1:]]
+    successors.append(created(find_checkout(root).location()) if os.path.isdir(root) else float("inf"))
+    for location, succeeded in zip(occupants, successors, strict=True):
+        # It was there at least until it was last used, and at most until the next repository was made.
+        if moment <= max(location.seen, succeeded):
+            return location
+    return None
 
 
 def _git_dir(folder: str) -> str | None:

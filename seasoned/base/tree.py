@@ -10,7 +10,7 @@ from collections.abc import Iterable
 
 from seasoned.base.capture_enabled import excludes, is_excluded
 from seasoned.base.git import Git, end, join_paths, split_paths
-from seasoned.base.paths import Project, find_project, home, is_inside
+from seasoned.base.paths import Project, find_checkout, home, is_inside
 
 HUGE_BYTES = 10 * 2**20
 _SECRET = re.compile(
@@ -112,8 +112,12 @@ class Survey:
         folder = os.path.join(self._project.root, path.rstrip("/"))
         if not os.path.exists(os.path.join(folder, ".git")):
             return []
-        nested = find_project(folder)
-        if not nested.git_dir or nested.root != os.path.normpath(folder) or nested.id == self._project.id:
+        nested = find_checkout(folder)
+        if (
+            not nested.git_dir
+            or nested.root != os.path.normpath(folder)
+            or nested.common_dir == self._project.common_dir
+        ):
             return []  # a link, or another worktree of this very project
         git = Git(nested.git_dir, nested.root, own=False, deadline=self._store.deadline)
         files = [f"{path.rstrip('/')}/{name}" for name in split_paths(git(*_LIST))]

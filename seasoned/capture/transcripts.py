@@ -14,7 +14,7 @@ from seasoned.base.capture_enabled import excludes, is_excluded, is_switched_off
 from seasoned.base.errors import SeasonedError
 from seasoned.base.events import Event, place, sanitised, touches_excluded
 from seasoned.base.files import fingerprint
-from seasoned.base.paths import Project, find_project
+from seasoned.base.paths import Project, find_project, former_occupant, vacated_locations
 from seasoned.base.redact import BOM
 from seasoned.capture.conversation import IDLE_SECONDS, Conversation
 from seasoned.capture.intake import take_in
@@ -23,7 +23,7 @@ from seasoned.hosts.codex_transcript import CodexReader
 from seasoned.hosts.gemini_cli_transcript import GeminiReader
 from seasoned.hosts.transcript import Reader
 from seasoned.store.forget import is_forgotten
-from seasoned.store.projects import register_project
+from seasoned.store.projects import present_checkout, register_project
 from seasoned.store.store import Scope
 
 READERS: tuple[type[Reader], ...] = (GeminiReader, CodexReader, ClaudeCodeReader)
@@ -143,7 +143,7 @@ class Importer:
     def __init__(self, scope: Scope, fallback: Project | None) -> None:
         self.store, self.result = scope.store, Imported()
         self._fallback = fallback  # takes the conversations whose folder is gone
-        self._excludes = excludes()
+        self._excludes, self._vacated = excludes(), vacated_locations()
         self._destination = cache(self._find_destination)
         self._cut_short: str | None = None
         self._renamed: list[tuple[str, str]] = []  # the new and the old key of events that were known by the old
@@ -185,8 +185,10 @@ class Importer:
                 yield sanitised(event) | {"project": project.id, "root": project.root, "session": session}
 
     def _placeable(self, transcript: Transcript) -> Iterator[Event]:
+        began: dict[str, float] = {}
         for event in transcript.events():
-            destination = self._destination(event["session"], event["opened"])
+            folder = event["opened"]
+            destination = self._destination(event["session"], folder, began.setdefault(folder, event["time"]))
             if isinstance(destination, str):
                 self.result.skipped[str(transcript.path)] = destination
             else:
@@ -211,18 +213,23 @@ class Importer:
         self.store.connection.executemany(sql, self._renamed)
         self._renamed.clear()
 
-    def _find_destination(self, session: str, folder: str) -> tuple[Project, str] | str:
+    def _find_destination(self, session: str, folder: str, began: float) -> tuple[Project, str] | str:
         """The conversation's project and the root that its paths start from, or else why it is left out."""
         if self.store.value("SELECT 1 FROM conversations WHERE session = ? AND hooked", session):
             return "hooks captured it"
-        exists = os.path.isabs(folder) and os.path.isdir(folder)
-        project = find_project(folder) if exists else self._fallback
+        project, root = self._fallback, os.path.abspath(folder)
+        if former := former_occupant(folder, began, self._vacated):
+            project, root = present_checkout(former.id, former.root) or project, former.root
+        elif os.path.isabs(folder) and os.path.isdir(folder):
+            project = find_project(folder)
+            root = project.root
         if not project:
             return "its folder is gone (to add it to this project, import it by its path)"
         if is_switched_off(project) or is_excluded(folder, project.root, self._excludes):
             return "capture is off for its folder"
+        project.note_location()
         register_project(self.store, project.id, project.root)
-        return project, project.root if exists else os.path.abspath(folder)
+        return project, root
 
     def _is_new(self, event: Event) -> bool:
         """A call that was read before its result was written is new once more, when the result is there."""

@@ -18,7 +18,7 @@ from seasoned.cli.printing import say_aside
 # The groups of commands, in the order in which `--help` lists them.
 SECTIONS = {
     "Everyday commands": ("scan", "init", "status", "review", "list", "ui"),
-    "Read and change memory": ("search", "show", "add", "edit", "pin", "unpin", "retire", "move"),
+    "Read and change memory": ("search", "show", "add", "edit", "pin", "unpin", "retire", "move", "adopt"),
     "History": ("why", "log", "diff", "rollback", "episodes"),
     "Recording and learning": ("import", "learn", "pause", "resume", "demo"),
     "Test whether memory helps": ("cases", "trust", "test", "eval", "diagnose"),
@@ -29,7 +29,7 @@ SECTIONS = {
 MODULES = {
     "cases": ("cases", "trust"),
     "config": ("config",),
-    "data": ("forget", "backup", "restore"),
+    "data": ("adopt", "forget", "backup", "restore"),
     "doctor": ("doctor",),
     "evaluate": ("test", "eval", "diagnose"),
     "export": ("export", "prove"),

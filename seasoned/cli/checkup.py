@@ -31,13 +31,16 @@ from seasoned.memory.export import export_folders
 from seasoned.memory.index import refresh
 from seasoned.memory.portable import load_claim
 from seasoned.store.database import check_integrity
+from seasoned.store.projects import present_checkout, project_roots
 from seasoned.store.settings import Role, Settings, load_settings
 from seasoned.store.store import Scope, Store
+from seasoned.worker.status import adoptable, lost_database
 from seasoned.workspace.sandbox import sandbox_problem
 
 LEAST_FREE_MB = 50
 
 MOST_SKILLS_NAMED = 20
+MOST_PROJECTS_NAMED = 5
 
 
 def check_store() -> str:
@@ -188,6 +191,23 @@ def capture_finding(scope: Scope) -> DoctorFinding:
             "capture", "warning", "Off for this project. See `seasoned resume --help` and `capture.exclude`."
         )
     return DoctorFinding("capture", "ok", f"on in {scope.project.root}")
+
+
+def project_findings(scope: Scope) -> Iterator[DoctorFinding]:
+    """Memory that the user may be missing here, and data that belongs to no folder any more."""
+    if lost := lost_database(scope.store):
+        yield DoctorFinding("projects", "warning", lost)
+    for offer in adoptable(scope.store, scope.project):
+        yield DoctorFinding("projects", "warning", offer["text"])
+    roots = project_roots(scope.store)
+    if gone := [root for project, root in roots.items() if not present_checkout(project, root)]:
+        days = count(scope.settings.storage.retention_days, "day")
+        detail = (
+            f"no longer in place: {', '.join(gone[:MOST_PROJECTS_NAMED])}"
+            f"{' and more' if gone[MOST_PROJECTS_NAMED:] else ''}. A moved project is found when you use it. "
+            f"A deleted one loses its episodes and cases after {days}."
+        )
+        yield DoctorFinding("projects", "ok", detail)
 
 
 def skill_findings(scope: Scope) -> Iterator[DoctorFinding]:

@@ -1,4 +1,4 @@
-"""`seasoned backup`, `restore` and `forget`. The last two stop the worker, show what will change, and ask."""
+"""`seasoned backup`, `restore`, `adopt` and `forget`. Those that change data wait for a running worker first."""
 
 import os
 import time
@@ -17,6 +17,7 @@ from seasoned.store import reports
 
 if TYPE_CHECKING:
     from seasoned.store.forget import Lineage
+    from seasoned.store.records import Episode
     from seasoned.store.store import Scope
 
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
@@ -100,8 +101,58 @@ def restore_command(source: Path, yes: bool, as_json: bool) -> None:
         say(f"Restored. Your earlier data is in {previous}.", "green")
 
 
+@click.command("adopt")
+@click.argument("other", metavar="[PROJECT]", required=False)
+@json_option
+@project_option
+def adopt_command(other: str | None, as_json: bool, project: str | None) -> None:
+    """Use another checkout's memory in this copy or clone.
+
+    From then on the two are one project, as worktrees are: they share memories, episodes, cases and trusted commands.
+    What was recorded here is kept. A folder that you only moved or renamed needs no command.
+
+    PROJECT is the other project's folder, or its id. Default: the one that `seasoned status` offers.
+    """
+    from seasoned.store.projects import holdings, project_root
+    from seasoned.worker.adopt import adopt
+
+    scope = open_scope(project)
+    target = _project_to_adopt(scope, other)
+    root = project_root(scope.store, target)
+    if target != scope.project.id:
+        with without_worker():
+            adopt(scope, target)
+    held = dict(zip(("memories", "cases", "episodes"), holdings(scope.store, target), strict=True))
+    if as_json:
+        print_json({"project": target, **held})
+    else:
+        say(f"This checkout is now one project with {root}.", "green")
+        say_field("Holds", counted(held))
+
+
+def _project_to_adopt(scope: "Scope", named: str | None) -> str:
+    from seasoned.base.paths import find_project
+    from seasoned.store.projects import project_roots, related_projects
+
+    if not named:
+        related = related_projects(scope.store, scope.project)
+        if len(related) == 1:
+            return related[0].id
+        if not related:
+            raise SeasonedError("No other project has more memory of this repository. To choose one, give its folder.")
+        choices = ", ".join(f"{each.id} ({each.root})" for each in related)
+        raise SeasonedError(f"Several projects may be this one. Give the id of one: {choices}.")
+    roots, folder = project_roots(scope.store), os.path.realpath(os.path.expanduser(named))
+    once_there = [project for project, root in roots.items() if root == folder and project != scope.project.id]
+    there_now = find_project(folder).id if os.path.isdir(folder) else ""
+    meant = [named, *once_there, there_now] if there_now == scope.project.id else [named, there_now, *once_there]
+    if found := next((project for project in meant if project in roots), None):
+        return found
+    raise SeasonedError(f"Seasoned has stored nothing for {named[:200]!r}. `seasoned doctor` lists what it can offer.")
+
+
 @click.command("forget")
-@click.argument("ids", metavar="[EPISODE]...", nargs=-1, shell_complete=episode_ids)
+@click.argument("ids", metavar="[ID]...", nargs=-1, shell_complete=episode_ids)
 @click.option("--all", "everything", is_flag=True, help="The whole project. Its folder need not exist any more.")
 @click.option("--keep-memories", is_flag=True, help="Keep the memories; with --all, only the shared ones.")
 @yes_option
@@ -110,14 +161,16 @@ def restore_command(source: Path, yes: bool, as_json: bool) -> None:
 def forget_command(
     ids: tuple[str, ...], everything: bool, keep_memories: bool, yes: bool, as_json: bool, project: str | None
 ) -> None:
-    """Permanently erase recorded tasks, or a whole project.
+    """Permanently erase recorded tasks, conversations or a whole project.
+
+    An ID is a task's (`seasoned episodes`) or a conversation's (`seasoned scan --json`), or the start of one.
 
     This also erases their steps, snapshots, cases, replays and proposed lessons, and no later import brings them back.
     A memory learned from them may quote them, so it is put back to its earlier text or erased, along with that part of
     its history. Your backups, exported skills and your agents' own transcripts are not touched.
     """
     if bool(ids) == everything:
-        raise click.UsageError("Name episodes (`seasoned episodes` lists them), or give --all for the whole project.")
+        raise click.UsageError("Name episodes or conversations, or give --all for the whole project.")
     from seasoned.capture.intake import take_in
     from seasoned.store.forget import finish_scrubbing, trace
     from seasoned.worker.cleanup import forget_episodes, forget_project
@@ -126,11 +179,14 @@ def forget_command(
     store, project_id = scope.store, scope.project.id
     with without_worker():
         take_in(store)  # otherwise the rest of an episode would arrive after it was erased
-        episodes = list({each.id: each for each in (store.episodes.resolve(project_id, id) for id in ids)}.values())
+        episodes, conversations = _named(scope, ids)
         chosen = reports.episode_ids(store, project_id) if everything else [episode.id for episode in episodes]
-        lineage = trace(store, chosen, not keep_memories, project_id if everything else None)
+        lineage = trace(store, chosen, not keep_memories, project_id if everything else None, conversations)
         erased = _summary(scope, chosen, lineage, everything)
+        if conversations:
+            erased["conversations"] = conversations
         if not as_json:
+            say_field("Scanned", ", ".join(conversations))
             for episode in episodes:
                 say_field("Episode", one_line(f"{episode.id} {episode.task}", 140))
             _print_summary(erased, scope.project.root if everything else "")
@@ -139,7 +195,7 @@ def forget_command(
             if everything:
                 forget_project(scope, lineage)
             else:
-                forget_episodes(scope, episodes, lineage)
+                forget_episodes(scope, episodes, lineage, conversations)
             scrubbed = finish_scrubbing(store)
     if not scrubbed:
         raise SeasonedError(
@@ -152,6 +208,29 @@ def forget_command(
         say("Erased. Backups, exported skills and your agents' transcripts were not touched.", "green")
 
 
+def _named(scope: "Scope", ids: tuple[str, ...]) -> tuple[list["Episode"], list[str]]:
+    """The episodes and the conversations that some ids mean. A conversation includes its forks and its episodes."""
+    from seasoned.lessons.history import conversations_named
+    from seasoned.store.history import episodes_of
+
+    store, project = scope.store, scope.project.id
+    episodes, conversations = [], []
+    for word in ids:
+        as_episodes = store.episodes.starting_with(project, word.lower(), limit=2) if word else []
+        # An episode that has no conversation is listed as one, under its own id.
+        as_conversations = [each for each in conversations_named(scope, word) if not store.episodes.get(each[0])]
+        if len(as_episodes) + len(as_conversations) != 1:
+            problem = "More than one" if as_episodes or as_conversations else "None"
+            raise SeasonedError(
+                f"{problem} of this project's episodes and conversations has the id {word[:40]!r}. "
+                "`seasoned episodes` and `seasoned scan --json` list them."
+            )
+        episodes += as_episodes
+        conversations += [session for sessions in as_conversations for session in sessions]
+    episodes += filter(None, map(store.episodes.get, episodes_of(store, project, conversations)))
+    return list({each.id: each for each in episodes}.values()), list(dict.fromkeys(conversations))
+
+
 def _known_project(project: str | None) -> "Scope":
     """Open the project, even if its folder was deleted: it is then found by its recorded path."""
     from seasoned.base.paths import Project
@@ -161,9 +240,7 @@ def _known_project(project: str | None) -> "Scope":
     recorded = reports.project_at(store, root)
     if os.path.isdir(root) or not recorded:
         return open_scope(project)
-    gone = Project(root)
-    gone.id = recorded
-    return Scope(store, gone)
+    return Scope(store, Project.absent(root, recorded))
 
 
 def _summary(scope: "Scope", episodes: list[str], lineage: "Lineage", everything: bool) -> dict[str, Any]:

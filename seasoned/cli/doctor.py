@@ -84,6 +84,7 @@ def _findings(folder: str) -> Iterator[DoctorFinding]:
         return
     scope = Scope.open(folder)
     yield checkup.capture_finding(scope)
+    yield from guarded("projects", checkup.project_findings(scope))
     yield from guarded("skills", checkup.skill_findings(scope))
     yield from guarded("evidence", checkup.evidence_findings(scope))
     yield from guarded("model", checkup.model_findings(scope))

@@ -104,6 +104,8 @@ def pause_command(here: bool, as_json: bool, project: str | None) -> None:
     marker = _pause_file(chosen, here)
     marker.parent.mkdir(parents=True, exist_ok=True)
     marker.touch()
+    if here:
+        chosen.note_location()
     _report(chosen, as_json)
 
 

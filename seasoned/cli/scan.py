@@ -56,6 +56,7 @@ def scan_command(scope: "Scope", path: Path | None, as_list: bool, as_json: bool
     from seasoned.base.capture_enabled import is_switched_off
     from seasoned.lessons.history import read_transcripts
     from seasoned.lessons.offer import found_lessons, offer_lessons
+    from seasoned.worker.status import adoptable
 
     if is_switched_off(scope.project):
         raise SeasonedError(
@@ -66,6 +67,8 @@ def scan_command(scope: "Scope", path: Path | None, as_list: bool, as_json: bool
         offered = offer_lessons(scope, asked=True)
     for line in skipped_files(reading.skipped):
         say_aside(line, "yellow")
+    for offer in adoptable(scope.store, scope.project)[:1]:
+        (say_aside if as_json else say)(offer["text"], "yellow")
     lessons = found_lessons(scope)
     if as_json:
         return print_json([_described(scope, *each) for each in lessons])

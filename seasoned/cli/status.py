@@ -86,6 +86,10 @@ def _learned(facts: Facts) -> Iterator[StatusRow]:
     yield StatusRow("Learned", f"{kinds} ({_tally(learned['evidence'])})" if kinds else "Nothing yet.")
     if latest := learned["latest"]:
         yield StatusRow("Learned", f"Latest, {ago(latest['created'])}: {latest['text']}")
+    if facts["started_afresh"]:
+        yield StatusRow("Learned", facts["started_afresh"], "red", whole=True)
+    if facts["adoptable"]:
+        yield StatusRow("Learned", facts["adoptable"][0]["text"], "yellow", whole=True)
     if facts["notices"]:
         yield StatusRow("Learned", facts["notices"][-1], "yellow")
 

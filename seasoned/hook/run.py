@@ -101,6 +101,7 @@ def record(event: Event, project: Project) -> None:
     if event["kind"] == "prompt":
         kept["committed"] = _last_commit_time(project)
     spool.append(kept)
+    project.note_location()
     note_capture(event["host"])
     if event["moment"] in ("start", "turn_end", "end"):
         from seasoned.base.launch import start_worker

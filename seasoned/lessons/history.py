@@ -11,7 +11,8 @@ from seasoned.base.capture_enabled import excludes, is_excluded
 from seasoned.base.errors import SeasonedError
 from seasoned.base.events import Event, place, touches_excluded
 from seasoned.base.files import fingerprint
-from seasoned.base.paths import Project, find_project
+from seasoned.base.locations import Location
+from seasoned.base.paths import Project, find_project, former_occupant, locations, vacated_locations
 from seasoned.capture.transcripts import NotATranscriptError, Transcript, default_files, files_at
 from seasoned.lessons.moments import Moment, Thread, moment_of
 from seasoned.store import history
@@ -51,22 +52,25 @@ def read_transcripts(scope: Scope, path: Path | None, on_progress: Callable[[int
     known = history.source_stamps(scope.store, scope.project.id)
     reading, recognised, done = NewlyRead(), 0, 0
     total, patterns = sum(status.st_size for status in files.values()), excludes()
+    vacated = vacated_locations()
+    # Marks the files of other projects. They are looked at again once this project has moved or gained a checkout.
+    other = f"other {fingerprint(sorted(each.path for each in locations().all() if each.id == scope.project.id))}"
     for file, status in files.items():
         source, stamp = os.path.realpath(file), fingerprint(FORMAT, status.st_size, status.st_mtime_ns, patterns)
         # A file that was another project's may still be given by its path.
-        if known.get(fingerprint(source)) in ((stamp,) if path else (stamp, f"other {stamp}")):
+        if known.get(fingerprint(source)) in ((stamp,) if path else (stamp, f"{other} {stamp}")):
             recognised += 1
         else:
             transcript = Transcript(file, lambda read, done=done: on_progress(done + read, total))  # type: ignore[misc]
             try:
-                drafts = _drafts_of(scope, transcript, any_folder=bool(path))
+                drafts = _drafts_of(_own_events(scope, transcript, vacated, any_folder=bool(path)))
             except (NotATranscriptError, OSError) as error:
                 if file == path:
                     raise
                 if isinstance(error, OSError) or file.suffix.lower() == ".jsonl":
                     reading.skipped[str(file)] = getattr(error, "strerror", None) or "it is not a transcript"
             else:
-                _save(scope, fingerprint(source), f"other {stamp}" if drafts is None else stamp, drafts or [], source)
+                _save(scope, fingerprint(source), f"{other} {stamp}" if drafts is None else stamp, drafts or [], source)
                 recognised, reading.files = recognised + 1, reading.files + bool(drafts)
                 reading.unreadable_records += transcript.unreadable
         done += status.st_size
@@ -113,6 +117,21 @@ def load_threads(scope: Scope) -> list[Thread]:
     return sorted(threads, key=lambda thread: thread.moments[0].time)
 
 
+def conversations_named(scope: Scope, prefix: str) -> list[list[str]]:
+    """The conversations with an id that starts with `prefix`, each as the ids of itself and its forks."""
+    rows = history.longest_threads(scope.store, scope.project.id)
+    conversation_of = _conversations(rows)
+    members: dict[str, list[str]] = {}
+    for row in rows:
+        conversation = conversation_of[row.header.own_id]
+        members.setdefault(conversation, [conversation]).extend((row.header.session, row.header.own_id))
+    for session in set(history.recorded_sessions(scope.store, scope.project.id)).difference(*members.values()):
+        members[session] = [session]
+    groups = [list(dict.fromkeys(each.partition("/")[0] for each in ids)) for ids in members.values()]
+    partly = [ids for ids in groups if prefix and any(each.lower().startswith(prefix.lower()) for each in ids)]
+    return [ids for ids in partly if prefix in ids] or partly
+
+
 def _content(moment: Moment) -> tuple[object, ...]:
     return moment.kind, moment.text, moment.failed
 
@@ -139,10 +158,10 @@ def _conversations(rows: list[StoredThread]) -> dict[str, str]:
     return {own: root(own) for own in present}
 
 
-def _drafts_of(scope: Scope, transcript: Transcript, any_folder: bool) -> list[_Draft] | None:
+def _drafts_of(events: Iterator[tuple[Event, str | None]]) -> list[_Draft] | None:
     """None if the transcript is another project's."""
     drafts: dict[str, _Draft] = {}
-    for event, root in _own_events(scope, transcript, any_folder):
+    for event, root in events:
         if root is None:
             return None
         session, agent = event["session"], event["within"]
@@ -156,13 +175,17 @@ def _drafts_of(scope: Scope, transcript: Transcript, any_folder: bool) -> list[_
     return [draft for draft in drafts.values() if draft.moments]
 
 
-def _own_events(scope: Scope, transcript: Transcript, any_folder: bool) -> Iterator[tuple[Event, str | None]]:
+def _own_events(
+    scope: Scope, transcript: Transcript, vacated: list[Location], any_folder: bool
+) -> Iterator[tuple[Event, str | None]]:
     """The events that may be kept, each with the root that its paths start from: None for another project's."""
     patterns, project = excludes(), scope.project
     spans = cache(lambda session: forgotten_spans(scope.store, project.id, session))
-    root_of = cache(lambda folder: _root(project, folder, any_folder))
+    roots: dict[str, str | None] = {}
     for event in transcript.events():
-        root = root_of(event["opened"])
+        if (folder := event["opened"]) not in roots:
+            roots[folder] = _root(project, folder, former_occupant(folder, event["time"], vacated), any_folder)
+        root = roots[folder]
         if root is None:
             yield event, None
         elif not event.get("wrapper") and not any(
@@ -177,7 +200,10 @@ def _own_events(scope: Scope, transcript: Transcript, any_folder: bool) -> Itera
                 yield event, root
 
 
-def _root(project: Project, folder: str, any_folder: bool) -> str | None:
+def _root(project: Project, folder: str, former: Location | None, any_folder: bool) -> str | None:
+    """The root that a conversation's paths start from, or None if it took place in another project."""
+    if former:
+        return former.root if former.id == project.id or any_folder else None
     if os.path.isabs(folder) and os.path.isdir(folder):
         found = find_project(folder)
         is_ours = found.id == project.id or (

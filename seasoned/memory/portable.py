@@ -14,7 +14,7 @@ from typing import Annotated, Literal, get_args
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from seasoned.base.errors import SeasonedError
-from seasoned.base.paths import is_inside
+from seasoned.base.paths import is_inside, locations
 from seasoned.memory.history import releases_of
 from seasoned.memory.skill_file import (
     MAX_DESCRIPTION,
@@ -171,7 +171,12 @@ def was_ours(scope: Scope, memory: Memory) -> bool:
 
 def without_local_paths(scope: Scope, text: str) -> str:
     first_checkout = project_root(scope.store, scope.project.id)
-    places = {str(Path.home()): "~", first_checkout or scope.project.root: ".", scope.project.root: "."}
+    roots = [
+        first_checkout,
+        scope.project.root,
+        *(each.root for each in locations().all() if each.id == scope.project.id),
+    ]
+    places = {str(Path.home()): "~"} | dict.fromkeys(filter(None, roots), ".")
     for place in sorted(places.keys() - {os.sep}, key=len, reverse=True):
         text = re.sub(rf"(?<![\w./~-]){re.escape(place)}(?![\w-]|\.\w)", places[place], text)
     return text

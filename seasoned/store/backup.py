@@ -1,5 +1,6 @@
-"""Backups: one zip file with the database, the settings, and a git pack of each project's case snapshots."""
+"""Backups: one zip file with the database, the settings, the projects' locations and the cases' snapshots."""
 
+import json
 import os
 import re
 import shutil
@@ -13,20 +14,36 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from seasoned import __version__
 from seasoned.base.errors import SeasonedError
-from seasoned.base.git import Git, GitError, make_repository
-from seasoned.base.paths import CONFIG, DATABASE, folder_in_home, in_home
+from seasoned.base.git import Git, make_repository
+from seasoned.base.locations import Location
+from seasoned.base.paths import CONFIG, DATABASE, folder_in_home, in_home, locations
 from seasoned.base.rewriting import replacing
-from seasoned.store.database import BUSY_SECONDS, Database
+from seasoned.store.database import BUSY_SECONDS, Database, EmptyDatabaseError
 from seasoned.store.record_base import Value, first_fault
 from seasoned.store.retention import case_snapshots
 
 MANIFEST = "seasoned-backup.json"
+LOCATIONS_FILE = "locations.json"  # older backups have none
 UNDO_FOLDER = "before-restore"
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, RuntimeError, sqlite3.Error, SeasonedError)
+
+
+ProjectId = Annotated[str, Field(pattern="^[0-9a-f]{12}$")]
+
+
+class SavedLocation(Value):
+    id: ProjectId
+    path: str
+    root: str
+    inode: int
+    birth: str = Field(pattern=r"^[0-9a-f.]*$")
+    folder: tuple[int, str]
+    marks: list[str]
+    seen: float
 
 
 class Manifest(Value):
@@ -34,7 +51,7 @@ class Manifest(Value):
     version: str = __version__
     created: float = Field(default_factory=time.time)
     counts: dict[str, int]
-    packs: dict[Annotated[str, Field(pattern="^[0-9a-f]{12}$")], Literal["sha1", "sha256"]]  # by project
+    packs: dict[ProjectId, Literal["sha1", "sha256"]]  # by project
 
 
 def write_backup(database: Database, target: Path) -> Manifest:
@@ -54,6 +71,7 @@ def write_backup(database: Database, target: Path) -> Manifest:
             zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive,
         ):
             archive.writestr(MANIFEST, manifest.model_dump_json(indent=2))
+            archive.writestr(LOCATIONS_FILE, json.dumps([each._asdict() for each in locations().all()]))
             for path in (scratch / DATABASE, Path(in_home(CONFIG)), *scratch.glob("*.pack")):
                 if path.exists():
                     archive.write(path, path.name)
@@ -94,9 +112,26 @@ def restore(manifest: Manifest, scratch: Path) -> Path:
     ):
         live.execute("PRAGMA journal_mode = WAL")
         source.backup(live, progress=_give_up_if_locked)
+    _restore_locations(_saved_locations(scratch))
     if (scratch / CONFIG).exists() and not os.path.lexists(in_home(CONFIG)):
         (scratch / CONFIG).replace(in_home(CONFIG))
     return undo
+
+
+def _saved_locations(scratch: Path) -> list[Location]:
+    file = scratch / LOCATIONS_FILE
+    saved = TypeAdapter(list[SavedLocation]).validate_python(json.loads(file.read_bytes())) if file.exists() else []
+    return [Location(**dict(each)) for each in saved]
+
+
+def _restore_locations(saved: list[Location]) -> None:
+    """Add the backup's locations. A checkout that got a new id at one of their paths is identified again."""
+    ids, paths = {each.id for each in saved}, {each.path for each in saved}
+    for local in locations().all():
+        if local.path in paths and local.id not in ids:
+            locations().remove(local)
+    for location in saved:
+        locations().save(location)
 
 
 @contextmanager
@@ -127,7 +162,8 @@ def _extract(source: Path, scratch: Path) -> Manifest:
             manifest = Manifest.model_validate_json(archive.read(MANIFEST))
         except ValidationError as error:
             raise ValueError(f"{MANIFEST}: {first_fault(error)}") from None
-        names = [DATABASE, *(f"{project}.pack" for project in manifest.packs), *({CONFIG} & set(archive.namelist()))]
+        optional = {CONFIG, LOCATIONS_FILE}.intersection(archive.namelist())
+        names = [DATABASE, *(f"{project}.pack" for project in manifest.packs), *optional]
         if (size := sum(archive.getinfo(name).file_size for name in names)) > shutil.disk_usage(scratch).free:
             raise OSError(f"The backup needs {size:,} bytes, which is more than the disk has free")
         for name in names:
@@ -140,6 +176,7 @@ def _check(manifest: Manifest, scratch: Path) -> None:
         connection.execute("SELECT 1 FROM _sqlite_migrations, releases LIMIT 1")
         if (verdict := connection.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
             raise ValueError(verdict)
+    _saved_locations(scratch)
     Database(scratch).close()  # brings an older backup up to date, and refuses a newer one
     for project, object_format in manifest.packs.items():
         make_repository(str(scratch / project), object_format, bare=True)
@@ -155,9 +192,8 @@ def _set_aside(scratch: Path) -> Path:
             _carry_over(live, scratch / DATABASE)
     except (SeasonedError, sqlite3.DatabaseError) as error:
         cause = error.__cause__ or error
-        if isinstance(error, GitError) or not getattr(cause, "sqlite_errorname", "").startswith(
-            ("SQLITE_CORRUPT", "SQLITE_NOTADB")
-        ):
+        is_corrupt = getattr(cause, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
+        if not is_corrupt and not isinstance(error, EmptyDatabaseError):
             raise
         undo = undo.with_name("damaged.db")
         for ending in ("", "-wal", "-shm"):

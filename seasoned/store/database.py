@@ -3,13 +3,14 @@
 import json
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from seasoned.base.errors import SeasonedError
-from seasoned.base.paths import DATABASE, home
+from seasoned.base.paths import DATABASE, EVERYWHERE, home
 
 if TYPE_CHECKING:
     import sqlite_utils
@@ -18,6 +19,16 @@ if TYPE_CHECKING:
 MIGRATIONS = sorted((Path(__file__).parent / "schema").glob("*.sql"))
 BUSY_SECONDS = 30
 LOCK_SECONDS = 3  # how long the integrity check waits; our own writes take milliseconds
+IN_USE = "database-in-use"  # a file in the home, which shows that there was a database if that goes missing
+STARTED_AFRESH_FACT = "started_afresh"  # when a missing database was replaced by a new one
+
+
+class EmptyDatabaseError(SeasonedError):
+    def __init__(self, path: Path) -> None:
+        super().__init__(
+            f"{path} is empty, probably after a crash, a full disk or a failed copy. "
+            "Run `seasoned restore BACKUP`, or delete the file to start afresh."
+        )
 
 
 class Database:
@@ -29,7 +40,7 @@ class Database:
         self._thread = threading.local()
         try:
             self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
-            if self._pending_migrations():
+            if not self._size() or self._pending_migrations():
                 self._migrate()
         except (OSError, sqlite3.Error) as error:
             raise SeasonedError(
@@ -91,6 +102,10 @@ class Database:
         self.connection.close()
         vars(self._thread).clear()
 
+    def _size(self) -> int | None:
+        """The file's size, or None if it is missing. Ask before connecting: SQLite discards an empty file's log."""
+        return self.path.stat().st_size if self.path.exists() else None
+
     def _pending_migrations(self) -> set[str]:
         known, applied = {file.stem for file in MIGRATIONS}, set()
         if self.value("SELECT 1 FROM sqlite_master WHERE name = '_sqlite_migrations'"):
@@ -111,13 +126,27 @@ class Database:
                 database.executescript(script.read_text(encoding="utf-8"))
 
         with FileLock(self.home / "migrate.lock"):
-            self.execute("PRAGMA journal_mode = WAL")
+            # A new file is made only under this lock, so an empty one is not another process's fresh start.
+            if self._size() == 0:
+                raise EmptyDatabaseError(self.path)
+            try:
+                self.execute("PRAGMA journal_mode = WAL")
+            finally:
+                if self._size() == 0:  # the disk is full, and the next attempt must not take this for a loss
+                    self.path.unlink()
+            is_new, in_use = len(self._pending_migrations()) == len(MIGRATIONS), self.home / IN_USE
             with self.transaction():
                 migrations.apply(self.utils)
+                if is_new and in_use.exists():
+                    noted = json.dumps({"value": time.time()})
+                    self.execute("INSERT INTO facts VALUES (?, ?, ?)", EVERYWHERE, STARTED_AFRESH_FACT, noted)
+            in_use.touch()
 
 
 def check_integrity(path: str) -> None:
     """Raise an error that names the remedy if the database file is corrupt or another program has locked it."""
+    if not Path(path).stat().st_size:
+        raise EmptyDatabaseError(Path(path))
     try:
         with closing(sqlite3.connect(path, timeout=LOCK_SECONDS, isolation_level=None)) as connection:
             [verdict] = connection.execute("PRAGMA integrity_check(1)").fetchone()

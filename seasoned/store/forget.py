@@ -13,6 +13,7 @@ from seasoned.base.files import fingerprint
 from seasoned.base.paths import EVERYWHERE, Project
 from seasoned.recall.search import FOLDERS, storable
 from seasoned.store.database import Database
+from seasoned.store.projects import project_tables
 from seasoned.store.records import JUDGING_FACT, Episode, LiveMemory, Release
 from seasoned.store.store import Store
 
@@ -34,16 +35,25 @@ class Lineage:
     memories: dict[Place, LiveMemory | None] = field(default_factory=dict)
 
 
-def trace(store: Store, episodes: list[str], with_memories: bool, project: str | None = None) -> Lineage:
-    """With `project`, all that was released there counts too, wherever it has gone since."""
+def trace(
+    store: Store,
+    episodes: list[str],
+    with_memories: bool,
+    project: str | None = None,
+    conversations: Iterable[str] = (),
+) -> Lineage:
+    """Find all that was made from some episodes and scanned conversations.
+
+    With `project`, all that was released there counts too, wherever it has gone since.
+    """
     listed, among = json.dumps(episodes), "IN (SELECT value FROM json_each(?1))"
     cases = [case for (case,) in store.execute(f"SELECT id FROM cases WHERE episode {among}", listed)]
     written_from = store.execute(
         f"SELECT id FROM candidates WHERE EXISTS (SELECT 1 FROM json_each(episodes) WHERE value {among}) "
         f"OR EXISTS (SELECT 1 FROM json_each(memory, '$.sources') WHERE value {among}) "
         "OR id IN (SELECT findings.id FROM findings, json_each(conversations) WHERE value IN "
-        f"(SELECT session FROM episodes WHERE id {among}))",
-        listed,
+        f"(SELECT session FROM episodes WHERE id {among} UNION SELECT value FROM json_each(?2)))",
+        *(listed, _listed(conversations)),
     )
     lineage = Lineage(cases, {candidate for (candidate,) in written_from})
     if with_memories:
@@ -118,7 +128,7 @@ def erase_episodes(store: Store, episodes: list[Episode], lineage: Lineage) -> N
         _erase_lineage(store, lineage)
         for episode in episodes:
             mark_episode(store, episode)
-            _erase_history(store, episode)
+            _erase_history(store, episode.project, episode.session.partition("/")[0] or episode.id)
             store.execute("DELETE FROM facts WHERE project = ? AND key = 'learning_problems'", episode.project)
             # A diagnosis that a model wrote since may search for the episode's words.
             written_since = "project = ? AND origin = 'model' AND created > ?"
@@ -128,10 +138,17 @@ def erase_episodes(store: Store, episodes: list[Episode], lineage: Lineage) -> N
         store.episodes.delete(f"id {AMONG}", listed)  # its steps, plan, review and critique go with it
 
 
+def erase_conversation(store: Store, project: str, session: str) -> None:
+    """Erase what `scan` kept of a conversation, and keep later scans and imports from reading it again."""
+    last_moment = store.value(
+        "SELECT max(json_extract(moments, '$[#-1][1]')) FROM threads WHERE project = ? AND ? IN (session, own_id)",
+        *(project, session),
+    )
+    _mark(store, project, fingerprint(session), 0, max(time.time(), last_moment or 0))
+    _erase_history(store, project, session)
+
+
 def erase_project(store: Store, project: Project, lineage: Lineage) -> None:
-    tables = store.execute(
-        "SELECT t.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table' AND c.name = 'project'"
-    ).fetchall()
     with store.transaction():
         _erase_lineage(store, lineage)
         store.execute("UPDATE ledger SET project = '' WHERE project = ?", project.id)  # what was spent stays spent
@@ -142,7 +159,7 @@ def erase_project(store: Store, project: Project, lineage: Lineage) -> None:
         sources = _listed(storable(f"{root}/{folder}") for root in roots for folder in FOLDERS)
         for table in ("skills", "skill_files"):
             store.execute(f"DELETE FROM {table} WHERE shelf {AMONG}", sources)
-        for (table,) in tables:
+        for table in project_tables(store):
             store.execute(f'DELETE FROM "{table}" WHERE project = ?', project.id)
         store.execute("DELETE FROM projects WHERE id = ?", project.id)
         mark_project(store, project.id)
@@ -161,12 +178,11 @@ def finish_scrubbing(store: Store) -> bool:
     return True
 
 
-def _erase_history(store: Store, episode: Episode) -> None:
-    """The moments of its conversation, and the quotations from them. The next scan reads again what is left."""
-    conversation = episode.session.partition("/")[0] or episode.id
+def _erase_history(store: Store, project: str, conversation: str) -> None:
+    """Erase a conversation's moments, and the quotations from them. The next scan reads again what is left."""
     holding = "SELECT source FROM threads WHERE project = ?1 AND ?2 IN (session, own_id)"
-    store.execute(f"DELETE FROM sources WHERE project = ?1 AND source IN ({holding})", episode.project, conversation)
-    store.findings.delete("project = ? AND instr(conversations, json_quote(?))", episode.project, conversation)
+    store.execute(f"DELETE FROM sources WHERE project = ?1 AND source IN ({holding})", project, conversation)
+    store.findings.delete("project = ? AND instr(conversations, json_quote(?))", project, conversation)
 
 
 def _erase_lineage(store: Store, lineage: Lineage) -> None:

@@ -87,6 +87,18 @@ def recorded_threads(database: Database, project: str) -> list[RecordedThread]:
     return [RecordedThread(thread, json.loads(episodes), steps, root) for thread, episodes, steps, root in rows]
 
 
+def recorded_sessions(database: Database, project: str) -> list[str]:
+    """The conversations that the project's episodes belong to."""
+    rows = database.execute("SELECT DISTINCT session FROM episodes WHERE project = ? AND session != ''", project)
+    return list(dict.fromkeys(session.partition("/")[0] for (session,) in rows))
+
+
+def episodes_of(database: Database, project: str, sessions: list[str]) -> list[str]:
+    """The ids of the episodes of these conversations, including their subagents'."""
+    rows = database.execute("SELECT id, session FROM episodes WHERE project = ?", project)
+    return [episode for episode, session in rows if session.partition("/")[0] in sessions]
+
+
 def episode_at(database: Database, project: str, conversation: str, moment: float) -> str | None:
     """The id of the conversation's episode that has a step at this time."""
     episode: str | None = database.value(

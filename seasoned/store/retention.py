@@ -1,21 +1,64 @@
-"""What is old enough to go, and which snapshots are still of use."""
+"""Deletes the rows that are past their retention time, and lists the snapshots that are still needed."""
 
 import json
 import time
 from collections.abc import Collection
 
-from seasoned.base.paths import Project
+from seasoned.base.paths import EVERYWHERE, Project
 from seasoned.base.snapshot import settled
 from seasoned.store.database import Database
-from seasoned.store.store import Scope
+from seasoned.store.store import Scope, Store
 
 UNDECIDED = "state NOT IN ('released', 'rejected')"
+DAY_SECONDS = 86400
+CLOCK_FACT = "clock"
+TRUSTED_STEP = 7 * DAY_SECONDS  # a larger jump of the clock is believed once the clock has run on for this long
+LONGEST_CONFIRMATION = 90 * DAY_SECONDS  # a later reading is a second jump, and confirms nothing
+WORTH_SHRINKING = 0.1  # the share of the file that must be unused
 
 
-def expire(scope: Scope) -> int:
+def trusted_time(store: Store) -> float:
+    """The time by which ages are measured. It lags behind a clock that has jumped ahead, which may be wrong."""
+    now, clock = time.time(), store.fact(EVERYWHERE, CLOCK_FACT) or {}
+    trusted, jumped_to = clock.get("trusted") or _last_known_time(store), clock.get("jumped_to")
+    since_jump = now - jumped_to if jumped_to else -1
+    if now < trusted - TRUSTED_STEP:
+        # What was stored by a clock that is behind must not look old once the clock is put right.
+        for table, column in (("episodes", "taken_in"), ("sources", "taken")):
+            store.execute(f"UPDATE {table} SET {column} = ? WHERE abs({column} - ?) < ?", trusted, now, TRUSTED_STEP)
+    elif now <= trusted + TRUSTED_STEP or TRUSTED_STEP <= since_jump <= LONGEST_CONFIRMATION:
+        trusted, jumped_to = now, None
+    elif not 0 <= since_jump < TRUSTED_STEP:
+        jumped_to = now
+    store.set_fact(EVERYWHERE, CLOCK_FACT, {"trusted": trusted, "jumped_to": jumped_to})
+    return min(now, float(trusted))
+
+
+def _last_known_time(database: Database) -> float:
+    """Before the clock was first noted: the latest clean-up, or else the making of the database."""
+    tidied = database.value("SELECT max(json_extract(value, '$.value')) FROM facts WHERE key = 'tidied'")
+    return float(tidied or database.value("SELECT strftime('%s', min(applied_at)) FROM _sqlite_migrations"))
+
+
+def shrink(database: Database) -> None:
+    """Give the space of deleted rows back to the disk. SQLite would only keep it for later rows."""
+    if database.value("PRAGMA freelist_count") > WORTH_SHRINKING * database.value("PRAGMA page_count"):
+        database.execute("VACUUM")
+        database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def expire_deleted_project(store: Store, project: str) -> None:
+    """Delete a project's work. Its memories, releases and decisions are small, and stay for a later clone."""
+    with store.transaction():
+        for table in ("trials", "cases", "jobs", "episodes", "sources", "conversations", "tried_commits"):
+            store.execute(f"DELETE FROM {table} WHERE project = ?", project)
+        store.candidates.delete(f"project = ? AND {UNDECIDED}", project)
+
+
+def expire(scope: Scope, now: float) -> int:
     """Delete the episodes past `storage.retention_days` that nothing needs, and trials that no decision cites."""
     store, project = scope.store, scope.project.id
-    oldest = time.time() - scope.settings.storage.retention_days * 86400
+    oldest = now - scope.settings.storage.retention_days * DAY_SECONDS
     with store.transaction():
         expired = store.episodes.delete(
             "project = ?1 AND max(updated, taken_in) < ?2 AND state = 'closed' AND id NOT IN ("

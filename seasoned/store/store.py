@@ -6,6 +6,7 @@ Every text is redacted on its way into a table.
 import json
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
@@ -182,6 +183,8 @@ class Scope:
         if not os.path.isdir(folder):
             raise SeasonedError(f"The project {str(folder)[:200]!r} is not a folder. Give the path of your checkout.")
         scope = cls(store or Store(), find_project(folder))
+        with suppress(OSError):  # a full or read-only disk must not keep memory from being read
+            scope.project.note_location()
         register_project(scope.store, scope.project.id, scope.project.root)
         return scope
 

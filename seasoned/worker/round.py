@@ -1,13 +1,12 @@
 """One round of learning, from the spool to the release line."""
 
 import math
-import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from seasoned.base.errors import SeasonedError
-from seasoned.base.paths import is_paused
+from seasoned.base.paths import Project, is_paused
 from seasoned.base.redact import redact
 from seasoned.base.snapshot import settled
 from seasoned.base.spool import user_is_busy
@@ -27,7 +26,7 @@ from seasoned.reflect.verbatim import offer
 from seasoned.replay.executor import UserIsBackError
 from seasoned.store import jobs
 from seasoned.store.candidates import retry_waiting
-from seasoned.store.projects import project_roots
+from seasoned.store.projects import present_checkout, project_roots
 from seasoned.store.records import DecisionRecord, Episode
 from seasoned.store.store import Scope, Store
 from seasoned.worker.backends import Backends
@@ -58,9 +57,12 @@ def learn_everywhere(*, asked: bool = False, progress: Progress = lambda doing: 
     take_in(store)
     reports = {}
     for project, root in project_roots(store).items():
-        if os.path.isdir(root) and not is_paused():
-            backends = Backends(Scope.open(root, store), "asked" if asked else "background")
-            reports[project] = Round(backends, asked, progress).run()
+        if is_paused():
+            break
+        present = present_checkout(project, root)
+        scope = Scope.open(present.root, store) if present else Scope(store, Project.absent(root, project))
+        learning = Round(Backends(scope, "asked" if asked else "background"), asked, progress)
+        reports[project] = learning.run() if present else learning.only_tidy()
     return reports
 
 
@@ -88,6 +90,12 @@ class Round:
             tidy(self.scope)
         if self.report.problems != self.scope.store.fact(self.scope.project.id, PROBLEMS_FACT, []):
             self.scope.store.set_fact(self.scope.project.id, PROBLEMS_FACT, self.report.problems)
+        return self.report
+
+    def only_tidy(self) -> RoundReport:
+        """For a project whose folder is gone. Nothing can be learned there, but its data still expires."""
+        with self._step():
+            tidy(self.scope)
         return self.report
 
     def _verify(self, episode: Episode) -> None:

@@ -6,7 +6,8 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from seasoned.base.capture_enabled import is_switched_off
-from seasoned.base.paths import Project, home, is_paused
+from seasoned.base.display import ago, count
+from seasoned.base.paths import EVERYWHERE, Project, home, is_paused
 from seasoned.base.spool import host_health, spooled_files
 from seasoned.gate.pace import estimate_decision, is_resting
 from seasoned.hosts.connection import connected_hosts
@@ -14,9 +15,10 @@ from seasoned.llm.budget import spent_today
 from seasoned.store import overview as counts
 from seasoned.store.cases import funnel
 from seasoned.store.codes import BUDGET_UNITS, CandidateReason
-from seasoned.store.database import Database
+from seasoned.store.database import STARTED_AFRESH_FACT, Database
 from seasoned.store.ledger import spent_after
 from seasoned.store.permissions import permissions
+from seasoned.store.projects import related_projects
 from seasoned.worker.crashes import recent_crash
 
 ENOUGH_CASES = 5
@@ -24,6 +26,7 @@ ENOUGH_CASES = 5
 PROBLEMS_FACT = "learning_problems"
 EVAL_FACT = "last_eval"
 RECENT_DAYS = 30
+LOSS_SHOWN_DAYS = 7
 
 Overview = dict[str, Any]
 
@@ -45,6 +48,8 @@ def next_step(facts: dict[str, Any]) -> NextStep:
         return NextStep("seasoned config edit", "nothing is learned until the settings are valid")
     if facts["paused"] or facts["switched_off"]:
         return NextStep("seasoned resume" if facts["paused"] else "seasoned resume --here", "nothing is being recorded")
+    if facts["adoptable"] and facts["adoptable"][0]["same_history"] and not facts["learned"]["kinds"]:
+        return NextStep(facts["adoptable"][0]["command"], "it shares that project's memory with this checkout")
     if failing:
         return NextStep("seasoned doctor", f"the last hook from {failing[0]} failed")
     if waiting["review"]:
@@ -105,12 +110,37 @@ def overview(database: Database, project: Project) -> Overview:
         "funnel": funnel(database, project.id),
         "hosts": host_health(),
         "connected": connected_hosts(),
+        "adoptable": adoptable(database, project),
+        "started_afresh": lost_database(database),
         "problems": database.fact(project.id, PROBLEMS_FACT) or [],
         "resting": is_resting(database, project.id),
         "notices": database.fact(project.id, "notices") or [],
         "crash": recent_crash(),
     }
     return facts | {"next": next_step(facts)._asdict()}
+
+
+def adoptable(database: Database, project: Project) -> list[Overview]:
+    """The projects whose memory this checkout is offered, each with the `command` and a `text` for people."""
+    offers = []
+    for other in related_projects(database, project):
+        command = f"seasoned adopt {other.id}"
+        memories = "1 memory" if other.memories == 1 else f"{other.memories:,} memories"
+        held = f"{memories}, {count(other.cases, 'case')} and {count(other.episodes, 'episode')}"
+        if other.same_history:
+            text = f"Seasoned knows this repository from {other.root}, with {held}. `{command}` uses them here too."
+        else:
+            text = f"The project in {other.root} is gone, and had {held}. If this is that project, run `{command}`."
+        offers.append(other._asdict() | {"command": command, "text": text})
+    return offers
+
+
+def lost_database(database: Database) -> str | None:
+    """A message, for a week after a missing database was replaced by a new one."""
+    moment = database.fact(EVERYWHERE, STARTED_AFRESH_FACT)
+    if not moment or time.time() - moment > LOSS_SHOWN_DAYS * 86400:
+        return None
+    return f"The database was missing, so a new one was started {ago(moment)}. `seasoned restore FILE` loads a backup."
 
 
 def _learned(database: Database, project: str) -> Overview:

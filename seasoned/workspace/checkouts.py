@@ -119,7 +119,8 @@ def _lock(project: Project) -> FileLock:
     return FileLock(project.in_state("checkouts.lock"))
 
 
-def collect(project: Project, needed: set[str], wanted: list[str], cap_bytes: int, grace: int) -> None:
+def collect(project: Project, needed: set[str], wanted: list[str], cap_bytes: int, grace: int, force: bool) -> None:
+    """Repacking is slow, so it waits until the store is untidy or too large, unless `force` is set."""
     store = Path(project.in_state("snapshots"))
     if not store.is_dir():
         return
@@ -134,7 +135,7 @@ def collect(project: Project, needed: set[str], wanted: list[str], cap_bytes: in
             range(1, len(others) + 1), cap_bytes, key=lambda count: _size(git, spared + others[:count])
         )
         loose = int(git.line("count-objects").split()[2]) * 1024
-        if loose > _TIDY_BYTES or fitting < len(others) or disk_bytes([store]) > cap_bytes:
+        if force or loose > _TIDY_BYTES or fitting < len(others) or disk_bytes([store]) > cap_bytes:
             _drop_all_but(git, {*spared, *others[:fitting]}, grace)
     prune_checkouts(project, cap_bytes - disk_bytes([store]))
 

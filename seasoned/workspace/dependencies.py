@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from seasoned.base.git import Git, join_paths, split_paths
-from seasoned.base.paths import Project, find_project
+from seasoned.base.paths import Project, find_checkout
 from seasoned.base.snapshot import open_store
 from seasoned.base.tree import Exclusions, folders_of, is_secret_file
 from seasoned.workspace.mounts import is_environment
@@ -78,7 +78,7 @@ def _ignored(project: Project, paths: list[str]) -> list[str]:
     """A path that is not ignored is later work. Each is put to the repository that it lies in."""
     by_repository: dict[tuple[str, str], list[str]] = {}
     for path in paths:
-        owner = find_project(Path(project.root, path).parent)
+        owner = find_checkout(Path(project.root, path).parent)
         place = (owner.git_dir, owner.root) if owner.git_dir else (open_store(project), project.root)
         by_repository.setdefault(place, []).append(os.path.join(project.root, path))
     ignored = []

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.git import Git, GitError, join_paths, split_paths
-from seasoned.base.paths import Project, find_project
+from seasoned.base.paths import Project, find_checkout
 from seasoned.base.redact import has_secret
 from seasoned.base.snapshot import draft_index, mark_recent, open_store
 from seasoned.base.tree import HUGE_BYTES, Exclusions, is_doubtful, is_secret
@@ -70,9 +70,11 @@ class Snapshots:
         """A snapshot of one of the project's commits, with its submodules where those are checked out."""
         return self._write(self._import(self.project, revision, ""))
 
-    def collect(self, needed: set[str], wanted: list[str], cap_bytes: int, grace: int = GRACE_SECONDS) -> None:
+    def collect(
+        self, needed: set[str], wanted: list[str], cap_bytes: int, grace: int = GRACE_SECONDS, *, force: bool = False
+    ) -> None:
         """Keep what is needed, and as many of `wanted`, from the front, as fit. Nothing younger than `grace` goes."""
-        collect(self.project, needed, wanted, cap_bytes, grace)
+        collect(self.project, needed, wanted, cap_bytes, grace, force)
 
     def refuse_secrets(self, tree: str) -> None:
         entries = _entries(self.git, tree)
@@ -113,7 +115,7 @@ class Snapshots:
 
     def _import_submodule(self, path: str, commit: str) -> dict[str, TreeEntry]:
         folder = os.path.join(self.project.root, path)
-        submodule = find_project(folder)
+        submodule = find_checkout(folder)
         try:
             return self._import(submodule, commit, f"{path}/") if submodule.git_dir and submodule.root == folder else {}
         except GitError:  # that commit was never fetched

@@ -3,7 +3,6 @@
 import json
 import sqlite3
 import time
-from unittest.mock import patch
 
 import pytest
 
@@ -226,9 +225,8 @@ def test_a_script_tells_which_command_left_the_sandbox_to_imports_and_hooks(tmp_
 
 def test_an_old_conversation_is_kept_a_full_period_from_its_import(scope, tmp_path):
     counts(scope, write(tmp_path / "a.jsonl", claude(user("Fix add"))))
-    assert expire(scope) == 0
-    with patch("time.time", return_value=time.time() + (scope.settings.storage.retention_days + 1) * 86400):
-        assert expire(scope) == 1
+    assert expire(scope, time.time()) == 0
+    assert expire(scope, time.time() + (scope.settings.storage.retention_days + 1) * 86400) == 1
 
 
 def test_episodes_from_before_the_upgrade_get_a_full_period():

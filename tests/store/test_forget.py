@@ -18,6 +18,7 @@ from seasoned.workspace.checkouts import borrow_checkout
 from seasoned.workspace.sandbox import sandbox_problem
 from seasoned.workspace.scratch import scratch_folder
 from seasoned.workspace.snapshots import Snapshots
+from tests.lessons.history import History
 from tests.support.product import require, seed
 from tests.support.records import candidate, episode
 from tests.support.repos import git, make_repo
@@ -204,3 +205,21 @@ def test_what_judging_cost_an_erased_candidate_goes_with_it(cli, scope):
         scope.store.set_fact(scope.project.id, f"judging:{each.id}", [0.5, 100])
     cli("forget", source.id, "--yes")
     assert scope.store.query("SELECT key FROM facts WHERE key LIKE 'judging:%'") == [{"key": f"judging:{kept.id}"}]
+
+
+@pytest.mark.parametrize("imported", [False, True])
+def test_one_scanned_conversation_is_erased_by_its_id(cli, home, tmp_path, imported):
+    history = History(tmp_path / "saved")
+    private = history.add(f"From now on, never use {WORD} in this repo.")
+    other = history.add("From now on, always answer in English.")
+    if imported:
+        cli("import", history.folder)
+    lessons = cli("scan", history.folder, "--json").json
+    for lesson in lessons:
+        cli("review", "approve", lesson["id"])
+    assert len(lessons) == 2 and places_that_hold(home)
+    assert "None of" in cli("forget", "no-such-id", "--yes", status=1).err
+    assert cli("forget", private[:8], "--yes", "--json").json["conversations"] == [private]
+    cli("import", history.folder)
+    assert [each["conversations"] for each in cli("scan", history.folder, "--json").json] == [[other]]
+    assert places_that_hold(home) == []

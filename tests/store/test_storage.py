@@ -1,5 +1,6 @@
 """Backups, and what is kept for how long."""
 
+import gc
 import os
 import shutil
 import sqlite3
@@ -11,12 +12,16 @@ from contextlib import closing
 import pytest
 
 from seasoned.base.snapshot import take_snapshot
+from seasoned.lessons.history import load_threads
 from seasoned.llm.budget import Cost, reserve, spent_today
 from seasoned.store import jobs
 from seasoned.store.records import Case
 from seasoned.store.store import Scope
 from seasoned.worker.cleanup import TIDIED_FACT, tidy
+from seasoned.worker.round import learn_everywhere
+from seasoned.workspace.files import disk_bytes
 from seasoned.workspace.snapshots import Snapshots
+from tests.lessons.history import History
 from tests.support.product import configure, connect, seed
 from tests.support.records import candidate, episode
 
@@ -196,3 +201,72 @@ def test_over_the_disk_cap_only_needed_snapshots_stay(scope, repo, monkeypatch):
         "open",
         "unstudied",
     ]
+
+
+def learn_at(days_from_now, monkeypatch, now=time.time):
+    with monkeypatch.context() as patched:
+        patched.setattr(time, "time", lambda: now() + days_from_now * 86400)
+        learn_everywhere(asked=True)
+
+
+def test_expiring_gives_the_space_back(scope, repo, home, monkeypatch):
+    monkeypatch.setattr(Snapshots.collect, "__defaults__", (0,))
+    for number in range(10):
+        (repo / "data.bin").write_bytes(os.urandom(100_000))
+        steps = [{"kind": "shell", "output": "some output " * 10_000}]
+        episode(scope, steps=steps, end_snapshot=take_snapshot(scope.project), updated=time.time() if number > 7 else 0)
+    before = disk_bytes([home])
+    tidy(scope)
+    assert scope.store.episodes.count_having() == 2 and disk_bytes([home]) < 0.4 * before
+
+
+@pytest.mark.parametrize(
+    ("days", "kept"),
+    [([365], True), ([365, 366, 0, 1], True), ([365, 730], True), ([365, 366, 373], False)],
+)
+def test_a_clock_that_jumps_ahead_expires_nothing_until_it_has_run_on_for_a_week(
+    scope, tmp_path, monkeypatch, days, kept
+):
+    episode(scope)
+    history = History(tmp_path / "saved")
+    history.add("Fix the build")
+    history.scan(scope)
+    for day in days:
+        learn_at(day, monkeypatch)
+    assert (scope.store.episodes.count_having(), len(load_threads(scope))) == ((1, 1) if kept else (0, 0))
+
+
+def test_work_recorded_by_a_clock_that_is_behind_is_kept(scope, monkeypatch):
+    episode(scope, updated=(wrong := time.time() - 365 * 86400), taken_in=wrong)
+    for day in (-365, 0, 2):
+        learn_at(day, monkeypatch)
+    assert scope.store.episodes.count_having() == 1
+
+
+def test_a_deleted_project_expires_and_leaves_only_its_memories(scope, repo, monkeypatch):
+    configure(storage={"retention_days": 10})
+    episode(scope, "old", updated=0)
+    case_on(scope, take_snapshot(scope.project), episode=episode(scope, "made a case").id)
+    seed(scope, "learned")
+    shutil.rmtree(repo)
+
+    def left():
+        return [table.count_having() for table in (scope.store.episodes, scope.store.cases, scope.store.memories)]
+
+    learn_at(0, monkeypatch)
+    assert left() == [1, 1, 1]
+    for day in (6, 12):
+        learn_at(day, monkeypatch)
+    assert left() == [0, 0, 1] and not os.listdir(scope.project.in_state())
+
+
+def test_a_database_that_is_empty_or_missing_is_reported(cli, scope, home, backup):
+    scope.store.close()
+    gc.collect()  # closes the connections of the commands that ran in this process
+    (home / "seasoned.db").write_bytes(b"")
+    assert "is empty" in cli("status", status=1).err and "is empty" in cli("list", status=1).err
+    cli("restore", backup, "--yes")
+    assert names(cli) == ["saved"] and not cli("status", "--json").json["started_afresh"]
+    gc.collect()
+    (home / "seasoned.db").unlink()
+    assert "The database was missing" in cli("status").out

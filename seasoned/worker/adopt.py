@@ -1,0 +1,45 @@
+"""Makes a checkout part of another project, so that a copy or a second clone shares that project's memory."""
+
+import os
+from pathlib import Path
+
+from seasoned.base.capture_enabled import is_switched_off
+from seasoned.base.errors import SeasonedError
+from seasoned.base.paths import Project, locations
+from seasoned.capture.intake import take_in
+from seasoned.store.projects import clashing_memories, merge_rows, register_project
+from seasoned.store.store import Scope
+from seasoned.workspace.files import remove
+
+
+def adopt(scope: Scope, target: str) -> None:
+    """Move all of this checkout's data to the project `target`. The caller holds the worker lock.
+
+    The checkout's id changes last, so an attempt that was killed can be repeated.
+    """
+    store, project = scope.store, scope.project
+    if is_switched_off(project):
+        raise SeasonedError("Recording is off here, and adopting would turn it on. Run `seasoned resume --here` first.")
+    if names := clashing_memories(store, project.id, target):
+        raise SeasonedError(
+            f"Both projects have a memory named {', '.join(names)}, with different texts. "
+            "Retire or edit one of each pair, and run this again."
+        )
+    take_in(store)
+    _move_snapshots(project, Project.absent(project.root, target))
+    merge_rows(store, project.id, target)
+    for location in locations().all():
+        if location.id == project.id:
+            locations().save(location._replace(id=target))
+    register_project(store, target, project.root)
+    remove(Path(project.in_state()))
+
+
+def _move_snapshots(source: Project, target: Project) -> None:
+    ours, theirs = Path(source.in_state("snapshots")), Path(target.in_state("snapshots"))
+    if ours.is_dir() and not theirs.is_dir():
+        os.renames(ours, theirs)
+    # Git names each object and pack after its content. It finds a pack by its index, so the indexes go last.
+    files = [*ours.glob("objects/??/*"), *ours.glob("objects/pack/pack-*"), *ours.glob("pending/*")]
+    for file in sorted(files, key=lambda file: file.suffix == ".idx"):
+        os.renames(file, theirs / file.relative_to(ours))
