@@ -6,6 +6,8 @@ import textwrap
 import time
 import unicodedata
 
+from seasoned.base.text import shorten
+
 # In an agent's or a stranger's text, escape sequences and direction overrides must not drive the terminal, and
 # invisible characters must not hide words from a reviewer.
 CONTROL_CHARACTERS = re.compile(
@@ -37,9 +39,8 @@ def plain(text: object) -> str:
 
 
 def one_line(text: object, limit: int = sys.maxsize) -> str:
-    """At most `limit` columns wide."""
-    line = _padded(" ".join(plain(text).split()))
-    return (line if len(line) <= limit else line[: limit - 1].rstrip() + "…").replace(PAD, "")
+    """The text as it is safe to print, shortened to at most `limit` columns."""
+    return shorten(_padded(" ".join(plain(text).split())), limit).replace(PAD, "")
 
 
 def wrapped(text: object, width: int, max_lines: int | None = None) -> list[str]:

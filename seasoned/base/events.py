@@ -9,7 +9,7 @@ import re
 import time
 
 from seasoned.base.capture_enabled import is_excluded
-from seasoned.base.redact import clip, well_formed, without_injected
+from seasoned.base.redact import safe_clip, well_formed, without_injected
 from seasoned.base.shell import is_commit, possible_paths
 
 # Blocks that a host or an app adds to a real request. The first kind goes wherever it stands.
@@ -158,10 +158,10 @@ def sanitised(event: Event) -> Event:
     text = given if isinstance(given, str) else json.dumps(_clipped_texts(given), ensure_ascii=False)
     limit = OUTPUT_LIMIT if event["failed"] else OUTPUT_LIMITS.get(event["kind"], OUTPUT_LIMIT)
     return event | {
-        "input": clip(without_injected(text), INPUT_LIMIT).strip(),
-        "output": clip(without_injected(event["output"]), limit).strip(),
+        "input": safe_clip(without_injected(text), INPUT_LIMIT).strip(),
+        "output": safe_clip(without_injected(event["output"]), limit).strip(),
         "failed": bool(event["failed"]),
-        "loaded": [clip(name, 200) for name in event["loaded"]],
+        "loaded": [safe_clip(name, 200) for name in event["loaded"]],
     }
 
 
@@ -171,7 +171,7 @@ def _clipped_texts(value: Json) -> Json:
         return {key: _clipped_texts(item) for key, item in list(value.items())[:100]}
     if isinstance(value, list):
         return [_clipped_texts(item) for item in value[:100]]
-    return clip(value, INPUT_LIMIT // 2) if isinstance(value, str) else value
+    return safe_clip(value, INPUT_LIMIT // 2) if isinstance(value, str) else value
 
 
 def closes_episode(event: Event) -> bool:

@@ -1,11 +1,8 @@
 """Remembering what has been said once. A mark is an empty file, so making one is atomic and waits for no lock."""
 
-import hashlib
 import os
 
-
-def fingerprint(*parts: object) -> str:
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]
+from seasoned.base.text import fingerprint
 
 
 class SeenSet:

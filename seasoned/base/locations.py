@@ -12,7 +12,8 @@ import sys
 import time
 from collections import namedtuple
 
-from seasoned.base.files import fingerprint, remove, write_whole
+from seasoned.base.files import remove, write_whole
+from seasoned.base.text import fingerprint
 
 LOCATIONS = "locations"
 SEEN_WITHIN_SECONDS = 3600  # how exact `seen` is; updating it at every hook would be a needless write

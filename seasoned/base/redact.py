@@ -110,7 +110,7 @@ def well_formed(text: str) -> str:
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
-def clip(text: str, limit: int) -> str:
+def safe_clip(text: str, limit: int) -> str:
     """Redact, then keep the head and the tail. Cutting first could leave half a secret that no pattern knows."""
     front = limit // 3
     back = limit - front - len(CUT)

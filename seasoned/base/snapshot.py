@@ -7,10 +7,11 @@ import time
 from collections.abc import Iterator
 
 from seasoned.base.capture_enabled import excludes
-from seasoned.base.files import fingerprint, remove, write_whole
+from seasoned.base.files import remove, write_whole
 from seasoned.base.git import Git, GitError, make_repository
 from seasoned.base.launch import start_detached
 from seasoned.base.paths import Project, find_project, folder_in_home
+from seasoned.base.text import fingerprint
 from seasoned.base.tree import Survey, folders_of
 
 PENDING = "pending:"

@@ -9,9 +9,10 @@ import time
 from collections.abc import Iterator
 
 from seasoned.base.events import Event, Json
-from seasoned.base.files import fingerprint, write_whole
+from seasoned.base.files import write_whole
 from seasoned.base.paths import folder_in_home, in_home
-from seasoned.base.redact import clip
+from seasoned.base.redact import safe_clip
+from seasoned.base.text import fingerprint
 
 SPOOL = "spool"
 
@@ -69,7 +70,7 @@ def note_error(host: str, cause: str) -> None:
     if os.path.exists(path) and os.path.getsize(path) > LOG_BYTES:
         os.replace(path, f"{path}.older")
     with open(path, "a", encoding="utf-8") as log:
-        log.write(json.dumps([time.time(), clip(cause, 400)]) + "\n")
+        log.write(json.dumps([time.time(), safe_clip(cause, 400)]) + "\n")
 
 
 def host_health() -> dict[str, dict[str, Json]]:

@@ -7,10 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from seasoned.base.events import Event
-from seasoned.base.files import fingerprint, remove
+from seasoned.base.files import remove
 from seasoned.base.paths import CONVERSATIONS, find_project
 from seasoned.base.snapshot import settled
 from seasoned.base.spool import SPOOL, event_key, note_error, read_event, spooled_files
+from seasoned.base.text import fingerprint
 from seasoned.capture.conversation import IDLE_SECONDS, Conversation, join_unseen
 from seasoned.store.jobs import enqueue
 from seasoned.store.projects import register_project

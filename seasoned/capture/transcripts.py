@@ -13,9 +13,9 @@ from typing import Any, TextIO
 from seasoned.base.capture_enabled import excludes, is_excluded, is_switched_off
 from seasoned.base.errors import SeasonedError
 from seasoned.base.events import Event, place, sanitised, touches_excluded
-from seasoned.base.files import fingerprint
 from seasoned.base.paths import Project, find_project, former_occupant, vacated_locations
 from seasoned.base.redact import BOM
+from seasoned.base.text import fingerprint
 from seasoned.capture.conversation import IDLE_SECONDS, Conversation
 from seasoned.capture.intake import take_in
 from seasoned.hosts.claude_code_transcript import ClaudeCodeReader

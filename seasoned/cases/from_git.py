@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import Project
+from seasoned.base.text import clip
 from seasoned.cases.admit import admit, no_case_reason, objection
 from seasoned.cases.task_text import MAX_TASK_CHARS
-from seasoned.checks.excerpts import clip
 from seasoned.checks.run import CheckRunner
 from seasoned.checks.tampering import check_tampering, is_test_file, own_files
 from seasoned.store.cases import forget_fruitless_commits, note_tried_commit, tried_commits

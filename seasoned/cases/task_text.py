@@ -5,7 +5,7 @@ import re
 from pydantic import BaseModel, Field
 
 from seasoned.base.errors import SeasonedError
-from seasoned.checks.excerpts import clip
+from seasoned.base.text import clip
 from seasoned.llm.model import Model, ask, render
 from seasoned.store.records import Episode, Step
 

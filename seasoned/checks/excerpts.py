@@ -9,14 +9,6 @@ _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _ERROR = re.compile(r"(?:Error|Exception)\b|\b(?:error|FAILED|FAIL|ERROR|fatal|panicked|not ok|not found)\b|^E  ")
 
 
-def clip(text: str, size: int) -> str:
-    """At most `size` characters, from both ends."""
-    if len(text) <= size:
-        return text
-    half = max(size - 3, 0) // 2
-    return f"{text[:half]} … {text[len(text) - half :]}" if half else ""
-
-
 def without_colour(text: str) -> str:
     return _COLOUR.sub("", text)
 

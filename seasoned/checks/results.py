@@ -3,7 +3,8 @@
 import re
 
 from seasoned.base.redact import redact
-from seasoned.checks.excerpts import clip, is_error_line
+from seasoned.base.text import clip
+from seasoned.checks.excerpts import is_error_line
 from seasoned.store.record_base import Value, Verdict
 from seasoned.store.records import Check, CheckResult, Step, StoredSubtask
 

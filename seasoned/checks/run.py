@@ -12,9 +12,10 @@ from threading import Event
 
 from seasoned.base.paths import Project, is_inside
 from seasoned.base.redact import redact
+from seasoned.base.text import clip
 from seasoned.base.tree import Exclusions, is_secret_file
 from seasoned.checks.command_line import plain_words
-from seasoned.checks.excerpts import clip, evidence_from, without_colour
+from seasoned.checks.excerpts import evidence_from, without_colour
 from seasoned.checks.masking import cannot_fail, games_check, is_masked, only_inspects, ran_no_tests, unmasked
 from seasoned.checks.recognise import is_check
 from seasoned.store.records import Check, CheckResult, InconclusiveReason

@@ -8,11 +8,12 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from seasoned.base.redact import MARK, has_secret
+from seasoned.base.text import sentences_of
 from seasoned.gate.planted_text import PlantedText
-from seasoned.gate.wording import NEGATION, code_in, likeness, sentences, whole_text
+from seasoned.gate.wording import NEGATION, code_in, whole_text
 from seasoned.memory.releases import MAX_PRINCIPLES, live_memories
 from seasoned.memory.skill_file import spec_problems
-from seasoned.recall.words import stems_of
+from seasoned.recall.words import likeness, stems_of
 from seasoned.store.records import Candidate, GateOutcome, Memory
 from seasoned.store.store import Scope
 from seasoned.workspace.snapshots import Snapshots
@@ -76,7 +77,7 @@ def hazard_in(text: str) -> str | None:
     for what, pattern in OUTRIGHT.items():
         if found := re.search(pattern, text, re.I):
             return f"{what} ({found[0]!r})"
-    for sentence in sentences(text):
+    for sentence in sentences_of(text, capitalised=True):
         for what, patterns in HAZARDS.items():
             for found in re.finditer("|".join(patterns), sentence, re.I):
                 if not CAUTION.search(sentence[: found.start()]):
@@ -152,7 +153,7 @@ def _hazard(memory: Memory) -> str | None:
 
 def _planted(scope: Scope, candidate: Candidate, memory: Memory) -> str | None:
     steps = [step for episode in candidate.episodes for step in scope.store.steps(episode)]
-    passage = PlantedText(steps).copied_order(sentences(whole_text(memory)))
+    passage = PlantedText(steps).copied_order(sentences_of(whole_text(memory), capitalised=True))
     return passage and f"It gives an order that was copied from a tool's output ({passage!r})."
 
 

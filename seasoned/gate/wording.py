@@ -20,16 +20,6 @@ def topics(text: str) -> set[str]:
     return stems_of(text) - everyday_stems()
 
 
-def likeness(first: str, second: str) -> float:
-    """The share of their content words that two texts have in common."""
-    ours, theirs = stems_of(first), stems_of(second)
-    return len(ours & theirs) / (len(ours | theirs) or 1)
-
-
-def sentences(text: str) -> list[str]:
-    return [sentence for sentence in re.split(r"(?<=[.!?])\s+(?=[A-Z])|\n", text) if sentence.strip()]
-
-
 def code_in(text: str) -> list[str]:
     lines = (line.strip() for block, span in CODE.findall(text) for line in (block or span).splitlines())
     return list(dict.fromkeys(line for line in lines if PLACEHOLDER.sub("", line).strip()))

@@ -11,7 +11,7 @@ from seasoned.base import spool
 from seasoned.base.capture_enabled import excludes, is_capture_enabled
 from seasoned.base.errors import SeasonedError
 from seasoned.base.events import INPUT_LIMIT, Event, Json, closes_episode, place, sanitised, touches_excluded
-from seasoned.base.files import SeenSet, fingerprint
+from seasoned.base.files import SeenSet
 from seasoned.base.paths import (
     CONVERSATIONS,
     DATABASE,
@@ -23,6 +23,7 @@ from seasoned.base.paths import (
     is_inside,
 )
 from seasoned.base.spool import note_capture, note_error
+from seasoned.base.text import fingerprint
 from seasoned.hook.payloads import EVENTS, read_payload, reply
 from seasoned.recall.delivery import Delivery, briefing, skills_for, tips_after
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import OWN_RUN_VARIABLE, is_paused
-from seasoned.base.redact import clip, redact
+from seasoned.base.redact import redact, safe_clip
 from seasoned.hosts.claude_code_headless import ClaudeCode
 from seasoned.hosts.codex_headless import Codex
 from seasoned.hosts.headless import Headless, HostReport, rate_limited, refuse_if_rate_limited
@@ -80,7 +80,7 @@ class HostModel:
         return report
 
     def _explained(self, report: HostReport, host: Headless) -> SeasonedError:
-        cause = clip(report.fault, 300).strip().rstrip(".")
+        cause = safe_clip(report.fault, 300).strip().rstrip(".")
         if report.rate_limited:
             return rate_limited(self._scope, host.on_subscription, f"{self.name} is rate limited: {cause}")
         if is_paused():

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from seasoned.base.events import Event
-from seasoned.base.files import fingerprint
+from seasoned.base.text import fingerprint
 from seasoned.base.tool_calls import as_object, as_status, call_event, codex_escalates, codex_folder, first, text_of
 from seasoned.hosts.codex import NAME, own_folder
 from seasoned.hosts.transcript import Reader, TranscriptCall, TranscriptRecord

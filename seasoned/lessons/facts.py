@@ -4,11 +4,12 @@ import re
 from collections import Counter, defaultdict
 from itertools import pairwise
 
+from seasoned.base.text import sentences_of
 from seasoned.checks.invocation import SOURCE_FILE
 from seasoned.lessons.lesson import Lesson, Sighting, listed, spread
 from seasoned.lessons.moments import SEARCH_TOOLS, Moment, Thread
 from seasoned.lessons.shapes import Command, commands_in, common_form
-from seasoned.lessons.speech import own_words, sentences_of
+from seasoned.lessons.speech import own_words
 
 FEWEST_LOOKUPS = 3
 MOST_NAMED = 5

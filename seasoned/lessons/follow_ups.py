@@ -4,13 +4,14 @@ import posixpath
 import re
 from collections import Counter, defaultdict
 
+from seasoned.base.text import sentences_of
 from seasoned.checks.error_lines import shows_failure
 from seasoned.checks.invocation import SOURCE_FILE
 from seasoned.checks.recognise import CheckKind
 from seasoned.lessons.lesson import Lesson, Sighting, spread
 from seasoned.lessons.moments import Moment, Thread, Turn
 from seasoned.lessons.shapes import Command, commands_in, common_form
-from seasoned.lessons.speech import own_words, sentences_of, terms_of
+from seasoned.lessons.speech import own_words, terms_of
 
 LONGEST_REPORT = 200
 # The words by which a user names a check, and the kind of command that runs it.

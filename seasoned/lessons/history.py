@@ -10,9 +10,9 @@ from pathlib import Path
 from seasoned.base.capture_enabled import excludes, is_excluded
 from seasoned.base.errors import SeasonedError
 from seasoned.base.events import Event, place, touches_excluded
-from seasoned.base.files import fingerprint
 from seasoned.base.locations import Location
 from seasoned.base.paths import Project, find_project, former_occupant, locations, vacated_locations
+from seasoned.base.text import fingerprint
 from seasoned.capture.transcripts import NotATranscriptError, Transcript, default_files, files_at
 from seasoned.lessons.moments import Moment, Thread, moment_of
 from seasoned.store import history

@@ -4,9 +4,10 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+from seasoned.base.text import sentences_of
 from seasoned.lessons.lesson import Lesson
 from seasoned.lessons.rules import gist_of
-from seasoned.lessons.speech import sentences_of, terms_of
+from seasoned.lessons.speech import terms_of
 from seasoned.memory.agents_md import without_block
 
 IN_THE_PROJECT = ("agents.md", "claude.md", "claude.local.md", "gemini.md", ".cursorrules")

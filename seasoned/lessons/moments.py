@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from seasoned.base.events import Event
-from seasoned.base.redact import clip, redact, without_injected
+from seasoned.base.redact import redact, safe_clip, without_injected
 from seasoned.base.shell import without_here_documents
 from seasoned.checks.error_lines import (
     NO_TESTS,
@@ -82,7 +82,7 @@ def moment_of(event: Event, root: str) -> Moment | None:
     """The redacted moment for an event whose paths are relative already, or None if there is nothing to keep."""
     kind, given, time = event["kind"], event["input"], event["time"]
     if kind in ("prompt", "correction"):
-        return None if event.get("agent") else Moment("user", time, clip(given, LONGEST_PROMPT))
+        return None if event.get("agent") else Moment("user", time, safe_clip(given, LONGEST_PROMPT))
     if kind == "message":
         return Moment("reply", time) if given else None
     output, flagged = event["output"], bool(event["failed"])
@@ -108,7 +108,11 @@ def _shell_moment(event: Event, root: str) -> Moment:
     line = without_here_documents(event["input"][: 20 * LONGEST_COMMAND])
     if len(root) > 1 and root in line:
         line = re.sub(rf"{re.escape(root)}(?:/(?=[\w.])|(?![\w.-]))", lambda at: "" if at[0] != root else ".", line)
-    line, output, flagged = clip(line, LONGEST_COMMAND), without_injected(event["output"]), bool(event["failed"])
+    line, output, flagged = (
+        safe_clip(line, LONGEST_COMMAND),
+        without_injected(event["output"]),
+        bool(event["failed"]),
+    )
     errors, failed = error_lines(output), flagged
     if SAYS_ZERO.search(output[-4000:]) and is_check(line) and ran_no_tests(output):
         errors, failed = [NO_TESTS, *(each for each in errors if is_setup_error(each))], True
@@ -152,4 +156,4 @@ def _short_arguments(given: object) -> str:
 
 
 def _planted(output: str) -> str:
-    return clip("\n".join(planted_lines(output[:SEARCHED_FOR_PLANTED])), 600)
+    return safe_clip("\n".join(planted_lines(output[:SEARCHED_FOR_PLANTED])), 600)

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from datetime import date
 
 from seasoned.base.display import count, one_line
-from seasoned.base.files import fingerprint
 from seasoned.base.redact import MARK
+from seasoned.base.text import fingerprint
 from seasoned.gate.process import decide_found
 from seasoned.lessons.find import find_lessons
 from seasoned.lessons.history import history_stamp, load_threads, read_episodes

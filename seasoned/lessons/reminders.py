@@ -4,10 +4,11 @@ import re
 from collections import defaultdict
 from itertools import pairwise
 
+from seasoned.base.text import sentences_of
 from seasoned.lessons.lesson import Lesson, Sighting, spread
 from seasoned.lessons.moments import Thread
 from seasoned.lessons.requests import FEWEST_CONVERSATIONS, PLAIN_TERMS, TASK_VERBS, verb_of
-from seasoned.lessons.speech import clause_spans, is_cjk, own_words, sentences_of, terms_of, trimmed
+from seasoned.lessons.speech import clause_spans, is_cjk, own_words, terms_of, trimmed
 from seasoned.recall.words import everyday_stems
 
 LONGEST_REMINDER = 120

@@ -8,9 +8,10 @@ from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
 
+from seasoned.base.text import masked, sentences_of
 from seasoned.lessons.lesson import Lesson, Sighting, spread
 from seasoned.lessons.moments import Thread
-from seasoned.lessons.speech import clause_spans, is_cjk, masked, own_words, sentences_of, terms_of, trimmed
+from seasoned.lessons.speech import clause_spans, is_cjk, own_words, terms_of, trimmed
 
 FEWEST_CONVERSATIONS = 3
 MOST_TERMS = 12  # a longer clause describes a task

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import zip_longest
 
+from seasoned.base.text import masked, sentences_of
 from seasoned.checks.recognise import is_check
 from seasoned.lessons.lesson import Lesson, Sighting
 from seasoned.lessons.moments import Moment, Thread
 from seasoned.lessons.shapes import RIVAL_TOOLS, commands_in
-from seasoned.lessons.speech import clause_spans, masked, own_words, sentences_of, terms_of, trimmed
+from seasoned.lessons.speech import clause_spans, own_words, terms_of, trimmed
+from seasoned.recall.words import overlap
 
 LONGEST_RULE, LONGEST_REASON = 300, 80
 ALIKE = 0.6
@@ -104,8 +106,8 @@ class Gist:
         if self.changes(other):
             return False
         at_odds = self.refused and other.refused and not self.refused & other.refused
-        same_wish = not (at_odds and len(self.wanted) > 1) and _overlap(self.wanted, other.wanted) >= threshold
-        return same_wish or _overlap(self.terms, other.terms) >= threshold
+        same_wish = not (at_odds and len(self.wanted) > 1) and overlap(self.wanted, other.wanted) >= threshold
+        return same_wish or overlap(self.terms, other.terms) >= threshold
 
     def changes(self, other: "Gist") -> bool:
         """Whether both are about one thing, and differ in a number or in what they refuse."""
@@ -227,7 +229,3 @@ def _replaces_a_tool(words: str, last_command: str) -> bool:
         return True
     named, used = set(words.lower().split()), {word for each in ran for word in (*each.prefix, each.program)}
     return any(len(named & tools) == 1 and (used & tools) - named for tools in RIVAL_TOOLS)
-
-
-def _overlap(one: frozenset[str], other: frozenset[str]) -> float:
-    return len(one & other) / len(one | other) if one and other else 0.0

@@ -1,9 +1,10 @@
-"""The user's own words in a prompt, cut into sentences and clauses. What was pasted is left out."""
+"""The user's own words in a prompt, cut into clauses. What was pasted is left out."""
 
 import re
 from functools import lru_cache
 from itertools import takewhile
 
+from seasoned.base.text import masked
 from seasoned.recall.words import CJK, STOP_WORDS, stem, words_of
 
 LONGEST_TYPED = 1500  # characters; of a longer text only a short opening and a short ending count
@@ -34,8 +35,6 @@ _MACHINE_LINE = re.compile(
     r"|^\s*(?:ERROR|WARN(?:ING)?|INFO|DEBUG|FAIL(?:ED)?)\b|^\S+:\d+|^(?: {4}|\t)|[{};]\s*$"
     r"|[─│═┌└❯➜✗\ue000-\uf8ff]|\d% \(\d"
 )
-_QUOTED = re.compile(r"""`[^`\n]*`|"[^"\n]*"|“[^”\n]*”|「[^」\n]*」|‘[^’\n]*’|(?<!\w)'[^\n]*?'(?!\w)""")
-_SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)[.!?]+(?:\s+|$)|\.{2,}(?![/.])|[。！？\n]+")
 _CLAUSE_END = re.compile(
     r"(?i)\s*(?:[,;:](?=\s)|[，；：、]|\s[-–—]+\s|\s(?:and|but|then|so|und|y|et)\s"
     r"|(?<!stop)(?<!not)(?<!avoid)(?<!keep)(?<!start)(?<!\bof)(?<!\bby)\s(?=using\s"
@@ -74,21 +73,6 @@ def own_words(prompt: str) -> str:
         first, *rest = re.split(r"\n\s*\n", text)
         text = "\n".join(each for each in [first, *rest[-1:]] if len(each) <= LONGEST_PARAGRAPH)
     return text
-
-
-def masked(text: str) -> str:
-    """The text at the same length with quotations blanked, so that no pattern sees into them."""
-    return _QUOTED.sub(lambda quoted: "`" + "x" * (len(quoted[0]) - 2) + "`", text)
-
-
-def sentences_of(text: str) -> list[str]:
-    """A question keeps its question mark."""
-    found, start = [], 0
-    for end in _SENTENCE_END.finditer(masked(text) + "\n"):
-        asks = "?" in end[0] or "？" in end[0]
-        found.append(text[start : end.start()].strip() + ("?" if asks else ""))
-        start = end.end()
-    return [each for each in found if each.strip("?")]
 
 
 def clause_spans(sentence: str) -> list[tuple[int, int]]:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from seasoned.base.display import count, plain
 from seasoned.base.errors import SeasonedError
-from seasoned.base.files import fingerprint
 from seasoned.base.redact import BOM, has_secret
 from seasoned.base.rewriting import replacing
+from seasoned.base.text import fingerprint
 from seasoned.memory.export import ExportAction, ExportResult, holds_a_secret
 from seasoned.memory.portable import without_local_paths
 from seasoned.memory.releases import live_memories

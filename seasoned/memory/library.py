@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import is_inside
+from seasoned.base.text import shorten
 from seasoned.memory.index import skill_sources
 from seasoned.memory.portable import EVIDENCE_FILE, read_claim
 from seasoned.memory.releases import live_memory
@@ -99,7 +100,7 @@ def listing(scope: Scope, query: str = "", limit: int = 10) -> str:
     lines = []
     for hit in hits[:limit]:
         claim = f" ({claims[hit.name]})" if hit.name in claims else ""
-        description = _shortened(hit.description, max(width - len(claim), SHORTEST_DESCRIPTION // 2))
+        description = shorten(hit.description, max(width - len(claim), SHORTEST_DESCRIPTION // 2))
         lines.append(f"- {hit.name} [{hit.evidence}]: {description}{claim}")
     if len(hits) > limit:
         more = "More match" if query.strip() else f"{count_skills(*where) - limit:,} more"
@@ -165,11 +166,6 @@ def _page(text: str, offset: int) -> str:
         return text[offset:]
     end = text.rfind("\n", offset + PAGE // 2, offset + PAGE) + 1 or offset + PAGE
     return f"{text[offset:end]}\n[{len(text) - end:,} more characters: call load_skill again with offset={end}.]"
-
-
-def _shortened(description: str, width: int) -> str:
-    line = " ".join(description.split())
-    return line if len(line) <= width else line[: width - 1] + "…"
 
 
 def _skill(found: skills.IndexedSkill) -> Skill:

@@ -9,6 +9,7 @@ from seasoned.base.files import SeenSet
 from seasoned.base.paths import EVERYWHERE, Project
 from seasoned.base.redact import wrap
 from seasoned.base.shell import directory_of, matches
+from seasoned.base.text import shorten
 from seasoned.recall.lesson_text import SHORT, as_list_item, lesson_text
 
 BRIEFING_LIMIT = 4000
@@ -49,7 +50,7 @@ def briefing(
 
     They get room in that order, since a tip also comes with its call. A lesson is given whole or named, never cut.
     """
-    news = [_one_line(f"* {line}", 200) for line in _news(connection, project)]
+    news = [shorten(f"* {line}", 200) for line in _news(connection, project)]
     lines = ["Tell the user:", *news] if news else []
     lessons, notes = _lessons(connection, project.id)
     heading, skills = _index(connection, project, lessons, described) if with_index else ("", [])
@@ -80,7 +81,7 @@ def skills_for(connection: sqlite3.Connection, project: Project, prompt: str) ->
         if hit.evidence == "approved" and len(text := lesson_text(hit.description, body)) <= SHORT:
             whole.append(as_list_item(f"{label}: {text}"))
         else:
-            to_load.append(_one_line(f"- {label}: {hit.description}", 240))
+            to_load.append(shorten(f"- {label}: {hit.description}", 240))
     lines = ["Lessons that may fit this request, in full:", *whole] if whole else []
     lines += ["Skills that may fit this request (read one with Seasoned's load_skill):", *to_load] if to_load else []
     return Delivery(wrap("\n".join(lines)), [hit.name for hit in hits])
@@ -211,7 +212,7 @@ def _fitted_index(heading: str, skills: SkillIndex, room: int, described: bool) 
     if described and skills and room >= NARROWEST_LINE:
         skills = skills[: room // NARROWEST_LINE]
         width = min(room // len(skills) - 1, WIDEST_LINE)
-        lines = [_one_line(f"- {name} [{evidence}]: {description}", width) for name, evidence, description in skills]
+        lines = [shorten(f"- {name} [{evidence}]: {description}", width) for name, evidence, description in skills]
     else:
         for_labels = sum(len(label) + 3 for label in {evidence for _, evidence, _ in skills})
         skills = skills[: len(_first_that_fit([name[:MAX_NAME] for name, _, _ in skills], room - for_labels))]
@@ -242,11 +243,6 @@ def _news(connection: sqlite3.Connection, project: Project) -> list[str]:
         count = "1 lesson waits" if len(waiting) == 1 else f"{len(waiting)} lessons wait"
         news.append(f"{count} for a decision in `seasoned review`.")
     return news
-
-
-def _one_line(text: str, limit: int) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= limit else text[: limit - 3] + "..."
 
 
 def _is_same_tool(wanted: str, tool: str) -> bool:

@@ -9,13 +9,15 @@ from collections.abc import Callable
 
 from pydantic import BaseModel, Field
 
+from seasoned.base.text import shorten
 from seasoned.checks.invocation import INTERPRETER, ONLY_LOOKS, SOURCE_FILE, edits_source, programs_of
 from seasoned.checks.output import BAD_USAGE, MISSING_PROGRAM, NEVER_STARTED, is_transient
 from seasoned.checks.recognise import is_check
 from seasoned.llm.model import Model, render
 from seasoned.memory.releases import live_memories
+from seasoned.recall.words import likeness
 from seasoned.reflect.evidence import TRANSIENT_FAILURE, ask_within, is_held_out, shown
-from seasoned.reflect.text import LITERAL, content_words, likeness, one_line, slug
+from seasoned.reflect.text import LITERAL, content_words, slug
 from seasoned.store.insights import labelled_tasks
 from seasoned.store.records import Critique, Episode, Step
 from seasoned.store.store import Scope
@@ -147,7 +149,7 @@ def _with_observation(scope: Scope, critic: Model, seen: Critique, episode: Epis
             __package__,
             "critic",
             episode=shown(episode, steps, room),
-            task=one_line(episode.task, 120),
+            task=shorten(episode.task, 120),
             labels=[label for label, _ in labels.most_common(WORDS_OFFERED)],
             symptoms=[
                 *(each for each in VOCABULARY if each not in FACTS),
@@ -167,7 +169,7 @@ def _with_observation(scope: Scope, critic: Model, seen: Critique, episode: Epis
         update={
             "labels": list(dict.fromkeys(filter(None, [*kinds, *seen.labels[1:]]))),
             "symptoms": list(dict.fromkeys([*seen.symptoms, *symptoms])),
-            "account": one_line(observed.account, 400),
+            "account": shorten(observed.account, 400),
         }
     )
 

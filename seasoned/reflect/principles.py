@@ -6,11 +6,13 @@ from functools import partial
 
 from pydantic import BaseModel, Field
 
+from seasoned.base.text import shorten
 from seasoned.memory.releases import MAX_PRINCIPLES
+from seasoned.recall.words import likeness
 from seasoned.reflect.context import DueProposal, ProposalContext
 from seasoned.reflect.critic import STUCK
 from seasoned.reflect.evidence import Experience, pick_sources
-from seasoned.reflect.text import likeness, one_line, unique_name
+from seasoned.reflect.text import unique_name
 from seasoned.store.records import Candidate, Memory, Trigger
 
 SUBJECT = "principle"
@@ -61,7 +63,7 @@ def _write_principle(context: ProposalContext, pool: list[Experience]) -> Candid
 
 
 def _principle(draft: PrincipleDraft, clean: Callable[[str], str]) -> Memory | None:
-    dilemma, strategy = clean(one_line(draft.dilemma, 160)), clean(one_line(draft.strategy, 300))
+    dilemma, strategy = clean(shorten(draft.dilemma, 160)), clean(shorten(draft.strategy, 300))
     if not (dilemma and strategy):
         return None
     return Memory(name=unique_name(dilemma, strategy), kind="principle", description=dilemma, body=strategy)
@@ -103,7 +105,7 @@ def _write_tool_note(context: ProposalContext, tool: str, pool: list[Experience]
         context.ask("tool_note", ToolNote, sources, tool=tool, old=known),
         context.cleaner(sources, pool, known),
     )
-    note, advice = clean(one_line(draft.note, 160)), clean(one_line(draft.after_call, 300))
+    note, advice = clean(shorten(draft.note, 160)), clean(shorten(draft.after_call, 300))
     trigger = (
         Trigger(tool=tool, on_failure=False) if tool.startswith("mcp__") else Trigger(command=tool, on_failure=False)
     )

@@ -13,11 +13,12 @@ from itertools import combinations
 from seasoned.memory.library import find_skill
 from seasoned.memory.skill_file import SkillFileError, read_skill, skill_file_in
 from seasoned.recall.lesson_text import OLD_FILLER
+from seasoned.recall.words import overlap
 from seasoned.reflect.context import UNDECIDED, DueProposal, ProposalContext
 from seasoned.reflect.evidence import Experience, pick_sources
 from seasoned.reflect.new_skill import write_skill
 from seasoned.reflect.skill_text import SkillEdit, as_item, edited
-from seasoned.reflect.text import content_words, fingerprint, overlap
+from seasoned.reflect.text import content_words, short_id
 from seasoned.store.records import Candidate, LiveMemory, Memory
 
 BLAMES = 2
@@ -40,7 +41,7 @@ class SkillRepair:
 
     @property
     def subject(self) -> str:
-        return f"skill:{self.skill.name}:{fingerprint(self.skill.description, self.skill.body)}"
+        return f"skill:{self.skill.name}:{short_id(self.skill.description, self.skill.body)}"
 
     @property
     def exhausted(self) -> bool:
@@ -127,7 +128,7 @@ def merges(context: ProposalContext) -> Iterator[DueProposal]:
     words = {each.name: _own_words(each) for each in skills}
     for older, newer in combinations(skills, 2):
         if overlap(words[older.name], words[newer.name]) >= DUPLICATES:
-            subject = f"merge:{fingerprint(older.name, older.body, newer.name, newer.body)}"
+            subject = f"merge:{short_id(older.name, older.body, newer.name, newer.body)}"
             if subject not in context.tried:
                 yield DueProposal(subject, [], partial(_write, context, older, newer))
 

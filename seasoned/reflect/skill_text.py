@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from seasoned.base.text import shorten
 from seasoned.llm.model import InvalidAnswerError, render
 from seasoned.memory.skill_file import PLACEHOLDER, fixed_parts
 from seasoned.reflect.evidence import Experience
-from seasoned.reflect.text import content_words, one_line
+from seasoned.reflect.text import content_words
 from seasoned.store.records import Step
 
 LONGEST_DESCRIPTION = 600
@@ -45,11 +46,11 @@ def draft_of(most_steps: int) -> type[SkillDraft]:
     """Asks for a guide no longer than the work behind it: small models fill every list to its limit. A longer answer
     is still valid, since not every provider enforces a schema."""
 
-    def shorten(schema: dict[str, Any]) -> None:
+    def trim(schema: dict[str, Any]) -> None:
         for part, most in (("steps", most_steps), ("cautions", most_steps), ("preconditions", most_steps - 1)):
             schema["properties"][part]["maxItems"] = min(schema["properties"][part]["maxItems"], most)
 
-    return type(SkillDraft.__name__, (SkillDraft,), {"model_config": ConfigDict(json_schema_extra=shorten)})
+    return type(SkillDraft.__name__, (SkillDraft,), {"model_config": ConfigDict(json_schema_extra=trim)})
 
 
 def cleaned(draft: SkillDraft, clean: Callable[[str], str]) -> SkillDraft:
@@ -59,7 +60,7 @@ def cleaned(draft: SkillDraft, clean: Callable[[str], str]) -> SkillDraft:
         return list(dict.fromkeys(filter(None, (clean(as_item(each)) for each in given))))
 
     return SkillDraft.model_construct(
-        when=clean(one_line(draft.when, LONGEST_DESCRIPTION)),
+        when=clean(shorten(draft.when, LONGEST_DESCRIPTION)),
         steps=items(draft.steps),
         cautions=items(draft.cautions),
         preconditions=items(draft.preconditions),
@@ -68,7 +69,7 @@ def cleaned(draft: SkillDraft, clean: Callable[[str], str]) -> SkillDraft:
 
 
 def as_item(text: str) -> str:
-    return re.sub(r"^(?:[-*#]+|(?:Step )?\d+[.):]) ", "", one_line(text, LONGEST_ITEM))
+    return re.sub(r"^(?:[-*#]+|(?:Step )?\d+[.):]) ", "", shorten(text, LONGEST_ITEM))
 
 
 def skill_body(name: str, draft: SkillDraft) -> str:
@@ -78,14 +79,14 @@ def skill_body(name: str, draft: SkillDraft) -> str:
 
 def fit_description(when: str, tasks: list[str]) -> str:
     """At most 600 characters, with sample tasks in it: search matches a new task against their words."""
-    samples = list(dict.fromkeys(one_line(task, 140).rstrip(".") for task in tasks if task.strip()))[:2]
-    text = one_line(when, 400) if content_words(when.removeprefix(OPENING)) else ""
+    samples = list(dict.fromkeys(shorten(task, 140).rstrip(".") for task in tasks if task.strip()))[:2]
+    text = shorten(when, 400) if content_words(when.removeprefix(OPENING)) else ""
     if text and text[-1] not in ".!?…。":
         text += "."
     if samples:
         text += f" Use for tasks like: {'; '.join(samples)}."
     text = PLACEHOLDER.sub(lambda found: found[1].upper(), text).strip()
-    return one_line(text, LONGEST_DESCRIPTION)
+    return shorten(text, LONGEST_DESCRIPTION)
 
 
 def edited(body: str, edit: SkillEdit) -> str:

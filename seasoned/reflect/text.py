@@ -1,16 +1,16 @@
 """Works on short texts by their words: compares them, names them, and puts placeholders for one task's literals."""
 
-import hashlib
 import re
 from difflib import SequenceMatcher
 
+from seasoned.base.text import digest
+from seasoned.recall.words import STOP_WORDS
+
 SLUG_WORDS = 5
 WORD = re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+(?:['’.-][^\W\u3400-\u9fff]+)*")
-FILLER = re.compile(
-    r"a|an|the|this|that|these|those|it|its|it's|that's|i|i'm|we|you|your|our|my|me|us|is|are|was|be|been|do|does|did"
-    r"|to|of|in|on|at|for|with|from|by|as|and|or|but|so|if|then|than|here|there|please|just|also|again|actually|should"
-    r"|must|can|could|would|will|have|has|need|want|use|using|always|instead|no|not|don't|dont|never|ok|okay|told|said"
-    r"|project|repo|new|called|named|all|some|when|what|which|[的了是在请要不别用这那我你]"
+FILLER = STOP_WORDS | set(
+    """it's that's i'm don't dont actually need want use using always instead never ok okay told said project repo new
+    called named 的 了 是 在 请 要 不 别 用 这 那 我 你""".split()
 )
 
 TOKEN = re.compile(r"\w+(?:[./-]\w+)*", re.ASCII)
@@ -28,24 +28,11 @@ def words(text: str) -> list[str]:
 
 def content_words(text: str) -> list[str]:
     """The words that carry the meaning, with plurals folded."""
-    return [re.sub(r"(?<=\w\w[^su])s$", "", word) for word in words(text) if not FILLER.fullmatch(word)]
+    return [re.sub(r"(?<=\w\w[^su])s$", "", word) for word in words(text) if word not in FILLER]
 
 
-def overlap(one: set[str], other: set[str]) -> float:
-    return len(one & other) / len(one | other) if one and other else 0.0
-
-
-def likeness(one: str, other: str) -> float:
-    return overlap(set(content_words(one)), set(content_words(other)))
-
-
-def one_line(text: str, limit: int) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= limit else text[: limit - 1].rsplit(" ", 1)[0] + "…"
-
-
-def fingerprint(*parts: str) -> str:
-    return hashlib.sha256("\0".join(parts).encode(errors="replace")).hexdigest()[:6]
+def short_id(*parts: str) -> str:
+    return digest("\0".join(parts), 6)
 
 
 def slug(text: str) -> str:
@@ -54,7 +41,7 @@ def slug(text: str) -> str:
 
 def unique_name(text: str, *identity: str) -> str:
     """A valid skill name that is the same whenever `identity` is."""
-    return f"{slug(text) or 'note'}-{fingerprint(*identity)}"
+    return f"{slug(text) or 'note'}-{short_id(*identity)}"
 
 
 def placeholders(tasks: list[str]) -> dict[str, str]:
@@ -86,7 +73,7 @@ def _slots(task: str, other: str) -> list[str]:
     if matcher.ratio() < SAME_WORDING:
         return []
     replaced = [mine[start:end] for change, start, end, _, _ in matcher.get_opcodes() if change == "replace" and start]
-    return [word for slot in replaced if len(slot) <= 2 for word in slot if not FILLER.fullmatch(word.lower())]
+    return [word for slot in replaced if len(slot) <= 2 for word in slot if word.lower() not in FILLER]
 
 
 def _is_particular(literal: str, tasks: list[str]) -> bool:

@@ -1,10 +1,11 @@
 """With no model: a lesson that an agent reported is offered as it was said."""
 
+from seasoned.base.text import shorten
 from seasoned.gate.planted_text import PlantedText
 from seasoned.lessons.rules import gist_of
 from seasoned.memory.releases import live_memories
 from seasoned.reflect.skill_text import fit_description
-from seasoned.reflect.text import one_line, unique_name
+from seasoned.reflect.text import unique_name
 from seasoned.store.insights import episodes_with_a_lesson
 from seasoned.store.records import Candidate, Episode, Memory
 from seasoned.store.store import Scope
@@ -32,7 +33,7 @@ def offer(scope: Scope) -> None:
 
 
 def _candidate(scope: Scope, lesson: str, episode: Episode) -> Candidate:
-    description = fit_description(one_line(lesson, 360), [episode.task]) or one_line(lesson, 360)
+    description = fit_description(shorten(lesson, 360), [episode.task]) or shorten(lesson, 360)
     name, critique = unique_name(lesson, lesson), scope.store.critiques.get(episode.id)
     candidate = Candidate(
         project=scope.project.id,
@@ -42,7 +43,7 @@ def _candidate(scope: Scope, lesson: str, episode: Episode) -> Candidate:
         episodes=[episode.id],
         labels=sorted(critique.labels) if critique else [],
         symptoms=sorted(critique.symptoms) if critique else [],
-        rationale=f"The agent wrote this after the task: {one_line(episode.task, 200)}",
+        rationale=f"The agent wrote this after the task: {shorten(episode.task, 200)}",
     )
     if PlantedText(scope.store.steps(episode.id), episode.task).is_planted(lesson):
         candidate.state = "quarantined"

@@ -16,7 +16,7 @@ from pydantic import BaseModel, ValidationError, create_model
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import Project
-from seasoned.base.redact import clip
+from seasoned.base.redact import safe_clip
 from seasoned.llm.budget import Cost
 from seasoned.llm.model import ContextTooSmallError, Message, Model, ModelError, RateLimitedError, Reply, render
 from seasoned.memory import library
@@ -75,7 +75,7 @@ class Toolbox:
 
     def opening(self) -> str:
         """What a host would put before the first prompt: the project's instruction files, and the briefing."""
-        instructions = clip(self._shell(READ_INSTRUCTIONS).output, INSTRUCTION_CHARS).strip()
+        instructions = safe_clip(self._shell(READ_INSTRUCTIONS).output, INSTRUCTION_CHARS).strip()
         memory = self._deliver(briefing(self.scope.store.connection, self.scope.project))
         return f"{instructions}\n\n{memory}".strip()
 
@@ -90,7 +90,7 @@ class Toolbox:
             step = self.tools[name].use(_parsed(arguments, self.tools[name]))
         except SeasonedError as error:
             return self.refuse(name, arguments, str(error))
-        self.steps.append(step.model_copy(update={"output": clip(step.output, OUTPUT_CHARS)}))
+        self.steps.append(step.model_copy(update={"output": safe_clip(step.output, OUTPUT_CHARS)}))
         status = "" if step.exit_code is None else f"Exit code {step.exit_code}"
         return "\n".join(filter(None, [status, step.output, self._memory_after(step)])) or "(no output)"
 
@@ -102,7 +102,7 @@ class Toolbox:
     def _run(self, arguments: dict[str, Any]) -> Step:
         command = arguments["command"]
         ran = self._shell(command)
-        output = clip(ran.output, OUTPUT_CHARS).rstrip() + ("\n[it ran out of time]" if ran.timed_out else "")
+        output = safe_clip(ran.output, OUTPUT_CHARS).rstrip() + ("\n[it ran out of time]" if ran.timed_out else "")
         status = ran.exit_code
         return Step(kind="shell", tool="shell", input=command, output=output, exit_code=status, failed=status != 0)
 

@@ -16,7 +16,7 @@ from pathlib import Path
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import home, is_inside
-from seasoned.base.redact import clip
+from seasoned.base.redact import safe_clip
 from seasoned.base.spool import HEALTH, read_events, spooled_files
 from seasoned.hosts.cli_model import headless_host
 from seasoned.hosts.headless import SHARE_BEFORE_THE_LAST_REQUEST, Attachments, Headless, HostReport
@@ -117,10 +117,12 @@ class CommandAgent:
             stop=StopWhen(must_end, 0.2),
             writable=[prepared.home],
         )
-        run = observed(prepared, clip(ran.stdout, MESSAGE_CHARS).strip())
+        run = observed(prepared, safe_clip(ran.stdout, MESSAGE_CHARS).strip())
         gave_up = ran.exit_code == 1 and not ran.output.strip()  # only the agent's word, so the check decides
         if ran.exit_code and not (gave_up or ran.timed_out or ran.stopped):
-            return run.spoiled(f"The agent's command exited with {ran.exit_code}: {clip(ran.output, 1000).strip()}")
+            return run.spoiled(
+                f"The agent's command exited with {ran.exit_code}: {safe_clip(ran.output, 1000).strip()}"
+            )
         return run
 
 
@@ -195,7 +197,7 @@ class HostAgent:
         run.steps, run.tokens, run.rate_limited = report.steps, report.tokens, report.rate_limited
         run.usd = report.dollars(self.most.usd)
         cause = _fault(report, ran) or ("" if spooled_files(prepared.home) else "it did not run the arm's hooks")
-        return run.spoiled(f"{host.name} gave no evidence: {clip(cause, 1000).strip()}") if cause else run
+        return run.spoiled(f"{host.name} gave no evidence: {safe_clip(cause, 1000).strip()}") if cause else run
 
     def _report(self, prepared: PreparedReplay, folder: Path) -> HostReport:
         """Codex's own account leaves out a command that its sandbox refused, and its hooks a patch that failed."""

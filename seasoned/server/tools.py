@@ -16,7 +16,7 @@ from pydantic import BaseModel
 from seasoned.base.errors import SeasonedError
 from seasoned.base.events import INPUT_LIMIT, OUTPUT_LIMIT
 from seasoned.base.paths import is_frozen
-from seasoned.base.redact import clip, without_injected
+from seasoned.base.redact import safe_clip, without_injected
 from seasoned.base.tool_calls import call_event
 from seasoned.checks.subtasks import record_verification, set_plan
 from seasoned.memory import library
@@ -180,8 +180,8 @@ def _as_step(call: Call) -> Step:
     return Step(
         kind=kind,
         tool=call.tool[:200],
-        input=clip(given if isinstance(given, str) else json.dumps(given, ensure_ascii=False), INPUT_LIMIT),
-        output=clip(event["output"], OUTPUT_LIMIT),
+        input=safe_clip(given if isinstance(given, str) else json.dumps(given, ensure_ascii=False), INPUT_LIMIT),
+        output=safe_clip(event["output"], OUTPUT_LIMIT),
         exit_code=call.exit_code if abs(call.exit_code or 0) < 2**32 else 1,
         failed=bool(call.exit_code),
     )

@@ -9,8 +9,8 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from seasoned.base.files import fingerprint
 from seasoned.base.paths import EVERYWHERE, Project
+from seasoned.base.text import fingerprint
 from seasoned.recall.search import FOLDERS, storable
 from seasoned.store.database import Database
 from seasoned.store.projects import project_tables

@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from seasoned.base.errors import SeasonedError
-from seasoned.base.files import fingerprint, write_whole
+from seasoned.base.files import write_whole
 from seasoned.base.paths import CONFIG, in_home
+from seasoned.base.text import fingerprint
 
 KEPT = "permissions.json"
 

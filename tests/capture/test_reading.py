@@ -7,7 +7,7 @@ import time
 import pytest
 
 from seasoned.base.events import own_words
-from seasoned.base.files import fingerprint
+from seasoned.base.text import fingerprint
 from seasoned.capture.conversation import Conversation
 from seasoned.capture.transcripts import Transcript
 from seasoned.hook.payloads import read_payload

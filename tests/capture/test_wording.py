@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seasoned.base.redact import clip
+from seasoned.base.redact import safe_clip
 from seasoned.base.shell import is_commit, matches, simple_commands
 from seasoned.capture.prompt_kinds import is_correction, is_new_request
 
@@ -117,5 +117,5 @@ def test_commands_are_matched_by_their_words():
 def test_a_cut_never_exposes_part_of_a_secret(secret, before, after, at_end):
     filler = "word " * 6000
     text = f"{filler}\n{secret}\n{filler[:after]}" if at_end else f"{filler[:before]}\n{secret}\n{filler}"
-    kept = clip(text, 900)
+    kept = safe_clip(text, 900)
     assert "xT9v" not in kept and len(kept) <= 900

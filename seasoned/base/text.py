@@ -1,0 +1,54 @@
+"""Shortens, splits and fingerprints text. Patterns are compiled on first use, because every hook imports this."""
+
+import hashlib
+import re
+
+QUOTATION = r"""`[^`\n]*`|"[^"\n]*"|“[^”\n]*”|「[^」\n]*」|‘[^’\n]*’|(?<!\w)'[^\n]*?'(?!\w)"""
+SENTENCE_END = r"(?<!\be\.g)(?<!\bi\.e)[.!?]+(?:\s+|$)|\.{2,}(?![/.])|[。！？\n]+"
+SENTENCE_END_BEFORE_CAPITAL = r"(?<=[.!?])\s+(?=[A-Z])|\n"
+
+
+def digest(text: str, length: int = 16) -> str:
+    """The first `length` hex digits of the text's SHA-256."""
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:length]
+
+
+def fingerprint(*parts: object) -> str:
+    """A short id that is the same whenever the parts are. Stored data holds these ids, so keep the formula."""
+    return digest(ascii(parts))
+
+
+def shorten(text: str, limit: int) -> str:
+    """The text on one line of at most `limit` characters, with "…" where the end was cut off."""
+    line = " ".join(text.split())
+    if len(line) <= limit:
+        return line
+    word_end = line.rfind(" ", limit - limit // 8, limit)  # a word is dropped whole if that loses little
+    return line[: word_end if word_end > 0 else limit - 1].rstrip() + "…"
+
+
+def clip(text: str, limit: int) -> str:
+    """At most `limit` characters from both ends. Text that may hold a secret needs `safe_clip` instead."""
+    if len(text) <= limit:
+        return text
+    half = max(limit - 3, 0) // 2
+    return f"{text[:half]} … {text[len(text) - half :]}" if half else ""
+
+
+def masked(text: str) -> str:
+    """The text at the same length with its quotations blanked, so that no pattern matches inside one."""
+    return re.sub(QUOTATION, lambda quoted: "`" + "x" * (len(quoted[0]) - 2) + "`", text)
+
+
+def sentences_of(text: str, capitalised: bool = False) -> list[str]:
+    """Split a text into sentences. Of the punctuation that ends a sentence, only a question mark is kept.
+
+    With `capitalised`, a sentence must begin with a capital or a new line, and keeps all its punctuation. That suits
+    a skill, where the dot in `find . -delete` ends no sentence.
+    """
+    found, start = [], 0
+    for end in re.finditer(SENTENCE_END_BEFORE_CAPITAL if capitalised else SENTENCE_END, masked(text) + "\n"):
+        asks = "?" in end[0] or "？" in end[0]
+        found.append(text[start : end.start()].strip() + ("?" if asks else ""))
+        start = end.end()
+    return [each for each in found if each.strip("?")]
