@@ -10,6 +10,7 @@ from seasoned.base.locations import Location, Locations, created, is_present, pa
 DATABASE = "seasoned.db"
 CONFIG = "config.toml"
 CONVERSATIONS = "conversations"  # what each conversation has been shown
+HELD = "held"  # in a conversation's folder: events whose project is not known yet
 FROZEN = "frozen"  # marks the home of a replay arm: memory is served, and nothing is learned
 PAUSED = "paused"
 OWN_RUN_VARIABLE = "SEASONED_OWN_RUN"  # set around a host that we start for reflection: its hooks do nothing

@@ -79,9 +79,10 @@ def read_payload(host: str, payload: Json) -> Event | None:
     event["model"] = str(first(payload, "model"))[:200]
     event["answerable"] = meaning in CARRY_CONTEXT and name not in REPLY_IGNORED
     roots = payload.get("workspace_roots")
-    opened = str(roots[0]) if roots and isinstance(roots, list) else os.environ.get("CLAUDE_PROJECT_DIR")
+    roots = [os.path.abspath(str(root)) for root in roots] if isinstance(roots, list) else []
+    opened = roots[0] if roots else os.environ.get("CLAUDE_PROJECT_DIR")
     folder = os.path.abspath(str(first(payload, "cwd") or (opened if roots else "")))
-    return event | {"folder": folder, "opened": opened or folder}
+    return event | {"folder": folder, "opened": opened or folder, "roots": roots}
 
 
 def reply(event: Event, context: str) -> str:

@@ -5,7 +5,7 @@ import json
 import os
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from seasoned.base import spool
 from seasoned.base.capture_enabled import excludes, is_capture_enabled
@@ -17,14 +17,13 @@ from seasoned.base.paths import (
     DATABASE,
     OWN_RUN_VARIABLE,
     Project,
-    find_project,
     in_home,
     is_frozen,
-    is_inside,
 )
 from seasoned.base.spool import note_capture, note_error
 from seasoned.base.text import fingerprint
 from seasoned.hook.payloads import EVENTS, read_payload, reply
+from seasoned.hook.placement import Placement
 from seasoned.recall.delivery import Delivery, briefing, skills_for, tips_after
 
 COMPACTED, BRIEFED_AGAIN = "(compacted)", "(briefed again)"
@@ -38,7 +37,7 @@ PAYLOAD_BYTES = 32 * 2**20
 READ_BY, REPLY_BY, SNAPSHOT_BY, RECORD_BY, EXIT_BY = 1.0, 1.2, 1.35, 1.55, 1.65
 
 
-def respond(event: Event, project: Project) -> Delivery:
+def respond(event: Event, project: Project, other_roots: Sequence[Project] = ()) -> Delivery:
     seen = SeenSet(in_home(CONVERSATIONS, fingerprint(project.id, event["session"], event["agent"])))
     if event["moment"] == "compact" or (event["moment"] == "start" and event["source"] != "resume"):
         seen.clear()  # the agent's context is new, so it has seen no tip
@@ -50,7 +49,7 @@ def respond(event: Event, project: Project) -> Delivery:
     # Some hosts send no start after compacting: there the briefing goes with the next reply.
     owed = event["host"] != "opencode" and COMPACTED in seen and seen.add(BRIEFED_AGAIN)
     if owed or event["moment"] in ("start", "brief"):
-        parts.append(briefing(connection, project, described=event["host"] in ("cursor", "vscode")))
+        parts += _briefings(connection, project, other_roots, described=event["host"] in ("cursor", "vscode"))
     if event["kind"] == "prompt":
         parts.append(skills_for(connection, project, event["input"][:INPUT_LIMIT]))
     elif event["tool"]:
@@ -61,6 +60,17 @@ def respond(event: Event, project: Project) -> Delivery:
         parts.append(tips_after(connection, project.id, *call, seen))
     text = "\n".join(part.text for part in parts if part.text)
     return Delivery(text, [name for part in parts for name in part.names])
+
+
+def _briefings(
+    connection: sqlite3.Connection, project: Project, other_roots: Sequence[Project], described: bool
+) -> list[Delivery]:
+    """The project's briefing. In a window with several roots, each root's briefing under its folder's name."""
+    own = briefing(connection, project, described=described)
+    if not other_roots:
+        return [own]
+    texts = {project.root: own.text} | {each.root: briefing(connection, each, False).text for each in other_roots}
+    return [Delivery("\n".join(f"For work in {root}:\n{text}" for root, text in texts.items() if text), own.names)]
 
 
 def is_answered_elsewhere(registered_as: str, event: Event) -> bool:
@@ -85,23 +95,39 @@ def is_recorded(event: Event, project: Project) -> bool:
     return is_capture_enabled(project, project.root) and not touches_excluded(event, project.root, excludes())
 
 
-def snapshot_for(event: Event, project: Project) -> str | None:
+def snapshot_for(event: Event, project: Project, roots: int = 1) -> str | None:
+    """The snapshot that the event needs, if any. `roots` is how many projects must share the time for it."""
     if is_frozen() or not project.git_dir:
         return None
     if event["kind"] != "prompt" and event["moment"] not in ("turn_end", "end") and not closes_episode(event):
         return None
     from seasoned.base.snapshot import quick_snapshot
 
-    return quick_snapshot(project, CLOSING_SNAPSHOT_SECONDS if event["moment"] == "end" else SNAPSHOT_SECONDS)
+    return quick_snapshot(project, CLOSING_SNAPSHOT_SECONDS if event["moment"] == "end" else SNAPSHOT_SECONDS / roots)
 
 
-def record(event: Event, project: Project) -> None:
-    if event["moment"] == "compact" or (event["moment"] == "brief" and not event["shown"]):
-        return
+def hold(event: Event, placement: Placement) -> None:
+    """Keep the event for each root of the window, until the turn shows which root it is about."""
+    projects = [placement.project, *placement.others]
+    for project in (each for each in projects if is_recorded(event, each)):
+        event["snapshot"] = snapshot_for(event, project, len(projects))
+        placement.hold(_as_recorded(event, project), project)
+        event["shown"] = []  # those were the first project's memories
+
+
+def _as_recorded(event: Event, project: Project) -> Event:
     kept = sanitised(event) | {"project": project.id, "root": project.root}
     if event["kind"] == "prompt":
         kept["committed"] = _last_commit_time(project)
-    spool.append(kept)
+    return kept
+
+
+def record(event: Event, placement: Placement) -> None:
+    if event["moment"] == "compact" or (event["moment"] == "brief" and not event["shown"]):
+        return
+    project = placement.project
+    placement.release()
+    spool.append(_as_recorded(event, project))
     project.note_location()
     note_capture(event["host"])
     if event["moment"] in ("start", "turn_end", "end"):
@@ -167,12 +193,15 @@ def _handle(host: str, folder: str | None, stages: Stages) -> None:
     arrived = stages.run("Reading the payload", READ_BY, lambda: _read(host, folder))
     if not arrived:
         return
-    event, project = arrived
+    event, placement = arrived
+    project = placement.project
     if not is_answered_elsewhere(host, event):
-        stages.run("Reading memory from the database", REPLY_BY, lambda: _reply(event, project))
-    if stages.run("Reading the settings", SNAPSHOT_BY, lambda: is_recorded(event, project)):
+        stages.run("Reading memory from the database", REPLY_BY, lambda: _reply(event, placement))
+    if placement.others and placement.must_hold(event):
+        stages.run("Holding the event", RECORD_BY, lambda: hold(event, placement))
+    elif stages.run("Reading the settings", SNAPSHOT_BY, lambda: is_recorded(event, project)):
         event["snapshot"] = stages.run("Taking a snapshot", SNAPSHOT_BY, lambda: snapshot_for(event, project))
-        stages.run("Recording the event", RECORD_BY, lambda: record(event, project))
+        stages.run("Recording the event", RECORD_BY, lambda: record(event, placement))
 
 
 def _arguments(arguments: list[str]) -> tuple[str, str | None]:
@@ -185,16 +214,14 @@ def _arguments(arguments: list[str]) -> tuple[str, str | None]:
     return (words[0] if words else ""), folder
 
 
-def _read(host: str, folder: str | None) -> tuple[Event, Project] | None:
+def _read(host: str, folder: str | None) -> tuple[Event, Placement] | None:
     payload = _payload()
     event = None if os.environ.get(OWN_RUN_VARIABLE) else read_payload(host, payload)
     if not event:
         return None
-    project = find_project(folder or event["folder"])
-    if not folder and not project.git_dir and is_inside(event["folder"], event["opened"]):
-        project = find_project(event["opened"])  # without git, only the host knows where the project's top is
-    place(event, project.root)
-    return event, project
+    placement = Placement(event, folder)
+    place(event, placement.project.root)
+    return event, placement
 
 
 def _payload() -> Json:
@@ -221,8 +248,8 @@ def _parsed(data: bytearray) -> Json:
         return None
 
 
-def _reply(event: Event, project: Project) -> None:
-    delivery = respond(event, project)
+def _reply(event: Event, placement: Placement) -> None:
+    delivery = respond(event, placement.project, placement.others)
     if delivery.text:
         os.write(1, reply(event, delivery.text).encode())
         event["shown"] = delivery.names

@@ -14,7 +14,7 @@ from mcp.types import CallToolResult, InputRequiredResult, Tool, ToolAnnotations
 from seasoned import __version__
 from seasoned.base.errors import SeasonedError
 from seasoned.server.skills_extension import skills_extension
-from seasoned.server.tools import Tools
+from seasoned.server.tools import Tools, host_of
 
 INSTRUCTIONS = Path(__file__).parent / "templates" / "instructions.md"
 MAX_ARGUMENT_CHARS = 100_000
@@ -35,6 +35,7 @@ class Server(MCPServer[None]):
             log_level="WARNING",
             **options,
         )
+        self._default_project = tools.sessions.default
         for reader in (tools.list_skills, tools.load_skill):
             self._register(reader, READS, structured_output=False, meta={"anthropic/alwaysLoad": True})
         for recorder in (tools.plan_task, tools.verify_subtask, tools.report_outcome):
@@ -52,6 +53,10 @@ class Server(MCPServer[None]):
         self, name: str, arguments: dict[str, Any], context: Context[None, Any] | None = None
     ) -> CallToolResult | InputRequiredResult:
         _refuse_oversized(arguments)
+        if context:
+            self._default_project.host = host_of(context)
+            if not arguments.get("project") and (question := await self._default_project.ask_client(context)):
+                return question
         try:
             return await super().call_tool(name, arguments, context)
         except ToolError as error:

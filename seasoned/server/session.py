@@ -19,6 +19,7 @@ from seasoned.checks.subtasks import settle
 from seasoned.memory.index import refresh, watch_skill_files
 from seasoned.recall.delivery import Delivery, briefing, tips_after
 from seasoned.recall.search import count_skills
+from seasoned.server.default_project import DefaultProject
 from seasoned.store import jobs
 from seasoned.store.records import ClaimedOutcome, Episode, Step
 from seasoned.store.store import Scope
@@ -230,23 +231,24 @@ class ProjectSessions:
     def __init__(self, folder: str, remote: bool = False) -> None:
         self.remote = remote
         self.closing = threading.Event()
-        self._folder = os.path.abspath(folder)
+        self.default = DefaultProject(os.path.abspath(folder) if remote else folder)
         self._lock = threading.Lock()
-        self._by_root: dict[str, ProjectSession] = {}
-        self._by_folder: dict[str, ProjectSession] = {}
+        self._sessions: dict[tuple[str, str], ProjectSession] = {}
 
     def at(self, project: str | None) -> ProjectSession:
         if project and self.remote:
             raise SeasonedError("This server serves one project. Leave `project` out.")
-        folder = os.path.join(self._folder, os.path.expanduser(project)) if project else self._folder
+        folder = self.default.folders()[0]
+        if project:
+            folder = os.path.join(folder, os.path.expanduser(project))
+        # The project is looked up for each call, because it can be moved or adopted while the server runs.
+        found = find_project(folder) if os.path.isdir(folder) else None
         with self._lock:
-            if folder not in self._by_folder:
-                if not os.path.isdir(folder) or (root := find_project(folder).root) not in self._by_root:
-                    scope = Scope.open(folder)
-                    root = scope.project.root
-                    self._by_root[root] = ProjectSession(scope, self.remote, self.closing)
-                self._by_folder[folder] = self._by_root[root]
-            return self._by_folder[folder]
+            if not found or (found.id, found.root) not in self._sessions:
+                scope = Scope.open(folder)
+                found = scope.project
+                self._sessions[found.id, found.root] = ProjectSession(scope, self.remote, self.closing)
+            return self._sessions[found.id, found.root]
 
     def close(self) -> None:
         self.closing.set()

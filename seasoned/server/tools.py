@@ -93,7 +93,8 @@ class Tools:
         session = self.sessions.at(project)
         text = library.listing(session.library(), query, limit)
         session.recorder.note("shown", [])
-        return "\n\n".join(filter(None, [text, session.briefing(_host(ctx))]))
+        hint = "" if project else self.sessions.default.hint()
+        return "\n\n".join(filter(None, [hint, text, session.briefing(host_of(ctx))]))
 
     def load_skill(self, name: str, file: str | None = None, offset: int = 0, project: str = "") -> str:
         """Read a skill by its listed name. `file` reads one of its bundled files instead. `offset` continues a
@@ -107,7 +108,7 @@ class Tools:
         """Set or revise the plan: a list of subtasks, each with a goal that can be checked. Returns the plan with
         matching skills."""
         session = self.sessions.at(project)
-        with session.recorder.episode(_host(ctx)) as (episode, kept):
+        with session.recorder.episode(host_of(ctx)) as (episode, kept):
             return kept | set_plan(session.library(), episode, task, subtasks).model_dump()
 
     async def verify_subtask(
@@ -124,7 +125,7 @@ class Tools:
         if self.sessions.remote or is_frozen():
             advice = "This server runs no checks. Run them yourself, then call report_outcome."
             return {"verdict": "unknown", "basis": "claimed", "checks": [], "next": advice}
-        host = _host(ctx)
+        host = host_of(ctx)
         key = id or self._running.start(lambda: self._verify(self.sessions.at(project), host, goal, checks, procedure))
         return await self._running.answer(key)
 
@@ -146,7 +147,7 @@ class Tools:
         tips = _tips(session, calls)
         if not session.recorder.recording:
             return {"episode": None, "next": NOT_RECORDED} | tips
-        episode = session.recorder.close_episode(_host(ctx), task, outcome, summary, lesson, calls)
+        episode = session.recorder.close_episode(host_of(ctx), task, outcome, summary, lesson, calls)
         return {"episode": episode.id, "verdict": episode.verdict, "basis": episode.basis} | _warning(episode) | tips
 
     def _verify(self, session: ProjectSession, host: str, goal: str, checks: list[Check], procedure: str) -> ToolAnswer:
@@ -166,7 +167,7 @@ class Tools:
         return answer | advice.model_dump(exclude_defaults=True) | _tips(session, calls)
 
 
-def _host(ctx: Context[None, Any]) -> str:
+def host_of(ctx: Context[None, Any]) -> str:
     client = parameters.client_info.name[:80] if (parameters := ctx.session.client_params) else ""
     return HOSTS.get(client, client)
 
