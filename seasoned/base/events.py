@@ -48,12 +48,68 @@ HOST_COMMANDS = frozenset(
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, Literal, TypedDict, Unpack
 
     Json = Any
-else:
-    Json = object  # importing typing would slow every hook
-Event = dict[str, Json]
+    EventMoment = Literal["start", "brief", "step", "compact", "turn_end", "end"]
+    EventKind = Literal["prompt", "correction", "message", "shell", "edit", "read", "mcp", "memory", "other"]
+
+    class Event(TypedDict, total=False):
+        """One thing that happened in a conversation. The spool holds events as JSON, so a key is never renamed."""
+
+        # Every event has these.
+        moment: EventMoment
+        kind: EventKind
+        tool: str
+        input: Json  # a text, or the arguments of an MCP or other call until `sanitised` encodes them
+        output: str
+        exit_code: int | None
+        failed: bool | None  # None if the host did not say
+        unsandboxed: bool  # the agent asked to run the call outside the host's sandbox
+        cwd: str  # relative to the project's root
+        snapshot: str | None
+        time: float
+        id: str  # the host's id for the call or prompt
+        agent: str  # a subagent's id, or empty
+        model: str
+        shown: list[str]  # the memories in our reply
+        loaded: list[str]  # the skills that the call read
+
+        # Where the event happened.
+        host: str
+        session: str
+        opened: str  # the folder that the host was started in
+        folder: str  # the host's working directory, until `place` turns it into `cwd`
+        workdir: str  # the call's own working directory, likewise
+        project: str
+        root: str
+
+        # Only some events have these.
+        joins: str  # the episode that one of our MCP tools named in its answer
+        mid_turn: bool  # the prompt was typed while the agent worked
+
+        # From hooks only.
+        name: str  # the host's name for the hook
+        source: str  # why the conversation starts: "startup", "resume", "clear" or "compact"
+        answerable: bool  # the host passes our reply on to the agent
+        roots: list[str]  # the folders of an editor's window, until the hook has chosen the project
+        committed: float  # when the checkout last committed
+
+        # From transcripts only.
+        thread: str  # the host's id for the file's conversation
+        forked_from: str
+        within: str  # the subagent whose file holds the event
+        origin: str  # an id that the event shares with its copies in forks
+        copied: bool  # a fork copied the event from its parent
+        counted: bool  # it counts as a tool call in an import's totals
+        unanswered: bool  # the transcript has no result for the call yet
+        wrapper: bool  # it is no step, such as a script whose inner calls are steps of their own
+        key: str  # by which an import recognises the event
+        old_key: str  # the key that earlier releases stored
+        completes: bool  # it brings the result of a call that was imported as unanswered
+
+else:  # importing typing would slow every hook
+    Json, Event, EventKind, EventMoment = object, dict, str, str
 
 INPUT_LIMIT = 8000
 OUTPUT_LIMITS = {"read": 600, "memory": 600, "edit": 2000, "other": 2000}
@@ -104,22 +160,23 @@ def _is_wrapper(tag: str) -> bool:
     return name in WRAPPERS or name.startswith(WRAPPER_STARTS) or name.endswith(WRAPPER_ENDS)
 
 
-def new_event(moment: str, **fields: Json) -> Event:
-    """An event that is no step reads as an empty message."""
-    step = {"kind": "message", "tool": "", "input": "", "output": "", "exit_code": None, "failed": False, "cwd": ""}
+def new_event(moment: EventMoment, /, **fields: "Unpack[Event]") -> Event:
+    """An event with every common key set. One that is not a step looks like an empty message."""
+    step: Event = {"kind": "message", "tool": "", "input": "", "output": "", "exit_code": None, "failed": False}
     rest: Event = {"snapshot": None, "time": time.time(), "id": "", "agent": "", "model": "", "shown": [], "loaded": []}
-    return {"moment": moment, **step, "unsandboxed": False, **rest, **fields}
+    return {"moment": moment, **step, "cwd": "", "unsandboxed": False, **rest, **fields}
 
 
-def prompt_event(text: str, **fields: Json) -> Event | None:
+def prompt_event(text: str) -> Event | None:
     """None if the user said none of it."""
     words = own_words(text)
-    return new_event("step", kind="prompt", input=words, **fields) if words else None
+    return new_event("step", kind="prompt", input=words) if words else None
 
 
 def place(event: Event, root: str) -> None:
     """Make the event's paths relative to the project, so that they hold in any checkout, and its texts storable."""
-    event.update({field: well_formed(value) for field, value in event.items() if isinstance(value, str)})
+    texts: Json = {field: well_formed(value) for field, value in event.items() if isinstance(value, str)}
+    event.update(texts)
     folder = os.path.normpath(os.path.join(event.pop("folder"), event.pop("workdir", "")))
     event["cwd"] = relative(folder, root)
     if event["kind"] in ("edit", "read") and isinstance(event["input"], str):

@@ -37,7 +37,7 @@ def read_event(path: str) -> Event | None:
     """None if the file is gone, or was damaged by a crash."""
     try:
         with open(path, "rb") as file:
-            event = json.load(file)
+            event: Event | None = json.load(file)
     except (FileNotFoundError, ValueError):
         return None
     return event if isinstance(event, dict) and "moment" in event else None
@@ -45,8 +45,8 @@ def read_event(path: str) -> Event | None:
 
 def event_key(event: Event) -> str:
     """The same for two deliveries of one event, through whichever host's hook they came."""
-    fields = ("session", "project", "moment", "id", "kind", "input", "output", "failed")
-    return fingerprint(*(event[field] for field in fields))
+    where = (event["session"], event["project"], event["moment"], event["id"])
+    return fingerprint(*where, event["kind"], event["input"], event["output"], event["failed"])
 
 
 def read_events(home: str | os.PathLike[str]) -> Iterator[Event]:

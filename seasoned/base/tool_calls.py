@@ -7,10 +7,10 @@ import json
 import os
 import re
 
-from seasoned.base.events import INPUT_LIMIT, Event, Json, new_event
+from seasoned.base.events import INPUT_LIMIT, Event, EventKind, Json, new_event
 from seasoned.base.shell import programs, shell_script
 
-TOOLS = {
+TOOLS: dict[EventKind, str] = {
     "shell": "bash shell powershell run_shell_command exec_command shell_command local_shell run_in_terminal",
     "edit": "edit multiedit write notebookedit apply_patch patch replace write_file strreplace delete create_file "
     "replace_string_in_file insert_edit_into_file",
@@ -18,7 +18,8 @@ TOOLS = {
     "memory": "skill activate_skill",
 }
 KINDS = {name: kind for kind, names in TOOLS.items() for name in names.split()}
-ECHOES = {"afterShellExecution": "shell", "afterFileEdit": "edit"}  # Cursor's second, narrower report of a call
+# Cursor reports these calls a second time, with less detail.
+ECHOES: dict[str, EventKind] = {"afterShellExecution": "shell", "afterFileEdit": "edit"}
 EPISODE_TOOLS = ("plan_task", "verify_subtask", "report_outcome")
 OUR_TOOLS = ("list_skills", "load_skill", *EPISODE_TOOLS)
 FILE_READERS = ("cat", "sed", "head", "tail", "less", "bat", "nl", "type", "Get-Content")
@@ -30,20 +31,20 @@ ADVICE = r"(?is)(?:reason for the rejection|the user said|the following feedback
 
 
 def call_event(
-    tool: str, arguments: Json, output: str, exit_code: int | None = None, failed: bool | None = None, **fields: Json
+    tool: str, arguments: Json, output: str, exit_code: int | None = None, failed: bool | None = None
 ) -> Event:
     """`failed` stays None where neither it nor the exit code is known."""
     arguments = as_object(arguments) or ({"input": arguments} if arguments else {})
     kind = ECHOES.get(tool) or KINDS.get(tool.lower(), "mcp" if tool.startswith("mcp__") else "other")
     if failed is None and exit_code is not None:
         failed = exit_code != 0
-    event = new_event("step", kind=kind, tool=tool, input=arguments, output=output, failed=failed, **fields)
+    event = new_event("step", kind=kind, tool=tool, input=arguments, output=output, failed=failed)
     event["unsandboxed"] = leaves_sandbox(arguments)
     if kind == "shell":
-        event.update(input=command_line(first(arguments, "command", "cmd")), exit_code=exit_code)
+        event["input"], event["exit_code"] = command_line(first(arguments, "command", "cmd")), exit_code
         event["workdir"] = str(first(arguments, "workdir", "dir_path", "working_directory", "directory", "cwd"))
         if event["input"].startswith("apply_patch"):  # how older versions of Codex edit
-            event.update(kind="edit", input=_patched_files(event["input"]), exit_code=None)
+            event.update({"kind": "edit", "input": _patched_files(event["input"]), "exit_code": None})
     elif kind in ("edit", "read"):
         patch = str(first(arguments, "command", "patchText", "patch", "input"))
         event["input"] = str(first(arguments, *PATH_KEYS)) or _patched_files(patch)

@@ -3,7 +3,6 @@
 Work that both hooks and our tools saw becomes one episode, under the id that the tools gave the agent.
 """
 
-import json
 import re
 import time
 from typing import Literal
@@ -13,9 +12,11 @@ from seasoned.base.snapshot import PENDING
 from seasoned.base.tool_calls import ECHOES, refusal_advice
 from seasoned.capture.prompt_kinds import is_bare_command, is_correction, is_new_request, is_small_talk
 from seasoned.recall.words import STOP_WORDS
+from seasoned.store import episodes
+from seasoned.store.conversations import ConversationState, conversation_state, save_conversation
 from seasoned.store.jobs import enqueue
 from seasoned.store.records import Episode, Step
-from seasoned.store.store import Store, from_row
+from seasoned.store.store import Store
 
 UNSEEN_JOIN_SECONDS = 24 * 3600
 
@@ -44,38 +45,19 @@ def join(store: Store, watched: Episode, reported: Episode) -> Episode:
             "loss": "",
         }
     )
-    if from_tool and store.value("SELECT 1 FROM steps WHERE episode = ? AND kind IN ('shell', 'edit')", watched.id):
-        forget_reported_steps(store, reported)
-    for table in ("steps", "cases", "conversations"):
-        store.execute(f"UPDATE {table} SET episode = ? WHERE episode = ?", reported.id, watched.id)
-    for table, column in (("candidates", "episodes"), ("candidates", "memory"), ("memories", "sources")):
-        store.execute(
-            f"UPDATE {table} SET {column} = replace({column}, ?1, ?2) WHERE project = ?3 AND instr({column}, ?1)",
-            *(f'"{watched.id}"', f'"{reported.id}"', watched.project),
-        )
-    store.execute("DELETE FROM jobs WHERE subject = ?", watched.id)
-    store.episodes.delete("id = ?", watched.id)
+    if from_tool and episodes.has_command_or_edit(store, watched.id):
+        episodes.delete_steps(store, reported.id)  # the steps in a report only retell those that hooks saw
+    episodes.replace_episode(store, watched, reported.id)
     enqueue(store, reported.project, "mine", reported.id)
     if reported.state == "closed":
         enqueue(store, reported.project, "verify", reported.id)
     return store.episodes.save(reported)
 
 
-def forget_reported_steps(store: Store, reported: Episode) -> None:
-    """The steps that an agent lists in its report are a retelling of those that hooks see for themselves."""
-    store.execute("DELETE FROM steps WHERE episode = ?", reported.id)
-
-
 def join_unseen(store: Store, now: float) -> None:
     """Where no hook saw the tool's answer, join on the task, if just one conversation was at that task at the time."""
-    for reported in store.episodes.find("source = 'tool' AND updated > ?", now - UNSEEN_JOIN_SECONDS):
-        at_work = store.episodes.find(  # as a union, so that a long history is not read for each report
-            "rowid IN (SELECT rowid FROM episodes WHERE state = 'open' "
-            "UNION SELECT rowid FROM episodes WHERE source = 'hook' AND updated >= ?) "
-            "AND +project = ? AND root = ? AND +source = 'hook' AND outcome IS NULL AND created <= ?",
-            *(reported.created, reported.project, reported.root, reported.updated),
-        )
-        alike = [episode for episode in at_work if _is_same_work(episode, reported)]
+    for reported in episodes.reported_since(store, now - UNSEEN_JOIN_SECONDS):
+        alike = [episode for episode in episodes.hooked_during(store, reported) if _is_same_work(episode, reported)]
         if len(alike) == 1:
             join(store, alike[0], reported)
 
@@ -93,11 +75,8 @@ class Conversation:
 
     def __init__(self, store: Store, session: str, project: str, source: Literal["hook", "import"]) -> None:
         self.store, self.session, self.project, self.source = store, session, project, source
-        known = store.execute(
-            "SELECT episode, briefed FROM conversations WHERE session = ? AND project = ?", session, project
-        ).fetchone()
-        self.episode = store.episodes.get(known[0]) if known and known[0] else None
-        self.briefed: list[str] = json.loads(known[1]) if known else []
+        episode, self.briefed = conversation_state(store, session, project)
+        self.episode = store.episodes.get(episode) if episode else None
         self._steps: list[Step] = []
 
     def take(self, event: Event) -> None:
@@ -134,16 +113,12 @@ class Conversation:
         if self.episode and self._steps:
             self.store.add_steps(self.episode.id, self._steps)
             enqueue(self.store, self.project, "mine", self.episode.id)
-        self.store.execute(
-            "INSERT INTO conversations VALUES (?1, ?2, ?3, ?4, ?5) "
-            "ON CONFLICT DO UPDATE SET episode = ?3, briefed = ?4, hooked = hooked OR ?5",
-            *(self.session, self.project, self.episode and self.episode.id, json.dumps(self.briefed)),
-            self.source == "hook" and bool(self._steps),
-        )
+        state = ConversationState(self.episode.id if self.episode else None, self.briefed)
+        save_conversation(self.store, self.session, self.project, state, self.source == "hook" and bool(self._steps))
         self._steps = []
 
     def _take_step(self, event: Event) -> None:
-        step = Step(**{field: event[field] for field in Step.model_fields if field in event})  # older hooks gave fewer
+        step = Step.from_event(event)
         if self._is_second_report(step, event):
             return
         if step.kind == "prompt":
@@ -208,11 +183,7 @@ class Conversation:
                 self.episode.task = f"Update {', '.join(paths[:3])}{' and more' if paths[3:] else ''}"
 
     def _recent_steps(self, episode: Episode) -> list[Step]:
-        rows = self.store.query(
-            "SELECT kind, input FROM steps WHERE episode = ? ORDER BY time DESC, id DESC LIMIT ?",
-            *(episode.id, RECENT_STEPS),
-        )
-        return [*(Step(**row) for row in reversed(rows)), *self._steps][-RECENT_STEPS:]
+        return [*episodes.latest_inputs(self.store, episode.id, RECENT_STEPS), *self._steps][-RECENT_STEPS:]
 
     def _needs_episode(self, step: Step, event: Event) -> bool:
         """What follows a close (a push, the closing message) stays with that episode, until files are edited again."""
@@ -249,7 +220,7 @@ class Conversation:
         if not mine or mine.outcome or (self._is_over(event) and event["tool"].endswith("plan_task")):
             self._begin(event, "", None)
         if reported.source == "tool" and not closes_episode(event):
-            forget_reported_steps(self.store, reported)  # the hooks' own are still to come
+            episodes.delete_steps(self.store, reported.id)  # the hooks will deliver the same steps
         self.save()
         assert self.episode
         self.episode = join(self.store, self.episode, reported)
@@ -281,12 +252,11 @@ class Conversation:
         if not self.episode or self.source != "hook" or (event["id"] and event["host"] != "cursor"):
             return False
         self.save()
-        rows = self.store.query("SELECT * FROM steps WHERE episode = ? ORDER BY id DESC LIMIT 1", self.episode.id)
-        last = from_row(Step, rows[0]) if rows else None
+        last = episodes.last_added_step(self.store, self.episode.id)
         if not last or last.input != step.input or step.time - last.time > REPEAT_SECONDS:
             return False
         if (last.tool in ECHOES) == (step.tool in ECHOES):
             return not event["id"] and (last.tool, last.output, last.failed) == (step.tool, step.output, step.failed)
         if last.tool in ECHOES:
-            self.store.execute("DELETE FROM steps WHERE id = ?", rows[0]["id"])
+            episodes.delete_last_added_step(self.store, self.episode.id)
         return step.tool in ECHOES

@@ -13,8 +13,11 @@ from seasoned.base.snapshot import settled
 from seasoned.base.spool import SPOOL, event_key, note_error, read_event, spooled_files
 from seasoned.base.text import fingerprint
 from seasoned.capture.conversation import IDLE_SECONDS, Conversation, join_unseen
+from seasoned.store.conversations import delete_expired_events, note_spooled_event
+from seasoned.store.episodes import open_and_idle_since, open_in_session
 from seasoned.store.jobs import enqueue
 from seasoned.store.projects import register_project
+from seasoned.store.records import Episode
 from seasoned.store.store import Store
 
 BATCH = 200
@@ -32,9 +35,9 @@ def take_in(store: Store) -> None:
             remove(path)
     now = time.time()
     with store.transaction():
-        _close(store, "updated < ?", now - IDLE_SECONDS)
+        _close(store, open_and_idle_since(store, now - IDLE_SECONDS))
         join_unseen(store, now)
-        store.execute("DELETE FROM taken_events WHERE expires < ?", now)
+        delete_expired_events(store, now)
     _sweep(store.home, now - REMEMBERED_SECONDS)
 
 
@@ -65,8 +68,7 @@ def take_events(store: Store, events: dict[str, Event]) -> None:
     conversations: dict[tuple[str, str], list[Event]] = {}
     for path, event in events.items():
         key = event_key(event) if event["id"] and event["moment"] != "end" else fingerprint(os.path.basename(path))
-        expires = time.time() + REMEMBERED_SECONDS
-        if not store.execute("INSERT OR IGNORE INTO taken_events VALUES (?, ?, 0)", key, expires).rowcount:
+        if not note_spooled_event(store, key, time.time() + REMEMBERED_SECONDS):
             # Of two deliveries, it may have been the second that showed a memory.
             if not event["shown"] or event["moment"] != "step":
                 continue
@@ -80,11 +82,11 @@ def take_events(store: Store, events: dict[str, Event]) -> None:
         conversation.save()
     for event in events.values():
         if event["moment"] == "end":  # it may have worked in other projects than the one where it ended
-            _close(store, "session = ? AND updated <= ?", event["session"], event["time"])
+            _close(store, open_in_session(store, event["session"], event["time"]))
 
 
-def _close(store: Store, where: str, *values: object) -> None:
-    for episode in store.episodes.find(f"state = 'open' AND {where}", *values, order="created"):
+def _close(store: Store, episodes: list[Episode]) -> None:
+    for episode in episodes:
         store.episodes.update(episode.id, state="closed")
         enqueue(store, episode.project, "verify", episode.id)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from itertools import groupby, islice
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
 from seasoned.base.capture_enabled import excludes, is_excluded, is_switched_off
 from seasoned.base.errors import SeasonedError
@@ -22,6 +22,7 @@ from seasoned.hosts.claude_code_transcript import ClaudeCodeReader
 from seasoned.hosts.codex_transcript import CodexReader
 from seasoned.hosts.gemini_cli_transcript import GeminiReader
 from seasoned.hosts.transcript import Reader
+from seasoned.store import conversations, episodes
 from seasoned.store.forget import is_forgotten
 from seasoned.store.projects import present_checkout, register_project
 from seasoned.store.store import Scope
@@ -139,6 +140,12 @@ def import_transcripts(scope: Scope, path: Path | None, on_progress: Callable[[i
     return importer.result
 
 
+class RoutedEvent(NamedTuple):
+    event: Event
+    project: Project
+    root: str  # where the event's paths start from
+
+
 class Importer:
     def __init__(self, scope: Scope, fallback: Project | None) -> None:
         self.store, self.result = scope.store, Imported()
@@ -149,16 +156,16 @@ class Importer:
         self._renamed: list[tuple[str, str]] = []  # the new and the old key of events that were known by the old
 
     def is_unread(self, path: Path) -> bool:
-        return not self.store.value("SELECT 1 FROM transcripts WHERE path = ?", _name_of(path))
+        return not conversations.transcript_state(self.store, _name_of(path))
 
     def read(self, transcript: Transcript) -> None:
         """A changed file is read again from its start, and the events that are known already are passed over."""
         store, status, name = self.store, transcript.path.stat(), _name_of(transcript.path)
         stamp = f"{status.st_size} {status.st_mtime_ns} {READING}"
-        known = store.execute("SELECT stamp, cut_short FROM transcripts WHERE path = ?", name).fetchone()
-        if known and known[0] == stamp:
+        known = conversations.transcript_state(store, name)
+        if known and known.stamp == stamp:
             return
-        self._cut_short, last = known and known[1], None
+        self._cut_short, last = known.cut_short if known else None, None
         events = self._new_events(transcript)
         while batch := list(islice(events, BATCH)):
             with store.transaction():
@@ -166,16 +173,16 @@ class Importer:
         self.result.files += last is not None
         self.result.unreadable_records += transcript.unreadable
         with store.transaction():
-            self._rename_keys()
+            conversations.add_event_keys(store, self._renamed)
+            self._renamed.clear()
             if last:
                 self._finish(Conversation(store, last.session, last.project, "import"))
             if str(transcript.path) not in self.result.skipped:
-                store.execute("REPLACE INTO transcripts VALUES (?, ?, ?)", name, stamp, self._cut_short)
+                conversations.save_transcript(store, name, conversations.TranscriptState(stamp, self._cut_short))
 
     def _new_events(self, transcript: Transcript) -> Iterator[Event]:
         """Parsing and redacting happen here, outside the write lock."""
-        for event in self._unknown(self._placeable(transcript)):
-            project, root = event.pop("destination")
+        for event, project, root in self._unknown(self._placeable(transcript)):
             place(event, root)
             session = "/".join(filter(None, (event["session"], event["within"])))
             if any(is_forgotten(self.store, project.id, name, event["time"]) for name in {session, event["session"]}):
@@ -184,7 +191,7 @@ class Importer:
             if not any(touches_excluded(event, top, self._excludes) for top in {root, project.root}):
                 yield sanitised(event) | {"project": project.id, "root": project.root, "session": session}
 
-    def _placeable(self, transcript: Transcript) -> Iterator[Event]:
+    def _placeable(self, transcript: Transcript) -> Iterator[RoutedEvent]:
         began: dict[str, float] = {}
         for event in transcript.events():
             folder = event["opened"]
@@ -192,30 +199,26 @@ class Importer:
             if isinstance(destination, str):
                 self.result.skipped[str(transcript.path)] = destination
             else:
-                yield event | {"destination": destination}
+                yield RoutedEvent(event, *destination)
 
-    def _unknown(self, events: Iterator[Event]) -> Iterator[Event]:
-        """The user's words from before a known event are not new: an earlier version read them in another way."""
-        words: list[Event] = []
-        for event in events:
+    def _unknown(self, events: Iterator[RoutedEvent]) -> Iterator[RoutedEvent]:
+        """The events not yet imported. A prompt before a known event is not new: an old release read it differently."""
+        words: list[RoutedEvent] = []
+        for routed in events:
+            event = routed.event
             event["key"], event["old_key"] = _keys(event)
             if not self._is_new(event):
-                words = [each for each in words if each["time"] > event["time"]]
+                words = [each for each in words if each.event["time"] > event["time"]]
             elif event["kind"] in ("prompt", "correction") and len(words) < BATCH:
-                words.append(event)
+                words.append(routed)
             else:
-                yield from (*words, event)
+                yield from (*words, routed)
                 words = []
         yield from words
 
-    def _rename_keys(self) -> None:
-        sql = "INSERT OR IGNORE INTO taken_events SELECT ?, expires, unanswered FROM taken_events WHERE key = ?"
-        self.store.connection.executemany(sql, self._renamed)
-        self._renamed.clear()
-
     def _find_destination(self, session: str, folder: str, began: float) -> tuple[Project, str] | str:
         """The conversation's project and the root that its paths start from, or else why it is left out."""
-        if self.store.value("SELECT 1 FROM conversations WHERE session = ? AND hooked", session):
+        if conversations.is_hooked(self.store, session):
             return "hooks captured it"
         project, root = self._fallback, os.path.abspath(folder)
         if former := former_occupant(folder, began, self._vacated):
@@ -233,15 +236,17 @@ class Importer:
 
     def _is_new(self, event: Event) -> bool:
         """A call that was read before its result was written is new once more, when the result is there."""
-        sql = "SELECT unanswered FROM taken_events WHERE key = ?"
-        unanswered = self.store.value(sql, event["key"])
-        if unanswered is None and (unanswered := self.store.value(sql, event["old_key"])) is not None:
+        unanswered = conversations.was_unanswered(self.store, event["key"])
+        if (
+            unanswered is None
+            and (unanswered := conversations.was_unanswered(self.store, event["old_key"])) is not None
+        ):
             self._renamed.append((event["key"], event["old_key"]))
         event["completes"] = bool(unanswered)
         return unanswered is None or (bool(unanswered) and not event.get("unanswered"))
 
     def _write(self, batch: list[Event]) -> Conversation:
-        episodes_before = self.store.episodes.count("1")
+        episodes_before = self.store.episodes.count_having()
         for (session, project), events in groupby(batch, lambda event: (event["session"], event["project"])):
             conversation = Conversation(self.store, session, project, "import")
             if conversation.episode and conversation.episode.id == self._cut_short:
@@ -249,21 +254,19 @@ class Importer:
             for event in filter(self._is_new, events):
                 self._take(conversation, event)
             conversation.save()
-        self.result.episodes += max(0, self.store.episodes.count("1") - episodes_before)
+        self.result.episodes += max(0, self.store.episodes.count_having() - episodes_before)
         return conversation
 
     def _take(self, conversation: Conversation, event: Event) -> None:
-        self.store.execute("REPLACE INTO taken_events VALUES (?, NULL, ?)", event["key"], bool(event.get("unanswered")))
-        self.result.tool_calls += event.get("counted", False) and not event["completes"]
-        self.result.tool_errors += event["failed"]
+        conversations.note_imported_event(self.store, event["key"], bool(event.get("unanswered")))
+        if event.get("counted") and not event["completes"]:
+            self.result.tool_calls += 1
+        self.result.tool_errors += bool(event["failed"])
         if event["root"] not in self.result.projects:
             self.result.projects.append(event["root"])
-        if event["completes"]:
+        if event["completes"] and conversation.episode:
             conversation.save()
-            self.store.execute(
-                "DELETE FROM steps WHERE episode = ? AND time = ? AND tool = ? AND input = ?",
-                *(conversation.episode and conversation.episode.id, event["time"], event["tool"], event["input"]),
-            )
+            episodes.delete_call(self.store, conversation.episode.id, event["time"], event["tool"], event["input"])
         if not event.get("wrapper"):  # a script whose inner calls are steps of their own
             conversation.take(event)
 

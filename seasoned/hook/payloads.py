@@ -4,7 +4,7 @@ import json
 import os
 
 from seasoned.base.errors import SeasonedError
-from seasoned.base.events import Event, Json, is_from_a_person, new_event, prompt_event
+from seasoned.base.events import Event, EventMoment, Json, is_from_a_person, new_event, prompt_event
 from seasoned.base.tool_calls import (
     as_object,
     as_status,
@@ -48,6 +48,7 @@ NAMES = {
     "end": "sessionend session.deleted",
 }
 MEANINGS = {name: meaning for meaning, names in NAMES.items() for name in names.split()}
+CONTEXT_MOMENTS: dict[str, EventMoment] = {"start": "start", "brief": "brief", "compact": "compact", "end": "end"}
 CARRY_CONTEXT = ("start", "brief", "prompt", "call")
 REPLY_IGNORED = ("beforeSubmitPrompt", "session.created", "message.part.updated")  # these take no context after all
 
@@ -75,14 +76,15 @@ def read_payload(host: str, payload: Json) -> Event | None:
         return None
     call = first(payload, "tool_use_id") if event["tool"] else first(payload, "prompt_id", "turn_id", "generation_id")
     event["id"] = str(call or first(payload, "timestamp", "duration", "duration_ms"))
-    event.update(host=host, name=name, session=str(session)[:200], agent=str(first(payload, "agent_id"))[:200])
-    event["model"] = str(first(payload, "model"))[:200]
+    event["host"], event["name"], event["session"] = host, name, str(session)[:200]
+    event["agent"], event["model"] = str(first(payload, "agent_id"))[:200], str(first(payload, "model"))[:200]
     event["answerable"] = meaning in CARRY_CONTEXT and name not in REPLY_IGNORED
     roots = payload.get("workspace_roots")
     roots = [os.path.abspath(str(root)) for root in roots] if isinstance(roots, list) else []
     opened = roots[0] if roots else os.environ.get("CLAUDE_PROJECT_DIR")
     folder = os.path.abspath(str(first(payload, "cwd") or (opened if roots else "")))
-    return event | {"folder": folder, "opened": opened or folder, "roots": roots}
+    event.update({"folder": folder, "opened": opened or folder, "roots": roots})
+    return event
 
 
 def reply(event: Event, context: str) -> str:
@@ -118,10 +120,10 @@ def _event(host: str, name: str, meaning: str, payload: dict[str, Json]) -> Even
         return new_event("step", input=text_of(payload.get("text")))
     if meaning == "turn_end":
         said = "" if name == "StopFailure" else first(payload, "last_assistant_message", "prompt_response")
-        return new_event(meaning, input=text_of(said))
+        return new_event("turn_end", input=text_of(said))
     if name == "PreCompress" and payload.get("trigger") != "manual":
         return None  # it fires before every request, whether or not anything is compressed
-    return new_event(meaning, source=str(first(payload, "source"))[:40])
+    return new_event(CONTEXT_MOMENTS[meaning], source=str(first(payload, "source"))[:40])
 
 
 def _call(host: str, name: str, payload: dict[str, Json]) -> Event:

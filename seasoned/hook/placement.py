@@ -11,8 +11,9 @@ import time
 from seasoned.base import spool
 from seasoned.base.editor_window import note_window
 from seasoned.base.events import Event, closes_episode
-from seasoned.base.files import fingerprint, remove, write_whole
+from seasoned.base.files import remove, write_whole
 from seasoned.base.paths import CONVERSATIONS, HELD, Project, find_checkout, find_project, in_home, is_inside
+from seasoned.base.text import fingerprint
 
 MOST_ROOTS = 8  # each costs a snapshot at every prompt
 VISITED = "projects"  # the ids of the projects that a conversation has worked in, latest last

@@ -125,7 +125,7 @@ class ClaudeCodeReader(Reader):
             yield from self.message(text, record.get("uuid"))
 
     def _prompt(self, record: TranscriptRecord, text: str) -> Iterator[Event]:
-        events = list(self.prompt(text, record.get("uuid"), agent=self._speaker(record)))
+        events = list(self.prompt(text, record.get("uuid"), speaker=self._speaker(record)))
         # The host sends a plan that the user accepted, and a subagent's orders. Both still are the task.
         is_task = record.get("planContent") or self.agent
         is_typed = is_from_a_person(record.get("promptSource"), record.get("origin"))
@@ -137,7 +137,7 @@ class ClaudeCodeReader(Reader):
         is_typed = is_from_a_person(command.get("promptSource"), command.get("origin") or record.get("origin"))
         is_prompt = command.get("commandMode", "prompt") == "prompt" and not command.get("isMeta")
         if self._queue.note_attachment(text, name) and is_typed and is_prompt:
-            yield from self.prompt(text, name or "queued", agent=self._speaker(command), mid_turn=True)
+            yield from self.prompt(text, name or "queued", speaker=self._speaker(command), mid_turn=True)
 
     def _speaker(self, message: TranscriptRecord) -> str:
         """The user can write to a subagent too."""
@@ -151,4 +151,4 @@ class ClaudeCodeReader(Reader):
         yield call.event(output, None if first(call.arguments, "run_in_background") else exit_code, failed)
         if failed and (advice := refusal_advice(text)):
             fields = self.fields(block.get("tool_use_id")) | {"agent": ""}
-            yield new_event("step", kind="correction", input=advice, **fields)
+            yield new_event("step", kind="correction", input=advice) | fields

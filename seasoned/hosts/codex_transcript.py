@@ -73,7 +73,7 @@ class CodexReader(Reader):
     def fields(self, name: object) -> Event:
         fields = super().fields(name)
         if self._copied_at:
-            fields.update(time=self._copied_at, copied=True)
+            fields.update({"time": self._copied_at, "copied": True})
         return fields
 
     def origin(self, name: object) -> str:
@@ -182,17 +182,16 @@ class CodexReader(Reader):
         )
         if "command" in item:
             arguments = {"command": item["command"], "workdir": codex_folder(item)}
-            event = call_event(
-                "exec_command", arguments, output, as_status(item.get("exit_code")), failed or None, **fields
-            )
+            event = call_event("exec_command", arguments, output, as_status(item.get("exit_code")), failed or None)
             event["unsandboxed"] = codex_escalates(self._script, event["input"])
         elif "changes" in item:
             diffs = [text_of(first(change, "unified_diff", "content")) for change in item["changes"].values()]
             arguments = {"path": "\n".join(item["changes"]), "patch": "\n".join(diffs)}
-            event = call_event("apply_patch", arguments, output, None, failed, **fields)
+            event = call_event("apply_patch", arguments, output, None, failed)
         else:
             tool = f"mcp__{item['server']}__{item['tool']}"
-            event = call_event(tool, item.get("arguments"), output, None, failed, **fields)
+            event = call_event(tool, item.get("arguments"), output, None, failed)
+        event.update(fields)
         if name in self.waiting and self.waiting[name].tool != SCRIPT:
             self._runs[name] = event
         elif process := next((each for each in self._processes.values() if each.name == name), None):

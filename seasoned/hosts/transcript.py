@@ -24,7 +24,7 @@ class TranscriptCall:
     fields: Event  # where and when it was made
 
     def event(self, output: str, exit_code: int | None = None, failed: bool | None = None) -> Event:
-        return call_event(self.tool, self.arguments, output, exit_code, failed, counted=True, **self.fields)
+        return call_event(self.tool, self.arguments, output, exit_code, failed) | self.fields | {"counted": True}
 
 
 class Reader(ABC):
@@ -83,13 +83,16 @@ class Reader(ABC):
             "id": f"{name} {self._timestamp}",
         }
 
-    def prompt(self, text: str, name: object = None, **fields: object) -> Iterator[Event]:
-        if event := prompt_event(text, **self.fields(name or self._count()) | fields):
-            yield event
+    def prompt(
+        self, text: str, name: object = None, mid_turn: bool = False, speaker: str | None = None
+    ) -> Iterator[Event]:
+        fields = self.fields(name or self._count())
+        if event := prompt_event(text):
+            yield event | fields | {"mid_turn": mid_turn, "agent": self.agent if speaker is None else speaker}
 
     def message(self, text: str, name: object = None) -> Iterator[Event]:
         if text.strip():
-            yield new_event("step", input=text, **self.fields(name or self._count()))
+            yield new_event("step", input=text) | self.fields(name or self._count())
 
     def expect(self, call: str, tool: str, arguments: Any) -> Iterator[Event]:
         """Hold a call until its result comes."""

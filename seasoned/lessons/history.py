@@ -9,7 +9,7 @@ from pathlib import Path
 
 from seasoned.base.capture_enabled import excludes, is_excluded
 from seasoned.base.errors import SeasonedError
-from seasoned.base.events import Event, place, touches_excluded
+from seasoned.base.events import Event, new_event, place, touches_excluded
 from seasoned.base.locations import Location
 from seasoned.base.paths import Project, find_project, former_occupant, locations, vacated_locations
 from seasoned.base.text import fingerprint
@@ -87,7 +87,7 @@ def read_episodes(scope: Scope) -> None:
         stamp = fingerprint(FORMAT, sorted(episodes), steps)
         if known.pop(EPISODES + thread, None) != stamp:
             session, _, agent = thread.partition("/")
-            events = (dict(step) | {"agent": agent} for each in episodes for step in store.steps(each))
+            events = (new_event("step", agent=agent, **dict(step)) for each in episodes for step in store.steps(each))
             moments = [moment for event in events if (moment := moment_of(event, root))]
             draft = _Draft(session, thread, "", moments=sorted(moments, key=lambda each: each.time))
             _save(scope, EPISODES + thread, stamp, [draft])

@@ -61,7 +61,7 @@ def mcp_servers(prepared: PreparedReplay) -> dict[str, list[str]]:
 
 def steps_so_far(home: Path) -> list[Step]:
     events = (event for event in read_events(home) if event["moment"] == "step")
-    return [Step(**{field: event[field] for field in Step.model_fields}) for event in events]
+    return [Step.from_event(event) for event in events]
 
 
 def observed(prepared: PreparedReplay, final_message: str) -> Run:

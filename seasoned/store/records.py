@@ -1,7 +1,7 @@
 """What the store holds: checks, cases, episodes, what reflection concluded, memories, trials and decisions."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -95,6 +95,11 @@ class Step(Value):
     cwd: str = ""  # relative to the project's root
     snapshot: str | None = None  # the tree when a prompt or a correction was given
     time: float = Field(default_factory=time.time)
+
+    @classmethod
+    def from_event(cls, event: Mapping[str, object]) -> "Step":
+        """The step that an event describes. An event that an older hook spooled may lack some fields."""
+        return cls.model_validate({field: event[field] for field in cls.model_fields if field in event})
 
 
 class StoredSubtask(Value):

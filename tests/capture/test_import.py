@@ -162,7 +162,7 @@ def test_the_hosts_own_folders_are_read_into_the_projects_that_still_exist(scope
     result = run_json(repo, "import")
     assert (result["episodes"], result["tool_calls"], list(result["skipped"])) == (2, 4, [str(gone)])
     assert [episode.host for episode in episodes(Scope.open(other))] == ["claude-code"]
-    assert "Tool calls: 2, of which 1 failed" in run(repo, "import", gone).stdout
+    assert "2 tool calls, of which 1 failed" in run(repo, "import", gone).stdout
     assert sorted(episode.host for episode in episodes(scope)) == ["codex", "gemini-cli"]
 
 

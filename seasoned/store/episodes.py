@@ -1,0 +1,68 @@
+"""Queries that capture needs on episodes and their steps."""
+
+from seasoned.store.records import Episode, Step
+from seasoned.store.store import Store, from_row
+
+
+def open_and_idle_since(store: Store, moment: float) -> list[Episode]:
+    return store.episodes.find("state = 'open' AND updated < ?", moment, order="created")
+
+
+def open_in_session(store: Store, session: str, updated_by: float) -> list[Episode]:
+    return store.episodes.find("state = 'open' AND session = ? AND updated <= ?", session, updated_by, order="created")
+
+
+def reported_since(store: Store, moment: float) -> list[Episode]:
+    """The episodes that only our MCP tools have seen, and that changed after `moment`."""
+    return store.episodes.find("source = 'tool' AND updated > ?", moment)
+
+
+def hooked_during(store: Store, reported: Episode) -> list[Episode]:
+    """The episodes without a report that hooks recorded in the same checkout, at the same time as `reported`."""
+    return store.episodes.find(  # as a union, so that a long history is not read for each report
+        "rowid IN (SELECT rowid FROM episodes WHERE state = 'open' "
+        "UNION SELECT rowid FROM episodes WHERE source = 'hook' AND updated >= ?) "
+        "AND +project = ? AND root = ? AND +source = 'hook' AND outcome IS NULL AND created <= ?",
+        *(reported.created, reported.project, reported.root, reported.updated),
+    )
+
+
+def replace_episode(store: Store, old: Episode, new_id: str) -> None:
+    """Point everything that refers to `old` at another episode, and delete `old` with its jobs."""
+    for table in ("steps", "cases", "conversations"):
+        store.execute(f"UPDATE {table} SET episode = ? WHERE episode = ?", new_id, old.id)
+    for table, column in (("candidates", "episodes"), ("candidates", "memory"), ("memories", "sources")):
+        store.execute(
+            f"UPDATE {table} SET {column} = replace({column}, ?1, ?2) WHERE project = ?3 AND instr({column}, ?1)",
+            *(f'"{old.id}"', f'"{new_id}"', old.project),
+        )
+    store.execute("DELETE FROM jobs WHERE subject = ?", old.id)
+    store.episodes.delete_having(id=old.id)
+
+
+def has_command_or_edit(store: Store, episode: str) -> bool:
+    return bool(store.value("SELECT 1 FROM steps WHERE episode = ? AND kind IN ('shell', 'edit')", episode))
+
+
+def latest_inputs(store: Store, episode: str, limit: int) -> list[Step]:
+    """The episode's last steps, oldest first. Only their kind and input are read."""
+    sql = "SELECT kind, input FROM steps WHERE episode = ? ORDER BY time DESC, id DESC LIMIT ?"
+    return [Step(**row) for row in reversed(store.query(sql, episode, limit))]
+
+
+def last_added_step(store: Store, episode: str) -> Step | None:
+    rows = store.query("SELECT * FROM steps WHERE episode = ? ORDER BY id DESC LIMIT 1", episode)
+    return from_row(Step, rows[0]) if rows else None
+
+
+def delete_last_added_step(store: Store, episode: str) -> None:
+    store.execute("DELETE FROM steps WHERE id = (SELECT max(id) FROM steps WHERE episode = ?)", episode)
+
+
+def delete_call(store: Store, episode: str, time: float, tool: str, given: str) -> None:
+    sql = "DELETE FROM steps WHERE episode = ? AND time = ? AND tool = ? AND input = ?"
+    store.execute(sql, episode, time, tool, given)
+
+
+def delete_steps(store: Store, episode: str) -> None:
+    store.execute("DELETE FROM steps WHERE episode = ?", episode)
