@@ -44,14 +44,30 @@ def end_of(runner: CheckRunner, episode: Episode) -> str | None:
 
 def starts_of(store: Store, runner: CheckRunner, episode: Episode, steps: list[Step], end: str | None) -> list[str]:
     """Where the work may have begun, likeliest first. Only a snapshot taken at a prompt is sure to precede it."""
+    own, guesses = _own_and_guessed_starts(store, runner, episode, steps)
+    return [tree for tree in dict.fromkeys(own + guesses) if tree != end] or own
+
+
+def _own_and_guessed_starts(
+    store: Store, runner: CheckRunner, episode: Episode, steps: list[Step]
+) -> tuple[list[str], list[str]]:
+    """The episode's own first snapshot, and earlier trees if that may have been taken after the work began."""
     own = _usable(runner, [episode.start_snapshot])
     prompted = episode.source == "hook" or any(step.kind == "prompt" and step.snapshot for step in steps)
     if (own and prompted) or episode.source == "import":
-        return own
+        return own, []
     # Git counts whole seconds, so a commit in the episode's first one may be its own.
     commits = dict.fromkeys(commit_before(runner.project, episode.created - margin) for margin in (0, 1))
     guesses = [previous_end_snapshot(store, episode), *(head_snapshot(runner, each) for each in commits if each)]
-    return [tree for tree in dict.fromkeys(own + _usable(runner, guesses)) if tree != end] or own
+    return own, _usable(runner, guesses)
+
+
+def _has_edited(store: Store, runner: CheckRunner, episode: Episode, steps: list[Step], end: str | None) -> bool | None:
+    """Whether the episode changed any file: by its snapshots, or else by its steps. None if it has neither."""
+    own, guesses = _own_and_guessed_starts(store, runner, episode, steps)
+    if end and (own or guesses):
+        return any(tree != end for tree in own + guesses[:1])
+    return any(step.kind == "edit" for step in steps) if steps else None
 
 
 def run_episode_checks(
@@ -195,7 +211,10 @@ def verify_episode(scope: Scope, episode: Episode, reviewer: Model | None) -> No
     checked = run_episode_checks(runner, episode, steps, starts, end)
     episode.checks = checked.results
     episode.verdict, episode.basis = settle(episode)
-    store.episodes.update(episode.id, checks=episode.checks, verdict=episode.verdict, basis=episode.basis)
+    episode.edited = _has_edited(store, runner, episode, steps, end)
+    store.episodes.update(
+        episode.id, checks=episode.checks, verdict=episode.verdict, basis=episode.basis, edited=episode.edited
+    )
 
     is_new = episode.loss != NoCaseReason.DROPPED and not store.cases.count_having(episode=episode.id)
     if is_new:

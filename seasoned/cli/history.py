@@ -30,6 +30,7 @@ from seasoned.cli.printing import (
     screen_width,
 )
 from seasoned.memory.summaries import (
+    decision_state,
     release_title,
     replayed_cases,
     source_episodes,
@@ -91,9 +92,9 @@ def why_command(scope: "Scope", name: str, as_json: bool) -> None:
             _print_history(scope, candidate)
         elif release.candidate:
             say_field("Source", "Erased with `seasoned forget`.")
-        say_field(
-            "Release", f"{release.id} [{release.evidence}], {ago(release.created)}: {release_title(release)}", "green"
-        )
+        undone = ", rolled back" if reports.rolled_back_by(store, release.id) else ""
+        label = f"{release.id} [{release.evidence}], {ago(release.created)}{undone}"
+        say_field("Release", f"{label}: {release_title(release)}", "dim" if undone else "green")
     for candidate in named:
         say()
         _print_history(scope, candidate)
@@ -154,7 +155,11 @@ def _print_history(scope: "Scope", candidate: "Candidate") -> None:
     for decision in scope.store.decisions.having(candidate=candidate.id):
         if decision.trials_with:
             print_trials(scope, decision)
-        say_field("Decision", f"{decision.outcome}. {decision.reason}", OUTCOME_STYLES.get(decision.outcome))
+        say_field(
+            "Decision",
+            f"{decision_state(scope, decision).capitalize()}. {decision.reason}",
+            OUTCOME_STYLES.get(decision.outcome),
+        )
 
 
 def _trace(scope: "Scope", candidate: "Candidate") -> dict[str, Any]:
@@ -179,14 +184,14 @@ def log_command(scope: "Scope", limit: int | None, as_json: bool) -> None:
     releases = store.releases.having(
         project=project, order="rowid DESC", limit=limit or (-1 if as_json else SHOWN_RELEASES)
     )
-    undone = reports.rollbacks(store, project)
+    undone = {each.id: reports.rolled_back_by(store, each.id) for each in releases}
     if as_json:
-        print_json([each.model_dump(mode="json") | {"rolled_back_by": undone.get(each.id)} for each in releases])
+        print_json([each.model_dump(mode="json") | {"rolled_back_by": undone[each.id]} for each in releases])
         return
     rows = [
         (
             release_title(each),
-            [each.id, ago(each.created), each.evidence, _names(each), "rolled back" if each.id in undone else ""],
+            [each.id, ago(each.created), each.evidence, _names(each), "rolled back" if undone[each.id] else ""],
         )
         for each in releases
     ]

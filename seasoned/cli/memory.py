@@ -64,9 +64,11 @@ def search_command(scope: "Scope", words: tuple[str, ...], limit: int, as_json: 
     """Find memories by keywords, or by describing a task."""
     from seasoned.memory.catalogue import search
 
-    _print_entries(
-        search(scope, " ".join(words), limit), as_json, "Nothing matches. Try other words, or `seasoned list`."
-    )
+    query = " ".join(words)
+    found = search(scope, query, limit)
+    _print_entries(found, as_json, "Nothing matches. Try other words, or `seasoned list`.")
+    if len(found) == limit and not as_json and (more := len(search(scope, query)) - limit) > 0:
+        say(f"{more:,} more: raise --limit to see them.", "dim")
 
 
 @click.command("show")
@@ -75,11 +77,11 @@ def search_command(scope: "Scope", words: tuple[str, ...], limit: int, as_json: 
 @with_scope
 def show_command(scope: "Scope", name: str, as_json: bool) -> None:
     """Show one memory, its evidence and how often it was used."""
-    from seasoned.memory.catalogue import find, how_used
+    from seasoned.memory.catalogue import find, is_given_in_full
 
     entry = find(scope, name)
-    column = how_used(entry)
-    use = reports.use_of(scope.store, scope.project.id, name, column)
+    verdicts = list(reports.episodes_using(scope.store, scope.project.id, name, is_given_in_full(entry)).values())
+    use = {"episodes": len(verdicts), "passed": verdicts.count("passed"), "failed": verdicts.count("failed")}
     if as_json:
         print_json(entry | {"use": use})
         return
@@ -91,7 +93,9 @@ def show_command(scope: "Scope", name: str, as_json: bool) -> None:
     say_field("Folder", entry["path"] or "")
     say_field("Release", entry.get("release", ""))
     outcomes = f": {use['passed']:,} passed, {use['failed']:,} failed" if use["episodes"] else ""
-    say_field("Use", f"{column.title()} in {count(use['episodes'], 'episode')}{outcomes}.")
+    say_field(
+        "Use", f"{'Shown' if is_given_in_full(entry) else 'Loaded'} in {count(use['episodes'], 'episode')}{outcomes}."
+    )
     if trigger := entry.get("trigger"):
         call = f"`{trigger['command']}`" if trigger["command"] else f"a {trigger['tool']} call"
         conditions = [

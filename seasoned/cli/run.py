@@ -17,7 +17,7 @@ from seasoned.base.launch import start_worker
 from seasoned.base.paths import PAUSED, Project, folder_in_home, in_home, is_frozen, is_paused
 from seasoned.cli.options import chosen_project, json_option, project_folder, project_option, with_scope
 from seasoned.cli.printing import OUTCOME_STYLES, console, print_json, print_table, say, say_field
-from seasoned.memory.summaries import decision_text
+from seasoned.memory.summaries import decision_state, decision_text
 
 if TYPE_CHECKING:
     from seasoned.store.store import Scope
@@ -54,8 +54,8 @@ def learn_command(scope: "Scope", as_json: bool) -> None:
     elif not report.problems:
         say("There is nothing new to learn from. `seasoned status` shows what was learned.")
     for decision in report.decisions:
-        say_field(decision.outcome, decision_text(scope, decision), OUTCOME_STYLES.get(decision.outcome))
-        say_field("", f"{decision.subject}: {decision.reason}", "dim")
+        say(decision_text(scope, decision), OUTCOME_STYLES.get(decision.outcome))
+        say(f"  {decision_state(scope, decision).capitalize()}: {decision.reason} ({decision.subject})", "dim")
     for problem in report.problems:
         say(f"Some work is postponed. {problem}", "yellow")
     if waiting:

@@ -120,7 +120,7 @@ def _helps(facts: Facts) -> Iterator[StatusRow]:
         yield StatusRow("Helps?", f"{rates} ({count(measured['cases'], 'held-out case')}, {ago(measured['time'])})")
     elif proven["memories"]:
         fixed = count(proven["cases_fixed"], "case")
-        yield StatusRow("Helps?", f"Replays proved {proven['memories']:,} of the memories in use, fixing {fixed}.")
+        yield StatusRow("Helps?", f"Replays proved {proven['memories']:,} of the memories in use, improving {fixed}.")
     else:
         yield StatusRow(
             "Helps?", "Not measured since memory changed." if helps["eval_outdated"] else "Not measured yet."
@@ -129,7 +129,7 @@ def _helps(facts: Facts) -> Iterator[StatusRow]:
         before = f"; {earlier['passed']:,}/{earlier['verified']:,} before" if earlier["verified"] else ""
         yield StatusRow(
             "Helps?",
-            f"Checked tasks in 30 days: {recent['passed']:,}/{recent['verified']:,} passed{before} (not proof)",
+            f"Verified tasks in 30 days: {recent['passed']:,}/{recent['verified']:,} passed{before} (not proof)",
         )
 
 

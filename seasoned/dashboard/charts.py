@@ -76,10 +76,10 @@ def proofs(scope: Scope) -> list[Proof]:
 def _period(scope: Scope, first: date, length: timedelta) -> Period:
     store, project, days = scope.store, scope.project.id, (first, first + length)
     start, end = (time.mktime(day.timetuple()) for day in days)
-    passed, failed = reports.verdicts_between(store, project, start, end)
+    counts = reports.pass_counts(store, project, start, end)
     steps = [calls for calls in reports.calls_in_passed_episodes(store, project, start, end, STEP_SAMPLE) if calls]
     usd, tokens = reports.spent_between(store, project, *days)
-    return Period(_label(first), Sample(_rate(passed, passed + failed), _mean(steps)), usd, tokens)
+    return Period(_label(first), Sample(_rate(counts["passed"], counts["verified"]), _mean(steps)), usd, tokens)
 
 
 def _proof(scope: Scope, decision: DecisionRecord, label: str) -> Proof:

@@ -1,7 +1,11 @@
-"""What each page of the dashboard shows, and what its forms do."""
+"""What each page of the dashboard shows, and what its forms do.
+
+A double click sends a form twice, so a form whose work is done already gives the same answer as the first time.
+"""
 
 import hashlib
-from collections import Counter, defaultdict
+import itertools
+from collections import Counter
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.spool import spooled_files
@@ -32,7 +36,6 @@ LATEST_DECISIONS = 3
 SHOWN = 10
 
 RECENT_EPISODES = 1000
-MOST_FOUND = 100
 
 SIDES = ("without", "with")
 
@@ -74,10 +77,11 @@ def inbox(visit: Visit) -> Context:
     scope, candidates = visit.scope, visit.scope.store.candidates
     waiting = gate_inbox.waiting(scope)
     page, project = visit.page(len(waiting), SHOWN), scope.project.id
+    approved = scope.store.releases.having(project=project, id=visit.get("approved"))
     return {
         "items": [_described(scope, candidate) for candidate in page.of(waiting)],
         "page": page,
-        "approved": scope.store.releases.having(project=project, id=visit.get("approved")),
+        "approved": [each for each in approved if not reports.rolled_back_by(scope.store, each.id)],
         "rejected": candidates.having(project=project, state="rejected", id=visit.get("rejected")),
     }
 
@@ -87,6 +91,11 @@ def approve(visit: Visit) -> Destination:
     scope = visit.scope
     with scope.store.transaction():
         candidate = visit.record(scope.store.candidates)
+        release = reports.release_of(scope.store, candidate.id)
+        if release and candidate.reason_code == "approved-by-person":
+            if reports.rolled_back_by(scope.store, release):
+                raise SeasonedError("This lesson was approved and then rolled back. You can restore it in Releases.")
+            return "/review", {"approved": release, "page": visit.get("page")}
         if candidate.state in gate_inbox.WITH_A_PERSON and visit.get("seen") != _described(scope, candidate)["seen"]:
             raise SeasonedError("This lesson changed after the page was loaded. Open Review, and read it again.")
         if candidate.state == "quarantined" and not visit.get("despite_quarantine"):
@@ -98,7 +107,8 @@ def reject(visit: Visit) -> Destination:
     scope = visit.scope
     with scope.store.transaction():
         candidate = visit.record(scope.store.candidates)
-        gate_inbox.reject(scope, candidate, visit.reason())
+        if candidate.reason_code != "rejected-by-person":
+            gate_inbox.reject(scope, candidate, visit.reason())
     return "/review", {"rejected": candidate.id, "page": visit.get("page")}
 
 
@@ -117,9 +127,9 @@ def _described(scope: Scope, candidate: Candidate) -> Context:
 
 def library(visit: Visit) -> Context:
     scope, query = visit.scope, visit.get("q").strip()
-    entries = catalogue.search(scope, query, MOST_FOUND) if query else catalogue.entries(scope)
+    entries = catalogue.search(scope, query) if query else catalogue.entries(scope)
     page = visit.page(len(entries))
-    return _use(scope) | {
+    return _use(scope, page.of(entries)) | {
         "entries": page.of(entries),
         "page": page,
         "query": query,
@@ -134,24 +144,33 @@ def entry(visit: Visit) -> Context:
     releases, candidates = releases_of(scope.store, scope.project.id, name), unreleased_candidates(scope, name)
     in_use = live_memory(scope.store, scope.project.id, name) or find_skill(scope, name)
     page = visit.page(len(releases))
-    return _use(scope) | {
+    found = catalogue.find(scope, name) if in_use or not (releases or candidates) else None
+    return _use(scope, [found] if found else []) | {
         "name": name,
-        "entry": catalogue.find(scope, name) if in_use or not (releases or candidates) else None,
+        "entry": found,
         "timeline": [described(scope, release) for release in page.of(releases[::-1])],
         "page": page,
         "candidates": candidates,
     }
 
 
-def _use(scope: Scope) -> Context:
-    """For each name, the latest episodes that were shown it or loaded it, and their verdicts."""
-    use: defaultdict[str, Counter[str]] = defaultdict(Counter)
+def _use(scope: Scope, entries: list[catalogue.CatalogueEntry]) -> Context:
+    """For each entry, how many recent episodes were shown it or loaded it, and the verdicts of those that used it."""
+    use = {entry["name"]: Counter[str]() for entry in entries}
+    given_in_full = {entry["name"] for entry in entries if catalogue.is_given_in_full(entry)}
     for shown, loaded, verdict, episodes in reports.recent_use(scope.store, scope.project.id, RECENT_EPISODES):
-        for how, names in (("shown", shown), ("loaded", loaded)):
-            for name in set(names):
-                use[name][how] += episodes
-                use[name][f"{how} {verdict}"] += episodes
+        users = {*loaded, *given_in_full.intersection(shown)}
+        for counted, names in (("shown", shown), ("loaded", loaded), (verdict, users)):
+            for name in use.keys() & names:
+                use[name][counted] += episodes
     return {"use": use, "RECENT_EPISODES": RECENT_EPISODES}
+
+
+def _episodes_using(scope: Scope, entry: catalogue.CatalogueEntry, verdict: str) -> list[str]:
+    """The ids of the recent episodes that used a memory and count as having this verdict (or any, if it is empty)."""
+    given_in_full = catalogue.is_given_in_full(entry)
+    used = reports.episodes_using(scope.store, scope.project.id, entry["name"], given_in_full, RECENT_EPISODES)
+    return [episode for episode, result in used.items() if verdict in ("", result)]
 
 
 def releases(visit: Visit) -> Context:
@@ -173,7 +192,10 @@ def release(visit: Visit) -> Context:
 
 def rollback(visit: Visit) -> Destination:
     store = visit.scope.store
-    return f"/releases/{roll_back(store, visit.record(store.releases), visit.reason()).id}", {"made": "1"}
+    with store.transaction():
+        release = visit.record(store.releases)
+        undo = reports.rolled_back_by(store, release.id) or roll_back(store, release, visit.reason()).id
+    return f"/releases/{undo}", {"made": "1"}
 
 
 def described(scope: Scope, release: Release) -> Context:
@@ -181,7 +203,7 @@ def described(scope: Scope, release: Release) -> Context:
     return {
         "release": release,
         "is_local": release.project == scope.project.id,  # a shared memory has releases in other projects too
-        "undone_by": next((each.id for each in scope.store.releases.having(undoes=release.id)), None),
+        "undone_by": reports.rolled_back_by(scope.store, release.id),
         "decision": next(iter(decisions), None),
         "changes": [
             {"name": each.subject.name, "notes": standing_changes(each), "diff": memory_diff(each.before, each.after)}
@@ -204,7 +226,7 @@ def decision(visit: Visit) -> Context:
         "decision": record,
         "candidate": candidate,
         "episodes": source_episodes(scope, candidate) if candidate else [],
-        "release": next((each.id for each in store.releases.having(candidate=record.candidate)), None),
+        "release": reports.release_of(store, record.candidate),
         "cases": cases,
         "finished": {each for each in trials if store.trials.count_having(id=each, finished=True)},
         "pair": _pair(visit, record, cases) if cases else None,
@@ -212,25 +234,55 @@ def decision(visit: Visit) -> Context:
 
 
 def _pair(visit: Visit, record: DecisionRecord, cases: list[Context]) -> Context:
-    """The nth run of one case on each arm, or an arm's last if it has fewer. At first, the case that decided."""
-    by_id = {case["id"]: case for case in cases}
-    case = next(by_id[each] for each in (visit.get("case"), *record.broken, *record.fixed, *by_id) if each in by_id)
-    asked = visit.number("run", max(len(case[side]) for side in SIDES))
-    numbers = {side: min(asked, len(case[side])) for side in SIDES}
+    """The two runs to show side by side: the nth of the chosen case on each side, or else a pair that differs."""
+    if case := next((each for each in cases if each["id"] == visit.get("case")), None):
+        asked = visit.number("run", max(len(case[side]) for side in SIDES))
+        numbers = {side: min(asked, len(case[side])) for side in SIDES}
+    else:
+        case, numbers = _pair_that_differs(visit.scope, record, cases)
     runs = {side: visit.scope.store.trials.get(case[side][n - 1]["id"]) if n else None for side, n in numbers.items()}
     old, new = runs.values()
     preference = stored_preference(visit.scope, old, new) if old and new and old.passed is None else None
     return {"case": case, "numbers": numbers, "runs": runs, "preference": preference}
 
 
+def _pair_that_differs(scope: Scope, record: DecisionRecord, cases: list[Context]) -> tuple[Context, dict[str, int]]:
+    """A case and a run number for each side, chosen to show what the change broke, or else what it improved."""
+    cases = sorted(cases, key=lambda case: (case["id"] not in record.broken, case["id"] not in record.fixed))
+    for case in cases:
+        wanted = {-1} if case["id"] in record.broken else {1} if case["id"] in record.fixed else {-1, 1}
+        pairs = itertools.product(*(enumerate(case[side], 1) for side in SIDES))
+        for (i, old), (j, new) in sorted(pairs, key=lambda pair: abs(pair[0][0] - pair[1][0])):
+            if _difference(scope, record, old, new) in wanted:
+                return case, {"without": i, "with": j}
+    return cases[0], {side: min(1, len(cases[0][side])) for side in SIDES}
+
+
+def _difference(scope: Scope, record: DecisionRecord, old: Context, new: Context) -> int:
+    """1 if the run with the change did better than the run without it, -1 if it did worse, and otherwise 0."""
+    if old["passed"] is None or new["passed"] is None:
+        first, second = (scope.store.trials.get(each["id"]) for each in (old, new))
+        return (stored_preference(scope, first, second) or 0) if first and second else 0
+    if record.aim == "shorten" and old["passed"] and new["passed"] and old["steps"] != new["steps"]:
+        return 1 if new["steps"] < old["steps"] else -1
+    return int(new["passed"] - old["passed"])
+
+
 def episodes(visit: Visit) -> Context:
-    store, verdict = visit.scope.store, visit.get("verdict")
-    found, page = visit.newest(store.episodes, "created DESC", verdict=verdict)
+    store, verdict, memory = visit.scope.store, visit.get("verdict"), visit.get("memory")
+    if memory:
+        ids = _episodes_using(visit.scope, catalogue.find(visit.scope, memory), verdict)
+        page = visit.page(len(ids))
+        found = store.episodes.having(id=page.of(ids), order="created DESC")
+    else:
+        found, page = visit.newest(store.episodes, "created DESC", verdict=verdict)
     return {
         "episodes": found,
         "with_case": {each.id for each in found if store.cases.count_having(episode=each.id)},
         "page": page,
         "verdict": verdict,
+        "memory": memory,
+        "RECENT_EPISODES": RECENT_EPISODES,
         "unread": bool(spooled_files(store.home)),
     }
 

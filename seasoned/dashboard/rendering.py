@@ -17,7 +17,7 @@ from seasoned.base import display
 from seasoned.base.errors import SeasonedError
 from seasoned.gate.drift import interval
 from seasoned.gate.inbox import WITH_A_PERSON
-from seasoned.memory import catalogue, summaries
+from seasoned.memory import summaries
 from seasoned.store.codes import loss_label
 from seasoned.store.record_base import Record
 from seasoned.store.store import Scope, Table
@@ -100,8 +100,8 @@ class Renderer:
             "candidate_text": partial(summaries.candidate_text, scope),
             "change": partial(summaries.candidate_change, scope),
             "decision_text": partial(summaries.decision_text, scope),
+            "decision_state": partial(summaries.decision_state, scope),
             "release_title": summaries.release_title,
-            "how_used": catalogue.how_used,
             "tally": summaries.tally,
             "loss_label": loss_label,
             "number": "{:,}".format,
@@ -118,6 +118,7 @@ class Renderer:
             "token": token,
             "project_name": Path(scope.project.root).name,
             "EVIDENCE": display.EVIDENCE,
+            "CANDIDATE_STATES": summaries.CANDIDATE_STATES,
             "ORIGINS": display.ORIGINS,
             "MAX_REASON": MAX_REASON,
         }

@@ -11,6 +11,7 @@ from seasoned.gate.paired_trials import PairedTrials
 from seasoned.gate.screen import same_lesson
 from seasoned.gate.select_cases import select, usable_cases
 from seasoned.gate.wording import code_in, follows, paths_in, whole_text
+from seasoned.memory.catalogue import is_given_in_full
 from seasoned.memory.history import candidate_diff
 from seasoned.memory.releases import append, live_memories, release_candidate, roll_back
 from seasoned.replay.arms import Arm
@@ -41,10 +42,13 @@ def reason_to_retest(scope: Scope, memory: LiveMemory) -> RetestReason | None:
         last = settle(scope, memory, since=memory.created)
     if time.time() < last.get("not_before", 0):
         return None
-    if failures := _gathered_failures(scope, memory, last["since"]):
+    if failures := _gathered_failures(scope, memory, last["since"], is_given_in_full(memory.model_dump())):
         reason = f"{len(failures)} episodes that used it failed or were corrected"
-        # Every episode is shown the principles, so only a replay can lay a failure at the door of one.
-        return RetestReason(reason, list(failures), min(failures.values()), grave=memory.kind != "principle")
+        # Every episode is shown the briefing, so only a replay can blame a principle, or a skill that nobody loaded.
+        grave = memory.kind == "tip" or (
+            memory.kind == "skill" and bool(_gathered_failures(scope, memory, last["since"], counts_when_shown=False))
+        )
+        return RetestReason(reason, list(failures), min(failures.values()), grave)
     files = _named_files(scope, memory)
     if gone := sorted(last["files"].keys() - files.keys()):
         return RetestReason(f"{gone[0]}, which it relies on, is gone", [], last["since"], grave=True)
@@ -69,9 +73,9 @@ def _key(memory: LiveMemory) -> str:
     return f"watched:{memory.name}"
 
 
-def _gathered_failures(scope: Scope, memory: LiveMemory, since: float) -> dict[str, float]:
+def _gathered_failures(scope: Scope, memory: LiveMemory, since: float, counts_when_shown: bool) -> dict[str, float]:
     """Failures gather on a memory when they are several, and most of the outcomes known since."""
-    uses = recent_uses(scope.store, scope.project.id, memory, since, RECENT_USES)
+    uses = recent_uses(scope.store, scope.project.id, memory.name, counts_when_shown, since, RECENT_USES)
     uses = [use for use in uses if memory.kind != "tip" or _followed_in_vain(scope, memory, use.episode)]
     failures = {use.episode: use.created for use in uses if use.went_badly}
     return failures if len(failures) >= FAILURES_BEFORE_RETEST and 2 * len(failures) > len(uses) else {}

@@ -50,11 +50,12 @@ def find_learned(scope: Scope, name: str) -> LiveMemory:
     raise SeasonedError(f"{name} is your own file, and Seasoned never changes those. Edit or remove it in {path}.")
 
 
-def search(scope: Scope, query: str, limit: int) -> list[CatalogueEntry]:
+def search(scope: Scope, query: str, limit: int | None = None) -> list[CatalogueEntry]:
     """Principles and tips that match, then skills as the agent's own search ranks them."""
     if len(query) > library.MAX_QUERY:
         raise SeasonedError(f"The query is over the limit of {library.MAX_QUERY:,} characters. Give a few keywords.")
     known = entries(scope)
+    limit = limit or len(known)
     skills = {entry["name"]: entry for entry in known if entry["kind"] == "skill"}
     hits = search_skills(scope.store.connection, scope.project.id, scope.project.root, query, limit)
     others = _ranked([entry for entry in known if entry["kind"] != "skill"], query)
@@ -62,12 +63,13 @@ def search(scope: Scope, query: str, limit: int) -> list[CatalogueEntry]:
     return (others[: max(limit - len(found), (limit + 1) // 2)] + found)[:limit]
 
 
-def how_used(entry: CatalogueEntry) -> str:
-    """A skill is at work once it is "loaded". What reaches the agent whole is at work once it is "shown"."""
+def is_given_in_full(entry: CatalogueEntry) -> bool:
+    """Whether the agent gets this memory's whole text when it is shown. Any other memory is used only once loaded."""
     if entry["kind"] != "skill":
-        return "shown"
-    is_short = entry["evidence"] == "approved" and len(lesson_text(entry["description"], entry["body"])) <= SHORT
-    return "shown" if is_short else "loaded"
+        return True
+    if entry.get("path") or entry["evidence"] != "approved":
+        return False
+    return len(lesson_text(entry["description"], entry["body"])) <= SHORT
 
 
 def _ranked(unindexed: list[CatalogueEntry], query: str) -> list[CatalogueEntry]:

@@ -11,6 +11,7 @@ from seasoned.memory.skill_file import parse_skill
 from seasoned.store.memories import candidates_about, release_position, releases_between, releases_naming
 from seasoned.store.record_base import Record
 from seasoned.store.records import Candidate, Memory, MemoryChange, Release
+from seasoned.store.reports import rolled_back_by
 from seasoned.store.store import Scope, Store, Table
 
 R = TypeVar("R", bound=Record)
@@ -71,8 +72,9 @@ def candidate_meant(scope: Scope, word: str) -> Candidate:
 def release_meant(scope: Scope, word: str) -> Release:
     """By name, a release that is in effect goes before those that were undone. A rollback is meant only by its id."""
     releases = [each for each in releases_of(scope.store, scope.project.id, word) if each.project == scope.project.id]
-    undone, named = {each.undoes for each in releases}, [each for each in releases if not each.undoes]
-    return _the_one(scope, scope.store.releases, word, [each for each in named if each.id not in undone] or named[-1:])
+    named = [each for each in releases if not each.undoes]
+    in_effect = [each for each in named if not rolled_back_by(scope.store, each.id)]
+    return _the_one(scope, scope.store.releases, word, in_effect or named[-1:])
 
 
 def _the_one(scope: Scope, table: Table[R], word: str, named: list[R]) -> R:

@@ -11,6 +11,7 @@ from seasoned.base.paths import EVERYWHERE
 from seasoned.recall.lesson_text import SHORT, lesson_text, restates
 from seasoned.store.record_base import Evidence, new_id
 from seasoned.store.records import Candidate, LiveMemory, Memory, MemoryChange, Release
+from seasoned.store.reports import rollbacks_of, rolled_back_by
 from seasoned.store.store import Scope, Store
 
 MAX_PRINCIPLES = 10
@@ -61,8 +62,10 @@ def release_candidate(store: Store, candidate: Candidate, evidence: Evidence, mo
 def roll_back(store: Store, release: Release, why: str = "", evidence: Evidence = "approved") -> Release:
     """Undo one release with a new one. Later releases stay, so none of them may have changed the same memory."""
     with store.transaction():
-        if undoing := store.releases.having(undoes=release.id):
-            raise SeasonedError(f"Release {release.id} was rolled back already, by {undoing[0].id}.")
+        if undoing := rolled_back_by(store, release.id):
+            raise SeasonedError(f"Release {release.id} was rolled back already, by {undoing}.")
+        if restorations := rollbacks_of(store, release.id):  # undo the release that restored it
+            release = store.releases.resolve(release.project, restorations[-1])
         changes = [_reversal(store, change) for change in reversed(release.changes)]
         summary = f"Roll back {release.id} ({release.summary})" + (f": {why}" if why else "")
         undo = Release(project=release.project, summary=summary, evidence=evidence, changes=changes, undoes=release.id)

@@ -3,12 +3,14 @@
 Each is titled by what it says, since a learned name tells a person little. Light enough for `seasoned status`.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from seasoned.base.display import count, one_line
 from seasoned.base.paths import EVERYWHERE
 from seasoned.recall.lesson_text import ANY_WORK, SHORT, lesson_text, occasion
+from seasoned.store import reports
 from seasoned.store.overview import release_changes
 
 if TYPE_CHECKING:
@@ -18,6 +20,15 @@ if TYPE_CHECKING:
 
 QUOTED = 200
 
+SETTLED_BY_A_PERSON = {"approved-by-person": "approved by you", "rejected-by-person": "rejected by you"}
+CANDIDATE_STATES = {
+    "new": "undecided",
+    "waiting": "undecided",
+    "review": "waits for you",
+    "quarantined": "quarantined",
+    "released": "released",
+    "rejected": "rejected",
+}
 ROLES = ("target", "guard", "bystander")
 
 
@@ -85,8 +96,18 @@ def _in_words(summary: str, changes: Sequence[Mapping[str, Any]]) -> str:
     memories = [change[sides[0]] or change[sides[1]] for change in changes]
     for memory in sorted(memories, key=lambda each: -len(each["name"])):  # one name may begin with another
         if (named := f"{memory['kind']} {memory['name']}") in summary:
-            return summary.replace(named, _quoted(memory), 1)
-    return summary
+            return _without_nesting(summary).replace(named, _quoted(memory), 1)
+    return _without_nesting(summary)
+
+
+def _without_nesting(summary: str) -> str:
+    """Shorten "Roll back B (Roll back A (Add x))" to "Restore A (Add x)", keeping the latest reason."""
+    nested = re.match(r"((?:Roll back \w+ \()+)Roll back (\w+) \((.*)", summary, re.DOTALL)
+    if not nested:
+        return summary
+    depth = nested[1].count("(") + 1
+    original, *_, reason = nested[3].split(")", depth)
+    return f"{'Roll back' if depth % 2 else 'Restore'} {nested[2]} ({original}){reason}"
 
 
 def _quoted(memory: Mapping[str, Any]) -> str:
@@ -141,11 +162,21 @@ def _role(decision: "DecisionRecord", case: str, failed: bool) -> str:
     return "bystander" if failed and case not in decision.guards else "guard"
 
 
-def is_rolled_back(scope: "Scope", decision: "DecisionRecord") -> bool:
-    """Whether the decision's release was undone, and that rollback still stands."""
-    from seasoned.store import memories
+def decision_state(scope: "Scope", decision: "DecisionRecord") -> str:
+    """A decision's outcome in words. If it left the candidate undecided, this says what has happened since."""
+    if decision.outcome in ("release", "reject"):
+        return "released" if decision.outcome == "release" else "rejected"
+    if not (candidate := scope.store.candidates.get(decision.candidate)):
+        return "withdrawn"
+    if scope.store.decisions.having(candidate=candidate.id, order="rowid DESC", limit=1)[0].id != decision.id:
+        return "decided again later"
+    return SETTLED_BY_A_PERSON.get(candidate.reason_code) or CANDIDATE_STATES[candidate.state]
 
-    return memories.is_rolled_back(scope.store, decision.candidate)
+
+def is_rolled_back(scope: "Scope", decision: "DecisionRecord") -> bool:
+    """Whether the decision's candidate was released and is now rolled back."""
+    release = reports.release_of(scope.store, decision.candidate)
+    return bool(release and reports.rolled_back_by(scope.store, release))
 
 
 def tally(trials: list[dict[str, Any]]) -> str:

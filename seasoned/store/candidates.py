@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from seasoned.store.records import JUDGING_FACT, Candidate, LiveMemory
+from seasoned.store.reports import uses_memory
 from seasoned.store.store import Store
 
 
@@ -29,14 +30,14 @@ def delete_candidate(store: Store, candidate: str) -> None:
     store.candidates.delete_having(id=candidate)
 
 
-def recent_uses(store: Store, project: str, memory: LiveMemory, since: float, limit: int) -> list[MemoryUse]:
-    """The latest episodes with a known outcome that loaded this skill, or were shown this tip or principle."""
-    column = "loaded" if memory.kind == "skill" else "shown"
+def recent_uses(
+    store: Store, project: str, name: str, given_in_full: bool, since: float, limit: int
+) -> list[MemoryUse]:
+    """The latest episodes with a known outcome that loaded a memory, or were shown it if it is given in full."""
     rows = store.execute(
-        "SELECT id, created, verdict = 'failed' OR corrected FROM episodes WHERE project = ? AND created > ? "
-        f"AND (verdict != 'unknown' OR corrected) AND ? IN (SELECT value FROM json_each({column})) "
-        "ORDER BY created DESC LIMIT ?",
-        *(project, since, memory.name, limit),
+        "SELECT id, created, verdict = 'failed' OR corrected FROM episodes WHERE project = ?1 AND created > ?3 "
+        f"AND (verdict != 'unknown' OR corrected) AND {uses_memory(given_in_full)} ORDER BY created DESC LIMIT ?4",
+        *(project, name, since, limit),
     )
     return [MemoryUse(*row) for row in rows]
 

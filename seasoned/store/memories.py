@@ -21,14 +21,6 @@ def releases_naming(store: Store, name: str) -> list[Release]:
     return store.releases.find("instr(changes, ?)", f'"name": "{name}"')
 
 
-def is_rolled_back(store: Store, candidate: str) -> bool:
-    """Whether the candidate's release was undone, and that rollback was not undone in turn."""
-    release, undone = store.value("SELECT id FROM releases WHERE candidate = ?", candidate), False
-    while release := store.value("SELECT id FROM releases WHERE undoes = ?", release):
-        undone = not undone
-    return undone
-
-
 def candidates_about(store: Store, project: str, name: str) -> list[Candidate]:
     """The candidates that would write or retire the memory of this name."""
     about = "project = ? AND coalesce(json_extract(memory, '$.name'), json_extract(replaces, '$[0]')) = ?"

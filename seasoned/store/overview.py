@@ -52,19 +52,17 @@ def count_jobs(database: Database, project: str) -> list[dict[str, Any]]:
 
 
 def proven_by_replays(database: Database, project: str) -> dict[str, Any]:
-    """How many `memories` in use won their replays, and their `cases_fixed`."""
-    return database.query(
-        "SELECT count(*) AS memories, coalesce(sum(json_array_length(fixed)), 0) AS cases_fixed FROM decisions "
-        "WHERE outcome = 'release' AND trials_with != '[]' AND candidate IN (SELECT candidate FROM releases "
-        'WHERE project = ?1 AND id IN (SELECT "release" FROM memories WHERE project = ?1))',
-        project,
-    )[0]
+    """How many `memories` in use won their replays, and their `cases_fixed`.
 
-
-def pass_counts(database: Database, project: str, since: float, until: float) -> dict[str, Any]:
-    """How many episodes of a period were `verified`, and how many of those `passed`."""
+    A memory is matched to its decision by its text, which pinning, sharing and restoring leave as it was.
+    """
+    cases_fixed = """SELECT json_array_length(fixed) FROM candidates JOIN decisions ON candidate = candidates.id
+        WHERE candidates.project IN (SELECT id FROM projects) AND json_extract(memory, '$.name') = +memories.name
+        AND json_extract(memory, '$.body') = memories.body AND outcome = 'release' AND trials_with != '[]'
+        ORDER BY candidates.project = ?1 DESC, decisions.created DESC LIMIT 1"""
+    visible = f"SELECT evidence, ({cases_fixed}) AS fixed {_VISIBLE}"
     return database.query(
-        "SELECT count(*) AS verified, count(*) FILTER (WHERE verdict = 'passed') AS passed FROM episodes "
-        "WHERE project = ? AND created > ? AND created <= ? AND verdict != 'unknown'",
-        *(project, since, until),
+        f"SELECT count(*) AS memories, coalesce(sum(fixed), 0) AS cases_fixed FROM ({visible}) "
+        "WHERE evidence IN ('replayed', 'judged')",
+        *(project, EVERYWHERE),
     )[0]

@@ -129,6 +129,7 @@ class Episode(Record):
     checks: list[CheckResult] = []  # the latest result of each check that we ran
     plan: list[StoredSubtask] = []
     corrected: bool = False
+    edited: bool | None = None  # whether the project's files changed; None until the worker has looked
 
     shown: list[str] = []  # names of memories put before the agent
     loaded: list[str] = []  # names of skills that it read

@@ -7,7 +7,7 @@ import json
 import sqlite3
 from collections.abc import Iterator
 from datetime import date
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 from seasoned.base.paths import EVERYWHERE
 
@@ -16,8 +16,12 @@ if TYPE_CHECKING:
     from seasoned.store.records import DecisionRecord
     from seasoned.store.store import Store
 
-# How a memory reached the agent. Each is a column of `episodes` that lists the memories' names.
-UseColumn = Literal["shown", "loaded"]
+# The episodes that count in a pass rate. The agent's word is no verdict. Tests that ran while the agent only answered
+# a question say nothing about its work, unless they failed on a task for which it reported an outcome.
+_VERIFIED = "basis != 'claimed' AND (edited IS NOT 0 OR verdict = 'failed' AND outcome NOT NULL)"
+# An episode's verdict as a pass rate counts it.
+_RESULT = f"iif({_VERIFIED}, verdict, 'unknown')"
+_IN_PERIOD = f"FROM episodes WHERE project = ? AND verdict = ? AND created >= ? AND created < ? AND {_VERIFIED}"
 
 COMPLETIONS = {
     "memories": f"SELECT DISTINCT name FROM memories WHERE project IN (?, '{EVERYWHERE}') ORDER BY name",
@@ -55,19 +59,18 @@ def review_reason(database: "Database", episode: str) -> str:
     return str(database.value("SELECT reason FROM reviews WHERE id = ?", episode) or "")
 
 
-def verdicts_between(database: "Database", project: str, start: float, end: float) -> tuple[int, int]:
-    """How many episodes of a period passed, and how many failed."""
-    sql = "SELECT count(*) FROM episodes WHERE project = ? AND verdict = ? AND created >= ? AND created < ?"
-    return database.value(sql, project, "passed", start, end), database.value(sql, project, "failed", start, end)
+def pass_counts(database: "Database", project: str, start: float, end: float) -> dict[str, int]:
+    """How many episodes of a period were `verified`, and how many of those `passed`."""
+    sql = f"SELECT count(*) {_IN_PERIOD}"
+    passed, failed = (database.value(sql, project, verdict, start, end) for verdict in ("passed", "failed"))
+    return {"verified": passed + failed, "passed": passed}
 
 
 def calls_in_passed_episodes(database: "Database", project: str, start: float, end: float, limit: int) -> list[int]:
     """The number of tool calls in each of a period's latest passed episodes."""
-    sql = """SELECT (
-        SELECT count(*) FROM steps WHERE episode = episodes.id AND kind NOT IN ('prompt', 'correction', 'message')
-    ) FROM episodes WHERE project = ? AND verdict = 'passed' AND created >= ? AND created < ?
-    ORDER BY created DESC LIMIT ?"""
-    return [calls for (calls,) in database.execute(sql, project, start, end, limit)]
+    calls = "SELECT count(*) FROM steps WHERE episode = episodes.id AND kind NOT IN ('prompt', 'correction', 'message')"
+    sql = f"SELECT ({calls}) {_IN_PERIOD} ORDER BY created DESC LIMIT ?"
+    return [number for (number,) in database.execute(sql, project, "passed", start, end, limit)]
 
 
 def spent_between(database: "Database", project: str, first: date, end: date) -> tuple[float, int]:
@@ -78,26 +81,46 @@ def spent_between(database: "Database", project: str, first: date, end: date) ->
 
 
 def recent_use(database: "Database", project: str, limit: int) -> Iterator[tuple[list[str], list[str], str, int]]:
-    """The latest episodes, grouped: the names shown, the names loaded, the verdict, and the number of episodes."""
-    latest = "SELECT shown, loaded, verdict FROM episodes WHERE project = ? ORDER BY created DESC LIMIT ?"
-    sql = f"SELECT shown, loaded, verdict, count(*) FROM ({latest}) GROUP BY 1, 2, 3"
-    for shown, loaded, verdict, episodes in database.execute(sql, project, limit):
-        yield json.loads(shown), json.loads(loaded), verdict, episodes
+    """The latest episodes, grouped: the names shown, the names loaded, the verified verdict, and how many episodes."""
+    latest = f"SELECT shown, loaded, {_RESULT} AS result FROM episodes WHERE project = ? ORDER BY created DESC LIMIT ?"
+    sql = f"SELECT shown, loaded, result, count(*) FROM ({latest}) GROUP BY 1, 2, 3"
+    for shown, loaded, result, episodes in database.execute(sql, project, limit):
+        yield json.loads(shown), json.loads(loaded), result, episodes
 
 
-def use_of(database: "Database", project: str, name: str, column: str) -> dict[str, int]:
-    """How many episodes used a memory, and how many of those passed and failed."""
-    return database.query(
-        "SELECT count(*) AS episodes, count(*) FILTER (WHERE verdict = 'passed') AS passed, "
-        "count(*) FILTER (WHERE verdict = 'failed') AS failed FROM episodes "
-        f"WHERE project = ? AND ? IN (SELECT value FROM json_each({column}))",
-        *(project, name),
-    )[0]
+def uses_memory(given_in_full: bool) -> str:
+    """The condition that an episode used the memory named by parameter ?2: it loaded it, or was shown all of it."""
+    columns = ("loaded", "shown") if given_in_full else ("loaded",)
+    return "(" + " OR ".join(f"?2 IN (SELECT value FROM json_each({column}))" for column in columns) + ")"
 
 
-def rollbacks(database: "Database", project: str) -> dict[str, str]:
-    """For each release that was rolled back, the id of the release that did it."""
-    return dict(database.execute("SELECT undoes, id FROM releases WHERE project = ? AND undoes NOT NULL", project))
+def episodes_using(
+    database: "Database", project: str, name: str, given_in_full: bool, among_latest: int = -1
+) -> dict[str, str]:
+    """The id and verified verdict of each episode that used a memory, newest first."""
+    latest = f"SELECT id, shown, loaded, {_RESULT} AS result FROM episodes WHERE project = ?1 ORDER BY created DESC"
+    sql = f"SELECT id, result FROM ({latest} LIMIT ?3) WHERE {uses_memory(given_in_full)}"
+    return dict(database.execute(sql, project, name, among_latest))
+
+
+def rollbacks_of(database: "Database", release: str) -> list[str]:
+    """The ids of the release that undid this one, of the release that undid that one, and so on."""
+    chain = []
+    while release := database.value("SELECT id FROM releases WHERE undoes = ?", release):
+        chain.append(release)
+    return chain
+
+
+def rolled_back_by(database: "Database", release: str) -> str | None:
+    """The id of the rollback that keeps a release out of effect. None if the release is in effect, or was restored."""
+    chain = rollbacks_of(database, release)
+    return chain[-1] if len(chain) % 2 else None
+
+
+def release_of(database: "Database", candidate: str) -> str | None:
+    """The id of the release that put a candidate into use."""
+    release: str | None = database.value("SELECT id FROM releases WHERE candidate = ?", candidate)
+    return release
 
 
 def replayed_decisions(store: "Store", project: str, limit: int) -> list["DecisionRecord"]:

@@ -19,6 +19,7 @@ from seasoned.store.database import STARTED_AFRESH_FACT, Database
 from seasoned.store.ledger import spent_after
 from seasoned.store.permissions import permissions
 from seasoned.store.projects import related_projects
+from seasoned.store.reports import pass_counts
 from seasoned.worker.crashes import recent_crash
 
 ENOUGH_CASES = 5
@@ -53,7 +54,7 @@ def next_step(facts: dict[str, Any]) -> NextStep:
     if failing:
         return NextStep("seasoned doctor", f"the last hook from {failing[0]} failed")
     if waiting["review"]:
-        return NextStep("seasoned review", "one key decides each")
+        return NextStep("seasoned review", "keep or reject each lesson with one key")
     if facts["crash"] and (waiting["jobs"] or waiting["events"]):
         return NextStep("seasoned learn", "it retries the work on which the worker crashed")
     if not hosts and not funnel["episodes"] and not facts["connected"]:
@@ -71,12 +72,12 @@ def next_step(facts: dict[str, Any]) -> NextStep:
     if allowed["missing"] == "model":
         return NextStep("seasoned config set model.name MODEL", "a litellm name, host:claude-code or host:codex")
     if funnel["cases"] < ENOUGH_CASES:
-        return NextStep("seasoned cases from-git", "proof needs cases, and your git history has some")
+        return NextStep("seasoned cases from-git", "it makes test cases from your git history")
     if allowed["missing"] == "replays":
         return NextStep("seasoned config set replay.agent AGENT", "claude-code, codex or builtin; it shows the cost")
     if allowed["missing"] or facts["decision"]["days"] is None:
         unit = min(("runs", "tokens", "usd"), key=allowed["budget"].get)
-        return NextStep(f"seasoned config set budget.{unit} N", "the budget allows no decision")
+        return NextStep(f"seasoned config set budget.{unit} N", "the budget is too small to test a lesson")
     if not facts["connected"]:
         return CONNECT
     if funnel["held_out"] and facts["learned"]["kinds"] and not facts["helps"]["eval"]:
@@ -86,12 +87,10 @@ def next_step(facts: dict[str, Any]) -> NextStep:
 
 def _for_the_gate(code: CandidateReason) -> NextStep:
     if code == "too-few-cases":
-        return NextStep("seasoned cases add", "a candidate waits for a case of its kind; `seasoned review` shows which")
+        return NextStep("seasoned cases add", "a lesson needs a similar task to be tested on (see `seasoned review`)")
     if unit := BUDGET_UNITS.get(code):
-        return NextStep(
-            f"seasoned config set budget.{unit} N", "the gate ran out of budget; or let it go on the next day"
-        )
-    return NextStep("seasoned review", "the gate has not settled a candidate, and you can")
+        return NextStep(f"seasoned config set budget.{unit} N", "today's budget is used up; or wait until tomorrow")
+    return NextStep("seasoned review", "replays could not decide on a lesson, but you can")
 
 
 def overview(database: Database, project: Project) -> Overview:
@@ -174,8 +173,8 @@ def _helps(database: Database, project: str) -> Overview:
         "eval": None if outdated else measured,
         "eval_outdated": outdated,
         "proven": counts.proven_by_replays(database, project),
-        "recent": counts.pass_counts(database, project, now - span, now),
-        "earlier": counts.pass_counts(database, project, now - 2 * span, now - span),
+        "recent": pass_counts(database, project, now - span, now),
+        "earlier": pass_counts(database, project, now - 2 * span, now - span),
     }
 
 

@@ -142,3 +142,15 @@ def test_a_name_stands_for_an_id_only_where_it_is_unambiguous(cli, scope):
     cli("rollback", "lint-first")
     assert cli("list", "--json").json == []
     assert "rolled back already" in cli("rollback", "lint-first", status=1).err
+
+
+def test_a_restored_release_is_in_effect_again_and_can_be_rolled_back_again(cli, scope):
+    first = seed(scope, "lint-first")
+    undo = cli("rollback", first.id, "--reason", "Too slow.", "--json").json["id"]
+    assert f"Restore {first.id} (Add “Do it.”): Needed." in cli("rollback", undo, "--reason", "Needed.").out
+    assert [bool(each["rolled_back_by"]) for each in cli("log", "--json").json] == [False, True, False]
+    assert "rolled back" not in cli("log").out.splitlines()[-1]
+    assert f"Roll back {first.id} (Add “Do it.”)\n" in cli("rollback", "lint-first").out
+    log = cli("log", "--json").json
+    assert log[-1]["rolled_back_by"] == log[0]["id"] and cli("list", "--json").json == []
+    assert f"rolled back already, by {log[0]['id']}" in cli("rollback", first.id, status=1).err

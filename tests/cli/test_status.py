@@ -8,11 +8,15 @@ from seasoned.base.spool import note_capture, note_error
 from seasoned.gate.process import TOO_FEW_CASES
 from seasoned.hosts.registry import HOST_NAMES
 from seasoned.llm.budget import BudgetError, Cost, reserve
+from seasoned.memory.releases import release_candidate
 from seasoned.store import jobs
 from seasoned.store.overview import memory_digest
 from seasoned.store.records import Case
+from tests.dashboard.history import decide
 from tests.support.product import configure
 from tests.support.records import candidate, episode
+from tests.support.repos import make_repo
+from tests.support.work import FIX, TEST, shell, work
 
 LONG = " It goes on and on, 没完没了没完没了." * 40
 
@@ -72,6 +76,40 @@ def test_the_figures_are_those_of_the_history(cli, scope):
     assert facts["learned"]["evidence"] == {"replayed": 3} and facts["waiting"]["review"] == 1
     assert facts["helps"]["proven"] == {"memories": 3, "cases_fixed": 3}
     assert "200 recorded. 100 had a check, and 10 can be replayed." in cli("status").out
+
+
+def test_a_skill_stays_proven_by_replays_until_its_text_changes_or_it_leaves(cli, scope, tmp_path):
+    def proven(*command, project="."):
+        made = cli(*command, "--json").json if command else None
+        figures = cli("status", "--json", "--project", project).json["helps"]["proven"]
+        return made and made["id"], (figures["memories"], figures["cases_fixed"])
+
+    tried = candidate(scope, "lint")
+    decide(scope, tried, {"Fix add": ([False], [True])}, outcome="release")
+    first = release_candidate(scope.store, tried, "replayed")
+    undo, figures = proven("rollback", first.id)
+    assert figures == (0, 0)
+    for command in (["rollback", undo], ["pin", "lint"], ["unpin", "lint"], ["move", "lint", "--to", "all"]):
+        assert proven(*command)[1] == (1, 1), command
+    assert proven(project=str(make_repo(tmp_path / "other", {"a": "a"})))[1] == (1, 1)
+    for command in (["edit", "lint", "-b", "Run ruff."], ["retire", "lint"]):
+        change, figures = proven(*command)
+        assert figures == (0, 0) and proven("rollback", change)[1] == (1, 1), command
+
+
+def test_the_pass_rate_counts_only_verified_work(cli, scope, repo, sandbox):
+    def after(files, **fields):
+        work(scope, repo, files, shell(TEST), **fields)
+        recent = cli("status", "--json").json["helps"]["recent"]
+        return recent["passed"], recent["verified"]
+
+    assert after({}, task="Why does the test fail?") == (0, 0)
+    assert after({}, outcome="success") == (0, 1)  # a false "done"
+    assert after(FIX) == (1, 2)
+    assert after({}, task="Do the tests pass?") == (1, 2)
+    assert after({}, task="What does add do?", source="tool", outcome="success") == (1, 2)
+    assert after({"NOTES": "a"}, outcome="failure") == (1, 2)  # only the agent says that it failed
+    assert after({"NOTES": "b"}, source="tool") == (2, 3)  # the first snapshot came after the edit
 
 
 def test_spending_is_shown_against_the_budget(cli, scope):

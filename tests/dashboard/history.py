@@ -39,6 +39,7 @@ def fill(scope, text):
         [{"kind": "mcp", "tool": text, "input": text, "output": text, "failed": True}],
         **dict.fromkeys(("summary", "lesson", "host", "loss"), text),
         verdict="passed",
+        basis="checked",
         shown=[text],
         plan=[StoredSubtask(description=text, goal=text)],
         checks=[CheckResult(check=Check(run=text), verdict="passed", evidence=text, warnings=[text])],

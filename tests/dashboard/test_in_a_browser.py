@@ -4,13 +4,15 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from playwright.sync_api import expect
 
+from seasoned.dashboard.rendering import Renderer
 from seasoned.memory.releases import live_memories
 from tests.dashboard.history import decide, fill
-from tests.support.product import seed
+from tests.support.product import seed, wait_for
 from tests.support.records import candidate
 
 SCRIPT = "<script>window.ran=1</script>"
 MARKUP = f"\"'></pre></title>{SCRIPT}<img src=x onerror=window.ran=1>{{{{7*7}}}}"
+UNDER_THE_POINTER = "e => (at => document.elementFromPoint(at.x + 5, at.y + 5))(e.getBoundingClientRect()).tagName"
 
 expect.set_options(timeout=30_000)
 
@@ -58,6 +60,37 @@ def test_a_person_approves_rejects_and_rolls_back(scope, page):
     page.get_by_role("button", name="Roll back this release").click()
     expect(page.get_by_role("status")).to_contain_text("Rolled back")
     assert in_use(scope) == {}
+
+
+def test_a_double_click_on_approve_says_that_it_approved(scope, page, monkeypatch):
+    candidate(scope, "first", "Be good.")
+    go(page, "Review")
+    page.get_by_role("button", name="Approve").hover()
+    second_click, render = threading.Event(), Renderer.page
+    monkeypatch.setattr(Renderer, "page", lambda *given: second_click.wait(30) and render(*given))
+    for _ in range(2):
+        with page.expect_request(lambda request: request.method == "POST"):
+            page.mouse.down()
+            page.mouse.up()
+        wait_for(lambda: in_use(scope))
+    second_click.set()
+    expect(page.get_by_role("status")).to_contain_text("Approved: Add “When committing: Be good.”")
+    assert scope.store.releases.count_having() == 1
+
+
+def test_a_second_click_that_lands_on_the_next_page_does_not_approve_the_next_lesson(scope, page):
+    candidate(scope, "first", "Be good.")
+    candidate(scope, "second", "Be bold.")
+    go(page, "Review")
+    approve = page.get_by_role("button", name="Approve").first
+    approve.click()
+    expect(page.get_by_role("status")).to_be_visible()
+    page.wait_for_load_state()
+    # However slow this machine is, the click comes 300 ms into the page's life.
+    page.evaluate("document.getAnimations().forEach(each => { each.pause(); each.currentTime = 300 })")
+    assert approve.evaluate(UNDER_THE_POINTER) != "BUTTON"
+    page.evaluate("document.getAnimations().forEach(each => each.finish())")
+    assert approve.evaluate(UNDER_THE_POINTER) == "BUTTON"
 
 
 def test_the_keyboard_alone_does_the_same(scope, page):

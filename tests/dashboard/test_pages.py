@@ -2,9 +2,12 @@ import html
 import re
 import time
 
+import httpx
 import pytest
 
 from seasoned.dashboard import charts
+from seasoned.gate import inbox
+from seasoned.gate.process import STATES
 from seasoned.memory.releases import release_candidate, roll_back
 from seasoned.store.store import Scope
 from tests.dashboard.history import LISTS, decide, fill
@@ -37,7 +40,7 @@ def test_each_empty_page_says_what_to_do_next(client):
 def test_the_next_step_counts_changes_for_review_only_if_there_are_any(scope, client):
     episode(scope)
     candidate(scope, "undecided", state="waiting", reason="The replays showed too little.")
-    assert "Next seasoned review : the gate has not settled a candidate" in words(client.get("/"))
+    assert "Next seasoned review : replays could not decide on a lesson" in words(client.get("/"))
     candidate(scope, "asked")
     assert "Next Review 1 lesson that" in words(client.get("/"))
 
@@ -72,8 +75,8 @@ def test_the_library_shows_evidence_use_and_outcomes_and_can_be_searched(scope, 
     seed(scope, "money", description="When rounding prices", evidence="replayed")
     seed(scope, "deploy", description="When shipping")
     for verdict in ("passed", "passed", "failed", "unknown"):
-        episode(scope, verdict=verdict, shown=["money"], loaded=["money"])
-    episode(scope, verdict="failed", shown=["money"])
+        episode(scope, verdict=verdict, basis="checked", shown=["money"], loaded=["money"])
+    episode(scope, verdict="failed", basis="checked", shown=["money"])
     found = words(client.get("/library", params={"q": 'rounding "OR'}))
     assert "replayed shown in 5, loaded in 4 2 of 3 passed likely 21% to 94%" in found
     assert "It won paired replays on checks" in found and "deploy" not in found
@@ -81,10 +84,12 @@ def test_the_library_shows_evidence_use_and_outcomes_and_can_be_searched(scope, 
 
 def test_live_work_and_replays_are_counted_apart_and_small_samples_look_small(scope, client):
     for calls in (1, 3):
-        episode(scope, steps=[{"kind": "prompt"}, *[{"kind": "shell"}] * calls], verdict="passed")
-    episode(scope, verdict="failed")
+        episode(scope, steps=[{"kind": "prompt"}, *[{"kind": "shell"}] * calls], verdict="passed", basis="checked")
+    episode(scope, verdict="failed", basis="checked")
+    episode(scope, verdict="failed", outcome="failure")
+    episode(scope, steps=[{"kind": "shell"}], verdict="passed", basis="checked", edited=False)
     episode(scope, outcome="success")
-    episode(scope, verdict="passed", created=time.time() - 21 * 86400)
+    episode(scope, verdict="passed", basis="checked", created=time.time() - 21 * 86400)
     decide(scope, candidate(scope, "tried"), {"Fix add": ([False] * 12, [True] * 11 + [None])})
     scope.store.execute(
         "INSERT INTO ledger VALUES (NULL, date('now', 'localtime'), ?, '', 1.5, 9, 0, 1)", scope.project.id
@@ -116,8 +121,27 @@ def test_a_candidate_reworded_since_it_was_read_is_not_released(scope, client):
     assert refused.status_code == 409 and "read it again" in refused.text
     read = approval(client)
     assert client.post(f"/review/{waiting.id}/approve", data=read).status_code == 303
-    assert "released already" in client.post(f"/review/{waiting.id}/approve", data=read).text
     assert scope.store.releases.count("1") == 1
+
+
+def test_a_form_sent_twice_gives_the_same_answer_unless_that_would_be_untrue(scope, client):
+    def twice(path, data=None):
+        first, second = client.post(path, data=data), client.post(path, data=data)
+        assert (second.status_code, second.headers.get("location")) == (303, first.headers["location"])
+        return str(client.base_url.join(first.headers["location"]))
+
+    good, bad = candidate(scope, "good"), candidate(scope, "bad")
+    read = approval(client)
+    approved = twice(f"/review/{good.id}/approve", read)
+    twice(f"/review/{bad.id}/reject")
+    assert "released already" in client.post(f"/review/{good.id}/reject").text
+    assert "rejected already" in client.post(f"/review/{bad.id}/approve", data=read).text
+    assert "Approved:" in httpx.get(approved).text
+    [release] = scope.store.releases.having()
+    twice(f"/releases/{release.id}/rollback")
+    assert scope.store.releases.count_having() == 2
+    assert client.post(f"/review/{good.id}/approve", data=read).status_code == 409
+    assert "Approved:" not in httpx.get(approved).text
 
 
 def test_a_quarantined_candidate_needs_a_second_yes_and_hides_nothing(scope, client):
@@ -160,7 +184,75 @@ def test_a_decision_is_marked_while_its_release_is_rolled_back(scope, client):
     for path in ("/", "/decisions", f"/decisions/{decision.id}"):
         assert "released rolled back" in words(client.get(path))
     roll_back(scope.store, undo)
-    assert "rolled back" not in words(client.get("/decisions"))
+    for path in ("/decisions", f"/releases/{undo.undoes}"):
+        assert "rolled back" not in words(client.get(path))
+    assert words(client.get("/releases")).count("rolled back") == 1  # the rollback itself
+    assert client.post(f"/releases/{undo.undoes}/rollback").status_code == 303
+    assert "released rolled back" in words(client.get("/decisions"))
+
+
+@pytest.mark.parametrize(
+    ("outcome", "asking"), [("ask", "waits for you"), ("wait", "undecided"), ("quarantine", "quarantined")]
+)
+def test_a_decision_says_what_became_of_its_candidate(scope, client, outcome, asking):
+    settlers = {
+        "approved by you": lambda each: inbox.approve(scope, each),
+        "approved by you rolled back": lambda each: roll_back(scope.store, inbox.approve(scope, each)),
+        "rejected by you": lambda each: inbox.reject(scope, each),
+        "decided again later": lambda each: decide(scope, each, {}, outcome="reject"),
+        "withdrawn": lambda each: scope.store.candidates.delete_having(id=each.id),
+    }
+    for number, (label, settle) in enumerate(settlers.items()):
+        proposed = candidate(scope, f"tried-{number}", state=STATES[outcome])
+        path = f"/decisions/{decide(scope, proposed, {}, outcome=outcome).id}"
+        assert asking in words(client.get(path))
+        settle(proposed)
+        assert label in words(client.get(path)) and asking not in words(client.get(path))
+    assert asking not in words(client.get("/decisions"))
+
+
+@pytest.mark.parametrize(
+    ("cases", "fields", "old", "new"),
+    [
+        ({"A": ([True, False], [True, True])}, {}, "A, old run 2", "A, new run 2"),
+        ({"A": ([None, False], [True, False])}, {}, "A, old run 2", "A, new run 1"),
+        ({"A": ([True, False], [False, True])}, {}, "A, old run 2", "A, new run 2"),
+        ({"A": ([True], [True]), "B": ([True], [True, False])}, {"fixed": []}, "B, old run 1", "B, new run 2"),
+        ({"A": ([False, True], [True, False])}, {"aim": "shorten"}, "A, old run 1", "A, new run 1"),
+        ({"A": ([True, True], [True])}, {"aim": "shorten"}, "A, old run 2", "A, new run 1"),
+    ],
+)
+def test_a_decision_opens_on_two_runs_that_show_the_difference(scope, client, cases, fields, old, new):
+    shown = words(client.get(f"/decisions/{decide(scope, candidate(scope, 'tried'), cases, **fields).id}"))
+    assert set(re.findall(r"\w, \w+ run \d", shown)) == {old, new}
+
+
+def test_a_search_counts_and_reaches_every_match(scope, client, learn):
+    with scope.store.transaction():
+        for number in range(130):
+            learn(f"skill-{number}", "When rounding" if number % 10 else "When shipping")
+    last = words(client.get("/library", params={"q": "rounding", "page": 5}))
+    assert "117 in all" in last and last.count("skill-") == 17
+
+
+@pytest.mark.parametrize(
+    ("evidence", "failed"), [("replayed", {"loaded", "both"}), ("approved", {"loaded", "both", "shown"})]
+)
+def test_a_skills_page_leads_to_the_failed_episodes_that_used_it(scope, client, cli, evidence, failed):
+    seed(scope, "money", description="When rounding", evidence=evidence)
+    uses = {"shown": {"shown": ["money"]}, "loaded": {"loaded": ["money"]}, "other": {"loaded": ["money-2"]}}
+    for task, use in (uses | {"both": uses["shown"] | uses["loaded"]}).items():
+        episode(scope, f"job-{task}", verdict="failed", basis="checked", **use)
+    episode(scope, "job-good", verdict="passed", basis="checked", loaded=["money"])
+    page = client.get("/library/entry", params={"name": "money"})
+    assert f"1 of {len(failed) + 1} passed" in words(page)
+    link = html.unescape(re.search(r'href="(/episodes[^"]*verdict=failed[^"]*)"', page.text)[1])
+    assert set(re.findall(r"job-(\w+)", httpx.get(client.base_url.join(link)).text)) == failed
+    assert cli("show", "money", "--json").json["use"] == {
+        "episodes": len(failed) + 1,
+        "passed": 1,
+        "failed": len(failed),
+    }
 
 
 def test_decisions_of_one_day_are_labelled_by_their_time(scope):

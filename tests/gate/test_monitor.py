@@ -5,7 +5,7 @@ import pytest
 
 from seasoned.base.paths import EVERYWHERE
 from seasoned.gate.inbox import waiting
-from seasoned.gate.monitor import RETRY_SECONDS, monitor
+from seasoned.gate.monitor import RETRY_SECONDS, monitor, needs_retest
 from seasoned.memory.releases import live_memories, live_memory, move_memory
 from seasoned.recall.delivery import briefing
 from seasoned.replay.run import Run
@@ -25,10 +25,10 @@ def released(scope, cases):
     assert monitor(scope, PretendExecutor(scope)) == []
 
 
-def live_use(scope, verdict, times):
+def live_use(scope, verdict, times, how="loaded"):
     for _ in range(times):
         where = {"project": scope.project.id, "root": scope.project.root}
-        scope.store.episodes.save(Episode(**where, source="hook", verdict=verdict, loaded=[NAME]))
+        scope.store.episodes.save(Episode(**where, source="hook", verdict=verdict, **{how: [NAME]}))
 
 
 def names(scope):
@@ -76,6 +76,26 @@ def test_a_change_in_the_file_behind_its_command_brings_a_new_trial(scope, relea
     Path(scope.project.root, "Makefile").write_text("other:\n")
     [record] = monitor(scope, PretendExecutor(scope))
     assert "Makefile" in record.reason
+
+
+@pytest.mark.parametrize(
+    ("evidence", "body", "how", "retested", "asked"),
+    [
+        ("approved", "Short.", "shown", True, False),
+        ("approved", "Short.", "loaded", True, True),
+        ("approved", "Long. " * 200, "shown", False, False),
+        ("replayed", "Short.", "shown", False, False),
+    ],
+    ids=["given whole", "loaded", "too long to give", "only named"],
+)
+def test_a_skill_that_the_briefing_gives_in_full_is_used_without_being_loaded(
+    scope, evidence, body, how, retested, asked
+):
+    seed(scope, NAME, body=body, evidence=evidence)
+    live_use(scope, "failed", 3, how)
+    assert needs_retest(scope) == retested
+    monitor(scope, None)
+    assert bool(waiting(scope)) == asked
 
 
 def test_without_replays_a_doubt_goes_to_a_person(scope, released):
