@@ -15,22 +15,22 @@ CONTROL_CHARACTERS = re.compile(
 )
 PAD = "\0"
 EVIDENCE = {
-    "replayed": "it won paired replays on checks",
-    "judged": "it won paired replays before a judge",
-    "executed": "its commands were rerun",
-    "observed": "its failure and remedy are on record in three conversations",
-    "approved": "a person said so",
-    "untested": "it is someone's own file",
+    "replayed": "replays did better with it than without",
+    "judged": "a model rated replays higher with it than without",
+    "executed": "Seasoned reran its commands, and the fix worked",
+    "observed": "its failure and fix appear in three conversations",
+    "approved": "a person approved or wrote it",
+    "untested": "it is a skill file that Seasoned has not tested",
 }
 ORIGINS = {
-    "reflection": "Written by a model, reflecting on episodes.",
-    "tip": "Mined from a call that failed and one that then worked.",
+    "reflection": "Written by a model, from recorded tasks.",
+    "tip": "Found in a call that failed, followed by one that worked.",
     "lesson": "A lesson that the agent reported.",
     "correction": "A correction that you gave the agent.",
     "history": "Found by comparing this project's conversations.",
     "person": "Written by a person.",
     "teammate": "Shared by a teammate.",
-    "watch": "Raised by watching released memory at work.",
+    "watch": "Proposed after problems with a memory that is in use.",
 }
 
 

@@ -140,7 +140,7 @@ def _print_file(scope: "Scope", own: dict[str, Any]) -> None:
     from seasoned.gate.teammate_exports import teammate_exports
 
     export = teammate_exports(scope).get(own["name"])
-    whose = "a teammate's export" if export else "someone's own file"
+    whose = "a teammate's export" if export else "a file that a person wrote"
     say(f"{own['name']} [{own['evidence']}] was not learned here. It is served from {whose}: {own['path']}", "bold")
     if export:
         say_field("Evidence", export.standing)

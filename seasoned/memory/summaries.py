@@ -184,7 +184,7 @@ def tally(trials: list[dict[str, Any]]) -> str:
     if not graded:
         return count(len(trials), "run")
     steps = sum(trial["steps"] for trial in graded) / len(graded)
-    return f"{sum(trial['passed'] for trial in graded)}/{len(graded)} in {count(round(steps), 'step')}"
+    return f"{sum(trial['passed'] for trial in graded)}/{len(graded)} passed, about {count(round(steps), 'step')}"
 
 
 def standing_changes(change: "MemoryChange") -> list[str]:

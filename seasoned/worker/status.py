@@ -70,11 +70,17 @@ def next_step(facts: dict[str, Any]) -> NextStep:
     if not funnel["episodes"]:
         return NextStep("seasoned import", "it reads your agent's earlier work; or just give the agent a task")
     if allowed["missing"] == "model":
-        return NextStep("seasoned config set model.name MODEL", "a litellm name, host:claude-code or host:codex")
+        return NextStep(
+            "seasoned config set model.name MODEL",
+            "a model writes skills. Use a litellm name, host:claude-code or host:codex",
+        )
     if funnel["cases"] < ENOUGH_CASES:
         return NextStep("seasoned cases from-git", "it makes test cases from your git history")
     if allowed["missing"] == "replays":
-        return NextStep("seasoned config set replay.agent AGENT", "claude-code, codex or builtin; it shows the cost")
+        return NextStep(
+            "seasoned config set replay.agent AGENT",
+            "replays test lessons. Use claude-code, codex or builtin; it shows the cost",
+        )
     if allowed["missing"] or facts["decision"]["days"] is None:
         unit = min(("runs", "tokens", "usd"), key=allowed["budget"].get)
         return NextStep(f"seasoned config set budget.{unit} N", "the budget is too small to test a lesson")

@@ -154,7 +154,7 @@ def test_why_traces_a_retired_memory_from_its_episode_through_its_trials(cli, sc
     story = [
         "not in use",
         "Add an index",
-        "0/1 in 9 steps -> 1/1 in 4 steps: Add a column",
+        "0/1 passed, about 9 steps -> 1/1 passed, about 4 steps: Add a column",
         "It won.",
         release.id,
         "Retire",

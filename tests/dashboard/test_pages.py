@@ -79,7 +79,7 @@ def test_the_library_shows_evidence_use_and_outcomes_and_can_be_searched(scope, 
     episode(scope, verdict="failed", basis="checked", shown=["money"])
     found = words(client.get("/library", params={"q": 'rounding "OR'}))
     assert "replayed shown in 5, loaded in 4 2 of 3 passed likely 21% to 94%" in found
-    assert "It won paired replays on checks" in found and "deploy" not in found
+    assert "Replays did better with it than without" in found and "deploy" not in found
 
 
 def test_live_work_and_replays_are_counted_apart_and_small_samples_look_small(scope, client):
