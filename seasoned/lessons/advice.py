@@ -1,4 +1,4 @@
-"""The words of a lesson about a failure.
+"""Writes the text of a lesson about a failure.
 
 A tool's output is data. A few words of the error say when the lesson is due; the advice comes from the agent's calls.
 """
@@ -21,6 +21,7 @@ from seasoned.lessons.remedies import NO_GLOB_MATCH, CallChange, Failure, missin
 from seasoned.lessons.shapes import Command, as_typed, common_form
 
 LONGEST_QUOTED = 90
+NEARLY_ALL = 0.75
 
 
 def subject_of(failure: Failure) -> str:
@@ -38,11 +39,12 @@ def subject_of(failure: Failure) -> str:
 
 
 def failing_form(culprits: list[Command], changes: list[CallChange]) -> str:
+    """The command that failed, with only the words that matter to the lesson."""
     shape, count = Counter(each.shape for each in culprits).most_common(1)[0]
     if culprits[0].only_looks:
         return common_form([each for each in culprits if each.shape == shape])
     if changes[0].kind == "unsandbox":
-        return shape if 4 * count > 3 * len(culprits) else culprits[0].program
+        return shape if count > NEARLY_ALL * len(culprits) else culprits[0].program
     if changes[0].kind == "add" and culprits[0].program == shape:
         return common_form(culprits)
     words = Counter(word for each in culprits for word in each.prefix if word != "env")
@@ -129,8 +131,7 @@ def quoted(failures: list[Failure]) -> str:
     usual = Counter(exact_signature(each.error) for each in failures).most_common(1)[0][0]
     message = re.sub(r"^(?:error|fatal|panic): | \(s\)$", "", usual.partition(" [")[0].replace('"', "'"))
     if len(message) > LONGEST_QUOTED or not any(message in each.error for each in failures):
-        telling = (part for part in message.split(": ") if error_lines(part))
-        message = next(telling, "")
+        message = next((part for part in message.split(": ") if error_lines(part)), "")
     if not message or may_instruct(message.replace("`", "")):
         return error_fragment(failures)
     return one_line(message, LONGEST_QUOTED)

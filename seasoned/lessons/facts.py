@@ -1,7 +1,8 @@
-"""Facts that are looked up or pointed out again in each conversation: the project's commands, and where things are."""
+"""Finds facts that are looked up or pointed out in one conversation after another: commands, and where things are."""
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from itertools import pairwise
 
 from seasoned.base.text import sentences_of
@@ -14,6 +15,7 @@ from seasoned.lessons.speech import own_words
 FEWEST_LOOKUPS = 3
 MOST_NAMED = 5
 LONGEST_POINTER = 300
+SIBLING_WEIGHT, FILE_WEIGHT = 1.6, 1.3  # above other facts, because the user had to point these out
 # Where a task runner's commands are defined, by the start of those commands.
 TASK_FILES = {
     "make ": r"(?:GNU)?[Mm]akefile",
@@ -31,6 +33,9 @@ NOT_A_TASK = re.compile(
     r"\S+ (?:install|i|ci|add|remove|ls|list|view|info|why|outdated|audit|update|run|help|exec|dlx)$"
 )
 SETTINGS_FILE = re.compile(r"\.(?:json|ya?ml|toml|ini|env|properties|config|csproj)\b")
+LOOKS_LIKE_A_VALUE = re.compile(r"\d{3}|[@:]\w|\w/\w")  # a port, an address or a path
+SETTING_NAME = re.compile(r"[A-Z]{2}_[A-Z]{2}")
+READ_ANYWAY = re.compile(r"(?i)(?:readme|agents|claude|gemini|changelog)\.md")
 SIBLING = re.compile(r"(?<![\w./])(?:\.\./)+[\w.-]*\w")
 MENTIONED_FILE = re.compile(r"(?<![\w./~:-])@?(?:\./)?((?:[\w.-]+/)*[\w-][\w.-]*\.(?:md|sh|ps1))\b")
 
@@ -44,14 +49,15 @@ def looked_up_commands(threads: list[Thread]) -> list[Lesson]:
         read: list[tuple[str, Moment]] = []
         for moment in thread.moments:
             if moment.kind == "edit":
-                read = [each for each in read if each[0] not in moment.text]
+                read = [(name, lookup) for name, lookup in read if name not in moment.text]
             elif moment.kind in ("read", "shell") and (found := ANY_TASK_FILE.search(moment.text)):
                 read.append((found[0], moment))
             for command in commands_in(moment.text) if moment.kind == "shell" else ():
                 runner = next((each for each in TASK_FILES if command.shape.startswith(each)), None)
                 if not runner or NOT_A_TASK.match(command.shape):
                     continue
-                used[runner] |= set() if moment.failed else {(thread.conversation, command.shape)}
+                if not moment.failed:
+                    used[runner].add((thread.conversation, command.shape))
                 for name, lookup in read:
                     if re.fullmatch(TASK_FILES[runner], name):
                         quote = lookup.text if lookup.kind == "shell" else f"read {lookup.text}"
@@ -84,7 +90,7 @@ def looked_up_values(threads: list[Thread]) -> list[Lesson]:
     lessons = []
     for shape, found in uses.items():
         sightings, form = [each for each, _ in found], common_form([each for _, each in found])
-        has_a_value = any(re.search(r"\d{3}|[@:]\w|\w/\w", word) for word in form.split()[len(shape.split()) :])
+        has_a_value = any(LOOKS_LIKE_A_VALUE.search(word) for word in form.split()[len(shape.split()) :])
         if has_a_value and spread(sightings) >= max(FEWEST_LOOKUPS, len(everywhere[shape]) / 2):
             text = f"The command here is `{form}`. There is no need to look up its values again."
             lessons.append(Lesson("fact", f"values of {shape}", text, sightings, gist=form))
@@ -93,7 +99,7 @@ def looked_up_values(threads: list[Thread]) -> list[Lesson]:
 
 def _is_lookup(moment: Moment) -> bool:
     if moment.kind == "tool":
-        return moment.tool.lower() in SEARCH_TOOLS and bool(re.search(r"[A-Z]{2}_[A-Z]{2}", moment.text))
+        return moment.tool.lower() in SEARCH_TOOLS and bool(SETTING_NAME.search(moment.text))
     looks = moment.kind == "read" or (
         moment.kind == "shell" and all(each.only_looks for each in commands_in(moment.text))
     )
@@ -108,11 +114,8 @@ def places_pointed_out(threads: list[Thread]) -> list[Lesson]:
     for thread in threads:
         for prompt, work in thread.turns:
             # A path is worth knowing even where it is a slash command's argument.
-            words = (
-                prompt.text
-                if prompt.text[:1] == "/" and len(prompt.text) <= LONGEST_POINTER
-                else own_words(prompt.text)
-            )
+            is_short_command = prompt.text.startswith("/") and len(prompt.text) <= LONGEST_POINTER
+            words = prompt.text if is_short_command else own_words(prompt.text)
             for sentence in sentences_of(words) if "." in words else ():
                 sighting = Sighting(thread.conversation, prompt.time, sentence)
                 for path in SIBLING.findall(sentence):
@@ -123,29 +126,33 @@ def places_pointed_out(threads: list[Thread]) -> list[Lesson]:
                         files[path].append(sighting)
                         if any(each.kind == "edit" and each.text.endswith(path) for each in thread.moments):
                             rewritten[path].add(thread.conversation)
-    lessons = []
+    return [*_sibling_lesson(siblings), *_file_lessons(files, rewritten)]
+
+
+def _sibling_lesson(siblings: dict[str, list[Sighting]]) -> Iterator[Lesson]:
     known = sorted(siblings, key=lambda path: (-spread(siblings[path]), -siblings[path][-1].time))[:MOST_NAMED]
     sightings = [each for path in known for each in siblings[path]]
     if known and spread(siblings[known[0]]) >= 2:
         text = (
             f"Related code is checked out beside this project, in {listed(known)}. Look there before you ask or guess."
         )
-        lessons.append(Lesson("fact", "siblings", text, sightings, gist=known[0], weight=1.6))
+        yield Lesson("fact", "siblings", text, sightings, gist=known[0], weight=SIBLING_WEIGHT)
+
+
+def _file_lessons(files: dict[str, list[Sighting]], rewritten: dict[str, set[str]]) -> Iterator[Lesson]:
+    """`rewritten` has, for each file, the conversations in which the agent also edited it."""
     for path, sightings in files.items():
         if spread(sightings) >= (FEWEST_LOOKUPS if path.endswith(".md") else 2):
             text = f"Use the project's own script `{path}`."
             if path.endswith(".md"):
                 is_kept_up = 2 * len(rewritten[path]) >= spread(sightings)
                 text = f"Read `{path}` before you start" + (", and update it when you finish." if is_kept_up else ".")
-            lessons.append(Lesson("fact", path, text, sightings, gist=path, weight=1.3))
-    return lessons
+            yield Lesson("fact", path, text, sightings, gist=path, weight=FILE_WEIGHT)
 
 
 def _is_consulted(path: str, work: list[Moment], attached: bool) -> bool:
-    """The agent read or ran the file, and did not go on to change it first of all: then it was the task's subject."""
+    """Whether the agent read or ran the file for guidance. A file that it edits first is the task's subject."""
     first_edit = next((each for each in work if each.kind == "edit"), None)
-    if (first_edit and path in first_edit.text) or re.fullmatch(
-        r"(?i)(?:readme|agents|claude|gemini|changelog)\.md", path
-    ):
+    if (first_edit and path in first_edit.text) or READ_ANYWAY.fullmatch(path):
         return False
     return attached or any(path in each.text for each in work if each.kind in ("read", "shell"))

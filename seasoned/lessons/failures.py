@@ -1,8 +1,9 @@
-"""Recurring failures: an error that returns in several conversations, with what worked next."""
+"""Finds recurring failures: an error that returns in several conversations, with what worked next."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from seasoned.checks.error_lines import (
     NO_TESTS,
@@ -15,17 +16,31 @@ from seasoned.checks.error_lines import (
 )
 from seasoned.checks.invocation import reaches_far
 from seasoned.lessons.advice import advice, error_fragment, failing_form, is_quotable, quoted, subject_of, working_form
-from seasoned.lessons.lesson import Lesson, Sighting, spread
+from seasoned.lessons.lesson import MINOR_WEIGHT, Lesson, Sighting, spread
 from seasoned.lessons.moments import Moment, Thread
 from seasoned.lessons.remedies import CallChange, Failure, failures_in, missing_program
 from seasoned.lessons.shapes import Command, commands_in, common_form
 from seasoned.store.records import Trigger
 
 OBSERVED_CONVERSATIONS = 3
-MENDED_AFTER = 3  # conversations in which the same command has since run without the error
+FIXED_AFTER = 3  # conversations in which the same command has since run without the error
+HELPS_FOR_A_MISS = 3  # a remedy must help this often for each time that the error came despite it
+FIXED_SHARE = 0.6  # of its weight, which a lesson keeps once its failure seems to have been fixed
+# The weights of the lessons that have no remedy.
+MISSING_PROGRAM_WEIGHT, SETUP_ERROR_WEIGHT = 0.8, 0.6
+FAILS_ALREADY_WEIGHT, FAILED_BEFORE_WEIGHT = 0.8, 0.4
 STARTS_A_SERVICE = re.compile(r"\b(?:start|up|open|daemon)\b")  # it goes on running outside the project
 
-CommandRun = tuple[str, Moment, Command]  # its conversation, its call, and one command of that call
+
+class CommandRun(NamedTuple):
+    conversation: str
+    moment: Moment
+    command: Command  # one of the commands in that call
+
+
+class _Remedied(NamedTuple):
+    change: CallChange
+    failures: list[Failure]
 
 
 def recurring_failures(threads: list[Thread]) -> list[Lesson]:
@@ -37,13 +52,13 @@ def recurring_failures(threads: list[Thread]) -> list[Lesson]:
             by_error[subject_of(failure), error].append(failure)
         for moment in thread.moments:
             for command in commands_in(moment.text) if moment.kind == "shell" else ():
-                runs[command.shape].append((thread.conversation, moment, command))
-    remedied: dict[tuple[str, str], tuple[CallChange, list[Failure]]] = {}
+                runs[command.shape].append(CommandRun(thread.conversation, moment, command))
+    remedied: dict[tuple[str, str], _Remedied] = {}  # by what fails, and the idea of its remedy
     unremedied: dict[str, list[Failure]] = defaultdict(list)
     lessons: list[Lesson] = []
     for (subject, _), failures in by_error.items():
         if change := _best_change(failures):
-            remedied.setdefault((subject, change.idea), (change, []))[1].extend(failures)
+            remedied.setdefault((subject, change.idea), _Remedied(change, [])).failures.extend(failures)
         else:
             lessons += _without_remedy(failures, runs)
             unremedied[subject] += [each for each in failures if each.passed and each.moment.flagged]
@@ -52,7 +67,7 @@ def recurring_failures(threads: list[Thread]) -> list[Lesson]:
         for change, conversations in _support(failures).items():
             if conversations >= OBSERVED_CONVERSATIONS:
                 helped = [each for each in failures if change.idea in {other.idea for other in each.changes}]
-                remedied.setdefault((subject, change.idea), (change, []))[1].extend(helped)
+                remedied.setdefault((subject, change.idea), _Remedied(change, [])).failures.extend(helped)
     lessons += [_with_remedy(failures, change, runs) for change, failures in remedied.values()]
     return _each_call_once(lessons)
 
@@ -60,13 +75,13 @@ def recurring_failures(threads: list[Thread]) -> list[Lesson]:
 def _best_change(failures: list[Failure]) -> CallChange | None:
     """The change that helped in most conversations, if the rest of the record does not speak against it."""
     support = _support(failures)
-    returns = is_setup_error(failures[0].error) and len({each.conversation for each in failures}) >= 2
+    recurs = is_setup_error(failures[0].error) and len({each.conversation for each in failures}) >= 2
     for change in sorted(support, key=lambda change: (-support[change], change.kind == "drop", change)):
         # A change of the environment is seldom made by chance, so seeing it help once is enough.
         is_deliberate = change.kind in ("prefix", "unsandbox", "quote")
-        is_all = any(each.changes == {change} and each.culprit and each.culprit.check for each in failures)
-        is_enough = support[change] >= 2 or (is_deliberate and returns) or (change.kind == "prefix" and is_all)
-        if is_enough and _met_despite(change, failures) * 3 <= support[change]:
+        fixed_a_check = any(each.changes == {change} and each.culprit and each.culprit.check for each in failures)
+        is_enough = support[change] >= 2 or (is_deliberate and recurs) or (change.kind == "prefix" and fixed_a_check)
+        if is_enough and support[change] >= HELPS_FOR_A_MISS * _met_despite(change, failures):
             return change
     return None
 
@@ -111,24 +126,31 @@ def _with_remedy(failures: list[Failure], change: CallChange, runs: dict[str, li
     lesson = _lesson(failures, text, fragment)
     lesson.remedy = [each.words for each in changes if each.kind in ("prefix", "add", "program", "prepare")]
     lesson.gist = " ".join(lesson.remedy) or lesson.text
-    if change.kind == "unsandbox":
-        lesson.caution = "The remedy leaves the agent's sandbox, so a person decides."
-    elif any(each.dictated for each in helped):
-        lesson.caution = "The remedy repeats an instruction from a tool's output. Read it with care."
-    elif culprits and (reaches_far(working) or STARTS_A_SERVICE.search(" ".join(lesson.remedy))):
-        lesson.caution = "The remedy reaches beyond the project, so a person decides."
-    elif culprits and culprits[0].check and any(_checks_less(each, failures[0].error) for each in changes):
-        lesson.caution = "The command that worked may check less, so a person decides."
+    lesson.caution = _caution(changes, helped, working, lesson.remedy, failures[0].error)
     ideas = {each.idea for each in changes}
     passes = {each.conversation for each in helped if each.passed and ideas <= {other.idea for other in each.changes}}
     lesson.observed = (
         len(passes) >= OBSERVED_CONVERSATIONS and not lesson.caution and not _met_despite(change, failures)
     )
     is_minor = len(lesson.conversations) == 1 or helped[0].moment.kind == "edit"  # the host's own message says it all
-    lesson.weight = 0.3 if is_minor else 1.0
-    if culprits and _is_mended(failures, runs, change):
-        lesson.weight, lesson.observed = lesson.weight * 0.6, False
+    lesson.weight = MINOR_WEIGHT if is_minor else 1.0
+    if culprits and _seems_fixed(failures, runs, change):
+        lesson.weight, lesson.observed = lesson.weight * FIXED_SHARE, False
     return lesson
+
+
+def _caution(changes: list[CallChange], helped: list[Failure], working: str, remedy: list[str], error: str) -> str:
+    """Why a person must approve the remedy, however often it worked. Empty if nobody needs to."""
+    command = next((each.culprit for each in helped if each.culprit), None)
+    if changes[0].kind == "unsandbox":
+        return "The remedy leaves the agent's sandbox, so a person decides."
+    if any(each.dictated for each in helped):
+        return "The remedy repeats an instruction from a tool's output. Read it with care."
+    if command and (reaches_far(working) or STARTS_A_SERVICE.search(" ".join(remedy))):
+        return "The remedy reaches beyond the project, so a person decides."
+    if command and command.check and any(_checks_less(each, error) for each in changes):
+        return "The command that worked may check less, so a person decides."
+    return ""
 
 
 def _checks_less(change: CallChange, error: str) -> bool:
@@ -136,7 +158,7 @@ def _checks_less(change: CallChange, error: str) -> bool:
 
 
 def _without_remedy(failures: list[Failure], runs: dict[str, list[CommandRun]]) -> Iterator[Lesson]:
-    """With no known remedy, it still saves time to know that an error is not the agent's doing."""
+    """Lessons that only say that an error is not the agent's doing. That saves time even with no remedy."""
     alike: dict[str, list[Failure]] = defaultdict(list)
     for failure in failures:
         if failure.culprit and failure.error != NO_TESTS and not is_summary(failure.error):
@@ -145,7 +167,9 @@ def _without_remedy(failures: list[Failure], runs: dict[str, list[CommandRun]]) 
         count, fragment = len({each.conversation for each in same}), error_fragment(same)
         culprits = [each.culprit for each in same if each.culprit]
         if (missing := missing_program(same[0].error)) and count >= 2:
-            yield _lesson(same, f"`{missing}` is not installed here, or not on the PATH.", fragment, 0.8)
+            yield _lesson(
+                same, f"`{missing}` is not installed here, or not on the PATH.", fragment, MISSING_PROGRAM_WEIGHT
+            )
         elif count < OBSERVED_CONVERSATIONS:
             continue
         elif is_setup_error(same[0].error):
@@ -158,7 +182,7 @@ def _without_remedy(failures: list[Failure], runs: dict[str, list[CommandRun]]) 
             if len(unexpected) >= OBSERVED_CONVERSATIONS and is_quotable(fragment):
                 form = common_form(culprits) if len({each.shape for each in culprits}) == 1 else culprits[0].program
                 text = f'`{form}` often reports "{quoted(same)}". That comes from the set-up, not from your change.'
-                yield _lesson(same, text, fragment, 0.6)
+                yield _lesson(same, text, fragment, SETUP_ERROR_WEIGHT)
         elif (
             culprits[0].check
             and error_lines(same[0].error)
@@ -168,7 +192,8 @@ def _without_remedy(failures: list[Failure], runs: dict[str, list[CommandRun]]) 
                 f'`{common_form(culprits)}` also fails on code that you did not touch ("{quoted(same)}"). '
                 "Fix only what your own change caused."
             )
-            lesson = _lesson(same, text, fragment, 0.4 if _is_mended(same, runs, None) else 0.8)
+            weight = FAILED_BEFORE_WEIGHT if _seems_fixed(same, runs, None) else FAILS_ALREADY_WEIGHT
+            lesson = _lesson(same, text, fragment, weight)
             lesson.key = f"{culprits[0].shape}: fails already"
             yield lesson
 
@@ -188,7 +213,8 @@ def _left_failing(failures: list[Failure], runs: dict[str, list[CommandRun]]) ->
     return len(last.keys() - passed)
 
 
-def _is_mended(failures: list[Failure], runs: dict[str, list[CommandRun]], change: CallChange | None) -> bool:
+def _seems_fixed(failures: list[Failure], runs: dict[str, list[CommandRun]], change: CallChange | None) -> bool:
+    """Whether the command that failed last has since passed, unchanged, in several conversations."""
     last = max(failures, key=lambda each: each.moment.time)
     if not last.culprit or (change and change.kind == "quote"):
         return False
@@ -200,13 +226,26 @@ def _is_mended(failures: list[Failure], runs: dict[str, list[CommandRun]], chang
         and not moment.failed
         and not moment.unsandboxed
     }
-    return len(since - {last.conversation}) >= MENDED_AFTER
+    return len(since - {last.conversation}) >= FIXED_AFTER
 
 
 def _lesson(failures: list[Failure], text: str, fragment: str, weight: float = 1.0) -> Lesson:
+    # One sighting for each call, quoting an error that holds the fragment if the call has one.
+    best_first = sorted(failures, key=lambda each: fragment not in each.error)
+    quotes = {(each.conversation, each.moment.time): each.error for each in reversed(best_first)}
+    return Lesson(
+        kind="failure",
+        key=f"{subject_of(failures[0])}: {min(signature(each.error) for each in failures)}",
+        text=text,
+        sightings=[Sighting(conversation, time, quote) for (conversation, time), quote in quotes.items()],
+        weight=weight,
+        trigger=_trigger(failures, fragment),
+    )
+
+
+def _trigger(failures: list[Failure], fragment: str) -> Trigger | None:
+    """When the lesson is due. None if it would follow every shell command."""
     first = failures[0]
-    telling = sorted(failures, key=lambda each: fragment not in each.error)
-    sightings = {(each.conversation, each.moment.time): each.error for each in reversed(telling)}
     shapes = Counter(each.culprit.shape for each in failures if each.culprit)
     programs = {shape.partition(" ")[0] for shape in shapes}
     command = next(iter(shapes if len(shapes) == 1 else programs), "")
@@ -214,36 +253,27 @@ def _lesson(failures: list[Failure], text: str, fragment: str, weight: float = 1
         command = ""
     command = missing_program(first.error) or command
     error = fragment if is_quotable(fragment) else ""
-    if (
-        command
-        and first.culprit
-        and first.culprit.only_looks
-        and (specific := f"{subject_of(first)}: {error}") in first.error
-    ):
-        error = specific
-    trigger = Trigger(
+    with_path = f"{subject_of(first)}: {error}"
+    if command and first.culprit and first.culprit.only_looks and with_path in first.error:
+        error = with_path  # `cat` fails on many files, and the lesson is about one
+    if first.culprit and not command and not error:
+        return None
+    return Trigger(
         tool="shell" if first.culprit else first.moment.tool,
         command=command,
         error=error,
         on_failure=not error or all(each.moment.flagged for each in failures),
     )
-    return Lesson(
-        *("failure", f"{subject_of(first)}: {min(signature(each.error) for each in failures)}", text),
-        [Sighting(conversation, time, quote) for (conversation, time), quote in sightings.items()],
-        weight=weight,
-        trigger=trigger if command or error or not first.culprit else None,
-    )
 
 
 def _each_call_once(lessons: list[Lesson]) -> list[Lesson]:
-    """A failed call prints several errors. Its lesson is the one with a remedy, or else the most frequent."""
+    """Keep one lesson for calls that printed several errors: the one with a remedy, or else the most frequent."""
     kept: list[Lesson] = []
     explained: set[tuple[str, float]] = set()
     for lesson in sorted(lessons, key=lambda each: (-each.weight, -spread(each.sightings), each.key)):
-        calls = {(each.conversation, each.time) for each in lesson.sightings}
-        if 2 * len(calls & explained) < len(calls) and all(
-            lesson.text != other.text and lesson.key != other.key for other in kept
-        ):
+        calls = {each.moment for each in lesson.sightings}
+        is_repeat = any(lesson.text == other.text or lesson.key == other.key for other in kept)
+        if not is_repeat and len(calls & explained) < len(calls) / 2:
             kept.append(lesson)
             explained |= calls
     return kept

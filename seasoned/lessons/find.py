@@ -1,4 +1,4 @@
-"""All kinds of lesson in a project's history, best first, and one for each idea."""
+"""Runs every finder over a project's history, and returns one lesson for each idea, best first."""
 
 from seasoned.lessons.facts import looked_up_commands, looked_up_values, places_pointed_out
 from seasoned.lessons.failures import recurring_failures
@@ -29,30 +29,34 @@ def find_lessons(threads: list[Thread]) -> list[Lesson]:
 
 
 def _one_for_each_idea(lessons: list[Lesson]) -> list[Lesson]:
-    """A request that rests on the same sentences as an earlier lesson, or says the same, only adds to its count."""
+    """Merge each lesson that repeats an earlier one into that one."""
     kept: list[Lesson] = []
     for lesson in lessons:
-        twin = next((each for each in kept if _repeats(lesson, each)), None) if lesson.kind == "request" else None
-        if lesson.kind == "fact":
-            twin = next((each for each in kept if each.kind in ("rule", "request") and lesson.key in each.text), None)
-        if twin:
-            known = {each[:2] for each in twin.sightings}
-            twin.sightings += [each for each in lesson.sightings if each[:2] not in known and _agrees(each.quote, twin)]
+        if twin := next((each for each in kept if _repeats(lesson, each)), None):
+            known = {each.moment for each in twin.sightings}
+            new = [each for each in lesson.sightings if each.moment not in known]
+            twin.sightings += [each for each in new if _agrees(each.quote, twin)]
         else:
             kept.append(lesson)
     return kept
+
+
+def _repeats(lesson: Lesson, earlier: Lesson) -> bool:
+    if lesson.kind == "fact":
+        return earlier.kind in ("rule", "request") and lesson.key in earlier.text
+    return lesson.kind == "request" and _request_repeats(lesson, earlier)
 
 
 def _agrees(quote: str, lesson: Lesson) -> bool:
     return not gist_of(quote).changes(gist_of(lesson.text))
 
 
-def _repeats(request: Lesson, other: Lesson) -> bool:
+def _request_repeats(request: Lesson, other: Lesson) -> bool:
+    """Whether a request is about the same thing as a rule, or rests mostly on the sentences of another lesson."""
     mine, theirs = gist_of(request.text), gist_of(other.text)
     if other.kind == "rule" and (mine.says_the_same(theirs) or mine.changes(theirs) or mine.terms <= theirs.terms):
         return True
-    said = {each[:2]: each.quote for each in other.sightings}
-    shared = [each for each in request.sightings if each[:2] in said and said[each[:2]] in each.quote]
-    return 2 * len(shared) >= len(request.sightings) and (
-        other.kind not in ("rule", "request") or bool(mine.terms & theirs.terms)
-    )
+    quotes = {each.moment: each.quote for each in other.sightings}
+    shared = [each for each in request.sightings if each.moment in quotes and quotes[each.moment] in each.quote]
+    has_same_topic = other.kind not in ("rule", "request") or bool(mine.terms & theirs.terms)
+    return has_same_topic and len(shared) >= len(request.sightings) / 2

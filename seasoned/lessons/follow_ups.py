@@ -1,8 +1,9 @@
-"""What the user had to come back for after the agent had finished: a failing check, or a file that was left behind."""
+"""Finds what the user had to ask for after the agent had finished: fixing a failing check, or updating a file."""
 
 import posixpath
 import re
 from collections import Counter, defaultdict
+from typing import NamedTuple
 
 from seasoned.base.text import sentences_of
 from seasoned.checks.error_lines import shows_failure
@@ -14,6 +15,10 @@ from seasoned.lessons.shapes import Command, commands_in, common_form
 from seasoned.lessons.speech import own_words, terms_of
 
 LONGEST_REPORT = 200
+PASTED_LINES = 5  # pasted output names its check within this many lines
+BASE_WEIGHT, WEIGHT_A_SKIP = 0.4, 0.2  # a check counts for more each time that the agent had skipped it
+MOST_FILES = 3
+SHORTEST_FILE_NAME = 5  # a shorter name may be an ordinary word
 # The words by which a user names a check, and the kind of command that runs it.
 CHECKS: dict[str, tuple[str, CheckKind]] = {
     "the linter": (r"\w*lint\w*|clippy|ruff|format(?:ting|ter)?|fmt|prettier|格式", "lint"),
@@ -38,6 +43,18 @@ DOCUMENTS = re.compile(r"(?i)\b(?:docs?|documentation|readme)\b|文档")
 DOCUMENT_FILE = re.compile(r"(?i)\.(?:mdx?|rst|txt|adoc)$")
 
 
+class _FailureReport(NamedTuple):
+    check: str  # a key of CHECKS
+    quote: str
+    is_pasted: bool  # the quotation is a program's output, and not the user's words
+
+
+class _NamedFiles(NamedTuple):
+    subject: str  # a file's path, or "documentation"
+    sentence: str
+    paths: list[str]
+
+
 def reported_checks(threads: list[Thread]) -> list[Lesson]:
     """Checks that the user reported as failing in several conversations, and that the agent had left out."""
     sightings: dict[str, list[Sighting]] = defaultdict(list)
@@ -52,24 +69,29 @@ def reported_checks(threads: list[Thread]) -> list[Lesson]:
                 if not is_pasted or name in unchecked:
                     sightings[name].append(Sighting(thread.conversation, turn.prompt.time, quote))
                     answers[name] += [(thread.conversation, each) for each in _checks_run(turn.work, name)]
-                    skipped[name] += name in unchecked
+                    if name in unchecked:
+                        skipped[name] += 1
             for moment in turn.work:
                 if moment.kind == "edit":
                     unchecked = set(CHECKS)
                 elif moment.kind == "shell" and not moment.failed:
                     unchecked = {name for name in unchecked if not _checks_run([moment], name)}
     lessons = []
-    for name in sorted(+skipped):
+    for name in sorted(skipped):
         if spread(sightings[name]) >= 2 and answers[name]:
-            shapes = Counter(shape for _, shape in {(conversation, each.shape) for conversation, each in answers[name]})
-            shape = max(
-                sorted(shapes), key=lambda shape: shapes[shape] + sum(shape in each.quote for each in sightings[name])
-            )
+            shape = _usual_shape(answers[name], sightings[name])
             command = common_form([each for _, each in answers[name] if each.shape == shape]).removesuffix(" …")
             text = f"Run `{command}` before you say that you are done, and fix what it reports."
-            weight = min(1.0, 0.4 + 0.2 * skipped[name])
-            lessons.append(Lesson("check", name, text, sightings[name], f"{shape} before", weight, remedy=[command]))
+            weight = min(1.0, BASE_WEIGHT + WEIGHT_A_SKIP * skipped[name])
+            gist = f"{shape} before"
+            lessons.append(Lesson("check", name, text, sightings[name], gist=gist, weight=weight, remedy=[command]))
     return lessons
+
+
+def _usual_shape(answers: list[tuple[str, Command]], reports: list[Sighting]) -> str:
+    """The command that the agent ran in most conversations after a report, or that the reports name."""
+    shapes = Counter(shape for _, shape in {(conversation, each.shape) for conversation, each in answers})
+    return max(sorted(shapes), key=lambda shape: shapes[shape] + sum(shape in each.quote for each in reports))
 
 
 def forgotten_files(threads: list[Thread]) -> list[Lesson]:
@@ -91,7 +113,9 @@ def forgotten_files(threads: list[Thread]) -> list[Lesson]:
     for subject, conversations in afterthoughts.items():
         if len(conversations) >= 2:
             sightings = [each for each in asked[subject] if each.conversation in conversations]
-            paths = [path for path, count in files[subject].most_common(3) if count >= 2] or [*files[subject]][:1]
+            paths = [path for path, count in files[subject].most_common(MOST_FILES) if count >= 2] or [*files[subject]][
+                :1
+            ]
             named = ", ".join(f"`{path}`" for path in paths)
             text = f"After changing code, update {named} too, without being asked."
             if subject == "documentation":
@@ -100,19 +124,20 @@ def forgotten_files(threads: list[Thread]) -> list[Lesson]:
     return lessons
 
 
-def _report_in(turn: Turn) -> tuple[str, str, bool] | None:
-    """The check that a prompt reports, the words that show it, and whether those are pasted output."""
+def _report_in(turn: Turn) -> _FailureReport | None:
+    """The failing check that a prompt reports, if any."""
     said = [each for each in sentences_of(own_words(turn.prompt.text)) if len(each) <= LONGEST_REPORT]
     for sentence in said:
         for name, pattern in REPORTS.items():
             if (found := pattern.search(sentence)) and not ASKS_FOR_ONE.search(sentence[: found.start()]):
-                return name, sentence, False
+                return _FailureReport(name, sentence, is_pasted=False)
     pasted = turn.prompt.text
-    if "\n" in pasted and "\n#" not in pasted and sum(map(len, said)) * 2 < len(pasted):
+    is_mostly_pasted = sum(map(len, said)) < len(pasted) / 2
+    if is_mostly_pasted and "\n" in pasted and "\n#" not in pasted:  # with headings it is a document, not output
         for name, (words, _) in CHECKS.items():
-            lines = [line for line in pasted.splitlines()[:5] if re.search(rf"(?ia)\b(?:{words})\b", line)]
+            lines = [line for line in pasted.splitlines()[:PASTED_LINES] if re.search(rf"(?ia)\b(?:{words})\b", line)]
             if lines and _checks_run(turn.work, name) and (shows_failure(pasted) or name == "the linter"):
-                return name, lines[0].strip(), True
+                return _FailureReport(name, lines[0].strip(), is_pasted=True)
     return None
 
 
@@ -129,17 +154,17 @@ def _checks_run(work: list[Moment], name: str) -> list[Command]:
     ]
 
 
-def _files_named(turn: Turn, edited: set[str]) -> list[tuple[str, str, list[str]]]:
-    """Each subject that the prompt names and that the agent then edited, with the sentence and the files."""
+def _files_named(turn: Turn, edited: set[str]) -> list[_NamedFiles]:
+    """The files other than source code that the prompt names, and that the agent then edited."""
     inside = sorted(path for path in edited if not path.startswith(("/", ".claude")) and not SOURCE_FILE.search(path))
-    found: dict[str, tuple[str, str, list[str]]] = {}
+    found: dict[str, _NamedFiles] = {}
     for sentence in sentences_of(own_words(turn.prompt.text)) if inside else ():
         squeezed = re.sub(r"\W", "", sentence.lower())
         for path in inside:
             name = re.sub(r"\W", "", posixpath.basename(path).partition(".")[0].lower())
-            is_named = len(name) >= 5 and (name in squeezed or name in terms_of(sentence))
+            is_named = len(name) >= SHORTEST_FILE_NAME and (name in squeezed or name in terms_of(sentence))
             if DOCUMENTS.search(sentence) and DOCUMENT_FILE.search(path) and (not is_named or name == "readme"):
-                found.setdefault("documentation", ("documentation", sentence, []))[2].append(path)
+                found.setdefault("documentation", _NamedFiles("documentation", sentence, [])).paths.append(path)
             elif is_named and name != "readme":
-                found.setdefault(path, (path, sentence, [path]))
-    return [each for each in found.values() if len(each[1]) <= LONGEST_REPORT]
+                found.setdefault(path, _NamedFiles(path, sentence, [path]))
+    return [each for each in found.values() if len(each.sentence) <= LONGEST_REPORT]

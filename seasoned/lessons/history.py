@@ -1,4 +1,4 @@
-"""A project's history as threads of moments, read once from transcripts and episodes, and kept in the store."""
+"""Reads a project's transcripts and episodes into threads of moments, once each, and loads them for the finders."""
 
 import os
 from collections import defaultdict
@@ -96,12 +96,12 @@ def read_episodes(scope: Scope) -> None:
 
 
 def history_stamp(scope: Scope) -> str:
-    """It changes whenever the history does."""
+    """A hash that changes whenever the history does."""
     return fingerprint(history.thread_ids(scope.store, scope.project.id))
 
 
 def load_threads(scope: Scope) -> list[Thread]:
-    """Oldest first. A thread that was both recorded and read from its transcript counts once, as do a fork's copies."""
+    """All threads, oldest first. Moments that were both recorded and scanned, or that a fork copied, count once."""
     rows = history.longest_threads(scope.store, scope.project.id)
     conversation_of = _conversations(rows)
     seen: dict[str, set[tuple[object, ...]]] = defaultdict(set)
@@ -159,7 +159,7 @@ def _conversations(rows: list[StoredThread]) -> dict[str, str]:
 
 
 def _drafts_of(events: Iterator[tuple[Event, str | None]]) -> list[_Draft] | None:
-    """None if the transcript is another project's."""
+    """Group a transcript's events into threads. None if the transcript is another project's."""
     drafts: dict[str, _Draft] = {}
     for event, root in events:
         if root is None:

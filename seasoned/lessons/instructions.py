@@ -1,4 +1,4 @@
-"""What the instruction files of a project and of its user say already."""
+"""Reads the instruction files of a project and its user, to tell which lessons they hold already."""
 
 import re
 from contextlib import suppress

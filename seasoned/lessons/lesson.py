@@ -11,6 +11,8 @@ LessonKind = Literal["rule", "request", "check", "companion", "failure", "fact",
 
 DAY = 86400
 HALF_LIFE_DAYS = 120
+OLD_LESSON_SHARE = 0.4  # of its score, which a lesson keeps however old it is
+MINOR_WEIGHT = 0.3
 # What one conversation is worth: most where the user had to step in, least where the agent found its own way.
 WEIGHTS: dict[LessonKind, float] = {
     "rule": 4.5,
@@ -27,6 +29,11 @@ class Sighting(NamedTuple):
     conversation: str
     time: float
     quote: str
+
+    @property
+    def moment(self) -> tuple[str, float]:
+        """Identifies the prompt or the call, whichever words are quoted from it."""
+        return self.conversation, self.time
 
 
 @dataclass
@@ -47,15 +54,19 @@ class Lesson:
     def conversations(self) -> list[str]:
         return list(dict.fromkeys(each.conversation for each in sorted(self.sightings, key=lambda each: each.time)))
 
+    @property
+    def last_seen(self) -> float:
+        return max(each.time for each in self.sightings)
+
     def score(self, latest: float) -> float:
-        """What the user would save. Age counts from the project's latest work, so that a pause mends nothing."""
-        idle_days = (latest - max(each.time for each in self.sightings)) / DAY
-        recency = 0.4 + 0.6 * 0.5 ** (idle_days / HALF_LIFE_DAYS)
+        """How much the lesson would save. Its age counts from the project's `latest` work, so a break ages nothing."""
+        idle_days = (latest - self.last_seen) / DAY
+        recency = OLD_LESSON_SHARE + (1 - OLD_LESSON_SHARE) * 0.5 ** (idle_days / HALF_LIFE_DAYS)
         return float(WEIGHTS[self.kind] * self.weight * math.sqrt(len(self.conversations)) * recency)
 
 
 def spread(sightings: Iterable[Sighting]) -> int:
-    """The number of conversations."""
+    """The number of conversations that the sightings come from."""
     return len({each.conversation for each in sightings})
 
 

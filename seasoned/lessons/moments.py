@@ -1,4 +1,4 @@
-"""A conversation reduced to its moments: what the user said, what the agent ran or edited, and which errors it met.
+"""Reduces a conversation to its moments: what the user said, what the agent ran or edited, and which errors it met.
 
 Outputs make up most of a transcript, and only their error lines are kept. That makes months of history quick to read.
 """
@@ -29,7 +29,12 @@ from seasoned.checks.recognise import is_check
 from seasoned.gate.planted_text import planted_lines
 
 LONGEST_PROMPT, LONGEST_COMMAND, LONGEST_ARGUMENT = 4000, 1500, 80
-SEARCHED_FOR_PLANTED = 3000
+LONGEST_ERROR, LONGEST_PLANTED = 200, 600
+MOST_ARGUMENTS = 20
+# How many characters of a command or an output are searched for each thing.
+SEARCHED_COMMAND = 20 * LONGEST_COMMAND
+SEARCHED_FOR_PLANTED, SEARCHED_FOR_SUMMARY = 3000, 4000
+SEARCHED_FOR_ERROR, SEARCHED_FOR_REFUSAL, SEARCHED_FOR_NEW_FILE = 600, 400, 200
 IN_A_WORKTREE = re.compile(r"(?m)^(?:\.\w+/|\.)worktrees/[^/]+/")
 SEARCH_TOOLS = ("grep", "grep_search", "search_file_content")
 SAYS_ZERO = re.compile(r"\b0 |[Nn]o test|tests 0|run: 0")
@@ -86,16 +91,16 @@ def moment_of(event: Event, root: str) -> Moment | None:
     if kind == "message":
         return Moment("reply", time) if given else None
     output, flagged = event["output"], bool(event["failed"])
-    if flagged and REFUSED_BY_USER.search(output[:400]):
+    if flagged and REFUSED_BY_USER.search(output[:SEARCHED_FOR_REFUSAL]):
         return None
     if kind == "shell":
         return _shell_moment(event, root)
     errors = tuple(redact(line) for line in _tool_error(output)) if flagged else ()
-    call = Moment("tool", time, "", event["tool"], flagged, flagged, errors)
+    call = Moment("tool", time, tool=event["tool"], failed=flagged, flagged=flagged, errors=errors)
     if kind in ("edit", "read"):
         given = IN_A_WORKTREE.sub("", given)
     if kind == "edit":
-        created = "write" in event["tool"].lower() or "*** Add File" in output[:200]
+        created = "write" in event["tool"].lower() or "*** Add File" in output[:SEARCHED_FOR_NEW_FILE]
         return call._replace(kind="edit", text=redact(given), created=created and not flagged)
     if kind == "read":
         return call._replace(kind="read", text=redact(given), planted=_planted(output))
@@ -105,16 +110,13 @@ def moment_of(event: Event, root: str) -> Moment | None:
 
 
 def _shell_moment(event: Event, root: str) -> Moment:
-    line = without_here_documents(event["input"][: 20 * LONGEST_COMMAND])
+    line = without_here_documents(event["input"][:SEARCHED_COMMAND])
     if len(root) > 1 and root in line:
         line = re.sub(rf"{re.escape(root)}(?:/(?=[\w.])|(?![\w.-]))", lambda at: "" if at[0] != root else ".", line)
-    line, output, flagged = (
-        safe_clip(line, LONGEST_COMMAND),
-        without_injected(event["output"]),
-        bool(event["failed"]),
-    )
+    line = safe_clip(line, LONGEST_COMMAND)
+    output, flagged = without_injected(event["output"]), bool(event["failed"])
     errors, failed = error_lines(output), flagged
-    if SAYS_ZERO.search(output[-4000:]) and is_check(line) and ran_no_tests(output):
+    if SAYS_ZERO.search(output[-SEARCHED_FOR_SUMMARY:]) and is_check(line) and ran_no_tests(output):
         errors, failed = [NO_TESTS, *(each for each in errors if is_setup_error(each))], True
     elif errors and not flagged:
         # What `cat` or `grep` prints is a file's text, unless the shell or the program itself is speaking.
@@ -124,7 +126,12 @@ def _shell_moment(event: Event, root: str) -> Moment:
     if failed and all(map(is_summary, errors)) and (edits_source(line) or not only_reads(line)):
         errors = last_words(output) + errors
     return Moment(
-        *("shell", event["time"], line, "", failed, flagged, tuple(map(redact, errors))),
+        kind="shell",
+        time=event["time"],
+        text=line,
+        failed=failed,
+        flagged=flagged,
+        errors=tuple(map(redact, errors)),
         unsandboxed=bool(event.get("unsandboxed")),
         planted=_planted(output),
         cwd=event["cwd"],
@@ -132,14 +139,15 @@ def _shell_moment(event: Event, root: str) -> Moment:
 
 
 def _is_complaint(error: str, line: str) -> bool:
+    """Whether an error line comes from the shell or the program itself, and not from a file that was printed."""
     speaker = error.partition(": ")[0]
     by_program = speaker in line.split() or speaker.lower() in ("fatal", "error")
     return bool(SHELL_PREFIX.match(error)) or (is_setup_error(error) and (by_program or not only_reads(line)))
 
 
 def _tool_error(output: str) -> Iterator[str]:
-    if text := " ".join(re.sub(r"</?tool_use_error>", "", output[:600]).split("\n")[:2]).strip():
-        yield text[:200]
+    if text := " ".join(re.sub(r"</?tool_use_error>", "", output[:SEARCHED_FOR_ERROR]).split("\n")[:2]).strip():
+        yield text[:LONGEST_ERROR]
 
 
 def _short_arguments(given: object) -> str:
@@ -151,9 +159,10 @@ def _short_arguments(given: object) -> str:
             return ""
     if not isinstance(given, dict):
         return ""
-    kept = {key: value if len(str(value)) <= LONGEST_ARGUMENT else "…" for key, value in list(given.items())[:20]}
+    arguments = list(given.items())[:MOST_ARGUMENTS]
+    kept = {key: value if len(str(value)) <= LONGEST_ARGUMENT else "…" for key, value in arguments}
     return json.dumps(kept, ensure_ascii=False)
 
 
 def _planted(output: str) -> str:
-    return safe_clip("\n".join(planted_lines(output[:SEARCHED_FOR_PLANTED])), 600)
+    return safe_clip("\n".join(planted_lines(output[:SEARCHED_FOR_PLANTED])), LONGEST_PLANTED)

@@ -1,4 +1,4 @@
-"""Procedures: steps that recur in order around one telling action, such as a script's run or a new migration."""
+"""Finds procedures: steps that recur in order around one distinctive action, such as adding a migration."""
 
 import posixpath
 import re
@@ -14,16 +14,20 @@ from seasoned.lessons.shapes import Command, commands_in, common_form
 from seasoned.lessons.speech import own_words, terms_of
 
 FEWEST_CONVERSATIONS = 3
-BEFORE, AFTER = 10, 6  # how many actions around the telling one may belong to its procedure
+BEFORE, AFTER = 10, 6  # how many actions around the distinctive one may belong to its procedure
 SHORT_HISTORY = 20  # conversations; in so few, twice is often
 MOST_STEPS = 6
+STEP_SHARE = 0.45  # of a procedure's conversations, those that must have a step
 LONGEST_TITLE = 80
-# No step: every task has these.
+TITLE_SHARE = 0.25  # of a procedure's conversations, those whose prompt must have a term of its title
+PROMPT_CHARACTERS = 300  # how much of a prompt may name the procedure
+UNTITLED_WEIGHT = 0.8
+# Every task has these commands, so they are never a step.
 INCIDENTAL = re.compile(
     r"git(?: (?:status|diff|show|branch|stash|rev-\w+|remote.*|grep|blame|ls-\w+|config))?|mkdir|rm|cp|mv|touch"
     r"|chmod|export|set|python[\d.]*|perl|node|kill|pkill|curl|tee|\W.*"
 )
-# A step, but no sign of any one procedure.
+# These commands may be a step, but are not distinctive.
 ROUTINE = re.compile(
     r"git .*|gh pr (?:view|diff|list|checks)|gh (?:issue|repo) (?:view|list)|\S*(?:fmt|format|prettier|black)\b.*"
     r"|\S+ (?:run|install|get|mod.*|doc|list|env|version)"
@@ -36,16 +40,23 @@ class ProcedureStep(NamedTuple):
     command: Command | None = None
 
 
+class NearbyStep(NamedTuple):
+    offset: int  # from the distinctive action; negative before it
+    step: ProcedureStep
+
+
 class Occurrence(NamedTuple):
+    """One turn in which a distinctive action was taken."""
+
     conversation: str
     prompt: Moment
-    around: dict[str, tuple[int, ProcedureStep]]  # the actions near the telling one, with their distance from it
+    around: dict[str, NearbyStep]  # by the step's key
 
 
 def procedures(threads: list[Thread]) -> list[Lesson]:
-    occurrences: dict[str, list[Occurrence]] = defaultdict(list)
-    everywhere: Counter[str] = Counter()  # conversations, by action
-    said: dict[str, set[str]] = defaultdict(set)  # conversations, by a term of a request
+    occurrences: dict[str, list[Occurrence]] = defaultdict(list)  # by distinctive action
+    everywhere: Counter[str] = Counter()  # the number of threads, by action
+    said: dict[str, set[str]] = defaultdict(set)  # conversations, by a term of a prompt
     for thread in threads:
         seen = set()
         for turn in thread.turns:
@@ -53,15 +64,8 @@ def procedures(threads: list[Thread]) -> list[Lesson]:
             seen |= {each.key for each in actions}
             for term in _said(turn.prompt):
                 said[term].add(thread.conversation)
-            for key, at in {
-                each.key: at for at, each in reversed(list(enumerate(actions))) if _is_telling(each)
-            }.items():
-                near = sorted(
-                    enumerate(actions[max(0, at - BEFORE) : at + AFTER + 1], -min(at, BEFORE)),
-                    key=lambda each: -abs(each[0]),
-                )
-                around = {each.key: (offset, each) for offset, each in near}
-                occurrences[key].append(Occurrence(thread.conversation, turn.prompt, around))
+            for key, position in _first_distinctive(actions).items():
+                occurrences[key].append(Occurrence(thread.conversation, turn.prompt, _around(actions, position)))
         everywhere.update(seen)
     lessons: list[Lesson] = []
     covered: set[str] = set()
@@ -74,6 +78,22 @@ def procedures(threads: list[Thread]) -> list[Lesson]:
                 lessons.append(lesson)
                 covered.update(steps)
     return lessons
+
+
+def _first_distinctive(actions: list[ProcedureStep]) -> dict[str, int]:
+    """The position at which each distinctive action is first taken."""
+    positions: dict[str, int] = {}
+    for position, action in enumerate(actions):
+        if _is_distinctive(action):
+            positions.setdefault(action.key, position)
+    return positions
+
+
+def _around(actions: list[ProcedureStep], position: int) -> dict[str, NearbyStep]:
+    """The actions near a position. Of an action that is repeated, the nearest counts."""
+    window = range(max(0, position - BEFORE), min(position + AFTER + 1, len(actions)))
+    farthest_first = sorted(window, key=lambda at: -abs(at - position))
+    return {actions[at].key: NearbyStep(at - position, actions[at]) for at in farthest_first}
 
 
 def _actions_of(turn: Turn) -> list[ProcedureStep]:
@@ -103,68 +123,74 @@ def _key(command: Command) -> str:
     return f"{command.shape} {path.rpartition('/')[2]}".strip()
 
 
-def _is_telling(action: ProcedureStep) -> bool:
+def _is_distinctive(action: ProcedureStep) -> bool:
     if action.command:
         return not action.command.check and not ROUTINE.fullmatch(action.command.shape)
     return not SOURCE_FILE.search(action.key) and not action.key.startswith("skill ")  # a skill is a procedure already
 
 
-def _usual_steps(telling: str, occurrences: list[Occurrence], everywhere: Counter[str]) -> list[str]:
-    """In their usual order. An edit of source code counts only if it is rare outside this procedure."""
+def _usual_steps(distinctive: str, occurrences: list[Occurrence], everywhere: Counter[str]) -> list[str]:
+    """The steps that most occurrences have, in their usual order. An edit counts only if it is rare elsewhere."""
     total = _spread(occurrences)
     counts = Counter(key for _, key in {(each.conversation, key) for each in occurrences for key in each.around})
     usual = [
         key
         for key, count in sorted(counts.items(), key=lambda item: (-item[1], item[0]))
-        if count >= max(min(FEWEST_CONVERSATIONS, total), 0.45 * total)
+        if count >= max(min(FEWEST_CONVERSATIONS, total), STEP_SHARE * total)
         and (not key.startswith("edit ") or 2 * count > everywhere[key])
     ]
     # Any edit is tested and committed, and the log is read before any commit.
-    needless = r"git (?:add|commit|push|checkout)" if telling.startswith("edit ") else "git log"
+    needless = r"git (?:add|commit|push|checkout)" if distinctive.startswith("edit ") else "git log"
     usual = [key for key in usual if not re.fullmatch(needless, key)]
     return sorted(
-        usual[:MOST_STEPS], key=lambda key: median(each.around[key][0] for each in occurrences if key in each.around)
+        usual[:MOST_STEPS],
+        key=lambda key: median(each.around[key].offset for each in occurrences if key in each.around),
     )
 
 
 def _procedure(key: str, steps: list[str], occurrences: list[Occurrence], said: dict[str, set[str]]) -> Lesson | None:
     title = _title(key, occurrences, said)
-    actions = {step: [each.around[step][1] for each in occurrences if step in each.around] for step in steps}
-    telling = [
-        step
-        for step in steps
-        if step.startswith("skill ")
-        or _is_telling(actions[step][0])
-        or SOURCE_FILE.search(_step(step, actions[step]).rstrip("`"))
-    ]
-    is_just_checked = key.startswith("edit ") and all(
-        each[0].command and each[0].command.check for step, each in actions.items() if step != key
-    )
-    is_doubtful = not title and (len(telling) < 2 or _spread(occurrences) < FEWEST_CONVERSATIONS)
-    if (
-        len(steps) < 2
-        or key not in steps
-        or is_doubtful
-        or (key.startswith("edit ") and key.endswith(".md") and (is_just_checked or not title))
-    ):
+    actions = {step: [each.around[step].step for each in occurrences if step in each.around] for step in steps}
+    if not _is_worth_teaching(key, actions, title, _spread(occurrences)):
         return None
-    worded = [_step(step, actions[step]) for step in steps if title or step != steps[0] or step != key]
-    opening = (
-        f"To {title[0].lower()}{title[1:]}"
-        if title and title.isascii()
-        else title or f"{'After you' if key == steps[0] else 'To'} {_step(key, actions[key])}"
-    )
+    # Without a title, a procedure that starts with its distinctive action is headed "After you ...".
+    listed = steps[1:] if not title and key == steps[0] else steps
+    worded = [_step(step, actions[step]) for step in listed]
     text = "\n".join(f"{number}. {step[0].upper()}{step[1:]}" for number, step in enumerate(worded, 1))
-    quotes = [
-        (each, next((r for r in requests_in(each.prompt.text) if set(terms_of(r)) & set(terms_of(title))), ""))
-        for each in occurrences
+    if not title:
+        heading = f"{'After you' if key == steps[0] else 'To'} {_step(key, actions[key])}"
+    else:
+        heading = f"To {title[0].lower()}{title[1:]}" if title.isascii() else title
+    sightings = [Sighting(each.conversation, each.prompt.time, _asked_as(each, title) or key) for each in occurrences]
+    weight = 1.0 if title else UNTITLED_WEIGHT
+    return Lesson("procedure", key, text, sightings, gist=" ".join(steps), title=heading, weight=weight)
+
+
+def _is_worth_teaching(key: str, actions: dict[str, list[ProcedureStep]], title: str, conversations: int) -> bool:
+    """`actions` has every instance of each step."""
+    if len(actions) < 2 or key not in actions:
+        return False
+    if key.startswith("edit ") and key.endswith(".md"):
+        others = [instances[0].command for step, instances in actions.items() if step != key]
+        return bool(title) and not all(command and command.check for command in others)
+    specific = [
+        step
+        for step, instances in actions.items()
+        if step.startswith("skill ")
+        or _is_distinctive(instances[0])
+        or SOURCE_FILE.search(_step(step, instances).rstrip("`"))
     ]
-    sightings = [Sighting(each.conversation, each.prompt.time, quote or key) for each, quote in quotes]
-    return Lesson("procedure", key, text, sightings, gist=" ".join(steps), title=opening, weight=1.0 if title else 0.8)
+    return bool(title) or (len(specific) >= 2 and conversations >= FEWEST_CONVERSATIONS)
+
+
+def _asked_as(occurrence: Occurrence, title: str) -> str:
+    """The request in the occurrence's prompt that shares a term with the title. Empty if there is none."""
+    terms = set(terms_of(title))
+    return next((each for each in requests_in(occurrence.prompt.text) if not terms.isdisjoint(terms_of(each))), "")
 
 
 def _title(key: str, occurrences: list[Occurrence], said: dict[str, set[str]]) -> str:
-    """How the user usually asks for it: in words that they seldom use for other work."""
+    """How the user usually asks for the procedure, in words that they seldom use for other work. It may be empty."""
     requests = [
         (each.conversation, text)
         for each in occurrences
@@ -174,17 +200,18 @@ def _title(key: str, occurrences: list[Occurrence], said: dict[str, set[str]]) -
     counts = Counter(
         term for _, term in {(each.conversation, term) for each in occurrences for term in _said(each.prompt)}
     )
-    enough = max(2, _spread(occurrences) / 4)
-    telling = {term for term, count in counts.items() if count >= enough and 3 * count >= len(said[term])} - PLAIN_TERMS
-    telling &= {term for _, text in requests for term in terms_of(text)}
-    if not telling:
+    enough = max(2, TITLE_SHARE * _spread(occurrences))
+    # A third or more of the conversations that have such a term are this procedure's.
+    own_terms = {term for term, count in counts.items() if count >= enough and 3 * count >= len(said[term])}
+    own_terms &= {term for _, text in requests for term in terms_of(text)} - PLAIN_TERMS
+    if not own_terms:
         return ""
-    best = max(sorted(telling), key=lambda term: (term in terms_of(key), counts[term] ** 2 / len(said[term])))
+    best = max(sorted(own_terms), key=lambda term: (term in terms_of(key), counts[term] ** 2 / len(said[term])))
     return most_typical([text for _, text in requests if best in terms_of(text)])
 
 
 def _said(prompt: Moment) -> set[str]:
-    return set(terms_of(own_words(prompt.text)[:300]))
+    return set(terms_of(own_words(prompt.text)[:PROMPT_CHARACTERS]))
 
 
 def _step(key: str, actions: list[ProcedureStep]) -> str:

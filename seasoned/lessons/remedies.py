@@ -1,4 +1,4 @@
-"""Remedies: how a failed call differs from the next one that had the same purpose and did not meet the error."""
+"""Finds remedies: how a failed call differs from the next one that had the same purpose and did not meet the error."""
 
 import json
 import posixpath
@@ -16,7 +16,10 @@ from seasoned.gate.planted_text import dictates
 from seasoned.lessons.moments import Moment
 from seasoned.lessons.shapes import RIVAL_TOOLS, Command, as_typed, commands_in
 
-CALLS_TO_RECOVER = 8
+CALLS_TO_RECOVER, MOMENTS_TO_RECOVER = 8, 60  # how far after a failure its remedy is looked for
+PLANTED_CHARACTERS = 2000  # how much of the earlier planted text is remembered
+PREPARING_COMMANDS = 3  # how many commands before a retry may have prepared it
+LONGEST_CHANGE = 80  # characters
 NO_GLOB_MATCH = "no matches found"
 MISSING_NAME = re.compile(
     r"not found: ([a-z][\w.+-]*)$|(?<!\w)([a-z][\w.+-]*)'?:? (?:(?:command )?not found$|is not recognized)"
@@ -57,12 +60,12 @@ def failures_in(conversation: str, moments: Sequence[Moment]) -> Iterator[Failur
     """One for each error of each failed call."""
     planted, edited = "", set[str]()
     for position, moment in enumerate(moments):
-        planted = f"{planted[-2000:]}\n{moment.planted}" if moment.planted else planted
+        planted = f"{planted[-PLANTED_CHARACTERS:]}\n{moment.planted}" if moment.planted else planted
         if moment.kind == "edit":
             edited.update(map(posixpath.basename, moment.text.splitlines()))
         # An error of the set-up explains whatever else failed in that call.
         for error in [each for each in moment.errors if is_setup_error(each)] or moment.errors:
-            later = moments[position + 1 : position + 60]
+            later = moments[position + 1 : position + MOMENTS_TO_RECOVER]
             culprit = culprit_of(moment.text, error) if moment.kind == "shell" else None
             if moment.kind != "shell":
                 recovery = _Retry(_tool_changes(moment, error, later))
@@ -72,10 +75,17 @@ def failures_in(conversation: str, moments: Sequence[Moment]) -> Iterator[Failur
                 recovery = _Retry(set())
             else:
                 recovery = _shell_recovery(moment, error, culprit, later)
-            changes, retry, passed = recovery
-            dictated = any(dictates(planted, each.words) for each in changes if each.kind != "drop")
-            own_file = not edited.isdisjoint(re.findall(r"[\w.-]+\.\w+", error))
-            yield Failure(conversation, moment, error, culprit, frozenset(changes), retry, passed, dictated, own_file)
+            yield Failure(
+                conversation=conversation,
+                moment=moment,
+                error=error,
+                culprit=culprit,
+                changes=frozenset(recovery.changes),
+                retry=recovery.retry,
+                passed=recovery.passed,
+                dictated=any(dictates(planted, each.words) for each in recovery.changes if each.kind != "drop"),
+                own_file=not edited.isdisjoint(re.findall(r"[\w.-]+\.\w+", error)),
+            )
 
 
 def culprit_of(line: str, error: str) -> Command | None:
@@ -101,6 +111,7 @@ def missing_program(error: str) -> str:
 
 
 def _shell_recovery(failed: Moment, error: str, culprit: Command, later: Sequence[Moment]) -> _Retry:
+    """The first later command with the same purpose that did not meet the error, and how it differed."""
     between: list[Command] = []
     calls = 0
     for moment in later:
@@ -122,7 +133,8 @@ def _shell_recovery(failed: Moment, error: str, culprit: Command, later: Sequenc
             changes = _differences(failed, culprit, moment, retry, error) or _preparation(failed, culprit, leading)
             if len(changes) <= 1 or not any(map(is_setup_error, moment.errors)):  # else it may have stopped sooner
                 return _Retry(changes, retry, not moment.failed)
-        between += [] if moment.failed else commands
+        if not moment.failed:
+            between += commands
     return _Retry(set())
 
 
@@ -207,7 +219,7 @@ def _arguments(command: Command) -> set[str]:
     for word in command.bare[1:]:
         if takes_value and re.fullmatch(r"[\w.+-]{0,30}", word) and not word.startswith("-"):
             arguments[-1] += f" {as_typed(word)}"
-        elif not COSMETIC_FLAG.fullmatch(word) and word != "--" and len(word) <= 80:
+        elif not COSMETIC_FLAG.fullmatch(word) and word != "--" and len(word) <= LONGEST_CHANGE:
             arguments.append(as_typed(word))
         is_flag = word.startswith("-") and "=" not in word and arguments[-1:] == [word]
         takes_value = is_flag and not FLAG_WITHOUT_VALUE.fullmatch(word) and word != "--lib"
@@ -215,15 +227,15 @@ def _arguments(command: Command) -> set[str]:
 
 
 def _preparation(failed: Moment, culprit: Command, leading: list[Command]) -> set[CallChange]:
-    """The same command worked after others. One of those prepared it, if it did so in other conversations too."""
+    """The commands that may have made an unchanged retry work. Other conversations show which of them did."""
     tried = commands_in(failed.text)
     useful = [each for each in leading if not each.only_looks and each not in tried and each.shape != culprit.shape]
     lines = (
         " ".join(map(as_typed, each.words))
-        for each in useful[-3:]
+        for each in useful[-PREPARING_COMMANDS:]
         if each.program not in ("git", "gh") or "submodule" in each.shape
     )
-    return {CallChange("prepare", line) for line in lines if len(line) <= 80}
+    return {CallChange("prepare", line) for line in lines if len(line) <= LONGEST_CHANGE}
 
 
 def _tool_changes(failed: Moment, error: str, later: Sequence[Moment]) -> set[CallChange]:

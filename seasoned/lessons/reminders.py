@@ -1,4 +1,4 @@
-"""Reminders: one thing that the user keeps bringing up after the fact, in words that share little but its name."""
+"""Finds reminders: one thing that the user keeps bringing up, each time in different words apart from its name."""
 
 import re
 from collections import defaultdict
@@ -13,7 +13,10 @@ from seasoned.recall.words import everyday_stems
 
 LONGEST_REMINDER = 120
 NAME_LENGTH = 8  # so that "co-author" and "Co-Authored-By" are one name
-SHARE_OF_MENTIONS = 0.6
+SHORTEST_NAME = 5
+SHARE_OF_MENTIONS = 0.6  # of the conversations that mention a name, those that must remind the agent of it
+WEIGHT = 0.9  # a little below a request that recurs word for word
+BEST_LENGTH, BEST_CJK_LENGTH = 40, 10  # characters, of the wording that is shown
 # The agent left something out, or is to leave something out, or is to go about it differently.
 _REMINDS = re.compile(
     r"(?i)\b(?:forg[eo]t|remember|again (?:no|you)|you (?:didn'?t|did not|missed)|don'?t (?!know|think"
@@ -60,25 +63,25 @@ def reminders(threads: list[Thread]) -> list[Lesson]:
             text = _clearest(name, mentioned[name])
             if text and len({each.quote for each in reminded[name]}) >= 2:
                 taken.update(mentioned[name])
-                lessons.append(Lesson("request", name, text, mentioned[name], weight=0.9))
+                lessons.append(Lesson("request", name, text, mentioned[name], weight=WEIGHT))
     return lessons
 
 
 def _names_in(remark: str) -> set[str]:
-    """Its telling terms, what stands in backticks, and two words that may also be written as one."""
+    """What a remark may be about: its uncommon terms, its code in backticks, and word pairs written as one word."""
     terms = terms_of(remark)
     joined = [
         first + second
         for first, second in pairwise(terms)
         if first.isascii() and len(first) < NAME_LENGTH <= len(first + second) and first not in _TOO_COMMON
     ]
-    telling = [term for term in terms if term not in _TOO_COMMON and (len(term) > 4 or is_cjk(term))]
+    uncommon = [term for term in terms if term not in _TOO_COMMON and (len(term) >= SHORTEST_NAME or is_cjk(term))]
     coded = [f"`{code.split()[-1]}`" for code in re.findall(r"`\s*(\S[^`]{0,20})`", remark)]
-    return {name[:NAME_LENGTH] for name in (*telling, *joined)} | set(coded)
+    return {name[:NAME_LENGTH] for name in (*uncommon, *joined)} | set(coded)
 
 
 def _clearest(name: str, sightings: list[Sighting]) -> str:
-    """From the clause that names it to the end of its sentence: an order if there is one, since that reads alone."""
+    """The wording that is clearest out of context: an instruction of middling length that has no "this" or "it"."""
     wordings = []
     for sentence in (each for sighting in sightings for each in sentences_of(sighting.quote)):
         for start, end in clause_spans(sentence):
@@ -89,6 +92,7 @@ def _clearest(name: str, sightings: list[Sighting]) -> str:
 
     def clarity(text: str) -> tuple[bool, bool, int]:
         points_back = re.search(r"(?i)\b(?:this|that|these|it)\b|这些|这个", text)
-        return verb_of(text) not in ("", *TASK_VERBS), not points_back, -abs(len(text) - (10 if is_cjk(text) else 40))
+        is_instruction = verb_of(text) not in ("", *TASK_VERBS)
+        return is_instruction, not points_back, -abs(len(text) - (BEST_CJK_LENGTH if is_cjk(text) else BEST_LENGTH))
 
     return max(wordings, key=clarity, default="")

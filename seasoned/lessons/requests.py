@@ -1,4 +1,4 @@
-"""Standing requests: clauses that the user says again and again, in varied words, about how the work is to be done."""
+"""Finds standing requests: clauses about how to work that the user repeats, in varied words."""
 
 import re
 from collections import Counter, defaultdict
@@ -17,6 +17,11 @@ FEWEST_CONVERSATIONS = 3
 MOST_TERMS = 12  # a longer clause describes a task
 WINDOW = 4  # terms this close together may make one phrase
 SHORTEST_MISSPELT = 6
+SPELLING_LIKENESS = 0.9
+TYPICAL_SHARE = 0.35  # a term that fewer of the texts have makes a text less typical
+CORE_SHARE = 0.6  # a clause says a phrase almost alone if this share of its terms belong to the phrase
+SAID_ALONE_ONCE_WEIGHT = 0.7
+TASK_CHARACTERS = 200
 
 # The verbs with which tasks are given. Such a clause is a standing request only together with a constraint.
 TASK_VERBS = frozenset(
@@ -65,7 +70,7 @@ class Clause(NamedTuple):
     text: str
     terms: tuple[str, ...]
     sighting: Sighting
-    company: str  # the task that it came with or after; empty if it was the task itself
+    task: str  # the task that it came with or after; empty if it was the task itself
 
 
 def standing_requests(threads: list[Thread]) -> list[Lesson]:
@@ -110,7 +115,11 @@ def verb_of(clause: str) -> str:
     long_verbs = [
         verb for verb in TASK_VERBS | OTHER_VERBS if len(word) >= SHORTEST_MISSPELT and abs(len(verb) - len(word)) < 2
     ]
-    return next(iter(get_close_matches(word, long_verbs, 1, 0.9)), "") if not word.endswith(("s", "d")) else ""
+    return (
+        next(iter(get_close_matches(word, long_verbs, 1, SPELLING_LIKENESS)), "")
+        if not word.endswith(("s", "d"))
+        else ""
+    )
 
 
 def most_typical(texts: Sequence[str]) -> str:
@@ -119,7 +128,7 @@ def most_typical(texts: Sequence[str]) -> str:
 
     def typicality(text: str) -> tuple[float, int, int]:
         shares = [counts[term] / len(texts) for term in set(terms_of(text))]
-        return round(sum(share - 0.35 for share in shares), 6), texts.count(text), -len(text)
+        return round(sum(share - TYPICAL_SHARE for share in shares), 6), texts.count(text), -len(text)
 
     return max(dict.fromkeys(texts), key=typicality)
 
@@ -132,10 +141,11 @@ def _clauses_of(thread: Thread) -> Iterator[Clause]:
             if len(terms := terms_of(text)) <= MOST_TERMS * (2 if is_cjk(text) else 1):
                 rest = set(terms_of(words)) - set(terms) - PLAIN_TERMS
                 # Without a verb that we know, only what stands beside a task can be told from a remark.
-                company = " ".join(sorted(rest)) or (task if verb_of(text) in OTHER_VERBS else "")
+                its_task = " ".join(sorted(rest)) or (task if verb_of(text) in OTHER_VERBS else "")
                 quote = next((each for each in sentences_of(words) if text in each), text)
-                yield Clause(text, terms, Sighting(thread.conversation, prompt.time, quote), company)
-        task = prompt.text[:200] if any(each.kind == "edit" for each in work) else task
+                yield Clause(text, terms, Sighting(thread.conversation, prompt.time, quote), its_task)
+        if any(each.kind == "edit" for each in work):
+            task = prompt.text[:TASK_CHARACTERS]
 
 
 def _with_typos_folded(clauses: list[Clause]) -> list[Clause]:
@@ -160,10 +170,11 @@ def _pairs(terms: tuple[str, ...]) -> set[tuple[str, str]]:
 
 
 def _request(pair: tuple[str, str], group: list[Clause]) -> Lesson | None:
+    """The lesson in the clauses that share a pair of terms, if they make a standing request."""
     counts = Counter(term for clause in group for term in set(clause.terms))
     core = {term for term, count in counts.items() if 2 * count > len(group)}
     # A phrase that is never said nearly by itself is the topic of some work, and no request.
-    bare = [clause for clause in group if len(core.intersection(clause.terms)) >= 0.6 * len(set(clause.terms))]
+    bare = [clause for clause in group if len(core.intersection(clause.terms)) >= CORE_SHARE * len(set(clause.terms))]
     if not bare:
         return None
     text = most_typical([clause.text for clause in bare])
@@ -175,20 +186,20 @@ def _request(pair: tuple[str, str], group: list[Clause]) -> Lesson | None:
     elif _spread(bare) < FEWEST_CONVERSATIONS or not _goes_with_any_task(text, group):
         return None
     text = re.sub(r"(?i)^(?:using|via)\b", "use", text)
-    weight = 1.0 if _spread(bare) >= 2 else 0.7
+    weight = 1.0 if _spread(bare) >= 2 else SAID_ALONE_ONCE_WEIGHT
     return Lesson("request", " ".join(pair), text, [clause.sighting for clause in group], weight=weight)
 
 
 def _goes_with_any_task(text: str, group: list[Clause]) -> bool:
-    """The same prompt over again is a task or a template. A request is added to different tasks, or follows them."""
+    """Whether the clause mostly comes with or after a task, and with different tasks. If not, it is a task itself."""
     if verb_of(text) in TASK_VERBS or _TASK_IN_CHINESE.match(text):
         return False
-    company = {clause.company for clause in group if clause.company}
-    return len(company) >= 2 and 2 * sum(bool(clause.company) for clause in group) >= len(group)
+    tasks = [clause.task for clause in group if clause.task]
+    return len(set(tasks)) >= 2 and len(tasks) >= len(group) / 2
 
 
 def _without_paraphrases(lessons: list[Lesson]) -> list[Lesson]:
-    """Of two lessons whose telling terms are mostly the same, the more frequent takes the other's sightings."""
+    """Merge the lessons that share most of their uncommon terms into the most frequent of them."""
     kept: list[Lesson] = []
     for lesson in lessons:
         terms = set(terms_of(lesson.text)) - PLAIN_TERMS

@@ -1,4 +1,4 @@
-"""Stated rules: sentences in which the user says how to work, beyond the task in hand. Once is enough."""
+"""Finds stated rules: sentences in which the user says how to work beyond the current task. Once is enough."""
 
 import re
 from collections import defaultdict
@@ -16,7 +16,9 @@ from seasoned.lessons.speech import clause_spans, own_words, terms_of, trimmed
 from seasoned.recall.words import overlap
 
 LONGEST_RULE, LONGEST_REASON = 300, 80
-ALIKE = 0.6
+ALIKE = 0.6  # the share of terms that two wordings of one rule have in common
+COMPARED_A_TERM = 20  # a rule is compared with this many others that share a term, which bounds the time
+LONG_FIRST_CLAUSE = 25  # characters
 
 _HERE = r"(?:here|(?:in|for|on) (?:this|our) (?:repo(?:sitory)?|project|codebase|code base|team|monorepo))\b"
 _DO_NOT = r"(?:don'?t|do not|never|avoid|no more)"
@@ -121,8 +123,8 @@ class Gist:
             for one, two in ((self, other), (other, self))
         ):
             return True
-        turned = (self.wanted & other.refused) | (self.refused & other.wanted)
-        return bool(turned) and len(turned) >= min(len(self.terms), len(other.terms)) / 2
+        reversed_terms = (self.wanted & other.refused) | (self.refused & other.wanted)
+        return bool(reversed_terms) and len(reversed_terms) >= min(len(self.terms), len(other.terms)) / 2
 
 
 @lru_cache(maxsize=20_000)
@@ -139,12 +141,12 @@ def gist_of(text: str) -> Gist:
 
 def stated_rules(threads: list[Thread]) -> list[Lesson]:
     """One lesson for each rule, in its latest version."""
-    said = [(Sighting(each.conversation, at.time, rule), rule) for each in threads for at, rule in _rules_of(each)]
+    said = [Sighting(each.conversation, at.time, rule) for each in threads for at, rule in _rules_of(each)]
     lessons: list[Lesson] = []
     by_term: dict[str, list[Lesson]] = defaultdict(list)
-    for sighting, rule in sorted(said, key=lambda pair: -pair[0].time):
-        gist = gist_of(rule)
-        near = [lesson for term in sorted(gist.terms) for lesson in by_term[term][-20:]]
+    for sighting in sorted(said, key=lambda each: -each.time):
+        rule, gist = sighting.quote, gist_of(sighting.quote)
+        near = [lesson for term in sorted(gist.terms) for lesson in by_term[term][-COMPARED_A_TERM:]]
         if same := next((each for each in near if gist_of(each.text).says_the_same(gist)), None):
             same.sightings.append(sighting)
             if gist.terms > gist_of(same.text).terms:
@@ -188,6 +190,7 @@ def _rules_of(thread: Thread) -> Iterator[tuple[Moment, str]]:
 
 
 def _rule_start(sentence: str, spans: list[tuple[int, int]], last_command: str) -> int | None:
+    """Where in the sentence a rule begins, or None if it states none."""
     hidden = masked(sentence)
     if not spans or (sentence.endswith("?") and not re.match(r"(?i)\W*(?:\w+,? )?(?:can|could|please)\b", sentence)):
         return None
@@ -205,7 +208,7 @@ def _rule_start(sentence: str, spans: list[tuple[int, int]], last_command: str) 
             and not rest.lower().startswith("here")
             and _ORDERS.match(rest.removeprefix(place[0]).removeprefix("we "))
         )
-        spans_clauses = number == 0 and "," not in rest[:25] and _GENERAL.match(rest)
+        spans_clauses = number == 0 and "," not in rest[:LONG_FIRST_CLAUSE] and _GENERAL.match(rest)
         is_general = _GENERAL.match(hidden[start:end]) or _ONE_NAME_FOR_ANOTHER.match(rest) or spans_clauses
         if in_this_project or is_general or _replaces_a_tool(sentence[start:], last_command):
             previous = spans[number - 1][0] if number else start
@@ -217,7 +220,7 @@ def _rule_start(sentence: str, spans: list[tuple[int, int]], last_command: str) 
 
 
 def _replaces_a_tool(words: str, last_command: str) -> bool:
-    """ "Use pnpm" after `npm install`, or "run `make check`, not pytest" after `pytest`."""
+    """Whether the words name another tool than the one just run, as "Use pnpm" does after `npm install`."""
     if not last_command or not _CHOICE.match(words):
         return False
     gist, ran = gist_of(words), [each for each in commands_in(last_command) if not each.only_looks]

@@ -1,4 +1,4 @@
-"""Commands reduced to their shapes, so that runs of one command with other arguments can be counted together."""
+"""Reduces commands to their shapes, so that runs of one command with other arguments can be counted together."""
 
 import posixpath
 import re
@@ -37,6 +37,9 @@ RIVAL_TOOLS = [
     )
 ]
 VARIES = "…"
+LONGEST_WORD = 60
+# A word is usual if more than this share of the runs have it. File names and numbers recur by chance more often.
+USUAL_SHARE, USUAL_SHARE_OF_A_VALUE = 0.5, 0.7
 
 
 class Command(NamedTuple):
@@ -76,8 +79,8 @@ def common_form(commands: Sequence[Command]) -> str:
     """The command as it is usually typed, with an ellipsis for the words that vary."""
     typed = [[_without_numbers(word) for word in each.words if not COSMETIC_FLAG.fullmatch(word)] for each in commands]
     counts = Counter(word for words in typed for word in set(words))
-    short = (word for word in counts if len(word) <= 60 and "\n" not in word and MARK not in word)
-    usual = {word for word in short if counts[word] > len(typed) * (0.7 if "." in word or word.isdecimal() else 0.5)}
+    short = (word for word in counts if len(word) <= LONGEST_WORD and "\n" not in word and MARK not in word)
+    usual = {word for word in short if counts[word] > len(typed) * _usual_share(word)}
     typical = max(typed, key=lambda words: (len(usual.intersection(words)), -len(words)))
     form: list[str] = []
     for word in typical:
@@ -93,6 +96,10 @@ def as_typed(word: str) -> str:
         return word
     name, equals, value = word.partition("=")
     return name + equals + shlex.quote(value) if ASSIGNMENT.match(word) else shlex.quote(word)
+
+
+def _usual_share(word: str) -> float:
+    return USUAL_SHARE_OF_A_VALUE if "." in word or word.isdecimal() else USUAL_SHARE
 
 
 def _without_numbers(word: str) -> str:

@@ -1,4 +1,4 @@
-"""The user's own words in a prompt, cut into clauses. What was pasted is left out."""
+"""Picks out what the user typed in a prompt, leaving out what was pasted, and cuts it into clauses and terms."""
 
 import re
 from functools import lru_cache
@@ -8,7 +8,9 @@ from seasoned.base.text import masked
 from seasoned.recall.words import CJK, STOP_WORDS, stem, words_of
 
 LONGEST_TYPED = 1500  # characters; of a longer text only a short opening and a short ending count
+MOST_TYPED_LINES = 25
 LONGEST_PARAGRAPH = 400
+REMINDER_WITHIN = 60  # characters before a colon
 
 _SLASH_COMMAND = re.compile(r"[/$][a-z][\w:-]*(?:\s|$)")
 _FENCED = re.compile(r"(?s)```.*?(?:```|\Z)|\"\"\".*?\"\"\"|<(\w[\w-]*)>.*?</\1>|\[Pasted text[^\]]*\]")
@@ -27,6 +29,9 @@ _INTRODUCES = re.compile(
     r"|spec|report|following|below|says?|said|reads?|wrote|text|copy|label|banner|tooltip|warning"
     r"|heading|prompt|translate)"
     r"\b[^:：\n.]{0,30}|如下|以下\w{0,8}|报错|日志|文案\w{0,4})[:：](?=\s|[^\x00-\x7f])"
+)
+_ANNOUNCES_A_RULE = re.compile(
+    r"(?i)\b(?:remember|from now on|next time|change of plan|rules?|always|never)\b|记住|以后"
 )
 _MACHINE_LINE = re.compile(
     r"^\s*(?:[❯➜$>|+@{}<\[]|={3}|-{3}|\d{4}-\d\d-\d\d|\d\d:\d\d:\d\d|at \S+[ (]|File \"|E {2}"
@@ -69,7 +74,7 @@ def own_words(prompt: str) -> str:
     # Output goes on to the end of its paragraph.
     paragraphs = [takewhile(_is_typed, each.split("\n")) for each in re.split(r"\n\s*\n", text)]
     text = "\n\n".join(filter(None, ("\n".join(each).strip() for each in paragraphs)))
-    if len(text) > LONGEST_TYPED or len(lines) > 25:
+    if len(text) > LONGEST_TYPED or len(lines) > MOST_TYPED_LINES:
         first, *rest = re.split(r"\n\s*\n", text)
         text = "\n".join(each for each in [first, *rest[-1:]] if len(each) <= LONGEST_PARAGRAPH)
     return text
@@ -110,8 +115,5 @@ def _is_typed(line: str) -> bool:
 
 
 def _is_reminder(opening: str) -> bool:
-    return bool(
-        re.search(
-            r"(?i)\b(?:remember|from now on|next time|change of plan|rules?|always|never)\b|记住|以后", opening[-60:]
-        )
-    )
+    """Whether the words before a colon announce the user's own rule, and not something pasted."""
+    return bool(_ANNOUNCES_A_RULE.search(opening[-REMINDER_WITHIN:]))
