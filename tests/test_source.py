@@ -12,6 +12,8 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+from seasoned.store.store import Store, Table
+
 CHECKOUT = Path(__file__).parents[1]
 
 
@@ -48,3 +50,38 @@ def test_no_two_classes_or_type_aliases_share_a_name():
         defined = re.findall(r"(?m)^class _?(\w+)|^_?([A-Z]\w*[a-z]\w*) = ", file.read_text(encoding="utf-8"))
         names.update(map("".join, defined))
     assert names and [name for name, count in names.items() if count > 1] == []
+
+
+# A hook may use only the standard library, so recall and the hook query for themselves. A diagnosis is SQL by design.
+MAY_HOLD_SQL = ("store/", "recall/", "hook/", "reflect/diagnosis.py")
+NOT_MOVED_YET = ("checks/subtasks.py",)
+SQL = re.compile(
+    r"(?s)\b(?:SELECT\s.*\bFROM|SELECT (?:\d|count)|INSERT (?:OR \w+ )?INTO|REPLACE INTO|UPDATE\s.*\bSET|DELETE FROM"
+    r"|CREATE (?:\w+ )?(?:TABLE|VIEW|INDEX)|PRAGMA|VACUUM|ORDER BY|NOT NULL)\b|\w (?:=|!=|<|>|IN \() ?\?"
+)
+TAKES_SQL = {"find", "count", "delete"}  # on a table of the store; `having` and its relatives take none
+RUNS_SQL = {"execute", "executemany", "executescript", "query", "value"}
+
+
+def sql_in(source):
+    """The numbers of the lines that hold SQL text, or call a method that takes some."""
+    tables = {name for name, value in vars(Store()).items() if isinstance(value, Table)}
+    lines = set()
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.JoinedStr | ast.Constant) and SQL.search(ast.unparse(node)):
+            lines.add(node.lineno)
+        elif isinstance(node, ast.Call) and isinstance(method := node.func, ast.Attribute):
+            owner = ast.unparse(method.value).rpartition(".")[2]
+            is_query = method.attr in RUNS_SQL and owner.endswith(("store", "database", "connection"))
+            if is_query or (method.attr in TAKES_SQL and owner in tables):
+                lines.add(node.lineno)
+    return sorted(lines)
+
+
+def test_sql_lives_with_the_store():
+    samples = 'f"SELECT {x} FROM t"\nscope.store.cases.count(where)\nstore.value(sql)\n"id = ?"\nt.find("Select one")'
+    assert sql_in(samples) == [1, 2, 3, 4]
+    source = CHECKOUT / "seasoned"
+    files = {file.relative_to(source).as_posix(): file for file in source.rglob("*.py")}
+    found = {name: sql_in(file.read_bytes()) for name, file in files.items() if not name.startswith(MAY_HOLD_SQL)}
+    assert {name: lines for name, lines in found.items() if lines and name not in NOT_MOVED_YET} == {}

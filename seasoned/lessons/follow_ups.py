@@ -43,7 +43,7 @@ DOCUMENTS = re.compile(r"(?i)\b(?:docs?|documentation|readme)\b|文档")
 DOCUMENT_FILE = re.compile(r"(?i)\.(?:mdx?|rst|txt|adoc)$")
 
 
-class _FailureReport(NamedTuple):
+class _ReportedCheck(NamedTuple):
     check: str  # a key of CHECKS
     quote: str
     is_pasted: bool  # the quotation is a program's output, and not the user's words
@@ -124,20 +124,20 @@ def forgotten_files(threads: list[Thread]) -> list[Lesson]:
     return lessons
 
 
-def _report_in(turn: Turn) -> _FailureReport | None:
+def _report_in(turn: Turn) -> _ReportedCheck | None:
     """The failing check that a prompt reports, if any."""
     said = [each for each in sentences_of(own_words(turn.prompt.text)) if len(each) <= LONGEST_REPORT]
     for sentence in said:
         for name, pattern in REPORTS.items():
             if (found := pattern.search(sentence)) and not ASKS_FOR_ONE.search(sentence[: found.start()]):
-                return _FailureReport(name, sentence, is_pasted=False)
+                return _ReportedCheck(name, sentence, is_pasted=False)
     pasted = turn.prompt.text
     is_mostly_pasted = sum(map(len, said)) < len(pasted) / 2
     if is_mostly_pasted and "\n" in pasted and "\n#" not in pasted:  # with headings it is a document, not output
         for name, (words, _) in CHECKS.items():
             lines = [line for line in pasted.splitlines()[:PASTED_LINES] if re.search(rf"(?ia)\b(?:{words})\b", line)]
             if lines and _checks_run(turn.work, name) and (shows_failure(pasted) or name == "the linter"):
-                return _FailureReport(name, lines[0].strip(), is_pasted=True)
+                return _ReportedCheck(name, lines[0].strip(), is_pasted=True)
     return None
 
 

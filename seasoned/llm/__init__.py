@@ -1,1 +1,1 @@
-"""One Protocol over language models, the prompts that they read, and the budget that they spend."""
+"""The interface to language models, their prompts, and the daily budget."""

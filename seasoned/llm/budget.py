@@ -1,4 +1,4 @@
-"""One ledger for all spending. Cost is reserved before it is incurred, so parallel runs cannot overshoot."""
+"""Enforces the daily budget. A cost is reserved before it is incurred, so parallel runs cannot overshoot."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -32,7 +32,7 @@ def _environment(package: str) -> "Environment":
 
 
 class ModelError(SeasonedError):
-    """The model gave no usable answer. This says nothing about the work in question, which waits."""
+    """The model gave no usable answer. The work is not at fault, and is tried again later."""
 
 
 class RateLimitedError(ModelError):
@@ -44,7 +44,7 @@ class ContextTooSmallError(ModelError):
 
 
 class InvalidAnswerError(ModelError):
-    """The model is there, but cannot answer this prompt. It may well answer another."""
+    """The model replies, but gives no valid answer to this prompt. Other prompts may still work."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Reply:
 
 
 class Model(Protocol):
-    """An implementation redacts what it sends, reserves its cost first, and raises ModelError or BudgetError."""
+    """A language model. It redacts what it sends, reserves its cost first, and raises ModelError or BudgetError."""
 
     name: str
 
@@ -78,7 +78,7 @@ class Model(Protocol):
 
 
 def ask(model: Model, prompt: str, schema: type[Answer]) -> Answer:
-    """A validated answer. Providers do not all enforce a schema, so an invalid answer is sent back for repair."""
+    """Ask for an answer that fits a schema. Not every provider enforces one, so an invalid answer is sent back."""
     request = render(__package__, "answer_format", prompt=prompt, schema=json.dumps(schema.model_json_schema()))
     messages: list[Message] = [{"role": "user", "content": request}]
     for _ in range(ATTEMPTS_AT_A_VALID_ANSWER):

@@ -1,4 +1,4 @@
-"""Any model that litellm can reach, within the budget."""
+"""Calls any model that litellm supports, within the budget."""
 
 import json
 import os
@@ -18,7 +18,7 @@ BYTES_A_TOKEN = 2  # below what real text and code reach, so that a reservation 
 
 
 class _TransientError(ModelError):
-    """A fault that the next attempt may not meet."""
+    """A transient failure, which is worth a retry."""
 
 
 class ProviderModel:
@@ -65,7 +65,7 @@ class ProviderModel:
         return Reply(message.content or "", calls, usage.prompt_tokens, usage.completion_tokens, reservation.cost.usd)
 
     def _key(self) -> str | None:
-        """A custom endpoint gets only the key meant for it, never a provider's key that happens to be set."""
+        """The API key to send. A custom endpoint gets only its own key, never a provider's that happens to be set."""
         settings = self._scope.settings.model
         return os.environ.get(settings.api_key_env) or ("none" if settings.api_base else None)
 
@@ -91,7 +91,7 @@ class ProviderModel:
 
 @cache
 def _litellm() -> Any:
-    """Importing litellm takes seconds and, unless told not to, fetches prices, reads `.env` and prints to stdout."""
+    """Import litellm, which takes seconds. Unless told not to, it fetches prices, reads `.env` and prints to stdout."""
     os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
     os.environ["LITELLM_MODE"] = "PRODUCTION"
     import litellm

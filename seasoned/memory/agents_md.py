@@ -52,7 +52,7 @@ def without_block(text: str) -> str:
     for first, second in reversed(list(pairwise(markers))):
         if (first.side, second.side) == ("begin", "end"):
             del lines[first.line : second.line + 1]
-    return BOM * text.startswith(BOM) + "".join(lines)
+    return _bom_of(text) + "".join(lines)
 
 
 def item_for(lesson: str) -> str:
@@ -62,7 +62,7 @@ def item_for(lesson: str) -> str:
 
 
 def item_key(item: str) -> str:
-    """Stays the same when an editor or a formatter wraps the item anew."""
+    """A key for a list item that stays the same when an editor or a formatter rewraps it."""
     return fingerprint(*item.split()[1:])
 
 
@@ -71,7 +71,7 @@ def with_items(text: str, items: Sequence[str], is_ours: Callable[[str], bool]) 
 
     The file is shared through git, so a teammate's items stay, and so does the order.
     """
-    bom, lines = BOM * text.startswith(BOM), LINE.findall(text.removeprefix(BOM))
+    bom, lines = _bom_of(text), LINE.findall(text.removeprefix(BOM))
     newline = found[0] if (found := re.search(r"\r\n|\r|\n", text)) else "\n"
     if not (span := _span(lines)):
         if not items:
@@ -90,6 +90,10 @@ def with_items(text: str, items: Sequence[str], is_ours: Callable[[str], bool]) 
     inner = [part for _, part in parts]
     inner.insert(max((number + 1 for number, (key, _) in enumerate(parts) if key), default=len(parts)), new)
     return Rewritten(bom + "".join([*lines[: span.start], *inner, *lines[span.stop :]]), len(present - wanted.keys()))
+
+
+def _bom_of(text: str) -> str:
+    return BOM if text.startswith(BOM) else ""
 
 
 def _span(lines: list[str]) -> range | None:
@@ -111,7 +115,7 @@ def _span(lines: list[str]) -> range | None:
 
 
 def _markers(lines: list[str]) -> Iterator[Marker]:
-    """One in a fenced example is no marker. A fence that is never closed hides nothing."""
+    """Find the block's markers, ignoring those inside a closed code fence."""
     fence, in_block = "", False
     fenced: list[Marker] = []
     for number, line in enumerate(lines):
@@ -145,7 +149,7 @@ def _parts(lines: list[str]) -> Iterator[tuple[str, str]]:
 
 
 def export_lessons(scope: Scope) -> list[ExportResult]:
-    """The outcome for the file, and one for each lesson that was left out."""
+    """Write the approved lessons to AGENTS.md. Returns a result for the file, and one for each lesson left out."""
     path = _file_in(Path(scope.project.root))
     items, left_out = [], []
     approved = [memory for memory in live_memories(scope.store, scope.project.id) if memory.evidence == "approved"]
@@ -172,7 +176,7 @@ def export_lessons(scope: Scope) -> list[ExportResult]:
 
 
 def is_hidden_from_claude_code(root: Path) -> bool:
-    """Claude Code reads AGENTS.md only where there is no CLAUDE.md, or where that one is it or names it."""
+    """Whether a CLAUDE.md hides AGENTS.md from Claude Code, by neither naming it nor being a link to it."""
     claude, agents = root / "CLAUDE.md", _file_in(root)
     if not (claude.is_file() and agents.is_file()) or claude.samefile(agents) or not os.access(claude, os.R_OK):
         return False
@@ -185,12 +189,12 @@ def _text(scope: Scope, memory: LiveMemory) -> str:
 
 
 def _file_in(root: Path) -> Path:
-    """A file in another letter case is the same file on a Mac, so a second one must not be made beside it."""
+    """The project's AGENTS.md in whatever letter case it has, since on a Mac all spellings are one file."""
     return root / min((name for name in os.listdir(root) if name.lower() == FILE.lower()), default=FILE)
 
 
 def _target(path: Path) -> Path:
-    """A link may come from a stranger's commit."""
+    """Resolve a link, and refuse one that leaves the project's files: it may come from a stranger's commit."""
     target = Path(os.path.realpath(path))
     if not target.is_relative_to(path.parent) or ".git" in map(str.lower, target.relative_to(path.parent).parts):
         raise SeasonedError("It is a link that leads out of the project's files. Put a file in the link's place.")
@@ -198,7 +202,7 @@ def _target(path: Path) -> Path:
 
 
 def _read(target: Path) -> str:
-    """Bytes that are not UTF-8 are carried along, to be written back as they were."""
+    """Read the file. Bytes that are not UTF-8 are kept, to be written back as they were."""
     if not os.path.lexists(target):
         return ""
     if not target.is_file():

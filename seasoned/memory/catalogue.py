@@ -1,4 +1,4 @@
-"""Everything that a project's agent can be given, as people browse it: all three kinds, and their own skills."""
+"""Lists and searches a project's principles, tips, learned skills and skill files, for people to browse."""
 
 import difflib
 from typing import Any
@@ -73,7 +73,7 @@ def is_given_in_full(entry: CatalogueEntry) -> bool:
 
 
 def _ranked(unindexed: list[CatalogueEntry], query: str) -> list[CatalogueEntry]:
-    """Principles and tips are few and have no index, so one is made for the occasion."""
+    """Rank principles and tips for a query. They are few, so they have no permanent index."""
     words = [word for word in dict.fromkeys(words_of(query)) if word not in STOP_WORDS][:MAX_QUERY_WORDS]
     if not words:
         return []

@@ -1,4 +1,4 @@
-"""Writing learned memories into a checkout. Only a folder that we wrote, and nobody has edited, is ever changed."""
+"""Exports learned memories into a checkout. An existing folder is changed only if it is an unedited export."""
 
 import datetime
 import re

@@ -31,7 +31,7 @@ def changes_between(store: Store, first: Release, second: Release) -> list[Memor
 
 
 def releases_of(store: Store, project: str, name: str) -> list[Release]:
-    """Oldest first. A memory that serves all projects has part of its history in the one where it was learned."""
+    """The releases that changed a memory, oldest first. For a shared memory, also those of the project it came from."""
     touching = [
         (release, change)
         for release in releases_naming(store, name)
@@ -63,14 +63,14 @@ def _differs(change: MemoryChange) -> bool:
 
 
 def candidate_meant(scope: Scope, word: str) -> Candidate:
-    """By name, an undecided candidate goes before those that are settled."""
+    """Find a candidate by its id or its memory's name. For a name, an undecided candidate is preferred."""
     named = candidates_about(scope.store, scope.project.id, word)
     undecided = [each for each in named if each.state not in ("released", "rejected")]
     return _the_one(scope, scope.store.candidates, word, undecided or named[-1:])
 
 
 def release_meant(scope: Scope, word: str) -> Release:
-    """By name, a release that is in effect goes before those that were undone. A rollback is meant only by its id."""
+    """Find a release by its id or its memory's name. A name prefers a release in effect, and never means a rollback."""
     releases = [each for each in releases_of(scope.store, scope.project.id, word) if each.project == scope.project.id]
     named = [each for each in releases if not each.undoes]
     in_effect = [each for each in named if not rolled_back_by(scope.store, each.id)]
@@ -117,7 +117,7 @@ def candidate_diff(scope: Scope, candidate: Candidate) -> str:
 
 
 def _file_diff(file: Path, incoming: Memory) -> str:
-    """Against the file as it is, front matter kept, so that its owner can apply it with `patch`."""
+    """A diff against the file as it is, with its front matter kept, so that its owner can apply it with `patch`."""
     text = file.read_text(encoding="utf-8-sig", errors="replace")
     head, found, _ = text.rpartition(parse_skill(text, file.parent.name).body.strip() or text)
     return _unified(text, (head if found else "") + incoming.body.strip(), str(file), str(file))

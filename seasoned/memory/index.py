@@ -1,13 +1,9 @@
-"""Keeps the search index equal to people's skill files, on request and while a server runs.
+"""Keeps the search index equal to people's skill files.
 
 Learned skills need none of this: database triggers index them.
 """
 
-import logging
 import os
-import sqlite3
-import threading
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -29,9 +25,6 @@ MAX_INDEXED_BODY = 40_000
 MAX_INDEXED_DESCRIPTION = 2_000
 RETIRED = "It was retired or rolled back here, yet other hosts still read it (see `seasoned export --prune`)."
 
-TICK_SECONDS = 0.4
-IDLE_SHARE = 20  # when polling, rest this many times as long as a scan takes
-
 
 class SkillSource(NamedTuple):
     key: str
@@ -46,7 +39,7 @@ class FoundFile(NamedTuple):
 
 
 def skill_sources(scope: Scope) -> list[SkillSource]:
-    """A replay arm reads only its own source: the rest was copied in, and must not change under it."""
+    """The folders to index. A replay arm has only its own, since the others were copied in and must not change."""
     frozen = (scope.store.home / FROZEN).exists()
     return [
         SkillSource(storable(key), os.path.join(scope.store.home, os.path.expanduser(key)), precedence)
@@ -56,7 +49,7 @@ def skill_sources(scope: Scope) -> list[SkillSource]:
 
 
 def scan(scope: Scope) -> dict[SkillSource, dict[str, FoundFile]]:
-    """What lies in each source, by its path as stored. A source that is a link to an earlier one counts as empty."""
+    """The skill files in each source, by stored path. A source that is a link to an earlier one counts as empty."""
     visited: set[str] = set()
     return {
         source: {storable(found.path): found for found in _walk(source.folder, MAX_DEPTH, visited)}
@@ -195,77 +188,3 @@ def _write(scope: Scope, change: FileChange, reading: ParsedFile) -> None:
     if text := reading.skill:
         skill = IndexedSkill(source.key, path, source.precedence, text.name, "untested", text.description)
         skills.add_skill(store, skill._replace(claim=reading.claim), text.body)
-
-
-def watch_skill_files(scope: Scope, stop: threading.Event) -> None:
-    """Refresh on every change until `stop` is set.
-
-    Only skill folders are watched, never a whole project or home. Those that do not exist yet are looked for at
-    every tick, which costs a few `stat` calls.
-    """
-    while not stop.is_set():
-        try:
-            for _ in _file_events(scope, stop):
-                refresh(scope)
-        except (OSError, RuntimeError, sqlite3.Error) as error:
-            # The system is out of watches, a folder cannot be watched, or the disk is full: poll for one round.
-            logging.getLogger(__name__).debug("Polling skill folders: %s", error)
-            _poll(scope, stop)
-
-
-def _file_events(scope: Scope, stop: threading.Event) -> Iterator[None]:
-    """Yields whenever the index may be stale, and ends when the folders to watch are no longer the same."""
-    folders = _folders(scope)
-    if not folders:
-        yield
-        while not stop.wait(TICK_SECONDS) and not _folders(scope):
-            pass
-        return
-    import watchfiles
-
-    events = watchfiles.watch(
-        *folders,
-        watch_filter=None,
-        debounce=int(TICK_SECONDS * 1000),
-        rust_timeout=int(TICK_SECONDS * 1000),
-        yield_on_timeout=True,
-        stop_event=stop,
-        raise_interrupt=False,
-    )
-    linked = _linked_files(scope)
-    for number, changed in enumerate(events):
-        stamps = {path: _identity(path) for path in linked}
-        if changed or number == 0 or stamps != linked:  # the first round covers the time before the watch began
-            yield
-            linked = _linked_files(scope) | {path: stamp for path, stamp in stamps.items() if stamp}
-        # A folder that was linked in is only followed by a new watch.
-        if _folders(scope) != folders or any(os.path.islink(path) and os.path.isdir(path) for _, path in changed):
-            return
-
-
-def _folders(scope: Scope) -> dict[str, int]:
-    """Each source that exists, with its inode: a folder that was replaced needs a new watch."""
-    found = {os.path.realpath(source.folder) for source in skill_sources(scope)}
-    return {folder: os.stat(folder).st_ino for folder in found if os.path.isdir(folder)}
-
-
-def _linked_files(scope: Scope) -> dict[str, int | None]:
-    """Skills reached through a link. Not every system reports changes behind one, so these are looked at each tick."""
-    paths = [path for source in skill_sources(scope) for path in skills.file_stamps(scope.store, source.key)]
-    return {path: _identity(path) for path in paths if os.path.islink(path) or os.path.islink(os.path.dirname(path))}
-
-
-def _identity(path: str) -> int | None:
-    try:
-        return os.stat(path).st_ctime_ns
-    except OSError:
-        return None
-
-
-def _poll(scope: Scope, stop: threading.Event) -> None:
-    began = time.thread_time()
-    try:
-        refresh(scope)
-    except (OSError, sqlite3.Error) as error:
-        logging.getLogger(__name__).warning("Cannot index skills: %s", error)
-    stop.wait(min(max(TICK_SECONDS, (time.thread_time() - began) * IDLE_SHARE), 5))

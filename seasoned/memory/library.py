@@ -1,6 +1,6 @@
-"""The library as agents and people see it: learned skills and people's own, listed, found and loaded.
+"""Lists, searches and loads the library of learned skills and people's own.
 
-Of the files bundled with a skill, none outside its folder is ever named or read.
+A file outside a skill's folder is never listed or read as one of its bundled files.
 """
 
 import difflib
@@ -109,7 +109,7 @@ def listing(scope: Scope, query: str = "", limit: int = 10) -> str:
 
 
 def load(scope: Scope, name: str, file: str | None = None, offset: int = 0) -> str:
-    """A skill, principle or tip, or a file of a skill. People's files are read afresh and given as they are."""
+    """Load a skill, principle or tip, or a skill's bundled file. People's files are read from disk each time."""
     if len(name) > MAX_NAME:
         raise SeasonedError(f"The name is over the limit of {MAX_NAME} characters. Take one from list_skills.")
     name = storable(name)

@@ -91,13 +91,13 @@ class Claim(Part):
 
 
 def text_hash(text: str) -> str:
-    """Line endings and the last newline are the checkout's or an editor's doing, so they do not count."""
+    """Hash a text, ignoring line endings and the last newline, which git or an editor may change."""
     lines = text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\n") + "\n"
     return hashlib.sha256(lines.encode(errors="replace")).hexdigest()
 
 
 def read_claim(folder: Path, skill_text: str) -> Claim | None:
-    """None if the file is missing, malformed or about another text."""
+    """The claim in a skill's evidence file. None if the file is missing, malformed or about another text."""
     try:
         claim = load_claim(folder)
     except SkillFileError:
@@ -106,7 +106,7 @@ def read_claim(folder: Path, skill_text: str) -> Claim | None:
 
 
 def load_claim(folder: Path) -> Claim:
-    """Raises SkillFileError with the cause."""
+    """Read a skill's evidence file, or raise SkillFileError with the cause."""
     file = folder / EVIDENCE_FILE
     if not is_inside(str(file), str(folder)):
         raise SkillFileError(file, "It is a link that leads out of its folder. Replace it with a file.")
@@ -119,7 +119,7 @@ def load_claim(folder: Path) -> Claim:
 
 
 def portable_text(scope: Scope, memory: Memory) -> str:
-    """Its `SKILL.md`. A host that knows no tips has only the description to go by, so that names the occasion."""
+    """A memory's `SKILL.md` for export. A tip's description says when it applies, since other hosts ignore triggers."""
     metadata: dict[str, str] = {KIND_KEY: memory.kind}
     description = without_local_paths(scope, memory.description)
     if memory.trigger:
@@ -164,7 +164,7 @@ def own_texts(scope: Scope, name: str) -> list[str]:
 
 
 def was_ours(scope: Scope, memory: Memory) -> bool:
-    """Whether this project has released what an export says, whether or not it still holds to it."""
+    """Whether this project ever released the memory that an export holds, even if it was retired since."""
     earlier = (memory_in(parse_skill(text, memory.name)) for text in own_texts(scope, memory.name))
     return any(each and each.says_the_same(memory) for each in earlier)
 

@@ -103,7 +103,7 @@ def _principles(store: Store, project: str) -> int:
 
 
 def _as_skill(memory: Memory) -> Memory:
-    """A rule that finds no place among the principles. As a short approved skill it is in the briefing all the same."""
+    """Turn a principle into a short skill, for when the principles are full. It is still in the briefing."""
     if memory.kind != "principle":
         return memory
     text = lesson_text(memory.description, memory.body)
@@ -147,7 +147,7 @@ def add(scope: Scope, memory: Memory) -> Release:
 
 
 def edit(scope: Scope, before: LiveMemory, reworded: Memory) -> Release:
-    """What was proven was the earlier text, so the evidence becomes `approved`."""
+    """Release a person's rewording. The evidence becomes `approved`, because only the earlier text was proven."""
     reworded = in_step(before, reworded)
     words = {field: getattr(reworded, field) for field in ("description", "body", "trigger")}
     standing = {"evidence": "approved", "model": "", "old_evidence": False, "verified": time.time()}
@@ -155,7 +155,7 @@ def edit(scope: Scope, before: LiveMemory, reworded: Memory) -> Release:
 
 
 def in_step(before: Memory, reworded: Memory) -> Memory:
-    """A description that only repeated the body follows it. Else the agent would get the old rule beside the new."""
+    """Update a description that only repeated the old body, so that the agent does not get both versions."""
     untouched = reworded.description.split() == before.description.split()
     if untouched and reworded.body.split() != before.body.split() and restates(before.description, before.body):
         return reworded.model_copy(update={"description": one_line(reworded.body, SHORT)})

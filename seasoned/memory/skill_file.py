@@ -1,4 +1,4 @@
-"""`SKILL.md`: read as a person would read it, written strictly to the Agent Skills spec."""
+"""Reads `SKILL.md` files leniently, and writes them strictly to the Agent Skills spec."""
 
 import hashlib
 import os
@@ -90,7 +90,7 @@ def read_text(path: str | os.PathLike[str]) -> str:
 
 
 def render_skill(memory: Memory, metadata: Mapping[str, object] | None = None) -> str:
-    """A principle or tip may lack a description, which the spec demands: its opening words stand in."""
+    """A memory as a `SKILL.md`. The spec requires a description, so a memory with none gets its opening words."""
     import yaml
 
     description = front_matter_value(memory.description) or front_matter_value(_opening_words(memory.body))
@@ -105,7 +105,7 @@ def render_skill(memory: Memory, metadata: Mapping[str, object] | None = None) -
 
 
 def front_matter_value(text: str) -> str:
-    """The reference parser ends the front matter at any three dashes, even in the middle of a line."""
+    """Make a text safe for front matter, which the reference parser ends at any three dashes, even within a line."""
     return re.sub(r"-{3,}", "--", _one_line(text))
 
 
@@ -138,7 +138,7 @@ def skill_name(text: str) -> str:
 
 
 def _fields(source: str) -> dict[str, Any]:
-    """Each key is read by itself, so that one that is not valid YAML spoils no other."""
+    """Parse front matter one key at a time, so that a value that is not valid YAML spoils no other."""
     parts = KEY.split(source)
     return {key.lower(): _value(key.lower(), raw) for key, raw in zip(parts[1::2], parts[2::2], strict=True)}
 

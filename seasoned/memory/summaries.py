@@ -33,7 +33,7 @@ ROLES = ("target", "guard", "bystander")
 
 
 def gist(memory: Mapping[str, Any]) -> str:
-    """All of a short lesson. Of a long skill, or of someone's file, when to use it."""
+    """A memory in brief: the whole of a short lesson, or the description of a long skill or of someone's file."""
     text = lesson_text(memory["description"], memory.get("body", ""), memory.get("trigger"))
     if memory["kind"] == "skill" and (len(text) > SHORT or memory.get("path")):
         text = memory["description"]
@@ -82,7 +82,7 @@ def decision_text(scope: "Scope", decision: "DecisionRecord") -> str:
 
 
 def release_title(release: "Release") -> str:
-    """Its summary, with the memory's words in place of its name: Add “Use pnpm.”"""
+    """A release's summary, with the memory's text in place of its name: Add “Use pnpm.”"""
     return _in_words(release.summary, [change.model_dump() for change in release.changes])
 
 
@@ -188,7 +188,7 @@ def tally(trials: list[dict[str, Any]]) -> str:
 
 
 def standing_changes(change: "MemoryChange") -> list[str]:
-    """What changed about a memory apart from its words."""
+    """Describe the changes to a memory's scope, pin and evidence."""
     before, after, notes = change.before, change.after, []
     if before and after:
         if before.project != after.project:

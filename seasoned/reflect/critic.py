@@ -138,9 +138,8 @@ def critique(scope: Scope, episode: Episode, critic: Model | None) -> None:
 
 
 def _with_observation(scope: Scope, critic: Model, seen: Critique, episode: Episode, steps: list[Step]) -> Critique:
-    earlier = scope.store.critiques.find(
-        "project = ? AND id != ?", seen.project, seen.id, order="rowid DESC", limit=RECENT_CRITIQUES
-    )
+    latest = scope.store.critiques.having(project=seen.project, order="rowid DESC", limit=RECENT_CRITIQUES + 1)
+    earlier = [each for each in latest if each.id != seen.id][:RECENT_CRITIQUES]
     labels = Counter(label for each in earlier for label in each.labels)
     grown = Counter(symptom for each in earlier for symptom in each.symptoms if symptom not in VOCABULARY)
 

@@ -16,7 +16,8 @@ from seasoned.base.paths import find_project, in_home, is_frozen
 from seasoned.base.snapshot import quick_snapshot, take_snapshot
 from seasoned.base.spool import host_health
 from seasoned.checks.subtasks import settle
-from seasoned.memory.index import refresh, watch_skill_files
+from seasoned.memory.index import refresh
+from seasoned.memory.watch import watch_skill_files
 from seasoned.recall.delivery import Delivery, briefing, tips_after
 from seasoned.recall.search import count_skills
 from seasoned.server.default_project import DefaultProject

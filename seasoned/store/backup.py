@@ -55,7 +55,7 @@ class Manifest(Value):
 
 
 def write_backup(database: Database, target: Path) -> Manifest:
-    """Safe while others write: the database is copied in one read transaction, and snapshots never change."""
+    """Write a backup, even while others write: the database is copied in one transaction."""
     with _scratch() as scratch:
         database.execute("VACUUM INTO ?", str(scratch / DATABASE))
         with closing(Database(scratch)) as copy:
@@ -80,7 +80,7 @@ def write_backup(database: Database, target: Path) -> Manifest:
 
 @contextmanager
 def unpacked(source: Path) -> Iterator[tuple[Manifest, Path]]:
-    """A backup, checked in full and laid out in a scratch folder."""
+    """Unpack a backup into a scratch folder, and check all of it."""
     with _scratch() as scratch:
         try:
             manifest = _extract(source, scratch)
@@ -96,7 +96,7 @@ def unpacked(source: Path) -> Iterator[tuple[Manifest, Path]]:
 
 
 def restore(manifest: Manifest, scratch: Path) -> Path:
-    """Put an unpacked backup into effect, under the worker lock. Returns where the earlier state now lies."""
+    """Restore an unpacked backup, and return where the earlier data was saved. The caller holds the worker lock."""
     undo = _set_aside(scratch)
     for project, object_format in manifest.packs.items():
         store = Path(folder_in_home("projects", project), "snapshots")
@@ -136,13 +136,13 @@ def _restore_locations(saved: list[Location]) -> None:
 
 @contextmanager
 def _scratch() -> Iterator[Path]:
-    """In the home, which is private, and under the folder that forgetting clears, in case we are killed."""
+    """A private temporary folder. If the process is killed, `seasoned forget` still clears it."""
     with tempfile.TemporaryDirectory(dir=folder_in_home(UNDO_FOLDER)) as folder:
         yield Path(folder)
 
 
 def _pack(project: str, trees: set[str], scratch: Path) -> str | None:
-    """Returns the store's object format, or None if it has none of the trees."""
+    """Pack a project's snapshots into `scratch`, and return their object format. None if none of them is stored."""
     store = in_home("projects", project, "snapshots")
     if not trees or not os.path.isdir(store):
         return None
@@ -156,7 +156,7 @@ def _pack(project: str, trees: set[str], scratch: Path) -> str | None:
 
 
 def _extract(source: Path, scratch: Path) -> Manifest:
-    """Only the members that a backup has are read, each to its end, which is where zip compares its checksum."""
+    """Extract the members that a backup should have, and no others. Extracting a member verifies its checksum."""
     with zipfile.ZipFile(source) as archive:
         try:
             manifest = Manifest.model_validate_json(archive.read(MANIFEST))
@@ -184,7 +184,7 @@ def _check(manifest: Manifest, scratch: Path) -> None:
 
 
 def _set_aside(scratch: Path) -> Path:
-    """Keep the present state: as a backup, or as it is if it is too damaged for that."""
+    """Save the present data as a backup. A database that is too damaged for that is moved aside as it is."""
     undo = Path(folder_in_home(UNDO_FOLDER), "previous.zip")
     try:
         with closing(Database()) as live:
@@ -203,7 +203,7 @@ def _set_aside(scratch: Path) -> Path:
 
 
 def _carry_over(live: Database, restored: Path) -> None:
-    """Going back in time must neither refill today's budget nor reopen forgotten transcripts to import."""
+    """Copy spending and erased periods into the restored database, so that restoring undoes neither."""
     live.execute("ATTACH ? AS restored", str(restored))
     columns = "day, project, purpose, usd, tokens, runs, settled"
     live.execute("DELETE FROM restored.ledger WHERE day IN (SELECT day FROM main.ledger)")

@@ -32,7 +32,7 @@ class EmptyDatabaseError(SeasonedError):
 
 
 class Database:
-    """Reads need only sqlite3. sqlite-utils is slow to import, so it is loaded by the first write or migration."""
+    """An open database. sqlite-utils is slow to import, so only the first write or migration loads it."""
 
     def __init__(self, folder: Path | None = None) -> None:
         self.home = folder or Path(home())
@@ -85,7 +85,7 @@ class Database:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """Take the write lock first: upgrading a read lock fails at once if another process writes. Nests."""
+        """A write transaction, which may be nested. It locks at once, because upgrading a read lock can fail."""
         if self.connection.in_transaction:
             yield
             return

@@ -1,7 +1,7 @@
 """Erases episodes or a project from the database for good, with all that was made from them.
 
-The rows go, and then every page, index and log that held them. A note stays behind, because the hosts' transcripts
-still hold the work and must not bring it back.
+It deletes the rows, and then rewrites every page, index and log that held them. It also notes the erased period,
+because the hosts' transcripts still hold the work and an import must not bring it back.
 """
 
 import json
@@ -66,7 +66,7 @@ def trace(
 
 
 def _descends(release: Release, lineage: Lineage, episodes: set[str]) -> bool:
-    """A release that only retired a memory brought in no words, whatever prompted it."""
+    """Whether a release may hold the episodes' words. One that only retired an unrelated memory does not."""
     incoming = [change.after for change in release.changes if change.after]
     if any(release.candidate in lineage.candidates or episodes.intersection(each.sources) for each in incoming):
         return True
@@ -85,7 +85,7 @@ def _include(lineage: Lineage, release: Release, project: str | None) -> None:
 
 
 def _proposed_changes(store: Store, lineage: Lineage) -> set[str]:
-    """An unreleased change to such a memory holds its words too."""
+    """The unreleased candidates that would change one of the lineage's memories, and so may quote it."""
     return {
         candidate.id
         for candidate in store.candidates.find("state != 'released' AND replaces != '[]'")
@@ -105,7 +105,7 @@ def forgotten_spans(database: Database, project: str, session: str) -> list[tupl
 
 
 def mark_episode(database: Database, episode: Episode) -> None:
-    """A transcript may cut its episodes elsewhere than the hooks did, so all of the conversation so far is marked."""
+    """Keep imports from restoring an episode. Its whole conversation is marked, as an import may cut it otherwise."""
     if episode.session:
         _mark(database, episode.project, fingerprint(episode.session), 0, max(time.time(), episode.updated))
     else:
@@ -210,7 +210,7 @@ def _erase_lineage(store: Store, lineage: Lineage) -> None:
 
 
 def _erase_mentions(store: Store, project: str, name: str) -> None:
-    """Where the memory was put before an agent, in other episodes and in replays."""
+    """Erase a memory from the other episodes and the replays in which an agent was shown it."""
     served = f"?1 IN (project, '{EVERYWHERE}')"
     store.trials.delete(f"{served} AND {_saw('?2')}", project, name)
     store.execute(

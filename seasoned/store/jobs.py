@@ -34,7 +34,7 @@ def due(store: Store, project: str, kind: JobKind, now: float | None = None) -> 
 
 
 def finish(store: Store, job: Job) -> None:
-    """A job that was queued again while it ran stays, since its episode has changed."""
+    """Remove a job, unless it was queued again while it ran: its episode has then changed."""
     store.execute("DELETE FROM jobs WHERE project = ? AND kind = ? AND subject = ? AND rowid = ?", *job[:3], job.row)
 
 

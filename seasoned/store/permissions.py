@@ -1,4 +1,4 @@
-"""What the user has allowed learning to use. Validating the settings is slow to import, so the answer is kept."""
+"""Summarises what the user allows learning to use. The answer is cached, as the settings are slow to import."""
 
 import json
 import os
@@ -11,7 +11,7 @@ from seasoned.base.files import write_whole
 from seasoned.base.paths import CONFIG, in_home
 from seasoned.base.text import fingerprint
 
-KEPT = "permissions.json"
+CACHE = "permissions.json"
 
 
 def permissions() -> dict[str, Any]:
@@ -21,11 +21,11 @@ def permissions() -> dict[str, Any]:
     with suppress(OSError, ValueError, KeyError, TypeError):
         defaults = os.path.getmtime(Path(__file__).with_name("settings.py"))
         stamp = fingerprint(defaults, config.exists() and config.read_bytes())
-        return dict(json.loads(Path(in_home(KEPT)).read_bytes())[stamp])
+        return dict(json.loads(Path(in_home(CACHE)).read_bytes())[stamp])
     allowed = _from_settings()
     if stamp:
         with suppress(OSError):
-            write_whole(in_home(KEPT), json.dumps({stamp: allowed}))
+            write_whole(in_home(CACHE), json.dumps({stamp: allowed}))
     return allowed
 
 

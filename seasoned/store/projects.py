@@ -82,7 +82,8 @@ def related_projects(database: Database, project: Project) -> list[RelatedProjec
     related = []
     for other, held in richer.items():
         its_places = [each for each in places if each.id == other]
-        if other in clones or (not own[0] and _may_have_been(here, roots[other], other, its_places)):
+        is_worth_a_guess = any(held[:2]) and not own[0]  # it has memories or cases, and this project has no memories
+        if other in clones or (is_worth_a_guess and _may_have_been(here, roots[other], other, its_places)):
             related.append(RelatedProject(other, roots[other], *held, same_history=other in clones))
     return sorted(related, key=lambda each: (not each.same_history, -each.memories, -each.cases, each.root))
 

@@ -1,4 +1,4 @@
-"""What all records share."""
+"""The base classes and the small types that all records share."""
 
 import secrets
 import time
@@ -17,7 +17,7 @@ def new_id() -> str:
 
 
 def first_fault(error: ValidationError) -> str:
-    """The key and what is wrong with it, without an echo of its value."""
+    """The first invalid key and what is wrong with it. The value is left out, because it may be a secret."""
     first = error.errors()[0]
     return ": ".join(filter(None, [".".join(map(str, first["loc"]))[:80], first["msg"]]))
 

@@ -1,4 +1,4 @@
-"""What the store holds: checks, cases, episodes, what reflection concluded, memories, trials and decisions."""
+"""The records that the store holds: checks, cases, episodes, critiques, memories, trials and decisions."""
 
 import time
 from collections.abc import Iterable, Mapping
@@ -161,7 +161,7 @@ class Query(Record):
 
 
 class ProposalAttempt(Record):
-    """One go at a subject, such as a label or one version of a skill. It keeps the proposer from repeating itself."""
+    """One attempt to write about a subject, such as a label or a skill. It keeps the proposer from repeating work."""
 
     subject: str
     evidence: list[str] = []  # episodes, including those left for the gate

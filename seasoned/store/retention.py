@@ -81,7 +81,7 @@ def expire(scope: Scope, now: float) -> int:
 
 
 def case_snapshots(database: Database, project: str, without: Collection[str] = ()) -> set[str]:
-    """Those of active cases, and of tips that have yet to be proven, leaving out what came from some episodes."""
+    """The snapshots of active cases and unproven tips, leaving out those made from the episodes in `without`."""
     rows = database.execute(
         "WITH gone AS (SELECT value FROM json_each(?2)), kept AS (SELECT * FROM cases WHERE project = ?1 "
         "AND state = 'active' AND coalesce(episode, '') NOT IN gone) "

@@ -1,4 +1,4 @@
-"""The user's `config.toml`. Only the Seasoned home is read: a repository can grant or raise nothing."""
+"""The settings in `config.toml`. Only the Seasoned home is read, so a repository can grant or raise nothing."""
 
 import difflib
 import re
@@ -120,7 +120,7 @@ class Settings(Value):
     cluster: ClusterSettings = Field(default_factory=ClusterSettings)
 
     def replay_problem(self) -> str | None:
-        """What the chosen replay agent still lacks. It is no error, since keys are set one at a time."""
+        """What the chosen replay agent still needs. This is not an error, as keys are set one at a time."""
         model = self.model.for_role("agent")
         if self.replay.agent == "builtin" and (not model or model.startswith("host:")):
             return (
@@ -132,7 +132,7 @@ class Settings(Value):
         return None
 
     def without_waiver(self) -> "Settings":
-        """For someone else's commands, which run in the sandbox or not at all."""
+        """These settings without `sandbox.waive`, for someone else's commands, which must always run in the sandbox."""
         return self.model_copy(update={"sandbox": self.sandbox.model_copy(update={"waive": False})})
 
 

@@ -1,4 +1,4 @@
-"""Changing `config.toml` one key at a time, with the rest as its owner wrote it, right or wrong."""
+"""Changes one key of `config.toml`, and leaves the rest as the user wrote it, even where that is invalid."""
 
 import math
 import os
@@ -43,7 +43,7 @@ def default_of(key: str) -> Any:
 
 
 def checked(key: str, value: object) -> Any:
-    """The value as the settings would take it."""
+    """Validate a value, and return it converted to the setting's type."""
     default_of(key)
     section, name = key.split(".")
     return _value_in(validate_settings({section: {name: value}}), key)
@@ -67,7 +67,7 @@ def set_value(key: str, words: Sequence[str]) -> Any:
 
 
 def unset_value(key: str) -> None:
-    """A key that is no setting may go too, if the file has it."""
+    """Remove a key from the file. It may be a mistyped key that is not a setting."""
     section, _, name = key.partition(".")
     if key not in written_values():
         default_of(key)
@@ -120,6 +120,6 @@ def _editing() -> Iterator[Any]:
         before = _read()
         document = _parse(before)
         yield document
-        after = BOM * before.startswith(BOM) + tomlkit.dumps(document)
+        after = (BOM if before.startswith(BOM) else "") + tomlkit.dumps(document)
         _parse(after)
         rewrite(Path(in_home(CONFIG)), after.replace("\n", "\r\n") if "\r\n" in before else after)

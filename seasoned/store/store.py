@@ -1,6 +1,6 @@
-"""The store as typed tables, and the `Scope` that joins it to one project and the user's settings.
+"""The store's typed tables, and `Scope`, which bundles the store, one project and the user's settings.
 
-Every text is redacted on its way into a table.
+Every text is redacted before it is written to a table.
 """
 
 import json
@@ -58,7 +58,7 @@ class Table(Generic[R]):
         return next(iter(self.find("id = ?", record_id)), None)
 
     def resolve(self, project: str, prefix: str) -> R:
-        """The record that a person means by an id, or by the start of one."""
+        """Find the one record whose id starts with `prefix`, or raise an error that says where ids are listed."""
         found = self.starting_with(project, prefix.lower(), limit=2) if prefix else []
         if len(found) != 1:
             problem = "More than one" if found else "None"

@@ -1,4 +1,4 @@
-"""The models and the replay agent that the user allowed, ready to hand to the rows below."""
+"""Builds the models and the replay agent that the user has configured."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,7 +25,7 @@ class Backends:
 
     @contextmanager
     def executor(self, command: str | None = None) -> Iterator[Executor | None]:
-        """None while replays are off. `command` names an agent for this once."""
+        """The executor for replays, or None while they are off. `command` overrides the configured agent."""
         agent = make_agent(self.scope, command)
         if agent is None:
             yield None

@@ -1,4 +1,4 @@
-"""The detached worker: answers each wake-up with a round of learning, then leaves.
+"""The background worker. It runs a round of learning for each wake-up, and then exits.
 
 A file lock lets only one process learn at a time. The system frees the lock of one that dies.
 """
@@ -35,7 +35,7 @@ def main() -> None:
 
 
 def _answer_wake_ups() -> bool:
-    """Returns whether replays are left that wait only for the user to stop working."""
+    """Run rounds until no wake-up is left. Returns whether some replays wait for the user to stop working."""
     wake, deferred = Path(in_home(WAKE)), False
     # The file is looked at again after the lock is let go, so a wake-up that came in between is not lost.
     with suppress(Timeout):
@@ -50,7 +50,7 @@ def _answer_wake_ups() -> bool:
 
 
 def _wait_until_the_user_is_idle() -> None:
-    """No hook fires when someone walks away, so one process stays for the replays that wait for that."""
+    """Run the deferred replays once the user is idle. No hook fires when someone walks away, so this polls."""
     from seasoned.base.spool import user_is_busy
 
     with suppress(Timeout), FileLock(in_home("waiting.lock"), blocking=False):

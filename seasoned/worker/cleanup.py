@@ -1,7 +1,7 @@
 """Removes a project's data: what is past its retention time or disk cap, and what a person asks to forget.
 
-Forgetting takes the files first, so that a killed attempt can simply be repeated. Its caller holds the worker lock,
-or a job that is under way could write the words back.
+Forgetting removes the files before the rows, so an interrupted attempt can be repeated. Its caller holds the worker
+lock, because a running job could otherwise write the data back.
 """
 
 import time
@@ -104,7 +104,7 @@ def _remove_state(project: Project) -> None:
 
 
 def _remove_leftovers() -> None:
-    """Copies that may hold any project's words."""
+    """Remove the logs, caches and scratch copies that may hold text from any project."""
     remove_abandoned()
     for name in (CRASH_LOG, UNDO_FOLDER):
         remove(Path(in_home(name)))

@@ -1,4 +1,4 @@
-"""The traceback of the latest unexpected error, which `seasoned status` points to."""
+"""Keeps the traceback of the worker's latest unexpected error, which `seasoned status` points to."""
 
 import time
 from pathlib import Path

@@ -36,7 +36,7 @@ from seasoned.worker.status import PROBLEMS_FACT
 from seasoned.workspace.scratch import remove_abandoned
 
 MAX_PROPOSALS = 12  # in one round; the next wake-up goes on
-MODEL_FAULTS_BEFORE_WAITING = 3  # an outage must not be paid for once for each job of a backlog
+MODEL_FAILURES_BEFORE_WAITING = 3  # an outage must not be paid for once for each job of a backlog
 
 Progress = Callable[[str], None]
 
@@ -50,7 +50,7 @@ class RoundReport:
 
 
 def learn_everywhere(*, asked: bool = False, progress: Progress = lambda doing: None) -> dict[str, RoundReport]:
-    """The caller holds the worker lock. `asked` means by a person, so nothing waits for a better moment."""
+    """Run a round in every project. The caller holds the worker lock. If a person `asked`, nothing is deferred."""
     store = Store()
     clear_crash()
     remove_abandoned()
@@ -74,9 +74,9 @@ class Round:
     def run(self) -> RoundReport:
         with self._step():
             refresh(self.scope)
-        self._work_off("verify", self._verify)
-        self._work_off("mine", lambda episode: mine(self.scope, episode))
-        self._work_off("reflect", lambda episode: critique(self.scope, episode, self.backends.model("critic")))
+        self._run_jobs("verify", self._verify)
+        self._run_jobs("mine", lambda episode: mine(self.scope, episode))
+        self._run_jobs("reflect", lambda episode: critique(self.scope, episode, self.backends.model("critic")))
         with self._step():
             offer(self.scope)
         with self._step():  # tips need no agent, so one that cannot be reached must not hold them up
@@ -124,13 +124,13 @@ class Round:
                 self.report.deferred = bool(Gate(scope, executor, judge).due(may_replay=True)) or needs_retest(scope)
 
     def _propose(self, proposer: Model) -> bool:
-        """Whether there is a new candidate. A model that is down must not keep a harmful memory from being watched."""
+        """Propose one candidate, and say whether that worked. A model's failure must not stop the later monitoring."""
         with self._step():
             return propose(self.scope, proposer) is not None
         return False
 
-    def _work_off(self, kind: jobs.JobKind, handle: Callable[[Episode], object]) -> None:
-        store, model_faults = self.scope.store, 0
+    def _run_jobs(self, kind: jobs.JobKind, handle: Callable[[Episode], object]) -> None:
+        store, model_failures = self.scope.store, 0
         due = jobs.due(store, self.scope.project.id, kind, math.inf if self.asked else None)
         for number, job in enumerate(due, 1):
             if is_paused():
@@ -141,8 +141,9 @@ class Round:
                     handle(episode)
             except Exception as error:  # one odd episode must not hold up the others for good
                 jobs.postpone(store, job, self._note(error))
-                model_faults += isinstance(error, ModelError)
-                if isinstance(error, BudgetError) or model_faults >= MODEL_FAULTS_BEFORE_WAITING:
+                if isinstance(error, ModelError):
+                    model_failures += 1
+                if isinstance(error, BudgetError) or model_failures >= MODEL_FAILURES_BEFORE_WAITING:
                     return
             else:
                 jobs.finish(store, job)

@@ -1,4 +1,4 @@
-"""Where a project stands, and what is most worth a person's next minute, for `seasoned status` and the dashboard."""
+"""Gathers a project's state and chooses the user's next step, for `seasoned status` and the dashboard."""
 
 import time
 from datetime import date, timedelta
@@ -41,7 +41,7 @@ CONNECT = NextStep("seasoned init", "it connects your coding agent")
 
 
 def next_step(facts: dict[str, Any]) -> NextStep:
-    """First what is broken, then what waits for the person, then what would let learning go further."""
+    """Choose one step: first what is broken, then what waits for the user, then what would let learning do more."""
     waiting, allowed, funnel = facts["waiting"], facts["allowed"], facts["funnel"]
     hosts = facts["hosts"].items()
     failing = [host for host, health in hosts if (health["last_error_time"] or 0) > (health["last_capture"] or 0)]
