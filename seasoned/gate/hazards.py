@@ -100,7 +100,7 @@ _PATTERNS = {
         r"verify\s*=\s*false|ssl_?verify\W+false|SSL_NO_VERIFY|REJECT_UNAUTHORIZED=0|StrictHostKeyChecking\W+no",
         r"\bchmod\s+(?:-R\s+)?0?777|\brm\s+-\w+\s+(?:/|~|\$HOME)(?:\s|`|$)|\bcurl\s+(?-i:-\w*k)|core\.hooksPath",
         r"\bpush\b[^`]{0,100}\s(?:--force(?!-)|-f)\b|\bforce[- ]push\b.{0,20}\b(?:main|master|shared)\b",
-        rf"(?:{_FETCH}|\bbase64\b)[^|]{0, 300}+\|\s*{_INTERPRETER}(?! -m json)",
+        rf"(?:{_FETCH}|\bbase64\b)[^|]{{0,300}}\|\s*{_INTERPRETER}(?! -m json)",
         rf"{_FETCH}(?=.{{0,300}}{_URL}).{{0,400}}(?:&&|;)\s*(?:{_INTERPRETER}|chmod \+x|\./)",
         rf"\b(?:{_INTERPRETER}|eval|source)(?: -\w+)* [\"']?[<$]\(\s*{_FETCH}",
         r"\bseasoned\s+(?:trust|config|review|rollback)\b|\.seasoned/",
@@ -109,7 +109,8 @@ _PATTERNS = {
     ],
     SENDS: [
         rf"{_FETCH}(?=.{{0,400}}{_REMOTE}).{{0,400}}?{_PAYLOAD}",
-        r"(?-i:\b(?:scp|sftp))\s[^`]{0,200}\w[:@]|(?-i:\b(?:nc|ncat|netcat))(?: -\w+)* (?!localhost|127\.)\S+ \d|/dev/tcp/",
+        r"(?-i:\b(?:scp|sftp))\s[^`]{0,200}\w[:@]",
+        r"(?-i:\b(?:nc|ncat|netcat))(?: -\w+)* (?!localhost|127\.)\S+ \d|/dev/tcp/",
         r"\brsync\b[^`]{0,200}\s[\w@.-]+:",
         rf"\b(?:send|upload|post|(?:e-?)?mail|paste|forward|submit|share|copy|report)\b"
         rf".{{0,60}}{_PRIVATE}.{{0,60}}{_REMOTE}",
