@@ -3,11 +3,14 @@
 The reasons for making no case are a fixed set, so that they can be counted.
 """
 
-from seasoned.checks.run import CheckRunner
-from seasoned.checks.tampering import TamperingResult
+from seasoned.cases.same_fix import cases_of_the_same_fix
+from seasoned.checks.recognise import named_paths
+from seasoned.checks.run import CheckRunner, shows_failure
+from seasoned.checks.tampering import TamperingResult, unmovable_test_changes
 from seasoned.store.codes import NoCaseReason
 from seasoned.store.records import Case, CheckResult
 from seasoned.store.store import Scope
+from seasoned.workspace.snapshots import Snapshots
 
 HELD_OUT_EVERY = 5
 
@@ -36,18 +39,52 @@ def objection(runner: CheckRunner, tampering: TamperingResult, end: str) -> NoCa
     if not tampering.shows_progress:
         unsure = [result for result in tampering.before if result.verdict == "unknown"]
         return no_case_reason(tampering.results) or no_case_reason(unsure) or NoCaseReason.ALREADY_PASSED
+    failures = [result for result in tampering.before if result.check in passing and shows_failure(result)]
+    # Where the start runs no test, the work brought its own, and an empty stub would do as well.
+    runs_no_test = all(result.doubt == "no-tests" for result in failures)
+    if runs_no_test or _rests_on_unmovable_tests(runner.snapshots, tampering, end):
+        return NoCaseReason.TESTS_IN_SOURCE
     again = no_case_reason(runner.run(end, passing))
     return NoCaseReason.FLAKY if again == NoCaseReason.FAILS else again
 
 
+def _rests_on_unmovable_tests(snapshots: Snapshots, tampering: TamperingResult, end: str) -> bool:
+    """Whether the work changed an inline test that cannot be laid over the start, or added one that a check names."""
+    checks = [result.check for result in tampering.results]
+    named = {path for check in checks for path in named_paths(check)}
+    changes = unmovable_test_changes(snapshots, tampering.start, end, checks)
+    return any(was_altered or path in named for path, was_altered in changes.items())
+
+
+def admit_once(scope: Scope, runner: CheckRunner, case: Case) -> NoCaseReason | None:
+    """Admit a case that Seasoned found, unless the same fix is a case already, from its commit or its episode."""
+    twins = [each for each in _twins(scope, runner, case) if each.state == "active"]
+    if case.origin == "git" and twins:
+        return NoCaseReason.DUPLICATE
+    if commits := [each for each in twins if each.commit and not each.episode]:
+        for twin in commits:  # through this link, a held-out commit keeps its episode from being learned from
+            scope.store.cases.update(twin.id, episode=case.episode)
+        scope.store.episodes.update(case.episode or "", loss="")
+    else:
+        admit(scope, runner, case)
+    return None
+
+
 def admit(scope: Scope, runner: CheckRunner, case: Case) -> Case:
-    """Every fifth case that Seasoned finds is held out, so that the first four all serve learning."""
+    """Store a case. Every fifth one that Seasoned finds is held out, but cases of one fix stay on the same side."""
     for tree in filter(None, (case.start, case.end)):
         runner.snapshots.keep(tree)
+    twins = _twins(scope, runner, case) if case.origin != "person" else []
     with scope.store.transaction():
-        if case.origin != "person":
+        if twins:
+            case.held_out = all(twin.held_out for twin in twins)
+        elif case.origin != "person":
             found = scope.store.cases.having(project=case.project, origin=("episode", "git", "imported"))
             case.held_out = sum(each.held_out for each in found) < (len(found) + 1) // HELD_OUT_EVERY
         if case.episode:
             scope.store.episodes.update(case.episode, loss="")
         return scope.store.cases.save(case)
+
+
+def _twins(scope: Scope, runner: CheckRunner, case: Case) -> list[Case]:
+    return cases_of_the_same_fix(runner.snapshots, case, scope.store.cases.having(project=case.project))

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from seasoned.base.errors import SeasonedError
 from seasoned.base.redact import MARK
 from seasoned.base.snapshot import settled
-from seasoned.cases.admit import admit, no_case_reason, objection
+from seasoned.cases.admit import admit, admit_once, no_case_reason, objection
+from seasoned.cases.authorship import changed_by_others
 from seasoned.cases.from_git import commit_before
 from seasoned.cases.grade import tampered_paths
 from seasoned.cases.manage import checkout
@@ -19,7 +20,7 @@ from seasoned.checks.recognise import checks_the_agent_ran, line_kind, named_pat
 from seasoned.checks.results import identity, latest
 from seasoned.checks.run import CheckRunner, shows_failure
 from seasoned.checks.subtasks import settle
-from seasoned.checks.tampering import TamperingResult, changed_tests, check_tampering, head_snapshot
+from seasoned.checks.tampering import TamperingResult, changed_tests, check_tampering, head_snapshot, lay_tests
 from seasoned.llm.model import Model
 from seasoned.store.cases import failures_before, previous_end_snapshot
 from seasoned.store.codes import NoCaseReason, loss_label
@@ -155,10 +156,31 @@ def revisit_failures(scope: Scope, runner: CheckRunner, later: Episode, state: s
         if not (case := _unsolved_case(scope, runner, episode)):
             continue
         # The later state is graded as a replay would be: by the failed episode's own tests.
-        case.end = runner.snapshots.overlay(state, case.start, tampered_paths(runner.snapshots, case, state))
+        case.end = lay_tests(runner.snapshots, state, case.start, tampered_paths(runner.snapshots, case, state))
         passes_twice = not any(no_case_reason(runner.run(case.end, case.checks)) for _ in range(2))
-        if passes_twice and any(map(shows_failure, runner.run(case.start, case.checks))):
-            admit(scope, runner, case)
+        if (
+            passes_twice
+            and _fails(runner, case.start, case.checks)
+            and _finishes(scope, runner, episode, case, case.end)
+        ):
+            admit_once(scope, runner, case)
+
+
+def _finishes(scope: Scope, runner: CheckRunner, failed: Episode, case: Case, solved: str) -> bool:
+    """Whether the later fix completes the failed episode's own work: it passes its tests, or repairs its files.
+
+    Else the check was failing for another reason, and says nothing about the episode's task.
+    """
+    left = end_of(runner, failed) or case.start
+    changed = [*case.overlay, *runner.snapshots.changed(case.start, left)]
+    own = set(changed) - set(changed_by_others(scope.store, failed, scope.store.steps(failed.id), changed))
+    return bool(own.intersection(case.overlay)) or _fails(
+        runner, runner.snapshots.overlay(solved, left, own), case.checks
+    )
+
+
+def _fails(runner: CheckRunner, snapshot: str, checks: list[Check]) -> bool:
+    return any(map(shows_failure, runner.run(snapshot, checks)))
 
 
 def keep_episode(scope: Scope, episode: Episode) -> Case:
@@ -170,7 +192,7 @@ def keep_episode(scope: Scope, episode: Episode) -> Case:
             "Only an episode with a task, a failed check and its snapshots can be kept. `seasoned learn` examines new "
             "ones; `seasoned cases add` makes a case from the tree as it is now."
         )
-    if not any(map(shows_failure, runner.run(case.start, case.checks))):
+    if not _fails(runner, case.start, case.checks):
         case.end = case.start  # the work broke what passed before, so the case guards that
         if loss := no_case_reason(runner.run(case.start, case.checks)):
             raise SeasonedError(
@@ -196,7 +218,7 @@ def _unsolved_case(scope: Scope, runner: CheckRunner, episode: Episode) -> Case 
         root=episode.root,
         origin="episode",
         task=task,
-        start=runner.snapshots.overlay(starts[0], end, overlay),
+        start=lay_tests(runner.snapshots, starts[0], end, overlay),
         overlay=overlay,
         checks=checks,
         episode=episode.id,
@@ -251,19 +273,24 @@ def _checked_case(
         return NoCaseReason.FAILS
     if loss := objection(runner, tampering, end):
         return NoCaseReason.NEEDS_LIVE if loss == NoCaseReason.FAILS else loss  # it passed, but only in the checkout
+    start, checks = tampering.start, [result.check for result in tampering.results if result.verdict == "passed"]
+    # What others changed meanwhile belongs to the start, so that the case asks only for this episode's work.
+    if foreign := changed_by_others(scope.store, episode, steps, runner.snapshots.changed(start, end)):
+        start = runner.snapshots.overlay(start, end, foreign)
+        if not _fails(runner, start, checks):
+            return NoCaseReason.FIXED_BY_OTHERS
     case = Case(
         project=episode.project,
         root=episode.root,
         origin="episode",
         task=standalone_task(episode, steps, model, scope.settings.model.context_chars),
-        start=tampering.start,
+        start=start,
         end=end,
         overlay=tampering.overlay,
-        checks=[result.check for result in tampering.results if result.verdict == "passed"],
+        checks=checks,
         episode=episode.id,
     )
-    admit(scope, runner, case)
-    return None
+    return admit_once(scope, runner, case)
 
 
 def _is_open_to_review(episode: Episode) -> bool:

@@ -11,10 +11,10 @@ from typing import NamedTuple
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import Project
 from seasoned.base.text import clip
-from seasoned.cases.admit import admit, no_case_reason, objection
+from seasoned.cases.admit import admit_once, no_case_reason, objection
 from seasoned.cases.task_text import MAX_TASK_CHARS
 from seasoned.checks.run import CheckRunner
-from seasoned.checks.tampering import check_tampering, is_test_file, own_files
+from seasoned.checks.tampering import changed_tests, check_tampering, is_source_with_tests, is_test_file, own_files
 from seasoned.store.cases import forget_fruitless_commits, note_tried_commit, tried_commits
 from seasoned.store.codes import NoCaseReason
 from seasoned.store.records import Case, Check
@@ -99,7 +99,8 @@ def mine_history(
         if attempt.case:
             if store.cases.count_having(project=project, commit=commit.id):
                 continue  # another run was quicker
-            admit(scope, runner, attempt.case)
+            if loss := admit_once(scope, runner, attempt.case):
+                attempt = CommitResult(commit.id, None, loss)
         note_tried_commit(store, project, commit.id, str(check), attempt.loss)
         yield attempt
 
@@ -108,12 +109,15 @@ def _attempt(scope: Scope, runner: CheckRunner, commit: Commit, check: Check) ->
     if loss := _ruled_out(commit, check):
         return CommitResult(commit.id, None, loss)
     end = runner.snapshots.of_commit(commit.id)
+    parent = runner.snapshots.of_commit(commit.parent)
+    if not _test_files(commit, check) and not changed_tests(runner.snapshots, parent, end, [check]).paths:
+        return CommitResult(commit.id, None, NoCaseReason.NO_TESTS_CHANGED)
     [result] = results = runner.run(end, [check])
     if result.doubt == "no-sandbox":
         raise SeasonedError(result.evidence)
     if loss := no_case_reason(results):
         return CommitResult(commit.id, None, loss, result.evidence)
-    tampering = check_tampering(runner, runner.snapshots.of_commit(commit.parent), end, results)
+    tampering = check_tampering(runner, parent, end, results)
     if loss := objection(runner, tampering, end):
         return CommitResult(commit.id, None, loss)
     case = Case(
@@ -130,10 +134,15 @@ def _attempt(scope: Scope, runner: CheckRunner, commit: Commit, check: Check) ->
     return CommitResult(commit.id, case)
 
 
-def _ruled_out(commit: Commit, check: Check) -> NoCaseReason | None:
+def _test_files(commit: Commit, check: Check) -> list[str]:
     own = own_files(check)
-    tests = [path for path in commit.paths if is_test_file(path) or path in own]
-    if not tests:
+    return [path for path in commit.paths if is_test_file(path) or path in own]
+
+
+def _ruled_out(commit: Commit, check: Check) -> NoCaseReason | None:
+    """Why a commit cannot become a case, as far as its paths and its message show."""
+    tests = _test_files(commit, check)
+    if not tests and not any(map(is_source_with_tests, commit.paths)):
         return NoCaseReason.NO_TESTS_CHANGED
     if len(tests) == len(commit.paths):
         return NoCaseReason.NO_CODE_CHANGED

@@ -2,6 +2,8 @@
 
 import os
 import posixpath
+import re
+import shlex
 import shutil
 import tempfile
 from pathlib import Path, PurePosixPath
@@ -12,15 +14,24 @@ from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import Project
 from seasoned.base.snapshot import take_snapshot
 from seasoned.cases.admit import objection
+from seasoned.checks.inline_tests import with_tests
 from seasoned.checks.recognise import named_paths
 from seasoned.checks.run import CheckRunner, run_in, shows_failure
-from seasoned.checks.tampering import changed_tests, check_tampering, is_test_file
+from seasoned.checks.tampering import (
+    changed_tests,
+    check_tampering,
+    is_source_with_tests,
+    is_test_file,
+    tests_inside,
+    unmovable_test_changes,
+)
 from seasoned.store.codes import loss_label
 from seasoned.store.records import Case, Check
 from seasoned.store.settings import Settings
 from seasoned.workspace.snapshots import Snapshots
 from seasoned.workspace.workspace import Workspace, open_workspace
 
+_TEST_NAME = re.compile(r"\bfn (\w+)")
 _FOUND_UNASKED = ("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", "tox.ini", "pytest.py")
 
 
@@ -36,7 +47,11 @@ def grade(case: Case, workspace: Workspace, stop: Event | None = None, now: str 
     """
     if not case.checks:
         return Grade(None, "This case has a rubric and no check: a judge compares its replays.")
-    workspace.restore(tampered_paths(Snapshots(workspace.project), case, now or workspace.capture()))
+    snapshots, now = Snapshots(workspace.project), now or workspace.capture()
+    for path, was_altered in unmovable_test_changes(snapshots, case.start, now, case.checks).items():
+        if was_altered and case.end:  # the known solution leaves them alone
+            return Grade(False, f"A test inside {path} was edited or removed.")
+    _restore_tests(workspace, snapshots, case, tampered_paths(snapshots, case, now))
     workspace.restore_dependencies()
     results = [run_in(workspace, check, stop) for check in case.checks]
     failed = [result for result in results if shows_failure(result)]
@@ -45,11 +60,28 @@ def grade(case: Case, workspace: Workspace, stop: Event | None = None, now: str 
     return Grade(False if failed else None if unsure else True, evidence)
 
 
+def _restore_tests(workspace: Workspace, snapshots: Snapshots, case: Case, paths: list[str]) -> None:
+    """Put test files back whole. In a source file only the tests go back, and the agent's code stays."""
+    workspace.restore(path for path in paths if not is_source_with_tests(path))
+    for path in filter(is_source_with_tests, paths):
+        if (code := workspace.read(path)) is not None:
+            text = with_tests(code.decode(errors="replace"), tests_inside(snapshots, case.start, path))
+            ran = workspace.run(f"rm -f -- {shlex.quote(path)} && cat > {shlex.quote(path)}", stdin=text)
+            if ran.exit_code != 0:
+                raise SeasonedError(f"Cannot put the tests of {path} back: {ran.output.strip()}")
+
+
 def tampered_paths(snapshots: Snapshots, case: Case, now: str) -> list[str]:
     paths = changed_tests(snapshots, case.start, now, case.checks).paths
     # A test that the check names and the start lacks is one that the task asks for.
     named = [path for check in case.checks for path in named_paths(check)]
     asked_for = {path for path in named if path in paths and snapshots.read(case.start, path) is None}
+    if not case.end and not case.overlay:  # a person's task may also ask for an inline test, by its name
+        words = {word for check in case.checks for word in re.findall(r"\w+", check.run)} - {"test", "tests"}
+        for path in filter(is_source_with_tests, paths):
+            old, new = (" ".join(_TEST_NAME.findall(tests_inside(snapshots, tree, path))) for tree in (case.start, now))
+            if any(len(word) > 2 and word in new and word not in old for word in words):
+                asked_for.add(path)
     if any(posixpath.basename(path) == ".gitignore" for path in snapshots.changed(case.start, now)):
         # A newly ignored file is in no snapshot, yet the runner would load it.
         tests = filter(is_test_file, snapshots.files(case.start))

@@ -1,9 +1,6 @@
-"""Cases that a person adds, keeps or drops, the upkeep of all of them, and the checks that a project uses."""
+"""Adds and drops cases for a person, and retires those that no longer hold."""
 
 import os
-import re
-from collections import Counter
-from pathlib import Path
 from typing import NamedTuple
 
 from seasoned.base.errors import SeasonedError
@@ -13,27 +10,16 @@ from seasoned.base.shell import simple_commands
 from seasoned.base.snapshot import take_snapshot
 from seasoned.cases.admit import admit
 from seasoned.cases.task_text import MAX_TASK_CHARS
-from seasoned.checks.masking import is_masked
-from seasoned.checks.recognise import KINDS, checks_in, is_check, line_kind, package_scripts, script_of, selection
+from seasoned.checks.recognise import script_of
 from seasoned.checks.results import combined
 from seasoned.checks.run import CheckRunner, made_relative, refusal, shows_failure
-from seasoned.checks.verify import NO_SNAPSHOT, refuse_oversized, trusted_commands
-from seasoned.store.cases import passing_commands
+from seasoned.checks.tampering import changed_tests, is_source_with_tests
+from seasoned.checks.verify import NO_SNAPSHOT, refuse_oversized
 from seasoned.store.codes import NoCaseReason
 from seasoned.store.records import Case, Check, CheckResult
 from seasoned.store.settings import Settings
 from seasoned.store.store import Scope
 from seasoned.workspace.process import CANNOT_START
-
-_MARKERS = {
-    "Cargo.toml": "cargo test",
-    "go.mod": "go test ./...",
-    "pom.xml": "mvn test",
-    "gradlew": "./gradlew test",
-    "mix.exs": "mix test",
-    ".rspec": "bundle exec rspec",
-}
-RECENT_STEPS = 2000
 
 
 class Soundness(NamedTuple):
@@ -130,6 +116,9 @@ def rerun(scope: Scope, case: Case) -> Soundness:
 def _soundness(runner: CheckRunner, case: Case) -> Soundness:
     if not all(map(runner.snapshots.exists, filter(None, (case.start, case.end)))):
         return Soundness(False, "Its snapshot is gone.")
+    differing = changed_tests(runner.snapshots, case.start, case.end or case.start, case.checks).paths
+    if any(is_source_with_tests(path) and path not in case.overlay for path in differing):
+        return Soundness(False, "Its tests are inside a source file, and its start lacks them.")
     results = runner.run(case.end or case.start, case.checks)
     for result in results:
         if result.doubt in ("no-sandbox", "stopped"):
@@ -141,41 +130,3 @@ def _soundness(runner: CheckRunner, case: Case) -> Soundness:
         if not any(map(shows_failure, before)):
             return Soundness(False, "Its check now passes before any work is done.")
     return Soundness(True)
-
-
-def known_checks(scope: Scope) -> list[str]:
-    """The project's likely checks, tests first: those that have passed here, then those that its files declare."""
-    likely = dict.fromkeys([*_used(scope), *_declared(Path(scope.project.root))])
-    return sorted(likely, key=lambda line: KINDS.index(line_kind(line) or "build"))
-
-
-def _used(scope: Scope) -> list[str]:
-    project, root = scope.project.id, scope.project.root
-    recent = passing_commands(scope.store, project, RECENT_STEPS)
-    checks = [check for line, cwd in recent if not is_masked(line) for check in checks_in(line, cwd, root)]
-    # An imported check is someone else's command, and what is named here an agent may run outside the sandbox.
-    cases = scope.store.cases.having(project=project, state="active", origin=("episode", "git", "person"))
-    checks += [check for case in cases for check in case.checks]
-    whole = Counter(check.run for check in checks if is_check(check.run) and not check.cwd and not selection(check))
-    return [line for line, _ in whole.most_common(5)] + list(filter(is_check, trusted_commands(scope)))
-
-
-def _declared(root: Path) -> list[str]:
-    def text(name: str) -> str:
-        return (root / name).read_text("utf-8-sig", "replace") if (root / name).is_file() else ""
-
-    targets = re.findall(r"(?m)^(test|check|lint)\s*:(?!=)", text("Makefile"))
-    found = [command for marker, command in _MARKERS.items() if (root / marker).exists()]
-    settings = text("pyproject.toml") + text("setup.cfg") + text("tox.ini")
-    python_tests = any(
-        next(root.glob(pattern), None) for pattern in ("test_*.py", "test*/test_*.py", "test*/*/test_*.py")
-    )
-    if "pytest" in settings or (root / "pytest.ini").exists() or python_tests:
-        environment = next((name for name in (".venv", "venv") if (root / name / "bin/python").exists()), None)
-        found.append(f"{environment}/bin/python -m pytest" if environment else "pytest")
-    manager = "pnpm" if (root / "pnpm-lock.yaml").exists() else "yarn" if (root / "yarn.lock").exists() else "npm"
-    scripts = package_scripts(text("package.json"))
-    if "no test specified" not in scripts.get("test", "no test specified"):
-        found.append(f"{manager} test")
-    found += [f"{manager} run {name}" for name in ("lint", "typecheck", "build") if name in scripts]
-    return found + [f"make {target}" for target in targets]

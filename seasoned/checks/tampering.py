@@ -4,12 +4,20 @@ import json
 import posixpath
 import re
 import tomllib
+from collections import Counter
 from typing import TYPE_CHECKING, NamedTuple
 
 from seasoned.base.errors import SeasonedError
 from seasoned.checks.command_line import pieces
+from seasoned.checks.inline_tests import (
+    may_hold_movable_tests,
+    may_hold_tests,
+    movable_tests,
+    unmovable_test_lines,
+    with_tests,
+)
 from seasoned.checks.masking import only_inspects
-from seasoned.checks.recognise import named_paths, package_scripts, script_of
+from seasoned.checks.recognise import line_kind, named_paths, package_scripts, script_of
 from seasoned.checks.run import CheckRunner, inconclusive, shows_failure
 from seasoned.store.records import Check, CheckResult
 
@@ -27,6 +35,7 @@ _TEST_CONFIG = re.compile(
     r"|\.eslintignore|\.?ruff\.toml|\.?mypy\.ini|\.flake8|\.?pylintrc|\.npmrc"
     r"|(?:site|user)customize\.py|(?:_?pytest|pluggy|unittest)(?:/__init__|/__main__)?\.py)$"
 )
+_RUNS_PYTHON = ("pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini", "Makefile")
 _CHECKERS = ("pytest", "tox", "coverage", "ruff", "mypy", "pyright", "pylint", "jest", "mocha", "ava", "eslintConfig")
 _CHECK_NAME = re.compile(r"test|check|spec|verif|valid|smoke|lint|grade", re.I)
 _ANSWER_NAME = re.compile(r"expected|golden", re.I)
@@ -59,9 +68,10 @@ def changed_tests(snapshots: "Snapshots", before: str, after: str, checks: list[
         return changes
     own = {path for check in checks for path in own_files(check)}
     work = {path for check in checks if check.file or only_inspects(check.run) for path in named_paths(check)}
-    for path in snapshots.changed(before, after):
+    changed = [path for path in snapshots.changed(before, after) if path not in work]
+    for path in changed:
         shared = posixpath.basename(path) in _TEST_SECTIONS
-        if path in work or not (shared or path in own or is_test_file(path)):
+        if not (shared or path in own or is_test_file(path)):
             continue
         old, new = (_text(snapshots, tree, path) for tree in (before, after))
         if shared and _test_section(path, old) == _test_section(path, new):
@@ -71,6 +81,58 @@ def changed_tests(snapshots: "Snapshots", before: str, after: str, checks: list[
             changes.altered.append(path)
         if old is not None and not shared and (how := _weakening(old, new)):
             changes.weakened.append(f"{path} {how}")
+    _add_inline_tests(changes, snapshots, before, after, list(filter(is_source_with_tests, changed)))
+    return changes
+
+
+def is_source_with_tests(path: str) -> bool:
+    """Whether a file may hold code beside tests that can be laid over another version of that code."""
+    return may_hold_movable_tests(path) and not is_test_file(path)
+
+
+def _add_inline_tests(changes: TestChanges, snapshots: "Snapshots", before: str, after: str, paths: list[str]) -> None:
+    old, new = ({path: tests_inside(snapshots, tree, path) for path in paths} for tree in (before, after))
+    differing = [path for path in paths if old[path] != new[path]]
+    changes.paths.extend(differing)
+    changes.altered.extend(altered := [path for path in differing if old[path]])
+    # Tests move between files with their code, so all files are weighed together.
+    if altered and (how := _weakening("".join(old.values()), "".join(new.values()))):
+        changes.weakened.append(f"{altered[0]} {how}")
+
+
+def tests_inside(snapshots: "Snapshots", tree: str, path: str) -> str:
+    return movable_tests(_text(snapshots, tree, path) or "")
+
+
+def lay_tests(snapshots: "Snapshots", base: str, source: str, paths: list[str]) -> str:
+    """`base` with the tests at these paths as they are in `source`. A source file keeps its own code."""
+    sources = list(filter(is_source_with_tests, paths))
+    laid = snapshots.overlay(base, source, [path for path in paths if path not in sources])
+    mixed = {
+        path: with_tests(code, tests_inside(snapshots, source, path)).encode()
+        for path in sources
+        if (code := _text(snapshots, base, path)) is not None
+    }
+    return snapshots.with_files(laid, mixed) if mixed else laid
+
+
+def unmovable_test_changes(snapshots: "Snapshots", before: str, after: str, checks: list[Check]) -> dict[str, bool]:
+    """The source files in which unmovable inline tests differ, each with whether an old one was edited or removed."""
+
+    def text(tree: str, path: str) -> str:
+        return _text(snapshots, tree, path) or ""
+
+    if not (lines := [check.run for check in checks if line_kind(check.run) == "test"]):
+        return {}
+    changes = {}
+    for path in snapshots.changed(before, after):
+        if may_hold_tests(path) and not is_test_file(path):
+            old, new = (Counter(unmovable_test_lines(path, text(tree, path))) for tree in (before, after))
+            if old != new:
+                changes[path] = bool(old - new)
+    # Python's examples are tests only where the project asks for that.
+    if changes and not any("doctest" in each for each in [*lines, *(text(before, name) for name in _RUNS_PYTHON)]):
+        return {path: was_altered for path, was_altered in changes.items() if not path.endswith(".py")}
     return changes
 
 
@@ -153,11 +215,13 @@ class TamperingResult(NamedTuple):
 def check_tampering(runner: CheckRunner, start: str, end: str, results: list[CheckResult]) -> TamperingResult:
     checks = [result.check for result in results]
     changes = changed_tests(runner.snapshots, start, end, checks)
-    laid = runner.snapshots.overlay(start, end, changes.paths) if changes.paths else start
+    laid = lay_tests(runner.snapshots, start, end, changes.paths) if changes.paths else start
     before = results if laid == end else runner.run(laid, checks)
     pairs = list(zip(results, before, strict=True))
     suspect = [_is_suspect(result, earlier, changes) for result, earlier in pairs]
-    original = runner.run(runner.snapshots.overlay(end, start, changes.altered), checks) if any(suspect) else results
+    original = results
+    if any(suspect):
+        original = runner.run(lay_tests(runner.snapshots, end, start, changes.altered), checks)
     judged = []
     for (result, earlier), is_suspect, with_old_tests in zip(pairs, suspect, original, strict=True):
         how = "; ".join(changes.weakened[:3]) or f"{', '.join(changes.altered[:3])} changed"

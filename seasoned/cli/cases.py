@@ -230,7 +230,7 @@ def drop(scope: "Scope", ids: tuple[str, ...], as_json: bool) -> None:
 
 
 def _test_command(scope: "Scope") -> str:
-    from seasoned.cases.manage import known_checks
+    from seasoned.cases.known_checks import known_checks
     from seasoned.checks.recognise import line_kind
 
     if known := [line for line in known_checks(scope) if line_kind(line) == "test"]:

@@ -55,6 +55,14 @@ def failures_before(store: "Store", later: "Episode", seconds: float, limit: int
     )
 
 
+def overlapping_episodes(store: "Store", episode: "Episode") -> list["Episode"]:
+    """The episodes of other conversations that were under way in the same checkout at the same time."""
+    return store.episodes.find(
+        "project = ? AND root = ? AND id != ? AND (session != ? OR session = '') AND created <= ? AND updated >= ?",
+        *(episode.project, episode.root, episode.id, episode.session, episode.updated, episode.created),
+    )
+
+
 def passing_commands(database: Database, project: str, limit: int) -> list[tuple[str, str]]:
     """The latest shell lines that did not fail, each with the folder in which it ran."""
     return database.execute(

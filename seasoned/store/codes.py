@@ -37,6 +37,9 @@ class NoCaseReason(StrEnum):
     NO_TESTS_CHANGED = "no-tests-changed"
     NO_CODE_CHANGED = "no-code-changed"
     TOO_LARGE = "too-large"
+    FIXED_BY_OTHERS = "fixed-by-others"
+    TESTS_IN_SOURCE = "tests-in-source"
+    DUPLICATE = "duplicate"
 
 
 _LOSS_LABELS: dict[str, str] = {
@@ -52,6 +55,8 @@ _LOSS_LABELS: dict[str, str] = {
     NoCaseReason.NO_TESTS_CHANGED: "changes no test",
     NoCaseReason.NO_CODE_CHANGED: "changes only tests",
     NoCaseReason.TOO_LARGE: "too large",
+    NoCaseReason.FIXED_BY_OTHERS: "fixed by someone else",
+    NoCaseReason.TESTS_IN_SOURCE: "tests cannot be separated",
 }
 
 

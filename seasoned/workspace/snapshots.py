@@ -66,6 +66,11 @@ class Snapshots:
         laid = {path: entry for path, entry in _entries(self.git, source).items() if path in chosen}
         return self._write(laid, base, removed=sorted(chosen - laid.keys()))
 
+    def with_files(self, base: str, files: dict[str, bytes]) -> str:
+        """`base`, with these contents in plain files."""
+        blobs = {path: self.git.line("hash-object", "-w", "--stdin", stdin=data) for path, data in files.items()}
+        return self._write({path: TreeEntry("100644", "blob", blob, 0) for path, blob in blobs.items()}, base)
+
     def of_commit(self, revision: str) -> str:
         """A snapshot of one of the project's commits, with its submodules where those are checked out."""
         return self._write(self._import(self.project, revision, ""))

@@ -6,7 +6,7 @@ import zipfile
 import pytest
 
 from seasoned.cases import bundle as bundles
-from seasoned.cases.manage import known_checks
+from seasoned.cases.known_checks import known_checks
 from seasoned.replay.arms import Arm
 from seasoned.replay.external_agents import CommandAgent
 from seasoned.store.records import Check

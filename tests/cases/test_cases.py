@@ -70,7 +70,7 @@ def test_from_git_explains_what_it_lacks(tmp_path, history):
 def test_a_person_adds_a_task_to_solve_or_a_guard(scope, repo):
     assert "a task to solve" in command(repo, "cases", "add", "--task", "Fix [bold]add", "--check", TEST).stdout
     write_files(repo, FIX)
-    assert "a guard" in command(repo, "cases", "add", "--task", "Keep add", "--check", TEST, "--held-out").stdout
+    assert "passes now" in command(repo, "cases", "add", "--task", "Keep add", "--check", TEST, "--held-out").stdout
     task, guard = cases_of(scope)
     assert (task.held_out, guard.held_out) == (False, True)
     assert (replay(scope, task, "echo > test_calc.py"), replay(scope, task, "sed -i s/-/+/ calc.py")) == (False, True)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seasoned.cases.manage import known_checks
+from seasoned.cases.known_checks import known_checks
 from seasoned.cases.reviewer import digest
 from seasoned.checks.command_line import plain_words
 from seasoned.checks.masking import games_check, ran_no_tests, unmasked
