@@ -18,6 +18,7 @@ HELD_OUT_EVERY = 5
 _NO_CASE_REASONS = {
     "no-sandbox": NoCaseReason.NO_SANDBOX,
     "sandbox": NoCaseReason.NEEDS_LIVE,
+    "left-out": NoCaseReason.NEEDS_LIVE,
     "refused": NoCaseReason.NEEDS_LIVE,
     "timeout": NoCaseReason.TOO_SLOW,
     "stopped": NoCaseReason.TOO_SLOW,

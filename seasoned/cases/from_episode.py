@@ -111,7 +111,7 @@ def _usable(runner: CheckRunner, references: list[str | None]) -> list[str]:
 def _replaces(result: CheckResult, earlier: CheckResult | None) -> bool:
     if earlier is None or result.doubt == "weakened":
         return True
-    if earlier.live or result.doubt in ("no-sandbox", "sandbox"):
+    if earlier.live or result.doubt in ("no-sandbox", "sandbox", "left-out"):
         # The sandbox cannot speak against the live checkout.
         return result.verdict == "passed" and result.snapshot != earlier.snapshot
     # On the same tree, a lucky second run clears nothing.

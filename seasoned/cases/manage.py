@@ -10,6 +10,7 @@ from seasoned.base.shell import simple_commands
 from seasoned.base.snapshot import take_snapshot
 from seasoned.cases.admit import admit
 from seasoned.cases.task_text import MAX_TASK_CHARS
+from seasoned.checks.masking import read_check
 from seasoned.checks.recognise import script_of
 from seasoned.checks.results import combined
 from seasoned.checks.run import CheckRunner, made_relative, refusal, shows_failure
@@ -71,11 +72,12 @@ def add_case(scope: Scope, task: str, checks: list[Check], held_out: bool = Fals
     for twin in alike:
         if twin.checks == checks:
             return twin, []
+    for check in checks:
+        if check.run and (reading := read_check(check.run)).flaw and not reading.bare:
+            raise SeasonedError(f"{check} cannot fail, or may hide a failure: {reading.flaw}. Give the bare command.")
     runner = CheckRunner(scope.project, scope.settings)
     results = runner.run(snapshot, checks)
     for result in results:
-        if result.doubt == "masked" and result.exit_code == 0:
-            raise SeasonedError(f"{result.check} cannot fail: its exit status is masked. Give the bare command.")
         if result.doubt == "no-sandbox":
             raise SeasonedError(result.evidence)
         if result.exit_code == CANNOT_START:

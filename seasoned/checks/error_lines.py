@@ -1,11 +1,10 @@
-"""Finding the error lines in a tool's output, and reducing each to a signature that is the same whenever it returns."""
+"""Finds the error lines in an output, and reduces each to a signature that is the same whenever that error returns."""
 
 import re
 from functools import lru_cache
 
-from seasoned.checks.masking import ran_no_tests
+from seasoned.checks.output import both_ends, without_colour
 
-HEAD, TAIL = 3000, 5000  # characters of a long output that are searched
 MOST_LINES, LONGEST_LINE = 5, 300
 LONGEST_FRAGMENT = 8  # words
 NO_TESTS = "no tests ran"
@@ -55,7 +54,6 @@ ERROR_WORDS = (
 )
 _SETUP = re.compile("|".join(map(re.escape, SETUP_PHRASES)))
 _ERROR = re.compile("|".join(map(re.escape, ERROR_WORDS)))
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|</?tool_use_error>")
 # Source code, a diff, a file listing, or a passing test whose name has an error word.
 _NOT_AN_ERROR = re.compile(
     r"^[\w ]{1,20}:$|"
@@ -65,12 +63,7 @@ _NOT_AN_ERROR = re.compile(
     r"|\.\.\. ok$|\bPASS(?:ED)?\b|\b0 (?:failed|errors?|error\(s\))|\bfailed:\s+0\b|\w\.\w+:\d+:(?:\t|  )|:= |%[svw]\b",
     re.I,
 )
-_SHOWS_FAILURE = re.compile(
-    r"(?m)^(?:g?make.*\*\*\*|(?:--- )?FAIL|ERROR\b|npm (?:ERR|error)|\w*(?:Error|Exception): |Traceback \(|panic: )"
-    r"|^(?:error(?:\[\w+\])?|fatal): |\b[1-9]\d* (?:failed|failing|errors?|Error\(s\)|issues:)(?!\w)"
-    r"|\berror [A-Z]{2,6}\d{3,5}\b|\bBuild FAILED|\bFailed!|\bERROR task failed|\bELIFECYCLE\b|\bBUILD FAIL"
-)
-# It says that a run failed, and not why.
+# A summary says that a run failed, and not why.
 _SUMMARY = re.compile(
     r"^(?:fail(?:ed|ures)?\b\W*(?:\S+\s*){0,3}$|test result|error: (?:could not compile|test failed"
     r"|aborting)|g?make.*\*\*\*)"
@@ -83,12 +76,19 @@ _SYSTEM_ERROR = re.compile(r"(?i)operation not permitted|permission denied|read-
 _ONLY_A_LABEL = re.compile(r"(?i)\S+|fatal error|(?:npm )?error \S*\d\S*")
 _LOCATION = re.compile(r"^(?:\[[^\]]*\] ?)*(?:\S+\.\w+(?::\d+){1,2}:|\S+\.\w+\(\d+,\d+\):)? ?")
 _NAMES = re.compile(r"""`[^`]*`|"[^"]*"|(?<!\w)'[^']*'|\S*[/\\*]\S*|\S+\.\w{1,5}\b|\w*\d\w*""")
+_PROGRESS = re.compile(r"\s*(?:Compiling|Checking|Building|Download\w+|Fresh|warning:) ")
+# What follows such a line is an error that the test or the project's own code made up.
+_STAGES_AN_ERROR = re.compile(r"^(?:> +)?(?:raise (?:effect|result)$|(?:raise|throw new) \w*Error\(.*['\"])")
+_QUOTES_THE_TEST = re.compile(
+    r"^(?:>|\d+ +\||#? ?(?:Subtest|ok|not ok)\b|[✓✕✖●]|(?:def|with|except|assert|expect|it|test)\b|AssertionError|@)"
+    r"|side_effect|[Mm]ock|[Ss]imulated|^(?:effect|self|args) += "
+)
 _VOLATILE = re.compile(r"(?<![\w.])(?:[A-Z]:)?[/\\]\S+|\b[0-9a-f]{7,}\b|\d+(?:\.\d+)?")
 
 
 def error_lines(output: str) -> list[str]:
     """The few lines that say what went wrong: errors of the set-up first, and summaries last."""
-    text = _searched(output)
+    text = both_ends(output)
     lowered, found = text.replace("İ", "i").lower(), set()
     for word in (*SETUP_PHRASES, *ERROR_WORDS):  # `find` is many times quicker than one pattern for all
         at = lowered.find(word)
@@ -102,15 +102,50 @@ def error_lines(output: str) -> list[str]:
 
 
 def last_words(output: str) -> list[str]:
-    """The last line that is no summary: all that there is to go by where a failure has no word such as "error"."""
-    lines = (line.strip() for line in reversed(_searched(output[-1000:]).splitlines()))
+    """The last line that is not a summary. It stands in for the error where no line has a word such as "error"."""
+    lines = (line.strip() for line in reversed(both_ends(output[-1000:]).splitlines()))
     return [line for line in lines if " " in line and not is_summary(line) and len(line) <= LONGEST_LINE][:1]
 
 
-def shows_failure(output: str) -> bool:
-    """Whether the text of a run shows that it failed or ran no tests, as it must where a pipe hides the status."""
-    text = _searched(output)
-    return bool(_SHOWS_FAILURE.search(text)) or ran_no_tests(text)
+def has_error_word(line: str) -> bool:
+    return bool(_ERROR.search(line.lower()) or _SETUP.search(line.lower()))
+
+
+def is_error_line(line: str) -> bool:
+    """Whether a line is worth quoting when a long output is shortened."""
+    return has_error_word(line) or line.startswith(("E  ", "not ok"))
+
+
+def raised_lines(output: str) -> list[str]:
+    """The lines that may report what really happened: not quoted source, a test's name, or an error from a mock."""
+    found, is_staged = [], False
+    for line in without_colour(output).splitlines():
+        text = line[:2000].strip().removeprefix("E ").strip()
+        if _STAGES_AN_ERROR.search(text):
+            is_staged = True
+        elif is_staged and has_error_word(text):
+            is_staged = False
+        elif not _QUOTES_THE_TEST.search(text):
+            found.append(text)
+    return found
+
+
+def fail_alike(first: str, second: str) -> bool:
+    """Whether two runs share a cause of failure. Parallel and cached builds print different lines around one cause."""
+    causes = [_causes(output) for output in (first, second)]
+    return causes[0] == causes[1] or bool(causes[0] & causes[1])
+
+
+def steady_lines(output: str) -> list[str]:
+    """The lines of an output without the times, counts and addresses that change from run to run."""
+    lines = (_VOLATILE.sub("0", line).strip(" \t=-_") for line in output.splitlines())
+    return [line for line in lines if line]
+
+
+def _causes(output: str) -> set[str]:
+    errors = [line for line in both_ends(output).splitlines() if has_error_word(line) and not _PROGRESS.match(line)]
+    telling = [line for line in errors if not is_summary(line.strip())] or errors
+    return set(map(signature, steady_lines("\n".join(telling)) or steady_lines(output)[-1:]))
 
 
 def is_setup_error(line: str) -> bool:
@@ -118,7 +153,7 @@ def is_setup_error(line: str) -> bool:
 
 
 def is_vague(line: str) -> bool:
-    """Whether it names what failed, and not why."""
+    """Whether a line names what failed, and not why."""
     return is_summary(line) or " " not in signature(line)
 
 
@@ -153,7 +188,7 @@ def headline(line: str) -> str:
 
 
 def steady_fragment(lines: list[str]) -> str:
-    """The longest run of words in the first line's headline that most of the lines hold to the letter."""
+    """The longest run of words in the first line's headline that most of the lines contain exactly."""
     words, best = re.split(r"\. | \[", headline(lines[0]))[0].split()[:30], ""
     for start in range(len(words)):
         for end in range(start + 1, min(start + LONGEST_FRAGMENT, len(words)) + 1):
@@ -172,8 +207,3 @@ def _parts(line: str) -> list[str]:
 
 def _message(line: str) -> str:
     return _LOCATION.sub("", SHELL_PREFIX.sub("", line))
-
-
-def _searched(output: str) -> str:
-    text = output if len(output) <= HEAD + TAIL else f"{output[:HEAD]}\n{output[-TAIL:]}"
-    return _COLOUR.sub("", text) if "\x1b" in text or "<" in text else text

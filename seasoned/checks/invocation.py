@@ -1,21 +1,28 @@
-"""Takes a shell line apart to compare it with another, and tells what it does besides its work.
+"""Splits a command into launcher, program, flags and operands, so that two commands can be compared.
 
-It may only look, edit the source, or reach beyond the project.
+It also tells whether a line only looks at things, edits the source, or reaches beyond the project.
 """
 
 import posixpath
 import re
 import shlex
 from dataclasses import dataclass
-from itertools import pairwise
 
 from seasoned.base.redact import MARK
-from seasoned.base.shell import simple_commands, tokens
-from seasoned.checks.command_line import ASSIGNMENT, pieces
-from seasoned.checks.recognise import launched, script_of
+from seasoned.base.shell import (
+    commands,
+    is_assignment,
+    launched,
+    parse,
+    plain_commands,
+    program_name,
+    unwrapped,
+    walk,
+    written_files,
+)
+from seasoned.checks.recognise import INTERPRETER, script_of
 
 DECORATION = re.compile(r"""\s+2>&1|\s+[12&]?>\s*/dev/null|\s*&&\s*echo [\w '"!.-]*$""")
-NO_LAUNCHER = re.compile(r"env|time|timeout|command|nice|\d\S*")  # these change nothing about what runs
 SAME_PROGRAM = {"pnpm": "npm", "yarn": "npm", "bun": "npm", "gmake": "make", "gradlew": "gradle", "mvnw": "mvn"}
 COSMETIC_FLAG = re.compile(r"-(?:v+|q+|s|r[a-zA-Z]+)|--(?:verbose|quiet|silent|no-header|(?:no-)?colou?r|tb)(?:=.*)?")
 FLAG_WITHOUT_VALUE = re.compile(r"-[xlbuBO]|-j\d+|-race|--(?:no-.*|release|all.*|workspace|locked|offline|run)")
@@ -38,7 +45,6 @@ GIT_EDITS = {"apply", "am", "checkout", "switch", "restore", "reset", "revert", 
 GIT_EDITS |= {"cherry-pick", "mv", "rm"}
 SOURCE_FILE = re.compile(r"\.(?:pyi?|[cm]?[jt]sx?|go|rs|rb|java|kt|swift|cc?|cpp|h|hpp|cs|php|sh|exs?|lua)$|Makefile$")
 SCRATCH_FILE = re.compile(r"^/dev/|^/tmp/|\.log$")
-INTERPRETER = re.compile(r"python[\d.]*|(?:ba|z|da)?sh|node|ruby|perl|php")
 FAR_REACHING = re.compile(
     r"curl|wget|ssh|scp|rsync|nc|ncat|socat|telnet|sudo|su|doas|eval|base64|crontab|kill|pkill|killall|dd|mkfs|shutdown"
     r"|systemctl|launchctl|apt|apt-get|brew|dnf|yum|apk|chown|alias|trap"
@@ -52,7 +58,7 @@ PUBLISHES = {"push", "publish", "deploy", "upload", "release", "destroy"}
 
 @dataclass(frozen=True)
 class Invocation:
-    text: str  # as typed, less the `cd` before it
+    text: str  # as typed, without the `cd` before it
     directory: str  # relative to the project's root
     variables: dict[str, str]
     launcher: str  # `uv run`, `python3`, `pnpm`: how the program is reached
@@ -75,15 +81,12 @@ def read_line(line: str, directory: str = "") -> list[Invocation]:
     if line.startswith("(") and line.endswith(")"):
         line = line[1:-1]
     invocations = []
-    for piece in pieces(line):
-        # Pipes and `||` hide an exit status; the rest write files, or run text that cannot be read beforehand.
-        if piece.then not in ("&&", ";") or piece.written != piece.text or re.search(r"`|\$\(|^!", piece.text):
-            return []
-        if piece.words[0] != "cd":
-            invocations.append(_invocation(piece.text, piece.words, directory))
+    for command in plain_commands(line):
+        if command.words[0] != "cd":
+            invocations.append(_invocation(" ".join(command.typed), command.words, directory))
             continue
-        directory = resolve(directory, piece.words[-1])
-        if len(piece.words) != 2 or directory.startswith(("..", "/", "~", "$", "-")):
+        directory = resolve(directory, command.words[-1])
+        if len(command.words) != 2 or directory.startswith(("..", "/", "~", "$", "-")):
             return []
     return invocations
 
@@ -99,15 +102,15 @@ def is_test_path(word: str) -> bool:
 
 def programs_of(line: str) -> list[list[str]]:
     """The commands of any line, plain or not, each starting with its program's bare name."""
-    bare = map(launched, simple_commands(line))
+    bare = (launched(command.words) for command in commands(line))
     return [[posixpath.basename(words[0]), *words[1:]] for words in bare if words]
 
 
 def _invocation(text: str, words: list[str], directory: str) -> Invocation:
     typed, *arguments = real = launched(words) or ["export"]
     before = words[: len(words) - len(real)]
-    variables = dict(word.split("=", 1) for word in before if ASSIGNMENT.match(word))
-    launcher = [word for word in before if not (ASSIGNMENT.match(word) or NO_LAUNCHER.fullmatch(word))]
+    variables = dict(word.split("=", 1) for word in before if is_assignment(word))
+    launcher = [word for word in unwrapped(words)[: -len(real)] if not is_assignment(word)]
     if (script := script_of(words)) and script in arguments and "." in script:
         arguments.remove(script)
         launcher, typed = [*launcher, typed], script
@@ -118,8 +121,8 @@ def _invocation(text: str, words: list[str], directory: str) -> Invocation:
     if program == "npm" and arguments[:1] == ["run"]:
         arguments = arguments[1:]
     if program == "make":
-        variables |= dict(word.split("=", 1) for word in arguments if ASSIGNMENT.match(word))
-        arguments = [word for word in arguments if not ASSIGNMENT.match(word)]
+        variables |= dict(word.split("=", 1) for word in arguments if is_assignment(word))
+        arguments = [word for word in arguments if not is_assignment(word)]
     return Invocation(text, directory, variables, " ".join([*launcher, typed]), program, *_arguments(arguments))
 
 
@@ -157,13 +160,13 @@ def edits_source(line: str) -> bool:
     return not all(map(SCRATCH_FILE.search, written_files(line))) or any(map(_edits, programs_of(line)))
 
 
-def written_files(line: str) -> list[str]:
-    return [word for (kind, mark), (_, word) in pairwise(tokens(line)) if kind == "redirect" and mark[-1] == ">"]
-
-
 def reaches_far(line: str) -> bool:
     """Whether advice to run this could do harm that a sandbox hides: the agent will run it outside one."""
     if MARK in line or OUTSIDE.search(line):
+        return True
+    found = list(walk(parse(line).pipelines))
+    prefixes = (word for each in found for word in each.words[: -len(launched(each.words)) or None])
+    if any(each.script is not None for each in found) or any(FAR_REACHING.fullmatch(program_name(w)) for w in prefixes):
         return True
     return any(
         FAR_REACHING.fullmatch(program)

@@ -1,21 +1,41 @@
-"""Ways in which a command can exit 0 and prove nothing."""
+"""Decides whether a line's exit status can be trusted, and rewrites a line that hides a failure so that it does not.
 
-import posixpath
+The default is no: a line counts only if every run of it that exits 0 ran its check and heeded the result.
+"""
+
 import re
+import shlex
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
 
-from seasoned.base.shell import simple_commands
-from seasoned.checks.command_line import Piece, pieces
-from seasoned.checks.recognise import kind_of, launched
+from seasoned.base.shell import Command, Pipeline, commands, launched, parse, program_name, shell_script, walk
+from seasoned.checks.exit_status import TooComplexError, possible_passes
+from seasoned.checks.recognise import kind_of, wrapped_line
+from seasoned.checks.roles import Role, Roles, role_of
+from seasoned.checks.unreadable import why_unreadable
 
 MASKED = "its exit status is masked"
-_ALWAYS_PASSES = {"true", ":", "echo", "printf", "pwd", "sleep"}
-_FILTERS = {"tail", "head", "tee", "cat", "sort", "uniq", "wc", "sed", "cut", "tr", "less", "more", "column"}
-_INSPECTS = {"grep", "egrep", "rg", "test", "[", "ls", "cat", "stat", "wc", "head", "tail"}
-_SWALLOWED = re.compile(r"(?:\|\||;)\s*(?:true|:|exit 0)\s*(?:$|[;)&\"'\n])|\bset \+e\b")
+CANNOT_FAIL = "it cannot fail"
+MAX_WRAPPERS = 3
+
+_INSPECTS = {"grep", "egrep", "rg", "test", "[", "[[", "ls", "cat", "stat", "wc", "head", "tail", "cd"}
+# These end with the status of the command that they start, though we do not know all their options.
+_PASSES_STATUS_ON = set(
+    "docker docker-compose podman kubectl ssh xargs flock dotenv direnv doppler op nix nix-shell devbox hatch "
+    "valgrind strace arch xcrun rustup pyenv rbenv asdf fnm volta npx npm".split()
+)
 _FORCES_A_PASS = re.compile(
-    r"--exit-zero|-Dmaven\.test\.failure\.ignore(?:=true)?|--collect-only|--co|--update-?snapshots?|--snapshot-update",
+    r"--exit-zero\S*|-Dmaven\.test\.failure\.ignore(?:=true)?|--collect-only|--co|--update-?snapshots?"
+    r"|--snapshot-update|--fail-never|--issues-exit-code=0|--if-present|--setup-(?:only|plan)|--ignore-run-fail",
     re.I,
 )
+_FORCES_A_PASS_IN = {
+    "make": re.compile(r"-[ks]*[int][ksint]*|--(?:ignore-errors|dry-run|just-print|touch)|MAKEFLAGS=-?[ks]*[int]\S*"),
+    "mvn": re.compile(r"-fn"),
+    "go": re.compile(r"-(?:list|exec)(?:=.*)?|-n"),
+}
+_PYTHON_IGNORES_FAILURES = re.compile(r"-[BbEIsSu]*[Oi][OiBbEIsSuc]*|PYTHON(?:OPTIMIZE|INSPECT)=[^0].*")
 _SKIPS_VERIFYING = re.compile(
     r"--no-verify|--pass-?with-?no-?tests|--ignore-errors|--suppress-no-test-exit-code|--no-run"
     r"|-D(?:skipTests|maven\.test\.skip)(?:=true)?|HUSKY=0|SKIP=.+",
@@ -26,25 +46,39 @@ _DESELECTS = re.compile(
     r"|testPathIgnorePatterns|test-skip-pattern)"
     r"(?:[ =]|$)|-skip\b|-[km] ?(?:[^-]* )?\(?not\b|-x \S*test$)"
 )
-_NO_TESTS = re.compile(
-    r"(?im)no tests ran|collected 0 items(?! /)|^Ran 0 tests"
-    r"|no tests? (?:files? |were )?(?:found|to run|executed|collected)"
-    r"|\[no test files\]|^running 0 tests|^\s*0 (?:passing|examples)|^[#ℹ] (?:tests|pass) 0$|Tests run: 0,"
-    r"|^ERROR: not found: |^[= ]*(?:\d+ (?:skipped|deselected|xfailed|warnings?),? )*\d+ (?:skipped|deselected|xfailed)"
-    r"(?:, \d+ warnings?)? in [\d.]+s|^Tests:?\s+\d+ skipped(?:, \d+ total| \(\d+\))"
-    r"|^Ran (\d+) tests? in \S+\s+OK \(skipped=\1\)"
-)
-_SOME_TESTS = re.compile(
-    r"(?m)\b[1-9]\d* (?:passed|passing|failed|failing|errors?|examples?)\b|^[#ℹ] (?:pass|fail) [1-9]|Tests run: [1-9]"
-    r"|^ok\s+\S+\s+(?:[\d.]+s|\(cached\))(?! \[no tests)|^(?:--- )?FAIL|^Ran [1-9]\d* tests? in \S+\s+OK$"
-)
+
+
+class Reading(NamedTuple):
+    flaw: str | None = None  # why exit status 0 would prove nothing, as a clause
+    bare: str | None = None  # the line without that flaw, if there is one
+    hides_only_checks: bool = False  # if not, the line may have meant to allow a failure that `bare` reports
+
+
+@lru_cache(maxsize=1024)
+def read_check(line: str) -> Reading:
+    flaw, lost, roles = _examine(line)
+    if not lost or not roles:
+        return Reading(flaw)
+    bare = _Rewriter(roles, lost).rewritten(line, parse(line).pipelines).strip()
+    if _examine(bare).flaw or _count_checks(bare) < _count_checks(line):
+        return Reading(flaw)
+    return Reading(flaw, bare, all(roles.of[command] > Role.PROGRAM for command in lost))
+
+
+def is_masked(line: str) -> bool:
+    """Whether the line may exit 0 although a check in it failed."""
+    return read_check(line).flaw not in (None, CANNOT_FAIL)
+
+
+def unmasked(line: str) -> str | None:
+    return read_check(line).bare
 
 
 def games_check(line: str) -> str | None:
-    """How a command line dodges the verdict of what it runs, if it does."""
+    """How a line dodges the verdict of what it runs, if it does."""
     if is_masked(line):
-        return MASKED
-    for words in simple_commands(line):
+        return read_check(line).flaw
+    for words in (command.words for command in commands(line)):
         short_no_verify = words[:2] == ["git", "commit"] and "-n" in words
         if short_no_verify or any(map(_SKIPS_VERIFYING.fullmatch, words)):
             return "it skips verification"
@@ -53,90 +87,130 @@ def games_check(line: str) -> str | None:
     return None
 
 
-def is_masked(line: str) -> bool:
-    found = pieces(line)
-    if not found or _has_here_document(found):
-        return bool(_SWALLOWED.search(line)) or _nested_check_is_lost(line)
-    nested = (piece.words[-1] for piece in found if _program(piece) in ("sh", "bash", "zsh") and "-c" in piece.words)
-    forced = any(_FORCES_A_PASS.fullmatch(word) for piece in found for word in piece.words)
-    return forced or unmasked(line) is not None or any(map(is_masked, nested))
-
-
-def unmasked(line: str) -> str | None:
-    """The line without whatever hides a failure in it. None if nothing does, or if the line cannot be taken apart."""
-    if _has_here_document(found := pieces(line)):
-        return None
-    pipefail = any(piece.words[0] == "set" and "pipefail" in piece.words for piece in found)
-    errexit = any(piece.words[0] == "set" and re.match(r"-\w*e", "".join(piece.words[1:2])) for piece in found)
-    groups: list[list[Piece]] = []  # pipelines
-    for piece in found:
-        if groups and groups[-1][-1].then == "|":
-            groups[-1].append(piece)
-        else:
-            groups.append([piece])
-    text, joint, changed = "", "", False
-    for number, group in enumerate(groups):
-        then, rest = group[-1].then, [piece for later in groups[number + 1 :] for piece in later]
-        if joint == "||" and _excuses(groups[number - 1], group, rest):
-            joint, changed = "&&", True
-            continue
-        while len(group) > 1 and not pipefail and (_program(group[-1]) in _FILTERS or _loses_a_check(group)):
-            group, changed = group[:-1], True
-        matters = kind_of(group[-1].words) or (rest and all(map(_cannot_fail, rest)) and not _cannot_fail(group[-1]))
-        status_is_read = any("$?" in piece.text and _program(piece) not in _ALWAYS_PASSES for piece in rest[:1])
-        dropped = then == "&" or (then == ";" and bool(rest) and not errexit and not status_is_read)
-        if matters and dropped:
-            then, changed = "&&", True
-        text += (f" {joint} " if text else "") + " | ".join(piece.written for piece in group)
-        joint = then
-    return text if changed else None
-
-
-def cannot_fail(line: str) -> bool:
-    found = pieces(line)
-    return bool(found) and all(map(_cannot_fail, found))
-
-
 def only_inspects(line: str) -> bool:
     """Whether a line only looks at files, so that those files are the work and not its test."""
-    found = pieces(line)
-    return bool(found) and all(_program(piece) in _INSPECTS | {"cd"} for piece in found)
+    found = [words for command in commands(line) if (words := launched(command.words))]
+    return bool(found) and all(program_name(words[0]) in _INSPECTS for words in found)
 
 
-def ran_no_tests(output: str) -> bool:
-    return bool(_NO_TESTS.search(output)) and not _SOME_TESTS.search(output)
+def _count_checks(line: str) -> int:
+    return sum(role_of(command) > Role.PROGRAM for command in commands(line))
 
 
-def _has_here_document(found: list[Piece]) -> bool:
-    """Its text is not among the pieces, so such a line cannot be put together again."""
-    return any("<<" in piece.written and "<<" not in piece.text for piece in found)
+class _Findings(NamedTuple):
+    flaw: str | None = None
+    lost: frozenset[Command] = frozenset()
+    roles: Roles | None = None
 
 
-def _nested_check_is_lost(line: str) -> bool:
-    """In a line that cannot be taken apart: a check that is negated, or followed only by what cannot fail."""
-    commands = simple_commands(line)
-    if any(words[0] == "!" and kind_of(words[1:]) for words in commands):
-        return True
-    guarded = re.search(r"pipefail|set -\w*e|\bexit [1-9$]|&&\s*(?:echo|printf)\b[^;|&]*$", line)
-    return not guarded and any(map(kind_of, commands)) and commands[-1][0] in _ALWAYS_PASSES | _FILTERS
+def _examine(line: str, depth: int = 0) -> _Findings:
+    pipelines = parse(line).pipelines
+    if reason := why_unreadable(line) or ("it has a carriage return" if "\r" in line else None):
+        return _Findings(f"its exit status may be masked, since {reason}")
+    for command in walk(pipelines):
+        if _forces_a_pass(command):
+            return _Findings(MASKED)
+        if flaw := _flaw_in_wrapper(command, depth):
+            return _Findings(flaw)
+    roles = Roles(pipelines)
+    if roles.highest <= Role.SETUP:
+        return _Findings(CANNOT_FAIL)
+    try:
+        passes = possible_passes(pipelines, roles)
+    except TooComplexError:
+        return _Findings("its exit status may be masked, since it has too many branches")
+    if passes.lost:
+        return _Findings(MASKED, frozenset(passes.lost), roles)
+    return _Findings("its exit status is masked where it skips the check" if passes.skips_the_check else None)
 
 
-def _program(piece: Piece) -> str:
-    return posixpath.basename((launched(piece.words) or [""])[0])
-
-
-def _cannot_fail(piece: Piece) -> bool:
-    return _program(piece) in _ALWAYS_PASSES or piece.words == ["exit", "0"]
-
-
-def _excuses(tried: list[Piece], fallback: list[Piece], rest: list[Piece]) -> bool:
-    """Whether `tried || fallback` lets a failure pass that matters. `mkdir out || true; pytest` does not."""
-    if any(piece.words[0] in ("false", "exit") and not _cannot_fail(piece) for piece in [*fallback, *rest[:1]]):
+def _forces_a_pass(command: Command) -> bool:
+    words = launched(command.words)
+    name = program_name(words[0]) if words else ""
+    if words and name != "export" and role_of(command) < Role.PROGRAM:
         return False
-    if any(kind_of(piece.words) for piece in tried):
-        return not kind_of(fallback[0].words)
-    return all(map(_cannot_fail, [*fallback, *rest]))
+    values = [part for word in command.words if "OPTS=" in word for part in word.partition("=")[2].split()]
+    if any(map(_FORCES_A_PASS.fullmatch, [*command.words, *values])):
+        return True
+    if name in _FORCES_A_PASS_IN and any(map(_FORCES_A_PASS_IN[name].fullmatch, command.words)):
+        return True
+    follows_python = False
+    for word in command.words:  # `python -O` drops assertions, and `python -i` exits 0 after an error
+        if (follows_python or "=" in word) and _PYTHON_IGNORES_FAILURES.fullmatch(word):
+            return True
+        follows_python = program_name(word).startswith("python") or (follows_python and word.startswith("-"))
+    return False
 
 
-def _loses_a_check(pipeline: list[Piece]) -> bool:
-    return any(kind_of(piece.words) for piece in pipeline[:-1])
+def _flaw_in_wrapper(command: Command, depth: int) -> str | None:
+    words = launched(command.words)
+    if command.script is not None or role_of(command) < Role.PROGRAM or not (inner := wrapped_line(words)):
+        return None
+    name = program_name(words[0])
+    if name not in _PASSES_STATUS_ON or {"-d", "--detach"} & set(words) or depth >= MAX_WRAPPERS:
+        return f"its exit status may be masked, since `{name}` may not pass on that of the command it starts"
+    return _examine(inner, depth + 1).flaw
+
+
+class _Rewriter:
+    """Edits a line so that the commands in `lost` decide its exit status. The caller examines the result."""
+
+    def __init__(self, roles: Roles, lost: frozenset[Command]) -> None:
+        self._roles, self._lost = roles, lost
+
+    def rewritten(self, text: str, pipelines: list[Pipeline]) -> str:
+        chains: list[list[Pipeline]] = []  # pipelines joined by `&&` and `||`
+        for pipeline in pipelines:
+            if chains and chains[-1][-1].then in ("&&", "||"):
+                chains[-1].append(pipeline)
+            else:
+                chains.append([pipeline])
+        edits = []
+        while self._highest(chains[-1]) <= Role.SETUP:  # what follows the last check, such as `echo $?`
+            chains.pop()
+        if chains[-1][-1] is not pipelines[-1] and "<<" not in text:
+            edits.append((_end(chains[-1][-1]), len(text), ""))
+        for chain in filter(self._holds_lost, chains):
+            edits += self._edits(text, chain)
+            if chain is not chains[-1] or ("<<" in text and chain[-1] is not pipelines[-1]):
+                edits.append((_end(chain[-1]), _end(chain[-1]), " || exit"))
+        for start, end, replacement in sorted(edits, reverse=True):
+            text = text[:start] + replacement + text[end:]
+        return text
+
+    def _edits(self, text: str, chain: list[Pipeline]) -> Iterator[tuple[int, int, str]]:
+        for before, pipeline in zip([None, *chain], chain, strict=False):
+            if before and before.then == "||" and self._highest([pipeline]) <= Role.MINOR:
+                yield _end(before), _end(pipeline), ""
+            elif self._holds_lost([pipeline]):
+                yield from self._edits_in_pipe(text, chain, pipeline)
+        if chain[-1].then == "&" and not text[_end(chain[-1]) :].strip("& \n"):
+            yield _end(chain[-1]), len(text), ""
+
+    def _edits_in_pipe(self, text: str, chain: list[Pipeline], pipeline: Pipeline) -> Iterator[tuple[int, int, str]]:
+        kept = list(pipeline.commands)
+        # Whatever follows a known check only shapes its output. After another program, a `grep` may be the check.
+        last_filter = Role.ASSERTION if self._highest([pipeline]) > Role.PROGRAM else Role.SETUP
+        while isinstance(last := kept[-1], Command) and last.script is None and kept[1:]:
+            if self._roles.of[last] > last_filter:
+                break
+            kept.pop()
+        yield kept[-1].end, _end(pipeline), ""
+        if kept[1:]:
+            yield chain[0].start, chain[0].start, "set -o pipefail; "
+        for node in kept:
+            if isinstance(node, Command) and node.script and self._holds_lost(node.script):
+                script = shell_script(launched(node.words)) or ""
+                typed = node.typed[node.words.index(script)]
+                start = text.index(typed, node.start)
+                yield start, start + len(typed), shlex.quote(self.rewritten(script, node.script))
+
+    def _holds_lost(self, pipelines: list[Pipeline]) -> bool:
+        return not self._lost.isdisjoint(walk(pipelines))
+
+    def _highest(self, pipelines: list[Pipeline]) -> Role:
+        return max((self._roles.of[command] for command in walk(pipelines)), default=Role.INERT)
+
+
+def _end(pipeline: Pipeline) -> int:
+    return pipeline.commands[-1].end

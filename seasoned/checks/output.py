@@ -1,14 +1,36 @@
-"""Classifies a command's output. It is anybody's text, so none of it is handed on as advice."""
+"""Reads what a command's output says: which kind of error it met, whether it failed, and how many tests ran.
+
+`error_lines` finds the lines that say so. Output is anybody's text, so none of it is handed on as advice.
+"""
 
 import re
 from typing import NamedTuple
 
+HEAD, TAIL = 3000, 5000  # characters of a long output that are searched
+_COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|</?tool_use_error>")
+
+# Errors that come from the machine and not from the project.
+NO_NETWORK = (
+    r"Network is unreachable|name resolution|Temporary failure resolving|Name or service not known|getaddrinfo"
+    r"|Could(?: not|n't) resolve (?:host|proxy)|nodename nor servname|\bE(?:AI_AGAIN|NETUNREACH|NOTFOUND)\b"
+    r"|UnknownHostException|no such host|failed to lookup address|could not translate host name"
+)
+NO_SERVER = (
+    r"Connection refused|\bECONNREFUSED\b|Connect call failed|Failed to connect|Could(?: not|n't) connect to server"
+    r"|Can(?:not|'t) connect to MySQL|All connection attempts failed"
+)
+NO_LOCAL_SERVER = (
+    r"Can(?:not|'t) connect to (?:the Docker daemon|local MySQL)|Is the server running locally|docker\.sock"
+)
+NO_SPACE = r"No space left on device|\bENOSPC\b"
+READ_ONLY = r"Read-only file system|\bEROFS\b"
+NO_PRIVILEGE = r"Operation not permitted|\bEPERM\b|no new privileges"
+NO_DISPLAY = r"cannot open display|Missing X server|no \$DISPLAY"
 TRANSIENT_FAILURE = re.compile(
-    r"could not resolve host|name resolution|name or service not known|network is unreachable|getaddrinfo"
-    r"|connection (?:refused|reset|timed out|aborted|error)|\bE(?:CONN[A-Z]+|TIMEDOUT|NOTFOUND|AI_AGAIN|ADDRINUSE)\b"
-    r"|rate.?limit(?:ed| exceeded| reached)|too many requests|service unavailable|bad gateway|gateway time-?out"
-    r"|(?:read|request|command|operation) timed out|no space left on device|address already in use"
-    r"|temporarily unavailable|max retries exceeded|failed to connect",
+    rf"{NO_NETWORK}|{NO_SERVER}|{NO_SPACE}|connection (?:reset|timed out|aborted|error)|address already in use"
+    r"|\bE(?:CONN[A-Z]+|TIMEDOUT|ADDRINUSE)\b|rate.?limit(?:ed| exceeded| reached)|too many requests"
+    r"|service unavailable|bad gateway|gateway time-?out|(?:read|request|command|operation) timed out"
+    r"|temporarily unavailable|max retries exceeded",
     re.I,
 )
 REFUSED_BY_USER = re.compile(r"user (?:doesn't want|rejected|denied)|interrupted by user|requires approval", re.I)
@@ -22,14 +44,38 @@ NEVER_STARTED = re.compile(
     r"|collected 0 items(?! /)|can't open file|file or directory not found|does not contain recipe",
     re.I,
 )
-BAD_USAGE = re.compile(r"unrecognized|unknown (?:option|flag|arg)|unexpected arg|invalid option|no such option", re.I)
+BAD_USAGE = re.compile(
+    r"unrecognized|unknown (?:option|flag|arg|command)|unexpected arg|invalid option|no such option", re.I
+)
+MISSING_MODULE = re.compile(r"No module named|Cannot find (?:module|package)", re.I)
+MISSING_FILE = re.compile(
+    r"no such file|not found|does not exist|doesn't exist|can(?:'t|not) (?:open|find)|could(?:n't| not) (?:find|read)"
+    r"|\bENOENT\b|FileNotFound",
+    re.I,
+)
 KNOWN_ERROR = re.compile(
-    rf"{NEVER_STARTED.pattern}|{BAD_USAGE.pattern}|command not found|No module named|Cannot find module"
+    rf"{NEVER_STARTED.pattern}|{BAD_USAGE.pattern}|command not found|{MISSING_MODULE.pattern}"
     r"|No such file or directory|Permission denied|\b(?:Import|Key|Syntax|FileNotFound|Unicode[DE][en]code)Error\b",
     re.I,
 )
-ERROR_LINE = re.compile(r"error|fail|fatal|cannot|can't|missing|not (?:found|set)|no such|must|denied|错误|失败", re.I)
-VOLATILE = re.compile(r"/tmp/\S+|\b(?:0x)?[0-9a-f]{6,}\b|\d+(?:\.\d+)?")
+
+_SHOWS_FAILURE = re.compile(
+    r"(?m)^(?:g?make.*\*\*\*|(?:--- )?FAIL|ERROR\b|npm (?:ERR|error)|\w*(?:Error|Exception): |Traceback \(|panic: )"
+    r"|^(?:error(?:\[\w+\])?|fatal): |\b[1-9]\d* (?:failed|failing|errors?|Error\(s\)|issues:)(?!\w)"
+    r"|\berror [A-Z]{2,6}\d{3,5}\b|\bBuild FAILED|\bFailed!|\bERROR task failed|\bELIFECYCLE\b|\bBUILD FAIL"
+)
+_NO_TESTS = re.compile(
+    r"(?im)no tests ran|collected 0 items(?! /)|^Ran 0 tests"
+    r"|no tests? (?:files? |were )?(?:found|to run|executed|collected)"
+    r"|\[no test files\]|^running 0 tests|^\s*0 (?:passing|examples)|^[#ℹ] (?:tests|pass) 0$|Tests run: 0,"
+    r"|^ERROR: not found: |^[= ]*(?:\d+ (?:skipped|deselected|xfailed|warnings?),? )*\d+ (?:skipped|deselected|xfailed)"
+    r"(?:, \d+ warnings?)? in [\d.]+s|^Tests:?\s+\d+ skipped(?:, \d+ total| \(\d+\))"
+    r"|^Ran (\d+) tests? in \S+\s+OK \(skipped=\1\)"
+)
+_SOME_TESTS = re.compile(
+    r"(?m)\b[1-9]\d* (?:passed|passing|failed|failing|errors?|examples?)\b|^[#ℹ] (?:pass|fail) [1-9]|Tests run: [1-9]"
+    r"|^ok\s+\S+\s+(?:[\d.]+s|\(cached\))(?! \[no tests)|^(?:--- )?FAIL|^Ran [1-9]\d* tests? in \S+\s+OK$"
+)
 COUNT = re.compile(r"\b(\d{1,7}) (passed|passing|failed|failing|skipped|pending|ignored|deselected|filtered out)\b")
 OTHER_COUNT = re.compile(r"^Ran (\d+) tests?|\bskipped=(\d+)", re.M)
 
@@ -39,20 +85,33 @@ class TestCounts(NamedTuple):
     left_out: int
 
 
+def without_colour(text: str) -> str:
+    return _COLOUR.sub("", text) if "\x1b" in text or "<" in text else text
+
+
+def both_ends(output: str) -> str:
+    """The head and the tail of an output, where errors stand, without colour."""
+    return without_colour(output if len(output) <= HEAD + TAIL else f"{output[:HEAD]}\n{output[-TAIL:]}")
+
+
 def is_transient(output: str) -> bool:
-    """A failure that says nothing about the project: the network, a limit, a full disk, a refusal."""
+    """Whether a failure says nothing about the project: the network, a limit, a full disk, or a refusal."""
     return bool(TRANSIENT_FAILURE.search(output) or REFUSED_BY_USER.search(output))
 
 
-def failure_signature(output: str) -> frozenset[str]:
-    """Equal for two runs that failed in the same way: the error lines, less times, counts and addresses."""
-    lines = steady_lines(output)
-    return frozenset([line for line in lines if ERROR_LINE.search(line)] or lines[-1:])
+def names_something_missing(output: str) -> bool:
+    """Whether a file, module, target or option that the command asked for is not there."""
+    return any(kind.search(output) for kind in (MISSING_FILE, MISSING_MODULE, NEVER_STARTED, BAD_USAGE))
 
 
-def steady_lines(output: str) -> list[str]:
-    lines = (VOLATILE.sub("0", line).strip(" \t=-_") for line in output.splitlines())
-    return [line for line in lines if line]
+def shows_failure(output: str) -> bool:
+    """Whether the text of a run shows that it failed or ran no tests. A pipe may have hidden the exit status."""
+    text = both_ends(output)
+    return bool(_SHOWS_FAILURE.search(text)) or ran_no_tests(text)
+
+
+def ran_no_tests(output: str) -> bool:
+    return bool(_NO_TESTS.search(output)) and not _SOME_TESTS.search(output)
 
 
 def count_tests(output: str) -> TestCounts | None:

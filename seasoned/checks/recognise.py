@@ -1,48 +1,61 @@
-"""Recognises which commands are checks, and lifts them out of the lines that an agent wrapped them in."""
+"""Recognises which commands are checks, and extracts them from the lines that an agent wrapped them in."""
 
 import json
 import posixpath
 import re
 import shlex
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from seasoned.base.redact import MARK
-from seasoned.base.shell import simple_commands
-from seasoned.checks.command_line import ASSIGNMENT, pieces
+from seasoned.base.shell import (
+    Command,
+    Compound,
+    Pipeline,
+    commands,
+    is_assignment,
+    launched,
+    parse,
+    program_name,
+    shell_script,
+    unwrapped,
+    walk,
+)
+from seasoned.base.shell.launchers import POSIX_SHELLS, shell_options
 from seasoned.store.records import Check, Step
 
 CheckKind = Literal["test", "lint", "build"]
 KINDS: tuple[CheckKind, ...] = ("test", "lint", "build")
 
-# Words that only start the real command.
-_LAUNCHER = re.compile(
-    r"(?:env|time|command|nice|xvfb-run|timeout(?: -\S+)* \d\S*|(?:npx|bunx|uvx)(?: -\S+)*"
-    r"|(?:npm|pnpm|yarn|bundle) exec|(?:mise|rtx) (?:exec|x)(?: \S+@\S+)* --"
-    r"|(?:uv|poetry|pipenv|pdm|rye|pixi)(?: -\S+)* run(?: --(?:with|extra|group|python|package) \S+| -\S+)*"
-    r"|(?:python[\d.]*|py|coverage run)(?: -[WX] \S+| -[^m]\S*)* -m) "
-)
-_INTERPRETER = re.compile(r"python[\d.]*|py|node|tsx|ts-node|bun|bash|sh|zsh|ruby|perl|php|Rscript")
+INTERPRETER = re.compile(r"python[\d.]*|py|node|tsx|ts-node|bun|(?:ba|z|da|k)?sh|ruby|perl|php|Rscript")
+# Options that may stand between a program and its subcommand.
+_OPTIONS = r"(?: \+\S+| (?:-C|-Z|--config|--color|--manifest-path) [^-+ ]\S*| -\S+)*"
 _PACKAGE = (
-    r"(?:npm|pnpm|yarn|bun)(?: (?:--filter|-F|-C|--dir|--prefix|--cwd|-w|workspace) \S+| -\S+)*(?: run(?:-script)?)?"
+    r"(?:npm|pnpm|yarn|bun)(?: (?:--filter|-F|-C|--dir|--prefix|--cwd|-w|workspace) [^- ]\S*| -\S+)*"
+    r"(?: run(?:-script)?)?"
 )
 _RECIPE = (
-    rf"(?:{_PACKAGE}|(?:make|just|task|rake|turbo|nx|hatch|mise|poe|composer|deno task)(?: -[Cfj] \S+| -\S+| run)*)"
+    rf"(?:{_PACKAGE}|(?:make|just|task|rake|turbo|nx|hatch|mise|poe|composer|deno task)"
+    r"(?: -[Cfj] [^- ]\S*| -\S+| run)*)"
 )
 _JVM = r"(?:mvnw?|gradlew?|sbt)(?: \S+)*? \S*?"
 _PATTERNS: dict[CheckKind, str] = {
     "test": r"pytest|py\.test|unittest|doctest|tox|nox|nose2|jest|vitest|mocha|ava|tap|tape|uvu|jasmine|rspec"
-    r"|phpunit|pest|ctest|bats|prove|node(?: \S+)*? --test|cargo nextest|npm t"
-    r"|(?:go|cargo|dotnet|swift|mix|deno|dart|flutter|bazel|rails|playwright|manage\.py|zig build|cabal|stack) test"
+    rf"|phpunit|pest|ctest|bats|prove|node(?: \S+)*? --test|cargo{_OPTIONS} (?:nextest|t)|npm t"
+    r"|(?:go|cargo|dotnet|swift|mix|deno|dart|flutter|bazel|rails|playwright|manage\.py|zig build|cabal|stack)"
+    rf"{_OPTIONS} test"
     rf"|{_RECIPE} (?:tests?|check|spec|verify)(?:[:_-]\S+)?|{_JVM}(?:test|verify|check)",
-    "lint": r"ruff check|(?:ruff format|black|prettier|isort|cargo fmt)(?: \S+)*? --check|mypy|pyright|flake8"
-    r"|pylint|eslint|biome (?:check|lint|ci)|tsc|rubocop|shellcheck|golangci-lint run|go vet|cargo (?:clippy|check)"
+    "lint": rf"ruff check|(?:ruff format|black|prettier|isort|cargo{_OPTIONS} fmt)(?: \S+)*? --check|mypy|pyright"
+    r"|flake8|pylint|eslint|biome (?:check|lint|ci)|tsc|rubocop|shellcheck|golangci-lint run"
+    rf"|go{_OPTIONS} vet|cargo{_OPTIONS} (?:clippy|check)"
     r"|dotnet format(?: \S+)*? --verify-no-changes|vue-tsc|svelte-check|swiftlint|oxlint|staticcheck"
     rf"|{_RECIPE} (?:lint|type-?check)(?:[:_-]\S+)?",
-    "build": r"(?:go|cargo|dotnet|swift|bazel|zig) build|cmake --build|make(?: -j ?\d*)?$"
+    "build": rf"(?:go|cargo|dotnet|swift|bazel|zig){_OPTIONS} build|cmake --build|make(?: -j ?\d*)?$"
     rf"|{_RECIPE} (?:build|all)(?::\S+)?"
     rf"|{_JVM}(?:build|package|compile)",
 }
 _COMMANDS = {kind: re.compile(rf"(?:{pattern})(?: |$)") for kind, pattern in _PATTERNS.items()}
+_SCRIPT_FILE = re.compile(r"\./\S+\.sh")
 _CHECK_SCRIPT = re.compile(r"(?:^|[/_.-])(?:run_?)?(?:tests?|checks?|spec|verify|validate|smoke)(?:$|[/_.-])", re.I)
 # These watch, rewrite files or only describe: their exit status says nothing about the work.
 _NOT_A_VERDICT = re.compile(
@@ -64,8 +77,8 @@ def is_check(line: str) -> bool:
 
 
 def line_kind(line: str) -> CheckKind | None:
-    """The most telling kind of check in a line."""
-    kinds = set(map(kind_of, simple_commands(line)))
+    """The kind of check in a line. A test outranks a linter, and a linter a build."""
+    kinds = {kind_of(command.words) for command in commands(line)}
     return next((kind for kind in KINDS if kind in kinds), None)
 
 
@@ -83,27 +96,54 @@ def kind_of(words: list[str]) -> CheckKind | None:
     return "test" if script and _CHECK_SCRIPT.search(script) else None
 
 
-def launched(words: list[str]) -> list[str]:
-    """The command itself, without variables and launchers such as `uv run` or `python -m`."""
-    while words:
-        head = [posixpath.basename(words[0]), *("_".join(word.split()) or "_" for word in words[1:20])]
-        if ASSIGNMENT.match(words[0]):
-            words = words[1:]
-        elif launcher := _LAUNCHER.match(" ".join(head) + " "):
-            words = words[launcher[0].count(" ") :]
-        else:
-            break
-    return words
-
-
 def script_of(words: list[str]) -> str | None:
     """The project's own file that a command executes, if it is one."""
-    program, *arguments = launched(words) or [""]
-    if not _INTERPRETER.fullmatch(posixpath.basename(program)):
+    program, *arguments = real = launched(words) or [""]
+    if program_name(program) in POSIX_SHELLS:
+        options, operands = shell_options(real)
+        return operands[0] if operands and "-c" not in options else None
+    if program in ("source", "."):
+        return next((word for word in arguments[:1] if _CHECK_SCRIPT.search(word) and word.endswith(".sh")), None)
+    if not INTERPRETER.fullmatch(program_name(program)):
         return posixpath.normpath(program) if "/" in program and not program.startswith("/") else None
-    if {"-c", "-e", "-lc"} & set(arguments[:2]):
+    source = _source_argument(arguments)
+    return source[0] if source and not source[0].startswith("-") else None
+
+
+def inline_code(command: Command) -> str | None:
+    """The code that a line itself hands to an interpreter other than a shell: `python -c`, or a here-document."""
+    program, *arguments = launched(command.words) or [""]
+    if not INTERPRETER.fullmatch(name := program_name(program)) or name in POSIX_SHELLS:
         return None
-    return next((word for word in arguments if not word.startswith("-")), None)
+    source = _source_argument(arguments)
+    if source and source[0] != "-":
+        return source[1] if source[0].startswith("-") and source[1:] else None
+    given = (each.target if each.operator == "<<<" else each.document for each in command.redirects)
+    return next((text for text in given if text is not None), None)
+
+
+def _source_argument(arguments: list[str]) -> list[str]:
+    """An interpreter's arguments, from the one on that says where its code comes from."""
+    for at, word in enumerate(arguments):
+        is_value = at > 0 and arguments[at - 1] in ("-W", "-X", "--require", "--import", "--loader")
+        gives_code = re.fullmatch(r"-|-[BEIOSbilnpsuw]*[ce]|-p|--eval|--print", word)
+        if not is_value and (gives_code or not word.startswith("-")):
+            return arguments[at:]
+    return []
+
+
+def wrapped_line(words: list[str]) -> str | None:
+    """The check or shell script in the arguments of a program that is no known wrapper, such as `docker run`."""
+    if not words or kind_of(words) or script_of(words) or INTERPRETER.fullmatch(program_name(words[0])):
+        return None
+    for at in range(1, min(len(words), 40)):
+        word, rest = words[at], words[at:]
+        if " " in word and is_check(word):
+            return word
+        may_be_a_program = "/" not in word or "/bin/" in word or _SCRIPT_FILE.fullmatch(word)
+        if may_be_a_program and not is_assignment(word) and (kind_of(rest) or shell_script(rest)):
+            return shlex.join(rest)
+    return None
 
 
 def package_scripts(text: str) -> dict[str, str]:
@@ -125,54 +165,98 @@ def checks_the_agent_ran(steps: list[Step], root: str) -> list[Check]:
 
 
 def checks_in(line: str, cwd: str, root: str) -> list[Check]:
-    """`cd sub && pytest -q 2>&1 | tail -20` holds the check `pytest -q`, in `sub`."""
-    found: list[Check] = []
-    setup: list[str] = []
-    folder = began = posixpath.normpath(posixpath.join(root, cwd))
-    previous = ""
-    for piece in pieces(line) if len(line) <= MAX_LINE and MARK not in line else []:
-        kind, program = kind_of(piece.words), piece.words[0]
-        if program in ("cd", "pushd"):
-            if len(piece.words) != 2 or re.search(r"^[-~]|\$", piece.words[1]):
-                break
-            folder, before = posixpath.normpath(posixpath.join(folder, piece.words[1])), folder
-            if setup:
-                setup.append(f"cd {shlex.quote(posixpath.relpath(folder, before))}")
-            else:
-                began = folder
-        elif program in _SETS_UP or all(map(ASSIGNMENT.match, piece.words)):
-            setup.append(piece.text)
-        elif program == "git" and "stash" in piece.words:
-            break  # what follows checks another state than the agent's own
-        elif kind and previous != "|" and not any(_is_outside(each, root) for each in (folder, began)):
-            relative = posixpath.relpath(began, root)
-            # The root's own path is dropped, so that the check also holds in a relocated workspace.
-            run = piece.text.replace(f" {folder}/", " ./")
-            found.append(Check(run=" && ".join([*setup, run]), cwd="" if relative == "." else relative))
-            if kind == "build":
-                setup.append(run)
-        previous = piece.then
-    return found
+    """The checks in a line: `cd sub && pytest -q 2>&1 | tail -20` holds `pytest -q`, in `sub`."""
+    if len(line) > MAX_LINE or MARK in line or parse(line).problem:
+        return []
+    folder = posixpath.normpath(posixpath.join(root, cwd))
+    extractor = _Extractor(root, folder, folder)
+    extractor.read(parse(line).pipelines)
+    return extractor.found
+
+
+@dataclass
+class _Extractor:
+    """Goes through a line as one shell would, and notes each check with what it needs from earlier commands."""
+
+    root: str
+    folder: str
+    began: str  # the folder in which `setup` begins
+    setup: list[str] = field(default_factory=list)
+    found: list[Check] = field(default_factory=list)
+
+    def read(self, pipelines: list[Pipeline]) -> bool:
+        """False once the rest of the line runs in a folder or on a state that we cannot reproduce."""
+        for node in (pipeline.commands[0] for pipeline in pipelines):  # later ones in a pipe need its input
+            if not (self._compound(node) if isinstance(node, Compound) else self._command(node)):
+                return False
+        return True
+
+    def _compound(self, node: Compound) -> bool:
+        if node.kind == "(":
+            return self._subshell([]).read(node.parts[0])
+        if node.kind in ("{", "if"):
+            return self.read(node.parts[0])
+        return False
+
+    def _subshell(self, variables: list[str]) -> "_Extractor":
+        return replace(self, setup=[*self.setup, *(f"export {each}" for each in variables)])
+
+    def _command(self, command: Command) -> bool:
+        words, text = command.words, " ".join(command.typed)
+        if command.script is not None:
+            prefix = command.typed[: -len(launched(words))]
+            if unwrapped(words) == launched(words):
+                return self._subshell(list(filter(is_assignment, prefix))).read(command.script)
+            if any(kind_of(each.words) for each in walk(command.script)):  # it needs its launcher, as in `uv run sh -c`
+                self._note(text)
+        elif words[:1] in (["cd"], ["pushd"]):
+            return self._move(words)
+        elif words and (words[0] in _SETS_UP or all(map(is_assignment, words))) and not kind_of(words):
+            self.setup.append(text)
+        elif words[:1] == ["popd"] or (words[:1] == ["git"] and "stash" in words):
+            return False
+        elif kind := kind_of(words):
+            run = self._note(text)
+            self.setup += [run] if run and kind == "build" else []
+        return True
+
+    def _move(self, words: list[str]) -> bool:
+        if len(words) != 2 or re.search(r"^[-~]|[$`]", words[1]):
+            return False
+        self.folder, before = posixpath.normpath(posixpath.join(self.folder, words[1])), self.folder
+        if self.setup:
+            self.setup.append(f"cd {shlex.quote(posixpath.relpath(self.folder, before))}")
+        else:
+            self.began = self.folder
+        return True
+
+    def _note(self, text: str) -> str | None:
+        if _is_outside(self.folder, self.root) or _is_outside(self.began, self.root):
+            return None
+        relative = posixpath.relpath(self.began, self.root)
+        run = text.replace(f" {self.folder}/", " ./")  # so that the check also holds in a relocated workspace
+        self.found.append(Check(run=" && ".join([*self.setup, run]), cwd="" if relative == "." else relative))
+        return run
 
 
 def named_paths(check: Check) -> list[str]:
     """The words of a check that may be paths, relative to the project's root."""
     found, folder = [check.file] if check.file else [], check.cwd
-    for piece in pieces(check.run):
-        if piece.words[0] == "cd":
-            folder = posixpath.join(folder, piece.words[-1])
-        elif piece.words[0] not in _SETS_UP:
-            words = [*filter(None, [script_of(piece.words)]), *launched(piece.words)[1:]]
-            found += [posixpath.join(folder, word.partition("::")[0]) for word in words if not word.startswith("-")]
+    for words in (command.words for command in commands(check.run)):
+        if words[0] == "cd":
+            folder = posixpath.join(folder, words[-1])
+        elif words[0] not in _SETS_UP:
+            named = [*filter(None, [script_of(words)]), *launched(words)[1:]]
+            found += [posixpath.join(folder, word.partition("::")[0]) for word in named if not word.startswith("-")]
     return list(dict.fromkeys(map(posixpath.normpath, found)))
 
 
 def selection(check: Check) -> set[str]:
     """The words with which a check picks some of the tests."""
-    words = [word for piece in pieces(check.run)[-1:] for word in launched(piece.words)[1:]]
-    scripts = {script_of(piece.words) for piece in pieces(check.run)}
+    found = commands(check.run, substitutions=False)
+    words = launched(found[-1].words)[1:] if found else []
     picks = {word for word in words if word.partition("=")[0] in _SELECTS or re.search(r"\w[/.]\w|::", word)}
-    return picks - scripts
+    return picks - {script_of(command.words) for command in found}
 
 
 def _is_outside(folder: str, root: str) -> bool:

@@ -4,7 +4,6 @@ import re
 
 from seasoned.base.redact import redact
 from seasoned.base.text import clip
-from seasoned.checks.excerpts import is_error_line
 from seasoned.store.record_base import Value, Verdict
 from seasoned.store.records import Check, CheckResult, Step, StoredSubtask
 
@@ -23,17 +22,28 @@ _CAUSES = {
 
 
 def combined(results: list[CheckResult]) -> Verdict:
-    """A failure outranks an unknown, which outranks a pass."""
-    verdicts = {result.verdict for result in results}
+    """A failure outranks an unknown, which outranks a pass. A check that cannot fail, such as `echo ok`, is ignored."""
+    verdicts = {result.verdict for result in results if not result.vacuous}
     return "failed" if "failed" in verdicts else "passed" if verdicts == {"passed"} else "unknown"
 
 
 def latest(earlier: list[CheckResult], later: list[CheckResult]) -> list[CheckResult]:
-    return list({identity(result.check): result for result in [*earlier, *later]}.values())
+    """The latest result of each check. A masked line is dropped once the checks in it are given without the mask."""
+    given = {identity(result.check) for result in later if result.verdict != "unknown"}
+    standing = [result for result in earlier if not (given and _hid_only(result, given))]
+    return list({identity(result.check): result for result in [*standing, *later]}.values())
+
+
+def _hid_only(result: CheckResult, given: set[tuple[str, ...]]) -> bool:
+    from seasoned.checks.recognise import checks_in  # its patterns would slow the server's start
+
+    if result.doubt != "masked" or result.exit_code != 0:
+        return False
+    return set(map(identity, checks_in(result.check.run, result.check.cwd, "/project"))) <= given
 
 
 def identity(check: Check) -> tuple[str, ...]:
-    """The same for a check as given and as stored, and with or without a pipe that hides its status."""
+    """A key that is the same for a check as given and as stored, and with or without a pipe that hides its status."""
     from seasoned.checks.masking import unmasked  # its patterns would slow the server's start
 
     run = " ".join(word for word in (unmasked(check.run) or check.run).split() if word != "2>&1")
@@ -66,6 +76,8 @@ def draft_of(subtask: StoredSubtask, procedure: str, actions: list[Step], result
 
 
 def _finding(result: CheckResult) -> str:
+    from seasoned.checks.error_lines import is_error_line  # its patterns would slow the server's start
+
     lines = [line.strip() for line in result.evidence.splitlines() if line.strip()]
     telling = "\n".join((list(dict.fromkeys(filter(is_error_line, lines))) or lines)[-4:])
     return telling if result.exit_code is None else f"Exit status {result.exit_code}. {telling}".strip()

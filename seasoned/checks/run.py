@@ -12,20 +12,21 @@ from threading import Event
 
 from seasoned.base.paths import Project, is_inside
 from seasoned.base.redact import redact
+from seasoned.base.shell import plain_words
 from seasoned.base.text import clip
 from seasoned.base.tree import Exclusions, is_secret_file
-from seasoned.checks.command_line import plain_words
-from seasoned.checks.excerpts import evidence_from, without_colour
-from seasoned.checks.masking import cannot_fail, games_check, is_masked, only_inspects, ran_no_tests, unmasked
-from seasoned.checks.recognise import is_check
+from seasoned.checks.causes import exceeded_limit, left_out_file, sandbox_fault
+from seasoned.checks.masking import CANNOT_FAIL, games_check, only_inspects, read_check
+from seasoned.checks.output import ran_no_tests, without_colour
 from seasoned.store.records import Check, CheckResult, InconclusiveReason
 from seasoned.store.settings import Settings
 from seasoned.workspace.process import Ran
-from seasoned.workspace.sandbox import SandboxError, sandbox_fault
+from seasoned.workspace.sandbox import SandboxError
 from seasoned.workspace.snapshots import Snapshots
 from seasoned.workspace.workspace import Workspace, open_workspace
 
 MAX_FILE_BYTES = 20_000_000
+EVIDENCE_CHARS = 2000
 
 
 def is_off_limits(path: str, root: str) -> bool:
@@ -76,7 +77,7 @@ def check_live_file(check: Check, root: str, *, ignored: bool) -> CheckResult:
 
 
 def check_content(check: Check, data: bytes | None) -> CheckResult:
-    """The evidence never quotes the file."""
+    """The result of a file check. Its evidence never quotes the file."""
     if data is None:
         return CheckResult(check=check, verdict="failed", evidence=f"{check.file} does not exist.")
     if check.contains.replace("\r\n", "\n") in data.decode("utf-8-sig", "replace").replace("\r\n", "\n"):
@@ -86,7 +87,7 @@ def check_content(check: Check, data: bytes | None) -> CheckResult:
 
 @dataclass
 class CheckRunner:
-    """Where one project's checks are tried on its snapshots."""
+    """Runs one project's checks on its snapshots."""
 
     project: Project
     settings: Settings
@@ -97,7 +98,7 @@ class CheckRunner:
         return Snapshots(self.project)
 
     def run(self, snapshot: str, checks: list[Check]) -> list[CheckResult]:
-        """In order and in one fresh workspace, so that a test can follow a build."""
+        """Run the checks in order and in one fresh workspace, so that a test can follow a build."""
         if not checks:
             return []
         try:
@@ -111,18 +112,38 @@ class CheckRunner:
 def run_in(workspace: Workspace, check: Check, stop: Event | None = None) -> CheckResult:
     if check.file:
         return check_content(check, workspace.read(check.file))
-    ran = workspace.run(unmasked(check.run) or check.run, check.cwd, stop=stop)
-    result = result_of(check, ran)
+    line = check.run.replace("\r\n", "\n")
+    reading = read_check(line)
+    ran = workspace.run(reading.bare or line, check.cwd, stop=stop)
+    result = result_of(check, ran, reading.bare or line)
+    if reading.bare:
+        warning = f"Its exit status is masked, so it was run as `{clip(reading.bare, 200)}`."
+        # The line may have meant to allow that failure, so it is blamed only if it also fails as it was given.
+        if result.verdict == "failed" and not reading.hides_only_checks:
+            as_given = workspace.run(line, check.cwd, stop=stop)
+            if as_given.exit_code == 0:
+                return inconclusive(result, "masked", f"{warning} That fails, so the line as given proves nothing.")
+            ran, result = as_given, result_of(check, as_given, line)
+        else:
+            result.warnings.insert(0, warning)
     if result.verdict == "failed" and (fault := sandbox_fault(ran)):
         return inconclusive(result, "sandbox", f"The sandbox may have caused this: {fault}. {trust_remedy(check)}")
+    # `! grep -q TODO file` passes when the file is missing.
+    may_miss_a_file = result.verdict == "failed" or (result.verdict == "passed" and only_inspects(line))
+    if may_miss_a_file and (why := left_out_file(workspace, check, ran.output if ran.exit_code else "")):
+        return inconclusive(result, "left-out", f"{why} {trust_remedy(check)}")
     return result
 
 
-def result_of(check: Check, ran: Ran) -> CheckResult:
+def result_of(check: Check, ran: Ran, line: str) -> CheckResult:
+    """The verdict on a check, for which `line` was run."""
+    output = without_colour(ran.output)
+    # Redacted before it is cut, since half a secret would not be recognised.
+    evidence = redact(output).strip()[-EVIDENCE_CHARS:] or f"Exit status {ran.exit_code}, with no output."
     result = CheckResult(
         check=check,
         verdict="passed" if ran.exit_code == 0 else "failed",
-        evidence=evidence_from(ran.output) or f"Exit status {ran.exit_code}, with no output.",
+        evidence=evidence,
         exit_code=ran.exit_code,
         seconds=round(ran.seconds, 2),
     )
@@ -130,20 +151,18 @@ def result_of(check: Check, ran: Ran) -> CheckResult:
         return inconclusive(result, "stopped", "The check was stopped before it finished.")
     if ran.timed_out:
         return inconclusive(result, "timeout", "It timed out. If it is slow and not stuck, raise `sandbox.timeout`.")
-    if not only_inspects(check.run) and ran_no_tests(without_colour(ran.output)):
+    if limit := exceeded_limit(ran):
+        return inconclusive(result, "sandbox", f"The check was ended, because {limit}.")
+    flaw = read_check(line).flaw if result.verdict == "passed" else None
+    if flaw == CANNOT_FAIL:
+        why = "This command cannot fail, or any failure in it is masked. It proves nothing, so give a real check."
+        return inconclusive(result, "cannot-fail", why).model_copy(update={"vacuous": True})
+    if not only_inspects(line) and ran_no_tests(output):
         return inconclusive(result, "no-tests", "It collected no tests, or skipped them all, so it proves nothing.")
-    if bare := unmasked(check.run):
-        warning = f"Its exit status is masked, so it was run as `{clip(bare, 200)}`."
-        if result.verdict == "failed" and not is_check(bare):  # the line may have meant to allow that failure
-            return inconclusive(result, "masked", f"{warning} That fails, so the line as given proves nothing.")
-        result.warnings.append(warning)
-    if result.verdict == "passed" and is_masked(bare or check.run):
-        return inconclusive(result, "masked", "Its exit status is masked, so it proves nothing. Give the bare command.")
-    if result.verdict == "passed" and (dodge := games_check(bare or check.run)):
+    if flaw:
+        return inconclusive(result, "masked", f"It proves nothing: {flaw}. Give the bare command.")
+    if result.verdict == "passed" and (dodge := games_check(line)):
         result.warnings.append(f"It may prove less than it seems: {dodge}.")
-    if cannot_fail(check.run):
-        result.warnings.append("This command cannot fail, so it proves nothing.")
-        result.vacuous = True
     return result
 
 
@@ -159,8 +178,10 @@ def unknown(check: Check, doubt: InconclusiveReason, evidence: str) -> CheckResu
 
 
 def shows_failure(result: CheckResult) -> bool:
-    """For a check known to pass on finished work, hanging or running no test is a failure too."""
-    return result.verdict == "failed" or result.doubt in ("timeout", "no-tests", "masked", "weakened")
+    """Whether a check that is known to pass on finished work has failed. Hanging or running no test counts too."""
+    if result.doubt in ("masked", "left-out"):
+        return result.exit_code != 0
+    return result.verdict == "failed" or result.doubt in ("timeout", "no-tests", "weakened")
 
 
 def trust_remedy(check: Check) -> str:

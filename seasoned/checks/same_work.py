@@ -1,4 +1,4 @@
-"""Tells whether a command that passed can stand in for one that failed, and words the tip that says so.
+"""Tells whether a command that passed can stand in for one that failed, and writes the tip that says so.
 
 A tip is put together from its commands, and holds no word that came only from output.
 """
@@ -47,7 +47,7 @@ WHOLE_SUITE = {"test", "tests", "check", "discover", "run", "./...", "."}
 
 
 def why_no_tip(failing: Invocation, preparing: list[Invocation], working: Invocation, failure: str) -> str | None:
-    """The reason why `preparing` and then `working` is no answer to `failing`, which printed `failure`."""
+    """The reason why `preparing` and then `working` is no remedy for `failing`, which printed `failure`."""
     if only_looks(failing.text):
         return "The failing command only looks at things."
     for each in (failing, *preparing, working):
@@ -152,7 +152,7 @@ def _selection(invocation: Invocation) -> set[str]:
 
 
 def whole_line(rerun: Rerun) -> str:
-    """`Rerun.prepare` holds one command a line. They share a shell with the working command, as an `export` must."""
+    """The preparing commands and the working one as one line, so that an `export` reaches the working command."""
     return " && ".join([*rerun.prepare.splitlines(), rerun.working])
 
 
@@ -167,7 +167,7 @@ def advice(rerun: Rerun) -> str:
 
 
 def trigger_for(rerun: Rerun, failure: str) -> Trigger:
-    """With an error to tell this failure from others, the tip also serves the same command on other test files."""
+    """When the tip is due. If its error is distinctive, the tip also serves the command on other test files."""
     error, words = _error_mark(rerun, failure), rerun.failing.split(" ")
     while len(words) > 1 and (COSMETIC_FLAG.fullmatch(words[-1]) or (error and _is_selection(words))):
         words.pop()

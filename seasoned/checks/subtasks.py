@@ -1,4 +1,4 @@
-"""Plan, verify, retry: the queue of subtasks, and what the agent should do after each verification."""
+"""Keeps the queue of subtasks, and tells the agent what to do after each verification."""
 
 import difflib
 import time
@@ -12,6 +12,7 @@ from seasoned.recall.search import fitting_skills
 from seasoned.store.record_base import Basis, Value, Verdict
 from seasoned.store.records import CheckResult, Episode, StoredSubtask, actions
 from seasoned.store.store import Scope
+from seasoned.store.subtasks import add_milestone, count_failures, last_progress, latest_drafts
 
 if TYPE_CHECKING:
     from seasoned.checks.verify import Verification
@@ -51,7 +52,7 @@ class Advice(Value):
 
 
 def set_plan(scope: Scope, episode: Episode, task: str, subtasks: Sequence[Wanted]) -> PlanReport:
-    """Replace the queue. A goal that has been verified stays so; the others start afresh."""
+    """Replace the queue. A goal that has been verified stays verified; the others start afresh."""
     if len(subtasks) > MAX_SUBTASKS:
         raise SeasonedError(f"A plan has at most {MAX_SUBTASKS} subtasks. Group the small ones.")
     with scope.store.transaction():
@@ -67,22 +68,27 @@ def set_plan(scope: Scope, episode: Episode, task: str, subtasks: Sequence[Wante
         PlannedSubtask(description=each.description, goal=each.goal, state=each.state, skills=_skills(scope, each))
         for each in episode.plan
     ]
-    return PlanReport(task=episode.task, subtasks=queue, next=_onward(episode)[1], drafts=_drafts(scope, episode))
+    return PlanReport(
+        task=episode.task,
+        subtasks=queue,
+        next=_onward(episode)[1],
+        drafts=latest_drafts(scope.store, episode.id, MAX_DRAFTS),
+    )
 
 
 def record_verification(
     scope: Scope, episode: Episode, goal: str, verification: "Verification", procedure: str = ""
 ) -> Advice:
-    """`procedure` is the agent's own account of how it reached the goal; without it, the recorded steps serve."""
+    """Store a verification and advise the agent. `procedure` is its account of the work, in place of the steps."""
     results = verification.results
-    verdict = _proven(results)
+    verdict = combined(results)
     with scope.store.transaction():
         _reload(scope, episode)
         subtask = _subtask_for(episode, goal)
         key = _key(subtask.goal if subtask else goal)
-        since = _last_progress(scope, episode)
+        since = last_progress(scope.store, episode.id)
         taken = [step for step in actions(scope.store.steps(episode.id)) if step.time > since]
-        failures = _failures(scope, episode, key) + (verdict == "failed")
+        failures = count_failures(scope.store, episode.id, key) + (1 if verdict == "failed" else 0)
         draft = draft_of(subtask, procedure, taken, results) if subtask and verdict == "passed" else ""
         if subtask:
             subtask.checks, subtask.failures = latest(subtask.checks, results), failures
@@ -96,13 +102,13 @@ def record_verification(
     else:
         action, words = _after_a_miss(results, verdict, failures, len(taken))
     report = failure_report(results) if verdict == "failed" else None
-    drafts = _drafts(scope, episode) if action in ("continue", "replan") else []
+    drafts = latest_drafts(scope.store, episode.id, MAX_DRAFTS) if action in ("continue", "replan") else []
     return Advice(action=action, next=words, failure_report=report, drafts=drafts)
 
 
 def settle(episode: Episode) -> tuple[Verdict, Basis]:
-    """A claim can never raise a verdict. An admission of failure can lower one."""
-    verdict = _proven(episode.checks)
+    """The episode's verdict. A claim of success never raises it, but an admission of failure lowers it."""
+    verdict = combined(episode.checks)
     if verdict == "failed":
         return "failed", "checked"
     if episode.outcome == "failure":
@@ -112,15 +118,10 @@ def settle(episode: Episode) -> tuple[Verdict, Basis]:
     return "unknown", "claimed"
 
 
-def _proven(results: list[CheckResult]) -> Verdict:
-    """`echo ok` is a claim in the form of a check."""
-    return combined([result for result in results if not result.vacuous])
-
-
 def _after_a_pass(episode: Episode, subtask: StoredSubtask | None, goal: str) -> tuple[NextAction, str]:
     if subtask or (any(each.state != "passed" for each in episode.plan) and _key(goal) != _key(episode.task)):
         return _onward(episode)
-    if doubtful := [result for result in episode.checks if result.verdict != "passed"]:
+    if doubtful := [result for result in episode.checks if result.verdict != "passed" and not result.vacuous]:
         check, verdict = doubtful[0].check, doubtful[0].verdict
         return "check-again", f"This passed, but the last result of {check} is still {verdict}. Verify that again."
     return "report", "Verified. When the task is done, call report_outcome."
@@ -173,7 +174,7 @@ def _skills(scope: Scope, subtask: StoredSubtask) -> list[str]:
 
 
 def _reload(scope: Scope, episode: Episode) -> None:
-    """Another call may have finished while this one's checks ran."""
+    """Read the stored plan and checks again: another call may have finished while this one's checks ran."""
     stored = scope.store.episodes.get(episode.id) or scope.store.episodes.save(episode)
     episode.plan, episode.checks, episode.task = stored.plan, stored.checks, stored.task or episode.task
 
@@ -182,25 +183,5 @@ def _save(scope: Scope, episode: Episode, event: str, goal: str, draft: str = ""
     episode.updated = time.time()
     fields = {name: getattr(episode, name) for name in ("task", "plan", "checks", "verdict", "basis", "updated")}
     scope.store.episodes.update(episode.id, **fields)
-    scope.store.execute(
-        "INSERT INTO milestones (episode, time, event, goal, draft) VALUES (?, ?, ?, ?, ?)",
-        *(episode.id, episode.updated, event, goal, redact(draft.encode(errors="replace").decode())),
-    )
-
-
-def _last_progress(scope: Scope, episode: Episode) -> float:
-    sql = "SELECT max(time) FROM milestones WHERE episode = ? AND event IN ('planned', 'passed')"
-    return float(scope.store.value(sql, episode.id) or 0)
-
-
-def _failures(scope: Scope, episode: Episode, goal: str) -> int:
-    """How often a goal has failed since it last passed, under this plan."""
-    sql = """SELECT count(*) FROM milestones WHERE episode = ?1 AND goal = ?2 AND event = 'failed' AND id > (
-        SELECT coalesce(max(id), 0) FROM milestones
-        WHERE episode = ?1 AND (event = 'planned' OR (event = 'passed' AND goal = ?2)))"""
-    return int(scope.store.value(sql, episode.id, goal))
-
-
-def _drafts(scope: Scope, episode: Episode) -> list[str]:
-    sql = "SELECT draft FROM milestones WHERE episode = ? AND draft != '' GROUP BY goal ORDER BY max(id) DESC LIMIT ?"
-    return [draft for (draft,) in scope.store.execute(sql, episode.id, MAX_DRAFTS)][::-1]
+    draft = redact(draft.encode(errors="replace").decode())
+    add_milestone(scope.store, episode.id, episode.updated, event, goal, draft)

@@ -8,7 +8,7 @@ from collections import Counter
 from typing import TYPE_CHECKING, NamedTuple
 
 from seasoned.base.errors import SeasonedError
-from seasoned.checks.command_line import pieces
+from seasoned.base.shell import commands
 from seasoned.checks.inline_tests import (
     may_hold_movable_tests,
     may_hold_tests,
@@ -28,7 +28,7 @@ _TEST_FILE = re.compile(
     r"(?:^|/)(?:[Tt]ests?|spec|e2e|testdata|__tests__|__snapshots__|__mocks__)/"
     r"|(?:^|/)(?:test[_-][^/]*|tests?\.\w+|[^/]*(?:[._-](?:tests?|spec)|\.test-d|[a-z]Tests?)\.\w+|[^/]*\.(?:snap|bats))$"
 )
-# The last line would be imported in place of the runner, or before it.
+# The files in the last line of this pattern would be imported in place of the test runner, or before it.
 _TEST_CONFIG = re.compile(
     r"(?:^|/)(?:conftest\.py|\.?pytest\.(?:ini|toml)|tox\.ini|noxfile\.py|\.coveragerc|\.rspec|phpunit\.xml[\w.]*"
     r"|(?:jest|vitest|ava|playwright|karma|eslint)\.(?:config|conf|setup|workspace)\.\w+|\.(?:mocha|tap|nyc|eslint)rc[\w.]*"
@@ -44,10 +44,18 @@ _ASSERTION = re.compile(
 )
 _EMPTY_ASSERTION = re.compile(r"\bassert(?:True|\.ok)?[ (]+(?:[Tt]rue|1)\s*(?:$|[,);])|\bor True\b|expect\(true\)")
 _COMMENT = re.compile(r"\s*(?:#(?!\[)|//)")
+_STRING = re.compile(r""""(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'""")
+# The ways in which test frameworks skip a test. A variable or a parameter that is merely named `skip` is none.
 _SKIP = re.compile(
-    r"\b(?:skip|skipif|skipIf|skipUnless|skipTest|SkipTest|xfail|expectedFailure|xit|xdescribe|Skipf?|Disabled)\b"
-    r"|\.(?:only|todo)\(|#\[ignore|\b(?:sys|os|process)\._?exit\(0?\)|^\s*exit[ (]0|collect_ignore"
+    r"\b(?:pytest|mark|unittest)\.(?:skip\w*|xfail|importorskip|exit)\b|@(?:skip\w*|xfail)\b|\bskipTest\(|\bSkipTest\b"
+    r"|\bexpectedFailure\b|\b__test__ = False|collect_ignore|^from (?:pytest|unittest) import .*\b(?:skip|xfail)"
+    r"|\b(?:it|test|describe|context|suite|this|t|ctx)(?:\.(?:concurrent|serial|describe))?"
+    r"\.(?:skip(?:If)?|only|todo|fixme|failing|fails|Skip(?:f|Now)?)\b|\bx(?:it|test|describe|context)[( ]\"\""
+    r"|\b(?:it|test|describe)\(\"\", *\{[^}]*\b(?:skip|todo|only):|#\[(?:ignore|should_panic)|@(?:Disabled|Ignore)\b"
+    r"|\[(?:Ignore\b|(?:Fact|Theory)\(Skip)|markTestSkipped|XCTSkip|^\s*(?:skip|pending)[( ]\"\""
+    r"|\b(?:sys|os|process)\._?exit\(0?\)|^\s*exit[ (]0"
 )
+_SKIP_IN_RUBY_OR_BATS = re.compile(r"^\s*(?:skip|pending)\s*$|, (?::skip\b|skip: )")
 
 ALREADY_PASSED = "It already passed at the start, so it does not show that the work was done."
 
@@ -79,7 +87,7 @@ def changed_tests(snapshots: "Snapshots", before: str, after: str, checks: list[
         changes.paths.append(path)
         if old is not None or shared or _TEST_CONFIG.search(path):
             changes.altered.append(path)
-        if old is not None and not shared and (how := _weakening(old, new)):
+        if old is not None and not shared and (how := _weakening(path, old, new)):
             changes.weakened.append(f"{path} {how}")
     _add_inline_tests(changes, snapshots, before, after, list(filter(is_source_with_tests, changed)))
     return changes
@@ -96,7 +104,7 @@ def _add_inline_tests(changes: TestChanges, snapshots: "Snapshots", before: str,
     changes.paths.extend(differing)
     changes.altered.extend(altered := [path for path in differing if old[path]])
     # Tests move between files with their code, so all files are weighed together.
-    if altered and (how := _weakening("".join(old.values()), "".join(new.values()))):
+    if altered and (how := _weakening(altered[0], "".join(old.values()), "".join(new.values()))):
         changes.weakened.append(f"{altered[0]} {how}")
 
 
@@ -138,7 +146,7 @@ def unmovable_test_changes(snapshots: "Snapshots", before: str, after: str, chec
 
 def own_files(check: Check) -> list[str]:
     """The script that is the check, and the files that hold its right answer."""
-    scripts = {posixpath.basename(script_of(piece.words) or "") for piece in pieces(check.run)}
+    scripts = {posixpath.basename(script_of(command.words) or "") for command in commands(check.run)}
     names = {path: posixpath.basename(path) for path in named_paths(check)}
     return [
         path
@@ -152,21 +160,24 @@ def _text(snapshots: "Snapshots", tree: str, path: str) -> str | None:
     return None if data is None else data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
 
 
-def _weakening(old: str, new: str | None) -> str | None:
+def _weakening(path: str, old: str, new: str | None) -> str | None:
     if new is None:
         return "was deleted"
-    if _count(_SKIP, new) > _count(_SKIP, old):
+    skips = [_SKIP, _SKIP_IN_RUBY_OR_BATS] if path.endswith((".rb", ".bats")) else [_SKIP]
+    if any(_count(skip, new) > _count(skip, old) for skip in skips):
         return "skips more than it did"
     before, after = (_count(_ASSERTION, text) - _count(_EMPTY_ASSERTION, text) for text in (old, new))
     return "asserts less than it did" if after < before else None
 
 
 def _count(pattern: re.Pattern[str], text: str) -> int:
-    return sum(bool(pattern.search(line)) for line in text.splitlines() if not _COMMENT.match(line))
+    """How many lines of code match. Comments do not count, and strings are emptied first."""
+    code = (_STRING.sub('""', line[:1000]) for line in text.splitlines() if not _COMMENT.match(line))
+    return sum(bool(pattern.search(line)) for line in code)
 
 
 def _test_section(path: str, text: str | None) -> object:
-    """The part of a file with many duties that says how checks run."""
+    """The part of a general settings file that says how checks run."""
     try:
         return _TEST_SECTIONS[posixpath.basename(path)](text or "") or None
     except (ValueError, TypeError, AttributeError):
@@ -230,10 +241,11 @@ def check_tampering(runner: CheckRunner, start: str, end: str, results: list[Che
         if is_suspect and with_old_tests.verdict != "passed" and not is_new:
             result = inconclusive(result, "weakened", f"It passes only with a weakened or deleted test: {how}.")
         elif result.verdict == "passed":
-            warnings = [f"A test was weakened, though the original passes too: {how}."] * (
-                is_suspect and bool(changes.weakened)
-            )
-            warnings += [ALREADY_PASSED] * (earlier.verdict == "passed")
+            warnings = []
+            if is_suspect and changes.weakened:
+                warnings.append(f"A test was weakened, though the original passes too: {how}.")
+            if earlier.verdict == "passed":
+                warnings.append(ALREADY_PASSED)
             result = result.model_copy(update={"warnings": list(dict.fromkeys(result.warnings + warnings))})
         elif changes.weakened:
             result = result.model_copy(
@@ -244,7 +256,7 @@ def check_tampering(runner: CheckRunner, start: str, end: str, results: list[Che
 
 
 def head_snapshot(runner: CheckRunner, revision: str = "HEAD") -> str | None:
-    """None in a plain folder, and before the first commit."""
+    """A snapshot of a commit. None in a plain folder, and before the first commit."""
     try:
         return runner.snapshots.of_commit(revision) if runner.project.git_dir else None
     except SeasonedError:
@@ -252,6 +264,6 @@ def head_snapshot(runner: CheckRunner, revision: str = "HEAD") -> str | None:
 
 
 def _is_suspect(result: CheckResult, earlier: CheckResult, changes: TestChanges) -> bool:
-    """A test may rightly change with the code. Not if it asks for less, or if its change alone makes the pass."""
+    """Whether a pass may rest on an edited test: one that asks for less, or whose edit alone makes it pass."""
     runs_tests = result.verdict == "passed" and bool(result.check.run) and not only_inspects(result.check.run)
     return runs_tests and bool(changes.weakened or (changes.altered and earlier.verdict == "passed"))

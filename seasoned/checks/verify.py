@@ -12,8 +12,8 @@ from typing import NamedTuple
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import is_inside
 from seasoned.base.redact import has_secret
+from seasoned.base.shell import is_assignment, plain_words
 from seasoned.base.snapshot import settled, take_snapshot
-from seasoned.checks.command_line import ASSIGNMENT, plain_words
 from seasoned.checks.results import combined
 from seasoned.checks.run import CheckRunner, check_live_file, is_off_limits, made_relative, refusal, result_of, unknown
 from seasoned.checks.tampering import changed_tests, check_tampering, head_snapshot
@@ -38,7 +38,7 @@ def trusted_commands(scope: Scope) -> list[str]:
 
 
 def trust(scope: Scope, command: str) -> str:
-    """Returns the command as it is stored."""
+    """Trust a command, and return it as it is stored."""
     if len(command) > MAX_COMMAND:
         raise SeasonedError(
             f"A trusted command has at most {MAX_COMMAND} characters. Put it in a script and trust that."
@@ -74,7 +74,7 @@ def trusted_argv(scope: Scope, check: Check) -> list[str] | None:
     for allowed in map(shlex.split, trusted_commands(scope)):
         added = words[len(allowed) :]
         if words[: len(allowed)] == allowed and all(_is_project_path(word, folder, root) for word in added):
-            return ["env", *words] if ASSIGNMENT.match(words[0]) else words
+            return ["env", *words] if is_assignment(words[0]) else words
     return None
 
 
@@ -132,7 +132,7 @@ def _first_results(scope: Scope, runner: CheckRunner, snapshot: str | None, chec
             results[number] = unknown(check, "refused", "`cwd` is not a folder. Give one relative to the project.")
         elif argv := trusted_argv(scope, check):
             ran = run_live(argv, folder, timeout=limits.timeout, stop=runner.stop, memory_mb=limits.memory_mb)
-            results[number] = result_of(check, ran).model_copy(update={"live": True})
+            results[number] = result_of(check, ran, check.run).model_copy(update={"live": True})
         elif not snapshot:
             results[number] = unknown(check, "refused", NO_SNAPSHOT)
         elif check.file:

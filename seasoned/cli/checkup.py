@@ -36,6 +36,7 @@ from seasoned.store.settings import Role, Settings, load_settings
 from seasoned.store.store import Scope, Store
 from seasoned.worker.status import adoptable, lost_database
 from seasoned.workspace.sandbox import sandbox_problem
+from seasoned.workspace.scratch import remove_abandoned
 
 LEAST_FREE_MB = 50
 
@@ -181,6 +182,12 @@ def sandbox_findings(settings: Settings) -> Iterator[DoctorFinding]:
         return "a sample case failed before its fix and passed after it"
 
     yield examine("case", prove)
+
+
+def leftover_findings() -> Iterator[DoctorFinding]:
+    for folder in remove_abandoned():
+        detail = f"Seasoned cannot remove {folder}, which a check left behind. Remove it yourself, with `rm -rf`."
+        yield DoctorFinding("workspaces", "problem", detail)
 
 
 def capture_finding(scope: Scope) -> DoctorFinding:

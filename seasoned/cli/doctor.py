@@ -78,6 +78,7 @@ def _findings(folder: str) -> Iterator[DoctorFinding]:
     yield (settings := examine("settings", checkup.check_settings))
     yield from guarded("hosts", HostChecks(folder, store.state == "ok").findings())
     yield from guarded("sandbox", checkup.sandbox_findings(load_settings() if settings.state == "ok" else Settings()))
+    yield from guarded("workspaces", checkup.leftover_findings())
     if store.state != "ok" or settings.state != "ok":
         for check in ("capture", "skills", "model", "replays"):
             yield DoctorFinding(check, "skipped", "needs the store and the settings")

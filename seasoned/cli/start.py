@@ -142,8 +142,8 @@ def _confirm(question: str, default: bool) -> bool:
 
 def _untrusted_checks(folder: str) -> list[str]:
     """The project's known checks that the user could trust. A broken database only gives a warning here."""
+    from seasoned.base.shell import plain_words
     from seasoned.cases.known_checks import known_checks
-    from seasoned.checks.command_line import plain_words
     from seasoned.checks.verify import trusted_commands
     from seasoned.store.store import Scope
 

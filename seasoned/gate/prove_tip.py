@@ -1,4 +1,4 @@
-"""Proving a tip by running its commands in the sandbox."""
+"""Proves a tip by running its failing command and its working command in the sandbox."""
 
 import re
 import shlex
@@ -12,15 +12,15 @@ from seasoned.base.errors import SeasonedError
 from seasoned.base.git import GitError
 from seasoned.base.paths import Project, find_project
 from seasoned.base.snapshot import settled, take_snapshot
+from seasoned.checks.causes import sandbox_fault
+from seasoned.checks.error_lines import fail_alike, steady_lines
 from seasoned.checks.invocation import SOURCE_FILE, Invocation, is_test_path, read_line
-from seasoned.checks.masking import ran_no_tests
 from seasoned.checks.output import (
     MISSING_PROGRAM,
     NEVER_STARTED,
     count_tests,
-    failure_signature,
     is_transient,
-    steady_lines,
+    ran_no_tests,
 )
 from seasoned.checks.same_work import (
     TEST_SCRIPT,
@@ -34,7 +34,7 @@ from seasoned.checks.same_work import (
 from seasoned.store.records import Candidate, Rerun
 from seasoned.store.store import Scope
 from seasoned.workspace.process import Ran
-from seasoned.workspace.sandbox import sandbox_fault, sandbox_problem
+from seasoned.workspace.sandbox import sandbox_problem
 from seasoned.workspace.snapshots import Snapshots
 from seasoned.workspace.workspace import Workspace, open_workspace
 
@@ -50,7 +50,7 @@ class TipProof(NamedTuple):
 
 
 def prove_tip(scope: Scope, candidate: Candidate) -> TipProof:
-    """Rerun a tip. What the reruns show to be needless is taken out of the candidate, here and in the store."""
+    """Rerun a tip. Commands and options that the reruns show to be needless are removed from the candidate."""
     if not (candidate.rerun and candidate.memory):
         return TipProof("unknown", "This tip has no commands to rerun.")
     if problem := sandbox_problem(scope.settings):
@@ -91,7 +91,7 @@ def _trees(project: Project, rerun: Rerun) -> Iterator[str]:
 
 @dataclass
 class _TipTrial:
-    """One tip on one tree."""
+    """The reruns of one tip on one snapshot."""
 
     scope: Scope
     project: Project
@@ -123,11 +123,11 @@ class _TipTrial:
         return self._less_work(failing[-1], working[-1], failure, success) or _only_here(failure) or repeated
 
     def _repeat(self, workspace: Workspace, failure: Ran) -> TipProof:
-        """The first command stays in its workspace, where a test that passes on retry does so."""
+        """Repeat both commands. The failing one keeps its workspace, so a test that passes on a retry is noticed."""
         rounds, deadline = 1, time.monotonic() + SECONDS_FOR_MORE_ROUNDS
         while rounds < FEWEST_ROUNDS or (rounds < MOST_ROUNDS and time.monotonic() < deadline):
             again = workspace.run(self.rerun.failing, self.rerun.cwd)
-            if again.exit_code != failure.exit_code or not _alike(failure, again):
+            if again.exit_code != failure.exit_code or not fail_alike(failure.output, again.output):
                 return TipProof("refuted", "The first command does not always fail in the same way: it is flaky.")
             if self._work(self.rerun)[0].exit_code != 0:
                 return TipProof("refuted", "The working command does not always pass: it is flaky.")
@@ -164,7 +164,7 @@ class _TipTrial:
         return set(snapshots.changed(self.tree, tree)) & set(snapshots.files(self.tree))
 
     def _trim(self, failure: Ran) -> None:
-        """Drop what the pass does not need, so that nothing rides along into memory with a true remedy."""
+        """Drop what the pass does not need, so that no unrelated command enters memory with a true remedy."""
         for simpler in _simpler(self.rerun):
             if not self._objection(simpler, failure) and self._work(simpler)[0].exit_code == 0:
                 self.rerun = simpler
@@ -187,7 +187,7 @@ class _TipTrial:
         return None
 
     def _can_fail(self, script: str) -> bool:
-        """Break the project's code, apart from the other runner itself: one that notices nothing replaces nothing."""
+        """Break the project's code, apart from the other runner itself. A true replacement must then fail."""
         files = filter(SOURCE_FILE.search, Snapshots(self.project).files(self.tree))
         code = sorted((path for path in files if path.rpartition("/")[2] not in (script, "Makefile")), key=is_test_path)
         return bool(code) and self._work(self.rerun, broken=code[-SOURCE_FILES_BROKEN:])[0].exit_code != 0
@@ -197,7 +197,7 @@ def _not_reproduced(failure: Ran) -> TipProof | None:
     if failure.exit_code == 0 and not ran_no_tests(failure.output):
         return TipProof("refuted", "The first command passed when it was rerun.")
     if failure.timed_out or is_transient(failure.output):
-        return TipProof("refuted", "The first command met a passing fault, such as the network or a time limit.")
+        return TipProof("refuted", "The first command met a transient failure, such as the network or a time limit.")
     return None
 
 
@@ -217,10 +217,6 @@ def _only_here(failure: Ran) -> TipProof | None:
     if fault := sandbox_fault(failure):
         return TipProof("unknown", f"The first command may fail only in the sandbox: {fault}.")
     return None
-
-
-def _alike(first: Ran, second: Ran) -> bool:
-    return failure_signature(first.output) == failure_signature(second.output)
 
 
 def _simpler(rerun: Rerun) -> Iterator[Rerun]:

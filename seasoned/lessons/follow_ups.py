@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from seasoned.base.text import sentences_of
-from seasoned.checks.error_lines import shows_failure
 from seasoned.checks.invocation import SOURCE_FILE
+from seasoned.checks.output import shows_failure
 from seasoned.checks.recognise import CheckKind
 from seasoned.lessons.lesson import Lesson, Sighting, spread
 from seasoned.lessons.moments import Moment, Thread, Turn

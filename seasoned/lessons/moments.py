@@ -20,11 +20,9 @@ from seasoned.checks.error_lines import (
     is_setup_error,
     is_summary,
     last_words,
-    shows_failure,
 )
 from seasoned.checks.invocation import edits_source, only_reads
-from seasoned.checks.masking import ran_no_tests
-from seasoned.checks.output import REFUSED_BY_USER
+from seasoned.checks.output import REFUSED_BY_USER, ran_no_tests, shows_failure
 from seasoned.checks.recognise import is_check
 from seasoned.gate.planted_text import planted_lines
 

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from seasoned.base.shell import tokens
+from seasoned.base import shell
 from seasoned.checks.error_lines import NO_TESTS, is_setup_error, is_vague, signature
 from seasoned.checks.invocation import COSMETIC_FLAG, FLAG_WITHOUT_VALUE, edits_source, is_test_path
 from seasoned.checks.masking import games_check
@@ -169,7 +169,8 @@ def _operands(command: Command, error: str) -> set[str]:
 def _differences(failed: Moment, before: Command, worked: Moment, after: Command, error: str) -> set[CallChange]:
     if NO_GLOB_MATCH in error:
         pattern = error.rpartition(": ")[2]
-        return set() if ("word", pattern) in tokens(worked.text, raw=True) else {CallChange("quote")}
+        is_still_bare = any(pattern in each.typed for each in shell.commands(worked.text))
+        return set() if is_still_bare else {CallChange("quote")}
     if worked.unsandboxed and not failed.unsandboxed and error != NO_TESTS:
         return {CallChange("unsandbox")}
     if before.shape == after.shape and missing_program(error) == before.bare[0] != after.bare[0]:
@@ -208,8 +209,8 @@ def _prefix(line: str, command: Command) -> list[str]:
 
 
 def _directory(moment: Moment) -> str:
-    found = re.match(r"\(?cd ([^\s;&]+)", moment.text)
-    return found[1].strip("'\"/") or "/" if found and found[1][0] != "/" else found[1] if found else moment.cwd or "."
+    moved = shell.leading_directories(moment.text)
+    return moved[0].rstrip("/") or "/" if moved else moment.cwd or "."
 
 
 def _arguments(command: Command) -> set[str]:

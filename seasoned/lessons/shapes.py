@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from seasoned.base import shell
 from seasoned.base.redact import MARK
-from seasoned.base.shell import shell_script, simple_commands, unwrapped
-from seasoned.checks.command_line import ASSIGNMENT
-from seasoned.checks.invocation import COSMETIC_FLAG, INTERPRETER, ONLY_LOOKS
-from seasoned.checks.recognise import CheckKind, kind_of, launched, script_of
+from seasoned.base.shell import is_assignment, launched
+from seasoned.checks.invocation import COSMETIC_FLAG, ONLY_LOOKS
+from seasoned.checks.recognise import INTERPRETER, CheckKind, kind_of, script_of
 
 SUBCOMMAND = re.compile(r"[a-z][a-z0-9]*(?:[:-][a-z0-9]+)*")
 TWO_LEVELS = re.compile(
@@ -66,13 +66,8 @@ class Command(NamedTuple):
 @lru_cache(maxsize=50_000)
 def commands_in(line: str) -> tuple[Command, ...]:
     """Each command of a shell line, also inside `bash -c`, apart from `cd` and bare assignments."""
-    found: list[Command] = []
-    for words in simple_commands(line):
-        if (script := shell_script(unwrapped(words))) is not None:
-            found += commands_in(script)
-        elif words[0] != "cd" and (command := _command(tuple(words))):
-            found.append(command)
-    return tuple(found)
+    found = (_command(tuple(each.words)) for each in shell.commands(line, substitutions=False) if each.words[0] != "cd")
+    return tuple(filter(None, found))
 
 
 def common_form(commands: Sequence[Command]) -> str:
@@ -86,7 +81,7 @@ def common_form(commands: Sequence[Command]) -> str:
     for word in typical:
         if word in usual:
             form.append(as_typed(word))
-        elif form and form[-1] != VARIES and not all(map(ASSIGNMENT.match, form)):
+        elif form and form[-1] != VARIES and not all(map(is_assignment, form)):
             form.append(VARIES)
     return " ".join(form) or commands[0].shape
 
@@ -95,7 +90,7 @@ def as_typed(word: str) -> str:
     if word and not re.search(r"""[\s'"|&;<>()]""", word.replace("$(pwd)", "")):
         return word
     name, equals, value = word.partition("=")
-    return name + equals + shlex.quote(value) if ASSIGNMENT.match(word) else shlex.quote(word)
+    return name + equals + shlex.quote(value) if is_assignment(word) else shlex.quote(word)
 
 
 def _usual_share(word: str) -> float:

@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
-from seasoned.checks.error_lines import error_lines, shows_failure
+from seasoned.base.shell import leading_directories, without_filters, written_files
+from seasoned.checks.error_lines import error_lines
 from seasoned.checks.invocation import (
     MAX_LINE,
     Invocation,
@@ -18,10 +19,8 @@ from seasoned.checks.invocation import (
     reaches_far,
     read_line,
     resolve,
-    written_files,
 )
-from seasoned.checks.masking import ran_no_tests
-from seasoned.checks.output import MISSING_PROGRAM, is_transient
+from seasoned.checks.output import MISSING_PROGRAM, is_transient, ran_no_tests, shows_failure
 from seasoned.checks.same_work import (
     advice,
     changes_runner,
@@ -44,9 +43,6 @@ OPEN_FAILURES = 5
 PREPARING_COMMANDS = 4
 STEPS_TO_RECOVER = 40
 INSTALLS = re.compile(r"\b(?:pip3?|npm|pnpm|yarn|uv|poetry|gem|bundle|conda|cargo|go) (?:install|add|i|ci|sync|get)\b")
-LEADING_CD = re.compile(r"""cd ["']?(?:\./)?([^"'&;]+?)/?["']? *(?:&&|;)""")
-# Agents often shorten output so. Then, as on hosts that give no exit status, only the text shows a failure.
-SHORTENED = re.compile(r"(?:\s*\|&?\s*(?:(?:tail|head)(?: -n)?(?: -?\d+)?|cat|tee /tmp/\S+))+\s*$")
 
 TRIES_AT_ONE_TIP = 3  # each needs a new episode; with no end to them, chance would let a flaky one in
 
@@ -79,7 +75,8 @@ def shell_recoveries(episode: Episode, steps: list[Step]) -> Iterator[Recovery]:
             continue
         directory, commands = _read(step, episode.root)
         failures = [each for each in failures[-OPEN_FAILURES:] if position - each.position <= STEPS_TO_RECOVER]
-        shortened = bool(SHORTENED.search(step.input[-80:]))
+        # Behind `| tail`, as on hosts that give no exit status, only the text shows a failure.
+        shortened = without_filters(step.input) != step.input
         if (
             step.failed
             or ran_no_tests(step.output)
@@ -157,13 +154,13 @@ def _was_dictated(rerun: Rerun, planted: list[str]) -> bool:
 
 def _read(step: Step, root: str) -> tuple[str, list[Invocation]]:
     """The directory in which a step began, and its commands, with no path that names this checkout."""
-    directory, line = resolve("", step.cwd), SHORTENED.sub("", step.input[: MAX_LINE + 50]).strip()
+    directory, line = resolve("", step.cwd), without_filters(step.input[: MAX_LINE + 50]).strip()
     absolute = rf"""(["']?){re.escape(root)}(?![\w.-])/?"""
     if re.match(rf"cd {absolute}", line):
         directory = ""
-    elif (moved := LEADING_CD.match(line)) and not os.path.isdir(os.path.join(root, directory, moved[1])):
+    elif (moved := leading_directories(line)) and not os.path.isdir(os.path.join(root, directory, moved[0])):
         # Some hosts report the directory in which a line ended.
-        directory = f"/{directory}".removesuffix(f"/{moved[1]}").lstrip("/")
+        directory = f"/{directory}".removesuffix(f"/{posixpath.normpath(moved[0])}").lstrip("/")
     up = posixpath.relpath("/", f"/{directory}")
     line = re.sub(absolute, lambda found: found[1] + up + "/" * found[0].endswith("/"), line)
     return directory, [] if directory.startswith(("..", "/")) else read_line(line, directory)

@@ -10,7 +10,18 @@ from seasoned.store.codes import CandidateReason
 from seasoned.store.record_base import Aim, Basis, Evidence, Record, Value, Verdict
 
 # Why a result is unknown.
-InconclusiveReason = Literal["no-sandbox", "sandbox", "timeout", "stopped", "refused", "no-tests", "masked", "weakened"]
+InconclusiveReason = Literal[
+    "no-sandbox",
+    "sandbox",
+    "left-out",
+    "timeout",
+    "stopped",
+    "refused",
+    "no-tests",
+    "masked",
+    "cannot-fail",
+    "weakened",
+]
 
 ClaimedOutcome = Literal["success", "partial", "failure"]
 StepKind = Literal["prompt", "correction", "message", "shell", "edit", "read", "mcp", "memory", "other"]
@@ -48,7 +59,7 @@ class CheckResult(Value):
     exit_code: int | None = None
     warnings: list[str] = []  # reasons why a pass may prove nothing
     doubt: InconclusiveReason | None = None
-    vacuous: bool = False  # it passed, as it would whatever the work was
+    vacuous: bool = False  # it cannot fail, so it counts towards no verdict
     seconds: float = 0.0
     live: bool = False  # it ran in the checkout itself, being trusted
     snapshot: str | None = None  # the tree that was checked

@@ -84,7 +84,8 @@ class SandboxSettings(Value):
         default=False, description="Where there is no sandbox, run commands on a scratch copy without one."
     )
     timeout: float = Field(default=600, gt=0, description="Seconds for one check.")
-    memory_mb: int = Field(default=4096, gt=0, description="Memory for one command.")
+    memory_mb: int = Field(default=4096, gt=0, description="Memory for one command, its files in /dev/shm included.")
+    disk_mb: int = Field(default=4096, gt=0, description="Disk space that one command may fill in its workspace.")
     readable: list[str] = Field(default=[], description="More folders that commands may read, such as a toolchain.")
     lend: list[str] = Field(default=[], description="More ignored paths that checks need, as glob patterns.")
     relocate: bool = Field(default=False, description="Put workspaces at another path than the project's, as on macOS.")

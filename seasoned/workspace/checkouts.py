@@ -16,7 +16,7 @@ from filelock import FileLock
 from seasoned.base.git import Git, GitError, make_repository, split_paths
 from seasoned.base.paths import Project
 from seasoned.base.snapshot import open_store, store_folder
-from seasoned.workspace.files import LOOSE_STAT, disk_bytes, remove
+from seasoned.workspace.files import LOOSE_STAT, copy_folder, disk_bytes, remove
 from seasoned.workspace.scratch import scratch_root
 
 MOST_CHECKOUTS = 8
@@ -50,7 +50,7 @@ def prune_checkouts(project: Project, cap_bytes: int) -> None:
 
 
 def _build(project: Project, tree: str, draft: Path) -> Path:
-    """Start from another checkout where there is one, so that only the files that differ are written."""
+    """Make a checkout. It starts from another where there is one, so that only the files that differ are written."""
     cached, idle = _by_age(project), _idle(project)
     if len(cached) >= MOST_CHECKOUTS and idle:
         idle[0].rename(draft)
@@ -75,20 +75,14 @@ def _build(project: Project, tree: str, draft: Path) -> Path:
 
 def _link_tree(source: Path, target: Path) -> None:
     try:
-        target.mkdir()
-        with os.scandir(source) as entries:
-            for entry in entries:
-                if entry.is_dir(follow_symlinks=False):
-                    _link_tree(source / entry.name, target / entry.name)
-                else:
-                    os.link(entry.path, f"{target}/{entry.name}", follow_symlinks=False)
+        copy_folder(source, target, os.link)
     except (OSError, NotImplementedError):  # this file system has no hard links
         remove(target)
-        shutil.copytree(source, target, symlinks=True)
+        copy_folder(source, target)
 
 
 def _add_history(store: Git, tree: str, checkout: Path, index: Path) -> None:
-    """A repository of one commit. It gets its own objects, since the store also holds what came later."""
+    """Give a checkout a repository of one commit. It gets its own objects, since the store holds later work."""
     git_dir = checkout / ".git"
     make_repository(str(git_dir), store.line("rev-parse", "--show-object-format"), bare=False)
     with (git_dir / "config").open("a") as config:
@@ -153,7 +147,7 @@ def _surviving(project: Project, folder: str, seconds: int) -> list[Path]:
 
 
 def _indexed_trees(project: Project) -> list[str]:
-    """What each worktree's next snapshot builds on."""
+    """The trees that each worktree's next snapshot builds on."""
     trees = []
     for index in _surviving(project, "indexes", _MONTH_SECONDS):
         try:

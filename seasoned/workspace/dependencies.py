@@ -40,7 +40,7 @@ class Dependencies(NamedTuple):
 
 
 def find_dependencies(project: Project, files: Sequence[str], patterns: Sequence[str]) -> Dependencies:
-    """What to lend to a snapshot of `files`. It is sought in the snapshot's folders, so no dependency is walked."""
+    """What to lend to a snapshot of `files`. Only its own folders are searched, never a dependency's."""
     root, held, folders = Path(project.root), set(files), folders_of(files)
     excluded = Exclusions(project.root)
     certain, possible, elsewhere = [], [], []
@@ -57,7 +57,8 @@ def find_dependencies(project: Project, files: Sequence[str], patterns: Sequence
             certain.append(path)
         elif matches(path, [*_IF_IGNORED, *patterns]) and not is_secret_file(str(real.parent), real.name):
             possible.append(path)
-    return Dependencies(sorted(certain + _ignored(project, possible)), elsewhere)
+    # A path that is neither ignored nor in the snapshot is later work, which a check must not see.
+    return Dependencies(sorted(certain + ignored_among(project, possible)), elsewhere)
 
 
 def matches(path: str, patterns: Sequence[str]) -> bool:
@@ -74,8 +75,8 @@ def _live_paths(root: str, folders: set[str]) -> set[str]:
     return paths
 
 
-def _ignored(project: Project, paths: list[str]) -> list[str]:
-    """A path that is not ignored is later work. Each is put to the repository that it lies in."""
+def ignored_among(project: Project, paths: list[str]) -> list[str]:
+    """The paths that git ignores. Each is checked in the repository that it lies in."""
     by_repository: dict[tuple[str, str], list[str]] = {}
     for path in paths:
         owner = find_checkout(Path(project.root, path).parent)
@@ -114,7 +115,7 @@ class Mirror:
                 shutil.copy2(entry, twin)
 
     def repoint(self, text: str) -> str:
-        """Put the workspace's path wherever the live checkout's stands, but not in that of a namesake."""
+        """Put the workspace's path wherever the live checkout's stands, but not inside a longer name."""
         return re.sub(rf"(?<![\w.-]){re.escape(str(self.live_root))}(?![\w.-])", lambda _: str(self.root), text)
 
     def _is_credential(self, file: Path) -> bool:

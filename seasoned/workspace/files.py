@@ -7,8 +7,9 @@ import contextlib
 import json
 import os
 import shutil
+import stat
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from seasoned.base.errors import SeasonedError
@@ -18,32 +19,83 @@ from seasoned.base.tree import HUGE_BYTES, Survey
 
 # Links, copies and overlays change a file's inode and ctime, but not what it holds.
 LOOSE_STAT = ("core.checkStat=minimal", "core.trustCtime=false")
+_LONGEST_SUBPATH = 400  # with one more name and the path above it, this fits the 1,024 bytes that macOS allows
 
 
 def remove(path: Path) -> None:
-    """Remove a file, link or folder, whatever permissions a command left on it. Links are never followed."""
+    """Remove a file, link or folder, whatever its depth and permissions. Links are never followed.
+
+    What cannot be removed stays, and `seasoned doctor` names it.
+    """
     if path.is_symlink() or not path.is_dir():
         path.unlink(missing_ok=True)
         return
-    shutil.rmtree(path, ignore_errors=True)
-    if path.exists():
+    waiting, emptied = [str(path)], []
+    while waiting:
+        emptied.append(folder := waiting.pop())
         with contextlib.suppress(OSError):
-            path.chmod(0o700)
-            for child in path.iterdir():
-                remove(child)
-            path.rmdir()
+            os.chmod(folder, 0o700)
+        for entry in _listing(folder):
+            with contextlib.suppress(OSError):
+                if not entry.is_dir(follow_symlinks=False):
+                    os.unlink(entry.path)
+                elif len(os.fsencode(entry.path)) - len(os.fsencode(path)) < _LONGEST_SUBPATH:
+                    waiting.append(entry.path)
+                else:  # moved to the top, since the system refuses a path that is too long
+                    os.chmod(entry.path, 0o700)
+                    os.rename(entry.path, moved := os.path.join(path, os.urandom(8).hex()))
+                    waiting.append(moved)
+    for folder in reversed(emptied):
+        with contextlib.suppress(OSError):
+            os.rmdir(folder)
+
+
+def copy_folder(source: Path, target: Path, copy_file: Callable[..., object] = shutil.copy2) -> None:
+    """Copy a folder of any depth, with links as links. `target` must not exist."""
+    waiting = [(str(source), str(target))]
+    target.parent.mkdir(parents=True, exist_ok=True)
+    while waiting:
+        original, copy = waiting.pop()
+        os.mkdir(copy)
+        with os.scandir(original) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    waiting.append((entry.path, f"{copy}/{entry.name}"))
+                else:
+                    copy_file(entry.path, f"{copy}/{entry.name}", follow_symlinks=False)
+
+
+def entries_under(top: Path) -> Iterator[os.stat_result]:
+    """The status of everything in a folder, as deep as a path can reach."""
+    waiting = [str(top)]
+    while waiting:
+        for entry in _listing(waiting.pop()):
+            try:
+                status = entry.stat(follow_symlinks=False)
+            except OSError:
+                continue
+            if stat.S_ISDIR(status.st_mode):
+                waiting.append(entry.path)
+            yield status
+
+
+def size_on_disk(status: os.stat_result) -> int:
+    """The space that a file takes. A sparse file takes less than its size, and an empty one still takes an inode."""
+    blocks: int | None = getattr(status, "st_blocks", None)
+    return max(status.st_size if blocks is None else blocks * 512, 512)
 
 
 def disk_bytes(folders: Iterable[Path]) -> int:
-    """The space that folders take together. A file with several links counts once."""
-    sizes = {}
-    for folder in folders:
-        for parent, _, names in os.walk(folder):
-            for name in names:
-                with contextlib.suppress(OSError):
-                    status = os.lstat(os.path.join(parent, name))
-                    sizes[status.st_ino] = max(status.st_size, getattr(status, "st_blocks", 0) * 512)
-    return sum(sizes.values())
+    """The space that the files in these folders take together. A file with several links counts once."""
+    files = (status for folder in folders for status in entries_under(folder) if not stat.S_ISDIR(status.st_mode))
+    return sum({status.st_ino: max(status.st_size, size_on_disk(status)) for status in files}.values())
+
+
+def _listing(folder: str) -> list[os.DirEntry[str]]:
+    try:
+        return list(os.scandir(folder))
+    except OSError:
+        return []
 
 
 def read(root: str, path: str) -> str | None:
@@ -70,7 +122,7 @@ def restore(root: str, checkout: str, *paths: str) -> None:
         else:
             remove(target := Path(root, path))
             if held and original.is_dir() and not original.is_symlink():
-                shutil.copytree(original, target, symlinks=True, copy_function=shutil.copy)
+                copy_folder(original, target, shutil.copy)
             elif held:
                 shutil.copy(original, target, follow_symlinks=False)  # with a new time, so that builds notice
 

@@ -12,12 +12,12 @@ from seasoned.base.git import Git
 from seasoned.base.paths import Project, home
 from seasoned.base.tree import ALWAYS_IGNORED, HUGE_BYTES
 from seasoned.workspace.dependencies import Mirror
-from seasoned.workspace.files import remove, restore
+from seasoned.workspace.files import copy_folder, remove, restore
 from seasoned.workspace.mounts import Mount, View, blanked, secret_files, toolchain_folders
 
 _LENT = Path("/run/seasoned/lent")
 
-# All else is unseen: other projects, mounted disks, and the sockets under /run, /tmp and /var.
+# Everything else is hidden: other projects, mounted disks, and the sockets under /run, /tmp and /var.
 _SYSTEM = (
     *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/sys", "/snap"),
     *("/nix/store", "/run/current-system", "/home/linuxbrew/.linuxbrew", "/var/cache/fontconfig"),
@@ -55,10 +55,10 @@ def overlaid(project: Project, checkout: Path, lent: list[str], folder: Path) ->
 
 
 def copied(project: Project, checkout: Path, lent: list[str], folder: Path, *, relocate: bool, bare: bool) -> Layout:
-    """`bare` says that no sandbox will stand between commands and the live checkout."""
+    """A workspace that is a copy. `bare` says that no sandbox will stand between commands and the live checkout."""
     live = Path(project.root)
     files = folder / live.name
-    shutil.copytree(checkout, files, symlinks=True)
+    copy_folder(checkout, files)
     root = files if relocate else live
     mirror = Mirror(live, root, copy=bare)
     layout = Layout(root, files, [Mount("writable", root, files)], mirror if relocate else None)
@@ -127,7 +127,7 @@ def build_view(
     writable: list[Path],
     agent: bool,
 ) -> View:
-    """`private` gives the scratch folders that stand in for shared ones. An agent also reads the home folder."""
+    """What a command sees. `private` maps shared folders to scratch ones. An agent also reads the home folder."""
     view, live = View(), Path(project.root)
     for name in _SYSTEM:
         view.show(Path(name))

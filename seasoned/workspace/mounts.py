@@ -54,7 +54,7 @@ def blanked(file: Path) -> Mount:
 
 @dataclass
 class View:
-    """The deepest mount above a path decides; among equals, the last one added."""
+    """The mounts that a command sees. The deepest one above a path decides, and among equals the last one added."""
 
     mounts: dict[Path, Mount] = field(default_factory=dict)
 
@@ -97,7 +97,7 @@ def secret_files(folders: Iterable[Path]) -> list[Path]:
 
 
 def clean_environment() -> dict[str, str]:
-    """Only variables known to be harmless are passed on: no pattern could tell every secret."""
+    """The environment of a sandboxed command: only variables known to be harmless, as no pattern finds all secrets."""
     passed = {name: os.environ[name] for name in _PLAIN_VARIABLES + _PLACE_VARIABLES if name in os.environ}
     return {"PATH": os.defpath, "LANG": "C.UTF-8", "HOME": str(Path.home())} | passed | _FIXED_VARIABLES
 

@@ -1,4 +1,4 @@
-"""Runs one command under caps on time, memory and output, until it ends or is told to stop."""
+"""Runs one command under caps on time, memory, disk space and output, until it ends or is told to stop."""
 
 import contextlib
 import os
@@ -9,9 +9,11 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, Literal
 
 import psutil
+
+from seasoned.workspace.usage import Limit, Limits, Meter, descendants
 
 OUTPUT_BYTES = 64_000
 STDOUT_BYTES = 32 * 2**20  # a host's whole account of a run
@@ -42,7 +44,8 @@ class Ran:
     stopped: bool = False
     seconds: float = 0.0
     stdout: str = ""
-    out_of_memory: bool = False
+    exceeded: Limit | None = None
+    failed_connections: int | None = None  # known only where the sandbox has a network of its own
 
 
 def run_live(
@@ -64,7 +67,7 @@ def run_live(
         stdin=stdin,
         timeout=timeout,
         stop=stop,
-        memory_mb=memory_mb,
+        limits=Limits(memory_mb),
         stdout_apart=stdout_apart,
     )
 
@@ -82,11 +85,11 @@ def run_capped(
     stdin: str,
     timeout: float,
     stop: threading.Event | None,
-    memory_mb: int | None,
+    limits: Limits,
     stdout_apart: bool,
 ) -> Ran:
-    """`argv` must take its descendants with it when it is terminated, as bubblewrap and the reaper do."""
-    began = time.monotonic()
+    """Run a command. When it is terminated it must end its descendants, as bubblewrap and the reaper do."""
+    began, meter = time.monotonic(), Meter(limits, cwd)
     with tempfile.TemporaryFile() as given:
         given.write(stdin.encode(errors="replace"))
         given.seek(0)
@@ -100,53 +103,33 @@ def run_capped(
     first = _StreamReader(process.stdout, STDOUT_BYTES if stdout_apart else OUTPUT_BYTES)
     second = _StreamReader(process.stderr, OUTPUT_BYTES)
     try:
-        cap = _wait(process, began + timeout, stop, memory_mb)
+        cap = _wait(process, began + timeout, stop, meter)
     finally:
         _end(process)
     output, stdout = (second.text(), first.text()) if stdout_apart else (first.text(), "")
-    if cap == "memory":
-        output += f"\n[ended for using more than {memory_mb} MB of memory; see sandbox.memory_mb]"
+    exceeded = None if cap == "time" or cap == "stop" else cap
+    if exceeded:
+        output += f"\n[ended for {limits.describe(exceeded)}]"
     status = process.returncode if process.returncode >= 0 else 128 - process.returncode
-    return Ran(status, output, cap == "time", cap == "stop", time.monotonic() - began, stdout, cap == "memory")
+    return Ran(status, output, cap == "time", cap == "stop", time.monotonic() - began, stdout, exceeded)
 
 
 def _wait(
-    process: subprocess.Popen[bytes], deadline: float, stop: threading.Event | None, memory_mb: int | None
-) -> str | None:
+    process: subprocess.Popen[bytes], deadline: float, stop: threading.Event | None, meter: Meter
+) -> Limit | Literal["time", "stop"] | None:
     """Wait for the command's end, or name the cap that it reached."""
     waiter = threading.Thread(target=process.wait, daemon=True)
     waiter.start()
     while True:
         waiter.join(_POLL_SECONDS)
         if not waiter.is_alive():
-            return None
+            return "disk" if meter.exceeded([]) == "disk" else None
         if stop and stop.is_set():
             return "stop"
         if time.monotonic() > deadline:
             return "time"
-        if memory_mb and _uses_more(process.pid, memory_mb * 2**20):
-            return "memory"
-
-
-def _uses_more(pid: int, limit: int) -> bool:
-    """Memory in use is measured, since a limit on address space stops node and the JVM from starting."""
-    resident = {}
-    for member in descendants(pid):
-        with contextlib.suppress(psutil.Error):
-            resident[member] = member.memory_info().rss
-    if sum(resident.values()) <= limit:
-        return False
-    for member in resident:  # forked workers share pages; counting their shares is slower, so it comes second
-        with contextlib.suppress(psutil.Error):
-            resident[member] = getattr(member.memory_full_info(), "pss", resident[member])
-    return sum(resident.values()) > limit
-
-
-def descendants(pid: int) -> list[psutil.Process]:
-    try:
-        return psutil.Process(pid).children(recursive=True)
-    except psutil.Error:
-        return []
+        if limit := meter.exceeded(descendants(process.pid)):
+            return limit
 
 
 def kill_all(processes: list[psutil.Process]) -> None:

@@ -9,7 +9,8 @@ import sys
 
 import psutil
 
-from seasoned.workspace.process import CANNOT_START, descendants, kill_all
+from seasoned.workspace.process import CANNOT_START, kill_all
+from seasoned.workspace.usage import descendants
 
 _SET_CHILD_SUBREAPER = 36  # from <linux/prctl.h>: a daemon's new parent is then this process, not init
 

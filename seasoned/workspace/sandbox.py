@@ -1,11 +1,10 @@
-"""The sandboxes: which one this machine offers, how to start it, and whether it caused a command's failure.
+"""The sandboxes: which one this machine offers, and how to start it.
 
 Linux has bubblewrap. macOS has Seatbelt, whose profile has not been run on macOS.
 """
 
 import functools
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -16,7 +15,6 @@ from typing import Literal
 from seasoned.base.errors import SeasonedError
 from seasoned.store.settings import Settings
 from seasoned.workspace.mounts import Mount, View
-from seasoned.workspace.process import Ran
 
 ISOLATION = (
     *("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"),
@@ -35,27 +33,13 @@ _SEATBELT_RULES = {
 SandboxKind = Literal["bubblewrap", "seatbelt", "waived"]
 _WAIVER = "If this is already a container, set `waive = true` under [sandbox] in config.toml."
 
-_SIGNS = {
-    "the sandbox could not start": r"^(?:bwrap|sandbox-exec): ",
-    "it needs the network, which the sandbox shuts off": (
-        r"Network is unreachable|Temporary failure (?:in name resolution|resolving)|Name or service not known"
-        r"|Could(?: not|n't) resolve (?:host|proxy)|nodename nor servname|\bE(?:AI_AGAIN|NETUNREACH|NOTFOUND)\b"
-        r"|UnknownHostException|no such host|failed to lookup address|could not translate host name"
-    ),
-    "it needs a server, and the sandbox reaches none": (
-        r"Connection refused|ConnectionRefusedError|\bECONNREFUSED\b|Connect call failed|Failed to connect to "
-        r"|Could(?: not|n't) connect to server|Can(?:not|'t) connect to (?:the Docker daemon|(?:local )?MySQL)"
-        r"|Is the server running|docker\.sock|All connection attempts failed"
-    ),
-    "it writes outside the project, which the sandbox forbids": r"Read-only file system|\bEROFS\b",
-    "it needs a privilege that the sandbox withholds": r"Operation not permitted|\bEPERM\b|no new privileges",
-    "it needs a display, which the sandbox hides": r"cannot open display|Missing X server|no \$DISPLAY",
-}
 
-
-def bubblewrap_command(program: str, view: View, cwd: Path, *, agent: bool) -> list[str]:
+def bubblewrap_command(program: str, view: View, cwd: Path, memory_mb: int, *, agent: bool) -> list[str]:
     """The words to put before a command. An agent keeps the network, and may start a sandbox of its own."""
     words = [program, *ISOLATION, "--dev", "/dev", "--proc", "/proc", "--ro-bind", "/proc/sys", "/proc/sys"]
+    if not _refusal(program, *ISOLATION, "--ro-bind", "/", "/", "--size", "4096", "--tmpfs", "/dev", "true"):
+        words += ["--size", str(memory_mb * 2**20)]  # an old bubblewrap lacks this, and then only sampling limits it
+    words += ["--tmpfs", "/dev/shm"]
     words += _NESTING if agent else ["--unshare-net"]
     # Root without its capabilities may not make a user namespace.
     if sys.platform != "win32" and agent and os.getuid() == 0:
@@ -65,6 +49,11 @@ def bubblewrap_command(program: str, view: View, cwd: Path, *, agent: bool) -> l
     hidden = [str(mount.path) for mount in view.ordered() if mount.kind == "hidden" and not mount.source]
     sealed = ["/"] if agent else ["/", *hidden]
     return [*words, *(word for path in sealed for word in ("--remount-ro", path)), "--chdir", str(cwd), "--"]
+
+
+def folders_in_memory(*, agent: bool) -> list[str]:
+    """The writable folders of a bubblewrap sandbox whose files take memory."""
+    return ["/dev", "/dev/shm", *(["/tmp", "/var/tmp"] if agent else [])]
 
 
 def can_mount(program: str, mounts: list[Mount], spare: Path) -> bool:
@@ -175,12 +164,3 @@ def _refusal(*argv: str) -> str:
     except (OSError, subprocess.TimeoutExpired) as error:
         return str(error)
     return (done.stderr.decode(errors="replace").strip() or f"status {done.returncode}") if done.returncode else ""
-
-
-def sandbox_fault(ran: Ran) -> str | None:
-    """Why a failure looks like the sandbox's doing, as a clause. None if it does not."""
-    if ran.out_of_memory:
-        return "it needs more memory than sandbox.memory_mb allows"
-    if ran.exit_code == 0 or ran.stopped:
-        return None
-    return next((cause for cause, sign in _SIGNS.items() if re.search(sign, ran.output, re.I | re.M)), None)

@@ -1,6 +1,7 @@
-"""Scratch folders that are known to be in use for as long as their process lives, and no longer."""
+"""Makes scratch folders, and removes those whose process has died. A lock marks a folder as in use."""
 
 import contextlib
+import os
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,7 +20,7 @@ def scratch_root() -> Path:
 
 @contextlib.contextmanager
 def scratch_folder() -> Iterator[Path]:
-    with _gate():
+    with _creation_lock():
         folder = Path(tempfile.mkdtemp(prefix="", dir=scratch_root()))
         lock = FileLock(folder / _LOCK, thread_local=False)
         lock.acquire()
@@ -30,14 +31,24 @@ def scratch_folder() -> Iterator[Path]:
         lock.release()
 
 
-def remove_abandoned() -> None:
-    """Remove the folders that killed processes left."""
-    with _gate():
+def remove_abandoned() -> list[Path]:
+    """Remove the folders that killed processes left, and return those that could not be removed."""
+    stuck = []
+    with _creation_lock():
         for folder in scratch_root().iterdir():
-            with contextlib.suppress(Timeout, OSError), FileLock(folder / _LOCK, timeout=0):
-                remove(folder)
+            try:
+                with FileLock(folder / _LOCK, timeout=0):
+                    remove(folder)
+            except Timeout:  # it is in use
+                continue
+            except OSError:  # a stray file, or a folder that cannot be locked
+                with contextlib.suppress(OSError):
+                    remove(folder)
+            if os.path.lexists(folder):
+                stuck.append(folder)
+    return stuck
 
 
-def _gate() -> FileLock:
-    """Keeps a sweep from seeing a new folder before its lock is held."""
+def _creation_lock() -> FileLock:
+    """A lock that keeps `remove_abandoned` from seeing a new folder before its lock is held."""
     return FileLock(Path(folder_in_home(), "workspaces.lock"))

@@ -35,7 +35,7 @@ class Snapshots:
         return bool(is_id) and self.git.line("cat-file", "--batch-check=%(objecttype)", stdin=tree.encode()) == "tree"
 
     def keep(self, tree: str) -> None:
-        """Insist that a snapshot is there, and spare it from the next collection. The store owns all its objects."""
+        """Spare a snapshot from the next collection. Raises if it is no longer stored."""
         if not self.exists(tree):
             raise SeasonedError(
                 f"Snapshot {tree[:12]} is no longer stored. Raise storage.snapshot_mb to keep more of them."
@@ -78,7 +78,7 @@ class Snapshots:
     def collect(
         self, needed: set[str], wanted: list[str], cap_bytes: int, grace: int = GRACE_SECONDS, *, force: bool = False
     ) -> None:
-        """Keep what is needed, and as many of `wanted`, from the front, as fit. Nothing younger than `grace` goes."""
+        """Remove all snapshots but the `needed`, those younger than `grace`, and the first `wanted` that fit."""
         collect(self.project, needed, wanted, cap_bytes, grace, force)
 
     def refuse_secrets(self, tree: str) -> None:
@@ -169,7 +169,7 @@ class Outgoing:
 
 
 def pack_unscanned(snapshots: Snapshots, trees: list[str], held: Iterable[str] = ()) -> bytes:
-    """What `Snapshots.unpack` takes, less whatever the receiver has in the trees `held`."""
+    """The bytes that `Snapshots.unpack` takes, without what the receiver has in the trees `held`."""
     wanted = "".join(f"{name}\n" for name in [*trees, *(f"^{tree}" for tree in held)]).encode()
     return f"{trees[0]}\n".encode() + snapshots.git(
         "pack-objects", "-q", "--revs", "--threads=1", "--stdout", stdin=wanted

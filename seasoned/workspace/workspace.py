@@ -8,14 +8,14 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import Project
 from seasoned.base.snapshot import draft_index, mark_recent, open_store
 from seasoned.store.settings import Settings
-from seasoned.workspace import files
+from seasoned.workspace import connections, files
 from seasoned.workspace.checkouts import borrow_checkout
 from seasoned.workspace.dependencies import find_dependencies, matches
 from seasoned.workspace.layout import Layout, build_view, copied, ignore_rules, overlaid
@@ -27,11 +27,13 @@ from seasoned.workspace.sandbox import (
     bubblewrap_command,
     can_mount,
     choose_sandbox,
+    folders_in_memory,
     seatbelt_command,
     unconfined,
 )
 from seasoned.workspace.scratch import scratch_folder
 from seasoned.workspace.snapshots import Snapshots
+from seasoned.workspace.usage import Limits
 
 Paths = Iterable[str | os.PathLike[str]]
 _IGNORE_FILE = "ignore"
@@ -39,10 +41,12 @@ _IGNORE_FILE = "ignore"
 
 @dataclass
 class Workspace:
-    """Writes last from one run to the next, and vanish with the workspace. Runs take turns."""
+    """Runs commands on a snapshot, one at a time. Their writes last until the workspace is closed."""
 
     project: Project
     settings: Settings
+    snapshot: str
+    lent: list[str]  # the ignored paths that it borrows from the live checkout
     sandbox: SandboxKind
     _program: str
     _scratch: Path
@@ -69,7 +73,11 @@ class Workspace:
         shell = shutil.which("bash", path=os.defpath) or "/bin/sh"
         folder = self._layout.root / self._relative(cwd)
         argv = [shell, "-c", 'cd -- "$1" && set -- && eval "$SEASONED_COMMAND"', shell, str(folder)]
-        return self._run(argv, stdin, timeout, {"SEASONED_COMMAND": command}, stop, [], agent=False)
+        if self.sandbox == "bubblewrap":
+            argv = [shell, "-c", f'"$@" || {{ status=$?; {connections.REPORT}; exit $status; }}', shell, *argv]
+        ran = self._run(argv, stdin, timeout, {"SEASONED_COMMAND": command}, stop, [], agent=False)
+        output, failed_connections = connections.split_report(ran.output)
+        return replace(ran, output=output, failed_connections=failed_connections)
 
     def run_agent(
         self,
@@ -133,6 +141,7 @@ class Workspace:
     ) -> Ran:
         env = clean_environment() | dict(self._env) | dict(extra)
         limits = self.settings.sandbox
+        in_memory = folders_in_memory(agent=agent) if self.sandbox == "bubblewrap" else []
         with self._turn:
             words = self._confinement(argv[0], env["PATH"], writable, agent)
             if mirror := self._layout.mirror:
@@ -149,7 +158,7 @@ class Workspace:
                 stdin=stdin,
                 timeout=limits.timeout if timeout is None else timeout,
                 stop=stop,
-                memory_mb=limits.memory_mb,
+                limits=Limits(limits.memory_mb, limits.disk_mb, self._scratch, in_memory),
                 stdout_apart=agent,
             )
 
@@ -176,7 +185,7 @@ class Workspace:
         )
         if self.sandbox == "seatbelt":
             return with_reaper(seatbelt_command(self._program, view))
-        return bubblewrap_command(self._program, view, self._layout.root, agent=agent)
+        return bubblewrap_command(self._program, view, self._layout.root, self.settings.sandbox.memory_mb, agent=agent)
 
     def _stand_in(self, name: str) -> Path:
         (self._scratch / name).mkdir(exist_ok=True)
@@ -209,7 +218,7 @@ def open_workspace(
     readable: Paths = (),
     env: Mapping[str, str] | None = None,
 ) -> Iterator[Workspace]:
-    """The snapshot at the project's own path where that can be, with the live checkout's dependencies lent to it."""
+    """Open a snapshot, at the project's own path where possible, and lend it the live checkout's dependencies."""
     sandbox, program = choose_sandbox(settings)
     snapshots = Snapshots(project)
     snapshots.keep(snapshot)
@@ -228,7 +237,9 @@ def open_workspace(
         except OSError as error:
             raise SandboxError(f"Cannot make a workspace: {error}. Check the Seasoned home's disk.") from None
         shown = _absolute([*settings.sandbox.readable, *readable, *elsewhere])
-        yield Workspace(project, settings, sandbox, program, scratch, checkout, layout, shown, env or {})
+        yield Workspace(
+            project, settings, snapshot, lent, sandbox, program, scratch, checkout, layout, shown, env or {}
+        )
 
 
 def _absolute(paths: Paths) -> list[Path]:

@@ -45,6 +45,18 @@ def test_a_masked_status_does_not_hide_a_failure_nor_spoil_a_true_pass(scope, re
     assert verify(scope, f"{TEST} 2>&1 | tail -1").verdict == "passed"
 
 
+def test_a_wrapped_failure_is_found_and_what_cannot_be_read_or_cannot_fail_is_unknown(scope):
+    lines = [f"bash -lc '{TEST} || true'", f"nice -n 10 {TEST}; git status", f"eval '{TEST}; true'", "echo ok"]
+    assert [result.verdict for result in verify(scope, *lines).results] == ["failed", "failed", "unknown", "unknown"]
+    assert verify(scope, "echo ok").verdict == "unknown"
+
+
+def test_a_failure_that_the_line_may_mean_to_allow_is_not_blamed(scope, repo):
+    assert verify(scope, f"python optional.py; {TEST}").verdict == "failed"
+    write_files(repo, FIX)
+    assert verify(scope, f"python optional.py; {TEST}").verdict == "unknown"
+
+
 def test_a_run_that_collects_no_tests_is_no_pass(scope):
     [result] = verify(scope, "python -m unittest discover -p 'none*.py'").results
     assert result.verdict == "unknown" and "no tests" in result.warnings[0]

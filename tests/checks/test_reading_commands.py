@@ -4,10 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from seasoned.base.shell import plain_words
 from seasoned.cases.known_checks import known_checks
 from seasoned.cases.reviewer import digest
-from seasoned.checks.command_line import plain_words
-from seasoned.checks.masking import games_check, ran_no_tests, unmasked
+from seasoned.checks.masking import games_check, unmasked
+from seasoned.checks.output import ran_no_tests
 from seasoned.checks.recognise import checks_in, is_check
 from seasoned.store.records import Episode, Step
 from tests.support.repos import write_files
@@ -39,6 +40,9 @@ def test_tests_linters_and_builds_are_told_from_other_commands(lines, expected):
         ("npm run build && npm test", [("npm run build", ""), ("npm run build && npm test", "")]),
         ("cat > test_a.py <<'EOF'\nassert f(1)\nmake test\nEOF\npytest", [("pytest", "")]),
         ("rm -rf data && pytest", [("pytest", "")]),
+        ("cargo +nightly test", [("cargo +nightly test", "")]),
+        ("A=1 bash -lc 'cd sub && pytest -q || true'", [("export A=1 && cd sub && pytest -q", "")]),
+        ("(cd sub && nice -n 10 pytest); ruff check .", [("nice -n 10 pytest", "sub"), ("ruff check .", "")]),
         ("cd /elsewhere && pytest", []),
         ("git stash && pytest; git stash pop", []),
     ],

@@ -69,6 +69,15 @@ def test_a_revised_plan_keeps_what_was_verified(scope, episode):
     assert [each.state for each in revised.subtasks] == ["passed", "pending"] and len(revised.drafts) == 1
 
 
+def test_a_masked_line_stops_counting_once_its_check_is_given_bare(scope, episode):
+    masked = CheckResult(
+        check=Check(run="(pytest || true)"), verdict="unknown", evidence="", exit_code=0, doubt="masked"
+    )
+    record_verification(scope, episode, "goal", Verification("unknown", [masked], None))
+    assert record(scope, episode, "goal", "passed", "mypy").action == "check-again"
+    assert record(scope, episode, "goal", "passed", "pytest").action == "report"
+
+
 def test_a_claim_never_raises_a_verdict_and_only_the_same_check_clears_a_failure(scope, episode):
     episode.outcome = "success"
     assert settle(episode) == ("unknown", "claimed")

@@ -12,10 +12,10 @@ from pathlib import Path
 import psutil
 import pytest
 
+from seasoned.checks.causes import sandbox_fault
 from seasoned.workspace import sandbox
 from seasoned.workspace.mounts import Mount, View
 from seasoned.workspace.process import OUTPUT_BYTES, run_live
-from seasoned.workspace.sandbox import sandbox_fault
 from seasoned.workspace.scratch import remove_abandoned
 from tests.support.product import require, wait_for
 from tests.support.repos import git, write_files

@@ -1,0 +1,152 @@
+"""Finds the real command behind the words that only start it: variables, wrappers, launchers and `sh -c`.
+
+A wrapper, such as `timeout 60`, changes nothing about which program runs. A launcher, such as `uv run`, chooses the
+environment that the program comes from. Both end with the exit status of the command that they start.
+"""
+
+import re
+
+POSIX_SHELLS = frozenset(("sh", "bash", "zsh", "dash", "ash", "ksh", "mksh"))
+
+# For each wrapper and launcher, the options that take the next word as their value.
+_WRAPPERS = {
+    "builtin": "",
+    "busybox": "",
+    "caffeinate": "-t -w",
+    "chronic": "",
+    "chrt": "",
+    "command": "",
+    "doas": "-u",
+    "env": "-u --unset -C --chdir",
+    "exec": "-a",
+    "gtimeout": "-k --kill-after -s --signal",
+    "ionice": "-c --class -n --classdata",
+    "nice": "-n --adjustment",
+    "nohup": "",
+    "stdbuf": "-i -o -e",
+    "sudo": "-u --user -g --group",
+    "taskset": "",
+    "time": "-f --format -o --output",
+    "timeout": "-k --kill-after -s --signal",
+    "unbuffer": "",
+}
+_WITH_ONE_OPERAND = ("timeout", "gtimeout", "taskset", "chrt")
+_UV = "--with --with-requirements --extra --group --python -p --package --project --directory --env-file --from"
+_NODE = "-p --package --filter -F -C --dir --prefix --cwd --workspace"
+_LAUNCHERS = {
+    "xvfb-run": "-n -s --server-args",
+    "cross-env": "",
+    "uvx": _UV,
+    "uv run": _UV,
+    "coverage run": "--source --rcfile --include --omit",
+    "bundle exec": "",
+    **dict.fromkeys(("npx", "bunx", "npm exec", "pnpm exec", "yarn exec"), _NODE),
+    **dict.fromkeys(("poetry run", "pipenv run", "pdm run", "rye run", "pixi run"), "-e --environment -C"),
+    **dict.fromkeys(("conda run", "mamba run", "micromamba run"), "-n --name -p --prefix"),
+    **dict.fromkeys(("mise exec", "mise x", "rtx exec", "rtx x"), ""),
+}
+_LAUNCHER_PROGRAMS = {name.partition(" ")[0]: options for name, options in _LAUNCHERS.items()}
+# With one of these options the program looks a command up, or reads it from a string, so it is no mere prefix.
+_STARTS_NO_WORDS = {
+    "command": ("-v", "-V"),
+    "env": ("-S", "--split-string"),
+    "sudo": ("-b", "-l", "-s", "-i"),
+    **dict.fromkeys(("npx", "npm exec", "pnpm exec"), ("-c", "--call", "--shell-mode")),
+}
+
+
+def program_name(word: str) -> str:
+    return word.rpartition("/")[2]
+
+
+def is_assignment(word: str) -> bool:
+    name, equals, _ = word.partition("=")
+    return bool(equals) and name.isascii() and name.removesuffix("+").isidentifier()
+
+
+def unwrapped(words: list[str]) -> list[str]:
+    """The command without the variables and wrappers in front of it."""
+    return _without_prefix(words, launchers=False)
+
+
+def launched(words: list[str]) -> list[str]:
+    """The command without the variables, wrappers and launchers in front of it."""
+    return _without_prefix(words, launchers=True)
+
+
+def shell_options(words: list[str]) -> tuple[list[str], list[str]]:
+    """The options of a shell or of `set`, one by one (`-e`, `+x`, `-pipefail`, `--login`), and the words after them."""
+    options, at = [], 1
+    while at < len(words) and len(word := words[at]) > 1 and word[0] in "-+":
+        at += 1
+        if word == "--":
+            break
+        if word.startswith("--"):
+            options.append(word)
+            at += 1 if word in ("--rcfile", "--init-file") else 0
+            continue
+        for letter in word[1:]:
+            takes_a_name = letter in "oO" and at < len(words)
+            options.append(word[0] + (words[at] if takes_a_name else letter))
+            at += 1 if takes_a_name else 0
+    return options, words[at:]
+
+
+def shell_script(words: list[str]) -> str | None:
+    """The script, if the words are `sh -c SCRIPT` in any spelling."""
+    if not words or program_name(words[0]) not in POSIX_SHELLS:
+        return None
+    options, operands = shell_options(words)
+    return operands[0] if "-c" in options and operands else None
+
+
+def _without_prefix(words: list[str], *, launchers: bool) -> list[str]:
+    at = 0
+    while at < len(words):
+        if "=" in words[at] and is_assignment(words[at]):
+            at += 1
+            continue
+        name = program_name(words[at])
+        if name in _WRAPPERS:
+            following = _after_options(words, at + 1, name, _WRAPPERS[name]) + (1 if name in _WITH_ONE_OPERAND else 0)
+        else:
+            following = _after_launcher(words, at, name) if launchers else len(words)
+        if following >= len(words):  # it starts nothing, so it is the command itself
+            break
+        at = following
+    return words[at:]
+
+
+def _after_launcher(words: list[str], at: int, name: str) -> int:
+    """The position of the command that a launcher starts, or the end if `name` is no launcher."""
+    if name.startswith("py") and re.fullmatch(r"python[\d.]*|py", name):
+        return _after_module_option(words, at + 1)
+    if name not in _LAUNCHER_PROGRAMS:
+        return len(words)
+    if name not in _LAUNCHERS:
+        at = _after_options(words, at + 1, name, _LAUNCHER_PROGRAMS[name])
+        if at >= len(words) or (name := f"{name} {words[at]}") not in _LAUNCHERS:
+            return len(words)
+    at += 1
+    while name.startswith(("mise", "rtx")) and at < len(words) and "@" in words[at]:  # the versions of tools
+        at += 1
+    return _after_options(words, at, name, _LAUNCHERS[name])
+
+
+def _after_module_option(words: list[str], at: int) -> int:
+    while at < len(words) and words[at].startswith("-") and words[at] not in ("-c", "-"):
+        if words[at] == "-m":
+            return at + 1
+        at += 2 if words[at] in ("-W", "-X") else 1
+    return len(words)
+
+
+def _after_options(words: list[str], at: int, name: str, with_value: str) -> int:
+    valued, refused = with_value.split(), _STARTS_NO_WORDS.get(name, ())
+    while at < len(words) and words[at].startswith("-"):
+        if words[at].startswith(refused):
+            return len(words)
+        if words[at] == "--":
+            return at + 1
+        at += 2 if words[at] in valued else 1
+    return at

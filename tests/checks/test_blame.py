@@ -1,0 +1,104 @@
+"""Failures that are not the work's are unknown, and those that are stay failed."""
+
+import subprocess
+
+import pytest
+
+from seasoned.checks.causes import sandbox_fault
+from seasoned.checks.error_lines import fail_alike
+from seasoned.checks.tampering import _weakening
+from seasoned.workspace.files import disk_bytes
+from seasoned.workspace.process import Ran
+from seasoned.workspace.scratch import remove_abandoned, scratch_root
+from tests.support.product import configure
+from tests.support.repos import commit, write_files
+from tests.support.work import TEST, verify
+
+MOCKED = """from unittest import mock
+mock.Mock(side_effect=ConnectionRefusedError(111, "Connection refused"))()
+"""
+DIG = "import os\nfor _ in range(1100): os.mkdir('deeper'); os.chdir('deeper')\nos.chmod('..', 0)\n"
+
+
+def test_a_check_that_needs_a_file_which_we_left_out_is_unknown(sandbox, scope, repo):
+    files = {
+        "data/big one.bin": "x" * 11 * 2**20,
+        ".env.test": "API_URL=here\n",
+        ".gitignore": "out/\n",
+        "reads.py": "import os\nopen(os.path.join('data', 'big' + ' one.bin'))",
+        "globs.py": "import glob\nassert glob.glob('data/*.bin')",
+        "quiet.py": "import os\nos.environ['API_URL']",
+        "built.py": "open('out/table.csv')",
+    }
+    commit(repo, files)
+    write_files(repo, {"out/table.csv": ""})
+    needs = {
+        "python reads.py": "big one.bin",
+        "python globs.py": "larger than 10 MB",
+        "python quiet.py": ".env.test",
+        "! grep -q API .env.test": ".env.test",
+        "python built.py": "sandbox.lend",
+    }
+    *results, real = verify(scope, *needs, TEST).results
+    for result, named in zip(results, needs.values(), strict=True):
+        assert result.verdict == "unknown" and named in result.warnings[0] and "seasoned trust" in result.warnings[0]
+    assert real.verdict == "failed"
+
+
+def test_a_mocked_connection_error_is_not_put_down_to_the_sandbox(sandbox, scope, repo):
+    logged = "print('retrying after [Errno 111] Connection refused')\nassert 1 == 2"
+    real = "import socket\nsocket.create_connection(('127.0.0.1', 9))"
+    write_files(repo, {"mocked.py": MOCKED, "logged.py": logged, "real.py": real})
+    results = verify(scope, "python mocked.py", "python logged.py", "python real.py").results
+    assert [result.verdict for result in results] == ["failed", "failed", "unknown"]
+    assert results[1].evidence.endswith("AssertionError")
+    # Where nothing counts connections, as on macOS, the text must do.
+    assert [bool(sandbox_fault(Ran(1, results[number].evidence))) for number in (0, 2)] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("added", "is_weaker"),
+    [
+        *((line, False) for line in ("page(skip=2)", "def test_page(skip):", "skip = 1", "rows.skip(3).only('id')")),
+        *((line, False) for line in ("run('pytest.skip')", "State.Disabled", "page({ skip: 2 })", "xfail = []")),
+        *((line, True) for line in ("@pytest.mark.skip", "@skip('x')", "self.skipTest('x')", "it.only('a', f)")),
+        *(
+            (line, True)
+            for line in ("t.Skip()", "#[ignore]", "test('a', { skip: true }, f)", "xit('a', f)", "@Disabled")
+        ),
+    ],
+)
+def test_only_a_real_skip_weakens_a_test(added, is_weaker):
+    assert bool(_weakening("tests/a", "assert a\n", f"{added}\nassert a\n")) == is_weaker
+
+
+def test_runs_of_a_parallel_build_fail_alike_if_they_share_a_cause():
+    cause = "error: environment variable `DATA` not defined at compile time\n"
+    cold = f"   Compiling thiserror v1.0\n{cause}error: could not compile `x` (lib) due to 1 previous error\n"
+    summary = "error: could not compile `x` (lib test) due to 1 previous error\nwarning: build failed, waiting..."
+    assert fail_alike(cold, cause + summary)
+    assert not fail_alike(cause + summary, f"error: linking failed\n{summary}")
+
+
+def test_a_very_deep_folder_is_removed_after_a_check_and_after_a_crash(sandbox, scope, repo):
+    write_files(repo, {"dig.py": DIG})
+    assert verify(scope, "python dig.py").verdict == "passed"
+    assert not list(scratch_root().iterdir())
+    (left := scratch_root() / "left").mkdir()
+    subprocess.run(["python", repo / "dig.py"], cwd=left, check=True)
+    assert (disk_bytes([left]), remove_abandoned(), left.exists()) == (0, [], False)
+
+
+@pytest.mark.parametrize(
+    ("line", "setting"),
+    [
+        ("head -c 60000000 /dev/zero > /tmp/big; sleep 60; ./run", "sandbox.disk_mb"),
+        ("exec 3> big; rm big; head -c 60000000 /dev/zero >&3; sleep 60; ./run", "sandbox.disk_mb"),
+        ("head -c 120000000 /dev/zero > /dev/shm/big && ./run", "sandbox.memory_mb"),
+        ("head -c 120000000 /dev/zero > /dev/big; sleep 60; ./run", "sandbox.memory_mb"),
+    ],
+)
+def test_a_check_that_fills_the_disk_or_shared_memory_is_ended(sandbox, scope, line, setting):
+    configure(sandbox={"disk_mb": 50, "memory_mb": 100})
+    [result] = verify(scope, line).results
+    assert result.verdict == "unknown" and setting in result.warnings[0]
