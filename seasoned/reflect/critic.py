@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 
 from seasoned.base.text import shorten
 from seasoned.checks.invocation import ONLY_LOOKS, SOURCE_FILE, edits_source, programs_of
-from seasoned.checks.output import BAD_USAGE, MISSING_PROGRAM, NEVER_STARTED, is_transient
+from seasoned.checks.output import BAD_USAGE, MISSING_MODULE, MISSING_PROGRAM, NEVER_STARTED, is_transient
 from seasoned.checks.recognise import INTERPRETER, is_check
 from seasoned.llm.model import Model, render
 from seasoned.memory.releases import live_memories
@@ -31,7 +31,6 @@ FAILURES_WHEN_STUCK = 3
 LOOKS_IN_A_LONG_SEARCH = 15
 FILE_TOOLS = {"rm", "cp", "mv", "mkdir", "touch", "chmod", "ln", "read"}
 SUBCOMMAND = re.compile(r"[a-z][a-z:_-]{1,20}")
-MISSING_LIBRARY = re.compile(r"No module named|Cannot find (?:module|package)")
 SAME_VERB = {
     **dict.fromkeys(("create", "implement", "write", "make", "generate", "introduce"), "add"),
     **dict.fromkeys(("repair", "resolve", "correct", "debug", "solve"), "fix"),
@@ -64,7 +63,7 @@ def seen_symptoms(episode: Episode, steps: list[Step]) -> list[str]:
         "user-correction": episode.corrected,
         STUCK: max(Counter(map(call_name, lasting)).values(), default=0) >= FAILURES_WHEN_STUCK,
         "wrong-command": any(NEVER_STARTED.search(each) or BAD_USAGE.search(each) for each in outputs),
-        "missing-dependency": any(MISSING_PROGRAM.search(each) or MISSING_LIBRARY.search(each) for each in outputs),
+        "missing-dependency": any(MISSING_PROGRAM.search(each) or MISSING_MODULE.search(each) for each in outputs),
         "tool-misuse": any(step.kind == "mcp" for step in lasting),
         "unverified-change": unchecked,
         "long-search": len(looks) >= LOOKS_IN_A_LONG_SEARCH,

@@ -7,6 +7,7 @@ import pytest
 from seasoned.checks.causes import sandbox_fault
 from seasoned.checks.error_lines import fail_alike
 from seasoned.checks.tampering import _weakening
+from seasoned.cli.checkup import leftover_findings
 from seasoned.workspace.files import disk_bytes
 from seasoned.workspace.process import Ran
 from seasoned.workspace.scratch import remove_abandoned, scratch_root
@@ -87,6 +88,18 @@ def test_a_very_deep_folder_is_removed_after_a_check_and_after_a_crash(sandbox, 
     (left := scratch_root() / "left").mkdir()
     subprocess.run(["python", repo / "dig.py"], cwd=left, check=True)
     assert (disk_bytes([left]), remove_abandoned(), left.exists()) == (0, [], False)
+
+
+def test_doctor_names_a_workspace_that_cannot_be_removed(home, monkeypatch):
+    def refuse(path):
+        raise PermissionError(path)
+
+    (left := scratch_root() / "left").mkdir()
+    with monkeypatch.context() as patched:
+        patched.setattr("os.rmdir", refuse)
+        [finding] = leftover_findings()
+    assert finding.state == "problem" and str(left) in finding.detail
+    assert list(leftover_findings()) == []
 
 
 @pytest.mark.parametrize(
