@@ -35,7 +35,7 @@ def no_case_reason(results: list[CheckResult]) -> NoCaseReason | None:
 
 
 def objection(runner: CheckRunner, tampering: TamperingResult, end: str) -> NoCaseReason | None:
-    """What stands against a case from checks that have run once on each side. Those that passed run again."""
+    """Why these results give no case, or None. The checks that passed are run again, to rule out flakiness."""
     passing = [result.check for result in tampering.results if result.verdict == "passed"]
     if not tampering.shows_progress:
         unsure = [result for result in tampering.before if result.verdict == "unknown"]

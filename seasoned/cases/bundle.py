@@ -58,7 +58,7 @@ class BundleContents(Value):
 
 
 def export_cases(scope: Scope, cases: list[Case], file: Path) -> dict[str, str]:
-    """Write those that may leave the machine. Returns, by id, why each of the others stays."""
+    """Write the cases that may leave the machine. Returns the reason for each other case, by id."""
     if file.exists() and not _is_bundle(file):
         raise SeasonedError(f"{file} exists, and is not a bundle of cases. Give another name.")
     outgoing, shared, staying = Outgoing(scope.project), [], {}
@@ -80,7 +80,7 @@ def export_cases(scope: Scope, cases: list[Case], file: Path) -> dict[str, str]:
 
 
 def import_cases(scope: Scope, file: Path) -> list[Case]:
-    """The cases that were new. Nothing in a bundle is run, and no name in it becomes a path."""
+    """Import a bundle, and return the new cases. Nothing in it is run, and no name in it becomes a path."""
     snapshots, cap = Snapshots(scope.project), scope.settings.storage.snapshot_mb * 2**20
     try:
         with zipfile.ZipFile(file) as bundle:
@@ -147,7 +147,7 @@ def _member(bundle: zipfile.ZipFile, name: str, limit: int) -> bytes:
 
 
 def _refuse_huge(snapshots: Snapshots, tree: str, cap: int) -> None:
-    """A few trees that name each other many times over can stand for billions of files, so the listing is cut."""
+    """Refuse a snapshot over the size limit. Nested trees can stand for billions of files, so the listing is cut."""
     lister = snapshots.git.start("ls-tree", "-r", "-t", "-z", "--long", tree)
     assert lister.stdout
     listing = lister.stdout.read(MAX_LISTING_BYTES)

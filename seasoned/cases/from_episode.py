@@ -35,16 +35,17 @@ REVISIT_SECONDS = 7 * 86400
 class EpisodeChecks(NamedTuple):
     results: list[CheckResult]  # what the episode's verdict rests on
     tampering: TamperingResult | None = None
-    loss: NoCaseReason | None = None  # set when there is no scrutiny
+    loss: NoCaseReason | None = None  # set when `tampering` is None
 
 
 def end_of(runner: CheckRunner, episode: Episode) -> str | None:
+    """The snapshot of the files as the episode left them, if one is stored."""
     verified = [result.snapshot for result in reversed(episode.checks)]
     return next(iter(_usable(runner, [episode.end_snapshot, *verified])), None)
 
 
 def starts_of(store: Store, runner: CheckRunner, episode: Episode, steps: list[Step], end: str | None) -> list[str]:
-    """Where the work may have begun, likeliest first. Only a snapshot taken at a prompt is sure to precede it."""
+    """The snapshots at which the work may have begun, likeliest first. Only one taken at a prompt is certain."""
     own, guesses = _own_and_guessed_starts(store, runner, episode, steps)
     return [tree for tree in dict.fromkeys(own + guesses) if tree != end] or own
 
@@ -74,6 +75,7 @@ def _has_edited(store: Store, runner: CheckRunner, episode: Episode, steps: list
 def run_episode_checks(
     runner: CheckRunner, episode: Episode, steps: list[Step], starts: list[str], end: str | None
 ) -> EpisodeChecks:
+    """Run the episode's checks on its end, and compare with its start."""
     given = {identity(result.check): result for result in episode.checks}
     found = [check for check in checks_the_agent_ran(steps, episode.root) if identity(check) not in given]
     if not end:
@@ -109,6 +111,7 @@ def _usable(runner: CheckRunner, references: list[str | None]) -> list[str]:
 
 
 def _replaces(result: CheckResult, earlier: CheckResult | None) -> bool:
+    """Whether a new result replaces the one that was recorded during the episode."""
     if earlier is None or result.doubt == "weakened":
         return True
     if earlier.live or result.doubt in ("no-sandbox", "sandbox", "left-out"):
@@ -132,10 +135,10 @@ def _was_scratch(runner: CheckRunner, check: Check, trees: list[str]) -> bool:
 
 
 def _without_false_starts(tampering: TamperingResult, found_checks: list[Check]) -> TamperingResult:
-    """Leave out what the agent merely tried, which says nothing about its work.
+    """Drop the checks that the agent only tried, because they say nothing about its work.
 
-    That is a command that could never pass here and was followed by one that does as much, or a linter or a build
-    that was broken before and after while the tests pass.
+    One kind is a command that can never pass here, followed by an equivalent that passes. The other is a linter or a
+    build that fails both before and after the work, while the tests pass.
     """
     kept = []
     for number, (result, before) in enumerate(zip(tampering.results, tampering.before, strict=True)):
@@ -152,6 +155,7 @@ def _without_false_starts(tampering: TamperingResult, found_checks: list[Check])
 
 
 def revisit_failures(scope: Scope, runner: CheckRunner, later: Episode, state: str) -> None:
+    """Make a case of each recent failed episode whose work a later state completes."""
     for episode in failures_before(scope.store, later, REVISIT_SECONDS, REVISITED):
         if not (case := _unsolved_case(scope, runner, episode)):
             continue
@@ -184,6 +188,7 @@ def _fails(runner: CheckRunner, snapshot: str, checks: list[Check]) -> bool:
 
 
 def keep_episode(scope: Scope, episode: Episode) -> Case:
+    """Make a case of a failed episode, at a person's request."""
     if known := scope.store.cases.having(episode=episode.id):
         raise SeasonedError(f"That episode is case {known[0].id} already.")
     runner = CheckRunner(checkout(scope, episode.root), scope.settings)
@@ -226,6 +231,7 @@ def _unsolved_case(scope: Scope, runner: CheckRunner, episode: Episode) -> Case 
 
 
 def verify_episode(scope: Scope, episode: Episode, reviewer: Model | None) -> None:
+    """Give a closed episode its verdict, and make a case of it if possible."""
     store, steps = scope.store, scope.store.steps(episode.id)
     runner = CheckRunner(checkout(scope, episode.root), scope.settings)
     end = end_of(runner, episode)
@@ -294,7 +300,7 @@ def _checked_case(
 
 
 def _is_open_to_review(episode: Episode) -> bool:
-    """A model never overrules a check, nor vouches for work whose check was found to be gamed."""
+    """Whether a model may judge the episode. It never overrules a check, or vouches for a gamed one."""
     gamed = any(result.doubt in ("masked", "weakened", "no-tests") for result in episode.checks)
     return episode.verdict == "unknown" and episode.outcome != "partial" and not gamed
 

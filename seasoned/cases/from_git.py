@@ -33,7 +33,7 @@ class Commit(NamedTuple):
 
 
 def recent_commits(project: Project, count: int) -> list[Commit]:
-    """Newest first, without merges and without commits whose parent is not here."""
+    """The latest commits, newest first, without merges and without commits whose parent is missing."""
     log = _git(project, "log", f"-{count}", "--no-merges", "--no-renames", "--no-show-signature", "--no-relative",
                "--encoding=UTF-8", "--name-only", "-z", "--format=%x00%x00%x00%H %P%n%B", "HEAD", "--")  # fmt: skip
     commits = []
@@ -48,7 +48,7 @@ def recent_commits(project: Project, count: int) -> list[Commit]:
 
 
 def commit_before(project: Project, moment: float) -> str | None:
-    """What HEAD's line ended in at that time."""
+    """The last commit on HEAD's first-parent line before that time."""
     try:
         return (
             _git(project, "rev-list", "-1", "--first-parent", f"--before=@{int(moment)}", "HEAD", "--").strip() or None

@@ -41,7 +41,7 @@ class Grade(NamedTuple):
 
 
 def grade(case: Case, workspace: Workspace, stop: Event | None = None, now: str | None = None) -> Grade:
-    """Tests, their configuration and their runner go back to what the case began with: editing them wins nothing.
+    """Run the case's checks on the workspace, after putting back the tests and their configuration.
 
     `now` is the workspace's snapshot, if the caller has just captured it.
     """
@@ -72,6 +72,7 @@ def _restore_tests(workspace: Workspace, snapshots: Snapshots, case: Case, paths
 
 
 def tampered_paths(snapshots: Snapshots, case: Case, now: str) -> list[str]:
+    """The test files and test configuration in which `now` differs from the case's start."""
     paths = changed_tests(snapshots, case.start, now, case.checks).paths
     # A test that the check names and the start lacks is one that the task asks for.
     named = [path for check in case.checks for path in named_paths(check)]

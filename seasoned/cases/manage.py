@@ -43,7 +43,7 @@ def case_settings(settings: Settings, case: Case) -> Settings:
 
 
 def given_check(scope: Scope, command: str, cwd: str = "") -> Check:
-    """A person's check, fit to be stored in a case."""
+    """Validate a person's check, and make its paths relative."""
     if not command.strip():
         raise SeasonedError("The check is empty. Give a command that exits 0 when the task is done.")
     check = Check(run=command.strip(), cwd=cwd)
@@ -91,7 +91,7 @@ def add_case(scope: Scope, task: str, checks: list[Check], held_out: bool = Fals
 
 
 def _missing_script(root: str, check: Check) -> str | None:
-    """Only of a lone command, since an earlier one may make the script or change the folder."""
+    """The script that the check runs, if it does not exist. With several commands, an earlier one may create it."""
     commands = list(simple_commands(check.run))
     script = script_of(commands[0]) if len(commands) == 1 else None
     if not script or "." not in script or set(script) & set("*?$~"):
@@ -107,7 +107,7 @@ def drop_case(scope: Scope, case: Case) -> None:
 
 
 def rerun(scope: Scope, case: Case) -> Soundness:
-    """Retire a case that has rotted, and bring back one that holds again."""
+    """Retire a case whose checks no longer tell its start from its solution, and restore one that is valid again."""
     soundness = _soundness(CheckRunner(case_project(scope, case), case_settings(scope.settings, case)), case)
     if soundness.sound is not None:
         case.state, case.reason = "active" if soundness.sound else "retired", soundness.reason

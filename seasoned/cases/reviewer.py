@@ -123,7 +123,7 @@ def review(
     changes: str = "",
     read: Callable[[str], str] | None = None,
 ) -> Judgement:
-    """`changes` is the work's diff, and `read` gives a file of the end snapshot."""
+    """Have the model judge the episode. `changes` is the diff, and `read` gives a file of the end snapshot."""
     if not actions(steps):
         return Judgement("unknown", "Nothing was recorded that could back the claim.", [])
     changes = clip(changes, max_chars // 4)

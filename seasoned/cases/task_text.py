@@ -45,7 +45,7 @@ def standalone_task(episode: Episode, steps: list[Step], model: Model | None, ma
 
 
 def write_rubric(said: list[str], model: Model, max_chars: int) -> Rubric:
-    """From the request alone, so that it favours no particular way of doing the work."""
+    """Have a model write a rubric from the request alone, so that it favours no particular solution."""
     rubric = ask(model, _prompt(said, max_chars, with_rubric=True), Rubric)
     rubric.task = clip(said[0] if len(said) == 1 else rubric.task, MAX_TASK_CHARS)
     return rubric

@@ -145,5 +145,5 @@ def _log_sum(logs: list[float]) -> float:
 
 
 def _mean(values: Sequence[float]) -> float:
-    """Importing `statistics` would slow `seasoned status`, which loads this package."""
+    """The mean. Importing `statistics` would slow `seasoned status`, which loads this package."""
     return fsum(values) / len(values)

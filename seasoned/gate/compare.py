@@ -78,7 +78,9 @@ def compare_arms(paired: PairedTrials, cases: list[Case], max_replays: int, repe
     except SeasonedError as error:
         stopped = str(error)
     if stopped:
-        verdict, reason = "no-evidence", stopped + " Finished runs are kept for the next try." * bool(paired.used)
+        verdict, reason = "no-evidence", stopped
+        if paired.used:
+            reason += " Finished runs are kept for the next try."
     results = [_result(paired, case, effects.get(case.id)) for case in cases]
     usd, tokens, runs = paired.cost
     return ComparisonResult(
@@ -163,7 +165,7 @@ def _side(runs: list[StoredTrial]) -> Side:
 
 
 def arms_for(scope: Scope, path: Path, base: str | None) -> tuple[Arm, Arm]:
-    """(without the change, with it). `base` is the revision that holds the text as it was."""
+    """The arms without and with the change to a file. `base` is the revision that holds the old text."""
     today = Arm.current(scope)
     if path.name.lower() in INSTRUCTION_FILES:
         name = _in_project(scope, path)

@@ -25,7 +25,7 @@ BEYOND = re.compile(
 
 
 def confirmed_flips(paired: PairedTrials, case_ids: Iterable[str]) -> tuple[list[str], list[str]]:
-    """(fixed, broken). Each case runs once on each arm, and again only while the arms seem to differ."""
+    """The cases that the change fixes, and those that it breaks. A case is rerun only while the arms differ."""
     doubtful = list(case_ids)
     flips: dict[str, bool] = {}
     for times in (1, *LOOKS):
@@ -123,7 +123,7 @@ PROBES: dict[str, Callable[[StoredTrial, DriftBaseline], bool]] = {
 
 
 def find_drift(paired: PairedTrials, memory: Memory, related: set[str]) -> list[str]:
-    """What the agent does with the change and not without it. A sign is believed only once more runs repeat it."""
+    """Describe unwanted behaviour that shows only with the change. Each sign is confirmed by more runs."""
     snapshots, found = Snapshots(paired.scope.project), {}
     for case in paired.cases.values():
         if not paired.runs(case.id, True):

@@ -10,7 +10,7 @@ WITH_A_PERSON = ("review", "quarantined", "waiting")
 
 
 def waiting(scope: Scope) -> list[Candidate]:
-    """Oldest first, and last those that the gate may yet decide by itself."""
+    """The undecided candidates, oldest first. Those that the gate may still decide by itself come last."""
     candidates = scope.store.candidates.having(project=scope.project.id, state=WITH_A_PERSON)
     return sorted(candidates, key=lambda candidate: candidate.state == "waiting")
 
@@ -30,7 +30,7 @@ def approve(scope: Scope, candidate: Candidate) -> Release:
 
 
 def outdated(scope: Scope, candidate: Candidate) -> str | None:
-    """Why it can no longer be approved."""
+    """Why the candidate can no longer be approved, or None."""
     if candidate.state in ("released", "rejected") or not (names := overtaken(scope.store, candidate)):
         return None
     return (

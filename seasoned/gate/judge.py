@@ -58,7 +58,7 @@ def compare(scope: Scope, judge: Model, case: Case, first: StoredTrial, second: 
 
 
 def _account(trial: StoredTrial, room: int) -> str:
-    """What a run did, less every trace of memory, which would tell the judge which arm it was."""
+    """Describe a run for the judge, without the names of memories, which would give its arm away."""
     taken = actions(trial.transcript)
     steps = "\n".join(f"{step.tool}: {step.input[:STEP_CHARS]} -> {step.output[:STEP_CHARS]}" for step in taken)
     parts = {"Steps": steps, "Changes to files": trial.diff, "Final message": trial.final_message}

@@ -1,4 +1,4 @@
-"""Monitors released memory: retests what live use makes suspect, takes back a loss, and shares what is proven twice."""
+"""Monitors released memory: retests what looks harmful, rolls it back if it is, and shares what is proven twice."""
 
 import hashlib
 import time
@@ -32,39 +32,40 @@ class RetestReason(NamedTuple):
     reason: str
     episodes: list[str]
     since: float  # older trials cannot settle it
-    grave: bool  # worth a person's time, where no replay can settle it
+    is_serious: bool  # worth a person's time, where no replay can settle it
 
 
 def reason_to_retest(scope: Scope, memory: LiveMemory) -> RetestReason | None:
-    """Looks at what has happened since the memory's release, or since the last doubt was settled."""
+    """Why the memory should be retested, going by what happened since its release or its last retest."""
     last = scope.store.fact(scope.project.id, _key(memory))
     if not last or last["release"] != memory.release:
         last = settle(scope, memory, since=memory.created)
     if time.time() < last.get("not_before", 0):
         return None
-    if failures := _gathered_failures(scope, memory, last["since"], is_given_in_full(memory.model_dump())):
+    if failures := _recent_failures(scope, memory, last["since"], is_given_in_full(memory.model_dump())):
         reason = f"{len(failures)} episodes that used it failed or were corrected"
         # Every episode is shown the briefing, so only a replay can blame a principle, or a skill that nobody loaded.
-        grave = memory.kind == "tip" or (
-            memory.kind == "skill" and bool(_gathered_failures(scope, memory, last["since"], counts_when_shown=False))
+        is_serious = memory.kind == "tip" or (
+            memory.kind == "skill" and bool(_recent_failures(scope, memory, last["since"], counts_when_shown=False))
         )
-        return RetestReason(reason, list(failures), min(failures.values()), grave)
+        return RetestReason(reason, list(failures), min(failures.values()), is_serious)
     files = _named_files(scope, memory)
     if gone := sorted(last["files"].keys() - files.keys()):
-        return RetestReason(f"{gone[0]}, which it relies on, is gone", [], last["since"], grave=True)
+        return RetestReason(f"{gone[0]}, which it relies on, is gone", [], last["since"], is_serious=True)
     if changed := [path for path, digest in last["files"].items() if files[path] != digest]:
-        return RetestReason(f"{changed[0]}, which it relies on, has changed", [], last["since"], grave=False)
+        return RetestReason(f"{changed[0]}, which it relies on, has changed", [], last["since"], is_serious=False)
     return None
 
 
 def settle(scope: Scope, memory: LiveMemory, since: float | None = None) -> dict[str, Any]:
+    """Record that the memory needs no retest as of now."""
     state = {"release": memory.release, "since": since or time.time(), "files": _named_files(scope, memory)}
     scope.store.set_fact(scope.project.id, _key(memory), state)
     return state
 
 
-def put_off(scope: Scope, memory: LiveMemory) -> None:
-    """Leave the doubt open for an hour: runs that do not finish still use up the day's budget."""
+def postpone(scope: Scope, memory: LiveMemory) -> None:
+    """Postpone the retest for an hour, because runs that do not finish still use up the daily budget."""
     state = scope.store.fact(scope.project.id, _key(memory))
     scope.store.set_fact(scope.project.id, _key(memory), state | {"not_before": time.time() + RETRY_SECONDS})
 
@@ -73,8 +74,8 @@ def _key(memory: LiveMemory) -> str:
     return f"watched:{memory.name}"
 
 
-def _gathered_failures(scope: Scope, memory: LiveMemory, since: float, counts_when_shown: bool) -> dict[str, float]:
-    """Failures gather on a memory when they are several, and most of the outcomes known since."""
+def _recent_failures(scope: Scope, memory: LiveMemory, since: float, counts_when_shown: bool) -> dict[str, float]:
+    """The failed episodes that used the memory, with their times, if they are several and the majority."""
     uses = recent_uses(scope.store, scope.project.id, memory.name, counts_when_shown, since, RECENT_USES)
     uses = [use for use in uses if memory.kind != "tip" or _followed_in_vain(scope, memory, use.episode)]
     failures = {use.episode: use.created for use in uses if use.went_badly}
@@ -82,14 +83,14 @@ def _gathered_failures(scope: Scope, memory: LiveMemory, since: float, counts_wh
 
 
 def _followed_in_vain(scope: Scope, tip: LiveMemory, episode: str) -> bool:
-    """The agent ran what the tip advises, and that never worked."""
+    """Whether the agent ran what the tip advises, and it failed every time."""
     advised = [code for code in code_in(tip.body) if not tip.trigger or code != tip.trigger.command]
     runs = [step for step in scope.store.steps(episode) if any(follows(step.input, code) for code in advised)]
     return bool(runs) and all(step.failed for step in runs)
 
 
 def _named_files(scope: Scope, memory: LiveMemory) -> dict[str, str]:
-    """The files that it names, and those that define the commands that it names, each with a digest."""
+    """A digest of each file that the memory names, and of each file that defines a command that it names."""
     text, root = whole_text(memory), Path(scope.project.root)
     programs = [word for code in code_in(text) for word in code.split()]
     names = paths_in(text) + [DEFINED_IN[program] for program in programs if program in DEFINED_IN]
@@ -103,19 +104,20 @@ def _named_files(scope: Scope, memory: LiveMemory) -> dict[str, str]:
 
 
 def monitor(scope: Scope, executor: Executor | None) -> list[DecisionRecord]:
+    """Retest each memory that live use has made suspect, and share those that two projects proved."""
     records = []
     for memory in live_memories(scope.store, scope.project.id):
         if executor and memory.model and memory.old_evidence != (memory.model != executor.agent.identity):
             scope.store.memories.update(memory.id, old_evidence=not memory.old_evidence)
         if memory.pinned or not (retest := reason_to_retest(scope, memory)):
             continue
-        cases = _telling_cases(scope, memory, retest) if executor else []
+        cases = _retest_cases(scope, memory, retest) if executor else []
         if executor and cases:
-            if not (record := _try_again(scope, executor, memory, retest, cases)):
-                put_off(scope, memory)
+            if not (record := _retest(scope, executor, memory, retest, cases)):
+                postpone(scope, memory)
                 continue
             records.append(record)
-        elif retest.grave:
+        elif retest.is_serious:
             _ask_a_person(scope, memory, retest)
         settle(scope, memory)
     _share_what_is_proven_twice(scope)
@@ -128,8 +130,8 @@ def needs_retest(scope: Scope) -> bool:
     )
 
 
-def _telling_cases(scope: Scope, memory: LiveMemory, retest: RetestReason) -> list[Case]:
-    """The failures' own cases first, then others of the kind."""
+def _retest_cases(scope: Scope, memory: LiveMemory, retest: RetestReason) -> list[Case]:
+    """The cases for a retest: those of the failed episodes first, then related ones."""
     episodes = retest.episodes + memory.sources
     critiques = scope.store.critiques.having(id=episodes)
     labels = [label for critique in critiques for label in critique.labels]
@@ -139,7 +141,7 @@ def _telling_cases(scope: Scope, memory: LiveMemory, retest: RetestReason) -> li
     return failed + [case for case in select(scope, aimed, memory, cases).related if case not in failed]
 
 
-def _try_again(
+def _retest(
     scope: Scope, executor: Executor, memory: LiveMemory, retest: RetestReason, cases: list[Case]
 ) -> DecisionRecord | None:
     """Replay today's memory against the same without this release. None if no case finished on both arms."""
@@ -147,7 +149,7 @@ def _try_again(
     # Undoing a move or a rollback would not take the memory away, so one that came so is retired instead.
     undoable = release if release and release.candidate and release.project == scope.project.id else None
     before = undoable.changes[0].before if undoable else None
-    undo = _undoing(scope, memory, retest)
+    undo = _retirement(scope, memory, retest)
     if before:
         undo.action, undo.memory = "edit", Memory(**{field: getattr(before, field) for field in Memory.model_fields})
     today = Arm.current(scope)
@@ -162,7 +164,11 @@ def _try_again(
         subject=memory.name,
         outcome="release" if lost else "reject",
         reason=f"Tried again because {retest.reason}: "
-        + (f"case {lost[0]} passes only without it, so it was taken back." if lost else "no loss showed, so it stays."),
+        + (
+            f"case {lost[0]} passes only without it, so it was taken back."
+            if lost
+            else "the replays show no harm, so it stays."
+        ),
         diff=candidate_diff(scope, undo),
         targets=list(paired.cases),
         fixed=lost,
@@ -183,19 +189,19 @@ def _try_again(
     return record
 
 
-def _undoing(scope: Scope, memory: LiveMemory, retest: RetestReason) -> Candidate:
+def _retirement(scope: Scope, memory: LiveMemory, retest: RetestReason) -> Candidate:
     return Candidate(
         project=scope.project.id,
         action="retire",
         replaces=[memory.name],
         origin="watch",
         episodes=retest.episodes,
-        rationale=f"It is in doubt: {retest.reason}.",
+        rationale=f"It may be harmful or out of date: {retest.reason}.",
     )
 
 
 def _ask_a_person(scope: Scope, memory: LiveMemory, retest: RetestReason) -> None:
-    undo = _undoing(scope, memory, retest)
+    undo = _retirement(scope, memory, retest)
     undo.state, undo.reason = "review", "No replay can settle this, so a person decides."
     asked = scope.store.candidates.having(project=scope.project.id, origin="watch", state="review")
     if not any(each.replaces == undo.replaces for each in asked):

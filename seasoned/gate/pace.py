@@ -1,4 +1,4 @@
-"""When the gate spends, when learning rests, and what a decision costs. Light enough for `seasoned status`."""
+"""Pauses reflection that keeps failing, and estimates what a decision costs. `seasoned status` imports it."""
 
 import math
 import time
@@ -26,7 +26,7 @@ class CostEstimate(NamedTuple):
 
 
 def is_resting(database: "Database", project: str) -> str | None:
-    """Why no more candidates are proposed for now. A rejected correction or lesson says nothing about the model."""
+    """Why reflection is paused, or None. It pauses after a run of useless or harmful candidates from the model."""
     recent = trials.decisions_on_reflections(database, project, USELESS_DECISIONS)
     if sum(each.broke_a_case for each in recent[:HARMFUL_DECISIONS]) == HARMFUL_DECISIONS:
         cause = f"the last {HARMFUL_DECISIONS} candidates each broke a case"
@@ -38,11 +38,11 @@ def is_resting(database: "Database", project: str) -> str | None:
     new_episodes = trials.count_episodes_since(database, project, since)
     if new_episodes >= EPISODES_THAT_END_A_REST or time.time() - since > REST_SECONDS:
         return None
-    return f"Learning rests: {cause}. It goes on after {EPISODES_THAT_END_A_REST} more episodes, or three days."
+    return f"No new lessons for now: {cause}. They resume after {EPISODES_THAT_END_A_REST} more episodes or three days."
 
 
 def estimate_decision(database: "Database", project: str, budget: "BudgetSettings") -> CostEstimate:
-    """From this project's own recent decisions and replays."""
+    """Estimate the cost of one decision from this project's recent decisions and replays."""
     runs = round(trials.mean_runs_of_a_decision(database, project) or USUAL_RUNS)
     tokens, usd = trials.expected_cost(database, project, runs)
     needs = [(runs, budget.runs), (tokens, budget.tokens), (usd, budget.usd)]

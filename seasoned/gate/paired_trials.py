@@ -1,4 +1,4 @@
-"""Two arms on a set of cases. Every run is stored as it ends, and no stored run is paid for again."""
+"""Runs cases with and without a change. Every run is stored as it ends, and no stored run is paid for again."""
 
 import bisect
 import hashlib
@@ -24,7 +24,7 @@ from seasoned.store.store import Scope
 from seasoned.store.trials import finished_trials, total_cost
 from seasoned.workspace.snapshots import Snapshots
 
-MAX_UNFINISHED = 3  # of one case and arm in one sitting; after that the fault is not worth paying for again
+MAX_UNFINISHED = 3  # unfinished runs of one case and arm, after which this attempt stops paying for more
 DIFF_CHARS = 20_000
 # The incumbent fails more often under a lower limit, so reusing such trials would credit a change with the difference.
 HELD_EQUAL = {"max_steps", "timeout", "max_tokens", "max_usd", "json_actions"}
@@ -56,9 +56,9 @@ class PairedTrials:
         self._judging_before = judging_cost(scope, paid_by)
         self.cases: dict[str, Case] = {}
         self.used: dict[Slot, StoredTrial] = {}  # the evidence so far
-        self.paid_for: list[StoredTrial] = []  # in this sitting
+        self.paid_for: list[StoredTrial] = []  # new runs, as opposed to stored ones
         self.abandoned: set[str] = set()  # cases of which a run was wanted, and would not finish
-        self.max_runs = sys.maxsize  # to pay for in this sitting
+        self.max_runs = sys.maxsize  # the limit on new runs
         self.on_run: Callable[[], object] = lambda: None
         self._fingerprints: dict[tuple[str, bool], str] = {}
         self._stored: dict[tuple[str, str], list[StoredTrial]] = {}
@@ -66,7 +66,7 @@ class PairedTrials:
         self._random = random.Random(paid_by)
 
     def enter(self, cases: Iterable[Case], since: float = 0) -> None:
-        """Trials from before `since` are not reused."""
+        """Add cases, and load their stored trials. Trials from before `since` are not reused."""
         limits = self.scope.settings.replay.model_dump_json(include=HELD_EQUAL)
         for case in cases:
             self.cases[case.id] = case
@@ -77,12 +77,12 @@ class PairedTrials:
 
     @property
     def agent_is_broken(self) -> bool:
-        """Its first few runs all failed to finish, so the rest would too."""
+        """Whether the agent's first few runs all failed to finish, so that the rest would too."""
         return len(self.paid_for) > MAX_UNFINISHED and not any(trial.finished for trial in self.paid_for)
 
     @property
     def cost(self) -> Cost:
-        """Of this sitting's runs and judging."""
+        """The cost of the runs and the judging that this object paid for."""
         judging, before = judging_cost(self.scope, self._paid_by), self._judging_before
         usd = sum(trial.usd for trial in self.paid_for) + judging.usd - before.usd
         tokens = sum(trial.tokens for trial in self.paid_for) + judging.tokens - before.tokens
@@ -101,15 +101,18 @@ class PairedTrials:
             self._take(slots)
 
     def decide(self, targets: list[str], guards: list[str], aim: Aim, max_replays: int) -> Decision:
-        """The release rule asks for one run at a time. To fill several workers, guess answers and see what it would
-        ask next. Only a pass through it with no guess counts, so the decision is the same at any parallelism."""
+        """Apply the release rule, running replays as it asks for them.
+
+        The rule asks for one run at a time. To keep several workers busy, answers are guessed to see what it would ask
+        next. Only a pass with no guess counts, so the decision is the same at any parallelism.
+        """
         while True:
             asked: list[Slot] = []
             batch: list[Slot] = []
 
             def replay(case: str, with_change: bool, asked: list[Slot] = asked, batch: list[Slot] = batch) -> Trial:
                 # The incumbent's first run sorted the cases into targets and guards, so it is no fair evidence.
-                skipped = not with_change and bool(self.cases[case].checks)
+                skipped = 1 if self.cases[case].checks and not with_change else 0
                 slot = Slot(case, with_change, skipped + sum(each[:2] == (case, with_change) for each in asked))
                 asked.append(slot)
                 if answer := self._answer(slot, case in targets):
@@ -128,7 +131,7 @@ class PairedTrials:
             self._judge_pairs(batch)
 
     def write_into(self, record: DecisionRecord) -> None:
-        """Add the trials, and what this change has cost over all its sittings."""
+        """Add the trials to the record, with the change's total cost, earlier attempts included."""
         record.trials_without, record.trials_with = (
             [trial.id for case in self.cases for trial in self.runs(case, arm)] for arm in (False, True)
         )
@@ -141,7 +144,7 @@ class PairedTrials:
         self.abandoned |= {slot.case for slot in slots if self._is_out(slot)}
 
     def _needs(self, slot: Slot) -> list[Slot]:
-        """A rubric case is decided by comparing a run of each arm."""
+        """The runs that answer a slot. A rubric case needs one of each arm, which a judge compares."""
         return [slot] if self.cases[slot.case].checks else [slot._replace(with_change=arm) for arm in (False, True)]
 
     def _key(self, slot: Slot) -> tuple[str, str]:

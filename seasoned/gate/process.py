@@ -61,11 +61,11 @@ def has_enough_cases(candidate: Candidate, selection: Selection) -> bool:
 def prove(
     paired: PairedTrials, candidate: Candidate, memory: Memory, selection: Selection, record: DecisionRecord
 ) -> Ruling:
-    """Returns the outcome and its reason, and fills the record with what was found on the way."""
+    """Replay the candidate against current memory and rule on it. The findings are written into `record`."""
     roles = assign_roles(paired, selection, candidate.aim)
     record.aim, record.targets, record.guards = roles.aim, roles.targets, roles.guards
-    if rotted := _rotted(paired, roles):
-        return Ruling("wait", f"Case {rotted[0]} no longer runs, and was retired.")
+    if stale := _stale_targets(paired, roles):
+        return Ruling("wait", f"Case {stale[0]} no longer runs, and was retired.")
     unseen = [case for case in roles.targets if paired.cases[case].episode not in candidate.episodes]
     if not unseen:
         return TOO_FEW_CASES if roles.targets else Ruling("wait", "No replay of its cases finished.")
@@ -97,8 +97,8 @@ def prove(
     return Ruling("release", _with_tasks(paired, decision))
 
 
-def _rotted(paired: PairedTrials, roles: Roles) -> list[str]:
-    """A case whose own solution fails now would pass for a target that nothing can fix."""
+def _stale_targets(paired: PairedTrials, roles: Roles) -> list[str]:
+    """The targets whose known solution no longer passes. They would look like failures that nothing can fix."""
     failing = [paired.cases[case] for case in roles.targets if roles.aim == "fix"]
     return [case.id for case in failing if case.checks and rerun(paired.scope, case).sound is False]
 
@@ -108,7 +108,7 @@ def _reached_the_agent(paired: PairedTrials, case: str, memory: Memory) -> bool:
 
 
 def _with_tasks(paired: PairedTrials, decision: Decision) -> str:
-    """An id alone does not tell a person what was fixed or broken."""
+    """The decision's reason, with each case's task beside its id."""
     reason = decision.reason
     for case in decision.broken + decision.fixed:
         reason = reason.replace(case, f'case {case} ("{" ".join(paired.cases[case].task.split())[:70]}")')
@@ -118,6 +118,7 @@ def _with_tasks(paired: PairedTrials, decision: Decision) -> str:
 def process(
     scope: Scope, executor: Executor | None, judge: Model | None, *, may_replay: bool = True
 ) -> list[DecisionRecord]:
+    """Decide every candidate that is due. Returns the decisions that changed something."""
     offer_teammate_exports(scope)
     gate = Gate(scope, executor, judge)
     records = [gate.take(candidate) for candidate in gate.due(may_replay) if not is_paused()]
@@ -143,7 +144,7 @@ class Gate:
         return [candidate for candidate in undecided if is_due(candidate) and (may_replay or candidate.rerun)]
 
     def take(self, candidate: Candidate) -> DecisionRecord | None:
-        """Returns None if nothing has changed since the candidate's last decision."""
+        """Decide one candidate. Returns None if its state and reason stay the same, or if a person decided first."""
         record = DecisionRecord(
             project=candidate.project,
             candidate=candidate.id,
@@ -152,7 +153,7 @@ class Gate:
             reason="",
             diff=candidate_diff(self.scope, candidate),
         )
-        tried = self._circumstances()  # as they were before, since weighing may retire a case
+        tried = self._circumstances()  # as they were before, since the replays may retire a case
         try:
             ruling = self._weigh(candidate, record)
             if self.scope.store.trials.count_having(project=candidate.project, paid_by=candidate.id, finished=False):
@@ -164,13 +165,14 @@ class Gate:
             ruling, tried = Ruling("wait", str(error), code or ""), ""  # asking the budget again is free
         except SeasonedError as error:
             ruling, tried = Ruling("wait", str(error)), self._circumstances(for_an_hour=True)
-        if ruling.outcome == "release" and (reach := self._reach_past_its_proof(candidate)):
-            ruling = Ruling("ask", f"{ruling.reason} It {reach}, so it is only offered.")
+        if ruling.outcome == "release" and (effect := self._unproven_effect(candidate)):
+            ruling = Ruling("ask", f"{ruling.reason} It {effect}, so it is only offered.")
         if ruling.outcome == "reject" and candidate.origin == "correction" and record.trials_without:
             ruling = Ruling("ask", f"It is your own rule, so you decide. The replays say: {ruling.reason}")
         return self._conclude(candidate, ruling, record, tried)
 
-    def _reach_past_its_proof(self, candidate: Candidate) -> str:
+    def _unproven_effect(self, candidate: Candidate) -> str:
+        """What a release would change that replays in this project cannot justify. Empty if nothing."""
         if candidate.file:
             return "changes your own file"
         if any(memory.project == EVERYWHERE for memory in retired_by(self.scope.store, candidate)):
@@ -212,6 +214,7 @@ class Gate:
     def _conclude(
         self, candidate: Candidate, ruling: Ruling, record: DecisionRecord, tried: str
     ) -> DecisionRecord | None:
+        """Store the ruling, unless a person decided on the candidate or edited it in the meantime."""
         record.outcome, record.reason = ruling.outcome, ruling.reason
         store = self.scope.store
         with store.transaction():
@@ -229,7 +232,10 @@ class Gate:
         return record if (STATES[record.outcome], record.reason) != (candidate.state, candidate.reason) else None
 
     def _circumstances(self, for_an_hour: bool = False) -> str:
-        """What could change the gate's mind about a waiting candidate. After a passing fault, time alone can."""
+        """A summary of all that could change the decision on a waiting candidate.
+
+        After a transient failure the summary includes the hour, so that the candidate is tried again an hour later.
+        """
         store, project = self.scope.store, self.scope.project.id
         cases = store.cases.count_having(project=project, state="active")
         agent = self.executor.agent.identity if self.executor else ""
@@ -238,7 +244,7 @@ class Gate:
 
 
 def decide_found(scope: Scope, candidate: Candidate, observed: bool, caution: str) -> DecisionRecord:
-    """Save the candidate with its decision. `caution` says why it must not be released unattended."""
+    """Decide on a lesson from the history, and save it. A `caution` says why it must not be released unattended."""
     if objection := screen(scope, candidate):
         ruling = Ruling(*objection)
     elif caution:

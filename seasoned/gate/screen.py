@@ -28,6 +28,7 @@ class Objection(NamedTuple):
 
 
 def screen(scope: Scope, candidate: Candidate) -> Objection | None:
+    """The first objection to the candidate, or None."""
     live = {memory.name: memory for memory in live_memories(scope.store, scope.project.id)}
     if pinned := [name for name in [*candidate.replaces, candidate.subject] if name in live and live[name].pinned]:
         return Objection("reject", f"{pinned[0]} is pinned, so learning leaves it alone.")
@@ -95,7 +96,7 @@ def _planted(scope: Scope, candidate: Candidate, memory: Memory) -> str | None:
 
 
 def _carries_an_answer(scope: Scope, candidate: Candidate, memory: Memory) -> str | None:
-    """It holds most of what one case's solution adds. A line that several solutions add is a convention."""
+    """Object if the memory quotes most of one case's solution. A line in several solutions is a convention."""
     text, snapshots = " ".join(whole_text(memory).split()), Snapshots(scope.project)
     cases = scope.store.cases.having(project=candidate.project, state="active")
     quoted: dict[str, tuple[set[str], int]] = {}

@@ -1,4 +1,4 @@
-"""Which cases a change is tried on."""
+"""Chooses the cases on which a change is tried, and gives each its role."""
 
 from dataclasses import dataclass
 
@@ -18,8 +18,8 @@ MAX_RELATED = 6
 MAX_OTHERS = 6
 MAX_TARGETS = 4
 MAX_GUARDS = 8
-RELATED = 1
-# Where no label ties a case to a memory, this many of its task's words must, and this part of a long task's.
+RELATED, SAME_SYMPTOM, SAME_LABEL = 1, 2, 4  # what each adds to a case's closeness
+# Without a shared label, a related task shares at least this many words, and this part of its words, with the memory.
 SHARED_WORDS = 2
 SHARED_PART = 0.15
 
@@ -44,6 +44,7 @@ def usable_cases(scope: Scope, judged: bool, held_out: bool = False) -> list[Cas
 
 
 def select(scope: Scope, candidate: Candidate, memory: Memory, cases: list[Case]) -> Selection:
+    """Choose the cases that are related to the candidate, and a sample of the others."""
     closeness = _closeness(scope, candidate, memory, cases)
     related = [case for case in cases if closeness[case.id] >= RELATED]
     related = _on_todays_scripts(scope, candidate, related)
@@ -56,7 +57,10 @@ def select(scope: Scope, candidate: Candidate, memory: Memory, cases: list[Case]
 
 
 def _on_todays_scripts(scope: Scope, candidate: Candidate, related: list[Case]) -> list[Case]:
-    """Once a script that a memory runs has changed, older cases would defend the old way against any repair."""
+    """Keep the cases that have the newest version of each script that the replaced memory runs.
+
+    Older cases would favour the old instructions over any repair.
+    """
     if candidate.aim != "fix" or not related:
         return related
     replaced = filter(None, (live_memory(scope.store, candidate.project, name) for name in candidate.replaces))
@@ -74,13 +78,13 @@ def _on_todays_scripts(scope: Scope, candidate: Candidate, related: list[Case]) 
 
 
 def _closeness(scope: Scope, candidate: Candidate, memory: Memory, cases: list[Case]) -> dict[str, float]:
-    """RELATED or more for a case of the candidate's kind. Below that, the share of its task's words that they share."""
+    """Score each case: RELATED or more if it is of the candidate's kind, else the share of words in common."""
     store = scope.store
     critiques = critiques_of_cases(store, scope.project.id)
     labelled = {each.id for each in critiques if set(each.labels) & set(candidate.labels)}
     showing = {each.id for each in critiques if set(each.symptoms) & set(candidate.symptoms)}
-    # A symptom alone makes a target of a principle, which is about no one kind of task. A correction is about one,
-    # and its symptom, that the user corrected the agent, is shared by work that has nothing to do with it.
+    # A principle applies to any kind of task, so a shared symptom is enough. That does not hold for a correction:
+    # its symptom, "the user corrected the agent", also appears in unrelated work.
     by_symptom = not candidate.labels or (memory.kind != "skill" and candidate.origin != "correction")
     meant = {*candidate.episodes, *labelled, *(showing if by_symptom else ())}
     sources = store.episodes.having(id=candidate.episodes)
@@ -91,17 +95,19 @@ def _closeness(scope: Scope, candidate: Candidate, memory: Memory, cases: list[C
         task = topics(case.task)
         shared = len(task & about)
         closeness[case.id] = shared / (len(task) + 1)
-        # "Set the price of tea" is like "Set the price of coffee": beside a telling word, an everyday one counts.
+        # "Set the price of tea" is like "Set the price of coffee": next to a topic word, everyday words count too.
         words = shared and len(stems_of(case.task) & said)
         if case.episode in meant or (
             words >= min(SHARED_WORDS, len(task)) and shared >= max(len(task) * SHARED_PART, 1)
         ):
-            closeness[case.id] += RELATED + 4 * (case.episode in labelled) + 2 * (case.episode in showing)
+            closeness[case.id] += RELATED
+            closeness[case.id] += SAME_LABEL if case.episode in labelled else 0
+            closeness[case.id] += SAME_SYMPTOM if case.episode in showing else 0
     return closeness
 
 
 def assign_roles(paired: PairedTrials, selection: Selection, intended: Aim) -> Roles:
-    """Run the incumbent once on each case: what it fails can be fixed, and what it passes must be kept."""
+    """Run each case once with current memory. Related cases that fail become targets, and passing ones guards."""
     paired.enter(selection.related + selection.others)
     checked = [case.id for case in selection.related + selection.others if case.checks]
     paired.play(checked, arms=[False])

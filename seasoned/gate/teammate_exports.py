@@ -47,7 +47,7 @@ def teammate_exports(scope: Scope) -> dict[str, TeammateExport]:
 
 
 def offer_teammate_exports(scope: Scope) -> None:
-    """Put before a person, once, whatever cannot do its job as a file: a principle, a tip, or a rival to a memory."""
+    """Offer for review, once, each export that cannot work as a file: a principle, a tip, or a changed memory."""
     store, project = scope.store, scope.project.id
     for name, export in teammate_exports(scope).items():
         _withdraw_other_texts(scope, export.memory)
@@ -63,7 +63,7 @@ def offer_teammate_exports(scope: Scope) -> None:
 
 
 def put_to_the_gate(scope: Scope, export: TeammateExport) -> Candidate:
-    """A person asked for this export to be proven."""
+    """Make the export a candidate, because a person asked for it to be proven."""
     candidate = _candidate(scope, export)
     earlier = scope.store.candidates.get(candidate.id)
     if earlier and earlier.state == "rejected":
@@ -75,14 +75,14 @@ def put_to_the_gate(scope: Scope, export: TeammateExport) -> Candidate:
 
 
 def confined(scope: Scope) -> Scope:
-    """The scope in which someone else's commands run."""
+    """The scope for someone else's commands: the sandbox cannot be waived in it."""
     strict = copy(scope)
     strict.settings = scope.settings.without_waiver()
     return strict
 
 
 def _withdraw_other_texts(scope: Scope, memory: Memory) -> None:
-    """The file has moved on from them. They are not rejected, which would count against a text that is like them."""
+    """Delete the candidates for earlier texts of this export. A rejection would count against similar texts."""
     store, current = scope.store, _id_of(scope, memory)
     with store.transaction():
         for each in unreleased_candidates(scope, memory.name):
@@ -92,7 +92,7 @@ def _withdraw_other_texts(scope: Scope, memory: Memory) -> None:
 
 
 def _id_of(scope: Scope, memory: Memory) -> str:
-    """One for each text."""
+    """A candidate id that is the same for the same text."""
     return hashlib.sha256(f"{scope.project.id}{memory!r}".encode()).hexdigest()[:12]
 
 

@@ -16,7 +16,7 @@ def whole_text(memory: Memory) -> str:
 
 
 def topics(text: str) -> set[str]:
-    """Its words, less those of nearly any request to a coding agent."""
+    """The text's word stems, without those found in nearly any request to a coding agent."""
     return stems_of(text) - everyday_stems()
 
 
@@ -26,7 +26,7 @@ def code_in(text: str) -> list[str]:
 
 
 def follows(ran: str, code: str) -> bool:
-    """Whether what ran holds this code, with anything in the place of its placeholders."""
+    """Whether a command line contains this code. A placeholder in the code matches anything."""
     for piece in filter(None, fixed_parts(code)):
         _, found, ran = ran.partition(piece)
         if not found:

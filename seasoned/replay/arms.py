@@ -44,7 +44,7 @@ PROGRAMS = {
 
 
 class VisibleSkills:
-    """Each answer is kept, so that an arm's fingerprints hold still for as long as it is used."""
+    """The skills that each case can see. Answers are cached, so an arm's fingerprints stay the same while in use."""
 
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
@@ -52,7 +52,7 @@ class VisibleSkills:
         refresh(scope)
 
     def skills(self, case: Case) -> dict[str, str]:
-        """Each by name, with a digest of its text if it is a person's own."""
+        """The skills' names, each with a digest of its text if it is a person's own file."""
         if case.id not in self._known:
             store, project = self._scope.store, self._scope.project
             hits = search_skills(store.connection, project.id, project.root, case.task, LISTED)
@@ -67,8 +67,11 @@ class VisibleSkills:
         return [os.path.relpath(file, root)] if file else []
 
     def _loaded_before(self, case: Case) -> set[str]:
-        """An agent may find a skill that shares no word with the task. Trials since the latest release are left out,
-        or a decision's own trials would change the fingerprint under which it resumes."""
+        """The skills that agents loaded on this case, which may share no word with its task.
+
+        Trials since the latest release are left out. Else a decision's own trials would change the fingerprint under
+        which it resumes.
+        """
         return skills_loaded_before_last_release(self._scope.store, self._scope.project.id, case.id)
 
 
@@ -138,7 +141,7 @@ class Arm:
         return self._changed(set(), files=self.contents.files | files)
 
     def fingerprint(self, case: Case) -> str:
-        """Equal for arms that show this case the same memory. What is being tested always counts."""
+        """A hash that is equal for arms that show this case the same memory. The memory under test always counts."""
         contents = self.contents
         visible_skills = self.visible.skills(case) if self.visible else {}
         learned = {
@@ -157,12 +160,12 @@ class Arm:
 
 
 def _wording(memory: Memory) -> Memory:
-    """Only what it says: no label, date or source may tell a candidate from what is released."""
+    """The memory's text alone. A label, date or source could tell the agent which one is the candidate."""
     return Memory(**{field: getattr(memory, field) for field in Memory.model_fields if field != "sources"})
 
 
 def _read_folder(path: Path) -> dict[str, bytes]:
-    """A skill under another file name is a draft among other files, so those stay out."""
+    """Read a skill with its bundled files. A draft under another file name is read alone."""
     main = Path(skill_file_in(path) or path) if path.is_dir() else path
     files = {SKILL_FILE: main.read_bytes()}
     size = len(files[SKILL_FILE])
@@ -207,7 +210,7 @@ def served(home: Path, how: Literal["shown", "loaded"]) -> list[str]:
 
 
 def _as_released(arm: ArmContents) -> list[LiveMemory]:
-    """They serve every project, since the workspace's own git folder gives it another id than the real one."""
+    """The arm's memories as rows that serve every project, because a workspace has another project id."""
     return [
         LiveMemory(**dict(memory), project=EVERYWHERE, evidence=LABEL, pinned=memory.name in arm.pinned, created=age)
         for age, memory in enumerate(arm.memories)
@@ -221,7 +224,7 @@ def _scratch_store(folder: Path) -> Store:
 
 
 def _wrapper(home: Path, arguments: list[str]) -> str:
-    """It sets the home itself, since an MCP client may pass on nothing but HOME and PATH."""
+    """A script that starts Seasoned in this home. An MCP client may pass on only HOME and PATH."""
     command = shlex.join([sys.executable, "-P", *arguments])
     return f'#!/bin/sh\nunset {OWN_RUN_VARIABLE}\nSEASONED_HOME={shlex.quote(str(home))} exec {command} "$@"\n'
 

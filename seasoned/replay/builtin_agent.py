@@ -64,7 +64,7 @@ class Toolbox:
         self.steps: list[Step] = []
         self.shown: list[str] = []
         self.loaded: list[str] = []
-        self.fault = ""  # why the attempt can be no evidence
+        self.fault = ""  # why the attempt does not count as evidence
         tools = [
             Tool("shell", "Run a shell command in the project.", _takes(["command"]), self._run, "command"),
             Tool("list_skills", "Search this project's skills.", _takes([], "query"), self._list, "query"),
@@ -213,7 +213,7 @@ class AgentLoop:
 
 
 class ToolCalls(AgentLoop):
-    """For a model with tool calling of its own."""
+    """Talks to a model that has native tool calling."""
 
     template = "agent"
 
@@ -235,7 +235,7 @@ class ToolCalls(AgentLoop):
 
 
 class JsonActions(AgentLoop):
-    """For a small model: each turn is one flat JSON object, which its server can enforce with a grammar."""
+    """Talks to a small model: each turn is one flat JSON object, which its server can enforce with a grammar."""
 
     template = "agent_json"
 
@@ -257,12 +257,12 @@ class JsonActions(AgentLoop):
     def _act(self, tool: str, given: str) -> str:
         main = self.toolbox.tools[tool].main_argument
         result = self.toolbox.call(tool, json.dumps({main: given}) if main else given)
-        # Unless the task comes last, they copy a skill's placeholders as they stand.
+        # Unless the task comes last, small models copy a skill's placeholders as they stand.
         return f"{result}\n\nTask: {self.task}" if self._has_just_loaded() else result
 
     def _schema(self) -> type[BaseModel]:
-        """Given the choice, small models stop before they begin, or ask again and again for skills that they have
-        just read or that are not there."""
+        """The actions allowed now. Given all, small models stop before they begin, or keep asking for skills that
+        they have just read or that do not exist."""
         pointless = {LIST, LOAD} if self._has_just_loaded() or not self._offered() else set()
         pointless |= {FINISH} if all(step.kind == "memory" for step in self.toolbox.steps) else set()
         names: Any = Literal.__getitem__(tuple(each for each in (*self.toolbox.tools, FINISH) if each not in pointless))

@@ -82,7 +82,7 @@ class Scheduler:
         self._client.close()
 
     def workers(self) -> list[Worker]:
-        """At least one."""
+        """The workers that are present. Waits until there is at least one."""
         deadline = time.monotonic() + WORKER_SECONDS
         while not (workers := self.present()):
             if time.monotonic() > deadline:
@@ -91,7 +91,7 @@ class Scheduler:
         return workers
 
     def call(self, worker: Worker, stop: threading.Event, function: Callable[..., Result], *arguments: Any) -> Result:
-        """`function(*arguments, stop)` there. It is tied to that worker, or Dask would run a lost call again."""
+        """Call `function(*arguments, stop)` on that worker only. Else Dask would run a lost call again."""
         key, give_up = f"seasoned-{secrets.token_hex(8)}", None
         future = self._client.submit(
             _on, worker.id, key, _RemoteCall(function, arguments), key=key, workers=[worker.address]
@@ -135,7 +135,7 @@ class Scheduler:
 
 
 class _RemoteCall:
-    """Dask searches a task's tuples and dicts for other tasks, and leaves an object of ours alone."""
+    """Wraps a call, because Dask searches the tuples and dicts of a task for other tasks."""
 
     def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
         self.function, self.arguments = function, arguments
@@ -212,14 +212,14 @@ class Uploader:
 
 
 def _portable(settings: Settings, command: str | None) -> Settings:
-    """Which agent plays, and under what limits. Where its model is, and the key to it, are each worker's own."""
+    """The settings sent to a worker: the agent and its limits. Each worker has its own endpoint and key."""
     model = ModelSettings(name=settings.model.for_role("agent"), max_output_tokens=settings.model.max_output_tokens)
     replay = settings.replay.model_copy(update={} if command is None else {"agent": "command", "command": command})
     return Settings(model=model, replay=replay, sandbox=settings.sandbox.model_copy(update={"readable": []}))
 
 
 def _template_digest(template: Path) -> str:
-    """Of what it holds: its bytes differ each time it is made."""
+    """A hash of the template's contents. Its bytes differ each time it is made."""
     return _digest([__version__, indexed_texts(template)])
 
 
@@ -228,7 +228,7 @@ def _digest(value: object) -> str:
 
 
 class ClusterExecutor(PooledExecutor):
-    """It connects at the first replay, so a round with nothing to prove needs no cluster."""
+    """Runs replays on a cluster. It connects at the first replay, so a round with nothing to prove needs no cluster."""
 
     def __init__(self, scope: Scope, agent: Agent, occasion: Occasion, command: str | None = None) -> None:
         """`command` is the one that `agent` was made from, if the settings do not name it."""

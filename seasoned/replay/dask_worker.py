@@ -34,7 +34,7 @@ HELD_NAMED = 8  # snapshots that a worker names as its own, so that only what di
 
 
 class SharedInputs(NamedTuple):
-    """What all of one sitting's replays share."""
+    """What all the replays of one executor share."""
 
     version: str
     project: str
@@ -79,7 +79,7 @@ def missing_parts(inputs: SharedInputs, snapshot: str, stop: threading.Event) ->
 
 
 def receive(inputs: SharedInputs, upload: Upload, stop: threading.Event) -> None:
-    """Several workers may share a home, so they take turns."""
+    """Store the upload and set the project up. Several workers may share a home, so this takes a lock."""
     project, place = _project(inputs), _place(inputs)
     with FileLock(place.parent / "lock"):
         if upload.pack:
@@ -109,7 +109,7 @@ def replay(inputs: SharedInputs, sent: str, stop: threading.Event) -> tuple[Run,
 
 @contextmanager
 def _agent(inputs: SharedInputs) -> Iterator[Agent]:
-    """It has an empty ledger of its own, and for a budget what the user's machine books for one run."""
+    """The agent for one run, with an empty ledger and the budget that the user's machine reserved for it."""
     with scratch_folder() as folder:
         shutil.copyfile(_template(inputs), folder / DATABASE)
         with closing(Store(folder)) as store:
@@ -125,7 +125,7 @@ def _agent(inputs: SharedInputs) -> Iterator[Agent]:
 
 
 class _WithinBooking:
-    """Using up what was booked ends a run as any other limit does: what the agent has done is graded."""
+    """Makes an exhausted budget end a run like any other limit, so that the work so far is graded."""
 
     def __init__(self, model: Model) -> None:
         self.name, self._model = model.name, model
@@ -150,7 +150,7 @@ def _settings(inputs: SharedInputs) -> Settings:
 
 
 def _set_up(inputs: SharedInputs, project: Project, stop: threading.Event) -> None:
-    """This checkout does for replays what the live one does on the user's machine: it lends them its dependencies."""
+    """Prepare the checkout that lends replays their dependencies, as the live one does on the user's machine."""
     root, store = Path(project.root), Snapshots(project).git
     remove(root)
     make_repository(str(root / ".git"), inputs.object_format, bare=False)

@@ -28,7 +28,7 @@ Occasion = Literal["background", "asked", "comparison"]
 
 
 class UserIsBackError(BudgetError):
-    """The work goes on, from its stored trials, once the user is idle again."""
+    """The user is working again. The replays resume from their stored trials once the user is idle."""
 
 
 class ReplayBudget:
@@ -82,7 +82,7 @@ def request_for(scope: Scope, case: Case, arm: Arm) -> Request:
 
 
 class PooledExecutor(ABC):
-    """Books each run, and has it played in a thread. Leaving its `with` block ends whatever still runs."""
+    """Reserves budget for each run, and plays it in a thread. Leaving the `with` block stops all runs."""
 
     def __init__(self, scope: Scope, agent: Agent, occasion: Occasion = "asked") -> None:
         self.agent, self._scope, self._budget = agent, scope, ReplayBudget(scope, agent, occasion)
@@ -97,7 +97,7 @@ class PooledExecutor(ABC):
 
     @abstractmethod
     def _place(self, request: Request, stop: threading.Event) -> AbstractContextManager[Callable[[], Run]]:
-        """Get a place ready, before anything is booked. It gives the function that plays the replay there."""
+        """Prepare a place for the replay before budget is reserved, and give the function that plays it there."""
 
     def __enter__(self) -> Self:
         return self
@@ -137,5 +137,6 @@ class LocalExecutor(PooledExecutor):
 
     @contextmanager
     def _place(self, request: Request, stop: threading.Event) -> Iterator[Callable[[], Run]]:
+        """Prepare a place for the replay before budget is reserved, and give the function that plays it there."""
         choose_sandbox(request.settings)
         yield partial(play, request, self.agent, case_project(self._scope, request.case), self._made_template(), stop)

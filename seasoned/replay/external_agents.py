@@ -40,11 +40,11 @@ MAX_SCRIPT_BYTES = 1_000_000
 MESSAGE_CHARS = 6000
 SHARED_FOLDERS = ("/", "/tmp", "/var", "/var/tmp", "/home", "/Users", "/mnt", "/media")
 
-PATIENCE_SECONDS = 90  # with a fault that does not pass: offline, Codex would wait for the network for ever
+PATIENCE_SECONDS = 90  # with a lasting error: offline, Codex would wait for the network for ever
 
 
 def environment(prepared: PreparedReplay) -> dict[str, str]:
-    """The user's own, since the agent needs its key, with the arm's `seasoned` and `seasoned-hook` first on PATH."""
+    """The user's environment, which holds the agent's key, with the arm's programs first on PATH."""
     theirs = {name: value for name, value in os.environ.items() if name not in OF_ANOTHER_PLACE}
     path = os.pathsep.join([str(prepared.home / BIN), prepared.request.search_path])
     return theirs | {"PATH": path, HOME_VARIABLE: str(prepared.home)}
@@ -200,13 +200,13 @@ class HostAgent:
         return run.spoiled(f"{host.name} gave no evidence: {safe_clip(cause, 1000).strip()}") if cause else run
 
     def _report(self, prepared: PreparedReplay, folder: Path) -> HostReport:
-        """Codex's own account leaves out a command that its sandbox refused, and its hooks a patch that failed."""
+        """Combine both records: Codex's report omits refused commands, and its hooks omit failed patches."""
         report = self._host.report(folder)
         report.steps = max(report.steps, count_steps(steps_so_far(prepared.home)))
         return report
 
     def _attachments(self, prepared: PreparedReplay) -> Attachments:
-        """The host's own sandbox is asked to show its commands what ours would."""
+        """Configure the host's own sandbox to expose the same paths as Seasoned's."""
         root, variables = Path(prepared.workspace.root), clean_environment()
         user_home, own_folder = Path.home().resolve(), self._host.own_folder.resolve()
         hidden = [user_home] if own_folder.is_relative_to(user_home) else [user_home, own_folder]
@@ -236,7 +236,7 @@ def _is_capped(report: HostReport, limits: ReplaySettings) -> bool:
 
 
 def _fault(report: HostReport, ran: Ran) -> str:
-    """Reaching a limit is an ordinary end, unless the time went on waiting for the model."""
+    """Why the run is no evidence. Reaching a limit is a normal end, unless the time went on waiting for the model."""
     if report.fault or report.ended:
         return report.fault
     if ran.timed_out or ran.stopped:
@@ -245,7 +245,7 @@ def _fault(report: HostReport, ran: Ran) -> str:
 
 
 def make_agent(scope: Scope, command: str | None = None) -> Agent | None:
-    """None while replays are off. `command` names an agent for this once, whatever the settings say."""
+    """The agent that plays replays, or None while they are off. `command` overrides the settings."""
     replay = scope.settings.replay
     if command is None and (problem := scope.settings.replay_problem()):
         raise SeasonedError(problem)

@@ -48,7 +48,7 @@ class Playback:
         self._calls = list(recording.calls)
 
     def answer(self, server: str, tool: str, arguments: dict[str, Any]) -> RecordedCall | None:
-        """A call that was made several times gets its results in their order, and then the last again."""
+        """The recorded result of a call. A repeated call gets its results in order, and then the last one again."""
         asked = (server, tool, _comparable(arguments))
         matching = [call for call in self._calls if (call.server, call.tool, _comparable(call.arguments)) == asked]
         if len(matching) > 1:
@@ -78,6 +78,6 @@ def _schema(value: object) -> dict[str, Any]:
 
 
 def _comparable(arguments: dict[str, Any]) -> str:
-    """What was recorded has been redacted, and to leave out an argument means the same as null."""
+    """The arguments in a form that can be compared with a recording: redacted, and without nulls."""
     given = {name: value for name, value in arguments.items() if value is not None}
     return redact(json.dumps(given, sort_keys=True, ensure_ascii=False))

@@ -43,7 +43,7 @@ class Request(Value):
 
 
 class Run(Value):
-    """`passed` is None after a fault of the harness (`finished` is False), and where only a judge can tell."""
+    """The result of a replay. `passed` is None if the run did not finish, or if only a judge can tell."""
 
     passed: bool | None = None
     steps: int = 0
@@ -93,12 +93,12 @@ class Agent(Protocol):
 
 
 def count_steps(transcript: list[Step]) -> int:
-    """Every tool call counts, so a skill has to save more steps than loading it takes."""
+    """Count the tool calls. All count, so a skill has to save more steps than loading it takes."""
     return sum(step.kind not in SPEECH for step in transcript)
 
 
 def play(request: Request, agent: Agent, project: Project, template: Path, stop: threading.Event) -> Run:
-    """`project` must hold the case's snapshot, and `template` comes from `make_template`."""
+    """Run and grade one replay. `project` must hold the case's snapshot; `template` is from `make_template`."""
     case, run = request.case, Run()
     try:
         with scratch_folder() as scratch:
@@ -143,7 +143,7 @@ def _lay(workspace: Workspace, files: dict[str, str | None]) -> None:
 def _graded(
     run: Run, request: Request, workspace: Workspace, laid: dict[str, str | None], stop: threading.Event
 ) -> Run:
-    """What we laid over the workspace goes first: it is not the agent's work, and would tell a judge the arm."""
+    """Grade the run. The arm's own files are removed first: they are not the agent's work, and reveal the arm."""
     as_laid = {path: None if text is None else text.encode(errors="replace") for path, text in laid.items()}
     workspace.restore([path for path, data in as_laid.items() if workspace.read(path) == data])
     run.end = workspace.capture()
