@@ -20,7 +20,9 @@ def changed_by_others(store: Store, episode: Episode, steps: list[Step], changed
     for other in overlapping_episodes(store, episode):
         recorded = store.steps(other.id)
         writing = [step for step in recorded if step.time >= episode.created and _may_write(step)]
-        has_company = has_company or bool(writing) or (other.source == "tool" and not recorded)
+        # A report with no steps may be this same agent's, if hooks saw its work but not its call to our tools.
+        is_unseen_agent = not recorded and other.source == episode.source == "tool"
+        has_company = has_company or bool(writing) or is_unseen_agent
         theirs += [step for step in writing if step.time <= episode.updated]
     own = list(filter(_may_write, steps))
     if not has_company and (not own or any(step.kind != "edit" for step in own)):
