@@ -7,9 +7,9 @@ from benchmarks.history import make_history
 from benchmarks.measure import BARE_PYTHON, make_repository, medians, parser_for, report, scratch_home
 from seasoned.base.paths import in_home
 from seasoned.base.spool import note_capture
-from seasoned.store.permissions import KEPT
 from seasoned.store.settings_edit import set_value
 from seasoned.store.store import Scope
+from seasoned.worker.permissions import CACHE
 
 
 def main() -> None:
@@ -28,7 +28,7 @@ def main() -> None:
             return subprocess.run(command, cwd=repository, check=True, capture_output=True, text=True).stdout
 
         def after_a_change_of_settings() -> None:
-            Path(in_home(KEPT)).unlink()
+            Path(in_home(CACHE)).unlink()
             run("seasoned", "status")
 
         print(run("seasoned", "status"))

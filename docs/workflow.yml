@@ -18,6 +18,8 @@ jobs:
       CASES: .agents/cases.zip # written by `seasoned cases export`
       MODEL: ${{ vars.SEASONED_MODEL }} # a litellm model
       MAX_USD: "5"
+      MAX_TOKENS: "200000000" # high enough that the dollars run out first
+      PRICE: "[10, 50]" # dollars for a million input and output tokens, used only if the model has no known price
     steps:
       - uses: actions/checkout@v4
         with:
@@ -37,8 +39,10 @@ jobs:
         run: |
           git show "$BASE:$CASES" > "$RUNNER_TEMP/cases.zip"
           seasoned cases import "$RUNNER_TEMP/cases.zip"
-          seasoned config set model.name "$MODEL"
           seasoned config set budget.usd "$MAX_USD"
+          seasoned config set budget.tokens "$MAX_TOKENS"
+          seasoned config set model.price "$PRICE"
+          seasoned config set model.name "$MODEL"
           seasoned config set replay.agent builtin
 
       - name: Replay the cases with and without each change

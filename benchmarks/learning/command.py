@@ -15,7 +15,7 @@ from unittest.mock import patch
 from benchmarks.learning.actions import ForgivingActions
 from benchmarks.learning.bench import Bench
 from benchmarks.learning.curriculum import draw_curriculum
-from benchmarks.learning.meter import CachedModel
+from benchmarks.learning.meter import CachedModel, TightlyCappedModel
 from benchmarks.learning.plot import plot
 from benchmarks.learning.project import CHORES
 from benchmarks.learning.report import describe
@@ -94,6 +94,7 @@ def set_up(options: argparse.Namespace, make_model: MakeModel) -> Bench:
         ledger = Scope(Store(options.folder / "ledger"), Project(os.fspath(options.folder)))
         ledger.settings = _settings(options, longest_answer)
         real = make_model(ledger, options.model, purpose)
+        real = TightlyCappedModel(real) if purpose == "agent" else real
         return CachedModel(real, options.cache) if options.cache else real
 
     return Bench(

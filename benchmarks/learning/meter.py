@@ -4,11 +4,12 @@ import hashlib
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import TypeAdapter
 
 from seasoned.base.files import write_whole
-from seasoned.llm.model import Message, Model, Reply
+from seasoned.llm.model import CutOffError, Message, Model, Reply
 
 REPLY = TypeAdapter(Reply)
 
@@ -25,15 +26,31 @@ class CachedModel:
         self.name = self.model.name
         self.folder.mkdir(parents=True, exist_ok=True)
 
-    def complete(
-        self, messages: list[Message], *, tools: list[Message] | None = None, schema: type[BaseModel] | None = None
-    ) -> Reply:
+    def complete(self, messages: list[Message], **options: Any) -> Reply:
+        tools, schema = options.get("tools"), options.get("schema")
         request = json.dumps([self.name, messages, tools, schema and schema.model_json_schema()])
         file = self.folder / hashlib.sha256(request.encode()).hexdigest()
         if not file.exists():
-            reply = self.model.complete(messages, tools=tools, schema=schema)
+            reply = self.model.complete(messages, **options)
             write_whole(str(file), REPLY.dump_json(reply).decode())
         return REPLY.validate_json(file.read_bytes())
+
+
+@dataclass
+class TightlyCappedModel:
+    """The agent's answers are capped on purpose, so rambling past the cap is its own mistake, and no fault of ours."""
+
+    model: Model
+    name: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.name = self.model.name
+
+    def complete(self, messages: list[Message], **options: Any) -> Reply:
+        try:
+            return self.model.complete(messages, **options)
+        except CutOffError as error:
+            return error.paid
 
 
 @dataclass
@@ -49,10 +66,8 @@ class MeteredModel:
     def __post_init__(self) -> None:
         self.name = self.model.name
 
-    def complete(
-        self, messages: list[Message], *, tools: list[Message] | None = None, schema: type[BaseModel] | None = None
-    ) -> Reply:
-        reply = self.model.complete(messages, tools=tools, schema=schema)
+    def complete(self, messages: list[Message], **options: Any) -> Reply:
+        reply = self.model.complete(messages, **options)
         self.replies.append(reply)
         with self.log.open("a") as log:
             print(json.dumps({"purpose": self.purpose, "tokens": reply.tokens, "usd": reply.usd}), file=log)

@@ -26,6 +26,7 @@ from seasoned.hosts.probe import is_skipped, listed_hooks, probe_hook, probe_ser
 from seasoned.hosts.registry import HOST_NAMES, load_host
 from seasoned.llm.budget import BudgetError
 from seasoned.llm.model import Model, render
+from seasoned.llm.prices import price_warnings
 from seasoned.memory import library
 from seasoned.memory.export import export_folders
 from seasoned.memory.index import refresh
@@ -251,6 +252,8 @@ def model_findings(scope: Scope) -> Iterator[DoctorFinding]:
         return
     from seasoned.worker.backends import Backends
 
+    for warning in price_warnings(scope.settings):
+        yield DoctorFinding("model price", "warning", warning)
     for role in roles.values():
         try:
             yield _greet(Backends(scope).model(role))
@@ -274,4 +277,5 @@ def replay_findings(scope: Scope) -> Iterator[DoctorFinding]:
 def _greet(model: Model | None) -> DoctorFinding:
     assert model
     reply = model.complete([{"role": "user", "content": render(__package__, "greeting")}])
-    return DoctorFinding("model", "ok", f"{model.name} answered ({reply.tokens} tokens)")
+    cost = f"${reply.usd:.2g}" if reply.usd >= 1e-4 else "under $0.0001" if reply.usd else "counted as free"
+    return DoctorFinding("model", "ok", f"{model.name} answered ({reply.tokens} tokens, {cost})")

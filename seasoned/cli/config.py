@@ -88,6 +88,7 @@ def set_setting(key: str, words: tuple[str, ...], as_json: bool, project: str | 
     If you turn on replays or change the budget, this also shows what testing one lesson costs in this project.
     """
     from seasoned.gate.pace import estimate_decision
+    from seasoned.llm.prices import price_warnings
     from seasoned.store.settings_edit import set_value
 
     answer = {"key": key, "value": set_value(key, words)}
@@ -95,6 +96,8 @@ def set_setting(key: str, words: tuple[str, ...], as_json: bool, project: str | 
     if settings and settings.replay.agent != "off" and (key == "replay.agent" or key.startswith("budget.")):
         scope = open_scope(project)
         answer["decision"] = estimate_decision(scope.store, scope.project.id, settings.budget)._asdict()
+    if settings and key.startswith(("model.", "budget.")) and (warnings := price_warnings(settings)):
+        answer["warnings"] = warnings
     if as_json:
         print_json(answer)
         return
@@ -105,6 +108,8 @@ def set_setting(key: str, words: tuple[str, ...], as_json: bool, project: str | 
         say_field("Limit", f"Each day: ${budget.usd:.2f}, {budget.tokens:,} tokens, {budget.runs:,} replays.")
     if settings:
         say_field("Note", _consequence(key, settings), "yellow")
+    for warning in answer.get("warnings", []):
+        say_field("Warning", warning, "yellow")
 
 
 @config_command.command("unset")

@@ -149,6 +149,8 @@ def _cost(facts: Facts) -> Iterator[StatusRow]:
     model = f"Model {allowed['model']}" if allowed["model"] else "No model"
     replays = f"replays by {allowed['replay_agent']}" if replaying else "no replays"
     yield StatusRow("Setup", f"{model}, {replays}. {MISSING.get(allowed['missing'], '')}")
+    for warning in allowed["price_warnings"][:1]:
+        yield StatusRow("Setup", warning, "yellow", whole=True)
 
 
 def _tasks(facts: Facts) -> Iterator[StatusRow]:

@@ -13,12 +13,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 import tomlkit
 
 from seasoned.base.paths import CONFIG, folder_in_home
-from seasoned.store.settings import load_settings
+from seasoned.store.settings import Role, load_settings
 
 FILES = {
     "prices.txt": "cocoa 5\ncoffee 3\ntea 2\n",
@@ -115,7 +115,7 @@ def scratch_shop(model: str | None, api_base: str | None) -> Iterator[Path]:
     config: dict[str, dict[str, object]] = {"budget": {"runs": RUNS}, "sandbox": {"waive": True}}
     if model:
         theirs = load_settings()
-        chosen = theirs.model.model_dump(include={"api_base", "api_key_env", "timeout", "context_chars"})
+        chosen = theirs.model.model_dump(exclude=set(get_args(Role)))
         config = {
             "model": chosen | {"name": model} | ({"api_base": api_base} if api_base else {}),
             "budget": theirs.budget.model_dump() | {"runs": RUNS},

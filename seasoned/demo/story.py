@@ -11,7 +11,6 @@ from typing import Any
 
 import anyio.to_thread
 from mcp import Client
-from pydantic import BaseModel
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.snapshot import settled
@@ -40,9 +39,7 @@ Say = Callable[[str, str | None], None]
 class ScriptedModel:
     name = "scripted"
 
-    def complete(
-        self, messages: list[Message], *, tools: list[Message] | None = None, schema: type[BaseModel] | None = None
-    ) -> Reply:
+    def complete(self, messages: list[Message], **options: object) -> Reply:
         task = next(task for task in TASKS if messages[1]["content"].startswith(task.request))
         results = [message["content"] for message in messages if message["role"] == "tool"]
         listing, skill = [*results, "", ""][:2]

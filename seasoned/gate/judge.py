@@ -1,6 +1,6 @@
 """Compares two runs of a case that has only a rubric: blind, and in both orders."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
@@ -24,10 +24,8 @@ class MeteredJudge:
     def __init__(self, scope: Scope, model: Model, paid_by: str) -> None:
         self.name, self._scope, self._model, self._paid_by = model.name, scope, model, paid_by
 
-    def complete(
-        self, messages: list[Message], *, tools: list[Message] | None = None, schema: type[BaseModel] | None = None
-    ) -> Reply:
-        reply, store = self._model.complete(messages, tools=tools, schema=schema), self._scope.store
+    def complete(self, messages: list[Message], **options: Any) -> Reply:
+        reply, store = self._model.complete(messages, **options), self._scope.store
         with store.transaction():
             usd, tokens, _ = judging_cost(self._scope, self._paid_by)
             store.set_fact(

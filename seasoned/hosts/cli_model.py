@@ -12,14 +12,19 @@ from seasoned.hosts.claude_code_headless import ClaudeCode
 from seasoned.hosts.codex_headless import Codex
 from seasoned.hosts.headless import Headless, HostReport, rate_limited, refuse_if_rate_limited
 from seasoned.llm.budget import PAUSED, BudgetError, Cost, reserve
-from seasoned.llm.model import ContextTooSmallError, Message, ModelError, Reply, render
-from seasoned.llm.provider import BYTES_A_TOKEN
+from seasoned.llm.holds import paid_for_once
+from seasoned.llm.model import ANSWER_TOKENS, ContextTooSmallError, CutOffError, Message, ModelError, Reply, render
+from seasoned.llm.prices import Tariff, tariff_of
+from seasoned.store.settings import Settings
 from seasoned.store.store import Scope
 from seasoned.workspace.process import StopWhen, run_live
 from seasoned.workspace.scratch import scratch_folder
 
 HOSTS: dict[str, Callable[[str], Headless]] = {ClaudeCode.name: ClaudeCode, Codex.name: Codex}
-HOST_TOKENS = 10_000  # what a host adds to a request by itself, and its thinking
+HOST_BYTES = {ClaudeCode.name: 3000, Codex.name: 15_000}  # what each adds to a request by itself, as measured
+# In litellm's price list: the family that each host uses unless it is told otherwise.
+USUAL_MODELS = {ClaudeCode.name: "claude-opus-latest", Codex.name: "gpt-astra-latest"}
+CLAUDE_CODE_CAP = "CLAUDE_CODE_MAX_OUTPUT_TOKENS"  # its own default lets one request cost several dollars
 TOO_LONG = ("prompt is too long", "context window", "context length")
 
 
@@ -29,6 +34,27 @@ def headless_host(name: str, model: str = "") -> Headless:
     return HOSTS[name](model)
 
 
+def host_tariff(settings: Settings, host: str, model: str) -> Tariff:
+    """A host's model may be a short name such as "haiku". One that is not listed is priced as the host's usual one."""
+    model = model.partition("[")[0]  # as in "opus[1m]"
+    tariffs = [tariff_of(settings, name) for name in (model, f"claude-{model}-latest", USUAL_MODELS[host])]
+    return next((each for each in tariffs if each.listed), tariffs[0])._replace(thinks=True)
+
+
+def most_for_an_answer(settings: Settings, host: Headless, prompt_bytes: int, answer_tokens: int) -> Cost:
+    tariff = host_tariff(settings, host.name, host.model)
+    most = tariff.most(prompt_bytes + HOST_BYTES[host.name], tariff.output_cap(settings.model, answer_tokens))
+    if host.reports_dollars:
+        return most._replace(usd=settings.replay.max_usd)
+    return most._replace(usd=0.0) if host.on_subscription else most
+
+
+def _dollars(report: HostReport, host: Headless, tariff: Tariff, most: float) -> float:
+    if host.reports_dollars or host.on_subscription or not tariff.price:
+        return report.dollars(most)
+    return tariff.price.of(report.tokens - report.output_tokens, report.output_tokens, report.cached_tokens)
+
+
 class HostModel:
     """`host` is "claude-code" or "codex", or with a model of the host's own, such as "claude-code/haiku"."""
 
@@ -36,22 +62,30 @@ class HostModel:
         self.name, self._scope, self._host, self._purpose = f"host:{host}", scope, host, purpose
 
     def complete(
-        self, messages: list[Message], *, tools: list[Message] | None = None, schema: type[BaseModel] | None = None
+        self,
+        messages: list[Message],
+        *,
+        tools: list[Message] | None = None,
+        schema: type[BaseModel] | None = None,
+        answer_tokens: int = ANSWER_TOKENS,
     ) -> Reply:
         if tools:
             raise ModelError(f"{self.name} cannot call tools. For replays, set `replay.agent` to the host itself.")
         scope, host = self._scope, self._find_host()
         refuse_if_rate_limited(scope, host.on_subscription)
         prompt = redact(render(__package__, "conversation", messages=messages))
-        tokens = len(prompt.encode(errors="replace")) // BYTES_A_TOKEN + scope.settings.model.max_output_tokens
-        most = Cost(scope.settings.replay.max_usd if host.reports_dollars else 0.0, tokens + HOST_TOKENS)
-        with reserve(scope, self._purpose, most) as reservation:
-            report = self._ask(host, prompt, schema)
-            if report.ended or report.fault:  # else it was cut off, and its request may still be billed
-                reservation.cost = Cost(report.dollars(most.usd), report.tokens)
-        if report.message and report.ended:
-            return Reply(report.message, prompt_tokens=report.tokens, usd=reservation.cost.usd)
-        raise self._explained(report, host)
+        tariff = host_tariff(scope.settings, host.name, host.model)
+        cap = tariff.output_cap(scope.settings.model, answer_tokens)
+        most = most_for_an_answer(scope.settings, host, len(prompt.encode(errors="replace")), answer_tokens)
+        with paid_for_once(scope.store, host.name, host.model, cap, prompt):
+            with reserve(scope, self._purpose, most) as reservation:
+                report = self._ask(host, prompt, schema, cap)
+                if report.ended or report.fault:  # else it was stopped, and its request may still be billed
+                    reservation.cost = Cost(_dollars(report, host, tariff, most.usd), report.tokens)
+            reply = Reply(report.message, prompt_tokens=reservation.cost.tokens, usd=reservation.cost.usd)
+            if report.message and report.ended:
+                return reply
+            raise self._cut_off(report, cap, reply) or self._explained(report, host)
 
     def _find_host(self) -> Headless:
         name, _, model = self._host.partition("/")
@@ -60,7 +94,7 @@ class HostModel:
         except SeasonedError as error:
             raise ModelError(str(error)) from None
 
-    def _ask(self, host: Headless, prompt: str, schema: type[BaseModel] | None) -> HostReport:
+    def _ask(self, host: Headless, prompt: str, schema: type[BaseModel] | None, cap: int) -> HostReport:
         settings = self._scope.settings
         with scratch_folder() as folder:
             system = render(__package__, "plain_model")
@@ -70,7 +104,7 @@ class HostModel:
                 launch.writing_to(folder),
                 folder / "empty",
                 stdin=prompt,
-                env=os.environ | launch.env | {OWN_RUN_VARIABLE: "1"},
+                env=os.environ | launch.env | {OWN_RUN_VARIABLE: "1", CLAUDE_CODE_CAP: str(cap)},
                 timeout=settings.model.timeout,
                 stop=StopWhen(is_paused),
             )
@@ -78,6 +112,13 @@ class HostModel:
         if not (report.ended or report.fault or ran.timed_out or ran.stopped):
             report.fault = f"it exited with {ran.exit_code}: {ran.output}"
         return report
+
+    def _cut_off(self, report: HostReport, cap: int, paid: Reply) -> CutOffError | None:
+        if CLAUDE_CODE_CAP in report.fault:
+            return CutOffError.at_the_cap(self.name, cap, paid)
+        if "max_output_tokens" in report.fault:  # Codex takes no cap, so this is the model's own
+            return CutOffError(f"The answer of {self.name} passed its model's limit. Try another model.", paid=paid)
+        return None
 
     def _explained(self, report: HostReport, host: Headless) -> SeasonedError:
         cause = safe_clip(report.fault, 300).strip().rstrip(".")

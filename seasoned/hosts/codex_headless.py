@@ -76,7 +76,7 @@ class Codex:
         return self._launch(folder, config, FEATURES_OFF + TOOLS_OFF_IN_AN_ANSWER, "-s", "read-only")
 
     def report(self, folder: Path) -> HostReport:
-        report = HostReport(tokens=_tokens_so_far(folder / NAME))
+        report = _usage_so_far(folder / NAME)
         for event in json_lines(folder / OUTPUT):
             item = event.get("item", {})
             if event.get("type") in ("error", "turn.failed"):
@@ -100,13 +100,15 @@ class Codex:
         return Launch(argv, {"CODEX_HOME": str(home)})
 
 
-def _tokens_so_far(home: Path) -> int:
+def _usage_so_far(home: Path) -> HostReport:
     """Its event stream counts tokens only at the end, and its transcript after every request."""
     payloads = [row.get("payload", {}) for path in home.glob("sessions/**/*.jsonl") for row in json_lines(path)]
     totals = [
         each["info"]["total_token_usage"] for each in payloads if each.get("type") == "token_count" and each["info"]
     ]
-    return max((int(total["total_tokens"] - total["cached_input_tokens"]) for total in totals), default=0)
+    total: dict[str, int] = max(totals, key=lambda each: each["total_tokens"], default={})
+    tokens, written, cached = (total.get(f"{kind}_tokens", 0) for kind in ("total", "output", "cached_input"))
+    return HostReport(tokens=tokens - cached, output_tokens=written, cached_tokens=cached)
 
 
 def _user_settings(path: Path) -> dict[str, Any]:

@@ -61,6 +61,8 @@ class HostReport:
 
     steps: int = 0
     tokens: int = 0  # leaving out cached input, which costs a small fraction
+    output_tokens: int = 0  # of `tokens`; this and the next are given by a host that reports no dollars
+    cached_tokens: int = 0
     usd: float | None = None  # None: not known
     message: str = ""
     ended: bool = False  # by finishing, or at one of the host's own caps

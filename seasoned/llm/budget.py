@@ -1,7 +1,8 @@
 """Enforces the daily budget. A cost is reserved before it is incurred, so parallel runs cannot overshoot."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from datetime import date
 from typing import TYPE_CHECKING, NamedTuple
@@ -57,10 +58,10 @@ def reserve(scope: "Scope", purpose: str, most: Cost) -> Iterator[Reservation]:
         for unit, spent, wanted in zip(Cost._fields, spent_today(store), counted, strict=True):
             limit = getattr(scope.settings.budget, unit)
             if spent + wanted > limit and wanted:
+                remedy = "Raise it" if wanted > limit else "Wait until tomorrow, or raise it"
                 raise BudgetError(
                     f"Today's budget has no room for this: {round(spent, 4):,} of {limit:,} {unit} are used, "
-                    f"and it needs up to {round(wanted, 4):,}. Wait until tomorrow, or raise it with "
-                    f"`seasoned config set budget.{unit} N`.",
+                    f"and it needs up to {round(wanted, 4):,}. {remedy} with `seasoned config set budget.{unit} N`.",
                     unit,
                 )
         entry = ledger.book(store, today(), scope.project.id, purpose, most)
@@ -69,3 +70,35 @@ def reserve(scope: "Scope", purpose: str, most: Cost) -> Iterator[Reservation]:
         yield reservation
     finally:
         ledger.settle(store, entry, reservation.cost)
+
+
+class SideBySide:
+    """Books for several threads. Most work costs far less than its worst case, so another's room is worth a wait."""
+
+    def __init__(self) -> None:
+        self._settled = threading.Condition()
+        self._running = 0
+
+    @contextmanager
+    def booked(self, book: Callable[[], AbstractContextManager[Reservation]]) -> Iterator[Reservation]:
+        """`book` gives a `reserve(...)`. It is called again each time that another thread has settled."""
+        booking = ExitStack()
+        with self._settled:
+            reservation = self._when_there_is_room(lambda: booking.enter_context(book()))
+            self._running += 1
+        try:
+            with booking:
+                yield reservation
+        finally:
+            with self._settled:
+                self._running -= 1
+                self._settled.notify_all()
+
+    def _when_there_is_room(self, book: Callable[[], Reservation]) -> Reservation:
+        while True:
+            try:
+                return book()
+            except BudgetError as error:
+                if not (self._running and error.unit):
+                    raise
+                self._settled.wait()

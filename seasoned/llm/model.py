@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 Message = dict[str, Any]  # in the OpenAI chat format
 Answer = TypeVar("Answer", bound=BaseModel)
 ATTEMPTS_AT_A_VALID_ANSWER = 3
+ANSWER_TOKENS = 2000  # about 1,200 words
+CUT_OFF_WAIT = 30 * 24 * 3600  # in effect, until the user has changed a setting and runs `seasoned learn`
 HOST_PREFIX = "host:"  # before the name of a host whose command line serves as the model
 
 
@@ -29,22 +31,6 @@ def _environment(package: str) -> "Environment":
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
     return Environment(loader=PackageLoader(package), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-
-
-class ModelError(SeasonedError):
-    """The model gave no usable answer. The work is not at fault, and is tried again later."""
-
-
-class RateLimitedError(ModelError):
-    pass
-
-
-class ContextTooSmallError(ModelError):
-    pass
-
-
-class InvalidAnswerError(ModelError):
-    """The model replies, but gives no valid answer to this prompt. Other prompts may still work."""
 
 
 @dataclass(frozen=True)
@@ -67,22 +53,64 @@ class Reply:
         return self.prompt_tokens + self.output_tokens
 
 
+class ModelError(SeasonedError):
+    """The model gave no usable answer. The work is not at fault, and is tried again later."""
+
+    def __init__(self, message: str = "", *, paid: Reply | None = None, wait: float = 0.0) -> None:
+        super().__init__(message)
+        self.paid = paid or Reply("")  # what was booked for it all the same
+        self.wait = wait  # the seconds before which it is no use to try again
+
+
+class RateLimitedError(ModelError):
+    pass
+
+
+class ContextTooSmallError(ModelError):
+    pass
+
+
+class InvalidAnswerError(ModelError):
+    """The model replies, but gives no valid answer to this prompt. Other prompts may still work."""
+
+
+class CutOffError(InvalidAnswerError):
+    """The provider stopped the answer, at the token cap or by a filter. Asking again would pay for the same."""
+
+    def __init__(self, message: str = "", *, paid: Reply | None = None) -> None:
+        super().__init__(message, paid=paid, wait=CUT_OFF_WAIT)
+
+    @classmethod
+    def at_the_cap(cls, model: str, cap: int, paid: Reply) -> "CutOffError":
+        return cls(
+            f"The answer of {model} was cut off at {cap:,} tokens, which include its thinking. Allow more with "
+            f"`seasoned config set model.max_output_tokens {2 * cap}`.",
+            paid=paid,
+        )
+
+
 class Model(Protocol):
     """A language model. It redacts what it sends, reserves its cost first, and raises ModelError or BudgetError."""
 
     name: str
 
     def complete(
-        self, messages: list[Message], *, tools: list[Message] | None = None, schema: type[BaseModel] | None = None
-    ) -> Reply: ...
+        self,
+        messages: list[Message],
+        *,
+        tools: list[Message] | None = None,
+        schema: type[BaseModel] | None = None,
+        answer_tokens: int = ANSWER_TOKENS,
+    ) -> Reply:
+        """`answer_tokens` is the longest answer that the caller needs. Room for thinking is added to it."""
 
 
-def ask(model: Model, prompt: str, schema: type[Answer]) -> Answer:
+def ask(model: Model, prompt: str, schema: type[Answer], answer_tokens: int = ANSWER_TOKENS) -> Answer:
     """Ask for an answer that fits a schema. Not every provider enforces one, so an invalid answer is sent back."""
     request = render(__package__, "answer_format", prompt=prompt, schema=json.dumps(schema.model_json_schema()))
     messages: list[Message] = [{"role": "user", "content": request}]
     for _ in range(ATTEMPTS_AT_A_VALID_ANSWER):
-        text = model.complete(messages, schema=schema).text
+        text = model.complete(messages, schema=schema, answer_tokens=answer_tokens).text
         try:
             return schema.model_validate_json(re.sub(r"^```(json)?|```$", "", text.strip()))
         except ValidationError as error:

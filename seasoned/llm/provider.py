@@ -1,100 +1,88 @@
-"""Calls any model that litellm supports, within the budget."""
+"""Calls any model that litellm supports, within the budget and within `model.timeout`."""
 
 import json
-import os
 import time
-from functools import cache
-from typing import Any
+from functools import partial
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
+from seasoned.base.paths import is_paused
 from seasoned.base.redact import redact
-from seasoned.llm.budget import Cost, reserve
-from seasoned.llm.model import ContextTooSmallError, Message, ModelError, RateLimitedError, Reply, ToolCall
+from seasoned.llm import holds
+from seasoned.llm.budget import Cost, SideBySide, reserve
+from seasoned.llm.litellm_call import CapTooHighError, Completion, LitellmCall, TransientError
+from seasoned.llm.model import ANSWER_TOKENS, CutOffError, Message, ModelError, RateLimitedError, Reply
+from seasoned.llm.prices import tariff_of
 from seasoned.store.store import Scope
 
-RETRY_WAITS = (0.5, 2.0)
-BYTES_A_TOKEN = 2  # below what real text and code reach, so that a reservation errs on the high side
-
-
-class _TransientError(ModelError):
-    """A transient failure, which is worth a retry."""
+RETRY_WAITS = (0.5, 2.0)  # where the provider names none
+SHARE_LEFT_TO_ANSWER = 0.25  # of `model.timeout`: a retry with less would be paid for, and never read
 
 
 class ProviderModel:
     def __init__(self, scope: Scope, name: str, purpose: str) -> None:
         self.name, self._scope, self._purpose = name, scope, purpose
+        self._calls = SideBySide()
 
     def complete(
-        self, messages: list[Message], *, tools: list[Message] | None = None, schema: type[BaseModel] | None = None
+        self,
+        messages: list[Message],
+        *,
+        tools: list[Message] | None = None,
+        schema: type[BaseModel] | None = None,
+        answer_tokens: int = ANSWER_TOKENS,
     ) -> Reply:
+        scope, settings = self._scope, self._scope.settings.model
         messages = [message | {"content": redact(message.get("content") or "")} for message in messages]
-        for wait in RETRY_WAITS:
-            try:
-                return self._attempt(messages, tools, schema)
-            except (RateLimitedError, _TransientError):
-                time.sleep(wait)
-        return self._attempt(messages, tools, schema)
-
-    def _attempt(self, messages: list[Message], tools: list[Message] | None, schema: type[BaseModel] | None) -> Reply:
-        litellm, settings = _litellm(), self._scope.settings.model
         sent = json.dumps([messages, tools, schema and schema.model_json_schema()], ensure_ascii=False)
-        most = self._cost(len(sent.encode(errors="replace")) // BYTES_A_TOKEN, settings.max_output_tokens)
-        with reserve(self._scope, self._purpose, most) as reservation:
+        tariff = tariff_of(scope.settings, self.name)
+        size, cap = len(sent.encode(errors="replace")), tariff.output_cap(settings, answer_tokens)
+        holds.refuse_if_held(scope.store, self.name, settings.api_base)
+        with holds.paid_for_once(scope.store, self.name, settings.api_base, cap, sent):
+            call = LitellmCall(self.name, settings, tariff, messages, tools, schema, size, cap)
+            with self._calls.booked(partial(reserve, scope, self._purpose, call.most)) as reservation:
+                try:
+                    completion = self._send(call, answer_tokens)
+                except ModelError as error:
+                    reservation.cost = Cost(error.paid.usd, error.paid.tokens)
+                    raise
+                reservation.cost = Cost(completion.reply.usd, completion.reply.tokens)
+            return self._if_whole(completion, call)
+
+    def _send(self, call: LitellmCall, answer_tokens: int) -> Completion:
+        """Only what cost nothing is tried again, so one reservation covers every attempt."""
+        settings, waits = call.settings, list(RETRY_WAITS)
+        deadline = time.monotonic() + settings.timeout
+        while True:
             try:
-                response = litellm.completion(
-                    model=self.name,
-                    messages=messages,
-                    tools=tools,
-                    response_format=schema,
-                    max_tokens=settings.max_output_tokens,
-                    timeout=settings.timeout,
-                    api_base=settings.api_base or None,
-                    api_key=self._key(),
-                    max_retries=0,
-                    drop_params=True,
-                )
-            except Exception as error:
-                if not isinstance(error, litellm.Timeout):  # a request that timed out may still be billed
-                    reservation.cost = Cost()
-                raise self._explained(error) from error
-            usage, message = response.usage, response.choices[0].message
-            if usage.total_tokens:
-                reservation.cost = self._cost(usage.prompt_tokens, usage.completion_tokens)
-        calls = [ToolCall(call.id, call.function.name, call.function.arguments) for call in message.tool_calls or []]
-        return Reply(message.content or "", calls, usage.prompt_tokens, usage.completion_tokens, reservation.cost.usd)
+                return call.send(deadline - time.monotonic())
+            except CapTooHighError:
+                if settings.max_output_tokens or call.output_cap <= answer_tokens:
+                    raise
+                call.output_cap = answer_tokens  # a small context has no room for thinking
+            except (RateLimitedError, TransientError) as error:
+                wait = max(error.wait, waits.pop(0)) if waits else settings.timeout
+                if time.monotonic() + wait + settings.timeout * SHARE_LEFT_TO_ANSWER > deadline:
+                    if error.wait:
+                        holds.hold_until(self._scope.store, self.name, settings.api_base, time.time() + error.wait)
+                        holds.refuse_if_held(self._scope.store, self.name, settings.api_base)
+                    raise
+                time.sleep(wait)
+                if is_paused():
+                    raise
 
-    def _key(self) -> str | None:
-        """The API key to send. A custom endpoint gets only its own key, never a provider's that happens to be set."""
-        settings = self._scope.settings.model
-        return os.environ.get(settings.api_key_env) or ("none" if settings.api_base else None)
-
-    def _cost(self, prompt_tokens: int, output_tokens: int) -> Cost:
-        try:
-            usd = sum(
-                _litellm().cost_per_token(self.name, prompt_tokens=prompt_tokens, completion_tokens=output_tokens)
-            )
-        except Exception:  # litellm raises a bare Exception for a model with no price; the token limit still holds
-            usd = 0.0
-        return Cost(usd, prompt_tokens + output_tokens)
-
-    def _explained(self, error: Exception) -> ModelError:
-        litellm, cause = _litellm(), redact(str(error))[:300].rstrip(".")
-        if isinstance(error, litellm.ContextWindowExceededError):
-            return ContextTooSmallError(f"The prompt is too long for {self.name}. Lower `model.context_chars`.")
-        if isinstance(error, litellm.RateLimitError):
-            return RateLimitedError(f"{self.name} is rate limited; the work waits. {cause}")
-        if isinstance(error, litellm.Timeout) or getattr(error, "status_code", 0) >= 500:
-            return _TransientError(f"{self.name} did not answer: {cause}. Check `model.api_base` and `model.timeout`.")
-        return ModelError(f"{self.name} refused the request: {cause}. Check `model.name` and its API key.")
+    def _if_whole(self, completion: Completion, call: LitellmCall) -> Reply:
+        reply = completion.reply
+        if completion.finish == "content_filter":
+            raise CutOffError(f"{self.name} declined to answer. Try another `model.name`.", paid=reply)
+        if completion.finish == "length" and not _fits(reply.text, call.schema):
+            raise CutOffError.at_the_cap(self.name, call.output_cap, reply)
+        return reply
 
 
-@cache
-def _litellm() -> Any:
-    """Import litellm, which takes seconds. Unless told not to, it fetches prices, reads `.env` and prints to stdout."""
-    os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
-    os.environ["LITELLM_MODE"] = "PRODUCTION"
-    import litellm
-
-    litellm.suppress_debug_info = True
-    return litellm
+def _fits(text: str, schema: type[BaseModel] | None) -> bool:
+    """Under a grammar, a model may finish its JSON and then write blanks until it is stopped."""
+    try:
+        return bool(schema and schema.model_validate_json(text))
+    except ValidationError:
+        return False

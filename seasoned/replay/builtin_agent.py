@@ -206,7 +206,13 @@ class AgentLoop:
         return len(self.toolbox.steps) < self.max_steps
 
     def ask(self, **options: Any) -> Reply:
-        reply = self.model.complete(list(self.messages), **options)
+        try:
+            return self._counted(self.model.complete(list(self.messages), **options))
+        except ModelError as error:
+            self._counted(error.paid)
+            raise
+
+    def _counted(self, reply: Reply) -> Reply:
         self.tokens += reply.tokens
         self.usd += reply.usd
         return reply

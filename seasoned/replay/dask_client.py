@@ -213,7 +213,8 @@ class Uploader:
 
 def _portable(settings: Settings, command: str | None) -> Settings:
     """The settings sent to a worker: the agent and its limits. Each worker has its own endpoint and key."""
-    model = ModelSettings(name=settings.model.for_role("agent"), max_output_tokens=settings.model.max_output_tokens)
+    limits = settings.model.model_dump(include={"max_output_tokens", "price"})
+    model = ModelSettings(name=settings.model.for_role("agent"), **limits)
     replay = settings.replay.model_copy(update={} if command is None else {"agent": "command", "command": command})
     return Settings(model=model, replay=replay, sandbox=settings.sandbox.model_copy(update={"readable": []}))
 

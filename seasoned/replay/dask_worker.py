@@ -141,7 +141,7 @@ def _settings(inputs: SharedInputs) -> Settings:
     own, sent = load_settings(), inputs.settings
     return Settings(
         model=own.model.model_copy(
-            update={"agent": sent.model.name, "max_output_tokens": sent.model.max_output_tokens}
+            update={"agent": sent.model.name, **sent.model.model_dump(include={"max_output_tokens", "price"})}
         ),
         budget=BudgetSettings(**inputs.most._asdict()),
         replay=sent.replay,

@@ -13,7 +13,7 @@ from seasoned.base.paths import is_paused
 from seasoned.base.spool import user_is_busy
 from seasoned.cases.manage import case_project, case_settings
 from seasoned.hosts.headless import rate_limited, refuse_if_rate_limited
-from seasoned.llm.budget import COMPARISON, BudgetError, Cost, Reservation, reserve
+from seasoned.llm.budget import COMPARISON, BudgetError, Cost, Reservation, SideBySide, reserve
 from seasoned.replay.arms import Arm, make_template
 from seasoned.replay.recording import Recording
 from seasoned.replay.run import Agent, Request, Run, play
@@ -34,36 +34,16 @@ class UserIsBackError(BudgetError):
 class ReplayBudget:
     def __init__(self, scope: Scope, agent: Agent, occasion: Occasion) -> None:
         self._scope, self._agent, self._occasion = scope, agent, occasion
-        self._settled = threading.Condition()
-        self._running = 0
+        self._runs = SideBySide()
 
-    @contextmanager
-    def one_run(self) -> Iterator[Reservation]:
-        booking = ExitStack()
-        with self._settled:
-            reservation = self._book(booking)
-            self._running += 1
-        try:
-            with booking:
-                yield reservation
-        finally:
-            with self._settled:
-                self._running -= 1
-                self._settled.notify_all()
+    def one_run(self) -> AbstractContextManager[Reservation]:
+        return self._runs.booked(self._book)
 
-    def _book(self, booking: ExitStack) -> Reservation:
-        """Reserve the worst case. Most runs cost far less, so room that another run holds is worth waiting for."""
-        purpose = COMPARISON if self._occasion == "comparison" else "replay"
-        while True:
-            refuse_if_rate_limited(self._scope, self._agent.on_subscription)
-            if self._occasion == "background" and self._agent.on_subscription and user_is_busy():
-                raise UserIsBackError("Replays on your subscription wait until you have stopped working.")
-            try:
-                return booking.enter_context(reserve(self._scope, purpose, self._agent.most))
-            except BudgetError:
-                if not self._running:
-                    raise
-                self._settled.wait()
+    def _book(self) -> AbstractContextManager[Reservation]:
+        refuse_if_rate_limited(self._scope, self._agent.on_subscription)
+        if self._occasion == "background" and self._agent.on_subscription and user_is_busy():
+            raise UserIsBackError("Replays on your subscription wait until you have stopped working.")
+        return reserve(self._scope, COMPARISON if self._occasion == "comparison" else "replay", self._agent.most)
 
 
 class Executor(Protocol):

@@ -38,8 +38,8 @@ def finish(store: Store, job: Job) -> None:
     store.execute("DELETE FROM jobs WHERE project = ? AND kind = ? AND subject = ? AND rowid = ?", *job[:3], job.row)
 
 
-def postpone(store: Store, job: Job, cause: str) -> None:
-    wait = min(FIRST_RETRY_SECONDS * 2 ** min(job.attempts, 16), LONGEST_RETRY_SECONDS)
+def postpone(store: Store, job: Job, cause: str, at_least: float = 0.0) -> None:
+    wait = max(min(FIRST_RETRY_SECONDS * 2 ** min(job.attempts, 16), LONGEST_RETRY_SECONDS), at_least)
     store.execute(
         "UPDATE jobs SET attempts = attempts + 1, not_before = ?, cause = ? "
         "WHERE project = ? AND kind = ? AND subject = ?",

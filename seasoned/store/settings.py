@@ -4,7 +4,7 @@ import difflib
 import re
 import tomllib
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, ValidationError, field_validator
 
@@ -28,8 +28,16 @@ class ModelSettings(Value):
     api_key_env: str = Field(
         default="", description="The variable that holds the key, where it is not the provider's usual."
     )
-    timeout: float = Field(default=120, gt=0, description="Seconds to wait for one answer.")
-    max_output_tokens: int = Field(default=2000, gt=0, description="The longest answer.")
+    timeout: float = Field(default=300, gt=0, description="Seconds for one answer, retries included.")
+    max_output_tokens: int = Field(
+        default=0,
+        ge=0,
+        description="The longest answer, thinking included. 0: what the task needs, and 8,000 to think.",
+    )
+    price: list[Annotated[float, Field(ge=0, allow_inf_nan=False)]] = Field(
+        default=[],
+        description="Dollars for a million input, output and (optionally) cached tokens, where none is known.",
+    )
     context_chars: int = Field(default=40_000, ge=2000, description="How much of an episode goes into one prompt.")
 
     @field_validator("name", "critic", "proposer", "reviewer", "judge", "agent")
@@ -48,6 +56,17 @@ class ModelSettings(Value):
         if address and not re.match(r"https?://[^\s/]", address, re.I):
             raise ValueError("it must begin with http:// or https://, as in http://localhost:8000/v1")
         return address
+
+    @field_validator("price")
+    @classmethod
+    def _has_input_and_output(cls, price: list[float]) -> list[float]:
+        if len(price) not in (0, 2, 3):
+            raise ValueError("give the dollars for a million input tokens and for a million output tokens, as in 3 15")
+        return price
+
+    def names(self) -> list[str]:
+        """Each model that some role uses."""
+        return list(dict.fromkeys(filter(None, map(self.for_role, get_args(Role)))))
 
     def for_role(self, role: Role) -> str:
         return str(getattr(self, role) or self.name)

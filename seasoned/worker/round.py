@@ -140,7 +140,7 @@ class Round:
                 if episode := store.episodes.get(job.subject):
                     handle(episode)
             except Exception as error:  # one odd episode must not hold up the others for good
-                jobs.postpone(store, job, self._note(error))
+                jobs.postpone(store, job, self._note(error), error.wait if isinstance(error, ModelError) else 0)
                 if isinstance(error, ModelError):
                     model_failures += 1
                 if isinstance(error, BudgetError) or model_failures >= MODEL_FAILURES_BEFORE_WAITING:

@@ -17,10 +17,10 @@ from seasoned.store.cases import funnel
 from seasoned.store.codes import BUDGET_UNITS, CandidateReason
 from seasoned.store.database import STARTED_AFRESH_FACT, Database
 from seasoned.store.ledger import spent_after
-from seasoned.store.permissions import permissions
 from seasoned.store.projects import related_projects
 from seasoned.store.reports import pass_counts
 from seasoned.worker.crashes import recent_crash
+from seasoned.worker.permissions import permissions
 
 ENOUGH_CASES = 5
 

@@ -25,7 +25,7 @@ class Scripted:
     def __init__(self):
         self.requests = 0
 
-    def complete(self, messages, *, tools=None, schema=None):
+    def complete(self, messages, *, schema=None, **options):
         self.requests += 1
         texts = [message["content"] for message in messages]
         if schema.__name__ == "SkillDraft":

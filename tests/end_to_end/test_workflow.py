@@ -60,8 +60,9 @@ def summary():
 
 
 def test_a_better_skill_passes_and_its_two_copies_are_judged_once(pull_request, model_server):
-    model_server.respond = agent
+    model_server.respond, model_server.more_tokens = agent, 100_000  # in all, more than the default budget has
     env = pull_request("test -f built", BETTER) | {
+        "MODEL": "openai/gpt-4o-mini",
         "OPENAI_API_KEY": "dummy",
         "OPENAI_BASE_URL": f"{model_server.url}/v1",
     }

@@ -7,9 +7,10 @@ import pytest
 from pydantic import BaseModel
 
 from seasoned.hosts.cli_model import HostModel
+from seasoned.hosts.estimate import estimate_call
 from seasoned.llm.budget import BudgetError, spent_today
-from seasoned.llm.model import ModelError, RateLimitedError, ask
-from tests.support.host_model import HostModelServer, Tool
+from seasoned.llm.model import CutOffError, ModelError, RateLimitedError, ask
+from tests.support.host_model import APIS, HostModelServer, Tool
 from tests.support.hosts import real_host
 from tests.support.product import configure
 from tests.support.repos import write_files
@@ -37,6 +38,7 @@ def test_it_answers_within_the_budget_with_no_hook_and_no_secret(hosted, scope, 
     assert ask(HostModel(scope, host, "critic"), "It ran mysql --password hunter2hunter2", Symptom).name == "stuck"
     assert "It ran mysql" in model.shown and "hunter2" not in model.shown
     assert spent_today(scope.store).tokens == 1050 * len(model.requests)
+    assert 0 < spent_today(scope.store).usd < 0.05  # both have a key here, so both are billed
     assert not (tmp_path / "x").exists()
 
 
@@ -56,6 +58,34 @@ def test_it_is_not_started_without_room_in_the_budget(hosted, scope):
     configure(budget={"tokens": 100})
     with pytest.raises(BudgetError):
         ask(HostModel(scope, host, "critic"), "Why?", Symptom)
+    assert not model.requests
+
+
+def test_an_answer_that_was_cut_off_is_not_asked_for_again(hosted, scope, monkeypatch):
+    host, model = hosted
+    ending = "/messages" if host == "claude-code" else "/responses"
+
+    def cut_off(*arguments, whole=APIS[ending]):
+        events = json.dumps(whole(*arguments)).replace("end_turn", "max_tokens")
+        incomplete = '"response.incomplete", "response": {"incomplete_details": {"reason": "max_output_tokens"}, '
+        return json.loads(events.replace('"response.completed", "response": {', incomplete))
+
+    monkeypatch.setitem(APIS, ending, cut_off)
+    asked = []
+    for _ in range(2):
+        with pytest.raises(CutOffError, match="max_output_tokens 20000" if host == "claude-code" else "limit"):
+            ask(HostModel(scope, host, "critic"), "Why?", Symptom)
+        asked.append(len(model.requests))
+    assert asked[0] == asked[1] and model.requests[0].get("max_tokens", 10_000) == 10_000
+
+
+def test_an_estimate_starts_nothing_and_follows_the_hosts_model(hosted, scope):
+    host, model = hosted
+    usual, small = (
+        estimate_call(scope.settings, f"host:{host}{choice}", 20_000)
+        for choice in ("", "/haiku" if host == "claude-code" else "/gpt-5-mini")
+    )
+    assert 0 < small.usd < usual.usd < usual.most.usd < 1 and 5000 < usual.tokens < usual.most.tokens
     assert not model.requests
 
 

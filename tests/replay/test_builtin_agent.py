@@ -13,6 +13,7 @@ from seasoned.store.records import Trigger
 from seasoned.workspace.snapshots import Snapshots
 from tests.support.model_server import prompt_of, schema_of
 from tests.support.product import configure, seed
+from tests.support.provider_server import ProviderServer, Says
 from tests.support.replays import FIX, candidate, make_case, replay, tracker_case
 from tests.support.repos import commit, git, write_files
 
@@ -102,6 +103,17 @@ def test_an_outage_is_no_evidence_and_a_rate_limit_makes_the_run_wait(model, sco
     assert (run.passed, run.finished) == (None, False) and "did not answer" in run.evidence
     with pytest.raises(RateLimitedError):
         replay(scope, case, Arm.empty())
+
+
+@pytest.mark.parametrize("json_actions", [False, True])
+def test_a_reply_that_was_cut_off_is_paid_for_once_and_is_no_evidence(scope, json_actions):
+    with ProviderServer() as server:
+        server.use()
+        server.script = [Says("First I will", cut_off=True)]
+        configure(replay={"agent": "builtin", "json_actions": json_actions})
+        [run] = replay(scope, make_case(scope), Arm.empty())
+    assert (run.passed, run.finished, run.tokens, len(server.requests)) == (None, False, 120, 1)
+    assert "model.max_output_tokens" in run.evidence
 
 
 def test_other_servers_answer_from_the_recording_and_an_unrecorded_call_is_no_evidence(model, scope):

@@ -17,6 +17,7 @@ class ModelServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.script, self.requests = [], []
+        self.more_tokens = 0  # that each answer claims to have read
         self.respond = lambda request: self.script.pop(0) if self.script else 418
 
     def __enter__(self):
@@ -56,16 +57,18 @@ class _Handler(BaseHTTPRequestHandler):
             }
         else:
             said = {"content": answer if isinstance(answer, str) else json.dumps(answer)}
-        read = len(prompt_of(request)) // 4
+        read = len(prompt_of(request)) // 4 + self.server.more_tokens
         usage = {"prompt_tokens": read, "completion_tokens": 20, "total_tokens": read + 20}
         choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", **said}}
         return self.reply(200, {"id": "scripted", "model": request["model"], "choices": [choice], "usage": usage})
 
-    def reply(self, status, body):
+    def reply(self, status, body, headers=None):
         data = json.dumps(body).encode()
         self.send_response(status)
         self.send_header("content-type", "application/json")
         self.send_header("content-length", str(len(data)))
+        for name, value in (headers or {}).items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(data)
 

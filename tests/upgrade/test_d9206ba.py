@@ -110,6 +110,11 @@ def test_every_record_is_there_and_reads_as_it_did(cli, top, source):
     answers[f"review show {own_rule.id}"]["state"] = "review"
     inbox = {each["id"] for each in answers.pop("review")} | {own_rule.id}
     assert {each["id"] for each in cli("review", "--json").json} == inbox
+    settings = {each["key"]: each for each in cli("config", "list", "--json").json}
+    for then in answers.pop("config list"):  # settings may be added, and a default may change
+        now = settings[then["key"]]
+        assert now.keys() >= then.keys() and now["set"] == then["set"]
+        assert now["value"] == (then["value"] if then["set"] else now["default"])
     for command, answer in answers.items():
         assert_holds(cli(*command.split(), "--json").json, answer, command)
         assert cli(*command.split()).out

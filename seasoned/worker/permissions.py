@@ -10,17 +10,19 @@ from seasoned.base.errors import SeasonedError
 from seasoned.base.files import write_whole
 from seasoned.base.paths import CONFIG, in_home
 from seasoned.base.text import fingerprint
+from seasoned.llm.prices import price_list_path, price_warnings
 
 CACHE = "permissions.json"
+DEFAULTS = Path(__file__).parents[1] / "store" / "settings.py"
 
 
 def permissions() -> dict[str, Any]:
     """`model`, `replay_agent` and `budget`; the step that is `missing` next; and any `problem` with the settings,
-    or `replay_problem` with those of the agent."""
+    `replay_problem` with those of the agent, and `price_warnings` about the models."""
     config, stamp = Path(in_home(CONFIG)), ""
     with suppress(OSError, ValueError, KeyError, TypeError):
-        defaults = os.path.getmtime(Path(__file__).with_name("settings.py"))
-        stamp = fingerprint(defaults, config.exists() and config.read_bytes())
+        installed = [os.path.getmtime(file) for file in (DEFAULTS, price_list_path())]
+        stamp = fingerprint(installed, config.exists() and config.read_bytes())
         return dict(json.loads(Path(in_home(CACHE)).read_bytes())[stamp])
     allowed = _from_settings()
     if stamp:
@@ -39,5 +41,9 @@ def _from_settings() -> dict[str, Any]:
     model, agent, budget = settings.model.for_role("proposer"), settings.replay.agent, settings.budget
     steps = {"model": model, "replays": agent != "off", "budget": budget.runs and budget.tokens}
     missing = next((step for step, taken in steps.items() if not taken), None)
-    problems = {"problem": problem, "replay_problem": settings.replay_problem()}
+    problems = {
+        "problem": problem,
+        "replay_problem": settings.replay_problem(),
+        "price_warnings": price_warnings(settings),
+    }
     return {"model": model, "replay_agent": agent, "budget": dict(budget), "missing": missing} | problems
