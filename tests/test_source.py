@@ -54,7 +54,6 @@ def test_no_two_classes_or_type_aliases_share_a_name():
 
 # A hook may use only the standard library, so recall and the hook query for themselves. A diagnosis is SQL by design.
 MAY_HOLD_SQL = ("store/", "recall/", "hook/", "reflect/diagnosis.py")
-NOT_MOVED_YET = ("checks/subtasks.py",)
 SQL = re.compile(
     r"(?s)\b(?:SELECT\s.*\bFROM|SELECT (?:\d|count)|INSERT (?:OR \w+ )?INTO|REPLACE INTO|UPDATE\s.*\bSET|DELETE FROM"
     r"|CREATE (?:\w+ )?(?:TABLE|VIEW|INDEX)|PRAGMA|VACUUM|ORDER BY|NOT NULL)\b|\w (?:=|!=|<|>|IN \() ?\?"
@@ -84,4 +83,4 @@ def test_sql_lives_with_the_store():
     source = CHECKOUT / "seasoned"
     files = {file.relative_to(source).as_posix(): file for file in source.rglob("*.py")}
     found = {name: sql_in(file.read_bytes()) for name, file in files.items() if not name.startswith(MAY_HOLD_SQL)}
-    assert {name: lines for name, lines in found.items() if lines and name not in NOT_MOVED_YET} == {}
+    assert {name: lines for name, lines in found.items() if lines} == {}

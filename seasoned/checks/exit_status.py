@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from seasoned.base.shell import Command, Compound, Pipeline, is_assignment, launched, program_name
 from seasoned.base.shell.launchers import shell_options
-from seasoned.checks.roles import Role, Roles
+from seasoned.checks.roles import CommandRole, CommandRoles
 
 MAX_STEPS = 200_000
 _FIRST_IN_PIPE = "PIPESTATUS[0]"
@@ -33,7 +33,7 @@ class State(NamedTuple):
     variables: frozenset[tuple[str, bool]] = frozenset()  # those that hold a status, and whether it is not 0
 
 
-class Context(NamedTuple):
+class ShellState(NamedTuple):
     is_bash: bool = True
     is_condition: bool = False  # here `set -e` has no effect
 
@@ -45,23 +45,24 @@ class Passes(NamedTuple):
     skips_the_check: bool
 
 
-def possible_passes(pipelines: list[Pipeline], roles: Roles) -> Passes:
-    ends = [end for end in _Simulation(roles).sequence(pipelines, {State()}, Context()) if not end.failed]
+def possible_passes(pipelines: list[Pipeline], roles: CommandRoles) -> Passes:
+    ends = [end for end in _Simulation(roles).sequence(pipelines, {State()}, ShellState()) if not end.failed]
     witnesses = {end.witness for end in ends if end.witness}
     lost = {
         command
         for command, failed in witnesses
         # A line may ask for an assertion to fail, as `! grep -q TODO file` does. It must not accept both results.
-        if failed and (roles.of[command] >= Role.PROGRAM or (command, False) in witnesses or command.words == ["false"])
+        if failed
+        and (roles.of[command] >= CommandRole.PROGRAM or (command, False) in witnesses or command.words == ["false"])
     }
     return Passes(lost, any(not end.checked for end in ends))
 
 
 class _Simulation:
-    def __init__(self, roles: Roles) -> None:
+    def __init__(self, roles: CommandRoles) -> None:
         self._roles, self._deciding, self._steps = roles, roles.deciding(), 0
 
-    def sequence(self, pipelines: list[Pipeline], states: set[State], context: Context) -> set[State]:
+    def sequence(self, pipelines: list[Pipeline], states: set[State], context: ShellState) -> set[State]:
         chain: list[Pipeline] = []
         for pipeline in pipelines:
             chain.append(pipeline)
@@ -77,7 +78,7 @@ class _Simulation:
             chain = []
         return states
 
-    def _chain(self, chain: list[Pipeline], states: set[State], context: Context) -> set[State]:
+    def _chain(self, chain: list[Pipeline], states: set[State], context: ShellState) -> set[State]:
         """Pipelines joined by `&&` and `||`."""
         joint = ";"
         for pipeline in chain:
@@ -88,7 +89,7 @@ class _Simulation:
             joint = pipeline.then
         return states
 
-    def _pipeline(self, pipeline: Pipeline, state: State, context: Context) -> set[State]:
+    def _pipeline(self, pipeline: Pipeline, state: State, context: ShellState) -> set[State]:
         first, *rest = pipeline.commands
         if rest:
             ends = self._pipe(pipeline.commands, state, context)
@@ -103,7 +104,7 @@ class _Simulation:
         may_go_on = not rest and (isinstance(first, Compound) or first.words[:1] in (["[["], ["(("]))
         return stopped | ends if may_go_on else stopped
 
-    def _pipe(self, nodes: list[Command | Compound], state: State, context: Context) -> set[State]:
+    def _pipe(self, nodes: list[Command | Compound], state: State, context: ShellState) -> set[State]:
         ends = {state}
         for number, node in enumerate(nodes):
             following = set()
@@ -116,7 +117,7 @@ class _Simulation:
             ends = following
         return ends
 
-    def _node(self, node: Command | Compound, state: State, context: Context) -> set[State]:
+    def _node(self, node: Command | Compound, state: State, context: ShellState) -> set[State]:
         self._steps += 1
         if self._steps > MAX_STEPS:
             raise TooComplexError
@@ -130,7 +131,7 @@ class _Simulation:
             return self._compound(node, states, context)
         return {end for each in states for end in self._command(node, each, context)}
 
-    def _compound(self, node: Compound, states: set[State], context: Context) -> set[State]:
+    def _compound(self, node: Compound, states: set[State], context: ShellState) -> set[State]:
         if node.kind == "(":
             return {end for each in states for end in _returned(each, self.sequence(node.parts[0], {each}, context))}
         if node.kind == "{":
@@ -141,7 +142,7 @@ class _Simulation:
             return _passing(states).union(*(self.sequence(part, _either(states), context) for part in node.parts))
         return self._loop(node, states, context)
 
-    def _conditional(self, parts: list[list[Pipeline]], states: set[State], context: Context) -> set[State]:
+    def _conditional(self, parts: list[list[Pipeline]], states: set[State], context: ShellState) -> set[State]:
         ends: set[State] = set()
         for condition, body in zip(parts[::2], parts[1::2], strict=False):
             live, exited = _split(self.sequence(condition, states, context._replace(is_condition=True)))
@@ -149,7 +150,7 @@ class _Simulation:
             ends |= exited | self.sequence(body, live - states, context)
         return ends | (self.sequence(parts[-1], states, context) if len(parts) % 2 else _passing(states))
 
-    def _loop(self, node: Compound, states: set[State], context: Context) -> set[State]:
+    def _loop(self, node: Compound, states: set[State], context: ShellState) -> set[State]:
         listed = node.header.listed
         surely_runs = node.kind == "for" and any(not set("$`") & set(word) for word in listed[2:])
         ends = _passing(states) if node.kind == "for" and not surely_runs else set()
@@ -172,7 +173,7 @@ class _Simulation:
             states, seen, is_first = live - seen, seen | live, False
         return ends
 
-    def _command(self, command: Command, state: State, context: Context) -> set[State]:
+    def _command(self, command: Command, state: State, context: ShellState) -> set[State]:
         words = launched(command.words)
         if not words:
             return {self._assigned(command, state)}
@@ -184,7 +185,7 @@ class _Simulation:
             return {_with_options(state, shell_options(words)[0])._replace(failed=False)}
         if command.script is not None:
             start = _with_options(State(witness=state.witness, checked=state.checked), shell_options(words)[0])
-            ends = _returned(state, self.sequence(command.script, {start}, Context(is_bash=name == "bash")))
+            ends = _returned(state, self.sequence(command.script, {start}, ShellState(is_bash=name == "bash")))
             ends.add(state._replace(failed=True))  # the shell may not even start
         else:
             ends = self._ran(command, state, _known_status(command, state))

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from seasoned.base.shell import Command, Pipeline, commands, launched, parse, program_name, shell_script, walk
 from seasoned.checks.exit_status import TooComplexError, possible_passes
 from seasoned.checks.recognise import kind_of, wrapped_line
-from seasoned.checks.roles import Role, Roles, role_of
+from seasoned.checks.roles import CommandRole, CommandRoles, role_of
 from seasoned.checks.unreadable import why_unreadable
 
 MASKED = "its exit status is masked"
@@ -62,7 +62,7 @@ def read_check(line: str) -> Reading:
     bare = _Rewriter(roles, lost).rewritten(line, parse(line).pipelines).strip()
     if _examine(bare).flaw or _count_checks(bare) < _count_checks(line):
         return Reading(flaw)
-    return Reading(flaw, bare, all(roles.of[command] > Role.PROGRAM for command in lost))
+    return Reading(flaw, bare, all(roles.of[command] > CommandRole.PROGRAM for command in lost))
 
 
 def is_masked(line: str) -> bool:
@@ -94,13 +94,13 @@ def only_inspects(line: str) -> bool:
 
 
 def _count_checks(line: str) -> int:
-    return sum(role_of(command) > Role.PROGRAM for command in commands(line))
+    return sum(role_of(command) > CommandRole.PROGRAM for command in commands(line))
 
 
 class _Findings(NamedTuple):
     flaw: str | None = None
     lost: frozenset[Command] = frozenset()
-    roles: Roles | None = None
+    roles: CommandRoles | None = None
 
 
 def _examine(line: str, depth: int = 0) -> _Findings:
@@ -112,8 +112,8 @@ def _examine(line: str, depth: int = 0) -> _Findings:
             return _Findings(MASKED)
         if flaw := _flaw_in_wrapper(command, depth):
             return _Findings(flaw)
-    roles = Roles(pipelines)
-    if roles.highest <= Role.SETUP:
+    roles = CommandRoles(pipelines)
+    if roles.highest <= CommandRole.SETUP:
         return _Findings(CANNOT_FAIL)
     try:
         passes = possible_passes(pipelines, roles)
@@ -127,7 +127,7 @@ def _examine(line: str, depth: int = 0) -> _Findings:
 def _forces_a_pass(command: Command) -> bool:
     words = launched(command.words)
     name = program_name(words[0]) if words else ""
-    if words and name != "export" and role_of(command) < Role.PROGRAM:
+    if words and name != "export" and role_of(command) < CommandRole.PROGRAM:
         return False
     values = [part for word in command.words if "OPTS=" in word for part in word.partition("=")[2].split()]
     if any(map(_FORCES_A_PASS.fullmatch, [*command.words, *values])):
@@ -144,7 +144,7 @@ def _forces_a_pass(command: Command) -> bool:
 
 def _flaw_in_wrapper(command: Command, depth: int) -> str | None:
     words = launched(command.words)
-    if command.script is not None or role_of(command) < Role.PROGRAM or not (inner := wrapped_line(words)):
+    if command.script is not None or role_of(command) < CommandRole.PROGRAM or not (inner := wrapped_line(words)):
         return None
     name = program_name(words[0])
     if name not in _PASSES_STATUS_ON or {"-d", "--detach"} & set(words) or depth >= MAX_WRAPPERS:
@@ -155,7 +155,7 @@ def _flaw_in_wrapper(command: Command, depth: int) -> str | None:
 class _Rewriter:
     """Edits a line so that the commands in `lost` decide its exit status. The caller examines the result."""
 
-    def __init__(self, roles: Roles, lost: frozenset[Command]) -> None:
+    def __init__(self, roles: CommandRoles, lost: frozenset[Command]) -> None:
         self._roles, self._lost = roles, lost
 
     def rewritten(self, text: str, pipelines: list[Pipeline]) -> str:
@@ -166,7 +166,7 @@ class _Rewriter:
             else:
                 chains.append([pipeline])
         edits = []
-        while self._highest(chains[-1]) <= Role.SETUP:  # what follows the last check, such as `echo $?`
+        while self._highest(chains[-1]) <= CommandRole.SETUP:  # what follows the last check, such as `echo $?`
             chains.pop()
         if chains[-1][-1] is not pipelines[-1] and "<<" not in text:
             edits.append((_end(chains[-1][-1]), len(text), ""))
@@ -180,7 +180,7 @@ class _Rewriter:
 
     def _edits(self, text: str, chain: list[Pipeline]) -> Iterator[tuple[int, int, str]]:
         for before, pipeline in zip([None, *chain], chain, strict=False):
-            if before and before.then == "||" and self._highest([pipeline]) <= Role.MINOR:
+            if before and before.then == "||" and self._highest([pipeline]) <= CommandRole.MINOR:
                 yield _end(before), _end(pipeline), ""
             elif self._holds_lost([pipeline]):
                 yield from self._edits_in_pipe(text, chain, pipeline)
@@ -190,7 +190,7 @@ class _Rewriter:
     def _edits_in_pipe(self, text: str, chain: list[Pipeline], pipeline: Pipeline) -> Iterator[tuple[int, int, str]]:
         kept = list(pipeline.commands)
         # Whatever follows a known check only shapes its output. After another program, a `grep` may be the check.
-        last_filter = Role.ASSERTION if self._highest([pipeline]) > Role.PROGRAM else Role.SETUP
+        last_filter = CommandRole.ASSERTION if self._highest([pipeline]) > CommandRole.PROGRAM else CommandRole.SETUP
         while isinstance(last := kept[-1], Command) and last.script is None and kept[1:]:
             if self._roles.of[last] > last_filter:
                 break
@@ -208,8 +208,8 @@ class _Rewriter:
     def _holds_lost(self, pipelines: list[Pipeline]) -> bool:
         return not self._lost.isdisjoint(walk(pipelines))
 
-    def _highest(self, pipelines: list[Pipeline]) -> Role:
-        return max((self._roles.of[command] for command in walk(pipelines)), default=Role.INERT)
+    def _highest(self, pipelines: list[Pipeline]) -> CommandRole:
+        return max((self._roles.of[command] for command in walk(pipelines)), default=CommandRole.INERT)
 
 
 def _end(pipeline: Pipeline) -> int:

@@ -7,7 +7,7 @@ from seasoned.base.shell import Command, Compound, Pipeline, expands, launched, 
 from seasoned.checks.recognise import INTERPRETER, inline_code, kind_of, script_of, wrapped_line
 
 
-class Role(IntEnum):
+class CommandRole(IntEnum):
     """Ordered by how much a command's exit status says about the work."""
 
     INERT = 0  # `echo ok`, `X=1`, `test $? = 0`
@@ -22,13 +22,13 @@ class Role(IntEnum):
 _ROLES = {
     name: role
     for role, names in {
-        Role.INERT: "true : echo printf pwd sleep exit set yes seq wait",
-        Role.SETUP: "cd pushd popd export unset source . exec trap umask ulimit mkdir rmdir rm cp mv ln touch chmod "
-        "mktemp date whoami id uname hostname nproc env printenv clear sync kill pkill ps df free tee tr read shift "
-        "local declare readonly deactivate basename dirname tree find",
-        Role.MINOR: "false ls cat head tail wc stat file du sed awk sort uniq cut nl less more column jq yq xxd od "
-        "strings realpath readlink which type command",
-        Role.ASSERTION: "grep egrep fgrep rg ag test [ [[ (( diff cmp",
+        CommandRole.INERT: "true : echo printf pwd sleep exit set yes seq wait",
+        CommandRole.SETUP: "cd pushd popd export unset source . exec trap umask ulimit mkdir rmdir rm cp mv ln "
+        "touch chmod mktemp date whoami id uname hostname nproc env printenv clear sync kill pkill ps df free "
+        "tee tr read shift local declare readonly deactivate basename dirname tree find",
+        CommandRole.MINOR: "false ls cat head tail wc stat file du sed awk sort uniq cut nl less more column "
+        "jq yq xxd od strings realpath readlink which type command",
+        CommandRole.ASSERTION: "grep egrep fgrep rg ag test [ [[ (( diff cmp",
     }.items()
     for name in names.split()
 }
@@ -39,31 +39,31 @@ _TESTS_A_FILE = re.compile(r"-[bcdefghkprsuwxLS]|-[no]t|-ef")
 _SAVED_STATUS = re.compile(r'"?\$\{?(?:\?|PIPESTATUS\b)')
 
 
-def role_of(command: Command) -> Role:
+def role_of(command: Command) -> CommandRole:
     words = launched(command.words)
     if not words or command.script is not None:  # the commands of a script have roles of their own
-        return Role.INERT
+        return CommandRole.INERT
     if kind := kind_of(words):
-        return Role.TEST if kind == "test" else Role.LINT_OR_BUILD
+        return CommandRole.TEST if kind == "test" else CommandRole.LINT_OR_BUILD
     name, arguments = program_name(words[0]), words[1:]
     if _only_describes_itself(words):
-        return Role.SETUP
+        return CommandRole.SETUP
     if name == "git":
-        return Role.ASSERTION if _GIT_ASSERTS.intersection(arguments) else Role.SETUP
+        return CommandRole.ASSERTION if _GIT_ASSERTS.intersection(arguments) else CommandRole.SETUP
     if name in ("test", "[", "[[", "(("):
-        return Role.ASSERTION if _tests_something(command) else Role.INERT
+        return CommandRole.ASSERTION if _tests_something(command) else CommandRole.INERT
     if (name in ("jq", "yq") and "-e" in arguments) or (name == "awk" and "exit" in " ".join(arguments)):
-        return Role.ASSERTION
+        return CommandRole.ASSERTION
     if name == "find" and "+" in arguments:
-        return Role.PROGRAM
+        return CommandRole.PROGRAM
     if (role := _ROLES.get(name)) is not None and not (words[0].startswith(".") and "/" in words[0]):
         names_nothing = all(word.startswith("-") or word in (".", "/dev/null") for word in arguments)
-        return Role.SETUP if role == Role.MINOR and name != "false" and names_nothing else role
+        return CommandRole.SETUP if role == CommandRole.MINOR and name != "false" and names_nothing else role
     if _INSTALLS.match(" ".join([name, *arguments[:2]])):
-        return Role.MINOR
+        return CommandRole.MINOR
     if (code := inline_code(command)) is not None and not _CODE_CAN_FAIL.search(code):
-        return Role.INERT
-    return Role.TEST if wrapped_line(words) else Role.PROGRAM
+        return CommandRole.INERT
+    return CommandRole.TEST if wrapped_line(words) else CommandRole.PROGRAM
 
 
 def _only_describes_itself(words: list[str]) -> bool:
@@ -83,7 +83,7 @@ def _tests_something(command: Command) -> bool:
     return tests_a_file or any(map(expands, command.typed))
 
 
-class Roles:
+class CommandRoles:
     """The roles of one line's commands, each seen in its place in the line."""
 
     def __init__(self, pipelines: list[Pipeline]) -> None:
@@ -92,19 +92,19 @@ class Roles:
         self._status_variables: set[str] = set()
         self._in_background: list[Command] = []
         self._place(pipelines, is_condition=False)
-        if any(role >= Role.ASSERTION and each not in self._in_background for each, role in self.of.items()):
+        if any(role >= CommandRole.ASSERTION and each not in self._in_background for each, role in self.of.items()):
             self._demote(self._in_background)  # a server that the rest of the line talks to
-        self.highest = max(self.of.values(), default=Role.INERT)
+        self.highest = max(self.of.values(), default=CommandRole.INERT)
 
     def deciding(self) -> set[Command]:
         """The commands whose result the line must not lose."""
         found, program_follows = set(), False
         for command, role in reversed(self.of.items()):
             only_guards = program_follows and command in self._guards  # as in `test -d build || make`
-            is_best = role == self.highest == Role.MINOR
-            if role >= Role.PROGRAM or is_best or (role == Role.ASSERTION and not only_guards):
+            is_best = role == self.highest == CommandRole.MINOR
+            if role >= CommandRole.PROGRAM or is_best or (role == CommandRole.ASSERTION and not only_guards):
                 found.add(command)
-            program_follows = program_follows or role >= Role.PROGRAM
+            program_follows = program_follows or role >= CommandRole.PROGRAM
         return found
 
     def _place(self, pipelines: list[Pipeline], *, is_condition: bool) -> None:
@@ -122,7 +122,7 @@ class Roles:
         self._note_saved_status(command)
         for inner in command.substitutions:
             self._place(inner, is_condition=False)
-            if self.of[command] != Role.INERT or isinstance(node, Compound):  # its output is an argument
+            if self.of[command] != CommandRole.INERT or isinstance(node, Compound):  # its output is an argument
                 self._demote(list(walk(inner)))
         if isinstance(node, Command):
             self._place(node.script or [], is_condition=False)
@@ -138,27 +138,29 @@ class Roles:
             if equals and (value.isdecimal() or _SAVED_STATUS.match(value)):
                 self._status_variables.add(name)
             elif (
-                self.of[command] == Role.ASSERTION and expands(typed) and typed.strip('"${}') in self._status_variables
+                self.of[command] == CommandRole.ASSERTION
+                and expands(typed)
+                and typed.strip('"${}') in self._status_variables
             ):
-                self.of[command] = Role.INERT
+                self.of[command] = CommandRole.INERT
 
     def _place_pipe(self, piped: list[Command]) -> None:
         for number, command in enumerate(piped[1:], 1):
             feeding = piped[:number]
-            if self.of[command] == Role.MINOR:
-                self.of[command] = Role.SETUP  # a filter
-            elif self.of[command] == Role.ASSERTION:
-                if all(self.of[each] == Role.INERT and _is_constant(each) for each in feeding):
-                    self.of[command] = Role.INERT
+            if self.of[command] == CommandRole.MINOR:
+                self.of[command] = CommandRole.SETUP  # a filter
+            elif self.of[command] == CommandRole.ASSERTION:
+                if all(self.of[each] == CommandRole.INERT and _is_constant(each) for each in feeding):
+                    self.of[command] = CommandRole.INERT
                 # A plain `grep` may only shorten what a program prints. A quiet one, or a `diff`, judges it.
                 judges = not re.search(r"grep|rg|ag", command.words[0]) or _has_quiet_option(command)
-                self._demote([each for each in feeding if judges or self.of[each] < Role.PROGRAM])
+                self._demote([each for each in feeding if judges or self.of[each] < CommandRole.PROGRAM])
 
     def _demote(self, commands: list[Command]) -> None:
         """These only serve another command, unless they are known to be checks."""
         for command in commands:
-            if self.of[command] <= Role.PROGRAM:
-                self.of[command] = min(self.of[command], Role.SETUP)
+            if self.of[command] <= CommandRole.PROGRAM:
+                self.of[command] = min(self.of[command], CommandRole.SETUP)
 
 
 def _is_constant(command: Command) -> bool:

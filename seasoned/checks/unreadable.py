@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from seasoned.base.shell import Command, Compound, Pipeline, expands, launched, parse, program_name, walk, written_files
 from seasoned.base.shell.launchers import POSIX_SHELLS, shell_options, shell_script
 from seasoned.checks.recognise import INTERPRETER, inline_code, kind_of, script_of
-from seasoned.checks.roles import Role, role_of
+from seasoned.checks.roles import CommandRole, role_of
 
 MAX_COMMANDS = 100
 _CHANGES_THE_SHELL = set(
@@ -93,7 +93,7 @@ def _in_command(command: Command, words: list[str]) -> Iterator[str]:
         yield "a trap may replace the exit status"
     elif name == "set" or name in POSIX_SHELLS:
         yield from _in_shell(command, words, typed)
-    elif INTERPRETER.fullmatch(name) and role_of(command) == Role.PROGRAM and not script_of(words):
+    elif INTERPRETER.fullmatch(name) and role_of(command) == CommandRole.PROGRAM and not script_of(words):
         yield from _in_code(name, inline_code(command))
 
 
@@ -129,5 +129,5 @@ def _only_cleans_up(action: list[str]) -> bool:
     parsed = parse(" ".join(action))
     found = [command for command in walk(parsed.pipelines) if command.words]
     names = {word for command in found for word in command.words}
-    harmless = all(role_of(command) <= Role.MINOR and command.script is None for command in found)
+    harmless = all(role_of(command) <= CommandRole.MINOR and command.script is None for command in found)
     return not parsed.problem and harmless and not names & {"exit", "exec", "set", "trap", "source", "."}

@@ -14,7 +14,7 @@ from seasoned.gate.paired_trials import PairedTrials
 from seasoned.gate.prove_tip import prove_tip
 from seasoned.gate.rule import Decision
 from seasoned.gate.screen import screen
-from seasoned.gate.select_cases import Roles, Selection, assign_roles, select, usable_cases
+from seasoned.gate.select_cases import CaseRoles, Selection, assign_roles, select, usable_cases
 from seasoned.gate.teammate_exports import confined, offer_teammate_exports
 from seasoned.llm.budget import BudgetError
 from seasoned.llm.model import Model
@@ -97,7 +97,7 @@ def prove(
     return Ruling("release", _with_tasks(paired, decision))
 
 
-def _stale_targets(paired: PairedTrials, roles: Roles) -> list[str]:
+def _stale_targets(paired: PairedTrials, roles: CaseRoles) -> list[str]:
     """The targets whose known solution no longer passes. They would look like failures that nothing can fix."""
     failing = [paired.cases[case] for case in roles.targets if roles.aim == "fix"]
     return [case.id for case in failing if case.checks and rerun(paired.scope, case).sound is False]

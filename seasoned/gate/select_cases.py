@@ -31,7 +31,7 @@ class Selection:
 
 
 @dataclass
-class Roles:
+class CaseRoles:
     aim: Aim
     targets: list[str]
     guards: list[str]
@@ -106,7 +106,7 @@ def _closeness(scope: Scope, candidate: Candidate, memory: Memory, cases: list[C
     return closeness
 
 
-def assign_roles(paired: PairedTrials, selection: Selection, intended: Aim) -> Roles:
+def assign_roles(paired: PairedTrials, selection: Selection, intended: Aim) -> CaseRoles:
     """Run each case once with current memory. Related cases that fail become targets, and passing ones guards."""
     paired.enter(selection.related + selection.others)
     checked = [case.id for case in selection.related + selection.others if case.checks]
@@ -120,4 +120,4 @@ def assign_roles(paired: PairedTrials, selection: Selection, intended: Aim) -> R
     guards = [case for case in passing if case not in targets]
     guards += [case.id for case in selection.others if not case.checks or passed.get(case.id)]
     bystanders = [case.id for case in selection.others if passed.get(case.id) is False]
-    return Roles(aim, targets, guards[:MAX_GUARDS], bystanders)
+    return CaseRoles(aim, targets, guards[:MAX_GUARDS], bystanders)

@@ -18,7 +18,7 @@ from seasoned.checks.error_lines import (
 )
 from seasoned.gate.planted_text import may_instruct
 from seasoned.lessons.remedies import NO_GLOB_MATCH, CallChange, Failure, missing_program
-from seasoned.lessons.shapes import Command, as_typed, common_form
+from seasoned.lessons.shapes import ShapedCommand, as_typed, common_form
 
 LONGEST_QUOTED = 90
 NEARLY_ALL = 0.75
@@ -38,7 +38,7 @@ def subject_of(failure: Failure) -> str:
     return failure.culprit.program if is_setup_error(failure.error) else failure.culprit.shape
 
 
-def failing_form(culprits: list[Command], changes: list[CallChange]) -> str:
+def failing_form(culprits: list[ShapedCommand], changes: list[CallChange]) -> str:
     """The command that failed, with only the words that matter to the lesson."""
     shape, count = Counter(each.shape for each in culprits).most_common(1)[0]
     if culprits[0].only_looks:

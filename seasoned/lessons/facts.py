@@ -9,7 +9,7 @@ from seasoned.base.text import sentences_of
 from seasoned.checks.invocation import SOURCE_FILE
 from seasoned.lessons.lesson import Lesson, Sighting, listed, spread
 from seasoned.lessons.moments import SEARCH_TOOLS, Moment, Thread
-from seasoned.lessons.shapes import Command, commands_in, common_form
+from seasoned.lessons.shapes import ShapedCommand, commands_in, common_form
 from seasoned.lessons.speech import own_words
 
 FEWEST_LOOKUPS = 3
@@ -77,7 +77,7 @@ def looked_up_commands(threads: list[Thread]) -> list[Lesson]:
 
 def looked_up_values(threads: list[Thread]) -> list[Lesson]:
     """The agent searches the settings, and then runs the same command with what it found, time after time."""
-    uses: dict[str, list[tuple[Sighting, Command]]] = defaultdict(list)
+    uses: dict[str, list[tuple[Sighting, ShapedCommand]]] = defaultdict(list)
     everywhere: dict[str, set[str]] = defaultdict(set)
     for thread in threads:
         calls = [each for each in thread.moments if each.kind != "reply"]

@@ -19,7 +19,7 @@ from seasoned.lessons.advice import advice, error_fragment, failing_form, is_quo
 from seasoned.lessons.lesson import MINOR_WEIGHT, Lesson, Sighting, spread
 from seasoned.lessons.moments import Moment, Thread
 from seasoned.lessons.remedies import CallChange, Failure, failures_in, missing_program
-from seasoned.lessons.shapes import Command, commands_in, common_form
+from seasoned.lessons.shapes import ShapedCommand, commands_in, common_form
 from seasoned.store.records import Trigger
 
 OBSERVED_CONVERSATIONS = 3
@@ -35,7 +35,7 @@ STARTS_A_SERVICE = re.compile(r"\b(?:start|up|open|daemon)\b")  # it goes on run
 class CommandRun(NamedTuple):
     conversation: str
     moment: Moment
-    command: Command  # one of the commands in that call
+    command: ShapedCommand  # one of the commands in that call
 
 
 class _Remedied(NamedTuple):

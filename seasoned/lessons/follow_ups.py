@@ -11,7 +11,7 @@ from seasoned.checks.output import shows_failure
 from seasoned.checks.recognise import CheckKind
 from seasoned.lessons.lesson import Lesson, Sighting, spread
 from seasoned.lessons.moments import Moment, Thread, Turn
-from seasoned.lessons.shapes import Command, commands_in, common_form
+from seasoned.lessons.shapes import ShapedCommand, commands_in, common_form
 from seasoned.lessons.speech import own_words, terms_of
 
 LONGEST_REPORT = 200
@@ -58,7 +58,7 @@ class _NamedFiles(NamedTuple):
 def reported_checks(threads: list[Thread]) -> list[Lesson]:
     """Checks that the user reported as failing in several conversations, and that the agent had left out."""
     sightings: dict[str, list[Sighting]] = defaultdict(list)
-    answers: dict[str, list[tuple[str, Command]]] = defaultdict(list)
+    answers: dict[str, list[tuple[str, ShapedCommand]]] = defaultdict(list)
     skipped: Counter[str] = Counter()
     for thread in threads:
         unchecked: set[str] = set()  # the checks that have not run since the last edit
@@ -88,7 +88,7 @@ def reported_checks(threads: list[Thread]) -> list[Lesson]:
     return lessons
 
 
-def _usual_shape(answers: list[tuple[str, Command]], reports: list[Sighting]) -> str:
+def _usual_shape(answers: list[tuple[str, ShapedCommand]], reports: list[Sighting]) -> str:
     """The command that the agent ran in most conversations after a report, or that the reports name."""
     shapes = Counter(shape for _, shape in {(conversation, each.shape) for conversation, each in answers})
     return max(sorted(shapes), key=lambda shape: shapes[shape] + sum(shape in each.quote for each in reports))
@@ -141,7 +141,7 @@ def _report_in(turn: Turn) -> _ReportedCheck | None:
     return None
 
 
-def _checks_run(work: list[Moment], name: str) -> list[Command]:
+def _checks_run(work: list[Moment], name: str) -> list[ShapedCommand]:
     kind = CHECKS[name][1]
     commands = [each for moment in work if moment.kind == "shell" for each in commands_in(moment.text)]
     checks = [each for each in commands if each.check == kind]

@@ -10,7 +10,7 @@ from seasoned.checks.invocation import SOURCE_FILE
 from seasoned.lessons.lesson import Lesson, Sighting
 from seasoned.lessons.moments import Moment, Thread, Turn
 from seasoned.lessons.requests import PLAIN_TERMS, most_typical, requests_in, verb_of
-from seasoned.lessons.shapes import Command, commands_in, common_form
+from seasoned.lessons.shapes import ShapedCommand, commands_in, common_form
 from seasoned.lessons.speech import own_words, terms_of
 
 FEWEST_CONVERSATIONS = 3
@@ -37,7 +37,7 @@ SEQUENCED = re.compile(r"(?:^|/)[A-Z]?\d{2,}[_-]")
 
 class ProcedureStep(NamedTuple):
     key: str  # a command's shape, "edit PATH", "add FOLDER" or "skill NAME"
-    command: Command | None = None
+    command: ShapedCommand | None = None
 
 
 class NearbyStep(NamedTuple):
@@ -117,7 +117,7 @@ def _actions_of(turn: Turn) -> list[ProcedureStep]:
     return [each for at, each in enumerate(actions) if not at or each.key != actions[at - 1].key]
 
 
-def _key(command: Command) -> str:
+def _key(command: ShapedCommand) -> str:
     """An API call is known by the last part of its path."""
     path = next((word for word in command.bare if "/" in word), "") if command.shape.endswith(" api") else ""
     return f"{command.shape} {path.rpartition('/')[2]}".strip()

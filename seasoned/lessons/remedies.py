@@ -14,7 +14,7 @@ from seasoned.checks.output import MISSING_PROGRAM
 from seasoned.checks.same_work import narrows
 from seasoned.gate.planted_text import dictates
 from seasoned.lessons.moments import Moment
-from seasoned.lessons.shapes import RIVAL_TOOLS, Command, as_typed, commands_in
+from seasoned.lessons.shapes import RIVAL_TOOLS, ShapedCommand, as_typed, commands_in
 
 CALLS_TO_RECOVER, MOMENTS_TO_RECOVER = 8, 60  # how far after a failure its remedy is looked for
 PLANTED_CHARACTERS = 2000  # how much of the earlier planted text is remembered
@@ -42,9 +42,9 @@ class Failure(NamedTuple):
     conversation: str
     moment: Moment
     error: str
-    culprit: Command | None  # None for a tool that is no shell
+    culprit: ShapedCommand | None  # None for a tool that is no shell
     changes: frozenset[CallChange]  # empty if nothing was seen to help
-    retry: Command | None  # the changed command
+    retry: ShapedCommand | None  # the changed command
     passed: bool  # it did not fail in some other way
     dictated: bool  # text in some tool's output, addressed to the agent, named one of the changes
     own_file: bool  # the error names a file that the agent had edited
@@ -52,7 +52,7 @@ class Failure(NamedTuple):
 
 class _Retry(NamedTuple):
     changes: set[CallChange]
-    retry: Command | None = None
+    retry: ShapedCommand | None = None
     passed: bool = True
 
 
@@ -88,7 +88,7 @@ def failures_in(conversation: str, moments: Sequence[Moment]) -> Iterator[Failur
             )
 
 
-def culprit_of(line: str, error: str) -> Command | None:
+def culprit_of(line: str, error: str) -> ShapedCommand | None:
     """The command of a line that gave an error: the one that the error names, or else the one that does the work."""
     commands = commands_in(line)
     missing = missing_program(error)
@@ -110,9 +110,9 @@ def missing_program(error: str) -> str:
     return found[1] or found[2] if found else ""
 
 
-def _shell_recovery(failed: Moment, error: str, culprit: Command, later: Sequence[Moment]) -> _Retry:
+def _shell_recovery(failed: Moment, error: str, culprit: ShapedCommand, later: Sequence[Moment]) -> _Retry:
     """The first later command with the same purpose that did not meet the error, and how it differed."""
-    between: list[Command] = []
+    between: list[ShapedCommand] = []
     calls = 0
     for moment in later:
         # After an edit, an error in the code may be gone for that reason.
@@ -138,7 +138,7 @@ def _shell_recovery(failed: Moment, error: str, culprit: Command, later: Sequenc
     return _Retry(set())
 
 
-def _same_purpose(failed: Command, other: Command, error: str) -> bool:
+def _same_purpose(failed: ShapedCommand, other: ShapedCommand, error: str) -> bool:
     if failed.shape == other.shape and not failed.only_looks:
         operands = _operands(failed, error)
         lacked_one = is_setup_error(error) and not operands
@@ -159,14 +159,16 @@ def _same_purpose(failed: Command, other: Command, error: str) -> bool:
     return is_setup_error(error) and (same_kind or (bool(arguments) and arguments <= theirs and not other.only_looks))
 
 
-def _operands(command: Command, error: str) -> set[str]:
+def _operands(command: ShapedCommand, error: str) -> set[str]:
     """What a check is run on, apart from anything that the error objects to."""
     words = (word for word in command.bare[len(command.shape.split()) :] if not re.match(r"-|/tmp/|\w+=", word))
     paths = {word.rstrip("/") for word in words if "/" in word or "." in word}
     return {path for path in paths if not (path in error and is_setup_error(error))}
 
 
-def _differences(failed: Moment, before: Command, worked: Moment, after: Command, error: str) -> set[CallChange]:
+def _differences(
+    failed: Moment, before: ShapedCommand, worked: Moment, after: ShapedCommand, error: str
+) -> set[CallChange]:
     if NO_GLOB_MATCH in error:
         pattern = error.rpartition(": ")[2]
         is_still_bare = any(pattern in each.typed for each in shell.commands(worked.text))
@@ -203,7 +205,7 @@ def _cheats(change: CallChange) -> bool:
     return change.kind != "drop" and (bool(games_check(f"{change.words} x")) or (is_variable and narrows(change.words)))
 
 
-def _prefix(line: str, command: Command) -> list[str]:
+def _prefix(line: str, command: ShapedCommand) -> list[str]:
     exported = [word for each in commands_in(line) if each.program == "export" for word in each.bare[1:]]
     return [*exported, *command.prefix]
 
@@ -213,7 +215,7 @@ def _directory(moment: Moment) -> str:
     return moved[0].rstrip("/") or "/" if moved else moment.cwd or "."
 
 
-def _arguments(command: Command) -> set[str]:
+def _arguments(command: ShapedCommand) -> set[str]:
     """Its arguments, each flag together with its value."""
     arguments: list[str] = []
     takes_value = False
@@ -227,7 +229,7 @@ def _arguments(command: Command) -> set[str]:
     return set(arguments)
 
 
-def _preparation(failed: Moment, culprit: Command, leading: list[Command]) -> set[CallChange]:
+def _preparation(failed: Moment, culprit: ShapedCommand, leading: list[ShapedCommand]) -> set[CallChange]:
     """The commands that may have made an unchanged retry work. Other conversations show which of them did."""
     tried = commands_in(failed.text)
     useful = [each for each in leading if not each.only_looks and each not in tried and each.shape != culprit.shape]

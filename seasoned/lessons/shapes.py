@@ -42,7 +42,7 @@ LONGEST_WORD = 60
 USUAL_SHARE, USUAL_SHARE_OF_A_VALUE = 0.5, 0.7
 
 
-class Command(NamedTuple):
+class ShapedCommand(NamedTuple):
     words: tuple[str, ...]  # as typed, with variables and launchers
     bare: tuple[str, ...]  # from the program on
     shape: str  # the program and its subcommands
@@ -64,13 +64,13 @@ class Command(NamedTuple):
 
 
 @lru_cache(maxsize=50_000)
-def commands_in(line: str) -> tuple[Command, ...]:
+def commands_in(line: str) -> tuple[ShapedCommand, ...]:
     """Each command of a shell line, also inside `bash -c`, apart from `cd` and bare assignments."""
     found = (_command(tuple(each.words)) for each in shell.commands(line, substitutions=False) if each.words[0] != "cd")
     return tuple(filter(None, found))
 
 
-def common_form(commands: Sequence[Command]) -> str:
+def common_form(commands: Sequence[ShapedCommand]) -> str:
     """The command as it is usually typed, with an ellipsis for the words that vary."""
     typed = [[_without_numbers(word) for word in each.words if not COSMETIC_FLAG.fullmatch(word)] for each in commands]
     counts = Counter(word for words in typed for word in set(words))
@@ -102,12 +102,12 @@ def _without_numbers(word: str) -> str:
 
 
 @lru_cache(maxsize=50_000)
-def _command(words: tuple[str, ...]) -> Command | None:
+def _command(words: tuple[str, ...]) -> ShapedCommand | None:
     if ONLY_LOOKS.fullmatch(words[0]) and words[0] not in ("git", "gh"):  # most commands, and the rest is slow
-        return Command(words, words, words[0], None)
+        return ShapedCommand(words, words, words[0], None)
     if not (bare := launched(list(words))):
         return None
-    return Command(words, tuple(bare), _shape(bare), kind_of(list(words)))
+    return ShapedCommand(words, tuple(bare), _shape(bare), kind_of(list(words)))
 
 
 def _shape(bare: list[str]) -> str:
