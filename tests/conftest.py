@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from seasoned.base import known_secrets
 from seasoned.store.settings import Settings
 from seasoned.store.store import Scope
 from seasoned.workspace.sandbox import sandbox_problem
@@ -32,6 +33,8 @@ def home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("SEASONED_HOME", str(user_home / ".seasoned"))
     monkeypatch.setenv("SEASONED_NO_WORKER", "1")  # a test of the background worker removes this
+    monkeypatch.setattr(known_secrets, "_checkouts", {})  # as in a new process
+    monkeypatch.setattr(known_secrets, "_read_at", None)
     return user_home / ".seasoned"
 
 

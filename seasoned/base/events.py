@@ -175,7 +175,9 @@ def prompt_event(text: str) -> Event | None:
 
 def place(event: Event, root: str) -> None:
     """Make the event's paths relative to the project, so that they hold in any checkout, and its texts storable."""
-    texts: Json = {field: well_formed(value) for field, value in event.items() if isinstance(value, str)}
+    texts: Json = {
+        field: well_formed(value) for field, value in event.items() if type(value) is str and not value.isascii()
+    }
     event.update(texts)
     folder = os.path.normpath(os.path.join(event.pop("folder"), event.pop("workdir", "")))
     event["cwd"] = relative(folder, root)

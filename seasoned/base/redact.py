@@ -2,12 +2,16 @@
 
 import json
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 
-from seasoned.base.secret_patterns import is_named_secret, named_secrets, shaped_secrets
+from seasoned.base.known_secrets import known_secrets
+from seasoned.base.secret_names import Span, is_named_secret, named_secrets
+from seasoned.base.secret_patterns import shaped_secrets
 
 MARK = "[REDACTED]"
 SHORTEST_SECRET_TEXT = 6
+WHOLE_WORD_BELOW = 12  # characters
 LONGEST_REMEMBERED = 4000
 JSON_STRING = r'"(?:[^"\\]++|\\.)*+"'
 JSON_SCALAR = rf"{JSON_STRING}|-?\d[\d.eE+-]*"
@@ -21,41 +25,52 @@ MARGIN, WIDE_MARGIN = 1000, 12_000  # read beyond a cut to see a secret whole; t
 
 def redact(text: str) -> str:
     """`text` with each secret replaced by a mark. Doing it twice changes nothing, and JSON stays valid."""
-    once = _redact_short if len(text) <= LONGEST_REMEMBERED else _redact_once
-    while (cleaner := once(text)) != text:  # a mark can expose a secret that was glued to another
+    if len(text) < SHORTEST_SECRET_TEXT:
+        return text
+    once, known = _redact_short if len(text) <= LONGEST_REMEMBERED else _redact_once, known_secrets()
+    while (cleaner := once(text, known)) != text:  # a mark can expose a secret that was glued to another
         text = cleaner
     return text
 
 
 def has_secret(text: str) -> bool:
-    return _redact_once(text) != text
+    return _redact_once(text, known_secrets()) != text
 
 
 @lru_cache(maxsize=2048)
-def _redact_short(text: str) -> str:
-    """Captured text is redacted as it is cut, and again as it is stored."""
-    return _redact_once(text)
+def _redact_short(text: str, known: frozenset[str]) -> str:
+    """Cached, because captured text is redacted as it is cut, and again as it is stored."""
+    return _redact_once(text, known)
 
 
-def _redact_once(text: str) -> str:
+def _redact_once(text: str, known: frozenset[str]) -> str:
     if len(text) < SHORTEST_SECRET_TEXT:
         return text
-    marked = _mark_secrets(text)
+    marked = _mark_secrets(text, known)
     if (marked != text or "\\" in text) and _is_json(text):
-        cleaner = _redact_json(text)
+        cleaner = _redact_json(text, known)
         if cleaner != text or not _is_json(marked):  # else the secret shows only across strings, as in an argument list
             return cleaner
     return marked
 
 
-def _mark_secrets(text: str) -> str:
+def _mark_secrets(text: str, known: frozenset[str]) -> str:
     lowered = text.replace("İ", "i").lower()  # the one letter whose lower case is longer
     pieces, done = [], 0
-    for start, end in sorted([*shaped_secrets(text, lowered), *named_secrets(text, lowered)]):
+    for start, end in sorted([*shaped_secrets(text, lowered), *named_secrets(text, lowered), *_places_of(known, text)]):
         if start >= done:
             pieces += [text[done:start], MARK]
         done = max(done, end)
     return "".join([*pieces, text[done:]])
+
+
+def _places_of(values: frozenset[str], text: str) -> Iterator[Span]:
+    """Where the values stand, outside earlier marks. A short word or number counts only where it stands alone."""
+    for value in [each for each in values if each in text]:
+        pattern = re.escape(value)
+        if len(value) < WHOLE_WORD_BELOW and (value.isalpha() or value.isdigit()):
+            pattern = rf"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=-[a-zA-Z])){pattern}(?![A-Za-z0-9])"
+        yield from (found.span(1) for found in re.finditer(f"{re.escape(MARK)}|({pattern})", text) if found[1])
 
 
 def _is_json(text: str) -> bool:
@@ -73,19 +88,19 @@ def _parses(text: str) -> bool:
     return True
 
 
-def _redact_json(text: str) -> str:
+def _redact_json(text: str, known: frozenset[str]) -> str:
     """Redact each string as the text that it stands for, leaving the layout alone."""
     pieces, done = [], 0
     name = label = ""  # the string before this value, and the value of a "name" key just before that
     for match in re.finditer(JSON_SCALAR, text):
         literal, gap = match[0], text[done : match.start()]
         value = json.loads(literal) if literal[0] == '"' else literal
-        cleaner = _redact_once(value)
+        cleaner = _redact_once(value, known)
         if gap.strip() == ":":
             if is_named_secret(label if name == "value" else name, value):
                 cleaner = MARK
             elif name.lower().endswith(("authorization", "cookie")):
-                cleaner = _mark_secrets(f"{name}: {cleaner}").partition(": ")[2]
+                cleaner = _mark_secrets(f"{name}: {cleaner}", known).partition(": ")[2]
             label = value if name in ("name", "key") else ""
         elif gap.strip() == "," and name.startswith("--") and value[:1] != "-" and is_named_secret(name, value):
             cleaner = MARK

@@ -1,12 +1,10 @@
-"""Recognises a secret by its shape, by its place in a URL, header or command line, or by what it is called.
-
-A name counts in `NAME=value`, in `--flag value`, and as a key of JSON, YAML, TOML or XML.
-"""
+"""Recognises a secret by its format, or by its position in a URL, header, command line or sentence."""
 
 import re
 from collections.abc import Iterator
 
-Span = tuple[int, int]
+from seasoned.base.random_values import looks_random
+from seasoned.base.secret_names import ATTRIBUTES, Span, is_placeholder, is_plausible_secret
 
 # A key may follow an escape (\n, \u5bc6, %20, a colour code) or a letter of another script, but no Latin word.
 KEY_START = r"(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=\\u[0-9a-fA-F]{4})|(?<=%[0-9A-F]{2})|(?<=[\[;0-9][0-9]m)|(?<=\[m)"
@@ -30,7 +28,9 @@ PLAIN_WORDS = r"(?:[a-z]{1,15}[0-9]{0,2}|[0-9]{1,4})(?:[_-](?:[a-z]{1,15}[0-9]{0
 
 SAME_COMMAND = r"""(?:[^\n|;&]|(?<=\\)\n){0,300}?[ \t,]["']?"""
 ARGUMENT = r"""(?:\\*["'](?=[^\s,])([^"'\n]{1,200}?)\\*["']|([^\s"'\\-][^\s"'\\]*))"""
-# Opening words, then a pattern whose last matched group is the secret.
+ANY_WORD = r"""[^\s|;&>]{1,200}"""
+# A position that holds a secret, whatever the value looks like. Each key lists opening words, and the last group that
+# matches in the pattern after them is the secret.
 PLACES = {
     "://": r"""[^\s:/"'\\]{0,200}+:(?!\d{1,5}[/?,])([^\s"'\\<>]{1,200})@(?=[\w\[${<])""",
     "https://": r"([A-Za-z0-9_-]{32,200})@",
@@ -38,20 +38,96 @@ PLACES = {
     "/api/webhooks/": r"\d{1,30}/([\w-]{30,})",
     "api.telegram.org/bot": r"(\d{1,20}:[\w-]{30,})",
     "Bearer bearer": r"[ \t]+(?=[\w.~+/-]{0,60}\d)([\w.~+/=-]{12,})",
-    "mysql mariadb 7z": rf"{SAME_COMMAND}-p{ARGUMENT}",
-    "sshpass": rf"[ \t]+(?:-v[ \t]+)?-p[ \t]*{ARGUMENT}",
-    "login mongosh mongodump mongorestore mongoexport mongoimport mongo": (
-        rf"(?<!/login)(?=[ \t]+-|[ \t]+\S{{1,100}}[ \t]+-){SAME_COMMAND}-p[ \t=]*(?!\d+:\d){ARGUMENT}"
-    ),
-    "redis-cli valkey-cli": rf"{SAME_COMMAND}-a[ \t]+{ARGUMENT}",
-    "sqlcmd zip mosquitto_": rf"{SAME_COMMAND}-P[ \t]+{ARGUMENT}",
-    "ldapsearch ldapadd ldapmodify": rf"{SAME_COMMAND}-w[ \t]+{ARGUMENT}",
-    "htpasswd": rf"[ \t]+-[a-zA-Z]{{0,4}}b[a-zA-Z]{{0,4}}(?:[ \t]+[^\s|;&>]{{1,200}}){{1,2}}[ \t]+(?![|;&>]){ARGUMENT}",
-    "curl": rf"""{SAME_COMMAND}(?:-[a-zA-Z]{{0,4}}u|--user|--proxy-user)[ \t=]*\\*["']?[^\s:]{{0,100}}:([^\s"'\\]+)""",
-    "openssl": rf"{SAME_COMMAND}(?:pass:|-k[ \t]+){ARGUMENT}",
     "IDENTIFIED identified": r"(?i: (?:with \w{1,40} )?by )\\*[\"']([^\"'\\\n]{1,200})",
+    "jdbc:oracle:": r"\w{1,10}:\w{1,100}/([^\s@]{1,200})@",
+    "_proxy= _PROXY=": r"""["']?[\w.-]{1,100}:(?!//)([^\s@]{1,200})@""",
+    "ConvertTo-SecureString": rf"[ \t]+(?:-String[ \t]+)?{ARGUMENT}(?=.{{0,40}}-AsPlainText)",
 }
-PLACE_TAILS = {opening: tail for openings, tail in PLACES.items() for opening in openings.split()}
+# The same for a program's arguments. These count only where the program is run, and not where it is a mere word.
+COMMANDS = {
+    "mysql mariadb 7z": rf"{SAME_COMMAND}-p(?![\d.]+:\d){ARGUMENT}",
+    "sshpass": rf"[ \t]+(?:-v[ \t]+)?-p[ \t]*{ARGUMENT}",
+    "login mongo twine -keychain": (
+        r"(?<!/login)[a-z]{0,7}(?=[ \t]+-|[ \t]+\S{1,100}[ \t]+-)"
+        rf"{SAME_COMMAND}-p[ \t=]*(?![\d.]+:\d|\d{{2,5}}\b){ARGUMENT}"
+    ),
+    "redis-cli valkey-cli": rf"{SAME_COMMAND}(?:-a|AUTH)[ \t]+{ARGUMENT}",
+    "sqlcmd zip mosquitto_": rf"{SAME_COMMAND}-P[ \t]+{ARGUMENT}",
+    "ldapsearch ldapadd ldapmodify add-generic-password add-internet-password": rf"{SAME_COMMAND}-w[ \t]+{ARGUMENT}",
+    "htpasswd": rf"[ \t]+-[a-zA-Z]{{0,4}}b[a-zA-Z]{{0,4}}(?:[ \t]+{ANY_WORD}){{1,2}}[ \t]+(?![|;&>]){ARGUMENT}",
+    "curl": (
+        rf"""{SAME_COMMAND}(?:-[a-zA-Z]{{0,4}}u|--user|--proxy-user)[ \t=]*\\*["']?"""
+        r"""(?:([^\s:"'\\]{12,200})["']?:(?:[xX]|x-oauth-basic|api_token)?(?![^\s"'\\])|[^\s:]{0,100}:([^\s"'\\]+))"""
+    ),
+    "openssl": rf"{SAME_COMMAND}(?:pass:|-k[ \t]+){ARGUMENT}",
+    "ssh-keygen": rf"{SAME_COMMAND}-[NP][ \t]+{ARGUMENT}",
+    "mysqladmin": rf"{SAME_COMMAND}password[ \t]+{ARGUMENT}",
+    "sqlplus": r"(?:[ \t]+-\w+)?[ \t]+\w{1,100}/([^\s@]{1,200})",
+    "smbclient lftp": rf"""{SAME_COMMAND}-[Uu][ \t]*["']?[^\s%,]{{1,100}}[%,]([^\s"'\\]+)""",
+    "rabbitmqctl": rf"[ \t]+(?:add_user|change_password)[ \t]+{ANY_WORD}[ \t]+{ARGUMENT}",
+    "nuget": rf"{SAME_COMMAND}-k[ \t]+{ARGUMENT}",
+    "secretsmanager keyvault": rf"{SAME_COMMAND}--(?:secret-string|value)[ \t=]+{ARGUMENT}",
+}
+# These programs take names and paths, so in `find src/mysql -path` no database client is run.
+TAKES_NAMES = frozenset(
+    """cargo cat cd cp diff du fd find git go grep journalctl ls make mkdir mv pytest rg rm rsync stat systemctl tar
+    tree""".split()
+)
+
+NAMES = (
+    *("password", "passwd", "passphrase", "token", "secret", "api key", "access key", "the key", "my key"),
+    *("passwort", "kennwort", "contraseña", "senha", "mot de passe"),
+)
+VALUE = r"""[*`"'\\]{0,4}([^\s`"'\\|]{0,200}[^\s`"'\\|.,;:)*])"""
+LITERAL = r"""\\*["']([^\s"'\\]{1,200})\\*["']"""
+VARIABLE = r"\w{0,40}(?:password|secret|token|api_?key)"
+ECHO = rf"""(?:echo|printf)(?:[ \t]+(?:-\w+|["']?%s(?:\\n)?["']?))*[ \t]+{ARGUMENT}[ \t]*\|[^|\n;&]{{0,200}}?"""
+READS_SECRET = r"(?:-stdin|--with-(?:token|api-key)|passphrase-fd|chpasswd|sudo -s|secrets? (?:set|put|create)|env add)"
+# Positions that may also hold ordinary words, so the value must be plausible. A pattern is searched in the lower-cased
+# text, and only if that holds one of the words in its key.
+LIKELY_PLACES = [
+    ("-stdin|--with-|passphrase-fd|chpasswd|sudo -s|secret |env add", ECHO + READS_SECRET),
+    ("-stdin|--with-|sudo -s", rf"{READS_SECRET}[^|\n;&]{{0,200}}?<<<[ \t]*{ARGUMENT}"),
+    (" base64", r"""(?:echo|printf)(?:[ \t]+-n)?[ \t]+["']?[\w.@-]{1,100}:([^\s"']{1,200})["']? \| base64"""),
+    ("secret set", rf"secret set{SAME_COMMAND}(?:-b|--body)[ \t=]+{ARGUMENT}"),
+    ("securestring", rf"put-parameter{SAME_COMMAND}--value[ \t=]+{ARGUMENT}"),
+    ("create secret", r"""--from-literal[= ]["']?[\w.-]{1,100}=["']?([^\s"'\\]+)"""),
+    ("vault login|cargo login|pypi-token", rf"(?:vault login|cargo login|pypi-token\.[\w-]+)[ \t]+{ARGUMENT}"),
+    ("alias set", rf"alias set(?:[ \t]+{ANY_WORD}){{3}}[ \t]+{ARGUMENT}"),
+    (" -a |--auth", r"""\b(?:https?|xh)(?: [^\s|;&]+){0,4} (?:-a |--auth[ =])["']?[^\s:]{1,100}:([^\s"'\\]+)"""),
+    (" -b |--cookie", r"""(?: -b|--cookie) ["']?[\w.-]{1,60}=([^\s;"'\\]+)"""),
+    ("appid=|?key=|&key=", r"[?&](?:appid|key)=([\w-]{10,})"),
+    ("@/", r"""(?<![^\s"'=])\w{1,60}:([^\s"':@/]{1,200})@/\w"""),
+    ("password.", r"password\.[a-z]{1,20}=([^\s\"'\\]+)"),
+    (
+        "auth=(|auth(|login(|credential(|credentials(",
+        rf"""(?:auth=?|login|credentials?)\(\\*["'][^"'\n]{{1,100}}["'], ?{LITERAL}""",
+    ),
+    ("password(", rf"(?:set|with)_?password\({LITERAL}"),
+    ("process.env", rf"process\.env\.{VARIABLE} (?:\|\||\?\?) {LITERAL}"),
+    ('" value=', rf'"{VARIABLE}" value={LITERAL}'),
+    ("</key>", rf"<key>{VARIABLE}</key>\s{{0,40}}<string>([^<\s]{{1,200}})"),
+    (
+        "login with|log in with|creds|credentials",
+        rf"(?:log ?in with|cred(?:ential)?s(?: for \S+)?(?: are|:)) [\w.@-]{{1,60}}(?::| ?/ ?){VALUE}",
+    ),
+]
+# A sentence or a table that names a secret: how it goes on after the name, and the pattern for that.
+AFTER_NAME = {
+    (" for ", " of ", " on "): rf"(?: [^\s:=]{{1,40}}){{2,6}}?(?: is now| is:?| was|:| =) +{VALUE}",
+    (" (",): rf" \([\w -]{{1,40}}\)(?: is:?|:| =) +{VALUE}",
+    (" is ", " was ", " ist ", " es", " é ", " : "): rf"(?: is now| \S+) +{VALUE}",
+    (":**", "**:", "'s "): rf"\S+ +{VALUE}",
+    (" to ",): rf"(?:(?<=password)|(?<=phrase)|(?<=key)) to +{VALUE}",
+    (" |", "  "): rf" +\| +{VALUE}`? +\|",
+}
+BEFORE_NAME = (" as the ", " as my ", " is the ", " is my ", " the new ")
+VALUE_BEFORE_NAME = r"""(?<![^\s`"'])([^\s`"']{6,200}+)[`"']? (?:as|is) (?:the|my) (?:new )?$"""
+GO_DSN = r"""\w:(?!//)([^\s"':]{1,200}?)@(?:tcp|unix)\("""
+PGPASS = r""":(?:\d{4,5}|\*):(?:[A-Za-z][\w-]{0,60}|\*):(?:[A-Za-z][\w.@-]{0,60}|\*):([^\s"']{1,200}+)(?=["'\r\n]|$)"""
+PLACE_TAILS = [(opening, tail) for openings, tail in PLACES.items() for opening in openings.split()]
+COMMAND_TAILS = [(program, tail) for programs, tail in COMMANDS.items() for program in programs.split()]
+LIKELY_PATTERNS = [(word, pattern) for words, pattern in LIKELY_PLACES for word in words.split("|")]
 HEADERS = {
     "authorization": r"(?:(?:bearer|basic|token|digest|negotiate|apikey|api-key|bot|key)[ \t]+([\w.~+/=:-]{4,})"
     r"|(?=[\w.~+/-]{0,60}\d)([\w.~+/=:-]{12,})(?![\w.~+/=:(-]))",
@@ -64,59 +140,68 @@ PRIVATE_KEY = (
     r"(?:(?:[^\"-]|-(?!----)){16,20000}+-----END [A-Z0-9 ]{1,50}-----"
     r"|(?:(?:\s|\\+[rn]){1,40}+(?:[A-Za-z0-9+/=]{16,}|[\w-]{1,20}: [\w,-]{1,80}))+)"
 )
-PLACEHOLDER = r"\$[A-Za-z_]+[0-9]?$|\$[0-9]$|\$[{(]|[<\[{]|%[(s]|%\w+%$|[*.xX…]+$"
-
-CJK_NAMES = ("密码", "密碼", "密钥", "口令", "令牌", "パスワード", "비밀번호")
-STEMS = ("pass", "pwd", "secret", "token", "key", "credential", "auth", "sig", *CJK_NAMES)
-VARIANTS = ("prod", "production", "dev", "test", "staging", "live", "old", "new", "value", "base", "base64", "hex")
-ENDINGS = ("word", "wd", "phrase", "code", "s", "nature", "data", *VARIANTS)
-AFTER_STEM = (
-    r"""[a-z0-9_-]{0,30}+(?=(?P<gap>(?:\\{0,8}["'])?\]?(?:"""
-    r"""(?:,?\s{1,40}|,|\\n {0,40})\\?"?value\\?"?: ?"""  # a name and its value as two keys
-    r"""|(?:: ?(?:str|string) ?)?[ \t]{0,40}(?::=|=>|=(?!=)|:(?![:=])|：|是|为|は)[ \t]{0,40}(?:[|>]-?\r?\n {1,40})?"""
-    r"""|>|, ?(?=\\?["'])|[ \t]{1,8}(?:is:? )?))[^\s=])"""
+# Read from a key's end: perhaps a short line, then whole ones. A diff's sign or a number may begin a line.
+LINE_GAP_BACKWARDS = r"(?:\s|[rn]\\+|(?<=\s)\d{1,6}(?=\s|$)|→\d{1,6}|[+-](?=\n)){1,40}+"
+BASE64_BACKWARDS = r"(?:(?![rn]\\|\+\n)[A-Za-z0-9+/=])"
+KEY_LINES_BACKWARDS = (
+    rf"(?:{LINE_GAP_BACKWARDS}{BASE64_BACKWARDS}{{1,15}}+(?={LINE_GAP_BACKWARDS}{BASE64_BACKWARDS}{{16}}))?"
+    rf"(?:{LINE_GAP_BACKWARDS}{BASE64_BACKWARDS}{{16,}}+)+"
 )
-VALUE = (
-    r"""[bru]?(?P<quote>\\{0,8}["'`])(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\\\n])){1,4000}+)(?P=quote)"""
-    r"""|(?:\\{0,8}["'])?(?P<bare>(?:(?![&;][\w ]{1,30}=|</|&&)(?:[!#-&(-\[\]-_a-~¡-ɏ]|\\(?![\\"'nrtu])))+)"""
-)
-
-# Matched at the end of a name written as lower_snake_case.
-VARIANT = rf"(?:_?(?:\d++|confirmation|{'|'.join(VARIANTS)}))*$"
-PASSWORD_NAME = r"(?:pass(?:word|wd|phrase|code)|(?:store|key|ssh|require)pass|_pass|(?<!old)_pwd|[^\x00-\x7f])"
-TOKEN_NAME = (
-    r"(?:secret|token|(?:api|access|secret|private|signing|encryption|master|account|license|subscription|app|auth"
-    r"|admin|service|role|client|session|deploy)_?key(?:_data)?)"
-)
-DOUBTFUL_NAME = r"(?:^|_)(?:key|auth|credentials?|sig|signature|pwd|pass)"
-NOT_A_CREDENTIAL = (
-    r"(?:^|_)(?:no|has|is|use|ask|show|max|num|next|page|eos|bos|pad|unk|first|second|cache|public|primary|foreign"
-    r"|sort|idempotency)_(?:[a-z]+_)?[a-z]+$"
-)
-NOT_A_VALUE = (
-    r"(?i:true|false|null|none|nil|undefined|yes|no|on|off|str|string|secretstr|bytes|int|bool|boolean|number|any|text"
-    r"|required|optional|await|new|self|this|env|stdin|prompt|value|write|read|inherit|password|secret|token)$"
-    r"|(?i:your|enter)[ _-]|.{0,12}\.\.\.$|[~.]{0,2}/[a-z.]+/|https?://|[^A-Za-z0-9]+$"
-)
-EXPRESSION = r"[!&*]?[A-Za-z_][\w.:>?-]*[(\[<]|[!&*]?[A-Za-z_]\w*(?:(?:\??\.|->|::)[A-Za-z_]+)+!?$|\("
-IDENTIFIER = r"[A-Za-z]+(?:_[A-Za-z]+)+$|[A-Za-z]?[a-z]+(?:[A-Z][a-z]{2,})+$"
-
-
-def is_placeholder(value: str) -> bool:
-    """Whether a value stands for a secret (`$TOKEN`, `<password>`, `***`, our own mark) without being one."""
-    return re.match(PLACEHOLDER, value) is not None
 
 
 def shaped_secrets(text: str, lowered: str) -> Iterator[Span]:
+    """A cheap search for a word comes before each pattern, so most patterns are never compiled."""
     yield from _provider_keys(text)
     if "PRIVATE KEY" in text:
         yield from (match.span() for match in re.finditer(PRIVATE_KEY, text))
-    for opening, tail in PLACE_TAILS.items():
+        yield from _key_tails(text)
+    for opening, tail in PLACE_TAILS:
         if opening in text and ("@" in text or not opening.endswith("://")):
             yield from _last_groups(re.escape(opening) + tail, text)
+    for program, arguments in COMMAND_TAILS:
+        if program in text:
+            for match in re.finditer(re.escape(program) + arguments, text, re.ASCII):
+                value = match[match.lastindex or 0]
+                if not is_placeholder(value) and (_is_run(text, match.start()) or looks_random(value)):
+                    yield match.span(match.lastindex or 0)
+    if "@tcp(" in text or "@unix(" in text:
+        yield from _last_groups(GO_DSN, text)
+    if text.count(":") >= 4:
+        yield from _last_groups(PGPASS, text)
     for header, value in HEADERS.items():
         if header in lowered:
             yield from _last_groups(header + HEADER_SEPARATOR + value, lowered)
+    yield from (span for span in _likely_places(lowered) if is_plausible_secret(text[slice(*span)]))
+
+
+def _likely_places(lowered: str) -> Iterator[Span]:
+    for pattern in {pattern for word, pattern in LIKELY_PATTERNS if word in lowered}:
+        yield from _last_groups(pattern, lowered)
+    for name in NAMES:
+        end = 0
+        while (at := lowered.find(name, end)) >= 0:
+            end = at + len(name)
+            for openings, pattern in AFTER_NAME.items():
+                if lowered.startswith(openings, end) and (found := re.compile(pattern).match(lowered, end)):
+                    yield found.span(1)
+            if lowered.endswith(BEFORE_NAME, 0, at) and ATTRIBUTES.isdisjoint(lowered[end : end + 20].split()[:1]):
+                before = re.compile(VALUE_BEFORE_NAME).finditer(lowered, max(0, at - 220), at)
+                yield from (found.span(1) for found in before)
+
+
+def _is_run(text: str, at: int) -> bool:
+    """Whether the program's name at this position is a command, and not an argument of another one."""
+    before = re.split(r"""[\n|;&(`"']""", text[max(0, at - 200) : at])[-1]
+    words = [word for word in before.split(" ")[:-1] if word and word != "sudo" and "=" not in word]
+    return not words or not (words[0] in TAKES_NAMES or words[-1] in ("--name", "-name", "up"))
+
+
+def _key_tails(text: str) -> Iterator[Span]:
+    """The last lines of each private key, which `tail` or a cut shows without the first line."""
+    for end in re.finditer(r"-----END [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----", text):
+        backwards = text[max(0, end.start() - 20_000) : end.start()][::-1]
+        if lines := re.match(KEY_LINES_BACKWARDS, backwards):
+            yield end.start() - lines.end(), end.end()
 
 
 def _provider_keys(text: str) -> Iterator[Span]:
@@ -136,89 +221,3 @@ def _last_groups(pattern: str, text: str) -> Iterator[Span]:
     for match in re.finditer(pattern, text, re.ASCII):
         if not is_placeholder(match[match.lastindex or 0]):
             yield match.span(match.lastindex or 0)
-
-
-def named_secrets(text: str, lowered: str) -> Iterator[Span]:
-    for stem in STEMS:
-        scanned = 0
-        for at, match in _names_with(stem, lowered):
-            if at < scanned:
-                continue
-            before = re.split(r"[^\w-]|\\[nrt]", text[max(at - 40, 0) : at], flags=re.ASCII)[-1]
-            name = before + text[at : match.end()]
-            if _kind(name) and (value := re.compile(VALUE).match(text, match.end("gap"))):
-                start, end = value.span("quoted" if value["quote"] else "bare")
-                if not value["quote"]:
-                    end = start + len(value["bare"].rstrip(",;.)}]") or value["bare"])
-                if _is_assigned_secret(name, match["gap"], text[start:end], bool(value["quote"]), text[end : end + 2]):
-                    yield start, end
-                    scanned = end
-                elif end - start > 200:
-                    scanned = end - 200  # never read a long run again for each name inside it
-
-
-def is_named_secret(name: str, value: str) -> bool:
-    """Whether `value` is a secret, given that it is the literal value of `name`."""
-    kind = _kind(name[-80:])
-    if not kind or not value or is_placeholder(value) or re.match(NOT_A_VALUE, value):
-        return False
-    if kind == "password":
-        return True
-    if " " in value:
-        return kind == "token" and name.isupper()
-    if kind == "token":
-        return len(value) >= 6 and (name.isupper() or _is_mixed(value) or not re.match(IDENTIFIER, value))
-    generated = len(value) >= 16 and _is_mixed(value) and re.search(r"[A-Za-z0-9+/]{16}", value) is not None
-    return generated and (name.lower() != "key" or value != value.lower())  # a bare `key` is often a hash
-
-
-def _names_with(stem: str, lowered: str) -> Iterator[tuple[int, re.Match[str]]]:
-    """Where the stem is, and the rest of its name. Words like "passed" are skipped before any pattern is compiled."""
-    end = 0
-    while (at := lowered.find(stem, end)) >= 0:
-        end = at + len(stem)
-        goes_on = "a" <= lowered[end : end + 1] <= "z" and stem.isascii() and not lowered.startswith(ENDINGS, end)
-        if not goes_on and (match := re.compile(AFTER_STEM).match(lowered, end)):
-            yield at, match
-
-
-def _kind(name: str) -> str | None:
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[-. ]", "_", name.lstrip("-")).lower()
-    if re.search(NOT_A_CREDENTIAL, words) and not words.endswith("password"):
-        return None
-    if name in ("Pwd", "--pass", "--pwd") or name.endswith(CJK_NAMES):
-        return "password"
-    if name.isascii():
-        for kind, pattern in (("password", PASSWORD_NAME), ("token", TOKEN_NAME), ("doubtful", DOUBTFUL_NAME)):
-            if re.search(pattern + VARIANT, words):
-                return kind
-    return None
-
-
-def _is_assigned_secret(name: str, gap: str, value: str, quoted: bool, following: str) -> bool:
-    """Tell a literal from code (`password=form.password`) and prose (`the token expires`)."""
-    if not is_named_secret(name, value):
-        return False
-    flag, sign = name.startswith("-"), gap.strip("\\\"'] \t")
-    if sign in ("", "is", "is:", ",", "是", "为", "は"):
-        if flag:
-            return not value.startswith("-") and not (value.isupper() and value.replace("_", "").isalpha())
-        if gap.strip() in ("'", '"') or (sign == "," and not name.isupper()):
-            return False
-        if quoted and name == "PASSWORD":  # SQL
-            return True
-        return len(value) >= 6 and _is_mixed(value) and " " not in value and not re.match(EXPRESSION, value)
-    if quoted:
-        return not (gap[0] not in "\\\"'" and value[0] in " ,)")  # the end of one string, as in input("Password: ")
-    if gap == "=" and (flag or name.isupper()):
-        return not re.match(r"[a-z_]+(?:\.\w+)*[(\[]|process\.env", value)
-    if re.match(EXPRESSION, value) or re.match(IDENTIFIER, value) or value == name:
-        return False
-    if _is_mixed(value) or value.isdigit():
-        return len(value) >= 4
-    in_a_sentence = following[:1] in (",", ")", ";", ".") or (gap != "=" and re.match(r" \w", following))
-    return len(value) >= (6 if _kind(name) == "password" or name.isupper() else 12) and not in_a_sentence
-
-
-def _is_mixed(value: str) -> bool:
-    return bool(re.search(r"[0-9]", value) and re.search(r"[A-Za-z]", value))

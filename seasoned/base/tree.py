@@ -4,57 +4,20 @@ Only the files that differ from an index are read again.
 """
 
 import os
-import re
 import stat
 from collections.abc import Iterable
 
 from seasoned.base.capture_enabled import excludes, is_excluded
 from seasoned.base.git import Git, end, join_paths, split_paths
 from seasoned.base.paths import Project, find_checkout, home, is_inside
+from seasoned.base.secret_files import is_secret_file
 
 HUGE_BYTES = 10 * 2**20
-_SECRET = re.compile(
-    r"""(?ix) (?:^|/) (?:
-        \.env (?:[._-][^/]*)? | [^/]+\.env | \.envrc | \.dev\.vars | [._]netrc | \.pgpass | \.pypirc | \.htpasswd
-      | \.git-credentials | \.vault-token | id_(?:rsa|dsa|ecdsa|ed25519)(?:_sk)?
-      | \.?(?:credentials|secrets?) (?:\.(?:json|toml|ya?ml|ini|txt))? | auth\.json | kubeconfig
-      | (?:client_secret|service[-_]?account)[^/]*\.json
-      | [^/]+\.(?:p12|pfx|jks|keystore|ppk|kdbx|tfvars|tfstate|tfstate\.backup)
-      | \.(?:ssh|aws|gnupg|kube)/.+ | \.docker/config\.json
-    )$"""
-)
-_TEMPLATE = re.compile(r"(?i)[._-](?:example|sample|template|dist|defaults)(?:\.env)?$")
-_KEY_FILES = (".pem", ".key")
-_TOOL_SETTINGS = (".npmrc", ".yarnrc", ".yarnrc.yml", "pip.conf", ".condarc")
 
 # Never part of a snapshot while untracked, even in a project that forgot to ignore them.
 ALWAYS_IGNORED = ("node_modules/", ".venv/", "/venv/", "__pycache__/", "*.egg-info/", ".pytest_cache/", ".DS_Store")
 _LIST = ("ls-files", "-z", "--cached", "--others", "--exclude-standard", *(f"--exclude={p}" for p in ALWAYS_IGNORED))
 _MANY_FILES = 200  # from here on, one pack is much quicker to write than a file for each object
-
-
-def is_doubtful(path: str) -> bool:
-    """Whether only the content can tell: a certificate is no secret, and nor are most `.npmrc` files."""
-    return path.lower().endswith(_KEY_FILES + _TOOL_SETTINGS)
-
-
-def is_secret(path: str, content: bytes = b"") -> bool:
-    """`content` is needed for doubtful paths only."""
-    if path.lower().endswith(_KEY_FILES):
-        return b"PRIVATE KEY" in content or not re.search(rb"BEGIN (?:CERTIFICATE|[A-Z ]*PUBLIC KEY)", content)
-    if is_doubtful(path):
-        return bool(re.search(rb"(?i)(?:auth|token|ident|password)\"?\s*[=:]\s*\"?(?!true|false)\w|://\S+@", content))
-    return bool(_SECRET.search(path)) and not _TEMPLATE.search(path)
-
-
-def is_secret_file(folder: str, path: str) -> bool:
-    if not is_doubtful(path) or not os.path.isfile(os.path.join(folder, path)):
-        return is_secret(path)
-    try:
-        with open(os.path.join(folder, path), "rb") as file:
-            return is_secret(path, file.read(HUGE_BYTES))
-    except OSError:
-        return True
 
 
 class Exclusions:

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from seasoned.base.events import Event
 from seasoned.base.files import remove
-from seasoned.base.paths import CONVERSATIONS, find_project
+from seasoned.base.known_secrets import watch_secrets
+from seasoned.base.paths import CONVERSATIONS, find_checkout, find_project
 from seasoned.base.snapshot import settled
 from seasoned.base.spool import SPOOL, event_key, note_error, read_event, spooled_files
 from seasoned.base.text import fingerprint
@@ -30,6 +31,9 @@ def take_in(store: Store) -> None:
     for start in range(0, len(files), BATCH):
         batch = files[start : start + BATCH]
         events = {path: event for path in batch if (event := _ready(path))}
+        for root in {str(event.get("root")) for event in events.values()}:
+            if os.path.isdir(root):  # a value may have been put into a secret file since the hook saw it
+                watch_secrets(find_checkout(root))
         _take_what_can_be_stored(store, events)
         for path in batch:
             remove(path)

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TextIO
 from seasoned.base.capture_enabled import excludes, is_excluded, is_switched_off
 from seasoned.base.errors import SeasonedError
 from seasoned.base.events import Event, place, sanitised, touches_excluded
+from seasoned.base.known_secrets import watch_secrets
 from seasoned.base.paths import Project, find_project, former_occupant, vacated_locations
 from seasoned.base.redact import BOM
 from seasoned.base.text import fingerprint
@@ -29,6 +30,7 @@ from seasoned.store.store import Scope
 
 READERS: tuple[type[Reader], ...] = (GeminiReader, CodexReader, ClaudeCodeReader)
 RECORD_CHARACTERS = 16 * 2**20  # a longer record is passed over, which bounds memory
+PROGRESS_CHARACTERS = 2**16  # moving the progress bar for every record would slow a scan
 RECOGNISED_WITHIN = 500  # records
 
 BATCH = 400
@@ -85,7 +87,8 @@ class Transcript:
             if may_be_indented and line.strip() == "{":
                 line += file.read(RECORD_CHARACTERS)  # older versions of Gemini CLI wrote one indented object
             done += len(line)
-            self._on_progress(done)
+            if done // PROGRESS_CHARACTERS > (done - len(line)) // PROGRESS_CHARACTERS:
+                self._on_progress(done)
             if line.isspace():
                 continue
             may_be_indented = False
@@ -231,6 +234,7 @@ class Importer:
         if is_switched_off(project) or is_excluded(folder, project.root, self._excludes):
             return "capture is off for its folder"
         project.note_location()
+        watch_secrets(project)
         register_project(self.store, project.id, project.root)
         return project, root
 

@@ -8,7 +8,8 @@ from fnmatch import fnmatchcase
 
 from seasoned.base.git import Git, split_paths
 from seasoned.base.paths import is_inside
-from seasoned.base.tree import HUGE_BYTES, Exclusions, folders_of, is_secret_file
+from seasoned.base.secret_files import is_secret_file
+from seasoned.base.tree import HUGE_BYTES, Exclusions, folders_of
 from seasoned.checks.error_lines import has_error_word, raised_lines
 from seasoned.checks.output import (
     MISSING_FILE,

@@ -12,9 +12,10 @@ from threading import Event
 
 from seasoned.base.paths import Project, is_inside
 from seasoned.base.redact import redact
+from seasoned.base.secret_files import is_secret_file
 from seasoned.base.shell import plain_words
 from seasoned.base.text import clip
-from seasoned.base.tree import Exclusions, is_secret_file
+from seasoned.base.tree import Exclusions
 from seasoned.checks.causes import exceeded_limit, left_out_file, sandbox_fault
 from seasoned.checks.masking import CANNOT_FAIL, games_check, only_inspects, read_check
 from seasoned.checks.output import ran_no_tests, without_colour

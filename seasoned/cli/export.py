@@ -29,6 +29,7 @@ def export_command(
 
     Each memory becomes a folder in .agents/skills, and in .claude/skills where Claude Code is connected, with an
     evidence file. A folder that someone wrote or edited is skipped; if you gave its name, the exit status is 1.
+    A memory that holds a random-looking value, such as a key or a hash, is written only if you give its name.
 
     With --agents-md, the approved lessons go into one block of AGENTS.md, and the rest of that file stays as it is.
     """
@@ -43,12 +44,13 @@ def export_command(
     if not (names or everything or agents_md or prune):
         raise click.UsageError("Name the memories (`seasoned list --learned`), or give --all or --agents-md.")
     chosen = [find_learned(scope, name) for name in dict.fromkeys(names)]
+    named = [memory.name for memory in chosen]
     chosen = live_memories(scope.store, scope.project.id) if everything else chosen
     for_claude = claude or is_connected(load_host("claude-code"))
     present = set(export_folders(root := Path(scope.project.root)))  # existing copies are updated too
-    outcomes = export_lessons(scope) if agents_md else []
+    outcomes = export_lessons(scope, named) if agents_md else []
     outcomes += [
-        export(scope, memory, skills_folder)
+        export(scope, memory, skills_folder, memory.name in named)
         for memory in chosen
         for skills_folder in FOLDERS
         if skills_folder == FOLDERS[0] or for_claude or root / skills_folder / memory.name in present

@@ -9,6 +9,7 @@ from seasoned.base.text import sentences_of
 from seasoned.gate.hazards import hazard_in
 from seasoned.gate.planted_text import PlantedText
 from seasoned.gate.wording import NEGATION, code_in, whole_text
+from seasoned.memory.export import random_value_warning
 from seasoned.memory.releases import MAX_PRINCIPLES, live_memories
 from seasoned.memory.skill_file import spec_problems
 from seasoned.recall.words import likeness, stems_of
@@ -43,6 +44,7 @@ def screen(scope: Scope, candidate: Candidate) -> Objection | None:
         ("quarantine", lambda: _hazard(memory)),
         ("quarantine", lambda: _planted(scope, candidate, memory)),
         ("ask" if candidate.origin == "correction" else "reject", lambda: _carries_an_answer(scope, candidate, memory)),
+        ("ask", lambda: random_value_warning(memory)),
         ("ask", lambda: _conflict(memory, staying)),
     ]
     return next((Objection(outcome, reason) for outcome, test in tests if (reason := test())), None)

@@ -12,6 +12,7 @@ from seasoned.base.capture_enabled import excludes, is_capture_enabled
 from seasoned.base.errors import SeasonedError
 from seasoned.base.events import INPUT_LIMIT, Event, Json, closes_episode, place, sanitised, touches_excluded
 from seasoned.base.files import SeenSet
+from seasoned.base.known_secrets import watch_secrets
 from seasoned.base.paths import (
     CONVERSATIONS,
     DATABASE,
@@ -116,6 +117,7 @@ def hold(event: Event, placement: Placement) -> None:
 
 
 def _as_recorded(event: Event, project: Project) -> Event:
+    watch_secrets(project, in_hook=True)
     kept = sanitised(event) | {"project": project.id, "root": project.root}
     if event["kind"] == "prompt":
         kept["committed"] = _last_commit_time(project)

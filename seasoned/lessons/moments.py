@@ -93,7 +93,7 @@ def moment_of(event: Event, root: str) -> Moment | None:
         return None
     if kind == "shell":
         return _shell_moment(event, root)
-    errors = tuple(redact(line) for line in _tool_error(output)) if flagged else ()
+    errors = tuple(_tool_error(output)) if flagged else ()
     call = Moment("tool", time, tool=event["tool"], failed=flagged, flagged=flagged, errors=errors)
     if kind in ("edit", "read"):
         given = IN_A_WORKTREE.sub("", given)
@@ -145,7 +145,7 @@ def _is_complaint(error: str, line: str) -> bool:
 
 def _tool_error(output: str) -> Iterator[str]:
     if text := " ".join(re.sub(r"</?tool_use_error>", "", output[:SEARCHED_FOR_ERROR]).split("\n")[:2]).strip():
-        yield text[:LONGEST_ERROR]
+        yield redact(text)[:LONGEST_ERROR]
 
 
 def _short_arguments(given: object) -> str:

@@ -12,7 +12,7 @@ from seasoned.base.errors import SeasonedError
 from seasoned.base.redact import BOM, has_secret
 from seasoned.base.rewriting import replacing
 from seasoned.base.text import fingerprint
-from seasoned.memory.export import ExportAction, ExportResult, holds_a_secret
+from seasoned.memory.export import ExportAction, ExportResult, holds_a_secret, random_value_warning
 from seasoned.memory.portable import without_local_paths
 from seasoned.memory.releases import live_memories
 from seasoned.memory.skill_file import MAX_FILE_BYTES
@@ -148,17 +148,24 @@ def _parts(lines: list[str]) -> Iterator[tuple[str, str]]:
         start = stop
 
 
-def export_lessons(scope: Scope) -> list[ExportResult]:
-    """Write the approved lessons to AGENTS.md. Returns a result for the file, and one for each lesson left out."""
+def export_lessons(scope: Scope, named: Sequence[str] = ()) -> list[ExportResult]:
+    """Write the approved lessons to AGENTS.md. Returns a result for the file, and one for each lesson left out.
+
+    A lesson with a random-looking value is written only if a person has `named` it, now or earlier.
+    """
     path = _file_in(Path(scope.project.root))
     items, left_out = [], []
+    written = set(scope.store.fact(scope.project.id, WRITTEN_FACT, []))
     approved = [memory for memory in live_memories(scope.store, scope.project.id) if memory.evidence == "approved"]
     for memory in sorted(approved, key=lambda each: (each.kind == "tip", "\n" in each.body.strip(), each.created)):
         if has_secret(text := _text(scope, memory)):
             left_out.append(ExportResult(memory.name, path.name, "skipped", f"{memory.name}: {holds_a_secret(memory)}"))
-        else:
+        elif memory.name in named or item_key(item_for(text)) in written or not (doubt := random_value_warning(memory)):
             items.append(item_for(text))
-    ours = {*scope.store.fact(scope.project.id, WRITTEN_FACT, []), *map(item_key, items)}
+        else:
+            why = f"{memory.name}: {doubt} If it is not, run `seasoned export {memory.name} --agents-md`."
+            left_out.append(ExportResult(memory.name, path.name, "skipped", why))
+    ours = {*written, *map(item_key, items)}
     try:
         target = _target(path)
         before = _read(target)

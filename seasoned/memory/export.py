@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from seasoned.base.errors import SeasonedError
 from seasoned.base.files import write_whole
 from seasoned.base.paths import is_inside
+from seasoned.base.random_values import looks_random, random_values
 from seasoned.base.redact import has_secret
 from seasoned.memory.history import releases_of
 from seasoned.memory.portable import (
@@ -27,7 +28,7 @@ from seasoned.memory.portable import (
 from seasoned.memory.releases import live_memory
 from seasoned.memory.skill_file import SKILL_FILE, SkillFileError, read_text
 from seasoned.recall.search import FOLDERS
-from seasoned.store.records import DecisionRecord, LiveMemory
+from seasoned.store.records import DecisionRecord, LiveMemory, Memory
 from seasoned.store.store import Scope
 
 STRENGTH = ("approved", "observed", "judged", "executed", "replayed")
@@ -43,10 +44,13 @@ class ExportResult(NamedTuple):
     reason: str = ""
 
 
-def export(scope: Scope, memory: LiveMemory, skills_folder: str) -> ExportResult:
+def export(scope: Scope, memory: LiveMemory, skills_folder: str, is_named: bool = False) -> ExportResult:
+    """Write one memory's folder. `is_named` says that a person asked for this very memory."""
     path = Path(skills_folder, memory.name)
     try:
-        return ExportResult(memory.name, path.as_posix(), _write(scope, memory, Path(scope.project.root, path)))
+        return ExportResult(
+            memory.name, path.as_posix(), _write(scope, memory, Path(scope.project.root, path), is_named)
+        )
     except (SeasonedError, OSError) as error:
         return ExportResult(memory.name, path.as_posix(), "skipped", str(error))
 
@@ -76,7 +80,14 @@ def holds_a_secret(memory: LiveMemory) -> str:
     return f"It seems to hold a secret. Take that out with `seasoned edit {memory.name}`."
 
 
-def _write(scope: Scope, memory: LiveMemory, folder: Path) -> ExportAction:
+def random_value_warning(memory: Memory) -> str | None:
+    """Why a person must decide before the memory is released or exported, if it holds a random-looking value."""
+    trigger = (memory.trigger.command, memory.trigger.error, memory.trigger.directory) if memory.trigger else ()
+    value = next(random_values("\n".join([memory.description, memory.body, *trigger, *memory.name.split("-")])), None)
+    return value and f"It holds a random-looking value ({value[:4]}…), which may be a secret."
+
+
+def _write(scope: Scope, memory: LiveMemory, folder: Path, is_named: bool) -> ExportAction:
     text = portable_text(scope, memory)
     if has_secret(text):
         raise SeasonedError(holds_a_secret(memory))
@@ -89,6 +100,11 @@ def _write(scope: Scope, memory: LiveMemory, folder: Path) -> ExportAction:
         return "unchanged"
     if not is_same and folder.exists() and any(folder.iterdir()) and not _is_ours(scope, folder):
         raise SeasonedError(NOT_OURS)
+    commands = "\n".join(claim.commands.model_dump().values()) if claim.commands else ""
+    if has_secret(commands) or (looks_random(commands) and not is_named):
+        claim.commands = None
+    if not is_named and not is_same and (doubt := random_value_warning(memory)):
+        raise SeasonedError(f"{doubt} If it is not, run `seasoned export {memory.name}`.")
     folder.mkdir(parents=True, exist_ok=True)
     if not is_same:
         write_whole(str(folder / SKILL_FILE), text)

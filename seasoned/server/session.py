@@ -11,6 +11,7 @@ from typing import Literal
 
 from seasoned.base.capture_enabled import is_capture_enabled
 from seasoned.base.errors import SeasonedError
+from seasoned.base.known_secrets import watch_secrets
 from seasoned.base.launch import start_worker
 from seasoned.base.paths import find_project, in_home, is_frozen
 from seasoned.base.snapshot import quick_snapshot, take_snapshot
@@ -249,6 +250,7 @@ class ProjectSessions:
                 scope = Scope.open(folder)
                 found = scope.project
                 self._sessions[found.id, found.root] = ProjectSession(scope, self.remote, self.closing)
+            watch_secrets(found)  # a secret file may have changed since the last call
             return self._sessions[found.id, found.root]
 
     def close(self) -> None:

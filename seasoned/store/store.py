@@ -16,11 +16,12 @@ from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
 from seasoned.base.errors import SeasonedError
+from seasoned.base.known_secrets import watch_secrets
 from seasoned.base.paths import Project, find_project
-from seasoned.base.redact import redact
+from seasoned.base.redact import redact, well_formed
 from seasoned.store.database import Database
 from seasoned.store.projects import register_project
-from seasoned.store.record_base import Record
+from seasoned.store.record_base import Record, Value
 from seasoned.store.records import (
     Candidate,
     Case,
@@ -125,12 +126,29 @@ def from_row(record: type[M], row: dict[str, Any]) -> M:
 
 def _redacted(value: Any) -> Any:
     if isinstance(value, str):
-        return redact(value.encode(errors="replace").decode())  # SQLite refuses the lone surrogates that JSON allows
+        text = well_formed(value)
+        cleaner = redact(text)
+        return text if cleaner != text and text in _codes() else cleaner
     if isinstance(value, list | tuple):
         return [_redacted(item) for item in value]
     if isinstance(value, dict | BaseModel):
         return {key: _redacted(item) for key, item in dict(value).items()}
     return to_jsonable_python(value)
+
+
+@cache
+def _codes() -> set[object]:
+    """The fixed values that fields can have. They are stored as they are, even if a password is the same word."""
+
+    def literals(annotation: object) -> list[object]:
+        return (
+            [annotation]
+            if isinstance(annotation, str)
+            else [each for part in get_args(annotation) for each in literals(part)]
+        )
+
+    models = (*Value.__subclasses__(), *Record.__subclasses__())
+    return {code for model in models for field in model.model_fields.values() for code in literals(field.annotation)}
 
 
 @cache
@@ -183,6 +201,7 @@ class Scope:
         if not os.path.isdir(folder):
             raise SeasonedError(f"The project {str(folder)[:200]!r} is not a folder. Give the path of your checkout.")
         scope = cls(store or Store(), find_project(folder))
+        watch_secrets(scope.project)
         with suppress(OSError):  # a full or read-only disk must not keep memory from being read
             scope.project.note_location()
         register_project(scope.store, scope.project.id, scope.project.root)

@@ -14,8 +14,9 @@ from typing import NamedTuple
 
 from seasoned.base.git import Git, join_paths, split_paths
 from seasoned.base.paths import Project, find_checkout
+from seasoned.base.secret_files import is_secret_file
 from seasoned.base.snapshot import open_store
-from seasoned.base.tree import Exclusions, folders_of, is_secret_file
+from seasoned.base.tree import Exclusions, folders_of
 from seasoned.workspace.mounts import is_environment
 
 # Build output (dist, build, target) is not lent: it was made from the live code, which a check must not see.

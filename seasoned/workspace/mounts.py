@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 import seasoned
-from seasoned.base.tree import is_secret_file
+from seasoned.base.secret_files import is_secret_file
 
 # Where a manager keeps credentials beside its programs (cargo, Maven, Gradle), only the programs are named.
 _IN_HOME = """

@@ -10,8 +10,9 @@ from seasoned.base.errors import SeasonedError
 from seasoned.base.git import Git, GitError, join_paths, split_paths
 from seasoned.base.paths import Project, find_checkout
 from seasoned.base.redact import has_secret
+from seasoned.base.secret_files import is_doubtful, is_secret
 from seasoned.base.snapshot import draft_index, mark_recent, open_store
-from seasoned.base.tree import HUGE_BYTES, Exclusions, is_doubtful, is_secret
+from seasoned.base.tree import HUGE_BYTES, Exclusions
 from seasoned.workspace.checkouts import GRACE_SECONDS, collect
 
 

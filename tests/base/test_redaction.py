@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -65,6 +66,28 @@ ORDINARY = [
     '{"key": "value", "input_tokens": 123456, "password": null}',
     "docker login --password-stdin registry",
 ]
+
+
+def forms(kind):
+    lines = Path(__file__).with_name(f"{kind}_forms.txt").read_text(encoding="utf-8").splitlines()
+    return [line.replace("\\n", "\n") for line in lines if not line.startswith("#")]
+
+
+@pytest.mark.parametrize("value", ["hunter2Xy9Qz", "9f3c1a7be2d04c58a6f1b0e97d2c4a83", "Zk8_q2Lw-Vb4Nw8Kd3Rt6Hy1"])
+def test_a_secret_goes_from_every_common_form(value):
+    redacted = [redact(form.replace("@@", value, 1)) for form in forms("secret")]
+    assert [text for text in redacted if value[:5] in text or value[-5:] in text] == []
+
+
+def test_text_that_only_resembles_such_a_form_stays_whole():
+    assert [redact(text) for text in forms("ordinary")] == forms("ordinary")
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\\n", "\n+", "\n    27\t", "\n    27→"])
+@pytest.mark.parametrize("last_line", ["Zm9v==", RANDOM])
+def test_the_tail_of_a_private_key_goes(newline, last_line):
+    tail = newline.join([RANDOM, RANDOM, last_line, f"-----END OPENSSH {'PRIVATE'} KEY-----"])
+    assert redact(f"$ tail key\n{tail}\ndone") == f"$ tail key\n{MARK}\ndone"
 
 
 @pytest.mark.parametrize("key", KEYS)

@@ -1,0 +1,183 @@
+"""Recognises a secret by what it is called: in `NAME=value`, in `--flag value`, or as a key of JSON, YAML or XML."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from seasoned.base.random_values import looks_random
+
+Span = tuple[int, int]
+
+PLACEHOLDER = r"\$[A-Za-z_]+[0-9]?$|\$[A-Z0-9]+_[A-Z0-9_]+$|\$[0-9]$|\$[{(]|[<\[{]|%[(s]|%\w+%$|[*.xX…]+$"
+
+CJK_NAMES = ("密码", "密碼", "密钥", "口令", "令牌", "パスワード", "비밀번호")
+STEMS = ("pass", "pw", "secret", "token", "key", "cred", "auth", "sig", "salt", "pepper", "psk", "_pat", *CJK_NAMES)
+VARIANTS = ("prod", "production", "dev", "test", "staging", "live", "old", "new", "value", "base", "base64", "hex")
+ENDINGS = ("word", "wd", "phrase", "code", "s", "d", "ential", "nature", *VARIANTS)
+AFTER_STEM = (
+    r"""[a-z0-9_-]{0,30}+(?=(?P<gap>(?:\\{0,8}["'])?\]?(?:"""
+    r"""(?:,?\s{1,40}|,|\\n {0,40})\\?"?value\\?"?: ?"""  # a name and its value as two keys
+    r"""|(?:: ?(?:str|string) ?)?[ \t]{0,40}(?:[:?]=|:-(?=[^\s}]+})|=>|=(?!=)|:(?![:=])|：|是|为|は)"""
+    r"""[ \t]{0,40}(?:[|>]-?\r?\n {1,40}|!!str )?"""
+    r"""|>|, ?(?=\\?["'])|[ \t]{1,8}(?:is:? )?))[^\s=])"""
+)
+VALUE = (
+    r"""[bru]?(?P<quote>\\{0,8}["'`])(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\\\n])){1,4000}+)(?P=quote)"""
+    r"""|(?:\\{0,8}["'])?(?P<bare>(?:(?![&;][\w ]{1,30}=|</|&&)(?:[!#-&(-\[\]-_a-~¡-ɏ]|\\(?![\\"'nrtu])))+)"""
+)
+
+# Matched at the end of a name written as lower_snake_case.
+VARIANT = rf"(?:_?(?:\d++|confirmation|{'|'.join(VARIANTS)}))*$"
+PASSWORD_NAME = (
+    r"(?:pass(?:word|wd|phrase|code)|(?:store|key|ssh|require|db|root|admin|user|pg|sql|smtp|mail|ftp|redis|proxy)pass"
+    r"|_pass|(?<!old)_pwd|(?:db|root|admin|bind)_?pwd?|masterauth|[^\x00-\x7f])"
+)
+TOKEN_NAME = (
+    r"(?:secret|token|(?:api|access|secret|private|signing|encryption|master|account|license|subscription|app|auth"
+    r"|admin|service|role|client|session|deploy)_?key(?:_data)?)"
+)
+DOUBTFUL_NAME = r"(?:^|_)(?:key|auth|cred(?:ential)?s?|sig|signature|pwd?|pass|salt|pepper|psk|pat)"
+NOT_A_CREDENTIAL = (
+    r"(?:^|_)(?:no|has|is|use|ask|show|max|num|next|page|eos|bos|pad|unk|first|second|cache|public|primary|foreign"
+    r"|sort|idempotency|partition|row|existing)_(?:[a-z]+_)?[a-z]+$"
+)
+# After the word for a secret, one of these makes the name about the secret, as in PASSWORD_FILE. Any other word only
+# says which secret it is, as in PASSWORD_READONLY.
+ATTRIBUTES = frozenset(
+    """age algo algorithm arn attempts auth backend bits bucket budget callback cmd column command complexity
+    config count days dir duration enabled encoder encoding endpoint env error expiration expires expiry field
+    file filename flag fn format func hash hashed hasher header helper hint host hours id ids input interval
+    issuer label len length level lifetime limit location login manager max message method min minutes mode
+    model ms name names param path pattern placeholder policy port prefix prompt provider ref regex region
+    required reset rotation rounds rules scheme scope scopes seconds size source stdin storage store strategy
+    strength suffix template time timeout ttl type uri url usage user username validator validators var vault
+    version""".split()
+)
+NOT_A_VALUE = (
+    r"(?i:true|false|null|none|nil|undefined|yes|no|on|off|str|string|secretstr|bytes|int|bool|boolean|number|any|text"
+    r"|required|optional|await|new|self|this|env|stdin|prompt|value|write|read|inherit|password|secret|token)$"
+    r"|(?i:your|enter)[ _-]|.{0,12}\.\.\.$|[~.]{0,2}/[a-z.]+/|https?://|[^A-Za-z0-9]+$"
+)
+EXPRESSION = r"[!&*]?[A-Za-z_][\w.:>?-]*[(\[<]|[!&*]?[A-Za-z_]\w*(?:(?:\??\.|->|::)[A-Za-z_]+)+!?$|\("
+IDENTIFIER = r"[A-Za-z]+(?:_[A-Za-z]+)+$|[A-Za-z]?[a-z]+(?:[A-Z][a-z]{2,})+$"
+# Words with a number at most, such as my-db-secret2, and technical terms that have digits.
+RESOURCE_NAME = r"(?:[A-Za-z][a-z]*\d{0,4}|\d+)(?:[_./=,-]+(?:[a-z]+\d{0,4}|\d+))*$"
+TERM = r"(?i:base(?:32|64)|sha-?\d|utf-?\d|argon2|md5|oauth2|x509|[a-z]s256|ed25519|1password|v?\d+[.-]\d+[.-]\d|v\d)"
+
+
+def is_placeholder(value: str) -> bool:
+    """Whether a value stands for a secret (`$TOKEN`, `<password>`, `***`, our own mark) without being one."""
+    return re.match(PLACEHOLDER, value) is not None
+
+
+def is_plausible_secret(value: str) -> bool:
+    """Whether a value is a secret, in a position that often holds one but may hold an ordinary word or code."""
+    if len(value) < 6 or " " in value or is_placeholder(value) or re.match(NOT_A_VALUE, value):
+        return False
+    return not re.match(EXPRESSION, value) and (looks_random(value) or (_is_mixed(value) and not re.match(TERM, value)))
+
+
+def named_secrets(text: str, lowered: str) -> Iterator[Span]:
+    for stem in STEMS:
+        scanned = 0
+        for at, match in _names_with(stem, text, lowered):
+            if at < scanned:
+                continue
+            before = re.split(r"[^\w-]|\\[nrt]", text[max(at - 40, 0) : at], flags=re.ASCII)[-1]
+            name = before + text[at : match.end()]
+            if _kind(name) and (value := re.compile(VALUE).match(text, match.end("gap"))):
+                start, end = value.span("quoted" if value["quote"] else "bare")
+                if not value["quote"]:
+                    end = start + len(value["bare"].rstrip(",;.)}]") or value["bare"])
+                if _is_assigned_secret(name, match["gap"], text[start:end], bool(value["quote"]), text[end : end + 2]):
+                    yield start, end
+                    scanned = end
+                elif end - start > 200:
+                    scanned = end - 200  # never read a long run again for each name inside it
+
+
+def is_named_secret(name: str, value: str) -> bool:
+    """Whether `value` is a secret, given that it is the literal value of `name`."""
+    kind = _kind(name[-80:])
+    if not kind or not value or is_placeholder(value) or re.match(NOT_A_VALUE, value):
+        return False
+    if kind == "password":
+        return True
+    if " " in value:
+        return kind == "token" and name.isupper()
+    if kind == "token":
+        return len(value) >= 6 and (name.isupper() or _is_mixed(value) or not re.match(IDENTIFIER, value))
+    if kind == "qualified password" and name.isupper():
+        return len(value) >= 6 and not value.isdigit() and not re.match(TERM, value)
+    if kind.startswith("qualified"):
+        return len(value) >= 8 and is_plausible_secret(value)
+    if name.lower() == "key" and value == value.lower():
+        return False  # a bare `key` is often a hash
+    is_long_run = _is_mixed(value) and re.search(r"[A-Za-z0-9+/]{16}", value) is not None
+    return len(value) >= 8 and (looks_random(value) or is_long_run)
+
+
+def _names_with(stem: str, text: str, lowered: str) -> Iterator[tuple[int, re.Match[str]]]:
+    """Where the stem is, and the rest of its name. Words like "passed" are skipped before any pattern is compiled."""
+    end = 0
+    while (at := lowered.find(stem, end)) >= 0:
+        end = at + len(stem)
+        goes_on = "a" <= lowered[end : end + 1] <= "z" and stem.isascii() and not lowered.startswith(ENDINGS, end)
+        if goes_on and text[end].isupper() and text[end - 1].islower():
+            goes_on = False  # the next word of a camelCase name
+        if not goes_on and (match := re.compile(AFTER_STEM).match(lowered, end)):
+            yield at, match
+
+
+@lru_cache(maxsize=4096)
+def _kind(name: str) -> str | None:
+    """What a name says of its value: "password", "token", either after "qualified ", "doubtful", or None."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[-. ]", "_", name.lstrip("-")).lower()
+    if re.search(NOT_A_CREDENTIAL, words) and not words.endswith("password"):
+        return None
+    if name in ("Pwd", "--pass", "--pwd") or name.endswith(CJK_NAMES):
+        return "password"
+    if name.isascii():
+        for kind, pattern in (("password", PASSWORD_NAME), ("token", TOKEN_NAME), ("doubtful", DOUBTFUL_NAME)):
+            if re.search(pattern + VARIANT, words):
+                return kind
+        for kind, pattern in (("password", PASSWORD_NAME), ("token", TOKEN_NAME), ("doubtful", r"_(?:key|pat)")):
+            found = re.search(pattern + r"((?:_[a-z0-9]+){1,3})$", words)
+            if found and ATTRIBUTES.isdisjoint(found[1].split("_")):
+                return kind if kind == "doubtful" else f"qualified {kind}"
+    return None
+
+
+def _is_assigned_secret(name: str, gap: str, value: str, quoted: bool, following: str) -> bool:
+    """Tell a literal from code (`password=form.password`) and prose (`the token expires`)."""
+    if not is_named_secret(name, value):
+        return False
+    flag, sign = name.startswith("-"), gap.strip("\\\"'] \t")
+    if sign in ("", "is", "is:", ",", "是", "为", "は"):
+        if flag:
+            return not value.startswith(("-", "id=")) and not (value.isupper() and value.replace("_", "").isalpha())
+        if gap.strip() in ("'", '"', "]") or (sign == "," and not name.isupper()):
+            return False
+        if quoted and name == "PASSWORD":  # SQL
+            return True
+        if not sign and re.match(r"[A-Z]+_[A-Z_]+=.", value):  # the next assignment on a command line
+            return False
+        if not sign and name.lower() in ("secret", "token") and re.match(RESOURCE_NAME, value):
+            return looks_random(value)  # not so in `kubectl get secret my-db-secret2`
+        return is_plausible_secret(value)
+    if name == "PASS" and sign == ":":  # a test runner's result
+        return False
+    if quoted:
+        return not (gap[0] not in "\\\"'" and value[0] in " ,)")  # the end of one string, as in input("Password: ")
+    if gap == "=" and (flag or name.isupper()):
+        return not re.match(r"[a-z_]+(?:\.\w+)*[(\[]|process\.env", value)
+    if re.match(EXPRESSION, value) or re.match(IDENTIFIER, value) or value == name:
+        return False
+    if _is_mixed(value) or value.isdigit():
+        return len(value) >= 4
+    in_a_sentence = following[:1] in (",", ")", ";", ".") or (gap != "=" and re.match(r" \w", following))
+    return len(value) >= (6 if _kind(name) == "password" or name.isupper() else 12) and not in_a_sentence
+
+
+def _is_mixed(value: str) -> bool:
+    return bool(re.search(r"[0-9]", value) and re.search(r"[A-Za-z]", value))
