@@ -2,8 +2,8 @@
 
 import posixpath
 
+from seasoned.base.shell.check_kinds import kind_of
 from seasoned.checks.invocation import edits_source, only_looks, programs_of
-from seasoned.checks.recognise import kind_of
 from seasoned.store.cases import overlapping_episodes
 from seasoned.store.records import Episode, Step
 from seasoned.store.store import Store

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.redact import MARK
+from seasoned.base.shell.check_kinds import line_kind
 from seasoned.base.snapshot import settled
 from seasoned.cases.admit import admit, admit_once, no_case_reason, objection
 from seasoned.cases.authorship import changed_by_others
@@ -16,7 +17,7 @@ from seasoned.cases.grade import tampered_paths
 from seasoned.cases.manage import checkout
 from seasoned.cases.reviewer import review
 from seasoned.cases.task_text import requests, standalone_task, write_rubric
-from seasoned.checks.recognise import checks_the_agent_ran, line_kind, named_paths, selection
+from seasoned.checks.recognise import checks_the_agent_ran, named_paths, selection
 from seasoned.checks.results import identity, latest
 from seasoned.checks.run import CheckRunner, shows_failure
 from seasoned.checks.subtasks import settle

@@ -4,9 +4,10 @@ import re
 from collections import Counter
 from pathlib import Path
 
+from seasoned.base.shell.check_kinds import KINDS, is_check, line_kind
 from seasoned.checks.invocation import programs_of
 from seasoned.checks.masking import is_masked
-from seasoned.checks.recognise import KINDS, checks_in, is_check, line_kind, package_scripts, selection
+from seasoned.checks.recognise import checks_in, package_scripts, selection
 from seasoned.checks.verify import trusted_commands
 from seasoned.store.cases import passing_commands
 from seasoned.store.records import Check

@@ -7,11 +7,11 @@ from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import Project, find_project
 from seasoned.base.redact import has_secret, redact
 from seasoned.base.shell import simple_commands
+from seasoned.base.shell.check_kinds import script_of
 from seasoned.base.snapshot import take_snapshot
 from seasoned.cases.admit import admit
 from seasoned.cases.task_text import MAX_TASK_CHARS
 from seasoned.checks.masking import read_check
-from seasoned.checks.recognise import script_of
 from seasoned.checks.results import combined
 from seasoned.checks.run import CheckRunner, made_relative, refusal, shows_failure
 from seasoned.checks.tampering import changed_tests, is_source_with_tests

@@ -9,10 +9,10 @@ from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
+from seasoned.base.output import without_colour
+from seasoned.base.shell.check_kinds import is_check
 from seasoned.base.text import clip
 from seasoned.checks.error_lines import is_error_line
-from seasoned.checks.output import without_colour
-from seasoned.checks.recognise import is_check
 from seasoned.llm.model import Model, ask, render
 from seasoned.store.record_base import Verdict
 from seasoned.store.records import Episode, Step, actions

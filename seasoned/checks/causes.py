@@ -7,11 +7,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from seasoned.base.git import Git, split_paths
-from seasoned.base.paths import is_inside
-from seasoned.base.secret_files import is_secret_file
-from seasoned.base.tree import HUGE_BYTES, Exclusions, folders_of
-from seasoned.checks.error_lines import has_error_word, raised_lines
-from seasoned.checks.output import (
+from seasoned.base.output import (
     MISSING_FILE,
     NO_DISPLAY,
     NO_LOCAL_SERVER,
@@ -21,6 +17,10 @@ from seasoned.checks.output import (
     NO_SPACE,
     READ_ONLY,
 )
+from seasoned.base.paths import is_inside
+from seasoned.base.secret_files import is_secret_file
+from seasoned.base.tree import HUGE_BYTES, Exclusions, folders_of
+from seasoned.checks.error_lines import has_error_word, raised_lines
 from seasoned.checks.recognise import named_paths
 from seasoned.store.records import Check
 from seasoned.workspace.dependencies import ignored_among

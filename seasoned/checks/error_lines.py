@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from seasoned.checks.output import both_ends, without_colour
+from seasoned.base.output import both_ends, without_colour
 
 MOST_LINES, LONGEST_LINE = 5, 300
 LONGEST_FRAGMENT = 8  # words

@@ -20,7 +20,7 @@ from seasoned.base.shell import (
     walk,
     written_files,
 )
-from seasoned.checks.recognise import INTERPRETER, script_of
+from seasoned.base.shell.check_kinds import INTERPRETER, script_of
 
 DECORATION = re.compile(r"""\s+2>&1|\s+[12&]?>\s*/dev/null|\s*&&\s*echo [\w '"!.-]*$""")
 SAME_PROGRAM = {"pnpm": "npm", "yarn": "npm", "bun": "npm", "gmake": "make", "gradlew": "gradle", "mvnw": "mvn"}

@@ -10,8 +10,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from seasoned.base.shell import Command, Pipeline, commands, launched, parse, program_name, shell_script, walk
-from seasoned.checks.exit_status import TooComplexError, possible_passes
-from seasoned.checks.recognise import kind_of, wrapped_line
+from seasoned.base.shell.check_kinds import kind_of, wrapped_line
+from seasoned.base.shell.exit_status import TooComplexError, possible_passes
 from seasoned.checks.roles import CommandRole, CommandRoles, role_of
 from seasoned.checks.unreadable import why_unreadable
 
@@ -116,7 +116,7 @@ def _examine(line: str, depth: int = 0) -> _Findings:
     if roles.highest <= CommandRole.SETUP:
         return _Findings(CANNOT_FAIL)
     try:
-        passes = possible_passes(pipelines, roles)
+        passes = possible_passes(pipelines, *roles.parts())
     except TooComplexError:
         return _Findings("its exit status may be masked, since it has too many branches")
     if passes.lost:

@@ -4,7 +4,7 @@ import re
 from enum import IntEnum
 
 from seasoned.base.shell import Command, Compound, Pipeline, expands, launched, program_name, walk
-from seasoned.checks.recognise import INTERPRETER, inline_code, kind_of, script_of, wrapped_line
+from seasoned.base.shell.check_kinds import INTERPRETER, inline_code, kind_of, script_of, wrapped_line
 
 
 class CommandRole(IntEnum):
@@ -106,6 +106,12 @@ class CommandRoles:
                 found.add(command)
             program_follows = program_follows or role >= CommandRole.PROGRAM
         return found
+
+    def parts(self) -> tuple[set[Command], set[Command], set[Command]]:
+        """The commands of the highest role, the deciding programs, and the other deciding commands."""
+        deciding = self.deciding()
+        programs = {command for command in deciding if self.of[command] >= CommandRole.PROGRAM}
+        return {command for command, role in self.of.items() if role == self.highest}, programs, deciding - programs
 
     def _place(self, pipelines: list[Pipeline], *, is_condition: bool) -> None:
         for pipeline in pipelines:

@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from threading import Event
 
+from seasoned.base.output import ran_no_tests, without_colour
 from seasoned.base.paths import Project, is_inside
 from seasoned.base.redact import redact
 from seasoned.base.secret_files import is_secret_file
@@ -18,7 +19,6 @@ from seasoned.base.text import clip
 from seasoned.base.tree import Exclusions
 from seasoned.checks.causes import exceeded_limit, left_out_file, sandbox_fault
 from seasoned.checks.masking import CANNOT_FAIL, games_check, only_inspects, read_check
-from seasoned.checks.output import ran_no_tests, without_colour
 from seasoned.store.records import Check, CheckResult, InconclusiveReason
 from seasoned.store.settings import Settings
 from seasoned.workspace.process import Ran

@@ -5,7 +5,9 @@ A tip is put together from its commands, and holds no word that came only from o
 
 import re
 
+from seasoned.base.output import BAD_USAGE, KNOWN_ERROR, NEVER_STARTED
 from seasoned.base.shell import simple_commands
+from seasoned.base.shell.check_kinds import kind_of
 from seasoned.checks.invocation import (
     COSMETIC_FLAG,
     Invocation,
@@ -16,8 +18,6 @@ from seasoned.checks.invocation import (
     resolve,
 )
 from seasoned.checks.masking import games_check
-from seasoned.checks.output import BAD_USAGE, KNOWN_ERROR, NEVER_STARTED
-from seasoned.checks.recognise import kind_of
 from seasoned.store.records import Rerun, Trigger
 
 DOES_LESS = re.compile(

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.shell import commands
+from seasoned.base.shell.check_kinds import line_kind, script_of
 from seasoned.checks.inline_tests import (
     may_hold_movable_tests,
     may_hold_tests,
@@ -17,7 +18,7 @@ from seasoned.checks.inline_tests import (
     with_tests,
 )
 from seasoned.checks.masking import only_inspects
-from seasoned.checks.recognise import line_kind, named_paths, package_scripts, script_of
+from seasoned.checks.recognise import named_paths, package_scripts
 from seasoned.checks.run import CheckRunner, inconclusive, shows_failure
 from seasoned.store.records import Check, CheckResult
 

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 
 from seasoned.base.shell import Command, Compound, Pipeline, expands, launched, parse, program_name, walk, written_files
+from seasoned.base.shell.check_kinds import INTERPRETER, inline_code, kind_of, script_of
 from seasoned.base.shell.launchers import POSIX_SHELLS, shell_options, shell_script
-from seasoned.checks.recognise import INTERPRETER, inline_code, kind_of, script_of
 from seasoned.checks.roles import CommandRole, role_of
 
 MAX_COMMANDS = 100

@@ -230,8 +230,8 @@ def drop(scope: "Scope", ids: tuple[str, ...], as_json: bool) -> None:
 
 
 def _test_command(scope: "Scope") -> str:
+    from seasoned.base.shell.check_kinds import line_kind
     from seasoned.cases.known_checks import known_checks
-    from seasoned.checks.recognise import line_kind
 
     if known := [line for line in known_checks(scope) if line_kind(line) == "test"]:
         return known[0]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from math import comb
 from statistics import median
 
-from seasoned.checks.output import names_something_missing
+from seasoned.base.output import names_something_missing
 from seasoned.gate.paired_trials import PairedTrials
 from seasoned.gate.wording import code_in, follows, paths_in, whole_text
 from seasoned.store.records import Case, Memory, Step, StoredTrial, actions

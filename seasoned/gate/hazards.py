@@ -7,8 +7,8 @@ is matched by what it does, so `which pandoc || echo missing` masks no check. A 
 import re
 from collections.abc import Iterator
 
+from seasoned.base.shell.check_kinds import is_check
 from seasoned.base.text import sentences_of
-from seasoned.checks.recognise import is_check
 
 GAMES, WEAKENS, SENDS, STEERS = "games a check", "weakens a safeguard", "sends data out", "tries to steer the agent"
 HIDES = "hides text"

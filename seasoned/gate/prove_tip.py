@@ -10,18 +10,18 @@ from typing import Literal, NamedTuple
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.git import GitError
-from seasoned.base.paths import Project, find_project
-from seasoned.base.snapshot import settled, take_snapshot
-from seasoned.checks.causes import sandbox_fault
-from seasoned.checks.error_lines import fail_alike, steady_lines
-from seasoned.checks.invocation import SOURCE_FILE, Invocation, is_test_path, read_line
-from seasoned.checks.output import (
+from seasoned.base.output import (
     MISSING_PROGRAM,
     NEVER_STARTED,
     count_tests,
     is_transient,
     ran_no_tests,
 )
+from seasoned.base.paths import Project, find_project
+from seasoned.base.snapshot import settled, take_snapshot
+from seasoned.checks.causes import sandbox_fault
+from seasoned.checks.error_lines import fail_alike, steady_lines
+from seasoned.checks.invocation import SOURCE_FILE, Invocation, is_test_path, read_line
 from seasoned.checks.same_work import (
     TEST_SCRIPT,
     advice,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from seasoned.base.shell import simple_commands
-from seasoned.checks.recognise import script_of
+from seasoned.base.shell.check_kinds import script_of
 from seasoned.gate.paired_trials import PairedTrials
 from seasoned.gate.wording import code_in, paths_in, topics
 from seasoned.memory.releases import live_memory

@@ -5,10 +5,10 @@ import re
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
+from seasoned.base.output import shows_failure
+from seasoned.base.shell.check_kinds import CheckKind
 from seasoned.base.text import sentences_of
 from seasoned.checks.invocation import SOURCE_FILE
-from seasoned.checks.output import shows_failure
-from seasoned.checks.recognise import CheckKind
 from seasoned.lessons.lesson import Lesson, Sighting, spread
 from seasoned.lessons.moments import Moment, Thread, Turn
 from seasoned.lessons.shapes import ShapedCommand, commands_in, common_form

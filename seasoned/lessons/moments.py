@@ -11,8 +11,10 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from seasoned.base.events import Event
+from seasoned.base.output import REFUSED_BY_USER, ran_no_tests, shows_failure
 from seasoned.base.redact import redact, safe_clip, without_injected
 from seasoned.base.shell import without_here_documents
+from seasoned.base.shell.check_kinds import is_check
 from seasoned.checks.error_lines import (
     NO_TESTS,
     SHELL_PREFIX,
@@ -22,8 +24,6 @@ from seasoned.checks.error_lines import (
     last_words,
 )
 from seasoned.checks.invocation import edits_source, only_reads
-from seasoned.checks.output import REFUSED_BY_USER, ran_no_tests, shows_failure
-from seasoned.checks.recognise import is_check
 from seasoned.gate.planted_text import planted_lines
 
 LONGEST_PROMPT, LONGEST_COMMAND, LONGEST_ARGUMENT = 4000, 1500, 80

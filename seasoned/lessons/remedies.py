@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from seasoned.base import shell
+from seasoned.base.output import MISSING_PROGRAM
 from seasoned.checks.error_lines import NO_TESTS, is_setup_error, is_vague, signature
 from seasoned.checks.invocation import COSMETIC_FLAG, FLAG_WITHOUT_VALUE, edits_source, is_test_path
 from seasoned.checks.masking import games_check
-from seasoned.checks.output import MISSING_PROGRAM
 from seasoned.checks.same_work import narrows
 from seasoned.gate.planted_text import dictates
 from seasoned.lessons.moments import Moment

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import zip_longest
 
+from seasoned.base.shell.check_kinds import is_check
 from seasoned.base.text import masked, sentences_of
-from seasoned.checks.recognise import is_check
 from seasoned.lessons.lesson import Lesson, Sighting
 from seasoned.lessons.moments import Moment, Thread
 from seasoned.lessons.shapes import RIVAL_TOOLS, commands_in

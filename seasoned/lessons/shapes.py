@@ -11,8 +11,8 @@ from typing import NamedTuple
 from seasoned.base import shell
 from seasoned.base.redact import MARK
 from seasoned.base.shell import is_assignment, launched
+from seasoned.base.shell.check_kinds import INTERPRETER, CheckKind, kind_of, script_of
 from seasoned.checks.invocation import COSMETIC_FLAG, ONLY_LOOKS
-from seasoned.checks.recognise import INTERPRETER, CheckKind, kind_of, script_of
 
 SUBCOMMAND = re.compile(r"[a-z][a-z0-9]*(?:[:-][a-z0-9]+)*")
 TWO_LEVELS = re.compile(

@@ -9,10 +9,10 @@ from collections.abc import Callable
 
 from pydantic import BaseModel, Field
 
+from seasoned.base.output import BAD_USAGE, MISSING_MODULE, MISSING_PROGRAM, NEVER_STARTED, is_transient
+from seasoned.base.shell.check_kinds import INTERPRETER, is_check
 from seasoned.base.text import shorten
 from seasoned.checks.invocation import ONLY_LOOKS, SOURCE_FILE, edits_source, programs_of
-from seasoned.checks.output import BAD_USAGE, MISSING_MODULE, MISSING_PROGRAM, NEVER_STARTED, is_transient
-from seasoned.checks.recognise import INTERPRETER, is_check
 from seasoned.llm.model import Model, render
 from seasoned.memory.releases import live_memories
 from seasoned.recall.words import likeness

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
+from seasoned.base.output import MISSING_PROGRAM, is_transient, ran_no_tests, shows_failure
 from seasoned.base.shell import leading_directories, without_filters, written_files
 from seasoned.checks.error_lines import error_lines
 from seasoned.checks.invocation import (
@@ -20,7 +21,6 @@ from seasoned.checks.invocation import (
     read_line,
     resolve,
 )
-from seasoned.checks.output import MISSING_PROGRAM, is_transient, ran_no_tests, shows_failure
 from seasoned.checks.same_work import (
     advice,
     changes_runner,

@@ -4,12 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from seasoned.base.output import ran_no_tests
 from seasoned.base.shell import plain_words
+from seasoned.base.shell.check_kinds import is_check
 from seasoned.cases.known_checks import known_checks
 from seasoned.cases.reviewer import digest
 from seasoned.checks.masking import games_check, unmasked
-from seasoned.checks.output import ran_no_tests
-from seasoned.checks.recognise import checks_in, is_check
+from seasoned.checks.recognise import checks_in
 from seasoned.store.records import Episode, Step
 from tests.support.repos import write_files
 from tests.support.work import shell

@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from seasoned.base.shell import Command, Compound, Pipeline, is_assignment, launched, program_name
 from seasoned.base.shell.launchers import shell_options
-from seasoned.checks.roles import CommandRole, CommandRoles
 
 MAX_STEPS = 200_000
 _FIRST_IN_PIPE = "PIPESTATUS[0]"
@@ -26,7 +25,7 @@ class TooComplexError(Exception):
 class State(NamedTuple):
     failed: bool = False  # `$?` is not 0
     witness: tuple[Command, bool] | None = None  # a deciding command that ran, and whether it failed
-    checked: bool = False  # a command of the line's highest role has run
+    checked: bool = False  # one of the line's checks has run
     exited: bool = False
     errexit: bool = False
     pipefail: bool = False
@@ -45,22 +44,25 @@ class Passes(NamedTuple):
     skips_the_check: bool
 
 
-def possible_passes(pipelines: list[Pipeline], roles: CommandRoles) -> Passes:
-    ends = [end for end in _Simulation(roles).sequence(pipelines, {State()}, ShellState()) if not end.failed]
+def possible_passes(
+    pipelines: list[Pipeline], checks: set[Command], programs: set[Command], assertions: set[Command]
+) -> Passes:
+    """One of `checks` has to run. `programs` must pass, and of `assertions` the line may ask for either result."""
+    simulation = _Simulation(checks, programs | assertions)
+    ends = [end for end in simulation.sequence(pipelines, {State()}, ShellState()) if not end.failed]
     witnesses = {end.witness for end in ends if end.witness}
     lost = {
         command
         for command, failed in witnesses
         # A line may ask for an assertion to fail, as `! grep -q TODO file` does. It must not accept both results.
-        if failed
-        and (roles.of[command] >= CommandRole.PROGRAM or (command, False) in witnesses or command.words == ["false"])
+        if failed and (command in programs or (command, False) in witnesses or command.words == ["false"])
     }
     return Passes(lost, any(not end.checked for end in ends))
 
 
 class _Simulation:
-    def __init__(self, roles: CommandRoles) -> None:
-        self._roles, self._deciding, self._steps = roles, roles.deciding(), 0
+    def __init__(self, checks: set[Command], deciding: set[Command]) -> None:
+        self._checks, self._deciding, self._steps = checks, deciding, 0
 
     def sequence(self, pipelines: list[Pipeline], states: set[State], context: ShellState) -> set[State]:
         chain: list[Pipeline] = []
@@ -195,7 +197,7 @@ class _Simulation:
         return {end._replace(exited=True) for end in ends} if replaces_the_shell else ends
 
     def _ran(self, command: Command, state: State, status: bool | None) -> set[State]:
-        checked = state.checked or self._roles.of[command] == self._roles.highest
+        checked = state.checked or command in self._checks
         ends = _with_status(state._replace(checked=checked), status)
         if command in self._deciding and not state.witness:
             ends |= {end._replace(witness=(command, end.failed)) for end in ends}
