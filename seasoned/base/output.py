@@ -7,6 +7,7 @@ import re
 from typing import NamedTuple
 
 HEAD, TAIL = 3000, 5000  # characters of a long output that are searched
+SUMMARY_LINES = 4  # a runner's counts of passes and failures stand within so many lines
 _COLOUR = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|</?tool_use_error>")
 
 # Errors that come from the machine and not from the project.
@@ -64,6 +65,27 @@ _SHOWS_FAILURE = re.compile(
     r"|^(?:error(?:\[\w+\])?|fatal): |\b[1-9]\d* (?:failed|failing|errors?|Error\(s\)|issues:)(?!\w)"
     r"|\berror [A-Z]{2,6}\d{3,5}\b|\bBuild FAILED|\bFailed!|\bERROR task failed|\bELIFECYCLE\b|\bBUILD FAIL"
 )
+# These are compiled on first use. A summary is how a runner sums up; a test's own log may hold any other error.
+_TESTS_FAILED = (
+    r"(?<![\w.:/-])[1-9]\d* (?:failed|failing)(?![ \t]+[a-z]{2,}\b(?<!\bin))(?!\w)|^(?:--- )?FAIL\b|^FAILED \("
+    r"|test result: FAILED|^[#ℹ] fail [1-9]|\b[1-9]\d* failures?\b|\bFail(?:ures|ed): +[1-9]|\b[1-9]\d* errors? in \d"
+    r"|^ *[1-9]\d* fail$"
+)
+_OTHER_FAILED = (
+    r"^g?make.*\*\*\* (?!.*ignored)|^Found [1-9]\d* errors?\b(?!.*\b0 remaining)|\([1-9]\d* errors?, \d+ warnings?\)"
+    r"|\berror TS\d+|^error: could not compile|\bBuild FAILED|\bBUILD FAIL|\bELIFECYCLE\b|^Failed to compile"
+    r"|\bwould be reformatted|^[1-9]\d* issues:"
+)
+_TESTS_PASSED = (
+    r"\b[1-9]\d* (?:passed|passing)\b|^ok\s+\S+\s+(?:[\d.]+s|\(cached\))|^OK(?: \(.*\))?$|^PASS$|^[#ℹ] fail 0$"
+    r"|\b0 failures\b|^ *0 fail$|\bPassed! |\b[Aa]ll tests passed"
+)
+_OTHER_PASSED = (
+    r"(?i:\ball checks passed|\bno (?:\w+ )?(?:issues|errors|problems|offenses|warnings or errors)\b(?! \w+ing)"
+    r"|\bbuild (?:succeeded|successful|success|complete)|\b(?:compiled|built) successfully|\bbuilt in \d"
+    r"|\b0 (?:errors|issues|problems)\b|\b0 Error\(s\)|\blint(?:ing)? passed)|^ *Finished .*target\(s\) in"
+    r"|\bfiles? already formatted|^All matched files use|^Checked \d+ files? in .*No fixes"
+)
 _NO_TESTS = re.compile(
     r"(?im)no tests ran|collected 0 items(?! /)|^Ran 0 tests"
     r"|no tests? (?:files? |were )?(?:found|to run|executed|collected)"
@@ -108,6 +130,33 @@ def shows_failure(output: str) -> bool:
     """Whether the text of a run shows that it failed or ran no tests. A pipe may have hidden the exit status."""
     text = both_ends(output)
     return bool(_SHOWS_FAILURE.search(text)) or ran_no_tests(text)
+
+
+def sums_up_a_failure(output: str) -> bool:
+    """Whether a runner's summary reports a failure, with no summary of a pass in a later part of the output."""
+    text = both_ends(output)
+    failure, success = _last(f"{_TESTS_FAILED}|{_OTHER_FAILED}", text), _last(_TESTS_PASSED, text)
+    return failure >= 0 and (success < failure or text.count("\n", failure, success) < SUMMARY_LINES)
+
+
+def last_verdict(output: str, of_tests: bool | None = None) -> str:
+    """The verdict by the output alone. `of_tests` reads only the words of tests, or only those of other checks."""
+    text = both_ends(output)
+    failed, passed = {
+        True: (_TESTS_FAILED, _TESTS_PASSED),
+        False: (_OTHER_FAILED, _OTHER_PASSED),
+        None: (f"{_TESTS_FAILED}|{_OTHER_FAILED}", f"{_TESTS_PASSED}|{_OTHER_PASSED}"),
+    }[of_tests]
+    if _last(failed, text) >= 0:
+        return "failed"
+    success = _last(passed, text)
+    if of_tests is None and _SHOWS_FAILURE.search(text, max(success, 0)):
+        return "failed"
+    return "passed" if success >= 0 else "unknown"
+
+
+def _last(pattern: str, text: str) -> int:
+    return max((found.start() for found in re.finditer(pattern, text, re.M)), default=-1)
 
 
 def ran_no_tests(output: str) -> bool:

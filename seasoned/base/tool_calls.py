@@ -9,21 +9,13 @@ import re
 
 from seasoned.base.events import INPUT_LIMIT, Event, EventKind, Json, new_event
 from seasoned.base.shell import programs, shell_script
+from seasoned.base.tool_names import KINDS, PATH_KEYS, WORKDIR_KEYS, first, leaves_sandbox
 
-TOOLS: dict[EventKind, str] = {
-    "shell": "bash shell powershell run_shell_command exec_command shell_command local_shell run_in_terminal",
-    "edit": "edit multiedit write notebookedit apply_patch patch replace write_file strreplace delete create_file "
-    "replace_string_in_file insert_edit_into_file",
-    "read": "read read_file notebookread view_image",
-    "memory": "skill activate_skill",
-}
-KINDS = {name: kind for kind, names in TOOLS.items() for name in names.split()}
 # Cursor reports these calls a second time, with less detail.
 ECHOES: dict[str, EventKind] = {"afterShellExecution": "shell", "afterFileEdit": "edit"}
 EPISODE_TOOLS = ("plan_task", "verify_subtask", "report_outcome")
 OUR_TOOLS = ("list_skills", "load_skill", *EPISODE_TOOLS)
 FILE_READERS = ("cat", "sed", "head", "tail", "less", "bat", "nl", "type", "Get-Content")
-PATH_KEYS = ("file_path", "filePath", "absolute_path", "notebook_path", "path")
 
 CODEX_TAILS = (2**17, 2**23)  # bytes from the end of a transcript: nearly always enough, and enough after a huge output
 REFUSALS = ("The user doesn't want to", "Permission for this tool use was denied", "The user rejected permission")
@@ -42,7 +34,7 @@ def call_event(
     event["unsandboxed"] = leaves_sandbox(arguments)
     if kind == "shell":
         event["input"], event["exit_code"] = command_line(first(arguments, "command", "cmd")), exit_code
-        event["workdir"] = str(first(arguments, "workdir", "dir_path", "working_directory", "directory", "cwd"))
+        event["workdir"] = str(first(arguments, *WORKDIR_KEYS))
         if event["input"].startswith("apply_patch"):  # how older versions of Codex edit
             event.update({"kind": "edit", "input": _patched_files(event["input"]), "exit_code": None})
     elif kind in ("edit", "read"):
@@ -57,17 +49,6 @@ def call_event(
     if not failed:
         event["loaded"] = _skills_read(event, arguments)
     return event
-
-
-def leaves_sandbox(arguments: dict[str, Json]) -> bool:
-    """Whether the agent asked to run the call outside its host's sandbox."""
-    switches = (arguments.get("dangerouslyDisableSandbox"), arguments.get("with_escalated_permissions"))
-    return True in switches or "true" in switches or arguments.get("sandbox_permissions") == "require_escalated"
-
-
-def first(mapping: Json, *keys: str) -> Json:
-    """The first of these keys that has a value, or an empty text."""
-    return next((mapping[key] for key in keys if mapping.get(key)), "") if isinstance(mapping, dict) else ""
 
 
 def as_object(value: Json) -> dict[str, Json]:

@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from seasoned.base.shell import Command, Pipeline, commands, launched, parse, program_name, shell_script, walk
-from seasoned.base.shell.check_kinds import kind_of, wrapped_line
+from seasoned.base.shell.check_kinds import forces_a_pass, kind_of, wrapped_line
 from seasoned.base.shell.exit_status import TooComplexError, possible_passes
 from seasoned.checks.roles import CommandRole, CommandRoles, role_of
 from seasoned.checks.unreadable import why_unreadable
@@ -25,17 +25,6 @@ _PASSES_STATUS_ON = set(
     "docker docker-compose podman kubectl ssh xargs flock dotenv direnv doppler op nix nix-shell devbox hatch "
     "valgrind strace arch xcrun rustup pyenv rbenv asdf fnm volta npx npm".split()
 )
-_FORCES_A_PASS = re.compile(
-    r"--exit-zero\S*|-Dmaven\.test\.failure\.ignore(?:=true)?|--collect-only|--co|--update-?snapshots?"
-    r"|--snapshot-update|--fail-never|--issues-exit-code=0|--if-present|--setup-(?:only|plan)|--ignore-run-fail",
-    re.I,
-)
-_FORCES_A_PASS_IN = {
-    "make": re.compile(r"-[ks]*[int][ksint]*|--(?:ignore-errors|dry-run|just-print|touch)|MAKEFLAGS=-?[ks]*[int]\S*"),
-    "mvn": re.compile(r"-fn"),
-    "go": re.compile(r"-(?:list|exec)(?:=.*)?|-n"),
-}
-_PYTHON_IGNORES_FAILURES = re.compile(r"-[BbEIsSu]*[Oi][OiBbEIsSuc]*|PYTHON(?:OPTIMIZE|INSPECT)=[^0].*")
 _SKIPS_VERIFYING = re.compile(
     r"--no-verify|--pass-?with-?no-?tests|--ignore-errors|--suppress-no-test-exit-code|--no-run"
     r"|-D(?:skipTests|maven\.test\.skip)(?:=true)?|HUSKY=0|SKIP=.+",
@@ -129,17 +118,7 @@ def _forces_a_pass(command: Command) -> bool:
     name = program_name(words[0]) if words else ""
     if words and name != "export" and role_of(command) < CommandRole.PROGRAM:
         return False
-    values = [part for word in command.words if "OPTS=" in word for part in word.partition("=")[2].split()]
-    if any(map(_FORCES_A_PASS.fullmatch, [*command.words, *values])):
-        return True
-    if name in _FORCES_A_PASS_IN and any(map(_FORCES_A_PASS_IN[name].fullmatch, command.words)):
-        return True
-    follows_python = False
-    for word in command.words:  # `python -O` drops assertions, and `python -i` exits 0 after an error
-        if (follows_python or "=" in word) and _PYTHON_IGNORES_FAILURES.fullmatch(word):
-            return True
-        follows_python = program_name(word).startswith("python") or (follows_python and word.startswith("-"))
-    return False
+    return forces_a_pass(command.words)
 
 
 def _flaw_in_wrapper(command: Command, depth: int) -> str | None:

@@ -93,7 +93,7 @@ def _withdraw_other_texts(scope: Scope, memory: Memory) -> None:
 
 def _id_of(scope: Scope, memory: Memory) -> str:
     """A candidate id that is the same for the same text."""
-    return hashlib.sha256(f"{scope.project.id}{memory!r}".encode()).hexdigest()[:12]
+    return hashlib.sha256(f"{scope.project.id}{memory!r}{memory.due or ''}".encode()).hexdigest()[:12]
 
 
 def _candidate(scope: Scope, export: TeammateExport) -> Candidate:

@@ -13,11 +13,11 @@ from seasoned.base.tool_calls import (
     codex_escalates,
     codex_folder,
     codex_item,
-    first,
     gemini_output,
     gemini_status,
     text_of,
 )
+from seasoned.base.tool_names import first
 
 # The events to register. For opencode they are plugin hooks, and then the types that its `event` hook passes on.
 EVENTS = {

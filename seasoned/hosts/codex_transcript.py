@@ -11,7 +11,8 @@ from pathlib import Path
 
 from seasoned.base.events import Event
 from seasoned.base.text import fingerprint
-from seasoned.base.tool_calls import as_object, as_status, call_event, codex_escalates, codex_folder, first, text_of
+from seasoned.base.tool_calls import as_object, as_status, call_event, codex_escalates, codex_folder, text_of
+from seasoned.base.tool_names import first
 from seasoned.hosts.codex import NAME, own_folder
 from seasoned.hosts.transcript import Reader, TranscriptCall, TranscriptRecord
 

@@ -8,6 +8,7 @@ from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import EVERYWHERE
 from seasoned.memory.releases import live_memory
 from seasoned.memory.skill_file import parse_skill
+from seasoned.recall.due import in_words
 from seasoned.store.memories import candidates_about, release_position, releases_between, releases_naming
 from seasoned.store.record_base import Record
 from seasoned.store.records import Candidate, Memory, MemoryChange, Release
@@ -95,6 +96,7 @@ def memory_text(memory: Memory) -> str:
         place = f" in {trigger.directory}" if trigger.directory else ""
         lines.append(f"after: {trigger.command or trigger.tool}{' fails' if trigger.on_failure else ''}{place}")
         lines += [f"with: {trigger.error}"] if trigger.error else []
+    lines += [f"stops the agent: {in_words(due)}" for due in memory.due]
     return "\n".join([*lines, "", memory.body.strip()])
 
 

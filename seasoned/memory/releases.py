@@ -10,7 +10,7 @@ from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import EVERYWHERE
 from seasoned.recall.lesson_text import SHORT, lesson_text, restates
 from seasoned.store.record_base import Evidence, new_id
-from seasoned.store.records import Candidate, LiveMemory, Memory, MemoryChange, Release
+from seasoned.store.records import WORDING, Candidate, LiveMemory, Memory, MemoryChange, Release
 from seasoned.store.reports import rollbacks_of, rolled_back_by
 from seasoned.store.store import Scope, Store
 
@@ -149,8 +149,8 @@ def add(scope: Scope, memory: Memory) -> Release:
 def edit(scope: Scope, before: LiveMemory, reworded: Memory) -> Release:
     """Release a person's rewording. The evidence becomes `approved`, because only the earlier text was proven."""
     reworded = in_step(before, reworded)
-    words = {field: getattr(reworded, field) for field in ("description", "body", "trigger")}
-    standing = {"evidence": "approved", "model": "", "old_evidence": False, "verified": time.time()}
+    words = {field: getattr(reworded, field) for field in WORDING}
+    standing = {"evidence": "approved", "model": "", "old_evidence": False, "quiet": False, "verified": time.time()}
     return _release(scope, "Edit", before, before.model_copy(update=words | standing))
 
 

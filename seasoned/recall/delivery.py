@@ -1,7 +1,6 @@
 """The words with which memory reaches an agent. Hooks and the server share them."""
 
 import json
-import os
 import sqlite3
 from collections import namedtuple
 
@@ -10,6 +9,7 @@ from seasoned.base.paths import EVERYWHERE, Project
 from seasoned.base.redact import wrap
 from seasoned.base.shell import directory_of, matches
 from seasoned.base.text import shorten
+from seasoned.recall.due import is_in_folder
 from seasoned.recall.lesson_text import SHORT, as_list_item, lesson_text
 
 BRIEFING_LIMIT = 4000
@@ -112,7 +112,7 @@ def tips_after(
             continue
         if tool == "shell" and not matches(trigger["command"], command):
             continue
-        if trigger["directory"] and not _is_under(directory_of(command, cwd), trigger["directory"]):
+        if trigger["directory"] and not is_in_folder(directory_of(command, cwd), trigger["directory"]):
             continue
         # SeenSet.add is False if a parallel hook has just shown the tip. A set's add returns None.
         if len(names) < TIPS_AT_ONCE and name not in seen and seen.add(name) is not False:
@@ -248,8 +248,3 @@ def _news(connection: sqlite3.Connection, project: Project) -> list[str]:
 def _is_same_tool(wanted: str, tool: str) -> bool:
     """Cursor does not name an MCP tool's server, so there the tool's own name decides."""
     return wanted == tool or (tool.startswith("mcp____") and wanted.endswith(tool.removeprefix("mcp__")))
-
-
-def _is_under(folder: str, parent: str) -> bool:
-    parent = os.path.normpath(parent)
-    return parent == "." or (os.path.normpath(folder) + os.sep).startswith(parent + os.sep)

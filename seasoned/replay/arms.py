@@ -105,7 +105,9 @@ class Arm:
     def current(cls, scope: Scope) -> Self:
         live = live_memories(scope.store, scope.project.id)
         pinned = [memory.name for memory in live if memory.pinned]
-        return cls(ArmContents(memories=[_wording(memory) for memory in live], pinned=pinned), VisibleSkills(scope))
+        # In an arm every trigger speaks, as a candidate's would once it is approved. So the silent ones stay out.
+        served = [memory if memory.stops_the_agent else memory.model_copy(update={"due": []}) for memory in live]
+        return cls(ArmContents(memories=list(map(_wording, served)), pinned=pinned), VisibleSkills(scope))
 
     @classmethod
     def empty(cls) -> Self:
@@ -145,9 +147,9 @@ class Arm:
         contents = self.contents
         visible_skills = self.visible.skills(case) if self.visible else {}
         learned = {
-            memory.name: (memory.model_dump(), memory.name in contents.pinned)
+            memory.name: (memory.model_dump(exclude=None if memory.due else {"due"}), memory.name in contents.pinned)
             for memory in contents.memories
-            if memory.kind != "skill" or memory.name in visible_skills or memory.name in self.tested
+            if memory.kind != "skill" or memory.due or memory.name in visible_skills or memory.name in self.tested
         }
         theirs = {name: digest for name, digest in visible_skills.items() if digest and name not in contents.hidden}
         gone_unseen = sorted(self.tested - learned.keys() - visible_skills.keys())

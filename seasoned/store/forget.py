@@ -182,6 +182,7 @@ def _erase_history(store: Store, project: str, conversation: str) -> None:
     """Erase a conversation's moments, and the quotations from them. The next scan reads again what is left."""
     holding = "SELECT source FROM threads WHERE project = ?1 AND ?2 IN (session, own_id)"
     store.execute(f"DELETE FROM sources WHERE project = ?1 AND source IN ({holding})", project, conversation)
+    store.firings.delete_having(project=project, session=conversation)
     store.findings.delete("project = ? AND instr(conversations, json_quote(?))", project, conversation)
 
 
@@ -224,6 +225,7 @@ def _erase_mentions(store: Store, project: str, name: str) -> None:
         store.execute(sql, project, name)
     mentions = "key = 'watched:' || ?2 OR key = 'notices' AND instr(value, ?2)"
     store.execute(f"DELETE FROM facts WHERE {served} AND ({mentions})", project, name)
+    store.firings.delete(f"{served} AND memory = ?2", project, name)
     store.execute(f"DELETE FROM attempts WHERE {served} AND instr(subject, ?2)", project, name)
 
 

@@ -72,6 +72,7 @@ def expire(scope: Scope, now: float) -> int:
         aged = "SELECT source FROM sources WHERE project = ?1 AND taken < ?2 AND path != ''"
         store.execute(f"DELETE FROM threads WHERE project = ?1 AND source IN ({aged})", project, oldest)
         store.execute("DELETE FROM jobs WHERE project = ? AND subject NOT IN (SELECT id FROM episodes)", project)
+        store.execute("UPDATE firings SET subject = '' WHERE project = ? AND created < ?", project, oldest)
         store.trials.delete(
             "project = ? AND created < ? AND id NOT IN (SELECT value FROM decisions, json_each(trials_with) "
             "UNION SELECT value FROM decisions, json_each(trials_without))",

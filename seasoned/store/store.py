@@ -28,6 +28,7 @@ from seasoned.store.records import (
     Critique,
     DecisionRecord,
     Episode,
+    Firing,
     LessonFinding,
     LiveMemory,
     Release,
@@ -173,6 +174,7 @@ class Store(Database):
         self.cases = Table(self, "cases", Case, "seasoned cases")
         self.critiques = Table(self, "critiques", Critique)
         self.findings = Table(self, "findings", LessonFinding)
+        self.firings = Table(self, "firings", Firing)
         self.memories = Table(self, "memories", LiveMemory)
         self.candidates = Table(self, "candidates", Candidate, "seasoned review")
         self.releases = Table(self, "releases", Release, "seasoned log")

@@ -47,6 +47,17 @@ _NOT_A_VERDICT = re.compile(
     r"|-h|watch|\w+:(?:watch|fix|update)",
     re.I,
 )
+_FORCES_A_PASS = re.compile(
+    r"--exit-zero\S*|-Dmaven\.test\.failure\.ignore(?:=true)?|--collect-only|--co|--update-?snapshots?"
+    r"|--snapshot-update|--fail-never|--issues-exit-code=0|--if-present|--setup-(?:only|plan)|--ignore-run-fail",
+    re.I,
+)
+_FORCES_A_PASS_IN = {
+    "make": re.compile(r"-[ks]*[int][ksint]*|--(?:ignore-errors|dry-run|just-print|touch)|MAKEFLAGS=-?[ks]*[int]\S*"),
+    "mvn": re.compile(r"-fn"),
+    "go": re.compile(r"-(?:list|exec)(?:=.*)?|-n"),
+}
+_PYTHON_IGNORES_FAILURES = re.compile(r"-[BbEIsSu]*[Oi][OiBbEIsSuc]*|PYTHON(?:OPTIMIZE|INSPECT)=[^0].*")
 
 
 def is_check(line: str) -> bool:
@@ -122,3 +133,19 @@ def wrapped_line(words: list[str]) -> str | None:
         if may_be_a_program and not is_assignment(word) and (kind_of(rest) or shell_script(rest)):
             return shlex.join(rest)
     return None
+
+
+def forces_a_pass(words: list[str]) -> bool:
+    """Whether an option makes a check exit 0 whatever it finds, as `make -i` does."""
+    name = program_name((launched(words) or [""])[0])
+    values = [part for word in words if "OPTS=" in word for part in word.partition("=")[2].split()]
+    if any(map(_FORCES_A_PASS.fullmatch, [*words, *values])):
+        return True
+    if name in _FORCES_A_PASS_IN and any(map(_FORCES_A_PASS_IN[name].fullmatch, words)):
+        return True
+    follows_python = False
+    for word in words:  # `python -O` drops assertions, and `python -i` exits 0 after an error
+        if (follows_python or "=" in word) and _PYTHON_IGNORES_FAILURES.fullmatch(word):
+            return True
+        follows_python = program_name(word).startswith("python") or (follows_python and word.startswith("-"))
+    return False

@@ -6,6 +6,7 @@ environment that the program comes from. Both end with the exit status of the co
 
 import re
 
+MAX_LAYERS = 12
 POSIX_SHELLS = frozenset(("sh", "bash", "zsh", "dash", "ash", "ksh", "mksh"))
 
 # For each wrapper and launcher, the options that take the next word as their value.
@@ -53,6 +54,12 @@ _STARTS_NO_WORDS = {
     "sudo": ("-b", "-l", "-s", "-i"),
     **dict.fromkeys(("npx", "npm exec", "pnpm exec"), ("-c", "--call", "--shell-mode")),
 }
+_XARGS = "-I -n -P -L -d -E -s -a"
+# The options that many programs let stand before a subcommand, with a value in the next word.
+VALUED_OPTIONS = frozenset(
+    f"{_UV} {_NODE} -c -f -j -n -R -w -Z --git-dir --work-tree --config --manifest-path --file --repo --namespace "
+    "--context --profile --project-name --color".split()
+)
 
 
 def program_name(word: str) -> str:
@@ -72,6 +79,28 @@ def unwrapped(words: list[str]) -> list[str]:
 def launched(words: list[str]) -> list[str]:
     """The command without the variables, wrappers and launchers in front of it."""
     return _without_prefix(words, launchers=True)
+
+
+def layers(words: list[str]) -> list[list[str]]:
+    """The command as each program in it gets it: `timeout 9 npx tsc` gives itself, `npx tsc` and `tsc`."""
+    found: list[list[str]] = []
+    at = 0
+    while at < len(words) and len(found) < MAX_LAYERS:
+        if is_assignment(words[at]):
+            at += 1
+            continue
+        found.append(words[at:])
+        name = program_name(words[at])
+        if name == "xargs":
+            at = _after_options(words, at + 1, name, _XARGS)
+        elif name == "find":
+            at = next((n + 1 for n in range(at, len(words)) if words[n] in ("-exec", "-execdir")), len(words))
+        elif name in POSIX_SHELLS:
+            options, operands = shell_options(words[at:])
+            at = len(words) - (0 if "-c" in options or "-n" in options else len(operands))
+        else:
+            at = _after_prefix(words, at, launchers=True)
+    return found
 
 
 def shell_options(words: list[str]) -> tuple[list[str], list[str]]:
@@ -106,15 +135,19 @@ def _without_prefix(words: list[str], *, launchers: bool) -> list[str]:
         if "=" in words[at] and is_assignment(words[at]):
             at += 1
             continue
-        name = program_name(words[at])
-        if name in _WRAPPERS:
-            following = _after_options(words, at + 1, name, _WRAPPERS[name]) + (1 if name in _WITH_ONE_OPERAND else 0)
-        else:
-            following = _after_launcher(words, at, name) if launchers else len(words)
+        following = _after_prefix(words, at, launchers=launchers)
         if following >= len(words):  # it starts nothing, so it is the command itself
             break
         at = following
     return words[at:]
+
+
+def _after_prefix(words: list[str], at: int, *, launchers: bool) -> int:
+    """The position of the command that the word at `at` starts, or the end if it starts none."""
+    name = program_name(words[at])
+    if name in _WRAPPERS:
+        return _after_options(words, at + 1, name, _WRAPPERS[name]) + (1 if name in _WITH_ONE_OPERAND else 0)
+    return _after_launcher(words, at, name) if launchers else len(words)
 
 
 def _after_launcher(words: list[str], at: int, name: str) -> int:

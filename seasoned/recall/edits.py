@@ -1,0 +1,67 @@
+"""Reads which files a tool call would change, and with what text: any host's edit tools, patches and shell lines."""
+
+import os
+
+from seasoned.base.tool_names import PATH_KEYS, Json, first
+
+_PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
+_NEW_KEYS = ("new_string", "newString", "new_str", "new_source")
+_WHOLE_KEYS = ("content", "contents", "file_text", "code")
+
+
+class FileEdit:
+    """A change to one file. `old` is the text that `new` replaces, or None if `new` replaces the whole file."""
+
+    __slots__ = ("new", "old", "path")
+
+    def __init__(self, path: str, new: str = "", old: str | None = "") -> None:
+        self.path, self.new, self.old = path, new, old
+
+    def adds(self, text: str) -> bool:
+        return self.new.count(text) > (self.old or "").count(text)
+
+
+def tool_edits(arguments: dict[str, Json]) -> list[FileEdit]:
+    """The edits in the arguments of an edit tool. Paths are as the agent gave them."""
+    path = str(first(arguments, *PATH_KEYS))
+    if not path and (patch := first(arguments, "command", "patchText", "patch", "input")):
+        return patch_edits("\n".join(map(str, patch)) if isinstance(patch, list) else str(patch))
+    parts, edits = first(arguments, "edits", "replacements"), []
+    for part in parts if isinstance(parts, list) else [arguments]:
+        if its_path := str(first(part, *PATH_KEYS)) or path:
+            new, old = first(part, *_NEW_KEYS), first(part, "old_string", "oldString", "old_str")
+            whole = first(part, *_WHOLE_KEYS)
+            edits.append(FileEdit(its_path, str(whole), None) if whole else FileEdit(its_path, str(new), str(old)))
+    return edits
+
+
+def recorded_edits(paths: str, change: str) -> list[FileEdit]:
+    """The edits of a recorded edit step, given its input and its output."""
+    if "*** Begin Patch" in change and (edits := patch_edits(change)):
+        named = paths.splitlines()  # these are relative to the project, and the patch's own may not be
+        for edit in edits:
+            edit.path = next((path for path in named if f"/{edit.path}".endswith(f"/{path}")), None) or next(
+                (path for path in named if path.endswith(f"/{edit.path}")), edit.path
+            )
+        return edits
+    return [_changed(path, change.split("\n")) for path in paths.splitlines()]
+
+
+def patch_edits(patch: str) -> list[FileEdit]:
+    """The edits in a patch, whether it is Codex's kind or a unified diff."""
+    files: list[tuple[str, list[str]]] = []
+    lines = patch.split("\n")
+    for number, line in enumerate(lines):
+        if line.startswith(_PATCH_HEADERS):
+            files.append((line.partition(": ")[2].strip(), []))
+        elif line.startswith("--- ") and lines[number + 1 : number + 2] and lines[number + 1].startswith("+++ "):
+            old, new = (each[4:].partition("\t")[0].strip() for each in lines[number : number + 2])
+            files.append((old.removeprefix("a/") if new == os.devnull else new.removeprefix("b/"), []))
+        elif files and not (line.startswith("+++ ") and not files[-1][1]):
+            files[-1][1].append(line)
+    return [_changed(path, its_lines) for path, its_lines in files]
+
+
+def _changed(path: str, lines: list[str]) -> FileEdit:
+    new, old = ("\n".join(line[1:] for line in lines if line.startswith(sign)) for sign in "+-")
+    return FileEdit(path, new, old)
