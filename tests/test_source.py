@@ -84,3 +84,15 @@ def test_sql_lives_with_the_store():
     files = {file.relative_to(source).as_posix(): file for file in source.rglob("*.py")}
     found = {name: sql_in(file.read_bytes()) for name, file in files.items() if not name.startswith(MAY_HOLD_SQL)}
     assert {name: lines for name, lines in found.items() if lines} == {}
+
+
+def test_the_files_and_names_that_the_architecture_page_points_to_exist():
+    page = " ".join((CHECKOUT / "docs/architecture.md").read_text(encoding="utf-8").split())
+    paths = [path for path in re.findall(r"`(\w+/[\w/]*(?:\.py)?)`", page) if "NAME" not in path]
+    assert (
+        paths
+        and [each for each in paths if not any((CHECKOUT / top / each).exists() for top in ("seasoned", ""))] == []
+    )
+    named = re.findall(r"`(\w+)` in `(\w+/[\w/]+\.py)`", page)
+    sources = {path: (CHECKOUT / "seasoned" / path).read_text(encoding="utf-8") for _, path in named}
+    assert named and [(name, path) for name, path in named if not re.search(rf"\b{name}\b", sources[path])] == []

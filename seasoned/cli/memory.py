@@ -11,6 +11,7 @@ from seasoned.cli.editing import Wording, rewording, wording_options
 from seasoned.cli.history import announce
 from seasoned.cli.options import json_option, limit_option, memory_names, with_scope
 from seasoned.cli.printing import print_json, print_lessons, say, say_field
+from seasoned.memory.effects import effects, side_in_words, trigger_in_words
 from seasoned.memory.summaries import gist
 from seasoned.store import reports
 
@@ -82,8 +83,9 @@ def show_command(scope: "Scope", name: str, as_json: bool) -> None:
     entry = find(scope, name)
     verdicts = list(reports.episodes_using(scope.store, scope.project.id, name, is_given_in_full(entry)).values())
     use = {"episodes": len(verdicts), "passed": verdicts.count("passed"), "failed": verdicts.count("failed")}
+    effect = next(iter(effects(scope.store, scope.project.id, entry["name"])), None)
     if as_json:
-        print_json(entry | {"use": use})
+        print_json(entry | {"use": use, "working": effect})
         return
     say(one_line(f"{entry['name']} ({', '.join([entry['kind'], *_flags(entry)])})"), "bold")
     when = f", {ago(entry['verified'])}" if entry.get("verified") else ""
@@ -96,6 +98,10 @@ def show_command(scope: "Scope", name: str, as_json: bool) -> None:
     say_field(
         "Use", f"{'Shown' if is_given_in_full(entry) else 'Loaded'} in {count(use['episodes'], 'episode')}{outcomes}."
     )
+    if effect:
+        say_field("Working?", f"Before its release, {side_in_words(effect, effect['before'])}.")
+        since = "; ".join(filter(None, [side_in_words(effect, effect["since"]), trigger_in_words(effect)]))
+        say_field("", f"Since, {since}. This is observation, not proof.")
     if trigger := entry.get("trigger"):
         call = f"`{trigger['command']}`" if trigger["command"] else f"a {trigger['tool']} call"
         conditions = [

@@ -10,12 +10,14 @@ import click
 from seasoned.base.display import ago, count, one_line, wrapped
 from seasoned.cli.options import chosen_project, json_option, project_option
 from seasoned.cli.printing import LABEL_WIDTH, print_json, styled
+from seasoned.memory.effects import LessonEffect, times
 from seasoned.memory.summaries import stored_release_title
 
 Facts = dict[str, Any]
 
 SCREEN_LINES = 22  # of 24, with the title above and the prompt below
 WIDEST = 110
+LESSONS_SHOWN = 3
 MISSING = {
     "model": "With a model, Seasoned also writes skills.",
     "replays": "With replays, Seasoned tests lessons itself.",
@@ -50,7 +52,7 @@ def status_command(as_json: bool, project: str | None) -> None:
     width = min(max(shutil.get_terminal_size().columns, 40), WIDEST)
     state = " (paused)" if facts["paused"] else " (recording is off here)" if facts["switched_off"] else ""
     click.echo(styled(one_line(f"Seasoned in {Path(facts['project']['root']).name or '/'}{state}", width), "bold"))
-    sections = (_learned, _waiting, _helps, _cost, _tasks, _hosts, _problems, _next)
+    sections = (_learned, _waiting, _working, _helps, _cost, _tasks, _hosts, _problems, _next)
     click.echo("\n".join(_fitted([row for section in sections for row in section(facts)], width - LABEL_WIDTH - 1)))
 
 
@@ -92,6 +94,32 @@ def _learned(facts: Facts) -> Iterator[StatusRow]:
         yield StatusRow("Learned", facts["adoptable"][0]["text"], "yellow", whole=True)
     if facts["notices"]:
         yield StatusRow("Learned", facts["notices"][-1], "yellow")
+
+
+def _working(facts: Facts) -> Iterator[StatusRow]:
+    """What happened before and since the release of the lessons that matter most."""
+    working: list[LessonEffect] = facts["working"]
+    if not working:
+        return
+    more = f"; {len(working) - LESSONS_SHOWN:,} more in `seasoned ui`" if working[LESSONS_SHOWN:] else ""
+    yield StatusRow("Working?", f"Before → since each release (observation, not proof{more})", "dim", whole=True)
+    for effect in working[:LESSONS_SHOWN]:
+        text = f"{_in_brief(effect)}: {one_line(effect['text'], WIDEST)}"
+        yield StatusRow("Working?", text, "yellow" if effect["still_comes"] else None)
+
+
+def _in_brief(effect: LessonEffect) -> str:
+    """The counts of an effect on one line, each as before → since."""
+    before, since, parts = effect["before"], effect["since"], []
+    if before["said"] or since["said"]:
+        parts.append(f"said {before['said']:,}× → {since['said']:,}×")
+    if before["failed"] or since["failed"]:
+        parts.append(f"failed {before['failed']:,}× → {since['failed']:,}×")
+    if times(before) or times(since):
+        parts[-1] += f" in {before['conversations']:,} → {since['conversations']:,} conversations"
+    if effect["has_trigger"]:
+        parts.append(f"trigger spoke {effect['spoke']:,}×, complied {effect['complied']:,}×")
+    return ", ".join(parts).capitalize()
 
 
 def _waiting(facts: Facts) -> Iterator[StatusRow]:

@@ -15,6 +15,7 @@ from seasoned.dashboard.rendering import Context, Destination, Visit
 from seasoned.gate import inbox as gate_inbox
 from seasoned.gate.judge import stored_preference
 from seasoned.memory import catalogue
+from seasoned.memory.effects import effects
 from seasoned.memory.history import candidate_diff, memory_diff, releases_of
 from seasoned.memory.library import find_skill, problems
 from seasoned.memory.releases import live_memory, roll_back
@@ -148,6 +149,7 @@ def entry(visit: Visit) -> Context:
     return _use(scope, [found] if found else []) | {
         "name": name,
         "entry": found,
+        "working": effects(scope.store, scope.project.id, name),
         "timeline": [described(scope, release) for release in page.of(releases[::-1])],
         "page": page,
         "candidates": candidates,

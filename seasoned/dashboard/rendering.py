@@ -17,7 +17,7 @@ from seasoned.base import display
 from seasoned.base.errors import SeasonedError
 from seasoned.gate.drift import interval
 from seasoned.gate.inbox import WITH_A_PERSON
-from seasoned.memory import summaries
+from seasoned.memory import effects, summaries
 from seasoned.store.codes import loss_label
 from seasoned.store.record_base import Record
 from seasoned.store.store import Scope, Table
@@ -114,6 +114,7 @@ class Renderer:
         self._templates.globals |= {
             "link": self.link,
             "interval": interval,
+            "effects": effects,
             "is_rolled_back": partial(summaries.is_rolled_back, scope),
             "token": token,
             "project_name": Path(scope.project.root).name,

@@ -11,6 +11,7 @@ from seasoned.lessons.find import find_lessons
 from seasoned.lessons.history import history_stamp, load_threads, read_episodes
 from seasoned.lessons.instructions import Instructions, instruction_files
 from seasoned.lessons.lesson import DAY, Lesson
+from seasoned.lessons.repeats import note_repeats
 from seasoned.lessons.stored import already_says, as_finding, as_memory, is_contradicted, is_same_lesson, memory_name
 from seasoned.memory.releases import MAX_PRINCIPLES, live_memories
 from seasoned.store.history import episode_at
@@ -38,10 +39,12 @@ def offer_lessons(scope: Scope, asked: bool) -> Offered:
     sources = fingerprint(history_stamp(scope), texts)
     last = store.fact(project, SCANNED_FACT, {})
     if last.get("sources") == sources and (not asked or last.get("inbox") == _inbox_stamp(scope)):
+        note_repeats(scope)
         return Offered(last["conversations"], last["already_said"])
     threads = load_threads(scope)
     lessons = [each for each in find_lessons(threads) if MARK not in each.text]
     offered = _Inbox(scope, Instructions(texts), MOST_WAITING if asked else MOST_WAITING_UNASKED).take(lessons)
+    note_repeats(scope, threads)
     offered.conversations = len({thread.conversation for thread in threads})
     counts = {"conversations": offered.conversations, "already_said": offered.already_said}
     store.set_fact(project, SCANNED_FACT, counts | {"sources": sources, "inbox": asked and _inbox_stamp(scope)})

@@ -223,7 +223,7 @@ def _erase_mentions(store: Store, project: str, name: str) -> None:
         others = f"SELECT json_group_array(value) FROM json_each({column}) WHERE value != ?2"
         sql = f"UPDATE {table} SET {column} = ({others}) WHERE {served} AND instr({column}, json_quote(?2))"
         store.execute(sql, project, name)
-    mentions = "key = 'watched:' || ?2 OR key = 'notices' AND instr(value, ?2)"
+    mentions = "key = 'watched:' || ?2 OR key IN ('notices', 'repeats') AND instr(value, ?2)"
     store.execute(f"DELETE FROM facts WHERE {served} AND ({mentions})", project, name)
     store.firings.delete(f"{served} AND memory = ?2", project, name)
     store.execute(f"DELETE FROM attempts WHERE {served} AND instr(subject, ?2)", project, name)

@@ -7,6 +7,8 @@ from typing import Any, Literal
 from seasoned.base.paths import EVERYWHERE
 from seasoned.store.database import Database
 
+REPEATS_FACT = "repeats"
+
 # The memories that project ?1 sees, where ?2 is EVERYWHERE.
 _VISIBLE = (
     "FROM memories WHERE project = ?1 OR project = ?2 AND name NOT IN (SELECT name FROM memories WHERE project = ?1)"
@@ -21,6 +23,20 @@ def memory_digest(database: Database, project: str) -> str:
 
 def count_memories(database: Database, project: str, by: Literal["kind", "evidence"]) -> dict[str, int]:
     return dict(database.execute(f"SELECT {by}, count(*) {_VISIBLE} GROUP BY 1", project, EVERYWHERE))
+
+
+def memories_with_firings(database: Database, project: str, names: list[str]) -> list[dict[str, Any]]:
+    """The named memories and those with a trigger, each with how often its trigger spoke since its release."""
+    rows = database.query(
+        f"""SELECT name, kind, description, body, "trigger", seen.created, due != '[]' AS has_trigger,
+            count(firings.id) AS spoke, count(nullif(outcome = 'complied', 0)) AS complied,
+            count(nullif(outcome = 'overrode', 0)) AS overrode
+        FROM (SELECT * {_VISIBLE}) AS seen
+        LEFT JOIN firings ON firings.project = ?1 AND memory = name AND firings.created >= seen.created
+        WHERE due != '[]' OR name IN (SELECT value FROM json_each(?3)) GROUP BY name""",
+        *(project, EVERYWHERE, json.dumps(names)),
+    )
+    return [row | {"trigger": json.loads(row["trigger"] or "null")} for row in rows]
 
 
 def latest_release(database: Database, project: str) -> dict[str, Any] | None:

@@ -12,6 +12,7 @@ from seasoned.base.spool import host_health, spooled_files
 from seasoned.gate.pace import estimate_decision, is_resting
 from seasoned.hosts.connection import connected_hosts
 from seasoned.llm.budget import spent_today
+from seasoned.memory.effects import effects
 from seasoned.store import overview as counts
 from seasoned.store.cases import funnel
 from seasoned.store.codes import BUDGET_UNITS, CandidateReason
@@ -108,6 +109,7 @@ def overview(database: Database, project: Project) -> Overview:
         "switched_off": is_switched_off(project),
         "learned": _learned(database, project.id),
         "waiting": _waiting(database, project.id),
+        "working": effects(database, project.id),
         "helps": _helps(database, project.id),
         "cost": _cost(database, project.id),
         "allowed": allowed,

@@ -8,7 +8,9 @@ import pytest
 from seasoned.dashboard import charts
 from seasoned.gate import inbox
 from seasoned.gate.process import STATES
-from seasoned.memory.releases import release_candidate, roll_back
+from seasoned.memory.releases import add, release_candidate, roll_back
+from seasoned.store.overview import REPEATS_FACT
+from seasoned.store.records import Memory
 from seasoned.store.store import Scope
 from tests.dashboard.history import LISTS, decide, fill
 from tests.support.product import seed
@@ -43,6 +45,20 @@ def test_the_next_step_counts_changes_for_review_only_if_there_are_any(scope, cl
     assert "Next seasoned review : replays could not decide on a lesson" in words(client.get("/"))
     candidate(scope, "asked")
     assert "Next Review 1 lesson that" in words(client.get("/"))
+
+
+def test_the_overview_leads_with_what_a_lesson_changed_and_calls_it_observation(scope, client):
+    add(scope, Memory(name="pnpm", kind="principle", description="", body="Use <b>pnpm</b>."))
+    now = time.time()
+    days = [now + day * 86400 for day in (-4, -3, -2, -1, 1, 2)]
+    said = {"pnpm": {"said": days[:2] + days[-1:], "failed": []}}
+    scope.store.set_fact(scope.project.id, REPEATS_FACT, {"conversations": [[at, at] for at in days], "lessons": said})
+    for page in (client.get("/"), client.get("/library/entry", params={"name": "pnpm"})):
+        text = words(page)
+        assert "Before you said it 2 times in 4 conversations Since you said it 1 time in 2 conversations" in text
+        assert "It still comes up." in text and "observation, not proof" in text and "<b>pnpm" not in page.text
+    overview = words(client.get("/"))
+    assert overview.index("Is it working?") < overview.index("Learned and in use")
 
 
 def test_every_link_leads_to_a_page(scope, client):
