@@ -1,5 +1,6 @@
 """`seasoned list`, `search` and `show` browse memory. `add`, `edit`, `pin`, `unpin`, `retire` and `move` change it."""
 
+from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
 import click
@@ -13,6 +14,7 @@ from seasoned.cli.options import json_option, limit_option, memory_names, with_s
 from seasoned.cli.printing import print_json, print_lessons, say, say_field
 from seasoned.memory.effects import effects, side_in_words, trigger_in_words
 from seasoned.memory.summaries import gist
+from seasoned.recall.due import dues_in, in_words
 from seasoned.store import reports
 
 if TYPE_CHECKING:
@@ -110,6 +112,11 @@ def show_command(scope: "Scope", name: str, as_json: bool) -> None:
             trigger["directory"] and f"in {trigger['directory']}",
         ]
         say_field("After", " ".join([call, *conditions]))
+    for due in dues_in(entry.get("due", [])):
+        say_field("Stops", in_words(due))
+    if entry.get("due") and (entry["quiet"] or entry["evidence"] != "approved"):
+        cause = "the agent mostly overrode it" if entry["quiet"] else "no person has approved it"
+        say_field("Quiet", f"It stops nobody, as {cause}. `seasoned edit {name} --wake` changes that.")
     say_field({"skill": "When", "principle": "When", "tip": "Note"}[entry["kind"]], entry["description"])
     say(f"\n{entry['body']}")
 
@@ -136,12 +143,15 @@ def _print_entries(entries: "list[CatalogueEntry]", as_json: bool, empty: str) -
 def add_command(scope: "Scope", name: str, kind: "MemoryKind | None", wording: Wording, as_json: bool) -> None:
     """Write a skill, a principle or a tip yourself.
 
-    The memory goes into use at once, labelled `approved`. Without --body or --file, your editor opens.
+    The memory goes into use at once, labelled `approved`. Without --body or --file, your editor opens. With a
+    trigger, such as --before, it also stops the agent once at that moment. Globs are as in .gitignore.
 
     \b
     seasoned add migrate -d "When the schema changes" -f steps.md
     seasoned add ask --kind principle -d "Scope is unclear" -b "Ask first."
     seasoned add use-make --after pytest -b "Run `make test` instead."
+    seasoned add no-npx --before npx -b "Use `pnpm exec`."
+    seasoned add lint --finish-with "make lint" -b "Lint before you finish."
     """
     from seasoned.memory import library, releases
     from seasoned.memory.index import refresh
@@ -163,19 +173,23 @@ def add_command(scope: "Scope", name: str, kind: "MemoryKind | None", wording: W
 @click.command("edit")
 @name_argument
 @wording_options
+@click.option("--wake", is_flag=True, help="Let a quiet trigger stop the agent again, as it is.")
 @json_option
 @with_scope
-def edit_command(scope: "Scope", name: str, wording: Wording, as_json: bool) -> None:
+def edit_command(scope: "Scope", name: str, wording: Wording, wake: bool, as_json: bool) -> None:
     """Reword a memory, in your editor or with options.
 
-    Its label becomes `approved`, because any proof was for the earlier text.
+    Its label becomes `approved`, because any proof was for the earlier text. A trigger that you give replaces the
+    earlier ones, and any change wakes one that has gone quiet.
     """
     from seasoned.memory import catalogue, releases
 
     memory = catalogue.find_learned(scope, name)
-    with rewording(memory, wording) as reworded:
-        if reworded.says_the_same(memory):
-            _unchanged(f"{name} has that text already.", as_json)
+    if wake and not memory.due:
+        raise SeasonedError(f"{name} has no trigger. Give it one, such as with --before.")
+    with nullcontext(memory) if wake and wording == Wording() else rewording(memory, wording) as reworded:
+        if reworded.says_the_same(memory) and (memory.stops_the_agent or not memory.due):
+            _unchanged(f"{name} is awake already." if wake else f"{name} has that text already.", as_json)
         else:
             announce(releases.edit(scope, memory, reworded), as_json)
 

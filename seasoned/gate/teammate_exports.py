@@ -47,11 +47,11 @@ def teammate_exports(scope: Scope) -> dict[str, TeammateExport]:
 
 
 def offer_teammate_exports(scope: Scope) -> None:
-    """Offer for review, once, each export that cannot work as a file: a principle, a tip, or a changed memory."""
+    """Offer for review, once, each export that cannot work as a file: a principle, a tip, a trigger or a change."""
     store, project = scope.store, scope.project.id
     for name, export in teammate_exports(scope).items():
         _withdraw_other_texts(scope, export.memory)
-        if export.memory.kind == "skill" and not live_memory(store, project, name):
+        if export.memory.kind == "skill" and not export.memory.due and not live_memory(store, project, name):
             continue
         candidate = _candidate(scope, export)
         waiting = store.candidates.count_having(project=project, origin="teammate", state=("review", "quarantined"))

@@ -82,7 +82,8 @@ def holds_a_secret(memory: LiveMemory) -> str:
 
 def random_value_warning(memory: Memory) -> str | None:
     """Why a person must decide before the memory is released or exported, if it holds a random-looking value."""
-    trigger = (memory.trigger.command, memory.trigger.error, memory.trigger.directory) if memory.trigger else ()
+    trigger = [memory.trigger.command, memory.trigger.error, memory.trigger.directory] if memory.trigger else []
+    trigger += [text for due in memory.due for text in due.texts()]
     value = next(random_values("\n".join([memory.description, memory.body, *trigger, *memory.name.split("-")])), None)
     return value and f"It holds a random-looking value ({value[:4]}…), which may be a secret."
 

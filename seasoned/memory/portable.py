@@ -38,7 +38,7 @@ REMEDY = "Ask its author to export the memory again, or remove the file."
 
 Count = Annotated[int, Field(ge=0, le=1_000_000)]
 
-KIND_KEY, TRIGGER_KEY = "seasoned-kind", "seasoned-trigger"
+KIND_KEY, TRIGGER_KEY, DUE_KEY = "seasoned-kind", "seasoned-trigger", "seasoned-due"
 MAX_OCCASION = 300
 
 
@@ -126,10 +126,10 @@ def portable_text(scope: Scope, memory: Memory) -> str:
         fields = memory.trigger.model_dump(exclude_defaults=True)
         texts = {key: without_local_paths(scope, value) for key, value in fields.items() if isinstance(value, str)}
         description = f"{_occasion(Trigger.model_validate(fields | texts))} {description}"
-        # Escaped, since front matter keeps no run of spaces or dashes.
-        metadata[TRIGGER_KEY] = re.sub(
-            r"-(?=--)| (?= )", lambda hit: f"\\u{ord(hit[0]):04x}", json.dumps(fields | texts)
-        )
+        metadata[TRIGGER_KEY] = _as_metadata(fields | texts)
+    if memory.due:
+        dues = [due.model_dump(exclude_defaults=True) for due in memory.due]
+        metadata[DUE_KEY] = _as_metadata([_without_local_paths_in(scope, due) for due in dues])
     body = without_local_paths(scope, memory.body if memory.body.strip() else memory.description)
     words = {"description": _fitted(description or body), "body": re.sub(r"\r\n?", "\n", body)}
     return render_skill(memory.model_copy(update=words), metadata)
@@ -141,7 +141,11 @@ def memory_in(skill: SkillText) -> Memory | None:
     if not isinstance(metadata, dict) or metadata.get(KIND_KEY) not in get_args(MemoryKind):
         return None
     kind = metadata[KIND_KEY]
-    memory = Memory(name=skill.name, kind=kind, description=skill.description, body=skill.body)
+    try:
+        due = json.loads(str(metadata.get(DUE_KEY, "[]")))
+        memory = Memory(name=skill.name, kind=kind, description=skill.description, body=skill.body, due=due)
+    except (ValueError, RecursionError):
+        return None
     if kind == "tip" and TRIGGER_KEY in metadata:
         try:
             memory.trigger = Trigger.model_validate_json(metadata[TRIGGER_KEY])
@@ -180,6 +184,20 @@ def without_local_paths(scope: Scope, text: str) -> str:
     for place in sorted(places.keys() - {os.sep}, key=len, reverse=True):
         text = re.sub(rf"(?<![\w./~-]){re.escape(place)}(?![\w-]|\.\w)", places[place], text)
     return text
+
+
+def _without_local_paths_in(scope: Scope, fields: dict[str, object]) -> dict[str, object]:
+    def cleaned(value: object) -> object:
+        if isinstance(value, list):
+            return list(map(cleaned, value))
+        return without_local_paths(scope, value) if isinstance(value, str) else value
+
+    return {key: cleaned(value) for key, value in fields.items()}
+
+
+def _as_metadata(value: object) -> str:
+    """JSON with more escapes, since front matter keeps no run of spaces or dashes."""
+    return re.sub(r"-(?=--)| (?= )", lambda hit: f"\\u{ord(hit[0]):04x}", json.dumps(value))
 
 
 def _occasion(trigger: Trigger) -> str:
