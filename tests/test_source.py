@@ -93,6 +93,6 @@ def test_the_files_and_names_that_the_architecture_page_points_to_exist():
         paths
         and [each for each in paths if not any((CHECKOUT / top / each).exists() for top in ("seasoned", ""))] == []
     )
-    named = re.findall(r"`(\w+)` in `(\w+/[\w/]+\.py)`", page)
+    named = re.findall(r"`(\w+)` in `([a-z_]+/[a-z_/]+\.py)`", page)
     sources = {path: (CHECKOUT / "seasoned" / path).read_text(encoding="utf-8") for _, path in named}
     assert named and [(name, path) for name, path in named if not re.search(rf"\b{name}\b", sources[path])] == []
