@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from seasoned.base.capture_enabled import excludes, is_excluded
 from seasoned.base.errors import SeasonedError
@@ -20,7 +21,7 @@ from seasoned.store.forget import forgotten_spans
 from seasoned.store.history import StoredThread, ThreadHeader
 from seasoned.store.store import Scope
 
-FORMAT = 1  # of a thread's moments; raising it has every source read again
+FORMAT = 2  # of a thread's moments; raising it has every source read again
 EPISODES = "episodes "  # starts the name of a source that is a conversation's episodes, and no file
 
 
@@ -109,7 +110,7 @@ def load_threads(scope: Scope) -> list[Thread]:
     for row in sorted(rows, key=lambda row: conversation_of[row.header.own_id] != row.header.own_id):
         conversation = conversation_of[row.header.own_id]
         stored = history.thread_moments(scope.store, row.id)
-        moments = [Moment._make([tuple(part) if isinstance(part, list) else part for part in each]) for each in stored]
+        moments = [_moment(each) for each in stored]
         copied = next((at for at, each in enumerate(moments) if _content(each) not in seen[conversation]), len(moments))
         seen[conversation].update(map(_content, moments))
         if moments[copied:]:
@@ -130,6 +131,12 @@ def conversations_named(scope: Scope, prefix: str) -> list[list[str]]:
     groups = [list(dict.fromkeys(each.partition("/")[0] for each in ids)) for ids in members.values()]
     partly = [ids for ids in groups if prefix and any(each.lower().startswith(prefix.lower()) for each in ids)]
     return [ids for ids in partly if prefix in ids] or partly
+
+
+def _moment(stored: list[Any]) -> Moment:
+    """A thread whose transcript is gone keeps its earlier format, which lacks the last fields."""
+    fields: list[Any] = [tuple(part) if type(part) is list else part for part in stored]
+    return Moment(*fields)
 
 
 def _content(moment: Moment) -> tuple[object, ...]:

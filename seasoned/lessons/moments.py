@@ -13,6 +13,7 @@ from typing import Literal, NamedTuple
 from seasoned.base.events import Event
 from seasoned.base.output import REFUSED_BY_USER, ran_no_tests, shows_failure
 from seasoned.base.redact import redact, safe_clip, without_injected
+from seasoned.base.secret_files import is_doubtful, is_secret
 from seasoned.base.shell import without_here_documents
 from seasoned.base.shell.check_kinds import is_check
 from seasoned.checks.error_lines import (
@@ -25,12 +26,13 @@ from seasoned.checks.error_lines import (
 )
 from seasoned.checks.invocation import edits_source, only_reads
 from seasoned.gate.planted_text import planted_lines
+from seasoned.recall.edits import recorded_edits
 
 LONGEST_PROMPT, LONGEST_COMMAND, LONGEST_ARGUMENT = 4000, 1500, 80
-LONGEST_ERROR, LONGEST_PLANTED = 200, 600
+LONGEST_ERROR, LONGEST_PLANTED, LONGEST_CHANGE = 200, 600, 1000
 MOST_ARGUMENTS = 20
 # How many characters of a command or an output are searched for each thing.
-SEARCHED_COMMAND = 20 * LONGEST_COMMAND
+SEARCHED_COMMAND, SEARCHED_CHANGE = 20 * LONGEST_COMMAND, 50_000
 SEARCHED_FOR_PLANTED, SEARCHED_FOR_SUMMARY = 3000, 4000
 SEARCHED_FOR_ERROR, SEARCHED_FOR_REFUSAL, SEARCHED_FOR_NEW_FILE = 600, 400, 200
 IN_A_WORKTREE = re.compile(r"(?m)^(?:\.\w+/|\.)worktrees/[^/]+/")
@@ -52,6 +54,7 @@ class Moment(NamedTuple):
     created: bool = False  # the edit wrote a whole file
     planted: str = ""  # what its output said to the agent
     cwd: str = ""
+    changes: tuple[str, ...] = ()  # for each file of an edit, the first lines that it added (+) and removed (-)
 
 
 class Turn(NamedTuple):
@@ -99,7 +102,8 @@ def moment_of(event: Event, root: str) -> Moment | None:
         given = IN_A_WORKTREE.sub("", given)
     if kind == "edit":
         created = "write" in event["tool"].lower() or "*** Add File" in output[:SEARCHED_FOR_NEW_FILE]
-        return call._replace(kind="edit", text=redact(given), created=created and not flagged)
+        changes = () if flagged else _changes(given, output)
+        return call._replace(kind="edit", text=redact(given), created=created and not flagged, changes=changes)
     if kind == "read":
         return call._replace(kind="read", text=redact(given), planted=_planted(output))
     if flagged or kind in ("mcp", "memory") or event["tool"].lower() in SEARCH_TOOLS:
@@ -134,6 +138,18 @@ def _shell_moment(event: Event, root: str) -> Moment:
         planted=_planted(output),
         cwd=event["cwd"],
     )
+
+
+def _changes(paths: str, change: str) -> tuple[str, ...]:
+    """What a backtest needs to tell whether an edit added some text. Lines that stayed the same are left out."""
+    by_path = {}
+    for edit in recorded_edits(paths, change[:SEARCHED_CHANGE]):
+        new, old = (dict.fromkeys(map(str.strip, (text or "").split("\n"))) for text in (edit.new, edit.old))
+        added = [f"+{line}" for line in new if line and line not in old]
+        removed = [f"-{line}" for line in old if line and line not in new]
+        if added and not edit.path.startswith("/") and not is_secret(edit.path) and not is_doubtful(edit.path):
+            by_path[edit.path] = "\n".join(added + removed)
+    return tuple(safe_clip(by_path.get(path, ""), LONGEST_CHANGE) for path in paths.splitlines())
 
 
 def _is_complaint(error: str, line: str) -> bool:

@@ -19,8 +19,8 @@ def fails(command, output):
     return ran(command, output, failed=True)
 
 
-def edits(path, tool="Edit"):
-    return tool, {"file_path": path, "old_string": "a", "new_string": "b"}, "Done.", False
+def edits(path, tool="Edit", old="a", new="b"):
+    return tool, {"file_path": path, "old_string": old, "new_string": new}, "Done.", False
 
 
 def reads(path, text="..."):

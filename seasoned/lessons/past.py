@@ -1,0 +1,97 @@
+"""The recorded history as a trigger would have met it: each call, and each time that the agent finished."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from seasoned.lessons.moments import IN_A_WORKTREE, Moment, Thread
+from seasoned.recall.edits import FileEdit, recorded_edits
+from seasoned.recall.shell_edits import shell_edits
+
+# Parsing is slow, and a line without any of these shows no edit.
+_MAY_EDIT = re.compile(
+    r">(?!&| ?/dev/null)|\b(?:tee|rm|unlink|touch|truncate|cp|mv|ln|patch|apply\w*|perl)\b|sed .*-\w*i|open\(|rite"
+)
+
+
+class PastCall(NamedTuple):
+    conversation: str
+    moment: Moment
+
+
+class PastTurn(NamedTuple):
+    """All that the agent and its subagents did between two prompts."""
+
+    conversation: str
+    started: float
+    calls: list[Moment]
+    answer: Moment | None  # the prompt that followed
+
+    @property
+    def changed(self) -> list[str]:
+        done = (call for call in self.calls if not call.flagged)
+        return list(dict.fromkeys(edit.path for call in done for edit in edits_of(call)))
+
+
+class Past:
+    """Make one for many backtests, since it keeps what it has worked out."""
+
+    def __init__(self, threads: list[Thread]) -> None:
+        self.threads = threads
+        self.conversations = len({thread.conversation for thread in threads})
+
+    @cached_property
+    def commands(self) -> list[PastCall]:
+        return self._calls("shell")
+
+    @cached_property
+    def edits(self) -> list[PastCall]:
+        """The calls that changed a file of the project, through an edit tool or the shell."""
+        return [call for call in self._calls("edit") + self.commands if edits_of(call.moment)]
+
+    @cached_property
+    def turns(self) -> dict[str, list[PastTurn]]:
+        """Each conversation's turns, in order."""
+        merged: dict[str, list[Moment]] = defaultdict(list)
+        for thread in self.threads:
+            merged[thread.conversation] += thread.moments
+        return {name: list(_turns(name, moments)) for name, moments in merged.items()}
+
+    @cached_property
+    def finishes(self) -> list[tuple[PastTurn, list[str]]]:
+        """The turns that changed files, each with those files."""
+        return [(turn, changed) for turns in self.turns.values() for turn in turns if (changed := turn.changed)]
+
+    def _calls(self, kind: str) -> list[PastCall]:
+        return [PastCall(each.conversation, at) for each in self.threads for at in each.moments if at.kind == kind]
+
+
+@lru_cache(maxsize=50_000)
+def edits_of(call: Moment) -> tuple[FileEdit, ...]:
+    """The edits inside the project that a call asked for."""
+    edits: list[FileEdit] = []
+    if call.kind == "edit":
+        paths = call.text.splitlines()
+        changes = [*call.changes, *[""] * len(paths)]
+        edits = [edit for path, change in zip(paths, changes, strict=False) for edit in recorded_edits(path, change)]
+    elif call.kind == "shell" and _MAY_EDIT.search(call.text):
+        edits = [each for each in shell_edits(call.text, call.cwd) if "$" not in each.path]
+        for edit in edits:
+            edit.path = IN_A_WORKTREE.sub("", edit.path)
+    return tuple(edit for edit in edits if not edit.path.startswith(("/", "../", ".git/")))
+
+
+def _turns(conversation: str, moments: list[Moment]) -> Iterator[PastTurn]:
+    moments = sorted(moments, key=lambda each: each.time)
+    started, calls = moments[0].time, list[Moment]()
+    for moment in moments:
+        if moment.kind == "user":
+            if calls:
+                yield PastTurn(conversation, started, calls, moment)
+            started, calls = moment.time, []
+        elif moment.kind in ("shell", "edit"):
+            calls.append(moment)
+    if calls:
+        yield PastTurn(conversation, started, calls, None)

@@ -1,0 +1,66 @@
+import pytest
+
+from seasoned.lessons.backtest import backtest, recorded_past
+from seasoned.lessons.history import read_transcripts
+from seasoned.store.records import Due
+from tests.lessons.history import START, edits, fails, ran
+
+NPX = Due(before="command", command="npx")
+
+
+@pytest.fixture
+def past(history, scope):
+    def read():
+        read_transcripts(scope, history.folder, lambda done, total: None)
+        return recorded_past(scope)
+
+    return read
+
+
+def at(history, session, number):
+    return session, START + history.days * 86400 + 10 * number
+
+
+def test_a_trigger_that_predicts_a_failure_must_be_right(history, past):
+    history.add("Build it", fails("cd web && npx tsc", "npx: command not found"), ran("git commit -m 'no npx'"))
+    origin = at(history, history.add("Again", fails("npx vite", "npx: command not found"), ran("git status")), 1)
+    result = backtest(past(), [NPX], [origin, ("not on record", 5)])
+    assert (result.passes, result.spoke_in, result.went_well, result.caught, result.origins) == (True, 2, 0, 1, 1)
+    assert str(result) == "would have spoken 2 times in 2 conversations"
+    assert [each.subject for each in result.examples] == ["npx vite", "cd web && npx tsc"]
+    assert backtest(past(), [Due(before="command", command="npx tsc")], [origin]).fault == "missed"
+    assert backtest(past(), [Due(before="command", command="git")]).fault == "noisy"
+
+
+def test_a_rule_may_stop_calls_that_worked_unless_it_is_sweeping(history, past):
+    history.add("Look", *(ran(f"git show {n}") for n in range(20)), ran("npx tsc"))
+    said = at(history, history.add("Build it", ran("npx tsc"), "Never use npx"), 2)
+    result = backtest(past(), [NPX], [said], is_rule=True)
+    assert (result.passes, result.caught, result.went_well) == (True, 1, 1)
+    assert [each.went_well for each in result.examples] == [False, True]
+    assert backtest(past(), [Due(before="command", command="git")], is_rule=True).fault == "noisy"
+
+
+def test_edits_count_by_what_they_add_and_also_through_the_shell(history, past):
+    history.add(
+        "Debug it",
+        edits("app/a.py", old="x = 1", new="x = 1\nprint(x)"),
+        edits("app/b.py", old="print(1)", new="print(2)"),
+        edits("tools/c.py", new="print(3)"),
+        ran("echo 'print(4)' >> app/d.py"),
+    )
+    result = backtest(past(), [Due(before="edit", paths=["app/"], adding="print(")], is_rule=True)
+    assert result.spoke == 2
+
+
+def test_a_check_is_due_unless_it_passed_after_the_last_edit(history, past):
+    lint = Due(before="finish", command="make lint", if_changed=["*.go"])
+    history.add("One", edits("a.go"), ran("make lint | tail -3"), edits("README.md"))
+    history.add("Two", edits("README.md"))
+    history.add("Three", ran("make lint"), edits("a.go"), "Go on", fails("make lint", "a.go:1: unused"))
+    history.add("Four", edits("b.go"), fails("make lint", "b.go:1: unused"))
+    result = backtest(past(), [lint])
+    assert (result.spoke, result.went_well, result.passes) == (2, 1, True)
+    assert result.examples[0].subject == "finished after changing a.go"
+    changelog = Due(before="finish", paths=["README.md"], if_changed=["*.go"])
+    assert (backtest(past(), [changelog]).spoke, backtest(past(), [changelog]).fault) == (2, "noisy")
