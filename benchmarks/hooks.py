@@ -24,9 +24,10 @@ from seasoned.base.snapshot import PENDING, settled, take_snapshot
 from seasoned.base.spool import host_health, read_events
 from seasoned.memory.index import refresh
 from seasoned.memory.releases import release_candidate
-from seasoned.store.records import Candidate, Memory, Trigger
+from seasoned.store.records import Candidate, Due, Memory, Trigger
 from seasoned.store.store import Scope
 
+TRIGGERS = 200
 OUTPUT = "FAILED tests/test_api.py::test_token - AssertionError: expected 200, got 401 from http://localhost/x\n" * 40
 
 
@@ -46,8 +47,22 @@ def main() -> None:
             trigger = Trigger(command="pytest" if number == 0 else f"tool{number}")
             tip = Memory(name=f"tip-{number}", kind="tip", description="A note.", body="Advice.", trigger=trigger)
             release_candidate(scope.store, Candidate(project=scope.project.id, origin="tip", memory=tip), "executed")
+        for number in range(TRIGGERS):
+            rule = Memory(name=f"rule-{number}", kind="skill", description="A rule.", body="Rule.", due=[_due(number)])
+            release_candidate(
+                scope.store, Candidate(project=scope.project.id, origin="person", memory=rule), "approved"
+            )
         scope.store.close()
         measure(scope, root, options.rounds)
+
+
+def _due(number: int) -> Due:
+    return [
+        Due(before="command", command=f"tool{number} deploy --force"),
+        Due(before="command", command="git push", having=[f"remote{number}"]),
+        Due(before="edit", paths=[f"generated{number}/", f"*.lock{number}"]),
+        Due(before="finish", command=f"make lint{number}", if_changed=[f"package{number}/"]),
+    ][number % 4]
 
 
 def measure_faults() -> None:
@@ -89,6 +104,20 @@ def measure(scope: Scope, root: Path, rounds: int) -> None:
         (root / "package0/module0.py").write_text(f"value = {next(numbers)}\n")
         hook("UserPromptSubmit", prompt="Write a database migration for the orders table and test it with pytest")
 
+    def before(command: str) -> bytes:
+        return hook("PreToolUse", tool_name="Bash", tool_input={"command": command})
+
+    def refusal() -> None:
+        assert b"Rule." in before("tool0 deploy --force")
+
+    def turn() -> None:
+        hook("UserPromptSubmit", session_id="turn", prompt="Change a value")
+        (root / "package3/module300.py").write_text(f"value = {next(numbers)}\n")
+        hook("PostToolUse", session_id="turn", tool_name="Bash", tool_input={"command": "./generate && pytest -q"})
+
+    def stop() -> None:
+        assert b"Rule." in hook("Stop", session_id="turn")
+
     def snapshots() -> list[str]:
         return [event["snapshot"] for event in read_events(scope.store.home) if event["kind"] == "prompt"]
 
@@ -103,6 +132,11 @@ def measure(scope: Scope, root: Path, rounds: int) -> None:
             "tool hook": tool,
             "prompt hook": prompt,
             "start hook": lambda: hook("SessionStart", source="startup"),
+            "hook before a command": lambda: before("git push origin main 2>&1 | tail -3"),
+            "hook before an edit": lambda: hook("PreToolUse", tool_name="Write", tool_input={"file_path": "a/b.py"}),
+            "hook that refuses": refusal,
+            "two hooks of a turn": turn,
+            "stop hook": stop,
         },
         rounds,
     )
@@ -111,6 +145,10 @@ def measure(scope: Scope, root: Path, rounds: int) -> None:
     report("tool hook / python", times["tool hook"] / times["python"], at_most=2)
     bound = 2 * times["python"] + 3 * times["git status"]
     report("prompt hook / (2 python + 3 git status)", times["prompt hook"] / bound, at_most=1)
+    for name in ("hook before a command", "hook before an edit", "hook that refuses"):
+        report(f"{name} / python", times[name] / times["python"], at_most=1.5)
+    bound = 3 * times["python"] + 3 * times["git status"]
+    report("stop hook / (3 python + 3 git status)", times["stop hook"] / bound, at_most=1)
     late = sum(not snapshot or snapshot.startswith(PENDING) for snapshot in snapshots()[1:])
     report("prompt hooks that did not finish their snapshot", late, at_most=0)
     report("hook errors", host_health()["claude-code"]["errors"], at_most=0)

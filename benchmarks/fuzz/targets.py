@@ -13,8 +13,8 @@ from seasoned.base.errors import SeasonedError
 from seasoned.base.events import place, sanitised, touches_excluded
 from seasoned.capture.intake import take_events
 from seasoned.capture.transcripts import import_transcripts
+from seasoned.hook.context import respond
 from seasoned.hook.payloads import EVENTS, read_payload
-from seasoned.hook.run import respond
 from seasoned.memory.skill_file import parse_skill, render_skill, skill_name, spec_problems
 from seasoned.store.records import Memory
 from seasoned.store.store import Scope

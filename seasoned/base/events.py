@@ -23,6 +23,7 @@ WRAPPERS = (
 QUOTATIONS = ("user_query", "user-memory-input")  # these hold the request itself
 FILE_LISTS = ("# Context from my IDE setup", "# Files mentioned by the user", "# In app browser", "# Selected text")
 REQUEST_HEADING = r"(?m)^#{1,2} My request(?: for \w+)?:"
+REFUSAL = "Seasoned stopped this call once, before it ran, for a lesson that the user approved:"
 INTERRUPTION = "[Request interrupted"
 # How messages begin that hold no word of the user's: other agents', the host's own, and the output of commands.
 NOT_REQUESTS = (
@@ -51,7 +52,7 @@ if TYPE_CHECKING:
     from typing import Any, Literal, TypedDict, Unpack
 
     Json = Any
-    EventMoment = Literal["start", "brief", "step", "compact", "turn_end", "end"]
+    EventMoment = Literal["start", "brief", "step", "before", "trigger", "compact", "turn_end", "end"]
     EventKind = Literal["prompt", "correction", "message", "shell", "edit", "read", "mcp", "memory", "other"]
 
     class Event(TypedDict, total=False):
@@ -93,6 +94,10 @@ if TYPE_CHECKING:
         source: str  # why the conversation starts: "startup", "resume", "clear" or "compact"
         answerable: bool  # the host passes our reply on to the agent
         roots: list[str]  # the folders of an editor's window, until the hook has chosen the project
+        arguments: dict[str, Json]  # of an edit that is about to be made; never recorded
+        prolonged: bool  # the agent stops again after some hook sent it back
+        firings: list[dict[str, str]]  # the triggers that spoke, and what came of earlier ones
+        decided: list[str]  # the user's answer to a proposed rule: "keep" or "drop", its id, and the text they saw
         committed: float  # when the checkout last committed
 
         # From transcripts only.
@@ -216,6 +221,8 @@ def sanitised(event: Event) -> Event:
     given = event["input"]
     text = given if isinstance(given, str) else json.dumps(_clipped_texts(given), ensure_ascii=False)
     limit = OUTPUT_LIMIT if event["failed"] else OUTPUT_LIMITS.get(event["kind"], OUTPUT_LIMIT)
+    if "firings" in event:
+        event = event | {"firings": [each | {"subject": safe_clip(each["subject"], 300)} for each in event["firings"]]}
     return event | {
         "input": safe_clip(without_injected(text), INPUT_LIMIT).strip(),
         "output": safe_clip(without_injected(event["output"]), limit).strip(),

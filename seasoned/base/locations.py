@@ -4,7 +4,6 @@ Each place where a project has been seen is one small file in the Seasoned home.
 the stamp of what was there, so the usual lookup reads that one file and starts no git.
 """
 
-import hashlib
 import json
 import os
 import re
@@ -13,7 +12,7 @@ import time
 from collections import namedtuple
 
 from seasoned.base.files import remove, write_whole
-from seasoned.base.text import fingerprint
+from seasoned.base.text import digest, fingerprint
 
 LOCATIONS = "locations"
 SEEN_WITHIN_SECONDS = 3600  # how exact `seen` is; updating it at every hook would be a needless write
@@ -39,7 +38,7 @@ Location = namedtuple(
 
 def path_id(path: str) -> str:
     """The id of the first project at a path."""
-    return hashlib.sha256(os.fsencode(path)).hexdigest()[:12]
+    return digest(os.fsencode(path), 12)
 
 
 def is_present(location: Location) -> bool:

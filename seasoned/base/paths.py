@@ -11,6 +11,7 @@ DATABASE = "seasoned.db"
 CONFIG = "config.toml"
 CONVERSATIONS = "conversations"  # what each conversation has been shown
 HELD = "held"  # in a conversation's folder: events whose project is not known yet
+TURN_LOG = "turn"  # in a conversation's folder: the calls of the turn in progress, for each project
 FROZEN = "frozen"  # marks the home of a replay arm: memory is served, and nothing is learned
 PAUSED = "paused"
 OWN_RUN_VARIABLE = "SEASONED_OWN_RUN"  # set around a host that we start for reflection: its hooks do nothing

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from seasoned.base.capture_enabled import excludes
 from seasoned.base.files import remove, write_whole
-from seasoned.base.git import Git, GitError, make_repository
+from seasoned.base.git import Git, GitError, make_repository, split_paths
 from seasoned.base.launch import start_detached
 from seasoned.base.paths import Project, find_project, folder_in_home
 from seasoned.base.text import fingerprint
@@ -43,17 +43,27 @@ def quick_snapshot(project: Project, seconds: float) -> str | None:
     return PENDING + token
 
 
-def settled(project: Project, reference: str | None) -> str | None:
+def settled(project: Project, reference: str | None, patience: float = _PATIENCE_SECONDS) -> str | None:
     """The snapshot behind a reference. None if files changed before it was finished, or if it failed."""
     if not reference or not reference.startswith(PENDING):
         return reference
     marker = project.in_state("snapshots", "pending", os.path.basename(reference.removeprefix(PENDING)))
     with contextlib.suppress(OSError):
-        while not os.path.getsize(marker) and 0 <= time.time() - os.path.getmtime(marker) < _PATIENCE_SECONDS:
+        while not os.path.getsize(marker) and 0 <= time.time() - os.path.getmtime(marker) < patience:
             time.sleep(0.05)
         with open(marker) as file:
             return file.read().replace(DROPPED, "") or None
     return None
+
+
+def changed_paths(project: Project, before: str | None, after: str | None) -> list[str] | None:
+    """The files that differ between two snapshots. None if either is missing or not finished yet."""
+    old, new = (settled(project, each, patience=0) for each in (before, after))
+    if not old or not new:
+        return None
+    if old == new:
+        return []
+    return split_paths(Git(open_store(project))("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new))
 
 
 def may_snapshot(project: Project, requested: bool = False) -> bool:

@@ -1,16 +1,22 @@
 """Shortens, splits and fingerprints text. Patterns are compiled on first use, because every hook imports this."""
 
-import hashlib
 import re
+import sys
+
+# hashlib loads OpenSSL, which takes a fifth of the time that a hook has before a call.
+if sys.version_info >= (3, 12):
+    from _sha2 import sha256  # type: ignore[import-not-found]
+else:
+    from _sha256 import sha256  # type: ignore[import-not-found]
 
 QUOTATION = r"""`[^`\n]*`|"[^"\n]*"|“[^”\n]*”|「[^」\n]*」|‘[^’\n]*’|(?<!\w)'[^\n]*?'(?!\w)"""
 SENTENCE_END = r"(?<!\be\.g)(?<!\bi\.e)[.!?]+(?:\s+|$)|\.{2,}(?![/.])|[。！？\n]+"
 SENTENCE_END_BEFORE_CAPITAL = r"(?<=[.!?])\s+(?=[A-Z])|\n"
 
 
-def digest(text: str, length: int = 16) -> str:
+def digest(text: str | bytes, length: int = 16) -> str:
     """The first `length` hex digits of the text's SHA-256."""
-    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:length]
+    return str(sha256(text if isinstance(text, bytes) else text.encode(errors="replace")).hexdigest()[:length])
 
 
 def fingerprint(*parts: object) -> str:

@@ -7,17 +7,19 @@ import json
 import os
 import re
 
-from seasoned.base.events import INPUT_LIMIT, Event, EventKind, Json, new_event
+from seasoned.base.events import INPUT_LIMIT, REFUSAL, Event, EventKind, Json, new_event
+from seasoned.base.redact import OURS
 from seasoned.base.shell import programs, shell_script
 from seasoned.base.tool_names import KINDS, PATH_KEYS, WORKDIR_KEYS, first, leaves_sandbox
 
 # Cursor reports these calls a second time, with less detail.
 ECHOES: dict[str, EventKind] = {"afterShellExecution": "shell", "afterFileEdit": "edit"}
 EPISODE_TOOLS = ("plan_task", "verify_subtask", "report_outcome")
-OUR_TOOLS = ("list_skills", "load_skill", *EPISODE_TOOLS)
+OUR_TOOLS = ("list_skills", "load_skill", "remember", *EPISODE_TOOLS)
 FILE_READERS = ("cat", "sed", "head", "tail", "less", "bat", "nl", "type", "Get-Content")
 
 CODEX_TAILS = (2**17, 2**23)  # bytes from the end of a transcript: nearly always enough, and enough after a huge output
+REFUSAL_WITHIN = 200  # characters of a result; a host puts a few words of its own before our refusal
 REFUSALS = ("The user doesn't want to", "Permission for this tool use was denied", "The user rejected permission")
 ADVICE = r"(?is)(?:reason for the rejection|the user said|the following feedback):\s*(.+?)(?:\n\nNote:|$)"
 
@@ -28,6 +30,8 @@ def call_event(
     """`failed` stays None where neither it nor the exit code is known."""
     arguments = as_object(arguments) or ({"input": arguments} if arguments else {})
     kind = ECHOES.get(tool) or KINDS.get(tool.lower(), "mcp" if tool.startswith("mcp__") else "other")
+    if exit_code is None and f"<{OURS}>\n{REFUSAL}" in output[:REFUSAL_WITHIN]:
+        return new_event("step", kind="memory", tool=tool, input=arguments, output=REFUSAL)  # it never ran
     if failed is None and exit_code is not None:
         failed = exit_code != 0
     event = new_event("step", kind=kind, tool=tool, input=arguments, output=output, failed=failed)
@@ -39,7 +43,7 @@ def call_event(
             event.update({"kind": "edit", "input": _patched_files(event["input"]), "exit_code": None})
     elif kind in ("edit", "read"):
         patch = str(first(arguments, "command", "patchText", "patch", "input"))
-        event["input"] = str(first(arguments, *PATH_KEYS)) or _patched_files(patch)
+        event["input"] = str(first(arguments, *PATH_KEYS)) or _patched_files(patch) or _replaced_files(arguments)
         if kind == "edit" and not failed:
             event["output"] = patch or _change(arguments) or output
     elif tool.endswith(OUR_TOOLS):
@@ -99,6 +103,12 @@ def command_line(command: Json) -> str:
 
 def _patched_files(patch: str) -> str:
     return "\n".join(re.findall(r"(?m)^\*\*\* (?:Add|Update|Delete) File: ([^\r\n]+)", patch))
+
+
+def _replaced_files(arguments: dict[str, Json]) -> str:
+    parts = arguments.get("replacements")
+    paths = (str(first(each, *PATH_KEYS)) for each in parts) if isinstance(parts, list) else ()
+    return "\n".join(dict.fromkeys(filter(None, paths)))
 
 
 def _change(arguments: dict[str, Json]) -> str:

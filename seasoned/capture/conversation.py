@@ -84,7 +84,7 @@ class Conversation:
             self.close()
         if event["moment"] in ("start", "brief"):
             self.briefed = event["shown"]
-        elif event["tool"] or event["input"]:
+        elif (event["tool"] or event["input"]) and not event.get("decided"):
             self._take_step(event)
         if not self.episode or (self.episode.state == "closed" and not self._is_recent(event)):
             return

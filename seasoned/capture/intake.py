@@ -14,12 +14,14 @@ from seasoned.base.snapshot import settled
 from seasoned.base.spool import SPOOL, event_key, note_error, read_event, spooled_files
 from seasoned.base.text import fingerprint
 from seasoned.capture.conversation import IDLE_SECONDS, Conversation, join_unseen
+from seasoned.memory.proposals import settle_proposal
 from seasoned.store.conversations import delete_expired_events, note_spooled_event
 from seasoned.store.episodes import open_and_idle_since, open_in_session
 from seasoned.store.jobs import enqueue
 from seasoned.store.projects import register_project
-from seasoned.store.records import Episode
+from seasoned.store.records import Episode, Firing
 from seasoned.store.store import Store
+from seasoned.store.triggers import note_compliance, note_firing
 
 BATCH = 200
 REMEMBERED_SECONDS = 14 * 86400
@@ -83,10 +85,24 @@ def take_events(store: Store, events: dict[str, Event]) -> None:
         conversation = Conversation(store, session, project, "hook")
         for event in its_events:
             conversation.take(event)
+            _take_answers(store, event)
         conversation.save()
     for event in events.values():
         if event["moment"] == "end":  # it may have worked in other projects than the one where it ended
             _close(store, open_in_session(store, event["session"], event["time"]))
+
+
+def _take_answers(store: Store, event: Event) -> None:
+    """Store what the triggers did, and what the user decided on a proposed rule."""
+    project, session = event["project"], event["session"]
+    for fields in event.get("firings", ()):
+        where = {"project": project, "session": session, "host": event["host"], "created": event["time"]}
+        note_firing(store, Firing.model_validate(fields | where))
+    if event["moment"] in ("turn_end", "end"):
+        note_compliance(store, project, session)
+    if decided := event.get("decided"):
+        answer, candidate, text_seen = decided
+        settle_proposal(store, candidate, answer == "keep", text_seen)
 
 
 def _close(store: Store, episodes: list[Episode]) -> None:

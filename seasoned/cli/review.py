@@ -120,6 +120,15 @@ def edit_candidate(scope: "Scope", candidate_id: str, wording: Wording, as_json:
         say(f"Next: seasoned review approve {candidate.id}", "dim")
 
 
+def trigger_report(scope: "Scope", candidate: "Candidate") -> dict[str, Any] | None:
+    if not candidate.memory or not candidate.memory.due:
+        return None
+    from seasoned.lessons.trigger_report import TriggerReports
+
+    reports: TriggerReports = click.get_current_context().meta.setdefault("triggers", TriggerReports(scope))
+    return reports.of(candidate)
+
+
 def _find_candidate(scope: "Scope", word: str) -> "Candidate":
     from seasoned.memory.history import candidate_meant
 
@@ -128,7 +137,9 @@ def _find_candidate(scope: "Scope", word: str) -> "Candidate":
 
 def _details(scope: "Scope", candidate: "Candidate") -> list[str]:
     change = candidate_change(scope, candidate)
-    return [candidate.id, STATES[candidate.state], change, candidate.rationale, candidate.reason]
+    trigger = trigger_report(scope, candidate)
+    stops = f"{trigger['when']} {trigger['result']}" if trigger else ""
+    return [candidate.id, STATES[candidate.state], change, candidate.rationale, stops, candidate.reason]
 
 
 def _ask_about(scope: "Scope", candidate: "Candidate") -> bool:
@@ -165,7 +176,11 @@ def _described(scope: "Scope", candidate: "Candidate") -> dict[str, Any]:
 
     decisions = scope.store.decisions.having(candidate=candidate.id)
     extras = {"name": candidate.subject, "diff": candidate_diff(scope, candidate), "decisions": decisions}
-    return candidate.model_dump(mode="json") | extras | {"text": candidate_text(scope, candidate)}
+    return (
+        candidate.model_dump(mode="json")
+        | extras
+        | {"text": candidate_text(scope, candidate), "trigger": trigger_report(scope, candidate)}
+    )
 
 
 def _print_candidate(scope: "Scope", candidate: "Candidate") -> None:
@@ -181,6 +196,11 @@ def _print_candidate(scope: "Scope", candidate: "Candidate") -> None:
     say()
     for label, part in unsaid or []:
         say_field(label, part)
+    if trigger := trigger_report(scope, candidate):
+        say_field("Trigger", trigger["when"], "yellow")
+        say_field("Backtest", trigger["result"])
+        for example in trigger["examples"]:
+            say_field("", example, "dim")
     say_field("Change", f"{candidate_change(scope, candidate)} ({candidate.id}, {ago(candidate.created)})")
     print_source(scope, candidate)
     if replayed := reports.last_replayed_decision(scope.store, candidate.id):

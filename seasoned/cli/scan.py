@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 KINDS = {
     "rule": "Your rule",
+    "instruction": "A written rule that was not kept",
     "request": "You keep asking for this",
     "check": "You had to report this",
     "companion": "You had to ask for this",
@@ -82,8 +83,12 @@ def scan_command(scope: "Scope", path: Path | None, as_list: bool, as_json: bool
     for number, (finding, candidate) in enumerate(lessons, 1):
         print_lesson(scope, f"{number}.", finding, candidate, with_id=not asks)
         is_undecided = candidate.state != "released" or _evidence(scope, candidate) == "observed"
-        if asks and is_undecided and not _ask_about(scope, candidate):
+        if asks and is_undecided and not _ask_about(scope, _trigger_offer(scope, candidate) or candidate, candidate):
             break
+    if offered.repeated:
+        say("\nYour instruction files say these, and you still had to:", "bold")
+        for line in offered.repeated:
+            _say_indented(line, "dim")
     return _say_what_is_next(scope, asks)
 
 
@@ -100,7 +105,12 @@ def print_lesson(scope: "Scope", label: str, finding: "LessonFinding", candidate
     _say_indented(f"“{finding.quote}”", "dim")
     if candidate.state == "released":
         _say_indented(f"In use [{_evidence(scope, candidate)}]", "green")
+        if offer := _trigger_offer(scope, candidate):
+            _say_trigger(scope, offer, "Offered trigger")
+            if with_id:
+                _say_indented(f"id {offer.id}", "dim")
         return
+    _say_trigger(scope, candidate, "Trigger")
     for old in retired_by(scope.store, candidate):
         _say_indented(f"It replaces: {old.body}", "yellow")
     if candidate.state == "quarantined":
@@ -109,6 +119,19 @@ def print_lesson(scope: "Scope", label: str, finding: "LessonFinding", candidate
         _say_indented(candidate.reason, "yellow")
     if with_id:
         _say_indented(f"id {candidate.id}", "dim")
+
+
+def _say_trigger(scope: "Scope", candidate: "Candidate", label: str) -> None:
+    from seasoned.cli.review import trigger_report
+
+    if trigger := trigger_report(scope, candidate):
+        _say_indented(f"{label}: {trigger['when']} {trigger['result']}", "yellow")
+
+
+def _trigger_offer(scope: "Scope", candidate: "Candidate") -> "Candidate | None":
+    """The waiting offer of a trigger for a lesson that is in use."""
+    offers = scope.store.candidates.having(project=scope.project.id, state="review", reason_code="trigger-offered")
+    return next((each for each in offers if each.subject == candidate.subject), None)
 
 
 def _say_indented(text: str, style: str, label: str = "") -> None:
@@ -143,11 +166,12 @@ def _described(scope: "Scope", finding: "LessonFinding", candidate: "Candidate")
         "replaces": candidate.replaces,
         "reason": candidate.reason,
         "reason_code": candidate.reason_code,
+        "due": [each.model_dump() for each in candidate.memory.due] if candidate.memory else [],
     }
 
 
-def _ask_about(scope: "Scope", candidate: "Candidate") -> bool:
-    """Let the person keep, reword or drop a lesson. Returns False if the person quits."""
+def _ask_about(scope: "Scope", candidate: "Candidate", lesson: "Candidate") -> bool:
+    """Let the person keep, reword or drop a lesson, with its offered trigger if any. False if the person quits."""
     from seasoned.cli.editing import Wording
 
     decide = _decide_on_released if candidate.state == "released" else _decide_on_waiting
@@ -164,6 +188,8 @@ def _ask_about(scope: "Scope", candidate: "Candidate") -> bool:
 
     def drop() -> bool:
         decide(scope, candidate, False, None)
+        if lesson is not candidate:
+            _decide_on_released(scope, lesson, False, None)
         say(f"{INDENT}Dropped. It will not be offered again.", "green")
         return True
 

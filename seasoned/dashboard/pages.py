@@ -14,6 +14,7 @@ from seasoned.dashboard.charts import SMALL_SAMPLE, rate_chart, spend_chart, ste
 from seasoned.dashboard.rendering import Context, Destination, Visit
 from seasoned.gate import inbox as gate_inbox
 from seasoned.gate.judge import stored_preference
+from seasoned.lessons.trigger_report import TriggerReports
 from seasoned.memory import catalogue
 from seasoned.memory.effects import effects
 from seasoned.memory.history import candidate_diff, memory_diff, releases_of
@@ -76,11 +77,11 @@ def _dollars(usd: float) -> str:
 
 def inbox(visit: Visit) -> Context:
     scope, candidates = visit.scope, visit.scope.store.candidates
-    waiting = gate_inbox.waiting(scope)
+    waiting, triggers = gate_inbox.waiting(scope), TriggerReports(scope)
     page, project = visit.page(len(waiting), SHOWN), scope.project.id
     approved = scope.store.releases.having(project=project, id=visit.get("approved"))
     return {
-        "items": [_described(scope, candidate) for candidate in page.of(waiting)],
+        "items": [_described(scope, each) | {"trigger": triggers.of(each)} for each in page.of(waiting)],
         "page": page,
         "approved": [each for each in approved if not reports.rolled_back_by(scope.store, each.id)],
         "rejected": candidates.having(project=project, state="rejected", id=visit.get("rejected")),

@@ -1,10 +1,11 @@
-"""What waits for a person, and what a person may do with it. No MCP tool leads here."""
+"""What waits for a person, and what a person may do with it."""
 
 from seasoned.base.errors import SeasonedError
 from seasoned.memory.history import overtaken
-from seasoned.memory.releases import release_candidate
+from seasoned.memory.releases import live_memory, release_candidate
 from seasoned.store.records import Candidate, Release
 from seasoned.store.store import Scope
+from seasoned.store.triggers import set_quiet
 
 WITH_A_PERSON = ("review", "quarantined", "waiting")
 
@@ -43,6 +44,10 @@ def reject(scope: Scope, candidate: Candidate, why: str = "") -> None:
     _require_undecided(candidate)
     reason = f"Rejected by a person. {why}".strip()
     scope.store.candidates.update(candidate.id, state="rejected", reason=reason, reason_code="rejected-by-person")
+    if candidate.reason_code == "trigger-overridden" and (
+        memory := live_memory(scope.store, candidate.project, candidate.subject)
+    ):
+        set_quiet(scope.store, memory, False)
 
 
 def _require_undecided(candidate: Candidate) -> None:

@@ -254,6 +254,7 @@ def decide_found(scope: Scope, candidate: Candidate, observed: bool, caution: st
     else:
         # A rule from recorded work goes on to the replays once those are switched on.
         may_be_replayed = candidate.origin == "correction" and candidate.episodes and not candidate.replaces
+        may_be_replayed = may_be_replayed and not (candidate.memory and candidate.memory.due)  # only a person arms that
         ruling = REPLAYS_ARE_OFF if may_be_replayed else YOURS_TO_KEEP
     record = DecisionRecord(
         project=candidate.project,

@@ -1,6 +1,5 @@
-"""Each host's hook payloads, read into events, and the reply that it understands."""
+"""Each host's hook payloads, read into events."""
 
-import json
 import os
 
 from seasoned.base.errors import SeasonedError
@@ -22,17 +21,17 @@ from seasoned.base.tool_names import first
 # The events to register. For opencode they are plugin hooks, and then the types that its `event` hook passes on.
 EVENTS = {
     "claude-code": (
-        *("SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure"),
+        *("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure"),
         *("Stop", "StopFailure", "SessionEnd"),
     ),
-    "codex": ("SessionStart", "UserPromptSubmit", "PostToolUse", "Stop", "SessionEnd"),
-    "gemini-cli": ("SessionStart", "BeforeAgent", "AfterTool", "AfterAgent", "PreCompress", "SessionEnd"),
+    "codex": ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop", "SessionEnd"),
+    "gemini-cli": ("SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent", "PreCompress", "SessionEnd"),
     "cursor": (
-        *("sessionStart", "beforeSubmitPrompt", "postToolUse", "postToolUseFailure"),
+        *("sessionStart", "beforeSubmitPrompt", "preToolUse", "postToolUse", "postToolUseFailure"),
         *("afterAgentResponse", "preCompact", "stop", "sessionEnd"),
     ),
     "opencode": (
-        *("experimental.chat.system.transform", "chat.message", "tool.execute.after"),
+        *("experimental.chat.system.transform", "chat.message", "tool.execute.before", "tool.execute.after"),
         *("session.created", "session.idle", "session.compacted", "session.deleted", "message.part.updated"),
     ),
 }
@@ -40,6 +39,7 @@ NAMES = {
     "start": "sessionstart session.created",
     "brief": "experimental.chat.system.transform",
     "prompt": "userpromptsubmit beforeagent beforesubmitprompt chat.message",
+    "before": "pretooluse beforetool tool.execute.before",
     "call": "posttooluse posttoolusefailure aftertool tool.execute.after message.part.updated",
     "echo": "aftershellexecution afterfileedit",
     "message": "afteragentresponse",
@@ -49,8 +49,9 @@ NAMES = {
 }
 MEANINGS = {name: meaning for meaning, names in NAMES.items() for name in names.split()}
 CONTEXT_MOMENTS: dict[str, EventMoment] = {"start": "start", "brief": "brief", "compact": "compact", "end": "end"}
-CARRY_CONTEXT = ("start", "brief", "prompt", "call")
-REPLY_IGNORED = ("beforeSubmitPrompt", "session.created", "message.part.updated")  # these take no context after all
+TAKE_A_REPLY = ("start", "brief", "prompt", "before", "call", "turn_end")
+# These take none after all, or end a turn that the agent did not choose to end.
+REPLY_IGNORED = ("beforeSubmitPrompt", "session.created", "message.part.updated", "StopFailure", "Interrupt")
 
 
 def read_payload(host: str, payload: Json) -> Event | None:
@@ -78,28 +79,32 @@ def read_payload(host: str, payload: Json) -> Event | None:
     event["id"] = str(call or first(payload, "timestamp", "duration", "duration_ms"))
     event["host"], event["name"], event["session"] = host, name, str(session)[:200]
     event["agent"], event["model"] = str(first(payload, "agent_id"))[:200], str(first(payload, "model"))[:200]
-    event["answerable"] = meaning in CARRY_CONTEXT and name not in REPLY_IGNORED
+    event["answerable"] = meaning in TAKE_A_REPLY and name not in REPLY_IGNORED and not _was_cut_off(payload)
     roots = payload.get("workspace_roots")
-    roots = [os.path.abspath(str(root)) for root in roots] if isinstance(roots, list) else []
+    roots = [_folder(root) for root in roots] if isinstance(roots, list) else []
     opened = roots[0] if roots else os.environ.get("CLAUDE_PROJECT_DIR")
-    folder = os.path.abspath(str(first(payload, "cwd") or (opened if roots else "")))
+    folder = _folder(first(payload, "cwd") or (opened if roots else ""))
     event.update({"folder": folder, "opened": opened or folder, "roots": roots})
     return event
-
-
-def reply(event: Event, context: str) -> str:
-    if event["host"] == "opencode":
-        return json.dumps({"context": context})
-    if event["host"] == "cursor":
-        return json.dumps({"additional_context": context})
-    return json.dumps({"hookSpecificOutput": {"hookEventName": event["name"], "additionalContext": context}})
 
 
 def _sender(host: str, payload: Json) -> str:
     """Cursor and VS Code also run Claude Code's hooks, with payloads of their own."""
     if host == "claude-code" and first(payload, "cursor_version", "conversation_id"):
         return "cursor"
-    return "vscode" if host == "claude-code" and first(payload, "hookEventName", "sessionId") else host
+    # VS Code has used both spellings of the fields. It stamps every payload with the time, and Claude Code does not.
+    return "vscode" if host == "claude-code" and first(payload, "hookEventName", "sessionId", "timestamp") else host
+
+
+def _folder(path: Json) -> str:
+    """Cursor on Windows writes `C:\\work` as `/c:/work`."""
+    text = str(path)
+    has_drive = os.name == "nt" and text[:1] == "/" and text[1:2].isalpha() and text[2:3] == ":"
+    return os.path.abspath(text[1:] if has_drive else text)
+
+
+def _was_cut_off(payload: dict[str, Json]) -> bool:
+    return payload.get("status") in ("aborted", "error")
 
 
 def _changed(problem: str) -> SeasonedError:
@@ -112,6 +117,10 @@ def _event(host: str, name: str, meaning: str, payload: dict[str, Json]) -> Even
             raise _changed(f"for {name} has no prompt")
         typed = not payload.get("agent_id") and is_from_a_person(payload.get("source"), payload.get("origin"))
         return prompt_event(payload["prompt"]) if typed else None
+    if meaning == "before":
+        arguments = as_object(payload.get("tool_input"))
+        call = call_event(str(first(payload, "tool_name"))[:200], arguments, "")
+        return call | {"moment": "before", "arguments": arguments} if call["kind"] in ("shell", "edit") else None
     if meaning == "call":
         return None if payload.get("unfinished") else _call(host, name, payload)
     if meaning == "echo":
@@ -120,7 +129,9 @@ def _event(host: str, name: str, meaning: str, payload: dict[str, Json]) -> Even
         return new_event("step", input=text_of(payload.get("text")))
     if meaning == "turn_end":
         said = "" if name == "StopFailure" else first(payload, "last_assistant_message", "prompt_response")
-        return new_event("turn_end", input=text_of(said))
+        return new_event(
+            "turn_end", input=text_of(said), prolonged=bool(first(payload, "stop_hook_active", "loop_count"))
+        )
     if name == "PreCompress" and payload.get("trigger") != "manual":
         return None  # it fires before every request, whether or not anything is compressed
     return new_event(CONTEXT_MOMENTS[meaning], source=str(first(payload, "source"))[:40])
@@ -171,6 +182,7 @@ def _flattened(payload: Json) -> dict[str, Json]:
         "cwd": first(payload, "cwd") or first(info, "directory"),
         "prompt_id": first(result.get("message"), "id") or first(given, "id"),
         "last_assistant_message": result.get("text"),
+        "status": result.get("status"),
         "model": first(first(result.get("message"), "model"), "modelID"),
     }
     if hook == "experimental.chat.system.transform":
@@ -190,5 +202,5 @@ def _flattened(payload: Json) -> dict[str, Json]:
         is_mcp = isinstance(result.get("content"), list)
         flat["tool_name"] = "mcp__" + tool.replace("_", "__", 1) if is_mcp else tool
         flat["tool_response"] = result | {"exitCode": as_object(result.get("metadata")).get("exit")}
-        flat |= {"tool_input": given.get("args"), "tool_use_id": given.get("callID")}
+        flat |= {"tool_input": given.get("args") or result.get("args"), "tool_use_id": given.get("callID")}
     return flat

@@ -7,6 +7,7 @@ from seasoned.hosts.host import PLUGIN_ID, Host, folder_from, hook_handler, peek
 from seasoned.hosts.json_config import JsonConfig
 
 NAME = "claude-code"
+MATCHERS = {"PreToolUse": "Bash|PowerShell|Edit|MultiEdit|Write|NotebookEdit"}
 
 
 def own_folder() -> Path:
@@ -23,7 +24,7 @@ def describe() -> Host:
         folder=folder,
         files=[
             JsonConfig(folder_from("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json", server_entry(type="stdio")),
-            JsonConfig(settings, hooks=dict.fromkeys(EVENTS[NAME], hook_handler(NAME))),
+            JsonConfig(settings, hooks=dict.fromkeys(EVENTS[NAME], hook_handler(NAME)), matchers=MATCHERS),
         ],
         next_step="Start a new conversation, and allow Seasoned's tools when it asks.",
         events=EVENTS[NAME],

@@ -1,9 +1,11 @@
 """Where Gemini CLI keeps its servers and hooks."""
 
+import os
 from pathlib import Path
 
 from seasoned.hook.payloads import EVENTS
 from seasoned.hosts.host import (
+    GUARD,
     HOOK_SECONDS,
     SERVER_NAME,
     Host,
@@ -16,6 +18,7 @@ from seasoned.hosts.host import (
 from seasoned.hosts.json_config import JsonConfig
 
 NAME = "gemini-cli"
+MATCHERS = {"BeforeTool": "run_shell_command|write_file|replace"}
 
 
 def own_folder() -> Path:
@@ -27,12 +30,14 @@ def describe() -> Host:
     settings = folder / "settings.json"
     switched_off = peek_setting(settings, "hooksConfig", "enabled") is False
     handler = hook_handler(NAME, name=SERVER_NAME, timeout=HOOK_SECONDS * 1000)
+    if os.name != "nt":  # Gemini CLI blocks every prompt and call if the program is gone
+        handler["command"] += GUARD
     return Host(
         NAME,
         "Gemini CLI",
         program="gemini",
         folder=folder,
-        files=[JsonConfig(settings, server_entry(), hooks=dict.fromkeys(EVENTS[NAME], handler))],
+        files=[JsonConfig(settings, server_entry(), hooks=dict.fromkeys(EVENTS[NAME], handler), matchers=MATCHERS)],
         next_step="Restart it in a folder that you have trusted.",
         events=EVENTS[NAME],
         prompt_payload=prompt_payload("BeforeAgent"),

@@ -25,6 +25,7 @@ SERVER_NAME = "seasoned"
 PLUGIN_ID = "seasoned@seasoned"
 HOME_VARIABLE = "SEASONED_HOME"
 HOOK_SECONDS = 10  # a hook ends itself well before; this only replaces the hosts' limits of a minute or more
+GUARD = " 2>/dev/null || true"  # ends a hook's line where the host must not notice that we were removed
 
 RECEIPTS = "receipts"
 
@@ -100,7 +101,7 @@ def hook_command(host: str) -> list[str]:
 def our_hook(handler: object) -> list[str]:
     """A handler's command, if it is ours from any installation. A user's own line that calls ours is theirs."""
     try:
-        words = shlex.split(handler["command"]) if isinstance(handler, dict) else []
+        words = shlex.split(handler["command"].removesuffix(GUARD)) if isinstance(handler, dict) else []
     except (KeyError, AttributeError, ValueError):
         return []
     rest = [word for word in words if word not in ("env", "/usr/bin/env") and not word.startswith(f"{HOME_VARIABLE}=")]

@@ -25,6 +25,7 @@ class JsonConfig:
     server: dict[str, Any] = field(default_factory=dict)
     servers_key: str = "mcpServers"
     hooks: dict[str, dict[str, Any]] = field(default_factory=dict)  # each event's handler
+    matchers: dict[str, str] = field(default_factory=dict)  # the tools for which an event runs the hook, if not all
     grouped: bool = True  # an event lists groups of handlers, not handlers
     header: dict[str, Any] = field(default_factory=dict)  # keys without which the host ignores a file of hooks
 
@@ -84,7 +85,9 @@ class JsonConfig:
                 same = current["command"] == handler["command"]
                 return text if same else jsonc.replace(text, (*pointer, "command"), handler["command"])
         # Last, since Codex trusts a hook by its position: going first would switch off the user's own.
-        return _put(text, ("hooks", event, len(listed)), {"hooks": [handler]} if self.grouped else handler, receipt)
+        matcher = {"matcher": self.matchers[event]} if event in self.matchers else {}
+        entry = matcher | {"hooks": [handler]} if self.grouped else handler | matcher
+        return _put(text, ("hooks", event, len(listed)), entry, receipt)
 
     def _our_server(self, text: str) -> dict[str, Any]:
         servers = _settings(text).get(self.servers_key) if self.server else None

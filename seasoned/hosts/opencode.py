@@ -23,6 +23,7 @@ NAME = "opencode"
 MARK = "// Written by `seasoned init`"
 COMMAND_LINE = re.compile(r"(?<=^const COMMAND = )\[.*\]", re.MULTILINE)
 PROMPT_EVENT = "chat.message"
+EVENTS = (PROMPT_EVENT, "tool.execute.before")  # an earlier version's plugin lacks the second
 
 
 @dataclass
@@ -40,7 +41,9 @@ class PluginFile:
 
     def registration(self, text: str) -> Registration:
         command = COMMAND_LINE.search(text) if MARK in text else None
-        return Registration(hooks={PROMPT_EVENT: json.loads(command[0])} if command else {})
+        return Registration(
+            hooks={each: json.loads(command[0]) for each in EVENTS if f'"{each}"' in text} if command else {}
+        )
 
 
 def describe() -> Host:
@@ -59,6 +62,6 @@ def describe() -> Host:
         folder=folder,
         files=[JsonConfig(config, server, servers_key="mcp"), PluginFile(folder / "plugins" / "seasoned.js")],
         next_step="Restart it.",
-        events=(PROMPT_EVENT,),
+        events=EVENTS,
         prompt_payload={"hook": PROMPT_EVENT, "input": {"sessionID": "doctor"}, "output": prompt},
     )

@@ -16,6 +16,7 @@ from seasoned.checks.error_lines import (
 )
 from seasoned.checks.invocation import reaches_far
 from seasoned.lessons.advice import advice, error_fragment, failing_form, is_quotable, quoted, subject_of, working_form
+from seasoned.lessons.failure_triggers import failing_forms
 from seasoned.lessons.lesson import MINOR_WEIGHT, Lesson, Sighting, spread
 from seasoned.lessons.moments import Moment, Thread
 from seasoned.lessons.remedies import CallChange, Failure, failures_in, missing_program
@@ -125,6 +126,7 @@ def _with_remedy(failures: list[Failure], change: CallChange, runs: dict[str, li
         text = text.replace(f"`{working}`", f"`{working}` or `{working} {other.words}`")
     lesson = _lesson(failures, text, fragment)
     lesson.remedy = [each.words for each in changes if each.kind in ("prefix", "add", "program", "prepare")]
+    lesson.possible_dues = failing_forms(failures, changes)
     lesson.gist = " ".join(lesson.remedy) or lesson.text
     lesson.caution = _caution(changes, helped, working, lesson.remedy, failures[0].error)
     ideas = {each.idea for each in changes}

@@ -24,8 +24,12 @@ def find_lessons(threads: list[Thread]) -> list[Lesson]:
         *places_pointed_out(threads),
         *procedures(threads),
     ]
+    return ranked(_one_for_each_idea(lessons), threads)
+
+
+def ranked(lessons: list[Lesson], threads: list[Thread]) -> list[Lesson]:
     latest = max((thread.moments[-1].time for thread in threads if thread.moments), default=0)
-    return sorted(_one_for_each_idea(lessons), key=lambda lesson: (-lesson.score(latest), lesson.key))
+    return sorted(lessons, key=lambda lesson: (-lesson.score(latest), lesson.key))
 
 
 def _one_for_each_idea(lessons: list[Lesson]) -> list[Lesson]:

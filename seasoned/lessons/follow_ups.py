@@ -3,7 +3,10 @@
 import posixpath
 import re
 from collections import Counter, defaultdict
+from contextlib import suppress
 from typing import NamedTuple
+
+from pydantic import ValidationError
 
 from seasoned.base.output import shows_failure
 from seasoned.base.shell.check_kinds import CheckKind
@@ -11,8 +14,10 @@ from seasoned.base.text import sentences_of
 from seasoned.checks.invocation import SOURCE_FILE
 from seasoned.lessons.lesson import Lesson, Sighting, spread
 from seasoned.lessons.moments import Moment, Thread, Turn
+from seasoned.lessons.rule_triggers import CODE_FILES
 from seasoned.lessons.shapes import ShapedCommand, commands_in, common_form
 from seasoned.lessons.speech import own_words, terms_of
+from seasoned.store.records import Due
 
 LONGEST_REPORT = 200
 PASTED_LINES = 5  # pasted output names its check within this many lines
@@ -85,6 +90,9 @@ def reported_checks(threads: list[Thread]) -> list[Lesson]:
             weight = min(1.0, BASE_WEIGHT + WEIGHT_A_SKIP * skipped[name])
             gist = f"{shape} before"
             lessons.append(Lesson("check", name, text, sightings[name], gist=gist, weight=weight, remedy=[command]))
+            with suppress(ValidationError):  # a command that cannot be matched gets no trigger
+                runs = shape if "…" in command else command
+                lessons[-1].possible_dues = [Due(before="finish", command=runs, if_changed=CODE_FILES)]
     return lessons
 
 
@@ -121,6 +129,8 @@ def forgotten_files(threads: list[Thread]) -> list[Lesson]:
             if subject == "documentation":
                 text = f"When a change affects the documentation ({named}), update that too, without being asked."
             lessons.append(Lesson("companion", subject, text, sightings, gist=f"update {paths[0]}", remedy=paths))
+            with suppress(ValidationError):
+                lessons[-1].possible_dues = [Due(before="finish", paths=paths[:1], if_changed=CODE_FILES)]
     return lessons
 
 

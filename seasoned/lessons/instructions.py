@@ -31,11 +31,18 @@ def instruction_files(root: str) -> dict[str, str]:
     return texts
 
 
+def _as_spans(block: re.Match[str]) -> str:
+    """A block of code as inline code, so that its comments are not taken for headings."""
+    lines = (line.partition(" #")[0].strip() for line in block[0].splitlines()[1:-1])
+    return " and ".join(f"`{line}`" for line in lines if line and not line.startswith("#"))
+
+
 class Instructions:
     def __init__(self, texts: dict[str, str]) -> None:
+        texts = {name: re.sub(r"(?ms)^ *```.*?^ *```", _as_spans, text) for name, text in texts.items()}
         self._sections = [(name, section) for name, text in texts.items() for section in re.split(r"(?m)^#+ ", text)]
-        self._items = [
-            (name, " ".join(item.split()))
+        self.items = [
+            (name, " ".join(item.split()).removeprefix("- "))
             for name, section in self._sections
             for item in re.split(r"\n\s*(?:\n|[-*+] |\d+\. )", section)
         ]
@@ -45,14 +52,14 @@ class Instructions:
         wanted = set(terms_of(lesson.gist or lesson.text))
         if lesson.kind in ("rule", "request"):
             gist = gist_of(lesson.text)
-            for name, item in self._items:
+            for name, item in self.items:
                 for passage in (item, *sentences_of(item)):
                     theirs = gist_of(passage)
                     holds = len(gist.terms & theirs.terms) >= SHARE_SAID * len(gist.terms) > 0
                     if not gist.changes(theirs) and (holds or gist.says_the_same(theirs)):
                         return name, passage
             return None
-        for name, passage in self._sections if lesson.kind in ("fact", "procedure") else self._items:
+        for name, passage in self._sections if lesson.kind in ("fact", "procedure") else self.items:
             if wanted and len(wanted.intersection(terms_of(passage))) >= SHARE_SAID * len(wanted):
                 return name, passage
         return None

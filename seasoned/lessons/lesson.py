@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from seasoned.store.records import Trigger
+from seasoned.store.records import Due, Trigger
 
-LessonKind = Literal["rule", "request", "check", "companion", "failure", "fact", "procedure"]
+LessonKind = Literal["rule", "instruction", "request", "check", "companion", "failure", "fact", "procedure"]
 
 DAY = 86400
 HALF_LIFE_DAYS = 120
@@ -16,6 +16,7 @@ MINOR_WEIGHT = 0.3
 # What one conversation is worth: most where the user had to step in, least where the agent found its own way.
 WEIGHTS: dict[LessonKind, float] = {
     "rule": 4.5,
+    "instruction": 3.0,
     "check": 2.5,
     "request": 2.0,
     "companion": 2.0,
@@ -46,6 +47,8 @@ class Lesson:
     weight: float = 1.0  # below 1 where the lesson is weaker than others of its kind
     title: str = ""  # when a procedure applies
     trigger: Trigger | None = None
+    possible_dues: list[Due] = field(default_factory=list)  # triggers that have had no backtest yet
+    due: list[Due] = field(default_factory=list)  # those that passed it
     remedy: list[str] = field(default_factory=list)  # the words that a failure's remedy adds to a command
     observed: bool = False  # the record proves it, and it needs nobody's approval
     caution: str = ""  # why a person must read it

@@ -3,25 +3,37 @@
 from dataclasses import dataclass, field
 from datetime import date
 
-from seasoned.base.display import count
+from seasoned.base.display import count, one_line
 from seasoned.base.redact import MARK
 from seasoned.base.text import fingerprint
 from seasoned.gate.process import decide_found
-from seasoned.lessons.find import find_lessons
+from seasoned.lessons.find import find_lessons, ranked
 from seasoned.lessons.history import history_stamp, load_threads, read_episodes
 from seasoned.lessons.instructions import Instructions, instruction_files
 from seasoned.lessons.lesson import DAY, Lesson
+from seasoned.lessons.past import Past
 from seasoned.lessons.repeats import note_repeats
-from seasoned.lessons.stored import already_says, as_finding, as_memory, is_contradicted, is_same_lesson, memory_name
+from seasoned.lessons.stored import (
+    LONGEST_QUOTE,
+    already_says,
+    as_finding,
+    as_memory,
+    is_contradicted,
+    is_same_lesson,
+    memory_name,
+)
+from seasoned.lessons.trigger_offers import offer_triggers, quiet_ignored_triggers
+from seasoned.lessons.triggers import add_triggers, broken_instructions
 from seasoned.memory.releases import MAX_PRINCIPLES, live_memories
 from seasoned.store.history import episode_at
 from seasoned.store.overview import count_candidates
-from seasoned.store.records import Candidate, DecisionRecord, LessonFinding, Memory
+from seasoned.store.records import Candidate, DecisionRecord, Due, LessonFinding, Memory
 from seasoned.store.store import Scope
 
 SCANNED_FACT = "scanned"
 MOST_WAITING, MOST_WAITING_UNASKED = 25, 10
 MOST_SOURCES = 10
+SAID_BY_THE_USER = ("rule", "request", "check", "companion")
 UNDECIDED = ("new", "waiting", "review", "quarantined")
 
 
@@ -29,6 +41,7 @@ UNDECIDED = ("new", "waiting", "review", "quarantined")
 class Offered:
     conversations: int = 0
     already_said: int = 0  # lessons that an instruction file holds
+    repeated: list[str] = field(default_factory=list)  # those of them that the user had to say all the same
     decisions: list[DecisionRecord] = field(default_factory=list)
 
 
@@ -38,15 +51,27 @@ def offer_lessons(scope: Scope, asked: bool) -> Offered:
     store, project, texts = scope.store, scope.project.id, instruction_files(scope.project.root)
     sources = fingerprint(history_stamp(scope), texts)
     last = store.fact(project, SCANNED_FACT, {})
+    quiet_ignored_triggers(scope)
     if last.get("sources") == sources and (not asked or last.get("inbox") == _inbox_stamp(scope)):
         note_repeats(scope)
-        return Offered(last["conversations"], last["already_said"])
+        return Offered(last["conversations"], last["already_said"], last.get("repeated", []))
     threads = load_threads(scope)
     lessons = [each for each in find_lessons(threads) if MARK not in each.text]
-    offered = _Inbox(scope, Instructions(texts), MOST_WAITING if asked else MOST_WAITING_UNASKED).take(lessons)
+    past, instructions = Past(threads), Instructions(texts)
+    add_triggers(past, lessons)
+    repeated = [each for each in lessons if each.kind in SAID_BY_THE_USER and instructions.saying(each)]
+    lessons = ranked(lessons + broken_instructions(past, instructions, repeated), threads)
+    inbox = _Inbox(scope, instructions, MOST_WAITING if asked else MOST_WAITING_UNASKED)
+    offered = inbox.take(lessons)
+    offered.repeated = [_repeated_rule(instructions, each) for each in repeated]
     note_repeats(scope, threads)
+    offer_triggers(scope, past, inbox.triggers)
     offered.conversations = len({thread.conversation for thread in threads})
-    counts = {"conversations": offered.conversations, "already_said": offered.already_said}
+    counts = {
+        "conversations": offered.conversations,
+        "already_said": offered.already_said,
+        "repeated": offered.repeated,
+    }
     store.set_fact(project, SCANNED_FACT, counts | {"sources": sources, "inbox": asked and _inbox_stamp(scope)})
     return offered
 
@@ -71,6 +96,12 @@ def how_often(finding: LessonFinding) -> str:
     return f"Came up in {count(len(finding.conversations), 'conversation')}, {when}"
 
 
+def _repeated_rule(instructions: Instructions, lesson: Lesson) -> str:
+    file, passage = instructions.saying(lesson) or ("", "")
+    often = count(len(lesson.conversations), "conversation")
+    return f"{file}: “{one_line(passage, LONGEST_QUOTE)}” You said it in {often}."
+
+
 def _inbox_stamp(scope: Scope) -> str:
     states = count_candidates(scope.store, scope.project.id)
     return fingerprint(list(states.items()), scope.store.releases.count_having(project=scope.project.id))
@@ -84,6 +115,7 @@ class _Inbox:
         self.instructions = instructions
         self.room = room  # how many more lessons may wait for a person
         self.offered = Offered()
+        self.triggers: dict[str, list[Due]] = {}  # what the scan derived, by the name of each lesson's memory
         self.unmatched = self.store.findings.having(project=self.project)  # earlier findings not yet found again
         self.live = live_memories(self.store, self.project)
         self.candidates = [each for each in self.store.candidates.having(project=self.project) if each.memory]
@@ -100,7 +132,8 @@ class _Inbox:
     def _take(self, lesson: Lesson, rank: int) -> None:
         earlier = next((each for each in self.unmatched if is_same_lesson(each, lesson)), None)
         candidate = self.store.candidates.get(earlier.id) if earlier else self._candidate_saying(lesson)
-        if (not candidate or candidate.state in UNDECIDED) and self.instructions.saying(lesson):
+        is_open = lesson.kind != "instruction" and (not candidate or candidate.state in UNDECIDED)
+        if is_open and self.instructions.saying(lesson):
             self.offered.already_said += 1
         elif earlier and candidate:
             self.unmatched.remove(earlier)
@@ -116,7 +149,7 @@ class _Inbox:
     def _link(self, lesson: Lesson, rank: int, candidate: Candidate, from_scan: bool, may_reword: bool) -> None:
         """Record where the lesson came up, and update its candidate if nobody has decided on that yet."""
         finding = as_finding(lesson, self.project, rank, with_text=from_scan)
-        finding.id = candidate.id
+        finding.id, self.triggers[candidate.subject] = candidate.id, lesson.due
         if candidate.state in UNDECIDED:
             self._update(candidate, lesson, finding, from_scan and may_reword)
         self.store.findings.save(finding)
@@ -156,7 +189,14 @@ class _Inbox:
             memory = live.get(candidate.subject) if candidate.state == "released" else candidate.memory
             # A lesson that the history proves gets a new candidate, even if one rerun failed to prove it.
             is_overruled = lesson.observed and _failed_its_rerun(candidate)
-            if memory and candidate.id not in from_scans and not is_overruled and already_says(memory, lesson):
+            is_about_a_trigger = candidate.origin == "watch"
+            if (
+                memory
+                and candidate.id not in from_scans
+                and not is_about_a_trigger
+                and not is_overruled
+                and already_says(memory, lesson)
+            ):
                 return self.store.candidates.get(candidate.id)
         return None
 

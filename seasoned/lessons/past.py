@@ -1,6 +1,5 @@
 """The recorded history as a trigger would have met it: each call, and each time that the agent finished."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
@@ -8,12 +7,7 @@ from typing import NamedTuple
 
 from seasoned.lessons.moments import IN_A_WORKTREE, Moment, Thread
 from seasoned.recall.edits import FileEdit, recorded_edits
-from seasoned.recall.shell_edits import shell_edits
-
-# Parsing is slow, and a line without any of these shows no edit.
-_MAY_EDIT = re.compile(
-    r">(?!&| ?/dev/null)|\b(?:tee|rm|unlink|touch|truncate|cp|mv|ln|patch|apply\w*|perl)\b|sed .*-\w*i|open\(|rite"
-)
+from seasoned.recall.shell_edits import may_edit, shell_edits
 
 
 class PastCall(NamedTuple):
@@ -76,7 +70,7 @@ def edits_of(call: Moment) -> tuple[FileEdit, ...]:
         paths = call.text.splitlines()
         changes = [*call.changes, *[""] * len(paths)]
         edits = [edit for path, change in zip(paths, changes, strict=False) for edit in recorded_edits(path, change)]
-    elif call.kind == "shell" and _MAY_EDIT.search(call.text):
+    elif call.kind == "shell" and may_edit(call.text):
         edits = [each for each in shell_edits(call.text, call.cwd) if "$" not in each.path]
         for edit in edits:
             edit.path = IN_A_WORKTREE.sub("", edit.path)

@@ -23,6 +23,13 @@ def memory_name(lesson: Lesson) -> str:
 
 
 def as_memory(lesson: Lesson, name: str, as_principle: bool, sources: list[str]) -> Memory:
+    """A lesson that is released unattended has no trigger. That is offered to a person afterwards."""
+    memory = _without_due(lesson, name, as_principle, sources)
+    memory.due = [] if lesson.observed else lesson.due
+    return memory
+
+
+def _without_due(lesson: Lesson, name: str, as_principle: bool, sources: list[str]) -> Memory:
     text = lesson.text
     if lesson.trigger:
         note = text if lesson.weight > MINOR_WEIGHT else ""  # a minor tip is not worth a place in every briefing

@@ -52,6 +52,8 @@ def candidate_change(scope: "Scope", candidate: "Candidate") -> str:
         return f"retires {candidate.subject}"
     if candidate.file:
         return f"changes your own {memory.kind} {memory.name}"
+    if candidate.reason_code in ("trigger-offered", "trigger-overridden"):
+        return f"{'adds a trigger to' if memory.due else 'removes the trigger of'} {memory.kind} {memory.name}"
     if replaced := _replaced(scope, candidate):
         return f"{memory.kind} {memory.name}, in place of {_quoted_live(scope, replaced)}"
     return f"new {memory.kind} {memory.name}"

@@ -8,7 +8,7 @@ from seasoned.base.shell import Command, commands, launched, parse, program_name
 from seasoned.base.shell.check_kinds import forces_a_pass, kind_of
 from seasoned.base.shell.exit_status import TooComplexError, possible_passes
 from seasoned.recall.command_patterns import PlacedCommand, is_named_by, placed_commands
-from seasoned.recall.due import is_in_folder
+from seasoned.recall.due import ShellRun, is_in_folder
 
 _RUN_SCRIPTS = ("npm", "pnpm", "yarn")  # for these `run` may be left out
 _ONLY_DESCRIBES = {"--help", "-h", "--version", "--dry-run", "--no-run", "--list"}
@@ -38,6 +38,17 @@ def verdict_of(ran: list[Command], line: str, exit_code: int | None, output: str
     if len(kinds) > 1 or kinds & {kind_of(each.words) == "test" for each in others}:
         return "unknown"  # nothing shows whose output it is
     return last_verdict(output, of_tests=kinds.pop())
+
+
+def still_failing(runs: list[ShellRun]) -> list[str]:
+    """The lines whose check failed and was the last of its kind. Passing tests do not make up for a failed linter."""
+    latest: dict[str | None, str] = {}
+    for run in runs:
+        checks = [each for each in commands(run.line) if kind_of(each.words)]
+        verdict = verdict_of(checks, run.line, run.exit_code, run.output) if checks else "unknown"
+        if verdict != "unknown":
+            latest |= {kind_of(each.words): run.line if verdict == "failed" else "" for each in checks}
+    return list(dict.fromkeys(filter(None, latest.values())))
 
 
 def runs_of(wanted: PlacedCommand, line: str, cwd: str) -> list[Command]:

@@ -13,6 +13,14 @@ _WRITES_IN_CODE = (
     r"""open\(\s*['"]([^'"\n]{1,300})['"]\s*,\s*(?:mode=)?['"][wax]|Path\(['"]([^'"\n]{1,300})['"]\)\.write_"""
     r"""|(?:write|append)File(?:Sync)?\(\s*['"]([^'"\n]{1,300})['"]"""
 )
+_MAY_EDIT = (
+    r">(?!&| ?/dev/null)|\b(?:tee|rm|unlink|touch|truncate|cp|mv|ln|patch|apply\w*|perl)\b|sed .*-\w*i|open\(|rite"
+)
+
+
+def may_edit(line: str) -> bool:
+    """A quick test without parsing. If it is False, the line shows no edit."""
+    return bool(re.search(_MAY_EDIT, line))
 
 
 def shell_edits(line: str, cwd: str = "") -> list[FileEdit]:

@@ -40,6 +40,7 @@ class Server(MCPServer[None]):
             self._register(reader, READS, structured_output=False, meta={"anthropic/alwaysLoad": True})
         for recorder in (tools.plan_task, tools.verify_subtask, tools.report_outcome):
             self._register(recorder, RECORDS)
+        self._register(tools.remember, RECORDS, structured_output=False)
 
     def _register(self, tool: Callable[..., object], annotations: ToolAnnotations, **options: Any) -> None:
         self.add_tool(tool, description=" ".join(str(tool.__doc__).split()), annotations=annotations, **options)

@@ -28,6 +28,7 @@ from seasoned.store.store import Scope
 
 END_SNAPSHOT_SECONDS = 0.25  # a slower snapshot is finished by a background process
 START_SNAPSHOT_SECONDS = 10
+JUST_NOW_SECONDS = 300
 
 HOOK_LEAD_SECONDS = 30  # a host may fire its first hook this long before it starts the server
 WATCH_AFTER_SECONDS = 0.5  # starting the file watcher blocks other threads, so the MCP handshake goes first
@@ -93,6 +94,18 @@ class EpisodeRecorder:
         if attempt.snapshotting:
             attempt.snapshotting.join(START_SNAPSHOT_SECONDS)
         return self._scope.store.episodes.get(attempt.episode.id) or attempt.episode
+
+    def steps_seen_by_hooks(self) -> list[Step]:
+        """The steps of the conversation that is at work in this checkout."""
+        from seasoned.capture.intake import take_in
+
+        store, project = self._scope.store, self._scope.project
+        if self._remote:
+            return []
+        take_in(store)
+        recent = "project = ? AND root = ? AND source = 'hook' AND state = 'open' AND updated > ?"
+        at_work = store.episodes.find(recent, project.id, project.root, time.time() - JUST_NOW_SECONDS)
+        return store.steps(at_work[0].id) if len(at_work) == 1 else []  # of two agents, either may be reporting
 
     def close_episode(
         self, host: str, task: str, outcome: ClaimedOutcome, summary: str, lesson: str, steps: list[Step]

@@ -1,4 +1,4 @@
-"""The five MCP tools. Their docstrings are what an agent reads, so each is short.
+"""The MCP tools. Their docstrings are what an agent reads, so each is short.
 
 A check that takes longer than a host will wait keeps running between calls.
 """
@@ -11,18 +11,23 @@ from typing import Any
 
 import anyio.to_thread
 from mcp.server.mcpserver import Context
-from pydantic import BaseModel
+from mcp.types import InputRequiredResult
+from pydantic import BaseModel, ValidationError
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.events import INPUT_LIMIT, OUTPUT_LIMIT
 from seasoned.base.paths import is_frozen
 from seasoned.base.redact import safe_clip, without_injected
+from seasoned.base.text import shorten
 from seasoned.base.tool_calls import call_event
 from seasoned.checks.subtasks import record_verification, set_plan
 from seasoned.memory import library
+from seasoned.recall.check_runs import still_failing
+from seasoned.recall.due import ShellRun
+from seasoned.server.remembering import RuleDialogs
 from seasoned.server.session import ProjectSession, ProjectSessions
-from seasoned.store.record_base import new_id
-from seasoned.store.records import Check, ClaimedOutcome, Episode, Step, StepKind
+from seasoned.store.record_base import first_fault, new_id
+from seasoned.store.records import Candidate, Check, ClaimedOutcome, Due, Episode, Step, StepKind
 
 PATIENCE_SECONDS = 45  # opencode drops a call at 60
 MAX_RUNNING = 8
@@ -86,6 +91,7 @@ class Tools:
     def __init__(self, sessions: ProjectSessions) -> None:
         self.sessions = sessions
         self._running = RunningChecks()
+        self._dialogs = RuleDialogs()
 
     def list_skills(self, ctx: Context[None, Any], query: str = "", limit: int = 10, project: str = "") -> str:
         """Call before a task. Lists this project's skills, best first. `query` is the task, or keywords. `project`
@@ -147,8 +153,46 @@ class Tools:
         tips = _tips(session, calls)
         if not session.recorder.recording:
             return {"episode": None, "next": NOT_RECORDED} | tips
+        seen = calls or session.recorder.steps_seen_by_hooks()
         episode = session.recorder.close_episode(host_of(ctx), task, outcome, summary, lesson, calls)
-        return {"episode": episode.id, "verdict": episode.verdict, "basis": episode.basis} | _warning(episode) | tips
+        answer = {"episode": episode.id, "verdict": episode.verdict, "basis": episode.basis}
+        return answer | _warning(episode, seen) | tips
+
+    async def remember(
+        self,
+        ctx: Context[None, Any],
+        rule: str,
+        user_said: str,
+        before: str = "",
+        unless: str = "",
+        before_editing: str = "",
+        adding: str = "",
+        finish_with: str = "",
+        finish_changing: str = "",
+        if_changed: str = "",
+        project: str = "",
+    ) -> str | InputRequiredResult:
+        """Call when the user states a rule or corrects you in a way that holds for later tasks. `rule`: it, standing
+        alone. `user_said`: their exact words. If possible say when it is due: `before` a forbidden command (`unless`
+        it has this word); `before_editing` a glob (only if `adding` this text); or `finish_with` a command that must
+        pass, or `finish_changing` a glob (only `if_changed` a glob). The user decides."""
+        session = self.sessions.at(project)
+        if self.sessions.remote or not session.recorder.recording:
+            return NOT_RECORDED
+        if outcome := self._dialogs.resumed(ctx, session.scope.store):
+            return outcome
+        dues = _dues(
+            {"before": "command", "command": before, "unless": unless.split()},
+            {"before": "edit", "paths": before_editing.split(), "adding": adding},
+            {
+                "before": "finish",
+                "command": finish_with,
+                "paths": finish_changing.split(),
+                "if_changed": if_changed.split(),
+            },
+        )
+        candidate = await anyio.to_thread.run_sync(_propose, session, rule, user_said, dues)
+        return await self._dialogs.ask(ctx, session.scope.store, candidate)
 
     def _verify(self, session: ProjectSession, host: str, goal: str, checks: list[Check], procedure: str) -> ToolAnswer:
         from seasoned.checks.verify import run_checks  # imports the sandbox, which would slow start-up
@@ -192,7 +236,27 @@ def _tips(session: ProjectSession, calls: list[Step]) -> ToolAnswer:
     return {"tips": text} if (text := session.tips(calls)) else {}
 
 
-def _warning(episode: Episode) -> ToolAnswer:
+def _dues(*forms: dict[str, Any]) -> list[Due]:
+    try:
+        return [Due(**form) for form in forms if any(value for key, value in form.items() if key != "before")]
+    except ValidationError as error:
+        raise SeasonedError(f"The trigger cannot be used, so nothing was saved. {first_fault(error)}.") from None
+
+
+def _propose(session: ProjectSession, rule: str, user_said: str, dues: list[Due]) -> Candidate:
+    from seasoned.capture.intake import take_in  # neither is needed at start-up
+    from seasoned.lessons.proposed import propose_rule
+
+    take_in(session.scope.store)  # the prompt that holds the user's words is still in the spool
+    return propose_rule(session.scope, rule, user_said, dues)
+
+
+def _warning(episode: Episode, steps: list[Step]) -> ToolAnswer:
     if episode.outcome == "success" and episode.verdict == "failed":
         return {"next": "Recorded as failed, because a check still fails. Tell the user that the work is not done."}
+    edited = max((at for at, step in enumerate(steps) if step.kind == "edit"), default=0)
+    runs = [ShellRun(step.input, step.exit_code, step.output) for step in steps[edited:] if step.kind == "shell"]
+    if episode.outcome == "success" and episode.verdict != "passed" and (failing := still_failing(runs)):
+        command = shorten(failing[-1], 200)
+        return {"next": f"`{command}` failed after your last edit. Fix it, or tell the user that it still fails."}
     return {}

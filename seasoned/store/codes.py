@@ -9,6 +9,9 @@ CandidateReason = Literal[
     "replays-off",
     "too-few-cases",
     "yours-to-keep",
+    "proposed",  # by the agent, through `remember`
+    "trigger-offered",
+    "trigger-overridden",
     "budget-usd",
     "budget-tokens",
     "budget-runs",

@@ -66,3 +66,12 @@ def delete_call(store: Store, episode: str, time: float, tool: str, given: str) 
 
 def delete_steps(store: Store, episode: str) -> None:
     store.execute("DELETE FROM steps WHERE episode = ?", episode)
+
+
+def prompts_since(store: Store, project: str, moment: float) -> list[tuple[str, str]]:
+    """What hooks saw the user type, each with its episode, newest first."""
+    return store.execute(
+        "SELECT episode, input FROM steps WHERE kind IN ('prompt', 'correction') AND episode IN "
+        "(SELECT id FROM episodes WHERE project = ? AND source = 'hook' AND updated >= ?) ORDER BY time DESC",
+        *(project, moment),
+    ).fetchall()

@@ -114,6 +114,13 @@ class CaptureSettings(Value):
     exclude: list[str] = Field(default=[], description="Folders or glob patterns in which nothing is recorded.")
 
 
+class FinishSettings(Value):
+    send_back: bool = Field(
+        default=False,
+        description="Send the agent back once if a check failed after its last edit. You are always told.",
+    )
+
+
 class StorageSettings(Value):
     retention_days: int = Field(
         default=180, gt=0, description="How long an episode is kept that no case or memory needs."
@@ -135,6 +142,7 @@ class Settings(Value):
     replay: ReplaySettings = Field(default_factory=ReplaySettings)
     sandbox: SandboxSettings = Field(default_factory=SandboxSettings)
     capture: CaptureSettings = Field(default_factory=CaptureSettings)
+    finish: FinishSettings = Field(default_factory=FinishSettings)
     storage: StorageSettings = Field(default_factory=StorageSettings)
     http: HttpSettings = Field(default_factory=HttpSettings)
     cluster: ClusterSettings = Field(default_factory=ClusterSettings)

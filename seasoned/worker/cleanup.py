@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from seasoned.base.editor_window import WINDOW_FILE
-from seasoned.base.paths import CONVERSATIONS, HELD, PAUSED, Project, in_home, locations, vacated_locations
+from seasoned.base.paths import CONVERSATIONS, HELD, PAUSED, TURN_LOG, Project, in_home, locations, vacated_locations
 from seasoned.base.spool import read_event, read_events, spooled_files
 from seasoned.store.backup import UNDO_FOLDER
 from seasoned.store.forget import Lineage, erase_conversation, erase_episodes, erase_project, finish_scrubbing
@@ -108,6 +108,6 @@ def _remove_leftovers() -> None:
     remove_abandoned()
     for name in (CRASH_LOG, UNDO_FOLDER):
         remove(Path(in_home(name)))
-    for pattern in (f"*/{HINTS_FILE}", f"*/{HELD}", WINDOW_FILE):
+    for pattern in (f"*/{HINTS_FILE}", f"*/{HELD}", f"*/{TURN_LOG}", WINDOW_FILE):
         for path in Path(in_home(CONVERSATIONS)).glob(pattern):
             remove(path)

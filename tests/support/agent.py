@@ -50,6 +50,20 @@ class Claude:
     def stop(self, said="Done."):
         return self.send("Stop", last_assistant_message=said, prompt_id=f"p{next(NUMBERS)}")
 
+    def before(self, command):
+        """The reason for which the command is refused, or an empty text."""
+        return self.before_tool("Bash", {"command": command})
+
+    def before_tool(self, name, arguments):
+        call = {"tool_name": name, "tool_input": arguments, "tool_use_id": f"t{next(NUMBERS)}"}
+        said = fire("claude-code", {**self.base, "hook_event_name": "PreToolUse", **call}).get("hookSpecificOutput", {})
+        assert said.get("permissionDecision", "deny") == "deny"
+        return said.get("permissionDecisionReason", "")
+
+    def notice_at_stop(self):
+        """What only the user is told as the agent stops."""
+        return fire("claude-code", {**self.base, "hook_event_name": "Stop"}).get("systemMessage", "")
+
     def end(self):
         return self.send("SessionEnd", reason="other")
 

@@ -3,9 +3,11 @@ import { spawn } from "node:child_process"
 
 const COMMAND = ["seasoned-hook", "opencode"]
 const LIMIT_MS = 10000
+const NOTICE_MS = 30000
+const CHANGING_TOOLS = ["bash", "edit", "multiedit", "write", "patch", "apply_patch"]
 const SESSION_EVENTS = ["session.created", "session.idle", "session.compacted", "session.deleted"]
 
-// Resolves to the text for the model, or to "". It never rejects: a fault of ours must not stop opencode.
+// Resolves to the hook's reply, or to {}. It never rejects: a fault of ours must not stop opencode.
 const ask = (payload) =>
   new Promise((resolve) => {
     const child = spawn(COMMAND[0], COMMAND.slice(1), { stdio: ["pipe", "pipe", "ignore"], timeout: LIMIT_MS })
@@ -16,40 +18,51 @@ const ask = (payload) =>
     child.stdin.on("error", () => {})
     child.stdin.end(JSON.stringify(payload))
   })
-    .then((reply) => JSON.parse(reply).context ?? "")
-    .catch(() => "")
+    .then((reply) => JSON.parse(reply))
+    .catch(() => ({}))
 
-export const Seasoned = async ({ directory }) => {
+export const Seasoned = async ({ directory, client }) => {
   // opencode does not wait for its `event` hook, so a queue keeps the events in order.
-  let queue = Promise.resolve("")
+  let queue = Promise.resolve({})
   const tell = (hook, input, output) => (queue = queue.then(() => ask({ hook, input, output, cwd: directory })))
   // A subagent has a session of its own. Its calls belong to its parent's work, and its prompt is not the user's.
   const parents = new Map()
   const topOf = (sessionID) => parents.get(sessionID) ?? sessionID
   const lastWords = new Map()
+  const cutOff = new Set() // sessions that the user or an error stopped, which must not be sent back
   // opencode builds the system prompt anew for every request. One briefing a session keeps its prompt cache warm.
   const briefings = new Map()
+  const show = (message) =>
+    message && client.tui.showToast({ body: { message, variant: "info", duration: NOTICE_MS } }).catch(() => {})
 
   return {
     "experimental.chat.system.transform": async ({ sessionID }, output) => {
       if (!sessionID) return
       const top = topOf(sessionID)
       if (!briefings.has(top)) briefings.set(top, tell("experimental.chat.system.transform", { sessionID: top }, {}))
-      const briefing = await briefings.get(top)
+      const { context: briefing } = await briefings.get(top)
       if (briefing) output.system.push(briefing)
     },
 
     "chat.message": async (input, output) => {
       if (parents.has(input.sessionID)) return
-      const text = await tell("chat.message", input, output)
+      cutOff.delete(input.sessionID)
+      const { context: text, notice } = await tell("chat.message", input, output)
+      show(notice)
       const last = output.parts.at(-1)
       if (!text || !last) return
       const place = { id: `${last.id}s`, sessionID: input.sessionID, messageID: output.message.id }
       output.parts.push({ ...place, type: "text", text, synthetic: true })
     },
 
+    "tool.execute.before": async (input, output) => {
+      if (!CHANGING_TOOLS.includes(input.tool)) return
+      const { refusal } = await tell("tool.execute.before", { ...input, sessionID: topOf(input.sessionID) }, output)
+      if (refusal) throw new Error(refusal)
+    },
+
     "tool.execute.after": async (input, output) => {
-      const text = await tell("tool.execute.after", { ...input, sessionID: topOf(input.sessionID) }, output)
+      const { context: text } = await tell("tool.execute.after", { ...input, sessionID: topOf(input.sessionID) }, output)
       if (!text) return
       if (typeof output.output === "string") output.output += `\n${text}`
       else output.content?.push({ type: "text", text })
@@ -62,6 +75,7 @@ export const Seasoned = async ({ directory }) => {
     event: async ({ event }) => {
       const { sessionID, info, part } = event.properties ?? {}
       if (event.type === "session.created" && info?.parentID) parents.set(info.id, topOf(info.parentID))
+      if (event.type === "session.error") cutOff.add(sessionID)
       if (event.type === "session.compacted") briefings.delete(sessionID)
       if (event.type === "message.part.updated" && part?.state?.status === "error") {
         // A tool that throws fires no after-hook.
@@ -69,7 +83,11 @@ export const Seasoned = async ({ directory }) => {
       } else if (SESSION_EVENTS.includes(event.type) && !parents.has(sessionID)) {
         const text = lastWords.get(sessionID)
         lastWords.delete(sessionID)
-        await tell("event", event, { text })
+        const status = cutOff.has(sessionID) ? "aborted" : "completed"
+        const { send_back, notice } = await tell("event", event, { text, status })
+        show(notice)
+        const parts = [{ type: "text", text: send_back, synthetic: true }]
+        if (send_back) await client.session.promptAsync({ path: { id: sessionID }, body: { parts } }).catch(() => {})
       }
     },
   }

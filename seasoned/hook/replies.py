@@ -1,0 +1,38 @@
+"""What a hook says, in the form that each host understands. No reply grants a permission or rewrites a call."""
+
+import json
+from collections import namedtuple
+
+from seasoned.base.events import Event, Json
+
+# `context` is added for the agent, `refusal` stops a call, `send_back` prolongs a turn, and `notice` is for the user.
+Reply = namedtuple("Reply", ["context", "refusal", "send_back", "notice"], defaults=["", "", "", ""])
+
+
+def encoded(reply: Reply, event: Event) -> bytes:
+    """Empty if there is nothing that the host could use."""
+    host, fields = event["host"], dict[str, Json]()
+    if host == "opencode":
+        fields = reply._asdict()
+    elif host == "cursor":
+        fields = {"additional_context": reply.context, "followup_message": reply.send_back}
+        fields |= {"permission": "deny", "agent_message": reply.refusal} if reply.refusal else {}
+    else:
+        fields, specific = _by_event(reply, host)
+        fields["systemMessage"] = reply.notice
+        fields["hookSpecificOutput"] = specific and {"hookEventName": event["name"], **specific}
+    said = {key: value for key, value in fields.items() if value}
+    return json.dumps(said).encode() if said else b""
+
+
+def _by_event(reply: Reply, host: str) -> tuple[dict[str, Json], dict[str, Json]]:
+    """The top-level fields, and those under `hookSpecificOutput`."""
+    if reply.refusal and host == "gemini-cli":
+        return {"decision": "deny", "reason": reply.refusal}, {}
+    if reply.refusal:
+        return {}, {"permissionDecision": "deny", "permissionDecisionReason": reply.refusal}
+    if reply.send_back and host != "claude-code":  # Claude Code would show a block as an error
+        block = {"decision": "block", "reason": reply.send_back}
+        return ({}, block) if host == "vscode" else (block, {})
+    context = reply.send_back or reply.context
+    return {}, {"additionalContext": context} if context else {}

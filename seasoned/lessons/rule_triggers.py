@@ -1,0 +1,87 @@
+"""Reads a trigger from the wording of a rule, with no model. Only plain cases are read; a backtest then judges it."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from pydantic import ValidationError
+
+from seasoned.base.shell.check_kinds import is_check
+from seasoned.base.text import masked, sentences_of
+from seasoned.lessons.shapes import RIVAL_TOOLS
+from seasoned.store.records import MAX_DUES, Due
+
+CODE_FILES = ["*", "!*.md", "!*.mdx", "!*.rst", "!*.txt"]
+_TOOLS = "|".join(
+    sorted(re.escape(name) for tools in RIVAL_TOOLS for name in tools if name not in ("make", "just", "task"))
+)
+_THING = rf"(?:`x+`|(?:{_TOOLS})\b(?![\w-])|[\w.*-]*/[\w.*/-]*|[\w*-]*\.[a-z]{{1,5}}\b)"
+_THINGS = rf"(?P<things>{_THING}(?:(?:,|,? or|,? and|/) ?{_THING})*)"
+_DO_NOT = r"\b(?:never|don['’]?t|do not|must not|avoid|stop)"
+_FILLER = r"(?: (?:the|any|a|plain|bare|raw|files?|anything|in|under|inside|to|directly|manually))* "
+_FORBIDS = re.compile(
+    rf"(?i)(?:{_DO_NOT}(?: (?:use|using|run|running|call|calling|add|adding|leave))?|\bno|\bnot|instead of|rather than)"
+    rf"{_FILLER}{_THINGS}(?: (?:\w+ )?(?:in|under|to) (?P<place>{_THING}))?"
+)
+_PROTECTS = re.compile(rf"(?i){_DO_NOT} (?:hand-|manually |directly )?(?:edit|touch|modify|chang)\w*{_FILLER}{_THINGS}")
+_IS_GENERATED = re.compile(rf"(?i){_THINGS} (?:files )?(?:is|are) (?:auto-?)?generated\b")
+_WHEN_DONE = (
+    r"(?i)\b(?:before (?:\w+ ){0,5}?(?:commit|push|finish|done|complet|PR\b|pull)|after (?:\w+ ){0,2}?(?:chang|edit))"
+)
+_RUNS, _UPDATES = re.compile(rf"(?i)\b(?:run|pass) {_THINGS}"), re.compile(rf"(?i)\bupdate{_FILLER}{_THINGS}")
+_HAS_EXCEPTION = re.compile(r"(?i)\b(?:if|unless|except|without|when|while)\b")
+_DESCRIBES = re.compile(r"(?i)\b(?:does|did|is|are|has|have) no")
+_PATH = re.compile(r"[\w.*/\[\]-]*(?:/[\w.*\[\]-]*|\.[a-z]{1,5})")
+_COMMAND = re.compile(r"[a-z][\w.-]*(?: [\w.:=/@*-]+)*")
+_NO_FILE_ENDINGS = (".log", ".only", ".skip", ".debug")  # as in `console.log`
+
+
+def dues_in_rule(text: str) -> list[Due]:
+    dues = []
+    for sentence in sentences_of(text.replace("**", "")):
+        for fields in _forms(sentence):
+            with suppress(ValidationError):
+                dues.append(Due(**fields))
+    return [due for at, due in enumerate(dues) if due not in dues[:at]][:MAX_DUES]
+
+
+def _forms(sentence: str) -> Iterator[dict[str, Any]]:
+    blank = masked(sentence)
+
+    def named(found: re.Match[str], group: str = "things") -> list[str]:
+        spans = re.compile(_THING, re.I).finditer(blank, *found.span(group)) if found[group] else ()
+        return [sentence[each.start() : each.end()].strip("`").strip() for each in spans]
+
+    for found in [*_PROTECTS.finditer(blank), *_IS_GENERATED.finditer(blank)]:
+        if not _HAS_EXCEPTION.search(blank):
+            yield {"before": "edit", "paths": list(filter(_is_path, named(found)))}
+    for found in _FORBIDS.finditer(blank) if not _HAS_EXCEPTION.search(blank) else ():
+        for thing in named(found):
+            if thing.endswith(("(", "()", *_NO_FILE_ENDINGS)) or thing.startswith(("#", "@")):
+                places = list(filter(_is_path, named(found, "place")))
+                yield {"before": "edit", "paths": places or CODE_FILES, "adding": thing.replace("()", "(")}
+            elif thing.startswith("--"):
+                yield {"before": "command", "having": [thing]}
+            elif _is_command(thing, found[0]) and not found["place"] and not _DESCRIBES.search(blank):
+                # "Use `uv run pytest`, not `pytest`" must not stop the very command that it asks for.
+                wanted = re.findall(rf"`([\w.-]+) [^`]*?{re.escape(thing)}[^`]*`", sentence)
+                yield {"before": "command", "command": thing, "unless": list(dict.fromkeys(wanted))}
+    if re.search(_DO_NOT, blank, re.I) or not re.search(_WHEN_DONE, blank):
+        return
+    for found in _RUNS.finditer(blank):
+        for thing in named(found):
+            if is_check(thing) or _COMMAND.fullmatch(thing):
+                yield {"before": "finish", "command": thing, "if_changed": CODE_FILES}
+    for found in _UPDATES.finditer(blank):
+        yield {"before": "finish", "paths": list(filter(_is_path, named(found))), "if_changed": CODE_FILES}
+
+
+def _is_command(thing: str, phrase: str) -> bool:
+    """One word in backquotes may be a keyword of a language, unless it is a known tool or is said to be run."""
+    is_run = " " in thing or re.fullmatch(_TOOLS, thing) or is_check(thing) or re.search(r"(?i)\brun", phrase)
+    return bool(is_run and _COMMAND.fullmatch(thing)) and not _is_path(thing)
+
+
+def _is_path(thing: str) -> bool:
+    return bool(_PATH.fullmatch(thing)) and not thing.endswith(_NO_FILE_ENDINGS)

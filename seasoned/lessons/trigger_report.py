@@ -1,0 +1,41 @@
+"""Tells a reviewer when a candidate's triggers would stop the agent, and how they would have fared so far."""
+
+from datetime import date
+from functools import cached_property
+from typing import Any
+
+from seasoned.lessons.backtest import backtest, recorded_past
+from seasoned.lessons.lesson import DAY
+from seasoned.lessons.past import Past
+from seasoned.recall.due import all_in_words
+from seasoned.store.records import Candidate
+from seasoned.store.store import Scope
+
+
+class TriggerReports:
+    """Make one for many candidates, since it loads the history once."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+
+    @cached_property
+    def _past(self) -> Past:
+        return recorded_past(self._scope)
+
+    def of(self, candidate: Candidate) -> dict[str, Any] | None:
+        """`when` and `result` are sentences, `examples` are lines, and `backtest` has the counts."""
+        if not (memory := candidate.memory) or not memory.due:
+            return None
+        result = backtest(self._past, memory.due, self._origins(candidate), is_rule=memory.kind != "tip")
+        needless = f", {result.went_well} of them on work that went well" if result.went_well else ""
+        return {
+            "when": f"Stops the agent once {all_in_words(memory.due)}.",
+            "result": f"It {result}{needless}.",
+            "examples": [f"{date.fromtimestamp(max(each.time, DAY))}: {each.subject}" for each in result.examples],
+            "backtest": result.model_dump(),
+        }
+
+    def _origins(self, candidate: Candidate) -> list[tuple[str, float]]:
+        finding = self._scope.store.findings.get(candidate.id)
+        times = set(finding.times) if finding else set()
+        return [(each.conversation, at.time) for each in self._past.threads for at in each.moments if at.time in times]
