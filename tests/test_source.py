@@ -28,7 +28,11 @@ def third_party_imports(folder):
                 found |= {alias.name.partition(".")[0]: file for alias in node.names}
             elif isinstance(node, ast.ImportFrom) and not node.level:
                 found[node.module.partition(".")[0]] = file
-    return {name: file for name, file in found.items() if name not in {*sys.stdlib_module_names, "seasoned"}}
+    return {
+        name: file
+        for name, file in found.items()
+        if name not in {*{*sys.stdlib_module_names, "_sha2", "_sha256"}, "seasoned"}
+    }
 
 
 @pytest.mark.parametrize("package", ["base", "recall", "hook"])

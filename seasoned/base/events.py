@@ -9,8 +9,9 @@ import re
 import time
 
 from seasoned.base.capture_enabled import is_excluded
-from seasoned.base.redact import safe_clip, well_formed, without_injected
+from seasoned.base.injected import without_injected
 from seasoned.base.shell import is_commit, possible_paths
+from seasoned.base.text import well_formed
 
 # Blocks that a host or an app adds to a real request. The first kind goes wherever it stands.
 DECORATIONS = ("ide_opened_file", "ide_selection", "environment_context", "session_context", "user_instructions")
@@ -218,6 +219,8 @@ def touches_excluded(event: Event, root: str, patterns: list[str]) -> bool:
 
 def sanitised(event: Event) -> Event:
     """The event as it may be written down."""
+    from seasoned.base.redact import safe_clip  # the hook before a call does not need it
+
     given = event["input"]
     text = given if isinstance(given, str) else json.dumps(_clipped_texts(given), ensure_ascii=False)
     limit = OUTPUT_LIMIT if event["failed"] else OUTPUT_LIMITS.get(event["kind"], OUTPUT_LIMIT)
@@ -233,6 +236,8 @@ def sanitised(event: Event) -> Event:
 
 def _clipped_texts(value: Json) -> Json:
     """Redact before encoding too: JSON's escapes would hide where a secret begins."""
+    from seasoned.base.redact import safe_clip
+
     if isinstance(value, dict):
         return {key: _clipped_texts(item) for key, item in list(value.items())[:100]}
     if isinstance(value, list):

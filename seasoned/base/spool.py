@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from seasoned.base.events import Event, Json
 from seasoned.base.files import write_whole
 from seasoned.base.paths import folder_in_home, in_home
-from seasoned.base.redact import safe_clip
 from seasoned.base.text import fingerprint
 
 SPOOL = "spool"
@@ -66,6 +65,8 @@ def note_capture(host: str) -> None:
 
 
 def note_error(host: str, cause: str) -> None:
+    from seasoned.base.redact import safe_clip  # the hook before a call does not need it
+
     path = os.path.join(folder_in_home(HEALTH), f"{host}.errors")
     if os.path.exists(path) and os.path.getsize(path) > LOG_BYTES:
         os.replace(path, f"{path}.older")

@@ -58,3 +58,8 @@ def sentences_of(text: str, capitalised: bool = False) -> list[str]:
         found.append(text[start : end.start()].strip() + ("?" if asks else ""))
         start = end.end()
     return [each for each in found if each.strip("?")]
+
+
+def well_formed(text: str) -> str:
+    """JSON allows half of a surrogate pair, as when a host cuts an emoji in two. SQLite and paths do not."""
+    return text if text.isascii() else text.encode(errors="replace").decode()

@@ -8,7 +8,7 @@ import os
 import re
 
 from seasoned.base.events import INPUT_LIMIT, REFUSAL, Event, EventKind, Json, new_event
-from seasoned.base.redact import OURS
+from seasoned.base.injected import OURS
 from seasoned.base.shell import programs, shell_script
 from seasoned.base.tool_names import KINDS, PATH_KEYS, WORKDIR_KEYS, first, leaves_sandbox
 

@@ -3,8 +3,8 @@
 import os
 
 from seasoned.base.events import REFUSAL, Event, new_event, relative
+from seasoned.base.injected import wrap
 from seasoned.base.paths import Project
-from seasoned.base.redact import wrap
 from seasoned.base.text import fingerprint
 from seasoned.hook.state import TurnLog, open_database, portable_line, seen_by_agent
 from seasoned.recall.due import MAX_LINE, is_due_before_command, is_due_before_edit
@@ -35,7 +35,7 @@ def answer_call(event: Event, project: Project) -> tuple[str, Event | None]:
         # Without its mark the call would be refused again and again.
         elif insisted not in seen and seen.add(key) and key in seen:
             refusing.append(memory)
-            firings.append(firing(key, memory.name, before, subject))
+            firings.append(firing(key, memory.name, before))
     reason = wrap("\n".join([REFUSAL, *(memory.as_told() for memory in refusing), WAY_ON])) if refusing else ""
     if not firings:
         return "", None

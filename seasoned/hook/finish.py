@@ -4,12 +4,12 @@ import os
 from collections import namedtuple
 
 from seasoned.base.events import Event, Json, relative
+from seasoned.base.injected import wrap
 from seasoned.base.paths import CONFIG, Project, in_home
-from seasoned.base.redact import wrap
 from seasoned.base.snapshot import changed_paths
 from seasoned.base.text import fingerprint, shorten
 from seasoned.hook.remembering import ask_to_keep
-from seasoned.hook.replies import Reply
+from seasoned.hook.replies import HookReply
 from seasoned.hook.state import TurnLog, open_database, portable_line
 from seasoned.recall.due import DueLike, ShellRun, applies_at_finish, is_due_at_finish
 from seasoned.recall.triggered import TriggeredMemory, firing, triggered_memories
@@ -21,10 +21,10 @@ LONGEST_COMMAND = 200
 LoggedRun = namedtuple("LoggedRun", ["time", "run"])
 
 
-def answer_finish(event: Event, project: Project) -> Reply:
+def answer_finish(event: Event, project: Project) -> HookReply:
     """Also adds to the event what the triggers did. A turn is prolonged at most once."""
     log, connection = TurnLog(event["session"], project), open_database()
-    turn = _Turn(log.entries(), event["snapshot"], project)
+    turn = _TurnSoFar(log.entries(), event["snapshot"], project)
     due = _due_memories(triggered_memories(connection, project.id) if connection else [], turn)
     failing = turn.failing_checks()
     earlier = [entry for entry in turn.entries if entry["is"] == "sent back"]
@@ -38,7 +38,7 @@ def answer_finish(event: Event, project: Project) -> Reply:
         log.add("sent back", event["time"], keys=keys)  # if this cannot be written, the agent is not sent back
         event["firings"] = [firing(keys[each.name], each.name, "finish", missing) for each, missing in due.items()]
         event["shown"] = list(keys)
-        return Reply(send_back=wrap("\n".join([SENT_BACK, *points, WAY_ON])))
+        return HookReply(send_back=wrap("\n".join([SENT_BACK, *points, WAY_ON])))
     keys, still_due = earlier[0]["keys"] if earlier else {}, {memory.name for memory in due}
     event["firings"] = [
         firing(key, name, "finish", outcome="overrode" if name in still_due else "complied")
@@ -54,10 +54,10 @@ def answer_finish(event: Event, project: Project) -> Reply:
         log.add("ended", event["time"])
     if connection and turn.began:
         notices += ask_to_keep(connection, project, log, turn.began["time"])
-    return Reply(notice="\n".join(notices))
+    return HookReply(notice="\n".join(notices))
 
 
-def _due_memories(memories: list[TriggeredMemory], turn: "_Turn") -> dict[TriggeredMemory, str]:
+def _due_memories(memories: list[TriggeredMemory], turn: "_TurnSoFar") -> dict[TriggeredMemory, str]:
     """Each memory that is due, with what is missing."""
     found = {}
     for memory in memories:
@@ -84,7 +84,7 @@ def _sends_back_on_failure() -> bool:
         return False  # `seasoned doctor` reports a file that cannot be read
 
 
-class _Turn:
+class _TurnSoFar:
     """What a turn changed and ran, by its log and its snapshots."""
 
     def __init__(self, entries: list[Json], snapshot: str | None, project: Project) -> None:

@@ -5,7 +5,6 @@ import os
 from seasoned.base import spool
 from seasoned.base.capture_enabled import excludes, is_capture_enabled
 from seasoned.base.events import Event, closes_episode, sanitised, touches_excluded
-from seasoned.base.known_secrets import watch_secrets
 from seasoned.base.paths import Project, is_frozen
 from seasoned.hook.placement import Placement
 from seasoned.hook.state import TurnLog
@@ -42,6 +41,8 @@ def hold(event: Event, placement: Placement) -> None:
 
 
 def _as_recorded(event: Event, project: Project) -> Event:
+    from seasoned.base.known_secrets import watch_secrets  # a refusal holds no text, and must be quick
+
     watch_secrets(project, in_hook=True)
     kept = sanitised(event) | {"project": project.id, "root": project.root}
     if event["kind"] == "prompt":
@@ -62,6 +63,11 @@ def record(event: Event, placement: Placement) -> None:
         from seasoned.base.launch import start_worker
 
         start_worker()
+
+
+def record_trigger(event: Event, project: Project) -> None:
+    has_text = any(each["subject"] for each in event["firings"])
+    spool.append(_as_recorded(event, project) if has_text else event | {"project": project.id, "root": project.root})
 
 
 def _log(event: Event, project: Project) -> None:

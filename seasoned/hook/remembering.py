@@ -9,9 +9,9 @@ import sqlite3
 import time
 
 from seasoned.base.events import Event
+from seasoned.base.injected import wrap
 from seasoned.base.paths import Project, is_frozen
-from seasoned.base.redact import wrap
-from seasoned.hook.replies import Reply
+from seasoned.hook.replies import HookReply
 from seasoned.hook.state import TurnLog
 from seasoned.recall.due import dues_in
 from seasoned.recall.rule_cues import may_hold_a_rule
@@ -26,15 +26,15 @@ VERBS = {"keep": "kept", "drop": "dropped"}
 MOST_ASKED = 3
 
 
-def answer_prompt(event: Event, project: Project) -> Reply:
+def answer_prompt(event: Event, project: Project) -> HookReply:
     """Also adds to the event what the user decided, if the prompt is their answer."""
     word, _, code = " ".join(event["input"][:40].lower().split()).strip("`\"'.! ").partition(" ")
     if word in VERBS:
         for entry in TurnLog(event["session"], project).entries("asked"):
             if asked := entry["rules"].get(code):
                 event["decided"] = [word, *asked]
-                return Reply(wrap(DECIDED.format(verb=VERBS[word])), notice=f"Seasoned has {VERBS[word]} the rule.")
-    return Reply(wrap(NUDGE) if not is_frozen() and may_hold_a_rule(event["input"]) else "")
+                return HookReply(wrap(DECIDED.format(verb=VERBS[word])), notice=f"Seasoned has {VERBS[word]} the rule.")
+    return HookReply(wrap(NUDGE) if not is_frozen() and may_hold_a_rule(event["input"]) else "")
 
 
 def ask_to_keep(connection: sqlite3.Connection, project: Project, log: TurnLog, since: float) -> list[str]:

@@ -6,10 +6,10 @@ from collections import namedtuple
 from seasoned.base.events import Event, Json
 
 # `context` is added for the agent, `refusal` stops a call, `send_back` prolongs a turn, and `notice` is for the user.
-Reply = namedtuple("Reply", ["context", "refusal", "send_back", "notice"], defaults=["", "", "", ""])
+HookReply = namedtuple("HookReply", ["context", "refusal", "send_back", "notice"], defaults=["", "", "", ""])
 
 
-def encoded(reply: Reply, event: Event) -> bytes:
+def encoded(reply: HookReply, event: Event) -> bytes:
     """Empty if there is nothing that the host could use."""
     host, fields = event["host"], dict[str, Json]()
     if host == "opencode":
@@ -25,7 +25,7 @@ def encoded(reply: Reply, event: Event) -> bytes:
     return json.dumps(said).encode() if said else b""
 
 
-def _by_event(reply: Reply, host: str) -> tuple[dict[str, Json], dict[str, Json]]:
+def _by_event(reply: HookReply, host: str) -> tuple[dict[str, Json], dict[str, Json]]:
     """The top-level fields, and those under `hookSpecificOutput`."""
     if reply.refusal and host == "gemini-cli":
         return {"decision": "deny", "reason": reply.refusal}, {}

@@ -15,7 +15,7 @@ from seasoned.base.paths import OWN_RUN_VARIABLE
 from seasoned.base.spool import note_error
 from seasoned.hook.payloads import EVENTS, read_payload
 from seasoned.hook.placement import Placement
-from seasoned.hook.replies import Reply, encoded
+from seasoned.hook.replies import HookReply, encoded
 
 PAYLOAD_BYTES = 32 * 2**20
 # Seconds from our start by which each stage must be over. One that hangs is left behind, and the next still runs.
@@ -134,7 +134,7 @@ def _payload() -> Json:
 
 def _parsed(data: bytearray) -> Json:
     try:
-        return json.loads(data.decode("utf-8-sig", "replace"))
+        return json.loads(data.decode(errors="replace").removeprefix("\ufeff"))
     except ValueError:
         return None
 
@@ -142,7 +142,7 @@ def _parsed(data: bytearray) -> Json:
 def _give_context(event: Event, placement: Placement) -> None:
     from seasoned.hook.context import respond
 
-    delivery, reply = respond(event, placement.project, placement.others), Reply()
+    delivery, reply = respond(event, placement.project, placement.others), HookReply()
     if event["kind"] == "prompt":
         from seasoned.hook.remembering import answer_prompt
 
@@ -156,15 +156,15 @@ def _refuse(event: Event, placement: Placement) -> Event | None:
     from seasoned.hook.before_call import answer_call
 
     reason, spoken = answer_call(event, placement.project)
-    os.write(1, encoded(Reply(refusal=reason), event))
+    os.write(1, encoded(HookReply(refusal=reason), event))
     return spoken
 
 
 def _record_trigger(spoken: Event, call: Event, placement: Placement) -> None:
-    from seasoned.hook.recording import is_recorded, record
+    from seasoned.hook.recording import is_recorded, record_trigger
 
     if is_recorded(call, placement.project):
-        record(spoken, placement)
+        record_trigger(spoken, placement.project)
 
 
 def _finish(event: Event, placement: Placement) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from seasoned.base.events import Event, is_from_a_person, new_event, own_words
-from seasoned.base.redact import without_injected
+from seasoned.base.injected import without_injected
 from seasoned.base.tool_calls import claude_status, refusal_advice, text_of
 from seasoned.base.tool_names import first
 from seasoned.hosts.claude_code import NAME, own_folder

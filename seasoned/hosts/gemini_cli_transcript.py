@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from seasoned.base.events import Event
-from seasoned.base.redact import without_injected
+from seasoned.base.injected import without_injected
 from seasoned.base.tool_calls import gemini_output, gemini_status, text_of
 from seasoned.base.tool_names import first
 from seasoned.hosts.gemini_cli import NAME, own_folder

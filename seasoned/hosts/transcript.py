@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from seasoned.base.events import Event, new_event, prompt_event
-from seasoned.base.redact import well_formed
+from seasoned.base.text import well_formed
 from seasoned.base.tool_calls import call_event
 
 TranscriptRecord = dict[str, Any]

@@ -27,6 +27,7 @@ from seasoned.store.store import Scope
 
 Origin = tuple[str, float]  # a conversation, and the time of a call that went wrong or of what the user said about it
 
+CAUGHT_SHARE = 0.25  # of a failure's occurrences. It may come in other forms, which no trigger could foretell
 TURNS_TO_NOTICE = 3  # the user may object this many turns after the agent's mistake
 NEEDLESS_SHARE = 0.01  # of the calls that went well, for a trigger that predicts a failure
 RULE_SHARE, RULE_FINISH_SHARE = 0.1, 0.5  # a trigger that speaks more often says more than the user's rule does
@@ -101,7 +102,7 @@ def backtest(past: Past, dues: Sequence[Due], origins: Iterable[Origin] = (), is
     objected = {each[:3] for found in within for each in found}
     needless = [each for each in spoken if not each.went_wrong and each[:3] not in objected]
     caught, fine = sum(map(bool, within)), {each[:3] for each in needless}
-    is_missed = bool(spans) and (not caught if is_rule else 2 * caught < len(spans))
+    is_missed = bool(spans) and (not caught if is_rule else caught < CAUGHT_SHARE * len(spans))
     is_noisy = any(_is_noisy(past, due, spoken, needless, is_rule) for due in dues)
     examples = [
         BacktestExample(

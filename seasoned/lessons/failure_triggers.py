@@ -7,11 +7,11 @@ from typing import Any
 from pydantic import ValidationError
 
 from seasoned.lessons.remedies import CallChange, Failure, missing_program
-from seasoned.recall.due import OPTION_VALUE
+from seasoned.recall.due import ADDRESS, OPTION_VALUE
 from seasoned.store.records import Due
 
 MOST_SHAPES, MOST_WORDS = 4, 4
-GLOB_PLACES = (OPTION_VALUE, "-name *", "-iname *", "-path *")  # there a glob is never meant for the shell
+NEVER_A_FILE = (OPTION_VALUE, ADDRESS)  # a shell that refuses a glob with no match refuses every one of these
 
 
 def failing_forms(failures: list[Failure], changes: list[CallChange]) -> list[Due]:
@@ -20,7 +20,7 @@ def failing_forms(failures: list[Failure], changes: list[CallChange]) -> list[Du
     if not culprits or change.kind in ("advice", "directory", "prepare"):
         return []
     if change.kind == "quote":
-        return [Due(before="command", unquoted_glob=place) for place in GLOB_PLACES]
+        return [Due(before="command", unquoted_glob=place) for place in NEVER_A_FILE]
     excuses = [each.words.split()[0] for each in changes if each.kind in ("prefix", "add")]
     base: dict[str, Any] = {
         "unless": [word.partition("=")[0] + "=" if "=" in word else word for word in excuses],
@@ -34,7 +34,9 @@ def failing_forms(failures: list[Failure], changes: list[CallChange]) -> list[Du
         programs = dict.fromkeys(shape.split()[0] for shape in shapes if change.kind == "unsandbox")
         forms = [base | {"command": command} for command in dict.fromkeys([*programs, *shapes])]
         usual = Counter(
-            (each.shape, word) for each in culprits for word in {*each.words} - {*each.shape.split(), "env"}
+            (each.shape, word)
+            for each in culprits
+            for word in {*each.words} - {*each.shape.split(), *base["having"], "env"}
         )
         ranked = sorted(usual, key=lambda each: (-usual[each], each))[:MOST_WORDS]
         forms += [base | {"command": shape, "having": [*base["having"], word]} for shape, word in ranked]

@@ -11,8 +11,9 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from seasoned.base.events import Event
+from seasoned.base.injected import without_injected
 from seasoned.base.output import REFUSED_BY_USER, ran_no_tests, shows_failure
-from seasoned.base.redact import redact, safe_clip, without_injected
+from seasoned.base.redact import redact, safe_clip
 from seasoned.base.secret_files import is_doubtful, is_secret
 from seasoned.base.shell import without_here_documents
 from seasoned.base.shell.check_kinds import is_check

@@ -55,7 +55,9 @@ def _forms(sentence: str) -> Iterator[dict[str, Any]]:
 
     for found in [*_PROTECTS.finditer(blank), *_IS_GENERATED.finditer(blank)]:
         if not _HAS_EXCEPTION.search(blank):
-            yield {"before": "edit", "paths": list(filter(_is_path, named(found)))}
+            are_endings = re.search(r"` files\b", blank[found.start() :])  # as in "the `.po` files"
+            paths = [f"*{each}" if are_endings and each[0] == "." else each for each in filter(_is_path, named(found))]
+            yield {"before": "edit", "paths": paths}
     for found in _FORBIDS.finditer(blank) if not _HAS_EXCEPTION.search(blank) else ():
         for thing in named(found):
             if thing.endswith(("(", "()", *_NO_FILE_ENDINGS)) or thing.startswith(("#", "@")):

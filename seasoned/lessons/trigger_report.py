@@ -32,7 +32,7 @@ class TriggerReports:
             "when": f"Stops the agent once {all_in_words(memory.due)}.",
             "result": f"It {result}{needless}.",
             "examples": [f"{date.fromtimestamp(max(each.time, DAY))}: {each.subject}" for each in result.examples],
-            "backtest": result.model_dump(),
+            "backtest": result.model_dump(exclude={"fault"}),
         }
 
     def _origins(self, candidate: Candidate) -> list[tuple[str, float]]:

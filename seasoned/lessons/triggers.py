@@ -1,6 +1,10 @@
 """Gives lessons the triggers that pass their backtest, and finds the written rules that were not kept."""
 
+import posixpath
+from collections import Counter
+
 from seasoned.base.display import one_line
+from seasoned.checks.invocation import SOURCE_FILE
 from seasoned.lessons.backtest import RIGHT_BEFORE_A_CALL, backtest, times_spoken
 from seasoned.lessons.instructions import Instructions
 from seasoned.lessons.lesson import Lesson, Sighting, spread
@@ -9,32 +13,49 @@ from seasoned.lessons.rule_triggers import dues_in_rule
 from seasoned.lessons.stored import IN_USERS_WORDS
 from seasoned.store.records import MAX_DUES, Due
 
+FEWEST_CONVERSATIONS = 2  # and one more for a form with further words, which may be those of one task
+USUAL_SHARE = 0.05
 LONGEST_WRITTEN_RULE = 400
 MOST_WRITTEN_RULES = 100  # with a trigger; each costs a pass over the history
 
 
 def add_triggers(past: Past, lessons: list[Lesson]) -> None:
     for lesson in lessons:
-        is_rule, origins = lesson.kind in IN_USERS_WORDS, [each.moment for each in lesson.sightings]
-        dues = lesson.possible_dues or (dues_in_rule(lesson.text) if is_rule else [])
-        if lesson.kind == "failure":
-            dues = _foreseeing(past, dues, set(origins))
-        # A user may state a rule before any mistake, so its trigger need not have been due then.
-        if dues and backtest(past, dues, () if is_rule else origins, is_rule).passes:
+        origins = {each.moment for each in lesson.sightings}
+        if lesson.kind in IN_USERS_WORDS:  # a rule may be stated before any mistake, so it has no origins to catch
+            dues, origins = dues_in_rule(lesson.text), set()
+        elif any(due.unquoted_glob for due in lesson.possible_dues):
+            # These forms fail for certain in that shell, so it is enough that one of them is on record.
+            dues = lesson.possible_dues
+            origins = origins & {each[:2] for each in times_spoken(past, dues)} or origins
+        elif lesson.kind == "failure":
+            dues = _foretelling(past, lesson.possible_dues, origins)
+        else:
+            dues = [_for_its_files(past, due, lesson) for due in lesson.possible_dues]
+        if dues and backtest(past, dues, origins, is_rule=lesson.kind in (*IN_USERS_WORDS, "check")).passes:
             lesson.due = dues
 
 
-def _foreseeing(past: Past, forms: list[Due], failed: set[tuple[str, float]]) -> list[Due]:
-    """The forms that nearly always met this very failure, and each in a conversation that the others miss."""
+def _foretelling(past: Past, forms: list[Due], failed: set[tuple[str, float]]) -> list[Due]:
+    """The forms that nearly always met this very failure, each in conversations that the others miss."""
     chosen, caught = [], set[tuple[str, float]]()
     for due in forms:
         spoken = {each[:2] for each in times_spoken(past, [due])}
         new = (spoken & failed) - caught
         is_telling = len(spoken & failed) >= RIGHT_BEFORE_A_CALL * len(spoken)
-        if is_telling and len({conversation for conversation, _ in new}) >= 2:
+        if is_telling and len({conversation for conversation, _ in new}) >= FEWEST_CONVERSATIONS + bool(due.having):
             chosen.append(due)
             caught |= new
     return chosen[:MAX_DUES]
+
+
+def _for_its_files(past: Past, due: Due, lesson: Lesson) -> Due:
+    """A finish trigger for only the kinds of source file that were worked on where the lesson came up."""
+    conversations = set(lesson.conversations)
+    changed = [path for turn, paths in past.finishes if turn.conversation in conversations for path in paths]
+    endings = Counter(posixpath.splitext(path)[1] for path in changed if SOURCE_FILE.search(path))
+    usual = sorted(f"*{ending}" for ending, times in endings.items() if times >= USUAL_SHARE * endings.total())
+    return due.model_copy(update={"if_changed": usual or due.if_changed})
 
 
 def broken_instructions(past: Past, instructions: Instructions, repeated: list[Lesson]) -> list[Lesson]:

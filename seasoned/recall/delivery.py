@@ -5,8 +5,8 @@ import sqlite3
 from collections import namedtuple
 
 from seasoned.base.files import SeenSet
+from seasoned.base.injected import wrap
 from seasoned.base.paths import EVERYWHERE, Project
-from seasoned.base.redact import wrap
 from seasoned.base.shell import directory_of, matches
 from seasoned.base.text import shorten
 from seasoned.recall.due import is_in_folder

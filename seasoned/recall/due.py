@@ -38,6 +38,7 @@ else:
     DueLike = object
 
 OPTION_VALUE = "-*=*"  # as `unquoted_glob`, this names the value of any option
+ADDRESS = "http*://*"  # and this a web address, in which `?` is a glob
 MAX_LINE = 100_000  # the rest of a longer line is not read
 
 # A shell line that ran. `exit_code` is None if the host did not say, and `cwd` is from the project's root.
@@ -76,6 +77,7 @@ def may_match(due: DueLike, line: str) -> bool:
         return True
     words = [word for word in due.command.split() if not word.startswith("-") or word.startswith("--")]
     pieces = [word.rpartition("/")[2].partition("=")[0] for word in words] + due.unquoted_glob.split()
+    pieces += [word for word in due.having if word.isalnum()]
     bare = line.replace("'", "").replace('"', "").replace("\\", "")
     return all(part in bare for piece in pieces for part in piece.split("*"))
 
@@ -144,7 +146,7 @@ def in_words(due: DueLike) -> str:
         return f"before finishing, if {_globs(due.if_changed) or 'files'} changed and {unmet}"
     having = [f"`{word}`" for word in due.having]
     if due.unquoted_glob:
-        places = {OPTION_VALUE: " in an option's value", "*": ""}
+        places = {OPTION_VALUE: " in an option's value", ADDRESS: " in a web address", "*": ""}
         having.append("an unquoted glob" + places.get(due.unquoted_glob, f" in an argument like `{due.unquoted_glob}`"))
     unless = [f"has `{word}`" for word in due.unless] + (["runs outside the sandbox"] if due.unless_unsandboxed else [])
     words = f"before running `{due.command}`" if due.command else "before any command"

@@ -103,8 +103,8 @@ class EpisodeRecorder:
         if self._remote:
             return []
         take_in(store)
-        recent = "project = ? AND root = ? AND source = 'hook' AND state = 'open' AND updated > ?"
-        at_work = store.episodes.find(recent, project.id, project.root, time.time() - JUST_NOW_SECONDS)
+        hooked = store.episodes.having(project=project.id, root=project.root, source="hook", state="open")
+        at_work = [each for each in hooked if each.updated > time.time() - JUST_NOW_SECONDS]
         return store.steps(at_work[0].id) if len(at_work) == 1 else []  # of two agents, either may be reporting
 
     def close_episode(

@@ -16,8 +16,9 @@ from pydantic import BaseModel, ValidationError
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.events import INPUT_LIMIT, OUTPUT_LIMIT
+from seasoned.base.injected import without_injected
 from seasoned.base.paths import is_frozen
-from seasoned.base.redact import safe_clip, without_injected
+from seasoned.base.redact import safe_clip
 from seasoned.base.text import shorten
 from seasoned.base.tool_calls import call_event
 from seasoned.checks.subtasks import record_verification, set_plan

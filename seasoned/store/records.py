@@ -255,7 +255,7 @@ class Firing(Record):
 
     memory: str  # its name
     before: DueMoment
-    subject: str = ""  # the command line, the paths, or what was missing at the finish
+    subject: str = ""  # the line or the paths that the agent insisted on, or what was missing at the finish
     host: str = ""
     session: str = ""
     outcome: Literal["", "complied", "overrode"] = ""  # empty until the agent has acted

@@ -18,7 +18,8 @@ from pydantic_core import to_jsonable_python
 from seasoned.base.errors import SeasonedError
 from seasoned.base.known_secrets import watch_secrets
 from seasoned.base.paths import Project, find_project
-from seasoned.base.redact import redact, well_formed
+from seasoned.base.redact import redact
+from seasoned.base.text import well_formed
 from seasoned.store.database import Database
 from seasoned.store.projects import register_project
 from seasoned.store.record_base import Record, Value

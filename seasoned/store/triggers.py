@@ -7,10 +7,10 @@ from seasoned.store.store import Store
 def note_firing(store: Store, firing: Firing) -> None:
     """Store a firing, or the outcome of a stored one. An override stands, even if it comes a turn later."""
     known = store.firings.get(firing.id)
-    if not known and firing.subject:
+    if not known:
         store.firings.save(firing)
-    elif known and firing.outcome and known.outcome != "overrode":
-        store.firings.update(firing.id, outcome=firing.outcome)
+    elif firing.outcome and known.outcome != "overrode":
+        store.firings.update(firing.id, outcome=firing.outcome, subject=firing.subject or known.subject)
 
 
 def note_compliance(store: Store, project: str, session: str) -> None:

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from seasoned.base.errors import SeasonedError
-from seasoned.base.redact import wrap
+from seasoned.base.injected import wrap
 from seasoned.capture.transcripts import import_transcripts
 from seasoned.store.store import Scope
 from tests.support.agent import Claude, episodes, steps

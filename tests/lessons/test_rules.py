@@ -111,7 +111,10 @@ def test_a_dropped_rule_stays_dropped_and_a_known_one_is_not_offered(scope, hist
 def test_what_the_instructions_say_is_not_offered_unless_it_has_changed(scope, repo, history, name):
     (repo / name).write_bytes("\ufeff# Rules\r\n\r\n- Use Node 18.\r\n- Don't touch the `.po` files.\r\n".encode())
     history.add("never touch the .po files", "always use node 20")
-    assert [text for _, text, _, _ in history.scan(scope)] == ["always use node 20"]
+    assert [text for _, text, _, _ in history.scan(scope)] == [
+        "always use node 20",
+        f"Don't touch the `.po` files. (from {name})",  # only for its trigger
+    ]
 
 
 @pytest.mark.parametrize(

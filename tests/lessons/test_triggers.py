@@ -21,6 +21,7 @@ GLOB = [
         ("**Never** run `git push --force`", "before running `git push --force`"),
         ("Run `uv run pytest`, not bare `pytest`.", "before running `pytest`, unless it has `uv`"),
         ("Do not edit files in `gen/` or `*.pb.go`.", "before editing `gen/` or `*.pb.go`"),
+        ("Don't touch the `.po` files.", "before editing `*.po`"),
         ("No `print()` in `app/`", "before adding `print(` to `app/`"),
         ("Always run `make lint` before you commit.", "`make lint` has not passed"),
         ("Don't run `make deploy` unless I ask.", ""),

@@ -1,0 +1,23 @@
+"""Marks the text that we give an agent, and takes it, and what hosts add, out of what is recorded."""
+
+OURS = "seasoned-memory"
+INJECTED = (OURS, "hook_context", "system-reminder")
+
+
+def wrap(text: str) -> str:
+    """Mark text as ours, so that it is recognised when it comes back in a prompt, an output or a transcript."""
+    return f"<{OURS}>\n{text.replace(f'</{OURS}>', '')}\n</{OURS}>" if text else ""
+
+
+def without_injected(text: str, tags: tuple[str, ...] = INJECTED) -> str:
+    for tag in tags:
+        text = _without(text, f"<{tag}>", f"</{tag}>")
+    return text
+
+
+def _without(text: str, opening: str, closing: str) -> str:
+    kept, position = [], 0
+    while (start := text.find(opening, position)) >= 0 and (end := text.find(closing, start)) >= 0:
+        kept.append(text[position:start])
+        position = end + len(closing)
+    return "".join([*kept, text[position:]])
