@@ -89,7 +89,7 @@ def eval_command(scope: "Scope", agent_command: str | None, max_replays: int, re
     def arms() -> tuple[Arm, Arm]:
         if not (today := Arm.current(scope)).contents.memories:
             raise SeasonedError("Nothing is learned yet, so there is nothing to measure. See `seasoned status`.")
-        return Arm.empty(), today
+        return today.emptied(), today
 
     measured = memory_digest(scope.store, scope.project.id)
     result = _compare(scope, arms, agent_command, max_replays, True, repeats)

@@ -17,6 +17,7 @@ from seasoned.llm.budget import BudgetError, Cost
 from seasoned.llm.model import Model
 from seasoned.replay.arms import Arm
 from seasoned.replay.executor import Executor
+from seasoned.replay.limits import episode_steps, limits_for
 from seasoned.replay.run import Run
 from seasoned.store.record_base import Aim
 from seasoned.store.records import Case, DecisionRecord, StoredTrial
@@ -67,13 +68,15 @@ class PairedTrials:
 
     def enter(self, cases: Iterable[Case], since: float = 0) -> None:
         """Add cases, and load their stored trials. Trials from before `since` are not reused."""
-        limits = self.scope.settings.replay.model_dump_json(include=HELD_EQUAL)
         for case in cases:
             self.cases[case.id] = case
+            its_own = limits_for(self.scope.settings.replay, episode_steps(self.scope, case))
+            limits = its_own.model_dump_json(include=HELD_EQUAL)
             for with_change, arm in zip((False, True), self._arms, strict=True):
                 seen = f"{self._executor.agent.identity}\n{limits}\n{arm.fingerprint(case)}"
                 fingerprint = self._fingerprints[case.id, with_change] = hashlib.sha256(seen.encode()).hexdigest()[:24]
-                self._stored[case.id, fingerprint] = finished_trials(self.scope.store, case.id, fingerprint, since)
+                stored = finished_trials(self.scope.store, case.id, fingerprint, since)
+                self._stored[case.id, fingerprint] = arm.still_valid(stored)
 
     @property
     def agent_is_broken(self) -> bool:
@@ -213,11 +216,13 @@ class PairedTrials:
         case, key, snapshots = self.cases[slot.case], self._key(slot), Snapshots(self.scope.project)
         finished = run.finished and (run.passed is not None or not case.checks)
         copied = ("passed", "steps", "evidence", "shown", "loaded", "final_message", "transcript", "tokens", "usd")
+        # Its date would say that it ran with a tip that was released meanwhile, so no later arm may find it.
+        visible = self._arms[slot.with_change].visible
         trial = StoredTrial(
             **{field: getattr(run, field) for field in copied},
             project=case.project,
             case_id=case.id,
-            arm=key[1],
+            arm=f"{key[1]} outdated" if visible and visible.is_outdated() else key[1],
             paid_by=self._paid_by,
             created=asked,
             finished=finished,

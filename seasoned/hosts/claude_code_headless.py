@@ -104,7 +104,8 @@ class ClaudeCode:
 def _read_result(event: dict[str, Any], report: HostReport) -> None:
     """When it is not signed in the subtype is still "success", so only `is_error` tells."""
     report.tokens, report.usd = max(report.tokens, _tokens(event.get("usage", {}))), event.get("total_cost_usd")
-    report.ended = not event.get("is_error") or event.get("subtype") in CAPS
+    report.capped = event.get("subtype") in CAPS
+    report.ended = not event.get("is_error") or report.capped
     if report.ended:
         structured = event.get("structured_output")
         report.message = (event.get("result") or "") if structured is None else json.dumps(structured)

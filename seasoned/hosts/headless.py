@@ -66,6 +66,7 @@ class HostReport:
     usd: float | None = None  # None: not known
     message: str = ""
     ended: bool = False  # by finishing, or at one of the host's own caps
+    capped: bool = False  # at one of those caps
     fault: str = ""  # the latest fault that it has not got over
     rate_limited: bool = False
 

@@ -1,11 +1,12 @@
 """An arm: the memory on one side of a comparison, frozen, and served from a scratch Seasoned home.
 
 Every run gets a home of its own, so nothing that one writes reaches another. An arm's fingerprint covers only the
-skills that a case can see, so that the case's trials outlive the release of any other.
+skills and tips that a case can see, so that the case's trials outlive the release of any other.
 """
 
 import hashlib
 import json
+import math
 import os
 import shlex
 import shutil
@@ -25,11 +26,12 @@ from seasoned.memory.library import bundled_files
 from seasoned.memory.releases import live_memories
 from seasoned.memory.skill_file import SKILL_FILE, read_skill, skill_file_in
 from seasoned.recall.search import OWN_SOURCE, search_skills
+from seasoned.replay.tips_met import comes_only_with_a_call, could_meet
 from seasoned.store.record_base import Evidence, Value
-from seasoned.store.records import Candidate, Case, LiveMemory, Memory
+from seasoned.store.records import Candidate, Case, LiveMemory, Memory, StoredTrial
 from seasoned.store.skills import remove_named
 from seasoned.store.store import Scope, Store, to_row
-from seasoned.store.trials import skills_loaded_before_last_release
+from seasoned.store.trials import last_changes, skills_loaded_before_last_release, trials_before
 
 LISTED = 10  # as many as `list_skills` gives for the task
 
@@ -43,13 +45,35 @@ PROGRAMS = {
 }
 
 
-class VisibleSkills:
-    """The skills that each case can see. Answers are cached, so an arm's fingerprints stay the same while in use."""
+class VisibleMemory:
+    """What each case can see. Answers are cached, so an arm's fingerprints stay the same while in use."""
 
-    def __init__(self, scope: Scope) -> None:
+    def __init__(self, scope: Scope, memories: list[Memory]) -> None:
         self._scope = scope
         self._known: dict[str, dict[str, str]] = {}
+        self._met: dict[str, set[str]] = {}
+        self._tips = list(filter(comes_only_with_a_call, memories))
+        self.changed_at = last_changes(scope.store, scope.project.id)
         refresh(scope)
+
+    def is_outdated(self) -> bool:
+        """Whether there has been a release since these answers were frozen."""
+        return self.changed_at != last_changes(self._scope.store, self._scope.project.id)
+
+    def tips_never_met(self, case: Case) -> set[str]:
+        """The tips that no trial of the case from before their release would have been given.
+
+        Later trials ran with the tip, so they hold whether or not they met it.
+        """
+        if case.id not in self._met:
+            released = {tip.name: self.changed_at.get(tip.name, math.inf) for tip in self._tips}
+            earlier = trials_before(self._scope.store, case.id, max(released.values(), default=0))
+            self._met[case.id] = {
+                tip.name
+                for tip in self._tips
+                if any(trial.created <= released[tip.name] and could_meet(trial, tip) for trial in earlier)
+            }
+        return {tip.name for tip in self._tips} - self._met[case.id]
 
     def skills(self, case: Case) -> dict[str, str]:
         """The skills' names, each with a digest of its text if it is a person's own file."""
@@ -98,7 +122,7 @@ class ArmContents(Value):
 @dataclass(frozen=True)
 class Arm:
     contents: ArmContents
-    visible: VisibleSkills | None = None
+    visible: VisibleMemory | None = None
     tested: frozenset[str] = frozenset()  # names by which it differs from live memory
 
     @classmethod
@@ -107,11 +131,17 @@ class Arm:
         pinned = [memory.name for memory in live if memory.pinned]
         # In an arm every trigger speaks, as a candidate's would once it is approved. So the silent ones stay out.
         served = [memory if memory.stops_the_agent else memory.model_copy(update={"due": []}) for memory in live]
-        return cls(ArmContents(memories=list(map(_wording, served)), pinned=pinned), VisibleSkills(scope))
+        memories = list(map(_wording, served))
+        return cls(ArmContents(memories=memories, pinned=pinned), VisibleMemory(scope, memories))
 
     @classmethod
     def empty(cls) -> Self:
         return cls(ArmContents())
+
+    def emptied(self) -> Self:
+        """Without learned memory. It shares no trial with this arm if a run here might meet a tip."""
+        tips = {memory.name for memory in self.contents.memories if comes_only_with_a_call(memory)}
+        return self.empty()._changed(tips)
 
     def with_candidate(self, candidate: Candidate) -> Self:
         incoming = [_wording(candidate.memory)] if candidate.memory else []
@@ -146,9 +176,11 @@ class Arm:
         """A hash that is equal for arms that show this case the same memory. The memory under test always counts."""
         contents = self.contents
         visible_skills = self.visible.skills(case) if self.visible else {}
+        unmet = self.visible.tips_never_met(case) - self.tested if self.visible else set()
         learned = {
             memory.name: (memory.model_dump(exclude=None if memory.due else {"due"}), memory.name in contents.pinned)
             for memory in contents.memories
+            if memory.name not in unmet
             if memory.kind != "skill" or memory.due or memory.name in visible_skills or memory.name in self.tested
         }
         theirs = {name: digest for name, digest in visible_skills.items() if digest and name not in contents.hidden}
@@ -156,6 +188,20 @@ class Arm:
         laid_over = contents.model_dump(mode="json", include={"skill_folders", "files"})
         seen = json.dumps([theirs | learned, gone_unseen, laid_over], sort_keys=True)
         return hashlib.sha256(seen.encode()).hexdigest()[:16]
+
+    def still_valid(self, trials: list[StoredTrial]) -> list[StoredTrial]:
+        """Of the trials with this arm's fingerprint, oldest first: those after the last that met a memory now gone.
+
+        Leaving out only the ones that met it would keep a biased sample.
+        """
+        changed_at = self.visible.changed_at if self.visible else {}
+        gone = changed_at.keys() - {memory.name for memory in self.contents.memories}
+        outdated = [
+            number
+            for number, trial in enumerate(trials)
+            if any(trial.created <= changed_at[name] for name in gone.intersection(trial.shown + trial.loaded))
+        ]
+        return trials[max(outdated, default=-1) + 1 :]
 
     def _changed(self, names: set[str], **fields: Any) -> Self:
         return replace(self, contents=self.contents.model_copy(update=fields), tested=self.tested | names)

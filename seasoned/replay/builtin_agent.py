@@ -168,10 +168,11 @@ def solve(
     """Work until the model says that it is done, or a limit is reached. Only a BudgetError is raised."""
     talk = (JsonActions if limits.json_actions else ToolCalls)(model, toolbox, task, limits.max_steps)
     deadline = time.monotonic() + limits.timeout
-    fault, rate_limited = "", False
+    fault, rate_limited, cut_short = "", False, True
     try:
         while talk.has_steps_left() and talk.tokens < limits.max_tokens and time.monotonic() < deadline:
             if stopped() or toolbox.fault or not talk.take_turn():
+                cut_short = False
                 break
     except ModelError as error:
         outgrew_its_context = isinstance(error, ContextTooSmallError) and toolbox.steps  # a limit like any other
@@ -185,6 +186,7 @@ def solve(
         final_message=talk.final_message,
         tokens=talk.tokens,
         usd=talk.usd,
+        cut_short=cut_short,
         rate_limited=rate_limited,
     )
     return run.spoiled(cause) if (cause := fault or toolbox.fault) else run

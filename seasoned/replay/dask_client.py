@@ -28,6 +28,7 @@ from seasoned.replay import dask_worker
 from seasoned.replay.builtin_agent import BuiltinAgent
 from seasoned.replay.dask_worker import MissingParts, SharedInputs, Upload
 from seasoned.replay.executor import Occasion, PooledExecutor
+from seasoned.replay.limits import limits_for, most_for
 from seasoned.replay.run import Agent, Request, Run
 from seasoned.store.settings import ModelSettings, Settings
 from seasoned.store.skills import indexed_texts
@@ -208,7 +209,9 @@ class Uploader:
 
     def outbound(self, request: Request) -> str:
         case = request.case.model_copy(update={"root": ""})
-        return request.model_copy(update={"case": case, "settings": self.inputs.settings}).model_dump_json()
+        limits = limits_for(self.inputs.settings.replay, request.episode_steps)
+        settings = self.inputs.settings.model_copy(update={"replay": limits})
+        return request.model_copy(update={"case": case, "settings": settings}).model_dump_json()
 
 
 def _portable(settings: Settings, command: str | None) -> Settings:
@@ -294,10 +297,10 @@ class ClusterExecutor(PooledExecutor):
                 self._delivered.add((worker, snapshot))
 
     def _play(self, worker: Worker, request: Request, stop: threading.Event) -> Run:
-        uploader, most = self._uploader, self.agent.most
+        uploader, most = self._uploader, most_for(self.agent, request.settings.replay)
         try:
             run, changes = self._scheduler.call(
-                worker, stop, dask_worker.replay, uploader.inputs, uploader.outbound(request)
+                worker, stop, dask_worker.replay, uploader.inputs, uploader.outbound(request), most
             )
         except WorkerLostError as error:  # its booking stands, since nobody knows how much of it was spent
             return Run(usd=most.usd, tokens=most.tokens).spoiled(str(error))

@@ -97,9 +97,10 @@ def receive(inputs: SharedInputs, upload: Upload, stop: threading.Event) -> None
         pass
 
 
-def replay(inputs: SharedInputs, sent: str, stop: threading.Event) -> tuple[Run, bytes]:
-    """The run, and a pack of what its agent changed."""
+def replay(inputs: SharedInputs, sent: str, most: Cost, stop: threading.Event) -> tuple[Run, bytes]:
+    """The run, and a pack of what its agent changed. `most` is what was reserved for it."""
     request, project = Request.model_validate_json(sent), _project(inputs)
+    inputs = inputs._replace(settings=request.settings, most=most)  # the limits of this case
     request.settings = case_settings(_settings(inputs), request.case)
     request.programs = [os.path.join(project.root, folder) for folder in inputs.programs]
     with _agent(inputs) as agent:

@@ -15,6 +15,7 @@ from seasoned.cases.manage import case_project, case_settings
 from seasoned.hosts.headless import rate_limited, refuse_if_rate_limited
 from seasoned.llm.budget import COMPARISON, BudgetError, Cost, Reservation, SideBySide, reserve
 from seasoned.replay.arms import Arm, make_template
+from seasoned.replay.limits import episode_steps, limits_for, most_for
 from seasoned.replay.recording import Recording
 from seasoned.replay.run import Agent, Request, Run, play
 from seasoned.store.records import Case
@@ -36,14 +37,14 @@ class ReplayBudget:
         self._scope, self._agent, self._occasion = scope, agent, occasion
         self._runs = SideBySide()
 
-    def one_run(self) -> AbstractContextManager[Reservation]:
-        return self._runs.booked(self._book)
+    def one_run(self, most: Cost) -> AbstractContextManager[Reservation]:
+        return self._runs.booked(partial(self._book, most))
 
-    def _book(self) -> AbstractContextManager[Reservation]:
+    def _book(self, most: Cost) -> AbstractContextManager[Reservation]:
         refuse_if_rate_limited(self._scope, self._agent.on_subscription)
         if self._occasion == "background" and self._agent.on_subscription and user_is_busy():
             raise UserIsBackError("Replays on your subscription wait until you have stopped working.")
-        return reserve(self._scope, COMPARISON if self._occasion == "comparison" else "replay", self._agent.most)
+        return reserve(self._scope, COMPARISON if self._occasion == "comparison" else "replay", most)
 
 
 class Executor(Protocol):
@@ -58,7 +59,9 @@ class Executor(Protocol):
 
 def request_for(scope: Scope, case: Case, arm: Arm) -> Request:
     recording = Recording.of(scope.store.steps(case.episode) if case.episode else [])
-    return Request(case=case, arm=arm.contents, recording=recording, settings=case_settings(scope.settings, case))
+    settings, steps = case_settings(scope.settings, case), episode_steps(scope, case)
+    settings = settings.model_copy(update={"replay": limits_for(settings.replay, steps)})
+    return Request(case=case, arm=arm.contents, recording=recording, settings=settings, episode_steps=steps)
 
 
 class PooledExecutor(ABC):
@@ -94,9 +97,10 @@ class PooledExecutor(ABC):
 
     def _run(self, request: Request) -> Run:
         agent, stop = self.agent, StopWhen(lambda: self._closing or is_paused())
-        with self._place(request, stop) as play_there, self._budget.one_run() as reservation:
+        most = most_for(agent, request.settings.replay)
+        with self._place(request, stop) as play_there, self._budget.one_run(most) as reservation:
             run = play_there()
-            reservation.cost = Cost(run.usd if agent.most.usd else 0.0, run.tokens if agent.most.tokens else 0, 1)
+            reservation.cost = Cost(run.usd if most.usd else 0.0, run.tokens if most.tokens else 0, 1)
             if run.rate_limited:  # noted before the next run is let in
                 raise rate_limited(self._scope, agent.on_subscription, run.evidence)
         if not run.finished and stop.is_set():

@@ -25,6 +25,7 @@ from seasoned.llm.budget import Cost
 from seasoned.llm.provider import ProviderModel
 from seasoned.replay.arms import BIN, served
 from seasoned.replay.builtin_agent import BuiltinAgent
+from seasoned.replay.limits import most_for
 from seasoned.replay.recording import MISSES, unrecorded
 from seasoned.replay.run import Agent, Needs, PreparedReplay, Run, count_steps
 from seasoned.store.records import Step
@@ -118,8 +119,9 @@ class CommandAgent:
             writable=[prepared.home],
         )
         run = observed(prepared, safe_clip(ran.stdout, MESSAGE_CHARS).strip())
+        run.cut_short = ran.timed_out or ran.stopped
         gave_up = ran.exit_code == 1 and not ran.output.strip()  # only the agent's word, so the check decides
-        if ran.exit_code and not (gave_up or ran.timed_out or ran.stopped):
+        if ran.exit_code and not (gave_up or run.cut_short):
             return run.spoiled(
                 f"The agent's command exited with {ran.exit_code}: {safe_clip(ran.output, 1000).strip()}"
             )
@@ -195,7 +197,7 @@ class HostAgent:
         report = self._report(prepared, folder)
         run = observed(prepared, report.message)
         run.steps, run.tokens, run.rate_limited = report.steps, report.tokens, report.rate_limited
-        run.usd = report.dollars(self.most.usd)
+        run.usd, run.cut_short = report.dollars(most_for(self, limits).usd), report.capped or not report.ended
         cause = _fault(report, ran) or ("" if spooled_files(prepared.home) else "it did not run the arm's hooks")
         return run.spoiled(f"{host.name} gave no evidence: {safe_clip(cause, 1000).strip()}") if cause else run
 

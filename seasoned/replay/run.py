@@ -36,6 +36,7 @@ class Request(Value):
     recording: Recording
     settings: Settings
     programs: list[str] = []  # folders to put first on PATH
+    episode_steps: int = 0  # how many the work took when it was first done
 
     @property
     def search_path(self) -> str:
@@ -56,6 +57,7 @@ class Run(Value):
     tokens: int = 0
     usd: float = 0.0
     finished: bool = True
+    cut_short: bool = False  # a limit ended it, and not the agent
     rate_limited: bool = False
 
     def spoiled(self, cause: str) -> "Run":
@@ -85,7 +87,7 @@ class Needs:
 class Agent(Protocol):
     identity: str  # the host and its model: trials of different identities are never compared
     on_subscription: bool
-    most: Cost  # what to reserve for one run, leaving out whatever its model books by itself
+    most: Cost  # what to reserve for one run of a short case, leaving out whatever its model books by itself
     needs: Needs
 
     def work(self, prepared: PreparedReplay) -> Run:
@@ -114,6 +116,11 @@ def play(request: Request, agent: Agent, project: Project, template: Path, stop:
                 run = agent.work(PreparedReplay(request, workspace, home, readable, stop))
                 if stop.is_set():
                     return run.spoiled("The replay was stopped.")
+                if run.finished and run.cut_short and run.steps < request.episode_steps:
+                    return run.spoiled(
+                        f"A limit ended the replay after {run.steps} steps, and the work first took "
+                        f"{request.episode_steps}. Raise `replay.max_steps`, `timeout`, `max_tokens` or `max_usd`."
+                    )
                 return _graded(run, request, workspace, files, stop) if run.finished else run
     except BudgetError:
         raise

@@ -16,6 +16,12 @@ class ReplayedDecision(NamedTuple):
     created: float
 
 
+class MeanTrial(NamedTuple):
+    steps: float
+    tokens: float
+    usd: float
+
+
 def finished_trials(store: "Store", case: str, arm: str, since: float) -> list["StoredTrial"]:
     return store.trials.find("case_id = ? AND arm = ? AND finished AND created >= ?", case, arm, since, order="created")
 
@@ -34,6 +40,20 @@ def skills_loaded_before_last_release(database: Database, project: str, case: st
         *(case, project, EVERYWHERE),
     )
     return {name for (name,) in rows}
+
+
+def last_changes(database: Database, project: str) -> dict[str, float]:
+    """When a release last added, reworded or removed each memory, by its name."""
+    rows = database.execute(
+        """SELECT coalesce(json_extract(value, '$.after.name'), json_extract(value, '$.before.name')), max(created)
+        FROM releases, json_each(changes) WHERE project IN (?, ?) GROUP BY 1""",
+        *(project, EVERYWHERE),
+    )
+    return dict(rows.fetchall())
+
+
+def trials_before(store: "Store", case: str, moment: float) -> list["StoredTrial"]:
+    return store.trials.find("case_id = ? AND finished AND created <= ?", case, moment)
 
 
 def judgement(database: Database, first: str, second: str) -> int | None:
@@ -70,10 +90,15 @@ def mean_runs_of_a_decision(database: Database, project: str) -> float | None:
     return mean
 
 
+def mean_trial(database: Database, project: str, case: str | None = None) -> MeanTrial | None:
+    """The mean of the last fifty finished replays of the project, or of one of its cases. None before the first."""
+    last = "SELECT steps, tokens, usd FROM trials WHERE project = ?1 AND finished AND case_id = coalesce(?2, case_id)"
+    sql = f"SELECT avg(steps), avg(tokens), avg(usd) FROM ({last} ORDER BY rowid DESC LIMIT 50)"
+    mean = database.execute(sql, project, case).fetchone()
+    return None if mean[0] is None else MeanTrial(*mean)
+
+
 def expected_cost(database: Database, project: str, runs: int) -> tuple[float | None, float | None]:
     """The tokens and dollars of this many replays, going by the last fifty. None before the first replay."""
-    last = "SELECT tokens, usd FROM trials WHERE project = ? AND finished ORDER BY rowid DESC LIMIT 50"
-    tokens, usd = database.execute(
-        f"SELECT avg(tokens) * ?, avg(usd) * ? FROM ({last})", runs, runs, project
-    ).fetchone()
-    return tokens, usd
+    mean = mean_trial(database, project)
+    return (mean.tokens * runs, mean.usd * runs) if mean else (None, None)

@@ -62,7 +62,7 @@ def test_replays_stop_when_the_user_returns_and_go_on_from_there(scope, home, ex
         allowance = ReplayBudget(scope, SimpleNamespace(on_subscription=True, most=Cost()), backends.occasion)
 
         def behave(case, has_it):
-            with allowance.one_run():
+            with allowance.one_run(Cost(runs=1)):
                 if len(executor.runs) == 5:
                     (home / LAST_HOOK).touch()
                 return helped_on_prices(case, has_it)
