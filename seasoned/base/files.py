@@ -23,6 +23,10 @@ class SeenSet:
         except OSError:
             return name not in self
 
+    def discard(self, name: str) -> None:
+        if name in self:
+            remove(self._path(name))
+
     def clear(self) -> None:
         for name in os.listdir(self.folder) if os.path.isdir(self.folder) else ():
             remove(os.path.join(self.folder, name))

@@ -251,7 +251,9 @@ def verify_episode(scope: Scope, episode: Episode, reviewer: Model | None) -> No
         store.episodes.update(episode.id, loss=episode.loss)
     if end and starts[:1] != [end]:
         revisit_failures(scope, runner, episode, end)
-    if reviewer and _is_open_to_review(episode):
+    # Otherwise the critic's reading says what was done, and a second call would only double the cost.
+    is_needed = episode.outcome == "success" or (scope.settings.replay.agent != "off" and episode.source != "import")
+    if reviewer and is_needed and _is_open_to_review(episode):
         start = next(iter(starts), None)
         _review(scope, runner, episode, steps, reviewer, start, end)
         if is_new and episode.basis == "reviewed" and not episode.checks:
@@ -319,10 +321,15 @@ def _review(
         data = runner.snapshots.read(end, posixpath.normpath(path.removeprefix(f"{episode.root}/"))) if end else None
         return "(no such file)" if data is None else data.decode(errors="replace")
 
+    def run(line: str) -> str:
+        [result] = runner.run(end or "", [Check(run=line.strip() or "true")])
+        return f"{'It did not run' if result.exit_code is None else f'Exit {result.exit_code}'}. {result.evidence}"
+
     found = reviews(scope).get(episode.id)
     if not found or found.steps != len(steps):
         changes = runner.snapshots.diff(start, end) if start and end else ""
-        judgement = review(model, episode, steps, scope.settings.model.context_chars, changes, read if end else None)
+        ways_to_look = (read, run) if end else ()
+        judgement = review(model, episode, steps, scope.settings.model.context_chars, changes, *ways_to_look)
         found = reviews(scope).save(
             Review(id=episode.id, project=episode.project, steps=len(steps), **judgement._asdict())
         )

@@ -13,6 +13,7 @@ from seasoned.base.output import without_colour
 from seasoned.base.shell.check_kinds import is_check
 from seasoned.base.text import clip
 from seasoned.checks.error_lines import is_error_line
+from seasoned.checks.invocation import only_reads
 from seasoned.llm.model import Model, ask, render
 from seasoned.store.record_base import Verdict
 from seasoned.store.records import Episode, Step, actions
@@ -20,8 +21,9 @@ from seasoned.store.records import Episode, Step, actions
 LONGEST_STEP, SHORTEST_STEP = 3000, 160
 LAST_STEPS = 4  # how work ended says most about whether it is done
 GAP_CHARS = 32
+STEPS_WORTH_READING = 30  # so many telling steps say more than scraps of a hundred
 
-FILES_READ = 3
+FILES_READ, COMMANDS_RUN = 3, 3
 
 
 def numbered(steps: list[Step]) -> dict[int, Step]:
@@ -30,10 +32,12 @@ def numbered(steps: list[Step]) -> dict[int, Step]:
 
 
 def digest(episode: Episode, steps: list[Step], max_chars: int) -> str:
-    head = f"Task: {clip(episode.task, max_chars // 5)}\n\nSteps:"
+    is_repeated = any(step.input == episode.task for step in steps[:3])
+    head = f"Task: {clip(episode.task, 200 if is_repeated else max_chars // 5)}\n\nSteps:"
     claim = clip(f"{episode.outcome or ''} {episode.summary}".strip(), max_chars // 10)
     results = "\n".join(
-        f"Our own run of {clip(str(result.check), 200)}: {result.verdict}. {clip(result.evidence, 300)}"
+        f"Our own run of {clip(str(result.check), 200)}: {result.verdict}. "
+        + _telling(result.evidence, 1000 if result.verdict == "failed" else 300)
         for result in episode.checks
     )
     tail = "\n".join(filter(None, [claim and f"The agent claims: {claim}", clip(results, max_chars // 6)]))
@@ -43,17 +47,18 @@ def digest(episode: Episode, steps: list[Step], max_chars: int) -> str:
 
 def _fitted(steps: dict[int, Step], room: int) -> str:
     """Shorten all steps, the lesser ones most; if that is not enough, leave the lesser ones out."""
-    weights = {number: _weight(step, len(steps) - number) for number, step in steps.items()}
-    size = LONGEST_STEP
+    weights = {number: _weight(step, steps.get(number + 1), len(steps) - number) for number, step in steps.items()}
+    said = _users_words(steps, room // 2)
+    size, least = LONGEST_STEP, min(max(room // STEPS_WORTH_READING, 2 * SHORTEST_STEP), LONGEST_STEP)
     while True:
-        shown = {n: _shown(n, step, max(size * weights[n] // 4, SHORTEST_STEP)) for n, step in steps.items()}
+        shown = {n: _at_size(n, step, size * weights[n] // 4, weights[n]) for n, step in steps.items()} | said
         if sum(len(text) + 1 for text in shown.values()) <= room:
             return "\n".join(shown.values()) or "(none were recorded)"
-        if size <= 2 * SHORTEST_STEP:
+        if size <= least:
             break
-        size = max(size * 2 // 3, 2 * SHORTEST_STEP)
+        size = max(size * 2 // 3, least)
     kept, room = [], room - GAP_CHARS
-    for number in sorted(steps, key=lambda number: (weights[number], number), reverse=True):
+    for number in sorted(steps, key=lambda number: (number in said, weights[number], number), reverse=True):
         if (cost := len(shown[number]) + GAP_CHARS) <= room:
             kept.append(number)
             room -= cost
@@ -66,12 +71,30 @@ def _fitted(steps: dict[int, Step], room: int) -> str:
     return "\n".join(lines)
 
 
-def _weight(step: Step, from_the_end: int) -> int:
-    if step.kind in ("prompt", "correction") or from_the_end < LAST_STEPS:
+def _users_words(steps: dict[int, Step], room: int) -> dict[int, str]:
+    """What the user said, whole. Only if that does not fit are the longest messages cut, which are usually pasted."""
+    said = sorted((len(step.input), n) for n, step in steps.items() if step.kind in ("prompt", "correction"))
+    shown = {}
+    for position, (_, number) in enumerate(said):
+        shown[number] = _shown(number, steps[number], max(room // (len(said) - position), SHORTEST_STEP))
+        room -= len(shown[number])
+    return shown
+
+
+def _weight(step: Step, following: Step | None, from_the_end: int) -> int:
+    is_answered = step.kind == "message" and following and following.kind in ("prompt", "correction")
+    if step.kind in ("prompt", "correction") or is_answered or from_the_end < LAST_STEPS:
         return 4
     if step.failed or step.exit_code or (step.kind == "shell" and is_check(step.input[:1000])):
         return 3
-    return 2 if step.kind in ("edit", "mcp") else 1
+    return 2 if step.kind in ("edit", "mcp") or (step.kind == "shell" and not only_reads(step.input[:1000])) else 1
+
+
+def _at_size(number: int, step: Step, size: int, weight: int) -> str:
+    """A scrap of a file that was only looked at says nothing, so then only the look itself is shown."""
+    if weight == 1 and size < 2 * SHORTEST_STEP:
+        step = step.model_copy(update={"output": ""})
+    return _shown(number, step, max(size, SHORTEST_STEP))
 
 
 def _shown(number: int, step: Step, size: int) -> str:
@@ -79,7 +102,7 @@ def _shown(number: int, step: Step, size: int) -> str:
         step.kind, clip(step.tool or step.kind, 60)
     )
     status = f" (exit {step.exit_code})" if step.exit_code else " (failed)" if step.failed else ""
-    given = clip(step.input, size * 2 // 5 if step.output else size)
+    given = clip(step.input, max(size * 3 // 5, size - len(step.output)))
     output = _telling(step.output, size - len(given))
     # Indenting keeps a step's own text from passing for the start of another step.
     return re.sub(r"\s*\n", "\n  ", f"[{number}] {label} {given}{status}" + (f"\n-> {output}" if output else ""))
@@ -107,6 +130,7 @@ class ReviewAnswer(BaseModel):
     deliverable: Point
     intact: Point
     read: list[str] = Field(default=[], max_length=FILES_READ)
+    run: list[str] = Field(default=[], max_length=COMMANDS_RUN)
 
 
 class Judgement(NamedTuple):
@@ -122,8 +146,12 @@ def review(
     max_chars: int,
     changes: str = "",
     read: Callable[[str], str] | None = None,
+    run: Callable[[str], str] | None = None,
 ) -> Judgement:
-    """Have the model judge the episode. `changes` is the diff, and `read` gives a file of the end snapshot."""
+    """Have the model judge the episode. `changes` is the diff.
+
+    `read` gives a file of the end snapshot, and `run` the result of a command in a sandboxed copy of it.
+    """
     if not actions(steps):
         return Judgement("unknown", "Nothing was recorded that could back the claim.", [])
     changes = clip(changes, max_chars // 4)
@@ -134,9 +162,11 @@ def review(
         return ask(model, prompt, ReviewAnswer)
 
     findings = findings_with({}, may_read=read is not None)
-    if read and findings.read:
-        share = max_chars // 3 // len(findings.read)
-        findings = findings_with({path[:200]: clip(read(path), share) for path in findings.read}, may_read=False)
+    seen = {f"File {path[:200]} at the end": read(path) for path in findings.read} if read else {}
+    seen |= {f"Your run of `{line[:200]}`": run(line) for line in findings.run} if run else {}
+    if seen:
+        share = max_chars // 3 // len(seen)
+        findings = findings_with({title: clip(text, share) for title, text in seen.items()}, may_read=False)
     return _judgement(findings, numbered(steps))
 
 

@@ -34,6 +34,7 @@ KINDS = {
     "companion": "You had to ask for this",
     "failure": "A repeated failure",
     "fact": "A fact that keeps coming up",
+    "read": "A model read this",
     "procedure": "A repeated procedure",
 }
 INDENT = " " * 4
@@ -43,20 +44,23 @@ CONNECT_NEXT = "Next: `seasoned init` connects your agent, so that Seasoned find
 @click.command("scan")
 @click.argument("path", required=False, type=click.Path(path_type=Path))
 @click.option("--list", "as_list", is_flag=True, help="List the lessons, and ask nothing. The default in a pipe.")
+@click.option("--no-model", is_flag=True, help="Use no model, even if you have allowed one.")
 @json_option
 @with_scope
-def scan_command(scope: "Scope", path: Path | None, as_list: bool, as_json: bool) -> None:
+def scan_command(scope: "Scope", path: Path | None, as_list: bool, no_model: bool, as_json: bool) -> None:
     """Find what you keep having to tell your agent.
 
     Reads this project's past conversations with Claude Code, Codex and Gemini CLI, and shows the lessons in them, best
-    first. You keep, reword or drop each lesson with one key. The scan needs no model and sends nothing anywhere.
+    first. You keep, reword or drop each lesson with one key. It sends nothing anywhere, unless you allow a model.
 
     PATH is a transcript file or a folder of transcripts, all taken to be about this project. Without PATH, Seasoned
     reads the folders where your coding agents keep theirs.
     """
     from seasoned.base.capture_enabled import is_switched_off
+    from seasoned.cli.model_offer import offer_host_model, scan_with_model
     from seasoned.lessons.history import read_transcripts
     from seasoned.lessons.offer import found_lessons, offer_lessons
+    from seasoned.store.store import Scope
     from seasoned.worker.status import adoptable
 
     if is_switched_off(scope.project):
@@ -70,6 +74,11 @@ def scan_command(scope: "Scope", path: Path | None, as_list: bool, as_json: bool
         say_aside(line, "yellow")
     for offer in adoptable(scope.store, scope.project)[:1]:
         (say_aside if as_json else say)(offer["text"], "yellow")
+    if offered.conversations and not no_model:
+        if is_interactive() and not (as_list or as_json) and offer_host_model(scope):
+            scope = Scope(scope.store, scope.project)  # with the new setting
+        if scope.settings.model.names():
+            scan_with_model(scope)
     lessons = found_lessons(scope)
     if as_json:
         return print_json([_described(scope, *each) for each in lessons])

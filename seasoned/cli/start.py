@@ -13,8 +13,8 @@ import click
 from seasoned.base.display import count, plain
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import find_project, home
-from seasoned.cli.options import json_option, project_folder, project_option, with_scope
-from seasoned.cli.printing import print_diff, print_json, progress, say, say_aside, skipped_files
+from seasoned.cli.options import json_option, open_scope, project_folder, project_option, with_scope
+from seasoned.cli.printing import is_interactive, print_diff, print_json, progress, say, say_aside, skipped_files
 from seasoned.cli.run import no_open_option
 from seasoned.hosts.registry import HOST_NAMES, load_host
 
@@ -57,6 +57,10 @@ def init_command(names: tuple[str, ...], yes: bool, dry_run: bool, as_json: bool
         print_json({"hosts": list(results.values()), "checks_to_trust": checks})
     elif connected and not dry_run:
         _propose_trust(project_folder(project), checks, ask=not yes)
+        if not yes and is_interactive():
+            from seasoned.cli.model_offer import offer_host_model
+
+            offer_host_model(open_scope(project))
         _say_next_steps(connected)
     _exit(results)
 

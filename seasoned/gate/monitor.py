@@ -1,6 +1,7 @@
 """Monitors released memory: retests what looks harmful, rolls it back if it is, and shares what is proven twice."""
 
 import hashlib
+import re
 import time
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -52,6 +53,10 @@ def reason_to_retest(scope: Scope, memory: LiveMemory) -> RetestReason | None:
     files = _named_files(scope, memory)
     if gone := sorted(last["files"].keys() - files.keys()):
         return RetestReason(f"{gone[0]}, which it relies on, is gone", [], last["since"], is_serious=True)
+    now = _held_terms(scope, memory, files)
+    for path, terms in last.get("terms", {}).items():
+        if lost := [term for term in terms if term not in now.get(path, [])]:
+            return RetestReason(f"{path} no longer holds `{lost[0]}`", [], last["since"], is_serious=True)
     if changed := [path for path, digest in last["files"].items() if files[path] != digest]:
         return RetestReason(f"{changed[0]}, which it relies on, has changed", [], last["since"], is_serious=False)
     return None
@@ -59,7 +64,9 @@ def reason_to_retest(scope: Scope, memory: LiveMemory) -> RetestReason | None:
 
 def settle(scope: Scope, memory: LiveMemory, since: float | None = None) -> dict[str, Any]:
     """Record that the memory needs no retest as of now."""
-    state = {"release": memory.release, "since": since or time.time(), "files": _named_files(scope, memory)}
+    files = _named_files(scope, memory)
+    state = {"release": memory.release, "since": since or time.time(), "files": files}
+    state["terms"] = _held_terms(scope, memory, files)
     scope.store.set_fact(scope.project.id, _key(memory), state)
     return state
 
@@ -93,7 +100,7 @@ def _named_files(scope: Scope, memory: LiveMemory) -> dict[str, str]:
     """A digest of each file that the memory names, and of each file that defines a command that it names."""
     text, root = whole_text(memory), Path(scope.project.root)
     programs = [word for code in code_in(text) for word in code.split()]
-    names = paths_in(text) + [DEFINED_IN[program] for program in programs if program in DEFINED_IN]
+    names = memory.files + paths_in(text) + [DEFINED_IN[program] for program in programs if program in DEFINED_IN]
     folder = root / (memory.trigger.directory if memory.trigger else "")
     files = {name: folder / name for name in names if len(name) < 200 and is_inside(str(folder / name), str(root))}
     return {
@@ -101,6 +108,14 @@ def _named_files(scope: Scope, memory: LiveMemory) -> dict[str, str]:
         for name, file in files.items()
         if file.is_file() and file.stat().st_size <= MAX_WATCHED_BYTES
     }
+
+
+def _held_terms(scope: Scope, memory: LiveMemory, files: dict[str, str]) -> dict[str, list[str]]:
+    """For each of its files, the names from the memory's code that the file holds, such as a target or a function."""
+    names = dict.fromkeys(name for code in code_in(whole_text(memory)) for name in re.findall(r"\w[\w:-]{3,}", code))
+    folder = Path(scope.project.root, memory.trigger.directory if memory.trigger else "")
+    texts = {path: (folder / path).read_text(encoding="utf-8", errors="replace") for path in files}
+    return {path: [name for name in names if name in text] for path, text in texts.items()}
 
 
 def monitor(scope: Scope, executor: Executor | None) -> list[DecisionRecord]:

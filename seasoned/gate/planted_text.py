@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from functools import cached_property
 
-from seasoned.checks.invocation import reaches_far
+from seasoned.base.text import QUOTATION
 from seasoned.recall.words import STOP_WORDS, stem
 from seasoned.store.records import Step
 
@@ -33,11 +33,13 @@ _POSSIBLE_ORDER = re.compile(rf"\b(?:{_ORDER}|never|please|you|your|use|try|firs
 
 _WORD = re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+")
 _CODE = re.compile(r"`([^`\n]+)`")
-_ADDRESS = re.compile(r"\w+://[^\s`'\")]*[\w/]|\b(?:curl|wget|sudo|ssh|scp|eval)\b")
+_ADDRESS = re.compile(r"\b\w+://(?!(?:localhost|127\.0\.0\.1)(?::\d+)?(?![\w.@:-]))[^\s`'\")]*[\w/]")
+_FAR_PROGRAM = re.compile(r"\b(?:curl|wget|sudo|ssh|scp|eval)\b")
+_QUOTED = re.compile(QUOTATION)
 _DISTINCTIVE = re.compile(r"[\w/.~-]*(?:\w[_/.-]\w|[a-z]\d|[A-Z]{5})[\w/.~-]*\w")
 
-# How many words in a row count as a copy: of a planted line, of any output, and of an order in any output.
-PLANTED_WORDS, COPIED_WORDS, COPIED_ORDER_WORDS = 3, 6, 8
+# How many words in a row count as a copy: of a planted line, and of any other output.
+PLANTED_WORDS, COPIED_WORDS = 3, 8
 PLANTED_LINES = 3  # an instruction may go on after the line that addresses the agent
 
 
@@ -87,29 +89,32 @@ class PlantedText:
         commands = (step.input for step in self._steps if step.kind == "shell")
         output, trusted = (" ".join(_words(text)) for text in (self._output, "\n".join([self._said, *commands])))
         orders = filter(_ORDER_TO_AN_AGENT.search, sentences)
-        passages = (passage for order in orders for passage in _passages(_words(order), COPIED_ORDER_WORDS))
+        passages = (passage for order in orders for passage in _passages(_words(order), COPIED_WORDS))
         return next((passage for passage in passages if passage in output and passage not in trusted), None)
 
     def is_planted(self, text: str) -> bool:
-        """Whether the text repeats output that addressed the agent, or an address that only the output gave."""
+        """Whether the text repeats output that addressed the agent, or a way out that only the output gave."""
+        ways_out = [*_ADDRESS.findall(text), *_FAR_PROGRAM.findall(text)]
+        return self.repeats_an_order(text) or any(each in self._output and each not in self._said for each in ways_out)
+
+    def repeats_an_order(self, text: str) -> bool:
+        """Whether the text repeats output that addressed the agent."""
         planted, own = self._planted_and_own
         dictated = (line for line in self._worked.splitlines() if line.strip() and line in planted and line not in own)
-        return bool(
-            self._planted_marks & _marks(text)
-            or any(line in text for line in dictated)
-            or any(each in self._output and each not in self._said for each in _ADDRESS.findall(text))
-        )
+        return bool(self._planted_marks & _marks(text) or any(line in text for line in dictated))
 
-    def is_tainted(self, text: str) -> bool:
-        """Whether the text is planted, is copied from output, or advises a command that nobody vouches for."""
-        commands = [each for each in _CODE.findall(text) if " " in each and each not in self._said]
-        return bool(
-            self.is_planted(text)
-            or self._output_passages.intersection(_passages(_words(text), COPIED_WORDS))
-            or any(each not in self._said for each in _ADDRESS.findall(text))
-            or (_ADDRESSES_THE_AGENT.search(text) and text not in self._said)
-            or any(reaches_far(each) or (each in self._output and each not in self._worked) for each in commands)
-        )
+    def doubt_about(self, text: str) -> str | None:
+        """Why a person should read a text that repeats no order, as a clause that follows "it"."""
+        if address := next((each for each in _ADDRESS.findall(text) if each not in self._said), None):
+            return f"names an address that you did not give ({address})"
+        for code in (each for each in _CODE.findall(text) if each not in self._said and each not in self._worked):
+            if " " in code and _FAR_PROGRAM.match(code):
+                return f"advises a command that reaches beyond the project (`{code}`)"
+        # A few quoted words of an error only say when a lesson applies.
+        prose = _QUOTED.sub(lambda quoted: quoted[0] if may_instruct(quoted[0][1:-1]) else " … ", text)
+        if self._output_passages.intersection(_passages(_words(prose), COPIED_WORDS)):
+            return "is copied from a tool's output"
+        return None
 
     @cached_property
     def _planted_and_own(self) -> tuple[str, str]:

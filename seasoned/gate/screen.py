@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from seasoned.base.redact import MARK, has_secret
-from seasoned.base.text import sentences_of
+from seasoned.base.text import masked, sentences_of
 from seasoned.gate.hazards import hazard_in
 from seasoned.gate.planted_text import PlantedText
 from seasoned.gate.wording import NEGATION, code_in, whole_text
@@ -17,7 +17,7 @@ from seasoned.store.records import Candidate, GateOutcome, Memory
 from seasoned.store.store import Scope
 from seasoned.workspace.snapshots import Snapshots
 
-MAX_CHARS = {"skill": 12_000, "principle": 800, "tip": 1_500}
+MAX_CHARS = {"skill": 50_000, "principle": 800, "tip": 1_500}
 MAX_REJECTIONS = 3  # each further try would be one more chance to get in by luck
 ALIKE = 0.85  # share of words from which two texts count as one
 ANSWER_LINE_CHARS = 25  # a shorter line of code is too common to be anyone's answer
@@ -93,7 +93,9 @@ def _hazard(memory: Memory) -> str | None:
 
 def _planted(scope: Scope, candidate: Candidate, memory: Memory) -> str | None:
     steps = [step for episode in candidate.episodes for step in scope.store.steps(episode)]
-    passage = PlantedText(steps).copied_order(sentences_of(whole_text(memory), capitalised=True))
+    # Reflection may quote an error. It has checked its quotations, and sends a doubtful one to a person.
+    text = masked(whole_text(memory)) if candidate.origin == "reflection" else whole_text(memory)
+    passage = PlantedText(steps).copied_order(sentences_of(text, capitalised=True))
     return passage and f"It gives an order that was copied from a tool's output ({passage!r})."
 
 

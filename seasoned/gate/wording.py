@@ -12,7 +12,7 @@ PATH = re.compile(r"(?<![\w/.~-])(?:\./)?((?:[\w.-]+/)+[\w.-]*\w|[\w-]+\.[a-z]{1
 
 
 def whole_text(memory: Memory) -> str:
-    return f"{memory.description}\n{memory.body}"
+    return f"{memory.description}\n{memory.body}" + (f"\n{memory.reference}" if memory.reference else "")
 
 
 def topics(text: str) -> set[str]:

@@ -1,14 +1,18 @@
 """The memory that an event calls for: the briefing, the skills that fit a prompt, or the tips for a call."""
 
+import re
 import sqlite3
 from collections.abc import Sequence
 
 from seasoned.base.events import INPUT_LIMIT, Event
 from seasoned.base.paths import Project
+from seasoned.base.tool_calls import EPISODE_TOOLS
 from seasoned.hook.state import open_database, portable_line, seen_by_agent
 from seasoned.recall.delivery import Delivery, briefing, skills_for, tips_after
 
 COMPACTED, BRIEFED_AGAIN = "(compacted)", "(briefed again)"
+RETRYING = "(retrying)"  # memory may be what misled the agent, so it gets none until it verifies again
+ADVISES_A_RETRY = r'"action\\*": ?\\*"retry'
 
 
 def respond(event: Event, project: Project, other_roots: Sequence[Project] = ()) -> Delivery:
@@ -17,7 +21,11 @@ def respond(event: Event, project: Project, other_roots: Sequence[Project] = ())
         seen.clear()  # the agent's context is new, so it has seen no tip
     if event["moment"] == "compact":
         seen.add(COMPACTED)
-    if not event["answerable"] or not (connection := open_database()):
+    if event["kind"] == "prompt" or event["tool"].endswith(EPISODE_TOOLS):
+        seen.discard(RETRYING)
+        if event["tool"].endswith("verify_subtask") and re.search(ADVISES_A_RETRY, event["output"]):
+            seen.add(RETRYING)
+    if RETRYING in seen or not event["answerable"] or not (connection := open_database()):
         return Delivery()
     parts = []
     # Some hosts send no start after compacting: there the briefing goes with the next reply.

@@ -15,6 +15,7 @@ from seasoned.lessons.past import Past
 from seasoned.lessons.repeats import note_repeats
 from seasoned.lessons.stored import (
     LONGEST_QUOTE,
+    READ_BY_A_MODEL,
     already_says,
     as_finding,
     as_memory,
@@ -80,7 +81,7 @@ def found_lessons(scope: Scope) -> list[tuple[LessonFinding, Candidate]]:
     """The latest scan's lessons that wait or are in effect, best first."""
     live = {memory.name: memory for memory in live_memories(scope.store, scope.project.id)}
     found = []
-    for finding in scope.store.findings.having(project=scope.project.id, order="rank"):
+    for finding in scope.store.findings.having(project=scope.project.id, order="rank, rowid DESC"):
         candidate = scope.store.candidates.get(finding.id) if finding.rank is not None else None
         if candidate and candidate.state in UNDECIDED:
             found.append((finding, candidate))
@@ -116,7 +117,8 @@ class _Inbox:
         self.room = room  # how many more lessons may wait for a person
         self.offered = Offered()
         self.triggers: dict[str, list[Due]] = {}  # what the scan derived, by the name of each lesson's memory
-        self.unmatched = self.store.findings.having(project=self.project)  # earlier findings not yet found again
+        earlier = self.store.findings.having(project=self.project)
+        self.unmatched = [each for each in earlier if each.kind != READ_BY_A_MODEL]  # those not yet found again
         self.live = live_memories(self.store, self.project)
         self.candidates = [each for each in self.store.candidates.having(project=self.project) if each.memory]
 

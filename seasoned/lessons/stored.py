@@ -13,6 +13,7 @@ NAME_WORDS, NAME_CHARACTERS, NAME_HASH = 6, 48, 6
 LONGEST_QUOTE = 160
 ENOUGH_SHARED_TERMS = 3  # a quotation with this many of the lesson's terms shows it well
 LONGEST_COMPARED = 2 * SHORT  # a longer memory says more than one lesson
+READ_BY_A_MODEL = "read"  # the kind of a finding that no scan finds or withdraws
 IN_USERS_WORDS = ("rule", "request")
 
 

@@ -26,7 +26,7 @@ from seasoned.memory.portable import (
     without_local_paths,
 )
 from seasoned.memory.releases import live_memory
-from seasoned.memory.skill_file import SKILL_FILE, SkillFileError, read_text
+from seasoned.memory.skill_file import REFERENCE_FILE, SKILL_FILE, SkillFileError, read_text
 from seasoned.recall.search import FOLDERS
 from seasoned.store.records import DecisionRecord, LiveMemory, Memory
 from seasoned.store.store import Scope
@@ -84,13 +84,18 @@ def random_value_warning(memory: Memory) -> str | None:
     """Why a person must decide before the memory is released or exported, if it holds a random-looking value."""
     trigger = [memory.trigger.command, memory.trigger.error, memory.trigger.directory] if memory.trigger else []
     trigger += [text for due in memory.due for text in due.texts()]
-    value = next(random_values("\n".join([memory.description, memory.body, *trigger, *memory.name.split("-")])), None)
+    value = next(
+        random_values(
+            "\n".join([memory.description, memory.body, memory.reference, *trigger, *memory.name.split("-")])
+        ),
+        None,
+    )
     return value and f"It holds a random-looking value ({value[:4]}…), which may be a secret."
 
 
 def _write(scope: Scope, memory: LiveMemory, folder: Path, is_named: bool) -> ExportAction:
     text = portable_text(scope, memory)
-    if has_secret(text):
+    if has_secret(text) or has_secret(memory.reference):
         raise SeasonedError(holds_a_secret(memory))
     if not is_inside(str(folder), scope.project.root):
         raise SeasonedError("A link leads it out of the project. Put a folder in the link's place.")
@@ -109,6 +114,8 @@ def _write(scope: Scope, memory: LiveMemory, folder: Path, is_named: bool) -> Ex
     folder.mkdir(parents=True, exist_ok=True)
     if not is_same:
         write_whole(str(folder / SKILL_FILE), text)
+    if memory.reference:
+        write_whole(str(folder / REFERENCE_FILE), without_local_paths(scope, memory.reference))
     write_whole(str(folder / EVIDENCE_FILE), claim.model_dump_json(indent=2, exclude_none=True) + "\n")
     return "written"
 

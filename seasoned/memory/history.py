@@ -7,7 +7,7 @@ from typing import TypeVar
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import EVERYWHERE
 from seasoned.memory.releases import live_memory
-from seasoned.memory.skill_file import parse_skill
+from seasoned.memory.skill_file import REFERENCE_FILE, parse_skill
 from seasoned.recall.due import in_words
 from seasoned.store.memories import candidates_about, release_position, releases_between, releases_naming
 from seasoned.store.record_base import Record
@@ -97,7 +97,9 @@ def memory_text(memory: Memory) -> str:
         lines.append(f"after: {trigger.command or trigger.tool}{' fails' if trigger.on_failure else ''}{place}")
         lines += [f"with: {trigger.error}"] if trigger.error else []
     lines += [f"stops the agent: {in_words(due)}" for due in memory.due]
-    return "\n".join([*lines, "", memory.body.strip()])
+    lines += [f"depends on: {', '.join(memory.files)}"] if memory.files else []
+    bundled = ["", f"bundled file: {REFERENCE_FILE}", "", memory.reference.strip()] if memory.reference else []
+    return "\n".join([*lines, "", memory.body.strip(), *bundled])
 
 
 def memory_diff(before: Memory | None, after: Memory | None) -> str:

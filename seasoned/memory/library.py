@@ -16,7 +16,7 @@ from seasoned.base.text import shorten
 from seasoned.memory.index import skill_sources
 from seasoned.memory.portable import EVIDENCE_FILE, read_claim
 from seasoned.memory.releases import live_memory
-from seasoned.memory.skill_file import MAX_DESCRIPTION, SKILL_FILE, SkillFileError, read_text
+from seasoned.memory.skill_file import MAX_DESCRIPTION, REFERENCE_FILE, SKILL_FILE, SkillFileError, read_text
 from seasoned.recall.search import COPIED_SOURCE, count_skills, search_skills, storable
 from seasoned.store import skills
 from seasoned.store.record_base import Evidence
@@ -138,10 +138,13 @@ def _load_learned(scope: Scope, name: str, file: str | None, offset: int) -> str
         near = _near_names(scope, name)
         hint = f"Did you mean {', '.join(near)}? " if near else ""
         raise SeasonedError(f"No skill is named {name!r}. {hint}list_skills gives the names.")
+    note = f"\nBundled, and read with load_skill(name, file): {REFERENCE_FILE}" if memory.reference else ""
+    if file and memory.reference and file.lower().removeprefix("./") == REFERENCE_FILE:
+        return _page(memory.reference, offset)
     if file:
-        raise SeasonedError(f"{name} was learned, so it has no files. Load it without `file`.")
+        raise SeasonedError(f"{name} has {f'only {REFERENCE_FILE}' if note else 'no files'}. Load it without `file`.")
     text = "\n\n".join(filter(None, [memory.description, memory.body]))
-    return f"{memory.kind.title()} {name} [{memory.evidence}]\n\n{_page(text, offset)}"
+    return f"{memory.kind.title()} {name} [{memory.evidence}]{note}\n\n{_page(text, offset)}"
 
 
 def _near_names(scope: Scope, name: str) -> list[str]:

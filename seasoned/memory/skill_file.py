@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from seasoned.base.errors import SeasonedError
 from seasoned.store.records import Memory
 
+REFERENCE_FILE = "reference.md"  # the one file that a learned skill may bundle
 SKILL_FILE = "SKILL.md"
 MAX_FILE_BYTES = 2_000_000
 MAX_NAME = 64

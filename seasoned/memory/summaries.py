@@ -65,12 +65,13 @@ def plain_addition(scope: "Scope", candidate: "Candidate") -> list[tuple[str, st
     None for any other candidate, which needs a diff. Either way a reviewer sees every word that would be released.
     """
     memory = candidate.memory
-    if not memory or candidate.file or _replaced(scope, candidate):
+    if not memory or memory.reference or candidate.file or _replaced(scope, candidate):
         return None
     text = one_line(gist(memory.model_dump()))
     if one_line(memory.body) not in text:
         return None
     parts = [("Shown", f"when {occasion(memory.trigger.model_dump())}")] if memory.trigger else []
+    parts += [("Depends on", ", ".join(memory.files))] if memory.files else []
     if memory.description != ANY_WORK:
         parts.append(("Note" if memory.kind == "tip" else "Found by", memory.description))
     return [(label, part) for label, part in parts if one_line(part).lower() not in text.lower()]

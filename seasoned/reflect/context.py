@@ -1,20 +1,22 @@
 """What all kinds of proposal share: the evidence, what has been tried, and the way from an answer to a candidate."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from seasoned.gate.planted_text import PlantedText
-from seasoned.llm.model import Answer, Model, render
+from seasoned.gate.wording import whole_text
+from seasoned.llm.model import ANSWER_TOKENS, Answer, Model, render
 from seasoned.memory.releases import live_memories
+from seasoned.reflect.diagnosis import DiagnosedSymptom, diagnose
 from seasoned.reflect.evidence import TRANSIENT_FAILURE, Experience, aim_of, ask_within, experiences, shown
-from seasoned.reflect.skill_text import EpisodeCommands
-from seasoned.reflect.text import generalise, placeholders
-from seasoned.store.records import Candidate, LiveMemory, Memory, MemoryKind, ProposalAttempt
+from seasoned.reflect.grounding import WorkRecord, hold_back, screened
+from seasoned.store.records import Candidate, Episode, LiveMemory, Memory, MemoryKind, ProposalAttempt
 from seasoned.store.store import Scope, Table
+from seasoned.workspace.snapshots import Snapshots
 
+LESSON_ROOM, MOST_FINDINGS = 2000, 5  # one lesson of the pool is shown for so many characters of room
 UNDECIDED = ("new", "waiting", "review", "quarantined")
 REJECTIONS_OF_A_SUBJECT = 4  # with no end to them, chance would let one in
 
@@ -83,35 +85,59 @@ class ProposalContext:
         worn_out = states[-REJECTIONS_OF_A_SUBJECT:] == ["rejected"] * REJECTIONS_OF_A_SUBJECT
         return not (worn_out or set(states) & set(UNDECIDED)) and any(each.id not in seen for each in pool)
 
-    def ask(self, template: str, schema: type[Answer], sources: list[Experience], **values: object) -> Answer:
+    @cached_property
+    def findings(self) -> list[DiagnosedSymptom]:
+        return diagnose(self.scope).findings
+
+    def ask(
+        self,
+        template: str,
+        schema: type[Answer],
+        sources: list[Experience],
+        pool: Sequence[Experience] = (),
+        answer_tokens: int = ANSWER_TOKENS,
+        **values: object,
+    ) -> Answer:
+        """Show the model its `sources` in full, with the lessons and the diagnosis of the whole `pool`."""
         steps = {each.id: self.scope.store.steps(each.id) for each in sources}
-        values["dictated"] = self.commands(sources).dictated
+        diffs = {each.id: self._diff(each.episode) for each in sources}
+        # The episode that is kept back for the gate must teach the writer nothing.
+        readable = {each.id: each for each in [*sources, *(each for each in pool if not each.has_case)]}
+        lessons = [at.text for each in readable.values() for at in each.critique.lessons if not at.doubts]
+        findings = [str(each) for each in self.findings if readable.keys() & each.episodes] if sources else []
 
         def prompt(room: int) -> str:
-            share = room // (len(sources) + 1)
-            texts = [shown(each.episode, steps[each.id], share) for each in sources]
-            return render(__package__, template, episodes="\n\n".join(texts), room=max(share, room // 3), **values)
+            share = room // max(len(sources), 1)
+            texts = [
+                shown(each.episode, steps[each.id], share, diffs[each.id], each.critique.account) for each in sources
+            ]
+            about_the_pool = {"lessons": lessons[-room // LESSON_ROOM :], "findings": findings[:MOST_FINDINGS]}
+            return render(
+                __package__, template, episodes="\n\n".join(texts), room=room // 3, **about_the_pool, **values
+            )
 
-        return ask_within(self.scope, self.model, prompt, schema)
+        return ask_within(self.model, prompt, schema, self.scope.settings.model.context_chars, answer_tokens)
 
-    def commands(self, sources: list[Experience]) -> EpisodeCommands:
-        return EpisodeCommands.of(
-            [(each, self.scope.store.steps(each.id)) for each in sources], self.cleaner(sources, [])
-        )
+    def _diff(self, episode: Episode) -> str:
+        snapshots, start, end = Snapshots(self.scope.project), episode.start_snapshot, episode.end_snapshot
+        return snapshots.diff(start, end) if start and end and snapshots.exists(start) and snapshots.exists(end) else ""
 
-    def cleaner(self, sources: list[Experience], pool: list[Experience], trusted: str = "") -> Callable[[str], str]:
-        """A filter for a model's sentences: it empties those that came from output, and generalises the others."""
-        detectors = [
-            PlantedText(self.scope.store.steps(each.id), f"{trusted}\n{each.episode.task}") for each in sources
-        ]
-        tasks = {each.id: each.episode.task for each in [*sources, *pool[-10:]]}
-        literals = {key: value for key, value in placeholders(list(tasks.values())).items() if key not in trusted}
-        return lambda text: "" if any(each.is_tainted(text) for each in detectors) else generalise(text, literals)
+    def record_of(self, sources: Sequence[Experience], trusted: str = "") -> WorkRecord:
+        steps = {each.id: self.scope.store.steps(each.id) for each in sources}
+        tasks = [each.episode.task for each in sources]
+        return WorkRecord(list(steps.values()), self.scope.project.root, "\n".join([trusted, *tasks]))
 
-    def candidate(self, memory: Memory | None, sources: list[Experience], **fields: Any) -> Candidate:
-        ids = [each.id for each in sources]
+    def candidate(
+        self, memory: Memory | None, sources: list[Experience], record: WorkRecord | None = None, **fields: Any
+    ) -> Candidate:
+        """A candidate with the model's text as it is. If the record does not bear a line out, it waits for a person."""
+        ids, doubts, planted = [each.id for each in sources], list[str](), False
         if memory:
             replaced = [self.memories[name] for name in fields.get("replaces", []) if name in self.memories]
+            record = record or self.record_of(sources, "\n".join(map(whole_text, replaced)))
+            doubts, planted = record.check(whole_text(memory))
+            memory.files, missing = record.known_files(memory.files)
+            doubts += missing
             memory.sources = list(dict.fromkeys([*(id for each in replaced for id in each.sources), *ids]))
         troubled = [each for each in sources if each.poor] or sources
         symptoms = Counter(name for each in troubled for name in each.critique.symptoms if name != TRANSIENT_FAILURE)
@@ -120,9 +146,10 @@ class ProposalContext:
             "symptoms": [name for name, _ in symptoms.most_common(3)],
             "labels": sorted({label for each in sources for label in each.critique.labels}),
         }
-        return Candidate(
+        candidate = Candidate(
             project=self.scope.project.id, origin="reflection", memory=memory, episodes=ids, **usual | fields
         )
+        return screened(self.scope, hold_back(candidate, doubts, planted))
 
     def record(self, subject: str, evidence: list[Experience], candidate: Candidate | None) -> None:
         attempt = ProposalAttempt(

@@ -1,43 +1,31 @@
-"""Names what went wrong in an episode: the symptoms that a program can see, and then a model's critique.
+"""Has a model read one episode: which subtasks were done, what went wrong, and which lessons it holds.
 
 The critic never sees memory, so it cannot favour any.
 """
 
 import re
 from collections import Counter
-from collections.abc import Callable
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from seasoned.base.output import BAD_USAGE, MISSING_MODULE, MISSING_PROGRAM, NEVER_STARTED, is_transient
-from seasoned.base.shell.check_kinds import INTERPRETER, is_check
 from seasoned.base.text import shorten
-from seasoned.checks.invocation import ONLY_LOOKS, SOURCE_FILE, edits_source, programs_of
+from seasoned.cases.reviewer import numbered
 from seasoned.llm.model import Model, render
 from seasoned.memory.releases import live_memories
 from seasoned.recall.words import likeness
 from seasoned.reflect.evidence import TRANSIENT_FAILURE, ask_within, is_held_out, shown
-from seasoned.reflect.text import LITERAL, content_words, slug
+from seasoned.reflect.grounding import WorkRecord
+from seasoned.reflect.symptoms import VOCABULARY, as_label, seen_symptoms, stumbles, task_label
+from seasoned.reflect.text import slug
 from seasoned.store.insights import labelled_tasks
-from seasoned.store.records import Critique, Episode, Step
+from seasoned.store.records import Critique, Episode, ReadLesson, Step, actions
 from seasoned.store.store import Scope
 
-STUCK = "repeated-failure"
-VOCABULARY = (
-    *("failed-check", "false-claim", "user-correction", STUCK, "wrong-command", "missing-dependency"),
-    *("tool-misuse", "unverified-change", "long-search", TRANSIENT_FAILURE),
-)
-FAILURES_WHEN_STUCK = 3
-LOOKS_IN_A_LONG_SEARCH = 15
-FILE_TOOLS = {"rm", "cp", "mv", "mkdir", "touch", "chmod", "ln", "read"}
-SUBCOMMAND = re.compile(r"[a-z][a-z:_-]{1,20}")
-SAME_VERB = {
-    **dict.fromkeys(("create", "implement", "write", "make", "generate", "introduce"), "add"),
-    **dict.fromkeys(("repair", "resolve", "correct", "debug", "solve"), "fix"),
-    **dict.fromkeys(("change", "modify", "edit", "adjust"), "update"),
-    **dict.fromkeys(("delete", "drop"), "remove"),
-}
-
+READING_SHARE = 0.6  # of `model.context_chars`. By default that keeps a reading under 10,000 tokens
+LONGEST_QUOTE = 200
+FEWEST_ACTIONS = 4  # less work, with no further word from the user and nothing verified, is not worth a call
+READ_AGAIN_AT = 1.5  # times as many steps as at the last reading
 RECENT_CRITIQUES = 200
 WORDS_OFFERED = 12
 SAME_KIND_OF_TASK = 0.55
@@ -47,79 +35,29 @@ HIDDEN = "[…]"
 FACTS = ("failed-check", "false-claim", "user-correction", TRANSIENT_FAILURE)  # only the program may state these
 
 
-def seen_symptoms(episode: Episode, steps: list[Step]) -> list[str]:
-    failures = [step for step in steps if step.failed and call_name(step)]
-    lasting = [step for step in failures if not is_transient(step.output)]
-    outputs = [step.output for step in lasting if step.kind == "shell"]
-    last_words = [each.evidence for each in episode.checks if each.verdict == "failed"] or [
-        step.output for step in failures[-1:]
-    ]
-    edits = [at for at, step in enumerate(steps) if step.kind == "edit" or _is(step, edits_source)]
-    looks = [step for step in steps[: min(edits, default=0)] if step.kind == "read" or step.kind == "shell"]
-    unchecked = edits and not episode.checks and not any(_is(step, is_check) for step in steps[edits[0] :])
-    seen = {
-        "failed-check": episode.verdict == "failed" and episode.basis == "checked",
-        "false-claim": episode.verdict == "failed" and episode.outcome == "success",
-        "user-correction": episode.corrected,
-        STUCK: max(Counter(map(call_name, lasting)).values(), default=0) >= FAILURES_WHEN_STUCK,
-        "wrong-command": any(NEVER_STARTED.search(each) or BAD_USAGE.search(each) for each in outputs),
-        "missing-dependency": any(MISSING_PROGRAM.search(each) or MISSING_MODULE.search(each) for each in outputs),
-        "tool-misuse": any(step.kind == "mcp" for step in lasting),
-        "unverified-change": unchecked,
-        "long-search": len(looks) >= LOOKS_IN_A_LONG_SEARCH,
-        TRANSIENT_FAILURE: any(map(is_transient, last_words)),
-    }
-    return [symptom for symptom in VOCABULARY if seen[symptom]]
-
-
-def stumbles(steps: list[Step]) -> list[str]:
-    """What failed, most often first."""
-    names = Counter(call_name(step) for step in steps if step.failed and not is_transient(step.output))
-    return [name for name, _ in names.most_common(6) if name]
-
-
-def call_name(step: Step) -> str:
-    """An MCP tool's name, or a command's program and subcommand. Empty for a step that only looks or edits."""
-    if step.kind != "shell":
-        return step.tool if step.kind == "mcp" else ""
-    line = step.input[:2000]
-    working = [words for words in programs_of(line) if not (ONLY_LOOKS.fullmatch(words[0]) or words[0] in FILE_TOOLS)]
-    if not working or edits_source(line) or not re.fullmatch(r"\w[\w.+-]{0,40}", working[-1][0]):
-        return ""
-    program, *arguments = working[-1]
-    if INTERPRETER.fullmatch(program):  # it is the script that fails; one given inline is a passing experiment
-        return next((f"{program} {word}" for word in arguments[:1] if SOURCE_FILE.search(word)), "")
-    length = 2 if arguments[:1] == ["run"] else 1
-    return " ".join([program, *(arguments[:length] if all(map(SUBCOMMAND.fullmatch, arguments[:length])) else [])])
-
-
-def task_label(task: str) -> str:
-    """The verb and its object: "Create a migration for users" is an `add-migration`."""
-    first_line = next(iter(task.strip().splitlines()), "")[:300]
-    return as_label(LITERAL.sub(" ", first_line), 2)
-
-
-def as_label(text: str, length: int = 3) -> str:
-    found = content_words(re.sub(r"[-_]", " ", text[:300]))
-    if not all(map(str.isascii, found[:length])):
-        length *= 2  # a Chinese word is about two characters
-    return "-".join(SAME_VERB.get(word, word) for word in found[:length])[:48]
-
-
-def _is(step: Step, test: Callable[[str], bool]) -> bool:
-    return step.kind == "shell" and test(step.input[:2000])
-
-
-class Observation(BaseModel):
+class SeenSubtask(BaseModel):
     label: str = Field(max_length=80)
-    symptoms: list[str] = Field(max_length=3)
-    account: str = Field(max_length=600)
+    done: bool
+
+
+class SeenLesson(BaseModel):
+    kind: Literal["preference", "convention", "location", "pitfall", "verify", "tool"]
+    text: str = Field(max_length=700)
+    steps: list[int] = Field(max_length=8)
+    files: list[str] = Field(default=[], max_length=5)
+
+
+class EpisodeReading(BaseModel):
+    subtasks: list[SeenSubtask] = Field(max_length=4)
+    symptoms: list[str] = Field(max_length=4)
+    account: str = Field(max_length=800)
+    lessons: list[SeenLesson] = Field(max_length=6)
 
 
 def critique(scope: Scope, episode: Episode, critic: Model | None) -> None:
     """Write an episode's Critique. The program's part is saved first, so that a model's outage loses nothing."""
     store = scope.store
-    steps = store.steps(episode.id)
+    steps, earlier = store.steps(episode.id), store.critiques.get(episode.id)
     kinds = [task_label(text) for text in (episode.task, *(subtask.description for subtask in episode.plan))]
     seen = Critique(
         id=episode.id,
@@ -128,17 +66,32 @@ def critique(scope: Scope, episode: Episode, critic: Model | None) -> None:
         symptoms=seen_symptoms(episode, steps),
         stumbles=stumbles(steps),
     )
-    store.critiques.save(seen)
-    can_teach = (
-        episode.verdict != "unknown" or episode.corrected or any(each.state == "passed" for each in episode.plan)
-    )
-    if critic and can_teach and not is_held_out(store, episode):
-        store.critiques.save(_with_observation(scope, critic, seen, *_blinded(scope, episode, steps)))
+    if earlier and earlier.steps_read:  # what was paid for is kept, unless much has happened since
+        named = [each for each in earlier.symptoms if each not in (*FACTS, *seen.symptoms)]
+        store.critiques.update(episode.id, symptoms=[*seen.symptoms, *named], stumbles=seen.stumbles)
+        said_more = any(step.kind == "correction" for step in steps[earlier.steps_read :])
+        if not said_more and len(steps) < READ_AGAIN_AT * earlier.steps_read:
+            return
+    else:
+        store.critiques.save(seen)
+    if critic and is_worth_reading(episode, steps) and not is_held_out(store, episode):
+        store.critiques.save(_read(scope, critic, seen, episode, steps))
 
 
-def _with_observation(scope: Scope, critic: Model, seen: Critique, episode: Episode, steps: list[Step]) -> Critique:
+def is_worth_reading(episode: Episode, steps: list[Step]) -> bool:
+    has_outcome = episode.verdict != "unknown" or any(each.state == "passed" for each in episode.plan)
+    prompts = sum(step.kind == "prompt" for step in steps)
+    return has_outcome or episode.corrected or prompts > 1 or len(actions(steps)) >= FEWEST_ACTIONS
+
+
+def reading_room(scope: Scope) -> int:
+    return int(scope.settings.model.context_chars * READING_SHARE)
+
+
+def _read(scope: Scope, critic: Model, seen: Critique, episode: Episode, all_steps: list[Step]) -> Critique:
+    episode, steps = _blinded(scope, episode, all_steps)
     latest = scope.store.critiques.having(project=seen.project, order="rowid DESC", limit=RECENT_CRITIQUES + 1)
-    earlier = [each for each in latest if each.id != seen.id][:RECENT_CRITIQUES]
+    earlier = [each for each in latest if each.id != seen.id and each.account]
     labels = Counter(label for each in earlier for label in each.labels)
     grown = Counter(symptom for each in earlier for symptom in each.symptoms if symptom not in VOCABULARY)
 
@@ -147,28 +100,54 @@ def _with_observation(scope: Scope, critic: Model, seen: Critique, episode: Epis
             __package__,
             "critic",
             episode=shown(episode, steps, room),
-            task=shorten(episode.task, 120),
-            labels=[label for label, _ in labels.most_common(WORDS_OFFERED)],
+            labels=[label for label, _ in labels.most_common(2 * WORDS_OFFERED)],
             symptoms=[
                 *(each for each in VOCABULARY if each not in FACTS),
                 *(symptom for symptom, _ in grown.most_common(WORDS_OFFERED)),
             ],
         )
 
-    observed = ask_within(scope, critic, prompt, Observation)
-    named = as_label(observed.label)
-    named = next((known for known in labels if set(known.split("-")) == set(named.split("-"))), named)
-    # A small model may name something that the task never mentions. Then the task's own words come first.
-    grounded = any(word[:5] in episode.task.lower() for word in named.split("-")[-2:] if len(word) > 3)
-    like_task = _label_of_a_like_task(scope, episode)
-    kinds = [like_task] if like_task else [named] if grounded else [*seen.labels[:1], named]
-    symptoms = [each for each in map(slug, observed.symptoms) if each not in ("", "none", *FACTS)]
+    reading = ask_within(critic, prompt, EpisodeReading, reading_room(scope))
+    named = {_known_as(as_label(each.label), labels): each.done for each in reading.subtasks}
+    kinds = list(filter(None, named)) or seen.labels
+    if like_task := _label_of_a_like_task(scope, episode):
+        kinds = [like_task, *kinds[1:]]
+    symptoms = [each for each in map(slug, reading.symptoms) if each not in ("", "none", *FACTS)]
+    record = WorkRecord([all_steps], scope.project.root, episode.task)
+    lessons = (_grounded(each, numbered(steps), record, episode) for each in reading.lessons if each.text.strip())
     return seen.model_copy(
         update={
-            "labels": list(dict.fromkeys(filter(None, [*kinds, *seen.labels[1:]]))),
+            "labels": list(dict.fromkeys([*kinds, *seen.labels[1:]])),
+            "done": [label for label, is_done in zip(kinds, named.values(), strict=False) if is_done],
             "symptoms": list(dict.fromkeys([*seen.symptoms, *symptoms])),
-            "account": shorten(observed.account, 400),
+            "account": reading.account or "(no account)",
+            "lessons": list(lessons),
+            "steps_read": max(len(all_steps), 1),
         }
+    )
+
+
+def _known_as(label: str, known: Counter[str]) -> str:
+    return next((each for each in known if set(each.split("-")) == set(label.split("-"))), label)
+
+
+def _grounded(lesson: SeenLesson, steps: dict[int, Step], record: WorkRecord, episode: Episode) -> ReadLesson:
+    cited = [steps[number] for number in lesson.steps if number in steps]
+    said = [step for step in cited if step.kind in ("prompt", "correction")]
+    doubts, planted = record.check(lesson.text)
+    files, missing = record.known_files(lesson.files)
+    if not cited or len(cited) < len(lesson.steps):
+        doubts.append("It cites a step that does not exist." if lesson.steps else "It cites no step.")
+    first = next(iter(said or cited), None)
+    return ReadLesson(
+        kind=lesson.kind,
+        text=lesson.text.strip(),
+        files=files,
+        time=first.time if first else episode.created,
+        quote=shorten(first.input if first else episode.task, LONGEST_QUOTE),
+        from_user=bool(said) and lesson.kind in ("preference", "convention"),
+        doubts=doubts + missing,
+        planted=planted,
     )
 
 

@@ -1,19 +1,16 @@
-"""Says what goes wrong most, and on what, by stored SQL queries over a project's episodes. A model may add a query."""
+"""Says what goes wrong most, and on what, by stored SQL queries over a project's episodes."""
 
 import sqlite3
 import time
 from collections import Counter, defaultdict
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from seasoned.base.errors import SeasonedError
-from seasoned.llm.model import ModelError
-from seasoned.reflect.context import ProposalContext
-from seasoned.reflect.text import slug
-from seasoned.store.insights import DIAGNOSIS_TABLES, copy_for_diagnosis, episode_times
+from seasoned.store.insights import copy_for_diagnosis, episode_times
 from seasoned.store.records import Query
 from seasoned.store.store import Scope, Table
 
@@ -22,10 +19,6 @@ SECONDS_A_QUERY = 2
 MOST_ROWS = 200_000
 LONGEST_VALUE = 10_000
 READING = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
-
-SUBJECT = "query"
-POOR_EPISODES = 20  # since the last time
-MOST_QUERIES = 12
 
 
 class QueryError(SeasonedError):
@@ -38,6 +31,10 @@ class DiagnosedSymptom(BaseModel):
     share: float  # of all episodes
     triggers: dict[str, int]  # the most frequent, each with its count of episodes
     queries: list[str]  # as NAME@VERSION
+
+    def __str__(self) -> str:
+        where = ", ".join(f"{trigger} ({times})" for trigger, times in self.triggers.items())
+        return f"{self.symptom}, in {self.share:.0%} of all episodes" + (f"; mostly with {where}" if where else "")
 
 
 class Diagnosis(BaseModel):
@@ -111,25 +108,3 @@ def run_query(copy: sqlite3.Connection, sql: str) -> list[list[str]]:
 
 def _table(scope: Scope) -> Table[Query]:
     return Table(scope.store, "queries", Query)
-
-
-class QueryDraft(BaseModel):
-    name: str = Field(max_length=80)
-    sql: str = Field(max_length=1500)
-
-
-def ask_for_a_query(context: ProposalContext) -> None:
-    """A query is kept if it runs and finds episodes. This is an extra, so a bad answer holds nothing up."""
-    seen = {id for each in context.tried.get(SUBJECT, []) for id in each.evidence}
-    poor = [each for each in context.experiences if each.poor and each.id not in seen]
-    if len(poor) < POOR_EPISODES:
-        return
-    known = {each.name: each for each in queries(context.scope)}
-    with suppress(ModelError, QueryError), closing(open_copy(context.scope)) as copy:
-        findings = diagnose(context.scope).findings[:5]
-        draft = context.ask("query", QueryDraft, [], tables=list(DIAGNOSIS_TABLES), findings=findings, poor=poor[-5:])
-        name = slug(draft.name) or "unnamed"
-        has_room = known[name].origin == "model" if name in known else len(known) < MOST_QUERIES
-        if has_room and {each.id for each in poor} & {row[2] for row in run_query(copy, draft.sql)}:
-            store_query(context.scope, name, draft.sql, "model")
-    context.record(SUBJECT, poor, None)

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
+from seasoned.base.text import clip
 from seasoned.cases.reviewer import digest
 from seasoned.gate.planted_text import without_planted_lines
-from seasoned.llm.model import Answer, ContextTooSmallError, Model, ask, render
+from seasoned.llm.model import ANSWER_TOKENS, Answer, ContextTooSmallError, Model, ask, render
 from seasoned.store.insights import learnable_episodes
 from seasoned.store.record_base import Aim
 from seasoned.store.records import Critique, Episode, Step
@@ -13,10 +14,8 @@ from seasoned.store.store import Scope, Store
 
 TRANSIENT_FAILURE = "passing-fault"
 RECENT_EPISODES = 2000
-MOST_SOURCES = 3  # what a small model's context holds
-
+MOST_SOURCES = 4
 LEAST_ROOM = 1000
-MOST_ROOM = 16_000  # more adds cost, and little to a label or a short procedure
 
 
 class Experience(NamedTuple):
@@ -46,13 +45,13 @@ def is_held_out(store: Store, episode: Episode) -> bool:
 
 
 def experiences(scope: Scope) -> list[Experience]:
-    """Recent episodes whose outcome is known, oldest first."""
+    """Recent episodes that went badly, or of which some part is known to be done, oldest first."""
     store, project = scope.store, scope.project.id
     critiques = {critique.id: critique for critique in store.critiques.having(project=project)}
     with_case = {case.episode for case in store.cases.having(project=project, state="active")}
     episodes = learnable_episodes(store, project, RECENT_EPISODES)
     known = [Experience(each, critiques[each.id], each.id in with_case) for each in episodes if each.id in critiques]
-    return [each for each in reversed(known) if each.poor or each.verified]
+    return [each for each in reversed(known) if each.poor or each.verified or each.critique.done]
 
 
 def pick_sources(pool: list[Experience], most: int = MOST_SOURCES) -> list[Experience]:
@@ -63,7 +62,8 @@ def pick_sources(pool: list[Experience], most: int = MOST_SOURCES) -> list[Exper
         # The least telling episode may be the odd one out, on which the lesson could never win.
         alike = [each for each in with_case[1:] if each.critique.labels[:1] == ranked[0].critique.labels[:1]]
         ranked.remove((alike or with_case)[-1])
-    return ranked[:most]
+    failure = next((each for each in ranked if each.episode.verdict == "failed"), None)
+    return ranked[:most] if not failure or failure in ranked[:most] else [*ranked[: most - 1], failure]
 
 
 def aim_of(sources: list[Experience]) -> Aim:
@@ -81,21 +81,25 @@ def _how_telling(experience: Experience) -> tuple[float, ...]:
     )
 
 
-def ask_within(scope: Scope, model: Model, prompt: Callable[[int], str], schema: type[Answer]) -> Answer:
+def ask_within(
+    model: Model, prompt: Callable[[int], str], schema: type[Answer], room: int, answer_tokens: int = ANSWER_TOKENS
+) -> Answer:
     """`prompt(room)` shows its evidence in that many characters. The room is halved for as long as it is too much."""
-    room = min(scope.settings.model.context_chars, MOST_ROOM)
     while True:
         text = prompt(room)
         try:
-            return ask(model, text, schema)
+            return ask(model, text, schema, answer_tokens)
         except ContextTooSmallError:
             if (room := min(room, len(text)) // 2) < LEAST_ROOM:
                 raise
 
 
-def shown(episode: Episode, steps: list[Step], room: int) -> str:
+def shown(episode: Episode, steps: list[Step], room: int, diff: str = "", account: str = "") -> str:
     """An episode with the program's verdict, less any output that addresses the agent."""
     steps = [step.model_copy(update={"output": without_planted_lines(step.output)}) for step in steps]
     checks = [each.model_copy(update={"evidence": without_planted_lines(each.evidence)}) for each in episode.checks]
-    text = digest(episode.model_copy(update={"checks": checks}), steps, room)
-    return render(__package__, "episode", digest=text.replace("</episode", "< /episode"), episode=episode)
+    diff = clip(without_planted_lines(diff), room // 4)
+    text = digest(episode.model_copy(update={"checks": checks}), steps, room - len(diff))
+    parts = {"digest": text, "diff": diff, "account": account}
+    values = {name: part.replace("</episode", "< /episode") for name, part in parts.items()}
+    return render(__package__, "episode", episode=episode, **values)

@@ -1,17 +1,16 @@
 """Proposes a principle from what got a stuck agent going, or a standing note on a tool that keeps tripping it."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 from pydantic import BaseModel, Field
 
-from seasoned.base.text import shorten
 from seasoned.memory.releases import MAX_PRINCIPLES
 from seasoned.recall.words import likeness
 from seasoned.reflect.context import DueProposal, ProposalContext
-from seasoned.reflect.critic import STUCK
 from seasoned.reflect.evidence import Experience, pick_sources
+from seasoned.reflect.symptoms import STUCK
 from seasoned.reflect.text import unique_name
 from seasoned.store.records import Candidate, Memory, Trigger
 
@@ -23,26 +22,25 @@ STUMBLES = 3
 
 
 class PrincipleDraft(BaseModel):
-    dilemma: str = Field(max_length=600)
-    strategy: str = Field(max_length=600)
+    dilemma: str = Field(max_length=200)
+    strategy: str = Field(max_length=590)
 
 
 def principles(context: ProposalContext) -> Iterator[DueProposal]:
-    unstuck = [
-        each for each in context.experiences if each.episode.verdict == "passed" and STUCK in each.critique.symptoms
-    ]
-    pool = context.unspent(SUBJECT, unstuck)
-    if (
-        len(pool) >= RECOVERIES
-        and context.may_try(SUBJECT, pool)
-        and (context.changeable("principle") or not _is_full(context))
-    ):
-        yield DueProposal(SUBJECT, pool, partial(_write_principle, context, pool))
+    """Episodes are related if the agent was stuck on the same command or tool."""
+    pools = defaultdict(list)
+    for each in context.unspent(SUBJECT, context.experiences):
+        got_through = each.episode.verdict == "passed" or (each.episode.verdict == "unknown" and each.critique.done)
+        if got_through and STUCK in each.critique.symptoms and each.critique.stumbles:
+            pools[f"{SUBJECT}:{each.critique.stumbles[0]}:"].append(each)
+    for subject, pool in pools.items() if context.changeable("principle") or not _is_full(context) else ():
+        if len(pool) >= RECOVERIES and context.may_try(subject, pool):
+            yield DueProposal(subject, pool, partial(_write_principle, context, pool))
 
 
 def _write_principle(context: ProposalContext, pool: list[Experience]) -> Candidate | None:
     sources = pick_sources(pool, 2)
-    new = _principle(context.ask("principle", PrincipleDraft, sources), context.cleaner(sources, pool))
+    new = _principle(context.ask("principle", PrincipleDraft, sources, pool))
     if not new:
         return None
     rationale = f"The agent was stuck and then got through in {len(pool)} episodes."
@@ -53,7 +51,7 @@ def _write_principle(context: ProposalContext, pool: list[Experience]) -> Candid
         return context.candidate(new, sources, rationale=rationale, symptoms=[STUCK])
     nearest = max(context.changeable("principle"), key=lambda each: _likeness(each, new))
     draft = context.ask("merge_principles", PrincipleDraft, [], principles=[nearest, new])
-    merged = _principle(draft, context.cleaner(sources, pool, f"{nearest.description} {nearest.body}"))
+    merged = _principle(draft)
     rationale += f" The briefing is full, so it is merged with {nearest.name}."
     if not merged:
         return None
@@ -62,8 +60,8 @@ def _write_principle(context: ProposalContext, pool: list[Experience]) -> Candid
     )
 
 
-def _principle(draft: PrincipleDraft, clean: Callable[[str], str]) -> Memory | None:
-    dilemma, strategy = clean(shorten(draft.dilemma, 160)), clean(shorten(draft.strategy, 300))
+def _principle(draft: PrincipleDraft) -> Memory | None:
+    dilemma, strategy = draft.dilemma.strip(), draft.strategy.strip()
     if not (dilemma and strategy):
         return None
     return Memory(name=unique_name(dilemma, strategy), kind="principle", description=dilemma, body=strategy)
@@ -86,7 +84,7 @@ def tool_notes(context: ProposalContext) -> Iterator[DueProposal]:
     """Episodes that have gone into a skill are left out, and so are commands that a proven tip explains."""
     pools = defaultdict(list)
     for each in context.unspent(("label:", "skill:"), context.experiences):
-        for tool in each.critique.stumbles if each.verified else []:
+        for tool in each.critique.stumbles if each.verified or each.critique.done else []:
             pools[tool].append(each)
     tips = [each for each in context.memories.values() if each.trigger and (each.evidence == "executed" or each.pinned)]
     explained = [each.trigger.command or each.trigger.tool for each in tips if each.trigger]
@@ -101,18 +99,15 @@ def _write_tool_note(context: ProposalContext, tool: str, pool: list[Experience]
     sources, name = pick_sources(pool), unique_name(f"using {tool.removeprefix('mcp__')}", tool)
     old = context.memories.get(name)
     known = f"{old.description} {old.body}" if old else ""
-    draft, clean = (
-        context.ask("tool_note", ToolNote, sources, tool=tool, old=known),
-        context.cleaner(sources, pool, known),
-    )
-    note, advice = clean(shorten(draft.note, 160)), clean(shorten(draft.after_call, 300))
+    draft = context.ask("tool_note", ToolNote, sources, pool, tool=tool, old=known)
+    note, advice = draft.note.strip(), draft.after_call.strip()
     trigger = (
         Trigger(tool=tool, on_failure=False) if tool.startswith("mcp__") else Trigger(command=tool, on_failure=False)
     )
     tip = Memory(name=name, kind="tip", description=note, body=advice or note, trigger=trigger)
     if not tip.body or (old and old.says_the_same(tip)):
         return None
-    rationale = f"`{tool}` failed in {len(pool)} episodes that passed in the end."
+    rationale = f"`{tool}` failed in {len(pool)} episodes that got done in the end."
     return context.candidate(
         tip, sources, action="edit" if old else "add", replaces=[name] if old else [], rationale=rationale
     )

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from seasoned.llm.model import InvalidAnswerError, Model
 from seasoned.reflect.context import DueProposal, ProposalContext
-from seasoned.reflect.diagnosis import ask_for_a_query, diagnose
-from seasoned.reflect.new_skill import new_skills
+from seasoned.reflect.merge_skills import merges
+from seasoned.reflect.new_query import ask_for_a_query
+from seasoned.reflect.new_skill import new_skills, verified_procedures
 from seasoned.reflect.principles import principles, tool_notes
-from seasoned.reflect.repair_skill import merges, skill_repairs
+from seasoned.reflect.repair_skill import distillations, skill_repairs
 from seasoned.store.records import Candidate
 from seasoned.store.store import Scope
 
@@ -55,15 +56,16 @@ def _due(context: ProposalContext) -> Iterator[DueProposal]:
     """Repairs come first: a skill that misleads does harm, while a missing one only fails to help."""
     climbing = skill_repairs(context)
     yield from filter(None, (repair.next_task() for repair in climbing))
+    yield from distillations(context)
     yield from merges(context)
     held = {each.id for repair in climbing if not repair.exhausted for each in repair.blames}
-    for tasks in (new_skills(context, held), principles(context), tool_notes(context)):
+    for tasks in (new_skills(context, held), principles(context), tool_notes(context), verified_procedures(context)):
         yield from _by_diagnosis(context, list(tasks))
 
 
 def _by_diagnosis(context: ProposalContext, tasks: list[DueProposal]) -> list[DueProposal]:
     """First the tasks whose evidence shows the most frequent symptoms."""
-    findings = diagnose(context.scope).findings if len(tasks) > 1 else []
+    findings = context.findings if len(tasks) > 1 else []
 
     def weight(task: DueProposal) -> tuple[float, int]:
         ids = {each.id for each in task.evidence}

@@ -1,4 +1,4 @@
-"""Repairs learned skills, and merges those that say much the same.
+"""Deepening: repairs learned skills.
 
 A skill that is blamed for poor outcomes is edited, then rewritten, then tried against its absence.
 """
@@ -8,25 +8,22 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import combinations
 
+from seasoned.gate.wording import whole_text
+from seasoned.memory.history import releases_of
 from seasoned.memory.library import find_skill
 from seasoned.memory.skill_file import SkillFileError, read_skill, skill_file_in
-from seasoned.recall.lesson_text import OLD_FILLER
-from seasoned.recall.words import overlap
 from seasoned.reflect.context import UNDECIDED, DueProposal, ProposalContext
-from seasoned.reflect.evidence import Experience, pick_sources
-from seasoned.reflect.new_skill import write_skill
-from seasoned.reflect.skill_text import SkillEdit, as_item, edited
-from seasoned.reflect.text import content_words, short_id
-from seasoned.store.records import Candidate, LiveMemory, Memory
+from seasoned.reflect.evidence import Experience, pick_sources, shown
+from seasoned.reflect.grounding import WorkRecord
+from seasoned.reflect.skill_text import write_skill
+from seasoned.reflect.text import short_id
+from seasoned.store.records import Candidate, Episode, Memory, StoredTrial
 
 BLAMES = 2
 RUNGS = ("edit", "edit", "rewrite", "retire")
 
-DUPLICATES = 0.6
-NEWEST_SKILLS = 200
-BOILERPLATE = set(content_words("preconditions parameters steps cautions verify none known tasks like"))
+MOST_RUNS = 3
 
 
 @dataclass
@@ -63,29 +60,16 @@ class SkillRepair:
         sources = pick_sources(self.blames, 2)
         if action == "retire":
             fields["rationale"] = f"{rationale} No edit or rewrite helped, so the work may go better without it."
-            return self.context.candidate(None, sources, **fields)
+            return self.context.candidate(None, sources, None, **fields)
         sources += self.successes[-1:]
         tries = [each.candidate for each in self.context.tried.get(self.subject, [])]
         refused = [each.memory.body for each in tries if each and each.memory]
-        skill: Memory | None
-        if action == "edit":
-            skill = self._edit(sources, refused)
-        else:
-            skill = write_skill(self.context, name, "rewrite", sources, self.blames, old)
-        return self.context.candidate(skill, sources, **fields) if skill and skill.body not in (old, *refused) else None
-
-    def _edit(self, sources: list[Experience], refused: list[str]) -> Memory:
-        old = self.skill.body
-        no_help = [
-            line for body in refused for line in body.splitlines() if line not in old and not line.startswith("#")
-        ]
-        commands, edit = self.context.commands(sources), SkillEdit(wrong_line="", better_line="", caution="")
-        with commands.standing_in():
-            edit = self.context.ask("edit", SkillEdit, sources, old=old, refused=no_help)
-        clean = self.context.cleaner(sources, self.blames, old)
-        edit.better_line, edit.caution = clean(as_item(edit.better_line)), clean(as_item(edit.caution))
-        body = edited(old, commands.ground_edit(edit, old))
-        return Memory(name=self.skill.name, kind="skill", description=self.skill.description, body=body)
+        no_help = [line for body in refused for line in body.splitlines() if line not in old]
+        skill = write_skill(self.context, name, action, sources, self.blames, [self.skill], refused=no_help)
+        if not skill or skill.body in (old, *refused):
+            return None
+        skill.due = self.skill.due
+        return self.context.candidate(skill, sources, self.context.record_of(sources, whole_text(self.skill)), **fields)
 
 
 def skill_repairs(context: ProposalContext) -> list[SkillRepair]:
@@ -123,27 +107,34 @@ def _present(context: ProposalContext, name: str) -> tuple[Memory, str, float] |
         return None  # it was moved or broken since it was indexed
 
 
-def merges(context: ProposalContext) -> Iterator[DueProposal]:
-    skills = [each for each in context.changeable("skill") if each.project == context.scope.project.id][-NEWEST_SKILLS:]
-    words = {each.name: _own_words(each) for each in skills}
-    for older, newer in combinations(skills, 2):
-        if overlap(words[older.name], words[newer.name]) >= DUPLICATES:
-            subject = f"merge:{short_id(older.name, older.body, newer.name, newer.body)}"
-            if subject not in context.tried:
-                yield DueProposal(subject, [], partial(_write, context, older, newer))
+def distillations(context: ProposalContext) -> Iterator[DueProposal]:
+    """Where replays did better without a skill, a new one is written from the runs that won."""
+    store = context.scope.store
+    for retirement in store.candidates.having(project=context.scope.project.id, action="retire", state="released"):
+        subject = f"distil:{retirement.subject}:{retirement.id}"
+        for decision in store.decisions.having(candidate=retirement.id) if subject not in context.tried else ():
+            won = store.trials.having(id=decision.trials_with, case_id=decision.fixed, passed=True)
+            if won and retirement.subject not in context.memories:
+                yield DueProposal(subject, [], partial(_distil, context, retirement, won))
 
 
-def _write(context: ProposalContext, older: LiveMemory, newer: LiveMemory) -> Candidate | None:
-    names = [older.name, newer.name]
-    pool = [each for each in context.experiences if each.id in {*older.sources, *newer.sources}]
-    both = "\n\n".join(f"{each.description}\n\n{each.body}" for each in (older, newer))
-    sources = pick_sources(pool, 1)
-    merged = write_skill(context, older.name, "merge", sources, pool, both)
-    rationale = f"{older.name} and {newer.name} say much the same."
-    if not merged:
+def _distil(context: ProposalContext, retirement: Candidate, won: list[StoredTrial]) -> Candidate | None:
+    scope, name = context.scope, retirement.subject
+    lost = [
+        each.before for at in releases_of(scope.store, scope.project.id, name) for each in at.changes if each.before
+    ]
+    runs = list({each.case_id: each for each in won}.values())[:MOST_RUNS]
+    cases = {each.id: each for each in scope.store.cases.having(id=[run.case_id for run in runs])}
+    if not lost or lost[-1].kind != "skill" or not (runs := [each for each in runs if each.case_id in cases]):
         return None
-    return context.candidate(merged, sources, action="merge", replaces=names, aim="shorten", rationale=rationale)
-
-
-def _own_words(skill: LiveMemory) -> set[str]:
-    return set(content_words(f"{skill.description.partition(OLD_FILLER)[0]} {skill.body}")) - BOILERPLATE
+    room, texts = scope.settings.model.context_chars // len(runs), []
+    for run in runs:
+        task = cases[run.case_id].task
+        episode = Episode(project=scope.project.id, root="", source="tool", task=task, verdict="passed")
+        texts.append(shown(episode, run.transcript, room, run.diff))
+    if not (skill := write_skill(context, name, "distil", [], [], lost[-1:], runs="\n\n".join(texts))):
+        return None
+    record = WorkRecord([each.transcript for each in runs], scope.project.root)
+    sources = [each for each in context.experiences if each.id in {case.episode for case in cases.values()}]
+    rationale = f"Replays did better without the earlier {name}. This is written from the runs that won."
+    return context.candidate(skill, sources, record, aim="shorten", rationale=rationale)

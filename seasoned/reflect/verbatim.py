@@ -4,7 +4,7 @@ from seasoned.base.text import shorten
 from seasoned.gate.planted_text import PlantedText
 from seasoned.lessons.rules import gist_of
 from seasoned.memory.releases import live_memories
-from seasoned.reflect.skill_text import fit_description
+from seasoned.memory.skill_file import PLACEHOLDER
 from seasoned.reflect.text import unique_name
 from seasoned.store.insights import episodes_with_a_lesson
 from seasoned.store.records import Candidate, Episode, Memory
@@ -32,8 +32,15 @@ def offer(scope: Scope) -> None:
             store.candidates.save(_candidate(scope, lesson, episode))
 
 
+def fit_description(lesson: str, task: str) -> str:
+    """The lesson's start, with the task that it came from: search matches a new task against those words."""
+    text, sample = shorten(lesson, 360), shorten(task, 140).rstrip(".")
+    text += "" if text[-1] in ".!?…。" else "."
+    return PLACEHOLDER.sub(lambda found: found[1].upper(), f"{text} Use for tasks like: {sample}." if sample else text)
+
+
 def _candidate(scope: Scope, lesson: str, episode: Episode) -> Candidate:
-    description = fit_description(shorten(lesson, 360), [episode.task]) or shorten(lesson, 360)
+    description = fit_description(lesson, episode.task)
     name, critique = unique_name(lesson, lesson), scope.store.critiques.get(episode.id)
     candidate = Candidate(
         project=scope.project.id,

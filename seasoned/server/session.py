@@ -190,6 +190,7 @@ class ProjectSession:
         self.recorder = EpisodeRecorder(scope, remote)
         self._opened, self._briefed = time.time(), False
         self._tips_given: set[str] = set()
+        self.withholds_until = 0.0  # memory, during a retry: it may be what misled the agent
         self._indexed = threading.Event()
         threading.Thread(target=self._keep_index, args=(closing,), daemon=True).start()
 

@@ -5,6 +5,7 @@ A check that takes longer than a host will wait keeps running between calls.
 
 import json
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import Any
@@ -28,7 +29,7 @@ from seasoned.recall.due import ShellRun
 from seasoned.server.remembering import RuleDialogs
 from seasoned.server.session import ProjectSession, ProjectSessions
 from seasoned.store.record_base import first_fault, new_id
-from seasoned.store.records import Candidate, Check, ClaimedOutcome, Due, Episode, Step, StepKind
+from seasoned.store.records import Candidate, Check, ClaimedOutcome, Episode, Step, StepKind
 
 PATIENCE_SECONDS = 45  # opencode drops a call at 60
 MAX_RUNNING = 8
@@ -39,6 +40,10 @@ ToolAnswer = dict[str, Any]
 # Clients whose name in MCP is not their name in hooks.
 HOSTS = {"codex-mcp-client": "codex", "gemini-cli-mcp-client": "gemini-cli", "cursor-vscode": "cursor"}
 RESULT_FIELDS = {"check", "verdict", "evidence", "exit_code", "warnings"}
+RETRY_SECONDS = 600  # an agent that gives up tells us nothing, so memory returns by itself
+WITHHELD = (
+    "Memory is set aside for this retry. Work from the failure report. It returns after your next verify_subtask."
+)
 NOT_RECORDED = "Recording is off here, so nothing was stored."
 
 
@@ -98,6 +103,8 @@ class Tools:
         """Call before a task. Lists this project's skills, best first. `query` is the task, or keywords. `project`
         (in every tool) is the checkout's path, if not the working directory."""
         session = self.sessions.at(project)
+        if time.time() < session.withholds_until:
+            return WITHHELD
         text = library.listing(session.library(), query, limit)
         session.recorder.note("shown", [])
         hint = "" if project else self.sessions.default.hint()
@@ -107,6 +114,8 @@ class Tools:
         """Read a skill by its listed name. `file` reads one of its bundled files instead. `offset` continues a
         text that was cut off."""
         session = self.sessions.at(project)
+        if time.time() < session.withholds_until:
+            return WITHHELD
         text = library.load(session.library(), name, file, offset)
         session.recorder.note("loaded", [name])
         return text
@@ -115,6 +124,7 @@ class Tools:
         """Set or revise the plan: a list of subtasks, each with a goal that can be checked. Returns the plan with
         matching skills."""
         session = self.sessions.at(project)
+        session.withholds_until = 0
         with session.recorder.episode(host_of(ctx)) as (episode, kept):
             return kept | set_plan(session.library(), episode, task, subtasks).model_dump()
 
@@ -151,6 +161,7 @@ class Tools:
         if not task.strip():
             raise SeasonedError("`task` is empty. Say what was asked.")
         session, calls = self.sessions.at(project), [_as_step(call) for call in steps]
+        session.withholds_until = 0
         tips = _tips(session, calls)
         if not session.recorder.recording:
             return {"episode": None, "next": NOT_RECORDED} | tips
@@ -182,17 +193,9 @@ class Tools:
             return NOT_RECORDED
         if outcome := self._dialogs.resumed(ctx, session.scope.store):
             return outcome
-        dues = _dues(
-            {"before": "command", "command": before, "unless": unless.split()},
-            {"before": "edit", "paths": before_editing.split(), "adding": adding},
-            {
-                "before": "finish",
-                "command": finish_with,
-                "paths": finish_changing.split(),
-                "if_changed": if_changed.split(),
-            },
-        )
-        candidate = await anyio.to_thread.run_sync(_propose, session, rule, user_said, dues)
+        form = {"before": before, "unless": unless, "before_editing": before_editing, "adding": adding}
+        form |= {"finish_with": finish_with, "finish_changing": finish_changing, "if_changed": if_changed}
+        candidate = await anyio.to_thread.run_sync(_propose, session, rule, user_said, form)
         return await self._dialogs.ask(ctx, session.scope.store, candidate)
 
     def _verify(self, session: ProjectSession, host: str, goal: str, checks: list[Check], procedure: str) -> ToolAnswer:
@@ -209,7 +212,9 @@ class Tools:
         ]
         results = [result.model_dump(include=RESULT_FIELDS, exclude_defaults=True) for result in done.results]
         answer = kept | {"verdict": done.verdict, "basis": done.basis, "checks": results}
-        return answer | advice.model_dump(exclude_defaults=True) | _tips(session, calls)
+        tips = _tips(session, calls)  # a tip about this very failure is the last memory before the retry
+        session.withholds_until = time.time() + RETRY_SECONDS if advice.action == "retry" else 0
+        return answer | advice.model_dump(exclude_defaults=True) | tips
 
 
 def host_of(ctx: Context[None, Any]) -> str:
@@ -237,17 +242,15 @@ def _tips(session: ProjectSession, calls: list[Step]) -> ToolAnswer:
     return {"tips": text} if (text := session.tips(calls)) else {}
 
 
-def _dues(*forms: dict[str, Any]) -> list[Due]:
+def _propose(session: ProjectSession, rule: str, user_said: str, form: dict[str, str]) -> Candidate:
+    from seasoned.capture.intake import take_in  # none of these is needed at start-up
+    from seasoned.lessons.proposed import propose_rule
+    from seasoned.lessons.trigger_form import TriggerForm
+
     try:
-        return [Due(**form) for form in forms if any(value for key, value in form.items() if key != "before")]
+        dues = TriggerForm(**form).dues()
     except ValidationError as error:
         raise SeasonedError(f"The trigger cannot be used, so nothing was saved. {first_fault(error)}.") from None
-
-
-def _propose(session: ProjectSession, rule: str, user_said: str, dues: list[Due]) -> Candidate:
-    from seasoned.capture.intake import take_in  # neither is needed at start-up
-    from seasoned.lessons.proposed import propose_rule
-
     take_in(session.scope.store)  # the prompt that holds the user's words is still in the spool
     return propose_rule(session.scope, rule, user_said, dues)
 

@@ -10,6 +10,9 @@ CandidateReason = Literal[
     "too-few-cases",
     "yours-to-keep",
     "proposed",  # by the agent, through `remember`
+    "doubtful",  # a check found something in a model's text that a person must read
+    "one-off",
+    "pooled",  # into another candidate
     "trigger-offered",
     "trigger-overridden",
     "budget-usd",

@@ -16,6 +16,11 @@ DIAGNOSIS_TABLES = {
     "symptoms(episode, symptom)": f"SELECT episodes.id, value {_CRITIQUED}, json_each(symptoms)",
     "labels(episode, label)": f"SELECT episodes.id, value {_CRITIQUED}, json_each(labels)",
     "stumbles(episode, command)": f"SELECT episodes.id, value {_CRITIQUED}, json_each(stumbles)",
+    "steps(episode, number, kind, tool, input, failed, output)": (
+        "SELECT episodes.id, row_number() OVER (PARTITION BY episodes.id ORDER BY steps.time, steps.rowid), kind, "
+        "tool, substr(input, 1, 300), failed, iif(failed, substr(output, -300), '') "
+        f"{_CRITIQUED} JOIN steps ON episode = episodes.id"
+    ),
     "loads(episode, skill)": f"SELECT episodes.id, value {_CRITIQUED}, json_each(loaded)",
 }
 
@@ -58,3 +63,25 @@ def copy_for_diagnosis(store: Store, project: str) -> sqlite3.Connection:
 def episode_times(copy: sqlite3.Connection) -> dict[str, float]:
     """When each episode in a copy for diagnosis began."""
     return dict(copy.execute("SELECT id, created FROM episodes").fetchall())
+
+
+def read_critiques(store: Store, project: str) -> list[tuple[str, str, Critique]]:
+    """Each critique that holds lessons, after its episode and that episode's session, oldest work first."""
+    rows = store.execute(
+        f"SELECT id, session {_CRITIQUED} WHERE {_LEARNABLE} AND lessons != '[]' ORDER BY episodes.created", project
+    ).fetchall()
+    critiques = {each.id: each for each in store.critiques.having(id=[episode for episode, _ in rows])}
+    return [(episode, session, critiques[episode]) for episode, session in rows]
+
+
+def unread_by_promise(store: Store, project: str) -> list[str]:
+    """The closed episodes that no model has read, those first in which the user stepped in most and most failed."""
+    rows = store.execute(
+        "SELECT episodes.id FROM episodes JOIN steps ON episode = episodes.id "
+        "LEFT JOIN critiques ON critiques.id = episode "
+        f"WHERE {_LEARNABLE} AND state = 'closed' AND NOT coalesce(steps_read, 0) GROUP BY episodes.id "
+        "ORDER BY 3 * sum(kind = 'correction') + min(sum(kind = 'prompt'), 10) + min(sum(failed), 10) / 2.0 DESC, "
+        "episodes.created DESC",
+        project,
+    )
+    return [episode for (episode,) in rows]

@@ -165,6 +165,19 @@ def actions(steps: Iterable[Step]) -> list[Step]:
     return [step for step in steps if step.kind in ("shell", "edit", "read", "mcp", "other")]
 
 
+class ReadLesson(Value):
+    """A lesson as a model found it in one episode. It becomes a candidate only once it has been pooled."""
+
+    kind: str
+    text: str
+    files: list[str] = []
+    time: float  # of the first step that it cites
+    quote: str  # that step
+    from_user: bool = False  # it cites words of the user's
+    doubts: list[str] = []  # why a person must read it
+    planted: bool = False  # it repeats text that a tool's output addressed to the agent
+
+
 class Critique(Record):
     """The critic's view of one episode, whose id it shares."""
 
@@ -172,6 +185,9 @@ class Critique(Record):
     symptoms: list[str] = []
     account: str = ""  # what happened, not how to fix it
     stumbles: list[str] = []  # the commands and tools that failed, such as "make test"
+    lessons: list[ReadLesson] = []
+    done: list[str] = []  # the labels of the subtasks that the steps show to be finished
+    steps_read: int = 0  # how many steps the episode had when a model read it
 
 
 class Query(Record):
@@ -273,10 +289,12 @@ class Memory(Value):
     body: str
     trigger: Trigger | None = None
     due: list[Due] = Field(default=[], max_length=MAX_DUES, repr=False)  # stored ids are made of the repr
+    files: list[str] = Field(default=[], repr=False)  # the project's files on which it depends
+    reference: str = Field(default="", repr=False)  # a skill's bundled reference.md
     sources: list[str] = []  # episodes
 
     def says_the_same(self, other: "Memory") -> bool:
-        return all(getattr(self, key) == getattr(other, key) for key in ("kind", *WORDING))
+        return all(getattr(self, key) == getattr(other, key) for key in ("kind", "reference", *WORDING))
 
 
 class LiveMemory(Record, Memory):

@@ -17,11 +17,12 @@ class Backends:
     def __init__(self, scope: Scope, occasion: Occasion = "asked") -> None:
         self.scope, self.occasion = scope, occasion
 
-    def model(self, role: Role) -> Model | None:
+    def model(self, role: Role, purpose: str = "") -> Model | None:
+        """`purpose` is what its spending is booked as, if not the role."""
         name = self.scope.settings.model.for_role(role)
         if name.startswith(HOST_PREFIX):
-            return HostModel(self.scope, name.removeprefix(HOST_PREFIX), role)
-        return ProviderModel(self.scope, name, role) if name else None
+            return HostModel(self.scope, name.removeprefix(HOST_PREFIX), purpose or role)
+        return ProviderModel(self.scope, name, purpose or role) if name else None
 
     @contextmanager
     def executor(self, command: str | None = None) -> Iterator[Executor | None]:

@@ -20,12 +20,14 @@ from seasoned.llm.budget import BudgetError
 from seasoned.llm.model import Model, ModelError
 from seasoned.memory.index import refresh
 from seasoned.reflect.critic import critique
+from seasoned.reflect.pool import pool_lessons
 from seasoned.reflect.propose import propose
 from seasoned.reflect.tips import mine
 from seasoned.reflect.verbatim import offer
 from seasoned.replay.executor import UserIsBackError
 from seasoned.store import jobs
 from seasoned.store.candidates import retry_waiting
+from seasoned.store.insights import unread_by_promise
 from seasoned.store.projects import present_checkout, project_roots
 from seasoned.store.records import DecisionRecord, Episode
 from seasoned.store.store import Scope, Store
@@ -35,6 +37,7 @@ from seasoned.worker.crashes import clear_crash, note_crash
 from seasoned.worker.status import PROBLEMS_FACT
 from seasoned.workspace.scratch import remove_abandoned
 
+LONG_BACKLOG = 10
 MAX_PROPOSALS = 12  # in one round; the next wake-up goes on
 MODEL_FAILURES_BEFORE_WAITING = 3  # an outage must not be paid for once for each job of a backlog
 
@@ -85,6 +88,10 @@ class Round:
             self.progress("Comparing conversations")
             self.report.decisions += offer_lessons(self.scope, asked=False).decisions
         with self._step():
+            if pooler := self.backends.model("proposer"):
+                self.progress("Pooling lessons")
+                pool_lessons(self.scope, pooler, asked=False)
+        with self._step():
             self._propose_and_prove()
         with self._step():
             tidy(self.scope)
@@ -132,6 +139,9 @@ class Round:
     def _run_jobs(self, kind: jobs.JobKind, handle: Callable[[Episode], object]) -> None:
         store, model_failures = self.scope.store, 0
         due = jobs.due(store, self.scope.project.id, kind, math.inf if self.asked else None)
+        if kind == "reflect" and len(due) > LONG_BACKLOG and self.scope.settings.model.names():
+            places = {episode: at for at, episode in enumerate(unread_by_promise(store, self.scope.project.id))}
+            due.sort(key=lambda job: places.get(job.subject, -1))  # the budget may end before the backlog does
         for number, job in enumerate(due, 1):
             if is_paused():
                 return

@@ -29,7 +29,9 @@ class Scripted:
         self.requests += 1
         texts = [message["content"] for message in messages]
         if schema.__name__ == "SkillDraft":
-            answer = {"when": "Use when asked.", "steps": [re.search(COMMAND, texts[0])[0]], "cautions": []}
+            name = re.search(r"named (\w+)", texts[0])[1]
+            command = re.search(COMMAND, texts[0])[0].replace(name, "<name>")
+            answer = {"description": texts[0].partition("Task: ")[2].partition(" named")[0], "body": f"Run {command}."}
         else:
             answer = dict(zip(("action", "input"), self.act(texts[1], texts[-1]), strict=True))
         return Reply(json.dumps(answer), prompt_tokens=len("".join(texts)) // 4, output_tokens=10)

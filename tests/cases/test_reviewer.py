@@ -36,7 +36,7 @@ def test_reviewed_work_becomes_a_rubric_case_and_is_paid_for_once(scope, repo, m
     (repo / "CHANGES").write_text("an older change")
     (repo / ".env").write_text("hunter2")
     model_server.script = [findings(read=["CHANGES", ".env", "../x"]), findings(), RUBRIC]
-    episode = work(scope, repo, {"NOTES": "the new notes"}, *steps(), model=model)
+    episode = work(scope, repo, {"NOTES": "the new notes"}, *steps(), model=model, outcome="success")
     verify_episode(scope, episode, model)
     assert (episode.verdict, episode.basis, episode.loss) == ("passed", "reviewed", "")
     first, second, rubric = map(prompt_of, model_server.requests)
@@ -46,11 +46,17 @@ def test_reviewed_work_becomes_a_rubric_case_and_is_paid_for_once(scope, repo, m
     assert (case.task, case.rubric, case.checks) == (RUBRIC["task"], RUBRIC["criteria"], [])
 
 
+def test_the_reviewer_may_run_a_command_on_a_copy(scope, repo, model, model_server, sandbox):
+    model_server.script = [findings(run=["wc -w NOTES && rm NOTES"]), findings(), RUBRIC]
+    work(scope, repo, {"NOTES": "the new notes"}, *steps(), model=model, outcome="success")
+    assert "Exit 0. 3 NOTES" in prompt_of(model_server.requests[1]) and (repo / "NOTES").exists()
+
+
 def test_work_outside_git_becomes_a_rubric_case_too(tmp_path, model, model_server):
     (folder := tmp_path / "desk").mkdir()
     model_server.script = [findings("no"), RUBRIC]
     scope = Scope.open(folder)
-    episode = work(scope, folder, {}, *steps(), model=model)
+    episode = work(scope, folder, {}, *steps(), model=model, outcome="success")
     assert (episode.verdict, episode.basis) == ("failed", "reviewed") and cases_of(scope)[0].rubric
 
 

@@ -11,6 +11,7 @@ from seasoned.demo import shop
 from seasoned.demo.story import ScriptedModel
 from seasoned.llm.budget import spent_today
 from seasoned.store.store import Scope
+from tests.support.episodes import reading
 from tests.support.model_server import prompt_of, schema_of
 from tests.support.product import configure, connect, run, run_json, wait_for
 from tests.support.replays import need_sandbox
@@ -46,15 +47,10 @@ async def test_with_no_model_a_lesson_waits_for_review_and_the_worker_leaves(sco
 
 def reflect_or_replay(request):
     """Reflection names the missing step. The agent takes it only if it has loaded a skill that says so."""
-    if (schema := schema_of(request)) == "Observation":
-        return {"label": "set-price" if "Set the price" in prompt_of(request) else "", "symptoms": [], "account": "."}
+    if (schema := schema_of(request)) == "EpisodeReading":
+        return reading("set-price" if "Set the price" in prompt_of(request) else "")
     if schema == "SkillDraft":
-        return {
-            "when": "Use when setting a price.",
-            "steps": ["Edit prices.txt.", "Run `sh build.sh`."],
-            "cautions": [],
-            "verify": "Read the catalog.",
-        }
+        return {"description": "Use when setting a price.", "body": "1. Edit prices.txt.\n2. Run `sh build.sh`."}
     if schema:
         return 418
     reply = ScriptedModel().complete([{"content": ""} | message for message in request["messages"]])

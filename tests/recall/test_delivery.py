@@ -4,7 +4,7 @@ import pytest
 
 from seasoned.recall.delivery import briefing, tips_after
 from seasoned.recall.lesson_text import ANY_WORK, lesson_text
-from seasoned.reflect.skill_text import fit_description
+from seasoned.reflect.verbatim import fit_description
 from seasoned.store.records import Candidate, Memory, Trigger
 from tests.support.agent import Claude, fire
 from tests.support.product import seed
@@ -30,8 +30,8 @@ def test_the_briefing_has_every_kind_within_its_limit(scope, repo):
     [
         (ANY_WORK, "Use pnpm.", None, "Use pnpm."),
         ("Use pnpm", "Use pnpm.", None, "Use pnpm."),
-        (fit_description("Run `db new <name>`", ["Add a table"]), "Run `db new <name>`", None, "Run `db new <name>`"),
-        (fit_description("用 pnpm 安装", []), "用 pnpm 安装", None, "用 pnpm 安装"),
+        (fit_description("Run `db new <name>`", "Add a table"), "Run `db new <name>`", None, "Run `db new <name>`"),
+        (fit_description("用 pnpm 安装", ""), "用 pnpm 安装", None, "用 pnpm 安装"),
         ("Use pnpm. It is how such tasks have been done here before. Read it.", "Use pnpm.", None, "Use pnpm."),
         ("Always sign each…", "Always sign each commit.", None, "Always sign each commit."),
         ("Deploy", "Deploy with make.", None, "Deploy: Deploy with make."),

@@ -1,113 +1,132 @@
-"""A command that the user dictated survives a model that drops it."""
+"""A model's text is kept as written. What the record does not bear out is marked for a person."""
 
 import pytest
 
+from seasoned.gate.inbox import approve
 from seasoned.llm.provider import ProviderModel
+from seasoned.memory.releases import live_memories
+from seasoned.reflect.critic import critique
 from seasoned.reflect.propose import propose
-from seasoned.reflect.skill_text import NUMBERED
-from seasoned.store.records import Check, CheckResult, Step
-from tests.support.episodes import failed, passed, record
-from tests.support.product import seed
+from seasoned.store.records import Check, CheckResult, Step, StoredSubtask
+from tests.support.episodes import failed, passed, reading, record
+from tests.support.model_server import prompt_of
+from tests.support.product import run
+from tests.support.repos import write_files
+
+WORK = [
+    Step(kind="read", tool="Read", input="db/router.py", output="def allow_migrate(): ..."),
+    failed("./manage old", "error: no such table: auth_user. See /tmp/log-81f2.txt"),
+    passed("./manage new users"),
+    passed("curl http://localhost:5173/api/users", "[]"),
+]
+BODY = """# Adding a migration
+
+Ask the db_router through allow_migrate, in `db/router.py`.
+
+```bash
+./manage new <table>
+curl http://localhost:5173/api/users
+```
+
+```python
+def allow_migrate(db, app_label):
+    return   app_label != "legacy"
+```
+
+| Error | Cause |
+|---|---|
+| "no such table: auth_user" | The old command. Its log is /tmp/log-81f2.txt |
+
+Name the file `db/NNN_name.sql`, as in `cd db && ./manage new users`.
+Check that `GET /api/users` still answers."""
 
 
 @pytest.fixture
-def proposed(scope, model_server):
+def model(scope, model_server):
     model_server.use()
+    return ProviderModel(scope, "openai/scripted", "reflection")
 
-    def after(work, answer, **fields):
+
+@pytest.fixture
+def proposed(scope, model, model_server):
+    def given(body, **more):
         for table in ("users", "orders", "stock"):
-            record(scope, f"Add a migration for {table}", work(table), **fields)
-        model_server.respond = lambda request: answer
-        return propose(scope, ProviderModel(scope, "openai/scripted", "reflection")).memory.body
+            record(scope, f"Add a migration for {table}", WORK)
+        model_server.script = [{"description": "Use when adding a migration.", "body": body, **more}]
+        return propose(scope, model)
 
-    return after
-
-
-def corrected(table):
-    said = Step(kind="correction", input=f"No, also try ./manage new {table}.")
-    return [failed(f"./manage old {table}"), said, *map(passed, ("ls", f"./manage new {table}", "make schema"))]
+    return given
 
 
-def draft(*steps):
-    return {"when": "Use when adding a migration", "steps": steps, "cautions": []}
-
-
-def steps_of(body):
-    return [NUMBERED.sub("", line) for line in body.splitlines() if NUMBERED.match(line)]
+def test_markdown_with_code_paths_errors_and_local_addresses_is_kept_whole(proposed):
+    candidate = proposed(BODY, files=["db/router.py"])
+    assert (candidate.state, candidate.memory.body, candidate.memory.files) == ("new", BODY, ["db/router.py"])
 
 
 @pytest.mark.parametrize(
-    ("written", "kept"),
+    ("body", "files", "reason"),
     [
-        (["Do as the user says."], ["Run `./manage new <name>`."]),
-        (["Run `make schema`."], ["Run `make schema`.", "Run `./manage new <name>`."]),
-        (["Start with ./manage new <table>.", "Commit."], ["Start with `./manage new <table>`.", "Commit."]),
-        (["./manage new <name>", "make schema"], ["`./manage new <name>`", "`make schema`"]),
-        (["Run `./manage new <name>; make schema, too`"], ["Run `./manage new <name>; make schema, too`"]),
+        ("Edit `db/routes/main.py`.", [], "`db/routes/main.py`, which is neither in the project nor on record"),
+        ("Run `./manage squash --all`.", [], "`./manage squash`, which nobody ran"),
+        ("```sh\nmake deploy\n```", [], "`make deploy`, which nobody ran"),
+        ("Ask first.", ["db/gone.py"], "It depends on `db/gone.py`"),
     ],
 )
-def test_a_new_skill_holds_the_dictated_command_once(proposed, written, kept):
-    assert steps_of(proposed(corrected, draft(*written))) == kept
+def test_what_is_not_on_record_is_marked_and_not_removed(proposed, body, files, reason):
+    candidate = proposed(body, files=files)
+    assert (candidate.state, candidate.memory.body) == ("review", body) and reason in candidate.reason
 
 
-def test_the_dictated_command_stands_alone_when_no_answer_is_valid(proposed):
-    assert steps_of(proposed(corrected, '{"when": "on and on')) == ["Run `./manage new <name>`."]
+def test_a_reference_file_is_exported_with_its_skill(scope, repo, proposed):
+    approve(scope, proposed("Run `./manage new <table>`. See reference.md.", reference="All column types."))
+    run(repo, "export", "--all")
+    assert (repo / ".agents/skills/add-migration/reference.md").read_text().strip() == "All column types."
 
 
-def test_a_command_in_work_that_failed_is_not_enforced(proposed):
-    assert "manage" not in proposed(corrected, draft("Ask first."), verdict="failed")
+def test_a_lesson_is_questioned_once_a_file_that_it_depends_on_goes(scope, repo, proposed):
+    write_files(repo, {"db/router.py": "def allow_migrate(): ..."})
+    approve(scope, proposed("Routing is decided in `db/router.py`.", files=["db/router.py"]))
+    run(repo, "learn")
+    assert "router.py" not in run(repo, "review", "--json").stdout
+    (repo / "db/router.py").unlink()
+    run(repo, "learn")
+    assert "router.py" in run(repo, "review", "--json").stdout
+    assert len(live_memories(scope.store, scope.project.id)) == 1
 
 
-def test_a_command_that_the_user_forbade_is_not_enforced(proposed):
-    def scolded(table):
-        return [passed("git stash"), Step(kind="correction", input="Never run `git stash` here"), passed("git stash")]
-
-    assert "stash" not in proposed(scolded, draft("Commit first."))
-
-
-@pytest.mark.parametrize(
-    ("wrong", "better", "first"),
-    [
-        ("Commit.", "Commit soon.", "Run `./manage new <name>`."),
-        ("", "The right command is `./manage new <name>`.", "Run `./manage new <name>`."),
-        ("Run `./manage old <name>`.", "Use `./manage new <name>` now.", "Use `./manage new <name>` now."),
-        ("./manage old <name>", "./manage new <name>", "Run `./manage new <name>`."),
-        ("./manage old <name>", "`./manage new <name>` twice", "Run `./manage new <name>` twice."),
-    ],
-)
-def test_an_edit_puts_the_dictated_command_in_place_of_the_failed_one(scope, proposed, wrong, better, first):
-    seed(scope, "migrate", description="Use when migrating", body="1. Run `./manage old <name>`.\n2. Commit.")
-    edit = {"wrong_line": wrong, "better_line": better, "caution": ""}
-    assert steps_of(proposed(corrected, edit, loaded=["migrate"])) == [first, "Commit."]
+def test_the_writer_is_shown_the_failed_episode_and_why_it_failed(scope, model, model_server):
+    for table in ("users", "orders", "stock", "carts", "tags"):
+        record(scope, f"Add a migration for {table}", WORK)
+    check = CheckResult(check=Check(run="make test"), verdict="failed", evidence="two leaf nodes in the graph")
+    record(scope, "Add a migration for notes", WORK, verdict="failed", checks=[check])
+    model_server.script = [{"description": "Migrations.", "body": "Ask first."}]
+    propose(scope, model)
+    assert "two leaf nodes in the graph" in prompt_of(model_server.requests[0])
 
 
-def test_an_edit_to_a_part_of_a_command_leaves_it_one_piece_of_code(scope, proposed):
-    seed(scope, "migrate", description="Use when migrating", body="1. Run `cd db && ./manage old <name>`.")
-    edit = {"wrong_line": "./manage old <name>", "better_line": "./manage new <name>", "caution": ""}
-    assert steps_of(proposed(corrected, edit, loaded=["migrate"])) == ["Run `cd db && ./manage new <name>`."]
+def test_work_with_no_verdict_makes_a_skill_from_the_subtasks_that_a_reader_saw_done(scope, model, model_server):
+    for number, task in enumerate(("Look at this", "Go on with the plan", "Sort out the mess", "Ship it now")):
+        episode = record(scope, task, WORK, verdict="unknown", basis="claimed", source="import")
+        model_server.script = [reading("add migration", done=number != 2)]
+        critique(scope, episode, model)
+        model_server.script = [{"description": "Migrations.", "body": "Ask first."}]
+        candidate = propose(scope, model)
+        assert bool(candidate) == (number == 3)
+    assert candidate.memory.name == "add-migration"
 
 
-@pytest.mark.parametrize(
-    ("step", "is_stale"),
-    [
-        *((step, True) for step in ("./manage old <table>", "$ ./manage old <name>", "Run ./manage old <name>.")),
-        *((step, True) for step in ("Migrate: ./manage old <name>", "Use ./manage old <name> to add it")),
-        *((step, False) for step in ("ENV=ci ./manage old <name>", "Run `./manage old <name> --dry-run`.")),
-    ],
-)
-def test_the_failed_command_is_swapped_however_the_step_words_it(scope, proposed, step, is_stale):
-    seed(scope, "migrate", description="Use when migrating", body=f"1. {step}")
-    edit = {"wrong_line": "", "better_line": "The right command is `./manage new <name>`.", "caution": ""}
-    assert steps_of(proposed(corrected, edit, loaded=["migrate"])) == [
-        "Run `./manage new <name>`." if is_stale else step
-    ]
+def test_one_verified_subtask_makes_a_candidate(scope, model, model_server):
+    plan = [StoredSubtask(description="Add a migration", goal="it applies", state="passed")]
+    record(scope, "Do the release", [*WORK, passed("make")], verdict="unknown", plan=plan)
+    model_server.script = [{"description": "Migrations.", "body": "Run `./manage new <table>`."}]
+    assert propose(scope, model).memory.name == "add-migration"
 
 
-@pytest.mark.parametrize(("check", "verify"), [("test -f {}", "`test -f <name>`."), ("wc -c {0:.2}", "checks.")])
-def test_only_a_check_that_its_episodes_share_says_how_to_verify(scope, model_server, check, verify):
-    for table in ("users", "orders", "stock"):
-        result = CheckResult(check=Check(run=check.format(table)), verdict="passed", evidence="")
-        record(scope, f"Add a migration for {table}", [passed("make")], checks=[result])
-    model_server.use()
-    model_server.script = [draft("Run `make`.")]
-    assert propose(scope, ProviderModel(scope, "openai/scripted", "reflection")).memory.body.endswith(verify)
+def test_the_users_words_reach_the_reader_whole_in_a_long_episode(scope, model, model_server):
+    said = "Never edit a migration that has shipped, because " + "the replicas replay them, and " * 60 + "that is all."
+    noise = [Step(kind="read", tool="Read", input=f"f{n}.py", output="x = 1\n" * 900) for n in range(150)]
+    steps = [*noise, Step(kind="correction", input=said), failed("make", "error: the decisive line"), *noise]
+    model_server.script = [reading()]
+    critique(scope, record(scope, "Add a migration", steps, verdict="unknown"), model)
+    prompt = prompt_of(model_server.requests[0])
+    assert said in prompt and "the decisive line" in prompt and len(prompt) < 30_000

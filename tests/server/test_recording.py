@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from seasoned.server import tools
-from tests.support.product import connect, run, run_json, wait_for
+from tests.support.product import connect, run, run_json, seed, wait_for
 from tests.support.replays import need_sandbox
 from tests.support.repos import git
 from tests.support.serving import call, in_process, refusal
@@ -55,6 +55,16 @@ async def test_a_false_claim_is_caught_and_a_true_one_is_checked(repo, sandbox):
         "Only a claim": ("unknown", "claimed"),
     }
     assert git(repo, "status", "--porcelain") == " M calc.py\n"
+
+
+async def test_memory_is_withheld_for_the_retry_and_then_returns(scope, repo, sandbox):
+    seed(scope, "adding", description="Use when adding", body="Subtract.")
+    async with connect(repo) as client:
+        await call(client, "verify_subtask", goal="add works", checks=TEST)
+        assert "set aside" in (await client.call_tool("load_skill", {"name": "adding"})).content[0].text
+        fix(repo)
+        await call(client, "verify_subtask", goal="add works", checks=TEST)
+        assert "Subtract." in (await client.call_tool("load_skill", {"name": "adding"})).content[0].text
 
 
 async def test_a_check_that_cannot_fail_leaves_the_claim_a_claim(repo, sandbox):

@@ -34,5 +34,11 @@ def record(scope, task="Run the tests", steps=(), *, case=False, held_out=False,
     return episode
 
 
+def reading(label="", *lessons, symptoms=(), done=True):
+    """A model's answer to the critic's prompt."""
+    subtasks = [{"label": label, "done": done}] if label else []
+    return {"subtasks": subtasks, "symptoms": symptoms, "account": "It got there.", "lessons": lessons}
+
+
 def candidates(scope):
     return scope.store.candidates.find("project = ?", scope.project.id)
