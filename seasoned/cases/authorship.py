@@ -34,6 +34,12 @@ def changed_by_others(store: Store, episode: Episode, steps: list[Step], changed
     ]
 
 
+def named_by(steps: list[Step], paths: list[str]) -> list[str]:
+    """The paths that some step may have written, as it names them."""
+    writing = list(filter(_may_write, steps))
+    return [path for path in paths if any(_names(step, path) for step in writing)]
+
+
 def _may_write(step: Step) -> bool:
     if step.kind != "shell":
         return step.kind == "mcp" or (step.kind == "edit" and not step.failed)

@@ -15,6 +15,7 @@ from seasoned.cases.authorship import changed_by_others
 from seasoned.cases.from_git import commit_before
 from seasoned.cases.grade import tampered_paths
 from seasoned.cases.manage import checkout
+from seasoned.cases.recover import recover_snapshots
 from seasoned.cases.reviewer import review
 from seasoned.cases.task_text import requests, standalone_task, write_rubric
 from seasoned.checks.recognise import checks_the_agent_ran, named_paths, selection
@@ -247,7 +248,10 @@ def verify_episode(scope: Scope, episode: Episode, reviewer: Model | None) -> No
 
     is_new = episode.loss != NoCaseReason.DROPPED and not store.cases.count_having(episode=episode.id)
     if is_new:
-        episode.loss = _checked_case(scope, runner, episode, steps, checked, end, reviewer) or ""
+        loss = _checked_case(scope, runner, episode, steps, checked, end, reviewer)
+        if loss == NoCaseReason.NO_SNAPSHOT and episode.source == "import":
+            loss = _recovered_case(scope, episode, steps, reviewer)
+        episode.loss = loss or ""
         store.episodes.update(episode.id, loss=episode.loss)
     if end and starts[:1] != [end]:
         revisit_failures(scope, runner, episode, end)
@@ -300,6 +304,28 @@ def _checked_case(
         episode=episode.id,
     )
     return admit_once(scope, runner, case)
+
+
+def _recovered_case(scope: Scope, episode: Episode, steps: list[Step], model: Model | None) -> NoCaseReason | None:
+    """Make a case of an imported episode from the commits that hold its work.
+
+    The episode changes only if that succeeds: an old check may well fail with today's dependencies.
+    """
+    project = checkout(scope, episode.root)
+    if not (recovered := recover_snapshots(project, steps)):
+        return NoCaseReason.NO_SNAPSHOT
+    start, end = recovered
+    runner = CheckRunner(project, scope.settings.without_waiver())  # the transcript may be someone else's
+    checked = run_episode_checks(runner, episode, steps, [start], end)
+    proven = episode.model_copy(update={"checks": checked.results, "start_snapshot": start, "end_snapshot": end})
+    proven.verdict, proven.basis = settle(proven)
+    if loss := _checked_case(scope, runner, proven, steps, checked, end, model):
+        return loss
+    learned = {name: getattr(proven, name) for name in ("checks", "verdict", "basis", "start_snapshot", "end_snapshot")}
+    scope.store.episodes.update(episode.id, **learned)
+    for name, value in learned.items():
+        setattr(episode, name, value)
+    return None
 
 
 def _is_open_to_review(episode: Episode) -> bool:
