@@ -84,11 +84,19 @@ class ReplaySettings(Value):
     )
     command: str = Field(default="", description="The agent's command line, for `command`. It gets the task on stdin.")
     parallel: int = Field(default=2, ge=1, description="Replays that run side by side.")
-    max_steps: int = Field(default=30, ge=1, description="Steps in one replay.")
-    timeout: float = Field(default=600, gt=0, description="Seconds for one replay.")
+    max_steps: int = Field(default=30, ge=1, description="Steps in one replay. Unless set, more for a long case.")
+    timeout: float = Field(default=600, gt=0, description="Seconds for one replay. Unless set, more for a long case.")
     max_replays: int = Field(default=120, ge=1, description="Replays for one decision.")
-    max_tokens: int = Field(default=200_000, ge=1, description="Tokens in one replay, leaving out cached input.")
-    max_usd: float = Field(default=0.5, gt=0, description="Dollars for one replay or answer by Claude Code.")
+    max_tokens: int = Field(
+        default=200_000,
+        ge=1,
+        description="Tokens in one replay, leaving out cached input. Unless set, more for a long case.",
+    )
+    max_usd: float = Field(
+        default=0.5,
+        gt=0,
+        description="Dollars for one replay or answer by Claude Code. Unless set, more for a long case.",
+    )
     model: str = Field(default="", description="The model of Claude Code or Codex. Empty: the one that you use there.")
     json_actions: bool = Field(default=False, description="The built-in agent acts in JSON, for a model without tools.")
 
