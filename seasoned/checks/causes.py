@@ -36,13 +36,18 @@ _LIMITS = {
     "disk": "it writes more than sandbox.disk_mb allows",
     "free-space": "it nearly filled the disk",
 }
-_NETWORK_SIGNS = {NO_NETWORK: "it needs the network, which the sandbox shuts off", NO_SERVER: _NEEDS_A_SERVER}
+_NO_REGISTRY = r"\bNU1301\b|(?:ConnectionRefused|FailedToOpenSocket) downloading"  # as NuGet and Bun put it
+_NETWORK_SIGNS = {
+    f"{NO_NETWORK}|{_NO_REGISTRY}": "it needs the network, which the sandbox shuts off",
+    NO_SERVER: _NEEDS_A_SERVER,
+}
 _OTHER_SIGNS = {
     r"^(?:bwrap|sandbox-exec): ": "the sandbox could not start",
     NO_LOCAL_SERVER: _NEEDS_A_SERVER,
     READ_ONLY: "it writes outside the project, which the sandbox forbids",
     NO_SPACE: "it filled the disk, or put more into /dev/shm than sandbox.memory_mb allows",
     NO_PRIVILEGE: "it needs a privilege that the sandbox withholds",
+    r"No version is set for (?:shim|command)": "its tool's version is chosen in a file that the sandbox hides",
     NO_DISPLAY: "it needs a display, which the sandbox hides",
 }
 _PATH = re.compile(r"[\w.*/@+-]{2,300}")
@@ -84,7 +89,7 @@ class _LeftOut:
 
     def explanations(self) -> Iterator[str]:
         missing = "\n".join(filter(MISSING_FILE.search, self._errors.splitlines()))
-        reported = self._absent(self._resolved(_names_in(missing)))
+        reported = self._absent(self._resolved(names_in(missing)))
         for path in [*reported, *self._absent(named_paths(self._check)), *self._used_without_a_word()]:
             if reason := self._reason(path):
                 yield f"It seems to need {path}, which is not in the sandbox because {reason}"
@@ -120,10 +125,10 @@ class _LeftOut:
         """Files that a program may skip in silence when they are missing, as dotenv and globs do."""
         unignored = [path for path in self._absent(self._unignored()) if self._reason(path)]
         if unignored:
-            names = set(_names_in("\n".join([self._check.run, self._output, *self._failing_sources()])))
+            names = set(names_in("\n".join([self._check.run, self._output, *self._failing_sources()])))
             yield from (path for path in unignored if any(_stands_for(name, path) for name in names))
         nearby = [posixpath.join(folder, ".env" + end) for folder in {self._check.cwd, ""} for end in ("", ".test")]
-        mentioned = set(re.findall(r"\b[A-Z][A-Z0-9]*_[A-Z0-9_]+\b", self._errors))
+        mentioned = variables_in(self._errors)
         for path in [*unignored, *self._absent(nearby)] if mentioned else []:
             if ".env" in posixpath.basename(path) and mentioned & self._variables(path):
                 yield path
@@ -135,7 +140,7 @@ class _LeftOut:
 
     def _failing_sources(self) -> Iterator[str]:
         """The text of the files that the command or its output names, and of the test runner's set-up."""
-        named = [*named_paths(self._check), *self._resolved(_names_in(self._output))]
+        named = [*named_paths(self._check), *self._resolved(names_in(self._output))]
         paths = [path for path in dict.fromkeys(named) if path in self._files]
         for path in [*paths, *sorted(filter(_LOADED_UNASKED.search, self._files))][:MOST_SOURCES_READ]:
             yield (self._snapshots.read(self._workspace.snapshot, path) or b"")[:200_000].decode(errors="replace")
@@ -149,9 +154,13 @@ class _LeftOut:
             return set()
 
 
-def _names_in(text: str) -> list[str]:
+def names_in(text: str) -> list[str]:
     names = [*_QUOTED_PATH.findall(text), *(name.rstrip(".") for name in _PATH.findall(text))]
     return [name for name in dict.fromkeys(names) if name and "\0" not in name and not name.isalpha()][:MOST_NAMES]
+
+
+def variables_in(text: str) -> set[str]:
+    return set(re.findall(r"(?a)\b[A-Z][A-Z0-9]*_[A-Z0-9_]+\b", text))
 
 
 def _stands_for(name: str, path: str) -> bool:

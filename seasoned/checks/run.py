@@ -19,6 +19,7 @@ from seasoned.base.text import clip
 from seasoned.base.tree import Exclusions
 from seasoned.checks.causes import exceeded_limit, left_out_file, sandbox_fault
 from seasoned.checks.masking import CANNOT_FAIL, games_check, only_inspects, read_check
+from seasoned.checks.withheld import withheld
 from seasoned.store.records import Check, CheckResult, InconclusiveReason
 from seasoned.store.settings import Settings
 from seasoned.workspace.process import Ran
@@ -132,6 +133,8 @@ def run_in(workspace: Workspace, check: Check, stop: Event | None = None) -> Che
     # `! grep -q TODO file` passes when the file is missing.
     may_miss_a_file = result.verdict == "failed" or (result.verdict == "passed" and only_inspects(line))
     if may_miss_a_file and (why := left_out_file(workspace, check, ran.output if ran.exit_code else "")):
+        return inconclusive(result, "left-out", f"{why} {trust_remedy(check)}")
+    if result.verdict == "failed" and (why := withheld(workspace, ran.output)):
         return inconclusive(result, "left-out", f"{why} {trust_remedy(check)}")
     return result
 

@@ -22,7 +22,8 @@ from seasoned.workspace.mounts import is_environment
 # Build output (dist, build, target) is not lent: it was made from the live code, which a check must not see.
 _ALWAYS = ("node_modules", ".venv", "*.egg-info")
 _IF_IGNORED = (
-    *("venv", "*.dist-info", ".eggs", "__pypackages__", ".tox", ".nox", ".pixi", ".python-version"),
+    *("venv", "*.dist-info", ".eggs", "__pypackages__", ".tox", ".nox", ".pixi"),
+    *(".python-version", ".node-version", ".nvmrc", ".ruby-version", ".java-version", ".tool-versions"),
     *("vendor", "deps", "third_party", "bower_components", "Pods", ".yarn", ".yarn/*", ".pnp.*"),
     *("_version.*", "version.py", "__version__.py", "_version_meson.py", "version.[jt]s", "VERSION"),
     *("*.so", "*.pyd", "*.dylib", "*.node", "*.lock", "package-lock.json", "pnpm-lock.yaml"),

@@ -13,17 +13,11 @@ from seasoned.base.paths import Project, home
 from seasoned.base.tree import ALWAYS_IGNORED, HUGE_BYTES
 from seasoned.workspace.dependencies import Mirror
 from seasoned.workspace.files import copy_folder, remove, restore
-from seasoned.workspace.mounts import Mount, View, blanked, secret_files, toolchain_folders
+from seasoned.workspace.links import linked_tools
+from seasoned.workspace.mounts import SYSTEM_FOLDERS, Mount, View, blanked, secret_files, toolchain_folders
 
-_LENT = Path("/run/seasoned/lent")
+LENT = Path("/run/seasoned/lent")
 
-# Everything else is hidden: other projects, mounted disks, and the sockets under /run, /tmp and /var.
-_SYSTEM = (
-    *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/sys", "/snap"),
-    *("/nix/store", "/run/current-system", "/home/linuxbrew/.linuxbrew", "/var/cache/fontconfig"),
-    *("/System/Library", "/System/Cryptexes", "/System/Volumes/Preboot", "/Library", "/Applications"),
-    *("/var/db/timezone", "/var/db/dyld", "/var/select"),
-)
 _SYSTEM_SECRETS = (
     *("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssh", "/etc/ssl/private"),
     *("/etc/environment", "/Library/Keychains"),
@@ -42,12 +36,12 @@ class Layout:
 def overlaid(project: Project, checkout: Path, lent: list[str], folder: Path) -> Layout:
     root = Path(project.root)
     layout = Layout(root, folder / "project")
-    layout.mounts.append(_overlay(root, checkout, layout.files))
+    layout.mounts.append(overlay(root, checkout, layout.files))
     for number, path in enumerate(lent):
         source = (root / path).resolve()
         if source.is_dir():
-            layout.mounts.append(_overlay(root / path, source, folder / str(number)))
-            layout.renewals[path] = partial(_empty_overlay, folder / str(number))
+            layout.mounts.append(overlay(root / path, source, folder / str(number)))
+            layout.renewals[path] = partial(empty_overlay, folder / str(number))
             layout.mounts += [blanked(file) for file in secret_files([root / path])]
         else:
             _lend_file(layout, path, source, root / path)
@@ -64,7 +58,7 @@ def copied(project: Project, checkout: Path, lent: list[str], folder: Path, *, r
     layout = Layout(root, files, [Mount("writable", root, files)], mirror if relocate else None)
     for path in lent:
         source = (live / path).resolve()
-        seen_at = source if relocate else _LENT / path
+        seen_at = source if relocate else LENT / path
         if source.is_dir():
             mirror.lend(source, files / path, seen_at)
             layout.renewals[path] = partial(_mirror_again, mirror, checkout, files, path, source, seen_at)
@@ -86,12 +80,12 @@ def ignore_rules(project: Project, lent: list[str]) -> str:
     return "\n".join(rules) + "\n"
 
 
-def _overlay(path: Path, lower: Path, changes: Path) -> Mount:
-    _empty_overlay(changes)
+def overlay(path: Path, lower: Path, changes: Path) -> Mount:
+    empty_overlay(changes)
     return Mount("overlay", path, lower, changes)
 
 
-def _empty_overlay(changes: Path) -> None:
+def empty_overlay(changes: Path) -> None:
     for folder in (changes, changes.with_suffix(".work")):
         remove(folder)
         folder.mkdir(parents=True)
@@ -123,13 +117,14 @@ def build_view(
     search_path: str,
     *,
     private: dict[Path, Path],
+    caches: list[Mount],
     readable: list[Path],
     writable: list[Path],
     agent: bool,
 ) -> View:
     """What a command sees. `private` maps shared folders to scratch ones. An agent also reads the home folder."""
     view, live = View(), Path(project.root)
-    for name in _SYSTEM:
+    for name in SYSTEM_FOLDERS:
         view.show(Path(name))
     user_home = Path.home()
     view.hide(user_home)
@@ -142,6 +137,7 @@ def build_view(
     off_limits = [Path(home()).resolve(), *_checkouts(project)]
     tools = toolchain_folders(search_path, [mount.source for mount in layout.mounts[1:] if mount.source])
     tools = [tool for tool in tools if not tool.resolve().is_relative_to(live) and tool.resolve() not in off_limits]
+    tools += linked_tools(search_path, off_limits)
     # Twice: what is off limits may lie in a folder that is shown, and the other way round.
     for hidden in ([*off_limits, *map(Path, _SYSTEM_SECRETS)], []):
         for path in sorted([*tools, *readable]):
@@ -152,7 +148,7 @@ def build_view(
             view.hide(path)
     for file in secret_files(tool for tool in tools if tool in view.mounts):
         view.add(blanked(file))
-    for mount in layout.mounts:
+    for mount in [*caches, *layout.mounts]:
         view.add(mount)
     return view
 

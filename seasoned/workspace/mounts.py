@@ -11,22 +11,54 @@ from typing import Literal
 import seasoned
 from seasoned.base.secret_files import is_secret_file
 
+# Everything else is hidden: other projects, mounted disks, and the sockets under /run, /tmp and /var.
+SYSTEM_FOLDERS = (
+    *("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/opt", "/sys", "/snap"),
+    *("/nix/store", "/run/current-system", "/home/linuxbrew/.linuxbrew", "/var/cache/fontconfig"),
+    *("/System/Library", "/System/Cryptexes", "/System/Volumes/Preboot", "/System/iOSSupport"),
+    *("/Library", "/Applications", "/private/var/db", "/private/var/select"),
+)
 # Where a manager keeps credentials beside its programs (cargo, Maven, Gradle), only the programs are named.
-_IN_HOME = """
+IN_HOME = """
     .pyenv .nvm .rustup .rbenv .rvm .asdf .volta .fnm .sdkman .jenv .goenv .nodenv .bun .deno .dotnet .ghcup .opam
     .cargo/bin .cargo/registry .cargo/git .m2/repository .m2/wrapper .gradle/caches .gradle/wrapper go/pkg/mod sdk
     .virtualenvs .conda/envs miniconda3 anaconda3 miniforge3 mambaforge micromamba .pixi/envs .rye/py .tool-versions
     .local/lib .local/pipx .local/share/pipx .local/share/uv/python .local/share/uv/tools .local/share/pnpm
-    .local/share/mise/installs .local/share/fnm .local/share/virtualenvs .local/share/hatch/env .local/share/pypoetry
-    .config/mise/config.toml .cache/pypoetry/virtualenvs .cache/node/corepack .cache/ms-playwright .nix-profile
+    .local/share/fnm .local/share/virtualenvs .local/share/hatch/env .local/share/pypoetry
+    .cache/pypoetry/virtualenvs .cache/node/corepack .cache/ms-playwright .nix-profile
     Library/pnpm Library/Python Library/Caches/pypoetry/virtualenvs Library/Caches/ms-playwright
+    .local/share/mise .config/mise/config.toml .config/mise/conf.d .config/mise.toml .mise.toml
+    .gradle/jdks .jdks Library/Java .nuget/packages
 """.split()
+IN_HOME += ["Library/Application Support/pypoetry/venv", "Library/Application Support/fnm"]
+# The variables that move those folders, the most specific first.
+_MOVED_BY = {
+    ".local/share/mise": "MISE_DATA_DIR",
+    ".config/mise": "MISE_CONFIG_DIR",
+    ".gradle": "GRADLE_USER_HOME",
+    ".cache/go-build": "GOCACHE",
+    "Library/Caches/go-build": "GOCACHE",
+    "go/pkg/mod": "GOMODCACHE",
+    "go": "GOPATH",
+    ".cache/pypoetry": "POETRY_CACHE_DIR",
+    "Library/Caches/pypoetry": "POETRY_CACHE_DIR",
+    ".nuget/packages": "NUGET_PACKAGES",
+    ".cargo": "CARGO_HOME",
+    ".local/share": "XDG_DATA_HOME",
+    ".cache": "XDG_CACHE_HOME",
+    ".config": "XDG_CONFIG_HOME",
+}
+# Go's build cache is keyed by its modules' real path, and .NET gets another home.
+_NAMED_TO_TOOLS = {"GOMODCACHE": "go/pkg/mod", "NUGET_PACKAGES": ".nuget/packages"}
+# What marks the folder above `bin` as one tool's own: Go, a JDK, Maven or Gradle.
+_DISTRIBUTIONS = ("pkg/tool", "lib/modules", "bin/m2.conf", "init.d/readme.txt")
 _PLACE_VARIABLES = """
     VIRTUAL_ENV CONDA_PREFIX PYENV_ROOT NVM_DIR RUSTUP_HOME GOROOT GOMODCACHE JAVA_HOME PNPM_HOME VOLTA_HOME
     ASDF_DATA_DIR UV_PYTHON_INSTALL_DIR PLAYWRIGHT_BROWSERS_PATH COREPACK_HOME DOTNET_ROOT
 """.split()
 _PLAIN_VARIABLES = """
     PATH LANG LC_ALL LC_CTYPE TZ USER LOGNAME PYENV_VERSION RUSTUP_TOOLCHAIN CARGO_HOME GOPATH LD_LIBRARY_PATH
+    MISE_ENV
 """.split()
 _FIXED_VARIABLES = {
     "TERM": "dumb",
@@ -36,6 +68,14 @@ _FIXED_VARIABLES = {
     # With no network, each retry only waits: npm's take over a minute.
     "npm_config_fetch_retries": "0",
     "PIP_RETRIES": "1",  # only a retry names the cause
+    "MISE_OFFLINE": "1",
+    "NuGetAudit": "false",
+    # The mirror that Maven's files came from is named in settings.xml, beside passwords, so their origin is ignored.
+    "MAVEN_OPTS": "-Daether.enhancedLocalRepository.trackingFilename=_unused.repositories",
+    # Each workspace is .NET's first use.
+    "DOTNET_NOLOGO": "1",
+    "DOTNET_CLI_TELEMETRY_OPTOUT": "1",
+    "DOTNET_GENERATE_ASPNET_CERTIFICATE": "false",
 }
 
 
@@ -99,23 +139,36 @@ def secret_files(folders: Iterable[Path]) -> list[Path]:
 def clean_environment() -> dict[str, str]:
     """The environment of a sandboxed command: only variables known to be harmless, as no pattern finds all secrets."""
     passed = {name: os.environ[name] for name in _PLAIN_VARIABLES + _PLACE_VARIABLES if name in os.environ}
+    passed |= {name: str(place) for name, usual in _NAMED_TO_TOOLS.items() if os.path.isdir(place := real_place(usual))}
     return {"PATH": os.defpath, "LANG": "C.UTF-8", "HOME": str(Path.home())} | passed | _FIXED_VARIABLES
+
+
+def real_place(name: str) -> Path:
+    """Where this user keeps what is usually at `name` in the home folder."""
+    for usual, variable in _MOVED_BY.items():
+        moved = Path(os.environ.get(variable, "").split(os.pathsep)[0])
+        if moved.is_absolute() and Path(name).is_relative_to(usual):
+            return moved / Path(name).relative_to(usual)
+    return Path.home() / name
 
 
 def toolchain_folders(search_path: str, environments: list[Path]) -> list[Path]:
     """Version managers, what is on the PATH, and Seasoned itself. None of them is or holds the home folder."""
-    folders = [Path.home() / name for name in _IN_HOME]
+    folders = [real_place(name) for name in IN_HOME]
     folders += [Path(os.environ[name]) for name in _PLACE_VARIABLES if name in os.environ]
-    if cargo := os.environ.get("CARGO_HOME"):
-        folders += [Path(cargo, name) for name in ("bin", "registry", "git")]
     for entry in [*search_path.split(os.pathsep), os.path.dirname(sys.executable)]:
         folders += installation(Path(entry))
     folders += [folder for environment in environments for folder in interpreter_of(environment)]
     folders += [Path(seasoned.__file__).parent, *installation(Path(sys.base_prefix, "bin"))]
     folders += [Path(entry) for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))]
-    too_wide = {Path.home().resolve(), *Path.home().resolve().parents, Path("/tmp"), Path("/run"), Path("/var")}
     present = (folder for folder in dict.fromkeys(folders) if folder.is_absolute() and os.path.exists(folder))
-    return [folder for folder in present if folder.resolve() not in too_wide]
+    return [folder for folder in present if not is_too_wide(folder)]
+
+
+def is_too_wide(folder: Path) -> bool:
+    real = folder.resolve()
+    shared = ("/tmp", "/run", "/var", "/private/tmp", "/private/var")
+    return str(real) in shared or Path.home().resolve().is_relative_to(real)
 
 
 def installation(programs: Path) -> Iterator[Path]:
@@ -129,6 +182,10 @@ def installation(programs: Path) -> Iterator[Path]:
         yield from interpreter_of(prefix)
     elif programs.name == "bin" and prefix != Path.home():
         yield from (prefix / name for name in ("lib", "lib64", "libexec", "include"))
+        if any(os.path.exists(prefix / marker) for marker in _DISTRIBUTIONS):
+            yield prefix
+        elif not prefix.name.startswith("."):  # ~/.local/share holds every program's data
+            yield prefix / "share"
     elif programs.name == "shims":
         yield from (prefix / name for name in ("versions", "version", "installs", "libexec", "plugins", "pyenv.d"))
 

@@ -1,118 +1,16 @@
-"""The sandboxes: which one this machine offers, and how to start it.
+"""Chooses the sandbox that this machine offers: bubblewrap on Linux, Seatbelt on macOS."""
 
-Linux has bubblewrap. macOS has Seatbelt, whose profile has not been run on macOS.
-"""
-
-import functools
-import os
 import shutil
-import subprocess
 import sys
-from dataclasses import replace
-from pathlib import Path
 from typing import Literal
 
 from seasoned.base.errors import SeasonedError
 from seasoned.store.settings import Settings
-from seasoned.workspace.mounts import Mount, View
-
-ISOLATION = (
-    *("--unshare-user", "--unshare-pid", "--unshare-ipc", "--unshare-uts", "--unshare-cgroup-try"),
-    *("--die-with-parent", "--new-session", "--cap-drop", "ALL"),
-)
-_NOBODY = "65534"
-# The kernel lets a nested sandbox mount /proc only while a whole one is mounted. This one is covered at once.
-_NESTING = ("--bind", "/proc", "/run/nesting/proc", "--tmpfs", "/run/nesting")
-
-_SEATBELT_RULES = {
-    "hidden": "(deny file-read-data file-write* {0})",
-    "readable": "(allow file-read-data file-read-xattr file-map-executable {0})\n(deny file-write* {0})",
-    "writable": "(allow file-read-data file-read-xattr file-map-executable file-write* {0})",
-}
+from seasoned.workspace.seatbelt import SANDBOX_EXEC
+from seasoned.workspace.self_test import bubblewrap_fault, seatbelt_fault
 
 SandboxKind = Literal["bubblewrap", "seatbelt", "waived"]
 _WAIVER = "If this is already a container, set `waive = true` under [sandbox] in config.toml."
-
-
-def bubblewrap_command(program: str, view: View, cwd: Path, memory_mb: int, *, agent: bool) -> list[str]:
-    """The words to put before a command. An agent keeps the network, and may start a sandbox of its own."""
-    words = [program, *ISOLATION, "--dev", "/dev", "--proc", "/proc", "--ro-bind", "/proc/sys", "/proc/sys"]
-    if not _refusal(program, *ISOLATION, "--ro-bind", "/", "/", "--size", "4096", "--tmpfs", "/dev", "true"):
-        words += ["--size", str(memory_mb * 2**20)]  # an old bubblewrap lacks this, and then only sampling limits it
-    words += ["--tmpfs", "/dev/shm"]
-    words += _NESTING if agent else ["--unshare-net"]
-    # Root without its capabilities may not make a user namespace.
-    if sys.platform != "win32" and agent and os.getuid() == 0:
-        words += ["--uid", _NOBODY, "--gid", _NOBODY]
-    words += _view_words(view)
-    # Otherwise a write to a hidden place would seem to work, and be lost without a word.
-    hidden = [str(mount.path) for mount in view.ordered() if mount.kind == "hidden" and not mount.source]
-    sealed = ["/"] if agent else ["/", *hidden]
-    return [*words, *(word for path in sealed for word in ("--remount-ro", path)), "--chdir", str(cwd), "--"]
-
-
-def folders_in_memory(*, agent: bool) -> list[str]:
-    """The writable folders of a bubblewrap sandbox whose files take memory."""
-    return ["/dev", "/dev/shm", *(["/tmp", "/var/tmp"] if agent else [])]
-
-
-def can_mount(program: str, mounts: list[Mount], spare: Path) -> bool:
-    """Whether these overlays work here: that depends on bubblewrap, the kernel and each folder's file system."""
-    overlays = [replace(mount, path=spare / str(n)) for n, mount in enumerate(mounts) if mount.kind == "overlay"]
-    words = [word for mount in overlays for word in _mount_words(mount)]
-    trial = [program, *ISOLATION, "--ro-bind", "/", "/", "--tmpfs", str(spare), *words, "/bin/sh", "-c", ":"]
-    return subprocess.run(trial, stdin=subprocess.DEVNULL, capture_output=True).returncode == 0
-
-
-def unconfined(program: str, overlays: list[Mount], place: Path) -> list[str]:
-    """The words to put before a command of our own, which finds a project's overlays mounted at `place`."""
-    view = View()
-    for mount in overlays:
-        view.add(replace(mount, path=place / mount.path.relative_to(overlays[0].path)))
-    # With a PID namespace, bubblewrap returns without waiting for the unmount, which flushes the whole disk.
-    namespaces = ("--unshare-user", "--unshare-pid", "--die-with-parent")
-    return [program, *namespaces, "--dev-bind", "/", "/", "--proc", "/proc", *_view_words(view), "--"]
-
-
-def _view_words(view: View) -> list[str]:
-    words = []
-    for mount in view.ordered():
-        _clear_the_way(view, mount.path)
-        words += _mount_words(mount)
-    return words
-
-
-def _mount_words(mount: Mount) -> list[str]:
-    path, source = str(mount.path), str(mount.source)
-    if mount.changes:
-        work = mount.changes.with_suffix(".work")
-        return ["--overlay-src", source, "--overlay", str(mount.changes), str(work), path]
-    if mount.kind == "hidden":
-        return ["--dev-bind", source, path] if mount.source else ["--tmpfs", path]
-    return ["--bind" if mount.kind == "writable" else "--ro-bind", source, path]
-
-
-def _clear_the_way(view: View, path: Path) -> None:
-    """Remove a link that an earlier command left on the way to a mount point: bubblewrap would follow it."""
-    outer = view.above(path.parent)
-    if not outer or outer.kind not in ("writable", "overlay"):
-        return
-    place = outer.changes or outer.source
-    if place == outer.path.resolve():  # a real folder of the caller's, not scratch
-        return
-    for part in path.relative_to(outer.path).parts:
-        if place and (place := place / part).is_symlink():
-            place.unlink()
-
-
-def seatbelt_command(program: str, view: View) -> list[str]:
-    """The words to put before a command. Paths go in as parameters, so that none is read as part of the profile."""
-    profile = [(Path(__file__).parent / "templates" / "seatbelt.sb").read_text()]
-    parameters = []
-    for number, mount in enumerate(view.ordered()):
-        profile.append(_SEATBELT_RULES[mount.kind].format(f'(subpath (param "PATH{number}"))'))
-        parameters += ["-D", f"PATH{number}={mount.path}"]
-    return [program, *parameters, "-p", "\n".join(profile), "--"]
 
 
 class SandboxError(SeasonedError):
@@ -129,38 +27,22 @@ def sandbox_problem(settings: Settings) -> str | None:
 
 
 def choose_sandbox(settings: Settings) -> tuple[SandboxKind, str]:
-    """The kind of sandbox and its program. A waiver counts only where there is none."""
+    """The kind of sandbox and its program. A waiver counts only where none passes its self-test."""
     if sys.platform == "win32":
         raise SandboxError("There is no sandbox on Windows. Run Seasoned in WSL 2 to have checks and replays.")
     if sys.platform == "darwin":
-        program = "/usr/bin/sandbox-exec"
-        if not (refusal := _refusal(program, "-p", "(version 1)(allow default)", "/usr/bin/true")):
-            return "seatbelt", program
-        problem = f"The Seatbelt sandbox cannot start ({refusal}). Start Seasoned outside any other sandbox."
+        if not (fault := seatbelt_fault(SANDBOX_EXEC)):
+            return "seatbelt", SANDBOX_EXEC
+        problem = f"The Seatbelt sandbox {fault}. Start Seasoned outside any other sandbox, or else report this."
     elif not (program := shutil.which("bwrap") or ""):
         problem = "There is no sandbox: bubblewrap is not installed. Install it, as with `apt install bubblewrap`."
-    elif refusal := _refusal(program, *ISOLATION, "--unshare-net", "--ro-bind", "/", "/", "--proc", "/proc", "true"):
+    elif fault := bubblewrap_fault(program):
         problem = (
-            f"The bubblewrap sandbox cannot start ({refusal}). Allow it unprivileged user namespaces"
-            " (on Ubuntu, with an AppArmor profile for bwrap)."
+            f"The bubblewrap sandbox {fault}. Allow it unprivileged user namespaces"
+            " (on Ubuntu, with an AppArmor profile for bwrap), or install it again."
         )
     else:
         return "bubblewrap", program
     if settings.sandbox.waive:
         return "waived", ""
     raise SandboxError(f"{problem} {_WAIVER}")
-
-
-@functools.cache
-def _refusal(*argv: str) -> str:
-    try:
-        done = subprocess.run(
-            argv,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=30,
-            env={"PATH": "/usr/bin:/bin:/run/current-system/sw/bin"},
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return str(error)
-    return (done.stderr.decode(errors="replace").strip() or f"status {done.returncode}") if done.returncode else ""

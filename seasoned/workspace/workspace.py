@@ -9,6 +9,7 @@ import sys
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from seasoned.base.errors import SeasonedError
@@ -16,22 +17,16 @@ from seasoned.base.paths import Project
 from seasoned.base.snapshot import draft_index, mark_recent, open_store
 from seasoned.store.settings import Settings
 from seasoned.workspace import connections, files
+from seasoned.workspace.bubblewrap import bubblewrap_command, can_mount, folders_in_memory, unconfined
 from seasoned.workspace.checkouts import borrow_checkout
 from seasoned.workspace.dependencies import find_dependencies, matches
 from seasoned.workspace.layout import Layout, build_view, copied, ignore_rules, overlaid
-from seasoned.workspace.mounts import clean_environment, installation
+from seasoned.workspace.mounts import Mount, clean_environment, installation
+from seasoned.workspace.private_home import PrivateHome, furnished_home, java_options
 from seasoned.workspace.process import Ran, run_capped, with_reaper
-from seasoned.workspace.sandbox import (
-    SandboxError,
-    SandboxKind,
-    bubblewrap_command,
-    can_mount,
-    choose_sandbox,
-    folders_in_memory,
-    seatbelt_command,
-    unconfined,
-)
+from seasoned.workspace.sandbox import SandboxError, SandboxKind, choose_sandbox
 from seasoned.workspace.scratch import scratch_folder
+from seasoned.workspace.seatbelt import listening_ports, seatbelt_command, seatbelt_variables
 from seasoned.workspace.snapshots import Snapshots
 from seasoned.workspace.usage import Limits
 
@@ -52,6 +47,7 @@ class Workspace:
     _scratch: Path
     _checkout: Path
     _layout: Layout
+    _home: PrivateHome
     _readable: list[Path]
     _env: Mapping[str, str]
     _turn: threading.Lock = field(default_factory=threading.Lock)
@@ -59,6 +55,11 @@ class Workspace:
     @property
     def root(self) -> str:
         return str(self._layout.root)
+
+    @property
+    def home(self) -> str:
+        """The home folder, as commands see it."""
+        return str(self._home.path)
 
     def run(
         self,
@@ -109,11 +110,13 @@ class Workspace:
             self._on_files("restore", str(self._checkout), *chosen)
 
     def restore_dependencies(self) -> None:
-        """Drop what commands wrote to lent folders, but not to those of `sandbox.lend`, which work may generate."""
+        """Drop what commands wrote to caches and lent folders, except those of `sandbox.lend`: work may make them."""
         with self._turn:
             for path, renew in self._layout.renewals.items():
                 if not matches(path, self.settings.sandbox.lend):
                     renew()
+            for renew in self._home.renewals:
+                renew()
 
     def capture(self) -> str:
         """A snapshot of the workspace as it is now."""
@@ -139,18 +142,16 @@ class Workspace:
         *,
         agent: bool,
     ) -> Ran:
-        env = clean_environment() | dict(self._env) | dict(extra)
+        env = clean_environment() | self._tool_variables(agent) | dict(self._env) | dict(extra)
         limits = self.settings.sandbox
         in_memory = folders_in_memory(agent=agent) if self.sandbox == "bubblewrap" else []
         with self._turn:
             words = self._confinement(argv[0], env["PATH"], writable, agent)
             if mirror := self._layout.mirror:
-                imports = mirror.outside_editables(env["PATH"])
+                programs = [env["PATH"], *(str(folder / "bin") for folder in self._home.environments)]
+                imports = mirror.outside_editables(os.pathsep.join(programs))
                 env = {name: mirror.repoint(value) for name, value in env.items()}
                 env |= {"PYTHONPATH": os.pathsep.join(imports)} if imports else {}
-            if self.sandbox != "bubblewrap":
-                env |= {"TMPDIR": str(self._stand_in("tmp"))}
-                env |= {"HOME": str(self._stand_in("home"))} if self.sandbox == "waived" and not agent else {}
             return run_capped(
                 words + argv,
                 self._layout.files,
@@ -162,6 +163,17 @@ class Workspace:
                 stdout_apart=agent,
             )
 
+    def _tool_variables(self, agent: bool) -> dict[str, str]:
+        temporary, is_seatbelt = self._stand_in("tmp"), self.sandbox == "seatbelt"
+        # mise asks before it runs a project's code, which is what a sandbox is for.
+        variables = {"MISE_TRUSTED_CONFIG_PATHS": self.root}
+        variables |= {} if self.sandbox == "bubblewrap" else {"TMPDIR": str(temporary)}
+        if agent:  # it keeps the user's home
+            return variables
+        variables |= self._home.variables | java_options(self._home.path, temporary if is_seatbelt else None)
+        variables["DOTNET_CLI_HOME"] = f"{self.home}/.dotnet-cli"  # ~/.dotnet may hold the SDK, and is read-only
+        return variables | (seatbelt_variables(temporary) if is_seatbelt else {})
+
     def _confinement(self, program: str, search_path: str, writable: list[Path], agent: bool) -> list[str]:
         """The words to put before a command."""
         if self.sandbox == "waived" or (self.sandbox == "seatbelt" and agent):  # Seatbelt profiles do not nest
@@ -170,8 +182,12 @@ class Workspace:
         private = {temporary: temporary}
         if self.sandbox == "bubblewrap":
             private = {Path("/tmp"): temporary, Path("/var/tmp"): temporary}
-            homes = set() if agent else {Path.home(), Path.home().resolve()} - {Path("/")}
-            private |= dict.fromkeys(homes, self._stand_in("home"))
+        caches: list[Mount] = []
+        if not agent:
+            private |= dict.fromkeys({self._home.path, self._home.path.resolve()} - {Path("/")}, self._home.folder)
+            caches = self._home.mounts
+        elif not self._home.is_relocated:  # no mount point can be made in the user's own home
+            caches = [mount for mount in self._home.mounts if mount.kind == "overlay" and mount.path.is_dir()]
         if agent and (found := shutil.which(program, path=search_path)):
             readable += [Path(found).absolute(), *installation(Path(found).resolve().parent)]
         view = build_view(
@@ -179,12 +195,13 @@ class Workspace:
             self._layout,
             search_path,
             private=private,
+            caches=caches,
             readable=readable,
             writable=writable,
             agent=agent,
         )
         if self.sandbox == "seatbelt":
-            return with_reaper(seatbelt_command(self._program, view))
+            return with_reaper(seatbelt_command(self._program, view, self._layout.root, listening_ports()))
         return bubblewrap_command(self._program, view, self._layout.root, self.settings.sandbox.memory_mb, agent=agent)
 
     def _stand_in(self, name: str) -> Path:
@@ -222,7 +239,8 @@ def open_workspace(
     sandbox, program = choose_sandbox(settings)
     snapshots = Snapshots(project)
     snapshots.keep(snapshot)
-    lent, elsewhere = find_dependencies(project, snapshots.files(snapshot), settings.sandbox.lend)
+    held = snapshots.files(snapshot)
+    lent, elsewhere = find_dependencies(project, held, settings.sandbox.lend)
     relocate = settings.sandbox.relocate or sandbox != "bubblewrap"
     with scratch_folder() as scratch:
         try:
@@ -234,11 +252,13 @@ def open_workspace(
             rules = os.fsencode(ignore_rules(project, lent))
             for file in (scratch / _IGNORE_FILE, layout.files / ".git" / "info" / "exclude"):
                 file.write_bytes(rules)
+            can_overlay = partial(can_mount, program, spare=scratch / "overlays")
+            home = furnished_home(scratch, held, Path(project.root), layout.root, can_overlay)
         except OSError as error:
             raise SandboxError(f"Cannot make a workspace: {error}. Check the Seasoned home's disk.") from None
         shown = _absolute([*settings.sandbox.readable, *readable, *elsewhere])
         yield Workspace(
-            project, settings, snapshot, lent, sandbox, program, scratch, checkout, layout, shown, env or {}
+            project, settings, snapshot, lent, sandbox, program, scratch, checkout, layout, home, shown, env or {}
         )
 
 

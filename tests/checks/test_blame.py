@@ -1,6 +1,9 @@
 """Failures that are not the work's are unknown, and those that are stay failed."""
 
+import os
 import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -44,6 +47,31 @@ def test_a_check_that_needs_a_file_which_we_left_out_is_unknown(sandbox, scope, 
     for result, named in zip(results, needs.values(), strict=True):
         assert result.verdict == "unknown" and named in result.warnings[0] and "seasoned trust" in result.warnings[0]
     assert real.verdict == "failed"
+
+
+def test_a_check_that_needs_what_the_sandbox_withholds_is_unknown(sandbox, scope, repo, tmp_path, monkeypatch):
+    write_files(Path.home(), {"my data/table.csv": "", ".aws/credentials": ""})
+    write_files(tmp_path, {"bin/tool": f"#!/bin/sh\n. {tmp_path}/elsewhere/real", "elsewhere/real": ""})
+    (tmp_path / "bin/tool").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}/bin:{os.environ['PATH']}")
+    monkeypatch.setenv("APP_MODE", "hunter2")
+    write_files(repo, {"reads.py": "import os, sys\nopen(os.path.expanduser(sys.argv[1]))"})
+    needs = {
+        "python reads.py '~/my data/table.csv'": "table.csv, which the sandbox hides. Add its folder",
+        "python reads.py '~/.aws/credentials'": "may hold secrets",
+        "tool": "elsewhere/real",
+        "set -u; tool $APP_MODE": "the variable APP_MODE",
+    }
+    real = [
+        "python reads.py '~/nowhere'",
+        "set -u; tool $APP_OTHER",
+        "echo 'error: /bin/sh: NO_COLOR not found'; ./run",
+    ]
+    monkeypatch.setenv("NO_COLOR", "1")
+    results = verify(scope, *needs, *real).results
+    assert [result.verdict for result in results] == ["unknown"] * len(needs) + ["failed"] * len(real)
+    for result, named in zip(results, needs.values(), strict=False):
+        assert named in result.evidence and "seasoned trust" in result.evidence and "hunter2" not in result.evidence
 
 
 def test_a_mocked_connection_error_is_not_put_down_to_the_sandbox(sandbox, scope, repo):
@@ -102,6 +130,7 @@ def test_doctor_names_a_workspace_that_cannot_be_removed(home, monkeypatch):
     assert list(leftover_findings()) == []
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a private /tmp and /dev/shm")
 @pytest.mark.parametrize(
     ("line", "setting"),
     [

@@ -1,5 +1,6 @@
 import os
 import shutil
+import sys
 from contextlib import contextmanager
 
 import pytest
@@ -26,6 +27,8 @@ def opened(tmp_path_factory, monkeypatch):
     @contextmanager
     def opener(repo, mode="overlay", snapshot=None, **sandbox):
         if mode in scripts:
+            if sys.platform != "linux":  # elsewhere every workspace is relocated
+                pytest.skip("needs bubblewrap")
             program = tmp_path_factory.mktemp("programs") / "bwrap"
             program.write_text(scripts[mode])
             program.chmod(0o755)

@@ -13,13 +13,12 @@ import psutil
 import pytest
 
 from seasoned.checks.causes import sandbox_fault
-from seasoned.workspace import sandbox
-from seasoned.workspace.mounts import Mount, View
 from seasoned.workspace.process import OUTPUT_BYTES, run_live
 from seasoned.workspace.scratch import remove_abandoned
 from tests.support.product import require, wait_for
 from tests.support.repos import git, write_files
 
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="expects what only Linux does")
 sandboxed = pytest.mark.parametrize("mode", ["overlay", "copy", "relocated"])
 
 
@@ -78,6 +77,7 @@ def test_npm_gives_up_on_the_network_without_waiting_out_its_retries(repo, opene
     assert "server" in sandbox_fault(ran)
 
 
+@linux_only
 def test_a_readable_folder_cannot_be_written_and_a_sibling_worktree_is_unseen(repo, opened, tmp_path):
     git(repo, "worktree", "add", "-q", str(tmp_path / "side"))
     write_files(tmp_path, {"tools/file": "shown"})
@@ -86,6 +86,7 @@ def test_a_readable_folder_cannot_be_written_and_a_sibling_worktree_is_unseen(re
         assert "writes outside" in sandbox_fault(workspace.run("touch ../tools/new"))
 
 
+@linux_only
 @pytest.mark.parametrize("mode", ["overlay", "waived"])
 def test_nothing_outlives_a_timeout_a_stop_or_a_normal_end(repo, opened, mode, daemon):
     line, alive = daemon
@@ -101,6 +102,7 @@ def test_nothing_outlives_a_timeout_a_stop_or_a_normal_end(repo, opened, mode, d
         wait_for(lambda: not alive(), 10)
 
 
+@linux_only
 def test_killing_seasoned_ends_its_commands_and_a_sweep_removes_only_its_workspace(repo, opened, daemon, home):
     line, alive = daemon
     code = f"""
@@ -147,6 +149,7 @@ def test_seasoned_itself_runs_inside(repo, opened):
         assert workspace.run(python("import seasoned.base.snapshot, psutil")).exit_code == 0
 
 
+@linux_only
 def test_an_agent_reaches_its_model_reads_its_sign_in_and_nests_a_sandbox(repo, opened, server, home, tmp_path):
     write_files(Path.home(), {".host/sign-in": "signed in\n", ".seasoned/private": "", "state/.keep": ""})
     nested = 'bwrap --unshare-pid --unshare-net --ro-bind / / --dev /dev --proc /proc --bind . "$PWD" touch made'
@@ -167,18 +170,7 @@ def test_node_runs_under_a_small_memory_cap(repo, opened):
         assert workspace.run(f'node -e "{code}"').output == "ran\n"
 
 
-def test_the_seatbelt_profile_denies_by_default_and_lets_the_deepest_rule_decide():
-    view, odd = View(), Path('/opt/a "quoted" (项目)')
-    for mount in (Mount("readable", odd / ".venv"), Mount("hidden", odd), Mount("readable", Path("/opt"))):
-        view.add(mount)
-    *words, profile, _ = sandbox.seatbelt_command("sandbox-exec", view)
-    assert words[2:-1:2] == ["PATH0=/opt", f"PATH1={odd}", f"PATH2={odd}/.venv"]
-    assert re.findall(r"\((allow|deny) file-read-data.*(PATH\d)", profile) == [
-        *(("allow", "PATH0"), ("deny", "PATH1"), ("allow", "PATH2"))
-    ]
-    assert "(deny default)" in profile and "network" not in profile and "quoted" not in profile
-
-
+@linux_only
 def test_the_real_codex_starts_its_own_sandbox_inside(repo, opened, server):
     codex = Path(os.environ.get("SEASONED_TEST_HOSTS", ""), "node_modules", ".bin", "codex")
     require(codex.exists(), "needs Codex in SEASONED_TEST_HOSTS")
@@ -191,6 +183,7 @@ def test_the_real_codex_starts_its_own_sandbox_inside(repo, opened, server):
     assert "create_connection" in ran.output
 
 
+@linux_only
 def test_a_wide_readable_folder_brings_back_neither_the_store_nor_the_live_source(repo, opened, home, tmp_path):
     with opened(repo, "relocated", readable=[str(Path.home()), str(tmp_path)]) as workspace:
         ran = workspace.run(

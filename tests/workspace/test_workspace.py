@@ -28,7 +28,7 @@ def output(workspace, command, cwd=""):
 @every_mode
 def test_writes_last_between_runs_and_never_reach_the_live_checkout(repo, opened, mode, home):
     with opened(repo, mode) as workspace:
-        assert (workspace.root == str(repo)) == (mode in ("overlay", "copy"))
+        assert (workspace.root == str(repo)) == (mode in ("overlay", "copy") and sys.platform == "linux")
         assert workspace.run("python test_calc.py").exit_code == 1
         output(workspace, f"sed -i 's/-/+/' '{repo}/calc.py' && mkdir sub && echo kept > ${{TMPDIR:-/tmp}}/note")
         assert output(workspace, "python ../test_calc.py && cat ${TMPDIR:-/tmp}/note", "sub") == "1 passed\nkept\n"
