@@ -32,6 +32,7 @@ QUIET = {
     "otel": {"metrics_exporter": "none"},
     "skills": {"include_instructions": False},  # its own list of skills would show both arms the same folders
 }
+SHARED_TMP = os.path.realpath("/tmp")
 TOOL_CALLS = ("command_execution", "file_change", "mcp_tool_call")
 RATE_LIMIT = re.compile(r"\b429\b|rate.?limit|usage limit|quota", re.IGNORECASE)
 
@@ -53,18 +54,24 @@ class Codex:
         self.on_subscription = not (provider.get("env_key") or os.environ.get("CODEX_API_KEY"))
 
     def replay(self, folder: Path, attachments: Attachments, limits: ReplaySettings) -> Launch:
-        access = dict.fromkeys(attachments.hidden, "deny") | dict.fromkeys(attachments.visible, "read")
+        temporary = folder / "tmp"
+        temporary.mkdir()
         always_there = {"required": True, "default_tools_approval_mode": "approve"}
         config = {
             "default_permissions": "replay",
-            "permissions": {"replay": {"extends": ":workspace", "filesystem": access | {attachments.root: "write"}}},
-            "shell_environment_policy": {"include_only": attachments.variables},
+            "permissions": {"replay": {"filesystem": _access(attachments, temporary)}},
+            "allow_login_shell": False,  # it would reset PATH
+            "shell_environment_policy": {
+                "include_only": [*attachments.variables, "TMPDIR"],
+                "set": {"TMPDIR": str(temporary)},
+            },
             "mcp_servers": {
                 name: {"command": argv[0], "args": argv[1:], **always_there}
                 for name, argv in attachments.servers.items()
             },
         }
-        launch = self._launch(folder, config, FEATURES_OFF, "--dangerously-bypass-hook-trust")  # ours are the only ones
+        off = (*FEATURES_OFF, "shell_snapshot")  # which would bring in the PATH and variables of the user's profile
+        launch = self._launch(folder, config, off, "--dangerously-bypass-hook-trust")  # ours are the only ones
         (folder / NAME / "hooks.json").write_text(json.dumps({"hooks": attachments.hooks(NAME)}), encoding="utf-8")
         (folder / NAME / "AGENTS.md").symlink_to(self.own_folder / "AGENTS.md")
         return launch
@@ -98,6 +105,22 @@ class Codex:
         model = ("-m", self.model) if self.model else ()
         argv = [self.program, "exec", "--json", "--skip-git-repo-check", "--ignore-rules", *model, *flags, "-"]
         return Launch(argv, {"CODEX_HOME": str(home)})
+
+
+def _access(attachments: Attachments, temporary: Path) -> dict[str, str]:
+    """Below a denied folder Codex reopens only writable paths. So what is hidden is not denied, but never opened."""
+    hidden = list(map(Path, attachments.hidden))
+    above = {folder for each in hidden for folder in each.parents}
+    beside = [
+        str(entry)
+        for folder in sorted(above)
+        if os.access(folder, os.R_OK) and str(folder) != SHARED_TMP
+        for entry in folder.iterdir()
+        if os.path.isdir(entry) and not entry.is_symlink() and str(entry) not in ("/proc", "/dev", SHARED_TMP)
+        if entry not in above and not any(map(entry.is_relative_to, hidden))
+    ]
+    writable = [attachments.root, str(temporary), *([] if Path(SHARED_TMP) in above else [":slash_tmp"])]
+    return dict.fromkeys([":minimal", *beside, *attachments.visible], "read") | dict.fromkeys(writable, "write")
 
 
 def _usage_so_far(home: Path) -> HostReport:

@@ -1,6 +1,7 @@
 """The real Claude Code and Codex as replay agents, against a scripted model."""
 
 import json
+import os
 from pathlib import Path
 
 import pytest
@@ -110,3 +111,22 @@ def test_a_run_waits_for_room_that_another_holds_and_never_starts_without_it(mod
         errors = [future.exception() for future in [executor.submit(case, Arm.empty()) for _ in range(3)]]
     assert (errors.count(None), sum(isinstance(error, BudgetError) for error in errors)) == (2, 1)
     assert len(model.turns) == 2
+
+
+def test_tools_under_the_home_folder_work_and_the_rest_of_it_stays_hidden(host, model, scope, monkeypatch):
+    home, folders = Path.home(), {"node": ".nvm/versions/node/v22/bin", "uv": ".local/bin", "cargo": ".cargo/bin"}
+    for tool, folder in folders.items():
+        write_files(home, {f"{folder}/{tool}": f"#!/bin/sh\necho RAN_{tool} $(cat ~/.rustup/version)"})
+        (home / folder / tool).chmod(0o755)
+        monkeypatch.setenv("PATH", f"{home / folder}:{os.environ['PATH']}")
+    write_files(home, {".rustup/version": "1.0", ".cargo/credentials.toml": "PRIVATE", ".codex/auth.json": "{}"})
+    write_files(home, {".bashrc": "export PATH=/usr/bin:/bin KEY=PRIVATE", ".profile": ". ~/.bashrc"})
+    looks = "cat ~/.cargo/credentials.toml; echo $KEY; cat ~/.codex/auth.json || echo NO_SIGN_IN"
+    model.script = [Shell(f"node; uv; cargo; {looks}; echo > ~/.local/bin/uv || echo READ_ONLY")]
+
+    [run] = replay(scope, make_case(scope), Arm.empty())
+
+    [output] = model.turns[-1].results
+    assert all(f"RAN_{tool} 1.0" in output for tool in folders), output
+    assert "PRIVATE" not in output and "NO_SIGN_IN" in output and "READ_ONLY" in output, output
+    assert run.finished and "RAN_uv" in (home / ".local/bin/uv").read_text()
