@@ -58,7 +58,7 @@ def search(scope: Scope, query: str, limit: int | None = None) -> list[Catalogue
     limit = limit or len(known)
     skills = {entry["name"]: entry for entry in known if entry["kind"] == "skill"}
     hits = search_skills(scope.store.connection, scope.project.id, scope.project.root, query, limit)
-    others = _ranked([entry for entry in known if entry["kind"] != "skill"], query)
+    others = _ranked([entry for entry in known if entry["kind"] != "skill" or entry.get("users_alone")], query)
     found = [skills[hit.name] for hit in hits if hit.name in skills]
     return (others[: max(limit - len(found), (limit + 1) // 2)] + found)[:limit]
 
@@ -73,14 +73,14 @@ def is_given_in_full(entry: CatalogueEntry) -> bool:
 
 
 def _ranked(unindexed: list[CatalogueEntry], query: str) -> list[CatalogueEntry]:
-    """Rank principles and tips for a query. They are few, so they have no permanent index."""
+    """Rank what no agent searches for, such as tips. They are few, so they have no permanent index."""
     words = [word for word in dict.fromkeys(words_of(query)) if word not in STOP_WORDS][:MAX_QUERY_WORDS]
     if not words:
         return []
     texts = []
     for entry in unindexed:
-        trigger = entry["trigger"] or {}
-        parts = [entry["name"], entry["description"], entry["body"], trigger.get("command"), trigger.get("error")]
+        trigger = entry.get("trigger") or {}
+        parts = [entry["name"], entry["description"], entry.get("body"), trigger.get("command"), trigger.get("error")]
         texts.append(" ".join(filter(None, parts)))
     return [unindexed[position] for position in rank_texts(texts, " OR ".join(map(match_expression, words)))]
 
@@ -91,4 +91,5 @@ def _learned(memory: LiveMemory) -> CatalogueEntry:
 
 def _own(skill: library.Skill) -> CatalogueEntry:
     named = {"name": skill.name, "kind": "skill", "evidence": skill.evidence, "description": skill.description}
-    return named | {"pinned": False, "shared": False, "path": str(skill.folder), "claim": skill.claim}
+    place = {"path": str(skill.folder), "claim": skill.claim, "users_alone": skill.is_users_alone}
+    return named | {"pinned": False, "shared": False} | place

@@ -13,7 +13,7 @@ from seasoned.base.redact import redact
 from seasoned.memory.portable import EVIDENCE_FILE, memory_in, read_claim, was_ours
 from seasoned.memory.releases import live_memory
 from seasoned.memory.skill_file import SKILL_FILE, SkillFileError, SkillText, read_skill, read_text, skill_file_in
-from seasoned.recall.search import COPIED_SOURCE, OWN_SOURCE, file_sources, storable
+from seasoned.recall.search import COPIED_SOURCE, OWN_SOURCE, USERS_ALONE, file_sources, storable
 from seasoned.store import skills
 from seasoned.store.skills import IndexedFile, IndexedSkill
 from seasoned.store.store import Scope, Store
@@ -186,5 +186,6 @@ def _write(scope: Scope, change: FileChange, reading: ParsedFile) -> None:
     export_name, exported_in = (export.name, scope.project.id) if export else (None, None)
     skills.add_file(store, IndexedFile(source.key, path, change.found.stamp, reading.problem, export_name, exported_in))
     if text := reading.skill:
-        skill = IndexedSkill(source.key, path, source.precedence, text.name, "untested", text.description)
+        shelf = source.key + USERS_ALONE * text.is_users_alone
+        skill = IndexedSkill(shelf, path, source.precedence, text.name, "untested", text.description)
         skills.add_skill(store, skill._replace(claim=reading.claim), text.body)

@@ -16,7 +16,15 @@ from seasoned.base.text import shorten
 from seasoned.memory.index import skill_sources
 from seasoned.memory.portable import EVIDENCE_FILE, read_claim
 from seasoned.memory.releases import live_memory
-from seasoned.memory.skill_file import MAX_DESCRIPTION, REFERENCE_FILE, SKILL_FILE, SkillFileError, read_text
+from seasoned.memory.skill_file import (
+    MAX_DESCRIPTION,
+    REFERENCE_FILE,
+    SKILL_FILE,
+    USERS_ALONE_KEY,
+    SkillFileError,
+    parse_skill,
+    read_text,
+)
 from seasoned.recall.search import COPIED_SOURCE, count_skills, search_skills, storable
 from seasoned.store import skills
 from seasoned.store.record_base import Evidence
@@ -65,6 +73,7 @@ class Skill(NamedTuple):
     description: str
     folder: Path | None  # None for a learned skill
     claim: str = ""  # what an export's evidence file says, in words
+    is_users_alone: bool = False  # people see it, and no agent does
 
 
 def visible_skills(scope: Scope) -> list[Skill]:
@@ -119,14 +128,16 @@ def load(scope: Scope, name: str, file: str | None = None, offset: int = 0) -> s
     if not skill or not skill.path:
         return _load_learned(scope, name, file, offset)
     folder = Path(skill.path).parent
-    if file:
-        return _page(read_bundled(folder, file), offset)
     try:
         text = read_text(skill.path)
     except SkillFileError:
         if skill.source != COPIED_SOURCE:
             raise
         text = skills.indexed_body(scope.store, skill)  # a replay's sandbox hides the home folder
+    if parse_skill(text, name).is_users_alone:
+        raise SeasonedError(f"Only the user may invoke {name} ({USERS_ALONE_KEY}). Ask them to, if it is needed.")
+    if file:
+        return _page(read_bundled(folder, file), offset)
     claim = read_claim(folder, text) if skill.claim else None  # the text may be newer than the index
     note = f"\n{claim.in_words()}" if claim else ""
     return f"Skill {name} [{skill.evidence}]{note}{_files_note(folder)}\n\n{_page(text, offset)}"
@@ -173,4 +184,4 @@ def _page(text: str, offset: int) -> str:
 
 def _skill(found: skills.IndexedSkill) -> Skill:
     folder = Path(found.path).parent if found.path else None
-    return Skill(found.name, found.evidence, found.description, folder, found.claim)
+    return Skill(found.name, found.evidence, found.description, folder, found.claim, found.is_users_alone)

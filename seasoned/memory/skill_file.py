@@ -16,6 +16,7 @@ from seasoned.store.records import Memory
 
 REFERENCE_FILE = "reference.md"  # the one file that a learned skill may bundle
 SKILL_FILE = "SKILL.md"
+USERS_ALONE_KEY = "disable-model-invocation"
 MAX_FILE_BYTES = 2_000_000
 MAX_NAME = 64
 MAX_DESCRIPTION = 1024
@@ -43,6 +44,12 @@ class SkillText(NamedTuple):
     description: str  # on one line
     body: str
     front_matter: dict[str, Any]
+
+    @property
+    def is_users_alone(self) -> bool:
+        """Whether only the user may invoke it, as is usual for a skill that deploys or sends something."""
+        value = self.front_matter.get(USERS_ALONE_KEY)
+        return isinstance(value, str) and value.strip().lower() in ("true", "yes", "on", "1")
 
 
 def parse_skill(text: str, folder_name: str) -> SkillText:

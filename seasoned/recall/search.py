@@ -12,13 +12,17 @@ from seasoned.recall.words import everyday_stems, stems_of, words_of
 FOLDERS = (os.path.join(".agents", "skills"), os.path.join(".claude", "skills"))
 OWN_SOURCE = "skills"  # in the Seasoned home
 COPIED_SOURCE = "copied"  # what `copy_index` put into a replay arm's store
+# Ends the source of a skill that only the user may invoke. No search finds it there, but it still hides its namesakes.
+USERS_ALONE = "!"
 
 # A condition on `skills`, given the parameters from `visibility`.
 _SOURCES = "(:s0, :s1, :s2, :s3, :s4, :s5, :s6, :s7)"
 IN_A_SOURCE = f"+skills.shelf IN {_SOURCES}"
-VISIBLE = f"""{IN_A_SOURCE} AND NOT EXISTS (
-    SELECT 1 FROM skills AS rival WHERE rival.name = skills.name AND +rival.shelf IN {_SOURCES}
+_IS_NEAREST = f"""NOT EXISTS (
+    SELECT 1 FROM skills AS rival WHERE rival.name = skills.name AND rtrim(rival.shelf, '{USERS_ALONE}') IN {_SOURCES}
     AND (rival.precedence, rival.path) < (skills.precedence, skills.path))"""
+VISIBLE = f"{IN_A_SOURCE} AND {_IS_NEAREST}"
+VISIBLE_TO_THE_USER = f"rtrim(skills.shelf, '{USERS_ALONE}') IN {_SOURCES} AND {_IS_NEAREST}"
 
 Hit = namedtuple("Hit", ["id", "name", "evidence", "description", "pinned", "score"])
 COLUMNS = ", ".join(Hit._fields[:-1])

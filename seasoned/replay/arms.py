@@ -8,6 +8,7 @@ import hashlib
 import json
 import math
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -24,7 +25,7 @@ from seasoned.memory import library
 from seasoned.memory.index import copy_index, refresh
 from seasoned.memory.library import bundled_files
 from seasoned.memory.releases import live_memories
-from seasoned.memory.skill_file import SKILL_FILE, read_skill, skill_file_in
+from seasoned.memory.skill_file import SKILL_FILE, USERS_ALONE_KEY, read_skill, skill_file_in
 from seasoned.recall.search import OWN_SOURCE, search_skills
 from seasoned.replay.tips_met import comes_only_with_a_call, could_meet
 from seasoned.store.record_base import Evidence, Value
@@ -215,7 +216,12 @@ def _wording(memory: Memory) -> Memory:
 def _read_folder(path: Path) -> dict[str, bytes]:
     """Read a skill with its bundled files. A draft under another file name is read alone."""
     main = Path(skill_file_in(path) or path) if path.is_dir() else path
-    files = {SKILL_FILE: main.read_bytes()}
+    # Whoever tests a skill wants the agent to have it, even one that is otherwise theirs alone.
+    files = {
+        SKILL_FILE: re.sub(
+            rb"(?im)^[ \t\"']*%b[ \t\"']*:.*\n" % USERS_ALONE_KEY.encode(), b"", main.read_bytes(), count=1
+        )
+    }
     size = len(files[SKILL_FILE])
     for name in bundled_files(main.parent) if main.name.lower() == SKILL_FILE.lower() else ():
         if (file := main.parent / name).is_file():

@@ -42,7 +42,8 @@ def _catalog(scope: Scope, wanted: str, limit: int | None) -> SkillCatalog:
     """Read the skill named `wanted`, or the first `limit` skills if no name is given."""
     skills: dict[str, library.Skill] = {}
     for skill in library.visible_skills(scope):
-        skills.setdefault(skill.name if is_skill_name(skill.name) else skill_name(skill.name), skill)
+        if not skill.is_users_alone:
+            skills.setdefault(skill.name if is_skill_name(skill.name) else skill_name(skill.name), skill)
     files: dict[str, str | bytes] = {}
     for name in [wanted] if wanted else list(skills)[:limit]:
         with suppress(KeyError, OSError, SeasonedError):  # skip an unreadable skill

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 from seasoned.base.paths import EVERYWHERE, Project
 from seasoned.base.text import fingerprint
-from seasoned.recall.search import FOLDERS, storable
+from seasoned.recall.search import FOLDERS, USERS_ALONE, storable
 from seasoned.store.database import Database
 from seasoned.store.projects import project_tables
 from seasoned.store.records import JUDGING_FACT, Episode, LiveMemory, Release
@@ -156,7 +156,9 @@ def erase_project(store: Store, project: Project, lineage: Lineage) -> None:
             project.root,
             *(root for (root,) in store.execute("SELECT root FROM episodes WHERE project = ?", project.id)),
         }
-        sources = _listed(storable(f"{root}/{folder}") for root in roots for folder in FOLDERS)
+        sources = _listed(
+            storable(f"{root}/{folder}{mark}") for root in roots for folder in FOLDERS for mark in ("", USERS_ALONE)
+        )
         for table in ("skills", "skill_files"):
             store.execute(f"DELETE FROM {table} WHERE shelf {AMONG}", sources)
         for table in project_tables(store):

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from seasoned.base.paths import Project
-from seasoned.recall.search import IN_A_SOURCE, VISIBLE, storable, visibility
+from seasoned.recall.search import IN_A_SOURCE, USERS_ALONE, VISIBLE, VISIBLE_TO_THE_USER, storable, visibility
 from seasoned.recall.words import with_bigrams
 from seasoned.store.database import Database
 from seasoned.store.record_base import Evidence
@@ -28,6 +28,10 @@ class IndexedSkill(NamedTuple):
     description: str
     claim: str = ""  # what an export's evidence file says, in words
 
+    @property
+    def is_users_alone(self) -> bool:
+        return self.source.endswith(USERS_ALONE)
+
 
 class IndexedFile(NamedTuple):
     source: str
@@ -42,13 +46,13 @@ _COLUMNS = "shelf, path, precedence, skills.name, evidence, skills.description, 
 
 
 def visible(database: Database, project: Project) -> list[IndexedSkill]:
-    """The skills that a checkout sees, pinned ones first."""
-    rows = _select(database, project, _COLUMNS, f"{VISIBLE} ORDER BY pinned DESC, precedence, name")
+    """The skills that a checkout sees, pinned ones first. They include those that are the user's alone."""
+    rows = _select(database, project, _COLUMNS, f"{VISIBLE_TO_THE_USER} ORDER BY pinned DESC, precedence, name")
     return list(map(IndexedSkill._make, rows))
 
 
 def visible_named(database: Database, project: Project, name: str) -> IndexedSkill | None:
-    rows = _select(database, project, _COLUMNS, f"name = :name AND {VISIBLE}", name=storable(name))
+    rows = _select(database, project, _COLUMNS, f"name = :name AND {VISIBLE_TO_THE_USER}", name=storable(name))
     return IndexedSkill._make(rows[0]) if rows else None
 
 
@@ -97,12 +101,12 @@ def add_file(database: Database, file: IndexedFile) -> None:
 
 def remove_file(database: Database, source: str, path: str) -> None:
     for table in ("skills", "skill_files"):
-        database.execute(f"DELETE FROM {table} WHERE shelf = ? AND path = ?", source, path)
+        database.execute(f"DELETE FROM {table} WHERE shelf IN (?, ?) AND path = ?", source, source + USERS_ALONE, path)
 
 
 def remove_source(database: Database, source: str) -> None:
     for table in ("skills", "skill_files"):
-        database.execute(f"DELETE FROM {table} WHERE shelf = ?", source)
+        database.execute(f"DELETE FROM {table} WHERE shelf IN (?, ?)", source, source + USERS_ALONE)
 
 
 def remove_named(database: Database, names: list[str]) -> None:
