@@ -19,7 +19,7 @@ pytest_plugins = ["tests.support.cli", "tests.support.skills"]
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
-KEPT_VARIABLES = ("PATH", "LANG", "CI", "TMPDIR", "SYSTEMROOT", "SEASONED_TEST_", "PYTEST_")
+KEPT_VARIABLES = ("PATH", "LANG", "CI", "TMPDIR", "TEMP", "SYSTEMROOT", "COMSPEC", "SEASONED_TEST_", "PYTEST_")
 
 
 @pytest.fixture(autouse=True)
@@ -30,6 +30,7 @@ def home(tmp_path_factory, monkeypatch):
         if not name.startswith(KEPT_VARIABLES):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(user_home))
+    monkeypatch.setenv("USERPROFILE", str(user_home))  # Windows ignores HOME
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("SEASONED_HOME", str(user_home / ".seasoned"))
     monkeypatch.setenv("SEASONED_NO_WORKER", "1")  # a test of the background worker removes this
