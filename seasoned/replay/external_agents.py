@@ -31,6 +31,7 @@ from seasoned.replay.run import Agent, Needs, PreparedReplay, Run, count_steps
 from seasoned.store.records import Step
 from seasoned.store.settings import ReplaySettings
 from seasoned.store.store import Scope
+from seasoned.workspace.links import linked_tools
 from seasoned.workspace.mounts import clean_environment, installation, toolchain_folders
 from seasoned.workspace.process import Ran, StopWhen
 
@@ -215,6 +216,7 @@ class HostAgent:
         environments = [marker.parent for marker in root.glob("*/pyvenv.cfg")]
         wanted = [
             *toolchain_folders(variables["PATH"], environments),
+            *linked_tools(variables["PATH"], [root]),
             *prepared.readable,
             *map(Path, self.needs.readable),
         ]
