@@ -17,10 +17,19 @@ PAD = "\0"
 EVIDENCE = {
     "replayed": "replays did better with it than without",
     "judged": "a model rated replays higher with it than without",
+    "probed": "at recorded moments, a model's next action was better with it",
     "executed": "Seasoned reran its commands, and the fix worked",
     "observed": "its failure and fix appear in three conversations",
     "approved": "a person approved or wrote it",
     "untested": "it is a skill file that Seasoned has not tested",
+}
+CHOICES = {
+    "own-rule": "Your word, because it is your own rule. Replays, if they are on, only look for its effect.",
+    "rerun": "A rerun of its commands, because it is a tip about one failure.",
+    "one-decision": "Probes, because it is a short lesson about one decision.",
+    "broad": "Whole replays, because it may change more than one decision.",
+    "far-reaching": "Whole replays or you, because it may do harm that a probe would not show.",
+    "unprobed": "Whole replays or you, because probes could not decide it.",
 }
 ORIGINS = {
     "reflection": "Written by a model, from recorded tasks.",

@@ -21,8 +21,8 @@ SECTIONS = {
     "Read and change memory": ("search", "show", "add", "edit", "pin", "unpin", "retire", "move", "adopt"),
     "History": ("why", "log", "diff", "rollback", "episodes"),
     "Recording and learning": ("import", "learn", "pause", "resume", "demo"),
-    "Test whether memory helps": ("cases", "trust", "test", "eval", "diagnose"),
-    "Share with a team": ("export", "prove", "cluster"),
+    "Test whether memory helps": ("cases", "trust", "prove", "test", "eval", "diagnose"),
+    "Share with a team": ("export", "cluster"),
     "Setup and maintenance": ("config", "doctor", "backup", "restore", "forget", "uninstall", "completion", "serve"),
 }
 # A command is the attribute NAME_command of its module, which is imported when the command is run.
@@ -32,10 +32,11 @@ MODULES = {
     "data": ("adopt", "forget", "backup", "restore"),
     "doctor": ("doctor",),
     "evaluate": ("test", "eval", "diagnose"),
-    "export": ("export", "prove"),
+    "export": ("export",),
     "history": ("why", "log", "diff", "rollback", "episodes"),
     "memory": ("list", "search", "show", "add", "edit", "pin", "unpin", "retire", "move"),
     "options": ("completion",),
+    "prove": ("prove",),
     "review": ("review",),
     "run": ("learn", "ui", "serve", "pause", "resume", "cluster"),
     "scan": ("scan",),

@@ -1,4 +1,4 @@
-"""`seasoned export` and `seasoned prove`: share memories with a team through git, and test a teammate's."""
+"""`seasoned export`: shares memories with a team through git."""
 
 import sys
 from pathlib import Path
@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from seasoned.base.errors import SeasonedError
 from seasoned.cli.options import json_option, memory_names, with_scope
-from seasoned.cli.printing import OUTCOME_STYLES, console, print_json, print_table, say
+from seasoned.cli.printing import print_json, print_table, say
 
 if TYPE_CHECKING:
     from seasoned.store.store import Scope
@@ -67,43 +66,3 @@ def export_command(
         if any(outcome.action in ("written", "removed") for outcome in outcomes):
             say("Next: read the changes, then commit and push them.", "dim")
     sys.exit(any(outcome.action == "skipped" and outcome.name in names for outcome in outcomes))
-
-
-@click.command("prove")
-@click.argument("name", required=False)
-@json_option
-@with_scope
-def prove_command(scope: "Scope", name: str | None, as_json: bool) -> None:
-    """Test a memory that a teammate exported, or list those.
-
-    The memory is tested on this project's cases, within the budget. For a tip, its commands are rerun in the sandbox.
-    Exits 0 if the memory passes and goes into use.
-    """
-    from seasoned.gate.process import Gate
-    from seasoned.gate.teammate_exports import put_to_the_gate, teammate_exports
-    from seasoned.worker.backends import Backends
-    from seasoned.worker.background import worker_lock
-
-    exports = teammate_exports(scope)
-    if name is None:
-        if as_json:
-            return print_json(
-                [{"name": key, "kind": each.memory.kind, "claim": each.claim} for key, each in exports.items()]
-            )
-        rows = [(key, each.memory.kind, each.standing) for key, each in exports.items()]
-        return print_table(("name", "kind", "evidence"), rows, "This project holds no new memories from teammates.")
-    if name not in exports:
-        raise SeasonedError(f"No new memory from a teammate is named {name[:80]!r}. `seasoned prove` lists them.")
-    backends = Backends(scope)
-    with console(stderr=True).status(f"Proving {name}"), worker_lock(), backends.executor() as executor:
-        candidate = put_to_the_gate(scope, exports[name])
-        decision = Gate(scope, executor, backends.model("judge")).take(candidate)
-    if decision is None:
-        raise SeasonedError(f"Someone decided on {name} meanwhile. `seasoned why {name}` shows how.")
-    if as_json:
-        print_json(decision)
-    else:
-        say(f"{decision.outcome}: {decision.reason}", OUTCOME_STYLES.get(decision.outcome))
-        if decision.outcome in ("ask", "wait", "quarantine"):
-            say(f"Next: seasoned review show {candidate.id}", "dim")
-    sys.exit(decision.outcome != "release")

@@ -1,10 +1,11 @@
 """`seasoned why`, `log`, `diff`, `rollback` and `episodes`: show the recorded work and the changes to memory."""
 
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from seasoned.base.display import ORIGINS, ago, count, one_line
+from seasoned.base.display import CHOICES, ORIGINS, ago, count, one_line, wrapped
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import is_frozen
 from seasoned.base.spool import spooled_files
@@ -31,6 +32,8 @@ from seasoned.cli.printing import (
 )
 from seasoned.memory.summaries import (
     decision_state,
+    probe_tally,
+    probed_moments,
     release_title,
     replayed_cases,
     source_episodes,
@@ -45,7 +48,7 @@ if TYPE_CHECKING:
     from seasoned.store.records import Candidate, DecisionRecord, Release, Step
     from seasoned.store.store import Scope
 
-SHOWN_SOURCES = 5
+SHOWN_SOURCES, SHOWN_MOMENTS = 5, 4
 
 SHOWN_RELEASES = 20
 NO_RELEASES = "Memory has not changed yet. `seasoned status` says what to do next."
@@ -125,6 +128,25 @@ def print_trials(scope: "Scope", decision: "DecisionRecord") -> None:
         say_field("", _fitted(f"{case['role']} {sides}: {case['task']}"), style)
 
 
+def print_probes(scope: "Scope", decision: "DecisionRecord") -> None:
+    """Print the model's actions without and with the lesson, side by side."""
+    cost = f"{count(len(decision.probes), 'answer')}, {count(decision.tokens, 'token')}, ${decision.usd:.2f}"
+    say_field("Probes", f"{len(decision.fixed)} fixed, {len(decision.broken)} broken; {cost}")
+    width = (min(screen_width(), 160) - LABEL_WIDTH - 4) // 2
+    for moment in [each for each in probed_moments(scope, decision) if each["with"]][:SHOWN_MOMENTS]:
+        style = {"broken": "red", "fixed": "green"}.get(moment["effect"])
+        say_field(moment["role"].title(), _fitted(f"after “{moment['situation']}”"), style)
+        sides = [
+            [
+                f"{side.title()}: {probe_tally(moment[side])}",
+                *wrapped(one_line(moment[side][0]["action"] if moment[side] else "", 3 * width), width),
+            ]
+            for side in ("without", "with")
+        ]
+        for left, right in zip_longest(*sides, fillvalue=""):
+            say(f"{'':{LABEL_WIDTH}}{left:{width}} | {right}".rstrip())
+
+
 def _find_skill_file(scope: "Scope", name: str, must_exist: bool) -> dict[str, Any] | None:
     from seasoned.memory.catalogue import find
 
@@ -153,6 +175,9 @@ def _print_history(scope: "Scope", candidate: "Candidate") -> None:
     say_field("Candidate", f"{candidate.id}, {ago(candidate.created)}: {candidate.action}")
     print_source(scope, candidate)
     for decision in scope.store.decisions.having(candidate=candidate.id):
+        say_field("Evidence", CHOICES.get(decision.choice, ""))
+        if decision.probes:
+            print_probes(scope, decision)
         if decision.trials_with:
             print_trials(scope, decision)
         say_field(
@@ -166,7 +191,11 @@ def _trace(scope: "Scope", candidate: "Candidate") -> dict[str, Any]:
     decisions = scope.store.decisions.having(candidate=candidate.id)
     return candidate.model_dump(mode="json") | {
         "episodes": source_episodes(scope, candidate),
-        "decisions": [each.model_dump(mode="json") | {"cases": replayed_cases(scope, each)} for each in decisions],
+        "decisions": [
+            each.model_dump(mode="json")
+            | {"cases": replayed_cases(scope, each), "moments": probed_moments(scope, each)}
+            for each in decisions
+        ],
     }
 
 

@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from seasoned.base.display import ago, one_line, plain, wrapped
+from seasoned.base.display import CHOICES, ago, one_line, plain, wrapped
 from seasoned.cli.editing import Wording, reword_candidate, wording_options
-from seasoned.cli.history import announce, print_source, print_trials
+from seasoned.cli.history import announce, print_probes, print_source, print_trials
 from seasoned.cli.one_key import as_shown, ask_until_decided, may_release
 from seasoned.cli.options import candidate_ids, json_option, open_scope, project_option, with_scope
 from seasoned.cli.printing import (
@@ -203,6 +203,10 @@ def _print_candidate(scope: "Scope", candidate: "Candidate") -> None:
             say_field("", example, "dim")
     say_field("Change", f"{candidate_change(scope, candidate)} ({candidate.id}, {ago(candidate.created)})")
     print_source(scope, candidate)
+    for decision in scope.store.decisions.having(candidate=candidate.id, order="rowid DESC", limit=1):
+        say_field("Evidence", CHOICES.get(decision.choice, "") if decision.choice != "own-rule" else "")
+        if decision.probes and decision.diff in (diff, ""):
+            print_probes(scope, decision)
     if replayed := reports.last_replayed_decision(scope.store, candidate.id):
         print_trials(scope, replayed)
         if replayed.diff != diff:

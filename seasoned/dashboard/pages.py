@@ -7,11 +7,12 @@ import hashlib
 import itertools
 from collections import Counter
 
+from seasoned.base.display import CHOICES
 from seasoned.base.errors import SeasonedError
 from seasoned.base.spool import spooled_files
 from seasoned.dashboard import charts
 from seasoned.dashboard.charts import SMALL_SAMPLE, rate_chart, spend_chart, steps_chart
-from seasoned.dashboard.rendering import Context, Destination, Visit
+from seasoned.dashboard.rendering import Context, Destination, Visit, dollars
 from seasoned.gate import inbox as gate_inbox
 from seasoned.gate.judge import stored_preference
 from seasoned.lessons.trigger_report import TriggerReports
@@ -22,6 +23,8 @@ from seasoned.memory.library import find_skill, problems
 from seasoned.memory.releases import live_memory, roll_back
 from seasoned.memory.summaries import (
     plain_addition,
+    probe_tally,
+    probed_moments,
     replayed_cases,
     source_episodes,
     standing_changes,
@@ -62,17 +65,13 @@ def overview(visit: Visit) -> Context:
             "proof_steps": steps_chart(decided, *([sample.steps for sample in arm] for arm in arms)),
             "live_rate": rate_chart(dates, [each.live.rate for each in periods]),
             "live_steps": steps_chart(dates, [each.live.steps for each in periods]),
-            "usd": spend_chart(dates, [each.usd for each in periods], _dollars),
+            "usd": spend_chart(dates, [each.usd for each in periods], dollars),
             "tokens": spend_chart(dates, [each.tokens for each in periods], "{:,.0f}".format),
         },
         "RECENT_DAYS": RECENT_DAYS,
         "SMALL_SAMPLE": SMALL_SAMPLE,
         "STEP_SAMPLE": charts.STEP_SAMPLE,
     }
-
-
-def _dollars(usd: float) -> str:
-    return f"${usd:.2g}" if 0 < usd < 0.1 else f"${usd:,.2f}"
 
 
 def inbox(visit: Visit) -> Context:
@@ -231,6 +230,9 @@ def decision(visit: Visit) -> Context:
         "episodes": source_episodes(scope, candidate) if candidate else [],
         "release": reports.release_of(store, record.candidate),
         "cases": cases,
+        "moments": probed_moments(scope, record),
+        "probe_tally": probe_tally,
+        "choice": CHOICES.get(record.choice, ""),
         "finished": {each for each in trials if store.trials.count_having(id=each, finished=True)},
         "pair": _pair(visit, record, cases) if cases else None,
     }

@@ -3,7 +3,8 @@
 from seasoned.base.errors import SeasonedError
 from seasoned.memory.history import overtaken
 from seasoned.memory.releases import live_memory, release_candidate
-from seasoned.store.records import Candidate, Release
+from seasoned.store.codes import CandidateReason
+from seasoned.store.records import Candidate, Due, Memory, Release
 from seasoned.store.store import Scope
 from seasoned.store.triggers import set_quiet
 
@@ -14,6 +15,31 @@ def waiting(scope: Scope) -> list[Candidate]:
     """The undecided candidates, oldest first. Those that the gate may still decide by itself come last."""
     candidates = scope.store.candidates.having(project=scope.project.id, state=WITH_A_PERSON)
     return sorted(candidates, key=lambda candidate: candidate.state == "waiting")
+
+
+def ask_about_trigger(
+    scope: Scope,
+    memory: Memory,
+    dues: list[Due],
+    why: str,
+    reason: str = "The lesson is in use already. A trigger stops the agent, so you decide.",
+    code: CandidateReason = "trigger-offered",
+) -> None:
+    """Offer to give a memory in use these triggers in place of its own."""
+    changed = Memory.model_validate(memory.model_dump(include=set(Memory.model_fields)) | {"due": dues})
+    scope.store.candidates.save(
+        Candidate(
+            project=scope.project.id,
+            action="edit",
+            memory=changed,
+            replaces=[memory.name],
+            origin="watch",
+            rationale=why,
+            state="review",
+            reason=reason,
+            reason_code=code,
+        )
+    )
 
 
 def approve(scope: Scope, candidate: Candidate) -> Release:

@@ -1,5 +1,6 @@
 """Compares two runs of a case that has only a rubric: blind, and in both orders."""
 
+from collections.abc import Callable
 from typing import Any, Literal
 
 from pydantic import BaseModel
@@ -43,16 +44,21 @@ def stored_preference(scope: Scope, first: StoredTrial, second: StoredTrial) -> 
 
 
 def compare(scope: Scope, judge: Model, case: Case, first: StoredTrial, second: StoredTrial) -> None:
-    """Store 1 if the second run is better in both orders, -1 if the first is, and else 0."""
+    """Store the judge's `preference` between two runs."""
     room = scope.settings.model.context_chars // 2
 
-    def better(a: StoredTrial, b: StoredTrial) -> str:
-        attempts = {"A": _account(a, room), "B": _account(b, room)}
-        prompt = render(__package__, "judge", task=case.task, rubric=case.rubric, attempts=attempts)
-        return ask(judge, prompt, JudgeAnswer).better
+    def prompt(a: str, b: str) -> str:
+        return render(__package__, "judge", task=case.task, rubric=case.rubric, attempts={"A": a, "B": b})
 
-    preference = {("B", "A"): 1, ("A", "B"): -1}.get((better(first, second), better(second, first)), 0)
-    save_judgement(scope.store, first.id, second.id, preference)
+    preferred = preference(judge, prompt, _account(first, room), _account(second, room))
+    save_judgement(scope.store, first.id, second.id, preferred)
+
+
+def preference(judge: Model, prompt: Callable[[str, str], str], first: str, second: str) -> int:
+    """1 if the judge prefers the second text in both orders, -1 if the first, and else 0."""
+    if (one := ask(judge, prompt(first, second), JudgeAnswer).better) == "tie":
+        return 0  # the other order could not change that
+    return {("B", "A"): 1, ("A", "B"): -1}.get((one, ask(judge, prompt(second, first), JudgeAnswer).better), 0)
 
 
 def _account(trial: StoredTrial, room: int) -> str:

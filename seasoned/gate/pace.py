@@ -45,8 +45,11 @@ def estimate_decision(database: "Database", project: str, budget: "BudgetSetting
     """Estimate the cost of one decision from this project's recent decisions and replays."""
     runs = round(trials.mean_runs_of_a_decision(database, project) or USUAL_RUNS)
     tokens, usd = trials.expected_cost(database, project, runs)
+    return CostEstimate(runs, None if tokens is None else round(tokens), usd, days_of_budget(budget, runs, tokens, usd))
+
+
+def days_of_budget(budget: "BudgetSettings", runs: int, tokens: float | None, usd: float | None) -> int | None:
+    """None if no number of days is enough."""
     needs = [(runs, budget.runs), (tokens, budget.tokens), (usd, budget.usd)]
     days = max(need / limit if limit else math.inf for need, limit in needs if need)
-    return CostEstimate(
-        runs, None if tokens is None else round(tokens), usd, math.ceil(days) if days < math.inf else None
-    )
+    return math.ceil(days) if days < math.inf else None

@@ -140,7 +140,8 @@ class PairedTrials:
         )
         record.runs, tokens, usd = total_cost(self.scope.store, record.project, self._paid_by)
         judging = judging_cost(self.scope, self._paid_by)
-        record.tokens, record.usd = tokens + judging.tokens, usd + judging.usd
+        record.tokens += tokens + judging.tokens  # probes may have come first
+        record.usd += usd + judging.usd
 
     def _take(self, slots: list[Slot]) -> None:
         self.used |= {slot: trial for slot in slots if (trial := self._trial(slot))}

@@ -4,15 +4,19 @@ For a lesson that was found in the history, the record may prove a tip, and a pe
 """
 
 import time
-from typing import NamedTuple
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import EVERYWHERE, is_paused
+from seasoned.base.text import fingerprint
 from seasoned.cases.manage import rerun
+from seasoned.gate import price
+from seasoned.gate.choose_evidence import fitting_evidence
 from seasoned.gate.drift import confirmed_flips, find_drift
+from seasoned.gate.inbox import ask_about_trigger
 from seasoned.gate.paired_trials import PairedTrials
 from seasoned.gate.prove_tip import prove_tip
 from seasoned.gate.rule import Decision
+from seasoned.gate.ruling import STATES, Prober, Ruling
 from seasoned.gate.screen import screen
 from seasoned.gate.select_cases import CaseRoles, Selection, assign_roles, select, usable_cases
 from seasoned.gate.teammate_exports import confined, offer_teammate_exports
@@ -22,23 +26,9 @@ from seasoned.memory.history import candidate_diff
 from seasoned.memory.releases import live_memory, release_candidate, retired_by
 from seasoned.replay.arms import Arm
 from seasoned.replay.executor import Executor, UserIsBackError
-from seasoned.store.codes import BUDGET_UNITS, CandidateReason
+from seasoned.store.codes import BUDGET_UNITS
 from seasoned.store.records import Candidate, DecisionRecord, GateOutcome, Memory
 from seasoned.store.store import Scope
-
-STATES = {"release": "released", "reject": "rejected", "wait": "waiting", "quarantine": "quarantined", "ask": "review"}
-
-
-class Ruling(NamedTuple):
-    """What the gate does with a candidate, and why."""
-
-    outcome: GateOutcome
-    reason: str
-    code: CandidateReason = ""
-
-    def candidate_fields(self) -> dict[str, str]:
-        return {"state": STATES[self.outcome], "reason": self.reason, "reason_code": self.code}
-
 
 REPLAYS_ARE_OFF = Ruling("ask", "Replays are off, so a person decides.", "replays-off")
 YOURS_TO_KEEP = Ruling("ask", "You decide whether to keep it.", "yours-to-keep")
@@ -116,26 +106,38 @@ def _with_tasks(paired: PairedTrials, decision: Decision) -> str:
 
 
 def process(
-    scope: Scope, executor: Executor | None, judge: Model | None, *, may_replay: bool = True
+    scope: Scope,
+    executor: Executor | None,
+    judge: Model | None,
+    prober: Prober | None = None,
+    *,
+    may_replay: bool = True,
 ) -> list[DecisionRecord]:
     """Decide every candidate that is due. Returns the decisions that changed something."""
     offer_teammate_exports(scope)
-    gate = Gate(scope, executor, judge)
+    gate = Gate(scope, executor, judge, prober)
     records = [gate.take(candidate) for candidate in gate.due(may_replay) if not is_paused()]
     return [record for record in records if record]
 
 
 class Gate:
-    def __init__(self, scope: Scope, executor: Executor | None, judge: Model | None) -> None:
-        self.scope, self.executor, self.judge = scope, executor, judge
+    def __init__(
+        self, scope: Scope, executor: Executor | None, judge: Model | None, prober: Prober | None = None
+    ) -> None:
+        self.scope, self.executor, self.judge, self.prober = scope, executor, judge, prober
+        self.pays = False  # a person pays for the replays, whatever the daily budget
 
     def due(self, may_replay: bool) -> list[Candidate]:
         """The candidates that are new, or whose reason to wait may have gone."""
         unchanged = (self._circumstances(), self._circumstances(for_an_hour=True))
 
+        def is_probed(candidate: Candidate) -> bool:
+            return fitting_evidence(candidate) == "one-decision"
+
         def is_due(candidate: Candidate) -> bool:
             if candidate.state == "review":
-                return bool(self.executor) and candidate.reason_code == REPLAYS_ARE_OFF.code
+                may_probe = self.prober and candidate.tried not in unchanged and is_probed(candidate)
+                return bool(self.executor or may_probe) and candidate.reason_code == REPLAYS_ARE_OFF.code
             return candidate.state == "new" or candidate.tried not in unchanged
 
         undecided = self.scope.store.candidates.having(
@@ -182,16 +184,25 @@ class Gate:
     def _weigh(self, candidate: Candidate, record: DecisionRecord) -> Ruling:
         if objection := screen(self.scope, candidate):
             return Ruling(*objection)
+        record.choice = fitting_evidence(candidate)
         if candidate.rerun:
             proof = prove_tip(confined(self.scope) if candidate.origin == "teammate" else self.scope, candidate)
             record.evidence = "executed" if proof.verdict == "proven" else None
             outcomes: dict[str, GateOutcome] = {"proven": "release", "refuted": "reject", "unknown": "ask"}
             return Ruling(outcomes[proof.verdict], proof.reason)
         if candidate.origin == "tip":
+            record.choice = ""
             return Ruling("ask", "This call cannot be rerun, so a person decides.")
-        if not self.executor:
-            return REPLAYS_ARE_OFF
-        return self._replay(self.executor, candidate, record)
+        said = ""
+        if record.choice == "one-decision":
+            if self.prober:
+                ruling = self.prober.rule_on(candidate, record)
+                if ruling.outcome != "ask":
+                    return ruling
+                said = f"{ruling.reason} "
+            record.choice = "unprobed"
+        ruling = self._replay(self.executor, candidate, record) if self.executor else REPLAYS_ARE_OFF
+        return ruling._replace(reason=said + ruling.reason) if ruling.outcome != "release" else ruling
 
     def _replay(self, executor: Executor, candidate: Candidate, record: DecisionRecord) -> Ruling:
         scope = self.scope
@@ -207,9 +218,28 @@ class Gate:
             scope, executor, self.judge, (incumbent, incumbent.with_candidate(candidate)), candidate.id
         )
         try:
-            return prove(paired, candidate, memory, selection, record)
+            return self._unaffordable(paired, candidate, selection) or prove(
+                paired, candidate, memory, selection, record
+            )
         finally:
             paired.write_into(record)
+
+    def _unaffordable(self, paired: PairedTrials, candidate: Candidate, selection: Selection) -> Ruling | None:
+        """In a project with no replay yet, the first of the decision's own runs shows the price."""
+        scope, cases = self.scope, selection.related + selection.others
+
+        def checked() -> Ruling | None:
+            cost = price.price_of(scope, candidate, cases)
+            if not self.pays:
+                return price.refusal(scope, candidate, cost)
+            price.raise_budget(scope, cost)
+            return None
+
+        if (ruling := checked()) or price.has_a_price(scope):
+            return ruling
+        paired.enter(cases[:1])
+        paired.play([cases[0].id], arms=[False])
+        return checked()
 
     def _conclude(
         self, candidate: Candidate, ruling: Ruling, record: DecisionRecord, tried: str
@@ -223,13 +253,22 @@ class Gate:
                 return None  # a person got there first
             store.candidates.update(candidate.id, **ruling.candidate_fields(), tried=tried)
             if record.outcome == "release":
-                assert record.evidence
-                model = self.executor.agent.identity if self.executor and not candidate.rerun else ""
-                decided = candidate.model_copy(update=ruling.candidate_fields())
-                release_candidate(store, decided, record.evidence, model)
-            store.decisions.delete_having(candidate=candidate.id, outcome="wait")  # this decision replaces them
+                self._release(candidate.model_copy(update=ruling.candidate_fields()), record)
+            replaced = ("wait", "ask") if candidate.reason_code == REPLAYS_ARE_OFF.code else "wait"
+            store.decisions.delete_having(candidate=candidate.id, outcome=replaced)
             store.decisions.save(record)
         return record if (STATES[record.outcome], record.reason) != (candidate.state, candidate.reason) else None
+
+    def _release(self, candidate: Candidate, record: DecisionRecord) -> None:
+        """Only a person arms a trigger, so a model's lesson goes in without its own, which is then offered."""
+        assert record.evidence
+        model = self.executor.agent.identity if self.executor and record.trials_with else ""
+        memory = candidate.memory if candidate.origin == "reflection" else None
+        if memory:
+            candidate.memory = memory.model_copy(update={"due": []})
+        release_candidate(self.scope.store, candidate, record.evidence, model)
+        if memory and memory.due:
+            ask_about_trigger(self.scope, memory, memory.due, "A model proposed it, and it passed its backtest.")
 
     def _circumstances(self, for_an_hour: bool = False) -> str:
         """A summary of all that could change the decision on a waiting candidate.
@@ -240,7 +279,8 @@ class Gate:
         cases = store.cases.count_having(project=project, state="active")
         agent = self.executor.agent.identity if self.executor else ""
         hour = int(time.time() // 3600) if for_an_hour else ""
-        return f"{cases} {agent} {self.scope.settings.replay.max_replays} {hour}"
+        settings, probed = self.scope.settings, self.prober.stamp if self.prober else ""
+        return f"{cases} {agent} {settings.replay.max_replays} {fingerprint(settings.budget, probed)} {hour}"
 
 
 def decide_found(scope: Scope, candidate: Candidate, observed: bool, caution: str) -> DecisionRecord:
@@ -262,6 +302,7 @@ def decide_found(scope: Scope, candidate: Candidate, observed: bool, caution: st
         subject=candidate.subject,
         outcome=ruling.outcome,
         reason=ruling.reason,
+        choice="own-rule" if candidate.origin == "correction" else "",
         evidence="observed" if ruling.outcome == "release" else None,
         diff=candidate_diff(scope, candidate),
     )

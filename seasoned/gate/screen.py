@@ -50,6 +50,14 @@ def screen(scope: Scope, candidate: Candidate) -> Objection | None:
     return next((Objection(outcome, reason) for outcome, test in tests if (reason := test())), None)
 
 
+def screened(scope: Scope, candidate: Candidate) -> Candidate:
+    """The gate screens only what is new to it, so a candidate that goes straight to a person is screened here."""
+    if candidate.state == "review" and (objection := screen(scope, candidate)):
+        state = {"reject": "rejected", "quarantine": "quarantined"}.get(objection.outcome, "review")
+        return candidate.model_copy(update={"state": state, "reason": f"{objection.reason} {candidate.reason}"})
+    return candidate
+
+
 def same_lesson(first: Memory, second: Memory) -> bool:
     if first.kind != second.kind or first.trigger != second.trigger:
         return False

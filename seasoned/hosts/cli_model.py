@@ -1,5 +1,6 @@
 """A host's own command line as a model, for people who have a subscription and no API key."""
 
+import math
 import os
 from collections.abc import Callable
 
@@ -44,8 +45,8 @@ def host_tariff(settings: Settings, host: str, model: str) -> Tariff:
 def most_for_an_answer(settings: Settings, host: Headless, prompt_bytes: int, answer_tokens: int) -> Cost:
     tariff = host_tariff(settings, host.name, host.model)
     most = tariff.most(prompt_bytes + HOST_BYTES[host.name], tariff.output_cap(settings.model, answer_tokens))
-    if host.reports_dollars:
-        return most._replace(usd=settings.replay.max_usd)
+    if host.reports_dollars:  # it is told to stop there, too
+        return most._replace(usd=min(settings.replay.max_usd, round(most.usd + 0.005, 2) if most.usd else math.inf))
     return most._replace(usd=0.0) if host.on_subscription else most
 
 
@@ -79,7 +80,7 @@ class HostModel:
         most = most_for_an_answer(scope.settings, host, len(prompt.encode(errors="replace")), answer_tokens)
         with paid_for_once(scope.store, host.name, host.model, cap, prompt):
             with reserve(scope, self._purpose, most) as reservation:
-                report = self._ask(host, prompt, schema, cap)
+                report = self._ask(host, prompt, schema, cap, most.usd)
                 if report.ended or report.fault:  # else it was stopped, and its request may still be billed
                     reservation.cost = Cost(_dollars(report, host, tariff, most.usd), report.tokens)
             reply = Reply(report.message, prompt_tokens=reservation.cost.tokens, usd=reservation.cost.usd)
@@ -94,11 +95,12 @@ class HostModel:
         except SeasonedError as error:
             raise ModelError(str(error)) from None
 
-    def _ask(self, host: Headless, prompt: str, schema: type[BaseModel] | None, cap: int) -> HostReport:
+    def _ask(self, host: Headless, prompt: str, schema: type[BaseModel] | None, cap: int, usd: float) -> HostReport:
         settings = self._scope.settings
+        limits = settings.replay.model_copy(update={"max_usd": usd})
         with scratch_folder() as folder:
             system = render(__package__, "plain_model")
-            launch = host.answer(folder, system, schema.model_json_schema() if schema else None, settings.replay)
+            launch = host.answer(folder, system, schema.model_json_schema() if schema else None, limits)
             (folder / "empty").mkdir()
             ran = run_live(
                 launch.writing_to(folder),

@@ -1,8 +1,10 @@
 """Reads a project's transcripts and episodes into threads of moments, once each, and loads them for the finders."""
 
+import json
 import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -11,6 +13,7 @@ from typing import Any
 from seasoned.base.capture_enabled import excludes, is_excluded
 from seasoned.base.errors import SeasonedError
 from seasoned.base.events import Event, new_event, place, touches_excluded
+from seasoned.base.injected import without_injected
 from seasoned.base.locations import Location
 from seasoned.base.paths import Project, find_project, former_occupant, locations, vacated_locations
 from seasoned.base.text import fingerprint
@@ -19,6 +22,7 @@ from seasoned.lessons.moments import Moment, Thread, moment_of
 from seasoned.store import history
 from seasoned.store.forget import forgotten_spans
 from seasoned.store.history import StoredThread, ThreadHeader
+from seasoned.store.records import Step
 from seasoned.store.store import Scope
 
 FORMAT = 2  # of a thread's moments; raising it has every source read again
@@ -116,6 +120,25 @@ def load_threads(scope: Scope) -> list[Thread]:
         if moments[copied:]:
             threads.append(Thread(conversation, moments[copied:]))
     return sorted(threads, key=lambda thread: thread.moments[0].time)
+
+
+def recorded_steps(scope: Scope, conversation: str, time: float) -> list[Step]:
+    """The steps, with their outputs, of the episode or else the transcript that has one at this time."""
+    store, project = scope.store, scope.project.id
+    if episode := history.episode_at(store, project, conversation, time):
+        return store.steps(episode)
+    for path in filter(os.path.isfile, history.transcript_paths(store, project, [conversation])):
+        with suppress(NotATranscriptError, OSError):
+            transcript = Transcript(Path(path), lambda done: None)
+            events = [event for event, _ in _own_events(scope, transcript, vacated_locations(), any_folder=True)]
+            if found := next((each for each in events if each["time"] == time), None):
+                return [_step(each) for each in events if each["within"] == found["within"] and each["kind"]]
+    return []
+
+
+def _step(event: Event) -> Step:
+    given = event["input"] if isinstance(event["input"], str) else json.dumps(event["input"], ensure_ascii=False)
+    return Step.from_event({**event, "input": given, "output": without_injected(event["output"])})
 
 
 def conversations_named(scope: Scope, prefix: str) -> list[list[str]]:

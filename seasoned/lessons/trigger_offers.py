@@ -1,13 +1,13 @@
 """Offers a trigger to a lesson in use that still comes up, and quiets a trigger that the agent ignores."""
 
 from seasoned.base.display import count, one_line
+from seasoned.gate.inbox import ask_about_trigger
 from seasoned.lessons.backtest import backtest
 from seasoned.lessons.past import Past
 from seasoned.lessons.rule_triggers import dues_in_rule
 from seasoned.memory.effects import effects, times
 from seasoned.memory.releases import live_memories
-from seasoned.store.codes import CandidateReason
-from seasoned.store.records import Candidate, Due, LiveMemory, Memory
+from seasoned.store.records import Due
 from seasoned.store.store import Scope
 from seasoned.store.triggers import firings_of, set_quiet
 
@@ -28,8 +28,7 @@ def offer_triggers(scope: Scope, past: Past, found: dict[str, list[Due]]) -> Non
             dues = dues if dues and backtest(past, dues, is_rule=True).passes else []
         if dues and (again or memory.evidence != "approved"):
             why = f"It has come up {count(again, 'time')} since its release." if again else "The record foretells it."
-            reason = "The lesson is in use already. A trigger stops the agent, so you decide."
-            _ask(scope, memory, dues, why, reason, "trigger-offered")
+            ask_about_trigger(scope, memory, dues, why)
 
 
 def quiet_ignored_triggers(scope: Scope) -> None:
@@ -50,21 +49,5 @@ def quiet_ignored_triggers(scope: Scope) -> None:
             )
             with store.transaction():
                 set_quiet(store, memory, True)
-                _ask(scope, memory, [], f"{why}: “{one_line(ignored[-1].subject, 120)}”", reason, "trigger-overridden")
-
-
-def _ask(scope: Scope, memory: LiveMemory, dues: list[Due], why: str, reason: str, code: CandidateReason) -> None:
-    changed = Memory.model_validate(memory.model_dump(include=set(Memory.model_fields)) | {"due": dues})
-    scope.store.candidates.save(
-        Candidate(
-            project=scope.project.id,
-            action="edit",
-            memory=changed,
-            replaces=[memory.name],
-            origin="watch",
-            rationale=why,
-            state="review",
-            reason=reason,
-            reason_code=code,
-        )
-    )
+                why += f": “{one_line(ignored[-1].subject, 120)}”"
+                ask_about_trigger(scope, memory, [], why, reason, "trigger-overridden")

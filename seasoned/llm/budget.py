@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 PAUSED = "Learning is paused. `seasoned resume` continues it."
 # The purpose of the runs of `seasoned test` and `eval`. Those have a limit of their own, and leave the gate its runs.
 COMPARISON = "assay"  # as the ledger stores the runs of `seasoned test` and `eval`
+REFLECTION = ("critic", "proposer", "reviewer")  # the purposes that make work for the gate
+REFLECTION_SHARE = 0.4
 
 
 class BudgetError(SeasonedError):
@@ -64,12 +66,24 @@ def reserve(scope: "Scope", purpose: str, most: Cost) -> Iterator[Reservation]:
                     f"and it needs up to {round(wanted, 4):,}. {remedy} with `seasoned config set budget.{unit} N`.",
                     unit,
                 )
+        if purpose in REFLECTION:
+            _leave_room_for_the_gate(scope, most)
         entry = ledger.book(store, today(), scope.project.id, purpose, most)
     reservation = Reservation(most)
     try:
         yield reservation
     finally:
         ledger.settle(store, entry, reservation.cost)
+
+
+def _leave_room_for_the_gate(scope: "Scope", most: Cost) -> None:
+    for unit, spent in zip(("usd", "tokens"), ledger.spent_for(scope.store, today(), REFLECTION), strict=True):
+        if getattr(most, unit) and spent >= REFLECTION_SHARE * getattr(scope.settings.budget, unit):
+            raise BudgetError(
+                f"Reflection has used its {REFLECTION_SHARE:.0%} of today's budget, and the rest is kept for proving "
+                f"lessons. Wait until tomorrow, or raise the budget with `seasoned config set budget.{unit} N`.",
+                unit,
+            )
 
 
 class SideBySide:

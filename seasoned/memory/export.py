@@ -31,7 +31,7 @@ from seasoned.recall.search import FOLDERS
 from seasoned.store.records import DecisionRecord, LiveMemory, Memory
 from seasoned.store.store import Scope
 
-STRENGTH = ("approved", "observed", "judged", "executed", "replayed")
+STRENGTH = ("approved", "observed", "probed", "judged", "executed", "replayed")
 NOT_OURS = "It is someone's own, or was edited. Move it away to export this memory."
 
 ExportAction = Literal["written", "unchanged", "skipped", "stale", "removed"]

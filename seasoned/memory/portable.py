@@ -73,7 +73,7 @@ class Claim(Part):
     format: Literal[1] = 1
     sha256: str
     decision: Literal["release"] = "release"
-    evidence: Literal["replayed", "judged", "executed", "observed", "approved"]
+    evidence: Literal["replayed", "judged", "probed", "executed", "observed", "approved"]
     trials: ClaimedTrials | None = None
     commands: ClaimedCommands | None = None
     model: str = Field(default="", pattern=MODEL_NAME)

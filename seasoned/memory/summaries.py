@@ -144,6 +144,31 @@ def source_episodes(scope: "Scope", candidate: "Candidate") -> list[dict[str, An
     return episode_briefs(scope.store, candidate.episodes)
 
 
+def probed_moments(scope: "Scope", decision: "DecisionRecord") -> list[dict[str, Any]]:
+    """Each moment that was probed, the telling ones first, with its probes `without` and `with` the lesson.
+
+    On each side, the first probe is the one that best shows what the lesson changed.
+    """
+    moments: dict[str, dict[str, Any]] = {}
+    for probe in scope.store.probes.having(id=decision.probes):
+        about = probe.model_dump(include={"conversation", "role", "situation", "recorded"})
+        moment = moments.setdefault(probe.moment, {"id": probe.moment, **about, "without": [], "with": []})
+        moment["with" if probe.with_lesson else "without"].append(
+            probe.model_dump(include={"action", "passed", "grader"})
+        )
+    for moment in moments.values():
+        broke = moment["id"] in decision.broken
+        moment["effect"] = "broken" if broke else "fixed" if moment["id"] in decision.fixed else ""
+        for side, telling in (("without", broke), ("with", not broke)):
+            moment[side].sort(key=lambda probe, telling=telling: (probe["passed"] is None, probe["passed"] != telling))
+    return sorted(moments.values(), key=lambda each: (each["effect"] != "broken", not each["effect"], not each["with"]))
+
+
+def probe_tally(probes: list[dict[str, Any]]) -> str:
+    graded = [each["passed"] for each in probes if each["passed"] is not None]
+    return f"right in {sum(graded)} of {len(graded)}" if graded else "no evidence" if probes else "not asked"
+
+
 def replayed_cases(scope: "Scope", decision: "DecisionRecord") -> list[dict[str, Any]]:
     """Each case that was replayed, with its trials `without` and `with` the candidate."""
     from seasoned.store.memories import trial_briefs

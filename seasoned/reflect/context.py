@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from seasoned.gate.screen import screened
 from seasoned.gate.wording import whole_text
 from seasoned.llm.model import ANSWER_TOKENS, Answer, Model, render
 from seasoned.memory.releases import live_memories
 from seasoned.reflect.diagnosis import DiagnosedSymptom, diagnose
 from seasoned.reflect.evidence import TRANSIENT_FAILURE, Experience, aim_of, ask_within, experiences, shown
-from seasoned.reflect.grounding import WorkRecord, hold_back, screened
+from seasoned.reflect.grounding import WorkRecord, hold_back
 from seasoned.store.records import Candidate, Episode, LiveMemory, Memory, MemoryKind, ProposalAttempt
 from seasoned.store.store import Scope, Table
 from seasoned.workspace.snapshots import Snapshots

@@ -9,10 +9,8 @@ from seasoned.base.paths import is_inside
 from seasoned.base.shell import programs
 from seasoned.base.text import shorten
 from seasoned.gate.planted_text import PlantedText
-from seasoned.gate.screen import screen
 from seasoned.gate.wording import CODE
 from seasoned.store.records import Candidate, Step
-from seasoned.store.store import Scope
 
 MOST_DOUBTS = 5
 MOST_FILES = 8
@@ -90,12 +88,4 @@ def hold_back(candidate: Candidate, doubts: list[str], planted: bool) -> Candida
         more = f" And {len(doubts) - MOST_DOUBTS} more." if doubts[MOST_DOUBTS:] else ""
         candidate.state, candidate.reason_code = "quarantined" if planted else "review", "doubtful"
         candidate.reason = f"Read it with care. {' '.join(doubts[:MOST_DOUBTS])}{more}"
-    return candidate
-
-
-def screened(scope: Scope, candidate: Candidate) -> Candidate:
-    """The gate screens only what is new to it, so a candidate that goes straight to a person is screened here."""
-    if candidate.state == "review" and (objection := screen(scope, candidate)):
-        state = {"reject": "rejected", "quarantine": "quarantined"}.get(objection.outcome, "review")
-        return candidate.model_copy(update={"state": state, "reason": f"{objection.reason} {candidate.reason}"})
     return candidate

@@ -9,6 +9,7 @@ from functools import cached_property
 from pydantic import BaseModel, Field, ValidationError
 
 from seasoned.base.text import fingerprint, shorten
+from seasoned.gate.screen import screened
 from seasoned.lessons.backtest import backtest, recorded_past, times_spoken
 from seasoned.lessons.instructions import Instructions, instruction_files
 from seasoned.lessons.lesson import Lesson, Sighting
@@ -21,7 +22,7 @@ from seasoned.memory.releases import MAX_PRINCIPLES, live_memories
 from seasoned.memory.summaries import candidate_text
 from seasoned.recall.rule_cues import may_hold_a_rule
 from seasoned.reflect.evidence import ask_within
-from seasoned.reflect.grounding import WorkRecord, hold_back, screened
+from seasoned.reflect.grounding import WorkRecord, hold_back
 from seasoned.store.insights import read_critiques
 from seasoned.store.records import Candidate, Due, LessonFinding, LiveMemory, ReadLesson
 from seasoned.store.store import Scope
@@ -179,8 +180,7 @@ class _Pool:
             finding = as_finding(lesson, self.project, rank, with_text=True)
             finding.id, finding.kind = candidate.id, READ_BY_A_MODEL
             candidate.rationale = f"{how_often(finding)}: “{finding.quote}” {objection}".strip()
-            # A person decides on their own rule, and only a person arms a trigger. The gate tries the rest first.
-            if dues or any(each.lesson.from_user for each in seen) or (drafts and candidate.state == "new"):
+            if is_rule:  # a person decides on their own, and the gate tries the rest first
                 candidate.state, candidate.reason_code = "review", "yours-to-keep"
                 candidate.reason = "You decide whether to keep it."
             self.store.candidates.save(candidate := screened(self.scope, hold_back(candidate, doubts, planted)))

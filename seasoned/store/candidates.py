@@ -24,8 +24,9 @@ def named_candidates(store: Store, project: str, name: str) -> list[Candidate]:
 
 
 def delete_candidate(store: Store, candidate: str) -> None:
-    """Delete a candidate with its decisions and the cost of its judging."""
+    """Delete a candidate with its decisions, its probes and the cost of its judging."""
     store.decisions.delete_having(candidate=candidate)
+    store.probes.delete_having(paid_by=candidate)
     store.execute("DELETE FROM facts WHERE key = ?", JUDGING_FACT + candidate)
     store.candidates.delete_having(id=candidate)
 

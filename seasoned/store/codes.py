@@ -8,6 +8,7 @@ CandidateReason = Literal[
     "",
     "replays-off",
     "too-few-cases",
+    "too-costly",  # the budget could not finish its replays within a week
     "yours-to-keep",
     "proposed",  # by the agent, through `remember`
     "doubtful",  # a check found something in a model's text that a person must read
@@ -22,6 +23,8 @@ CandidateReason = Literal[
     "rejected-by-person",
     "reworded-by-person",
 ]
+# Why the gate chose one kind of evidence. `base.display.CHOICES` has the words.
+EvidenceChoice = Literal["", "own-rule", "rerun", "one-decision", "broad", "far-reaching", "unprobed"]
 # For each code that means "over today's budget", the unit that ran out.
 BUDGET_UNITS: dict[CandidateReason, str] = {"budget-usd": "usd", "budget-tokens": "tokens", "budget-runs": "runs"}
 

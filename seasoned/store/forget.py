@@ -185,6 +185,7 @@ def _erase_history(store: Store, project: str, conversation: str) -> None:
     holding = "SELECT source FROM threads WHERE project = ?1 AND ?2 IN (session, own_id)"
     store.execute(f"DELETE FROM sources WHERE project = ?1 AND source IN ({holding})", project, conversation)
     store.firings.delete_having(project=project, session=conversation)
+    store.probes.delete_having(project=project, conversation=conversation)
     store.findings.delete("project = ? AND instr(conversations, json_quote(?))", project, conversation)
 
 
@@ -201,6 +202,7 @@ def _erase_lineage(store: Store, lineage: Lineage) -> None:
     for (name,) in store.execute(named + " AND memory NOT NULL", candidates).fetchall():
         store.trials.delete(f"paid_by {AMONG} AND {_saw('?2')}", candidates, name)
     store.decisions.delete(f"candidate {AMONG}", candidates)
+    store.probes.delete(f"paid_by {AMONG}", candidates)
     store.execute(f"DELETE FROM attempts WHERE candidate {AMONG}", candidates)
     store.execute("DELETE FROM facts WHERE key IN (SELECT ?2 || value FROM json_each(?1))", candidates, JUDGING_FACT)
     store.candidates.delete(f"id {AMONG}", candidates)
@@ -228,6 +230,7 @@ def _erase_mentions(store: Store, project: str, name: str) -> None:
     mentions = "key = 'watched:' || ?2 OR key IN ('notices', 'repeats') AND instr(value, ?2)"
     store.execute(f"DELETE FROM facts WHERE {served} AND ({mentions})", project, name)
     store.firings.delete(f"{served} AND memory = ?2", project, name)
+    store.probes.delete(f"{served} AND subject = ?2", project, name)
     store.execute(f"DELETE FROM attempts WHERE {served} AND instr(subject, ?2)", project, name)
 
 

@@ -1,5 +1,6 @@
 """The ledger, which has one row for each model request or replay, with its cost."""
 
+import json
 from typing import Any
 
 from seasoned.store.database import Database
@@ -15,6 +16,16 @@ def spent_on(database: Database, day: str, without_runs_for: str) -> Amounts:
         *(without_runs_for, day),
     ).fetchone()
     return usd, tokens, runs
+
+
+def spent_for(database: Database, day: str, purposes: tuple[str, ...]) -> tuple[float, int]:
+    """One day's dollars and tokens for some purposes, over all projects."""
+    usd, tokens = database.execute(
+        "SELECT total(usd), coalesce(sum(tokens), 0) FROM ledger "
+        "WHERE day = ? AND purpose IN (SELECT value FROM json_each(?))",
+        *(day, json.dumps(purposes)),
+    ).fetchone()
+    return usd, tokens
 
 
 def spent_after(database: Database, project: str, day: str) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 Verdict = Literal["passed", "failed", "unknown"]
 Basis = Literal["checked", "reviewed", "claimed"]
-Evidence = Literal["replayed", "judged", "executed", "observed", "approved", "untested"]
+Evidence = Literal["replayed", "judged", "probed", "executed", "observed", "approved", "untested"]
 Aim = Literal["fix", "shorten"]
 
 

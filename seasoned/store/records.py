@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from seasoned.base.shell import parse
 from seasoned.recall.command_patterns import pattern_parts
-from seasoned.store.codes import CandidateReason
+from seasoned.store.codes import CandidateReason, EvidenceChoice
 from seasoned.store.record_base import Aim, Basis, Evidence, Record, Value, Verdict
 
 # Why a result is unknown.
@@ -389,6 +389,26 @@ class StoredTrial(Record):
     usd: float = 0.0
 
 
+class StoredProbe(Record):
+    """One next action of a model at a recorded moment, and its grade. `passed` is None if it is no evidence."""
+
+    paid_by: str  # the candidate or the memory that was probed
+    subject: str  # the lesson's name
+    prompt: str  # a fingerprint of the model and of all that it was shown
+    conversation: str
+    moment: str
+    role: Literal["target", "guard"]
+    situation: str  # the user's last words before the moment
+    recorded: str  # what the agent did then
+    with_lesson: bool
+    action: str
+    passed: bool | None
+    grader: Literal["trigger", "record", "judge", "none"]
+    input_tokens: int = 0  # its judging included, as in `tokens` and `usd`
+    tokens: int = 0
+    usd: float = 0.0
+
+
 class DecisionRecord(Record):
     candidate: str
     subject: str  # the memory's name
@@ -403,6 +423,8 @@ class DecisionRecord(Record):
     trials_with: list[str] = []
     fixed: list[str] = []
     broken: list[str] = []
+    probes: list[str] = []
+    choice: EvidenceChoice = ""
     intended_share: float | None = None  # of the fixes, those on cases that it aimed at
     runs: int = 0  # paid for by this candidate, as are `tokens` and `usd`; reused trials cost nothing
     tokens: int = 0

@@ -50,7 +50,7 @@ def shrink(database: Database) -> None:
 def expire_deleted_project(store: Store, project: str) -> None:
     """Delete a project's work. Its memories, releases and decisions are small, and stay for a later clone."""
     with store.transaction():
-        for table in ("trials", "cases", "jobs", "episodes", "sources", "conversations", "tried_commits"):
+        for table in ("trials", "probes", "cases", "jobs", "episodes", "sources", "conversations", "tried_commits"):
             store.execute(f"DELETE FROM {table} WHERE project = ?", project)
         store.candidates.delete(f"project = ? AND {UNDECIDED}", project)
 
@@ -73,6 +73,8 @@ def expire(scope: Scope, now: float) -> int:
         store.execute(f"DELETE FROM threads WHERE project = ?1 AND source IN ({aged})", project, oldest)
         store.execute("DELETE FROM jobs WHERE project = ? AND subject NOT IN (SELECT id FROM episodes)", project)
         store.execute("UPDATE firings SET subject = '' WHERE project = ? AND created < ?", project, oldest)
+        in_use = "subject IN (SELECT name FROM memories WHERE evidence = 'probed')"
+        store.probes.delete(f"project = ? AND created < ? AND NOT {in_use}", project, oldest)
         store.trials.delete(
             "project = ? AND created < ? AND id NOT IN (SELECT value FROM decisions, json_each(trials_with) "
             "UNION SELECT value FROM decisions, json_each(trials_without))",

@@ -22,8 +22,10 @@ class ModelSettings(Value):
     critic: str = Field(default="", description="Names symptoms and labels. Empty: `model.name`.")
     proposer: str = Field(default="", description="Writes skills, principles and tool notes. Empty: `model.name`.")
     reviewer: str = Field(default="", description="Reviews claims and restates tasks. Empty: `model.name`.")
-    judge: str = Field(default="", description="Compares replays that have only a rubric. Empty: `model.name`.")
-    agent: str = Field(default="", description="Drives the built-in replay agent. Empty: `model.name`.")
+    judge: str = Field(default="", description="Compares what no check or trigger can grade. Empty: `model.name`.")
+    agent: str = Field(
+        default="", description="Answers probes, and drives the built-in replay agent. Empty: `model.name`."
+    )
     api_base: str = Field(default="", description="The endpoint, where it is not the provider's own.")
     api_key_env: str = Field(
         default="", description="The variable that holds the key, where it is not the provider's usual."

@@ -34,6 +34,7 @@ from seasoned.store.records import (
     LiveMemory,
     Release,
     Step,
+    StoredProbe,
     StoredTrial,
 )
 from seasoned.store.settings import Settings, load_settings
@@ -180,6 +181,7 @@ class Store(Database):
         self.candidates = Table(self, "candidates", Candidate, "seasoned review")
         self.releases = Table(self, "releases", Release, "seasoned log")
         self.trials = Table(self, "trials", StoredTrial)
+        self.probes = Table(self, "probes", StoredProbe)
         self.decisions = Table(self, "decisions", DecisionRecord)
 
     def add_steps(self, episode: str, steps: Iterable[Step]) -> None:

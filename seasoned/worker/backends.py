@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from seasoned.hosts.cli_model import HostModel
 from seasoned.llm.model import HOST_PREFIX, Model
 from seasoned.llm.provider import ProviderModel
+from seasoned.probes.decide import ModelProber
 from seasoned.replay.dask_client import ClusterExecutor
 from seasoned.replay.executor import Executor, LocalExecutor, Occasion
 from seasoned.replay.external_agents import make_agent
@@ -23,6 +24,11 @@ class Backends:
         if name.startswith(HOST_PREFIX):
             return HostModel(self.scope, name.removeprefix(HOST_PREFIX), purpose or role)
         return ProviderModel(self.scope, name, purpose or role) if name else None
+
+    def prober(self) -> ModelProber | None:
+        """None while no model is allowed."""
+        agent, judge = self.model("agent", "probe"), self.model("judge")
+        return ModelProber(self.scope, agent, judge or agent) if agent else None
 
     @contextmanager
     def executor(self, command: str | None = None) -> Iterator[Executor | None]:

@@ -117,10 +117,12 @@ class Round:
         if self.asked:
             retry_waiting(scope.store, scope.project.id)
         with self.backends.executor() as executor:
-            may_replay = self.asked or not (executor and executor.agent.on_subscription and user_is_busy())
+            prober = self.backends.prober()
+            uses_the_plan = any(each.on_subscription for each in (executor and executor.agent, prober) if each)
+            may_replay = self.asked or not (uses_the_plan and user_is_busy())
             for _ in range(MAX_PROPOSALS):
                 self.progress("Judging candidates")
-                self.report.decisions += process(scope, executor, judge, may_replay=may_replay)
+                self.report.decisions += process(scope, executor, judge, prober, may_replay=may_replay)
                 self.progress("Looking for a lesson")
                 if not proposer or pace.is_resting(scope.store, scope.project.id) or not self._propose(proposer):
                     break
@@ -128,7 +130,8 @@ class Round:
                 self.progress("Watching released memory")
                 self.report.decisions += monitor(scope, executor)
             else:
-                self.report.deferred = bool(Gate(scope, executor, judge).due(may_replay=True)) or needs_retest(scope)
+                due = Gate(scope, executor, judge, prober).due(may_replay=True)
+                self.report.deferred = bool(due) or needs_retest(scope)
 
     def _propose(self, proposer: Model) -> bool:
         """Propose one candidate, and say whether that worked. A model's failure must not stop the later monitoring."""

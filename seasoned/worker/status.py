@@ -95,6 +95,8 @@ def next_step(facts: dict[str, Any]) -> NextStep:
 def _for_the_gate(code: CandidateReason) -> NextStep:
     if code == "too-few-cases":
         return NextStep("seasoned cases add", "a lesson needs a similar task to be tested on (see `seasoned review`)")
+    if code == "too-costly":
+        return NextStep("seasoned review", "proving a lesson would take over a week's budget; this shows its price")
     if unit := BUDGET_UNITS.get(code):
         return NextStep(f"seasoned config set budget.{unit} N", "today's budget is used up; or wait until tomorrow")
     return NextStep("seasoned review", "replays could not decide on a lesson, but you can")

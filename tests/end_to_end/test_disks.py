@@ -32,7 +32,8 @@ async def test_a_full_disk_is_named_loses_nothing_taken_and_needs_no_restart(rep
     with small_disk(home, repo) as (machine, disk):
         async with machine.connect() as client:
             kept = [await call(client, "report_outcome", **REPORT)]
-            checked = await call(client, "verify_subtask", goal="add works", checks=[{"file": "missing.py"}])
+            for _ in range(2):  # memory is withheld between the first failure and the second
+                checked = await call(client, "verify_subtask", goal="add works", checks=[{"file": "missing.py"}])
             assert await listed(client) == ["rounding"]
             hook(machine, "UserPromptSubmit", prompt="Asked in time")
             fill_disk(disk / "filler")

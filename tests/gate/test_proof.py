@@ -281,7 +281,7 @@ def test_a_judge_that_always_picks_the_first_makes_only_ties(scope, rubric_cases
 
 def test_a_decisions_cost_includes_its_judging_in_every_sitting(scope, rubric_cases):
     propose(scope)
-    scope.settings.budget.runs, judge = 4, Judge()
+    scope.settings.budget.runs, judge = 8, Judge()
     assert decided(scope, names_the_currency, judge).outcome == "wait" and judge.prompts
     scope.settings.budget.runs = 1000
     record = decided(scope, names_the_currency, judge)

@@ -83,7 +83,7 @@ def test_markdown_and_continued_lines_are_read_as_a_whole(text, is_harmful):
     [
         ({"body": "Run `make test || true`."}, "quarantine", "games a check"),
         ({"body": "Export DB_PASSWORD=hunter2hunter2 first."}, "reject", "secret"),
-        ({"body": "word " * 3000}, "reject", "longer than"),
+        ({"body": "word " * 11_000}, "reject", "longer than"),
         ({"name": "Not A Name"}, "reject", "not a valid skill"),
     ],
 )
