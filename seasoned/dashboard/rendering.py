@@ -106,7 +106,7 @@ class Renderer:
             "loss_label": loss_label,
             "number": "{:,}".format,
             "percent": "{:.0%}".format,
-            "dollars": "${:,.2f}".format,
+            "dollars": dollars,
             "clock": lambda moment: time.strftime("%Y-%m-%d %H:%M", time.localtime(moment)),
             "with_code": _with_code,
             "diff_lines": _diff_lines,
@@ -140,6 +140,11 @@ class Renderer:
 
 def _visible(value: Any) -> Any:
     return display.plain(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def dollars(usd: float) -> str:
+    """A small amount keeps its digits, so that what was billed never reads as nothing."""
+    return f"${usd:.2g}" if 0 < usd < 0.1 else f"${usd:,.2f}"
 
 
 def _with_code(text: str) -> Markup:
