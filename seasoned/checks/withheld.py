@@ -21,7 +21,7 @@ _LACKS = re.compile(
     re.I,
 )
 _NOT_FOUND = re.compile(r"(?<![\w./+-])([\w.+-]{1,60})\W?: (?:(?:command )?not found|No such file)")
-_CANNOT_LOAD = re.compile(r"(/[^:]{1,300}): (?:cannot execute: required file|error while loading shared libraries)")
+_CANNOT_LOAD = re.compile(r"(/[^:\n]{1,300}): (?:cannot execute: required file|error while loading shared libraries)")
 _UNSET = re.compile(r"(?i)\b(?:not (?:set|defined)|unset|unbound|undefined|must be set|is required)\b")
 _SHOW_IT = "Add its folder to `sandbox.readable`."
 

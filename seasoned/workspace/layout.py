@@ -136,6 +136,7 @@ def build_view(
         view.show(Path("/etc/resolv.conf"))
     off_limits = [Path(home()).resolve(), *_checkouts(project)]
     tools = toolchain_folders(search_path, [mount.source for mount in layout.mounts[1:] if mount.source])
+    tools = [tool for tool in tools if not tool.is_relative_to(live)]  # a repository's `lib` may be a link to anywhere
     tools = [tool for tool in tools if not tool.resolve().is_relative_to(live) and tool.resolve() not in off_limits]
     tools += linked_tools(search_path, off_limits)
     # Twice: what is off limits may lie in a folder that is shown, and the other way round.

@@ -51,7 +51,7 @@ _MOVED_BY = {
 # Go's build cache is keyed by its modules' real path, and .NET gets another home.
 _NAMED_TO_TOOLS = {"GOMODCACHE": "go/pkg/mod", "NUGET_PACKAGES": ".nuget/packages"}
 # What marks the folder above `bin` as one tool's own: Go, a JDK, Maven or Gradle.
-_DISTRIBUTIONS = ("pkg/tool", "lib/modules", "bin/m2.conf", "init.d/readme.txt")
+_DISTRIBUTIONS = ("pkg/tool", "lib/jrt-fs.jar", "bin/m2.conf", "init.d/readme.txt")
 _PLACE_VARIABLES = """
     VIRTUAL_ENV CONDA_PREFIX PYENV_ROOT NVM_DIR RUSTUP_HOME GOROOT GOMODCACHE JAVA_HOME PNPM_HOME VOLTA_HOME
     ASDF_DATA_DIR UV_PYTHON_INSTALL_DIR PLAYWRIGHT_BROWSERS_PATH COREPACK_HOME DOTNET_ROOT

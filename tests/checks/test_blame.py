@@ -15,7 +15,7 @@ from seasoned.workspace.files import disk_bytes
 from seasoned.workspace.process import Ran
 from seasoned.workspace.scratch import remove_abandoned, scratch_root
 from tests.support.product import configure
-from tests.support.repos import commit, write_files
+from tests.support.repos import commit, git, write_files
 from tests.support.work import TEST, verify
 
 MOCKED = """from unittest import mock
@@ -52,7 +52,11 @@ def test_a_check_that_needs_a_file_which_we_left_out_is_unknown(sandbox, scope, 
 def test_a_check_that_needs_what_the_sandbox_withholds_is_unknown(sandbox, scope, repo, tmp_path, monkeypatch):
     write_files(Path.home(), {"my data/table.csv": "", ".aws/credentials": ""})
     write_files(tmp_path, {"bin/tool": f"#!/bin/sh\n. {tmp_path}/elsewhere/real", "elsewhere/real": ""})
-    (tmp_path / "bin/tool").chmod(0o755)
+    write_files(tmp_path, {"lib/helper": f"#!{tmp_path}/elsewhere/real"})
+    git(repo, "worktree", "add", "-q", str(tmp_path / "side"))
+    (tmp_path / "bin/sibling").symlink_to(tmp_path / "side/calc.py")
+    for name in ("bin/tool", "bin/sibling", "lib/helper"):
+        (tmp_path / name).chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}/bin:{os.environ['PATH']}")
     monkeypatch.setenv("APP_MODE", "hunter2")
     write_files(repo, {"reads.py": "import os, sys\nopen(os.path.expanduser(sys.argv[1]))"})
@@ -60,6 +64,8 @@ def test_a_check_that_needs_what_the_sandbox_withholds_is_unknown(sandbox, scope
         "python reads.py '~/my data/table.csv'": "table.csv, which the sandbox hides. Add its folder",
         "python reads.py '~/.aws/credentials'": "may hold secrets",
         "tool": "elsewhere/real",
+        "sibling": "side/calc.py",
+        f"{tmp_path}/lib/helper": "sandbox.readable",
         "set -u; tool $APP_MODE": "the variable APP_MODE",
     }
     real = [

@@ -49,7 +49,8 @@ def test_a_link_on_the_path_brings_its_tool_but_not_what_lies_around(repo, opene
     (tools / "current").symlink_to("kit-2")
     targets = {"kit": "current/bin/kit", "zig": "zig-1/zig", "lone": "Downloads/lone", "plain": "plain"}
     link_onto_path(monkeypatch, own, {name: tools / target for name, target in targets.items()})
-    link_onto_path(monkeypatch, repo / "scripts", {"planted": tools / "private/script"})
+    link_onto_path(monkeypatch, repo / "bin", {"planted": tools / "private/script"})
+    (repo / "share").symlink_to(tools / "private")
     with opened(repo) as workspace:
         line = f"kit; zig; lone; wrapped; (planted; cd {tools}; cat {' '.join(secrets)}) 2>/dev/null"
         assert workspace.run(line).output == "1\n2\n3\n4\n"
