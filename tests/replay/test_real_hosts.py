@@ -113,6 +113,7 @@ def test_a_run_waits_for_room_that_another_holds_and_never_starts_without_it(mod
     assert len(model.turns) == 2
 
 
+@pytest.mark.parametrize("host", ["codex"], indirect=True)
 def test_tools_under_the_home_folder_work_and_the_rest_of_it_stays_hidden(host, model, scope, monkeypatch):
     home, folders = Path.home(), {"node": ".nvm/versions/node/v22/bin", "uv": ".local/bin", "cargo": ".cargo/bin"}
     for tool, folder in folders.items():
