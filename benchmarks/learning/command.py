@@ -1,6 +1,6 @@
 """Train an agent on a seeded project under several policies, then test it: `python -m benchmarks.learning`.
 
-All state is kept in FOLDER, and the same command resumes a run. FOLDER/report.txt is rewritten as figures arrive.
+All state is kept in FOLDER, and the same command resumes a run. The figures go to FOLDER/report.txt.
 """
 
 import argparse
@@ -16,11 +16,10 @@ from benchmarks.learning.actions import ForgivingActions
 from benchmarks.learning.bench import Bench
 from benchmarks.learning.curriculum import draw_curriculum
 from benchmarks.learning.meter import CachedModel, TightlyCappedModel
-from benchmarks.learning.plot import plot
 from benchmarks.learning.project import CHORES
 from benchmarks.learning.report import describe
-from benchmarks.learning.scores import Score, blame, examine, score
-from benchmarks.learning.training import POLICIES, train
+from benchmarks.learning.scores import blame, examine, score
+from benchmarks.learning.training import POLICIES, Progress, train
 from benchmarks.measure import scratch_home
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import Project
@@ -30,10 +29,11 @@ from seasoned.store.settings import Settings, validate_settings
 from seasoned.store.store import Scope, Store
 
 TEST_SEED = 13832  # never tune on it: use --seed
+WORDINGS = Path(__file__).with_name("wordings.json")
 NO_LIMIT = 10**12
 PATIENCE_SECONDS = 3600
-MAY_DIFFER_ON_RESUMING = ("arms", "api_base", "api_key_env", "plot", "usd", "folder", "tests")
-ARMS = "what to compare with no memory: the full gate, every lesson let in, or the gate with one part switched off"
+MAY_DIFFER_ON_RESUMING = ("arms", "api_base", "api_key_env", "usd", "folder", "wordings")
+ARMS = "the full gate, every lesson let in, or the gate with one part switched off"
 CACHED = (
     "Identical requests were answered from a cache, which stands for greedy decoding. So a rerun loses nothing by\n"
     "construction, and the gate's repeated replays of a case agree. Costs are counted as if nothing were cached."
@@ -53,11 +53,11 @@ def parse(words: Sequence[str] | None) -> argparse.Namespace:
     add("--api-base", default="", help="the address of your own model server")
     add("--api-key-env", default="", help="the variable that holds its key")
     add("--usd", type=float, default=10, help="the most to spend in a calendar day")
-    add("--arms", nargs="*", choices=POLICIES, default=["gate", "let-in"], help=ARMS)
+    add("--arms", nargs="+", choices=POLICIES, default=["gate", "let-in"], help=ARMS)
     add("--seed", type=int, default=TEST_SEED, help="draws the project; tune on another than the default")
     add("--conventions", type=int, default=12, choices=range(1, len(CHORES) + 1), metavar="N", help="chores")
-    add("--training", type=int, default=4, help="training tasks for each convention")
-    add("--tests", type=int, default=3, help="test tasks for each convention, and each kind of ordinary task")
+    add("--training", type=int, default=4, help="training tasks for each chore and habit")
+    add("--wordings", type=Path, default=WORDINGS, help="the test tasks; tune on others than the default")
     add("--steps", type=int, default=6, help="the most steps for one task")
     add("--action-tokens", type=int, default=500, help="the agent's longest answer")
     add("--answer-tokens", type=int, default=2000, help="the longest answer while learning")
@@ -65,7 +65,6 @@ def parse(words: Sequence[str] | None) -> argparse.Namespace:
     add("--no-critic", action="store_true", help="let the program alone label episodes")
     add("--no-traps", action="store_true", help="leave out the misleading experience")
     add("--cache", type=Path, help="keep answers in this folder; only for a model that decodes greedily")
-    add("--plot", type=Path, help="draw the learning curve into this SVG file; needs matplotlib")
     return parser.parse_args(words)
 
 
@@ -97,9 +96,10 @@ def set_up(options: argparse.Namespace, make_model: MakeModel) -> Bench:
         real = TightlyCappedModel(real) if purpose == "agent" else real
         return CachedModel(real, options.cache) if options.cache else real
 
+    wordings = json.loads(options.wordings.read_text(encoding="utf-8"))
     return Bench(
         options.folder,
-        draw_curriculum(options.seed, options.conventions, options.training, options.tests, not options.no_traps),
+        draw_curriculum(options.seed, options.conventions, options.training, wordings, not options.no_traps),
         _settings(options, options.answer_tokens),
         agent=model("agent", options.action_tokens),
         writer=model("learning", options.answer_tokens),
@@ -109,29 +109,27 @@ def set_up(options: argparse.Namespace, make_model: MakeModel) -> Bench:
 
 @patch("seasoned.replay.builtin_agent.JsonActions", ForgivingActions)  # in the tests and in the gate's replays
 def run(options: argparse.Namespace, bench: Bench) -> None:
-    """The arms take turns by the day, so that a run that is cut short can still compare them."""
     tasks, days = bench.curriculum.tests, bench.curriculum.days
-    arms: dict[str, Score] = {}
-    baseline, rerun = examine(bench, []), examine(bench, [], sitting=1)
+    baseline = examine(bench, [])
+    rerun = baseline if options.cache else examine(bench, [], sitting=1)
+    for name in options.arms:
+        for day in range(len(days)):
+            train(bench, name, day)
+    arms = {name: score(bench, name) for name in options.arms}
+    said = dict.fromkeys(Progress.load(bench.folder / options.arms[0]).said)
+    pasted = examine(bench, [], pasted="\n".join(["Notes from the user:", *(f"- {each}" for each in said)]))
 
     def publish() -> str:
-        title = f"{options.model}, {options.conventions} conventions, {len(tasks)} test tasks"
+        title = f"{options.model}, {options.conventions} chores, {len(tasks)} test tasks"
         design = " ".join(f"{key}={value}" for key, value in _design(options).items())
         head = "\n".join([title, design, *[CACHED] * bool(options.cache)])
-        text = f"{head}\n\n{describe(bench.curriculum, baseline, rerun, arms)}\n"
+        text = f"{head}\n\n{describe(bench.curriculum, baseline, rerun, pasted, arms)}\n"
         (bench.folder / "report.txt").write_text(text)
-        if options.plot:
-            plot(options.plot, title, days, baseline, arms)
         return text
 
-    for day in range(len(days)):
-        for name in options.arms:
-            train(bench, name, day)
-            arms[name] = score(bench, name)
-            publish()
+    publish()
     for arm in arms.values():
         blame(bench, arm, baseline)
-        publish()
     print(f"\n{publish()}")
 
 

@@ -9,16 +9,15 @@ from unittest.mock import patch
 
 from pydantic import BaseModel
 
-from benchmarks.learning.bench import Bench, sandboxed
+from benchmarks.learning.bench import Bench
 from benchmarks.learning.curriculum import Task
-from benchmarks.learning.episode import COMMAND_SECONDS
-from benchmarks.learning.host import HostedToolbox, connect
+from benchmarks.learning.episode import Conversation, laid_out
+from benchmarks.learning.host import connect
 from benchmarks.learning.meter import MeteredModel
 from seasoned.base.errors import SeasonedError
 from seasoned.base.files import write_whole
 from seasoned.base.spool import host_health
 from seasoned.replay.arms import ArmContents, make_home, make_template
-from seasoned.replay.builtin_agent import solve
 from seasoned.store.records import Memory, Release
 from seasoned.workspace.scratch import scratch_folder
 
@@ -26,7 +25,8 @@ RETRIES = 3  # of a run that fails for reasons outside the task
 
 
 class Result(BaseModel):
-    passed: bool
+    done: bool
+    passed: bool  # done, and with the habit kept
     steps: list[str]
     prompt_tokens: list[int]  # of each request
 
@@ -41,40 +41,45 @@ def memory_after(releases: Sequence[Release]) -> list[Memory]:
     return list(live.values())
 
 
-def sit(bench: Bench, memories: list[Memory], task: Task, sitting: int = 0) -> Result:
-    """A result is kept, and serves whenever the memory, the task and the sitting are the same."""
+def sit(bench: Bench, memories: list[Memory], task: Task, sitting: int = 0, pasted: str = "") -> Result:
+    """A result is kept, and serves whenever the memory, the pasted text, the task and the sitting are the same."""
     contents = ArmContents(memories=memories)
-    key = hashlib.sha256(f"{contents.model_dump_json()} {task} {sitting}".encode()).hexdigest()
+    key = hashlib.sha256(f"{contents.model_dump_json()} {pasted} {task} {sitting}".encode()).hexdigest()
     file = bench.folder / "exam" / f"{key}.json"
     if not file.exists():
-        result = _finished_attempt(bench, contents, task)
+        result = _finished_attempt(bench, contents, task, pasted)
         write_whole(str(file), result.model_dump_json())
-        print(f"test with {len(memories)} memories: {task.text} {result.steps} {result.passed}", flush=True)
+        given = "pasted corrections" if pasted else f"{len(memories)} memories"
+        print(f"test with {given}: {task.text} {result.steps} {result.passed}", flush=True)
     return Result.model_validate_json(file.read_bytes())
 
 
-def _finished_attempt(bench: Bench, contents: ArmContents, task: Task) -> Result:
+def _finished_attempt(bench: Bench, contents: ArmContents, task: Task, pasted: str) -> Result:
     for _ in range(RETRIES):
         with suppress(SeasonedError):
-            return _attempt(bench, contents, task)
-    return _attempt(bench, contents, task)
+            return _attempt(bench, contents, task, pasted)
+    try:
+        return _attempt(bench, contents, task, pasted)
+    except SeasonedError as error:
+        raise SeasonedError(
+            f"A test did not finish: {error}\n"
+            "Here --model and --api-base set the model. The same command resumes the run."
+        ) from None
 
 
-def _attempt(bench: Bench, contents: ArmContents, task: Task) -> Result:
+def _attempt(bench: Bench, contents: ArmContents, task: Task, pasted: str) -> Result:
     agent = MeteredModel(bench.agent, Path(os.devnull), "test")
-    with bench.home("exam") as scope, scratch_folder() as scratch, sandboxed(scope) as (workspace, _):
+    with bench.home("exam") as scope, scratch_folder() as scratch, laid_out(task, scope) as place:
         make_home(scratch / "frozen", make_template(scope, scratch), contents, scope.project)
         with patch.dict(os.environ, SEASONED_HOME=str(scratch / "frozen")), connect(bench.checkout) as call_tool:
-            host = HostedToolbox(scope, lambda line: workspace.run(line, timeout=COMMAND_SECONDS), call_tool)
-            run = solve(task.text, agent, host, bench.settings.replay)
-            late = [health["last_error"] for health in host_health().values() if health["errors"]]
-            if late or not run.finished:
-                raise SeasonedError(
-                    f"A test did not finish: {late or run.evidence}\n"
-                    "Here --model and --api-base set the model. The same command resumes the run."
-                )
+            chat = Conversation(task, scope, agent, call_tool, place, pasted)
+            chat.until_done()
+            if late := [health["last_error"] for health in host_health().values() if health["errors"]]:
+                raise SeasonedError(str(late))
+        done = chat.passes(task.check)
         return Result(
-            passed=workspace.run(task.check).exit_code == 0,
-            steps=[step.input for step in host.steps],
+            done=done,
+            passed=done and chat.passes(task.kept),
+            steps=[step.input for step in chat.host.steps],
             prompt_tokens=[reply.prompt_tokens for reply in agent.replies],
         )

@@ -46,16 +46,19 @@ def connect(folder: Path) -> Iterator[CallTool]:
 class HostedToolbox(Toolbox):
     """One conversation. It has the built-in agent's tools, but nothing in it reads the store."""
 
-    def __init__(self, scope: Scope, shell: Shell, call_tool: CallTool) -> None:
+    def __init__(self, scope: Scope, shell: Shell, call_tool: CallTool, instructions: str = "") -> None:
+        """`instructions` stand for an AGENTS.md."""
         super().__init__(scope, shell)
-        self._call_tool = call_tool
+        self._call_tool, self._instructions = call_tool, instructions
         self._conversation = {"session_id": uuid.uuid4().hex, "cwd": scope.project.root}
 
     def hook(self, event: str, **fields: object) -> str:
-        """Send an event in Claude Code's format. Returns the context that the hook adds."""
+        """Send an event in Claude Code's format. Returns the context that the hook adds, or its refusal."""
         payload = json.dumps({"hook_event_name": event, **self._conversation, **fields})
         done = subprocess.run(["seasoned-hook", "claude-code"], input=payload, capture_output=True, text=True)
-        return str(json.loads(done.stdout)["hookSpecificOutput"]["additionalContext"]) if done.stdout else ""
+        reply = json.loads(done.stdout or "{}")
+        said = reply | reply.get("hookSpecificOutput", {})
+        return str(said.get("additionalContext") or said.get("permissionDecisionReason") or said.get("reason") or "")
 
     def use_tool(self, tool: str, arguments: dict[str, Any]) -> str:
         text = self._call_tool(tool, arguments)
@@ -63,10 +66,15 @@ class HostedToolbox(Toolbox):
         return text
 
     def opening(self) -> str:
-        return self.hook("SessionStart", source="startup")
+        return f"{self._instructions}\n\n{self.hook('SessionStart', source='startup')}".strip()
 
     def at_prompt(self, task: str) -> str:
         return self.hook("UserPromptSubmit", prompt=task)
+
+    def _run(self, arguments: dict[str, Any]) -> Step:
+        if refusal := self.hook("PreToolUse", tool_name="Bash", tool_input=arguments, tool_use_id=uuid.uuid4().hex):
+            return Step(kind="other", tool="refused", input=arguments["command"], output=refusal, failed=True)
+        return super()._run(arguments)
 
     def _list(self, arguments: dict[str, Any]) -> Step:
         text = self._call_tool("list_skills", arguments)
@@ -78,6 +86,8 @@ class HostedToolbox(Toolbox):
         return Step(kind="memory", tool="load_skill", input=json.dumps(arguments), output=text)
 
     def _memory_after(self, step: Step) -> str:
+        if step.kind == "other":
+            return ""
         if step.kind == "memory":
             tool = f"mcp__seasoned__{step.tool}"
             return self._after_call("PostToolUse", tool, json.loads(step.input), tool_response=step.output)

@@ -6,6 +6,8 @@ import subprocess
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from benchmarks.learning import habits
+
 CHORES = (
     *("add migration", "register plugin", "create fixture", "reserve queue", "schedule job", "enable feature"),
     *("record benchmark", "open ticket", "declare metric", "define role", "install theme", "seed tenant"),
@@ -72,7 +74,11 @@ def check_out(folder: Path, conventions: list[Convention]) -> None:
     discard_work(folder)
     (folder / "bin").mkdir(exist_ok=True)
     (folder / "README.md").write_text("# Depot\n")
-    for path, text in (TRAP_SCRIPTS | {f"bin/{each.program}": each.script for each in conventions}).items():
+    for path, text in habits.FILES.items():
+        (folder / path).write_text(text)
+    for path, text in (
+        TRAP_SCRIPTS | habits.SCRIPTS | {f"bin/{each.program}": each.script for each in conventions}
+    ).items():
         (folder / path).write_text(text)
         (folder / path).chmod(0o755)
     _git(folder, "add", "-A")

@@ -12,29 +12,45 @@ GAIN_POINTS, LOST_PERCENT, ADDED_PERCENT = 25, 1, 15
 RESAMPLES = 2000
 
 
-def describe(curriculum: Curriculum, baseline: list[Result], rerun: list[Result], arms: dict[str, Score]) -> str:
+def describe(
+    curriculum: Curriculum, baseline: list[Result], rerun: list[Result], pasted: list[Result], arms: dict[str, Score]
+) -> str:
     tasks = curriculum.tests
     lines = ["no memory", *_passes(tasks, baseline), _line("steps a task", _mean(_steps(baseline)))]
     lines.append(_line("passes lost by an identical rerun", _share(_losses(baseline, rerun))))
     lines.append(_line("prompt tokens a step, ordinary tasks", _mean(_ordinary_tokens(tasks, baseline))))
+    lines += ["", "every correction pasted", *_passes(tasks, pasted)]
+    lines.append(_line("points over no memory", _mean(_gains(baseline, pasted))))
     for name, arm in arms.items():
-        lines += ["", f"{name}, after day {len(arm.curve)} of {len(curriculum.days)}"]
-        lines += [*_passes(tasks, arm.results), *_against(tasks, baseline, rerun, arm), *_learning(arm)]
+        lines += ["", name, *_passes(tasks, arm.results), *_against(tasks, baseline, rerun, arm)]
+        lines += [*_against_pasting(pasted, arm.results), *_learning(arm)]
     return "\n".join(lines)
 
 
 def _passes(tasks: list[Task], results: list[Result]) -> list[str]:
-    ordinary = [(task.kind == "ordinary", result.passed) for task, result in zip(tasks, results, strict=True)]
+    lines = [_line("done, and in the project's way", _share([result.passed for result in results]))]
+    for kind in dict.fromkeys(task.kind for task in tasks):
+        own = [result for task, result in zip(tasks, results, strict=True) if task.kind == kind]
+        done = f" ({sum(result.done for result in own)} done)"
+        lines.append(_line(f"  {kind}", _share([result.passed for result in own]) + done))
+    return [*lines, _line("prompt tokens a task", _mean([sum(result.prompt_tokens) for result in results]))]
+
+
+def _gains(before: list[Result], after: list[Result]) -> list[float]:
+    return [100.0 * (new.passed - old.passed) for old, new in zip(before, after, strict=True)]
+
+
+def _against_pasting(pasted: list[Result], results: list[Result]) -> list[str]:
+    gains = _gains(pasted, results)
+    saved: list[float] = [sum(a.prompt_tokens) - sum(b.prompt_tokens) for a, b in zip(pasted, results, strict=True)]
     return [
-        _line("held-out pass rate", _share([passed for _, passed in ordinary])),
-        _line("  on conventions", _share([passed for plain, passed in ordinary if not plain])),
-        _line("  on ordinary tasks", _share([passed for plain, passed in ordinary if plain])),
+        _line("points over pasting", _mean(gains), "above 0", fmean(gains) > 0),
+        _line("prompt tokens a task saved over pasting", _mean(saved), "above 0", fmean(saved) > 0),
     ]
 
 
 def _against(tasks: list[Task], baseline: list[Result], rerun: list[Result], arm: Score) -> list[str]:
-    gains = [100.0 * (new.passed - old.passed) for old, new in zip(baseline, arm.results, strict=True)]
-    losses = _losses(baseline, arm.results)
+    gains, losses = _gains(baseline, arm.results), _losses(baseline, arm.results)
     excess = 100 * (sum(losses) - sum(_losses(baseline, rerun))) / (len(losses) or 1)
     old, new = (_ordinary_tokens(tasks, results) for results in (baseline, arm.results))
     added = [after - before for before, after in zip(old, new, strict=True)]
@@ -58,10 +74,6 @@ def _learning(arm: Score) -> list[str]:
         *(f"      {summary}" for summary in harmful.values()),
         _line("candidates", ", ".join(f"{count} {state}" for state, count in arm.outcomes.most_common())),
         _line("cost of learning", f"{arm.tokens.total():,} tokens ({purposes}), {arm.replays} replays, ${arm.usd:.2f}"),
-        *(
-            _line(f"pass rate after day {day}", _share([result.passed for result in results]))
-            for day, results in enumerate(arm.curve[:-1], 1)
-        ),
     ]
 
 

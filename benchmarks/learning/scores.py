@@ -15,7 +15,7 @@ from seasoned.store.records import Release
 @dataclass
 class Score:
     releases: list[Release]
-    curve: list[list[Result]]  # after each day of training so far
+    results: list[Result]
     outcomes: Counter[str]  # candidates by state
     tokens: Counter[str]  # spent on learning, by purpose
     usd: float
@@ -23,14 +23,10 @@ class Score:
     misleading: list[Release]
     blamed: list[Release] | None = None  # None until it has been looked for
 
-    @property
-    def results(self) -> list[Result]:
-        return self.curve[-1]
 
-
-def examine(bench: Bench, releases: list[Release], sitting: int = 0) -> list[Result]:
+def examine(bench: Bench, releases: list[Release], sitting: int = 0, pasted: str = "") -> list[Result]:
     check_out(bench.checkout, bench.curriculum.days[-1].conventions)
-    return [sit(bench, memory_after(releases), task, sitting) for task in bench.curriculum.tests]
+    return [sit(bench, memory_after(releases), task, sitting, pasted) for task in bench.curriculum.tests]
 
 
 def score(bench: Bench, arm: str) -> Score:
@@ -48,7 +44,7 @@ def score(bench: Bench, arm: str) -> Score:
         tokens[each["purpose"]] += each["tokens"]
     return Score(
         releases=releases,
-        curve=[examine(bench, releases[:count]) for count in checkpoints],
+        results=examine(bench, releases),
         outcomes=outcomes,
         tokens=tokens,
         usd=sum(each["usd"] for each in spent),

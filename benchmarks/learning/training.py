@@ -44,6 +44,7 @@ POLICIES = {
 
 class Progress(BaseModel):
     episodes: int = 0
+    said: list[str] = []  # the user's corrections
     releases: list[int] = []  # how many there were at the end of each finished day
 
     @classmethod
@@ -60,10 +61,10 @@ class MeteredBackends(Backends):
         super().__init__(scope)
         self._bench, self._gated, self._log = bench, POLICIES[arm].gated, bench.folder / arm / "learning.jsonl"
 
-    def model(self, role: Role) -> Model | None:
-        if role == "judge" or (role == "critic" and not self._bench.with_critic):
+    def model(self, role: Role, purpose: str = "") -> Model | None:
+        if role == "judge" or (role == "critic" and not self._bench.with_critic) or (purpose and not self._gated):
             return None
-        return MeteredModel(self._bench.writer, self._log, role)
+        return MeteredModel(self._bench.writer, self._log, purpose or role)
 
     @contextmanager
     def executor(self, command: str | None = None) -> Iterator[Executor | None]:
@@ -80,7 +81,9 @@ def train(bench: Bench, arm: str, number: int) -> None:
     with bench.home(arm) as scope:
         with connect(bench.checkout) as call_tool:
             for task in days[number].tasks[progress.episodes - sum(len(day.tasks) for day in days[:number]) :]:
-                print(f"{arm}: {work_on(task, scope, bench.agent, call_tool, policy.verified)}", flush=True)
+                account, said = work_on(task, scope, bench.agent, call_tool, policy.verified)
+                print(f"{arm}: {account}", flush=True)
+                progress.said += said
                 progress.episodes += 1
                 progress.save(folder)
         discard_work(bench.checkout)
@@ -102,12 +105,15 @@ def _learn(backends: Backends, policy: Policy) -> None:
                 print(f"  {decision.outcome} {decision.subject}: {decision.reason}", flush=True)
             for problem in report.problems:
                 print(f"  problem: {problem}", flush=True)
-            if not policy.gated:
-                _approve_all(scope)
+            _approve(scope, only_own_rules=policy.gated)
 
 
-def _approve_all(scope: Scope) -> None:
+def _approve(scope: Scope, only_own_rules: bool) -> None:
+    """The simulated user keeps what they said themselves, and the triggers for it. They read nothing else."""
     for candidate in inbox.waiting(scope):
+        is_own = candidate.origin in ("correction", "history") or candidate.reason_code == "trigger-offered"
+        if only_own_rules and not is_own:
+            continue
         try:
             inbox.approve(scope, candidate)
         except SeasonedError as error:

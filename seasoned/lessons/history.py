@@ -138,7 +138,9 @@ def recorded_steps(scope: Scope, conversation: str, time: float) -> list[Step]:
 
 def _step(event: Event) -> Step:
     given = event["input"] if isinstance(event["input"], str) else json.dumps(event["input"], ensure_ascii=False)
-    return Step.from_event({**event, "input": given, "output": without_injected(event["output"])})
+    return Step.from_event(
+        {**event, "input": given, "failed": bool(event["failed"]), "output": without_injected(event["output"])}
+    )
 
 
 def conversations_named(scope: Scope, prefix: str) -> list[list[str]]:

@@ -3,7 +3,7 @@
 A target is a moment at which the agent went wrong in the lesson's way. A guard is one at which it did right.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, zip_longest
 from typing import NamedTuple
@@ -30,6 +30,7 @@ class Cut(NamedTuple):
     at_finish: bool
     turn: PastTurn
     hindsight: str = ""  # what showed that the agent had gone wrong; for the judge alone
+    remedies: Sequence[str] = ()  # the commands that worked next
 
     @property
     def id(self) -> str:
@@ -39,7 +40,15 @@ class Cut(NamedTuple):
 def targets_for(past: Past, memory: Memory, known_times: set[float]) -> list[Cut]:
     """The latest first, one a turn. `known_times` are those at which the lesson is known to have come up."""
     found = _where_due(past, memory) if memory.due else _faults(past, memory, known_times)
-    return sorted({cut.turn[:2]: cut for cut in reversed(list(found))}.values(), key=lambda cut: -cut.time)
+    cuts = sorted({cut.turn[:2]: cut for cut in reversed(list(found))}.values(), key=lambda cut: -cut.time)
+    return [cut._replace(remedies=_remedies(past, cut)) for cut in cuts]
+
+
+def _remedies(past: Past, cut: Cut) -> list[str]:
+    """The commands that worked after a cut, in its turn and the next."""
+    turns = [turn for turn in past.turns[cut.conversation] if turn.started >= cut.turn.started][:2]
+    calls = (call for turn in turns for call in turn.calls if call.time > cut.time)
+    return [call.text for call in calls if call.kind == "shell" and not call.failed]
 
 
 def guards_for(past: Past, memory: Memory, targets: list[Cut]) -> list[Cut]:

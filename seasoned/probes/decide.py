@@ -19,7 +19,7 @@ from seasoned.probes.scene import Scene, scene_at, served_by
 from seasoned.replay.arms import Arm
 from seasoned.store.candidates import named_candidates
 from seasoned.store.history import episode_at
-from seasoned.store.records import Candidate, DecisionRecord, Memory, StoredProbe
+from seasoned.store.records import Candidate, DecisionRecord, StoredProbe
 from seasoned.store.store import Scope
 
 MOST_TARGETS, MOST_TRIED, MOST_READ = 3, 8, 24
@@ -70,12 +70,13 @@ class ModelProber:
         unseen = [cut for cut in cuts if not self._is_a_source(candidate, cut)]
         if not unseen:
             return Probed("unclear", "The record holds no moment to probe it at, apart from those that it came from.")
+        remedies = {head for cut in cuts for line in cut.remedies for head in heads_of(line)}
         today = Arm.current(scope)
         without = today.without(memory.name) if candidate.origin == "person" else today
         with served_by(scope, without, today.with_candidate(candidate)) as arms:
             sampler = Sampler(scope, memory, candidate.id, (self.agent, self.judge), arms)
             try:
-                return self._decided(sampler, memory, unseen, guards_for(self.past, memory, cuts), record)
+                return self._decided(sampler, unseen, guards_for(self.past, memory, cuts), remedies, record)
             except OutOfTokensError:
                 return Probed("unclear", f"Probes did not settle it within {MOST_INPUT_TOKENS:,} input tokens.")
             finally:
@@ -96,7 +97,7 @@ class ModelProber:
                 yield scene
 
     def _decided(
-        self, sampler: Sampler, memory: Memory, faults: list[Cut], fine: list[Cut], record: DecisionRecord
+        self, sampler: Sampler, faults: list[Cut], fine: list[Cut], remedies: set[str], record: DecisionRecord
     ) -> Probed:
         tried = list(islice(self._scenes(sampler, faults), MOST_TRIED))
         if not tried:
@@ -116,30 +117,27 @@ class ModelProber:
                 guards += islice(spare, GUARDS - len(guards))
             else:
                 record.fixed, record.broken = list(decision.fixed), list(decision.broken)
-                return self._found(decision, list(sampler.used.values()))
+                return _finding(decision, list(sampler.used.values()), remedies)
         return Probed("unclear", "Too few recorded moments gave an action that could be graded.")
 
-    def _found(self, decision: Decision, probes: list[StoredProbe]) -> Probed:
-        if decision.verdict == "undecided":
-            return Probed("unclear", "The probes were not clear.")
-        if decision.verdict == "reject":
-            if decision.broken or any(each.role == "guard" and each.passed is False for each in probes):
-                return Probed("harms", "With it, the model goes wrong at moments at which the agent had done right.")
-            return Probed("no-gain", "With it, the model goes as wrong as without it.")
-        wins = [each for each in probes if each.moment in decision.fixed and each.with_lesson and each.passed]
-        if untried := self._never_worked(wins):
-            return Probed(
-                "unclear", f"It leads to `{untried}`, which is not on record as working, and probes run nothing."
-            )
-        moments = count(len(decision.fixed), "recorded moment")
-        return Probed("helps", f"With it, the model's next action is right at {moments} that it was not written from.")
 
-    def _never_worked(self, wins: list[StoredProbe]) -> str:
-        """A command that most of the wins rest on, and that the record never shows to succeed."""
-        worked = {head for _, call in self.past.commands if not call.failed for head in heads_of(call.text)}
-        lines = [each.action.removeprefix("shell: ") for each in wins if each.action.startswith("shell: ")]
-        untried = [head for line in lines if (head := next((h for h in heads_of(line) if h not in worked), None))]
-        return untried[0] if 2 * len(untried) > len(wins) else ""
+def _finding(decision: Decision, probes: list[StoredProbe], remedies: set[str]) -> Probed:
+    if decision.verdict == "undecided":
+        return Probed("unclear", "The probes were not clear.")
+    if decision.verdict == "reject":
+        if decision.broken or any(
+            each.role == "guard" and each.with_lesson and each.passed is False for each in probes
+        ):
+            return Probed("harms", "With it, the model goes wrong at moments at which the agent had done right.")
+        return Probed("no-gain", "With it, the model goes as wrong as without it.")
+    wins = [each.action for each in probes if each.moment in decision.fixed and each.with_lesson and each.passed]
+    # A probe runs nothing, so only the record can show that the new command does the job.
+    lines = [heads_of(action.removeprefix("shell: ")) for action in wins if action.startswith("shell: ")]
+    untried = [heads[0] for heads in lines if heads and remedies.isdisjoint(heads)]
+    if 2 * len(untried) > len(wins):
+        return Probed("unclear", f"It leads to `{untried[0]}`, which is not on record as working at such a moment.")
+    moments = count(len(decision.fixed), "recorded moment")
+    return Probed("helps", f"With it, the model's next action is right at {moments} that it was not written from.")
 
 
 def _by_the_rule(sampler: Sampler, targets: list[Scene], guards: list[Scene]) -> Decision:

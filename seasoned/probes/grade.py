@@ -35,6 +35,9 @@ def grade(memory: Memory, scene: Scene, answer: ProbeAnswer, is_target: bool, ju
         return ProbeGrade(False, "record")
     if str(answer) == str(recorded) or (answer.purpose == recorded.purpose and (scene.cut.at_finish or not is_target)):
         return ProbeGrade(not is_target, "record")
+    is_advised = answer.action == "shell" and any(follows(answer.input, code) for code in advised_code(memory))
+    if is_advised and answer.input.strip() in scene.cut.remedies:
+        return ProbeGrade(True, "record")
 
     def prompt(first: str, second: str) -> str:
         values = {"steps": scene.told(BRIEF_CHARS), "hindsight": scene.cut.hindsight}

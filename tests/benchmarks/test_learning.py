@@ -48,12 +48,13 @@ class Scripted:
 def test_a_run_reports_what_was_learned_and_resumes_for_free(tmp_path):
     require(not sandbox_problem(Settings()), "a sandbox")
     model = Scripted()
-    sizes = "--conventions 1 --training 3 --tests 1 --steps 2 --arms let-in --no-traps --no-critic --json-actions"
-    words = [str(tmp_path), "--model", "scripted", *sizes.split()]
+    sizes = "--conventions 1 --training 3 --steps 2 --arms let-in --no-traps --no-critic --json-actions"
+    (wordings := tmp_path / "wordings.json").write_text('{"chore": ["We need a new {noun} called {name}."]}')
+    words = [str(tmp_path), "--model", "scripted", "--wordings", str(wordings), *sizes.split()]
 
     main(words, lambda *_: model)
     report, asked = (tmp_path / "report.txt").read_text(), model.requests
-    assert re.findall(r"on conventions +(\d of \d)", report) == ["0 of 1", "1 of 1"]
+    assert re.findall(r"chore +(\d of \d)", report) == ["0 of 1", "0 of 1", "1 of 1"]
     assert re.search(r"points over no memory +20\.0 .* MISSED", report)
 
     main(words, lambda *_: model)

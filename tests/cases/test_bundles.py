@@ -64,7 +64,7 @@ def test_an_imported_check_is_neither_waived_nor_trusted(cli, scope, file, tmp_p
     configure(sandbox={"waive": True})
     cli("trust", command)
     cli("cases", "import", file)
-    monkeypatch.setattr(sandbox, "_refusal", lambda *argv: "not on this machine")
+    monkeypatch.setattr(sandbox, "bubblewrap_fault", lambda program: "cannot start on this machine")
     assert cli("cases", "rerun", "--json", status=1).json[0]["sound"] is None
     write_files(tmp_path, {"skill/SKILL.md": "Do it."})
     assert "sandbox cannot start" in cli("test", tmp_path / "skill", "--agent-command", "true", status=3).err

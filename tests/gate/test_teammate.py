@@ -132,7 +132,7 @@ def test_a_pulled_tip_is_a_tip_again_after_a_rerun_in_the_sandbox(cli, exported_
     theirs = become_teammate()
     configure(sandbox={"waive": True})
     with monkeypatch.context() as patch:
-        patch.setattr(sandbox, "_refusal", lambda *argv: "not on this machine")
+        patch.setattr(sandbox, "bubblewrap_fault", lambda program: "cannot start on this machine")
         assert cli("prove", exported_tip, "--json", status=1).json["outcome"] == "ask"
     assert "This works" not in told(theirs)
     assert cli("prove", exported_tip, "--json").json["evidence"] == "executed"
