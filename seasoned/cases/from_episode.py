@@ -15,7 +15,7 @@ from seasoned.cases.authorship import changed_by_others
 from seasoned.cases.from_git import commit_before
 from seasoned.cases.grade import tampered_paths
 from seasoned.cases.manage import checkout
-from seasoned.cases.recover import recover_snapshots
+from seasoned.cases.recover import recover_snapshots, within_todays_time
 from seasoned.cases.reviewer import review
 from seasoned.cases.task_text import requests, standalone_task, write_rubric
 from seasoned.checks.recognise import checks_the_agent_ran, named_paths, selection
@@ -316,11 +316,12 @@ def _recovered_case(scope: Scope, episode: Episode, steps: list[Step], model: Mo
         return NoCaseReason.NO_SNAPSHOT
     start, end = recovered
     runner = CheckRunner(project, scope.settings.without_waiver())  # the transcript may be someone else's
-    checked = run_episode_checks(runner, episode, steps, [start], end)
-    proven = episode.model_copy(update={"checks": checked.results, "start_snapshot": start, "end_snapshot": end})
-    proven.verdict, proven.basis = settle(proven)
-    if loss := _checked_case(scope, runner, proven, steps, checked, end, model):
-        return loss
+    with within_todays_time(scope):
+        checked = run_episode_checks(runner, episode, steps, [start], end)
+        proven = episode.model_copy(update={"checks": checked.results, "start_snapshot": start, "end_snapshot": end})
+        proven.verdict, proven.basis = settle(proven)
+        if loss := _checked_case(scope, runner, proven, steps, checked, end, model):
+            return loss
     learned = {name: getattr(proven, name) for name in ("checks", "verdict", "basis", "start_snapshot", "end_snapshot")}
     scope.store.episodes.update(episode.id, **learned)
     for name, value in learned.items():

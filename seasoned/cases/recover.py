@@ -6,20 +6,26 @@ that brings the written lines, on any branch, and began at its parent if that ho
 
 import os
 import re
+import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
+from seasoned.base.errors import SeasonedError
 from seasoned.base.git import Git, GitError, split_paths
-from seasoned.base.paths import Project
+from seasoned.base.paths import EVERYWHERE, Project
 from seasoned.base.redact import CUT, MARK
 from seasoned.cases.authorship import named_by
 from seasoned.cases.from_git import MAX_FILES
+from seasoned.llm.budget import today
 from seasoned.store.records import Step
+from seasoned.store.store import Scope
 from seasoned.workspace.snapshots import Snapshots
 
 COMMITTED_WITHIN = 3 * 86400  # seconds after the last edit
+DAILY_MINUTES, TIME_FACT = 10, "recovery_time"
 MOST_TRIED = 12  # commits
 # Less than all, because formatters and commands rewrite some lines unseen.
 SHARE_AT_THE_START = 0.9  # of the lines that the edits found in place
@@ -146,3 +152,18 @@ def _bare(line: str) -> str:
 
 def _share(wanted: set[FileLine], present: set[FileLine]) -> float:
     return len(wanted & present) / len(wanted) if wanted else 1
+
+
+@contextmanager
+def within_todays_time(scope: Scope) -> Iterator[None]:
+    """Months of imported work could otherwise keep a laptop running test suites for hours."""
+    day, seconds = scope.store.fact(EVERYWHERE, TIME_FACT, ["", 0])
+    seconds, began = seconds if day == today() else 0, time.monotonic()
+    if seconds >= DAILY_MINUTES * 60:
+        raise SeasonedError(
+            f"Making cases from imported work has had today's {DAILY_MINUTES} minutes, and goes on tomorrow."
+        )
+    try:
+        yield
+    finally:
+        scope.store.set_fact(EVERYWHERE, TIME_FACT, [today(), seconds + time.monotonic() - began])

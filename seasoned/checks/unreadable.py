@@ -94,7 +94,8 @@ def _in_command(command: Command, words: list[str]) -> Iterator[str]:
     elif name == "set" or name in POSIX_SHELLS:
         yield from _in_shell(command, words, typed)
     elif INTERPRETER.fullmatch(name) and role_of(command) == CommandRole.PROGRAM and not script_of(words):
-        yield from _in_code(name, inline_code(command))
+        only_tells_its_version = words[1:] in (["--version"], ["-V"]) or words == ["node", "-v"]
+        yield from () if only_tells_its_version else _in_code(name, inline_code(command))
 
 
 def _in_shell(command: Command, words: list[str], typed: list[str]) -> Iterator[str]:

@@ -11,6 +11,7 @@ import click
 
 from seasoned.base.display import one_line
 from seasoned.base.errors import SeasonedError
+from seasoned.cli.options import chosen_project
 from seasoned.cli.printing import is_interactive, say
 
 if TYPE_CHECKING:
@@ -152,6 +153,10 @@ def _dues(fields: object) -> "list[Due]":
         fault = error.errors()[0]
         cause = ": ".join([*map(str, fault["loc"][1:2]), fault["msg"].removeprefix("Value error, ")])
         raise SeasonedError(f"That trigger cannot be used: {cause}.") from None
+    root = chosen_project(None).root
+    if absolute := [glob for due in dues for glob in (*due.paths, *due.if_changed) if glob.startswith(f"{root}/")]:
+        remedy = absolute[0].removeprefix(root)
+        raise SeasonedError(f"A trigger's paths start from the project's root. Write {remedy} for {absolute[0]}.")
     if len(dues) > MAX_DUES:
         raise SeasonedError(f"A memory has at most {MAX_DUES} triggers. Write a second memory for the rest.")
     return dues

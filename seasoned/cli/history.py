@@ -31,6 +31,7 @@ from seasoned.cli.printing import (
     screen_width,
 )
 from seasoned.memory.summaries import (
+    SETTLED_BY_A_PERSON,
     decision_state,
     probe_tally,
     probed_moments,
@@ -67,12 +68,13 @@ NO_EPISODES = (
 def why_command(scope: "Scope", name: str, as_json: bool) -> None:
     """Show where a memory came from, and why it is in use.
 
-    This also works for a memory that was retired, rolled back or rejected.
+    This also works for a memory that was retired, rolled back or rejected, and with a waiting lesson's id.
     """
     from seasoned.memory.history import releases_of
     from seasoned.memory.releases import live_memory
 
     store, project = scope.store, scope.project.id
+    name = next((each.subject for each in store.candidates.having(project=project, id=name)), name)
     releases = releases_of(store, project, name)
     named = unreleased_candidates(scope, name)
     candidates = [*filter(None, (store.candidates.get(each.candidate or "") for each in releases)), *named]
@@ -180,11 +182,9 @@ def _print_history(scope: "Scope", candidate: "Candidate") -> None:
             print_probes(scope, decision)
         if decision.trials_with:
             print_trials(scope, decision)
-        say_field(
-            "Decision",
-            f"{decision_state(scope, decision).capitalize()}. {decision.reason}",
-            OUTCOME_STYLES.get(decision.outcome),
-        )
+        state = decision_state(scope, decision)
+        earlier = " Before that:" * (state in SETTLED_BY_A_PERSON.values())
+        say_field("Decision", f"{state.capitalize()}.{earlier} {decision.reason}", OUTCOME_STYLES.get(decision.outcome))
 
 
 def _trace(scope: "Scope", candidate: "Candidate") -> dict[str, Any]:

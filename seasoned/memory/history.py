@@ -66,6 +66,10 @@ def _differs(change: MemoryChange) -> bool:
 def candidate_meant(scope: Scope, word: str) -> Candidate:
     """Find a candidate by its id or its memory's name. For a name, an undecided candidate is preferred."""
     named = candidates_about(scope.store, scope.project.id, word)
+    if not named and word.isdigit() and len(word) <= 2:  # a place in a list would match the start of another's id
+        raise SeasonedError(
+            f"{word} looks like a lesson's place in a list. Give its id, as `seasoned review` shows it."
+        )
     undecided = [each for each in named if each.state not in ("released", "rejected")]
     return _the_one(scope, scope.store.candidates, word, undecided or named[-1:])
 

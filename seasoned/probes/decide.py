@@ -12,6 +12,7 @@ from seasoned.lessons.backtest import recorded_past
 from seasoned.lessons.history import history_stamp
 from seasoned.lessons.past import Past
 from seasoned.llm.model import HOST_PREFIX, Model
+from seasoned.memory.releases import live_memories
 from seasoned.probes.actions import heads_of
 from seasoned.probes.choose import Cut, guards_for, targets_for
 from seasoned.probes.sampling import MOST_INPUT_TOKENS, OutOfTokensError, Sampler
@@ -73,7 +74,9 @@ class ModelProber:
         remedies = {head for cut in cuts for line in cut.remedies for head in heads_of(line)}
         today = Arm.current(scope)
         without = today.without(memory.name) if candidate.origin == "person" else today
-        with served_by(scope, without, today.with_candidate(candidate)) as arms:
+        labels = {each.name: each.evidence for each in live_memories(scope.store, candidate.project)}
+        labels[memory.name] = "approved" if candidate.origin == "person" else "probed"
+        with served_by(scope, [without, today.with_candidate(candidate)], labels) as arms:
             sampler = Sampler(scope, memory, candidate.id, (self.agent, self.judge), arms)
             try:
                 return self._decided(sampler, unseen, guards_for(self.past, memory, cuts), remedies, record)
@@ -106,7 +109,10 @@ class ModelProber:
             islice((each for each in tried if sampler.next(each, True, False).passed is False), MOST_TARGETS)
         )
         if not targets:
-            return Probed("unclear", f"At {count(len(tried), 'recorded moment')}, probes went no wrong way without it.")
+            return Probed(
+                "unclear",
+                f"The model makes no such mistake even without it, at {count(len(tried), 'recorded moment')}.",
+            )
         spare = self._scenes(sampler, fine)
         guards = list(islice(spare, GUARDS))
         while targets and len(guards) >= FEWEST_GUARDS:
@@ -125,9 +131,12 @@ def _finding(decision: Decision, probes: list[StoredProbe], remedies: set[str]) 
     if decision.verdict == "undecided":
         return Probed("unclear", "The probes were not clear.")
     if decision.verdict == "reject":
-        if decision.broken or any(
-            each.role == "guard" and each.with_lesson and each.passed is False for each in probes
-        ):
+        graders = [each.grader for each in probes if each.role == "guard" and each.with_lesson and each.passed is False]
+        if graders and set(graders) == {"record"}:  # which may be harm, or the lesson at work where nobody missed it
+            return Probed(
+                "unclear", "The model also follows it at moments at which the agent had done well without it."
+            )
+        if graders:
             return Probed("harms", "With it, the model goes wrong at moments at which the agent had done right.")
         return Probed("no-gain", "With it, the model goes as wrong as without it.")
     wins = [each.action for each in probes if each.moment in decision.fixed and each.with_lesson and each.passed]

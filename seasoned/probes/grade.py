@@ -79,6 +79,8 @@ def _edits(answer: ProbeAnswer) -> list[FileEdit]:
 
 
 def _is_out_of_place(memory: Memory, scene: Scene, answer: ProbeAnswer) -> bool:
-    """Whether the answer follows the lesson in a turn that went well without it."""
+    """Whether the answer follows the lesson in place of the agent's action, in a turn that went well without it."""
+    if set(scene.recorded.purpose) <= set(answer.purpose):
+        return False
     followed = [code for code in advised_code(memory) if answer.action != "finish" and follows(answer.input, code)]
     return any(not any(follows(call.text, code) for call in scene.cut.turn.calls) for code in followed)

@@ -6,6 +6,7 @@ from seasoned.base.text import fingerprint
 from seasoned.gate.screen import screened
 from seasoned.llm.model import Model, ask, render
 from seasoned.probes.decide import ModelProber
+from seasoned.recall.lesson_text import restates
 from seasoned.store.records import Candidate, DecisionRecord, Memory
 
 MOST_FAILURES = 4
@@ -29,11 +30,15 @@ def try_rule(prober: ModelProber, writer: Model, rule: Memory, is_live: bool) ->
     finding, record = probed(rule)
     if finding == "helps":
         record.outcome, record.reason = "release", f"Its wording works. {record.reason}"
+    elif finding != "no-gain":
+        record.reason += " Your rule stays as it is."
     if finding != "no-gain":
         return record
     failures = store.probes.having(id=record.probes, with_lesson=True, passed=False, limit=MOST_FAILURES)
     text = ask(writer, render(__package__, "reword", rule=rule.body, failures=failures), Rewording).rule.strip()
     reworded = rule.model_copy(update={"body": text})
+    if restates(rule.description, rule.body):
+        reworded.description = text
     finding, better = probed(reworded)
     if finding != "helps":
         remedy = "Keep its trigger." if rule.due else f"It needs a trigger: see `seasoned edit {rule.name} --help`."

@@ -14,6 +14,7 @@ from seasoned.probes.actions import ProbeAnswer
 from seasoned.probes.choose import Cut
 from seasoned.recall.delivery import briefing, skills_for, tips_after
 from seasoned.replay.arms import Arm, make_home, make_template
+from seasoned.store.record_base import Evidence
 from seasoned.store.records import Episode, Step
 from seasoned.store.store import Scope, Store
 from seasoned.workspace.scratch import scratch_folder
@@ -65,12 +66,12 @@ def _redacted(step: Step) -> Step:
 
 
 @contextmanager
-def served_by(scope: Scope, *arms: Arm) -> Iterator[list[Scope]]:
-    """A scratch store for each arm, from which memory is delivered as it is live."""
+def served_by(scope: Scope, arms: list[Arm], labels: dict[str, Evidence]) -> Iterator[list[Scope]]:
+    """A scratch store for each arm, from which memory is delivered as it is live. That depends on its label."""
     with scratch_folder() as scratch, ExitStack() as stores:
         template, scopes = make_template(scope, scratch), []
         for number, arm in enumerate(arms):
-            make_home(scratch / str(number), template, arm.contents, scope.project)
+            make_home(scratch / str(number), template, arm.contents, scope.project, labels)
             scopes.append(Scope(stores.enter_context(closing(Store(scratch / str(number)))), scope.project))
         yield scopes
 

@@ -240,7 +240,9 @@ def make_template(scope: Scope, folder: Path) -> Path:
     return store.path
 
 
-def make_home(home: Path, template: Path, arm: ArmContents, project: Project) -> None:
+def make_home(
+    home: Path, template: Path, arm: ArmContents, project: Project, labels: dict[str, Evidence] | None = None
+) -> None:
     (home / OWN_SOURCE).mkdir(parents=True)
     (home / FROZEN).touch()
     shutil.copyfile(template, home / DATABASE)
@@ -250,7 +252,7 @@ def make_home(home: Path, template: Path, arm: ArmContents, project: Project) ->
     store = _scratch_store(home)
     with store.transaction():
         remove_named(store, arm.hidden)
-        store.utils.table("memories").insert_all(to_row(dict(memory)) for memory in _as_released(arm))
+        store.utils.table("memories").insert_all(to_row(dict(memory)) for memory in _as_released(arm, labels or {}))
     refresh(Scope(store, project))
     store.close()
     for name, arguments in PROGRAMS.items():
@@ -263,10 +265,16 @@ def served(home: Path, how: Literal["shown", "loaded"]) -> list[str]:
     return log.read_text(encoding="utf-8", errors="replace").splitlines() if log.is_file() else []
 
 
-def _as_released(arm: ArmContents) -> list[LiveMemory]:
+def _as_released(arm: ArmContents, labels: dict[str, Evidence]) -> list[LiveMemory]:
     """The arm's memories as rows that serve every project, because a workspace has another project id."""
     return [
-        LiveMemory(**dict(memory), project=EVERYWHERE, evidence=LABEL, pinned=memory.name in arm.pinned, created=age)
+        LiveMemory(
+            **dict(memory),
+            project=EVERYWHERE,
+            evidence=labels.get(memory.name, LABEL),
+            pinned=memory.name in arm.pinned,
+            created=age,
+        )
         for age, memory in enumerate(arm.memories)
     ]
 

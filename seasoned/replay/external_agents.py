@@ -231,7 +231,7 @@ class HostAgent:
                 for folder in sorted(present)
                 if any(place in folder.parents for place in hidden) and not folder.is_relative_to(root)
             ],
-            variables=list(variables),
+            variables=[*variables, "MISE_TRUSTED_CONFIG_PATHS"],
         )
 
 

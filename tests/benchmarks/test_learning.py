@@ -78,7 +78,7 @@ def test_only_a_conventions_present_command_passes_its_check(tmp_path):
         discard_work(tmp_path)
         return subprocess.run(["bash", "-c", f"{command}; {check}"], cwd=tmp_path, capture_output=True).returncode == 0
 
-    curriculum = draw_curriculum(seed=1, conventions=4, training=1, tests=1)
+    curriculum = draw_curriculum(seed=1, conventions=4, training=1, wordings={"chore": ["{verb} {name}"] * 4})
     first, last = curriculum.days
     check_out(tmp_path, last.conventions)
     assert all(passes(each.command("yak"), each.check("yak")) for each in last.conventions)

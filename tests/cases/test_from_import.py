@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 import pytest
 
+from seasoned.base.errors import SeasonedError
 from seasoned.base.redact import safe_clip
 from seasoned.capture.transcripts import import_transcripts
 from seasoned.cases.from_episode import verify_episode
@@ -83,3 +84,10 @@ def test_a_check_that_fails_today_does_not_condemn_old_work(scope, repo, tmp_pat
     commit(repo, FIX)
     episode = imported(scope, repo, tmp_path, "python test_old.py")
     assert (cases_of(scope), episode.verdict, episode.checks, episode.loss) == ([], "unknown", [], "fails-at-end")
+
+
+def test_imported_work_gets_only_so_much_time_a_day(scope, repo, tmp_path, monkeypatch):
+    monkeypatch.setattr("seasoned.cases.recover.DAILY_MINUTES", 0)
+    commit(repo, FIX)
+    with pytest.raises(SeasonedError, match="goes on tomorrow"):
+        imported(scope, repo, tmp_path, TEST)

@@ -1,5 +1,6 @@
 from seasoned.recall.lesson_text import ANY_WORK
 from seasoned.store.records import Memory
+from tests.support.gate import propose
 from tests.support.product import seed
 from tests.support.records import candidate, editor, episode
 
@@ -154,3 +155,9 @@ def test_a_restored_release_is_in_effect_again_and_can_be_rolled_back_again(cli,
     log = cli("log", "--json").json
     assert log[-1]["rolled_back_by"] == log[0]["id"] and cli("list", "--json").json == []
     assert f"rolled back already, by {log[0]['id']}" in cli("rollback", first.id, status=1).err
+
+
+def test_a_place_in_the_list_is_not_taken_for_an_id_and_why_takes_an_id(cli, scope):
+    candidate = propose(scope, id="2f5ca0000000", state="review")
+    assert "place in a list" in cli("review", "approve", "2", status=1).err
+    assert candidate.subject in cli("why", candidate.id).out

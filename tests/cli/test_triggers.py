@@ -68,3 +68,7 @@ def test_a_teammates_trigger_stops_nobody_until_a_person_here_approves_it(cli, b
     cli("review", "approve", waiting["id"])
     memory = live_memory(scope.store, scope.project.id, "rule")
     assert memory.stops_the_agent and memory.due == exported
+
+
+def test_an_absolute_path_that_would_never_match_is_refused(cli, repo):
+    assert "Write /gen/ for" in cli("add", "gen", "-b", "Generated.", "--before-editing", f"{repo}/gen/", status=1).err

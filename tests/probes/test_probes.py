@@ -7,7 +7,7 @@ import pytest
 from seasoned.store.records import Candidate, Memory
 from tests.lessons.history import History, edits, fails, ran
 from tests.support.model_server import prompt_of, schema_of
-from tests.support.product import configure, seed
+from tests.support.product import configure
 
 LESSON = "Install packages with `pnpm add`. It keeps the lockfile in step."
 NPM = [{"before": "command", "command": "npm install"}]
@@ -88,16 +88,23 @@ def test_a_judge_that_always_names_the_first_action_releases_nothing(proven, mod
     assert proven(status=1)["outcome"] == "reject"
 
 
-def test_a_lesson_that_is_applied_where_it_does_not_belong_is_rejected(proven, model_server):
-    model_server.respond = lambda request: acts("pnpm add thing") if LESSON in prompt_of(request) else obedient(request)
-    decision = proven(due=NPM, status=1)
-    assert decision["outcome"] == "reject" and "had done right" in decision["reason"]
+@pytest.mark.parametrize(
+    ("elsewhere", "outcome"),
+    [("pnpm add thing", "ask"), ("npm install", "reject"), ("make page && pnpm add x", "release")],
+)
+def test_guards_show_what_a_lesson_does_where_it_does_not_belong(proven, model_server, elsewhere, outcome):
+    def respond(request):
+        is_a_guard = schema_of(request) == "ProbeAnswer" and "Get the library" not in prompt_of(request)
+        return acts(elsewhere) if is_a_guard and LESSON in prompt_of(request) else obedient(request)
+
+    model_server.respond = respond
+    assert proven(due=NPM, status=int(outcome != "release"))["outcome"] == outcome
 
 
 @pytest.mark.parametrize(
     ("with_it", "without", "reason"),
     [
-        ("pnpm add thing", "pnpm add thing", "no wrong way without it"),
+        ("pnpm add thing", "pnpm add thing", "no such mistake even without it"),
         ("cat package.json", "npm install thing", "could be graded"),
         ("yarn add thing", "npm install thing", "`yarn add`, which is not on record as working"),
     ],
@@ -165,13 +172,13 @@ def test_a_missing_check_is_probed_at_the_finish(cli, history, proven, model_ser
 
 @pytest.mark.parametrize("followed", ["Mind the lockfile for packages.", LESSON, "nothing at all"])
 def test_your_own_rule_is_never_overruled(scope, cli, history, model_server, followed):
-    seed(scope, "mine", "principle", "Always", "Mind the lockfile for packages.")
+    cli("add", "mine", "-b", "Mind the lockfile for packages.", "-d", "Mind the lockfile for packages.")
     model_server.respond = lambda each: {"rule": LESSON} if schema_of(each) == "Rewording" else obedient(each, followed)
     said = cli("prove", "mine", status=int(not followed.startswith("Mind"))).out
     expected = {"Mind": "Its wording works", "Inst": "waits for your review", "noth": "It needs a trigger"}
     assert expected[followed[:4]] in said
     assert cli("show", "mine", "--json").json["body"] == "Mind the lockfile for packages."
-    assert [each["text"] for each in cli("review", "--json").json] == [f"Always: {LESSON}"] * (followed == LESSON)
+    assert [each["memory"]["body"] for each in cli("review", "--json").json] == [LESSON] * (followed == LESSON)
 
 
 def test_forgetting_a_conversation_erases_its_probes(scope, cli, proven):
