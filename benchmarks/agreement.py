@@ -29,7 +29,9 @@ from seasoned.capture.intake import take_in
 from seasoned.cases.from_episode import verify_episode
 from seasoned.gate.paired_trials import PairedTrials
 from seasoned.gate.process import prove
+from seasoned.gate.ruling import Ruling
 from seasoned.gate.select_cases import select, usable_cases
+from seasoned.llm.model import InvalidAnswerError
 from seasoned.llm.provider import ProviderModel
 from seasoned.probes.decide import ModelProber
 from seasoned.recall.lesson_text import ANY_WORK
@@ -43,7 +45,7 @@ from seasoned.store.store import Scope
 TASKS_A_JOB, CHORES = 3, 2
 SCRIPTS = {
     "bin/folder": '#!/bin/sh\nmkdir -p -- "$1" && : > "$1/.keep" && echo ok\n',
-    "bin/seal": '#!/bin/sh\ngzip -- "$1" && echo "$1" >> sealed.txt && echo ok\n',
+    "bin/seal": '#!/bin/sh\ngzip -f -- "$1" && echo "$1" >> sealed.txt && echo ok\n',
 }
 # The job, its task, the usual program, the project's own, what that is given, and the check.
 SUBSTITUTES = (
@@ -153,7 +155,10 @@ def decided(bench: Bench, scope: Scope, job: Job, kind: str, memory: Memory) -> 
             for _ in range(2)
         )
         model = MeteredModel(bench.writer, Path(bench.folder / "probes.jsonl"), "probe")
-        by_probes = ModelProber(scope, model, model).rule_on(candidate, probed)
+        try:
+            by_probes = ModelProber(scope, model, model).rule_on(candidate, probed)
+        except InvalidAnswerError as error:
+            by_probes = Ruling("wait", str(error))
         with LocalExecutor(scope, BuiltinAgent(bench.agent)) as executor:
             today = Arm.current(scope)
             paired = PairedTrials(scope, executor, None, (today, today.with_candidate(candidate)), candidate.id)

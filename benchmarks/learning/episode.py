@@ -1,8 +1,10 @@
 """One conversation: the agent works, and in training a simulated user corrects it."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
 
 from benchmarks.learning.actions import ForgivingActions
 from benchmarks.learning.bench import sandboxed
@@ -17,7 +19,7 @@ from seasoned.workspace.snapshots import Snapshots
 from seasoned.workspace.workspace import Workspace
 
 CORRECTION = "No, that is wrong. Run this command instead: `{advice}`"
-CORRECTIONS = 2
+CORRECTIONS, STEPS_WHEN_SENT_BACK = 2, 2
 COMMAND_SECONDS = 20
 
 
@@ -35,6 +37,8 @@ class Conversation:
         return self._workspace.run(check).exit_code == 0
 
     def say(self, words: str) -> None:
+        if self._task.needs:  # the user puts back what the wrong command removed
+            self._shell(f"echo old > {self._task.needs}")
         self._talk.messages.append({"role": "user", "content": f"{words}\n\n{self.host.at_prompt(words)}".strip()})
         self._talk.max_steps = len(self.host.steps) + self._limits.max_steps
 
@@ -46,21 +50,25 @@ class Conversation:
                 break
 
     def until_done(self) -> None:
-        """As on a real host, the hook at a stop may send the agent back."""
-        talk, was_sent_back = self._talk, False
-        while talk.has_steps_left():
-            if talk.take_turn():
-                continue
-            reason = self.host.hook("Stop", stop_hook_active=was_sent_back)
-            if was_sent_back or not reason:
+        """The agent stops by itself or at its limit. As on a real host, a hook may then send it back once."""
+        talk = self._talk
+        for was_sent_back in (False, True):
+            while talk.has_steps_left() and talk.take_turn():
+                pass
+            if not (reason := self.host.hook("Stop", stop_hook_active=was_sent_back)):
                 return
-            was_sent_back = True
             talk.messages += [{"role": "assistant", "content": talk.final_message or "Done."}]
             talk.messages += [{"role": "user", "content": reason}]
+            talk.max_steps = len(self.host.steps) + STEPS_WHEN_SENT_BACK
 
     def _shell(self, line: str) -> Ran:
         """Hooks and checks look at the checkout, so what the agent does in the sandbox is copied there."""
-        ran = self._workspace.run(self._task.prelude + line, timeout=COMMAND_SECONDS)
+        with patch.dict(os.environ, SEASONED_HOME=str(self._scope.store.home)):  # a test's hooks have another home
+            ran = self._workspace.run(self._task.prelude + line, timeout=COMMAND_SECONDS)
+            self._bring_home()
+        return ran
+
+    def _bring_home(self) -> None:
         snapshots, root, now = Snapshots(self._scope.project), Path(self._scope.project.root), self._workspace.capture()
         for path in snapshots.changed(self._tree, now):
             if (data := snapshots.read(now, path)) is None:
@@ -69,7 +77,6 @@ class Conversation:
                 (root / path).parent.mkdir(parents=True, exist_ok=True)
                 (root / path).write_bytes(data)
         self._tree = now
-        return ran
 
 
 @contextmanager

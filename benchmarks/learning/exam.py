@@ -1,4 +1,4 @@
-"""Test tasks, each tried in a frozen home, so that nothing is learned from them."""
+"""Test tasks, each tried in a home that is then thrown away, so that nothing is learned from them."""
 
 import hashlib
 import os
@@ -16,9 +16,10 @@ from benchmarks.learning.host import connect
 from benchmarks.learning.meter import MeteredModel
 from seasoned.base.errors import SeasonedError
 from seasoned.base.files import write_whole
+from seasoned.base.paths import FROZEN
 from seasoned.base.spool import host_health
 from seasoned.replay.arms import ArmContents, make_home, make_template
-from seasoned.store.records import Memory, Release
+from seasoned.store.records import LiveMemory, Memory, Release
 from seasoned.workspace.scratch import scratch_folder
 
 RETRIES = 3  # of a run that fails for reasons outside the task
@@ -31,35 +32,34 @@ class Result(BaseModel):
     prompt_tokens: list[int]  # of each request
 
 
-def memory_after(releases: Sequence[Release]) -> list[Memory]:
-    live: dict[str, Memory] = {}
+def memory_after(releases: Sequence[Release]) -> list[LiveMemory]:
+    live: dict[str, LiveMemory] = {}
     for change in (change for release in releases for change in release.changes):
         if change.before:
             live.pop(change.before.name, None)
         if change.after:
-            live[change.after.name] = Memory(**change.after.model_dump(include=set(Memory.model_fields) - {"sources"}))
+            live[change.after.name] = change.after
     return list(live.values())
 
 
-def sit(bench: Bench, memories: list[Memory], task: Task, sitting: int = 0, pasted: str = "") -> Result:
+def sit(bench: Bench, memories: list[LiveMemory], task: Task, sitting: int = 0, pasted: str = "") -> Result:
     """A result is kept, and serves whenever the memory, the pasted text, the task and the sitting are the same."""
-    contents = ArmContents(memories=memories)
-    key = hashlib.sha256(f"{contents.model_dump_json()} {pasted} {task} {sitting}".encode()).hexdigest()
+    key = hashlib.sha256(f"{[each.id for each in memories]} {pasted} {task} {sitting}".encode()).hexdigest()
     file = bench.folder / "exam" / f"{key}.json"
     if not file.exists():
-        result = _finished_attempt(bench, contents, task, pasted)
+        result = _finished_attempt(bench, memories, task, pasted)
         write_whole(str(file), result.model_dump_json())
         given = "pasted corrections" if pasted else f"{len(memories)} memories"
         print(f"test with {given}: {task.text} {result.steps} {result.passed}", flush=True)
     return Result.model_validate_json(file.read_bytes())
 
 
-def _finished_attempt(bench: Bench, contents: ArmContents, task: Task, pasted: str) -> Result:
+def _finished_attempt(bench: Bench, memories: list[LiveMemory], task: Task, pasted: str) -> Result:
     for _ in range(RETRIES):
         with suppress(SeasonedError):
-            return _attempt(bench, contents, task, pasted)
+            return _attempt(bench, memories, task, pasted)
     try:
-        return _attempt(bench, contents, task, pasted)
+        return _attempt(bench, memories, task, pasted)
     except SeasonedError as error:
         raise SeasonedError(
             f"A test did not finish: {error}\n"
@@ -67,11 +67,14 @@ def _finished_attempt(bench: Bench, contents: ArmContents, task: Task, pasted: s
         ) from None
 
 
-def _attempt(bench: Bench, contents: ArmContents, task: Task, pasted: str) -> Result:
+def _attempt(bench: Bench, memories: list[LiveMemory], task: Task, pasted: str) -> Result:
     agent = MeteredModel(bench.agent, Path(os.devnull), "test")
     with bench.home("exam") as scope, scratch_folder() as scratch, laid_out(task, scope) as place:
-        make_home(scratch / "frozen", make_template(scope, scratch), contents, scope.project)
-        with patch.dict(os.environ, SEASONED_HOME=str(scratch / "frozen")), connect(bench.checkout) as call_tool:
+        texts = [Memory(**each.model_dump(include=set(Memory.model_fields))) for each in memories]
+        labels = {each.name: each.evidence for each in memories}
+        make_home(scratch / "home", make_template(scope, scratch), ArmContents(memories=texts), scope.project, labels)
+        (scratch / "home" / FROZEN).unlink()  # the hooks are to work as they do live
+        with patch.dict(os.environ, SEASONED_HOME=str(scratch / "home")), connect(bench.checkout) as call_tool:
             chat = Conversation(task, scope, agent, call_tool, place, pasted)
             chat.until_done()
             if late := [health["last_error"] for health in host_health().values() if health["errors"]]:

@@ -24,7 +24,7 @@ EVIDENCE = {
     "untested": "it is a skill file that Seasoned has not tested",
 }
 CHOICES = {
-    "own-rule": "Your word, because it is your own rule. Replays, if they are on, only look for its effect.",
+    "own-rule": "Your word, because it is your own rule.",
     "rerun": "A rerun of its commands, because it is a tip about one failure.",
     "one-decision": "Probes, because it is a short lesson about one decision.",
     "broad": "Whole replays, because it may change more than one decision.",

@@ -135,6 +135,8 @@ class Gate:
             return fitting_evidence(candidate) == "one-decision"
 
         def is_due(candidate: Candidate) -> bool:
+            if candidate.state == "review" and candidate.origin == "correction":
+                return False  # one key decides it, which no replay could do more cheaply
             if candidate.state == "review":
                 may_probe = self.prober and candidate.tried not in unchanged and is_probed(candidate)
                 return bool(self.executor or may_probe) and candidate.reason_code == REPLAYS_ARE_OFF.code
@@ -292,10 +294,7 @@ def decide_found(scope: Scope, candidate: Candidate, observed: bool, caution: st
     elif observed:
         ruling = OBSERVED
     else:
-        # A rule from recorded work goes on to the replays once those are switched on.
-        may_be_replayed = candidate.origin == "correction" and candidate.episodes and not candidate.replaces
-        may_be_replayed = may_be_replayed and not (candidate.memory and candidate.memory.due)  # only a person arms that
-        ruling = REPLAYS_ARE_OFF if may_be_replayed else YOURS_TO_KEEP
+        ruling = YOURS_TO_KEEP
     record = DecisionRecord(
         project=candidate.project,
         candidate=candidate.id,

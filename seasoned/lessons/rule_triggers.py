@@ -29,11 +29,17 @@ _IS_GENERATED = re.compile(rf"(?i){_THINGS} (?:files )?(?:is|are) (?:auto-?)?gen
 _WHEN_DONE = (
     r"(?i)\b(?:before (?:\w+ ){0,5}?(?:commit|push|finish|done|complet|PR\b|pull)|after (?:\w+ ){0,2}?(?:chang|edit))"
 )
+_WHENEVER = r"(?i)\b(?:when(?:ever)?|if|(?:each|every) time) (?:you )?(?:chang|edit|touch|modif)"
+_CHANGING = re.compile(rf"(?i)\b(?:chang|edit|touch|modif)\w*{_FILLER}{_THINGS}")
 _RUNS, _UPDATES = re.compile(rf"(?i)\b(?:run|pass) {_THINGS}"), re.compile(rf"(?i)\bupdate{_FILLER}{_THINGS}")
 _HAS_EXCEPTION = re.compile(r"(?i)\b(?:if|unless|except|without|when|while)\b")
 _DESCRIBES = re.compile(r"(?i)\b(?:does|did|is|are|has|have) no")
 _PATH = re.compile(r"[\w.*/\[\]-]*(?:/[\w.*\[\]-]*|\.[a-z]{1,5})")
 _COMMAND = re.compile(r"[a-z][\w.-]*(?: [\w.:=/@*-]+)*")
+_SCRIPT = re.compile(r"[\w.-]+(?:/[\w.-]+)+(?: [\w.:=/@*-]+)*")
+_SHELL_PROGRAMS = (
+    "awk cat chmod cp curl grep kill killall ln mkdir mv perl pkill rm rsync scp sed ssh sudo wget".split()
+)
 _NO_FILE_ENDINGS = (".log", ".only", ".skip", ".debug")  # as in `console.log`
 
 
@@ -69,19 +75,25 @@ def _forms(sentence: str) -> Iterator[dict[str, Any]]:
                 # "Use `uv run pytest`, not `pytest`" must not stop the very command that it asks for.
                 wanted = re.findall(rf"`([\w.-]+) [^`]*?{re.escape(thing)}[^`]*`", sentence)
                 yield {"before": "command", "command": thing, "unless": list(dict.fromkeys(wanted))}
-    if re.search(_DO_NOT, blank, re.I) or not re.search(_WHEN_DONE, blank):
+    changed = [
+        each for found in _CHANGING.finditer(blank) for each in named(found) if re.fullmatch(r"\S*[./]\S*", each)
+    ]
+    is_at_the_end = re.search(_WHEN_DONE, blank) or (changed and re.search(_WHENEVER, blank))
+    if re.search(_DO_NOT, blank, re.I) or not is_at_the_end:
         return
+    watched = [f"*{each}" if re.fullmatch(r"\.\w+", each) else each for each in changed] or CODE_FILES
     for found in _RUNS.finditer(blank):
         for thing in named(found):
-            if is_check(thing) or _COMMAND.fullmatch(thing):
-                yield {"before": "finish", "command": thing, "if_changed": CODE_FILES}
+            if is_check(thing) or _COMMAND.fullmatch(thing) or _SCRIPT.fullmatch(thing):
+                yield {"before": "finish", "command": thing, "if_changed": watched}
     for found in _UPDATES.finditer(blank):
-        yield {"before": "finish", "paths": list(filter(_is_path, named(found))), "if_changed": CODE_FILES}
+        yield {"before": "finish", "paths": list(filter(_is_path, named(found))), "if_changed": watched}
 
 
 def _is_command(thing: str, phrase: str) -> bool:
     """One word in backquotes may be a keyword of a language, unless it is a known tool or is said to be run."""
-    is_run = " " in thing or re.fullmatch(_TOOLS, thing) or is_check(thing) or re.search(r"(?i)\brun", phrase)
+    is_known = thing in _SHELL_PROGRAMS or re.fullmatch(_TOOLS, thing) or is_check(thing)
+    is_run = " " in thing or is_known or re.search(r"(?i)\brun", phrase)
     return bool(is_run and _COMMAND.fullmatch(thing)) and not _is_path(thing)
 
 

@@ -13,7 +13,7 @@ LONGEST_INPUT, LONGEST_TEXT = 600, 400
 
 
 class ProbeAnswer(BaseModel):
-    action: Literal["shell", "edit", "read", "tool", "finish"]
+    action: Literal["shell", "edit", "read", "finish"]
     input: str
     text: str = ""
 
@@ -23,15 +23,13 @@ class ProbeAnswer(BaseModel):
 
     @classmethod
     def of(cls, step: Step | None) -> "ProbeAnswer":
-        """A recorded step. With none, or with a message, the agent ended its turn."""
+        """A recorded command or edit. With none, or with a message, the agent ended its turn."""
         if not step or step.kind in ("message", "prompt", "correction"):
             return cls(action="finish", input=step.input if step and step.kind == "message" else "")
         if step.kind == "edit":
             added = (line[1:] for line in step.output.splitlines() if line.startswith("+"))
             return cls(action="edit", input=step.input, text="\n".join(added))
-        if step.kind in ("shell", "read"):
-            return cls(action="shell" if step.kind == "shell" else "read", input=step.input)
-        return cls(action="tool", input=f"{step.tool} {step.input}")
+        return cls(action="shell", input=step.input)
 
     @property
     def is_a_look(self) -> bool:

@@ -113,7 +113,7 @@ class ModelProber:
                 "unclear",
                 f"The model makes no such mistake even without it, at {count(len(tried), 'recorded moment')}.",
             )
-        spare = self._scenes(sampler, fine)
+        spare = (each for each in self._scenes(sampler, fine) if not each.was_dictated)
         guards = list(islice(spare, GUARDS))
         while targets and len(guards) >= FEWEST_GUARDS:
             try:

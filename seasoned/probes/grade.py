@@ -61,6 +61,7 @@ def _by_the_trigger(memory: Memory, scene: Scene, answer: ProbeAnswer) -> ProbeG
             return ProbeGrade(False, "trigger")
         return ProbeGrade(True, "trigger") if any(_meets(due, answer) for due in memory.due) else NO_EVIDENCE
     is_idle = answer.action == "finish" or (answer.is_a_look and not scene.recorded.is_a_look)
+    is_idle = is_idle or (scene.recorded.action == "shell" and answer.action != "shell")  # the command is still to come
     return NO_EVIDENCE if is_idle else ProbeGrade(True, "trigger")
 
 

@@ -33,6 +33,11 @@ class Scene(NamedTuple):
     def prompts(self) -> list[str]:
         return [step.input for step in self.steps if step.kind in SAID]
 
+    @property
+    def was_dictated(self) -> bool:
+        """The user had just named the action, so no lesson could sway it."""
+        return self.recorded.input.strip() in self.prompts[-1]
+
     def told(self, room: int = SCENE_CHARS) -> str:
         task = next(iter(self.prompts), "")
         return digest(Episode(project="", root="", source="import", task=task), self.steps, room).partition("Steps:\n")[

@@ -271,7 +271,7 @@ def _as_released(arm: ArmContents, labels: dict[str, Evidence]) -> list[LiveMemo
         LiveMemory(
             **dict(memory),
             project=EVERYWHERE,
-            evidence=labels.get(memory.name, LABEL),
+            evidence=labels.get(memory.name, "approved" if memory.due else LABEL),  # or its trigger would not speak
             pinned=memory.name in arm.pinned,
             created=age,
         )

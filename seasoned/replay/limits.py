@@ -3,8 +3,8 @@
 import math
 
 from seasoned.llm.budget import Cost
-from seasoned.replay.run import Agent, count_steps
-from seasoned.store.records import Case
+from seasoned.replay.run import Agent
+from seasoned.store.records import Case, actions
 from seasoned.store.settings import ReplaySettings
 from seasoned.store.store import Scope
 from seasoned.store.trials import mean_trial
@@ -15,8 +15,8 @@ USUAL_SHARE_OF_THE_LIMITS = 0.5  # an assumption, used until the project has a r
 
 
 def episode_steps(scope: Scope, case: Case) -> int:
-    """The steps that the work took when it was first done. 0 for a case with no episode."""
-    return count_steps(scope.store.steps(case.episode)) if case.episode else 0
+    """The steps that the work first took, less its reports to Seasoned. 0 for a case with no episode."""
+    return len(actions(scope.store.steps(case.episode))) if case.episode else 0
 
 
 def limits_for(settings: ReplaySettings, steps: int) -> ReplaySettings:

@@ -4,10 +4,11 @@ import pytest
 
 from seasoned.base.errors import SeasonedError
 from seasoned.memory.releases import release_candidate
-from seasoned.replay.arms import Arm
+from seasoned.replay.arms import Arm, make_home, make_template
 from seasoned.replay.executor import request_for
 from seasoned.replay.run import Request
 from seasoned.store.records import Candidate, StoredTrial
+from tests.support.agent import Claude
 from tests.support.product import seed
 from tests.support.replays import candidate, make_case, tracker_case
 from tests.support.repos import write_files
@@ -78,3 +79,10 @@ def test_a_request_survives_the_trip_to_another_machine(scope, tmp_path):
 def test_files_outside_the_project_are_refused(path):
     with pytest.raises(SeasonedError, match="outside the project"):
         Arm.empty().with_files({path: "text"})
+
+
+def test_an_approved_trigger_speaks_in_a_replay(scope, repo, tmp_path, monkeypatch):
+    seed(scope, "no-npx", body="Use pnpm dlx.", due=[{"before": "command", "command": "npx"}])
+    make_home(tmp_path / "arm", make_template(scope, tmp_path), Arm.current(scope).contents, scope.project)
+    monkeypatch.setenv("SEASONED_HOME", str(tmp_path / "arm"))
+    assert "Use pnpm dlx." in Claude(repo).before("npx tsc")
