@@ -97,5 +97,6 @@ def test_the_conformance_scenarios_that_apply_pass(repo, tmp_path):
         for suite, scenarios in (("conformance-next", CONFORMANCE), ("conformance", OLDER_CONFORMANCE)):
             for scenario in scenarios.split():
                 command = [node, f"{modules}/{suite}/dist/index.js", "server", "--url", url, "--scenario", scenario]
-                done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+                cached = os.environ | {"NODE_COMPILE_CACHE": str(tmp_path / "compiled")}
+                done = subprocess.run(command, cwd=tmp_path, env=cached, capture_output=True, text=True)
                 assert (done.returncode, " 0 failed" in done.stdout) == (0, True), done.stdout + done.stderr
