@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import sys
 from pathlib import Path
@@ -7,8 +8,9 @@ import pytest
 from hypothesis import settings
 
 from seasoned.base import known_secrets
+from seasoned.base.paths import DATABASE
 from seasoned.store.settings import Settings
-from seasoned.store.store import Scope
+from seasoned.store.store import Scope, Store
 from seasoned.workspace.sandbox import sandbox_problem
 from tests.support.model_server import ModelServer
 from tests.support.product import require
@@ -50,8 +52,16 @@ def repo(tmp_path):
     return make_repo(tmp_path / "my 项目", files)
 
 
+@pytest.fixture(scope="session")
+def migrated_home(tmp_path_factory):
+    Store(folder := tmp_path_factory.mktemp("migrated")).close()
+    return folder
+
+
 @pytest.fixture
-def scope(repo):
+def scope(repo, home, migrated_home):
+    if not (home / DATABASE).exists():  # migrating takes longer than most tests
+        shutil.copytree(migrated_home, home, dirs_exist_ok=True)
     return Scope.open(repo)
 
 

@@ -78,7 +78,7 @@ def main(words: Sequence[str] | None = None, make_model: MakeModel = ProviderMod
             error = error.exceptions[0]
         if not isinstance(error, SeasonedError):
             raise
-        sys.exit(str(error))
+        sys.exit(f"{error}\nHere --model and --api-base set the model. The same command resumes the run.")
 
 
 def set_up(options: argparse.Namespace, make_model: MakeModel) -> Bench:

@@ -58,13 +58,7 @@ def _finished_attempt(bench: Bench, memories: list[LiveMemory], task: Task, past
     for _ in range(RETRIES):
         with suppress(SeasonedError):
             return _attempt(bench, memories, task, pasted)
-    try:
-        return _attempt(bench, memories, task, pasted)
-    except SeasonedError as error:
-        raise SeasonedError(
-            f"A test did not finish: {error}\n"
-            "Here --model and --api-base set the model. The same command resumes the run."
-        ) from None
+    return _attempt(bench, memories, task, pasted)
 
 
 def _attempt(bench: Bench, memories: list[LiveMemory], task: Task, pasted: str) -> Result:

@@ -33,6 +33,7 @@ QUIET = {
     "skills": {"include_instructions": False},  # its own list of skills would show both arms the same folders
 }
 SHARED_TMP = os.path.realpath("/tmp")
+CROWDED = 64  # more entries are other people's homes or scratch folders, and each would slow every command by a mount
 TOOL_CALLS = ("command_execution", "file_change", "mcp_tool_call")
 RATE_LIMIT = re.compile(r"\b429\b|rate.?limit|usage limit|quota", re.IGNORECASE)
 
@@ -114,7 +115,7 @@ def _access(attachments: Attachments, temporary: Path) -> dict[str, str]:
     beside = [
         str(entry)
         for folder in sorted(above)
-        if os.access(folder, os.R_OK) and str(folder) != SHARED_TMP
+        if os.access(folder, os.R_OK) and str(folder) != SHARED_TMP and len(os.listdir(folder)) <= CROWDED
         for entry in folder.iterdir()
         if os.path.isdir(entry) and not entry.is_symlink() and str(entry) not in ("/proc", "/dev", SHARED_TMP)
         if entry not in above and not any(map(entry.is_relative_to, hidden))

@@ -105,7 +105,7 @@ class View:
         return sorted(self.mounts.values(), key=lambda mount: len(mount.path.parts))
 
     def above(self, path: Path) -> Mount | None:
-        return next((self.mounts[folder] for folder in (path, *path.parents) if folder in self.mounts), None)
+        return self.mounts.get(path) or next(filter(None, map(self.mounts.get, path.parents)), None)
 
     def show(self, path: Path, kind: Literal["readable", "writable"] = "readable") -> None:
         """Show a path of the host as itself, under its real name too if it is reached through a link."""
@@ -146,9 +146,10 @@ def clean_environment() -> dict[str, str]:
 def real_place(name: str) -> Path:
     """Where this user keeps what is usually at `name` in the home folder."""
     for usual, variable in _MOVED_BY.items():
-        moved = Path(os.environ.get(variable, "").split(os.pathsep)[0])
-        if moved.is_absolute() and Path(name).is_relative_to(usual):
-            return moved / Path(name).relative_to(usual)
+        if f"{name}/".startswith(f"{usual}/") and os.path.isabs(
+            moved := os.environ.get(variable, "").split(os.pathsep)[0]
+        ):
+            return Path(moved, name[len(usual) + 1 :])
     return Path.home() / name
 
 

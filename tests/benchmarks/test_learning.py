@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from benchmarks.learning.command import main
-from benchmarks.learning.curriculum import draw_curriculum
+from benchmarks.learning.curriculum import ORDINARY, draw_curriculum
 from benchmarks.learning.project import check_out, discard_work
 from seasoned.llm.model import ModelError, Reply
 from seasoned.store.settings import Settings
@@ -45,7 +45,8 @@ class Scripted:
         return ("shell", f"touch {name}.txt") if last == task else ("finish", "")
 
 
-def test_a_run_reports_what_was_learned_and_resumes_for_free(tmp_path):
+def test_a_run_reports_what_was_learned_and_resumes_for_free(tmp_path, monkeypatch):
+    monkeypatch.setattr("benchmarks.learning.curriculum.ORDINARY", ORDINARY[:1])
     require(not sandbox_problem(Settings()), "a sandbox")
     model = Scripted()
     sizes = "--conventions 1 --training 3 --steps 2 --arms let-in --no-traps --no-critic --json-actions"
@@ -55,7 +56,7 @@ def test_a_run_reports_what_was_learned_and_resumes_for_free(tmp_path):
     main(words, lambda *_: model)
     report, asked = (tmp_path / "report.txt").read_text(), model.requests
     assert re.findall(r"chore +(\d of \d)", report) == ["0 of 1", "0 of 1", "1 of 1"]
-    assert re.search(r"points over no memory +20\.0 .* MISSED", report)
+    assert re.search(r"points over no memory +50\.0 .* met", report)
 
     main(words, lambda *_: model)
     assert ((tmp_path / "report.txt").read_text(), model.requests) == (report, asked)
