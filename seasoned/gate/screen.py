@@ -82,6 +82,7 @@ def _secret(memory: Memory) -> str | None:
 
 def _rejected_before(scope: Scope, candidate: Candidate, memory: Memory) -> str | None:
     rejected = scope.store.candidates.having(project=candidate.project, state="rejected")
+    rejected = [other for other in rejected if other.reason_code != "pooled"]  # those only made way for a rewording
     earlier = [other for other in rejected if other.memory and same_lesson(other.memory, memory)]
     if len(earlier) >= MAX_REJECTIONS:
         return f"The same change was rejected {len(earlier)} times."

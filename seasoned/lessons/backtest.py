@@ -127,9 +127,12 @@ def backtest(past: Past, dues: Sequence[Due], origins: Iterable[Origin] = (), is
 
 def times_spoken(past: Past, dues: Sequence[Due]) -> list[Spoken]:
     """Each time that one of the triggers was due, oldest first."""
-    finders = {"command": _before_commands, "edit": _before_edits, "finish": _before_finishing}
-    found = {each[:3]: each for due in reversed(dues) for each in finders[due.before](past, due)}
+    found = {each[:3]: each for due in reversed(dues) for each in each_time_due(past, due)}
     return sorted(found.values(), key=lambda each: each.time)
+
+
+def each_time_due(past: Past, due: Due) -> Iterator[Spoken]:
+    return {"command": _before_commands, "edit": _before_edits, "finish": _before_finishing}[due.before](past, due)
 
 
 def _before_commands(past: Past, due: Due) -> Iterator[Spoken]:

@@ -2,10 +2,11 @@
 
 import posixpath
 from collections import Counter
+from itertools import islice
 
 from seasoned.base.display import one_line
 from seasoned.checks.invocation import SOURCE_FILE
-from seasoned.lessons.backtest import RIGHT_BEFORE_A_CALL, backtest, times_spoken
+from seasoned.lessons.backtest import RIGHT_BEFORE_A_CALL, backtest, each_time_due, times_spoken
 from seasoned.lessons.instructions import Instructions
 from seasoned.lessons.lesson import Lesson, Sighting, spread
 from seasoned.lessons.past import Past
@@ -39,13 +40,16 @@ def add_triggers(past: Past, lessons: list[Lesson]) -> None:
 def _foretelling(past: Past, forms: list[Due], failed: set[tuple[str, float]]) -> list[Due]:
     """The forms that nearly always met this very failure, each in conversations that the others miss."""
     chosen, caught = [], set[tuple[str, float]]()
-    for due in forms:
-        spoken = {each[:2] for each in times_spoken(past, [due])}
-        new = (spoken & failed) - caught
-        is_telling = len(spoken & failed) >= RIGHT_BEFORE_A_CALL * len(spoken)
-        if is_telling and len({conversation for conversation, _ in new}) >= FEWEST_CONVERSATIONS + bool(due.having):
+    failures = past.only(failed) if forms else past
+    for due in forms:  # a pass over all history is slow, so it comes last and ends as soon as the form is ruled out
+        right = {each[:2] for each in each_time_due(failures, due)}
+        if len({conversation for conversation, _ in right - caught}) < FEWEST_CONVERSATIONS + bool(due.having):
+            continue
+        needless = (each for each in each_time_due(past, due) if each[:2] not in failed)
+        allowed = int(len(right) / RIGHT_BEFORE_A_CALL + 1e-9) - len(right)
+        if next(islice(needless, allowed, None), None) is None:
             chosen.append(due)
-            caught |= new
+            caught |= right
     return chosen[:MAX_DUES]
 
 

@@ -6,6 +6,7 @@ A pattern is a program, then the operands that must come first, then options and
 import itertools
 import os
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from seasoned.base.shell import Command, Compound, Pipeline, is_assignment, outside_quotes, parse, program_name
 from seasoned.base.shell.launchers import VALUED_OPTIONS, layers
@@ -55,6 +56,7 @@ def _placed(pipelines: list[Pipeline], shell: PlacedCommand) -> Iterator[PlacedC
             shell.folder = os.path.normpath(os.path.join(shell.folder, node.words[-1]))
 
 
+@lru_cache(maxsize=256)  # a backtest asks for each recorded command
 def pattern_parts(pattern: str) -> list[PlacedCommand]:
     """The commands of a pattern. A `cd` in it only says where the others run."""
     return [each for each in placed_commands(pattern) if each.command.words[:1] not in ([], ["cd"])]

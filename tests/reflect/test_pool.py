@@ -2,10 +2,12 @@
 
 import pytest
 
+from seasoned.gate.inbox import waiting
 from seasoned.llm.provider import ProviderModel
 from seasoned.reflect.critic import critique
 from seasoned.reflect.pool import pool_lessons
 from seasoned.store.records import Step
+from tests.lessons.history import History
 from tests.support.episodes import passed, reading, record
 from tests.support.model_server import prompt_of
 
@@ -77,3 +79,11 @@ def test_planted_text_stays_quarantined_when_pooling_rewords_it(read, pooled):
 def test_unasked_a_few_observations_are_not_worth_a_call(read, pooled, model_server):
     read("one", kind="location", steps=(2,))
     assert pooled(asked=False).candidates == [] and len(model_server.requests) == 1
+
+
+def test_a_scans_lesson_survives_being_only_slightly_reworded(scope, tmp_path, pooled):
+    history = History(tmp_path / "conversations")
+    history.add("never touch the translated .po files")
+    history.scan(scope)
+    [candidate] = pooled({"items": ["p1"], "text": "Never touch the translated .po files."}).candidates
+    assert [each.id for each in waiting(scope)] == [candidate.id]
