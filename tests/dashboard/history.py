@@ -4,7 +4,17 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 from seasoned.memory.releases import release_candidate
-from seasoned.store.records import Case, Check, CheckResult, DecisionRecord, Step, StoredSubtask, StoredTrial, Trigger
+from seasoned.store.records import (
+    Case,
+    Check,
+    CheckResult,
+    DecisionRecord,
+    Step,
+    StoredProbe,
+    StoredSubtask,
+    StoredTrial,
+    Trigger,
+)
 from tests.support.product import seed
 from tests.support.records import candidate, episode
 
@@ -28,6 +38,16 @@ def decide(scope, proposed, cases, **fields):
     return store.decisions.save(record.model_copy(update={"fixed": record.targets} | fields))
 
 
+def probe(scope, situation, without, with_it):
+    """The ids of two probes at one target: a wrong action without the lesson, and a right one with it."""
+    about = dict.fromkeys(("paid_by", "subject", "prompt", "conversation", "moment", "situation"), situation)
+    about |= {"project": scope.project.id, "role": "target", "recorded": without, "grader": "trigger"}
+    return [
+        scope.store.probes.save(StoredProbe(**about, with_lesson=right, passed=right, action=action)).id
+        for right, action in ((False, without), (True, with_it))
+    ]
+
+
 def fill(scope, text):
     """Returns the path of every page, and each of them shows the text."""
     folder = Path(scope.project.root, ".agents/skills/own")
@@ -46,7 +66,8 @@ def fill(scope, text):
     )
     told = {"episodes": [work.id], "rationale": text, "symptoms": [text], "reason": f"`{text}` {text}"}
     learned = candidate(scope, "learned", text, **told)
-    decision = decide(scope, learned, {text: ([False, None], [True, True])}, reason=text, diff=text, subject=text)
+    shown = {"reason": text, "diff": text, "subject": text, "probes": probe(scope, text, text, text)}
+    decision = decide(scope, learned, {text: ([False, None], [True, True])}, **shown)
     release = release_candidate(scope.store, learned, "replayed")
     seed(scope, text, "tip", text, text, trigger=Trigger(command=text, error=text))
     candidate(scope, "doubtful", text, state="quarantined", **told)

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from seasoned.dashboard.rendering import Renderer
 from seasoned.memory.releases import live_memories
-from tests.dashboard.history import decide, fill
+from tests.dashboard.history import decide, fill, probe
 from tests.support.product import seed, wait_for
 from tests.support.records import candidate
 
@@ -141,6 +141,18 @@ def test_a_script_in_a_skill_an_episode_or_a_trial_stays_text_even_without_the_p
             assert page.goto(at(address, path)).status == 200, path
             assert SCRIPT in page.locator("main").text_content(), path
             assert page.evaluate("[window.ran, document.querySelector('script, main img')]") == [None, None], path
+
+
+def test_a_probed_moment_shows_its_two_actions_side_by_side(scope, page, address):
+    probes = probe(scope, "Get zod", "npm install zod", "pnpm add zod")
+    decision = decide(scope, candidate(scope, "use-pnpm"), {}, probes=probes, fixed=["Get zod"])
+    page.goto(at(address, f"/decisions/{decision.id}"))
+    moment = page.get_by_role("region", name="A probed moment")
+    expect(moment.get_by_role("heading", level=2)).to_have_text("After “Get zod” fixed")
+    without, with_it = (moment.get_by_role("article", name=f"{side} the change") for side in ("Without", "With"))
+    expect(without).to_contain_text("Right in 0 of 1, graded by the trigger npm install zod")
+    expect(with_it).to_contain_text("Right in 1 of 1, graded by the trigger pnpm add zod")
+    assert without.bounding_box()["y"] == with_it.bounding_box()["y"]
 
 
 def test_the_policy_would_stop_a_script_that_got_in(page):
