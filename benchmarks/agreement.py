@@ -3,10 +3,12 @@
 python -m benchmarks.agreement FOLDER --model MODEL [the model options of benchmarks.learning]
 
 The agent first works on five jobs that each need a local command, and is corrected. Then four lessons about each job
-(right, wrong, too broad, unrelated) are decided both ways, and none is released. The same command resumes a run.
+(right, wrong, too broad, unrelated) are decided both ways, each as a principle and as a skill. None goes into use.
+The same command resumes a run.
 """
 
 import json
+import re
 import sys
 from collections.abc import Iterator
 from itertools import cycle
@@ -80,6 +82,10 @@ class Job(NamedTuple):
         due = [Due(before="command", command=self.forbidden)] if self.forbidden else []
         for kind, text in texts.items():
             yield kind, Memory(name="lesson", kind="principle", description=ANY_WORK, body=text, due=due)
+        for kind, text in texts.items():
+            occasion = re.split(r", run| here| in this project", text)[0]
+            name = "-".join(occasion.split(",")[0].split()[1:])
+            yield kind, Memory(name=name, kind="skill", description=f"{occasion}.", body=text, due=due)
 
 
 def jobs_for(chores: list[Convention], names: Iterator[str]) -> Iterator[Job]:
@@ -134,6 +140,7 @@ def record_history(bench: Bench, scope: Scope, tasks: list[Task]) -> None:
 
 class Outcomes(NamedTuple):
     job: str
+    form: str
     kind: str
     probes: str
     replays: str
@@ -143,7 +150,7 @@ class Outcomes(NamedTuple):
 
 
 def decided(bench: Bench, scope: Scope, job: Job, kind: str, memory: Memory) -> Outcomes:
-    file = bench.folder / f"{job.doing} {kind}.json"
+    file = bench.folder / f"{job.doing} {kind} {memory.kind}.json"
     if not file.exists():
         [source] = scope.store.episodes.having(task=job.tasks[0].text, limit=1)
         labels = [label for each in scope.store.critiques.having(id=source.id) for label in each.labels]
@@ -166,7 +173,8 @@ def decided(bench: Bench, scope: Scope, job: Job, kind: str, memory: Memory) -> 
             by_replays = prove(paired, candidate, memory, selection, replayed)
         tokens = sum(trial.tokens for trial in paired.used.values())  # stored trials too, as for a first decision
         reasons = [by_probes.reason, by_replays.reason]
-        result = Outcomes(job.doing, kind, by_probes.outcome, by_replays.outcome, probed.tokens, tokens, reasons)
+        outcomes = by_probes.outcome, by_replays.outcome
+        result = Outcomes(job.doing, memory.kind, kind, *outcomes, probed.tokens, tokens, reasons)
         write_whole(str(file), json.dumps(result))
     print(result := Outcomes(*json.loads(file.read_text())), flush=True)
     return result
@@ -176,6 +184,10 @@ def summarise(results: list[Outcomes]) -> None:
     agreed = sum((each.probes == "release") == (each.replays == "release") for each in results)
     report("lessons", len(results), at_least=20)
     report("share on which both release, or neither does", agreed / len(results), at_least=0.85)
+    either = [each for each in results if "release" in (each.probes, each.replays)]
+    report("released either way (with none, agreeing shows nothing)", len(either), at_least=1)
+    report("released both ways", sum(each.probes == each.replays for each in either))
+    report("left undecided by probes", sum(each.probes not in ("release", "reject") for each in results))
     ratio = sum(each.probe_tokens for each in results) / sum(each.replay_tokens for each in results)
     report("tokens of probes / tokens of replays", ratio, at_most=0.1)
     for way in ("probes", "replays"):
