@@ -15,7 +15,7 @@ from unittest.mock import patch
 from benchmarks.learning.actions import ForgivingActions
 from benchmarks.learning.bench import Bench
 from benchmarks.learning.curriculum import draw_curriculum
-from benchmarks.learning.meter import CachedModel, TightlyCappedModel
+from benchmarks.learning.meter import CachedModel, TightlyCappedModel, WholePromptModel
 from benchmarks.learning.project import CHORES
 from benchmarks.learning.report import describe
 from benchmarks.learning.scores import blame, examine, score
@@ -93,7 +93,7 @@ def set_up(options: argparse.Namespace, make_model: MakeModel) -> Bench:
         ledger = Scope(Store(options.folder / "ledger"), Project(os.fspath(options.folder)))
         ledger.settings = _settings(options, longest_answer)
         real = make_model(ledger, options.model, purpose)
-        real = TightlyCappedModel(real) if purpose == "agent" else real
+        real = WholePromptModel(TightlyCappedModel(real) if purpose == "agent" else real)
         return CachedModel(real, options.cache) if options.cache else real
 
     wordings = json.loads(options.wordings.read_text(encoding="utf-8"))

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +51,21 @@ class TightlyCappedModel:
             return self.model.complete(messages, **options)
         except CutOffError as error:
             return error.paid
+
+
+@dataclass
+class WholePromptModel:
+    """Counts cached input too. Else a prompt's size would depend on what the server was asked before."""
+
+    model: Model
+    name: str = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.name = self.model.name
+
+    def complete(self, messages: list[Message], **options: Any) -> Reply:
+        reply = self.model.complete(messages, **options)
+        return replace(reply, prompt_tokens=reply.prompt_tokens + reply.cached_tokens, cached_tokens=0)
 
 
 @dataclass

@@ -5,7 +5,7 @@ import re
 import threading
 import time
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from email.utils import parsedate_to_datetime
 from importlib.util import find_spec
 from typing import Any
@@ -128,7 +128,7 @@ class LitellmCall:
         if self._provider in OLLAMA and paid.output_tokens >= self.output_cap:
             finish = "length"  # litellm drops Ollama's reason on some paths
         calls = [ToolCall(call.id, call.function.name, call.function.arguments) for call in message.tool_calls or []]
-        return Completion(Reply(message.content or "", calls, paid.prompt_tokens, paid.output_tokens, paid.usd), finish)
+        return Completion(replace(paid, text=message.content or "", tool_calls=calls), finish)
 
     def _paid(self, response: Any) -> Reply:
         usage, price = getattr(response, "usage", None), self.tariff.price
@@ -139,7 +139,7 @@ class LitellmCall:
         usd = price.of(read, written, cached) if price else 0.0
         if self.tariff.listed or not price:  # litellm also knows cache writes, regions, and what a gateway reports
             usd = response._hidden_params.get("response_cost") or usd
-        return Reply("", prompt_tokens=read, output_tokens=written, usd=usd)
+        return Reply("", prompt_tokens=read, output_tokens=written, usd=usd, cached_tokens=cached)
 
     def _at_most(self, output_tokens: int) -> Reply:
         """What is booked for a request that the provider took, but gave no account of."""

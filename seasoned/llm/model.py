@@ -44,9 +44,10 @@ class ToolCall:
 class Reply:
     text: str
     tool_calls: list[ToolCall] = field(default_factory=list)
-    prompt_tokens: int = 0
+    prompt_tokens: int = 0  # leaving out cached input, which costs a small fraction
     output_tokens: int = 0
     usd: float = 0.0
+    cached_tokens: int = 0
 
     @property
     def tokens(self) -> int:
