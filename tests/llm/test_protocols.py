@@ -210,3 +210,10 @@ def test_what_is_missing_is_named_and_costs_nothing(count, server, scope, monkey
         with pytest.raises(ModelError, match=words):
             count(name)
     assert spent_today(scope.store) == (0, 0, 0)
+
+
+@pytest.mark.parametrize("name", HOSTED)
+def test_a_reply_tells_cached_input_from_the_rest(server, scope, name):
+    server.script = [Says(read=100, cached=50_000)]
+    reply = ProviderModel(scope, name, "critic").complete([{"role": "user", "content": "How many?"}])
+    assert (reply.prompt_tokens, reply.cached_tokens) == (100, 50_000)
