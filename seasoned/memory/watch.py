@@ -57,8 +57,9 @@ def _file_events(scope: Scope, stop: threading.Event) -> Iterator[None]:
         if changed or number == 0 or stamps != linked:  # the first round covers the time before the watch began
             yield
             linked = _linked_files(scope) | {path: stamp for path, stamp in stamps.items() if stamp}
-        # A folder that was linked in is only followed by a new watch.
-        if _folders(scope) != folders or any(os.path.islink(path) and os.path.isdir(path) for _, path in changed):
+        # Only a new watch follows a folder that was linked in, or one that was made again with the same inode.
+        unwatched = any(path in folders or (os.path.islink(path) and os.path.isdir(path)) for _, path in changed)
+        if unwatched or _folders(scope) != folders:
             return
 
 

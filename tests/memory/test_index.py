@@ -114,6 +114,11 @@ def test_changes_show_while_watching(scope, skills_folder, tmp_path, put):
         shows({})
         put("c", "back")
         shows({"c": "back"})
+        time.sleep(1)  # until the new folder is watched
+        shutil.rmtree(skills_folder)  # as on a switch of branches. The new folder may get the same inode
+        for description in ("replaced", "edited again"):
+            put("d", description)
+            shows({"d": description})
     finally:
         stop.set()
         watcher.join()
