@@ -7,7 +7,7 @@ import re
 from collections import Counter
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
 
 from seasoned.base.text import shorten
 from seasoned.cases.reviewer import numbered
@@ -45,6 +45,14 @@ class SeenLesson(BaseModel):
     text: str = Field(max_length=700)
     steps: list[int] = Field(max_length=8)
     files: list[str] = Field(default=[], max_length=5)
+
+    @field_validator("text")
+    @classmethod
+    def _is_a_sentence(cls, text: str) -> str:
+        """A weak model fills the form with labels. Only ASCII is judged, as some scripts have no spaces."""
+        if text.isascii() and len(text.split()) == 1:
+            raise ValueError("a lesson is a sentence, not one word")
+        return text
 
 
 class EpisodeReading(BaseModel):

@@ -84,6 +84,17 @@ def test_a_small_context_shrinks_the_prompt_within_bounds(scope, model, model_se
     assert len(model_server.requests) <= 5
 
 
+def test_a_model_whose_lessons_are_single_words_is_called_too_weak(scope, model, model_server):
+    def lesson(text):
+        return reading("push", {"kind": "preference", "text": text, "steps": [1]})
+
+    model_server.script = [*[lesson("Pushed")] * 3, lesson("推送前先运行测试")]
+    with pytest.raises(ModelError, match=r"not one word.*stronger"):
+        critique(scope, episode := record(scope, "Push it"), model)
+    critique(scope, episode, model)
+    assert [each.text for each in scope.store.critiques.get(episode.id).lessons] == ["推送前先运行测试"]
+
+
 def test_invalid_answers_lose_no_evidence(scope, model, model_server):
     migrations(scope, "users", "orders", "stock")
     model_server.script = ["yes", "sure", "{}", SKILL]
