@@ -132,12 +132,15 @@ def print_trials(scope: "Scope", decision: "DecisionRecord") -> None:
 
 def print_probes(scope: "Scope", decision: "DecisionRecord") -> None:
     """Print the model's actions without and with the lesson, side by side."""
-    cost = f"{count(len(decision.probes), 'answer')}, {count(decision.tokens, 'token')}, ${decision.usd:.2f}"
+    cost = f"{count(len(decision.probes), 'probe')}, {count(decision.tokens, 'token')}, ${decision.usd:.2f}"
     say_field("Probes", f"{len(decision.fixed)} fixed, {len(decision.broken)} broken; {cost}")
     width = (min(screen_width(), 160) - LABEL_WIDTH - 4) // 2
     for moment in [each for each in probed_moments(scope, decision) if each["with"]][:SHOWN_MOMENTS]:
         style = {"broken": "red", "fixed": "green"}.get(moment["effect"])
         say_field(moment["role"].title(), _fitted(f"after “{moment['situation']}”"), style)
+        grader = moment["with"][0]["grader"]
+        graded = "" if grader == "none" else f"Graded by the {grader}. "
+        say_field("", _fitted(f"{graded}Recorded: {moment['recorded']}"), "dim")
         sides = [
             [
                 f"{side.title()}: {probe_tally(moment[side])}",

@@ -19,15 +19,15 @@ if TYPE_CHECKING:
 
 @click.command("prove")
 @click.argument("name", metavar="[NAME|ID]", required=False)
-@click.option("--pay", is_flag=True, help="Pay for this decision's replays beyond the daily budget.")
+@click.option("--pay", is_flag=True, help="Let the gate decide, and pay for its replays beyond the daily budget.")
 @json_option
 @with_scope
 def prove_command(scope: "Scope", name: str | None, pay: bool, as_json: bool) -> None:
     """Test a waiting lesson, a rule of yours, or a teammate's export.
 
-    A lesson from `seasoned review` or from a teammate is tested with the cheapest evidence that fits it, and goes into
-    use if it passes. A rule of yours is probed, to see whether its wording changes what a model does. With no name,
-    it lists what teammates exported. Exits 0 if the lesson passes.
+    A model's or a teammate's lesson is tested with the cheapest evidence that fits it, and goes into use if it passes.
+    A rule of yours, or one that `scan` offers you to keep, is only probed, to show whether its wording changes what a
+    model does. With no name, it lists what teammates exported. Exits 0 if the lesson passes.
     """
     from seasoned.gate.teammate_exports import teammate_exports
     from seasoned.worker.background import worker_lock
@@ -63,13 +63,15 @@ def _decision_on(scope: "Scope", name: str, pay: bool) -> "DecisionRecord":
         return _at_the_gate(scope, put_to_the_gate(scope, export), pay)
     memory = live_memory(scope.store, scope.project.id, name)
     if memory and memory.evidence == "approved":
-        return _probed(scope, memory, is_live=True)
+        return _probed(scope, memory, None)
     candidate = _waiting(scope, name)
     is_the_users = candidate.origin == "correction" or candidate.reason_code in ("yours-to-keep", "proposed")
     if candidate.memory and is_the_users and not pay:
-        return _probed(scope, candidate.memory, is_live=False)
+        return _probed(scope, candidate.memory, candidate.id)
     if candidate.state == "quarantined" or candidate.reason_code == "doubtful" or candidate.origin == "watch":
-        raise SeasonedError(f"Only you can decide on this one. See `seasoned review show {candidate.id}`.")
+        raise SeasonedError(
+            f"Only you can decide on this one. {candidate.reason} See `seasoned review show {candidate.id}`."
+        )
     return _at_the_gate(scope, candidate, pay)
 
 
@@ -101,11 +103,11 @@ def _at_the_gate(scope: "Scope", candidate: "Candidate", pay: bool) -> "Decision
     return decided[0]
 
 
-def _probed(scope: "Scope", rule: "Memory", is_live: bool) -> "DecisionRecord":
+def _probed(scope: "Scope", rule: "Memory", waiting_id: str | None) -> "DecisionRecord":
     from seasoned.probes.own_rule import try_rule
     from seasoned.worker.backends import Backends
 
     backends = Backends(scope)
     if not (prober := backends.prober()):
         raise SeasonedError("Probing a rule needs a model. Allow one with `seasoned config set model.name NAME`.")
-    return try_rule(prober, backends.model("proposer", "probe") or prober.agent, rule, is_live)
+    return try_rule(prober, backends.model("proposer", "probe") or prober.agent, rule, waiting_id)

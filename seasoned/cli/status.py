@@ -111,6 +111,8 @@ def _working(facts: Facts) -> Iterator[StatusRow]:
 def _in_brief(effect: LessonEffect) -> str:
     """The counts of an effect on one line, each as before → since."""
     before, since, parts = effect["before"], effect["since"], []
+    if not (since["conversations"] or times(since) or effect["spoke"]):  # a count of none would read as success
+        return "No conversation since its release"
     if before["said"] or since["said"]:
         parts.append(f"said {before['said']:,}× → {since['said']:,}×")
     if before["failed"] or since["failed"]:

@@ -63,7 +63,8 @@ def reserve(scope: "Scope", purpose: str, most: Cost) -> Iterator[Reservation]:
                 remedy = "Raise it" if wanted > limit else "Wait until tomorrow, or raise it"
                 raise BudgetError(
                     f"Today's budget has no room for this: {round(spent, 4):,} of {limit:,} {unit} are used, "
-                    f"and it needs up to {round(wanted, 4):,}. {remedy} with `seasoned config set budget.{unit} N`.",
+                    f"and the next call or run needs up to {round(wanted, 4):,}. "
+                    f"{remedy} with `seasoned config set budget.{unit} N`.",
                     unit,
                 )
         if purpose in REFLECTION:

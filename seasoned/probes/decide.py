@@ -108,11 +108,9 @@ class ModelProber:
         targets = list(
             islice((each for each in tried if sampler.next(each, True, False).passed is False), MOST_TARGETS)
         )
-        if not targets:
-            return Probed(
-                "unclear",
-                f"The model makes no such mistake even without it, at {count(len(tried), 'recorded moment')}.",
-            )
+        if not targets and (right := sum(bool(each.passed) for each in sampler.used.values())):
+            moments = count(right, "recorded moment")
+            return Probed("unclear", f"The model makes no such mistake even without it, at {moments}.")
         spare = (each for each in self._scenes(sampler, fine) if not each.was_dictated)
         guards = list(islice(spare, GUARDS))
         while targets and len(guards) >= FEWEST_GUARDS:

@@ -16,9 +16,9 @@ class Rewording(BaseModel):
     rule: str = Field(min_length=1, max_length=600)
 
 
-def try_rule(prober: ModelProber, writer: Model, rule: Memory, is_live: bool) -> DecisionRecord:
+def try_rule(prober: ModelProber, writer: Model, rule: Memory, waiting_id: str | None) -> DecisionRecord:
     """Say what the probes show. Only a better wording is stored, as a candidate with its decision."""
-    store, project = prober.scope.store, prober.scope.project.id
+    store, project, is_live = prober.scope.store, prober.scope.project.id, waiting_id is None
     rule = Memory.model_validate(rule.model_dump(include=set(Memory.model_fields)))
 
     def probed(memory: Memory) -> tuple[str, DecisionRecord]:
@@ -31,7 +31,7 @@ def try_rule(prober: ModelProber, writer: Model, rule: Memory, is_live: bool) ->
     if finding == "helps":
         record.outcome, record.reason = "release", f"Its wording works. {record.reason}"
     elif finding != "no-gain":
-        record.reason += " Your rule stays as it is."
+        record.reason += " The rule stays as it is."
     if finding != "no-gain":
         return record
     failures = store.probes.having(id=record.probes, with_lesson=True, passed=False, limit=MOST_FAILURES)
@@ -40,9 +40,13 @@ def try_rule(prober: ModelProber, writer: Model, rule: Memory, is_live: bool) ->
     if restates(rule.description, rule.body):
         reworded.description = text
     finding, better = probed(reworded)
+    if better.candidate != record.candidate:  # both wordings were paid for
+        record.tokens = better.tokens = record.tokens + better.tokens
+        record.usd = better.usd = record.usd + better.usd
     if finding != "helps":
-        remedy = "Keep its trigger." if rule.due else f"It needs a trigger: see `seasoned edit {rule.name} --help`."
-        record.reason = f"Words alone do not change the model's action, in your wording or in another. {remedy}"
+        edit = f"edit {rule.name}" if is_live else f"review edit {waiting_id}"
+        remedy = "Keep its trigger." if rule.due else f"It needs a trigger: see `seasoned {edit} --help`."
+        record.reason = f"Words alone do not change the model's action, in this wording or as “{text}”. {remedy}"
         return record
     offer = Candidate(
         project=project,

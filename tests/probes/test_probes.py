@@ -71,6 +71,7 @@ def test_a_trigger_grades_and_the_lesson_is_released_from_scanned_history_alone(
     targets = [each for each in probes_asked(model_server) if "Get the library" in each]
     assert all("cat package.json" in each and "npm install" not in each and "npm error" not in each for each in targets)
     assert re.search(r"shell: npm install thing +\| shell: pnpm add thing", cli("why", "use-pnpm").out)
+    assert "Graded by the trigger. Recorded: shell: npm install" in cli("why", "use-pnpm").out
     [offer] = cli("review", "--json").json
     assert offer["reason_code"] == "trigger-offered" and cli("show", "use-pnpm", "--json").json["due"] == []
 
@@ -106,6 +107,7 @@ def test_guards_show_what_a_lesson_does_where_it_does_not_belong(proven, model_s
     [
         ("pnpm add thing", "pnpm add thing", "no such mistake even without it"),
         ("cat package.json", "npm install thing", "could be graded"),
+        ("cat package.json", "cat package.json", "could be graded"),
         ("yarn add thing", "npm install thing", "`yarn add`, which is not on record as working"),
     ],
 )
@@ -179,6 +181,17 @@ def test_your_own_rule_is_never_overruled(scope, cli, history, model_server, fol
     assert expected[followed[:4]] in said
     assert cli("show", "mine", "--json").json["body"] == "Mind the lockfile for packages."
     assert [each["memory"]["body"] for each in cli("review", "--json").json] == [LESSON] * (followed == LESSON)
+
+
+def test_the_remedy_for_a_rule_that_still_waits_is_a_command_that_works(scope, cli, history, model_server):
+    memory = Memory(name="mine", kind="principle", description="Always", body="Mind the lockfile for packages.")
+    waiting = Candidate(project=scope.project.id, origin="correction", memory=memory, state="review")
+    scope.store.candidates.save(waiting)
+    model_server.respond = lambda each: {"rule": LESSON} if schema_of(each) == "Rewording" else obedient(each, "never!")
+    decision = cli("prove", waiting.id, "--json", status=1).json
+    assert decision["tokens"] == sum(each.tokens for each in scope.store.probes.having())
+    cli(*re.search(r"`seasoned (.*) --help`", decision["reason"])[1].split(), "--before", "npm install")
+    assert cli("show", "mine", "--json").json["due"][0]["command"] == "npm install"
 
 
 def test_forgetting_a_conversation_erases_its_probes(scope, cli, proven):
