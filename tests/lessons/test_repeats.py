@@ -39,13 +39,14 @@ def test_a_kept_rule_is_counted_on_both_sides_of_its_release(scope, history, rep
     assert counted(scope) == ([(4, 3, 0), (6, repeats, 0)], still_comes)
 
 
-def test_a_rule_written_by_hand_is_counted_where_the_user_says_it_and_not_its_opposite(scope, history):
+def test_a_rule_written_by_hand_is_counted_where_the_user_says_it_and_not_its_opposite(scope, history, cli):
     history.add("add the footer", "no, use pnpm", ran("ls"))
     history.add("why is pnpm so slow to start the storybook?", ran("ls"), "use npm, not pnpm")
     history.scan(scope)
     add(scope, Memory(name="pnpm", kind="principle", description="", body="Use pnpm, never npm. The lock file is its."))
     history.scan(scope)
     assert counted(scope) == ([(2, 1, 0), (0, 0, 0)], False)
+    assert "No conversation since its release" in cli("status").out
 
 
 def test_a_tip_counts_its_own_failure_and_its_trigger_counts_what_the_agent_did(scope, history, cli):

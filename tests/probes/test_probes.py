@@ -191,7 +191,7 @@ def test_the_remedy_for_a_rule_that_still_waits_is_a_command_that_works(scope, c
     decision = cli("prove", waiting.id, "--json", status=1).json
     assert decision["tokens"] == sum(each.tokens for each in scope.store.probes.having())
     cli(*re.search(r"`seasoned (.*) --help`", decision["reason"])[1].split(), "--before", "npm install")
-    assert cli("show", "mine", "--json").json["due"][0]["command"] == "npm install"
+    assert scope.store.candidates.get(waiting.id).memory.due[0].command == "npm install"
 
 
 def test_forgetting_a_conversation_erases_its_probes(scope, cli, proven):
