@@ -15,15 +15,22 @@ REPLY = TypeAdapter(Reply)
 
 
 @dataclass
-class CachedModel:
-    """Answers an identical request from disk. That is faithful only to a model that decodes greedily."""
-
+class _ModelWrapper:
     model: Model
-    folder: Path
     name: str = field(init=False)
 
     def __post_init__(self) -> None:
         self.name = self.model.name
+
+
+@dataclass
+class CachedModel(_ModelWrapper):
+    """Answers an identical request from disk. That is faithful only to a model that decodes greedily."""
+
+    folder: Path
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
         self.folder.mkdir(parents=True, exist_ok=True)
 
     def complete(self, messages: list[Message], **options: Any) -> Reply:
@@ -36,15 +43,8 @@ class CachedModel:
         return REPLY.validate_json(file.read_bytes())
 
 
-@dataclass
-class TightlyCappedModel:
+class TightlyCappedModel(_ModelWrapper):
     """The agent's answers are capped on purpose, so rambling past the cap is its own mistake, and no fault of ours."""
-
-    model: Model
-    name: str = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.name = self.model.name
 
     def complete(self, messages: list[Message], **options: Any) -> Reply:
         try:
@@ -53,15 +53,8 @@ class TightlyCappedModel:
             return error.paid
 
 
-@dataclass
-class WholePromptModel:
+class WholePromptModel(_ModelWrapper):
     """Counts cached input too. Else a prompt's size would depend on what the server was asked before."""
-
-    model: Model
-    name: str = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.name = self.model.name
 
     def complete(self, messages: list[Message], **options: Any) -> Reply:
         reply = self.model.complete(messages, **options)
@@ -69,17 +62,12 @@ class WholePromptModel:
 
 
 @dataclass
-class MeteredModel:
+class MeteredModel(_ModelWrapper):
     """Adds each reply's full cost to a log, whether or not the reply came from the cache."""
 
-    model: Model
     log: Path
     purpose: str
     replies: list[Reply] = field(default_factory=list)
-    name: str = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.name = self.model.name
 
     def complete(self, messages: list[Message], **options: Any) -> Reply:
         reply = self.model.complete(messages, **options)
