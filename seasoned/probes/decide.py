@@ -26,6 +26,7 @@ from seasoned.store.store import Scope
 MOST_TARGETS, MOST_TRIED, MOST_READ = 3, 8, 24
 GUARDS, FEWEST_GUARDS = 4, 2
 TRIES = 2  # for an answer that is more than a look
+TOO_FEW_GRADED = "Too few recorded moments gave an action that could be graded."
 
 Finding = Literal["helps", "no-gain", "harms", "unclear"]
 
@@ -108,9 +109,10 @@ class ModelProber:
         targets = list(
             islice((each for each in tried if sampler.next(each, True, False).passed is False), MOST_TARGETS)
         )
-        if not targets and (right := sum(bool(each.passed) for each in sampler.used.values())):
-            moments = count(right, "recorded moment")
-            return Probed("unclear", f"The model makes no such mistake even without it, at {moments}.")
+        if not targets:
+            right = sum(bool(each.passed) for each in sampler.used.values())
+            no_mistake = f"The model makes no such mistake even without it, at {count(right, 'recorded moment')}."
+            return Probed("unclear", no_mistake if right else TOO_FEW_GRADED)
         spare = (each for each in self._scenes(sampler, fine) if not each.was_dictated)
         guards = list(islice(spare, GUARDS))
         while targets and len(guards) >= FEWEST_GUARDS:
@@ -122,7 +124,7 @@ class ModelProber:
             else:
                 record.fixed, record.broken = list(decision.fixed), list(decision.broken)
                 return _finding(decision, list(sampler.used.values()), remedies)
-        return Probed("unclear", "Too few recorded moments gave an action that could be graded.")
+        return Probed("unclear", TOO_FEW_GRADED)
 
 
 def _finding(decision: Decision, probes: list[StoredProbe], remedies: set[str]) -> Probed:
