@@ -18,14 +18,13 @@ from seasoned.base.locations import Location
 from seasoned.base.paths import Project, find_project, former_occupant, locations, vacated_locations
 from seasoned.base.text import fingerprint
 from seasoned.capture.transcripts import NotATranscriptError, Transcript, default_files, files_at
-from seasoned.lessons.moments import Moment, Thread, moment_of
+from seasoned.lessons.moments import FORMAT, Moment, Thread, moment_of
 from seasoned.store import history
 from seasoned.store.forget import forgotten_spans
 from seasoned.store.history import StoredThread, ThreadHeader
 from seasoned.store.records import Step
 from seasoned.store.store import Scope
 
-FORMAT = 2  # of a thread's moments; raising it has every source read again
 EPISODES = "episodes "  # starts the name of a source that is a conversation's episodes, and no file
 
 
@@ -202,7 +201,9 @@ def _drafts_of(events: Iterator[tuple[Event, str | None]]) -> list[_Draft] | Non
         if moment := moment_of(event, root):
             if not draft.moments and event["origin"]:
                 draft.opening = fingerprint(event["origin"], moment.text)
-            if moment.kind != "reply" or (draft.moments and draft.moments[-1].kind != "reply"):
+            if moment.kind == "reply" and draft.moments and draft.moments[-1].kind == "reply":
+                draft.moments.pop()  # the last one is what the user answers
+            if moment.kind != "reply" or draft.moments:
                 draft.moments.append(moment)
     return [draft for draft in drafts.values() if draft.moments]
 

@@ -29,6 +29,7 @@ from seasoned.checks.invocation import edits_source, only_reads
 from seasoned.gate.planted_text import planted_lines
 from seasoned.recall.edits import recorded_edits
 
+FORMAT = 2  # of a thread's moments; raising it has every source read again
 LONGEST_PROMPT, LONGEST_COMMAND, LONGEST_ARGUMENT = 4000, 1500, 80
 LONGEST_ERROR, LONGEST_PLANTED, LONGEST_CHANGE = 200, 600, 1000
 MOST_ARGUMENTS = 20
@@ -71,6 +72,7 @@ class Thread:
 
     conversation: str
     moments: list[Moment]
+    host: str = ""  # empty where it is not on record
 
     @cached_property
     def turns(self) -> list[Turn]:

@@ -77,11 +77,11 @@ def thread_moments(database: Database, thread: int) -> list[list[Any]]:
 
 
 def recorded_threads(database: Database, project: str) -> list[RecordedThread]:
-    """The project's episodes grouped by conversation, without those whose case is held out."""
+    """The project's episodes grouped by conversation."""
     rows = database.execute(
         "SELECT iif(session = '', episodes.id, session) AS thread, json_group_array(episodes.id), "
         "sum((SELECT count(*) FROM steps WHERE episode = episodes.id)), min(root) FROM episodes WHERE project = ? "
-        "AND NOT EXISTS (SELECT 1 FROM cases WHERE cases.episode = episodes.id AND held_out) GROUP BY thread",
+        "GROUP BY thread",
         project,
     )
     return [RecordedThread(thread, json.loads(episodes), steps, root) for thread, episodes, steps, root in rows]
