@@ -66,6 +66,12 @@ def changed_paths(project: Project, before: str | None, after: str | None) -> li
     return split_paths(Git(open_store(project))("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new))
 
 
+def changed_ns(path: str) -> int:
+    """When a file last changed. Windows keeps its creation in `st_ctime`, which there dates only a copy."""
+    status = os.lstat(path)
+    return max(status.st_ctime_ns, status.st_mtime_ns) if sys.platform == "win32" else status.st_ctime_ns
+
+
 def may_snapshot(project: Project, requested: bool = False) -> bool:
     too_wide = project.root in (os.path.realpath(os.path.expanduser("~")), os.path.dirname(project.root))
     return not too_wide and (requested or project.git_dir is not None)
@@ -138,7 +144,7 @@ def _index_of(project: Project) -> str:
 
 def _take_unless_changed(project: Project, since_ns: int) -> str:
     def changed(paths: set[str]) -> bool:
-        return any(os.lstat(os.path.join(project.root, path)).st_ctime_ns > since_ns for path in paths)
+        return any(changed_ns(os.path.join(project.root, path)) > since_ns for path in paths)
 
     with _surveyed(project) as survey:
         files = survey.files()

@@ -15,7 +15,7 @@ from filelock import FileLock
 
 from seasoned.base.git import Git, GitError, make_repository, split_paths
 from seasoned.base.paths import Project
-from seasoned.base.snapshot import open_store, store_folder
+from seasoned.base.snapshot import changed_ns, open_store, store_folder
 from seasoned.workspace.files import LOOSE_STAT, copy_folder, disk_bytes, remove
 from seasoned.workspace.scratch import scratch_root
 
@@ -139,7 +139,7 @@ def _surviving(project: Project, folder: str, seconds: int) -> list[Path]:
     files = []
     for file in Path(store_folder(project, folder)).iterdir():
         with contextlib.suppress(FileNotFoundError):
-            if time.time() - file.stat().st_ctime > seconds:
+            if time.time() - changed_ns(str(file)) / 1e9 > seconds:
                 file.unlink()
             else:
                 files.append(file)
