@@ -1,7 +1,10 @@
 """Queries that capture needs on episodes and their steps."""
 
+from seasoned.store.jobs import enqueue
 from seasoned.store.records import Episode, Step
 from seasoned.store.store import Store, from_row
+
+CLOCK_SECONDS = 10  # how far a transcript's time for a prompt may lie from the hook's
 
 
 def open_and_idle_since(store: Store, moment: float) -> list[Episode]:
@@ -75,3 +78,29 @@ def prompts_since(store: Store, project: str, moment: float) -> list[tuple[str, 
         "(SELECT id FROM episodes WHERE project = ? AND source = 'hook' AND updated >= ?) ORDER BY time DESC",
         *(project, moment),
     ).fetchall()
+
+
+def note_correction(store: Store, project: str, conversation: str, time: float) -> None:
+    """Record that what the user said at `time` corrects the agent's work before it, in whichever episode that lies."""
+    steps = "steps WHERE episode IN (SELECT id FROM episodes WHERE project = ?1 AND session = ?2)"
+    with store.transaction():
+        prompt = store.execute(
+            f"SELECT id, episode, kind, time FROM {steps} AND kind IN ('prompt', 'correction') "
+            "AND abs(time - ?3) <= ?4 ORDER BY abs(time - ?3), id LIMIT 1",
+            *(project, conversation, time, CLOCK_SECONDS),
+        ).fetchone()
+        step, holder, kind, said = prompt or (0, None, "correction", time)
+        before = store.value(
+            f"SELECT episode FROM {steps} AND kind NOT IN ('prompt', 'correction') AND (time, id) < (?3, ?4) "
+            "ORDER BY time DESC, id DESC LIMIT 1",
+            *(project, conversation, said, step),
+        )
+        work = store.episodes.get(before) if before else None
+        # Hooks miss the reason for refusing a call. With no step for it, it counts only in the midst of the work.
+        if not work or (not prompt and work.updated < time):
+            return
+        changed = [holder] * (kind == "prompt") + [work.id] * (not work.corrected)
+        store.execute("UPDATE steps SET kind = 'correction' WHERE id = ?", step)
+        store.episodes.update(work.id, corrected=True)
+        for episode in store.episodes.having(id=changed, state="closed"):
+            enqueue(store, project, "verify", episode.id)
