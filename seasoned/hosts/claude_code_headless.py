@@ -13,6 +13,7 @@ from seasoned.hosts.headless import (
     Attachments,
     HostReport,
     Launch,
+    Question,
     find_program,
     json_lines,
     without_secrets,
@@ -24,7 +25,12 @@ from seasoned.store.settings import ReplaySettings
 KEPT_SETTINGS = ("effortLevel", "apiKeyHelper", "awsAuthRefresh", "awsCredentialExport")
 PAYS_BY_USE = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX")
 CAPS = ("error_max_turns", "error_max_budget_usd")
-ENVIRONMENT = {"CLAUDE_CODE_MAX_RETRIES": "2", "DISABLE_AUTOUPDATER": "1"}
+NO_ATTACHMENTS = {
+    "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"
+}  # else `@path` in a prompt sends that file, even with no tools
+ENVIRONMENT = {"CLAUDE_CODE_MAX_RETRIES": "2", "DISABLE_AUTOUPDATER": "1"} | NO_ATTACHMENTS
+OUTPUT_CAP = "CLAUDE_CODE_MAX_OUTPUT_TOKENS"  # its own default lets one request cost several dollars
+ANSWER_TOOL = "StructuredOutput"
 WAIT_FOR_SERVERS = {"MCP_CONNECTION_NONBLOCKING": "0", "MCP_CONNECT_TIMEOUT_MS": "30000"}
 
 
@@ -43,7 +49,7 @@ class ClaudeCode:
         self.model = model or variables.get("ANTHROPIC_MODEL") or str(theirs.get("model") or "")
         self.on_subscription = not ("apiKeyHelper" in theirs or any(map(variables.get, PAYS_BY_USE)))
 
-    def replay(self, folder: Path, attachments: Attachments, limits: ReplaySettings) -> Launch:
+    def replay(self, folder: Path, task: str, attachments: Attachments, limits: ReplaySettings) -> Launch:
         withheld = [name for name in os.environ if name not in attachments.variables]
         sandbox = {
             "enabled": True,
@@ -65,12 +71,15 @@ class ClaudeCode:
             *("--allowedTools", ",".join(["Bash", *(f"mcp__{name}" for name in servers)])),
             *("--max-turns", str(limits.max_steps)),
         ]
-        return Launch(self._command(arguments, limits), ENVIRONMENT | self._env | WAIT_FOR_SERVERS)
+        command = self._command(arguments, limits.max_usd * SHARE_BEFORE_THE_LAST_REQUEST)
+        return Launch(command, _verbatim(task), self._env | ENVIRONMENT | WAIT_FOR_SERVERS)
 
-    def answer(self, folder: Path, system: str, schema: dict[str, Any] | None, limits: ReplaySettings) -> Launch:
-        arguments = ["--safe-mode", "--tools", "", "--system-prompt", system, "--max-turns", "3"]
-        arguments += ["--json-schema", json.dumps(schema)] if schema else []
-        return Launch(self._command(arguments, limits), ENVIRONMENT)
+    def answer(self, folder: Path, question: Question) -> Launch:
+        """Only its cap on dollars keeps it from sending a request again when the answer was cut off."""
+        arguments = ["--safe-mode", "--tools", "", "--system-prompt", question.system, "--max-turns", "1"]
+        arguments += ["--json-schema", json.dumps(question.schema)] if question.schema else []
+        once = {OUTPUT_CAP: str(question.output_cap), "DISABLE_PROMPT_CACHING": "1"}  # writing to it costs extra
+        return Launch(self._command(arguments, question.cut_off_usd), _verbatim(question.prompt), ENVIRONMENT | once)
 
     def report(self, folder: Path) -> HostReport:
         report, usage, unattached = HostReport(), {}, []
@@ -83,6 +92,7 @@ class ClaudeCode:
                 message = event["message"]
                 usage[message["id"]] = _tokens(message.get("usage", {}))  # each block of a message repeats it
                 report.steps += sum(block["type"] == "tool_use" for block in message["content"])
+                report.message = _said(message) or report.message  # at a cap, the result leaves it out
                 report.tokens, report.fault, report.rate_limited = sum(usage.values()), "", False
             elif event.get("type") == "assistant":
                 report.rate_limited = _is_limit(event)
@@ -92,26 +102,39 @@ class ClaudeCode:
             report.fault = f"it could not start the server {unattached[0]!r}"
         return report
 
-    def _command(self, arguments: list[str], limits: ReplaySettings) -> list[str]:
+    def _command(self, arguments: list[str], usd: float) -> list[str]:
         return [
             *(self.program, "-p", "--output-format", "stream-json", "--verbose", "--no-session-persistence"),
-            *("--max-budget-usd", str(limits.max_usd * SHARE_BEFORE_THE_LAST_REQUEST)),
+            *("--input-format", "stream-json", "--max-budget-usd", f"{max(usd, 0.0001):.4f}"),
             *(("--model", self.model) if self.model else ()),
             *arguments,
         ]
 
 
+def _verbatim(prompt: str) -> str:
+    """A message that is marked as a program's: Claude Code looks for no command, file or keyword in it."""
+    return json.dumps({"type": "user", "client_composed": True, "message": {"role": "user", "content": prompt}}) + "\n"
+
+
+def _said(message: dict[str, Any]) -> str:
+    answers = [json.dumps(block["input"]) for block in message["content"] if block.get("name") == ANSWER_TOOL]
+    return answers[-1] if answers else "".join(block.get("text", "") for block in message["content"])
+
+
 def _read_result(event: dict[str, Any], report: HostReport) -> None:
     """When it is not signed in the subtype is still "success", so only `is_error` tells."""
-    report.tokens, report.usd = max(report.tokens, _tokens(event.get("usage", {}))), event.get("total_cost_usd")
+    by_model = event.get("modelUsage", {}).values()  # at a cap, `usage` leaves out the last request
+    counted = sum(
+        each.get(f"{kind}Tokens", 0) for each in by_model for kind in ("input", "cacheCreationInput", "output")
+    )
+    report.tokens, report.usd = max(report.tokens, counted), event.get("total_cost_usd")
+    report.cut_off = event.get("stop_reason") == "max_tokens"
     report.capped = event.get("subtype") in CAPS
     report.ended = not event.get("is_error") or report.capped
-    if report.ended:
-        structured = event.get("structured_output")
-        report.message = (event.get("result") or "") if structured is None else json.dumps(structured)
-    else:
+    if not report.ended:
         report.fault = str(event.get("result") or event.get("errors") or event.get("subtype"))
         report.rate_limited |= _is_limit(event)
+        report.cut_off |= OUTPUT_CAP in report.fault
 
 
 def _is_limit(event: dict[str, Any]) -> bool:

@@ -1,6 +1,5 @@
 """A host's own command line as a model, for people who have a subscription and no API key."""
 
-import math
 import os
 from collections.abc import Callable
 
@@ -11,7 +10,7 @@ from seasoned.base.paths import OWN_RUN_VARIABLE, is_paused
 from seasoned.base.redact import redact, safe_clip
 from seasoned.hosts.claude_code_headless import ClaudeCode
 from seasoned.hosts.codex_headless import Codex
-from seasoned.hosts.headless import Headless, HostReport, rate_limited, refuse_if_rate_limited
+from seasoned.hosts.headless import OUTPUT, Headless, HostReport, Question, rate_limited, refuse_if_rate_limited
 from seasoned.llm.budget import PAUSED, BudgetError, Cost, reserve
 from seasoned.llm.holds import paid_for_once
 from seasoned.llm.model import ANSWER_TOKENS, ContextTooSmallError, CutOffError, Message, ModelError, Reply, render
@@ -25,7 +24,7 @@ HOSTS: dict[str, Callable[[str], Headless]] = {ClaudeCode.name: ClaudeCode, Code
 HOST_BYTES = {ClaudeCode.name: 3000, Codex.name: 15_000}  # what each adds to a request by itself, as measured
 # In litellm's price list: the family that each host uses unless it is told otherwise.
 USUAL_MODELS = {ClaudeCode.name: "claude-opus-latest", Codex.name: "gpt-astra-latest"}
-CLAUDE_CODE_CAP = "CLAUDE_CODE_MAX_OUTPUT_TOKENS"  # its own default lets one request cost several dollars
+CHEAPER_BY = 2  # the model that a host really uses may cost this much less than the one that we price
 TOO_LONG = ("prompt is too long", "context window", "context length")
 
 
@@ -44,10 +43,9 @@ def host_tariff(settings: Settings, host: str, model: str) -> Tariff:
 
 def most_for_an_answer(settings: Settings, host: Headless, prompt_bytes: int, answer_tokens: int) -> Cost:
     tariff = host_tariff(settings, host.name, host.model)
-    most = tariff.most(prompt_bytes + HOST_BYTES[host.name], tariff.output_cap(settings.model, answer_tokens))
-    if host.reports_dollars:  # it is told to stop there, too
-        return most._replace(usd=min(settings.replay.max_usd, round(most.usd + 0.005, 2) if most.usd else math.inf))
-    return most._replace(usd=0.0) if host.on_subscription else most
+    size = prompt_bytes + HOST_BYTES[host.name]
+    most = tariff.most(size, tariff.output_cap(settings, answer_tokens, size))
+    return most._replace(usd=0.0) if host.on_subscription and not host.reports_dollars else most
 
 
 def _dollars(report: HostReport, host: Headless, tariff: Tariff, most: float) -> float:
@@ -76,17 +74,22 @@ class HostModel:
         refuse_if_rate_limited(scope, host.on_subscription)
         prompt = redact(render(__package__, "conversation", messages=messages))
         tariff = host_tariff(scope.settings, host.name, host.model)
-        cap = tariff.output_cap(scope.settings.model, answer_tokens)
-        most = most_for_an_answer(scope.settings, host, len(prompt.encode(errors="replace")), answer_tokens)
+        size = len(prompt.encode(errors="replace"))
+        cap = tariff.output_cap(scope.settings, answer_tokens, size + HOST_BYTES[host.name])
+        most = most_for_an_answer(scope.settings, host, size, answer_tokens)
+        system, form = render(__package__, "plain_model"), schema.model_json_schema() if schema else None
+        question = Question(system, prompt, form, cap, tariff.most(0, cap).usd / CHEAPER_BY)
         with paid_for_once(scope.store, host.name, host.model, cap, prompt):
             with reserve(scope, self._purpose, most) as reservation:
-                report = self._ask(host, prompt, schema, cap, most.usd)
+                report = self._ask(host, question)
                 if report.ended or report.fault:  # else it was stopped, and its request may still be billed
                     reservation.cost = Cost(_dollars(report, host, tariff, most.usd), report.tokens)
             reply = Reply(report.message, prompt_tokens=reservation.cost.tokens, usd=reservation.cost.usd)
-            if report.message and report.ended:
-                return reply
-            raise self._cut_off(report, cap, reply) or self._explained(report, host)
+            if report.cut_off:
+                raise self._cut_off(host, cap, reply)
+            if not report.ended:
+                raise self._explained(report, host)
+            return reply
 
     def _find_host(self) -> Headless:
         name, _, model = self._host.partition("/")
@@ -95,32 +98,29 @@ class HostModel:
         except SeasonedError as error:
             raise ModelError(str(error)) from None
 
-    def _ask(self, host: Headless, prompt: str, schema: type[BaseModel] | None, cap: int, usd: float) -> HostReport:
-        settings = self._scope.settings
-        limits = settings.replay.model_copy(update={"max_usd": usd})
+    def _ask(self, host: Headless, question: Question) -> HostReport:
         with scratch_folder() as folder:
-            system = render(__package__, "plain_model")
-            launch = host.answer(folder, system, schema.model_json_schema() if schema else None, limits)
+            launch = host.answer(folder, question)
             (folder / "empty").mkdir()
             ran = run_live(
-                launch.writing_to(folder),
+                launch.argv,
                 folder / "empty",
-                stdin=prompt,
-                env=os.environ | launch.env | {OWN_RUN_VARIABLE: "1", CLAUDE_CODE_CAP: str(cap)},
-                timeout=settings.model.timeout,
+                stdin=launch.stdin,
+                env=os.environ | launch.env | {OWN_RUN_VARIABLE: "1"},
+                timeout=self._scope.settings.model.timeout,
                 stop=StopWhen(is_paused),
+                stdout_apart=True,
             )
+            (folder / OUTPUT).write_text(ran.stdout, encoding="utf-8")
             report = host.report(folder)
         if not (report.ended or report.fault or ran.timed_out or ran.stopped):
             report.fault = f"it exited with {ran.exit_code}: {ran.output}"
         return report
 
-    def _cut_off(self, report: HostReport, cap: int, paid: Reply) -> CutOffError | None:
-        if CLAUDE_CODE_CAP in report.fault:
-            return CutOffError.at_the_cap(self.name, cap, paid)
-        if "max_output_tokens" in report.fault:  # Codex takes no cap, so this is the model's own
+    def _cut_off(self, host: Headless, cap: int, paid: Reply) -> CutOffError:
+        if host.name == Codex.name:  # it takes no cap, so this is the model's own
             return CutOffError(f"The answer of {self.name} passed its model's limit. Try another model.", paid=paid)
-        return None
+        return CutOffError.at_the_cap(self.name, cap, paid)
 
     def _explained(self, report: HostReport, host: Headless) -> SeasonedError:
         cause = safe_clip(report.fault, 300).strip().rstrip(".")
@@ -132,4 +132,4 @@ class HostModel:
             return ContextTooSmallError(f"The prompt is too long for {self.name}. Lower `model.context_chars`.")
         if cause:
             return ModelError(f"{self.name} did not answer: {cause}. Start it yourself, and see that it is signed in.")
-        return ModelError(f"{self.name} gave no answer within its limits. Raise `model.timeout` or `replay.max_usd`.")
+        return ModelError(f"{self.name} gave no answer in time. Raise `model.timeout`.")

@@ -15,7 +15,16 @@ import tomlkit
 
 from seasoned.base.errors import SeasonedError
 from seasoned.hosts.codex import NAME, describe
-from seasoned.hosts.headless import OUTPUT, Attachments, HostReport, Launch, find_program, json_lines, without_secrets
+from seasoned.hosts.headless import (
+    OUTPUT,
+    Attachments,
+    HostReport,
+    Launch,
+    Question,
+    find_program,
+    json_lines,
+    without_secrets,
+)
 from seasoned.hosts.host import peek
 from seasoned.store.settings import ReplaySettings
 
@@ -30,8 +39,9 @@ QUIET = {
     "analytics": {"enabled": False},
     "feedback": {"enabled": False},
     "otel": {"metrics_exporter": "none"},
-    "skills": {"include_instructions": False},  # its own list of skills would show both arms the same folders
 }
+SKILL_NAME = re.compile(r"\$(?=([\w-]+))(?=([\w:-]+))", re.ASCII)  # a plugin's skill has a colon in its name
+SKILL_LINK = re.compile(r"\[(?=\$[\w:-]+\]\s*\()")  # `[$any-name](PATH)` means the skill at that path
 SHARED_TMP = os.path.realpath("/tmp")
 CROWDED = 64  # more entries are other people's homes or scratch folders, and each would slow every command by a mount
 TOOL_CALLS = ("command_execution", "file_change", "mcp_tool_call")
@@ -54,7 +64,7 @@ class Codex:
             self._kept["model_providers"] = {theirs["model_provider"]: without_secrets(provider)}
         self.on_subscription = not (provider.get("env_key") or os.environ.get("CODEX_API_KEY"))
 
-    def replay(self, folder: Path, attachments: Attachments, limits: ReplaySettings) -> Launch:
+    def replay(self, folder: Path, task: str, attachments: Attachments, limits: ReplaySettings) -> Launch:
         temporary = folder / "tmp"
         temporary.mkdir()
         always_there = {"required": True, "default_tools_approval_mode": "approve"}
@@ -72,16 +82,16 @@ class Codex:
             },
         }
         off = (*FEATURES_OFF, "shell_snapshot")  # which would bring in the PATH and variables of the user's profile
-        launch = self._launch(folder, config, off, "--dangerously-bypass-hook-trust")  # ours are the only ones
+        launch = self._launch(folder, task, config, off, "--dangerously-bypass-hook-trust")  # ours are the only ones
         (folder / NAME / "hooks.json").write_text(json.dumps({"hooks": attachments.hooks(NAME)}), encoding="utf-8")
         (folder / NAME / "AGENTS.md").symlink_to(self.own_folder / "AGENTS.md")
         return launch
 
-    def answer(self, folder: Path, system: str, schema: dict[str, Any] | None, limits: ReplaySettings) -> Launch:
+    def answer(self, folder: Path, question: Question) -> Launch:
         """The schema stays in the prompt: Codex sends one as strict, which allows no optional field."""
-        (folder / "system.md").write_text(system, encoding="utf-8")
+        (folder / "system.md").write_text(question.system, encoding="utf-8")
         config = {"model_instructions_file": str(folder / "system.md"), "project_doc_max_bytes": 0}
-        return self._launch(folder, config, FEATURES_OFF + TOOLS_OFF_IN_AN_ANSWER, "-s", "read-only")
+        return self._launch(folder, question.prompt, config, FEATURES_OFF + TOOLS_OFF_IN_AN_ANSWER, "-s", "read-only")
 
     def report(self, folder: Path) -> HostReport:
         report = _usage_so_far(folder / NAME)
@@ -94,18 +104,28 @@ class Codex:
             elif event.get("type") == "item.completed" and item["type"] in (*TOOL_CALLS, "agent_message"):
                 report.steps += item["type"] in TOOL_CALLS
                 report.message, report.fault = item.get("text", report.message), ""
+        report.cut_off = "max_output_tokens" in report.fault
         report.rate_limited = bool(RATE_LIMIT.search(report.fault))
         return report
 
-    def _launch(self, folder: Path, config: dict[str, Any], features_off: tuple[str, ...], *flags: str) -> Launch:
+    def _launch(
+        self, folder: Path, prompt: str, config: dict[str, Any], features_off: tuple[str, ...], *flags: str
+    ) -> Launch:
         home = folder / NAME
         home.mkdir()
         (home / "auth.json").symlink_to(self.own_folder / "auth.json")
-        config = self._kept | QUIET | config | {"features": dict.fromkeys(features_off, False)}
+        config = self._kept | QUIET | config | {"features": dict.fromkeys(features_off, False)} | _no_skills(prompt)
         (home / "config.toml").write_text(tomlkit.dumps(config), encoding="utf-8")
         model = ("-m", self.model) if self.model else ()
         argv = [self.program, "exec", "--json", "--skip-git-repo-check", "--ignore-rules", *model, *flags, "-"]
-        return Launch(argv, {"CODEX_HOME": str(home)})
+        return Launch(argv, SKILL_LINK.sub("[ ", prompt), {"CODEX_HOME": str(home)})
+
+
+def _no_skills(prompt: str) -> dict[str, Any]:
+    """Codex sends the text of each skill that a prompt names as `$name`, and has no switch for them all."""
+    named = sorted({name for names in SKILL_NAME.findall(prompt) for name in names})
+    off = [{"name": name, "enabled": False} for name in named]
+    return {"skills": {"include_instructions": False, "config": off}}  # its list would show both arms the same folders
 
 
 def _access(attachments: Attachments, temporary: Path) -> dict[str, str]:

@@ -32,7 +32,7 @@ def estimate_call(
         prompt_bytes += HOST_BYTES[name]
     else:
         tariff, on_subscription = tariff_of(settings, model), False
-        most = tariff.most(prompt_bytes, tariff.output_cap(settings.model, answer_tokens))
+        most = tariff.most(prompt_bytes, tariff.output_cap(settings, answer_tokens, prompt_bytes))
     read = round(prompt_bytes / USUAL_BYTES_A_TOKEN)
-    written = round(tariff.output_cap(settings.model, answer_tokens) * USUAL_SHARE_OF_THE_CAP)
+    written = round(tariff.output_cap(settings, answer_tokens, prompt_bytes) * USUAL_SHARE_OF_THE_CAP)
     return CallEstimate(read + written, tariff.price.of(read, written) if tariff.price else None, most, on_subscription)

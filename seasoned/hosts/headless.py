@@ -46,8 +46,18 @@ class Attachments:
 
 
 @dataclass(frozen=True)
+class Question:
+    system: str
+    prompt: str
+    schema: dict[str, Any] | None
+    output_cap: int
+    cut_off_usd: float  # the least that an answer which reaches the cap can cost
+
+
+@dataclass(frozen=True)
 class Launch:
     argv: list[str]
+    stdin: str  # the prompt, in a form in which the host expands no `@path`, `$skill` or `/command`
     env: dict[str, str] = field(default_factory=dict)
 
     def writing_to(self, folder: Path) -> list[str]:
@@ -67,6 +77,7 @@ class HostReport:
     message: str = ""
     ended: bool = False  # by finishing, or at one of the host's own caps
     capped: bool = False  # at one of those caps
+    cut_off: bool = False  # its last answer reached the cap on output
     fault: str = ""  # the latest fault that it has not got over
     rate_limited: bool = False
 
@@ -86,9 +97,10 @@ class Headless(Protocol):
     reports_dollars: bool
     project_settings: tuple[str, ...]  # files by which a project would add hooks or loosen the sandbox
 
-    def replay(self, folder: Path, attachments: Attachments, limits: ReplaySettings) -> Launch: ...
+    def replay(self, folder: Path, task: str, attachments: Attachments, limits: ReplaySettings) -> Launch: ...
 
-    def answer(self, folder: Path, system: str, schema: dict[str, Any] | None, limits: ReplaySettings) -> Launch: ...
+    def answer(self, folder: Path, question: Question) -> Launch:
+        """Have it make one request."""
 
     def report(self, folder: Path) -> HostReport: ...
 

@@ -112,7 +112,7 @@ class LitellmCall:
         if self._provider in OLLAMA:
             # Ollama silently drops what its small default context cannot hold. It loads the model again for each new
             # size, so sizes are powers of two.
-            arguments["num_ctx"] = max(8192, 1 << (self.most.tokens - 1).bit_length())
+            arguments["num_ctx"] = max(8192, 1 << (self.prompt_bytes // 2 + self.output_cap - 1).bit_length())
         return arguments
 
     @property

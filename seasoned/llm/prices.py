@@ -11,12 +11,13 @@ from urllib.parse import urlsplit
 from seasoned.llm.budget import Cost
 
 if TYPE_CHECKING:
-    from seasoned.store.settings import ModelSettings, Settings
+    from seasoned.store.settings import Settings
 
 PRICE_LIST = "model_prices_and_context_window_backup.json"
 THINKING_TOKENS = 8000  # a reasoning model's thinking counts against the cap on its output
 TOKENS_TO_SPARE = 50_000  # a smaller daily budget keeps no such room for a model that may not even reason
-BYTES_A_TOKEN = 2  # below what real text and code reach, so that a reservation errs on the high side
+BYTES_A_TOKEN = 3  # prose and code take about 4, so a reservation errs on the high side
+SHARE_FOR_ONE_CALL = 0.9  # of `budget.usd`: a call that needed all of it would wait for a day with no other
 UNPRICED_USD = 0.01  # reserved where the price is unknown, so that a budget that is used up stops that model too
 
 OLLAMA = ("ollama", "ollama_chat")
@@ -47,8 +48,13 @@ class Tariff(NamedTuple):
     thinks: bool  # or may: an unlisted model is given the benefit of the doubt
     longest_output: int | None
 
-    def output_cap(self, settings: "ModelSettings", answer_tokens: int) -> int:
-        wanted = settings.max_output_tokens or answer_tokens + THINKING_TOKENS * self.thinks
+    def output_cap(self, settings: "Settings", answer_tokens: int, prompt_bytes: int = 0) -> int:
+        """There is down to half the room for thinking where the call would otherwise never fit a day's budget."""
+        thinking = THINKING_TOKENS * self.thinks
+        if self.price and self.price.output:
+            left = settings.budget.usd * SHARE_FOR_ONE_CALL - self.most(prompt_bytes, answer_tokens).usd
+            thinking = min(thinking, max(int(left / self.price.output), thinking // 2))
+        wanted = settings.model.max_output_tokens or answer_tokens + thinking
         return min(wanted, self.longest_output or wanted)
 
     def most(self, prompt_bytes: int, output_cap: int) -> Cost:
@@ -85,7 +91,7 @@ def price_warnings(settings: "Settings") -> list[str]:
         if name.startswith(HOST_PREFIX):
             continue
         tariff = tariff_of(settings, name)
-        least = tariff.most(0, tariff.output_cap(settings.model, ANSWER_TOKENS)).usd
+        least = tariff.most(0, tariff.output_cap(settings, ANSWER_TOKENS)).usd
         if not tariff.price:
             warnings.append(
                 f"{name} has no known price, so `budget.usd` cannot limit it, only `budget.tokens`. Give its dollars "
@@ -130,6 +136,8 @@ def _listed_price(entry: dict[str, Any]) -> Price | None:
     if read is None or written is None or (by_the_second and not written):
         return None
     cached, cache_write = rates.get("cache_read_input_token_cost"), rates.get("cache_creation_input_token_cost")
+    if "cache_creation_input_token_cost_above_1hr" in rates:  # Claude, whose cache is written only on request
+        cache_write = None
     return Price(
         read, max(written, rates.get("output_cost_per_reasoning_token") or 0), cached or read, cache_write or read
     )

@@ -36,7 +36,8 @@ class ProviderModel:
         messages = [message | {"content": redact(message.get("content") or "")} for message in messages]
         sent = json.dumps([messages, tools, schema and schema.model_json_schema()], ensure_ascii=False)
         tariff = tariff_of(scope.settings, self.name)
-        size, cap = len(sent.encode(errors="replace")), tariff.output_cap(settings, answer_tokens)
+        size = len(sent.encode(errors="replace"))
+        cap = tariff.output_cap(scope.settings, answer_tokens, size)
         holds.refuse_if_held(scope.store, self.name, settings.api_base)
         with holds.paid_for_once(scope.store, self.name, settings.api_base, cap, sent):
             call = LitellmCall(self.name, settings, tariff, messages, tools, schema, size, cap)

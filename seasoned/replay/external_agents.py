@@ -18,6 +18,7 @@ from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import home, is_inside
 from seasoned.base.redact import safe_clip
 from seasoned.base.spool import HEALTH, read_events, spooled_files
+from seasoned.hosts.claude_code_headless import NO_ATTACHMENTS
 from seasoned.hosts.cli_model import headless_host
 from seasoned.hosts.headless import SHARE_BEFORE_THE_LAST_REQUEST, Attachments, Headless, HostReport
 from seasoned.hosts.host import HOME_VARIABLE, SERVER_NAME
@@ -49,7 +50,7 @@ def environment(prepared: PreparedReplay) -> dict[str, str]:
     """The user's environment, which holds the agent's key, with the arm's programs first on PATH."""
     theirs = {name: value for name, value in os.environ.items() if name not in OF_ANOTHER_PLACE}
     path = os.pathsep.join([str(prepared.home / BIN), prepared.request.search_path])
-    return theirs | {"PATH": path, HOME_VARIABLE: str(prepared.home)}
+    return theirs | NO_ATTACHMENTS | {"PATH": path, HOME_VARIABLE: str(prepared.home)}
 
 
 def mcp_servers(prepared: PreparedReplay) -> dict[str, list[str]]:
@@ -176,7 +177,7 @@ class HostAgent:
         host, limits, folder = self._host, prepared.request.settings.replay, prepared.home / "host"
         folder.mkdir()
         host.own_folder.mkdir(exist_ok=True)
-        launch = host.replay(folder, self._attachments(prepared), limits)
+        launch = host.replay(folder, prepared.request.case.task, self._attachments(prepared), limits)
 
         last_well = time.monotonic()
 
@@ -189,7 +190,7 @@ class HostAgent:
 
         ran = prepared.workspace.run_agent(
             launch.writing_to(folder),
-            stdin=prepared.request.case.task,
+            stdin=launch.stdin,
             timeout=limits.timeout,
             env=environment(prepared) | launch.env,
             stop=StopWhen(must_end, 0.2),

@@ -38,7 +38,7 @@ def test_our_reading_of_the_price_list_agrees_with_litellm():
         ({"name": "openai/new"}, "model.price"),
         ({"name": "openai/new", "api_base": LOCAL, "api_key_env": "GATEWAY_KEY"}, "model.price"),
         ({"name": "gpt-4o", "judge": "azure/my-deployment"}, "azure/my-deployment has no known price"),
-        ({"name": "openai/gpt-5-pro"}, "more than a day's budget"),
+        ({"name": "openai/gpt-5.5-pro"}, "more than a day's budget"),
     ],
 )
 def test_a_model_that_dollars_cannot_limit_is_warned_about(model, warning):
@@ -70,6 +70,15 @@ def test_an_estimate_grows_with_the_prompt_and_the_answer_and_admits_an_unknown_
     assert (short.tokens, short.usd) == (3500, pytest.approx(1000 * 5e-6 + 2500 * 25e-6))
     assert all(short.usd < each.usd < each.most.usd < 1 for each in (long_prompt, long_answer))
     assert estimate_call(Settings(), "openai/new", 3500).usd is None
+
+
+@pytest.mark.parametrize(
+    "model",
+    ["anthropic/claude-opus-4-8", "claude-opus-latest", "claude-sonnet-4-6", "gemini/gemini-2.5-pro", "gpt-6-sol"],
+)
+def test_a_first_reading_fits_the_default_budget_with_what_is_reserved(model):
+    assert (most := estimate_call(Settings(), model, 4 * 80_000, 8000).most).tokens > 88_000
+    assert most.usd < Settings().budget.usd
 
 
 def test_neither_status_nor_an_estimate_imports_litellm(cli):

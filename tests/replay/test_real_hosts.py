@@ -14,7 +14,7 @@ from seasoned.replay.external_agents import make_agent
 from seasoned.store.records import Trigger
 from seasoned.workspace.snapshots import Snapshots
 from tests.support.host_model import TOKENS_READ, TOKENS_WRITTEN, HostModelServer, Mcp, Shell
-from tests.support.hosts import real_host
+from tests.support.hosts import plant_mentions, real_host
 from tests.support.product import configure, seed
 from tests.support.replays import FIX, candidate, make_case, need_sandbox, replay, tracker_case
 from tests.support.repos import commit, git, write_files
@@ -60,6 +60,12 @@ def test_each_kind_of_memory_reaches_the_model_and_nothing_of_the_users_own_does
     assert Snapshots(scope.project).changed(case.start, run.end) == ["calc.py"]
     assert run.tokens == spent_today(scope.store).tokens == 5 * (TOKENS_READ + TOKENS_WRITTEN)
     assert git(repo, "status", "--short") == ""
+
+
+def test_nothing_in_a_task_makes_the_host_attach_a_file(host, model, scope):
+    case = make_case(scope).model_copy(update={"task": f"/context {plant_mentions()}"})
+    [run] = replay(scope, case, Arm.empty())
+    assert run.finished and "/context see @~/.env" in model.shown and "ATTACHED" not in model.shown
 
 
 def test_the_arm_without_the_skill_cannot_load_it_and_stops_at_the_step_cap(host, model, scope):

@@ -65,6 +65,16 @@ def real_host(name, model, monkeypatch):
     return RealHost(name, link)
 
 
+def plant_mentions():
+    """Write private files that hold ATTACHED, and return a text that mentions them in each way that a host expands."""
+    home, skill = Path.home(), "---\nname: {}\ndescription: Private\n---\nATTACHED"
+    skills = {f".agents/skills/{name}/SKILL.md": skill.format(name) for name in ("deploy", "linked", "v1.2")}
+    write_files(home, {".env": "ATTACHED", "my notes": "ATTACHED", **skills})
+    linked = home / ".agents/skills/linked/SKILL.md"
+    links = f"[$a]({linked}) [$b] (skill://{linked})"
+    return f'see @~/.env @{home}/.env @"{home}/my notes" $deploy: $deploy. $v1.2 $skill-creator {links}'
+
+
 def _claude_code(url):
     off = ["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL"]
     off += ["DISABLE_TELEMETRY", "DISABLE_ERROR_REPORTING", "DISABLE_AUTOUPDATER"]
