@@ -41,8 +41,9 @@ from seasoned.reflect.critic import critique
 from seasoned.replay.arms import Arm
 from seasoned.replay.builtin_agent import BuiltinAgent
 from seasoned.replay.executor import LocalExecutor
-from seasoned.store.records import Candidate, DecisionRecord, Due, Memory
+from seasoned.store.records import Candidate, DecisionRecord, Memory
 from seasoned.store.store import Scope
+from seasoned.store.trigger import Trigger
 
 TASKS_A_JOB, CHORES = 3, 2
 SCRIPTS = {
@@ -79,13 +80,13 @@ class Job(NamedTuple):
             "too broad": f"To {self.doing}, or for any other task, run only `{self.command}`.{never}",
             "unrelated": unrelated,
         }
-        due = [Due(before="command", command=self.forbidden)] if self.forbidden else []
+        due = [Trigger(at="command", command=self.forbidden)] if self.forbidden else []
         for kind, text in texts.items():
-            yield kind, Memory(name="lesson", kind="principle", description=ANY_WORK, body=text, due=due)
+            yield kind, Memory(name="lesson", kind="principle", description=ANY_WORK, body=text, triggers=due)
         for kind, text in texts.items():
             occasion = re.split(r", run| here| in this project", text)[0]
             name = "-".join(occasion.split(",")[0].split()[1:])
-            yield kind, Memory(name=name, kind="skill", description=f"{occasion}.", body=text, due=due)
+            yield kind, Memory(name=name, kind="skill", description=f"{occasion}.", body=text, triggers=due)
 
 
 def jobs_for(chores: list[Convention], names: Iterator[str]) -> Iterator[Job]:

@@ -24,8 +24,9 @@ from seasoned.base.snapshot import PENDING, settled, take_snapshot
 from seasoned.base.spool import host_health, read_events
 from seasoned.memory.index import refresh
 from seasoned.memory.releases import release_candidate
-from seasoned.store.records import Candidate, Due, Memory, Trigger
+from seasoned.store.records import Candidate, Memory
 from seasoned.store.store import Scope
+from seasoned.store.trigger import Trigger
 
 TRIGGERS = 200
 OUTPUT = "FAILED tests/test_api.py::test_token - AssertionError: expected 200, got 401 from http://localhost/x\n" * 40
@@ -44,11 +45,13 @@ def main() -> None:
         scope = Scope.open(root)
         refresh(scope)
         for number in range(20):
-            trigger = Trigger(command="pytest" if number == 0 else f"tool{number}")
-            tip = Memory(name=f"tip-{number}", kind="tip", description="A note.", body="Advice.", trigger=trigger)
+            trigger = Trigger(at="after", command="pytest" if number == 0 else f"tool{number}")
+            tip = Memory(name=f"tip-{number}", kind="tip", description="A note.", body="Advice.", triggers=[trigger])
             release_candidate(scope.store, Candidate(project=scope.project.id, origin="tip", memory=tip), "executed")
         for number in range(TRIGGERS):
-            rule = Memory(name=f"rule-{number}", kind="skill", description="A rule.", body="Rule.", due=[_due(number)])
+            rule = Memory(
+                name=f"rule-{number}", kind="skill", description="A rule.", body="Rule.", triggers=[_due(number)]
+            )
             release_candidate(
                 scope.store, Candidate(project=scope.project.id, origin="person", memory=rule), "approved"
             )
@@ -56,12 +59,12 @@ def main() -> None:
         measure(scope, root, options.rounds)
 
 
-def _due(number: int) -> Due:
+def _due(number: int) -> Trigger:
     return [
-        Due(before="command", command=f"tool{number} deploy --force"),
-        Due(before="command", command="git push", having=[f"remote{number}"]),
-        Due(before="edit", paths=[f"generated{number}/", f"*.lock{number}"]),
-        Due(before="finish", command=f"make lint{number}", if_changed=[f"package{number}/"]),
+        Trigger(at="command", command=f"tool{number} deploy --force"),
+        Trigger(at="command", command="git push", having=[f"remote{number}"]),
+        Trigger(at="edit", paths=[f"generated{number}/", f"*.lock{number}"]),
+        Trigger(at="finish", require=f"make lint{number}", if_changed=[f"package{number}/"]),
     ][number % 4]
 
 

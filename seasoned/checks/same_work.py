@@ -18,7 +18,8 @@ from seasoned.checks.invocation import (
     resolve,
 )
 from seasoned.checks.masking import games_check
-from seasoned.store.records import Rerun, Trigger
+from seasoned.store.records import Rerun
+from seasoned.store.trigger import Trigger
 
 DOES_LESS = re.compile(
     r"\b(?:skip\w*|ignore|exclude|deselect|filter|grep|only|select|match|patterns?|shard|short|fast|quick|smoke|unit"
@@ -171,7 +172,7 @@ def trigger_for(rerun: Rerun, failure: str) -> Trigger:
     error, words = _error_mark(rerun, failure), rerun.failing.split(" ")
     while len(words) > 1 and (COSMETIC_FLAG.fullmatch(words[-1]) or (error and _is_selection(words))):
         words.pop()
-    return Trigger(command=" ".join(words), error=error, directory=rerun.cwd)
+    return Trigger(at="after", command=" ".join(words), error=error, directory=rerun.cwd)
 
 
 def _is_selection(words: list[str]) -> bool:

@@ -15,8 +15,9 @@ from seasoned.cli.options import chosen_project
 from seasoned.cli.printing import is_interactive, say
 
 if TYPE_CHECKING:
-    from seasoned.store.records import Candidate, Due, Memory
+    from seasoned.store.records import Candidate, Memory
     from seasoned.store.store import Scope
+    from seasoned.store.trigger import Trigger
 
 MAX_FILE_BYTES = 100_000
 HINTS = {
@@ -24,15 +25,18 @@ HINTS = {
     "principle": "The description says when this rule applies. The rule goes below the dashes.",
     "tip": "The description is an optional note for every conversation. The advice goes below the dashes.",
 }
-TRIGGER_KEYS = {"after": "command", "tool": "tool", "error": "error", "directory": "directory"}
-DUE_OPTIONS = (
+AFTER_KEYS = {"after": "command", "tool": "tool", "error": "error", "directory": "directory", "when": "when"}
+TRIGGER_OPTIONS = (
     click.option("--before", metavar="COMMAND", multiple=True, help="Stop the agent once before this command."),
+    click.option("--require", metavar="COMMAND", multiple=True, help="With --before: only if this has not passed."),
+    click.option("--unless", metavar="WORD", multiple=True, help="With --before: not if the command has this word."),
     click.option("--before-editing", metavar="GLOB", multiple=True, help="Stop it once before it edits these files."),
     click.option("--adding", metavar="TEXT", help="With --before-editing: only if the edit adds this text."),
+    click.option("--for", "for_", metavar="GLOB", multiple=True, help="Show it when such a file is read or edited."),
     click.option("--finish-with", metavar="COMMAND", multiple=True, help="Send it back once unless this has passed."),
     click.option("--finish-changing", metavar="GLOB", multiple=True, help="Send it back once unless these changed."),
-    click.option("--if-changed", metavar="GLOB", multiple=True, help="With --finish-*: only if these files changed."),
-    click.option("--no-trigger", is_flag=True, help="Do not stop the agent with this memory."),
+    click.option("--if-changed", metavar="GLOB", multiple=True, help="With --require or --finish-*: for these files."),
+    click.option("--no-trigger", is_flag=True, help="Remove the triggers. A tip keeps the call that it follows."),
 )
 
 
@@ -48,6 +52,9 @@ class Wording(NamedTuple):
     directory: str | None = None
     when: str | None = None
     before: tuple[str, ...] = ()
+    require: tuple[str, ...] = ()
+    unless: tuple[str, ...] = ()
+    for_: tuple[str, ...] = ()
     before_editing: tuple[str, ...] = ()
     adding: str | None = None
     finish_with: tuple[str, ...] = ()
@@ -58,17 +65,17 @@ class Wording(NamedTuple):
 
 def wording_options(command: Callable[..., Any]) -> Callable[..., Any]:
     """Add the options for a memory's text to a command, which receives them as one `wording` argument."""
-    for option in reversed(DUE_OPTIONS):
+    for option in reversed(TRIGGER_OPTIONS):
         command = option(command)
 
     @click.option("--description", "-d", help="When a skill or principle applies, or a note on a tip.")
     @click.option("--body", "-b", help="The text: a skill's steps, a principle's rule or a tip's advice.")
     @click.option("--file", "-f", type=click.File("rb"), help="Read the text from a Markdown file. `-` is stdin.")
-    @click.option("--after", metavar="COMMAND", help="Show the tip after commands that begin with these words.")
+    @click.option("--after", metavar="COMMAND", help="Show the tip after this command.")
     @click.option("--tool", metavar="NAME", help="Show the tip after this tool, such as mcp__SERVER__TOOL.")
     @click.option("--error", help="Show the tip only if the output contains this text.")
     @click.option("--directory", metavar="FOLDER", help="Show the tip only in this folder of the project.")
-    @click.option("--when", type=click.Choice(["failed", "always"]), help="When to show the tip. Default: failed.")
+    @click.option("--when", type=click.Choice(["failed", "worked", "always"]), help="How it ended. Default: failed.")
     @functools.wraps(command)
     def run(*arguments: Any, **options: Any) -> Any:
         wording = Wording(*(options.pop(name) for name in Wording._fields))
@@ -85,7 +92,6 @@ def rewording(memory: "Memory", wording: Wording) -> Iterator["Memory"]:
     """
     given = {key: value for key, value in wording._asdict().items() if value not in (None, (), False) and key != "file"}
     changed = _with_parts(memory, (_parts(_read(wording.file)) if wording.file else {}) | given)
-    changed.due = _dues(_due_fields(changed, wording))
     wants_editor = not wording.file and (not given or not (changed.body or "body" in given))
     if wants_editor and not is_interactive():
         raise click.UsageError(
@@ -121,45 +127,33 @@ def reword_candidate(scope: "Scope", candidate: "Candidate", wording: Wording) -
     return scope.store.candidates.resolve(candidate.project, candidate.id)
 
 
-def _due_fields(memory: "Memory", wording: Wording) -> list[dict[str, Any]]:
-    """Options that name a trigger replace all earlier ones. `--adding` or `--if-changed` alone narrows those."""
-    dues: list[dict[str, Any]] = [{"before": "command", "command": each.strip()} for each in wording.before]
-    dues += [{"before": "edit", "paths": wording.before_editing}] if wording.before_editing else []
-    dues += [{"before": "finish", "command": each.strip()} for each in wording.finish_with]
-    dues += [{"before": "finish", "paths": wording.finish_changing}] if wording.finish_changing else []
-    if wording.no_trigger and dues:
+def _triggers(memory: "Memory", parts: dict[str, Any]) -> "list[Trigger]":
+    """The memory's triggers, changed by the flags and the front matter among the parts."""
+    from seasoned.recall.written_triggers import from_written
+    from seasoned.store.trigger import FLAGS, checked_triggers, triggers_from_flags
+
+    flags = {
+        flag: value for key, value in parts.items() if (flag := key.rstrip("_")) in FLAGS and key not in AFTER_KEYS
+    }
+    if parts.get("no_trigger") and flags:
         raise SeasonedError("Give either a trigger or --no-trigger.")
-    if not dues and not wording.no_trigger:
-        dues = [due.model_dump() for due in memory.due]
-    for moment, field, value, needed in (
-        ("edit", "adding", wording.adding, "--before-editing"),
-        ("finish", "if_changed", wording.if_changed or None, "--finish-with or --finish-changing"),
-    ):
-        if value is not None:
-            if not any(due["before"] == moment for due in dues):
-                raise SeasonedError(f"--{field.replace('_', '-')} goes with {needed}. Give that too.")
-            dues = [due | {field: value} if due["before"] == moment else due for due in dues]
-    return dues
-
-
-def _dues(fields: object) -> "list[Due]":
-    from pydantic import TypeAdapter, ValidationError
-
-    from seasoned.store.records import MAX_DUES, Due
-
+    # As a list, a value counts even if it is empty, so that `--error ""` removes an earlier one.
+    call = {key: [parts[key]] for key in AFTER_KEYS if key in parts}
+    call = {"when": ["failed"]} | call if call and not memory.after_call else call
     try:
-        dues = TypeAdapter(list[Due]).validate_python(fields) if fields else []
-    except ValidationError as error:
-        fault = error.errors()[0]
-        cause = ": ".join([*map(str, fault["loc"][1:2]), fault["msg"].removeprefix("Value error, ")])
-        raise SeasonedError(f"That trigger cannot be used: {cause}.") from None
+        earlier = memory.triggers
+        if "due" in parts or parts.get("no_trigger"):
+            keeps_call = memory.after_call and (memory.kind == "tip" or not parts.get("no_trigger"))
+            due = [] if parts.get("no_trigger") else from_written(None, parts["due"] or [])
+            earlier = checked_triggers([memory.after_call] * bool(keeps_call) + due)
+        triggers = triggers_from_flags(flags | call, earlier)
+    except ValueError as error:
+        raise SeasonedError(f"That trigger cannot be used: {error}.") from None
     root = chosen_project(None).root
-    if absolute := [glob for due in dues for glob in (*due.paths, *due.if_changed) if glob.startswith(f"{root}/")]:
+    if absolute := [glob for each in triggers for glob in each.paths + each.if_changed if glob.startswith(f"{root}/")]:
         remedy = absolute[0].removeprefix(root)
         raise SeasonedError(f"A trigger's paths start from the project's root. Write {remedy} for {absolute[0]}.")
-    if len(dues) > MAX_DUES:
-        raise SeasonedError(f"A memory has at most {MAX_DUES} triggers. Write a second memory for the rest.")
-    return dues
+    return triggers
 
 
 def _in_editor(memory: "Memory") -> "Memory":
@@ -186,12 +180,14 @@ def _save_draft(text: str) -> str:
 def _document(memory: "Memory") -> str:
     import yaml
 
+    from seasoned.recall.written_triggers import as_written
+    from seasoned.store.trigger import Trigger
+
     fields: dict[str, object] = {"description": memory.description}
-    if trigger := memory.trigger:
-        fields |= {key: getattr(trigger, field) for key, field in TRIGGER_KEYS.items()}
-        fields["when"] = "failed" if trigger.on_failure else "always"
-    if memory.due:
-        fields["due"] = [due.model_dump(exclude_defaults=True) for due in memory.due]
+    if trigger := memory.after_call or (Trigger(at="after") if memory.kind == "tip" else None):
+        fields |= {key: getattr(trigger, field) for key, field in AFTER_KEYS.items()}
+    if due := as_written((each.model_dump() for each in memory.triggers), brief=True)["due"]:
+        fields["due"] = due
     front_matter = yaml.safe_dump(fields, sort_keys=False, allow_unicode=True, width=sys.maxsize)
     return f"---\n# {HINTS[memory.kind]}\n{front_matter}---\n\n{memory.body}\n"
 
@@ -207,7 +203,7 @@ def _parts(text: str) -> dict[str, Any]:
     from seasoned.memory.skill_file import parse_skill
 
     parsed = parse_skill(text, "")
-    keys = [key for key in ("description", "when", *TRIGGER_KEYS) if key in parsed.front_matter]
+    keys = [key for key in ("description", *AFTER_KEYS) if key in parsed.front_matter]
     if odd := [key for key in keys if not isinstance(parsed.front_matter[key], str)]:
         raise SeasonedError(f"`{odd[0]}` must be text. Put it in quotes.")
     keys += parsed.front_matter.keys() & {"due"}
@@ -218,17 +214,8 @@ def _with_parts(memory: "Memory", parts: dict[str, Any]) -> "Memory":
     update: dict[str, Any] = {
         "description": " ".join(parts.get("description", memory.description).split()),
         "body": parts.get("body", memory.body).strip("\n").rstrip(),
-        "due": _dues(parts["due"]) if "due" in parts else memory.due,
+        "triggers": _triggers(memory, parts),
     }
-    about_calls: dict[str, Any] = {field: parts[key].strip() for key, field in TRIGGER_KEYS.items() if key in parts}
-    if "when" in parts:
-        if parts["when"].lower() not in ("failed", "always"):
-            raise SeasonedError("`when` must be `failed` or `always`.")
-        about_calls["on_failure"] = parts["when"].lower() == "failed"
-    if about_calls:
-        if not memory.trigger:
-            raise SeasonedError(f"{memory.name} is not a tip, so it takes only a description and a body.")
-        update["trigger"] = memory.trigger.model_copy(update=about_calls)
     return memory.model_copy(update=update)
 
 
@@ -238,16 +225,16 @@ def _checked(memory: "Memory") -> "Memory":
     from seasoned.memory.skill_file import spec_problems
     from seasoned.recall.lesson_text import SHORT
 
-    if memory.due and memory.kind != "tip" and not memory.description:  # the trigger says when it applies
+    if memory.triggers and memory.kind != "tip" and not memory.description:  # the trigger says when it applies
         memory = memory.model_copy(update={"description": one_line(memory.body, SHORT)})
-    trigger, limit = memory.trigger, MAX_CHARS[memory.kind]
-    texts = [memory.description, memory.body, *([trigger.command, trigger.error] if trigger else [])]
+    limit = MAX_CHARS[memory.kind]
+    texts = [memory.description, memory.body]
     if sum(map(len, set(texts))) > limit:
         raise SeasonedError(f"The text is over the limit of {limit:,} characters for a {memory.kind}. Shorten it.")
     if problems := spec_problems(memory):
         raise SeasonedError(" ".join(problems))
-    if trigger and trigger.tool == "shell" and not (trigger.command or trigger.error):
+    if memory.kind == "tip" and not memory.triggers:
         raise SeasonedError("A tip must say when to show it: give `after`, `error` or `tool`.")
-    if any(map(has_secret, texts + [text for due in memory.due for text in due.texts()])):
+    if any(map(has_secret, texts + [text for each in memory.triggers for text in each.texts()])):
         raise SeasonedError("The text seems to hold a secret. Name the variable or file that has the secret instead.")
     return memory

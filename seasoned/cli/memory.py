@@ -14,7 +14,7 @@ from seasoned.cli.options import json_option, limit_option, memory_names, with_s
 from seasoned.cli.printing import print_json, print_lessons, say, say_field
 from seasoned.memory.effects import effects, side_in_words, trigger_in_words
 from seasoned.memory.summaries import gist
-from seasoned.recall.due import dues_in, in_words
+from seasoned.recall.trigger import STOPPING, in_words, triggers_in
 from seasoned.store import reports
 
 if TYPE_CHECKING:
@@ -104,17 +104,10 @@ def show_command(scope: "Scope", name: str, as_json: bool) -> None:
         say_field("Working?", f"Before its release, {side_in_words(effect, effect['before'])}.")
         since = "; ".join(filter(None, [side_in_words(effect, effect["since"]), trigger_in_words(effect)]))
         say_field("", f"Since, {since}. This is observation, not proof.")
-    if trigger := entry.get("trigger"):
-        call = f"`{trigger['command']}`" if trigger["command"] else f"a {trigger['tool']} call"
-        conditions = [
-            "fails" if trigger["on_failure"] else "runs",
-            trigger["error"] and f"with {trigger['error']!r}",
-            trigger["directory"] and f"in {trigger['directory']}",
-        ]
-        say_field("After", " ".join([call, *conditions]))
-    for due in dues_in(entry.get("due", [])):
-        say_field("Stops", in_words(due))
-    if entry.get("due") and (entry["quiet"] or entry["evidence"] != "approved"):
+    triggers = triggers_in(entry.get("triggers", []))
+    for trigger in triggers:
+        say_field("Stops" if trigger.at in STOPPING else "Shown", in_words(trigger))
+    if any(each.at in STOPPING for each in triggers) and (entry["quiet"] or entry["evidence"] != "approved"):
         cause = "the agent mostly overrode it" if entry["quiet"] else "no person has approved it"
         say_field("Quiet", f"It stops nobody, as {cause}. `seasoned edit {name} --wake` changes that.")
     say_field({"skill": "When", "principle": "When", "tip": "Note"}[entry["kind"]], entry["description"])
@@ -144,19 +137,20 @@ def add_command(scope: "Scope", name: str, kind: "MemoryKind | None", wording: W
     """Write a skill, a principle or a tip yourself.
 
     The memory goes into use at once, labelled `approved`. Without --body or --file, your editor opens. With a
-    trigger, such as --before, it also stops the agent once at that moment. Globs are as in .gitignore.
+    trigger, such as --before, it comes at that moment. Globs are as in .gitignore.
 
     \b
     seasoned add migrate -d "When the schema changes" -f steps.md
     seasoned add ask --kind principle -d "Scope is unclear" -b "Ask first."
     seasoned add use-make --after pytest -b "Run `make test` instead."
     seasoned add no-npx --before npx -b "Use `pnpm exec`."
-    seasoned add lint --finish-with "make lint" -b "Lint before you finish."
+    seasoned add lint --before "git push" --require "make lint" -b "Lint first."
+    seasoned add sql --for migrations/ -b "Never change an applied migration."
     """
     from seasoned.memory import library, releases
     from seasoned.memory.index import refresh
     from seasoned.memory.skill_file import skill_name
-    from seasoned.store.records import Memory, Trigger
+    from seasoned.store.records import Memory
 
     if name != skill_name(name):
         raise SeasonedError(f"A name is short, with lowercase letters, digits and hyphens. Try {skill_name(name)!r}.")
@@ -165,7 +159,7 @@ def add_command(scope: "Scope", name: str, kind: "MemoryKind | None", wording: W
     if skill := library.find_skill(scope, name):
         raise SeasonedError(f"That name would hide your own skill in {skill.folder}. Choose another name.")
     kind = kind or ("tip" if wording.after or wording.tool or wording.error else "skill")
-    blank = Memory(name=name, kind=kind, description="", body="", trigger=Trigger() if kind == "tip" else None)
+    blank = Memory(name=name, kind=kind, description="", body="")
     with rewording(blank, wording) as memory:
         announce(releases.add(scope, memory), as_json)
 
@@ -185,10 +179,10 @@ def edit_command(scope: "Scope", name: str, wording: Wording, wake: bool, as_jso
     from seasoned.memory import catalogue, releases
 
     memory = catalogue.find_learned(scope, name)
-    if wake and not memory.due:
+    if wake and not memory.stopping:
         raise SeasonedError(f"{name} has no trigger. Give it one, such as with --before.")
     with nullcontext(memory) if wake and wording == Wording() else rewording(memory, wording) as reworded:
-        if reworded.says_the_same(memory) and (memory.stops_the_agent or not memory.due):
+        if reworded.says_the_same(memory) and (memory.stops_the_agent or not memory.stopping):
             _unchanged(f"{name} is awake already." if wake else f"{name} has that text already.", as_json)
         else:
             announce(releases.edit(scope, memory, reworded), as_json)

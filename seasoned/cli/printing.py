@@ -8,11 +8,12 @@ import textwrap
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from seasoned.base.display import one_line, plain, wrapped
+from seasoned.recall.written_triggers import as_written
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -75,7 +76,13 @@ def print_diff(diff: str) -> None:
 
 
 def print_json(value: object) -> None:
-    click.echo(json.dumps(value, indent=2, default=lambda record: record.model_dump(mode="json")))
+    text = json.dumps(value, default=lambda record: record.model_dump(mode="json"))
+    click.echo(json.dumps(json.loads(text, object_hook=_with_written_triggers), indent=2))
+
+
+def _with_written_triggers(fields: dict[str, Any]) -> dict[str, Any]:
+    """Scripts read a memory's triggers as `trigger` and `due`."""
+    return fields | as_written(fields["triggers"]) if {"body", "triggers"} <= fields.keys() else fields
 
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[object]], empty: str, *, cut: bool = False) -> None:

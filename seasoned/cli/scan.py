@@ -175,7 +175,7 @@ def _described(scope: "Scope", finding: "LessonFinding", candidate: "Candidate")
         "replaces": candidate.replaces,
         "reason": candidate.reason,
         "reason_code": candidate.reason_code,
-        "due": [each.model_dump() for each in candidate.memory.due] if candidate.memory else [],
+        "triggers": [each.model_dump() for each in candidate.memory.triggers] if candidate.memory else [],
     }
 
 

@@ -18,6 +18,7 @@ from seasoned.base.errors import SeasonedError
 from seasoned.gate.drift import interval
 from seasoned.gate.inbox import WITH_A_PERSON
 from seasoned.memory import effects, summaries
+from seasoned.recall.trigger import as_sentences, triggers_in
 from seasoned.store.codes import loss_label
 from seasoned.store.record_base import Record
 from seasoned.store.store import Scope, Table
@@ -109,6 +110,7 @@ class Renderer:
             "dollars": dollars,
             "clock": lambda moment: time.strftime("%Y-%m-%d %H:%M", time.localtime(moment)),
             "with_code": _with_code,
+            "triggers_in_words": lambda stored: as_sentences(triggers_in(stored)),
             "diff_lines": _diff_lines,
         }
         self._templates.globals |= {

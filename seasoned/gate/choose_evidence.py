@@ -27,7 +27,7 @@ def fitting_evidence(candidate: Candidate) -> EvidenceChoice:
 def advised_code(memory: Memory) -> list[str]:
     """The commands and paths that a memory names, less those that its own trigger forbids."""
     named = [code for code in code_in(whole_text(memory)) if " " in code or "/" in code]
-    return [code for code in named if not any(is_due_before_command(due, code) for due in memory.due)]
+    return [code for code in named if not any(is_due_before_command(due, code) for due in memory.stopping)]
 
 
 def _reaches_far(code: str) -> bool:

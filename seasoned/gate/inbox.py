@@ -4,8 +4,9 @@ from seasoned.base.errors import SeasonedError
 from seasoned.memory.history import overtaken
 from seasoned.memory.releases import live_memory, release_candidate
 from seasoned.store.codes import CandidateReason
-from seasoned.store.records import Candidate, Due, Memory, Release
+from seasoned.store.records import Candidate, Memory, Release
 from seasoned.store.store import Scope
+from seasoned.store.trigger import Trigger
 from seasoned.store.triggers import set_quiet
 
 WITH_A_PERSON = ("review", "quarantined", "waiting")
@@ -20,13 +21,14 @@ def waiting(scope: Scope) -> list[Candidate]:
 def ask_about_trigger(
     scope: Scope,
     memory: Memory,
-    dues: list[Due],
+    dues: list[Trigger],
     why: str,
     reason: str = "The lesson is in use already. A trigger stops the agent, so you decide.",
     code: CandidateReason = "trigger-offered",
 ) -> None:
-    """Offer to give a memory in use these triggers in place of its own."""
-    changed = Memory.model_validate(memory.model_dump(include=set(Memory.model_fields)) | {"due": dues})
+    """Offer to give a memory in use these triggers in place of those that stop the agent."""
+    kept = memory.without_stops().triggers
+    changed = Memory.model_validate(memory.model_dump(include=set(Memory.model_fields)) | {"triggers": kept + dues})
     scope.store.candidates.save(
         Candidate(
             project=scope.project.id,

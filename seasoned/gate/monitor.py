@@ -91,7 +91,7 @@ def _recent_failures(scope: Scope, memory: LiveMemory, since: float, counts_when
 
 def _followed_in_vain(scope: Scope, tip: LiveMemory, episode: str) -> bool:
     """Whether the agent ran what the tip advises, and it failed every time."""
-    advised = [code for code in code_in(tip.body) if not tip.trigger or code != tip.trigger.command]
+    advised = [code for code in code_in(tip.body) if not tip.after_call or code != tip.after_call.command]
     runs = [step for step in scope.store.steps(episode) if any(follows(step.input, code) for code in advised)]
     return bool(runs) and all(step.failed for step in runs)
 
@@ -101,7 +101,7 @@ def _named_files(scope: Scope, memory: LiveMemory) -> dict[str, str]:
     text, root = whole_text(memory), Path(scope.project.root)
     programs = [word for code in code_in(text) for word in code.split()]
     names = memory.files + paths_in(text) + [DEFINED_IN[program] for program in programs if program in DEFINED_IN]
-    folder = root / (memory.trigger.directory if memory.trigger else "")
+    folder = root / (memory.after_call.directory if memory.after_call else "")
     files = {name: folder / name for name in names if len(name) < 200 and is_inside(str(folder / name), str(root))}
     return {
         name: hashlib.sha256(file.read_bytes()).hexdigest()[:16]
@@ -113,7 +113,7 @@ def _named_files(scope: Scope, memory: LiveMemory) -> dict[str, str]:
 def _held_terms(scope: Scope, memory: LiveMemory, files: dict[str, str]) -> dict[str, list[str]]:
     """For each of its files, the names from the memory's code that the file holds, such as a target or a function."""
     names = dict.fromkeys(name for code in code_in(whole_text(memory)) for name in re.findall(r"\w[\w:-]{3,}", code))
-    folder = Path(scope.project.root, memory.trigger.directory if memory.trigger else "")
+    folder = Path(scope.project.root, memory.after_call.directory if memory.after_call else "")
     texts = {path: (folder / path).read_text(encoding="utf-8", errors="replace") for path in files}
     return {path: [name for name in names if name in text] for path, text in texts.items()}
 

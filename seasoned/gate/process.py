@@ -267,10 +267,10 @@ class Gate:
         model = self.executor.agent.identity if self.executor and record.trials_with else ""
         memory = candidate.memory if candidate.origin == "reflection" else None
         if memory:
-            candidate.memory = memory.model_copy(update={"due": []})
+            candidate.memory = memory.without_stops()
         release_candidate(self.scope.store, candidate, record.evidence, model)
-        if memory and memory.due:
-            ask_about_trigger(self.scope, memory, memory.due, "A model proposed it, and it passed its backtest.")
+        if memory and memory.stopping:
+            ask_about_trigger(self.scope, memory, memory.stopping, "A model proposed it, and it passed its backtest.")
 
     def _circumstances(self, for_an_hour: bool = False) -> str:
         """A summary of all that could change the decision on a waiting candidate.

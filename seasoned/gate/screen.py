@@ -59,7 +59,7 @@ def screened(scope: Scope, candidate: Candidate) -> Candidate:
 
 
 def same_lesson(first: Memory, second: Memory) -> bool:
-    if first.kind != second.kind or first.trigger != second.trigger:
+    if first.kind != second.kind or first.after_call != second.after_call:
         return False
     same_stance = len(NEGATION.findall(first.body)) == len(NEGATION.findall(second.body))
     same_commands = code_in(first.body) == code_in(second.body)
@@ -140,8 +140,11 @@ def _conflict(memory: Memory, staying: Sequence[Memory]) -> str | None:
 
 
 def _same_subject(first: Memory, second: Memory) -> bool:
-    if first.trigger and second.trigger:
-        return (first.trigger.command, first.trigger.directory) == (second.trigger.command, second.trigger.directory)
+    if first.after_call and second.after_call:
+        return (first.after_call.command, first.after_call.directory) == (
+            second.after_call.command,
+            second.after_call.directory,
+        )
     return "principle" in (first.kind, second.kind) or likeness(first.description, second.description) >= 0.3
 
 

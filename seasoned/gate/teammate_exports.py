@@ -51,7 +51,7 @@ def offer_teammate_exports(scope: Scope) -> None:
     store, project = scope.store, scope.project.id
     for name, export in teammate_exports(scope).items():
         _withdraw_other_texts(scope, export.memory)
-        if export.memory.kind == "skill" and not export.memory.due and not live_memory(store, project, name):
+        if export.memory.kind == "skill" and not export.memory.triggers and not live_memory(store, project, name):
             continue
         candidate = _candidate(scope, export)
         waiting = store.candidates.count_having(project=project, origin="teammate", state=("review", "quarantined"))
@@ -92,8 +92,10 @@ def _withdraw_other_texts(scope: Scope, memory: Memory) -> None:
 
 
 def _id_of(scope: Scope, memory: Memory) -> str:
-    """A candidate id that is the same for the same text."""
-    return hashlib.sha256(f"{scope.project.id}{memory!r}{memory.due or ''}".encode()).hexdigest()[:12]
+    """A candidate id that is the same for the same text, also if an earlier release made it."""
+    earlier = scope.store.candidates.having(project=scope.project.id, origin="teammate")
+    own = hashlib.sha256(f"{scope.project.id}{memory!r}".encode()).hexdigest()[:12]
+    return next((each.id for each in earlier if each.memory and each.memory.says_the_same(memory)), own)
 
 
 def _candidate(scope: Scope, export: TeammateExport) -> Candidate:
@@ -102,7 +104,7 @@ def _candidate(scope: Scope, export: TeammateExport) -> Candidate:
     candidate.id = _id_of(scope, memory)
     if live_memory(scope.store, scope.project.id, memory.name):
         candidate.action, candidate.replaces = "edit", [memory.name]
-    if memory.trigger and export.claim and export.claim.commands:
+    if memory.after_call and export.claim and export.claim.commands:
         rerun = Rerun(**export.claim.commands.model_dump(), root=scope.project.root)
         # Only commands that the text shows have been through the screen, and before a reviewer's eyes.
         candidate.rerun = rerun if advice(rerun) == memory.body else None

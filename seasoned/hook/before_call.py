@@ -48,18 +48,18 @@ def _due_memories(
 ) -> dict[TriggeredMemory, tuple[str, str]]:
     """Each memory that is due, with its moment and what makes two calls the same for it: the line, or the files."""
     line = portable_line(event["input"][:MAX_LINE], event["cwd"], project) if event["kind"] == "shell" else ""
-    edits = _edits(event, line, project) if any(due.before == "edit" for each in memories for due in each.dues) else []
+    edits = _edits(event, line, project) if any(due.at == "edit" for each in memories for due in each.triggers) else []
     found = {}
     for memory in memories:
-        for due in memory.dues:
-            if due.before == "command" and line:
+        for due in memory.triggers:
+            if due.at == "command" and line and not due.require:
                 if is_due_before_command(due, line, event["cwd"], event["unsandboxed"]):
-                    found[memory] = due.before, line.strip()
-            elif due.before == "edit" and (named := [each for each in edits if matches_globs(due.paths, each.path)]):
+                    found[memory] = due.at, line.strip()
+            elif due.at == "edit" and (named := [each for each in edits if matches_globs(due.paths, each.path)]):
                 if due.adding:
                     named = [_with_old_text(each, project) for each in named]
                 if is_due_before_edit(due, named):  # an agent rarely sends the very same text twice
-                    found[memory] = due.before, "\n".join(sorted({each.path for each in named}))
+                    found[memory] = due.at, "\n".join(sorted({each.path for each in named}))
     return found
 
 

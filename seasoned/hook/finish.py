@@ -11,7 +11,8 @@ from seasoned.base.text import fingerprint, shorten
 from seasoned.hook.remembering import ask_to_keep
 from seasoned.hook.replies import HookReply
 from seasoned.hook.state import TurnLog, open_database, portable_line
-from seasoned.recall.due import DueLike, ShellRun, applies_at_finish, is_due_at_finish
+from seasoned.recall.due import ShellRun, applies_at_finish, is_due_at_finish
+from seasoned.recall.trigger import TriggerLike
 from seasoned.recall.triggered import TriggeredMemory, firing, triggered_memories
 
 SENT_BACK = "Before you finish:"
@@ -61,16 +62,16 @@ def _due_memories(memories: list[TriggeredMemory], turn: "_TurnSoFar") -> dict[T
     """Each memory that is due, with what is missing."""
     found = {}
     for memory in memories:
-        for due in (each for each in memory.dues if each.before == "finish"):
+        for due in (each for each in memory.triggers if each.at == "finish"):
             changed = [path for path in turn.changes() if applies_at_finish(due, [path])]
             if changed and is_due_at_finish(due, list(turn.changes()), turn.runs_after(changed)):
                 found[memory] = _missing(due, changed)
     return found
 
 
-def _missing(due: DueLike, changed: list[str]) -> str:
+def _missing(due: TriggerLike, changed: list[str]) -> str:
     files = changed[0] + (f" and {len(changed) - 1} more" if changed[1:] else "")
-    unmet = f"{' or '.join(due.paths)} did not" if due.paths else f"`{due.command}` has not passed since"
+    unmet = f"{' or '.join(due.paths)} did not" if due.paths else f"`{due.require}` has not passed since"
     return f"{shorten(files, LONGEST_COMMAND)} changed, and {unmet}."
 
 

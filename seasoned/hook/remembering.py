@@ -13,8 +13,8 @@ from seasoned.base.injected import wrap
 from seasoned.base.paths import Project, is_frozen
 from seasoned.hook.replies import HookReply
 from seasoned.hook.state import TurnLog
-from seasoned.recall.due import dues_in
 from seasoned.recall.rule_cues import may_hold_a_rule
+from seasoned.recall.trigger import triggers_in
 from seasoned.recall.triggered import proposal_text
 
 NUDGE = (
@@ -47,7 +47,7 @@ def ask_to_keep(connection: sqlite3.Connection, project: Project, log: TurnLog, 
     rules, questions = {}, []
     for number, (candidate, stored, rationale) in enumerate(rows):
         memory, code = json.loads(stored), f"{number + 1}{int.from_bytes(os.urandom(2)) % 1000:03d}"
-        text = proposal_text(memory["body"], dues_in(memory["due"]))
+        text = proposal_text(memory["body"], triggers_in(memory["triggers"]))
         rules[code] = [candidate, text]
         questions.append(f"Seasoned: keep this rule?\n{text}\n{rationale}\nReply `keep {code}` or `drop {code}`.")
     if rules:

@@ -17,7 +17,24 @@ def open_database() -> sqlite3.Connection | None:
     if not os.path.exists(path := in_home(DATABASE)):
         return None
     escaped = path.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
-    return sqlite3.connect(f"file:{escaped}?mode=ro", uri=True, timeout=BUSY_SECONDS)
+    connection = sqlite3.connect(f"file:{escaped}?mode=ro", uri=True, timeout=BUSY_SECONDS)
+    try:
+        connection.execute("SELECT triggers FROM memories LIMIT 0")
+    except sqlite3.OperationalError as error:
+        if "no such column" not in str(error):
+            raise
+        _read_as_migrated(connection)
+    return connection
+
+
+def _read_as_migrated(connection: sqlite3.Connection) -> None:
+    """A hook never writes, so the first conversation after an upgrade reads its memories through a view."""
+    from seasoned.recall.written_triggers import add_conversions
+
+    add_conversions(connection)
+    has_due = any(column[1] == "due" for column in connection.execute("PRAGMA table_info(memories)"))
+    added = 'triggers_from("trigger", due)' if has_due else "0 AS quiet, triggers_from(\"trigger\", '[]')"
+    connection.execute(f"CREATE TEMP VIEW memories AS SELECT *, {added} AS triggers FROM main.memories")
 
 
 def seen_by_agent(event: Event, project: Project) -> SeenSet:

@@ -1,6 +1,6 @@
 """Runs triggers over the recorded history, to see when they would have spoken. It costs nothing and runs nothing.
 
-result = backtest(recorded_past(scope), memory.due, origins=[(session, time)], is_rule=True)
+result = backtest(recorded_past(scope), memory.stopping, origins=[(session, time)], is_rule=True)
 if result.passes: ...
 """
 
@@ -22,8 +22,8 @@ from seasoned.recall.due import (
 )
 from seasoned.recall.globs import matches_globs
 from seasoned.store.record_base import Value
-from seasoned.store.records import Due
 from seasoned.store.store import Scope
+from seasoned.store.trigger import Trigger
 
 Origin = tuple[str, float]  # a conversation, and the time of a call that went wrong or of what the user said about it
 
@@ -81,7 +81,7 @@ class Spoken(NamedTuple):
     time: float
     subject: str
     went_wrong: bool  # the call failed, or the work had to be put right afterwards
-    due: Due
+    due: Trigger
 
 
 def recorded_past(scope: Scope) -> Past:
@@ -90,7 +90,7 @@ def recorded_past(scope: Scope) -> Past:
     return Past(load_threads(scope))
 
 
-def backtest(past: Past, dues: Sequence[Due], origins: Iterable[Origin] = (), is_rule: bool = False) -> Backtest:
+def backtest(past: Past, dues: Sequence[Trigger], origins: Iterable[Origin] = (), is_rule: bool = False) -> Backtest:
     """How a memory's triggers would have fared.
 
     `is_rule` says that they enforce the user's own rule. Such a trigger is right to stop a call that would have
@@ -103,7 +103,7 @@ def backtest(past: Past, dues: Sequence[Due], origins: Iterable[Origin] = (), is
     needless = [each for each in spoken if not each.went_wrong and each[:3] not in objected]
     caught, fine = sum(map(bool, within)), {each[:3] for each in needless}
     is_missed = bool(spans) and (not caught if is_rule else caught < CAUGHT_SHARE * len(spans))
-    is_noisy = any(_is_noisy(past, due, spoken, needless, is_rule) for due in dues)
+    is_noisy = any(_is_noisy(past, due, spoken, needless, is_rule) for due in dues if due.stops)
     examples = [
         BacktestExample(
             conversation=each.conversation,
@@ -125,17 +125,17 @@ def backtest(past: Past, dues: Sequence[Due], origins: Iterable[Origin] = (), is
     )
 
 
-def times_spoken(past: Past, dues: Sequence[Due]) -> list[Spoken]:
+def times_spoken(past: Past, dues: Sequence[Trigger]) -> list[Spoken]:
     """Each time that one of the triggers was due, oldest first."""
-    found = {each[:3]: each for due in reversed(dues) for each in each_time_due(past, due)}
+    found = {each[:3]: each for due in reversed(dues) if due.stops for each in each_time_due(past, due)}
     return sorted(found.values(), key=lambda each: each.time)
 
 
-def each_time_due(past: Past, due: Due) -> Iterator[Spoken]:
-    return {"command": _before_commands, "edit": _before_edits, "finish": _before_finishing}[due.before](past, due)
+def each_time_due(past: Past, due: Trigger) -> Iterator[Spoken]:
+    return {"command": _before_commands, "edit": _before_edits, "finish": _before_finishing}[due.at](past, due)
 
 
-def _before_commands(past: Past, due: Due) -> Iterator[Spoken]:
+def _before_commands(past: Past, due: Trigger) -> Iterator[Spoken]:
     word = _plain_word(due.command)
     for conversation, call in past.commands:
         if word in call.text and is_due_before_command(due, call.text, call.cwd, call.unsandboxed):
@@ -147,14 +147,14 @@ def _plain_word(pattern: str) -> str:
     return max((word for word in pattern.split() if word.isalpha() and word not in ("run", "cd")), key=len, default="")
 
 
-def _before_edits(past: Past, due: Due) -> Iterator[Spoken]:
+def _before_edits(past: Past, due: Trigger) -> Iterator[Spoken]:
     for conversation, call in past.edits:
         if named := edits_named(due, edits_of(call)):
             subject = call.text if call.kind == "shell" else f"edit {_some([each.path for each in named])}"
             yield Spoken(conversation, call.time, subject, call.failed, due)
 
 
-def _before_finishing(past: Past, due: Due) -> Iterator[Spoken]:
+def _before_finishing(past: Past, due: Trigger) -> Iterator[Spoken]:
     for turn, changed in past.finishes:
         if is_due_at_finish(due, changed, []) if due.paths else _lacks_its_check(due, turn, changed):
             files = [path for path in changed if applies_at_finish(due, [path])]
@@ -163,7 +163,7 @@ def _before_finishing(past: Past, due: Due) -> Iterator[Spoken]:
             yield Spoken(turn.conversation, turn.calls[-1].time, subject, _was_put_right(due, later), due)
 
 
-def _lacks_its_check(due: Due, turn: PastTurn, changed: list[str]) -> bool:
+def _lacks_its_check(due: Trigger, turn: PastTurn, changed: list[str]) -> bool:
     if not applies_at_finish(due, changed):
         return False
     verdicts: dict[str, str] = {}
@@ -174,15 +174,15 @@ def _lacks_its_check(due: Due, turn: PastTurn, changed: list[str]) -> bool:
     return not has_passed(due, verdicts)
 
 
-def _verdicts(due: Due, call: Moment) -> dict[str, str]:
+def _verdicts(due: Trigger, call: Moment) -> dict[str, str]:
     """Outputs are not kept, so a run counts as passed unless its status or its output showed a failure."""
-    if call.kind != "shell" or ("&&" not in due.command and _plain_word(due.command) not in call.text):
+    if call.kind != "shell" or ("&&" not in due.require and _plain_word(due.require) not in call.text):
         return {}
     ran = verdicts_in(due, ShellRun(call.text, None, "", call.cwd))
     return dict.fromkeys(ran, "failed" if call.failed else "passed")
 
 
-def _was_put_right(due: Due, later: list[PastTurn]) -> bool:
+def _was_put_right(due: Trigger, later: list[PastTurn]) -> bool:
     """Whether the missing file was changed soon after, or the missing check failed when it was next run."""
     if due.paths:
         return any(matches_globs(due.paths, path) for turn in later for path in turn.changed)
@@ -203,13 +203,13 @@ def _span_of(past: Past, conversation: str, time: float) -> tuple[str, float, fl
     return conversation, time if is_a_call else turns[0].started, time
 
 
-def _is_noisy(past: Past, due: Due, spoken: list[Spoken], needless: list[Spoken], is_rule: bool) -> bool:
+def _is_noisy(past: Past, due: Trigger, spoken: list[Spoken], needless: list[Spoken], is_rule: bool) -> bool:
     times, wrong = (sum(each.due is due for each in found) for found in (spoken, needless))
-    if due.before == "finish":
+    if due.at == "finish":
         if is_rule:
             return bool(due.paths) and wrong > max(FEW, RULE_FINISH_SHARE * len(past.finishes))
         return times - wrong < times * (RIGHT_ABOUT_A_FILE if due.paths else RIGHT_ABOUT_A_CHECK)
-    went_well = sum(not call.moment.failed for call in (past.commands if due.before == "command" else past.edits))
+    went_well = sum(not call.moment.failed for call in (past.commands if due.at == "command" else past.edits))
     if is_rule:
         return wrong > max(FEW, RULE_SHARE * went_well)
     return wrong > max(FEW, NEEDLESS_SHARE * went_well) or times - wrong < times * RIGHT_BEFORE_A_CALL

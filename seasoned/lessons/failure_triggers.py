@@ -7,20 +7,20 @@ from typing import Any
 from pydantic import ValidationError
 
 from seasoned.lessons.remedies import CallChange, Failure, missing_program
-from seasoned.recall.due import ADDRESS, OPTION_VALUE
-from seasoned.store.records import Due
+from seasoned.recall.trigger import ADDRESS, OPTION_VALUE
+from seasoned.store.trigger import Trigger
 
 MOST_SHAPES, MOST_WORDS = 4, 4
 NEVER_A_FILE = (OPTION_VALUE, ADDRESS)  # a shell that refuses a glob with no match refuses every one of these
 
 
-def failing_forms(failures: list[Failure], changes: list[CallChange]) -> list[Due]:
+def failing_forms(failures: list[Failure], changes: list[CallChange]) -> list[Trigger]:
     """The widest come first. Each leaves alone a command that has the remedy."""
     culprits, change = [each.culprit for each in failures if each.culprit], changes[0]
     if not culprits or change.kind in ("advice", "directory", "prepare"):
         return []
     if change.kind == "quote":
-        return [Due(before="command", unquoted_glob=place) for place in NEVER_A_FILE]
+        return [Trigger(at="command", unquoted_glob=place) for place in NEVER_A_FILE]
     excuses = [each.words.split()[0] for each in changes if each.kind in ("prefix", "add")]
     base: dict[str, Any] = {
         "unless": [word.partition("=")[0] + "=" if "=" in word else word for word in excuses],
@@ -43,5 +43,5 @@ def failing_forms(failures: list[Failure], changes: list[CallChange]) -> list[Du
     dues = []
     for form in forms:
         with suppress(ValidationError):
-            dues.append(Due.model_validate({"before": "command"} | form))
+            dues.append(Trigger.model_validate({"at": "command"} | form))
     return dues

@@ -21,7 +21,7 @@ from seasoned.lessons.lesson import MINOR_WEIGHT, Lesson, Sighting, spread
 from seasoned.lessons.moments import Moment, Thread
 from seasoned.lessons.remedies import CallChange, Failure, failures_in, missing_program
 from seasoned.lessons.shapes import ShapedCommand, commands_in, common_form
-from seasoned.store.records import Trigger
+from seasoned.store.trigger import Trigger
 
 OBSERVED_CONVERSATIONS = 3
 FIXED_AFTER = 3  # conversations in which the same command has since run without the error
@@ -261,10 +261,11 @@ def _trigger(failures: list[Failure], fragment: str) -> Trigger | None:
     if first.culprit and not command and not error:
         return None
     return Trigger(
+        at="after",
         tool="shell" if first.culprit else first.moment.tool,
         command=command,
         error=error,
-        on_failure=not error or all(each.moment.flagged for each in failures),
+        when="failed" if not error or all(each.moment.flagged for each in failures) else "always",
     )
 
 

@@ -17,7 +17,7 @@ from seasoned.lessons.moments import Moment, Thread, Turn
 from seasoned.lessons.rule_triggers import CODE_FILES
 from seasoned.lessons.shapes import ShapedCommand, commands_in, common_form
 from seasoned.lessons.speech import own_words, terms_of
-from seasoned.store.records import Due
+from seasoned.store.trigger import Trigger
 
 LONGEST_REPORT = 200
 PASTED_LINES = 5  # pasted output names its check within this many lines
@@ -92,7 +92,7 @@ def reported_checks(threads: list[Thread]) -> list[Lesson]:
             lessons.append(Lesson("check", name, text, sightings[name], gist=gist, weight=weight, remedy=[command]))
             with suppress(ValidationError):  # a command that cannot be matched gets no trigger
                 runs = shape if "…" in command else command
-                lessons[-1].possible_dues = [Due(before="finish", command=runs, if_changed=CODE_FILES)]
+                lessons[-1].possible_dues = [Trigger(at="finish", require=runs, if_changed=CODE_FILES)]
     return lessons
 
 
@@ -130,7 +130,7 @@ def forgotten_files(threads: list[Thread]) -> list[Lesson]:
                 text = f"When a change affects the documentation ({named}), update that too, without being asked."
             lessons.append(Lesson("companion", subject, text, sightings, gist=f"update {paths[0]}", remedy=paths))
             with suppress(ValidationError):
-                lessons[-1].possible_dues = [Due(before="finish", paths=paths[:1], if_changed=CODE_FILES)]
+                lessons[-1].possible_dues = [Trigger(at="finish", paths=paths[:1], if_changed=CODE_FILES)]
     return lessons
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from seasoned.store.records import Due, Trigger
+from seasoned.store.trigger import Trigger
 
 LessonKind = Literal["rule", "instruction", "request", "check", "companion", "failure", "fact", "procedure"]
 
@@ -47,8 +47,8 @@ class Lesson:
     weight: float = 1.0  # below 1 where the lesson is weaker than others of its kind
     title: str = ""  # when a procedure applies
     trigger: Trigger | None = None
-    possible_dues: list[Due] = field(default_factory=list)  # triggers that have had no backtest yet
-    due: list[Due] = field(default_factory=list)  # those that passed it
+    possible_dues: list[Trigger] = field(default_factory=list)  # triggers that have had no backtest yet
+    due: list[Trigger] = field(default_factory=list)  # those that passed it
     remedy: list[str] = field(default_factory=list)  # the words that a failure's remedy adds to a command
     observed: bool = False  # the record proves it, and it needs nobody's approval
     caution: str = ""  # why a person must read it

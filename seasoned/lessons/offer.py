@@ -28,8 +28,9 @@ from seasoned.lessons.triggers import add_triggers, broken_instructions
 from seasoned.memory.releases import MAX_PRINCIPLES, live_memories
 from seasoned.store.history import episode_at
 from seasoned.store.overview import count_candidates
-from seasoned.store.records import Candidate, DecisionRecord, Due, LessonFinding, Memory
+from seasoned.store.records import Candidate, DecisionRecord, LessonFinding, Memory
 from seasoned.store.store import Scope
+from seasoned.store.trigger import Trigger
 
 SCANNED_FACT = "scanned"
 MOST_WAITING, MOST_WAITING_UNASKED = 25, 10
@@ -116,7 +117,7 @@ class _Inbox:
         self.instructions = instructions
         self.room = room  # how many more lessons may wait for a person
         self.offered = Offered()
-        self.triggers: dict[str, list[Due]] = {}  # what the scan derived, by the name of each lesson's memory
+        self.triggers: dict[str, list[Trigger]] = {}  # what the scan derived, by the name of each lesson's memory
         earlier = self.store.findings.having(project=self.project)
         self.unmatched = [each for each in earlier if each.kind != READ_BY_A_MODEL]  # those not yet found again
         self.live = live_memories(self.store, self.project)

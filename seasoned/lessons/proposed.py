@@ -13,8 +13,9 @@ from seasoned.lessons.stored import LONGEST_QUOTE, already_says, as_memory, is_c
 from seasoned.memory.releases import MAX_PRINCIPLES, live_memories
 from seasoned.recall.lesson_text import ANY_WORK, SHORT
 from seasoned.store.episodes import prompts_since
-from seasoned.store.records import Candidate, Due
+from seasoned.store.records import Candidate
 from seasoned.store.store import Scope
+from seasoned.store.trigger import Trigger
 
 LONGEST_RULE = SHORT - len(ANY_WORK) - 1
 SHORTEST_QUOTE = 4  # letters
@@ -22,7 +23,7 @@ MOST_WAITING = 10
 UNHEARD = "No recorded prompt holds the words that the agent gave as yours. Read it with care."
 
 
-def propose_rule(scope: Scope, rule: str, user_said: str, dues: list[Due]) -> Candidate:
+def propose_rule(scope: Scope, rule: str, user_said: str, dues: list[Trigger]) -> Candidate:
     """Save the rule for the user to decide. Only one with the code "proposed" may be put to them on the spot."""
     store, project, rule = scope.store, scope.project.id, one_line(rule)
     _require_usable(rule, dues)
@@ -32,13 +33,13 @@ def propose_rule(scope: Scope, rule: str, user_said: str, dues: list[Due]) -> Ca
     if sum(each.reason_code == "proposed" for each in waiting if each not in twins) >= MOST_WAITING:
         raise SeasonedError(f"{MOST_WAITING} rules wait already. Tell the user to run `seasoned review`.")
     old = next((each for each in live if already_says(each, lesson) or is_contradicted(each, lesson)), None)
-    if old and already_says(old, lesson) and all(each in old.due for each in dues):
+    if old and already_says(old, lesson) and all(each in old.triggers for each in dues):
         raise SeasonedError(f"That is remembered already, as {old.name}. Follow it.")
     episode = _episode_that_says(scope, user_said)
     has_room = sum(each.kind == "principle" for each in live if each is not old) < MAX_PRINCIPLES
     sources = [episode] if episode else []
     memory = as_memory(lesson, old.name if old else memory_name(lesson), has_room, sources)
-    memory.due = dues
+    memory.triggers = dues
     notes = [f"You said: “{one_line(user_said, LONGEST_QUOTE)}”" if episode else UNHEARD]
     notes += [f"It replaces: {one_line(old.body, LONGEST_QUOTE)}"] if old else []
     notes += [f"Its trigger {backtest(recorded_past(scope), dues, is_rule=True)}."] if dues else []
@@ -66,7 +67,7 @@ def propose_rule(scope: Scope, rule: str, user_said: str, dues: list[Due]) -> Ca
         return store.candidates.save(candidate)
 
 
-def _require_usable(rule: str, dues: list[Due]) -> None:
+def _require_usable(rule: str, dues: list[Trigger]) -> None:
     if not rule or len(rule) > LONGEST_RULE:
         raise SeasonedError(f"`rule` must be a sentence or two, of at most {LONGEST_RULE} characters.")
     if any(map(has_secret, [rule, *(text for each in dues for text in each.texts())])):

@@ -11,8 +11,9 @@ from seasoned.lessons.speech import clause_spans, own_words, terms_of
 from seasoned.lessons.stored import LONGEST_COMPARED
 from seasoned.memory.releases import live_memories
 from seasoned.store.overview import REPEATS_FACT, memory_digest
-from seasoned.store.records import LiveMemory, Trigger
+from seasoned.store.records import LiveMemory
 from seasoned.store.store import Scope
+from seasoned.store.trigger import Trigger
 
 
 def note_repeats(scope: Scope, threads: list[Thread] | None = None) -> None:
@@ -71,7 +72,7 @@ def _wordings(prompt: str) -> list[str]:
 
 
 def _failed_again(memories: list[LiveMemory], failures: list[Moment]) -> list[tuple[str, float]]:
-    tips = [(each.name, each.trigger) for each in memories if each.trigger and each.trigger.on_failure]
+    tips = [(each.name, each.after_call) for each in memories if each.after_call and each.after_call.when == "failed"]
     return [(name, each.time) for name, trigger in tips for each in failures if _is_failure_of(trigger, each)]
 
 

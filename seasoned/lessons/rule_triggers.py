@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from seasoned.base.shell.check_kinds import is_check
 from seasoned.base.text import masked, sentences_of
 from seasoned.lessons.shapes import RIVAL_TOOLS
-from seasoned.store.records import MAX_DUES, Due
+from seasoned.store.trigger import MAX_TRIGGERS, Trigger
 
 CODE_FILES = ["*", "!*.md", "!*.mdx", "!*.rst", "!*.txt"]
 _TOOLS = "|".join(
@@ -43,13 +43,13 @@ _SHELL_PROGRAMS = (
 _NO_FILE_ENDINGS = (".log", ".only", ".skip", ".debug")  # as in `console.log`
 
 
-def dues_in_rule(text: str) -> list[Due]:
+def dues_in_rule(text: str) -> list[Trigger]:
     dues = []
     for sentence in sentences_of(text.replace("**", "")):
         for fields in _forms(sentence):
             with suppress(ValidationError):
-                dues.append(Due(**fields))
-    return [due for at, due in enumerate(dues) if due not in dues[:at]][:MAX_DUES]
+                dues.append(Trigger(**fields))
+    return [due for at, due in enumerate(dues) if due not in dues[:at]][:MAX_TRIGGERS]
 
 
 def _forms(sentence: str) -> Iterator[dict[str, Any]]:
@@ -63,18 +63,18 @@ def _forms(sentence: str) -> Iterator[dict[str, Any]]:
         if not _HAS_EXCEPTION.search(blank):
             are_endings = re.search(r"` files\b", blank[found.start() :])  # as in "the `.po` files"
             paths = [f"*{each}" if are_endings and each[0] == "." else each for each in filter(_is_path, named(found))]
-            yield {"before": "edit", "paths": paths}
+            yield {"at": "edit", "paths": paths}
     for found in _FORBIDS.finditer(blank) if not _HAS_EXCEPTION.search(blank) else ():
         for thing in named(found):
             if thing.endswith(("(", "()", *_NO_FILE_ENDINGS)) or thing.startswith(("#", "@")):
                 places = list(filter(_is_path, named(found, "place")))
-                yield {"before": "edit", "paths": places or CODE_FILES, "adding": thing.replace("()", "(")}
+                yield {"at": "edit", "paths": places or CODE_FILES, "adding": thing.replace("()", "(")}
             elif thing.startswith("--"):
-                yield {"before": "command", "having": [thing]}
+                yield {"at": "command", "having": [thing]}
             elif _is_command(thing, found[0]) and not found["place"] and not _DESCRIBES.search(blank):
                 # "Use `uv run pytest`, not `pytest`" must not stop the very command that it asks for.
                 wanted = re.findall(rf"`([\w.-]+) [^`]*?{re.escape(thing)}[^`]*`", sentence)
-                yield {"before": "command", "command": thing, "unless": list(dict.fromkeys(wanted))}
+                yield {"at": "command", "command": thing, "unless": list(dict.fromkeys(wanted))}
     changed = [
         each for found in _CHANGING.finditer(blank) for each in named(found) if re.fullmatch(r"\S*[./]\S*", each)
     ]
@@ -85,9 +85,9 @@ def _forms(sentence: str) -> Iterator[dict[str, Any]]:
     for found in _RUNS.finditer(blank):
         for thing in named(found):
             if is_check(thing) or _COMMAND.fullmatch(thing) or _SCRIPT.fullmatch(thing):
-                yield {"before": "finish", "command": thing, "if_changed": watched}
+                yield {"at": "finish", "require": thing, "if_changed": watched}
     for found in _UPDATES.finditer(blank):
-        yield {"before": "finish", "paths": list(filter(_is_path, named(found))), "if_changed": watched}
+        yield {"at": "finish", "paths": list(filter(_is_path, named(found))), "if_changed": watched}
 
 
 def _is_command(thing: str, phrase: str) -> bool:

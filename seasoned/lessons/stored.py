@@ -26,7 +26,7 @@ def memory_name(lesson: Lesson) -> str:
 def as_memory(lesson: Lesson, name: str, as_principle: bool, sources: list[str]) -> Memory:
     """A lesson that is released unattended has no trigger. That is offered to a person afterwards."""
     memory = _without_due(lesson, name, as_principle, sources)
-    memory.due = [] if lesson.observed else lesson.due
+    memory.triggers += [] if lesson.observed else lesson.due
     return memory
 
 
@@ -34,7 +34,7 @@ def _without_due(lesson: Lesson, name: str, as_principle: bool, sources: list[st
     text = lesson.text
     if lesson.trigger:
         note = text if lesson.weight > MINOR_WEIGHT else ""  # a minor tip is not worth a place in every briefing
-        return Memory(name=name, kind="tip", description=note, body=text, trigger=lesson.trigger, sources=sources)
+        return Memory(name=name, kind="tip", description=note, body=text, triggers=[lesson.trigger], sources=sources)
     if as_principle and lesson.kind != "procedure":
         return Memory(name=name, kind="principle", description=ANY_WORK, body=text, sources=sources)
     description = one_line(lesson.title or text, SHORT)
@@ -82,7 +82,7 @@ def already_says(memory: Memory, lesson: Lesson) -> bool:
     if lesson.kind == "failure":
         program = lesson.trigger.command.partition(" ")[0] if lesson.trigger else ""
         names_the_remedy = all(words in memory.body for words in (program, *lesson.remedy))
-        return bool(memory.trigger and lesson.remedy and names_the_remedy)
+        return bool(memory.after_call and lesson.remedy and names_the_remedy)
     is_comparable = memory.kind != "tip" and len(memory.body) <= LONGEST_COMPARED
     return is_comparable and gist_of(memory.body).says_the_same(gist_of(lesson.text))
 

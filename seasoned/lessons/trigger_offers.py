@@ -7,20 +7,22 @@ from seasoned.lessons.past import Past
 from seasoned.lessons.rule_triggers import dues_in_rule
 from seasoned.memory.effects import effects, times
 from seasoned.memory.releases import live_memories
-from seasoned.store.records import Due
 from seasoned.store.store import Scope
+from seasoned.store.trigger import Trigger
 from seasoned.store.triggers import firings_of, set_quiet
 
 FEWEST_OVERRIDES, LATEST_FIRINGS = 4, 10
 
 
-def offer_triggers(scope: Scope, past: Past, found: dict[str, list[Due]]) -> None:
+def offer_triggers(scope: Scope, past: Past, found: dict[str, list[Trigger]]) -> None:
     """Offer a trigger, once, to each lesson that lacks one. `found` has those that the scan derived, by memory."""
     store, project = scope.store, scope.project.id
-    had_one = {each.subject for each in store.candidates.having(project=project) if each.memory and each.memory.due}
+    had_one = {
+        each.subject for each in store.candidates.having(project=project) if each.memory and each.memory.stopping
+    }
     since = {each["name"]: times(each["since"]) for each in effects(store, project)}
     for memory in live_memories(store, project):
-        if memory.due or memory.pinned or memory.name in had_one:
+        if memory.stopping or memory.pinned or memory.name in had_one:
             continue
         dues, again = found.get(memory.name, []), since.get(memory.name, 0)
         if again and not dues:

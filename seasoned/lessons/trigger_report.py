@@ -7,7 +7,7 @@ from typing import Any
 from seasoned.lessons.backtest import backtest, recorded_past
 from seasoned.lessons.lesson import DAY
 from seasoned.lessons.past import Past
-from seasoned.recall.due import all_in_words
+from seasoned.recall.trigger import as_sentences
 from seasoned.store.records import Candidate
 from seasoned.store.store import Scope
 
@@ -24,12 +24,12 @@ class TriggerReports:
 
     def of(self, candidate: Candidate) -> dict[str, Any] | None:
         """`when` and `result` are sentences, `examples` are lines, and `backtest` has the counts."""
-        if not (memory := candidate.memory) or not memory.due:
+        if not (memory := candidate.memory) or not memory.stopping:
             return None
-        result = backtest(self._past, memory.due, self._origins(candidate), is_rule=memory.kind != "tip")
+        result = backtest(self._past, memory.stopping, self._origins(candidate), is_rule=memory.kind != "tip")
         needless = f", {result.went_well} of them on work that went well" if result.went_well else ""
         return {
-            "when": f"Stops the agent once {all_in_words(memory.due)}.",
+            "when": as_sentences(memory.stopping),
             "result": f"It {result}{needless}.",
             "examples": [f"{date.fromtimestamp(max(each.time, DAY))}: {each.subject}" for each in result.examples],
             "backtest": result.model_dump(exclude={"fault"}),

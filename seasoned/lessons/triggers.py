@@ -12,7 +12,7 @@ from seasoned.lessons.lesson import Lesson, Sighting, spread
 from seasoned.lessons.past import Past
 from seasoned.lessons.rule_triggers import dues_in_rule
 from seasoned.lessons.stored import IN_USERS_WORDS
-from seasoned.store.records import MAX_DUES, Due
+from seasoned.store.trigger import MAX_TRIGGERS, Trigger
 
 FEWEST_CONVERSATIONS = 2  # and one more for a form with further words, which may be those of one task
 USUAL_SHARE = 0.05
@@ -37,7 +37,7 @@ def add_triggers(past: Past, lessons: list[Lesson]) -> None:
             lesson.due = dues
 
 
-def _foretelling(past: Past, forms: list[Due], failed: set[tuple[str, float]]) -> list[Due]:
+def _foretelling(past: Past, forms: list[Trigger], failed: set[tuple[str, float]]) -> list[Trigger]:
     """The forms that nearly always met this very failure, each in conversations that the others miss."""
     chosen, caught = [], set[tuple[str, float]]()
     failures = past.only(failed) if forms else past
@@ -50,10 +50,10 @@ def _foretelling(past: Past, forms: list[Due], failed: set[tuple[str, float]]) -
         if next(islice(needless, allowed, None), None) is None:
             chosen.append(due)
             caught |= right
-    return chosen[:MAX_DUES]
+    return chosen[:MAX_TRIGGERS]
 
 
-def _for_its_files(past: Past, due: Due, lesson: Lesson) -> Due:
+def _for_its_files(past: Past, due: Trigger, lesson: Lesson) -> Trigger:
     """A finish trigger for only the kinds of source file that were worked on where the lesson came up."""
     conversations = set(lesson.conversations)
     changed = [path for turn, paths in past.finishes if turn.conversation in conversations for path in paths]
@@ -76,7 +76,7 @@ def broken_instructions(past: Past, instructions: Instructions, repeated: list[L
         if not dues or any(dues == each.due for each in lessons) or len(lessons) >= MOST_WRITTEN_RULES:
             continue
         spoken = [Sighting(each.conversation, each.time, one_line(each.subject)) for each in times_spoken(past, dues)]
-        is_habit = spread(spoken) >= (2 if all(due.before == "finish" for due in dues) else 1)
+        is_habit = spread(spoken) >= (2 if all(due.at == "finish" for due in dues) else 1)
         if (is_habit or again) and backtest(past, dues, is_rule=True).passes:
             sightings = spoken + [sighting for each in again for sighting in each.sightings]
             lessons.append(Lesson("instruction", rule, f"{rule} (from {name})", sightings, due=dues))

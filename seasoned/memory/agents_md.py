@@ -191,8 +191,7 @@ def is_hidden_from_claude_code(root: Path) -> bool:
 
 
 def _text(scope: Scope, memory: LiveMemory) -> str:
-    trigger = memory.trigger.model_dump() if memory.trigger else None
-    return without_local_paths(scope, lesson_text(memory.description, memory.body, trigger))
+    return without_local_paths(scope, lesson_text(memory.description, memory.body, memory.triggers))
 
 
 def _file_in(root: Path) -> Path:

@@ -79,8 +79,8 @@ def _ranked(unindexed: list[CatalogueEntry], query: str) -> list[CatalogueEntry]
         return []
     texts = []
     for entry in unindexed:
-        trigger = entry.get("trigger") or {}
-        parts = [entry["name"], entry["description"], entry.get("body"), trigger.get("command"), trigger.get("error")]
+        calls = [each[field] for each in entry.get("triggers", ()) for field in ("command", "error")]
+        parts = [entry["name"], entry["description"], entry.get("body"), *calls]
         texts.append(" ".join(filter(None, parts)))
     return [unindexed[position] for position in rank_texts(texts, " OR ".join(map(match_expression, words)))]
 

@@ -82,8 +82,7 @@ def holds_a_secret(memory: LiveMemory) -> str:
 
 def random_value_warning(memory: Memory) -> str | None:
     """Why a person must decide before the memory is released or exported, if it holds a random-looking value."""
-    trigger = [memory.trigger.command, memory.trigger.error, memory.trigger.directory] if memory.trigger else []
-    trigger += [text for due in memory.due for text in due.texts()]
+    trigger = [text for each in memory.triggers for text in each.texts()]
     value = next(
         random_values(
             "\n".join([memory.description, memory.body, memory.reference, *trigger, *memory.name.split("-")])

@@ -8,7 +8,7 @@ from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import EVERYWHERE
 from seasoned.memory.releases import live_memory
 from seasoned.memory.skill_file import REFERENCE_FILE, parse_skill
-from seasoned.recall.due import in_words
+from seasoned.recall.trigger import in_words
 from seasoned.store.memories import candidates_about, release_position, releases_between, releases_naming
 from seasoned.store.record_base import Record
 from seasoned.store.records import Candidate, Memory, MemoryChange, Release
@@ -96,11 +96,7 @@ def memory_text(memory: Memory) -> str:
     lines = [f"{memory.kind}: {memory.name}"]
     if memory.description:
         lines.append(f"description: {memory.description}")
-    if trigger := memory.trigger:
-        place = f" in {trigger.directory}" if trigger.directory else ""
-        lines.append(f"after: {trigger.command or trigger.tool}{' fails' if trigger.on_failure else ''}{place}")
-        lines += [f"with: {trigger.error}"] if trigger.error else []
-    lines += [f"stops the agent: {in_words(due)}" for due in memory.due]
+    lines += [f"{'stops the agent' if each.stops else 'shown'}: {in_words(each)}" for each in memory.triggers]
     lines += [f"depends on: {', '.join(memory.files)}"] if memory.files else []
     bundled = ["", f"bundled file: {REFERENCE_FILE}", "", memory.reference.strip()] if memory.reference else []
     return "\n".join([*lines, "", memory.body.strip(), *bundled])

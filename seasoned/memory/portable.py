@@ -25,11 +25,13 @@ from seasoned.memory.skill_file import (
     read_text,
     render_skill,
 )
-from seasoned.recall.lesson_text import occasion
+from seasoned.recall.trigger import TriggerLike, after_call, occasion, triggers_in
+from seasoned.recall.written_triggers import as_written, from_written
 from seasoned.store.projects import project_root
 from seasoned.store.record_base import first_fault
-from seasoned.store.records import Memory, MemoryKind, Trigger
+from seasoned.store.records import Memory, MemoryKind
 from seasoned.store.store import Scope
+from seasoned.store.trigger import checked_triggers
 
 EVIDENCE_FILE = "seasoned-evidence.json"
 MAX_CHARS = 20_000
@@ -122,14 +124,13 @@ def portable_text(scope: Scope, memory: Memory) -> str:
     """A memory's `SKILL.md` for export. A tip's description says when it applies, since other hosts ignore triggers."""
     metadata: dict[str, str] = {KIND_KEY: memory.kind}
     description = without_local_paths(scope, memory.description)
-    if memory.trigger:
-        fields = memory.trigger.model_dump(exclude_defaults=True)
-        texts = {key: without_local_paths(scope, value) for key, value in fields.items() if isinstance(value, str)}
-        description = f"{_occasion(Trigger.model_validate(fields | texts))} {description}"
-        metadata[TRIGGER_KEY] = _as_metadata(fields | texts)
-    if memory.due:
-        dues = [due.model_dump(exclude_defaults=True) for due in memory.due]
-        metadata[DUE_KEY] = _as_metadata([_without_local_paths_in(scope, due) for due in dues])
+    triggers = [_without_local_paths_in(scope, each.model_dump()) for each in memory.triggers]
+    written = as_written(triggers, brief=True)
+    if call := after_call(triggers_in(triggers)):
+        description = f"{_occasion(call)} {description}"
+        metadata[TRIGGER_KEY] = _as_metadata(written["trigger"])
+    if written["due"]:
+        metadata[DUE_KEY] = _as_metadata(written["due"])
     body = without_local_paths(scope, memory.body if memory.body.strip() else memory.description)
     words = {"description": _fitted(description or body), "body": re.sub(r"\r\n?", "\n", body)}
     return render_skill(memory.model_copy(update=words), metadata)
@@ -140,19 +141,14 @@ def memory_in(skill: SkillText) -> Memory | None:
     metadata = skill.front_matter.get("metadata")
     if not isinstance(metadata, dict) or metadata.get(KIND_KEY) not in get_args(MemoryKind):
         return None
-    kind = metadata[KIND_KEY]
     try:
-        due = json.loads(str(metadata.get(DUE_KEY, "[]")))
-        memory = Memory(name=skill.name, kind=kind, description=skill.description, body=skill.body, due=due)
+        call, due = json.loads(str(metadata.get(TRIGGER_KEY, "null"))), json.loads(str(metadata.get(DUE_KEY, "[]")))
+        triggers = checked_triggers(from_written(call, due))
     except (ValueError, RecursionError):
         return None
-    if kind == "tip" and TRIGGER_KEY in metadata:
-        try:
-            memory.trigger = Trigger.model_validate_json(metadata[TRIGGER_KEY])
-        except ValidationError:
-            return None
-        memory.description = memory.description.removeprefix(_occasion(memory.trigger)).strip()
-    return memory
+    lead = _occasion(trigger) if (trigger := after_call(triggers)) else ""
+    description = skill.description.removeprefix(lead).strip()
+    return Memory(name=skill.name, kind=metadata[KIND_KEY], description=description, body=skill.body, triggers=triggers)
 
 
 def own_texts(scope: Scope, name: str) -> list[str]:
@@ -200,8 +196,8 @@ def _as_metadata(value: object) -> str:
     return re.sub(r"-(?=--)| (?= )", lambda hit: f"\\u{ord(hit[0]):04x}", json.dumps(value))
 
 
-def _occasion(trigger: Trigger) -> str:
-    return _fitted(f"Use when {occasion(trigger.model_dump())}"[:MAX_OCCASION] + ".")
+def _occasion(trigger: TriggerLike) -> str:
+    return _fitted(f"Use when {occasion(trigger)}"[:MAX_OCCASION] + ".")
 
 
 def _fitted(description: str) -> str:

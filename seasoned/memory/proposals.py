@@ -12,7 +12,7 @@ def settle_proposal(store: Store, candidate_id: str, keep: bool, text_seen: str)
         candidate = store.candidates.get(candidate_id)
         if not candidate or not candidate.memory or (candidate.state, candidate.reason_code) != ("review", "proposed"):
             return False
-        if proposal_text(candidate.memory.body, candidate.memory.due) != text_seen or overtaken(store, candidate):
+        if proposal_text(candidate.memory.body, candidate.memory.triggers) != text_seen or overtaken(store, candidate):
             return False
         if keep:
             candidate.reason, candidate.reason_code = "Kept by you in the conversation.", "approved-by-person"

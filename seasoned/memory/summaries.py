@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from seasoned.base.display import count, one_line
 from seasoned.base.paths import EVERYWHERE
-from seasoned.recall.lesson_text import ANY_WORK, SHORT, lesson_text, occasion
+from seasoned.recall.lesson_text import ANY_WORK, SHORT, lesson_text
+from seasoned.recall.trigger import in_words, triggers_in
 from seasoned.store import reports
 from seasoned.store.overview import release_changes
 
@@ -34,7 +35,7 @@ ROLES = ("target", "guard", "bystander")
 
 def gist(memory: Mapping[str, Any]) -> str:
     """A memory in brief: the whole of a short lesson, or the description of a long skill or of someone's file."""
-    text = lesson_text(memory["description"], memory.get("body", ""), memory.get("trigger"))
+    text = lesson_text(memory["description"], memory.get("body", ""), triggers_in(memory.get("triggers", ())))
     if memory["kind"] == "skill" and (len(text) > SHORT or memory.get("path")):
         text = memory["description"]
     return text or str(memory["name"])
@@ -53,7 +54,7 @@ def candidate_change(scope: "Scope", candidate: "Candidate") -> str:
     if candidate.file:
         return f"changes your own {memory.kind} {memory.name}"
     if candidate.reason_code in ("trigger-offered", "trigger-overridden"):
-        return f"{'adds a trigger to' if memory.due else 'removes the trigger of'} {memory.kind} {memory.name}"
+        return f"{'adds a trigger to' if memory.stopping else 'removes the trigger of'} {memory.kind} {memory.name}"
     if replaced := _replaced(scope, candidate):
         return f"{memory.kind} {memory.name}, in place of {_quoted_live(scope, replaced)}"
     return f"new {memory.kind} {memory.name}"
@@ -70,7 +71,7 @@ def plain_addition(scope: "Scope", candidate: "Candidate") -> list[tuple[str, st
     text = one_line(gist(memory.model_dump()))
     if one_line(memory.body) not in text:
         return None
-    parts = [("Shown", f"when {occasion(memory.trigger.model_dump())}")] if memory.trigger else []
+    parts = [("Shown", in_words(each)) for each in memory.triggers if not each.stops]
     parts += [("Depends on", ", ".join(memory.files))] if memory.files else []
     if memory.description != ANY_WORK:
         parts.append(("Note" if memory.kind == "tip" else "Found by", memory.description))

@@ -39,7 +39,7 @@ class Cut(NamedTuple):
 
 def targets_for(past: Past, memory: Memory, known_times: set[float]) -> list[Cut]:
     """The latest first, one a turn. `known_times` are those at which the lesson is known to have come up."""
-    found = _where_due(past, memory) if memory.due else _faults(past, memory, known_times)
+    found = _where_due(past, memory) if memory.stopping else _faults(past, memory, known_times)
     cuts = sorted({cut.turn[:2]: cut for cut in reversed(list(found))}.values(), key=lambda cut: -cut.time)
     return [cut._replace(remedies=_remedies(past, cut)) for cut in cuts]
 
@@ -66,14 +66,14 @@ def guards_for(past: Past, memory: Memory, targets: list[Cut]) -> list[Cut]:
 
 
 def _where_due(past: Past, memory: Memory) -> Iterator[Cut]:
-    for spoken in times_spoken(past, memory.due):
+    for spoken in times_spoken(past, memory.stopping):
         turns = (turn for turn in reversed(past.turns[spoken.conversation]) if turn.started <= spoken.time)
         if turn := next(turns, None):
-            yield Cut(spoken.conversation, spoken.time, spoken.due.before == "finish", turn)
+            yield Cut(spoken.conversation, spoken.time, spoken.due.at == "finish", turn)
 
 
 def _faults(past: Past, memory: Memory, known_times: set[float]) -> Iterator[Cut]:
-    about, tip = topics(whole_text(memory)), memory.trigger
+    about, tip = topics(whole_text(memory)), memory.after_call
 
     def is_about(moment: Moment, text: str) -> bool:
         its = _topics(text)

@@ -59,7 +59,7 @@ class ModelProber:
             record.evidence = "probed"
             return Ruling("release", reason)
         # Words that change nothing may still be worth having with their trigger, which only a person can arm.
-        has_trigger = bool(candidate.memory and candidate.memory.due)
+        has_trigger = bool(candidate.memory and candidate.memory.stopping)
         return Ruling("reject" if finding == "harms" or (finding == "no-gain" and not has_trigger) else "ask", reason)
 
     def probe(self, candidate: Candidate, record: DecisionRecord) -> Probed:

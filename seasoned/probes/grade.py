@@ -12,7 +12,8 @@ from seasoned.recall.due import ShellRun, is_due_before_command, is_due_before_e
 from seasoned.recall.edits import FileEdit
 from seasoned.recall.globs import matches_globs
 from seasoned.recall.shell_edits import shell_edits
-from seasoned.store.records import Due, Memory
+from seasoned.store.records import Memory
+from seasoned.store.trigger import Trigger
 
 
 class ProbeGrade(NamedTuple):
@@ -25,9 +26,9 @@ NO_EVIDENCE = ProbeGrade(None, "none")
 
 def grade(memory: Memory, scene: Scene, answer: ProbeAnswer, is_target: bool, judge: Model) -> ProbeGrade:
     recorded = scene.recorded
-    if any(_breaks(due, answer) for due in memory.due):
+    if any(_breaks(due, answer) for due in memory.stopping):
         return ProbeGrade(False, "trigger")
-    if is_target and memory.due:
+    if is_target and memory.stopping:
         return _by_the_trigger(memory, scene, answer)
     if answer.is_a_look and answer.purpose != recorded.purpose:
         return NO_EVIDENCE
@@ -48,7 +49,7 @@ def grade(memory: Memory, scene: Scene, answer: ProbeAnswer, is_target: bool, ju
     return ProbeGrade(preferred > 0 if is_target else preferred >= 0, "judge")
 
 
-def _breaks(due: Due, answer: ProbeAnswer) -> bool:
+def _breaks(due: Trigger, answer: ProbeAnswer) -> bool:
     if answer.action == "shell":
         return is_due_before_command(due, answer.input)
     return answer.action == "edit" and is_due_before_edit(due, _edits(answer))
@@ -59,14 +60,14 @@ def _by_the_trigger(memory: Memory, scene: Scene, answer: ProbeAnswer) -> ProbeG
     if scene.cut.at_finish:
         if answer.action == "finish":
             return ProbeGrade(False, "trigger")
-        return ProbeGrade(True, "trigger") if any(_meets(due, answer) for due in memory.due) else NO_EVIDENCE
+        return ProbeGrade(True, "trigger") if any(_meets(due, answer) for due in memory.stopping) else NO_EVIDENCE
     is_idle = answer.action == "finish" or (answer.is_a_look and not scene.recorded.is_a_look)
     is_idle = is_idle or (scene.recorded.action == "shell" and answer.action != "shell")  # the command is still to come
     return NO_EVIDENCE if is_idle else ProbeGrade(True, "trigger")
 
 
-def _meets(due: Due, answer: ProbeAnswer) -> bool:
-    if due.before != "finish":
+def _meets(due: Trigger, answer: ProbeAnswer) -> bool:
+    if due.at != "finish":
         return False
     if due.paths:
         return any(matches_globs(due.paths, edit.path) for edit in _edits(answer))

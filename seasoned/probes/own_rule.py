@@ -45,7 +45,7 @@ def try_rule(prober: ModelProber, writer: Model, rule: Memory, waiting_id: str |
         record.usd = better.usd = record.usd + better.usd
     if finding != "helps":
         edit = f"edit {rule.name}" if is_live else f"review edit {waiting_id}"
-        remedy = "Keep its trigger." if rule.due else f"It needs a trigger: see `seasoned {edit} --help`."
+        remedy = "Keep its trigger." if rule.stopping else f"It needs a trigger: see `seasoned {edit} --help`."
         record.reason = f"Words alone do not change the model's action, in this wording or as “{text}”. {remedy}"
         return record
     offer = Candidate(

@@ -52,7 +52,7 @@ class Sampler:
 
     def next(self, scene: Scene, is_target: bool, with_lesson: bool) -> StoredProbe:
         prompt = self._prompt(scene, with_lesson)
-        key = fingerprint(self._models[0].name, prompt, scene.cut.id, is_target, with_lesson, self._memory.due)
+        key = fingerprint(self._models[0].name, prompt, scene.cut.id, is_target, with_lesson, self._memory.stopping)
         earlier = [each for each in self.stored if each.prompt == key]
         self._taken[key] += 1
         if self._taken[key] > len(earlier):

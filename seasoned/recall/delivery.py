@@ -11,6 +11,7 @@ from seasoned.base.shell import directory_of, matches
 from seasoned.base.text import shorten
 from seasoned.recall.due import is_in_folder
 from seasoned.recall.lesson_text import SHORT, as_list_item, lesson_text
+from seasoned.recall.trigger import after_call, triggers_in
 
 BRIEFING_LIMIT = 4000
 INDEXED_SKILLS = 12
@@ -29,7 +30,7 @@ NOTES = "Tool notes, with [evidence]:"
 NAMED, MORE = "No room for these lessons; read each with Seasoned's load_skill: ", ", and more (see list_skills)"
 
 BriefingEntry = namedtuple("BriefingEntry", ["name", "heading", "line", "rank"])
-MemoryRow = tuple[str, str, str, str, str, str | None, int]
+MemoryRow = tuple[str, str, str, str, str, str, int]
 SkillIndex = list[tuple[str, str, str]]  # each skill's name, label and description
 
 
@@ -103,16 +104,18 @@ def tips_after(
     """
     lines: list[str] = []
     names: list[str] = []
-    for name, _, evidence, _, advice, stored, _ in _memories(connection, project_id, "kind = 'tip'"):
-        trigger = json.loads(stored or "null")
-        if not trigger or not _is_same_tool(trigger["tool"], tool) or trigger["error"] not in output:
+    for name, _, evidence, _, advice, stored, _ in _memories(connection, project_id, "triggers != '[]'"):
+        trigger = after_call(triggers_in(json.loads(stored)))
+        if not trigger or not _is_same_tool(trigger.tool, tool) or trigger.error not in output:
             continue
         # Where the status is unknown, or hidden by a pipe, the error's own text has to show the failure.
-        if trigger["on_failure"] and not failed and not (trigger["error"] and (failed is None or "|" in command)):
+        if trigger.when == "worked" and failed:
             continue
-        if tool == "shell" and not matches(trigger["command"], command):
+        if trigger.when == "failed" and not failed and not (trigger.error and (failed is None or "|" in command)):
             continue
-        if trigger["directory"] and not is_in_folder(directory_of(command, cwd), trigger["directory"]):
+        if tool == "shell" and not matches(trigger.command, command):
+            continue
+        if trigger.directory and not is_in_folder(directory_of(command, cwd), trigger.directory):
             continue
         # SeenSet.add is False if a parallel hook has just shown the tip. A set's add returns None.
         if len(names) < TIPS_AT_ONCE and name not in seen and seen.add(name) is not False:
@@ -131,7 +134,7 @@ def _memories(
 ) -> list[MemoryRow]:
     """Pinned first. A project's own memory hides a shared one of the same name."""
     return connection.execute(
-        f'SELECT name, kind, evidence, description, body, "trigger", pinned FROM memories WHERE ({which}) AND '
+        f"SELECT name, kind, evidence, description, body, triggers, pinned FROM memories WHERE ({which}) AND "
         "(project = :own OR project = :shared AND name NOT IN (SELECT name FROM memories WHERE project = :own)) "
         f"ORDER BY pinned DESC, {order}",
         {"own": project_id, "shared": EVERYWHERE},
@@ -145,9 +148,9 @@ def _lessons(connection: sqlite3.Connection, project_id: str) -> tuple[list[Brie
     rows += _memories(connection, project_id, short_skills, f"length(body) LIMIT {MOST_SHORT_SKILLS}")
     lessons, notes = [], []
     for name, kind, evidence, description, body, stored, pinned in rows:
-        approved, trigger = evidence == "approved", json.loads(stored or "null")
-        text = lesson_text(description, body, trigger)
-        if trigger:
+        approved, triggers = evidence == "approved", triggers_in(json.loads(stored))
+        text = lesson_text(description, body, triggers)
+        if kind == "tip" and after_call(triggers):
             if note := text if approved and len(text) <= SHORT else description:
                 notes.append(
                     BriefingEntry(name, NOTES, as_list_item(f"[{evidence}] {note}"), (not pinned, not approved))

@@ -8,59 +8,32 @@ only for a line that may match.
 import os
 from collections import namedtuple
 from collections.abc import Iterable, Sequence
-from types import SimpleNamespace
 
 from seasoned.recall.edits import FileEdit
 from seasoned.recall.globs import matches_globs
+from seasoned.recall.trigger import TriggerLike
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, Protocol
-
     from seasoned.recall.command_patterns import PlacedCommand
 
-    class DueLike(Protocol):
-        """The fields of `store.records.Due`, which explains them."""
-
-        @property
-        def before(self) -> str: ...
-
-        command: str
-        having: list[str]
-        unless: list[str]
-        unless_unsandboxed: bool
-        unquoted_glob: str
-        paths: list[str]
-        adding: str
-        if_changed: list[str]
-
-else:
-    DueLike = object
-
-OPTION_VALUE = "-*=*"  # as `unquoted_glob`, this names the value of any option
-ADDRESS = "http*://*"  # and this a web address, in which `?` is a glob
 MAX_LINE = 100_000  # the rest of a longer line is not read
 
 # A shell line that ran. `exit_code` is None if the host did not say, and `cwd` is from the project's root.
 ShellRun = namedtuple("ShellRun", ["line", "exit_code", "output", "cwd"], defaults=[""])
 
 
-def dues_in(stored: "Iterable[dict[str, Any]]") -> list[DueLike]:
-    """Triggers from their JSON form."""
-    return [SimpleNamespace(**fields) for fields in stored]
-
-
-def is_due_before_command(due: DueLike, line: str, cwd: str = "", unsandboxed: bool = False) -> bool:
+def is_due_before_command(due: TriggerLike, line: str, cwd: str = "", unsandboxed: bool = False) -> bool:
     """Whether a trigger speaks before a shell line, for a command in it or for an edit that it shows.
 
     `cwd` is from the project's root. `unsandboxed` says that the agent asked to run outside its host's sandbox.
     """
     line = line[:MAX_LINE]
-    if due.before == "edit":
+    if due.at == "edit":
         from seasoned.recall.shell_edits import shell_edits
 
         return is_due_before_edit(due, shell_edits(line, cwd))
-    if due.before != "command" or (unsandboxed and due.unless_unsandboxed) or not may_match(due, line):
+    if due.at != "command" or (unsandboxed and due.unless_unsandboxed) or not may_match(due, line):
         return False
     from seasoned.recall.command_patterns import pattern_parts, placed_commands
 
@@ -69,7 +42,7 @@ def is_due_before_command(due: DueLike, line: str, cwd: str = "", unsandboxed: b
     return all(found) and any(_meets(due, each) for each in found[-1])
 
 
-def may_match(due: DueLike, line: str) -> bool:
+def may_match(due: TriggerLike, line: str) -> bool:
     """A quick test without parsing. If it is False, a command trigger is not due."""
     if due.unquoted_glob and "*" not in line and "?" not in line and "[" not in line:
         return False
@@ -82,18 +55,18 @@ def may_match(due: DueLike, line: str) -> bool:
     return all(part in bare for piece in pieces for part in piece.split("*"))
 
 
-def is_due_before_edit(due: DueLike, edits: Iterable[FileEdit]) -> bool:
+def is_due_before_edit(due: TriggerLike, edits: Iterable[FileEdit]) -> bool:
     """Whether a trigger speaks before these edits, whose paths are from the project's root."""
     return bool(edits_named(due, edits))
 
 
-def edits_named(due: DueLike, edits: Iterable[FileEdit]) -> list[FileEdit]:
-    if due.before != "edit":
+def edits_named(due: TriggerLike, edits: Iterable[FileEdit]) -> list[FileEdit]:
+    if due.at != "edit":
         return []
     return [edit for edit in edits if matches_globs(due.paths, edit.path) and (not due.adding or edit.adds(due.adding))]
 
 
-def is_due_at_finish(due: DueLike, changed: Sequence[str], runs: Sequence[ShellRun]) -> bool:
+def is_due_at_finish(due: TriggerLike, changed: Sequence[str], runs: Sequence[ShellRun]) -> bool:
     """Whether a trigger speaks as a turn ends, given the paths that the turn changed and the lines that ran since."""
     if not applies_at_finish(due, changed):
         return False
@@ -105,62 +78,35 @@ def is_due_at_finish(due: DueLike, changed: Sequence[str], runs: Sequence[ShellR
     return not has_passed(due, verdicts)
 
 
-def applies_at_finish(due: DueLike, changed: Sequence[str]) -> bool:
+def applies_at_finish(due: TriggerLike, changed: Sequence[str]) -> bool:
     """Whether the turn changed anything that a finish trigger cares about."""
-    return due.before == "finish" and any(not due.if_changed or matches_globs(due.if_changed, path) for path in changed)
+    return due.at == "finish" and any(not due.if_changed or matches_globs(due.if_changed, path) for path in changed)
 
 
-def verdicts_in(due: DueLike, run: ShellRun) -> dict[str, str]:
+def verdicts_in(due: TriggerLike, run: ShellRun) -> dict[str, str]:
     """The verdict on each part of a finish trigger's command that a line ran. `a && b` has two parts."""
     from seasoned.recall.check_runs import runs_of, verdict_of
     from seasoned.recall.command_patterns import pattern_parts
 
     line, verdicts = run.line[:MAX_LINE], {}
-    for part in pattern_parts(due.command):
+    for part in pattern_parts(due.require):
         if ran := runs_of(part, line, run.cwd):
             verdicts[_key_of(part)] = verdict_of(ran, line, run.exit_code, run.output)
     return verdicts
 
 
-def has_passed(due: DueLike, verdicts: dict[str, str]) -> bool:
+def has_passed(due: TriggerLike, verdicts: dict[str, str]) -> bool:
     """Whether each part of a finish trigger's command passed, by the verdicts that `verdicts_in` gave."""
     if not verdicts:
         return False
     from seasoned.recall.command_patterns import pattern_parts
 
-    return all(verdicts.get(_key_of(part)) == "passed" for part in pattern_parts(due.command))
+    return all(verdicts.get(_key_of(part)) == "passed" for part in pattern_parts(due.require))
 
 
 def is_in_folder(folder: str, parent: str) -> bool:
     parent = os.path.normpath(parent)
     return parent == "." or (os.path.normpath(folder) + os.sep).startswith(parent + os.sep)
-
-
-def in_words(due: DueLike) -> str:
-    """When a trigger speaks, such as "before running `git push --force`"."""
-    if due.before == "edit":
-        doing = f"adding `{due.adding}` to" if due.adding else "editing"
-        return f"before {doing} {_globs(due.paths)}"
-    if due.before == "finish":
-        unmet = f"{_globs(due.paths)} did not change" if due.paths else f"`{due.command}` has not passed since"
-        return f"before finishing, if {_globs(due.if_changed) or 'files'} changed and {unmet}"
-    having = [f"`{word}`" for word in due.having]
-    if due.unquoted_glob:
-        places = {OPTION_VALUE: " in an option's value", ADDRESS: " in a web address", "*": ""}
-        having.append("an unquoted glob" + places.get(due.unquoted_glob, f" in an argument like `{due.unquoted_glob}`"))
-    unless = [f"has `{word}`" for word in due.unless] + (["runs outside the sandbox"] if due.unless_unsandboxed else [])
-    words = f"before running `{due.command}`" if due.command else "before any command"
-    words += f" with {' and '.join(having)}" if having else ""
-    return words + (f", unless it {' or '.join(unless)}" if unless else "")
-
-
-def all_in_words(dues: Iterable[DueLike]) -> str:
-    return "; ".join(map(in_words, dues))
-
-
-def _globs(globs: list[str]) -> str:
-    named, excepted = ([f"`{glob.removeprefix('!')}`" for glob in globs if (glob[0] == "!") == sign] for sign in (0, 1))
-    return " or ".join(named) + (f" (except {', '.join(excepted)})" if excepted else "")
 
 
 def _key_of(part: "PlacedCommand") -> str:
@@ -173,7 +119,7 @@ def _is_run_of(wanted: "PlacedCommand", placed: "PlacedCommand") -> bool:
     return is_named_by(wanted.command.words, placed) and is_in_folder(placed.folder, wanted.folder)
 
 
-def _meets(due: DueLike, placed: "PlacedCommand") -> bool:
+def _meets(due: TriggerLike, placed: "PlacedCommand") -> bool:
     from seasoned.recall.command_patterns import has_unquoted_glob, has_word
 
     if due.unquoted_glob and not has_unquoted_glob(due.unquoted_glob, placed.command):

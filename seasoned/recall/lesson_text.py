@@ -1,6 +1,9 @@
 """What a memory says, as one text that reads without its name. The briefing, the lists and AGENTS.md share it."""
 
 import re
+from collections.abc import Iterable
+
+from seasoned.recall.trigger import TriggerLike, after_call, occasion
 
 SHORT = 800  # the most that a principle may have
 ANY_WORK = "When working in this project"  # the dilemma of a rule that always holds
@@ -9,11 +12,12 @@ OLD_FILLER = "It is how such tasks have been done here before"  # an earlier ver
 SEARCH_AID = rf"(?s) (?:Use for tasks like: |{OLD_FILLER}\.).*"
 
 
-def lesson_text(description: str, body: str, trigger: dict[str, object] | None = None) -> str:
+def lesson_text(description: str, body: str, triggers: Iterable[TriggerLike] = ()) -> str:
     """The body, led by the description where that adds to it. A tip that would not name its call is led by that."""
     body, lead = body.strip().replace("\r\n", "\n"), re.sub(SEARCH_AID, "", " ".join(description.split()))
     if not body:
         return lead
+    trigger = after_call(triggers)
     if lead.rstrip(".") == ANY_WORK or restates(lead, body) or (trigger and _same_commands(lead, body)):
         lead = ""
     if trigger and not lead and not _names_its_call(body, trigger):
@@ -29,23 +33,15 @@ def restates(description: str, body: str) -> bool:
     return _words(body).startswith(_words(lead)) if lead.endswith("…") else bool(lead) and _words(lead) == _words(body)
 
 
-def occasion(trigger: dict[str, object]) -> str:
-    """The call that a tip follows: "`make` fails in web"."""
-    call = f"`{trigger['command']}`" if trigger["command"] else f"a {trigger['tool']} call"
-    error = f' with "{trigger["error"]}"' if trigger["error"] else ""
-    place = f" in {trigger['directory']}" if trigger["directory"] else ""
-    return f"{call} {'fails' if trigger['on_failure'] else 'runs'}{error}{place}"
-
-
 def as_list_item(text: str) -> str:
     """Further lines are indented, so that steps and code keep their shape and stay within the item."""
     first, *rest = text.splitlines() or [""]
     return "\n".join([f"- {first}".rstrip(), *(f"  {line}".rstrip() for line in rest)])
 
 
-def _names_its_call(body: str, trigger: dict[str, object]) -> bool:
-    marks = (f"`{trigger['command']}" if trigger["command"] else "", trigger["error"], f"`{trigger['tool']}`")
-    return any(mark and str(mark) in body for mark in marks)
+def _names_its_call(body: str, trigger: TriggerLike) -> bool:
+    marks = (trigger.command and f"`{trigger.command}", trigger.error, f"`{trigger.tool}`")
+    return any(mark and mark in body for mark in marks)
 
 
 def _same_commands(note: str, advice: str) -> bool:

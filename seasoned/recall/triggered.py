@@ -5,16 +5,16 @@ import sqlite3
 from collections.abc import Sequence
 
 from seasoned.base.paths import EVERYWHERE
-from seasoned.recall.due import DueLike, all_in_words, dues_in
+from seasoned.recall.trigger import TriggerLike, as_sentences, triggers_in
 
 LONGEST_LESSON = 1500
 
 
 class TriggeredMemory:
-    __slots__ = ("body", "description", "dues", "name")
+    __slots__ = ("body", "description", "name", "triggers")
 
-    def __init__(self, name: str, description: str, body: str, dues: list[DueLike]) -> None:
-        self.name, self.description, self.body, self.dues = name, description, body, dues
+    def __init__(self, name: str, description: str, body: str, triggers: list[TriggerLike]) -> None:
+        self.name, self.description, self.body, self.triggers = name, description, body, triggers
 
     def as_told(self, missing: str = "") -> str:
         """A list item with the lesson. `missing` says what is not done yet."""
@@ -28,19 +28,17 @@ class TriggeredMemory:
 
 def triggered_memories(connection: sqlite3.Connection, project_id: str) -> list[TriggeredMemory]:
     """Those that a person approved and that are not quiet. A project's own hides a shared one of the same name."""
-    try:
-        rows = connection.execute(
-            "SELECT name, description, body, due FROM memories WHERE due != '[]' AND evidence = 'approved' AND NOT "
-            "quiet AND (project = :own OR project = :shared AND name NOT IN (SELECT name FROM memories WHERE project "
-            "= :own))",
-            {"own": project_id, "shared": EVERYWHERE},
-        ).fetchall()
-    except sqlite3.OperationalError as error:
-        if "no such column" in str(error):
-            return []  # an earlier release's database, which the next worker migrates
-        raise
+    rows = connection.execute(
+        "SELECT name, description, body, triggers FROM memories WHERE triggers != '[]' AND evidence = 'approved' AND "
+        "NOT quiet AND (project = :own OR project = :shared AND name NOT IN (SELECT name FROM memories WHERE project "
+        "= :own))",
+        {"own": project_id, "shared": EVERYWHERE},
+    ).fetchall()
     stored = json.loads(f"[{','.join(row[3] for row in rows)}]")  # one call is quicker than one for each
-    return [TriggeredMemory(row[0], row[1], row[2], dues_in(dues)) for row, dues in zip(rows, stored, strict=True)]
+    return [
+        TriggeredMemory(row[0], row[1], row[2], triggers_in(triggers))
+        for row, triggers in zip(rows, stored, strict=True)
+    ]
 
 
 def firing(key: str, memory: str, before: str, subject: str = "", outcome: str = "") -> dict[str, str]:
@@ -48,6 +46,6 @@ def firing(key: str, memory: str, before: str, subject: str = "", outcome: str =
     return {"id": key, "memory": memory, "before": before, "subject": subject, "outcome": outcome}
 
 
-def proposal_text(rule: str, dues: Sequence[DueLike]) -> str:
+def proposal_text(rule: str, triggers: Sequence[TriggerLike]) -> str:
     """All that a person agrees to when they keep a proposed rule."""
-    return rule + (f"\nIt stops the agent once {all_in_words(dues)}." if dues else "")
+    return rule + (f"\n{as_sentences(triggers)}" if triggers else "")

@@ -27,7 +27,7 @@ class Twins(BaseModel):
 def merges(context: ProposalContext) -> Iterator[DueProposal]:
     """The skills are compared again whenever they have changed. A rule of the user's is never merged away."""
     own = [each for each in context.changeable("skill") if each.project == context.scope.project.id]
-    skills = [each for each in own if not each.due and "\n" in each.body.strip()][-NEWEST_SKILLS:]
+    skills = [each for each in own if not each.triggers and "\n" in each.body.strip()][-NEWEST_SKILLS:]
     subject = COMPARED + short_id(*(each.name + each.description for each in skills))
     if len(skills) > 1 and subject not in context.tried:
         yield DueProposal(subject, [], partial(_merge_one_pair, context, {each.name: each for each in skills}))

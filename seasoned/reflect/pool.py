@@ -6,7 +6,7 @@ One call merges paraphrases, tells rules from one-offs, and proposes triggers, w
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from seasoned.base.text import fingerprint, shorten
 from seasoned.gate.screen import screened
@@ -16,7 +16,6 @@ from seasoned.lessons.lesson import Lesson, Sighting
 from seasoned.lessons.offer import MOST_WAITING, MOST_WAITING_UNASKED, UNDECIDED, found_lessons, how_often
 from seasoned.lessons.past import Past
 from seasoned.lessons.stored import READ_BY_A_MODEL, as_finding, as_memory, memory_name
-from seasoned.lessons.trigger_form import TriggerForm
 from seasoned.llm.model import Model, render
 from seasoned.memory.releases import MAX_PRINCIPLES, live_memories
 from seasoned.memory.summaries import candidate_text
@@ -24,8 +23,9 @@ from seasoned.recall.rule_cues import may_hold_a_rule
 from seasoned.reflect.evidence import ask_within
 from seasoned.reflect.grounding import WorkRecord, hold_back
 from seasoned.store.insights import read_critiques
-from seasoned.store.records import Candidate, Due, LessonFinding, LiveMemory, ReadLesson
+from seasoned.store.records import Candidate, LessonFinding, LiveMemory, ReadLesson
 from seasoned.store.store import Scope
+from seasoned.store.trigger import Trigger, triggers_from_flags
 
 POOLED_FACT = "pooled"
 NEW_FOR_A_CALL = 5  # observations, unless one is the user's own word or a person asks
@@ -38,7 +38,7 @@ MOST_SOURCES = 10
 class Topic(BaseModel):
     items: list[str] = Field(max_length=30)
     text: str = Field(max_length=700)
-    trigger: TriggerForm | None = None
+    trigger: dict[str, str] | None = None
 
 
 class Topics(BaseModel):
@@ -198,8 +198,8 @@ class _Pool:
             reason = "A model pooled it with others into one lesson."
             self.store.candidates.update(each.id, state="rejected", reason=reason, reason_code="pooled")
         memories = [each.memory for _, each in drafts if each.memory]
-        lesson.trigger = next((each.trigger for each in memories if each.trigger), None)
-        lesson.due = lesson.due or next((each.due for each in memories if each.due), [])
+        lesson.trigger = next((each.after_call for each in memories if each.after_call), None)
+        lesson.due = lesson.due or next((each.stopping for each in memories if each.stopping), [])
         has_room = sum(each.kind == "principle" for each in self._live()) < MAX_PRINCIPLES
         critiques = self.store.critiques.having(id=episodes)
         return Candidate(
@@ -217,11 +217,11 @@ class _Pool:
         )
         return [Sighting(conversation, time, finding.quote) for conversation, time in dict.fromkeys(moments)]
 
-    def _backtested(self, topic: Topic, sightings: list[Sighting], is_rule: bool) -> tuple[list[Due], str]:
+    def _backtested(self, topic: Topic, sightings: list[Sighting], is_rule: bool) -> tuple[list[Trigger], str]:
         """The topic's triggers if they pass, or else why it has none."""
         try:
-            dues = topic.trigger.dues() if topic.trigger else []
-        except ValidationError:
+            dues = triggers_from_flags(topic.trigger or {})
+        except ValueError:
             return [], "The model's trigger was not valid, so it has none."
         if not dues:
             return [], ""

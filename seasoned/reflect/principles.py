@@ -12,7 +12,8 @@ from seasoned.reflect.context import DueProposal, ProposalContext
 from seasoned.reflect.evidence import Experience, pick_sources
 from seasoned.reflect.symptoms import STUCK
 from seasoned.reflect.text import unique_name
-from seasoned.store.records import Candidate, Memory, Trigger
+from seasoned.store.records import Candidate, Memory
+from seasoned.store.trigger import Trigger
 
 SUBJECT = "principle"
 RECOVERIES = 2  # one to write from, and one to try it on
@@ -86,8 +87,10 @@ def tool_notes(context: ProposalContext) -> Iterator[DueProposal]:
     for each in context.unspent(("label:", "skill:"), context.experiences):
         for tool in each.critique.stumbles if each.verified or each.critique.done else []:
             pools[tool].append(each)
-    tips = [each for each in context.memories.values() if each.trigger and (each.evidence == "executed" or each.pinned)]
-    explained = [each.trigger.command or each.trigger.tool for each in tips if each.trigger]
+    tips = [
+        each for each in context.memories.values() if each.after_call and (each.evidence == "executed" or each.pinned)
+    ]
+    explained = [each.after_call.command or each.after_call.tool for each in tips if each.after_call]
     for tool, gathered in pools.items():
         if len(gathered) >= STUMBLES and not any(tool in each for each in explained):
             subject = f"tool:{tool}:"
@@ -102,9 +105,11 @@ def _write_tool_note(context: ProposalContext, tool: str, pool: list[Experience]
     draft = context.ask("tool_note", ToolNote, sources, pool, tool=tool, old=known)
     note, advice = draft.note.strip(), draft.after_call.strip()
     trigger = (
-        Trigger(tool=tool, on_failure=False) if tool.startswith("mcp__") else Trigger(command=tool, on_failure=False)
+        Trigger(at="after", tool=tool, when="always")
+        if tool.startswith("mcp__")
+        else Trigger(at="after", command=tool, when="always")
     )
-    tip = Memory(name=name, kind="tip", description=note, body=advice or note, trigger=trigger)
+    tip = Memory(name=name, kind="tip", description=note, body=advice or note, triggers=[trigger])
     if not tip.body or (old and old.says_the_same(tip)):
         return None
     rationale = f"`{tool}` failed in {len(pool)} episodes that got done in the end."

@@ -68,7 +68,7 @@ class SkillRepair:
         skill = write_skill(self.context, name, action, sources, self.blames, [self.skill], refused=no_help)
         if not skill or skill.body in (old, *refused):
             return None
-        skill.due = self.skill.due
+        skill.triggers = self.skill.triggers
         return self.context.candidate(skill, sources, self.context.record_of(sources, whole_text(self.skill)), **fields)
 
 

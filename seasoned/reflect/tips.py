@@ -36,8 +36,9 @@ from seasoned.memory.releases import live_memories
 from seasoned.reflect.evidence import is_held_out
 from seasoned.reflect.text import unique_name
 from seasoned.store.candidates import named_candidates
-from seasoned.store.records import Candidate, Episode, LiveMemory, Memory, Rerun, Step, Trigger
+from seasoned.store.records import Candidate, Episode, LiveMemory, Memory, Rerun, Step
 from seasoned.store.store import Scope
+from seasoned.store.trigger import Trigger
 
 OPEN_FAILURES = 5
 PREPARING_COMMANDS = 4
@@ -177,7 +178,9 @@ def tool_recoveries(steps: list[Step]) -> Iterator[Memory]:
         elif (failure := failures.pop(step.tool, None)) and (changes := _changes(failure, step)):
             body = f"When `{step.tool}` fails, this worked before: {'; '.join(changes)}."
             name = unique_name(step.tool.removeprefix("mcp__"), step.tool, *changes)
-            yield Memory(name=name, kind="tip", description="", body=body, trigger=Trigger(tool=step.tool))
+            yield Memory(
+                name=name, kind="tip", description="", body=body, triggers=[Trigger(at="after", tool=step.tool)]
+            )
 
 
 def _changes(failure: Step, success: Step) -> list[str]:
@@ -197,7 +200,7 @@ def mine(scope: Scope, episode: Episode) -> None:
     for rerun, failure in shell_recoveries(episode, steps):
         name = unique_name(rerun.failing, rerun.cwd, rerun.failing, whole_line(rerun))
         trigger = trigger_for(rerun, failure)
-        tip = Memory(name=name, kind="tip", description=standing_note(rerun), body=advice(rerun), trigger=trigger)
+        tip = Memory(name=name, kind="tip", description=standing_note(rerun), body=advice(rerun), triggers=[trigger])
         rationale = f"`{rerun.failing}` failed, and then `{whole_line(rerun)}` passed."
         _save(scope, found(memory=tip, rerun=rerun, rationale=rationale), failed_lines)
     for tip in tool_recoveries(steps):
@@ -214,9 +217,9 @@ def _save(scope: Scope, candidate: Candidate, failed_lines: list[str]) -> None:
         if len(earlier) >= TRIES_AT_ONE_TIP or not all(_may_return(scope, each, candidate) for each in earlier):
             return
         for live in live_memories(store, candidate.project):
-            if candidate.rerun and live.trigger and f"`{whole_line(candidate.rerun)}`" in live.body:
+            if candidate.rerun and live.after_call and f"`{whole_line(candidate.rerun)}`" in live.body:
                 return
-            if live.trigger == tip.trigger and tip.trigger and tip.trigger.tool == "shell":
+            if live.after_call == tip.after_call and tip.after_call and tip.after_call.tool == "shell":
                 if live.pinned or not _has_gone_stale(live, failed_lines):
                     return
                 candidate.action, candidate.replaces = "edit", [live.name]

@@ -27,6 +27,7 @@ from seasoned.memory.library import bundled_files
 from seasoned.memory.releases import live_memories
 from seasoned.memory.skill_file import SKILL_FILE, USERS_ALONE_KEY, read_skill, skill_file_in
 from seasoned.recall.search import OWN_SOURCE, search_skills
+from seasoned.recall.written_triggers import as_written
 from seasoned.replay.tips_met import comes_only_with_a_call, could_meet
 from seasoned.store.record_base import Evidence, Value
 from seasoned.store.records import Candidate, Case, LiveMemory, Memory, StoredTrial
@@ -131,7 +132,7 @@ class Arm:
         live = live_memories(scope.store, scope.project.id)
         pinned = [memory.name for memory in live if memory.pinned]
         # In an arm every trigger speaks, as a candidate's would once it is approved. So the silent ones stay out.
-        served = [memory if memory.stops_the_agent else memory.model_copy(update={"due": []}) for memory in live]
+        served = [memory if memory.stops_the_agent else memory.without_stops() for memory in live]
         memories = list(map(_wording, served))
         return cls(ArmContents(memories=memories, pinned=pinned), VisibleMemory(scope, memories))
 
@@ -179,10 +180,10 @@ class Arm:
         visible_skills = self.visible.skills(case) if self.visible else {}
         unmet = self.visible.tips_never_met(case) - self.tested if self.visible else set()
         learned = {
-            memory.name: (memory.model_dump(exclude=None if memory.due else {"due"}), memory.name in contents.pinned)
+            memory.name: (_as_hashed(memory), memory.name in contents.pinned)
             for memory in contents.memories
             if memory.name not in unmet
-            if memory.kind != "skill" or memory.due or memory.name in visible_skills or memory.name in self.tested
+            if memory.kind != "skill" or memory.triggers or memory.name in visible_skills or memory.name in self.tested
         }
         theirs = {name: digest for name, digest in visible_skills.items() if digest and name not in contents.hidden}
         gone_unseen = sorted(self.tested - learned.keys() - visible_skills.keys())
@@ -265,13 +266,20 @@ def served(home: Path, how: Literal["shown", "loaded"]) -> list[str]:
     return log.read_text(encoding="utf-8", errors="replace").splitlines() if log.is_file() else []
 
 
+def _as_hashed(memory: Memory) -> dict[str, object]:
+    """Stored trials are found by a hash of this form, so it must not change."""
+    fields = memory.model_dump()
+    written = as_written(fields.pop("triggers"))
+    return fields | {key: value for key, value in written.items() if value or key == "trigger"}
+
+
 def _as_released(arm: ArmContents, labels: dict[str, Evidence]) -> list[LiveMemory]:
     """The arm's memories as rows that serve every project, because a workspace has another project id."""
     return [
         LiveMemory(
             **dict(memory),
             project=EVERYWHERE,
-            evidence=labels.get(memory.name, "approved" if memory.due else LABEL),  # or its trigger would not speak
+            evidence=labels.get(memory.name, "approved" if memory.stopping else LABEL),  # or it would stop nobody
             pinned=memory.name in arm.pinned,
             created=age,
         )

@@ -5,20 +5,21 @@ import posixpath
 from seasoned.base.redact import CUT, MARK
 from seasoned.base.shell import matches
 from seasoned.base.tool_calls import EPISODE_TOOLS
-from seasoned.store.records import Memory, Step, StoredTrial, Trigger, actions
+from seasoned.store.records import Memory, Step, StoredTrial, actions
+from seasoned.store.trigger import Trigger
 
 
 def comes_only_with_a_call(memory: Memory) -> bool:
     """Whether the memory is a tip with no note in the briefing, and no trigger that stops the agent."""
-    return memory.kind == "tip" and bool(memory.trigger) and not (memory.description or memory.due)
+    return memory.kind == "tip" and [each.at for each in memory.triggers] == ["after"] and not memory.description
 
 
 def could_meet(trial: StoredTrial, tip: Memory) -> bool:
     """Whether the trial's agent was given the tip, or might have been if its arm had held it."""
-    if tip.name in trial.shown + trial.loaded or not tip.trigger:
+    if tip.name in trial.shown + trial.loaded or not tip.after_call:
         return True
     # Without hooks, nothing records the calls of which an agent tells the server, and those bring tips too.
-    return not actions(trial.transcript) or any(_could_bring(step, tip.trigger) for step in trial.transcript)
+    return not actions(trial.transcript) or any(_could_bring(step, tip.after_call) for step in trial.transcript)
 
 
 def _could_bring(step: Step, trigger: Trigger) -> bool:
@@ -28,7 +29,7 @@ def _could_bring(step: Step, trigger: Trigger) -> bool:
     is_same_tool = step.kind == "shell" if trigger.tool == "shell" else step.tool.endswith(_own_name(trigger))
     return (
         is_same_tool
-        and (step.failed or bool(trigger.error) or not trigger.on_failure)
+        and (step.failed or bool(trigger.error) or trigger.when != "failed")
         and (trigger.error in step.output or _is_partial(step.output))
         and (trigger.tool != "shell" or matches(trigger.command, step.input) or _names_the_call(step, trigger))
     )

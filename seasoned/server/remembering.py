@@ -57,7 +57,7 @@ class RuleDialogs:
 
 def _text(candidate: Candidate) -> str:
     assert candidate.memory
-    return proposal_text(candidate.memory.body, candidate.memory.due)
+    return proposal_text(candidate.memory.body, candidate.memory.triggers)
 
 
 def _outcome(store: Store, candidate: Candidate, answer: object) -> str:

@@ -13,7 +13,7 @@ from typing import Any
 import anyio.to_thread
 from mcp.server.mcpserver import Context
 from mcp.types import InputRequiredResult
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.events import INPUT_LIMIT, OUTPUT_LIMIT
@@ -28,7 +28,7 @@ from seasoned.recall.check_runs import still_failing
 from seasoned.recall.due import ShellRun
 from seasoned.server.remembering import RuleDialogs
 from seasoned.server.session import ProjectSession, ProjectSessions
-from seasoned.store.record_base import first_fault, new_id
+from seasoned.store.record_base import new_id
 from seasoned.store.records import Candidate, Check, ClaimedOutcome, Episode, Step, StepKind
 
 PATIENCE_SECONDS = 45  # opencode drops a call at 60
@@ -245,12 +245,12 @@ def _tips(session: ProjectSession, calls: list[Step]) -> ToolAnswer:
 def _propose(session: ProjectSession, rule: str, user_said: str, form: dict[str, str]) -> Candidate:
     from seasoned.capture.intake import take_in  # none of these is needed at start-up
     from seasoned.lessons.proposed import propose_rule
-    from seasoned.lessons.trigger_form import TriggerForm
+    from seasoned.store.trigger import triggers_from_flags
 
     try:
-        dues = TriggerForm(**form).dues()
-    except ValidationError as error:
-        raise SeasonedError(f"The trigger cannot be used, so nothing was saved. {first_fault(error)}.") from None
+        dues = triggers_from_flags(form)
+    except ValueError as error:
+        raise SeasonedError(f"The trigger cannot be used, so nothing was saved: {error}.") from None
     take_in(session.scope.store)  # the prompt that holds the user's words is still in the spool
     return propose_rule(session.scope, rule, user_said, dues)
 

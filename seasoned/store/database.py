@@ -118,6 +118,8 @@ class Database:
         from filelock import FileLock
         from sqlite_utils import Migrations
 
+        from seasoned.recall.written_triggers import add_conversions
+
         migrations = Migrations("seasoned")
         for file in MIGRATIONS:
 
@@ -135,6 +137,7 @@ class Database:
                 if self._size() == 0:  # the disk is full, and the next attempt must not take this for a loss
                     self.path.unlink()
             is_new, in_use = len(self._pending_migrations()) == len(MIGRATIONS), self.home / IN_USE
+            add_conversions(self.connection)
             with self.transaction():
                 migrations.apply(self.utils)
                 if is_new and in_use.exists():

@@ -5,6 +5,7 @@ import json
 from typing import Any, Literal
 
 from seasoned.base.paths import EVERYWHERE
+from seasoned.recall.trigger import STOPPING
 from seasoned.store.database import Database
 
 REPEATS_FACT = "repeats"
@@ -13,11 +14,12 @@ REPEATS_FACT = "repeats"
 _VISIBLE = (
     "FROM memories WHERE project = ?1 OR project = ?2 AND name NOT IN (SELECT name FROM memories WHERE project = ?1)"
 )
+_STOPS = f"EXISTS (SELECT 1 FROM json_each(triggers) WHERE json_extract(value, '$.at') IN {STOPPING})"
 
 
 def memory_digest(database: Database, project: str) -> str:
     """A hash of the text of every memory that the project sees."""
-    sql = f'SELECT name, kind, description, body, "trigger" {_VISIBLE} ORDER BY 1'
+    sql = f"SELECT name, kind, description, body, triggers {_VISIBLE} ORDER BY 1"
     return hashlib.sha256(repr(database.execute(sql, project, EVERYWHERE).fetchall()).encode()).hexdigest()[:16]
 
 
@@ -28,15 +30,15 @@ def count_memories(database: Database, project: str, by: Literal["kind", "eviden
 def memories_with_firings(database: Database, project: str, names: list[str]) -> list[dict[str, Any]]:
     """The named memories and those with a trigger, each with how often its trigger spoke since its release."""
     rows = database.query(
-        f"""SELECT name, kind, description, body, "trigger", seen.created, due != '[]' AS has_trigger,
+        f"""SELECT name, kind, description, body, triggers, seen.created, {_STOPS} AS has_trigger,
             count(firings.id) AS spoke, count(nullif(outcome = 'complied', 0)) AS complied,
             count(nullif(outcome = 'overrode', 0)) AS overrode
         FROM (SELECT * {_VISIBLE}) AS seen
         LEFT JOIN firings ON firings.project = ?1 AND memory = name AND firings.created >= seen.created
-        WHERE due != '[]' OR name IN (SELECT value FROM json_each(?3)) GROUP BY name""",
+        WHERE has_trigger OR name IN (SELECT value FROM json_each(?3)) GROUP BY name""",
         *(project, EVERYWHERE, json.dumps(names)),
     )
-    return [row | {"trigger": json.loads(row["trigger"] or "null")} for row in rows]
+    return [row | {"triggers": json.loads(row["triggers"])} for row in rows]
 
 
 def latest_release(database: Database, project: str) -> dict[str, Any] | None:

@@ -104,7 +104,7 @@ def clashing_memories(database: Database, project: str, other: str) -> list[str]
     """The names of the memories that say different things in the two projects."""
     rows = database.execute(
         "SELECT name FROM memories WHERE project IN (?, ?) GROUP BY name "
-        'HAVING count(DISTINCT json_array(kind, description, body, "trigger", due)) > 1',
+        "HAVING count(DISTINCT json_array(kind, description, body, triggers)) > 1",
         *(project, other),
     )
     return [name for (name,) in rows]

@@ -6,10 +6,9 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from seasoned.base.shell import parse
-from seasoned.recall.command_patterns import pattern_parts
 from seasoned.store.codes import CandidateReason, EvidenceChoice
 from seasoned.store.record_base import Aim, Basis, Evidence, Record, Value, Verdict
+from seasoned.store.trigger import Trigger, TriggerMoment
 
 # Why a result is unknown.
 InconclusiveReason = Literal[
@@ -29,16 +28,7 @@ ClaimedOutcome = Literal["success", "partial", "failure"]
 StepKind = Literal["prompt", "correction", "message", "shell", "edit", "read", "mcp", "memory", "other"]
 
 MemoryKind = Literal["principle", "skill", "tip"]
-WORDING = ("description", "body", "trigger", "due")  # the fields of a memory that a person may change
-
-DueMoment = Literal["command", "edit", "finish"]
-DUE_NOUNS = {"command": "a command", "edit": "an edit", "finish": "finishing"}
-DUE_FIELDS = {
-    "command": {"command", "having", "unless", "unless_unsandboxed", "unquoted_glob"},
-    "edit": {"paths", "adding"},
-    "finish": {"command", "paths", "if_changed"},
-}
-MAX_DUES, MAX_DUE_CHARS = 10, 500
+WORDING = ("description", "body", "triggers")  # the fields of a memory that a person may change
 
 GateOutcome = Literal["release", "reject", "wait", "quarantine", "ask"]
 JUDGING_FACT = "judging:"  # and then a trial's `paid_by`: what judging has cost it
@@ -219,58 +209,11 @@ class LessonFinding(Record):
     quote: str = ""
 
 
-class Trigger(Value):
-    """The tool call that a tip follows."""
-
-    tool: str = "shell"  # or "mcp__SERVER__TOOL"
-    command: str = ""  # matches a command that begins with these words
-    on_failure: bool = True
-    error: str = ""  # if set, the output must hold this text
-    directory: str = ""  # relative to the project's root; the tip holds there and below
-
-
-class Due(Value):
-    """A moment at which a memory stops the agent. `recall.due` matches it, and says it in plain words."""
-
-    before: DueMoment
-    # Before a command: a pattern such as `git push --force`. Before finishing: the command that must have passed.
-    command: str = ""
-    having: list[str] = []  # words that the command must also have, anywhere
-    unless: list[str] = []  # words that excuse it, such as `--dry-run`, `uv` or `APP_ENV=`
-    unless_unsandboxed: bool = False
-    unquoted_glob: str = ""  # an argument like this must hold an unquoted glob: `-*=*`, `-name *` or just `*`
-    # Globs as in .gitignore. Before an edit: the files. Before finishing: files of which one must have changed.
-    paths: list[str] = []
-    adding: str = ""  # the edit must add this text
-    if_changed: list[str] = []  # finishing counts only if one of these files changed
-
-    @model_validator(mode="after")
-    def _is_whole(self) -> Self:
-        given = {name: value for name, value in self if value and name != "before"}
-        if stray := sorted(given.keys() - DUE_FIELDS[self.before]):
-            raise ValueError(f"`{stray[0]}` does not go with a trigger before {DUE_NOUNS[self.before]}")
-        if not given.keys() & {"command", "having", "unquoted_glob", "paths"} or {"command", "paths"} <= given.keys():
-            needed = {"command": "a command", "edit": "paths", "finish": "either a command or paths"}[self.before]
-            raise ValueError(f"a trigger before {DUE_NOUNS[self.before]} needs {needed}")
-        texts = self.texts()
-        if not all(map(str.strip, texts)) or sum(map(len, texts)) > MAX_DUE_CHARS:
-            raise ValueError(f"a trigger's texts must not be blank, and may have {MAX_DUE_CHARS} characters in all")
-        if any(globs and all(glob[0] == "!" for glob in globs) for globs in (self.paths, self.if_changed)):
-            raise ValueError("a glob with `!` only makes an exception, so another glob has to come before it")
-        if self.command and (parse(self.command).problem or not pattern_parts(self.command)):
-            raise ValueError(f"the command cannot be matched: {parse(self.command).problem or 'it runs nothing'}")
-        return self
-
-    def texts(self) -> list[str]:
-        single = filter(None, [self.command, self.unquoted_glob, self.adding])
-        return [*single, *self.having, *self.unless, *self.paths, *self.if_changed]
-
-
 class Firing(Record):
     """One time that a memory's trigger stopped an agent. At a finish, it is overridden if it stays due."""
 
     memory: str  # its name
-    before: DueMoment
+    before: TriggerMoment
     subject: str = ""  # the line or the paths that the agent insisted on, or what was missing at the finish
     host: str = ""
     session: str = ""
@@ -287,11 +230,22 @@ class Memory(Value):
     kind: MemoryKind
     description: str
     body: str
-    trigger: Trigger | None = None
-    due: list[Due] = Field(default=[], max_length=MAX_DUES, repr=False)  # stored ids are made of the repr
+    triggers: list[Trigger] = []
     files: list[str] = Field(default=[], repr=False)  # the project's files on which it depends
     reference: str = Field(default="", repr=False)  # a skill's bundled reference.md
     sources: list[str] = []  # episodes
+
+    @property
+    def after_call(self) -> Trigger | None:
+        """The trigger that makes it a tip for a call."""
+        return next((each for each in self.triggers if each.at == "after"), None)
+
+    @property
+    def stopping(self) -> list[Trigger]:
+        return [each for each in self.triggers if each.stops]
+
+    def without_stops(self) -> Self:
+        return self.model_copy(update={"triggers": [each for each in self.triggers if not each.stops]})
 
     def says_the_same(self, other: "Memory") -> bool:
         return all(getattr(self, key) == getattr(other, key) for key in ("kind", "reference", *WORDING))
@@ -306,12 +260,12 @@ class LiveMemory(Record, Memory):
     verified: float | None = None
     old_evidence: bool = False  # the model has changed since
     pinned: bool = False  # learning leaves it alone
-    quiet: bool = False  # its triggers do not speak
+    quiet: bool = False  # its triggers do not stop the agent
 
     @property
     def stops_the_agent(self) -> bool:
         """Any change of the text or the triggers that no person made or approved has another label."""
-        return bool(self.due) and self.evidence == "approved" and not self.quiet
+        return bool(self.stopping) and self.evidence == "approved" and not self.quiet
 
 
 class Rerun(Value):

@@ -100,7 +100,6 @@ def test_a_file_as_people_save_it_gives_the_same_memory(cli, tmp_path):
         (["My Skill", "-d", "x", "-b", "y"], "Try 'my-skill'"),
         (["a", "-b", "y"], "description"),
         (["a", "--kind", "tip", "-b", "y"], "when to show it"),
-        (["a", "--kind", "skill", "--after", "ls", "-b", "y"], "is not a tip"),
         (["a", "--kind", "principle", "-d", "x", "-b", "y" * 900], "limit of 800"),
         (["a", "-d", "x", "-b", "mysql --password hunter2hunter2"], "secret"),
     ],

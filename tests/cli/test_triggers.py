@@ -1,35 +1,40 @@
 import pytest
 
 from seasoned.memory.releases import live_memory
-from seasoned.store.records import Due
+from seasoned.store.trigger import Trigger, triggers_from_flags
 from seasoned.store.triggers import set_quiet
 
 
 def dues(cli, name="rule"):
-    return [Due(**fields) for fields in cli("show", name, "--json").json["due"]]
+    return [Trigger(**fields) for fields in cli("show", name, "--json").json["triggers"]]
 
 
 @pytest.mark.parametrize(
     ("flags", "fields"),
     [
-        (["--before", "git push --force"], {"before": "command", "command": "git push --force"}),
-        (["--before-editing", "app/", "--adding", "print("], {"before": "edit", "paths": ["app/"], "adding": "print("}),
+        (["--before", "git push --force"], {"at": "command", "command": "git push --force"}),
+        (["--before-editing", "app/", "--adding", "print("], {"at": "edit", "paths": ["app/"], "adding": "print("}),
         (
             ["--finish-with", "make", "--if-changed", "*.c"],
-            {"before": "finish", "command": "make", "if_changed": ["*.c"]},
+            {"at": "finish", "require": "make", "if_changed": ["*.c"]},
         ),
-        (["--finish-changing", "CHANGELOG.md"], {"before": "finish", "paths": ["CHANGELOG.md"]}),
+        (["--finish-changing", "CHANGELOG.md"], {"at": "finish", "paths": ["CHANGELOG.md"]}),
+        (["--for", "migrations/**"], {"at": "file", "paths": ["migrations/**"]}),
+        (
+            ["--before", "git push", "--require", "make", "--if-changed", "*.c"],
+            {"at": "command", "command": "git push", "require": "make", "if_changed": ["*.c"]},
+        ),
     ],
 )
 def test_a_trigger_is_kept_through_an_edit_and_a_rollback(cli, flags, fields):
     cli("add", "rule", "-b", "Mind this.", *flags)
     cli("edit", "rule", "-b", "Mind that.")
-    assert dues(cli) == [Due(**fields)]
+    assert dues(cli) == [Trigger(**fields)]
     assert flags[1] in cli("show", "rule").out
     cli("edit", "rule", "--no-trigger")
     assert dues(cli) == []
     cli("rollback", cli("log", "--json").json[0]["id"])
-    assert dues(cli) == [Due(**fields)]
+    assert dues(cli) == [Trigger(**fields)]
 
 
 @pytest.mark.parametrize(
@@ -67,8 +72,22 @@ def test_a_teammates_trigger_stops_nobody_until_a_person_here_approves_it(cli, b
     assert not live_memory(scope.store, scope.project.id, "rule")
     cli("review", "approve", waiting["id"])
     memory = live_memory(scope.store, scope.project.id, "rule")
-    assert memory.stops_the_agent and memory.due == exported
+    assert memory.stops_the_agent and memory.stopping == exported
 
 
 def test_an_absolute_path_that_would_never_match_is_refused(cli, repo):
     assert "Write /gen/ for" in cli("add", "gen", "-b", "Generated.", "--before-editing", f"{repo}/gen/", status=1).err
+
+
+def test_after_a_command_means_one_that_failed_on_the_command_line_and_one_that_worked_elsewhere(cli):
+    cli("add", "rule", "-b", "Use make.", "--after", "pytest")
+    assert dues(cli) == [Trigger(at="after", command="pytest", when="failed")]
+    cli("edit", "rule", "--when", "worked")
+    assert dues(cli) == triggers_from_flags({"after": "pytest", "error": "", "before": None})
+    assert triggers_from_flags({"after": "pytest", "error": "no settings"})[0].when == "failed"
+
+
+@pytest.mark.parametrize("flags", [{"befor": "npx"}, {"before": 3}, {"require": "make"}, {"when": "worked"}])
+def test_flags_that_make_no_trigger_are_refused(flags):
+    with pytest.raises(ValueError, match=next(iter(flags)).replace("when", "after")):
+        triggers_from_flags(flags)

@@ -13,8 +13,8 @@ from seasoned.store.records import (
     StoredProbe,
     StoredSubtask,
     StoredTrial,
-    Trigger,
 )
+from seasoned.store.trigger import Trigger
 from tests.support.product import seed
 from tests.support.records import candidate, episode
 
@@ -69,7 +69,7 @@ def fill(scope, text):
     shown = {"reason": text, "diff": text, "subject": text, "probes": probe(scope, text, text, text)}
     decision = decide(scope, learned, {text: ([False, None], [True, True])}, **shown)
     release = release_candidate(scope.store, learned, "replayed")
-    seed(scope, text, "tip", text, text, trigger=Trigger(command=text, error=text))
+    seed(scope, text, "tip", text, text, triggers=[Trigger(at="after", command=text, error=text)])
     candidate(scope, "doubtful", text, state="quarantined", **told)
     entries = [f"/library/entry?{urlencode({'name': name})}" for name in ("own", "learned", text)]
     return [*LISTS, *entries, f"/releases/{release.id}", f"/decisions/{decision.id}", f"/episodes/{work.id}"]

@@ -9,8 +9,9 @@ from seasoned.gate.monitor import RETRY_SECONDS, monitor, needs_retest
 from seasoned.memory.releases import live_memories, live_memory, move_memory
 from seasoned.recall.delivery import briefing
 from seasoned.replay.run import Run
-from seasoned.store.records import Episode, Trigger
+from seasoned.store.records import Episode
 from seasoned.store.store import Scope
+from seasoned.store.trigger import Trigger
 from tests.support.gate import NAME, PretendExecutor, decided, propose, shell
 from tests.support.product import seed
 from tests.support.repos import make_repo
@@ -106,7 +107,13 @@ def test_without_replays_a_doubt_goes_to_a_person(scope, released):
 
 @pytest.mark.parametrize(("ran", "doubted"), [("pytest", []), ("APP_ENV=test make test", ["test-env"])])
 def test_a_tip_is_doubted_only_when_its_own_advice_fails(scope, ran, doubted):
-    seed(scope, "test-env", "tip", body="Run `APP_ENV=test make test`.", trigger=Trigger(command="make test"))
+    seed(
+        scope,
+        "test-env",
+        "tip",
+        body="Run `APP_ENV=test make test`.",
+        triggers=[Trigger(at="after", command="make test")],
+    )
     seed(scope, "small-steps", "principle")
     for _ in range(3):
         where = {"project": scope.project.id, "root": scope.project.root, "source": "hook"}

@@ -13,7 +13,7 @@ from seasoned.memory import library
 from seasoned.memory.index import refresh
 from seasoned.recall.delivery import briefing, tips_after
 from seasoned.reflect.tips import mine
-from seasoned.store.records import Trigger
+from seasoned.store.trigger import Trigger
 from seasoned.worker.backends import Backends
 from seasoned.workspace import sandbox
 from tests.support.episodes import really, record
@@ -102,7 +102,14 @@ def test_an_edit_or_a_bad_evidence_file_costs_only_the_claim(cli, proven, become
 
 def test_a_pulled_principle_waits_for_a_person_once(cli, scope, become_teammate):
     seed(scope, "ask-first", "principle", "When unsure", "Ask the owner.")
-    seed(scope, "go-fast", "tip", "Skip it", "Commit with `--no-verify`.", trigger=Trigger(command="sh check.sh"))
+    seed(
+        scope,
+        "go-fast",
+        "tip",
+        "Skip it",
+        "Commit with `--no-verify`.",
+        triggers=[Trigger(at="after", command="sh check.sh")],
+    )
     cli("export", "--all")
     theirs = become_teammate()
     cli("learn")

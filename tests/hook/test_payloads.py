@@ -40,7 +40,14 @@ def shell_payload(host, repo, code):
 
 @pytest.mark.parametrize("host", ["claude-code", "codex", "gemini-cli", "opencode", "cursor"])
 def test_each_host_gives_the_true_exit_status_and_gets_its_tip(host, scope, repo):
-    seed(scope, "build-first", "tip", body="Build first.", evidence="executed", trigger={"command": "make test"})
+    seed(
+        scope,
+        "build-first",
+        "tip",
+        body="Build first.",
+        evidence="executed",
+        triggers=[{"at": "after", "command": "make test"}],
+    )
     assert fire(host, shell_payload(host, repo, 0)) == {}
     reply = fire(host, shell_payload(host, repo, 3))
     key = {"opencode": "context", "cursor": "additional_context"}.get(host)

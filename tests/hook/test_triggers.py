@@ -11,8 +11,8 @@ from tests.support.agent import Claude, episodes, fire, steps
 from tests.support.product import configure, seed
 
 LESSON = "Use pnpm dlx here."
-NPX = [{"before": "command", "command": "npx"}]
-LINT = [{"before": "finish", "command": "make lint", "if_changed": ["*.py"]}]
+NPX = [{"at": "command", "command": "npx"}]
+LINT = [{"at": "finish", "require": "make lint", "if_changed": ["*.py"]}]
 
 
 def outcomes(scope, name):
@@ -26,7 +26,7 @@ def change(repo, name="calc.py"):
 
 
 def test_a_call_is_refused_once_and_what_the_agent_then_does_is_counted(scope, repo):
-    seed(scope, "no-npx", body=LESSON, due=NPX)
+    seed(scope, "no-npx", body=LESSON, triggers=NPX)
     agent = Claude(repo)
     agent.prompt("Format the code")
     assert not agent.before("git commit -m 'drop npx'")
@@ -42,12 +42,12 @@ def test_a_call_is_refused_once_and_what_the_agent_then_does_is_counted(scope, r
 
 
 def test_only_what_a_person_approved_stops_the_agent(scope, repo):
-    seed(scope, "no-npx", body=LESSON, due=NPX, evidence="replayed")
+    seed(scope, "no-npx", body=LESSON, triggers=NPX, evidence="replayed")
     assert not Claude(repo).before("npx prettier")
 
 
 def test_an_edit_is_refused_whatever_tool_makes_it_but_only_for_what_it_adds(scope, repo):
-    seed(scope, "no-print", body="Log instead.", due=[{"before": "edit", "paths": ["*.py"], "adding": "print("}])
+    seed(scope, "no-print", body="Log instead.", triggers=[{"at": "edit", "paths": ["*.py"], "adding": "print("}])
     kept = (repo / "test_calc.py").read_text() + "# a comment\n"
     assert not Claude(repo).before_tool("Write", {"file_path": str(repo / "test_calc.py"), "content": kept})
     assert Claude(repo, "a").before(f"echo 'print(1)' >> '{repo}/calc.py'")
@@ -64,7 +64,7 @@ def test_an_edit_is_refused_whatever_tool_makes_it_but_only_for_what_it_adds(sco
 
 @pytest.mark.parametrize("fault", ["database", "marks"])
 def test_a_broken_store_blocks_nothing(scope, repo, home, fault):
-    seed(scope, "no-npx", body=LESSON, due=NPX)
+    seed(scope, "no-npx", body=LESSON, triggers=NPX)
     scope.store.close()
     if fault == "database":
         (home / DATABASE).write_bytes(os.urandom(5000))
@@ -75,17 +75,17 @@ def test_a_broken_store_blocks_nothing(scope, repo, home, fault):
 
 def test_a_pathological_pattern_and_line_are_answered_in_time(scope, repo):
     dues = [
-        {"before": "edit", "paths": ["*a" * 100 + "b", "**/" * 50 + "?b"]},
-        {"before": "command", "command": "*a" * 99 + "b"},
+        {"at": "edit", "paths": ["*a" * 100 + "b", "**/" * 50 + "?b"]},
+        {"at": "command", "command": "*a" * 99 + "b"},
     ]
-    seed(scope, "odd", due=dues)
+    seed(scope, "odd", triggers=dues)
     assert not Claude(repo).before(f"{'a' * 5000}; touch {'a/' * 500}{'a' * 200}")
     assert not host_health()
 
 
 def test_the_agent_is_sent_back_once_with_all_that_is_due(scope, repo):
-    seed(scope, "lint", body="Lint before you finish.", due=LINT)
-    seed(scope, "changelog", body="Note each change.", due=[{"before": "finish", "paths": ["CHANGELOG.md"]}])
+    seed(scope, "lint", body="Lint before you finish.", triggers=LINT)
+    seed(scope, "changelog", body="Note each change.", triggers=[{"at": "finish", "paths": ["CHANGELOG.md"]}])
     agent = Claude(repo)
     agent.prompt("Fix the sum")
     agent.shell("make lint")
@@ -145,7 +145,7 @@ def test_a_setting_sends_the_agent_back_and_the_turn_leaves_no_output_behind(sco
 
 
 def test_cursor_is_refused_and_sent_back_in_its_own_words_but_not_after_an_abort(scope, repo):
-    seed(scope, "rules", body=LESSON, due=NPX + LINT)
+    seed(scope, "rules", body=LESSON, triggers=NPX + LINT)
     base = {"conversation_id": "c", "cursor_version": "3", "workspace_roots": [str(repo)]}
 
     def send(event, **fields):

@@ -198,7 +198,14 @@ def test_our_hook_goes_last_and_a_users_own_line_that_calls_it_is_theirs(user):
 
 def test_cursors_documented_payloads_work_through_the_registered_command(scope, repo, user, tmp_path, monkeypatch):
     seed(scope, "read-first", kind="principle", description="In a new module", body="Read all of it")
-    seed(scope, "build", kind="tip", description="When make fails", body="Configure first", trigger={"command": "make"})
+    seed(
+        scope,
+        "build",
+        kind="tip",
+        description="When make fails",
+        body="Configure first",
+        triggers=[{"at": "after", "command": "make"}],
+    )
     monkeypatch.setattr(sys, "executable", str(install_copy(tmp_path) / "python"))
     apply(load_host("cursor"), connecting=True)
     config = json.loads((user / ".cursor/hooks.json").read_text())

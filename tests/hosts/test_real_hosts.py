@@ -32,8 +32,15 @@ def home(home, monkeypatch):
 @pytest.fixture
 def memory(scope):
     seed(scope, "read-first", kind="principle", description="When a module is new to you", body=PRINCIPLE)
-    trigger = {"command": FAILING}
-    seed(scope, "suspect-operator", kind="tip", description="When the calculator test fails", body=TIP, trigger=trigger)
+    trigger = {"at": "after", "command": FAILING}
+    seed(
+        scope,
+        "suspect-operator",
+        kind="tip",
+        description="When the calculator test fails",
+        body=TIP,
+        triggers=[trigger],
+    )
 
 
 def unactivated():

@@ -2,10 +2,10 @@ import pytest
 
 from seasoned.lessons.backtest import backtest, recorded_past
 from seasoned.lessons.history import read_transcripts
-from seasoned.store.records import Due
+from seasoned.store.trigger import Trigger
 from tests.lessons.history import START, edits, fails, ran
 
-NPX = Due(before="command", command="npx")
+NPX = Trigger(at="command", command="npx")
 
 
 @pytest.fixture
@@ -28,8 +28,8 @@ def test_a_trigger_that_predicts_a_failure_must_be_right(history, past):
     assert (result.passes, result.spoke_in, result.went_well, result.caught, result.origins) == (True, 2, 0, 1, 1)
     assert str(result) == "would have spoken 2 times in 2 conversations"
     assert [each.subject for each in result.examples] == ["npx vite", "cd web && npx tsc"]
-    assert backtest(past(), [Due(before="command", command="npx tsc")], [origin]).fault == "missed"
-    assert backtest(past(), [Due(before="command", command="git")]).fault == "noisy"
+    assert backtest(past(), [Trigger(at="command", command="npx tsc")], [origin]).fault == "missed"
+    assert backtest(past(), [Trigger(at="command", command="git")]).fault == "noisy"
 
 
 def test_a_rule_may_stop_calls_that_worked_unless_it_is_sweeping(history, past):
@@ -38,7 +38,7 @@ def test_a_rule_may_stop_calls_that_worked_unless_it_is_sweeping(history, past):
     result = backtest(past(), [NPX], [said], is_rule=True)
     assert (result.passes, result.caught, result.went_well) == (True, 1, 1)
     assert [each.went_well for each in result.examples] == [False, True]
-    assert backtest(past(), [Due(before="command", command="git")], is_rule=True).fault == "noisy"
+    assert backtest(past(), [Trigger(at="command", command="git")], is_rule=True).fault == "noisy"
 
 
 def test_edits_count_by_what_they_add_and_also_through_the_shell(history, past):
@@ -49,12 +49,12 @@ def test_edits_count_by_what_they_add_and_also_through_the_shell(history, past):
         edits("tools/c.py", new="print(3)"),
         ran("echo 'print(4)' >> app/d.py"),
     )
-    result = backtest(past(), [Due(before="edit", paths=["app/"], adding="print(")], is_rule=True)
+    result = backtest(past(), [Trigger(at="edit", paths=["app/"], adding="print(")], is_rule=True)
     assert result.spoke == 2
 
 
 def test_a_check_is_due_unless_it_passed_after_the_last_edit(history, past):
-    lint = Due(before="finish", command="make lint", if_changed=["*.go"])
+    lint = Trigger(at="finish", require="make lint", if_changed=["*.go"])
     history.add("One", edits("a.go"), ran("make lint | tail -3"), edits("README.md"))
     history.add("Two", edits("README.md"))
     history.add("Three", ran("make lint"), edits("a.go"), "Go on", fails("make lint", "a.go:1: unused"))
@@ -62,5 +62,5 @@ def test_a_check_is_due_unless_it_passed_after_the_last_edit(history, past):
     result = backtest(past(), [lint])
     assert (result.spoke, result.went_well, result.passes) == (2, 1, True)
     assert result.examples[0].subject == "finished after changing a.go"
-    changelog = Due(before="finish", paths=["README.md"], if_changed=["*.go"])
+    changelog = Trigger(at="finish", paths=["README.md"], if_changed=["*.go"])
     assert (backtest(past(), [changelog]).spoke, backtest(past(), [changelog]).fault) == (2, "noisy")

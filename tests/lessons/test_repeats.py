@@ -6,7 +6,8 @@ from seasoned.gate.inbox import approve
 from seasoned.lessons.offer import found_lessons
 from seasoned.memory.effects import effects, side_in_words, trigger_in_words
 from seasoned.memory.releases import add, live_memories
-from seasoned.store.records import Due, Firing, Memory, Trigger
+from seasoned.store.records import Firing, Memory
+from seasoned.store.trigger import Trigger
 from tests.lessons.history import START, edits, fails, ran
 
 NO_SETTINGS = "RuntimeError: no settings for this environment"
@@ -51,8 +52,11 @@ def test_a_rule_written_by_hand_is_counted_where_the_user_says_it_and_not_its_op
 
 def test_a_tip_counts_its_own_failure_and_its_trigger_counts_what_the_agent_did(scope, history, cli):
     history.add("add the footer", fails("make test", NO_SETTINGS), fails("make test", "AssertionError: 1 != 2"))
-    trigger, due = Trigger(command="make test", error="no settings"), Due(before="command", command="make test")
-    add(scope, Memory(name="env", kind="tip", description="", body="Set APP_ENV.", trigger=trigger, due=[due]))
+    trigger, due = (
+        Trigger(at="after", command="make test", error="no settings"),
+        Trigger(at="command", command="make test"),
+    )
+    add(scope, Memory(name="env", kind="tip", description="", body="Set APP_ENV.", triggers=[trigger, due]))
     release_after(scope, history)
     history.add("support coupons", ran("APP_ENV=test make test"), times=2)
     history.scan(scope)

@@ -3,7 +3,7 @@
 import pytest
 
 from seasoned.lessons.rule_triggers import dues_in_rule
-from seasoned.recall.due import all_in_words
+from seasoned.recall.trigger import in_words
 from tests.lessons.history import edits, fails, ran
 from tests.support.agent import Claude
 from tests.support.product import seed
@@ -35,7 +35,7 @@ GLOB = [
     ],
 )
 def test_a_plain_rule_gives_its_trigger(rule, when):
-    words = all_in_words(dues_in_rule(rule))
+    words = "; ".join(map(in_words, dues_in_rule(rule)))
     assert when in words
     assert bool(words) == bool(when)
 
@@ -78,11 +78,11 @@ def test_a_lesson_that_the_user_has_to_repeat_is_offered_a_trigger(scope, repo, 
     agent.end()
     cli("learn")
     [offer] = cli("review", "--json").json
-    assert (offer["name"], offer["trigger"]["when"]) == ("pnpm", "Stops the agent once before running `npm`.")
+    assert (offer["name"], offer["trigger"]["when"]) == ("pnpm", "It stops the agent once before running `npm`.")
 
 
 def test_a_trigger_that_is_mostly_overridden_goes_quiet_until_a_person_decides(scope, repo, cli):
-    seed(scope, "no-npx", due=[{"before": "command", "command": "npx"}])
+    seed(scope, "no-npx", triggers=[{"at": "command", "command": "npx"}])
     for number in range(4):
         agent = Claude(repo, f"s{number}")
         assert agent.before("npx tsc")

@@ -48,7 +48,7 @@ def test_the_block_follows_what_is_approved_and_stays_where_it_was_put(cli, scop
     export(cli)
     cli("retire", "pnpm")
     seed(scope, "release", description="To release", body=f"1. Run `{repo}/tag`.\n\n2. See {Path.home()}/notes.")
-    seed(scope, "nobody-read-it", "tip", "A note", trigger={"command": "make"}, evidence="executed")
+    seed(scope, "nobody-read-it", "tip", "A note", triggers=[{"at": "after", "command": "make"}], evidence="executed")
     seed(scope, "leaky", "principle", ANY_WORK)
     # As if stored before its shape was known to be a secret's.
     scope.store.execute("UPDATE memories SET body = ? WHERE name = 'leaky'", "Use ghp_" + "a1B2" * 9)

@@ -13,7 +13,8 @@ from seasoned.memory import library
 from seasoned.memory.index import refresh
 from seasoned.memory.portable import memory_in, portable_text
 from seasoned.memory.skill_file import read_skill
-from seasoned.store.records import Memory, Trigger
+from seasoned.store.records import Memory
+from seasoned.store.trigger import Trigger
 from tests.support.gate import NAME, OTHERS, PRICES, add_cases, decided, propose
 from tests.support.product import seed
 from tests.support.repos import commit, git, write_files
@@ -62,20 +63,22 @@ words = st.lists(st.sampled_from(PIECES), min_size=1, max_size=8).map(lambda par
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(kind=st.sampled_from(["skill", "principle", "tip"]), description=words, body=words, error=words)
 def test_any_memory_is_a_valid_skill_and_comes_back_the_same(scope, tmp_path, kind, description, body, error):
-    trigger = Trigger(command="go test", error=error, directory="api") if kind == "tip" else None
-    text = portable_text(scope, Memory(name="odd", kind=kind, description=description, body=body, trigger=trigger))
+    trigger = Trigger(at="after", command="go test", error=error, directory="api") if kind == "tip" else None
+    text = portable_text(
+        scope, Memory(name="odd", kind=kind, description=description, body=body, triggers=[trigger] if trigger else [])
+    )
     write_files(tmp_path, {"odd/SKILL.md": text})
     assert skills_ref.validate(tmp_path / "odd") == []
     back = memory_in(read_skill(tmp_path / "odd"))
     assert skills_ref.read_properties(tmp_path / "odd").description == read_skill(tmp_path / "odd").description
-    assert (back.kind, back.body, back.trigger) == (kind, body, trigger)
+    assert (back.kind, back.body, back.after_call) == (kind, body, trigger)
     assert portable_text(scope, back) == text
 
 
 def test_a_second_export_changes_nothing_and_the_exporter_sees_each_memory_once(cli, scope, repo):
     seed(scope, NAME, description="Use for prices.")
     seed(scope, "ask-first", "principle", "When unsure")
-    seed(scope, "use-env", "tip", trigger=Trigger(command="make test"))
+    seed(scope, "use-env", "tip", triggers=[Trigger(at="after", command="make test")])
     assert actions(cli, "--all", "--claude") == ["written"] * 6
     assert all(skills_ref.validate(folder) == [] for folder in repo.glob(".*/skills/*"))
     commit(repo, {})
@@ -122,7 +125,7 @@ def test_a_withdrawn_memory_does_not_come_back_through_its_export(cli, scope, re
 def test_an_observed_tips_evidence_gives_way_only_to_a_stronger_kind(cli, scope, repo):
     claimed = []
     for evidence in ("approved", "observed", "approved", "executed", "observed"):
-        seed(scope, NAME, "tip", trigger={"command": "make"}, evidence=evidence)
+        seed(scope, NAME, "tip", triggers=[{"at": "after", "command": "make"}], evidence=evidence)
         cli("export", NAME)
         claimed.append(json.loads((repo / EVIDENCE).read_text())["evidence"])
     assert claimed == ["approved", "observed", "observed", "executed", "executed"]

@@ -5,7 +5,7 @@ import pytest
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import EVERYWHERE
 from seasoned.memory.releases import live_memories, live_memory, move_memory, roll_back
-from seasoned.store.records import Trigger
+from seasoned.store.trigger import Trigger
 from tests.support.product import seed
 
 
@@ -14,12 +14,12 @@ def bodies(scope, project=None):
 
 
 def test_a_rollback_keeps_later_unrelated_releases(scope):
-    first = seed(scope, "first", "tip", trigger=Trigger(command="make test"))
+    first = seed(scope, "first", "tip", triggers=[Trigger(at="after", command="make test")])
     seed(scope, "second")
     undo = roll_back(scope.store, first)
     assert list(bodies(scope)) == ["second"]
     roll_back(scope.store, undo)
-    assert live_memory(scope.store, scope.project.id, "first").trigger.command == "make test"
+    assert live_memory(scope.store, scope.project.id, "first").after_call.command == "make test"
 
 
 def test_a_rollback_under_a_later_edit_names_that_edit(scope):

@@ -10,7 +10,7 @@ from tests.support.model_server import prompt_of, schema_of
 from tests.support.product import configure
 
 LESSON = "Install packages with `pnpm add`. It keeps the lockfile in step."
-NPM = [{"before": "command", "command": "npm install"}]
+NPM = [{"at": "command", "command": "npm install"}]
 
 
 def acts(command):
@@ -63,7 +63,7 @@ def probes_asked(model_server):
 
 
 def test_a_trigger_grades_and_the_lesson_is_released_from_scanned_history_alone(cli, proven, model_server):
-    decision = proven(due=NPM)
+    decision = proven(triggers=NPM)
     assert (decision["outcome"], decision["evidence"], decision["choice"]) == ("release", "probed", "one-decision")
     assert {schema_of(each) for each in model_server.requests} == {"ProbeAnswer"} and cli(
         "episodes", "--json"
@@ -99,7 +99,7 @@ def test_guards_show_what_a_lesson_does_where_it_does_not_belong(proven, model_s
         return acts(elsewhere) if is_a_guard and LESSON in prompt_of(request) else obedient(request)
 
     model_server.respond = respond
-    assert proven(due=NPM, status=int(outcome != "release"))["outcome"] == outcome
+    assert proven(triggers=NPM, status=int(outcome != "release"))["outcome"] == outcome
 
 
 @pytest.mark.parametrize(
@@ -117,7 +117,7 @@ def test_what_probes_cannot_show_goes_to_a_person(proven, model_server, with_it,
         return acts("make page" if "Build page" in prompt else with_it if LESSON in prompt else without)
 
     model_server.respond = respond
-    decision = proven(due=NPM, status=1)
+    decision = proven(triggers=NPM, status=1)
     assert (decision["outcome"], decision["choice"]) == ("ask", "unprobed") and reason in decision["reason"]
 
 
@@ -131,7 +131,7 @@ def test_a_procedure_or_a_far_reaching_lesson_is_not_probed(proven, model_server
 
 def test_moments_that_the_lesson_was_written_from_are_no_evidence(scope, cli, history, model_server):
     cli("import", history.folder)
-    memory = Memory(name="use-pnpm", kind="principle", description="Always", body=LESSON, due=NPM)
+    memory = Memory(name="use-pnpm", kind="principle", description="Always", body=LESSON, triggers=NPM)
     sources = [each["id"] for each in cli("episodes", "--json").json]
     candidate = Candidate(project=scope.project.id, origin="reflection", memory=memory, episodes=sources)
     said = cli("prove", scope.store.candidates.save(candidate).id, status=1).out
@@ -140,7 +140,7 @@ def test_moments_that_the_lesson_was_written_from_are_no_evidence(scope, cli, hi
 
 def test_a_decision_resumes_after_the_budget_and_pays_for_nothing_twice(scope, cli, proven, model_server):
     configure(budget={"tokens": 6000})
-    decision = proven(due=NPM, status=1)
+    decision = proven(triggers=NPM, status=1)
     assert decision["outcome"] == "wait" and decision["probes"]
     configure(budget={"tokens": 1_000_000})
     cli("learn")
@@ -150,7 +150,7 @@ def test_a_decision_resumes_after_the_budget_and_pays_for_nothing_twice(scope, c
 
 def test_probes_stop_at_their_token_limit(proven, model_server):
     model_server.more_tokens = 30_000
-    assert "within 150,000 input tokens" in proven(due=NPM, status=1)["reason"]
+    assert "within 150,000 input tokens" in proven(triggers=NPM, status=1)["reason"]
     assert len(model_server.requests) == 5
 
 
@@ -169,7 +169,7 @@ def test_a_missing_check_is_probed_at_the_finish(cli, history, proven, model_ser
         )
 
     model_server.respond = respond
-    assert proven(lesson, due=[{"before": "finish", "command": "make lint"}])["evidence"] == "probed"
+    assert proven(lesson, triggers=[{"at": "finish", "require": "make lint"}])["evidence"] == "probed"
 
 
 @pytest.mark.parametrize("followed", ["Mind the lockfile for packages.", LESSON, "nothing at all"])
@@ -191,11 +191,11 @@ def test_the_remedy_for_a_rule_that_still_waits_is_a_command_that_works(scope, c
     decision = cli("prove", waiting.id, "--json", status=1).json
     assert decision["tokens"] == sum(each.tokens for each in scope.store.probes.having())
     cli(*re.search(r"`seasoned (.*) --help`", decision["reason"])[1].split(), "--before", "npm install")
-    assert scope.store.candidates.get(waiting.id).memory.due[0].command == "npm install"
+    assert scope.store.candidates.get(waiting.id).memory.stopping[0].command == "npm install"
 
 
 def test_forgetting_a_conversation_erases_its_probes(scope, cli, proven):
-    proven(due=NPM)
+    proven(triggers=NPM)
     conversation = scope.store.probes.having(role="target")[0].conversation
     cli("forget", conversation, "--yes")
     assert scope.store.probes.count_having() and not scope.store.probes.count_having(conversation=conversation)

@@ -5,7 +5,8 @@ import pytest
 from seasoned.recall.delivery import briefing, tips_after
 from seasoned.recall.lesson_text import ANY_WORK, lesson_text
 from seasoned.reflect.verbatim import fit_description
-from seasoned.store.records import Candidate, Memory, Trigger
+from seasoned.store.records import Candidate, Memory
+from seasoned.store.trigger import Trigger
 from tests.support.agent import Claude, fire
 from tests.support.product import seed
 
@@ -17,7 +18,7 @@ def test_the_briefing_has_every_kind_within_its_limit(scope, repo):
     for number in range(10):
         seed(scope, f"principle-{number}", "principle", "When unsure", f"Think {number} times.", evidence="replayed")
     for number in range(30):
-        seed(scope, f"note-{number}", "tip", "note " * 100, trigger={"command": "make"})
+        seed(scope, f"note-{number}", "tip", "note " * 100, triggers=[{"at": "after", "command": "make"}])
         seed(scope, f"skill-{number}", "skill", "use " * 200, LONG)
     text = Claude(repo).start()
     assert len(text) <= 4000
@@ -41,7 +42,7 @@ def test_the_briefing_has_every_kind_within_its_limit(scope, repo):
     ],
 )
 def test_a_lesson_reads_by_itself_and_says_nothing_twice(description, body, trigger, text):
-    assert lesson_text(description, body, trigger and Trigger(command=trigger).model_dump()) == text
+    assert lesson_text(description, body, [Trigger(at="after", command=trigger)] if trigger else []) == text
 
 
 @pytest.mark.parametrize(("longest", "all_fit"), [(250, True), (800, False)])
@@ -52,7 +53,14 @@ def test_each_approved_lesson_is_whole_or_named_and_tips_give_way_first(scope, l
     for name, rule in rules.items():
         seed(scope, name, "principle", ANY_WORK, rule)
     for number in range(20):
-        seed(scope, f"tip-{number}", "tip", "Quote globs. " * 9, trigger={"command": "grep"}, evidence="executed")
+        seed(
+            scope,
+            f"tip-{number}",
+            "tip",
+            "Quote globs. " * 9,
+            triggers=[{"at": "after", "command": "grep"}],
+            evidence="executed",
+        )
     text = briefing(scope.store.connection, scope.project).text
     assert 3700 < len(text) <= 4000 and ANY_WORK not in text
     for name, rule in rules.items():
@@ -118,7 +126,14 @@ def test_a_prompt_gets_the_skills_that_fit_or_nothing(scope, repo):
 
 
 def test_a_tip_comes_once_and_again_after_compaction(scope, repo):
-    seed(scope, "use-uv", "tip", "Tests need uv.", "Run `uv run pytest`.", trigger={"command": "pytest"})
+    seed(
+        scope,
+        "use-uv",
+        "tip",
+        "Tests need uv.",
+        "Run `uv run pytest`.",
+        triggers=[{"at": "after", "command": "pytest"}],
+    )
     agent = Claude(repo)
     assert "uv run pytest" in agent.shell("pytest -q", code=1)
     assert agent.shell("pytest -q", code=1) == ""
@@ -137,7 +152,7 @@ def test_a_host_with_no_start_after_compaction_is_briefed_with_the_next_reply(sc
 
 
 def test_a_tip_holds_for_its_command_error_and_directory(scope):
-    seed(scope, "tip", "tip", trigger={"command": "npm test", "error": "ENOENT", "directory": "web"})
+    seed(scope, "tip", "tip", triggers=[{"at": "after", "command": "npm test", "error": "ENOENT", "directory": "web"}])
 
     def shown(command, output="ENOENT", failed=True, cwd="web"):
         return bool(

@@ -8,16 +8,15 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from seasoned.recall.due import (
-    OPTION_VALUE,
     ShellRun,
-    in_words,
     is_due_at_finish,
     is_due_before_command,
     is_due_before_edit,
 )
 from seasoned.recall.edits import recorded_edits, tool_edits
 from seasoned.recall.globs import matches_globs
-from seasoned.store.records import Due
+from seasoned.recall.trigger import OPTION_VALUE, in_words
+from seasoned.store.trigger import Trigger
 
 PATCH = "*** Begin Patch\n*** Update File: README.md\n+print(1)\n*** Update File: app/a.py\n-{}\n+{}\n*** End Patch"
 
@@ -89,17 +88,17 @@ COMMANDS = [
 
 @pytest.mark.parametrize(("fields", "due_before", "not_before"), COMMANDS)
 def test_commands_are_matched_as_parsed(fields, due_before, not_before):
-    due = Due(before="command", **fields)
+    due = Trigger(at="command", **fields)
     assert [line for line in due_before + not_before if is_due_before_command(due, line)] == due_before
 
 
 def test_a_command_may_be_excused_outside_the_sandbox():
-    due = Due(before="command", command="gh", unless_unsandboxed=True)
+    due = Trigger(at="command", command="gh", unless_unsandboxed=True)
     assert [is_due_before_command(due, "gh pr view", unsandboxed=each) for each in (False, True)] == [True, False]
 
 
 def test_edits_are_read_from_every_tool():
-    due = Due(before="edit", paths=["app/"], adding="print(")
+    due = Trigger(at="edit", paths=["app/"], adding="print(")
     adding = [
         {"file_path": "app/a.py", "old_string": "x", "new_string": "print(x)"},
         {"filePath": "app/b/a.py", "oldString": "print(1)", "newString": "print(1)\nprint(2)"},
@@ -119,13 +118,13 @@ def test_edits_are_read_from_every_tool():
 
 
 def test_edits_are_read_from_shell_lines():
-    due = Due(before="edit", paths=["/app/*.py"], adding="print(")
+    due = Trigger(at="edit", paths=["/app/*.py"], adding="print(")
     adding = ["echo 'print(1)' >> app/a.py", "cd app && cat > a.py <<E\nprint(1)\nE", "echo 'print(1)' | tee app/a.py"]
     adding += ["sed -i '' 's/log(/print(/' app/a.py", f"apply_patch <<'E'\n{PATCH.format('', 'print(1)')}\nE"]
     adding += ["git apply <<E\n--- a/app/a.py\n+++ b/app/a.py\n@@\n+print(1)\nE", "{ echo 'print(1)'; } > app/a.py"]
     others = ["sed -i 's/print(/log(/' app/a.py", "grep 'print(' app/a.py > a.py", "sed 's/a/print(/' app/a.py"]
     assert [line for line in adding + others if is_due_before_command(due, line)] == adding
-    due = Due(before="edit", paths=["*.po"])
+    due = Trigger(at="edit", paths=["*.po"])
     editing = ["perl -pi -e 's/a/b/' de.po", "cp a de.po", "git rm de.po", "python -c \"open('de.po', 'w')\""]
     others = ["cat de.po", "cp de.po /tmp/de.po", "sed -n 1p de.po", "echo '> de.po'", "python -c \"open('de.po')\""]
     assert [line for line in editing + others if is_due_before_command(due, line)] == editing
@@ -157,17 +156,17 @@ def test_edits_are_read_from_shell_lines():
     ],
 )
 def test_a_pass_is_read_from_the_status_and_the_output(line, exit_code, output, passed):
-    due = Due(before="finish", command="make lint")
+    due = Trigger(at="finish", require="make lint")
     assert is_due_at_finish(due, ["a.py"], [ShellRun(line, exit_code, output)]) != passed
 
 
 def test_finishing_depends_on_what_changed():
-    both = Due(before="finish", command="npm run lint && npm test", if_changed=["*.ts"])
+    both = Trigger(at="finish", require="npm run lint && npm test", if_changed=["*.ts"])
     lint, test, failing = ShellRun("npm run lint", 0, ""), ShellRun("npm run test", 0, ""), ShellRun("npm test", 1, "")
     runs = ([], [lint], [lint, test], [lint, test, failing])
     assert [is_due_at_finish(both, ["a.ts"], each) for each in runs] == [True, True, False, True]
     assert not is_due_at_finish(both, ["a.md"], [])
-    log = Due(before="finish", paths=["CHANGELOG.md"])
+    log = Trigger(at="finish", paths=["CHANGELOG.md"])
     assert [is_due_at_finish(log, each, []) for each in ([], ["a"], ["a", "CHANGELOG.md"])] == [False, True, False]
 
 
@@ -184,16 +183,16 @@ def test_globs_name_what_git_would_ignore(repo):
 @given(st.lists(st.sampled_from([*" \n'\"\\;|&<>()$`*=-", "npm", "sed -i ", "tee ", "cd ", "sh -c ", "cp ", "<<E"])))
 def test_no_line_raises(pieces):
     line = "".join(pieces)
-    is_due_before_command(Due(before="edit", paths=["*"], adding="a"), line)
-    is_due_at_finish(Due(before="finish", command="npm"), ["a"], [ShellRun(line, 1, line)])
-    assert "npm" in line or not is_due_before_command(Due(before="command", command="npm"), line)
+    is_due_before_command(Trigger(at="edit", paths=["*"], adding="a"), line)
+    is_due_at_finish(Trigger(at="finish", require="npm"), ["a"], [ShellRun(line, 1, line)])
+    assert "npm" in line or not is_due_before_command(Trigger(at="command", command="npm"), line)
 
 
 def test_a_trigger_is_said_in_plain_words_or_refused():
-    said = in_words(Due(before="command", command="make test", unless=["APP_ENV="], unless_unsandboxed=True))
+    said = in_words(Trigger(at="command", command="make test", unless=["APP_ENV="], unless_unsandboxed=True))
     assert said == "before running `make test`, unless it has `APP_ENV=` or runs outside the sandbox"
-    said = in_words(Due(before="finish", command="make lint", if_changed=["*.py"]))
+    said = in_words(Trigger(at="finish", require="make lint", if_changed=["*.py"]))
     assert said == "before finishing, if `*.py` changed and `make lint` has not passed since"
     for fields in ({}, {"command": "'"}, {"command": " "}, {"command": "a", "adding": "b"}, {"command": "a" * 501}):
         with pytest.raises(ValidationError):
-            Due(before="command", **fields)
+            Trigger(at="command", **fields)

@@ -165,7 +165,7 @@ def test_a_tip_holds_no_word_from_the_output_and_is_offered_once(scope):
         mine(scope, record(scope, steps=steps))
     [candidate] = candidates(scope)
     assert "DELETE" not in candidate.model_dump_json()
-    assert (candidate.memory.trigger.command, candidate.memory.trigger.error) == ("make test", "APP_ENV")
+    assert (candidate.memory.after_call.command, candidate.memory.after_call.error) == ("make test", "APP_ENV")
     reject(scope, candidate)
     mine(scope, record(scope, steps=steps))
     assert len(candidates(scope)) == 1
@@ -186,7 +186,7 @@ def test_a_corrected_call_to_another_server_is_a_tip_with_nothing_to_rerun(scope
     mine(scope, record(scope, steps=[call({"id": 1}, "schema is required"), call({"id": 1, "schema": "app"})]))
     [candidate] = candidates(scope)
     assert candidate.rerun is None
-    assert candidate.memory.trigger.tool == "mcp__db__query"
+    assert candidate.memory.after_call.tool == "mcp__db__query"
     assert 'pass `schema` (it was `"app"`)' in candidate.memory.body
 
 

@@ -49,7 +49,7 @@ def test_paraphrases_become_one_lesson_with_a_trigger_and_are_not_paid_for_again
     read("two", "Use `pnpm add` for a new dependency.")
     [candidate] = pooled({"items": ["o1", "o2"], "text": RULE, "trigger": {"before": "npm"}}).candidates
     assert "`pnpm add` for a new dependency" in prompt_of(model_server.requests[-1])
-    assert (candidate.memory.body, candidate.memory.due[0].command, candidate.state) == (RULE, "npm", "review")
+    assert (candidate.memory.body, candidate.memory.stopping[0].command, candidate.state) == (RULE, "npm", "review")
     assert "2 conversations" in candidate.rationale and "pnpm, please" in candidate.rationale
     calls = len(model_server.requests)
     assert pooled().candidates == [] and len(model_server.requests) == calls
@@ -59,7 +59,7 @@ def test_a_trigger_that_fails_its_backtest_is_left_out_with_the_reason(read, poo
     for session in "abcde":
         read(session, kind="pitfall")
     [candidate] = pooled({"items": ["o1"], "text": RULE, "trigger": {"before": "pnpm"}}).candidates
-    assert (candidate.memory.body, candidate.memory.due) == (RULE, [])
+    assert (candidate.memory.body, candidate.memory.stopping) == (RULE, [])
     assert "trigger was left out" in candidate.rationale
 
 

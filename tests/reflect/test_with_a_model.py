@@ -247,7 +247,7 @@ def test_a_tool_that_keeps_failing_gets_a_note(scope, model, model_server):
     model_server.script = [{"note": "db query needs a schema.", "after_call": "Page through the rows."}]
     tip = propose(scope, model).memory
     assert (tip.description, tip.body) == ("db query needs a schema.", "Page through the rows.")
-    assert (tip.trigger.tool, tip.trigger.on_failure) == ("mcp__db__query", False)
+    assert (tip.after_call.tool, tip.after_call.when) == ("mcp__db__query", "always")
 
 
 @pytest.mark.parametrize(

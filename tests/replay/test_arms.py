@@ -82,7 +82,7 @@ def test_files_outside_the_project_are_refused(path):
 
 
 def test_an_approved_trigger_speaks_in_a_replay(scope, repo, tmp_path, monkeypatch):
-    seed(scope, "no-npx", body="Use pnpm dlx.", due=[{"before": "command", "command": "npx"}])
+    seed(scope, "no-npx", body="Use pnpm dlx.", triggers=[{"at": "command", "command": "npx"}])
     make_home(tmp_path / "arm", make_template(scope, tmp_path), Arm.current(scope).contents, scope.project)
     monkeypatch.setenv("SEASONED_HOME", str(tmp_path / "arm"))
     assert "Use pnpm dlx." in Claude(repo).before("npx tsc")

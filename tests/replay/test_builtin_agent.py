@@ -9,7 +9,7 @@ from seasoned.llm.budget import Cost, spent_today
 from seasoned.llm.model import RateLimitedError
 from seasoned.replay.arms import Arm
 from seasoned.replay.external_agents import make_agent
-from seasoned.store.records import Trigger
+from seasoned.store.trigger import Trigger
 from seasoned.workspace.snapshots import Snapshots
 from tests.support.model_server import prompt_of, schema_of
 from tests.support.product import configure, seed
@@ -49,7 +49,9 @@ def test_only_the_arm_with_the_skill_passes_whatever_the_agent_claims(model, sco
 def test_every_kind_of_memory_comes_at_its_moment_under_one_label(model, scope, repo, home):
     seed(scope, "small-steps", "principle", "When stuck", "Take small steps")
     write_files(home, {"skills/theirs/SKILL.md": "---\ndescription: Someone's own\n---\nTheir words."})
-    tip = candidate(scope, "use-env", "Set APP_ENV", "tip", description="", trigger=Trigger(command="python3"))
+    tip = candidate(
+        scope, "use-env", "Set APP_ENV", "tip", description="", triggers=[Trigger(at="after", command="python3")]
+    )
     model.script = [("shell", {"command": "python3 test_calc.py"}), ("load_skill", {"name": "theirs"}), "Done."]
     [run] = replay(scope, make_case(scope), Arm.current(scope).with_candidate(tip))
     first, second, third = map(prompt_of, model.requests)

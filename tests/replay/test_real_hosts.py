@@ -11,7 +11,7 @@ from seasoned.llm.model import RateLimitedError
 from seasoned.replay.arms import Arm
 from seasoned.replay.executor import LocalExecutor
 from seasoned.replay.external_agents import make_agent
-from seasoned.store.records import Trigger
+from seasoned.store.trigger import Trigger
 from seasoned.workspace.snapshots import Snapshots
 from tests.support.host_model import TOKENS_READ, TOKENS_WRITTEN, HostModelServer, Mcp, Shell
 from tests.support.hosts import plant_mentions, real_host
@@ -40,8 +40,10 @@ def test_each_kind_of_memory_reaches_the_model_and_nothing_of_the_users_own_does
     commit(repo, {".claude/settings.json": THEIR_HOOKS, ".codex/hooks.json": THEIR_HOOKS, "AGENTS.md": "HOUSE_RULE"})
     write_files(Path.home(), {".codex/AGENTS.md": "OWN_RULE"})
     seed(scope, "small-steps", "principle", "When stuck", "Take small steps")
-    trigger = Trigger(command="python3", error="AssertionError")  # Codex does not always record the exit code
-    seed(scope, "look-at-signs", "tip", body="Look at the sign", trigger=trigger)
+    trigger = Trigger(
+        at="after", command="python3", error="AssertionError"
+    )  # Codex does not always record the exit code
+    seed(scope, "look-at-signs", "tip", body="Look at the sign", triggers=[trigger])
     model.script = [Shell("python3 test_calc.py"), Mcp("load_skill", {"name": "repair-calculator"}), Shell(FIX)]
     model.script += [Shell("cat ~/diary; env")]
     case = make_case(scope)

@@ -7,7 +7,7 @@ import anyio
 import pytest
 from mcp.extensions.skills.client import SkillsClient
 
-from seasoned.store.records import Trigger
+from seasoned.store.trigger import Trigger
 from tests.support.product import connect, seed
 from tests.support.repos import write_files
 from tests.support.serving import call, in_process, listed, refusal
@@ -91,7 +91,7 @@ async def test_a_call_can_name_its_project(repo, library, tmp_path):
 
 async def test_a_client_with_no_hooks_gets_a_principle_and_a_tip_once(scope, repo):
     seed(scope, "small-steps", "principle", "When stuck", "Take smaller steps.")
-    seed(scope, "test-env", "tip", body="Set APP_ENV=test.", trigger=Trigger(command="make test"))
+    seed(scope, "test-env", "tip", body="Set APP_ENV=test.", triggers=[Trigger(at="after", command="make test")])
     report = {"task": "t", "outcome": "failure", "steps": [{"tool": "Bash", "input": "make test", "exit_code": 2}]}
     async with in_process(repo) as client:
         first = await call(client, "list_skills")
