@@ -56,10 +56,11 @@ def locations() -> Locations:
 class Project:
     """A git repository, whose worktrees share one id, or else a plain folder."""
 
-    __slots__ = ("common_dir", "git_dir", "id", "root")
+    __slots__ = ("common_dir", "folder", "git_dir", "id", "root")
 
     def __init__(self, root: str, git_dir: str | None = None, common_dir: str | None = None) -> None:
         self.root = root  # the top of this checkout
+        self.folder = ""  # the folder in it from which it was found, if that is not the top
         self.git_dir = git_dir  # holds this checkout's HEAD and index
         self.common_dir = common_dir
         self.id = path_id(common_dir or root)
@@ -96,7 +97,9 @@ def find_checkout(start: str | os.PathLike[str]) -> Project:
     folder = origin = os.path.realpath(start)
     while True:
         if git_dir := _git_dir(folder):
-            return Project(folder, git_dir, _follow(git_dir, "commondir") or git_dir)
+            project = Project(folder, git_dir, _follow(git_dir, "commondir") or git_dir)
+            project.folder = origin[len(folder) :].lstrip(os.sep)
+            return project
         folder, name = os.path.split(folder)
         if not name:
             return Project(origin)

@@ -57,7 +57,9 @@ def search(scope: Scope, query: str, limit: int | None = None) -> list[Catalogue
     known = entries(scope)
     limit = limit or len(known)
     skills = {entry["name"]: entry for entry in known if entry["kind"] == "skill"}
-    hits = search_skills(scope.store.connection, scope.project.id, scope.project.root, query, limit)
+    hits = search_skills(
+        scope.store.connection, scope.project.id, scope.project.root, query, limit, scope.project.folder
+    )
     others = _ranked([entry for entry in known if entry["kind"] != "skill" or entry.get("users_alone")], query)
     found = [skills[hit.name] for hit in hits if hit.name in skills]
     return (others[: max(limit - len(found), (limit + 1) // 2)] + found)[:limit]

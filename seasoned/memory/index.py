@@ -29,7 +29,7 @@ RETIRED = "It was retired or rolled back here, yet other hosts still read it (se
 class SkillSource(NamedTuple):
     key: str
     folder: str
-    precedence: int
+    precedence: float
 
 
 class FoundFile(NamedTuple):
@@ -43,7 +43,7 @@ def skill_sources(scope: Scope) -> list[SkillSource]:
     frozen = (scope.store.home / FROZEN).exists()
     return [
         SkillSource(storable(key), os.path.join(scope.store.home, os.path.expanduser(key)), precedence)
-        for precedence, key in enumerate(file_sources(scope.project.root))
+        for key, precedence in file_sources(scope.project.root, scope.project.folder).items()
         if key == OWN_SOURCE or not frozen
     ]
 

@@ -99,9 +99,10 @@ def listing(scope: Scope, query: str = "", limit: int = 10) -> str:
         raise SeasonedError("`limit` must be at least 1.")
     where = (scope.store.connection, scope.project.id, scope.project.root)
     limit = min(limit, MAX_LISTED)
-    hits = search_skills(*where, query, limit + 1)
+    folder = scope.project.folder
+    hits = search_skills(*where, query, limit + 1, folder)
     if not hits:
-        if total := count_skills(*where):
+        if total := count_skills(*where, folder):
             return f"No skill matches (of {total:,}). Try other words, or an empty query to browse."
         return "No skills yet. Learned ones appear here, as do those in .agents/skills or .claude/skills."
     width = min(max(MAX_LISTING // len(hits) - 80, SHORTEST_DESCRIPTION), MAX_DESCRIPTION)
@@ -112,7 +113,7 @@ def listing(scope: Scope, query: str = "", limit: int = 10) -> str:
         description = shorten(hit.description, max(width - len(claim), SHORTEST_DESCRIPTION // 2))
         lines.append(f"- {hit.name} [{hit.evidence}]: {description}{claim}")
     if len(hits) > limit:
-        more = "More match" if query.strip() else f"{count_skills(*where) - limit:,} more"
+        more = "More match" if query.strip() else f"{count_skills(*where, folder) - limit:,} more"
         lines.append(f"{more}: narrow the list with `query`, or raise `limit` (at most {MAX_LISTED}).")
     return "\n".join([*lines, "Read one with load_skill(name)."])
 
@@ -161,7 +162,7 @@ def _load_learned(scope: Scope, name: str, file: str | None, offset: int) -> str
 def _near_names(scope: Scope, name: str) -> list[str]:
     names = {known.lower(): known for known in skills.visible_names(scope.store, scope.project)}
     near = [names[close] for close in difflib.get_close_matches(name.lower(), names, cutoff=0.75)]
-    hits = search_skills(scope.store.connection, scope.project.id, scope.project.root, name, 3)
+    hits = search_skills(scope.store.connection, scope.project.id, scope.project.root, name, 3, scope.project.folder)
     return near or [hit.name for hit in hits]
 
 

@@ -1,5 +1,6 @@
 """Finds the skills that fit some keywords or a whole task, among the sources that a checkout sees."""
 
+import json
 import math
 import os
 import sqlite3
@@ -16,7 +17,7 @@ COPIED_SOURCE = "copied"  # what `copy_index` put into a replay arm's store
 USERS_ALONE = "!"
 
 # A condition on `skills`, given the parameters from `visibility`.
-_SOURCES = "(:s0, :s1, :s2, :s3, :s4, :s5, :s6, :s7)"
+_SOURCES = "(SELECT value FROM json_each(:sources))"
 IN_A_SOURCE = f"+skills.shelf IN {_SOURCES}"
 _IS_NEAREST = f"""NOT EXISTS (
     SELECT 1 FROM skills AS rival WHERE rival.name = skills.name AND rtrim(rival.shelf, '{USERS_ALONE}') IN {_SOURCES}
@@ -39,9 +40,23 @@ FIT_BAR = 0.3
 FIT_BAR_RISE = 0.15  # for each tenfold
 
 
-def file_sources(root: str) -> list[str]:
-    """In order of precedence. The sources outside the checkout have the same names in every process."""
-    return [*(os.path.join(root, name) for name in FOLDERS), OWN_SOURCE, *(os.path.join("~", name) for name in FOLDERS)]
+def file_sources(root: str, folder: str = "") -> dict[str, float]:
+    """Each source with its precedence, for work in a folder of the checkout.
+
+    The sources outside the checkout have the same names in every process.
+    """
+    fixed = [
+        *(os.path.join(root, name) for name in FOLDERS),
+        OWN_SOURCE,
+        *(os.path.join("~", name) for name in FOLDERS),
+    ]
+    sources: dict[str, float] = {source: precedence for precedence, source in enumerate(fixed)}
+    parts = folder.split(os.sep) if folder else []
+    for depth in range(1, len(parts) + 1):
+        for place, name in enumerate(FOLDERS):
+            # The deeper, the earlier, between learned skills at -1 and the top folder at 0.
+            sources[os.path.join(root, *parts[:depth], name)] = 1 / (len(FOLDERS) * depth + 1 - place) - 1
+    return sources
 
 
 def storable(path: str) -> str:
@@ -49,19 +64,22 @@ def storable(path: str) -> str:
     return path if path.isascii() else path.encode(errors="backslashreplace").decode()
 
 
-def visibility(project_id: str, root: str) -> dict[str, str]:
-    sources = [project_id, EVERYWHERE, *file_sources(storable(root)), COPIED_SOURCE]
-    return {f"s{number}": source for number, source in enumerate(sources)}
+def visibility(project_id: str, root: str, folder: str = "") -> dict[str, str]:
+    """With no project, only people's skills are visible."""
+    learned = [project_id, EVERYWHERE] if project_id else []
+    return {"sources": json.dumps([*learned, *map(storable, file_sources(root, folder)), COPIED_SOURCE])}
 
 
-def count_skills(connection: sqlite3.Connection, project_id: str, root: str) -> int:
+def count_skills(connection: sqlite3.Connection, project_id: str, root: str, folder: str = "") -> int:
     sql = f"SELECT count(DISTINCT name) FROM skills INDEXED BY skills_by_name WHERE {IN_A_SOURCE}"
-    return int(connection.execute(sql, visibility(project_id, root)).fetchone()[0])
+    return int(connection.execute(sql, visibility(project_id, root, folder)).fetchone()[0])
 
 
-def search_skills(connection: sqlite3.Connection, project_id: str, root: str, query: str, limit: int) -> list[Hit]:
+def search_skills(
+    connection: sqlite3.Connection, project_id: str, root: str, query: str, limit: int, folder: str = ""
+) -> list[Hit]:
     """Best first. An empty query gives the top of the index: pinned skills, learned ones, then the project's own."""
-    seen = visibility(project_id, root)
+    seen = visibility(project_id, root, folder)
     if query.strip():
         connection.execute("SAVEPOINT search")  # one lock and one state of the index for the many reads
         try:
@@ -73,15 +91,17 @@ def search_skills(connection: sqlite3.Connection, project_id: str, root: str, qu
     return [Hit(*row) for row in connection.execute(f"{sql} LIMIT :limit", {**seen, "limit": limit})]
 
 
-def fitting_skills(connection: sqlite3.Connection, project_id: str, root: str, prompt: str) -> list[Hit]:
+def fitting_skills(
+    connection: sqlite3.Connection, project_id: str, root: str, prompt: str, folder: str = ""
+) -> list[Hit]:
     """The few skills worth mentioning unasked. Usually there are none."""
     ranking = Ranking(connection, prompt)
     ranking.score_heads(HOOK_ROWS)
-    hits = _ordered(_best(connection, visibility(project_id, root), ranking, RERANKED), prompt)[:MAX_FITTING]
+    hits = _ordered(_best(connection, visibility(project_id, root, folder), ranking, RERANKED), prompt)[:MAX_FITTING]
     fits = {hit: fit for hit in hits if (fit := _fit(hit, ranking)) >= FIT_BAR}
     if not fits:
         return []
-    bar = FIT_BAR + FIT_BAR_RISE * math.log10(count_skills(connection, project_id, root) or 1)
+    bar = FIT_BAR + FIT_BAR_RISE * math.log10(count_skills(connection, project_id, root, folder) or 1)
     return [hit for hit, fit in fits.items() if fit >= bar]
 
 

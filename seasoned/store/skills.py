@@ -22,7 +22,7 @@ MERGED_PAGES = 500  # at a time, so that other writers never wait long
 class IndexedSkill(NamedTuple):
     source: str
     path: str  # empty for a learned skill
-    precedence: int
+    precedence: float
     name: str
     evidence: Evidence
     description: str
@@ -79,7 +79,7 @@ def visible_files(database: Database, root: str) -> list[tuple[IndexedSkill, str
     rows = database.connection.execute(
         f"SELECT {_COLUMNS}, coalesce(original, body) FROM skills JOIN skill_bodies ON skill_bodies.rowid = id "
         f"WHERE path != '' AND {VISIBLE}",
-        visibility("", root) | {"s1": ""},
+        visibility("", root),
     )
     return [(IndexedSkill._make(row[:-1]), row[-1]) for row in rows]
 
@@ -158,5 +158,5 @@ def rank_texts(texts: Sequence[str], match: str) -> list[int]:
 
 
 def _select(database: Database, project: Project, columns: str, where: str, **values: str) -> list[Any]:
-    parameters = visibility(project.id, project.root) | values
+    parameters = visibility(project.id, project.root, project.folder) | values
     return database.connection.execute(f"SELECT {columns} FROM skills WHERE {where}", parameters).fetchall()

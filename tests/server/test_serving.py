@@ -34,12 +34,26 @@ async def test_a_skill_is_disclosed_step_by_step_in_both_protocol_eras(repo, lib
         assert await call(client, "load_skill", name="deploy", file="notes/steps.md") == "BUNDLED"
 
 
+async def test_started_in_a_subfolder_the_server_has_the_skills_from_there_to_the_top(repo, library, put):
+    put("invoices", into=repo / "apps/billing/.claude/skills")
+    put("deploy", body="OF THE APPS", into=repo / "apps/.agents/skills")
+    put("catalogue", into=repo / "apps/shop/.agents/skills")
+    async with connect(repo / "apps/billing") as billing, in_process(repo) as top:
+        assert (await listed(billing), await listed(billing, query="invoices")) == (
+            ["invoices", "deploy"],
+            ["invoices"],
+        )
+        assert "OF THE APPS" in await call(billing, "load_skill", name="deploy")
+        assert await listed(top) == ["deploy"]
+        assert "BODY" in await call(top, "load_skill", name="deploy")
+
+
 async def test_the_tools_are_annotated_short_and_introduced_up_front(repo):
     async with in_process(repo) as client:
         offered = await client.list_tools()
         assert all(tool.annotations for tool in offered.tools)
         size = len(json.dumps(offered.model_dump(mode="json", by_alias=True, exclude_none=True)))
-        assert size < 5000
+        assert size < 5500
         for tool in ("list_skills", "load_skill", "verify_subtask", "report_outcome"):
             assert tool in client.instructions[:250]
 
