@@ -8,7 +8,6 @@ from seasoned.base.injected import wrap
 from seasoned.base.paths import CONFIG, Project, in_home
 from seasoned.base.snapshot import changed_paths
 from seasoned.base.text import fingerprint, shorten
-from seasoned.hook.remembering import ask_to_keep
 from seasoned.hook.replies import HookReply
 from seasoned.hook.state import TurnLog, open_database, portable_line
 from seasoned.recall.due import ShellRun, applies_at_finish, is_due_at_finish
@@ -53,8 +52,6 @@ def answer_finish(event: Event, project: Project) -> HookReply:
             log.add("sent back", event["time"], keys={})
         log.keep_only("edited earlier", "sent back")
         log.add("ended", event["time"])
-    if connection and turn.began:
-        notices += ask_to_keep(connection, project, log, turn.began["time"])
     return HookReply(notice="\n".join(notices))
 
 

@@ -59,7 +59,7 @@ def record(event: Event, placement: Placement) -> None:
     _log(kept, project)
     project.note_location()
     spool.note_capture(event["host"])
-    if event["moment"] in ("start", "turn_end", "end") or event.get("decided"):
+    if event["moment"] in ("start", "turn_end", "end"):
         from seasoned.base.launch import start_worker
 
         start_worker()
@@ -86,7 +86,7 @@ def _log(event: Event, project: Project) -> None:
     elif event["kind"] in ("mcp", "other"):
         log.add("call", time)
     elif event["moment"] == "end":
-        log.keep_only("asked")  # the answer may come when the conversation is resumed
+        log.keep_only()
 
 
 def _last_commit_time(project: Project) -> float:

@@ -1,55 +1,146 @@
-"""The hook's part in keeping a rule: nudges the agent at a prompt, asks the user at a stop, and reads their reply.
+"""The hook's part in keeping a lesson: nudges the agent at a prompt, asks the user at a stop, and reads their reply.
 
-The question reaches only the user, and carries a number that the agent never sees.
+The question reaches only the user, and only a prompt that they typed in that conversation answers it.
 """
 
 import json
 import os
-import sqlite3
-import time
 
 from seasoned.base.events import Event
 from seasoned.base.injected import wrap
-from seasoned.base.paths import Project, is_frozen
+from seasoned.base.paths import Project
+from seasoned.base.text import fingerprint
+from seasoned.hook.questions import SUGGESTION, Asking, Question, claim, question_about, take_claimed
 from seasoned.hook.replies import HookReply
-from seasoned.hook.state import TurnLog
-from seasoned.recall.rule_cues import may_hold_a_rule
-from seasoned.recall.trigger import triggers_in
-from seasoned.recall.triggered import proposal_text
+from seasoned.hook.state import open_database
 
 NUDGE = (
-    "If this message states a rule or a correction that should also hold for later tasks, call Seasoned's `remember` "
-    "tool with it. Otherwise ignore this."
+    "If this message states, changes or takes back a rule that should also hold for later tasks, call Seasoned's "
+    "`remember` tool with it. Otherwise ignore this."
 )
-DECIDED = "That was the user's answer to Seasoned, which has {verb} the rule. It asks nothing of you."
-VERBS = {"keep": "kept", "drop": "dropped"}
-MOST_ASKED = 3
+ANSWERED = "That was the user's answer to Seasoned, which has told them the outcome. It asks nothing of you."
+PERSONAL = "This is about you or this machine, so `keep {} everywhere` keeps it for all your projects."
+SLOW = "Seasoned has not saved your answer yet, and is still trying. `seasoned log` will show it."
+LEARN_COMMAND = "/seasoned:learn"
+MOST_SHOWN, MOST_CHARACTERS = 8, 8000  # Claude Code cuts a hook's line at 10,000 characters
+SAVING_SECONDS = 6  # hosts give our hooks ten
 
 
-def answer_prompt(event: Event, project: Project) -> HookReply:
-    """Also adds to the event what the user decided, if the prompt is their answer."""
-    word, _, code = " ".join(event["input"][:40].lower().split()).strip("`\"'.! ").partition(" ")
-    if word in VERBS:
-        for entry in TurnLog(event["session"], project).entries("asked"):
-            if asked := entry["rules"].get(code):
-                event["decided"] = [word, *asked]
-                return HookReply(wrap(DECIDED.format(verb=VERBS[word])), notice=f"Seasoned has {VERBS[word]} the rule.")
-    return HookReply(wrap(NUDGE) if not is_frozen() and may_hold_a_rule(event["input"]) else "")
+def nudge(event: Event, project: Project) -> str:
+    from seasoned.base.capture_enabled import is_capture_enabled
+    from seasoned.recall.rule_cues import may_hold_a_rule
+
+    return wrap(NUDGE) if may_hold_a_rule(event["input"]) and is_capture_enabled(project, project.root) else ""
 
 
-def ask_to_keep(connection: sqlite3.Connection, project: Project, log: TurnLog, since: float) -> list[str]:
-    """A question for each rule that the agent proposed in this turn, and that nobody has decided on."""
-    rows = connection.execute(
-        "SELECT id, memory, rationale FROM candidates WHERE project = ? AND state = 'review' "
-        "AND reason_code = 'proposed' AND created >= ? ORDER BY created DESC LIMIT ?",
-        (project.id, since, MOST_ASKED),
-    )
-    rules, questions = {}, []
-    for number, (candidate, stored, rationale) in enumerate(rows):
-        memory, code = json.loads(stored), f"{number + 1}{int.from_bytes(os.urandom(2)) % 1000:03d}"
-        text = proposal_text(memory["body"], triggers_in(memory["triggers"]))
-        rules[code] = [candidate, text]
-        questions.append(f"Seasoned: keep this rule?\n{text}\n{rationale}\nReply `keep {code}` or `drop {code}`.")
-    if rules:
-        log.add("asked", time.time(), rules=rules)
-    return questions
+def ask_at_stop(event: Event, project: Project) -> str:
+    """The next few lessons that wait for this conversation's user, or else the suggestion to look for some."""
+    if event["host"] == "cursor":  # it shows the user nothing that a hook says
+        return ""
+    claim(project, event["session"])
+    asking, new = Asking(event["session"]), take_claimed(event["session"])
+    if new:
+        if not asking.is_open or not asking.seen:
+            asking.lessons, asking.seen = {}, {}
+        asking.lessons |= new
+    elif not asking.is_open:
+        return _suggestion(event["host"], project)
+    return _ask(asking, [candidate for candidate in asking.lessons if candidate in new or candidate not in asking.seen])
+
+
+def _ask(asking: Asking, candidates: list[str]) -> str:
+    waiting, room = _questions(candidates), MOST_CHARACTERS
+    items: dict[Question, str] = {}
+    for question in waiting:
+        item = _as_item(question, asking.number_of(question.id), asking.lessons[question.id])
+        if len(items) < MOST_SHOWN and len(item) <= room:
+            items[question], room = item, room - len(item)
+    if not items:
+        return ""
+    asking.latest, asking.is_open = [each.id for each in items], True
+    asking.seen |= {each.id: fingerprint(each.text) for each in items}
+    asking.save()
+    first, last = (asking.number_of(asking.latest[end]) for end in (0, -1))
+    if len(items) > 1:
+        heading = "Seasoned: which of these should your agent keep?"
+        closing = f"Reply with `keep {first} {last}`, `keep all`, `drop {last}` or `keep {first}, drop the rest`."
+    elif next(iter(items)).withdraws:
+        heading, closing = "Seasoned: withdraw this rule?", f"Reply `withdraw {first}` or `keep {first}`."
+    else:
+        heading, closing = "Seasoned: keep this rule?", f"Reply `keep {first}` or `drop {first}`."
+    more = f" {len(waiting) - len(items)} more will follow." if len(waiting) > len(items) else ""
+    return ("\n\n" if len(items) > 1 else "\n").join([heading, *items.values(), closing + more])
+
+
+def _questions(candidates: list[str]) -> list[Question]:
+    connection = open_database() if candidates else None
+    return [question for each in candidates if connection and (question := question_about(connection, each))]
+
+
+def _as_item(question: Question, number: int, is_personal: bool) -> str:
+    lead = "In use until you withdraw it: " if question.withdraws else ""
+    lines = [*f"{lead}{question.text}".splitlines(), *filter(None, [question.note])]
+    return f"{number}. " + "\n   ".join(lines + [PERSONAL.format(number)] * is_personal)
+
+
+def _suggestion(host: str, project: Project) -> str:
+    """It is said once: whichever hook removes the file says it."""
+    try:
+        with open(project.in_state(SUGGESTION), encoding="utf-8") as file:
+            unread = file.read()
+        os.unlink(file.name)
+    except FileNotFoundError:
+        return ""
+    command = LEARN_COMMAND.replace("/", "$") if host == "codex" else LEARN_COMMAND
+    return f"Seasoned has not read {unread} conversations yet. `{command}` finds the lessons in them."
+
+
+def take_reply(event: Event) -> HookReply | None:
+    """Carry out the prompt if its first line answers our question, and take that line out of the event."""
+    asking = Asking(event["session"])
+    if not asking.seen:
+        asking.close()
+        return None
+    from seasoned.hook.choices import choices_in, looks_like_a_reply
+
+    line, _, request = event["input"].partition("\n")
+    offered = [asking.number_of(each) for each in asking.latest or asking.seen]
+    personal = {asking.number_of(each) for each, is_personal in asking.lessons.items() if is_personal}
+    choices = choices_in(line, offered, personal)
+    if not asking.is_open:
+        # Other prompts came between, so this one may be meant for the agent. The user gets the question again.
+        again = _ask(asking, list(asking.seen)) if choices else ""
+        return _not_taken(f"Nothing is decided yet, because other prompts came between. {again}") if again else None
+    if not choices and not looks_like_a_reply(line):
+        asking.close()
+        return None
+    shown = {asking.number_of(candidate): candidate for candidate in asking.seen}
+    if not choices or not choices.keys() <= shown.keys():
+        example = f"`keep {offered[0]}`, `drop {offered[-1]}` or `keep all`"
+        return _not_taken(f"Seasoned has changed nothing. Reply with numbers from its list, such as {example}.")
+    event["input"] = request.strip()
+    answers = [[shown[number], asking.seen.pop(shown[number]), *choice] for number, choice in choices.items()]
+    asking.latest = [each for each in asking.latest if each in asking.seen]
+    asking.save()
+    told = _settled(answers)
+    return HookReply(wrap("\n".join(filter(None, [ANSWERED, told["agent"]]))), notice=told["user"])
+
+
+def _not_taken(notice: str) -> HookReply:
+    context = "If that was meant as an answer to Seasoned: nothing was saved, and Seasoned is asking the user again."
+    return HookReply(wrap(context), notice=notice)
+
+
+def _settled(answers: list[list[object]]) -> dict[str, str]:
+    """A hook never writes to the database. It waits for a process that does, so that "kept" is true when it is said."""
+    import subprocess
+
+    from seasoned.base.launch import start_detached
+
+    process = start_detached("seasoned.memory.proposals", json.dumps(answers), answers=True)
+    try:
+        return dict(json.loads(process.communicate(timeout=SAVING_SECONDS)[0]))
+    except subprocess.TimeoutExpired:
+        return {"user": SLOW, "agent": ""}
+    except ValueError:
+        return {"user": "Seasoned could not save your answer. `seasoned review` still has the lessons.", "agent": ""}

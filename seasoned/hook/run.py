@@ -20,6 +20,7 @@ from seasoned.hook.replies import HookReply, encoded
 PAYLOAD_BYTES = 32 * 2**20
 # Seconds from our start by which each stage must be over. One that hangs is left behind, and the next still runs.
 READ_BY, REPLY_BY, SNAPSHOT_BY, RECORD_BY, EXIT_BY = 1.0, 1.2, 1.35, 1.55, 1.65
+ANSWER_SECONDS = 7  # the user's answer to our own question is waited for, and the deadlines above start after it
 
 
 def is_answered_elsewhere(registered_as: str, event: Event) -> bool:
@@ -84,8 +85,9 @@ def _handle(host: str, folder: str | None, stages: Stages) -> None:
         return
     from seasoned.hook.recording import hold, is_recorded, record, snapshot_for
 
+    answered = _take_answer(event, stages) if answers and event["kind"] == "prompt" else None
     if answers and event["moment"] != "turn_end":
-        stages.run("Reading memory from the database", REPLY_BY, lambda: _give_context(event, placement))
+        stages.run("Reading memory from the database", REPLY_BY, lambda: _give_context(event, placement, answered))
     if placement.others and placement.must_hold(event):
         stages.run("Holding the event", RECORD_BY, lambda: hold(event, placement))
     elif stages.run("Reading the settings", SNAPSHOT_BY, lambda: is_recorded(event, project)):
@@ -139,14 +141,27 @@ def _parsed(data: bytearray) -> Json:
         return None
 
 
-def _give_context(event: Event, placement: Placement) -> None:
+def _take_answer(event: Event, stages: Stages) -> HookReply | None:
+    from seasoned.hook.remembering import take_reply
+
+    reply: HookReply | None = stages.run("Taking the user's answer", ANSWER_SECONDS, lambda: take_reply(event))
+    if reply:
+        stages.began = time.monotonic()
+    return reply
+
+
+def _give_context(event: Event, placement: Placement, answered: HookReply | None) -> None:
     from seasoned.hook.context import respond
 
-    delivery, reply = respond(event, placement.project, placement.others), HookReply()
-    if event["kind"] == "prompt":
-        from seasoned.hook.remembering import answer_prompt
+    delivery, reply = respond(event, placement.project, placement.others), answered or HookReply()
+    if event["kind"] == "prompt" and not answered:
+        from seasoned.hook.remembering import nudge
 
-        reply = answer_prompt(event, placement.project)
+        reply = HookReply(nudge(event, placement.project))
+    elif event["kind"] == "memory" and not event["agent"]:  # so that no other conversation asks in its place
+        from seasoned.hook.questions import claim
+
+        claim(placement.project, event["session"])
     context = "\n".join(filter(None, [delivery.text, reply.context])) if event["answerable"] else ""
     os.write(1, encoded(reply._replace(context=context), event))
     event["shown"] = delivery.names if delivery.text else []
@@ -169,5 +184,9 @@ def _record_trigger(spoken: Event, call: Event, placement: Placement) -> None:
 
 def _finish(event: Event, placement: Placement) -> None:
     from seasoned.hook.finish import answer_finish
+    from seasoned.hook.remembering import ask_at_stop
 
-    os.write(1, encoded(answer_finish(event, placement.project), event))
+    reply = answer_finish(event, placement.project)
+    if not reply.send_back:
+        reply = reply._replace(notice="\n".join(filter(None, [reply.notice, ask_at_stop(event, placement.project)])))
+    os.write(1, encoded(reply, event))

@@ -1,76 +1,133 @@
-"""Makes a candidate of a rule that the agent restated, and checks that the user said what it rests on."""
+"""Makes a candidate of a change that the agent proposes to the rules, and checks that the user said what it rests on.
+
+Only identical texts count as one rule here. The agent names the rule that it replaces or withdraws.
+"""
 
 import re
 import time
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from seasoned.base.display import one_line
 from seasoned.base.errors import SeasonedError
+from seasoned.base.paths import EVERYWHERE
 from seasoned.base.redact import has_secret
+from seasoned.gate.ruling import Ruling
 from seasoned.gate.screen import screen
 from seasoned.lessons.backtest import backtest, recorded_past
-from seasoned.lessons.lesson import DAY, Lesson
-from seasoned.lessons.stored import LONGEST_QUOTE, already_says, as_memory, is_contradicted, memory_name
 from seasoned.memory.releases import MAX_PRINCIPLES, live_memories
-from seasoned.recall.lesson_text import ANY_WORK, SHORT
+from seasoned.memory.wording import memory_for
+from seasoned.recall.lesson_text import SHORT, lesson_text
 from seasoned.store.episodes import prompts_since
-from seasoned.store.records import Candidate
+from seasoned.store.records import Candidate, LiveMemory, Memory
 from seasoned.store.store import Scope
 from seasoned.store.trigger import Trigger
 
-LONGEST_RULE = SHORT - len(ANY_WORK) - 1
-SHORTEST_QUOTE = 4  # letters
-MOST_WAITING = 10
-UNHEARD = "No recorded prompt holds the words that the agent gave as yours. Read it with care."
+SHORTEST_QUOTE, LONGEST_QUOTE = 4, 160
+HEARD_SECONDS = 86400
+MOST_WAITING, MOST_LISTED = 10, 60
+UNHEARD = "No recorded prompt holds the words that the agent gave as yours."
+ASK = Ruling("ask", "Your agent proposed this, so you decide.", "proposed")
 
 
-def propose_rule(scope: Scope, rule: str, user_said: str, dues: list[Trigger]) -> Candidate:
-    """Save the rule for the user to decide. Only one with the code "proposed" may be put to them on the spot."""
-    store, project, rule = scope.store, scope.project.id, one_line(rule)
-    _require_usable(rule, dues)
-    lesson, live = Lesson("rule", rule, rule, []), live_memories(store, project)
-    waiting = store.candidates.having(project=project, origin="correction", state=("review", "quarantined"))
-    twins = [each for each in waiting if each.memory and already_says(each.memory, lesson)]
-    if sum(each.reason_code == "proposed" for each in waiting if each not in twins) >= MOST_WAITING:
+class Proposal(NamedTuple):
+    rule: str  # empty where the rule in `replaces` is withdrawn, or only gets another trigger or reach
+    user_said: str
+    triggers: list[Trigger]
+    replaces: str = ""  # a lesson's name, or some of its words
+    personal: bool = False
+
+
+def propose_rule(scope: Scope, proposal: Proposal) -> Candidate:
+    """Save the change for the user to decide. Only one with the code "proposed" may be put to them on the spot."""
+    store, proposal = scope.store, proposal._replace(rule=one_line(proposal.rule))
+    _require_usable(proposal)
+    candidate = _change(scope, proposal)
+    waiting = store.candidates.having(project=candidate.project, origin="correction", state=("review", "quarantined"))
+    twins = [each.id for each in waiting if _subject(each) == _subject(candidate)]
+    if len(waiting) - len(twins) >= MOST_WAITING:
         raise SeasonedError(f"{MOST_WAITING} rules wait already. Tell the user to run `seasoned review`.")
-    old = next((each for each in live if already_says(each, lesson) or is_contradicted(each, lesson)), None)
-    if old and already_says(old, lesson) and all(each in old.triggers for each in dues):
-        raise SeasonedError(f"That is remembered already, as {old.name}. Follow it.")
-    episode = _episode_that_says(scope, user_said)
-    has_room = sum(each.kind == "principle" for each in live if each is not old) < MAX_PRINCIPLES
-    sources = [episode] if episode else []
-    memory = as_memory(lesson, old.name if old else memory_name(lesson), has_room, sources)
-    memory.triggers = dues
-    notes = [f"You said: “{one_line(user_said, LONGEST_QUOTE)}”" if episode else UNHEARD]
-    notes += [f"It replaces: {one_line(old.body, LONGEST_QUOTE)}"] if old else []
-    notes += [f"Its trigger {backtest(recorded_past(scope), dues, is_rule=True)}."] if dues else []
-    candidate = Candidate(
-        project=project,
-        action="edit" if old else "add",
-        memory=memory,
-        replaces=[old.name] if old else [],
-        origin="correction",
-        rationale=" ".join(notes),
-        episodes=sources,
-        state="review",
-        reason="Your agent proposed this. You decide whether to keep it.",
-        reason_code="proposed",
+    episode = _episode_that_says(scope, proposal.user_said)
+    notes = [f"You said: “{one_line(proposal.user_said, LONGEST_QUOTE)}”" if episode else UNHEARD]
+    if proposal.triggers:
+        notes.append(f"Its trigger {backtest(recorded_past(scope), proposal.triggers, is_rule=True)}.")
+    candidate.rationale, candidate.episodes = " ".join(notes), [episode] if episode else []
+    if candidate.memory:
+        candidate.memory.sources = list(dict.fromkeys(candidate.memory.sources + candidate.episodes))
+    found = screen(scope, candidate)
+    ruling = ASK._replace(reason=f"{found.reason} {ASK.reason}") if found else ASK
+    ruling = Ruling(*found) if found and found.outcome != "ask" else ruling
+    saved = store.candidates.save(candidate.model_copy(update=ruling.candidate_fields()))
+    if saved.state == "rejected":
+        raise SeasonedError(f"The rule was not saved. {saved.reason}")
+    if objection := saved.reason.removesuffix(ASK.reason).strip():
+        store.candidates.update(saved.id, rationale=f"{objection} {saved.rationale}")
+    store.candidates.delete_having(id=twins, state=("review", "quarantined"))
+    return saved
+
+
+def _change(scope: Scope, proposal: Proposal) -> Candidate:
+    live = live_memories(scope.store, scope.project.id)
+    named = _lesson_meant(live, proposal.replaces) if proposal.replaces.strip() else None
+    same = next((each for each in live if proposal.rule and plain_form(proposal.rule) in _texts(each)), None)
+    candidate = Candidate(project=scope.project.id, origin="correction", everywhere=proposal.personal)
+    candidate.replaces = list(dict.fromkeys(each.name for each in (same, named) if each))
+    if named and not (proposal.rule or proposal.triggers or proposal.personal):
+        candidate.action = "retire"
+    elif staying := same or (None if proposal.rule else named):
+        candidate.action, candidate.memory = "edit", _as_memory(staying)
+        candidate.memory.triggers = proposal.triggers or staying.triggers
+        candidate.everywhere |= staying.project == EVERYWHERE
+        has_its_reach = candidate.everywhere == (staying.project == EVERYWHERE)
+        if has_its_reach and staying.says_the_same(candidate.memory) and not candidate.replaces[1:]:
+            raise SeasonedError("That is remembered already. Follow it.")
+    else:
+        has_room = sum(each.kind == "principle" for each in live if each is not named) < MAX_PRINCIPLES
+        candidate.memory = memory_for(proposal.rule, {each.name for each in live}, has_room)
+        candidate.memory.triggers = proposal.triggers
+        candidate.action = "rewrite" if named else "add"
+        if named and named.project == EVERYWHERE and not proposal.personal:
+            candidate.memory.name = named.name  # which hides the shared lesson here, and leaves it to other projects
+    return candidate
+
+
+def plain_form(text: str) -> str:
+    return " ".join(text.casefold().split()).rstrip(".。")
+
+
+def _as_memory(live: LiveMemory) -> Memory:
+    return Memory.model_validate(live.model_dump(include=set(Memory.model_fields)))
+
+
+def _texts(memory: Memory) -> set[str]:
+    return {plain_form(memory.body), plain_form(lesson_text(memory.description, memory.body))}
+
+
+def _subject(candidate: Candidate) -> str:
+    return plain_form(candidate.memory.body) if candidate.memory else f"withdraw {candidate.subject}"
+
+
+def _lesson_meant(live: Sequence[LiveMemory], words: str) -> LiveMemory:
+    """The briefing gives lessons without their names, so the agent may quote one instead."""
+    wanted = plain_form(words.strip().removeprefix("- "))
+    found = [each for each in live if wanted == each.name or wanted in _texts(each)] or [
+        each for each in live if any(wanted.replace("`", "") in text.replace("`", "") for text in _texts(each))
+    ]
+    if len(found) == 1:
+        return found[0]
+    if not live:
+        raise SeasonedError("Seasoned has no lesson here to replace. That rule may stand in an instruction file.")
+    lines = [f"{each.name}: {one_line(each.body, LONGEST_QUOTE)}" for each in (found or live)[-MOST_LISTED:]]
+    fault = "Several lessons have" if found else "No lesson has"
+    raise SeasonedError(
+        "\n".join([f"{fault} the words in `replaces`. If you mean one of these, give its name:", *lines])
     )
-    if objection := screen(scope, candidate):
-        if objection.outcome == "reject":
-            raise SeasonedError(f"The rule was not saved. {objection.reason}")
-        if objection.outcome == "quarantine":
-            candidate.state, candidate.reason, candidate.reason_code = "quarantined", objection.reason, ""
-        else:
-            candidate.rationale += f" {objection.reason}"
-    with store.transaction():
-        store.candidates.delete_having(id=[each.id for each in twins if each.reason_code == "proposed"])
-        return store.candidates.save(candidate)
 
 
-def _require_usable(rule: str, dues: list[Trigger]) -> None:
-    if not rule or len(rule) > LONGEST_RULE:
-        raise SeasonedError(f"`rule` must be a sentence or two, of at most {LONGEST_RULE} characters.")
-    if any(map(has_secret, [rule, *(text for each in dues for text in each.texts())])):
+def _require_usable(proposal: Proposal) -> None:
+    if len(proposal.rule) > SHORT or not (proposal.rule or proposal.replaces.strip()):
+        raise SeasonedError(f"`rule` must be a sentence or two, of at most {SHORT} characters.")
+    if any(map(has_secret, [proposal.rule, *(text for each in proposal.triggers for text in each.texts())])):
         raise SeasonedError("The rule holds a secret, so it was not saved. Name the variable, and leave out its value.")
 
 
@@ -78,7 +135,7 @@ def _episode_that_says(scope: Scope, quote: str) -> str | None:
     """The latest episode in which the user typed these words, whatever the case and punctuation."""
     if len(wanted := _letters(quote)) < SHORTEST_QUOTE:
         return None
-    prompts = prompts_since(scope.store, scope.project.id, time.time() - DAY)
+    prompts = prompts_since(scope.store, scope.project.id, time.time() - HEARD_SECONDS)
     return next((episode for episode, text in prompts if wanted in _letters(text)), None)
 
 

@@ -1,23 +1,94 @@
-"""Carries out the user's answer to a rule that the agent proposed. The answer comes from the host, never the agent."""
+"""Carries out the user's answers to the lessons that were put to them. They come from the host, never the agent.
 
+The hook runs this as a program, because it may not write to the database itself.
+"""
+
+import json
+import sqlite3
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from seasoned.base.display import count
+from seasoned.base.errors import SeasonedError
+from seasoned.base.text import fingerprint
+from seasoned.hook.questions import Question, question_about
 from seasoned.memory.history import overtaken
 from seasoned.memory.releases import release_candidate
-from seasoned.recall.triggered import proposal_text
 from seasoned.store.store import Store
 
+Outcome = Literal["kept", "kept for all your projects", "dropped", "withdrawn", "left in use"]
+FOR_THE_AGENT: dict[Outcome, str] = {
+    "kept": "Follow this from now on:",
+    "kept for all your projects": "Follow this from now on:",
+    "dropped": "The user dropped this, so do not propose it again:",
+    "withdrawn": "This no longer holds, although your briefing may still have it:",
+    "left in use": "This still holds:",
+}
 
-def settle_proposal(store: Store, candidate_id: str, keep: bool, text_seen: str) -> bool:
-    """Release or reject the rule. Returns False if it is no longer what the user saw, or was decided already."""
+
+class Answer(NamedTuple):
+    candidate: str
+    seen: str  # the fingerprint of the text that the user was shown
+    keeps: bool  # that text, which for a withdrawal is the lesson in use
+    everywhere: bool = False
+
+
+class Settled(NamedTuple):
+    outcome: Outcome
+    question: Question
+
+    def for_the_agent(self) -> str:
+        return f"{FOR_THE_AGENT[self.outcome]} {self.question.text}"
+
+
+def settle(store: Store, answer: Answer) -> Settled | None:
+    """None if the candidate is no longer what the user saw, or was decided already."""
     with store.transaction():
-        candidate = store.candidates.get(candidate_id)
-        if not candidate or not candidate.memory or (candidate.state, candidate.reason_code) != ("review", "proposed"):
-            return False
-        if proposal_text(candidate.memory.body, candidate.memory.triggers) != text_seen or overtaken(store, candidate):
-            return False
-        if keep:
-            candidate.reason, candidate.reason_code = "Kept by you in the conversation.", "approved-by-person"
-            release_candidate(store, candidate, "approved")
-        else:
-            reason = "Dropped by you in the conversation."
+        candidate, question = store.candidates.get(answer.candidate), question_about(store.connection, answer.candidate)
+        if not candidate or not question or fingerprint(question.text) != answer.seen or overtaken(store, candidate):
+            return None
+        if answer.keeps == question.withdraws:
+            reason = "Declined by you in the conversation."
             store.candidates.update(candidate.id, state="rejected", reason=reason, reason_code="rejected-by-person")
-        return True
+            return Settled("left in use" if question.withdraws else "dropped", question)
+        candidate.reason, candidate.reason_code = "Approved by you in the conversation.", "approved-by-person"
+        candidate.everywhere |= answer.everywhere
+        release_candidate(store, candidate, "approved")
+        if question.withdraws:
+            return Settled("withdrawn", question)
+        return Settled("kept for all your projects" if candidate.everywhere else "kept", question)
+
+
+def settle_proposal(store: Store, candidate: str, keeps: bool, text_seen: str) -> None:
+    """An answer that an earlier release's hook left in the spool."""
+    settle(store, Answer(candidate, fingerprint(text_seen), keeps))
+
+
+def settle_all(store: Store, answers: Sequence[Answer]) -> dict[str, str]:
+    """What to tell the user, and what the agent. One answer that fails does not hold up the others."""
+    done, faults, stale = [], [], 0
+    for answer in answers:
+        try:
+            if settled := settle(store, answer):
+                done.append(settled)
+            else:
+                stale += 1
+        except (SeasonedError, sqlite3.Error, OSError) as error:
+            faults.append(str(error).rstrip("."))
+    outcomes = Counter(each.outcome for each in done)
+    parts = [
+        f"{verb} {'the rule' if len(answers) == 1 else count(number, 'lesson')} {rest}".strip()
+        for outcome, number in outcomes.items()
+        for verb, _, rest in [outcome.partition(" ")]
+    ]
+    lines = [f"Seasoned has {', and '.join(parts)}."] if parts else []
+    lines += [f"{count(stale, 'lesson')} had changed or been decided meanwhile: see `seasoned review`."] * bool(stale)
+    lines += [f"Seasoned could not save {count(len(faults), 'answer')}: {faults[0]}."] if faults else []
+    told = [each.for_the_agent() for each in done if each.outcome != "dropped"]
+    return {"user": " ".join(lines), "agent": "\n".join(told)}
+
+
+if __name__ == "__main__":
+    print(json.dumps(settle_all(Store(), list(map(Answer._make, json.loads(sys.argv[1]))))))

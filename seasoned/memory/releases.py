@@ -48,11 +48,14 @@ def release_candidate(store: Store, candidate: Candidate, evidence: Evidence, mo
             frees_a_place = any(each.kind == "principle" for each in leaving)
             if evidence == "approved" and not frees_a_place and _principles(store, project) >= MAX_PRINCIPLES:
                 incoming = _as_skill(incoming)
-            changes.append(_replacement(project, before, incoming, evidence, model))
+            home = EVERYWHERE if candidate.everywhere else project
+            changes.append(_replacement(home, live_memory(store, home, incoming.name), incoming, evidence, model))
+            if before and before.project not in (home, EVERYWHERE):  # it would hide the shared one
+                changes.insert(0, MemoryChange(before=before, after=None))
         changes += [MemoryChange(before=memory, after=None) for memory in retired]
         if not changes:
             raise SeasonedError(f"What candidate {candidate.id} would retire is gone already. Reject it instead.")
-        subject = changes[0].subject
+        subject = next((each.after for each in changes if each.after), changes[0].subject)
         summary = f"{VERBS[candidate.action]} {subject.kind} {subject.name}"
         store.candidates.save(candidate.model_copy(update={"state": "released"}))
         release = Release(project=project, summary=summary, evidence=evidence, changes=changes, candidate=candidate.id)

@@ -2,10 +2,9 @@
 
 import json
 import sqlite3
-from collections.abc import Sequence
 
 from seasoned.base.paths import EVERYWHERE
-from seasoned.recall.trigger import TriggerLike, as_sentences, triggers_in
+from seasoned.recall.trigger import TriggerLike, triggers_in
 
 LONGEST_LESSON = 1500
 
@@ -44,8 +43,3 @@ def triggered_memories(connection: sqlite3.Connection, project_id: str) -> list[
 def firing(key: str, memory: str, before: str, subject: str = "", outcome: str = "") -> dict[str, str]:
     """The fields of a `store.records.Firing` that a hook knows."""
     return {"id": key, "memory": memory, "before": before, "subject": subject, "outcome": outcome}
-
-
-def proposal_text(rule: str, triggers: Sequence[TriggerLike]) -> str:
-    """All that a person agrees to when they keep a proposed rule."""
-    return rule + (f"\n{as_sentences(triggers)}" if triggers else "")

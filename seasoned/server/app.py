@@ -13,6 +13,7 @@ from mcp.types import CallToolResult, InputRequiredResult, Tool, ToolAnnotations
 
 from seasoned import __version__
 from seasoned.base.errors import SeasonedError
+from seasoned.server.handshake import run_over_stdio
 from seasoned.server.skills_extension import skills_extension
 from seasoned.server.tools import Tools, host_of
 
@@ -44,6 +45,9 @@ class Server(MCPServer[None]):
 
     def _register(self, tool: Callable[..., object], annotations: ToolAnnotations, **options: Any) -> None:
         self.add_tool(tool, description=" ".join(str(tool.__doc__).split()), annotations=annotations, **options)
+
+    async def run_stdio_async(self) -> None:
+        await run_over_stdio(self._lowlevel_server)
 
     async def list_tools(self) -> list[Tool]:
         """List the tools with compact schemas, because the list takes up context in every conversation."""

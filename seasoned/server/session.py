@@ -225,6 +225,10 @@ class ProjectSession:
         self.recorder.note("shown", delivery.names)
         return delivery.text
 
+    def can_ask_the_user(self, host: str) -> bool:
+        """Whether a hook will show the user our question as the agent stops."""
+        return host != "cursor" and self._has_hooks(host)
+
     def _has_hooks(self, host: str) -> bool:
         last_capture = None if self.remote else host_health().get(host, {}).get("last_capture")
         return bool(last_capture and last_capture > self._opened - HOOK_LEAD_SECONDS)

@@ -173,10 +173,15 @@ class Tools:
     async def remember(
         self,
         ctx: Context[None, Any],
-        rule: str,
         user_said: str,
+        rule: str = "",
+        replaces: str = "",
+        personal: bool = False,
         before: str = "",
         unless: str = "",
+        require: str = "",
+        after: str = "",
+        for_files: str = "",
         before_editing: str = "",
         adding: str = "",
         finish_with: str = "",
@@ -184,19 +189,22 @@ class Tools:
         if_changed: str = "",
         project: str = "",
     ) -> str | InputRequiredResult:
-        """Call when the user states a rule or corrects you in a way that holds for later tasks. `rule`: it, standing
-        alone. `user_said`: their exact words. If possible say when it is due: `before` a forbidden command (`unless`
-        it has this word); `before_editing` a glob (only if `adding` this text); or `finish_with` a command that must
-        pass, or `finish_changing` a glob (only `if_changed` a glob). The user decides."""
-        session = self.sessions.at(project)
+        """Call when the user states, changes or takes back a lasting rule. `user_said`: their exact words. `rule`: it,
+        short, standing alone. `replaces`: quote the lesson that it changes; alone, this withdraws it. `personal`: for
+        all their projects. If possible give the latest moment that will do: `before` a forbidden command (`unless` it
+        has this word), or one that must `require` a check first; `after` a command; `for_files` or `before_editing` a
+        glob (if `adding` this text); `finish_with` a check; `finish_changing` a glob. `if_changed`: a glob that limits
+        require and finish_*."""
+        session, host = self.sessions.at(project), host_of(ctx)
         if self.sessions.remote or not session.recorder.recording:
-            return NOT_RECORDED
-        if outcome := self._dialogs.resumed(ctx, session.scope.store):
+            return f"{NOT_RECORDED} Tell the user that `seasoned add` and `seasoned retire` still change the rules."
+        if outcome := self._dialogs.resumed(ctx, session, host):
             return outcome
-        form = {"before": before, "unless": unless, "before_editing": before_editing, "adding": adding}
-        form |= {"finish_with": finish_with, "finish_changing": finish_changing, "if_changed": if_changed}
-        candidate = await anyio.to_thread.run_sync(_propose, session, rule, user_said, form)
-        return await self._dialogs.ask(ctx, session.scope.store, candidate)
+        flags = {"before": before, "unless": unless, "require": require, "after": after, "for": for_files}
+        flags |= {"before_editing": before_editing, "adding": adding}
+        flags |= {"finish_with": finish_with, "finish_changing": finish_changing, "if_changed": if_changed}
+        candidate = await anyio.to_thread.run_sync(_propose, session, rule, user_said, flags, replaces, personal)
+        return await self._dialogs.ask(ctx, session, host, candidate)
 
     def _verify(self, session: ProjectSession, host: str, goal: str, checks: list[Check], procedure: str) -> ToolAnswer:
         from seasoned.checks.verify import run_checks  # imports the sandbox, which would slow start-up
@@ -242,17 +250,19 @@ def _tips(session: ProjectSession, calls: list[Step]) -> ToolAnswer:
     return {"tips": text} if (text := session.tips(calls)) else {}
 
 
-def _propose(session: ProjectSession, rule: str, user_said: str, form: dict[str, str]) -> Candidate:
+def _propose(
+    session: ProjectSession, rule: str, user_said: str, flags: dict[str, str], replaces: str, personal: bool
+) -> Candidate:
     from seasoned.capture.intake import take_in  # none of these is needed at start-up
-    from seasoned.lessons.proposed import propose_rule
+    from seasoned.lessons.proposed import Proposal, propose_rule
     from seasoned.store.trigger import triggers_from_flags
 
     try:
-        dues = triggers_from_flags(form)
+        triggers = triggers_from_flags(flags)
     except ValueError as error:
         raise SeasonedError(f"The trigger cannot be used, so nothing was saved: {error}.") from None
     take_in(session.scope.store)  # the prompt that holds the user's words is still in the spool
-    return propose_rule(session.scope, rule, user_said, dues)
+    return propose_rule(session.scope, Proposal(rule, user_said, triggers, replaces, personal))
 
 
 def _warning(episode: Episode, steps: list[Step]) -> ToolAnswer:

@@ -292,6 +292,7 @@ class Candidate(Record):
     symptoms: list[str] = []  # those that it means to remove
     labels: list[str] = []  # the kinds of subtask that it serves
     rerun: Rerun | None = None
+    everywhere: bool = False  # it is released for all of the user's projects
     file: str = ""  # someone's own SKILL.md that it would change; offered as a diff, never written
     # "new" and "waiting" are with the gate; "review" and "quarantined" are with a person.
     state: Literal["new", "waiting", "review", "quarantined", "released", "rejected"] = "new"

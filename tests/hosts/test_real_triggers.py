@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.host_model import HostModelServer, Mcp, Shell
 from tests.support.hosts import BINARIES, real_host
-from tests.support.product import run, run_json, wait_for
+from tests.support.product import run, run_json
 
 TASK = "Tidy the calculator"
 BEFORE, FINISH = "Marker files confuse the build", "Every change needs its note"
@@ -40,19 +40,15 @@ def test_a_rule_kept_in_one_claude_code_conversation_stops_the_mistake_in_the_ne
     with HostModelServer(Mcp("remember", rule), "Noted.", "Good.", Shell("touch mistake")) as model:
         host = real_host("claude-code", model, monkeypatch)
         run(repo, "init", "--host", "claude-code", "--yes")
-        monkeypatch.delenv("SEASONED_NO_WORKER")
         shown = host.work(repo, "No, never use touch here.", "--output-format", "stream-json", "--verbose").stdout
         reply = re.search(r"keep \d+", shown)[0]
         assert "call Seasoned's `remember`" in model.turns[0].shown
         host.work(repo, reply, "--continue")
-        assert reply not in model.turns[1].shown
-        wait_for(lambda: run_json(repo, "log"))
-        monkeypatch.setenv("SEASONED_NO_WORKER", "1")
+        assert "keep this rule?" not in model.shown
         host.work(repo, TASK)
 
     assert BEFORE in model.turns[-1].results[-1]
     assert not (repo / "mistake").exists()
-    run(repo, "learn")  # waits for the worker
 
 
 def test_gemini_cli_works_on_after_seasoned_is_removed(repo, monkeypatch):

@@ -36,6 +36,11 @@ class Claude:
     def prompt(self, text):
         return self.send("UserPromptSubmit", prompt=text, prompt_id=f"p{next(NUMBERS)}")
 
+    def reply(self, text):
+        """What only the user is told after this prompt."""
+        payload = {**self.base, "hook_event_name": "UserPromptSubmit", "prompt": text, "prompt_id": f"p{next(NUMBERS)}"}
+        return fire("claude-code", payload).get("systemMessage", "")
+
     def tool(self, name, arguments, response="", **fields):
         call = {"tool_name": name, "tool_input": arguments, "tool_use_id": f"t{next(NUMBERS)}", **fields}
         return self.send("PostToolUseFailure" if "error" in fields else "PostToolUse", tool_response=response, **call)
