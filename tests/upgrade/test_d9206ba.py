@@ -1,66 +1,35 @@
-"""What a user stored with the release d9206ba is all there, and usable. `make_fixture.py` made the zip file."""
+"""What a user stored with the release d9206ba is all there, and usable. `make_d9206ba.py` made the zip file."""
 
 import json
 import shutil
 import sqlite3
 import subprocess
-import sys
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 
-from seasoned.base.paths import DATABASE, find_project
+from seasoned.base.paths import DATABASE
 from seasoned.gate.process import process
 from seasoned.hosts.connection import registration
 from seasoned.hosts.registry import HOST_NAMES, load_host
-from seasoned.store.store import Scope, Store
 from seasoned.workspace.snapshots import Snapshots
 from tests.support.agent import Claude, episodes
 from tests.support.gate import PretendExecutor
 from tests.support.product import connect
 from tests.support.replays import need_sandbox
+from tests.upgrade.saved import assert_holds, assert_settings_hold, relocate, unpack
 
-MADE_IN = "/tmp/seasoned-fixture"
 RECORDS = ("episodes", "steps", "cases", "memories", "releases", "candidates", "trials", "decisions", "critiques")
 
 
 @pytest.fixture
 def top(tmp_path, monkeypatch):
-    """The user's home folder, their project `shop`, and the files that they saved."""
-    top = tmp_path.resolve()
-    shutil.unpack_archive(Path(__file__).with_name("d9206ba.zip"), top)
-    monkeypatch.setenv("HOME", str(top / "user"))
-    monkeypatch.setenv("SEASONED_HOME", str(top / "user/.seasoned"))
-    return top
+    return unpack("d9206ba", tmp_path, monkeypatch)
 
 
 @pytest.fixture
 def repo(top):
     return top / "shop"
-
-
-def relocate(top):
-    """Open the database as it was stored, and then correct the paths and the project's id, which is a path's hash."""
-    with closing(Store()) as store:
-        old_id, new_id = store.value("SELECT id FROM projects"), find_project(top / "shop").id
-    home, swaps = top / "user/.seasoned", (MADE_IN, str(top), old_id, new_id)
-    with closing(sqlite3.connect(home / DATABASE, isolation_level=None)) as database:
-        triggers = database.execute("SELECT name, sql FROM sqlite_master WHERE type = 'trigger'").fetchall()
-        database.executescript("".join(f"DROP TRIGGER {name};" for name, _ in triggers))
-        columns = "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'"
-        for table, column in database.execute(f"{columns} AND c.type = 'TEXT'").fetchall():
-            database.execute(f'UPDATE {table} SET "{column}" = replace(replace("{column}", ?, ?), ?, ?)', swaps)
-        database.executescript("".join(f"{sql};" for _, sql in triggers))
-    (home / "projects" / old_id).rename(home / "projects" / new_id)
-    for file in top.rglob("*"):
-        if file.is_file() and b"\0" not in (data := file.read_bytes()) and data.isascii():
-            text = data.decode().replace(f"{MADE_IN}/release/.venv/bin/python", sys.executable)
-            if (text := text.replace(MADE_IN, str(top)).replace(old_id, new_id)) != data.decode():
-                file.write_text(text)
-    for script in (top / "release/.venv/bin").iterdir():
-        script.chmod(0o755)
-    return Scope.open(top / "shop")
 
 
 @pytest.fixture
@@ -71,22 +40,6 @@ def scope(top):
 def counts(database):
     with closing(sqlite3.connect(database)) as connection:
         return {table: connection.execute(f"SELECT count(*) FROM {table}").fetchone()[0] for table in RECORDS}
-
-
-def assert_holds(now, then, where):
-    """Today's JSON may have more keys. Seasoned's own sentences may be reworded, but not lost."""
-    if isinstance(then, dict):
-        for key, value in then.items():
-            if key in ("reason", "summary"):
-                assert bool(now[key]) == bool(value), f"{where} {key}"
-            else:
-                assert_holds(now[key], value, f"{where} {key}")
-    elif isinstance(then, list):
-        assert len(now) == len(then), where
-        for number, pair in enumerate(zip(now, then, strict=True)):
-            assert_holds(*pair, f"{where} {number}")
-    else:
-        assert now == then, where
 
 
 def candidates(scope):
@@ -110,11 +63,7 @@ def test_every_record_is_there_and_reads_as_it_did(cli, top, source):
     answers[f"review show {own_rule.id}"]["state"] = "review"
     inbox = {each["id"] for each in answers.pop("review")} | {own_rule.id}
     assert {each["id"] for each in cli("review", "--json").json} == inbox
-    settings = {each["key"]: each for each in cli("config", "list", "--json").json}
-    for then in answers.pop("config list"):  # settings may be added, and a default may change
-        now = settings[then["key"]]
-        assert now.keys() >= then.keys() and now["set"] == then["set"]
-        assert now["value"] == (then["value"] if then["set"] else now["default"])
+    assert_settings_hold(cli("config", "list", "--json").json, answers.pop("config list"))
     for command, answer in answers.items():
         assert_holds(cli(*command.split(), "--json").json, answer, command)
         assert cli(*command.split()).out

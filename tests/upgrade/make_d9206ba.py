@@ -2,7 +2,7 @@
 
     git clone . /tmp/seasoned-fixture/release && cd /tmp/seasoned-fixture/release && git checkout d9206ba
     python3 -m venv .venv && .venv/bin/pip install -e ".[test]"
-    PYTHONPATH=. .venv/bin/python -P PATH/TO/tests/upgrade/make_fixture.py
+    PYTHONPATH=. .venv/bin/python -P PATH/TO/tests/upgrade/make_d9206ba.py
 
 Hooks, commands, checks and the gate are real. Only the agent that plays the replays is pretended.
 """
