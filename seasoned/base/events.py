@@ -8,6 +8,7 @@ import os
 import re
 import time
 
+from seasoned.base import windows_paths
 from seasoned.base.capture_enabled import is_excluded
 from seasoned.base.injected import without_injected
 from seasoned.base.shell import is_commit, possible_paths
@@ -89,6 +90,7 @@ if TYPE_CHECKING:
         # Only some events have these.
         joins: str  # the episode that one of our MCP tools named in its answer
         mid_turn: bool  # the prompt was typed while the agent worked
+        answers: str  # what the user answered to the call's questions
 
         # From hooks only.
         name: str  # the host's name for the hook
@@ -106,12 +108,12 @@ if TYPE_CHECKING:
         forked_from: str
         within: str  # the subagent whose file holds the event
         origin: str  # an id that the event shares with its copies in forks
+        record: int  # the number of its record in the transcript
         copied: bool  # a fork copied the event from its parent
         counted: bool  # it counts as a tool call in an import's totals
         unanswered: bool  # the transcript has no result for the call yet
         wrapper: bool  # it is no step, such as a script whose inner calls are steps of their own
         key: str  # by which an import recognises the event
-        old_key: str  # the key that earlier releases stored
         completes: bool  # it brings the result of a call that was imported as unanswered
 
 else:  # importing typing would slow every hook
@@ -185,14 +187,20 @@ def place(event: Event, root: str) -> None:
         field: well_formed(value) for field, value in event.items() if type(value) is str and not value.isascii()
     }
     event.update(texts)
-    folder = os.path.normpath(os.path.join(event.pop("folder"), event.pop("workdir", "")))
+    join: Json = windows_paths.joined if windows_paths.is_windows(root) else os.path.join
+    folder = os.path.normpath(join(event.pop("folder"), event.pop("workdir", "")))
     event["cwd"] = relative(folder, root)
     if event["kind"] in ("edit", "read") and isinstance(event["input"], str):
-        event["input"] = "\n".join(relative(os.path.join(folder, path), root) for path in event["input"].splitlines())
+        event["input"] = "\n".join(relative(join(folder, path), root) for path in event["input"].splitlines())
 
 
 def relative(path: str, root: str) -> str:
     """The path from the root; or else as it is, if it lies outside."""
+    if windows_paths.is_windows(root):
+        inside = windows_paths.under(path, root)
+        if inside is None and os.name == "nt":  # a short name, a junction or a substituted drive
+            inside = windows_paths.under(os.path.realpath(path.replace("\0", "")), root)
+        return path if inside is None else inside
     prefix = root.rstrip(os.sep) + os.sep
     for resolve in (os.path.normpath, os.path.realpath):
         if (resolved := resolve(path.replace("\0", "")) + os.sep).startswith(prefix):
@@ -224,6 +232,8 @@ def sanitised(event: Event) -> Event:
     given = event["input"]
     text = given if isinstance(given, str) else json.dumps(_clipped_texts(given), ensure_ascii=False)
     limit = OUTPUT_LIMIT if event["failed"] else OUTPUT_LIMITS.get(event["kind"], OUTPUT_LIMIT)
+    if "answers" in event:
+        event = event | {"answers": safe_clip(event["answers"], INPUT_LIMIT)}
     if "firings" in event:
         event = event | {"firings": [each | {"subject": safe_clip(each["subject"], 300)} for each in event["firings"]]}
     return event | {

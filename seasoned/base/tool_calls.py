@@ -7,6 +7,8 @@ import json
 import os
 import re
 
+from seasoned.base.answers import QUESTION_TOOLS, answers_in
+from seasoned.base.answers import refusal_advice as refusal_advice
 from seasoned.base.events import INPUT_LIMIT, REFUSAL, Event, EventKind, Json, new_event
 from seasoned.base.injected import OURS
 from seasoned.base.shell import programs, shell_script
@@ -20,8 +22,6 @@ FILE_READERS = ("cat", "sed", "head", "tail", "less", "bat", "nl", "type", "Get-
 
 CODEX_TAILS = (2**17, 2**23)  # bytes from the end of a transcript: nearly always enough, and enough after a huge output
 REFUSAL_WITHIN = 200  # characters of a result; a host puts a few words of its own before our refusal
-REFUSALS = ("The user doesn't want to", "Permission for this tool use was denied", "The user rejected permission")
-ADVICE = r"(?is)(?:reason for the rejection|the user said|the following feedback):\s*(.+?)(?:\n\nNote:|$)"
 
 
 def call_event(
@@ -46,6 +46,8 @@ def call_event(
         event["input"] = str(first(arguments, *PATH_KEYS)) or _patched_files(patch) or _replaced_files(arguments)
         if kind == "edit" and not failed:
             event["output"] = patch or _change(arguments) or output
+    elif tool in QUESTION_TOOLS and not failed:
+        event["answers"] = answers_in(arguments, as_object(output), output)
     elif tool.endswith(OUR_TOOLS):
         event["kind"] = "memory"
         if tool.endswith(EPISODE_TOOLS) and not failed and (named := re.search(r'"episode\\*": ?\\*"([\w-]+)', output)):
@@ -112,7 +114,8 @@ def _replaced_files(arguments: dict[str, Json]) -> str:
 
 
 def _change(arguments: dict[str, Json]) -> str:
-    old, new = first(arguments, "old_string", "oldString"), first(arguments, "new_string", "newString", "content")
+    old = first(arguments, "old_string", "oldString", "old_str")
+    new = first(arguments, "new_string", "newString", "new_str", "content", "contents", "file_text")
     return "\n".join(sign + str(text).replace("\n", "\n" + sign) for sign, text in (("-", old), ("+", new)) if text)
 
 
@@ -145,10 +148,12 @@ def claude_status(text: str, failed: bool, details: Json) -> tuple[str, int | No
     return text, 1 if details.get("returnCodeInterpretation") else 0  # such as grep finding nothing
 
 
-def refusal_advice(error: str) -> str:
-    """What the user typed when they refused a call: the main agent's or a subagent's in Claude Code, or opencode's."""
-    found = re.search(ADVICE, error) if error.removeprefix("Error: ").startswith(REFUSALS) else None
-    return found[1] if found else ""
+def opencode_prompt(parts: list[Json]) -> str:
+    said = [part for part in parts if first(part, "type") == "text" and not part.get("synthetic")]
+    text = text_of(said).strip()
+    # `opencode run` puts quotes around an argument that has spaces.
+    quoted = text.startswith('"') and text.endswith('"') and '"' not in text[1:-1].replace('\\"', "")
+    return text[1:-1].replace('\\"', '"') if quoted else text
 
 
 def gemini_output(text: str) -> str:

@@ -6,6 +6,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from seasoned.base.answers import words_in_result
 from seasoned.base.events import Event
 from seasoned.base.files import remove
 from seasoned.base.known_secrets import watch_secrets
@@ -85,6 +86,8 @@ def take_events(store: Store, events: dict[str, Event]) -> None:
         conversation = Conversation(store, session, project, "hook")
         for event in its_events:
             conversation.take(event)
+            if not event["failed"] and (words := words_in_result(event)):
+                conversation.take(words | {"agent": ""})
             _take_answers(store, event)
         conversation.save()
     for event in events.values():

@@ -1,16 +1,18 @@
 """Reads Claude Code's transcripts: `user` and `assistant` records, and the messages typed while it worked."""
 
+import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from seasoned.base.events import Event, is_from_a_person, new_event, own_words
+from seasoned.base.events import Event, is_from_a_person, own_words
 from seasoned.base.injected import without_injected
-from seasoned.base.tool_calls import claude_status, refusal_advice, text_of
+from seasoned.base.tool_calls import claude_status, text_of
 from seasoned.base.tool_names import first
 from seasoned.hosts.claude_code import NAME, own_folder
-from seasoned.hosts.transcript import Reader, TranscriptRecord
+from seasoned.hosts.transcript import Position, Reader, Rewind, TranscriptRecord
 
 OTHER_RECORDS = ("summary", "file-history-snapshot", "queue-operation")
+HEADLESS = ("sdk", "mcp", "claude-code-github-action")  # how such entry points begin
 
 
 class Queue:
@@ -57,6 +59,38 @@ class Queue:
         return [] if self._has_attachments else removed
 
 
+class Tree:
+    """Each record names its parent. A rewind leaves no mark, but the next prompt follows what an earlier one did."""
+
+    def __init__(self, rewinds: list[Rewind]) -> None:
+        self._rewinds = rewinds
+        # For each record: the last message up to it, and the last prompt.
+        self._lines: dict[str | None, tuple[str, Position | None]] = {None: ("", None)}
+        self._prompt_after: dict[tuple[str, str], Position] = {}  # by conversation and message
+        self._before: tuple[str, Position | None] | None = None  # the line of the parent of the record in hand
+        self._is_linked = False
+
+    def note(self, record: TranscriptRecord) -> None:
+        name, parent = record["uuid"], record.get("parentUuid", "")
+        self._before = None
+        if name not in self._lines:
+            self._before = self._lines.get(parent)
+            self._is_linked |= bool(parent and self._before)
+            message, prompt = self._before or (name, None)
+            is_message = record.get("type") in ("user", "assistant") or record.get("subtype") == "compact_boundary"
+            self._lines[name] = (name if is_message else message, prompt)
+
+    def note_prompt(self, session: str, name: str, here: Position) -> None:
+        if not self._before:
+            return
+        message, previous = self._before
+        if previous:  # two terminals can take turns in one conversation
+            self._rewinds[:] = [each for each in self._rewinds if not each.start <= previous < each.end]
+        if self._is_linked and (replaced := self._prompt_after.get((session, message))):
+            self._rewinds.append(Rewind(replaced, here))
+        self._prompt_after[session, message], self._lines[name] = here, (name, here)
+
+
 class ClaudeCodeReader(Reader):
     host = NAME
 
@@ -64,7 +98,7 @@ class ClaudeCodeReader(Reader):
         super().__init__(path)
         self._has_main_thread = False
         self._uuid = ""
-        self._queue = Queue()
+        self._queue, self._tree = Queue(), Tree(self.rewinds)
 
     @staticmethod
     def recognises(record: TranscriptRecord) -> bool:
@@ -78,8 +112,12 @@ class ClaudeCodeReader(Reader):
 
     def read(self, record: TranscriptRecord) -> Iterator[Event]:
         kind = record.get("type")
+        if "uuid" in record:
+            self._tree.note(record)
         if kind == "queue-operation":
             self._queue.note(record)
+        elif kind == "worktree-state":
+            self.clues.repository = str(first(record.get("worktreeSession"), "originalCwd"))
         elif kind == "attachment" and first(record.get("attachment"), "type") == "queued_command":
             self._locate(record)
             yield from self._queued(record, record["attachment"])
@@ -96,6 +134,7 @@ class ClaudeCodeReader(Reader):
         self.session = str(record.get("sessionId") or self.session)
         self.forked_from = str(first(record.get("forkedFrom"), "sessionId") or self.forked_from)
         self.move_to(record.get("timestamp"), record.get("cwd"))
+        self.clues.branch = str(record.get("gitBranch") or "")
         # A subagent has a file of its own; older versions mixed its records into the main one.
         self._has_main_thread |= not record.get("isSidechain")
         self.agent = "" if self._has_main_thread else str(record.get("agentId") or "subagent")
@@ -131,6 +170,10 @@ class ClaudeCodeReader(Reader):
         is_task = record.get("planContent") or self.agent
         is_typed = is_from_a_person(record.get("promptSource"), record.get("origin"))
         if self._queue.note_prompt(text, self._uuid) and (is_typed or is_task):
+            if events and not record.get("isSidechain"):
+                self._tree.note_prompt(self.session, self._uuid, self.position())
+                way_in = str(first(record, "entrypoint", "promptSource"))
+                self.is_headless = way_in.startswith(HEADLESS) and first(record.get("origin"), "kind") != "human"
             yield from events
 
     def _queued(self, record: TranscriptRecord, command: TranscriptRecord) -> Iterator[Event]:
@@ -148,8 +191,7 @@ class ClaudeCodeReader(Reader):
         if not (call := self.waiting.pop(str(block.get("tool_use_id")), None)):
             return
         text, failed = without_injected(text_of(block.get("content"))), bool(block.get("is_error"))
+        if call.tool == "AskUserQuestion" and first(details, "answers"):
+            text = json.dumps(details, ensure_ascii=False)  # as a hook gets it
         output, exit_code = claude_status(text, failed, details)
         yield call.event(output, None if first(call.arguments, "run_in_background") else exit_code, failed)
-        if failed and (advice := refusal_advice(text)):
-            fields = self.fields(block.get("tool_use_id")) | {"agent": ""}
-            yield new_event("step", kind="correction", input=advice) | fields

@@ -14,7 +14,7 @@ from seasoned.base.text import fingerprint
 from seasoned.base.tool_calls import as_object, as_status, call_event, codex_escalates, codex_folder, text_of
 from seasoned.base.tool_names import first
 from seasoned.hosts.codex import NAME, own_folder
-from seasoned.hosts.transcript import Reader, TranscriptCall, TranscriptRecord
+from seasoned.hosts.transcript import Clues, Position, Reader, TranscriptCall, TranscriptRecord
 
 RECORDS = ("session_meta", "response_item", "event_msg", "turn_context")
 CALLS = ("function_call", "custom_tool_call", "local_shell_call")
@@ -24,6 +24,8 @@ STATUS = re.compile(r"(?m)^(?:Exit code:|Process exited with code) (-?\d{1,9})$"
 RUNNING = re.compile(r"(?m)^Process running with session ID (\d+)$")
 TIMED_ID = re.compile(r"([0-9a-f]{8})-([0-9a-f]{4})-7[0-9a-f-]{21}")  # a UUID that begins with its time
 CHORES = ("guardian", "compact", "memory_consolidation", "internal")  # threads that Codex runs for its own ends
+HEADLESS = ("codex_exec", "codex_sdk")  # how such originators begin
+GIT_FIELDS = ("repository_url", "commit_hash", "branch")
 TURN_EDGES = ("task_started", "task_complete", "turn_started", "turn_complete", "turn_aborted")
 
 
@@ -52,6 +54,7 @@ class CodexReader(Reader):
         self._turn, self._said_before_turn = "", 0
         self._copied_at: float | None = None  # in a turn that a fork copied: when it really began
         self._script = ""
+        self._prompts: list[Position] = []  # those that stand
 
     @staticmethod
     def recognises(record: TranscriptRecord) -> bool:
@@ -60,7 +63,7 @@ class CodexReader(Reader):
 
     @staticmethod
     def saved_files() -> Iterable[Path]:
-        return own_folder().glob("*sessions/**/*.jsonl")
+        return (file for end in ("", ".zst") for file in own_folder().glob(f"*sessions/**/*.jsonl{end}"))
 
     def read(self, record: TranscriptRecord) -> Iterator[Event]:
         body = record.get("payload", record)  # the oldest form has no envelope
@@ -105,6 +108,8 @@ class CodexReader(Reader):
             yield from self._output(body)
         elif kind in RUNS:
             yield from self._run(body)
+        elif kind == "thread_rolled_back":
+            self._roll_back(int(body["num_turns"]))
         elif kind in TURN_EDGES:
             self._marks_turns, self._in_mid_turn = True, False
             yield from self._left_running()
@@ -136,6 +141,15 @@ class CodexReader(Reader):
         self._is_chore = any(chore in role for chore in CHORES)
         self.session = str(parent or self.thread)
         self.agent = self.thread if parent or spawn or self._is_chore or "subagent" in role else ""
+        self.is_headless = source in ("exec", "mcp") or str(header.get("originator")).startswith(HEADLESS)
+        remote, commit, branch = (str(first(header.get("git"), key)) for key in GIT_FIELDS)
+        self.clues = Clues(remote=remote, commit=commit, branch=branch)
+
+    def _roll_back(self, turns: int) -> None:
+        if turns > 0 and (undone := self._prompts[-turns:]):
+            self.rewind_to(undone[0])
+            del self._prompts[-turns:]
+        self._last_words, self._in_mid_turn = "", False
 
     def _enter_turn(self, body: TranscriptRecord) -> None:
         if not body.get("turn_id"):
@@ -160,6 +174,7 @@ class CodexReader(Reader):
         for event in self.prompt(text, mid_turn=self._in_mid_turn):
             if not kinds or any(str(kind).startswith("user") for kind in kinds):
                 self._in_mid_turn = self._marks_turns
+                self._prompts.append(self.position())
                 yield event
 
     def _is_repeat(self, text: str) -> bool:

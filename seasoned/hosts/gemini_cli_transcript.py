@@ -9,7 +9,7 @@ from seasoned.base.injected import without_injected
 from seasoned.base.tool_calls import gemini_output, gemini_status, text_of
 from seasoned.base.tool_names import first
 from seasoned.hosts.gemini_cli import NAME, own_folder
-from seasoned.hosts.transcript import Reader, TranscriptRecord
+from seasoned.hosts.transcript import Position, Reader, TranscriptRecord
 
 FINISHED = ("success", "error", "cancelled")
 
@@ -20,6 +20,8 @@ class GeminiReader(Reader):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         self._answered: set[str] = set()
+        self._messages: dict[object, Position] = {}  # where each was first written, by its id
+        self._texts: set[tuple[object, str]] = set()
         for folder in path.absolute().parents[1:3]:  # a subagent's file lies one folder deeper
             with suppress(OSError):
                 self.move_to(None, (folder / ".project_root").read_text(encoding="utf-8", errors="replace").strip())
@@ -36,21 +38,30 @@ class GeminiReader(Reader):
         if self.recognises(record):
             self.session = str(record["sessionId"])
             self.agent = "subagent" if record.get("kind") == "subagent" else ""
-        for message in record.get("messages") or first(record.get("$set"), "messages") or [record]:
-            yield from self._message(message)
+            self.clues.folder_hash = str(record["projectHash"])
+        elif start := self._messages.get(record.get("$rewindTo") or ()):
+            self.rewind_to(start)
+        else:
+            for message in first(record.get("$set"), "messages") or [record]:
+                yield from self._message(message)
 
     def _message(self, message: TranscriptRecord) -> Iterator[Event]:
         self.move_to(message.get("timestamp"))
-        content = message.get("content")
+        name = message.get("id")
+        self._messages.setdefault(name, self.position())
+        content = first(message, "displayContent", "content")  # the second has the files that a prompt names
         parts = content if isinstance(content, list) else [content]
         text = text_of(
             [part for part in parts if isinstance(part, str) or (first(part, "text") and not first(part, "thought"))]
         )
+        if name and (name, text) in self._texts:
+            text = ""
+        self._texts.add((name, text))
         if message.get("type") == "user":
-            yield from self.prompt(text, message.get("id"))
+            yield from self.prompt(text, name)
         elif message.get("type") == "gemini":
             self.model = str(message.get("model") or self.model)
-            yield from self.message(text, message.get("id"))
+            yield from self.message(text, name)
             for call in message.get("toolCalls") or []:
                 yield from self._call(call)
 

@@ -7,14 +7,21 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
+from seasoned.base.errors import SeasonedError
 from seasoned.base.events import Event, new_event, prompt_event
 from seasoned.base.text import well_formed
 from seasoned.base.tool_calls import call_event
 
 TranscriptRecord = dict[str, Any]
 MOST_WAITING = 200  # calls with no result yet
+
+
+class UnreadableError(SeasonedError):
+    def __init__(self, path: Path, why: str) -> None:
+        super().__init__(f"{path} {why.removeprefix('it ')}." if why.startswith("it ") else f"{path}: {why}.")
+        self.why = why
 
 
 @dataclass
@@ -27,8 +34,34 @@ class TranscriptCall:
         return call_event(self.tool, self.arguments, output, exit_code, failed) | self.fields | {"counted": True}
 
 
+@dataclass
+class Clues:
+    """What a host noted of the project, by which it is found when the conversation's folder is gone."""
+
+    checkout: str = ""  # the top of the checkout
+    repository: str = ""  # the main checkout, of which that one is a worktree
+    remote: str = ""
+    commit: str = ""
+    branch: str = ""
+    folder_hash: str = ""  # the SHA-256 of the folder's path
+
+
+class Position(NamedTuple):
+    record: int
+    time: float
+
+
+class Rewind(NamedTuple):
+    """A stretch that the user took back. The end is not part of it."""
+
+    start: Position
+    end: Position
+
+
 class Reader(ABC):
     host: ClassVar[str]
+    erases_rewound: ClassVar[bool] = False  # the host deletes what the user takes back, and leaves no mark
+    is_timed: ClassVar[bool] = True  # False if the events' times are only estimates
 
     def __init__(self, path: Path) -> None:
         self.session, self.agent, self.model = path.stem, "", ""
@@ -36,6 +69,12 @@ class Reader(ABC):
         self.forked_from = ""
         self.opened = self.folder = ""  # the first working directory, and the current one
         self.time = path.stat().st_mtime
+        self.began = 0.0  # the first time on record
+        self.record = 0  # the number of the record in hand
+        self.clues = Clues()
+        self.rewinds: list[Rewind] = []
+        self.is_headless = False  # the host ran without its own interface: for a script, or for an editor
+        self.doubt = ""  # why some of the conversation may have been missed
         self.waiting: dict[str, TranscriptCall] = {}
         self._timestamp, self._said = "", 0
 
@@ -62,6 +101,17 @@ class Reader(ABC):
         if isinstance(timestamp, str):
             with suppress(ValueError, OverflowError):
                 self.time, self._timestamp = datetime.fromisoformat(timestamp).timestamp(), timestamp
+                self.began = self.began or self.time
+
+    def position(self) -> Position:
+        return Position(self.record, self.time)
+
+    def rewind_to(self, start: Position) -> None:
+        self.rewinds.append(Rewind(start, self.position()))
+
+    def is_rewound(self, record: int) -> bool:
+        """Known only once the whole transcript has been read."""
+        return any(start.record <= record < end.record for start, end in self.rewinds)
 
     def origin(self, name: object) -> str:
         """What tells this event from all others but its copies in forks."""
@@ -80,6 +130,7 @@ class Reader(ABC):
             "opened": self.opened,
             "folder": self.folder or os.getcwd(),
             "time": self.time,
+            "record": self.record,
             "id": f"{name} {self._timestamp}",
         }
 
@@ -104,6 +155,5 @@ class Reader(ABC):
         return self.waiting.pop(call).event("") | {"unanswered": True}
 
     def _count(self) -> int:
-        """Earlier imports know an event by this number, so a message counts even if it is then left out."""
         self._said += 1
         return self._said

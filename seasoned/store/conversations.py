@@ -59,10 +59,23 @@ def was_unanswered(database: Database, key: str) -> bool | None:
     return None if unanswered is None else bool(unanswered)
 
 
-def add_event_keys(database: Database, new_and_old: list[tuple[str, str]]) -> None:
-    """Make events that are known by an old key known by a new one too."""
-    sql = "INSERT OR IGNORE INTO taken_events SELECT ?, expires, unanswered FROM taken_events WHERE key = ?"
-    database.connection.executemany(sql, new_and_old)
+def correct_imported_events(database: Database, present: list[tuple[str, bool]], missing: list[str]) -> None:
+    """Note the keys of events that episodes hold, each with whether it is unanswered, and drop those of others."""
+    if present or missing:
+        with database.transaction():
+            database.connection.executemany("INSERT OR IGNORE INTO taken_events VALUES (?, NULL, ?)", present)
+            database.connection.executemany("DELETE FROM taken_events WHERE key = ?", zip(missing))
+
+
+def imported_spans(database: Database, session: str) -> list[tuple[float, float]]:
+    sql = "SELECT created, updated FROM episodes WHERE session = ? AND source = 'import'"
+    return database.execute(sql, session).fetchall()
+
+
+def imported_times(database: Database) -> set[float]:
+    """The time of every imported step."""
+    sql = "SELECT time FROM steps WHERE episode IN (SELECT id FROM episodes WHERE source = 'import')"
+    return {time for (time,) in database.execute(sql)}
 
 
 def delete_expired_events(database: Database, now: float) -> None:

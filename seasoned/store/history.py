@@ -5,10 +5,14 @@ A source is what threads were read from: a transcript file, or the episodes of o
 
 import json
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from seasoned.store.database import Database
+
+Span = tuple[float, float]
+CLOCKS_DIFFER_SECONDS = 15 * 60  # a transcript dates a call by its start, and a hook by its end
+HEADER = "session, own_id, forked_from, opening, started, length, host"
 
 
 class ThreadHeader(NamedTuple):
@@ -18,12 +22,20 @@ class ThreadHeader(NamedTuple):
     opening: str  # identifies the first prompt, which a fork copies
     started: float
     length: int
+    host: str
 
 
 class StoredThread(NamedTuple):
-    id: int
     source: str
     header: ThreadHeader
+
+
+class StoredCopy(NamedTuple):
+    """What one source tells of a thread."""
+
+    moments: Sequence[Sequence[Any]]  # redacted already
+    covers: Span | None  # the period that a transcript tells of; None for episodes
+    rewound: list[Span]
 
 
 class RecordedThread(NamedTuple):
@@ -31,6 +43,8 @@ class RecordedThread(NamedTuple):
     episodes: list[str]
     steps: int
     root: str
+    host: str
+    is_hooked: bool
 
 
 def source_stamps(database: Database, project: str, prefix: str = "") -> dict[str, str]:
@@ -40,17 +54,20 @@ def source_stamps(database: Database, project: str, prefix: str = "") -> dict[st
 
 
 def save_source(
-    database: Database, project: str, source: str, stamp: str, path: str, threads: Iterable[tuple[ThreadHeader, object]]
+    database: Database,
+    project: str,
+    source: str,
+    stamp: str,
+    path: str,
+    threads: Iterable[tuple[ThreadHeader, StoredCopy]],
 ) -> None:
-    """Replace a source's threads. Each comes with its moments, which must be redacted already."""
+    """Replace a source's threads."""
+    sql = f"INSERT INTO threads (project, source, {HEADER}, moments, covers, rewound) VALUES (?{', ?' * 11})"
     with database.transaction():
         remove_source(database, project, source)
         database.execute("INSERT INTO sources VALUES (?, ?, ?, ?, ?)", project, source, stamp, path, time.time())
-        for header, moments in threads:
-            database.execute(
-                "INSERT INTO threads VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                *(project, source, *header, json.dumps(moments, separators=(",", ":"))),
-            )
+        for header, copy in threads:
+            database.execute(sql, project, source, *header, *(json.dumps(part, separators=(",", ":")) for part in copy))
 
 
 def remove_source(database: Database, project: str, source: str) -> None:
@@ -62,29 +79,45 @@ def thread_ids(database: Database, project: str) -> list[tuple[int, str]]:
     return database.execute("SELECT id, source FROM threads WHERE project = ?", project).fetchall()
 
 
-def longest_threads(database: Database, project: str) -> list[StoredThread]:
-    """The longest stored copy of each thread, oldest first."""
+def thread_headers(database: Database, project: str) -> list[StoredThread]:
+    """For each thread the header of a transcript's copy, or else of its episodes'. Oldest first."""
     rows = database.execute(
-        "SELECT id, source, session, own_id, forked_from, opening, started, max(length) FROM threads "
+        f"SELECT source, {HEADER}, max(length + 1e9 * (covers != 'null')) FROM threads "
         "WHERE project = ? GROUP BY own_id ORDER BY started, length",
         project,
     )
-    return [StoredThread(row[0], row[1], ThreadHeader._make(row[2:])) for row in rows]
+    return [StoredThread(row[0], ThreadHeader._make(row[1:-1])) for row in rows]
 
 
-def thread_moments(database: Database, thread: int) -> list[list[Any]]:
-    return list(json.loads(database.value("SELECT moments FROM threads WHERE id = ?", thread)))
+def source_headers(database: Database, project: str, source: str) -> list[ThreadHeader]:
+    rows = database.execute(f"SELECT {HEADER} FROM threads WHERE project = ? AND source = ?", project, source)
+    return list(map(ThreadHeader._make, rows))
+
+
+def thread_copies(database: Database, project: str, own_id: str) -> dict[str, StoredCopy]:
+    """By source."""
+    sql = "SELECT source, moments, covers, rewound FROM threads WHERE project = ? AND own_id = ? ORDER BY id"
+    return {row[0]: StoredCopy(*map(json.loads, row[1:])) for row in database.execute(sql, project, own_id)}
+
+
+def note_headless(database: Database, project: str, session: str, is_headless: bool) -> None:
+    added, removed = "REPLACE INTO headless VALUES (?, ?)", "DELETE FROM headless WHERE project = ? AND session = ?"
+    database.execute(added if is_headless else removed, project, session)
+
+
+def headless_sessions(database: Database, project: str) -> set[str]:
+    return {session for (session,) in database.execute("SELECT session FROM headless WHERE project = ?", project)}
 
 
 def recorded_threads(database: Database, project: str) -> list[RecordedThread]:
     """The project's episodes grouped by conversation."""
     rows = database.execute(
         "SELECT iif(session = '', episodes.id, session) AS thread, json_group_array(episodes.id), "
-        "sum((SELECT count(*) FROM steps WHERE episode = episodes.id)), min(root) FROM episodes WHERE project = ? "
-        "GROUP BY thread",
+        "sum((SELECT count(*) FROM steps WHERE episode = episodes.id)), min(root), max(host), max(source = 'hook') "
+        "FROM episodes WHERE project = ? GROUP BY thread",
         project,
     )
-    return [RecordedThread(thread, json.loads(episodes), steps, root) for thread, episodes, steps, root in rows]
+    return [RecordedThread(thread, json.loads(episodes), *rest) for thread, episodes, *rest in rows]
 
 
 def recorded_sessions(database: Database, project: str) -> list[str]:
@@ -100,12 +133,13 @@ def episodes_of(database: Database, project: str, sessions: list[str]) -> list[s
 
 
 def episode_at(database: Database, project: str, conversation: str, moment: float) -> str | None:
-    """The id of the conversation's episode that has a step at this time."""
-    episode: str | None = database.value(
-        "SELECT episode FROM steps WHERE time = ?3 AND episode IN "
+    """The id of the conversation's episode with the step nearest to this time, which may be by another clock."""
+    row = database.execute(
+        "SELECT episode, min(abs(time - ?3)) FROM steps WHERE abs(time - ?3) <= ?4 AND episode IN "
         "(SELECT id FROM episodes WHERE project = ?1 AND (session = ?2 OR id = ?2))",
-        *(project, conversation, moment),
-    )
+        *(project, conversation, moment, CLOCKS_DIFFER_SECONDS),
+    ).fetchone()
+    episode: str | None = row[0]
     return episode
 
 

@@ -7,10 +7,9 @@ import time
 import pytest
 
 from seasoned.base.events import own_words
-from seasoned.base.text import fingerprint
 from seasoned.capture.conversation import Conversation
-from seasoned.capture.transcripts import Transcript
 from seasoned.hook.payloads import read_payload
+from seasoned.hosts.saved_transcripts import Transcript
 from seasoned.store.database import MIGRATIONS
 from seasoned.store.retention import expire
 from tests.capture.test_import import WHEN, counts, write
@@ -75,7 +74,7 @@ def exchange(name, tool, arguments, status, output):
 
 
 def events(tmp_path, rows):
-    return list(Transcript(write(tmp_path / "a.jsonl", rows), lambda done: None).events())
+    return list(Transcript(write(tmp_path / "a.jsonl", rows)).events())
 
 
 @pytest.mark.parametrize(
@@ -164,20 +163,36 @@ def test_what_a_fork_copied_counts_once_in_either_order(host, order, scope, tmp_
     assert sorted(step.input for step in steps(scope)) == ["Fix add", "Upgrade Django", "make", "make"]
 
 
-def test_what_the_first_release_imported_is_known_in_its_file_and_in_forks(scope, tmp_path):
-    wrapped = "<system_instruction>a</system_instruction>Fix add"
-    rows = [user(wrapped), *calls("Bash", {"command": "make"})]
-    parent = write(tmp_path / "all/z.jsonl", claude(*rows))
-    for event in (
-        ("u0 2025-01-01T10:00:00Z", "prompt", "", wrapped),
-        ("t 2025-01-01T10:00:01Z", "shell", "Bash", "make"),
-    ):
-        scope.store.execute("INSERT INTO taken_events VALUES (?, NULL, 0)", fingerprint("one", "", *event))
-    stamp = f"{parent.stat().st_size} {parent.stat().st_mtime_ns}"
-    scope.store.execute("INSERT INTO transcripts VALUES (?, ?, NULL)", fingerprint(str(parent.resolve())), stamp)
+def upgraded(scope, keys_survive):
+    """As after the migration. The first release's keys were made in another way."""
+    scope.store.execute("UPDATE transcripts SET stamp = ''")
+    if not keys_survive:
+        scope.store.execute("UPDATE taken_events SET key = 'old ' || key")
+
+
+@pytest.mark.parametrize("keys_survive", [True, False])
+def test_what_an_earlier_release_imported_is_known_in_its_file_and_in_forks(keys_survive, scope, tmp_path):
+    rows = [user("Fix add"), *calls("Bash", {"command": "make"})]
+    counts(scope, write(tmp_path / "all/z.jsonl", claude(*rows)))
+    upgraded(scope, keys_survive)
     write(tmp_path / "all/a.jsonl", claude(*rows, user("Upgrade Django"), session="two"))
     counts(scope, tmp_path / "all")
-    assert [step.input for step in steps(scope)] == ["Upgrade Django"]
+    assert sorted(step.input for step in steps(scope)) == ["Fix add", "Upgrade Django", "make"]
+
+
+@pytest.mark.parametrize("keys_survive", [True, False])
+def test_episodes_that_an_earlier_release_cleaned_up_can_be_imported_again(keys_survive, scope, tmp_path):
+    later = {"timestamp": "2025-01-09T10:00:00Z"}
+    rows = claude(user("Fix add"), *calls("Bash", {"command": "make"}), user("Upgrade Django", **later))
+    path = write(tmp_path / "a.jsonl", rows)
+    counts(scope, path)
+    scope.store.episodes.delete("task = 'Fix add'")
+    upgraded(scope, keys_survive)
+    assert counts(scope, path) == (1, 1, 0)
+    assert counts(scope, path) == (0, 0, 0)
+    assert sorted((each.task, len(scope.store.steps(each.id))) for each in episodes(scope)) == [
+        *(("Fix add", 2), ("Upgrade Django", 1))
+    ]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,77 @@
+"""Reads a project's past conversations for `seasoned scan`, and says on stderr what was and was not there."""
+
+import time
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from seasoned.base.display import count
+from seasoned.cli.printing import progress, say_aside, skipped_files
+
+if TYPE_CHECKING:
+    from seasoned.lessons.history_sources import NewlyRead
+    from seasoned.store.store import Scope
+
+CLEANUP_FACT = "told_of_cleanup"
+MOST_FOLDERS = 10
+
+
+def read_history(scope: "Scope", path: Path | None, may_ask: bool) -> None:
+    """Bring the stored history up to date: the transcripts at `path` or in the hosts' folders, and the episodes."""
+    from seasoned.capture.removed_worktrees import note_answer
+
+    reading = _read(scope, path)
+    if reading.guessed and may_ask:
+        _list_guesses(reading.guessed)
+        were_ours = click.confirm("Were they this project's? You are asked once.", default=False, err=True)
+        note_answer(scope, list(reading.guessed), were_ours)
+        if were_ours:
+            _read(scope, path)
+    elif reading.guessed:
+        _list_guesses(reading.guessed)
+        say_aside("They were left out. Run `seasoned scan` in a terminal to say if they were this project's.", "yellow")
+    for line in skipped_files(reading.skipped):
+        say_aside(line, "yellow")
+    if reading.unreadable_records:
+        say_aside(f"Records that were cut off, too large or unreadable: {reading.unreadable_records}.", "yellow")
+    _say_how_far_back(scope, from_own_folders=not path)
+
+
+def _read(scope: "Scope", path: Path | None) -> "NewlyRead":
+    from seasoned.lessons.history_sources import read_episodes, read_transcripts
+
+    with progress("Reading conversations") as on_progress:
+        reading = read_transcripts(scope, path, on_progress)
+        read_episodes(scope)
+    return reading
+
+
+def _list_guesses(folders: Counter[str]) -> None:
+    say_aside("These folders are gone, and may have been worktrees of this project:")
+    for folder, conversations in folders.most_common(MOST_FOLDERS):
+        say_aside(f"  {folder} ({count(conversations, 'conversation')})")
+    if len(folders) > MOST_FOLDERS:
+        say_aside(f"  and {len(folders) - MOST_FOLDERS} more")
+
+
+def _say_how_far_back(scope: "Scope", from_own_folders: bool) -> None:
+    from seasoned.base.paths import EVERYWHERE
+    from seasoned.hosts import claude_code
+    from seasoned.hosts.host import peek_setting
+    from seasoned.store.history import thread_headers
+
+    headers = [row.header for row in thread_headers(scope.store, scope.project.id)]
+    if not headers:
+        return
+    say_aside(f"The history reaches back to {time.strftime('%Y-%m-%d', time.localtime(headers[0].started))}.", "dim")
+    settings = claude_code.own_folder() / "settings.json"
+    uses_it = from_own_folders and any(header.host == claude_code.NAME for header in headers)
+    if uses_it and not scope.store.fact(EVERYWHERE, CLEANUP_FACT) and not peek_setting(settings, "cleanupPeriodDays"):
+        scope.store.set_fact(EVERYWHERE, CLEANUP_FACT, True)
+        say_aside(
+            f"Claude Code deletes its transcripts after 30 days, unless `cleanupPeriodDays` in {settings} says "
+            f"otherwise. Seasoned keeps what it has read of them for {scope.settings.storage.retention_days} days.",
+            "dim",
+        )

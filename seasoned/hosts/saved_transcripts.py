@@ -1,0 +1,162 @@
+"""Finds the conversations that the hosts have saved, and reads each into events with the reader that knows its form."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from seasoned.base.answers import words_in_result
+from seasoned.base.errors import SeasonedError
+from seasoned.base.events import Event
+from seasoned.hosts import opencode_database
+from seasoned.hosts.claude_code_transcript import ClaudeCodeReader
+from seasoned.hosts.codex_transcript import CodexReader
+from seasoned.hosts.copilot_cli_transcript import CopilotReader
+from seasoned.hosts.cursor_transcript import CursorReader
+from seasoned.hosts.gemini_cli_transcript import GeminiReader
+from seasoned.hosts.opencode_transcript import OpencodeReader
+from seasoned.hosts.transcript import Reader, TranscriptRecord, UnreadableError
+from seasoned.hosts.transcript_records import records_in
+
+READERS: tuple[type[Reader], ...] = (
+    *(GeminiReader, CodexReader, ClaudeCodeReader),
+    *(OpencodeReader, CopilotReader, CursorReader),
+)
+HOSTS = "Claude Code, Codex, Gemini CLI, opencode, Cursor or Copilot CLI"
+NOT_A_TRANSCRIPT = f"it is not a transcript of any known version of {HOSTS}"
+RECOGNISED_WITHIN = 500  # records
+SQLITE_HEADER = b"SQLite format 3\0"
+# In a folder, files of the second kind are often something else, and are then passed over without a word.
+TRANSCRIPT_ENDINGS, OTHER_ENDINGS = (".jsonl", ".zst", ".db"), (".json",)
+
+
+class Transcript:
+    """One saved conversation."""
+
+    def __init__(self, path: Path, on_progress: Callable[[int], None] = lambda done: None) -> None:
+        status = path.stat()
+        self.path, self.size, self.on_progress = path, status.st_size, on_progress
+        self.source = os.path.realpath(path)  # tells it from all others
+        self.stamp = f"{status.st_size} {status.st_mtime_ns}"  # changes whenever it does
+        self.reader: Reader | None = None  # what it knows of the conversation is whole once the events are read
+        self.unreadable = 0  # records
+
+    def events(self) -> Iterator[Event]:
+        reader = self.reader = None
+        self.unreadable = 0
+        for number, record in enumerate(self._records()):
+            if record is None:
+                self.unreadable += 1
+                continue
+            if not reader:
+                reader = self.reader = next((kind(self.path) for kind in READERS if kind.recognises(record)), None)
+            if reader:
+                yield from self._read(reader, record)
+            elif number > RECOGNISED_WITHIN:
+                break
+        if reader:
+            yield from reader.finish()
+        elif self.size:
+            raise UnreadableError(self.path, NOT_A_TRANSCRIPT)
+
+    def may_hold(self, session: str) -> bool:
+        """By its name alone. Gemini CLI's has only the start of the id."""
+        name = self.path.parent.name if self.path.stem == "events" else os.path.basename(self.source)
+        return session in name or self.path.stem.endswith(f"-{session[:8]}")
+
+    def _records(self) -> Iterator[TranscriptRecord | None]:
+        return records_in(self.path, self.on_progress)
+
+    def _read(self, reader: Reader, record: TranscriptRecord) -> Iterator[Event]:
+        held = record.get("messages")  # a document is a header that holds all other records
+        for each in [record, *held] if isinstance(held, list) else [record]:
+            reader.record += 1
+            try:
+                for event in reader.read(each):
+                    words = words_in_result(event)
+                    yield event
+                    if words:
+                        yield words | {"agent": "", "time": reader.time, "record": reader.record}
+            except (ArithmeticError, AttributeError, LookupError, OSError, TypeError, ValueError, RecursionError):
+                self.unreadable += 1  # no format is a stable interface
+
+
+class DatabaseTranscript(Transcript):
+    def __init__(self, path: Path, session: opencode_database.Session, share: int) -> None:
+        super().__init__(path)
+        self._session = session
+        self.source, self.stamp, self.size = f"{self.source} {session.info['id']}", session.stamp, self.size // share
+
+    def _records(self) -> Iterator[TranscriptRecord | None]:
+        return opencode_database.records(self.path, self._session)
+
+
+@dataclass
+class Saved:
+    """The transcripts at a path, or with no path in the hosts' own folders, and what could not be read of them."""
+
+    path: Path | None
+    transcripts: list[Transcript] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)  # why, by file
+    unreadable_records: int = 0
+
+    def __post_init__(self) -> None:
+        for file in _files_at(self.path) if self.path else (f for each in READERS for f in sorted(each.saved_files())):
+            try:
+                self.transcripts += _transcripts_in(file)
+            except (UnreadableError, OSError) as error:
+                self._skip(file, error)
+
+    def read_each(self, read: Callable[[Transcript], None], on_progress: Callable[[int, int], None]) -> None:
+        """Call `read` with each transcript. One that cannot be read is noted. Progress is in bytes."""
+        done, total, recognised = 0, sum(each.size for each in self.transcripts), 0
+
+        def show(more: int) -> None:
+            on_progress(done + more, total)
+
+        for transcript in self.transcripts:
+            transcript.on_progress = show
+            try:
+                read(transcript)
+                recognised += 1
+            except (UnreadableError, OSError) as error:
+                self._skip(transcript.path, error)
+            else:
+                self.unreadable_records += transcript.unreadable
+                if transcript.reader and transcript.reader.doubt:
+                    self.skipped[f"parts of {transcript.path}"] = transcript.reader.doubt
+            transcript.reader = None
+            done += transcript.size
+        if self.path and self.transcripts and not recognised:
+            causes = "".join(f" Left out {file}: {why}." for file, why in list(self.skipped.items())[:1])
+            raise SeasonedError(f"{self.path} holds no transcript of {HOSTS}.{causes}")
+
+    def _skip(self, file: Path, error: UnreadableError | OSError) -> None:
+        if file == self.path:
+            raise error
+        why = error.why if isinstance(error, UnreadableError) else str(error.strerror)
+        if why != NOT_A_TRANSCRIPT or not self.path or file.suffix.lower() not in OTHER_ENDINGS:
+            self.skipped[str(file)] = why
+
+
+def _files_at(path: Path) -> list[Path]:
+    if not path.exists():
+        raise SeasonedError(f"{path} does not exist. Give a transcript, a folder of them, or no path at all.")
+    if not path.is_dir():
+        return [path]
+    found = (Path(folder, name) for folder, _, names in os.walk(path) for name in names)
+    files = sorted(file for file in found if file.suffix.lower() in TRANSCRIPT_ENDINGS + OTHER_ENDINGS)
+    # Other programs' databases, such as those beside Copilot CLI's transcripts, are not even opened.
+    return [file for file in files if file.suffix.lower() != ".db" or "opencode" in file.name.lower()]
+
+
+def _transcripts_in(file: Path) -> list[Transcript]:
+    if not file.is_file():
+        return []
+    if not file.name.endswith((".jsonl", ".json")):
+        with open(file, "rb") as opened:
+            is_database = opened.read(len(SQLITE_HEADER)) == SQLITE_HEADER
+        if is_database:
+            sessions = opencode_database.sessions(file)
+            return [DatabaseTranscript(file, session, len(sessions)) for session in sessions]
+    return [Transcript(file)]
