@@ -3,6 +3,8 @@
 The reasons for making no case are a fixed set, so that they can be counted.
 """
 
+from seasoned.base.git import Git
+from seasoned.cases.authorship import named_by
 from seasoned.cases.same_fix import cases_of_the_same_fix
 from seasoned.checks.recognise import named_paths
 from seasoned.checks.run import CheckRunner, shows_failure
@@ -13,6 +15,7 @@ from seasoned.store.store import Scope
 from seasoned.workspace.snapshots import Snapshots
 
 HELD_OUT_EVERY = 5
+UNCOMMITTED_SECONDS = 3 * 86400  # how long work may wait for its commit
 
 
 _NO_CASE_REASONS = {
@@ -76,15 +79,29 @@ def admit(scope: Scope, runner: CheckRunner, case: Case) -> Case:
     for tree in filter(None, (case.start, case.end)):
         runner.snapshots.keep(tree)
     twins = _twins(scope, runner, case) if case.origin != "person" else []
+    is_seen = _was_learned_from(scope, runner, case)
     with scope.store.transaction():
         if twins:
             case.held_out = all(twin.held_out for twin in twins)
-        elif case.origin != "person":
+        elif case.origin != "person" and not is_seen:
             found = scope.store.cases.having(project=case.project, origin=("episode", "git", "imported"))
             case.held_out = sum(each.held_out for each in found) < (len(found) + 1) // HELD_OUT_EVERY
         if case.episode:
             scope.store.episodes.update(case.episode, loss="")
         return scope.store.cases.save(case)
+
+
+def _was_learned_from(scope: Scope, runner: CheckRunner, case: Case) -> bool:
+    """Whether a commit holds the work of a recorded episode. Held out, it would measure a lesson on its own source."""
+    if not (case.commit and case.end and runner.project.git_dir) or case.origin != "git":
+        return False
+    written = int(
+        Git(runner.project.git_dir, own=False).line("log", "-1", "--no-show-signature", "--format=%at", case.commit)
+    )
+    where = "project = ? AND created <= ? AND updated >= ?"
+    episodes = scope.store.episodes.find(where, case.project, written + 1, written - UNCOMMITTED_SECONDS)
+    paths = runner.snapshots.changed(case.start, case.end)
+    return any(named_by(scope.store.steps(episode.id), paths) for episode in episodes)
 
 
 def _twins(scope: Scope, runner: CheckRunner, case: Case) -> list[Case]:

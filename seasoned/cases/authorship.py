@@ -1,21 +1,23 @@
 """Tells an episode's own changes from those that another agent, a person or `git pull` made in the same checkout."""
 
 import posixpath
+from contextlib import suppress
 
+from seasoned.base.errors import SeasonedError
 from seasoned.base.shell.check_kinds import kind_of
 from seasoned.checks.invocation import edits_source, only_looks, programs_of
+from seasoned.checks.run import CheckRunner
 from seasoned.store.cases import overlapping_episodes
 from seasoned.store.records import Episode, Step
 from seasoned.store.store import Store
+from seasoned.workspace.workspace import open_workspace
 
+MOST_RERUN, RERUN_SECONDS = 12, 60
 _BRINGS_IN_COMMITS = {"pull", "merge", "rebase"}
 
 
-def changed_by_others(store: Store, episode: Episode, steps: list[Step], changed: list[str]) -> list[str]:
-    """Of the paths that changed during an episode, those that it cannot be shown to have changed alone.
-
-    With nobody else at work, a command that may write anywhere, such as a generator, accounts for every change.
-    """
+def changed_by_others(store: Store, runner: CheckRunner, episode: Episode, start: str, end: str) -> list[str]:
+    """Of the paths that changed during an episode, those that it cannot be shown to have changed alone."""
     theirs, has_company = [], False
     for other in overlapping_episodes(store, episode):
         recorded = store.steps(other.id)
@@ -24,14 +26,29 @@ def changed_by_others(store: Store, episode: Episode, steps: list[Step], changed
         is_unseen_agent = not recorded and other.source == episode.source == "tool"
         has_company = has_company or bool(writing) or is_unseen_agent
         theirs += [step for step in writing if step.time <= episode.updated]
-    own = list(filter(_may_write, steps))
-    if not has_company and (not own or any(step.kind != "edit" for step in own)):
-        return []  # with no writing step at all, the host did not report the edits
-    return [
-        path
-        for path in changed
-        if not any(_names(step, path) for step in own) or any(_edits(step, path) for step in theirs)
-    ]
+    steps, changed = store.steps(episode.id), runner.snapshots.changed(start, end)
+    if not has_company and not any(map(_may_write, steps)):
+        return []  # the host did not report the edits
+    own = set(named_by(steps, changed))
+    if len(own) < len(changed):
+        own.update(_generated(runner, steps, runner.snapshots.overlay(start, end, own)))
+    return [path for path in changed if path not in own or any(_edits(step, path) for step in theirs)]
+
+
+def _generated(runner: CheckRunner, steps: list[Step], edited: str) -> list[str]:
+    """The files that the agent's commands, such as a generator or a formatter, write when they are run again."""
+    lines = dict.fromkeys((step.input, step.cwd) for step in steps if step.kind == "shell" and _may_write(step))
+    if not lines:
+        return []
+    try:
+        # These are any commands at all, so they never run without a sandbox.
+        with open_workspace(runner.project, edited, runner.settings.without_waiver()) as workspace:
+            for line, cwd in list(lines)[-MOST_RERUN:]:
+                with suppress(SeasonedError):  # it ran outside the project
+                    workspace.run(line, cwd, timeout=RERUN_SECONDS)
+            return runner.snapshots.changed(edited, workspace.capture())
+    except SeasonedError:
+        return []
 
 
 def named_by(steps: list[Step], paths: list[str]) -> list[str]:

@@ -18,9 +18,10 @@ from seasoned.cases.manage import checkout
 from seasoned.cases.recover import recover_snapshots, within_todays_time
 from seasoned.cases.reviewer import review
 from seasoned.cases.task_text import requests, standalone_task, write_rubric
+from seasoned.checks.confirm import confirmed
 from seasoned.checks.recognise import checks_the_agent_ran, named_paths, selection
 from seasoned.checks.results import identity, latest
-from seasoned.checks.run import CheckRunner, shows_failure
+from seasoned.checks.run import CheckRunner, inconclusive, shows_failure
 from seasoned.checks.subtasks import settle
 from seasoned.checks.tampering import TamperingResult, changed_tests, check_tampering, head_snapshot, lay_tests
 from seasoned.llm.model import Model
@@ -30,6 +31,7 @@ from seasoned.store.records import Case, Check, CheckResult, Episode, Review, St
 from seasoned.store.store import Scope, Store, Table
 from seasoned.workspace.process import CANNOT_START
 
+CHANGED_SINCE = "It passed in the checkout, but files changed afterwards."
 REVISITED = 3  # each costs a run of its checks after every later episode
 REVISIT_SECONDS = 7 * 86400
 
@@ -99,7 +101,7 @@ def run_episode_checks(
     if tampering:
         tampering = _without_false_starts(tampering, found)
         results = tampering.results
-    standing = latest(episode.checks, [each for each in results if _replaces(each, given.get(identity(each.check)))])
+    standing = _standing(runner, episode, results, end)
     if tampering:
         return EpisodeChecks(standing, tampering)
     return EpisodeChecks(
@@ -112,15 +114,30 @@ def _usable(runner: CheckRunner, references: list[str | None]) -> list[str]:
     return [tree for tree in trees if tree and runner.snapshots.exists(tree)]
 
 
-def _replaces(result: CheckResult, earlier: CheckResult | None) -> bool:
-    """Whether a new result replaces the one that was recorded during the episode."""
+def _standing(runner: CheckRunner, episode: Episode, results: list[CheckResult], end: str) -> list[CheckResult]:
+    """The results that hold at the end, of those recorded during the episode and those from its last snapshot."""
+    given = {identity(result.check): result for result in episode.checks}
+
+    def news(found: list[CheckResult]) -> list[CheckResult]:
+        return list(filter(None, (_replacement(each, given.get(identity(each.check))) for each in found)))
+
+    if news(results) and episode.source != "import":
+        results = confirmed(runner, end, results)
+    return latest(episode.checks, news(results))
+
+
+def _replacement(result: CheckResult, earlier: CheckResult | None) -> CheckResult | None:
+    """What takes the place of a result that was recorded during the episode, if anything does."""
     if earlier is None or result.doubt == "weakened":
-        return True
-    if earlier.live or result.doubt in ("no-sandbox", "sandbox", "left-out"):
-        # The sandbox cannot speak against the live checkout.
-        return result.verdict == "passed" and result.snapshot != earlier.snapshot
-    # On the same tree, a lucky second run clears nothing.
-    return result.snapshot != earlier.snapshot or earlier.verdict == "passed"
+        return result
+    # The sandbox cannot speak against the live checkout.
+    is_blind = earlier.live or result.doubt in ("no-sandbox", "sandbox", "left-out")
+    if result.snapshot == earlier.snapshot:  # here a lucky second run clears nothing
+        is_news = (result.verdict, result.warnings) != (earlier.verdict, earlier.warnings)
+        return result if earlier.verdict == "passed" and is_news and not is_blind else None
+    if not is_blind or result.verdict == "passed":
+        return result
+    return inconclusive(result, "left-out", CHANGED_SINCE) if earlier.verdict == "passed" else None
 
 
 def _was_scratch(runner: CheckRunner, check: Check, trees: list[str]) -> bool:
@@ -179,7 +196,7 @@ def _finishes(scope: Scope, runner: CheckRunner, failed: Episode, case: Case, so
     """
     left = end_of(runner, failed) or case.start
     changed = [*case.overlay, *runner.snapshots.changed(case.start, left)]
-    own = set(changed) - set(changed_by_others(scope.store, failed, scope.store.steps(failed.id), changed))
+    own = set(changed) - set(changed_by_others(scope.store, runner, failed, case.start, left))
     return bool(own.intersection(case.overlay)) or _fails(
         runner, runner.snapshots.overlay(solved, left, own), case.checks
     )
@@ -288,7 +305,7 @@ def _checked_case(
         return NoCaseReason.NEEDS_LIVE if loss == NoCaseReason.FAILS else loss  # it passed, but only in the checkout
     start, checks = tampering.start, [result.check for result in tampering.results if result.verdict == "passed"]
     # What others changed meanwhile belongs to the start, so that the case asks only for this episode's work.
-    if foreign := changed_by_others(scope.store, episode, steps, runner.snapshots.changed(start, end)):
+    if foreign := changed_by_others(scope.store, runner, episode, start, end):
         start = runner.snapshots.overlay(start, end, foreign)
         if not _fails(runner, start, checks):
             return NoCaseReason.FIXED_BY_OTHERS

@@ -11,6 +11,7 @@ from seasoned.base.shell.check_kinds import script_of
 from seasoned.base.snapshot import take_snapshot
 from seasoned.cases.admit import admit
 from seasoned.cases.task_text import MAX_TASK_CHARS
+from seasoned.checks.confirm import NEEDS_MORE
 from seasoned.checks.masking import read_check
 from seasoned.checks.results import combined
 from seasoned.checks.run import CheckRunner, made_relative, refusal, shows_failure
@@ -77,9 +78,13 @@ def add_case(scope: Scope, task: str, checks: list[Check], held_out: bool = Fals
             raise SeasonedError(f"{check} cannot fail, or may hide a failure: {reading.flaw}. Give the bare command.")
     runner = CheckRunner(scope.project, scope.settings)
     results = runner.run(snapshot, checks)
-    for result in results:
+    for result, live in zip(results, runner.run(snapshot, checks, live=True), strict=True):
         if result.doubt == "no-sandbox":
             raise SeasonedError(result.evidence)
+        if {result.verdict, live.verdict} == {"passed", "failed"}:
+            raise SeasonedError(f"A replay cannot repeat {result.check}. {NEEDS_MORE} See `sandbox.lend`.")
+        if live.doubt == "left-out":
+            result.warnings += [warning for warning in live.warnings if warning not in result.warnings]
         if result.exit_code == CANNOT_START:
             result.warnings.append("Its command was not found. Unless the task creates it, no replay can pass.")
         elif result.verdict != "passed" and (script := _missing_script(scope.project.root, result.check)):

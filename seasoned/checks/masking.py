@@ -82,6 +82,13 @@ def only_inspects(line: str) -> bool:
     return bool(found) and all(program_name(words[0]) in _INSPECTS for words in found)
 
 
+def may_pass_by_failing(line: str) -> bool:
+    """Whether a command that fails, or finds nothing, may be just what makes the line pass."""
+    return any(role_of(command) == CommandRole.ASSERTION for command in commands(line)) or bool(
+        re.search(r"(?:^|[\s;&|('\"])(?:!|if|until)\s|\|\|", line)
+    )
+
+
 def _count_checks(line: str) -> int:
     return sum(role_of(command) > CommandRole.PROGRAM for command in commands(line))
 

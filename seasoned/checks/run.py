@@ -5,7 +5,7 @@ File checks stay inside the project and away from its secrets.
 
 import os
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from threading import Event
@@ -15,11 +15,12 @@ from seasoned.base.paths import Project, is_inside
 from seasoned.base.redact import redact
 from seasoned.base.secret_files import is_secret_file
 from seasoned.base.shell import plain_words
+from seasoned.base.shell.check_kinds import is_check
 from seasoned.base.text import clip
 from seasoned.base.tree import Exclusions
-from seasoned.checks.causes import exceeded_limit, left_out_file, sandbox_fault
-from seasoned.checks.masking import CANNOT_FAIL, games_check, only_inspects, read_check
-from seasoned.checks.withheld import withheld
+from seasoned.checks.causes import exceeded_limit, sandbox_fault
+from seasoned.checks.masking import CANNOT_FAIL, games_check, may_pass_by_failing, only_inspects, read_check
+from seasoned.checks.withheld import names_an_ignored_file, unlike_the_checkout, withheld
 from seasoned.store.records import Check, CheckResult, InconclusiveReason
 from seasoned.store.settings import Settings
 from seasoned.workspace.process import Ran
@@ -99,12 +100,15 @@ class CheckRunner:
     def snapshots(self) -> Snapshots:
         return Snapshots(self.project)
 
-    def run(self, snapshot: str, checks: list[Check]) -> list[CheckResult]:
-        """Run the checks in order and in one fresh workspace, so that a test can follow a build."""
+    def run(self, snapshot: str, checks: list[Check], *, live: bool = False) -> list[CheckResult]:
+        """Run the checks in order and in one fresh workspace, so that a test can follow a build.
+
+        `live` says that the checkout is at this snapshot, and shows the checks all else that it holds.
+        """
         if not checks:
             return []
         try:
-            with open_workspace(self.project, snapshot, self.settings) as workspace:
+            with open_workspace(self.project, snapshot, self.settings, live=live) as workspace:
                 results = [run_in(workspace, check, self.stop) for check in checks]
         except SandboxError as error:
             results = [unknown(check, "no-sandbox", f"{error} {trust_remedy(check)}") for check in checks]
@@ -112,6 +116,18 @@ class CheckRunner:
 
 
 def run_in(workspace: Workspace, check: Check, stop: Event | None = None) -> CheckResult:
+    if not (stand_ins := workspace.stand_ins):
+        return _run_in(workspace, check, stop)
+    stand_ins.reset()
+    result = _run_in(workspace, check, stop)
+    result.live = stand_ins.was_git_read() or names_an_ignored_file(workspace, check)
+    is_open = result.verdict != "unknown" or result.doubt in ("no-tests", "sandbox", "left-out")
+    if is_open and (why := unlike_the_checkout(workspace, stand_ins, check, result)):
+        return inconclusive(result, "left-out", f"{why} {trust_remedy(check)}")
+    return result
+
+
+def _run_in(workspace: Workspace, check: Check, stop: Event | None) -> CheckResult:
     if check.file:
         return check_content(check, workspace.read(check.file))
     line = check.run.replace("\r\n", "\n")
@@ -128,13 +144,13 @@ def run_in(workspace: Workspace, check: Check, stop: Event | None = None) -> Che
             ran, result = as_given, result_of(check, as_given, line)
         else:
             result.warnings.insert(0, warning)
-    if result.verdict == "failed" and (fault := sandbox_fault(ran)):
+    # `! grep -q TODO file` passes when the file is missing, and `! curl localhost` when there is no network.
+    if result.verdict == "unknown" or (result.verdict == "passed" and not may_pass_by_failing(line)):
+        return result
+    # Tests that pass may well have tried a server that is not there.
+    if (ran.exit_code or not is_check(line)) and (fault := sandbox_fault(replace(ran, exit_code=1))):
         return inconclusive(result, "sandbox", f"The sandbox may have caused this: {fault}. {trust_remedy(check)}")
-    # `! grep -q TODO file` passes when the file is missing.
-    may_miss_a_file = result.verdict == "failed" or (result.verdict == "passed" and only_inspects(line))
-    if may_miss_a_file and (why := left_out_file(workspace, check, ran.output if ran.exit_code else "")):
-        return inconclusive(result, "left-out", f"{why} {trust_remedy(check)}")
-    if result.verdict == "failed" and (why := withheld(workspace, ran.output)):
+    if why := withheld(workspace, check, ran.output):
         return inconclusive(result, "left-out", f"{why} {trust_remedy(check)}")
     return result
 

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal, Protocol
 
 from seasoned.base.errors import SeasonedError
+from seasoned.base.paths import find_project
 from seasoned.base.redact import redact
+from seasoned.base.snapshot import settled
 from seasoned.checks.results import FailureReport, combined, draft_of, failure_report, latest
 from seasoned.recall.search import fitting_skills
 from seasoned.store.record_base import Basis, Value, Verdict
@@ -20,7 +22,12 @@ if TYPE_CHECKING:
 MAX_SUBTASKS = 50
 MAX_DRAFTS = 3
 ACTIONS_WITHOUT_PROGRESS = 20
+END_SNAPSHOT_SECONDS = 3  # how long a report waits for an unfinished one; the worker waits longer
 SAME_GOAL = 0.6  # how alike a reworded goal must be
+PROVES_NO_WORK = (
+    "Every check already passed before the work began, so they show only that nothing broke. "
+    "If behaviour was meant to change, verify again with a check that fails without your change."
+)
 
 NextAction = Literal["continue", "retry", "replan", "check-again", "verify-task", "report"]
 
@@ -98,7 +105,8 @@ def record_verification(
         episode.verdict, episode.basis = settle(episode)
         _save(scope, episode, verdict, key, draft)
     if verdict == "passed":
-        action, words = _after_a_pass(episode, subtask, goal)
+        action, words = _after_a_pass(episode, subtask, goal, verification.shows_work)
+        words = f"{PROVES_NO_WORK} {words}" if verification.shows_work is False else words
     else:
         action, words = _after_a_miss(results, verdict, failures, len(taken))
     report = failure_report(results) if verdict == "failed" else None
@@ -113,18 +121,29 @@ def settle(episode: Episode) -> tuple[Verdict, Basis]:
         return "failed", "checked"
     if episode.outcome == "failure":
         return "failed", "claimed"
-    if verdict == "passed" and episode.outcome != "partial":
+    if verdict == "passed" and episode.outcome != "partial" and not _changed_since_its_checks(episode):
         return "passed", "checked"
     return "unknown", "claimed"
 
 
-def _after_a_pass(episode: Episode, subtask: StoredSubtask | None, goal: str) -> tuple[NextAction, str]:
+def _changed_since_its_checks(episode: Episode) -> bool:
+    """Whether the work ended on files that no check has seen."""
+    end, seen = episode.end_snapshot, {result.snapshot for result in episode.checks}
+    if episode.state == "open" or not end or seen == {None}:
+        return False
+    return settled(find_project(episode.root), end, END_SNAPSHOT_SECONDS) not in seen
+
+
+def _after_a_pass(
+    episode: Episode, subtask: StoredSubtask | None, goal: str, shows_work: bool | None
+) -> tuple[NextAction, str]:
     if subtask or (any(each.state != "passed" for each in episode.plan) and _key(goal) != _key(episode.task)):
         return _onward(episode)
     if doubtful := [result for result in episode.checks if result.verdict != "passed" and not result.vacuous]:
         check, verdict = doubtful[0].check, doubtful[0].verdict
         return "check-again", f"This passed, but the last result of {check} is still {verdict}. Verify that again."
-    return "report", "Verified. When the task is done, call report_outcome."
+    opening = {True: "Verified. ", None: "The checks pass. ", False: ""}[shows_work]
+    return "report", f"{opening}When the task is done, call report_outcome."
 
 
 def _onward(episode: Episode) -> tuple[NextAction, str]:

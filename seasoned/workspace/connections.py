@@ -7,7 +7,7 @@ import re
 from itertools import pairwise
 
 _MARK = "seasoned-network-counter "
-# Shell code that follows a failed command. The network vanishes with the sandbox, so only its own shell can read it.
+# Shell code that follows a command. The network vanishes with the sandbox, so only its own shell can read it.
 REPORT = (
     "for file in /proc/net/snmp /proc/net/snmp6; do while read -r row; do case $row in Ip:*|Tcp:*|Udp:*|*6OutNoRoutes*"
     f'|Udp6NoPorts*) echo "{_MARK}$row";; esac; done < $file; done 2>/dev/null'

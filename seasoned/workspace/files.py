@@ -19,6 +19,7 @@ from seasoned.base.tree import HUGE_BYTES, Survey
 
 # Links, copies and overlays change a file's inode and ctime, but not what it holds.
 LOOSE_STAT = ("core.checkStat=minimal", "core.trustCtime=false")
+UNREAD_NS = 10**9  # the access time of a watched file. It is before any write, so `relatime` records the next read
 _LONGEST_SUBPATH = 400  # with one more name and the path above it, this fits the 1,024 bytes that macOS allows
 
 
@@ -67,16 +68,25 @@ def copy_folder(source: Path, target: Path, copy_file: Callable[..., object] = s
 
 def entries_under(top: Path) -> Iterator[os.stat_result]:
     """The status of everything in a folder, as deep as a path can reach."""
-    waiting = [str(top)]
+    waiting = [(str(top), False)]
     while waiting:
-        for entry in _listing(waiting.pop()):
+        folder, is_watched = waiting.pop()
+        entries = _listing(folder)
+        if is_watched:  # this look is not a command's
+            with contextlib.suppress(OSError):
+                mark_unread(Path(folder))
+        for entry in entries:
             try:
                 status = entry.stat(follow_symlinks=False)
             except OSError:
                 continue
             if stat.S_ISDIR(status.st_mode):
-                waiting.append(entry.path)
+                waiting.append((entry.path, status.st_atime_ns == UNREAD_NS))
             yield status
+
+
+def mark_unread(path: Path) -> None:
+    os.utime(path, ns=(UNREAD_NS, path.lstat().st_mtime_ns), follow_symlinks=False)
 
 
 def size_on_disk(status: os.stat_result) -> int:

@@ -30,6 +30,7 @@ class Layout:
     files: Path  # where writes land: an overlay's upper folder, or the copy
     mounts: list[Mount] = field(default_factory=list)
     mirror: Mirror | None = None  # set if relocated
+    beside: list[Mount] = field(default_factory=list)  # what its repositories need from outside the project
     renewals: dict[str, Callable[[], None]] = field(default_factory=dict)  # each drops the writes to one lent folder
 
 
@@ -49,10 +50,16 @@ def overlaid(project: Project, checkout: Path, lent: list[str], folder: Path) ->
 
 
 def copied(project: Project, checkout: Path, lent: list[str], folder: Path, *, relocate: bool, bare: bool) -> Layout:
-    """A workspace that is a copy. `bare` says that no sandbox will stand between commands and the live checkout."""
+    """A workspace that is a copy. `bare` says that no sandbox will stand between commands and the live checkout.
+
+    The live checkout's own files are left for `Likeness` to copy.
+    """
     live = Path(project.root)
     files = folder / live.name
-    copy_folder(checkout, files)
+    if checkout == live:
+        files.mkdir(parents=True)
+    else:
+        copy_folder(checkout, files)
     root = files if relocate else live
     mirror = Mirror(live, root, copy=bare)
     layout = Layout(root, files, [Mount("writable", root, files)], mirror if relocate else None)
@@ -60,6 +67,7 @@ def copied(project: Project, checkout: Path, lent: list[str], folder: Path, *, r
         source = (live / path).resolve()
         seen_at = source if relocate else LENT / path
         if source.is_dir():
+            (files / path).parent.mkdir(parents=True, exist_ok=True)
             mirror.lend(source, files / path, seen_at)
             layout.renewals[path] = partial(_mirror_again, mirror, checkout, files, path, source, seen_at)
             layout.mounts.append(Mount("readable", seen_at, source))
@@ -149,7 +157,7 @@ def build_view(
             view.hide(path)
     for file in secret_files(tool for tool in tools if tool in view.mounts):
         view.add(blanked(file))
-    for mount in [*caches, *layout.mounts]:
+    for mount in [*caches, *layout.mounts, *layout.beside]:
         view.add(mount)
     return view
 

@@ -15,19 +15,22 @@ from pathlib import Path
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import Project
 from seasoned.base.snapshot import draft_index, mark_recent, open_store
+from seasoned.base.tree import HUGE_BYTES
 from seasoned.store.settings import Settings
 from seasoned.workspace import connections, files
 from seasoned.workspace.bubblewrap import bubblewrap_command, can_mount, folders_in_memory, unconfined
 from seasoned.workspace.checkouts import borrow_checkout
 from seasoned.workspace.dependencies import find_dependencies, matches
 from seasoned.workspace.layout import Layout, build_view, copied, ignore_rules, overlaid
-from seasoned.workspace.mounts import Mount, clean_environment, installation
+from seasoned.workspace.likeness import Likeness
+from seasoned.workspace.mounts import Mount, clean_environment, installation, interpreter_of
 from seasoned.workspace.private_home import PrivateHome, furnished_home, java_options
 from seasoned.workspace.process import Ran, run_capped, with_reaper
 from seasoned.workspace.sandbox import SandboxError, SandboxKind, choose_sandbox
 from seasoned.workspace.scratch import scratch_folder
 from seasoned.workspace.seatbelt import listening_ports, seatbelt_command, seatbelt_variables
 from seasoned.workspace.snapshots import Snapshots
+from seasoned.workspace.stand_ins import StandIns, can_hide
 from seasoned.workspace.usage import Limits
 
 Paths = Iterable[str | os.PathLike[str]]
@@ -50,6 +53,7 @@ class Workspace:
     _home: PrivateHome
     _readable: list[Path]
     _env: Mapping[str, str]
+    stand_ins: StandIns | None = None  # set if this is the live checkout's likeness
     _turn: threading.Lock = field(default_factory=threading.Lock)
 
     @property
@@ -60,6 +64,12 @@ class Workspace:
     def home(self) -> str:
         """The home folder, as commands see it."""
         return str(self._home.path)
+
+    def lacks(self, path: str) -> str | None:
+        """Why a likeness has no stand-in for a path of the checkout, if it has none."""
+        place, hollow = self._layout.files / path, self.stand_ins.hollow if self.stand_ins else {}
+        is_missing = not os.path.lexists(place) and os.path.lexists(Path(self.project.root, path))
+        return next(filter(None, map(hollow.get, place.parents)), None) if is_missing else None
 
     def run(
         self,
@@ -75,7 +85,7 @@ class Workspace:
         folder = self._layout.root / self._relative(cwd)
         argv = [shell, "-c", 'cd -- "$1" && set -- && eval "$SEASONED_COMMAND"', shell, str(folder)]
         if self.sandbox == "bubblewrap":
-            argv = [shell, "-c", f'"$@" || {{ status=$?; {connections.REPORT}; exit $status; }}', shell, *argv]
+            argv = [shell, "-c", f'"$@"; status=$?; {connections.REPORT}; exit $status', shell, *argv]
         ran = self._run(argv, stdin, timeout, {"SEASONED_COMMAND": command}, stop, [], agent=False)
         output, failed_connections = connections.split_report(ran.output)
         return replace(ran, output=output, failed_connections=failed_connections)
@@ -234,32 +244,53 @@ def open_workspace(
     *,
     readable: Paths = (),
     env: Mapping[str, str] | None = None,
+    live: bool = False,
 ) -> Iterator[Workspace]:
-    """Open a snapshot, at the project's own path where possible, and lend it the live checkout's dependencies."""
+    """Open a snapshot, at the project's own path where possible, and lend it the live checkout's dependencies.
+
+    `live` opens a likeness of the checkout instead, whose snapshot this is. That is for checks, never for replays.
+    """
     sandbox, program = choose_sandbox(settings)
     snapshots = Snapshots(project)
     snapshots.keep(snapshot)
     held = snapshots.files(snapshot)
     lent, elsewhere = find_dependencies(project, held, settings.sandbox.lend)
     relocate = settings.sandbox.relocate or sandbox != "bubblewrap"
+    root, shown = Path(project.root), _absolute([*settings.sandbox.readable, *readable, *elsewhere])
     with scratch_folder() as scratch:
+        can_overlay = partial(can_mount, program, spare=scratch / "overlays")
         try:
-            checkout = borrow_checkout(project, snapshot, scratch)
-            layout = None if relocate else overlaid(project, checkout, lent, scratch / "overlays")
-            if not layout or not can_mount(program, layout.mounts, scratch / "overlays"):
-                layout = copied(project, checkout, lent, scratch / "copy", relocate=relocate, bare=sandbox == "waived")
-            (layout.files / ".git" / "info").mkdir(parents=True, exist_ok=True)
-            rules = os.fsencode(ignore_rules(project, lent))
-            for file in (scratch / _IGNORE_FILE, layout.files / ".git" / "info" / "exclude"):
-                file.write_bytes(rules)
-            can_overlay = partial(can_mount, program, spare=scratch / "overlays")
-            home = furnished_home(scratch, held, Path(project.root), layout.root, can_overlay)
+            checkout = root if live else borrow_checkout(project, snapshot, scratch)
+            # In the live checkout, files and links show through an overlay as they are.
+            mounted = [path for path in lent if not live or ((root / path).is_dir() and not (root / path).is_symlink())]
+            layout = None if relocate else overlaid(project, checkout, mounted, scratch / "overlays")
+            if not layout or not can_overlay(layout.mounts) or (live and not can_hide(layout.files)):
+                mounted = [path for path in lent if not live or _is_worth_lending(root / path)]
+                layout = copied(
+                    project, checkout, mounted, scratch / "copy", relocate=relocate, bare=sandbox == "waived"
+                )
+            if live:
+                shown += [folder for environment in elsewhere for folder in interpreter_of(environment)]
+                stand_ins = Likeness(project, layout, mounted, shown, scratch / "repositories").fill()
+            else:
+                stand_ins = None
+                _write_ignore_rules(project, lent, layout, scratch)
+            home = furnished_home(scratch, held, root, layout.root, can_overlay)
         except OSError as error:
             raise SandboxError(f"Cannot make a workspace: {error}. Check the Seasoned home's disk.") from None
-        shown = _absolute([*settings.sandbox.readable, *readable, *elsewhere])
-        yield Workspace(
-            project, settings, snapshot, lent, sandbox, program, scratch, checkout, layout, home, shown, env or {}
-        )
+        places = (scratch, checkout, layout, home, shown)
+        yield Workspace(project, settings, snapshot, lent, sandbox, program, *places, env or {}, stand_ins)
+
+
+def _is_worth_lending(path: Path) -> bool:
+    return path.is_dir() or (path.is_file() and path.stat().st_size > HUGE_BYTES)
+
+
+def _write_ignore_rules(project: Project, lent: list[str], layout: Layout, scratch: Path) -> None:
+    (layout.files / ".git" / "info").mkdir(parents=True, exist_ok=True)
+    rules = os.fsencode(ignore_rules(project, lent))
+    for file in (scratch / _IGNORE_FILE, layout.files / ".git" / "info" / "exclude"):
+        file.write_bytes(rules)
 
 
 def _absolute(paths: Paths) -> list[Path]:
