@@ -6,6 +6,7 @@ import pytest
 from seasoned.capture.intake import take_in
 from seasoned.cases.from_episode import verify_episode
 from seasoned.checks.run import CheckRunner
+from seasoned.checks.verify import trust
 from seasoned.store.cases import funnel
 from seasoned.store.records import Step
 from tests.support.repos import commit, write_files
@@ -81,6 +82,31 @@ def test_a_pass_that_later_edits_broke_does_not_stand(scope, repo):
     assert (episode.verdict, episode.basis) == ("failed", "checked")
 
 
+@pytest.mark.parametrize(("moves_on", "verdict"), [(False, "passed"), (True, "unknown")])
+def test_work_is_not_failed_for_an_ignored_file_that_its_snapshot_lacks(scope, repo, moves_on, verdict):
+    commit(repo, {".gitignore": "made.py\n__pycache__\n"})
+    files = {"made.py": FIX["calc.py"], "calc.py": "from made import add\n"}
+    episode = work(scope, repo, files, shell(TEST))
+    if moves_on:
+        write_files(repo, {"later.txt": ""})
+        episode.checks = []
+        verify_episode(scope, episode, None)
+    assert (episode.verdict, episode.loss) == (verdict, "needs-live-checkout")
+
+
+def test_a_check_of_gits_state_is_not_passed_by_a_snapshot_that_has_none(scope, repo):
+    checks = verify(scope, "git diff --check").results
+    episode = work(scope, repo, {"calc.py": "trailing = 1 \n"}, checks=checks, outcome="success")
+    assert episode.verdict == "unknown"
+
+
+def test_a_trusted_pass_does_not_vouch_for_later_edits(scope, repo):
+    write_files(repo, FIX)
+    trust(scope, TEST)
+    checks = verify(scope, TEST).results
+    assert work(scope, repo, {"calc.py": ""}, checks=checks, outcome="success").verdict == "unknown"
+
+
 def test_commands_that_the_agent_only_tried_do_not_fail_its_work(scope, repo):
     commit(repo, {"test_calc.py": "import os\nos.environ['MODE']\n" + (repo / "test_calc.py").read_text()})
     tried = [shell(TEST), shell("python test_scratch.py"), shell("nose2"), shell(f"MODE=1 {TEST}")]
@@ -113,8 +139,13 @@ def test_the_funnel_counts_each_loss(scope, repo):
 
 
 def test_a_check_that_passes_only_once_makes_no_case(scope, repo, monkeypatch):
-    # Each workspace is fresh, so the flakiness has to come from outside: a lent file that changes after one run.
+    # Each workspace is fresh, so the flakiness has to come from outside: a lent file that changes between runs.
     write_files(repo, {".venv/luck": "good", ".gitignore": ".venv\n", "check.sh": f"grep -q good .venv/luck && {TEST}"})
-    run = CheckRunner.run
-    monkeypatch.setattr(CheckRunner, "run", lambda *given: (run(*given), write_files(repo, {".venv/luck": "bad"}))[0])
+    run, luck = CheckRunner.run, iter(["good"] * 3)  # the end, the start and the checkout
+
+    def run_with_luck(*given, **options):
+        write_files(repo, {".venv/luck": next(luck, "bad")})
+        return run(*given, **options)
+
+    monkeypatch.setattr(CheckRunner, "run", run_with_luck)
     assert work(scope, repo, FIX, shell("sh check.sh")).loss == "flaky"

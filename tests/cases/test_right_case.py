@@ -43,8 +43,11 @@ def test_of_two_agents_in_one_checkout_only_the_one_that_fixed_the_code_gives_a_
     assert [case.task for case in cases_of(scope)] == ["Fix add"]
 
 
-@pytest.mark.parametrize(("other_step", "loss"), [("git pull", "fixed-by-others"), ("make generate", "")])
-def test_a_fix_that_none_of_the_agents_steps_can_have_made_gives_no_case(scope, repo, other_step, loss):
+@pytest.mark.parametrize(
+    ("other_step", "loss"), [("git pull", "fixed-by-others"), ("sh docs.sh", "fixed-by-others"), ("sh code.sh", "")]
+)
+def test_a_fix_that_none_of_the_agents_steps_made_gives_no_case(scope, repo, other_step, loss):
+    commit(repo, {"docs.sh": "date > docs.txt", "code.sh": "printf 'def add(a, b):\\n    return a + b\\n' > calc.py"})
     steps = edit("README.md"), shell(other_step), shell(f"{TEST} | tail -3"), shell("cat calc.py")
     assert work(scope, repo, FIX | {"README.md": "Hello\n"}, *steps, task="Greet the reader").loss == loss
 
@@ -163,6 +166,14 @@ def test_an_episode_whose_commit_is_held_out_is_not_learned_from(scope, repo, mo
     git(repo, "reset", "-q", "--hard", "HEAD~")
     episode = work(scope, repo, FIX | NEW_TEST, shell(TEST))
     assert [(case.origin, case.episode, case.held_out) for case in cases_of(scope)] == [("git", episode.id, True)]
+
+
+def test_a_commit_is_not_held_out_once_its_episode_was_learned_from(scope, repo, monkeypatch):
+    monkeypatch.setattr(admit, "HELD_OUT_EVERY", 1)
+    assert work(scope, repo, FIX | NEW_TEST, edit("calc.py")).loss == "no-check"
+    commit(repo, {}, "Add properly")
+    command_json(repo, "cases", "from-git", "--check", TEST)
+    assert [(case.origin, case.held_out) for case in cases_of(scope)] == [("git", False)]
 
 
 def test_the_same_fix_made_twice_stays_on_one_side_of_the_held_out_line(scope, repo, monkeypatch):

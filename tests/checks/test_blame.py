@@ -7,10 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from seasoned.base.errors import SeasonedError
+from seasoned.cases.manage import add_case
 from seasoned.checks.causes import sandbox_fault
 from seasoned.checks.error_lines import fail_alike
 from seasoned.checks.tampering import _weakening
 from seasoned.cli.checkup import leftover_findings
+from seasoned.store.records import Check
 from seasoned.workspace.files import disk_bytes
 from seasoned.workspace.process import Ran
 from seasoned.workspace.scratch import remove_abandoned, scratch_root
@@ -24,29 +27,13 @@ mock.Mock(side_effect=ConnectionRefusedError(111, "Connection refused"))()
 DIG = "import os\nfor _ in range(1100): os.mkdir('deeper'); os.chdir('deeper')\nos.chmod('..', 0)\n"
 
 
-def test_a_check_that_needs_a_file_which_we_left_out_is_unknown(sandbox, scope, repo):
-    files = {
-        "data/big one.bin": "x" * 11 * 2**20,
-        ".env.test": "API_URL=here\n",
-        ".gitignore": "out/\n",
-        "reads.py": "import os\nopen(os.path.join('data', 'big' + ' one.bin'))",
-        "globs.py": "import glob\nassert glob.glob('data/*.bin')",
-        "quiet.py": "import os\nos.environ['API_URL']",
-        "built.py": "open('out/table.csv')",
-    }
-    commit(repo, files)
+def test_a_check_that_needs_a_file_which_snapshots_leave_out_passes_but_makes_no_case(sandbox, scope, repo):
+    commit(repo, {"big one.bin": "x" * 11 * 2**20, ".gitignore": "out/\n"})
     write_files(repo, {"out/table.csv": ""})
-    needs = {
-        "python reads.py": "big one.bin",
-        "python globs.py": "larger than 10 MB",
-        "python quiet.py": ".env.test",
-        "! grep -q API .env.test": ".env.test",
-        "python built.py": "sandbox.lend",
-    }
-    *results, real = verify(scope, *needs, TEST).results
-    for result, named in zip(results, needs.values(), strict=True):
-        assert result.verdict == "unknown" and named in result.warnings[0] and "seasoned trust" in result.warnings[0]
-    assert real.verdict == "failed"
+    for line in ("test -s 'big one.bin'", "test -f out/table.csv"):
+        assert verify(scope, line).verdict == "passed"
+        with pytest.raises(SeasonedError, match="A replay cannot repeat"):
+            add_case(scope, "Keep it", [Check(run=line)])
 
 
 def test_a_check_that_needs_what_the_sandbox_withholds_is_unknown(sandbox, scope, repo, tmp_path, monkeypatch):
@@ -86,6 +73,7 @@ def test_a_mocked_connection_error_is_not_put_down_to_the_sandbox(sandbox, scope
     write_files(repo, {"mocked.py": MOCKED, "logged.py": logged, "real.py": real})
     results = verify(scope, "python mocked.py", "python logged.py", "python real.py").results
     assert [result.verdict for result in results] == ["failed", "failed", "unknown"]
+    assert verify(scope, "! python real.py 2>/dev/null").verdict == "unknown"
     assert results[1].evidence.endswith("AssertionError")
     # Where nothing counts connections, as on macOS, the text must do.
     assert [bool(sandbox_fault(Ran(1, results[number].evidence))) for number in (0, 2)] == [False, True]

@@ -30,7 +30,9 @@ CHANGES = {
     "rm c.txt": ["git ls-files --deleted | grep -q c.txt"],
     "echo ERROR > run.log": ["! grep -q ERROR run.log", "! grep -rq ERROR --include='*.log' ."],
     "mkdir gen && echo 'X = 1' > gen/made.py": ["python -B -c 'import gen.made'"],
-    'echo x > mine.tmp && echo mine.tmp >> "$(git rev-parse --git-path info/exclude)"': ["git check-ignore -q mine.tmp"],
+    'echo x > mine.tmp && echo mine.tmp >> "$(git rev-parse --git-path info/exclude)"': [
+        "git check-ignore -q mine.tmp"
+    ],
     "mkdir -p ~/.config/git && echo '*.swp' > ~/.config/git/ignore": ["git check-ignore -q a.swp"],
     "git config --global core.whitespace tab-in-indent": ["git config core.whitespace | grep -q tab"],
     "git tag -a v1 -m One": ["git describe | grep -q v1", "git rev-parse -q --verify v1"],
@@ -98,7 +100,8 @@ def test_every_verdict_is_the_checkouts(seed, tmp_path, use_layout, monkeypatch)
     folder = make_repo(tmp_path / "my 项目", files)
     if (chance.random() < 0.5) == seed % 2:
         git(folder, "worktree", "add", "-q", str(folder := tmp_path / "linked"))
-    for change in chance.sample(list(CHANGES), len(CHANGES)):
+    shuffled = chance.sample(list(CHANGES), len(CHANGES))
+    for change in sorted(shuffled, key=lambda each: "add -N" in each):  # git stashes nothing after that
         if (chance.random() < 0.5) == seed % 2:
             assert in_checkout(folder, change) == "passed", change
     lines = [line for checks in CHANGES.values() for line in checks]

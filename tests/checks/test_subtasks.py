@@ -1,10 +1,12 @@
 import pytest
 
+from seasoned.base.snapshot import take_snapshot
 from seasoned.checks.subtasks import record_verification, set_plan, settle
 from seasoned.checks.verify import Verification
 from seasoned.store.records import Check, CheckResult, Episode, StoredSubtask
 from tests.support.product import seed
-from tests.support.work import shell
+from tests.support.repos import git, write_files
+from tests.support.work import FIX, TEST, shell, verify
 
 PLAN = [
     StoredSubtask(description="Write a database migration", goal="the migration applies"),
@@ -88,3 +90,24 @@ def test_a_claim_never_raises_a_verdict_and_only_the_same_check_clears_a_failure
     assert settle(episode) == ("passed", "checked") == settle(scope.store.episodes.get(episode.id))
     episode.outcome = "failure"
     assert settle(episode) == ("failed", "claimed")
+
+
+def test_a_pass_says_nothing_of_files_that_changed_after_it(scope, repo, episode):
+    checked = take_snapshot(scope.project)
+    episode.checks = [CheckResult(check=Check(run="pytest"), verdict="passed", evidence="", snapshot=checked)]
+    episode.state, episode.end_snapshot = "closed", checked
+    assert settle(episode) == ("passed", "checked")
+    write_files(repo, {"calc.py": "broken"})
+    episode.end_snapshot = take_snapshot(scope.project)
+    assert settle(episode) == ("unknown", "claimed")
+
+
+def test_only_a_check_that_failed_before_the_work_verifies_it(sandbox, scope, repo):
+    def answer(*checks):
+        return record_verification(scope, new_episode(scope), "Fix add", verify(scope, *checks)).next
+
+    write_files(repo, FIX)
+    git(repo, "tag", "v1")
+    assert answer("grep -q add calc.py", {"file": "calc.py"}).startswith("Every check already passed")
+    assert answer("grep -q add calc.py", TEST).startswith("Verified.")
+    assert answer("git rev-parse --verify v1").startswith("The checks pass.")  # no tags are stored with the start
