@@ -106,7 +106,7 @@ class _Reader:
             return
         file.followed[place.host, bool(scope)] = depth
         if file.imports is None:
-            file.imports = list(dict.fromkeys(_imports(file.text)))[:MOST_IMPORTS]
+            file.imports = list(dict.fromkeys(_imports(file.text[:LONGEST_TEXT])))[:MOST_IMPORTS]
         real = Path(os.path.realpath(place.path))
         within = Path(self._root) if real.is_relative_to(self._root) else place.within
         for written in file.imports:

@@ -10,7 +10,7 @@ from seasoned.base.paths import DATABASE, find_project, locations
 from seasoned.store.store import Scope
 
 MADE_IN = "/tmp/seasoned-fixture"
-OWN_SENTENCES = ("reason", "summary", "rationale")
+OWN_SENTENCES = ("reason", "summary", "rationale", "diff", "when")
 
 
 def unpack(release, folder, monkeypatch):
@@ -44,18 +44,18 @@ def relocate(top):
     return Scope.open(top / "shop")
 
 
-def assert_holds(now, then, where, changed=()):
-    """Today's JSON may have more keys. Our own sentences may be reworded, not lost. `changed` keys are passed over."""
+def assert_holds(now, then, where):
+    """Today's JSON may have more keys. Our own sentences may be reworded, but not lost."""
     if isinstance(then, dict):
         for key, value in then.items():
             if key in OWN_SENTENCES:
                 assert bool(now[key]) == bool(value), f"{where} {key}"
-            elif key not in changed:
-                assert_holds(now[key], value, f"{where} {key}", changed)
+            else:
+                assert_holds(now[key], value, f"{where} {key}")
     elif isinstance(then, list):
         assert len(now) == len(then), where
         for number, pair in enumerate(zip(now, then, strict=True)):
-            assert_holds(*pair, f"{where} {number}", changed)
+            assert_holds(*pair, f"{where} {number}")
     else:
         assert now == then, where
 

@@ -15,9 +15,6 @@ from tests.support.replays import need_sandbox
 from tests.support.repos import write_files
 from tests.upgrade.saved import assert_holds, assert_settings_hold, relocate, unpack
 
-# The form of a trigger is free to change. That each still speaks at its moment is tested through the hook.
-TRIGGER_KEYS = ("trigger", "due", "diff")
-
 
 @pytest.fixture
 def top(tmp_path, monkeypatch):
@@ -52,7 +49,7 @@ def test_every_command_answers_as_it_did(cli, top, source):
     assert_settings_hold(cli("config", "list", "--json").json, then.pop("config list"))
     del then["scan"]
     for command, answer in then.items():
-        assert_holds(cli(*command.split(), "--json").json, answer, command, TRIGGER_KEYS)
+        assert_holds(cli(*command.split(), "--json").json, answer, command)
         assert cli(*command.split()).out
 
 
