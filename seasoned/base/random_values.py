@@ -22,10 +22,10 @@ LONG, LEAST_ODD_SHARE_IF_LONG = 20, 0.3
 
 def random_values(text: str) -> Iterator[str]:
     for token in re.findall(TOKEN, text):
-        if _is_random(token) or re.search(UUID, token.lower()):
+        if is_random(token) or re.search(UUID, token.lower()):
             yield token
         elif not token.isalnum():
-            yield from filter(_is_random, re.findall(r"[A-Za-z0-9]{7,}", token))
+            yield from filter(is_random, re.findall(r"[A-Za-z0-9]{7,}", token))
 
 
 def looks_random(value: str) -> bool:
@@ -33,7 +33,7 @@ def looks_random(value: str) -> bool:
     return any(random_values(value))
 
 
-def _is_random(token: str) -> bool:
+def is_random(token: str) -> bool:
     if token.isdigit():
         return len(token) >= 15 and len(set(token)) > 4  # shorter numbers are dates, times and sizes
     if not token.lower().strip("0123456789abcdef") and not token.isalpha():

@@ -8,6 +8,7 @@ from functools import lru_cache
 from seasoned.base.known_secrets import known_secrets
 from seasoned.base.secret_names import Span, is_named_secret, named_secrets
 from seasoned.base.secret_patterns import shaped_secrets
+from seasoned.base.secret_runs import long_runs, unlabelled_secrets
 
 MARK = "[REDACTED]"
 SHORTEST_SECRET_TEXT = 6
@@ -21,41 +22,58 @@ CUT = "\n[... cut ...]\n"
 MARGIN, WIDE_MARGIN = 1000, 12_000  # read beyond a cut to see a secret whole; the wide one holds any key or token
 
 
-def redact(text: str) -> str:
-    """`text` with each secret replaced by a mark. Doing it twice changes nothing, and JSON stays valid."""
+def redact(text: str, *, by_looks: bool = True) -> str:
+    """`text` with each secret replaced by a mark. Doing it twice changes nothing, and JSON stays valid.
+
+    With `by_looks`, so is each long random value that does not show itself to be a hash, an id or a path.
+    """
     if len(text) < SHORTEST_SECRET_TEXT:
         return text
     once, known = _redact_short if len(text) <= LONGEST_REMEMBERED else _redact_once, known_secrets()
-    while (cleaner := once(text, known)) != text:  # a mark can expose a secret that was glued to another
+    while (cleaner := once(text, known, by_looks)) != text:  # a mark can expose a secret that was glued to another
         text = cleaner
     return text
 
 
 def has_secret(text: str) -> bool:
-    return _redact_once(text, known_secrets()) != text
+    """Whether more than its looks shows some value to be a secret. That is sure enough to refuse the text."""
+    return _redact_once(text, known_secrets(), False) != text
 
 
 @lru_cache(maxsize=2048)
-def _redact_short(text: str, known: frozenset[str]) -> str:
+def _redact_short(text: str, known: frozenset[str], by_looks: bool) -> str:
     """Cached, because captured text is redacted as it is cut, and again as it is stored."""
-    return _redact_once(text, known)
+    return _redact_once(text, known, by_looks)
 
 
-def _redact_once(text: str, known: frozenset[str]) -> str:
+def _redact_once(text: str, known: frozenset[str], by_looks: bool, label: str = "") -> str:
     if len(text) < SHORTEST_SECRET_TEXT:
         return text
-    marked = _mark_secrets(text, known)
+    marked = _mark_secrets(text, known, by_looks, label)
     if (marked != text or "\\" in text) and _is_json(text):
-        cleaner = _redact_json(text, known)
-        if cleaner != text or not _is_json(marked):  # else the secret shows only across strings, as in an argument list
+        cleaner = _redact_json(text, known, by_looks)
+        if cleaner != text:
             return cleaner
+        across = _mark_secrets(text, known, False)  # a secret may show only across strings, as in an argument list
+        return across if _is_json(across) else text
     return marked
 
 
-def _mark_secrets(text: str, known: frozenset[str]) -> str:
-    lowered = text.replace("İ", "i").lower()  # the one letter whose lower case is longer
+def _mark_secrets(text: str, known: frozenset[str], by_looks: bool, label: str = "") -> str:
+    lowered, runs = text.replace("İ", "i").lower(), long_runs(text)  # İ is the one letter whose lower case is longer
+    marked = _marked(
+        text, [*shaped_secrets(text, lowered, runs), *named_secrets(text, lowered), *_places_of(known, text)]
+    )
+    if by_looks and marked == text:  # else in the next pass, so that a flag such as -p is not taken for part of a value
+        return _marked(text, list(unlabelled_secrets(text, runs, label)))
+    return marked
+
+
+def _marked(text: str, spans: list[Span]) -> str:
+    if not spans:
+        return text
     pieces, done = [], 0
-    for start, end in sorted([*shaped_secrets(text, lowered), *named_secrets(text, lowered), *_places_of(known, text)]):
+    for start, end in sorted(spans):
         if start >= done:
             pieces += [text[done:start], MARK]
         done = max(done, end)
@@ -86,19 +104,19 @@ def _parses(text: str) -> bool:
     return True
 
 
-def _redact_json(text: str, known: frozenset[str]) -> str:
+def _redact_json(text: str, known: frozenset[str], by_looks: bool) -> str:
     """Redact each string as the text that it stands for, leaving the layout alone."""
     pieces, done = [], 0
     name = label = ""  # the string before this value, and the value of a "name" key just before that
     for match in re.finditer(JSON_SCALAR, text):
         literal, gap = match[0], text[done : match.start()]
         value = json.loads(literal) if literal[0] == '"' else literal
-        cleaner = _redact_once(value, known)
+        cleaner = _redact_once(value, known, by_looks, f"{name[-80:]}: " if ":" in gap and " " not in value else "")
         if gap.strip() == ":":
             if is_named_secret(label if name == "value" else name, value):
                 cleaner = MARK
             elif name.lower().endswith(("authorization", "cookie")):
-                cleaner = _mark_secrets(f"{name}: {cleaner}", known).partition(": ")[2]
+                cleaner = _mark_secrets(f"{name}: {cleaner}", known, False).partition(": ")[2]
             label = value if name in ("name", "key") else ""
         elif gap.strip() == "," and name.startswith("--") and value[:1] != "-" and is_named_secret(name, value):
             cleaner = MARK

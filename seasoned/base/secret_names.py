@@ -10,10 +10,15 @@ Span = tuple[int, int]
 
 PLACEHOLDER = r"\$[A-Za-z_]+[0-9]?$|\$[A-Z0-9]+_[A-Z0-9_]+$|\$[0-9]$|\$[{(]|[<\[{]|%[(s]|%\w+%$|[*.xX…]+$"
 
-CJK_NAMES = ("密码", "密碼", "密钥", "口令", "令牌", "パスワード", "비밀번호")
-STEMS = ("pass", "pw", "secret", "token", "key", "cred", "auth", "sig", "salt", "pepper", "psk", "_pat", *CJK_NAMES)
+IN_OTHER_LANGUAGES = tuple(
+    """passwort kennwort passord passe wachtwoord senha contrasena contraseña lösenord hasło şifre khẩu пароль
+    密码 密碼 密钥 口令 令牌 パスワード 비밀번호""".split()
+)
+ENGLISH_STEMS = ("pass", "pw", "secret", "token", "key", "cred", "auth", "sig", "salt", "pepper", "psk", "_pat")
+STEMS = (*ENGLISH_STEMS, *(name for name in IN_OTHER_LANGUAGES if not name.startswith("pass")))
+ASCII_STEMS = tuple(filter(str.isascii, STEMS))
 VARIANTS = ("prod", "production", "dev", "test", "staging", "live", "old", "new", "value", "base", "base64", "hex")
-ENDINGS = ("word", "wd", "phrase", "code", "s", "d", "ential", "nature", *VARIANTS)
+ENDINGS = ("word", "wort", "ord", "e:", "wd", "phrase", "code", "s", "d", "ential", "nature", *VARIANTS)
 AFTER_STEM = (
     r"""[a-z0-9_-]{0,30}+(?=(?P<gap>(?:\\{0,8}["'])?\]?(?:"""
     r"""(?:,?\s{1,40}|,|\\n {0,40})\\?"?value\\?"?: ?"""  # a name and its value as two keys
@@ -57,6 +62,8 @@ NOT_A_VALUE = (
     r"(?i:true|false|null|none|nil|undefined|yes|no|on|off|str|string|secretstr|bytes|int|bool|boolean|number|any|text"
     r"|required|optional|await|new|self|this|env|stdin|prompt|value|write|read|inherit|password|secret|token)$"
     r"|(?i:your|enter)[ _-]|.{0,12}\.\.\.$|[~.]{0,2}/[a-z.]+/|https?://|[^A-Za-z0-9]+$"
+    r"|(?:[~^]|[<>=]=? ?)\d+(?:\.[\dx*]+|$)|v?\d{1,4}(?:\.[\dx*]{1,4}){2}(?:$|[-+(])"  # versions
+    r"|latest$|(?:workspace|catalog|npm):"
 )
 EXPRESSION = r"[!&*]?[A-Za-z_][\w.:>?-]*[(\[<]|[!&*]?[A-Za-z_]\w*(?:(?:\??\.|->|::)[A-Za-z_]+)+!?$|\("
 IDENTIFIER = r"[A-Za-z]+(?:_[A-Za-z]+)+$|[A-Za-z]?[a-z]+(?:[A-Z][a-z]{2,})+$"
@@ -78,10 +85,10 @@ def is_plausible_secret(value: str) -> bool:
 
 
 def named_secrets(text: str, lowered: str) -> Iterator[Span]:
-    for stem in STEMS:
+    for stem in [stem for stem in (ASCII_STEMS if text.isascii() else STEMS) if stem in lowered]:
         scanned = 0
         for at, match in _names_with(stem, text, lowered):
-            if at < scanned:
+            if at < scanned or lowered.endswith("expected ", 0, at):  # a parser's token
                 continue
             before = re.split(r"[^\w-]|\\[nrt]", text[max(at - 40, 0) : at], flags=re.ASCII)[-1]
             name = before + text[at : match.end()]
@@ -105,6 +112,8 @@ def is_named_secret(name: str, value: str) -> bool:
         return True
     if " " in value:
         return kind == "token" and name.isupper()
+    if name in ("token", "Token") and value.isalpha():  # a word of some language
+        return looks_random(value)
     if kind == "token":
         return len(value) >= 6 and (name.isupper() or _is_mixed(value) or not re.match(IDENTIFIER, value))
     if kind == "qualified password" and name.isupper():
@@ -135,7 +144,7 @@ def _kind(name: str) -> str | None:
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|[-. ]", "_", name.lstrip("-")).lower()
     if re.search(NOT_A_CREDENTIAL, words) and not words.endswith("password"):
         return None
-    if name in ("Pwd", "--pass", "--pwd") or name.endswith(CJK_NAMES):
+    if name in ("Pwd", "--pass", "--pwd") or words.endswith(IN_OTHER_LANGUAGES):
         return "password"
     if name.isascii():
         for kind, pattern in (("password", PASSWORD_NAME), ("token", TOKEN_NAME), ("doubtful", DOUBTFUL_NAME)):

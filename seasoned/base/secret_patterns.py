@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache, lru_cache
 
 from seasoned.base.random_values import looks_random
 from seasoned.base.secret_names import ATTRIBUTES, Span, is_placeholder, is_plausible_secret
@@ -23,7 +24,6 @@ PROVIDER_KEYS = {
     "eyJ": r"[\w-]{8,2000}+\.[\w-]{2,}(?:\.[\w-]*)?(?:\.[\w-]+)*",
 }
 KEY_TAILS = {prefix: tail for prefixes, tail in PROVIDER_KEYS.items() for prefix in prefixes.split()}
-SHORTEST_KEY = 14
 PLAIN_WORDS = r"(?:[a-z]{1,15}[0-9]{0,2}|[0-9]{1,4})(?:[_-](?:[a-z]{1,15}[0-9]{0,2}|[0-9]{1,4}))*"
 
 SAME_COMMAND = r"""(?:[^\n|;&]|(?<=\\)\n){0,300}?[ \t,]["']?"""
@@ -92,7 +92,10 @@ LIKELY_PLACES = [
     ("secret set", rf"secret set{SAME_COMMAND}(?:-b|--body)[ \t=]+{ARGUMENT}"),
     ("securestring", rf"put-parameter{SAME_COMMAND}--value[ \t=]+{ARGUMENT}"),
     ("create secret", r"""--from-literal[= ]["']?[\w.-]{1,100}=["']?([^\s"'\\]+)"""),
-    ("vault login|cargo login|pypi-token", rf"(?:vault login|cargo login|pypi-token\.[\w-]+)[ \t]+{ARGUMENT}"),
+    (
+        " login |pypi-token",
+        rf"(?:(?:vault|cargo|wandb) login(?: --relogin| --cloud)?|pypi-token\.[\w-]+)[ \t]+{ARGUMENT}",
+    ),
     ("alias set", rf"alias set(?:[ \t]+{ANY_WORD}){{3}}[ \t]+{ARGUMENT}"),
     (" -a |--auth", r"""\b(?:https?|xh)(?: [^\s|;&]+){0,4} (?:-a |--auth[ =])["']?[^\s:]{1,100}:([^\s"'\\]+)"""),
     (" -b |--cookie", r"""(?: -b|--cookie) ["']?[\w.-]{1,60}=([^\s;"'\\]+)"""),
@@ -112,6 +115,13 @@ LIKELY_PLACES = [
         rf"(?:log ?in with|cred(?:ential)?s(?: for \S+)?(?: are|:)) [\w.@-]{{1,60}}(?::| ?/ ?){VALUE}",
     ),
 ]
+# What a browser test types into a password field: `fill("#password", X)`, or `getByLabel("Password").fill(X)`.
+TYPED = (
+    r"""pass(?:word|wd|code)[^\n,;()]{0,40}(?:(?:(?:\)|, ?\{[^\n}]{0,40}\}\))\)?\s{0,40}"""
+    r"""\.(?:fill|type|send_?keys|set_?value|press_?sequentially)\()|(?P<beside>(?:\)|["']), ?(?:with: )?))"""
+    r"""\\*["']([^"'\\\n]{4,200})\\*["']"""
+)
+TYPING_CALL = r"\b(?:fill|fill_?in|fillfield|type|send_?keys|set_?value)[( ][^\n,;]{0,80}$"
 # A sentence or a table that names a secret: how it goes on after the name, and the pattern for that.
 AFTER_NAME = {
     (" for ", " of ", " on "): rf"(?: [^\s:=]{{1,40}}){{2,6}}?(?: is now| is:?| was|:| =) +{VALUE}",
@@ -128,6 +138,7 @@ PGPASS = r""":(?:\d{4,5}|\*):(?:[A-Za-z][\w-]{0,60}|\*):(?:[A-Za-z][\w.@-]{0,60}
 PLACE_TAILS = [(opening, tail) for openings, tail in PLACES.items() for opening in openings.split()]
 COMMAND_TAILS = [(program, tail) for programs, tail in COMMANDS.items() for program in programs.split()]
 LIKELY_PATTERNS = [(word, pattern) for words, pattern in LIKELY_PLACES for word in words.split("|")]
+SHARED_PARTS = "pass key sec token auth cred log sql ssh ldap hooks cookie cli @ :/ --".split()
 HEADERS = {
     "authorization": r"(?:(?:bearer|basic|token|digest|negotiate|apikey|api-key|bot|key)[ \t]+([\w.~+/=:-]{4,})"
     r"|(?=[\w.~+/-]{0,60}\d)([\w.~+/=:-]{12,})(?![\w.~+/=:(-]))",
@@ -149,35 +160,60 @@ KEY_LINES_BACKWARDS = (
 )
 
 
-def shaped_secrets(text: str, lowered: str) -> Iterator[Span]:
+def shaped_secrets(text: str, lowered: str, runs: list[tuple[int, str]]) -> Iterator[Span]:
     """A cheap search for a word comes before each pattern, so most patterns are never compiled."""
-    yield from _provider_keys(text)
-    if "PRIVATE KEY" in text:
+    yield from _provider_keys(text, runs)
+    if text.count(":") >= 4:
+        yield from _last_groups(PGPASS, text)
+    if cues := _cues_in(lowered):
+        yield from _sure_places(text, lowered, cues)
+        yield from _arguments(text, cues)
+        yield from (span for span in _likely_places(lowered, cues) if is_plausible_secret(text[slice(*span)]))
+
+
+def _cues_in(lowered: str) -> set[str]:
+    """The words that call for a pattern. Searching for them is most of the work, so they share what parts they can."""
+    return {cue for part, cues in _cues_by_part().items() if part in lowered for cue in cues if cue in lowered}
+
+
+@cache
+def _cues_by_part() -> dict[str, set[str]]:
+    openings = [opening.lower() for opening, _ in (*PLACE_TAILS, *COMMAND_TAILS, *LIKELY_PATTERNS)]
+    by_part: dict[str, set[str]] = {}
+    for cue in (*openings, *NAMES, *HEADERS, "private key", "@tcp(", "@unix(", "pass"):
+        by_part.setdefault(next((part for part in SHARED_PARTS if part in cue), cue), set()).add(cue)
+    return by_part
+
+
+def _sure_places(text: str, lowered: str, cues: set[str]) -> Iterator[Span]:
+    if "private key" in cues:
         yield from (match.span() for match in re.finditer(PRIVATE_KEY, text))
         yield from _key_tails(text)
     for opening, tail in PLACE_TAILS:
-        if opening in text and ("@" in text or not opening.endswith("://")):
+        if opening.lower() in cues and ("@" in text or not opening.endswith("://")):
             yield from _last_groups(re.escape(opening) + tail, text)
-    for program, arguments in COMMAND_TAILS:
-        if program in text:
-            for match in re.finditer(re.escape(program) + arguments, text, re.ASCII):
-                value = match[match.lastindex or 0]
-                if not is_placeholder(value) and (_is_run(text, match.start()) or looks_random(value)):
-                    yield match.span(match.lastindex or 0)
-    if "@tcp(" in text or "@unix(" in text:
+    if "@tcp(" in cues or "@unix(" in cues:
         yield from _last_groups(GO_DSN, text)
-    if text.count(":") >= 4:
-        yield from _last_groups(PGPASS, text)
-    for header, value in HEADERS.items():
-        if header in lowered:
-            yield from _last_groups(header + HEADER_SEPARATOR + value, lowered)
-    yield from (span for span in _likely_places(lowered) if is_plausible_secret(text[slice(*span)]))
+    for header in cues.intersection(HEADERS):
+        yield from _last_groups(header + HEADER_SEPARATOR + HEADERS[header], lowered)
+    for match in re.finditer(TYPED, lowered) if "pass" in cues else ():
+        is_typed = not match["beside"] or re.search(TYPING_CALL, lowered[max(match.start() - 100, 0) : match.start()])
+        if is_typed and not is_placeholder(match[2]):
+            yield match.span(2)
 
 
-def _likely_places(lowered: str) -> Iterator[Span]:
-    for pattern in {pattern for word, pattern in LIKELY_PATTERNS if word in lowered}:
+def _arguments(text: str, cues: set[str]) -> Iterator[Span]:
+    for program, arguments in [each for each in COMMAND_TAILS if each[0] in cues]:
+        for match in re.finditer(re.escape(program) + arguments, text, re.ASCII):
+            value = match[match.lastindex or 0]
+            if not is_placeholder(value) and (_is_run(text, match.start()) or looks_random(value)):
+                yield match.span(match.lastindex or 0)
+
+
+def _likely_places(lowered: str, cues: set[str]) -> Iterator[Span]:
+    for pattern in {pattern for word, pattern in LIKELY_PATTERNS if word in cues}:
         yield from _last_groups(pattern, lowered)
-    for name in NAMES:
+    for name in cues.intersection(NAMES):
         end = 0
         while (at := lowered.find(name, end)) >= 0:
             end = at + len(name)
@@ -204,17 +240,21 @@ def _key_tails(text: str) -> Iterator[Span]:
             yield end.start() - lines.end(), end.end()
 
 
-def _provider_keys(text: str) -> Iterator[Span]:
-    long_words = " ".join({word for word in text.split() if len(word) >= SHORTEST_KEY})  # far less to search
-    for prefix, tail in KEY_TAILS.items() if long_words else ():
-        start = text.find(prefix) if prefix in long_words else -1
+def _provider_keys(text: str, runs: list[tuple[int, str]]) -> Iterator[Span]:
+    for prefix in {prefix for _, run in runs for prefix in _prefixes_in(run)}:
+        start = text.find(prefix)
         while start >= 0:
-            end = start + len(prefix)
+            end, tail = start + len(prefix), KEY_TAILS[prefix]
             if re.compile(KEY_START).match(text, start) and (match := re.compile(tail, re.ASCII).match(text, end)):
                 end = match.end()
                 if not re.fullmatch(PLAIN_WORDS, match[0]):  # such as sk-learn-pipeline-example
                     yield start, end
             start = text.find(prefix, end)
+
+
+@lru_cache(maxsize=8192)
+def _prefixes_in(run: str) -> list[str]:
+    return [prefix for prefix in KEY_TAILS if prefix in run]
 
 
 def _last_groups(pattern: str, text: str) -> Iterator[Span]:

@@ -130,7 +130,7 @@ def from_row(record: type[M], row: dict[str, Any]) -> M:
 def _redacted(value: Any) -> Any:
     if isinstance(value, str):
         text = well_formed(value)
-        cleaner = redact(text)
+        cleaner = redact(text, by_looks=" " in text or "\n" in text)  # a single word is an id, a hash or a path
         return text if cleaner != text and text in _codes() else cleaner
     if isinstance(value, list | tuple):
         return [_redacted(item) for item in value]

@@ -65,7 +65,7 @@ def test_harmless_settings_and_templates_stay(repo):
     put(repo, "locales/de/auth.json", '{"password": "Kennwort", "resetPassword": "Neues Kennwort"}')
     put(repo, ".env", "\n".join(SETTINGS))
     values = [VALUE, "Kennwort", "Neues Kennwort", *(each.partition("=")[2] for each in SETTINGS[:-1])]
-    assert [redact(f"see {value}") for value in values] == [f"see {value}" for value in values]
+    assert [redact(f"see {value}", by_looks=False) for value in values] == [f"see {value}" for value in values]
 
 
 def test_an_encoded_value_goes_and_a_short_word_only_where_it_stands_alone(repo):

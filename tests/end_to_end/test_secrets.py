@@ -21,7 +21,7 @@ from tests.support.model_server import prompt_of
 from tests.support.product import connect, run, seed
 
 SECRET = "hunter2hunter2"
-RANDOM = "9f3c1a7be2d04c58a6f1b0e97d2c4a83"
+RANDOM = "9f3c1a7be2d04c58"  # too short to be withheld for its looks
 LINE = f"deploy --password {SECRET}"
 
 
