@@ -66,6 +66,7 @@ class Importer:
         if known and known.stamp == transcript.stamp:
             return
         self._cut_short, last = known.cut_short if known else None, None
+        episodes_before = store.episodes.count_having()
         try:
             self._survey(transcript, known)
             events = self._new_events(transcript)
@@ -81,6 +82,7 @@ class Importer:
                 history.note_headless(store, last.project, last.session, transcript.reader.is_headless)
                 self._finish(Conversation(store, last.session, last.project, "import"))
             conversations.save_transcript(store, name, conversations.TranscriptState(transcript.stamp, self._cut_short))
+        self.result.episodes += max(0, store.episodes.count_having() - episodes_before)
 
     def _survey(self, transcript: Transcript, known: conversations.TranscriptState | None) -> None:
         """A first pass, which finds what was rewound further on.
@@ -137,7 +139,6 @@ class Importer:
         return unanswered is None or (bool(unanswered) and not event.get("unanswered"))
 
     def _write(self, batch: list[Event]) -> Conversation:
-        episodes_before = self.store.episodes.count_having()
         for (session, project), events in groupby(batch, lambda event: (event["session"], event["project"])):
             conversation = Conversation(self.store, session, project, "import")
             if conversation.episode and conversation.episode.id == self._cut_short:
@@ -145,7 +146,6 @@ class Importer:
             for event in filter(self._is_new, events):
                 self._take(conversation, event)
             conversation.save()
-        self.result.episodes += max(0, self.store.episodes.count_having() - episodes_before)
         return conversation
 
     def _take(self, conversation: Conversation, event: Event) -> None:
