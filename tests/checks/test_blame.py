@@ -19,7 +19,7 @@ from seasoned.workspace.process import Ran
 from seasoned.workspace.scratch import remove_abandoned, scratch_root
 from tests.support.product import configure
 from tests.support.repos import commit, git, write_files
-from tests.support.work import TEST, verify
+from tests.support.work import verify
 
 MOCKED = """from unittest import mock
 mock.Mock(side_effect=ConnectionRefusedError(111, "Connection refused"))()

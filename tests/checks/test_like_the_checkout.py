@@ -133,7 +133,7 @@ def test_a_check_that_uses_what_is_withheld_is_unknown_however_it_ends(
         *(f"! grep -qs horse {path}" for path in (".env", "private/a.txt", "local.ini", "link/a.txt", "../outside/*")),
         *("python quiet.py", "! git show HEAD~:old.tfvars 2>&1 | grep -q horse", 'test -z "$APP_MODE"'),
         *("! git ls-remote --exit-code near main 2>/dev/null", "! git remote -v | grep -q horse"),
-        "(cat .env local.ini .npmrc private/* .git/config; git cat-file --batch-all-objects --batch) | rev | grep esroh",
+        "(cat .env local.ini .npmrc private/* .git/config; git cat-file --batch-all-objects --batch)|rev|grep esroh",
     ]
     true = [
         TEST,
