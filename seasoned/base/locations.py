@@ -18,7 +18,8 @@ LOCATIONS = "locations"
 SEEN_WITHIN_SECONDS = 3600  # how exact `seen` is; updating it at every hook would be a needless write
 OLDEST_MARKS, NEWEST_MARKS = 6, 10
 READ_BYTES = 8192
-GIT_SECONDS = 0.7
+GIT_SECONDS, SEARCH_SECONDS = 0.7, 0.1
+SEARCHED_DEPTH = 3
 FS_IOC_GETVERSION = 0x80087601
 
 Location = namedtuple(
@@ -32,7 +33,9 @@ Location = namedtuple(
         "folder",  # the inode and birth of `root`
         "marks",  # some commits and hashed remote addresses, by which a clone is recognised
         "seen",  # when the project was last used here
+        "original",  # if it is taken to have come from another disk: the `folder` that it had there
     ],
+    defaults=[None],
 )
 
 
@@ -86,7 +89,7 @@ class Locations:
         if git_dir and os.path.basename(git_dir) == ".git":
             root = os.path.dirname(git_dir)
         here = Location("", path, root, inode, birth, list(_stamp(root, False)), _marks(git_dir), 0)
-        return here._replace(id=self._identify(here))
+        return self._identified(here)
 
     def note(self, root: str, git_dir: str | None) -> None:
         """Record that the project is here now, so that it is recognised after a move."""
@@ -100,6 +103,9 @@ class Locations:
         if not here.seen:  # some disks give new inodes at every mount, and the records must not pile up
             for earlier in [each for each in self.all() if (each.id, each.path) == (here.id, here.path)][:-1]:
                 self.remove(earlier)
+            for copy in self.all():  # what was taken for this repository's move was a copy of it, and starts anew
+                if copy.original == here.folder and copy.birth == here.birth and copy.path != here.path:
+                    self.remove(copy)
         self.save(here._replace(marks=marks, seen=time.time()))
 
     def save(self, location: Location) -> None:
@@ -110,15 +116,18 @@ class Locations:
     def remove(self, location: Location) -> None:
         remove(self._file(location.path, location.inode, location.birth))
 
-    def _identify(self, here: Location) -> str:
-        """The id for a location that is not on record."""
+    def _identified(self, here: Location) -> Location:
+        """A location that is not on record, with its id."""
         known, first_id = self.all()[::-1], path_id(here.path)
         is_taken = any(each.id == first_id for each in known)
         if not is_taken and os.path.isdir(os.path.join(self._home, "projects", first_id)):
-            return first_id  # a version that kept no locations has stored data under this id
-        if earlier := _moved_from(here, known) or _replaced(here, known):
-            return str(earlier.id)
-        return path_id(f"{here.path} {here.inode} {here.birth}") if is_taken else first_id
+            return here._replace(id=first_id)  # a version that kept no locations has stored data under this id
+        if earlier := _moved_from(here, known):
+            is_rewritten = _is_repository(earlier) and earlier.inode != here.inode and earlier.path != here.path
+            return here._replace(id=earlier.id, original=earlier.folder if is_rewritten else earlier.original)
+        if earlier := _replaced(here, known):
+            return here._replace(id=earlier.id)
+        return here._replace(id=path_id(f"{here.path} {here.inode} {here.birth}") if is_taken else first_id)
 
     def _file(self, path: str, inode: int, birth: str) -> str:
         return os.path.join(self._folder, f"{fingerprint(path, inode, birth)}.json")
@@ -131,7 +140,7 @@ def _moved_from(here: Location, known: list[Location]) -> Location | None:
             return other
     # A move to another disk changes the inode and keeps the files' times. So does a copy, but its original stays.
     twins = [other for other in known if _is_repository(other) and here.birth and other.birth == here.birth]
-    if twins and not any(map(is_present, twins)):
+    if twins and not any(is_present(twin) or _is_nearby(twin, here) for twin in twins):
         return next((other for other in twins if other.path == here.path or set(other.marks) & set(here.marks)), None)
     before_git_init = (other for other in known if not _is_repository(other) and other.folder == here.folder)
     return next((other for other in before_git_init if other.birth or other.root == here.root), None)
@@ -145,7 +154,7 @@ def _replaced(here: Location, known: list[Location]) -> Location | None:
     if not _is_repository(here):
         # A plain folder has no history to compare, so it counts as the same unless the earlier one turns up elsewhere.
         last = before[0]
-        moved_on = any(other.id == last.id and is_present(other) for other in known) or _was_renamed(last)
+        moved_on = any(other.id == last.id and is_present(other) for other in known) or _is_nearby(last, here)
         return None if moved_on else last
     from seasoned.base.git import GitError
 
@@ -155,13 +164,25 @@ def _replaced(here: Location, known: list[Location]) -> Location | None:
         return before[0]  # in doubt, the memory stays available
 
 
-def _was_renamed(location: Location) -> bool:
-    try:
-        with os.scandir(os.path.dirname(location.path)) as siblings:
-            same_inode = [entry.path for entry in siblings if entry.inode() == location.inode]
-    except OSError:
-        return False
-    return bool(location.birth) and any(is_present(location._replace(path=path, root=path)) for path in same_inode)
+def _is_nearby(gone: Location, here: Location) -> bool:
+    """Whether the folder that left `gone` still exists, near its old place or near `here`. A rename keeps its inode."""
+    deadline = time.monotonic() + SEARCH_SECONDS
+    queue = [(folder, 1) for folder in dict.fromkeys(os.path.dirname(each.root) for each in (gone, here))]
+    for folder, depth in queue if gone.birth else ():
+        try:
+            with os.scandir(folder) as entries:
+                inside = [entry for entry in entries if entry.is_dir(follow_symlinks=False)]
+        except OSError:
+            continue
+        for root in (entry.path for entry in inside if entry.inode() == gone.folder[0]):
+            if is_present(gone._replace(root=root, path=root + gone.path.removeprefix(gone.root))):
+                return True
+        if time.monotonic() > deadline:
+            break
+        # On a Mac, looking into the home's Documents or Desktop would ask the user for permission.
+        if depth < SEARCHED_DEPTH and folder != os.path.expanduser("~"):
+            queue += [(entry.path, depth + 1) for entry in inside if not os.path.exists(f"{entry.path}/.git")]
+    return False
 
 
 def _is_repository(location: Location) -> bool:

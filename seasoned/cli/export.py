@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 @click.command("export")
 @click.argument("names", nargs=-1, metavar="[NAME]...", shell_complete=memory_names)
-@click.option("--all", "everything", is_flag=True, help="Every learned memory.")
+@click.option("--all", "everything", is_flag=True, help="Every learned memory of this project.")
 @click.option("--agents-md", is_flag=True, help="Keep the approved lessons in a marked block of AGENTS.md.")
 @click.option("--claude", is_flag=True, help="Also write to .claude/skills, even if Claude Code is not connected.")
 @click.option("--prune", is_flag=True, help="Remove unedited exports of memories that were retired or rolled back.")
@@ -28,7 +28,7 @@ def export_command(
 
     Each memory becomes a folder in .agents/skills, and in .claude/skills where Claude Code is connected, with an
     evidence file. A folder that someone wrote or edited is skipped; if you gave its name, the exit status is 1.
-    A memory that holds a random-looking value, such as a key or a hash, is written only if you give its name.
+    A memory for all your projects, or with a random-looking value such as a key, is written only if you name it.
 
     With --agents-md, the approved lessons go into one block of AGENTS.md, and the rest of that file stays as it is.
     """

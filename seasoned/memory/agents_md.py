@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 from seasoned.base.display import count, plain
 from seasoned.base.errors import SeasonedError
+from seasoned.base.paths import EVERYWHERE
 from seasoned.base.redact import BOM, has_secret
-from seasoned.base.rewriting import replacing
+from seasoned.base.rewriting import PartlyWrittenError, overwrite
 from seasoned.base.text import fingerprint
-from seasoned.memory.export import ExportAction, ExportResult, holds_a_secret, random_value_warning
+from seasoned.memory.export import ExportAction, ExportResult, holds_a_secret, reason_to_ask
 from seasoned.memory.portable import without_local_paths
 from seasoned.memory.releases import live_memories
 from seasoned.memory.skill_file import MAX_FILE_BYTES
@@ -27,17 +28,18 @@ REMEDY = f"Leave one line `{BEGIN}` and below it one line `{END}`, or remove the
 LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 MARKER = re.compile(r"\s*(?:<!--\s*)?seasoned\s*:\s*(begin|end)\b", re.I)
 WHOLE_MARKER = re.compile(r"\s*<!--\s*seasoned\s*:\s*(?:begin|end)\s*-->\s*", re.I)
-FENCE = re.compile(r"`{3,}(?=[^`]*$)|~{3,}")
+FENCE = re.compile(r"( {0,3}(?:(?:[-*+]|\d+[.)]) +)?)(`{3,}(?=[^`]*$)|~{3,})")  # it may begin a list item
 CONFLICT = re.compile(r"<{7} |>{7} ")
 ITEM = re.compile(r"[-*+]\s")  # an editor may have changed the dash, or the space after it
 
 FILE = "AGENTS.md"
 WRITTEN_FACT = "agents_md_items"  # the keys of all items ever written; another branch may still hold an old one
+NAMED_FACT = "agents_md_named"  # of those, the ones that a person asked for by name
 
 
 class Marker(NamedTuple):
     line: int  # from 0
-    side: str  # "begin", "end" or "damaged"
+    side: str  # "begin", "end" or "damaged"; or "fence", for a code fence that is never closed
 
 
 class Rewritten(NamedTuple):
@@ -48,7 +50,7 @@ class Rewritten(NamedTuple):
 def without_block(text: str) -> str:
     """A file's text without the block. Markers that make no pair stay, with what lies around them."""
     lines = LINE.findall(text.removeprefix(BOM))
-    markers = list(_markers(lines))
+    markers = [marker for marker in _markers(lines) if marker.side != "fence"]
     for first, second in reversed(list(pairwise(markers))):
         if (first.side, second.side) == ("begin", "end"):
             del lines[first.line : second.line + 1]
@@ -100,7 +102,11 @@ def _span(lines: list[str]) -> range | None:
     """The lines between the markers. None if there is no block."""
     if not (markers := list(_markers(lines))):
         return None
+    if markers[-1].side == "fence" and len(markers) == 3:  # below the block, it hides nothing of ours
+        markers.pop()
     for number, marker in enumerate(markers):
+        if marker.side == "fence":
+            raise SeasonedError(f"The code fence in line {marker.line + 1} is never closed. Close it first.")
         if marker.side == "damaged":
             raise SeasonedError(f"The marker in line {marker.line + 1} is damaged. {REMEDY}")
         if number > 1 or marker.side != ("begin", "end")[number]:
@@ -116,7 +122,7 @@ def _span(lines: list[str]) -> range | None:
 
 def _markers(lines: list[str]) -> Iterator[Marker]:
     """Find the block's markers, ignoring those inside a closed code fence."""
-    fence, in_block = "", False
+    fence, indent, opened, in_block = "", 0, 0, False
     fenced: list[Marker] = []
     for number, line in enumerate(lines):
         if found := MARKER.match(line):
@@ -126,11 +132,11 @@ def _markers(lines: list[str]) -> Iterator[Marker]:
                 fenced.append(marker)
             else:
                 yield marker
-        elif fence and line.startswith(fence) and not line.strip().strip(fence[0]):
+        elif fence and re.fullmatch(rf" {{0,{indent + 3}}}{fence}+\s*", line):
             fence, fenced = "", []
         elif not fence and not in_block and (opening := FENCE.match(line)):
-            fence = opening[0]
-    yield from fenced
+            fence, indent, opened = opening[2], len(opening[1]), number
+    yield from [Marker(opened, "fence"), *fenced] if fence else ()
 
 
 def _parts(lines: list[str]) -> Iterator[tuple[str, str]]:
@@ -151,19 +157,25 @@ def _parts(lines: list[str]) -> Iterator[tuple[str, str]]:
 def export_lessons(scope: Scope, named: Sequence[str] = ()) -> list[ExportResult]:
     """Write the approved lessons to AGENTS.md. Returns a result for the file, and one for each lesson left out.
 
-    A lesson with a random-looking value is written only if a person has `named` it, now or earlier.
+    One for all projects, or with a random-looking value, is written only if a person has `named` it, now or earlier.
     """
     path = _file_in(Path(scope.project.root))
     items, left_out = [], []
     written = set(scope.store.fact(scope.project.id, WRITTEN_FACT, []))
+    allowed = set(scope.store.fact(scope.project.id, NAMED_FACT, []))
     approved = [memory for memory in live_memories(scope.store, scope.project.id) if memory.evidence == "approved"]
     for memory in sorted(approved, key=lambda each: (each.kind == "tip", "\n" in each.body.strip(), each.created)):
         if has_secret(text := _text(scope, memory)):
             left_out.append(ExportResult(memory.name, path.name, "skipped", f"{memory.name}: {holds_a_secret(memory)}"))
-        elif memory.name in named or item_key(item_for(text)) in written or not (doubt := random_value_warning(memory)):
+            continue
+        key = item_key(item_for(text))
+        allowed.update([key] if memory.name in named else [])
+        if key in (allowed if memory.project == EVERYWHERE else allowed | written) or not (
+            doubt := reason_to_ask(memory)
+        ):
             items.append(item_for(text))
         else:
-            why = f"{memory.name}: {doubt} If it is not, run `seasoned export {memory.name} --agents-md`."
+            why = f"{memory.name}: {doubt} To export it all the same, run `seasoned export {memory.name} --agents-md`."
             left_out.append(ExportResult(memory.name, path.name, "skipped", why))
     ours = {*written, *map(item_key, items)}
     try:
@@ -171,8 +183,11 @@ def export_lessons(scope: Scope, named: Sequence[str] = ()) -> list[ExportResult
         before = _read(target)
         after, others = with_items(before, items, ours.__contains__)
         scope.store.set_fact(scope.project.id, WRITTEN_FACT, sorted(ours))
+        scope.store.set_fact(scope.project.id, NAMED_FACT, sorted(allowed))
         if after != before:
-            _write(target, after.encode(errors="surrogateescape"))
+            overwrite(target, after.encode(errors="surrogateescape"))
+    except PartlyWrittenError:
+        raise
     except (SeasonedError, OSError) as error:
         cause = f"{error.strerror}. Repair that, and export again." if isinstance(error, OSError) else error
         raise SeasonedError(f"{path.name} was left as it is. {cause}") from None
@@ -218,12 +233,3 @@ def _read(target: Path) -> str:
     if b"\0" in (content := target.read_bytes()):
         raise SeasonedError("It is UTF-16 or binary. Save it as UTF-8.")
     return content.decode(errors="surrogateescape")
-
-
-def _write(target: Path, content: bytes) -> None:
-    # A new file gets the usual mode this way, and a hard link to CLAUDE.md stays one.
-    if not target.exists() or target.stat().st_nlink > 1:
-        target.write_bytes(content)
-        return
-    with replacing(target, keep_access=True) as file:
-        file.write(content)

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.files import write_whole
-from seasoned.base.paths import is_inside
+from seasoned.base.paths import EVERYWHERE, is_inside
 from seasoned.base.random_values import looks_random, random_values
 from seasoned.base.redact import has_secret
 from seasoned.memory.history import releases_of
@@ -92,6 +92,13 @@ def random_value_warning(memory: Memory) -> str | None:
     return value and f"It holds a random-looking value ({value[:4]}…), which may be a secret."
 
 
+def reason_to_ask(memory: LiveMemory) -> str | None:
+    """Why the memory is written into a repository only if a person names it."""
+    if memory.project == EVERYWHERE:
+        return "It is yours for all projects, and may say things that this one's team should not read."
+    return random_value_warning(memory)
+
+
 def _write(scope: Scope, memory: LiveMemory, folder: Path, is_named: bool) -> ExportAction:
     text = portable_text(scope, memory)
     if has_secret(text) or has_secret(memory.reference):
@@ -108,8 +115,8 @@ def _write(scope: Scope, memory: LiveMemory, folder: Path, is_named: bool) -> Ex
     commands = "\n".join(claim.commands.model_dump().values()) if claim.commands else ""
     if has_secret(commands) or (looks_random(commands) and not is_named):
         claim.commands = None
-    if not is_named and not is_same and (doubt := random_value_warning(memory)):
-        raise SeasonedError(f"{doubt} If it is not, run `seasoned export {memory.name}`.")
+    if not is_named and not is_same and (doubt := reason_to_ask(memory)):
+        raise SeasonedError(f"{doubt} To export it all the same, run `seasoned export {memory.name}`.")
     folder.mkdir(parents=True, exist_ok=True)
     if not is_same:
         write_whole(str(folder / SKILL_FILE), text)

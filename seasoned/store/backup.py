@@ -44,6 +44,7 @@ class SavedLocation(Value):
     folder: tuple[int, str]
     marks: list[str]
     seen: float
+    original: tuple[int, str] | None = None
 
 
 class Manifest(Value):

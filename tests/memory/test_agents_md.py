@@ -1,6 +1,8 @@
 """What `seasoned export --agents-md` writes, and what it leaves alone."""
 
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -32,7 +34,7 @@ def export(cli):
         (b"No final newline", b"\n\n" + BLOCK),
         (b"\xef\xbb\xbf# Caf\xe9\r\n", (b"\n" + BLOCK).replace(b"\n", b"\r\n")),
         (f"See `{BEGIN}`:\n```\n{BEGIN}\n{END}\n```\n".encode(), b"\n" + BLOCK),
-        (b"```\nA fence that nobody closed\n", b"\n" + BLOCK),
+        (b"- ```sh\n  make\n  ```\n````\n```\n ````\n", b"\n" + BLOCK),
     ],
 )
 def test_the_block_is_added_once_and_no_other_byte_changes(cli, file, before, added):
@@ -100,6 +102,8 @@ def test_a_link_out_of_the_projects_files_is_not_followed(cli, repo, file, targe
         (f"{END}\n{BEGIN}\n".encode(), "no begin marker"),
         (BLOCK.replace(b"end -->", b"end"), "line 5 is damaged"),
         (BLOCK.replace(b"- Use", b"<<<<<<< HEAD\n- Use"), "merge conflict"),
+        (b"Run:\n```sh\nmake\n", "fence in line 2 is never closed"),
+        (b"  ~~~~\r\n~~~\r\n\r\n" + BLOCK, "fence in line 1 is never closed"),
         ("# Notes".encode("utf-16"), "UTF-16"),
     ],
 )
@@ -107,6 +111,31 @@ def test_a_file_that_cannot_be_changed_safely_is_refused(cli, file, content, cau
     file.write_bytes(content)
     assert cause in cli("export", "--agents-md", status=1).err
     assert file.read_bytes() == content
+
+
+@pytest.mark.parametrize("room", [500, 1020])
+@pytest.mark.parametrize("is_linked", [False, True])
+def test_a_write_that_fails_leaves_the_users_text_whole(file, repo, room, is_linked):
+    file.write_text(ours := "Our rule.\n" * 100)
+    if is_linked:
+        os.link(file, repo / "CLAUDE.md")
+    before = sorted(repo.iterdir())
+    limit = f"resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))"
+    code = f"import resource; from seasoned.base.rewriting import *; {limit}; overwrite(Path('AGENTS.md'), b'x' * 2000)"
+    failed = subprocess.run([sys.executable, "-B", "-c", code], cwd=repo, capture_output=True, text=True)
+    assert "File too large" in failed.stderr and (file.read_text(), sorted(repo.iterdir())) == (ours, before)
+
+
+def test_a_lesson_for_all_projects_enters_a_repository_only_by_name(cli, scope, repo, file):
+    def exported():
+        return "".join(each.read_text() for each in [file, *repo.glob(".*/skills/*/*")])
+
+    cli("add", "acme", "-d", "When billing", "-b", "For client Acme, bill by the hour.")
+    cli("move", "acme", "--to", "all")
+    assert "seasoned export acme" in " ".join(cli("export", "--all", "--agents-md").out.split())
+    assert "pnpm" in exported() and "Acme" not in exported()
+    cli("export", "acme", "--agents-md")
+    assert export(cli) == ["unchanged"] and "Acme" in file.read_text()
 
 
 def test_with_nothing_approved_no_file_is_made(cli, repo):

@@ -72,6 +72,17 @@ def test_memory_follows_a_move_and_a_stranger_at_the_old_path_gets_none(
     assert "Use pnpm." in Claude(moved).start() and Claude(repo, "two").start() == ""
 
 
+@pytest.mark.parametrize("new_place", ["renamed", "archive/2026/shop", "far/away/in/the/attic"])
+def test_a_copy_that_is_used_first_does_not_join_its_renamed_original(cli, taught, repo, tmp_path, new_place):
+    cli("trust", "make check", "--project", repo)
+    shutil.copytree(repo, copy := tmp_path / "copy")
+    os.renames(repo, original := tmp_path / new_place)
+    at_first = names(cli, copy)
+    assert at_first == [] or "far" in new_place  # until it is used, the original cannot be told from a deleted one
+    assert (names(cli, original), names(cli, copy)) == (["pnpm"], [])
+    assert ["make check" in cli("trust", "--project", each).out for each in (original, copy)] == [True, False]
+
+
 def test_two_projects_may_swap_their_folders(cli, taught, repo, tmp_path):
     seed(Scope.open(other := stranger(tmp_path / "other")), "uv", description="When installing")
     for source, target in [(repo, tmp_path / "aside"), (other, repo), (tmp_path / "aside", other)]:
