@@ -63,3 +63,14 @@ def sentences_of(text: str, capitalised: bool = False) -> list[str]:
 def well_formed(text: str) -> str:
     """JSON allows half of a surrogate pair, as when a host cuts an emoji in two. SQLite and paths do not."""
     return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def size(text: str) -> int:
+    """Its length in UTF-8, in which a script with a character for each word weighs about as much as English."""
+    return len(text.encode(errors="replace"))
+
+
+def is_terse(prompt: str, earlier: str) -> bool:
+    """Whether a prompt is too short to stand by itself beside `earlier`, as "yes, do it" is after a request."""
+    is_one_word = " " not in prompt and size(prompt) < 12
+    return is_one_word or size(prompt) < min(25, size(earlier) / 2)

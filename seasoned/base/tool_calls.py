@@ -8,7 +8,6 @@ import os
 import re
 
 from seasoned.base.answers import QUESTION_TOOLS, answers_in
-from seasoned.base.answers import refusal_advice as refusal_advice
 from seasoned.base.events import INPUT_LIMIT, REFUSAL, Event, EventKind, Json, new_event
 from seasoned.base.injected import OURS
 from seasoned.base.shell import programs, shell_script

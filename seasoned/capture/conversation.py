@@ -1,17 +1,20 @@
 """Cuts one conversation's events into episodes. Hooks and imported transcripts go through the same cuts.
 
+A prompt after the agent has stopped begins an episode. What the turn then does settles whether that stands, or is
+folded back into the episode before.
+
 Work that both hooks and our tools saw becomes one episode, under the id that the tools gave the agent.
 """
 
-import re
 import time
 from typing import Literal
 
 from seasoned.base.events import Event, closes_episode
 from seasoned.base.snapshot import PENDING
-from seasoned.base.tool_calls import ECHOES, refusal_advice
-from seasoned.capture.prompt_kinds import is_bare_command, is_correction, is_new_request, is_small_talk
-from seasoned.recall.words import STOP_WORDS
+from seasoned.base.text import is_terse
+from seasoned.base.tool_calls import ECHOES
+from seasoned.capture.work import Work
+from seasoned.checks.after_commit import went_on_working
 from seasoned.store import episodes
 from seasoned.store.conversations import ConversationState, conversation_state, save_conversation
 from seasoned.store.jobs import enqueue
@@ -22,7 +25,7 @@ UNSEEN_JOIN_SECONDS = 24 * 3600
 
 IDLE_SECONDS = 2 * 3600
 REPEAT_SECONDS = 3  # a step with no id, the same as the one just before, is a second delivery within this time
-RECENT_STEPS, TOPIC_CHARACTERS = 300, 600  # how many steps, and how much of each, say what the work in hand is about
+RECENT_STEPS = 300  # how many steps say where the work in hand stands
 
 
 def join(store: Store, watched: Episode, reported: Episode) -> Episode:
@@ -65,9 +68,8 @@ def join_unseen(store: Store, now: float) -> None:
 def _is_same_work(watched: Episode, reported: Episode) -> bool:
     if watched.session == reported.session:
         return True
-    words = (set(re.findall(r"\w+", episode.task.lower())) - set(STOP_WORDS) for episode in (watched, reported))
-    shorter, longer = sorted(words, key=len)
-    return bool(shorter) and (shorter == longer or (len(shorter) > 2 and shorter < longer))
+    shorter, longer = sorted((" ".join(each.task.casefold().split()) for each in (watched, reported)), key=len)
+    return bool(shorter) and (shorter == longer or (not is_terse(shorter, longer) and shorter in longer))
 
 
 class Conversation:
@@ -80,7 +82,11 @@ class Conversation:
         self._steps: list[Step] = []
 
     def take(self, event: Event) -> None:
-        if self.episode and (event["time"] - self.episode.updated > IDLE_SECONDS or event.get("source") == "clear"):
+        if event.get("source") == "clear":
+            self.close()
+            self.save()
+            self.episode = None
+        elif not self._is_recent(event):
             self.close()
         if event["moment"] in ("start", "brief"):
             self.briefed = event["shown"]
@@ -98,10 +104,12 @@ class Conversation:
         closing = event["moment"] == "end" or (closes_episode(event) and not self._is_mid_plan(event))
         if closing or event["moment"] == "turn_end":
             self._note_end(episode, event)
+            self._settle()
         if closing:
             self.close()
 
     def close(self) -> None:
+        self._settle()
         if self.episode and self.episode.state == "open":
             self.episode.state = "closed"
             enqueue(self.store, self.project, "verify", self.episode.id)
@@ -126,7 +134,7 @@ class Conversation:
         else:
             step.snapshot = None
             if event.get("joins"):
-                self._join(event)
+                self._join(step, event)
             if self._needs_episode(step, event):
                 start = self.episode.end_snapshot if self.episode and self._is_recent(event) else None
                 self._begin(event, self.episode.task if self.episode else "", start)
@@ -135,9 +143,6 @@ class Conversation:
         self._steps.append(step)
         if step.kind in ("edit", "shell") and self.episode.state == "open":
             self.episode.end_snapshot = None  # the files may have changed since
-        if self.source == "hook" and step.failed and (advice := refusal_advice(step.output)):
-            step = Step(kind="correction", input=advice, cwd=step.cwd, time=step.time)
-            self._steps.append(step)
         if step.kind == "correction":
             self.episode.corrected = True
             if self.episode.state == "closed":
@@ -146,44 +151,64 @@ class Conversation:
     def _take_prompt(self, step: Step, event: Event) -> None:
         if self.episode and event.get("committed", 0) > self.episode.updated:
             self.close()
-        episode, over = self.episode, self._is_over(event)
-        if episode and self._is_recent(event) and not event["agent"] and is_correction(step.input, over):
-            step.kind = "correction"
-        elif episode and is_small_talk(step.input):
-            if not self._is_recent(event):
-                self._begin(event, episode.task, step.snapshot)
-        elif not episode or over or self._changes_task(episode, step, event):
-            self._begin(event, step.input, step.snapshot)
-        elif not episode.task or is_small_talk(episode.task) or is_bare_command(episode.task):
-            episode.task = step.input
+        if self.episode and not self._is_over(event):
+            work = self._work(self.episode)
+            if event.get("mid_turn") or not work.has_stopped:
+                if not work.task or work.is_greeting_before(step.input):
+                    self.episode.task = step.input
+                return
+            self._settle()
+        before, was_open = self.episode, not self._is_over(event)
+        if before and was_open and self._work(before).is_failing:
+            return
+        self._begin(event, step.input, step.snapshot)
+        if before and self.episode:
+            episodes.note_cut(self.store, before, self.store.episodes.save(self.episode), was_open)
 
-    def _changes_task(self, episode: Episode, prompt: Step, event: Event) -> bool:
-        """Whether the agent had stopped, and is now asked for something else."""
-        if event.get("mid_turn") or any(subtask.state == "pending" for subtask in episode.plan):
-            return False
-        steps = self._recent_steps(episode)
-        if not steps or steps[-1].kind == "prompt":
-            return False
-        answer = steps[-1].input if steps[-1].kind == "message" else ""
-        stopped_silently = episode.end_snapshot and all(step.kind != "message" for step in steps)
-        if self.source == "hook" and not (answer or stopped_silently):
-            return False  # a hook also sees what is typed in mid-turn
-        is_named = episode.task and not is_small_talk(episode.task) and not is_bare_command(episode.task)
-        if not is_named and not any(step.kind == "edit" for step in steps):
-            return False
-        asked = [step.input for step in reversed(steps) if step.kind in ("prompt", "correction", "edit")]
-        work = "\n".join(text[:TOPIC_CHARACTERS] for text in dict.fromkeys([episode.task, *asked]))
-        return is_new_request(prompt.input, work, answer)
+    def _settle(self, tool_call: Step | None = None) -> None:
+        """Decide on the episode that the last prompt began: at its turn's end, or at a call to our tools."""
+        if not (episode := self.episode):
+            return
+        earlier, was_open = episodes.take_cut(self.store, episode)
+        if not earlier or episode.outcome or episode.plan or episode.checks:
+            return
+        before, turn = self._work(earlier), self._work(episode, *filter(None, [tool_call]))
+        is_recent = episode.created - earlier.updated <= IDLE_SECONDS
+        reopens = was_open and not earlier.outcome
+        if lead := turn.lead_in(before):
+            turn.task = lead.input
+        if reopens and turn.continues(before):
+            if turn.has_acted and before.is_greeting_before(turn.task):
+                earlier.task = turn.task
+            self._fold(episode, earlier, turn.has_changed or bool(tool_call), reopens)
+        elif turn.is_afterword(before) and (is_recent or not turn.has_acted):
+            self._fold(episode, earlier, False, reopens)
+        elif lead:
+            episodes.move_last_turn(self.store, earlier.id, episode.id)
+            episode.task, episode.created = lead.input, lead.time
+            self.store.episodes.update(earlier.id, updated=lead.time)
+        elif is_terse(episode.task, earlier.task):
+            episode.task = earlier.task or episode.task
 
-    def _name_by_its_edits(self) -> None:
-        """A bare command says nothing of the work in a list of tasks."""
-        if self.episode and is_bare_command(self.episode.task):
-            edits = (step.input for step in self._recent_steps(self.episode) if step.kind == "edit")
-            if paths := list(dict.fromkeys(path for edit in edits for path in edit.splitlines())):
-                self.episode.task = f"Update {', '.join(paths[:3])}{' and more' if paths[3:] else ''}"
+    def _fold(self, episode: Episode, earlier: Episode, moves_the_end: bool, reopens: bool) -> None:
+        self.save()
+        episodes.replace_episode(self.store, episode, earlier.id)
+        if reopens:
+            episodes.reopen(self.store, earlier)
+        elif episode.corrected:
+            enqueue(self.store, self.project, "verify", earlier.id)
+        if moves_the_end:
+            earlier.end_snapshot = episode.end_snapshot
+        earlier.shown = list(dict.fromkeys(earlier.shown + episode.shown))
+        earlier.loaded = list(dict.fromkeys(earlier.loaded + episode.loaded))
+        earlier.updated, earlier.taken_in = episode.updated, episode.taken_in
+        earlier.corrected |= episode.corrected
+        enqueue(self.store, self.project, "mine", earlier.id)
+        self.episode = earlier
 
-    def _recent_steps(self, episode: Episode) -> list[Step]:
-        return [*episodes.latest_inputs(self.store, episode.id, RECENT_STEPS), *self._steps][-RECENT_STEPS:]
+    def _work(self, episode: Episode, *coming: Step) -> Work:
+        unsaved = self._steps if episode is self.episode else []
+        return Work(episode, [*episodes.latest_steps(self.store, episode.id, RECENT_STEPS), *unsaved, *coming])
 
     def _needs_episode(self, step: Step, event: Event) -> bool:
         """What follows a close (a push, the closing message) stays with that episode, until files are edited again."""
@@ -194,7 +219,6 @@ class Conversation:
         return self._is_over(event) and (step.kind == "edit" or not self._is_recent(event))
 
     def _begin(self, event: Event, task: str, snapshot: str | None) -> None:
-        self._name_by_its_edits()
         self.close()
         if self.episode:
             self.save()
@@ -211,7 +235,8 @@ class Conversation:
             shown=self.briefed,
         )
 
-    def _join(self, event: Event) -> None:
+    def _join(self, step: Step, event: Event) -> None:
+        self._settle(step)
         reported, mine = self.store.episodes.get(event["joins"]), self.episode
         if not reported or reported.project != self.project or (mine and mine.id == reported.id):
             return
@@ -228,7 +253,8 @@ class Conversation:
     def _note_end(self, episode: Episode, event: Event) -> None:
         """A later snapshot may hold the user's own edits, so it never replaces one taken when the work stopped."""
         unsettled = not episode.end_snapshot or episode.end_snapshot.startswith(PENDING)
-        if unsettled or (episode.state == "open" and event["moment"] != "end"):
+        is_at_work = episode.state == "open" or went_on_working(self._work(episode).steps)
+        if unsettled or (is_at_work and event["moment"] != "end"):
             if event["snapshot"] and episode.state == "closed":
                 enqueue(self.store, self.project, "verify", episode.id)
             episode.end_snapshot = event["snapshot"] or episode.end_snapshot

@@ -86,7 +86,7 @@ def take_events(store: Store, events: dict[str, Event]) -> None:
         conversation = Conversation(store, session, project, "hook")
         for event in its_events:
             conversation.take(event)
-            if not event["failed"] and (words := words_in_result(event)):
+            if words := words_in_result(event):
                 conversation.take(words | {"agent": ""})
             _take_answers(store, event)
         conversation.save()
@@ -110,8 +110,13 @@ def _take_answers(store: Store, event: Event) -> None:
 
 def _close(store: Store, episodes: list[Episode]) -> None:
     for episode in episodes:
-        store.episodes.update(episode.id, state="closed")
-        enqueue(store, episode.project, "verify", episode.id)
+        conversation = Conversation(store, episode.session, episode.project, "hook")
+        if conversation.episode and conversation.episode.id == episode.id:
+            conversation.close()  # which also settles a turn that never ended
+            conversation.save()
+        else:
+            store.episodes.update(episode.id, state="closed")
+            enqueue(store, episode.project, "verify", episode.id)
 
 
 def _sweep(home: Path, before: float) -> None:

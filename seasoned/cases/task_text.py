@@ -1,20 +1,15 @@
 """An episode's task, restated so that a replay can start from it alone."""
 
-import re
+from itertools import dropwhile
 
 from pydantic import BaseModel, Field
 
 from seasoned.base.errors import SeasonedError
-from seasoned.base.text import clip
+from seasoned.base.text import clip, is_terse
 from seasoned.llm.model import Model, ask, render
 from seasoned.store.records import Episode, Step
 
 MAX_TASK_CHARS = 20_000
-_ASKS_FOR_NOTHING = re.compile(
-    r"(?:(?:y|yes|yep|ok|okay|sure|thanks|thank you|great|good|nice|perfect|lgtm|please|now|and|then|continue|proceed"
-    r"|go on|go ahead|keep going|do it|try again|looks good|(?:commit|push)(?: it| this| that)?)\b[\s,.!]*)*",
-    re.I,
-)
 
 
 class Restatement(BaseModel):
@@ -27,11 +22,23 @@ class Rubric(Restatement):
 
 def requests(episode: Episode, steps: list[Step]) -> list[str]:
     """What the user asked for. Corrections stay out: they are the lesson that a replay must show."""
-    said = [step.input.strip() for step in steps if step.kind == "prompt"]
-    if not said or _ASKS_FOR_NOTHING.fullmatch(said[0][:200]):  # "continue" carries on an earlier request
-        said.insert(0, episode.task.strip())
-    wanted = [text for text in said if not _ASKS_FOR_NOTHING.fullmatch(text[:200])]
-    return list(dict.fromkeys(wanted))
+    task = episode.task.strip()
+    if any(step.kind == "correction" and step.input.strip() == task for step in steps):
+        return []  # it only puts the episode before it right
+    said = [step.input.strip() for step in _until_the_last_change(episode, steps) if step.kind == "prompt"]
+    if not said or is_terse(said[0], task):  # "continue" carries on an earlier request
+        said = [task, *dropwhile(lambda text: is_terse(text, task), said)]
+    return list(dict.fromkeys(filter(None, said)))
+
+
+def _until_the_last_change(episode: Episode, steps: list[Step]) -> list[Step]:
+    """What is said afterwards, such as thanks or "commit it", is no part of the task."""
+    end, tree = len(steps), None
+    for at, step in enumerate(steps):
+        tree = step.snapshot or tree
+        if step.kind == "edit" or (step.kind == "shell" and tree and tree != episode.end_snapshot):
+            end = at
+    return steps[:end]
 
 
 def standalone_task(episode: Episode, steps: list[Step], model: Model | None, max_chars: int) -> str:

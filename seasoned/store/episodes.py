@@ -47,10 +47,37 @@ def has_command_or_edit(store: Store, episode: str) -> bool:
     return bool(store.value("SELECT 1 FROM steps WHERE episode = ? AND kind IN ('shell', 'edit')", episode))
 
 
-def latest_inputs(store: Store, episode: str, limit: int) -> list[Step]:
-    """The episode's last steps, oldest first. Only their kind and input are read."""
-    sql = "SELECT kind, input FROM steps WHERE episode = ? ORDER BY time DESC, id DESC LIMIT ?"
-    return [Step(**row) for row in reversed(store.query(sql, episode, limit))]
+def latest_steps(store: Store, episode: str, limit: int) -> list[Step]:
+    """The episode's last steps, oldest first."""
+    sql = "SELECT * FROM steps WHERE episode = ? ORDER BY time DESC, id DESC LIMIT ?"
+    return [from_row(Step, row) for row in reversed(store.query(sql, episode, limit))]
+
+
+def note_cut(store: Store, earlier: Episode, episode: Episode, was_open: bool) -> None:
+    """Note that `episode` may yet turn out to belong to `earlier`."""
+    store.execute("INSERT INTO open_cuts VALUES (?, ?, ?)", episode.id, earlier.id, was_open)
+
+
+def take_cut(store: Store, episode: Episode) -> tuple[Episode | None, bool]:
+    """What `note_cut` noted, once."""
+    row = store.execute("SELECT earlier, was_open FROM open_cuts WHERE episode = ?", episode.id).fetchone()
+    store.execute("DELETE FROM open_cuts WHERE episode = ?", episode.id)
+    return (store.episodes.get(row[0]), bool(row[1])) if row else (None, False)
+
+
+def move_last_turn(store: Store, old: str, new: str) -> None:
+    """Give an episode's last prompt, and the steps after it, to another episode."""
+    store.execute(
+        "UPDATE steps SET episode = ?2 WHERE episode = ?1 AND (time, id) >= "
+        "(SELECT time, id FROM steps WHERE episode = ?1 AND kind = 'prompt' ORDER BY time DESC, id DESC LIMIT 1)",
+        *(old, new),
+    )
+
+
+def reopen(store: Store, episode: Episode) -> None:
+    """Its verdict waits until it closes again."""
+    episode.state = "open"
+    store.execute("DELETE FROM jobs WHERE project = ? AND kind = 'verify' AND subject = ?", episode.project, episode.id)
 
 
 def last_added_step(store: Store, episode: str) -> Step | None:

@@ -5,6 +5,7 @@ from unittest.mock import patch
 import psutil
 import pytest
 
+from seasoned.cases.task_text import requests
 from seasoned.store.jobs import due
 from seasoned.workspace.snapshots import Snapshots
 from tests.support.agent import Claude, episodes, steps
@@ -26,8 +27,8 @@ def test_an_episode_runs_over_follow_ups_with_its_snapshots(scope, repo):
     (repo / "mine.txt").write_text("the user's own later work")
     agent.end()
     [episode] = episodes(scope)
-    assert (episode.task, episode.state, episode.corrected) == ("Fix add", "closed", True)
-    assert [step.kind for step in steps(scope)] == ["prompt", "shell", "correction", "prompt", "message"]
+    assert (episode.task, episode.state, episode.corrected) == ("Fix add", "closed", False)
+    assert [step.kind for step in steps(scope)] == ["prompt", "shell", "prompt", "prompt", "message"]
     assert Snapshots(scope.project).changed(episode.start_snapshot, episode.end_snapshot) == ["calc.py"]
     assert [job.subject for job in due(scope.store, scope.project.id, "verify")] == [episode.id]
 
@@ -41,30 +42,95 @@ def test_a_commit_closes_it_and_leaves_no_empty_episode_behind(scope, repo):
     agent.shell("git push")
     agent.stop()
     agent.prompt("Thanks!")
+    agent.stop("Glad to help.")
     agent.prompt("Write a README")
+    agent.edit(repo / "README")
+    agent.stop()
     commit(repo, {"README": "by hand, in another terminal"})
-    agent.prompt("Add mul")
-    expected = [("Fix add", "closed"), ("Write a README", "closed"), ("Add mul", "open")]
+    agent.prompt("Add a licence to it")
+    agent.edit(repo / "README")
+    agent.stop()
+    expected = [("Fix add", "closed"), ("Write a README", "closed"), ("Add a licence to it", "open")]
     assert [(episode.task, episode.state) for episode in episodes(scope)] == expected
 
 
 def test_a_new_request_begins_an_episode_unless_the_agent_is_at_work(scope, repo):
     agent = Claude(repo)
     agent.prompt("Fix add")
-    agent.shell("make")
+    agent.edit(repo / "calc.py")
     agent.prompt("Rename the billing module")
+    agent.edit(repo / "billing.py")
     agent.stop()
     agent.prompt("tests still fail")
+    agent.edit(repo / "calc.py")
     agent.stop()
     agent.send("UserPromptSubmit", prompt="Investigate the deploy", source="loop_wakeup")
     agent.prompt("<system_instruction>Be brief</system_instruction> Upgrade Django")
     assert [(each.task, each.state) for each in episodes(scope)] == [("Fix add", "closed"), ("Upgrade Django", "open")]
 
 
+@pytest.mark.parametrize("intake", ["after each turn", "at the end"])
+def test_two_finished_tasks_have_their_own_prompts_and_snapshots(intake, scope, repo):
+    """The files are changed from the shell, so that only the snapshots show it."""
+    agent, tasks = Claude(repo), {"Fix add in the calculator": FIXED, "Now document that function": f"# Sums\n{FIXED}"}
+    for task, text in tasks.items():
+        agent.prompt(task)
+        (repo / "calc.py").write_text(text)
+        agent.shell("./rewrite calc.py && pytest", "1 passed")
+        agent.stop()
+        (repo / "mine.txt").write_text(task)
+        if intake == "after each turn":
+            episodes(scope)
+        agent.prompt("Thank you, that is just what I had hoped for!")
+        if intake == "after each turn":
+            episodes(scope)
+        agent.stop("You are welcome.")
+    first, second = episodes(scope)
+    assert [(each.task, each.state) for each in (first, second)] == [*zip(tasks, ("closed", "open"), strict=True)]
+    for each in (first, second):
+        assert Snapshots(scope.project).changed(each.start_snapshot, each.end_snapshot) == ["calc.py"]
+        assert requests(each, scope.store.steps(each.id)) == [each.task]
+    assert [job.subject for job in due(scope.store, scope.project.id, "verify")] == [first.id]
+
+
+def test_nothing_is_carried_over_a_clear(scope, repo):
+    agent = Claude(repo)
+    agent.prompt("Fix add in the calculator")
+    agent.stop()
+    agent.start("clear")
+    agent.prompt("Why?")
+    agent.stop()
+    assert [each.task for each in episodes(scope)] == ["Fix add in the calculator", "Why?"]
+
+
+@pytest.mark.anyio
+async def test_a_plan_joins_the_discussion_that_led_to_it_and_not_the_task_before(scope, repo):
+    agent, asked = Claude(repo), ["How could the calculator multiply?", "Rename the billing module"]
+    async with connect(repo) as client:
+        agent.prompt(asked[0])
+        agent.stop("With a new function. Shall I write it?")
+        for prompt in ("yes, do it", asked[1]):
+            agent.prompt(prompt)
+            for tool, arguments in (
+                ("plan_task", {"task": "Work", "subtasks": [{"description": "write", "goal": "written"}]}),
+                ("verify_subtask", {"goal": "written", "checks": [{"file": "calc.py", "contains": "def"}]}),
+            ):
+                result = await client.call_tool(tool, arguments)
+                agent.tool(f"mcp__seasoned__{tool}", arguments, [block.model_dump() for block in result.content])
+                agent.edit(repo / "calc.py")
+            agent.stop()
+    said = [[step.input for step in scope.store.steps(each.id) if step.kind == "prompt"] for each in episodes(scope)]
+    assert said == [[asked[0], "yes, do it"], [asked[1]]]
+    assert [(each.task, len(each.plan)) for each in episodes(scope)] == [(task, 1) for task in asked]
+
+
 def test_idleness_closes_it(scope, repo):
-    Claude(repo).prompt("Fix add")
+    agent = Claude(repo)
+    agent.prompt("Fix add")
+    agent.stop()
+    agent.prompt("bye")
     with patch("time.time", return_value=time.time() + 3 * 3600):
-        assert episodes(scope)[0].state == "closed"
+        assert [(each.task, each.state) for each in episodes(scope)] == [("Fix add", "closed")]
 
 
 def test_a_second_delivery_counts_once_and_a_real_repeat_twice(scope, repo):

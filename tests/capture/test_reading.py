@@ -1,4 +1,4 @@
-"""Whose words a transcript holds, what its forks share, and where its tasks begin."""
+"""Whose words a transcript holds, and what its forks share."""
 
 import json
 import sqlite3
@@ -7,7 +7,7 @@ import time
 import pytest
 
 from seasoned.base.events import own_words
-from seasoned.capture.conversation import Conversation
+from seasoned.capture.intake import take_events
 from seasoned.hook.payloads import read_payload
 from seasoned.hosts.saved_transcripts import Transcript
 from seasoned.store.database import MIGRATIONS
@@ -127,11 +127,9 @@ def test_advice_to_a_subagent_stays_with_its_episode(scope, tmp_path):
 def test_advice_in_a_hooks_refusal_is_a_correction_even_from_an_older_hook(scope, repo):
     error = "The user rejected permission to use this specific tool call with the following feedback: Use uv"
     payload = {"hook_event_name": "PostToolUseFailure", "session_id": "s", "tool_name": "bash", "error": error}
-    event = read_payload("claude-code", payload) | {"root": str(repo)}
+    event = read_payload("claude-code", payload) | {"root": str(repo), "project": scope.project.id}
     del event["unsandboxed"]
-    conversation = Conversation(scope.store, "s", scope.project.id, "hook")
-    conversation.take(event)
-    conversation.save()
+    take_events(scope.store, {"spooled": event})
     assert [step.input for step in steps(scope, "correction")] == ["Use uv"]
 
 
@@ -183,7 +181,8 @@ def test_what_an_earlier_release_imported_is_known_in_its_file_and_in_forks(keys
 @pytest.mark.parametrize("keys_survive", [True, False])
 def test_episodes_that_an_earlier_release_cleaned_up_can_be_imported_again(keys_survive, scope, tmp_path):
     later = {"timestamp": "2025-01-09T10:00:00Z"}
-    rows = claude(user("Fix add"), *calls("Bash", {"command": "make"}), user("Upgrade Django", **later))
+    make = calls("Bash", {"command": "make"})
+    rows = claude(user("Fix add"), *make, *(row | later for row in (user("Upgrade Django"), *make)))
     path = write(tmp_path / "a.jsonl", rows)
     counts(scope, path)
     scope.store.episodes.delete("task = 'Fix add'")
@@ -191,20 +190,8 @@ def test_episodes_that_an_earlier_release_cleaned_up_can_be_imported_again(keys_
     assert counts(scope, path) == (1, 1, 0)
     assert counts(scope, path) == (0, 0, 0)
     assert sorted((each.task, len(scope.store.steps(each.id))) for each in episodes(scope)) == [
-        *(("Fix add", 2), ("Upgrade Django", 1))
+        *(("Fix add", 2), ("Upgrade Django", 2))
     ]
-
-
-@pytest.mark.parametrize(
-    ("work", "tasks"),
-    [([], []), (calls("Write", {"file_path": "A.md"}), ["Update A.md"])],
-)
-def test_tasks_are_named_by_their_requests(work, tasks, scope, tmp_path):
-    rows = [user("<command-name>/init</command-name>"), *work, says("Done.")]
-    for words in ("Add a footer", "tests still fail", "yes", "Upgrade Django", "commit it"):
-        rows += [user(words), says("Done.")]
-    counts(scope, write(tmp_path / "a.jsonl", claude(*rows, queued("Rename the billing module"))))
-    assert [each.task for each in episodes(scope)] == [*tasks, "Add a footer", "Upgrade Django"]
 
 
 @pytest.mark.parametrize("item_at", [None, 5, 6])

@@ -119,7 +119,8 @@ def test_the_task_holds_what_was_wanted_but_not_the_corrections(scope, repo):
         ("prompt", "Fix add"),
         ("correction", "No, use make"),
         ("prompt", "It must take floats"),
-        ("prompt", "ok, go on"),
+        ("edit", "calc.py"),
+        ("prompt", "Thank you, now push it to the remote"),
     ]
     work(scope, repo, FIX, *(Step(kind=kind, input=text) for kind, text in said), shell(TEST))
     assert cases_of(scope)[0].task == "Fix add\n\nAlso: It must take floats"
