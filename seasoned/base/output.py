@@ -62,19 +62,30 @@ KNOWN_ERROR = re.compile(
 
 _SHOWS_FAILURE = re.compile(
     r"(?m)^(?:g?make.*\*\*\*|(?:--- )?FAIL|ERROR\b|npm (?:ERR|error)|\w*(?:Error|Exception): |Traceback \(|panic: )"
-    r"|^(?:error(?:\[\w+\])?|fatal): |\b[1-9]\d* (?:failed|failing|errors?|Error\(s\)|issues:)(?!\w)"
+    r"|^(?:error(?:\[\w+\])?|fatal): |\b[1-9]\d* (?:failed|failing|errors?|Err\w+\(s\)|issues:)(?!\w)"
     r"|\berror [A-Z]{2,6}\d{3,5}\b|\bBuild FAILED|\bFailed!|\bERROR task failed|\bELIFECYCLE\b|\bBUILD FAIL"
 )
 # These are compiled on first use. A summary is how a runner sums up; a test's own log may hold any other error.
 _TESTS_FAILED = (
     r"(?<![\w.:/-])[1-9]\d* (?:failed|failing)(?![ \t]+[a-z]{2,}\b(?<!\bin))(?!\w)|^(?:--- )?FAIL\b|^FAILED \("
-    r"|test result: FAILED|^[#ℹ] fail [1-9]|\b[1-9]\d* failures?\b|\bFail(?:ures|ed): +[1-9]|\b[1-9]\d* errors? in \d"
+    r"|test result: FAILED|^[#ℹ] fail [1-9]|(?:^[ \t]*|[,;(] ?|with )[1-9]\d* failures?\b|\bFail(?:ures|ed): +[1-9]|\b[1-9]\d* errors? in \d"
     r"|^ *[1-9]\d* fail$"
+)
+# MSBuild ends with its counts of warnings and of errors, and the time that it took, in the user's language.
+_MSBUILD_ERRORS = r"^ *{} [^\d\n]{{1,20}}\n\r?\n[^\d\n]{{1,30}}\d\d:\d\d:\d\d[.,]\d\d"
+# A test's name may say anything, such as "locks after 3 failures".
+_NAMES_A_TEST = (
+    r"(?m)^[ \t]*(?:[✓✔√▶]|ok \d+ |# Subtest: |=== RUN|--- PASS|\(pass\)|Passed \w).*"
+    r"|^\S+::.* PASSED\b.*|^.* \.\.\. ok$"
+)
+_FAULT_IN_THE_SOURCE = (
+    r"(?m)^ *(?:--> )?\S{1,300}\.\w{1,6}(?::\d+:(?:\d+|(?= error| [A-Z]+\d))|\(\d+,\d+\):)(?!.*\bwarning\b)"
+    r"|^ +\d+:\d+ +error "
 )
 _OTHER_FAILED = (
     r"^g?make.*\*\*\* (?!.*ignored)|^Found [1-9]\d* errors?\b(?!.*\b0 remaining)|\([1-9]\d* errors?, \d+ warnings?\)"
     r"|\berror TS\d+|^error: could not compile|\bBuild FAILED|\bBUILD FAIL|\bELIFECYCLE\b|^Failed to compile"
-    r"|\bwould be reformatted|^[1-9]\d* issues:"
+    rf"|\bwould be reformatted|^[1-9]\d* issues:|{_MSBUILD_ERRORS.format('[1-9][0-9]*')}"
 )
 _TESTS_PASSED = (
     r"\b[1-9]\d* (?:passed|passing)\b|^ok\s+\S+\s+(?:[\d.]+s|\(cached\))|^OK(?: \(.*\))?$|^PASS$|^[#ℹ] fail 0$"
@@ -85,6 +96,7 @@ _OTHER_PASSED = (
     r"|\bbuild (?:succeeded|successful|success|complete)|\b(?:compiled|built) successfully|\bbuilt in \d"
     r"|\b0 (?:errors|issues|problems)\b|\b0 Error\(s\)|\blint(?:ing)? passed)|^ *Finished .*target\(s\) in"
     r"|\bfiles? already formatted|^All matched files use|^Checked \d+ files? in .*No fixes"
+    f"|{_MSBUILD_ERRORS.format(0)}"
 )
 _NO_TESTS = re.compile(
     r"(?im)no tests ran|collected 0 items(?! /)|^Ran 0 tests"
@@ -128,20 +140,20 @@ def names_something_missing(output: str) -> bool:
 
 def shows_failure(output: str) -> bool:
     """Whether the text of a run shows that it failed or ran no tests. A pipe may have hidden the exit status."""
-    text = both_ends(output)
+    text = _without_test_names(output)
     return bool(_SHOWS_FAILURE.search(text)) or ran_no_tests(text)
 
 
 def sums_up_a_failure(output: str) -> bool:
     """Whether a runner's summary reports a failure, with no summary of a pass in a later part of the output."""
-    text = both_ends(output)
+    text = _without_test_names(output)
     failure, success = _last(f"{_TESTS_FAILED}|{_OTHER_FAILED}", text), _last(_TESTS_PASSED, text)
     return failure >= 0 and (success < failure or text.count("\n", failure, success) < SUMMARY_LINES)
 
 
 def last_verdict(output: str, of_tests: bool | None = None) -> str:
     """The verdict by the output alone. `of_tests` reads only the words of tests, or only those of other checks."""
-    text = both_ends(output)
+    text = _without_test_names(output)
     failed, passed = {
         True: (_TESTS_FAILED, _TESTS_PASSED),
         False: (_OTHER_FAILED, _OTHER_PASSED),
@@ -153,6 +165,20 @@ def last_verdict(output: str, of_tests: bool | None = None) -> str:
     if of_tests is None and _SHOWS_FAILURE.search(text, max(success, 0)):
         return "failed"
     return "passed" if success >= 0 else "unknown"
+
+
+def names_a_fault_in_the_source(output: str) -> bool:
+    """Whether a line begins as a compiler's or a linter's finding does, in any language: `app.go:3:7: ...`."""
+    return bool(re.search(_FAULT_IN_THE_SOURCE, both_ends(output)))
+
+
+def _without_test_names(output: str) -> str:
+    """Builds mark their success with the same tick, as in "✓ built in 2s", so only a line about failing goes."""
+    return re.sub(
+        _NAMES_A_TEST,
+        lambda line: "" if re.search(r"(?i)fail|\b[1-9]\d* error", line[0]) else line[0],
+        both_ends(output),
+    )
 
 
 def _last(pattern: str, text: str) -> int:

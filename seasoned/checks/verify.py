@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import is_inside
-from seasoned.base.redact import has_secret
+from seasoned.base.redact import redact
 from seasoned.base.shell import is_assignment, plain_words
 from seasoned.base.snapshot import settled, take_snapshot
 from seasoned.checks.confirm import rests_on_the_checkout
@@ -62,7 +62,7 @@ def trust(scope: Scope, command: str) -> str:
             "Put anything more in a script, and trust that."
         )
     line = shlex.join(words)
-    if has_secret(line):
+    if redact(line) != line:
         raise SeasonedError("That command holds a secret, which Seasoned never stores. Pass it in the environment.")
     with scope.store.transaction():
         scope.store.set_fact(scope.project.id, FACT, list(dict.fromkeys([*trusted_commands(scope), line])))

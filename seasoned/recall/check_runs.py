@@ -3,10 +3,17 @@
 import re
 from itertools import pairwise
 
-from seasoned.base.output import last_verdict, ran_no_tests, sums_up_a_failure
+from seasoned.base.output import (
+    last_verdict,
+    names_a_fault_in_the_source,
+    ran_no_tests,
+    shows_failure,
+    sums_up_a_failure,
+)
 from seasoned.base.shell import Command, commands, launched, parse, program_name
 from seasoned.base.shell.check_kinds import forces_a_pass, kind_of
 from seasoned.base.shell.exit_status import TooComplexError, possible_passes
+from seasoned.base.shell.filters import prints_alone, would_show_errors
 from seasoned.recall.command_patterns import PlacedCommand, is_named_by, placed_commands
 from seasoned.recall.due import ShellRun, is_in_folder
 
@@ -15,40 +22,75 @@ _ONLY_DESCRIBES = {"--help", "-h", "--version", "--dry-run", "--no-run", "--list
 
 
 def verdict_of(ran: list[Command], line: str, exit_code: int | None, output: str) -> str:
-    """The verdict on some commands of the line taken together: "passed", "failed" or "unknown"."""
+    """The verdict on some commands of the line taken together: "passed", "failed" or "unknown".
+
+    Their own exit status decides where it is known, whatever they printed.
+    """
     if any(_ONLY_DESCRIBES & {*each.words} for each in ran):
         return "unknown"
     others = [each for each in commands(line) if each not in ran and kind_of(each.words)]
+    if printed := _printed_status(ran, line, output):
+        return "failed"
+    if exit_code and commands(line)[-1] in ran and not any(_is_heeded([each], line) for each in others):
+        return "failed"
     is_heeded = _is_heeded(ran, line) and not any(forces_a_pass(each.words) for each in ran)
-    if (printed := _printed_status(ran, line, output)) is not None:
-        exit_code, is_heeded = printed, True
-    elif exit_code and commands(line)[-1] not in ran:
-        exit_code = None  # a later command may have failed
-    if exit_code:
-        return "failed"
-    if sums_up_a_failure(output) and not others:
-        return "failed"
-    if ran_no_tests(output) and not others:
-        return "unknown"
-    if exit_code == 0 and is_heeded:
-        return "passed"
-    kinds = {kind_of(each.words) == "test" for each in ran}
+    if printed == 0 or (exit_code == 0 and is_heeded):
+        return "unknown" if ran_no_tests(output) and not others else "passed"
     if not others:
-        return last_verdict(output)
+        if sums_up_a_failure(output):
+            return "failed"
+        verdict = "unknown" if ran_no_tests(output) else last_verdict(output)
+        return "unknown" if verdict == "failed" and not prints_alone(ran, line) else verdict
+    kinds = {kind_of(each.words) == "test" for each in ran}
     if len(kinds) > 1 or kinds & {kind_of(each.words) == "test" for each in others}:
         return "unknown"  # nothing shows whose output it is
-    return last_verdict(output, of_tests=kinds.pop())
+    is_test, tests = kinds.pop(), last_verdict(output, of_tests=True)
+    if (
+        is_heeded
+        and not is_test
+        and tests != "unknown"
+        and commands(line).index(ran[-1]) < commands(line).index(others[0])
+    ):
+        return "passed"  # or the tests would not have run
+    if exit_code and not is_test and tests == "unknown" and names_a_fault_in_the_source(output):
+        return "failed"
+    return last_verdict(output, of_tests=is_test)
 
 
 def still_failing(runs: list[ShellRun]) -> list[str]:
-    """The lines whose check failed and was the last of its kind. Passing tests do not make up for a failed linter."""
-    latest: dict[str | None, str] = {}
+    """The lines whose check failed, with no run of its kind since that passed or showed nothing wrong.
+
+    Passing tests do not make up for a failed linter. A failure that may be of either kind is cleared by either.
+    """
+    failures: dict[frozenset[str | None], ShellRun] = {}
     for run in runs:
-        checks = [each for each in commands(run.line) if kind_of(each.words)]
-        verdict = verdict_of(checks, run.line, run.exit_code, run.output) if checks else "unknown"
-        if verdict != "unknown":
-            latest |= {kind_of(each.words): run.line if verdict == "failed" else "" for each in checks}
-    return list(dict.fromkeys(filter(None, latest.values())))
+        checks = [each for each in commands(run.line, substitutions=False) if kind_of(each.words)]
+        by_kind = {
+            kind_of(each.words): [one for one in checks if kind_of(one.words) == kind_of(each.words)] for each in checks
+        }
+        verdicts = {kind: verdict_of(ran, run.line, run.exit_code, run.output) for kind, ran in by_kind.items()}
+        for kind, verdict in verdicts.items():
+            for kinds, failed in list(failures.items()):
+                if kind in kinds and (verdict != "unknown" or _seems_cured(by_kind[kind], run, failed)):
+                    del failures[kinds]
+        failures |= {frozenset([kind]): run for kind, verdict in verdicts.items() if verdict == "failed"}
+        suspects = frozenset(kind for kind, verdict in verdicts.items() if verdict == "unknown")
+        is_unplaced = suspects and len(verdicts) > 1 and "failed" not in verdicts.values()
+        if is_unplaced and verdict_of(checks, run.line, run.exit_code, run.output) == "failed":
+            failures[suspects] = run
+    return list(dict.fromkeys(run.line for run in failures.values()))
+
+
+def _seems_cured(ran: list[Command], run: ShellRun, failed: ShellRun) -> bool:
+    """Whether a run whose status is hidden shows no error, where it would. Many tools say nothing when all is well."""
+    if any(_ONLY_DESCRIBES & {*each.words} or forces_a_pass(each.words) for each in ran):
+        return False
+    said, said_before = ([row.strip() for row in each.output.strip().splitlines()] for each in (run, failed))
+    if (said and said == said_before[-len(said) :]) or names_a_fault_in_the_source(run.output):
+        return False
+    if shows_failure(run.output) if prints_alone(ran, run.line) else ran_no_tests(run.output):
+        return False
+    return any(would_show_errors(each, run.line, run.exit_code, run.output) for each in ran)
 
 
 def runs_of(wanted: PlacedCommand, line: str, cwd: str) -> list[Command]:
