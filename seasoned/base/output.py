@@ -68,8 +68,8 @@ _SHOWS_FAILURE = re.compile(
 # These are compiled on first use. A summary is how a runner sums up; a test's own log may hold any other error.
 _TESTS_FAILED = (
     r"(?<![\w.:/-])[1-9]\d* (?:failed|failing)(?![ \t]+[a-z]{2,}\b(?<!\bin))(?!\w)|^(?:--- )?FAIL\b|^FAILED \("
-    r"|test result: FAILED|^[#ℹ] fail [1-9]|(?:^[ \t]*|[,;(] ?|with )[1-9]\d* failures?\b|\bFail(?:ures|ed): +[1-9]|\b[1-9]\d* errors? in \d"
-    r"|^ *[1-9]\d* fail$"
+    r"|test result: FAILED|^[#ℹ] fail [1-9]|(?:^[ \t]*|[,;(] ?|with )[1-9]\d* failures?\b"
+    r"|\bFail(?:ures|ed): +[1-9]|\b[1-9]\d* errors? in \d|^ *[1-9]\d* fail$"
 )
 # MSBuild ends with its counts of warnings and of errors, and the time that it took, in the user's language.
 _MSBUILD_ERRORS = r"^ *{} [^\d\n]{{1,20}}\n\r?\n[^\d\n]{{1,30}}\d\d:\d\d:\d\d[.,]\d\d"

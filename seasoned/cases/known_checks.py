@@ -16,11 +16,15 @@ from seasoned.store.store import Scope
 _MARKERS = {
     "Cargo.toml": "cargo test",
     "go.mod": "go test ./...",
-    "pom.xml": "mvn test",
     "gradlew": "./gradlew test",
     "mix.exs": "mix test",
     ".rspec": "bundle exec rspec",
 }
+# The files that show which package manager a project uses, the surest first.
+_PYTHON_MARKS = {"uv.lock": "uv", "poetry.lock": "poetry", "pdm.lock": "pdm", "pixi.lock": "pixi", "Pipfile": "pipenv"}
+_JAVASCRIPT_MARKS = {"bun.lock": "bun", "bun.lockb": "bun", "pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn"}
+_JAVASCRIPT_MARKS |= {"package-lock.json": "npm", "bunfig.toml": "bun", "pnpm-workspace.yaml": "pnpm"}
+_JAVASCRIPT_MARKS |= {".yarnrc.yml": "yarn", "deno.json": "deno", "deno.jsonc": "deno", "deno.lock": "deno"}
 RECENT_STEPS = 2000
 
 # Each runner has its own ways to pick tests, so only the arguments that are known to pick none are listed.
@@ -63,21 +67,43 @@ def _is_whole(line: str) -> bool:
 
 
 def _declared(root: Path) -> list[str]:
-    def text(name: str) -> str:
-        return (root / name).read_text("utf-8-sig", "replace") if (root / name).is_file() else ""
-
-    targets = re.findall(r"(?m)^(test|check|lint)\s*:(?!=)", text("Makefile"))
     found = [command for marker, command in _MARKERS.items() if (root / marker).exists()]
-    settings = text("pyproject.toml") + text("setup.cfg") + text("tox.ini")
-    python_tests = any(
-        next(root.glob(pattern), None) for pattern in ("test_*.py", "test*/test_*.py", "test*/*/test_*.py")
-    )
-    if "pytest" in settings or (root / "pytest.ini").exists() or python_tests:
-        environment = next((name for name in (".venv", "venv") if (root / name / "bin/python").exists()), None)
-        found.append(f"{environment}/bin/python -m pytest" if environment else "pytest")
-    manager = "pnpm" if (root / "pnpm-lock.yaml").exists() else "yarn" if (root / "yarn.lock").exists() else "npm"
-    scripts = package_scripts(text("package.json"))
+    found += ["./mvnw test" if (root / "mvnw").exists() else "mvn test"] if (root / "pom.xml").exists() else []
+    targets = re.findall(r"(?m)^(test|check|lint)\s*:(?!=)", _text(root / "Makefile"))
+    return [*found, *_in_python(root), *_in_javascript(root), *(f"make {target}" for target in targets)]
+
+
+def _in_python(root: Path) -> list[str]:
+    project = _text(root / "pyproject.toml")
+    settings = project + _text(root / "setup.cfg") + _text(root / "tox.ini")
+    has_tests = any(next(root.glob(glob), None) for glob in ("test_*.py", "test*/test_*.py", "test*/*/test_*.py"))
+    if not ("pytest" in settings or (root / "pytest.ini").exists() or has_tests):
+        return []
+    # A lock file says which tool is in use. A table of settings may be left from another, or be for the build alone.
+    if manager := _first_present(root, _PYTHON_MARKS):
+        return [f"{manager} run pytest"]
+    if environment := _first_present(root, {f"{name}/bin/python": name for name in (".venv", "venv")}):
+        return [f"{environment}/bin/python -m pytest"]
+    configured = re.search(r"(?m)^\[tool\.(uv|poetry|pdm|rye|pixi)(?!\.build|\.version)[.\]]", project)
+    return [f"{configured[1]} run pytest" if configured else "pytest"]
+
+
+def _in_javascript(root: Path) -> list[str]:
+    package = _text(root / "package.json")
+    named = re.search(r'"packageManager"\s*:\s*(?:\{[^}]*?"name"\s*:\s*)?"(npm|pnpm|yarn|bun)\b', package)
+    manager = named[1] if named else _first_present(root, _JAVASCRIPT_MARKS) or "npm"
+    scripts = package_scripts(package)
+    run = "deno task" if manager == "deno" else f"{manager} run"
+    found = [f"{run} {name}" for name in ("lint", "typecheck", "build") if name in scripts]
     if "no test specified" not in scripts.get("test", "no test specified"):
-        found.append(f"{manager} test")
-    found += [f"{manager} run {name}" for name in ("lint", "typecheck", "build") if name in scripts]
-    return found + [f"make {target}" for target in targets]
+        # `bun test` and `deno test` are runners of their own, which pass the script by.
+        return [f"{run} test" if manager in ("bun", "deno") else f"{manager} test", *found]
+    return [f"{manager} test", *found] if manager in ("bun", "deno") else found
+
+
+def _first_present(root: Path, tools: dict[str, str]) -> str | None:
+    return next((tool for name, tool in tools.items() if (root / name).exists()), None)
+
+
+def _text(file: Path) -> str:
+    return file.read_text("utf-8-sig", "replace") if file.is_file() else ""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import Project, find_project
-from seasoned.base.redact import has_secret, redact
+from seasoned.base.redact import redact
 from seasoned.base.shell import simple_commands
 from seasoned.base.shell.check_kinds import script_of
 from seasoned.base.snapshot import take_snapshot
@@ -49,7 +49,7 @@ def given_check(scope: Scope, command: str, cwd: str = "") -> Check:
         raise SeasonedError("The check is empty. Give a command that exits 0 when the task is done.")
     check = Check(run=command.strip(), cwd=cwd)
     refuse_oversized([check])
-    if has_secret(command):
+    if redact(command) != command:
         raise SeasonedError("That check holds a secret, which Seasoned never stores. Give one that needs none.")
     if why := refusal(check, scope.project.root):
         raise SeasonedError(why)

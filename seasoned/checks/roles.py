@@ -26,8 +26,8 @@ _ROLES = {
         CommandRole.SETUP: "cd pushd popd export unset source . exec trap umask ulimit mkdir rmdir rm cp mv ln "
         "touch chmod mktemp date whoami id uname hostname nproc env printenv clear sync kill pkill ps df free "
         "tee tr read shift local declare readonly deactivate basename dirname tree find",
-        CommandRole.MINOR: "false ls cat head tail wc stat file du sed awk sort uniq cut nl less more column "
-        "jq yq xxd od strings realpath readlink which type command",
+        CommandRole.MINOR: "false ls cat head tail wc stat file du sed awk gawk mawk nawk sort uniq cut nl less "
+        "more column jq yq xxd od strings realpath readlink which type command",
         CommandRole.ASSERTION: "grep egrep fgrep rg ag test [ [[ (( diff cmp",
     }.items()
     for name in names.split()
@@ -52,7 +52,7 @@ def role_of(command: Command) -> CommandRole:
         return CommandRole.ASSERTION if _GIT_ASSERTS.intersection(arguments) else CommandRole.SETUP
     if name in ("test", "[", "[[", "(("):
         return CommandRole.ASSERTION if _tests_something(command) else CommandRole.INERT
-    if (name in ("jq", "yq") and "-e" in arguments) or (name == "awk" and "exit" in " ".join(arguments)):
+    if (name in ("jq", "yq") and "-e" in arguments) or (name.endswith("awk") and "exit" in " ".join(arguments)):
         return CommandRole.ASSERTION
     if name == "find" and "+" in arguments:
         return CommandRole.PROGRAM

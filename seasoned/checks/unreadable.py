@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 
 from seasoned.base.shell import Command, Compound, Pipeline, expands, launched, parse, program_name, walk, written_files
-from seasoned.base.shell.check_kinds import INTERPRETER, inline_code, kind_of, script_of
-from seasoned.base.shell.launchers import POSIX_SHELLS, shell_options, shell_script
+from seasoned.base.shell.check_kinds import INTERPRETER, inline_code, is_check, kind_of, script_of
+from seasoned.base.shell.launchers import POSIX_SHELLS, WINDOWS_SHELLS, shell_options, shell_script
 from seasoned.checks.roles import CommandRole, role_of
 
 MAX_COMMANDS = 100
@@ -15,7 +15,7 @@ _CHANGES_THE_SHELL = set(
     "bye disown".split()
 )
 _MAY_LOSE_A_STATUS = set(
-    "setsid script watch tmux screen at batch daemon su runuser pdb cProfile profile trace fish csh tcsh pwsh nu "
+    "setsid script watch tmux screen at batch daemon su runuser pdb cProfile profile trace fish csh tcsh nu "
     "expect".split()
 )
 _HARMLESS_OPTIONS = set(
@@ -23,7 +23,15 @@ _HARMLESS_OPTIONS = set(
     "-posix".split()
 )
 _HARMLESS_EXPANSION = re.compile(r"\$(?:PWD|HOME|PATH)\b|\$\{(?:PWD|HOME|PATH)\}|\$\(pwd\)")
-_CODE_RUNS_A_CHECK = re.compile(r"\b(?:system|popen|spawn\w*|subprocess\.(?:run|call|Popen|get\w+)|pytest\.main)\b")
+_ONLY_HANDLES_TEXT = set("echo printf grep egrep fgrep rg ag cat tee test [ [[ diff cmp".split())
+_CODE_STARTS_A_COMMAND = re.compile(
+    r"\b(?:system2?|popen\d?|spawn\w*|shell_exec|passthru|os\.execute|Deno\.Command|Open3\.\w+)(?: *\(| +[\"'$@q])"
+    r"|\bexec(?:File)?\([\"'`]|\bsubprocess\b(?!.*check_(?:call|output))|\bpytest\.main\b|\bqx\W|%x[({]"
+    r"|\|&?\s*getline\b|\bprintf?\b[^;}]{0,200}\|&?\s*\"|^s/[^/]*/.*/[gip]*e[gip]*$",  # awk's pipes, and sed's flag
+    re.S,
+)
+# How languages and editors hand a line to the shell: backquotes, `!`, sqlite's `.shell`, sed's `e`, Tcl's `exec`.
+_SHELL_ESCAPE = re.compile(r"(?m)(?:`|(?:^|[=:\s])!|\.(?:shell|system) |(?:^|;)[\d$]*e |\bexec )([^`\n}\]]+)")
 _CODE_CATCHES_ALL = re.compile(r"except\s*(?::|\(?(?:(?:Base)?Exception|AssertionError|SystemExit)\b)|catch\s*[({]")
 _CODE_REPORTS = re.compile(r"check=True|\bassert\b|\braise\b|\bthrow\b|exit\((?!0?\)|os\.system)")
 _CODE_NEVER_FAILS = re.compile(r"exit=False|_exit\(0\)|\bsuppress\(|uncaughtException|excepthook")
@@ -83,6 +91,11 @@ def _in_command(command: Command, words: list[str]) -> Iterator[str]:
     name, typed = program_name(words[0]), command.typed[-len(words) :]
     if expands(typed[0]) and (set(name) & set("$`)}") or "/" not in words[0]):
         yield "the name of a program comes from a variable"
+    elif name in WINDOWS_SHELLS and not script_of(words):
+        if not _is_one_chain(command.script or []):
+            yield f"`{name}` does not read all of it as bash does"
+    elif _starts_commands_itself(command, words):
+        yield f"`{name}` may not pass on the exit status of the commands that it starts"
     elif (name in _CHANGES_THE_SHELL or name in _MAY_LOSE_A_STATUS) and not script_of(words):
         yield f"it uses `{name}`"
     elif name in ("exit", "set") and (words != command.words or words[0] != name):
@@ -96,6 +109,31 @@ def _in_command(command: Command, words: list[str]) -> Iterator[str]:
     elif INTERPRETER.fullmatch(name) and role_of(command) == CommandRole.PROGRAM and not script_of(words):
         only_tells_its_version = words[1:] in (["--version"], ["-V"]) or words == ["node", "-v"]
         yield from () if only_tells_its_version else _in_code(name, inline_code(command))
+
+
+def _is_one_chain(pipelines: list[Pipeline]) -> bool:
+    """Plain commands joined by `&&` mean the same to every shell."""
+    nodes = [node for pipeline in pipelines for node in pipeline.commands]
+    is_plain = all(isinstance(node, Command) and not re.search(r"[$%`]", " ".join(node.typed)) for node in nodes)
+    return is_plain and 0 < len(nodes) == len(pipelines) and all(each.then == "&&" for each in pipelines[:-1])
+
+
+def _starts_commands_itself(command: Command, words: list[str]) -> bool:
+    """Whether text that a program is given, in whatever language, runs commands and may drop their status."""
+    if command.script is not None or kind_of(words) or program_name(words[0]) in _ONLY_HANDLES_TEXT:
+        return False
+    if role_of(command) == CommandRole.TEST:  # a wrapper, which is followed into the check that it starts
+        return False
+    given = (each.target if each.operator == "<<<" else each.document or "" for each in command.redirects)
+    for text in [*words[1:], *given]:
+        if _goes_unreported(_CODE_STARTS_A_COMMAND, text) or any(map(is_check, _SHELL_ESCAPE.findall(text))):
+            return True
+    return False
+
+
+def _goes_unreported(risk: re.Pattern[str], code: str) -> bool:
+    found = risk.search(code)
+    return bool(found and not _CODE_REPORTS.search(code[max(0, found.start() - 12) :]))
 
 
 def _in_shell(command: Command, words: list[str], typed: list[str]) -> Iterator[str]:
@@ -118,12 +156,8 @@ def _in_shell(command: Command, words: list[str], typed: list[str]) -> Iterator[
 def _in_code(interpreter: str, code: str | None) -> Iterator[str]:
     if code is None:
         yield f"`{interpreter}` reads its code from its input"
-    elif _CODE_NEVER_FAILS.search(code):
+    elif _CODE_NEVER_FAILS.search(code) or _goes_unreported(_CODE_CATCHES_ALL, code):
         yield "its code may ignore a failure"
-    else:
-        for risk in (_CODE_RUNS_A_CHECK, _CODE_CATCHES_ALL):
-            if (found := risk.search(code)) and not _CODE_REPORTS.search(code[max(0, found.start() - 12) :]):
-                yield "its code may ignore a failure"
 
 
 def _only_cleans_up(action: list[str]) -> bool:

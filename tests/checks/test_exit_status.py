@@ -47,6 +47,11 @@ docker compose exec -T app pytest -q
 git diff --exit-code
 ls dist/app.js
 pip install pytest
+awk '$1 == "system" { exit 1 }' file
+grep -q 'system("x")' file
+node -e 'require("child_process").execSync("npm test")'
+pwsh -NoProfile -ExecutionPolicy Bypass -Command 'cd x && pytest'
+cmd.exe /d /c npm test
 """
 HIDDEN = r"""
 nice -n 10 python test_calc.py; git status => nice -n 10 python test_calc.py
@@ -84,6 +89,23 @@ PYTEST_ADDOPTS=--co pytest
 python -O test_calc.py
 python -m pdb test_calc.py
 python -c 'import os; os.system("pytest")'
+awk 'BEGIN { system("pytest") }'
+gawk 'BEGIN { system("./run"); exit }'
+awk 'BEGIN { while (("./run" | getline line) > 0) print line }'
+awk 'BEGIN { print "" | "./run" }'
+sed -n '1e pytest' file
+sed 's/.*/pytest/e' file
+perl -e 'use strict; print `pytest`'
+ruby -e 'require "json"; system "./run"'
+php -r 'shell_exec("pytest"); exit;'
+python -c 'from subprocess import run; run(["./run"])'
+lua -e 'os.execute("./run")'
+node -e 'require("child_process").exec("npm test")'
+sqlite3 :memory: '.shell pytest'
+vim -es -c '!pytest' -c q
+pwsh -NoProfile -Command 'pytest; echo done'
+powershell -c 'try { pytest } catch {}'
+cmd /c "pytest & echo done"
 pytest 'unclosed
 """
 EMPTY = r"""echo ok; true; :; exit 0; sleep 1; env true; /bin/true; sh -c 'echo ok'; git status; ls; cd x; [ 1 = 1 ]

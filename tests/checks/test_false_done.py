@@ -52,7 +52,7 @@ def test_no_alarm_is_raised(runs):
         [(BOTH, 1, GO_FAILS), ("go vet ./...", 0, "")],
         [("npm run lint && npm test", 1, "Segmentation fault")],
         [("dotnet build | tail -4", 0, built(1, ("Warnung(en)", "Fehler", "Verstrichene Zeit")))],
-        [DOTNET, ("dotnet build | grep Erro", 0, "    1 Erro(s)")],
+        [("dotnet build | grep Erro", 0, "    1 Erro(s)")],
         [("ruff check", 1, "Found 1 error."), ("ruff check | head -5", 0, "a.py:1:1: F401 unused import")],
         [("pytest", 1, "1 failed"), ("pytest | head -2", 0, "test session starts\nplatform linux")],
         [("pytest", 1, "1 failed"), ("pytest -k nothing | tail", 0, "no tests ran")],

@@ -103,6 +103,48 @@ def test_no_line_makes_the_readers_raise_and_a_plain_one_has_nothing_to_unmask(p
     assert not (plain_words(line) and unmasked(line))
 
 
+@pytest.mark.parametrize(
+    ("line", "run"),
+    [
+        ("pwsh -Command 'pytest'", "pytest"),
+        ('powershell.exe -NoProfile -ExecutionPolicy Bypass -c "go test ./..."', "go test ./..."),
+        ("powershell npm test", "npm test"),
+        (r"'C:\Program Files\PowerShell\7\pwsh.exe' -Command '& .venv\Scripts\pytest.exe'", ".venv/Scripts/pytest.exe"),
+        ("cmd /d /s /c npm.cmd test", "npm.cmd test"),
+        ("cmd //c 'gradlew.bat test'", "gradlew.bat test"),
+        ("pwsh -File scripts/test.ps1", "pwsh -File scripts/test.ps1"),
+        ("pwsh -Command 'Write-Output pytest'", None),
+    ],
+)
+def test_a_check_is_known_inside_a_shell_of_windows(line, run):
+    assert is_check(line) == bool(run)
+    assert [check.run for check in checks_in(line, "", "/p")] == ([run] if run else [])
+
+
+SCRIPTS = '"scripts": {"test": "vitest"}'
+
+
+@pytest.mark.parametrize(
+    ("files", "first"),
+    [
+        ({"bun.lock": "", "package.json": f"{{{SCRIPTS}}}"}, "bun run test"),
+        ({"bun.lockb": "", "package.json": "{}"}, "bun test"),
+        ({"pnpm-workspace.yaml": "", "package.json": f"{{{SCRIPTS}}}"}, "pnpm test"),
+        ({"package-lock.json": "", "package.json": f'{{"packageManager": "yarn@4.1.0", {SCRIPTS}}}'}, "yarn test"),
+        ({"deno.json": "{}"}, "deno test"),
+        ({"uv.lock": "", ".venv/bin/python": "", "pytest.ini": ""}, "uv run pytest"),
+        ({"pyproject.toml": "[tool.poetry.group.dev.dependencies]\r\npytest = '*'"}, "poetry run pytest"),
+        ({"pyproject.toml": "[tool.pdm.build]\n[tool.pytest]"}, "pytest"),
+        ({"Pipfile": "", "tests/test_a.py": ""}, "pipenv run pytest"),
+        ({"pom.xml": "", "mvnw": ""}, "./mvnw test"),
+    ],
+)
+def test_a_declared_check_uses_the_projects_own_package_manager(scope, repo, files, first):
+    (repo / "test_calc.py").unlink()
+    write_files(repo, files)
+    assert known_checks(scope) == [first]
+
+
 def test_a_test_command_that_has_worked_here_comes_before_declared_ones(scope, repo):
     write_files(repo, {"package.json": "\ufeff" + json.dumps({"scripts": {"lint": "eslint", "test": "jest"}})})
     assert known_checks(scope) == ["pytest", "npm test", "npm run lint"]

@@ -6,7 +6,7 @@ import shlex
 from typing import Literal
 
 from seasoned.base.shell import Command, commands, is_assignment, launched, program_name, shell_script
-from seasoned.base.shell.launchers import POSIX_SHELLS, shell_options
+from seasoned.base.shell.launchers import POSIX_SHELLS, WINDOWS_SHELLS, shell_options, windows_shell_operands
 
 CheckKind = Literal["test", "lint", "build"]
 KINDS: tuple[CheckKind, ...] = ("test", "lint", "build")
@@ -78,7 +78,7 @@ def kind_of(words: list[str]) -> CheckKind | None:
     script = script_of(words)
     if script and posixpath.basename(script) == "manage.py":
         real = ["manage.py", *real[real.index(script) + 1 :]] if script in real else real
-    line = " ".join([posixpath.basename(real[0]), *real[1:40]]) if real else ""
+    line = " ".join([program_name(real[0]), *real[1:40]]) if real else ""
     for kind, pattern in _COMMANDS.items():
         if pattern.match(line):
             return kind
@@ -91,6 +91,9 @@ def script_of(words: list[str]) -> str | None:
     if program_name(program) in POSIX_SHELLS:
         options, operands = shell_options(real)
         return operands[0] if operands and "-c" not in options else None
+    if program_name(program) in WINDOWS_SHELLS:
+        given, operands = windows_shell_operands(real)
+        return operands[0].replace("\\", "/") if given == "file" and operands else None
     if program in ("source", "."):
         return next((word for word in arguments[:1] if _CHECK_SCRIPT.search(word) and word.endswith(".sh")), None)
     if not INTERPRETER.fullmatch(program_name(program)):

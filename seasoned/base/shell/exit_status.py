@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from seasoned.base.shell import Command, Compound, Pipeline, is_assignment, launched, program_name
-from seasoned.base.shell.launchers import shell_options
+from seasoned.base.shell.launchers import POSIX_SHELLS, shell_options
 
 MAX_STEPS = 200_000
 _FIRST_IN_PIPE = "PIPESTATUS[0]"
@@ -186,7 +186,8 @@ class _Simulation:
         if name == "set":
             return {_with_options(state, shell_options(words)[0])._replace(failed=False)}
         if command.script is not None:
-            start = _with_options(State(witness=state.witness, checked=state.checked), shell_options(words)[0])
+            options = shell_options(words)[0] if name in POSIX_SHELLS else []
+            start = _with_options(State(witness=state.witness, checked=state.checked), options)
             ends = _returned(state, self.sequence(command.script, {start}, ShellState(is_bash=name == "bash")))
             ends.add(state._replace(failed=True))  # the shell may not even start
         else:

@@ -8,6 +8,13 @@ import re
 
 MAX_LAYERS = 12
 POSIX_SHELLS = frozenset(("sh", "bash", "zsh", "dash", "ash", "ksh", "mksh"))
+WINDOWS_SHELLS = frozenset(("pwsh", "powershell", "cmd"))
+_WINDOWS_ENDINGS = (".exe", ".cmd", ".bat")
+# PowerShell's options that take a value, in the spellings that its help gives.
+_POWERSHELL_VALUED = (
+    "-executionpolicy -ep -ex -workingdirectory -wd -wo -windowstyle -w -outputformat -of -o -inputformat -if -inp "
+    "-version -configurationname -config -settingsfile -settings"
+).split()
 
 # For each wrapper and launcher, the options that take the next word as their value.
 _WRAPPERS = {
@@ -63,7 +70,8 @@ VALUED_OPTIONS = frozenset(
 
 
 def program_name(word: str) -> str:
-    return word.rpartition("/")[2]
+    name = word.rpartition("/")[2]
+    return name.rpartition("\\")[2][:-4].lower() if name[-4:].lower() in _WINDOWS_ENDINGS else name
 
 
 def is_assignment(word: str) -> bool:
@@ -122,11 +130,31 @@ def shell_options(words: list[str]) -> tuple[list[str], list[str]]:
 
 
 def shell_script(words: list[str]) -> str | None:
-    """The script, if the words are `sh -c SCRIPT` in any spelling."""
-    if not words or program_name(words[0]) not in POSIX_SHELLS:
+    """The script, if the words are `sh -c SCRIPT` in any spelling, or what stands for that on Windows."""
+    name = program_name(words[0]).lower() if words else ""
+    if name in WINDOWS_SHELLS:
+        option, rest = windows_shell_operands(words)
+        # There a backslash parts folders, and `&` before a command only calls it.
+        return " ".join(rest).replace("\\", "/").removeprefix("& ") if option == "command" and rest else None
+    if name not in POSIX_SHELLS:
         return None
     options, operands = shell_options(words)
     return operands[0] if "-c" in options and operands else None
+
+
+def windows_shell_operands(words: list[str]) -> tuple[str, list[str]]:
+    """Whether PowerShell or cmd is given a "command" or a "file", and the words of that."""
+    name, at = program_name(words[0]).lower(), 1
+    while at < len(words) and words[at].startswith("/" if name == "cmd" else "-"):
+        option, at = words[at].lower(), at + 1
+        if option in ("/c", "//c") or (option.startswith("-c") and "-command".startswith(option)):
+            return "command", words[at:]
+        if option.startswith("-f") and "-file".startswith(option):
+            return "file", words[at:]
+        if option in ("-e", "-ec") or option.startswith("-enc"):
+            return "", []
+        at += option in _POWERSHELL_VALUED
+    return {"pwsh": "file", "powershell": "command"}.get(name, ""), words[at:]
 
 
 def _without_prefix(words: list[str], *, launchers: bool) -> list[str]:
