@@ -14,6 +14,7 @@ from seasoned.base.text import fingerprint
 from seasoned.base.tool_calls import as_object, as_status, call_event, codex_escalates, codex_folder, text_of
 from seasoned.base.tool_names import first
 from seasoned.hosts.codex import NAME, own_folder
+from seasoned.hosts.codex_reverts import reverted_since
 from seasoned.hosts.transcript import Clues, Position, Reader, TranscriptCall, TranscriptRecord
 
 RECORDS = ("session_meta", "response_item", "event_msg", "turn_context")
@@ -44,6 +45,7 @@ class CodexReader(Reader):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
+        self._path = path
         self._has_calls = self._script_ran_tools = False
         self._last_words = ""
         self._runs: dict[str, Event] = {}  # what ran for a call that still waits for its output
@@ -144,6 +146,8 @@ class CodexReader(Reader):
         self.is_headless = source in ("exec", "mcp") or str(header.get("originator")).startswith(HEADLESS)
         remote, commit, branch = (str(first(header.get("git"), key)) for key in GIT_FIELDS)
         self.clues = Clues(remote=remote, commit=commit, branch=branch)
+        if since := reverted_since(self._path, header):
+            self.rewind_to(Position(self.record, since))
 
     def _roll_back(self, turns: int) -> None:
         if turns > 0 and (undone := self._prompts[-turns:]):

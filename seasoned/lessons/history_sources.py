@@ -16,7 +16,7 @@ from seasoned.capture.transcript_projects import LeftOutError, ProjectSorter, Wh
 from seasoned.hosts.saved_transcripts import READERS, Saved, Transcript
 from seasoned.hosts.transcript import Reader, UnreadableError
 from seasoned.lessons.moments import FORMAT, Moment, moment_of
-from seasoned.lessons.thread_copies import Copy, confirmed, dated_like, joined, with_last_replies
+from seasoned.lessons.thread_copies import Copy, confirmed, dated_like, joined, merged, with_last_replies
 from seasoned.store import history
 from seasoned.store.history import RecordedThread, ThreadHeader
 from seasoned.store.store import Scope
@@ -57,8 +57,8 @@ def read_episodes(scope: Scope) -> None:
         stamp = fingerprint(FORMAT, sorted(thread.episodes), thread.steps)
         if known.pop(EPISODES + thread.id, None) != stamp:
             draft = _recorded_draft(scope, thread)
-            for transcript in (each for each in saved() if each.may_hold(thread.id)) if thread.is_hooked else ():
-                reading().correct(draft, transcript)
+            if thread.is_hooked:
+                reading().correct(draft, [each for each in saved() if each.may_hold(thread.id)])
             _save(scope, EPISODES + thread.id, stamp, [draft], lambda new, old: new)
     for source in known:
         history.remove_source(store, project, source)
@@ -93,25 +93,27 @@ class _Reading:
             self.files += bool(drafts)
             self._store(transcript, reader, drafts, rules_changed=not known.startswith(self._rules))
 
-    def correct(self, draft: _Draft, transcript: Transcript) -> None:
-        """Hooks see neither a rewind nor who sends a prompt. Their pauses hold, so the transcript adds no moment."""
-        if self._stamps.get(fingerprint(transcript.source)) == self._stamp(transcript):
-            return
-        with suppress(UnreadableError, OSError):
-            for told in _drafts_of(transcript, self._sorter.events(transcript, self._take)):
-                if told.header.own_id == draft.header.own_id and (reader := transcript.reader):
-                    draft.copy = Copy(confirmed(draft.copy.moments, told.copy, reader.is_timed))
-                    self._note_headless(told, reader)
+    def correct(self, draft: _Draft, transcripts: list[Transcript]) -> None:
+        """Hooks see neither a rewind nor who sends a prompt. Their pauses hold, so a transcript adds no moment."""
+        if all(self._stamps.get(fingerprint(each.source)) == self._stamp(each) for each in transcripts):
+            return  # what is stored of them overrules the hooks already
+        copies, is_timed = [], draft.header.host not in UNTIMED_HOSTS
+        for transcript in transcripts:
+            with suppress(UnreadableError, OSError):
+                for told in _drafts_of(transcript, self._sorter.events(transcript, self._take)):
+                    if told.header.own_id == draft.header.own_id and transcript.reader:
+                        copies.append(told.copy)
+                        self._note_headless(told, transcript.reader)
+        draft.copy = Copy(confirmed(draft.copy.moments, merged(copies), is_timed))
 
     def _store(self, transcript: Transcript, reader: Reader, drafts: list[_Draft], rules_changed: bool) -> None:
         def with_what_it_lost(new: Copy, old: Copy) -> Copy:
             since, until = new.covers or (0, 0)
             if rules_changed:  # what is missing now may have been excluded
                 until = until + 1 if reader.is_timed else float("inf")
-            is_overruled = rules_changed or reader.erases_rewound
-            moments = joined([new._replace(covers=(since, until)), old._replace(covers=None) if is_overruled else old])
-            ends = [*(new.covers or ()), *(old.covers or ())]
-            return Copy(moments, (min(ends), max(ends)), tuple({*old.rewound, *new.rewound}))
+            if rules_changed or reader.erases_rewound:
+                old = old._replace(moments=[each for each in old.moments if not since <= each.time <= until])
+            return merged([new, old])
 
         scope, source, read = self._scope, fingerprint(transcript.source), {each.header.own_id for each in drafts}
         with scope.store.transaction():

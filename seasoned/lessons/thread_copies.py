@@ -53,11 +53,17 @@ def joined(copies: Iterable[Copy]) -> list[Moment]:
             if twin := kept.get(moment.time):
                 if moment.failed and not twin.failed and moment.kind == twin.kind:  # not every transcript has results
                     kept[moment.time] = moment
-            elif not any(_within(moment, span) and moment.time not in held for span, held in denials):
+            elif not any(_within(moment, span, not copy.covers) and moment.time not in held for span, held in denials):
                 kept[moment.time] = moment
                 run.append(moment.time)
         runs.append(run)
     return with_last_replies(kept[time] for time in heapq.merge(*runs))
+
+
+def merged(copies: list[Copy]) -> Copy:
+    ends = [end for copy in copies for end in copy.covers or ()]
+    rewound = dict.fromkeys(span for copy in copies for span in copy.rewound)
+    return Copy(joined(copies), (min(ends), max(ends)) if ends else None, tuple(rewound))
 
 
 def with_last_replies(moments: Iterable[Moment]) -> list[Moment]:
@@ -93,15 +99,15 @@ def confirmed(recorded: list[Moment], told: Copy, is_timed: bool) -> list[Moment
     spans = (*told.rewound, *([told.covers] if told.covers and is_timed else []))
     kept, is_taken_back = [], False
     for number, moment in enumerate(recorded):
-        is_denied = number not in twins and any(_within(moment, span) for span in spans)
+        is_denied = number not in twins and any(_within(moment, span, True) for span in spans)
         is_taken_back = is_denied if moment.kind == "user" else is_taken_back
         if not (is_denied and is_taken_back):
             kept.append(moment)
     return kept
 
 
-def _within(moment: Moment, span: Span) -> bool:
-    return span[0] - PROMPT_SECONDS * (moment.kind == "user") <= moment.time <= span[1]
+def _within(moment: Moment, span: Span, by_another_clock: bool) -> bool:
+    return span[0] - PROMPT_SECONDS * (by_another_clock and moment.kind == "user") <= moment.time <= span[1]
 
 
 def _spread(moments: list[Moment], fixed: dict[int, float], taken: set[float]) -> list[Moment]:
