@@ -16,7 +16,7 @@ from seasoned.capture.transcript_projects import LeftOutError, ProjectSorter, Wh
 from seasoned.hosts.saved_transcripts import READERS, Saved, Transcript
 from seasoned.hosts.transcript import Reader, UnreadableError
 from seasoned.lessons.moments import FORMAT, Moment, moment_of
-from seasoned.lessons.thread_copies import Copy, confirmed, dated_like, joined, merged, with_last_replies
+from seasoned.lessons.thread_copies import Copy, confirmed, dated_like, merged, with_last_replies
 from seasoned.store import history
 from seasoned.store.history import RecordedThread, ThreadHeader
 from seasoned.store.store import Scope
@@ -113,7 +113,7 @@ class _Reading:
                 until = until + 1 if reader.is_timed else float("inf")
             if rules_changed or reader.erases_rewound:
                 old = old._replace(moments=[each for each in old.moments if not since <= each.time <= until])
-            return merged([new, old])
+            return merged([new, old._replace(rewound=tuple(span for span in old.rewound if span[1] <= since))])
 
         scope, source, read = self._scope, fingerprint(transcript.source), {each.header.own_id for each in drafts}
         with scope.store.transaction():
@@ -190,7 +190,7 @@ def _save(
             stored = history.thread_copies(store, project, header.own_id)
             known = {name: Copy.loaded(each) for name, each in stored.items()}
             is_timed = header.host not in UNTIMED_HOSTS
-            moments = dated_like(joined(known.values()), copy.moments, is_timed)
+            moments = dated_like(known.values(), copy, is_timed)
             times = [each.time for each in moments]
             covers = copy.covers if is_timed or not (copy.covers and times) else (min(times), max(times))
             copy = Copy(moments, covers, copy.rewound)

@@ -7,7 +7,7 @@ stored, in every copy. Copies can then be joined by time alone.
 import heapq
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from typing import Any, NamedTuple
 
 from seasoned.lessons.moments import Moment
@@ -76,12 +76,12 @@ def with_last_replies(moments: Iterable[Moment]) -> list[Moment]:
     return kept
 
 
-def dated_like(known: list[Moment], moments: list[Moment], is_timed: bool) -> list[Moment]:
-    """The moments, each at the time of its twin among those known, or else at a time that no other has."""
-    moments = _spread(moments, {}, set())
+def dated_like(others: Collection[Copy], copy: Copy, is_timed: bool) -> list[Moment]:
+    """A copy's moments, each at the time of its twin in the others, or else at a time that no other has."""
+    known, moments = joined(others), _spread(copy.moments, {}, set())
     if not known:
         return moments
-    twins = _twins(known, moments, is_timed)
+    twins = _twins(known, moments, is_timed, any(bool(each.covers) != bool(copy.covers) for each in others))
     if not is_timed:
         last_twin, dated = max(twins, default=-1), list[Moment]()
         for number, moment in enumerate(moments):
@@ -95,7 +95,7 @@ def dated_like(known: list[Moment], moments: list[Moment], is_timed: bool) -> li
 
 def confirmed(recorded: list[Moment], told: Copy, is_timed: bool) -> list[Moment]:
     """What hooks recorded, without the turns that the transcript leaves out. Nothing of the transcript is added."""
-    twins = _twins(told.moments, recorded, is_timed)
+    twins = _twins(told.moments, recorded, is_timed, by_another_clock=True)
     spans = (*told.rewound, *([told.covers] if told.covers and is_timed else []))
     kept, is_taken_back = [], False
     for number, moment in enumerate(recorded):
@@ -124,7 +124,7 @@ def _spread(moments: list[Moment], fixed: dict[int, float], taken: set[float]) -
     return spread
 
 
-def _twins(known: list[Moment], moments: list[Moment], is_timed: bool) -> dict[int, float]:
+def _twins(known: list[Moment], moments: list[Moment], is_timed: bool, by_another_clock: bool) -> dict[int, float]:
     """For the number of each moment that is known, its known time."""
     twins: dict[int, float] = {}
     if not is_timed:
@@ -134,7 +134,7 @@ def _twins(known: list[Moment], moments: list[Moment], is_timed: bool) -> dict[i
     ways: list[tuple[Callable[[Moment], Hashable], float]] = [
         (lambda moment: (_content(moment), moment.time), 0),
         (_content, CLOCKS_DIFFER_SECONDS),
-        (lambda moment: moment.kind == "user" or (moment.kind, moment.time), PROMPT_SECONDS),
+        (lambda moment: moment.kind == "user" or (moment.kind, moment.time), PROMPT_SECONDS * by_another_clock),
     ]
     for key, tolerance in ways:
         used = set(twins.values())
