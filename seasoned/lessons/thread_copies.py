@@ -81,7 +81,14 @@ def dated_like(others: Collection[Copy], copy: Copy, is_timed: bool) -> list[Mom
     known, moments = joined(others), _spread(copy.moments, {}, set())
     if not known:
         return moments
-    twins = _twins(known, moments, is_timed, any(bool(each.covers) != bool(copy.covers) for each in others))
+    # A transcript may go on where another stops, and the same thing may well happen in both.
+    period = (copy.covers[0] if copy.covers and is_timed else 0, float("inf"))
+    possible = [
+        each
+        for each in known
+        if _within(each, period, True) and (each.kind == "user" or not any(a <= each.time < b for a, b in copy.rewound))
+    ]
+    twins = _twins(possible, moments, is_timed, any(bool(each.covers) != bool(copy.covers) for each in others))
     if not is_timed:
         last_twin, dated = max(twins, default=-1), list[Moment]()
         for number, moment in enumerate(moments):

@@ -105,7 +105,7 @@ def test_codex_reverts_by_starting_another_file(order, scope, tmp_path):
     ]
     for file in files[::order]:
         scan(scope, file)
-    assert said(scope) == ["Fix add", RIGHT]
+    assert [each.text for each in load_threads(scope)[0].moments] == ["Fix add", "make", RIGHT, "make"]
 
 
 def runs(scope, folder, prompts, **marks):
