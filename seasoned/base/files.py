@@ -23,6 +23,9 @@ class SeenSet:
         except OSError:
             return name not in self
 
+    def added_at(self, name: str) -> int:
+        return os.stat(self._path(name)).st_mtime_ns
+
     def discard(self, name: str) -> None:
         if name in self:
             remove(self._path(name))

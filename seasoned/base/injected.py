@@ -2,6 +2,11 @@
 
 OURS = "seasoned-memory"
 INJECTED = (OURS, "hook_context", "system-reminder")
+# How a message that sends the agent back begins and ends. The user sees it, so it has no tag.
+SENT_BACK = (
+    "Seasoned asks for this before you finish:",
+    "If a point does not apply here, say why and finish. You will not be sent back again.",
+)
 
 
 def wrap(text: str) -> str:
@@ -12,7 +17,7 @@ def wrap(text: str) -> str:
 def without_injected(text: str, tags: tuple[str, ...] = INJECTED) -> str:
     for tag in tags:
         text = _without(text, f"<{tag}>", f"</{tag}>")
-    return text
+    return _without(text, *SENT_BACK)
 
 
 def _without(text: str, opening: str, closing: str) -> str:

@@ -9,7 +9,6 @@ import re
 
 from seasoned.base.answers import QUESTION_TOOLS, answers_in
 from seasoned.base.events import INPUT_LIMIT, REFUSAL, Event, EventKind, Json, new_event
-from seasoned.base.injected import OURS
 from seasoned.base.shell import programs, shell_script
 from seasoned.base.tool_names import KINDS, PATH_KEYS, WORKDIR_KEYS, first, leaves_sandbox
 
@@ -29,7 +28,7 @@ def call_event(
     """`failed` stays None where neither it nor the exit code is known."""
     arguments = as_object(arguments) or ({"input": arguments} if arguments else {})
     kind = ECHOES.get(tool) or KINDS.get(tool.lower(), "mcp" if tool.startswith("mcp__") else "other")
-    if exit_code is None and f"<{OURS}>\n{REFUSAL}" in output[:REFUSAL_WITHIN]:
+    if exit_code is None and REFUSAL in output[:REFUSAL_WITHIN]:
         return new_event("step", kind="memory", tool=tool, input=arguments, output=REFUSAL)  # it never ran
     if failed is None and exit_code is not None:
         failed = exit_code != 0

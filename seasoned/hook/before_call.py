@@ -2,83 +2,105 @@
 
 import os
 
-from seasoned.base.events import REFUSAL, Event, new_event, relative
-from seasoned.base.injected import wrap
+from seasoned.base.events import REFUSAL, Event, new_event
 from seasoned.base.paths import Project
 from seasoned.base.text import fingerprint
-from seasoned.hook.state import TurnLog, open_database, portable_line, seen_by_agent
-from seasoned.recall.due import MAX_LINE, is_due_before_command, is_due_before_edit
-from seasoned.recall.edits import FileEdit, tool_edits
-from seasoned.recall.globs import matches_globs
-from seasoned.recall.triggered import TriggeredMemory, firing, triggered_memories
+from seasoned.hook.call import call_of
+from seasoned.hook.state import open_database, refusals_in_turn
+from seasoned.hook.turn_log import TurnLog, call_key
+from seasoned.recall.calls import Call
+from seasoned.recall.due import Checks, due_before, edits_named, may_run
+from seasoned.recall.trigger import TriggerLike
+from seasoned.recall.triggered import TriggeredMemory, firing, stopping_memories
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from seasoned.hook.work import UnsharedWork
 
 WAY_ON = "Follow the lesson. If it does not apply here, send the same call again and it will run."
-LARGEST_COMPARED = 2**20  # bytes of a file that is about to be overwritten
 
 
 def answer_call(event: Event, project: Project) -> tuple[str, Event | None]:
     """The reason for refusing the call, if any, and an event that records what the triggers did."""
     connection = open_database()
-    due = _due_memories(triggered_memories(connection, project.id), event, project) if connection else {}
-    if not due:
+    memories = stopping_memories(connection, project.id) if connection else []
+    if not memories:
         return "", None
-    seen, log = seen_by_agent(event, project), TurnLog(event["session"], project)
-    if event["id"] and not seen.add(f"call {event['id']}"):
-        return "", None  # the host runs our hook twice
-    turn = max((entry["time"] for entry in log.entries("prompt")), default=0)
-    refusing, firings = [], []
-    for memory, (before, subject) in due.items():
-        key, insisted = fingerprint(event["session"], event["agent"], memory.name, subject), f"{memory.name} {turn}"
-        if key in seen:
-            seen.add(insisted)
-            firings.append(firing(key, memory.name, before, subject, "overrode"))
-        # Without its mark the call would be refused again and again.
-        elif insisted not in seen and seen.add(key) and key in seen:
-            refusing.append(memory)
-            firings.append(firing(key, memory.name, before))
-    reason = wrap("\n".join([REFUSAL, *(memory.as_told() for memory in refusing), WAY_ON])) if refusing else ""
+    call, log = call_of(event, project), TurnLog(event["session"], project)
+    work, due = _WorkOnDemand(event, log, project), {}
+    for memory in memories:
+        for trigger in memory.triggers:
+            missing = due_before(trigger, call, work)
+            if missing is not None and (not trigger.require or work.is_known()):
+                due[memory] = trigger, missing
+    refusing, firings = _decide(due, call, event) if due else ([], [])
+    if not refusing and call.line and os.path.exists(log.path):
+        required = (each.require for memory in memories for each in memory.triggers if each.require)
+        log.add("starts", event["time"], key=call_key(event), is_check=any(may_run(it, call.line) for it in required))
     if not firings:
         return "", None
+    reason = "\n".join([REFUSAL, *(each.as_told(due[each][1]) for each in refusing), WAY_ON]) if refusing else ""
     shown = [each.name for each in refusing]
     return reason, new_event("trigger", host=event["host"], session=event["session"], firings=firings, shown=shown)
 
 
-def _due_memories(
-    memories: list[TriggeredMemory], event: Event, project: Project
-) -> dict[TriggeredMemory, tuple[str, str]]:
-    """Each memory that is due, with its moment and what makes two calls the same for it: the line, or the files."""
-    line = portable_line(event["input"][:MAX_LINE], event["cwd"], project) if event["kind"] == "shell" else ""
-    edits = _edits(event, line, project) if any(due.at == "edit" for each in memories for due in each.triggers) else []
-    found = {}
-    for memory in memories:
-        for due in memory.triggers:
-            if due.at == "command" and line and not due.require:
-                if is_due_before_command(due, line, event["cwd"], event["unsandboxed"]):
-                    found[memory] = due.at, line.strip()
-            elif due.at == "edit" and (named := [each for each in edits if matches_globs(due.paths, each.path)]):
-                if due.adding:
-                    named = [_with_old_text(each, project) for each in named]
-                if is_due_before_edit(due, named):  # an agent rarely sends the very same text twice
-                    found[memory] = due.at, "\n".join(sorted({each.path for each in named}))
-    return found
+def _decide(
+    due: dict[TriggeredMemory, tuple[TriggerLike, str]], call: Call, event: Event
+) -> tuple[list[TriggeredMemory], list[dict[str, str]]]:
+    """The memories that refuse the call, and their firings. All that one says to an agent in a turn is one firing."""
+    marks = refusals_in_turn(event["session"])
+    if event["id"] and not marks.add(f"call {event['id']}"):
+        return [], []  # the host runs our hook twice
+    refusing, firings = [], []
+    for memory, (trigger, _) in due.items():
+        spoke, (subject, content) = f"{event['agent']} {memory.name}", _identity(trigger, call)
+        refused, insisted = fingerprint(spoke, subject, content), f"{spoke} insisted"
+        if insisted in marks:
+            continue
+        marks.add(spoke)
+        is_new = marks.add(refused)
+        if refused not in marks:
+            continue  # without its mark the call would be refused again and again
+        key = fingerprint(event["session"], spoke, marks.added_at(spoke))
+        if is_new:
+            refusing.append(memory)
+            firings.append(firing(key, memory.name, trigger.at))
+        else:
+            marks.add(insisted)
+            firings.append(firing(key, memory.name, trigger.at, subject, "overrode"))
+    return refusing, firings
 
 
-def _edits(event: Event, line: str, project: Project) -> list[FileEdit]:
-    if event["kind"] == "edit":
-        edits, folder = tool_edits(event["arguments"]), os.path.join(project.root, event["cwd"])
-    else:
-        from seasoned.recall.shell_edits import shell_edits
-
-        edits, folder = shell_edits(line, event["cwd"]), project.root
-    for edit in edits:
-        edit.path = relative(os.path.join(folder, edit.path), project.root).replace(os.sep, "/")
-    return edits
+def _identity(trigger: TriggerLike, call: Call) -> tuple[str, str]:
+    """What makes two calls the same: the line, or the files and their change. A whole file is never twice alike."""
+    if trigger.at == "command":
+        return call.line.strip(), ""
+    edits = edits_named(trigger, call.edits())
+    change = "".join(f"{each.old}\0{each.new}" for each in edits if each.old is not None)
+    return "\n".join(sorted({each.path for each in edits})), "".join(change.split())
 
 
-def _with_old_text(edit: FileEdit, project: Project) -> FileEdit:
-    """Writing a whole file adds only what it did not hold before."""
-    path = os.path.join(project.root, edit.path)
-    if edit.old is None and os.path.isfile(path) and os.access(path, os.R_OK):
-        with open(path, encoding="utf-8", errors="replace") as file:
-            edit.old = file.read(LARGEST_COMPARED)
-    return edit
+class _WorkOnDemand:
+    """Only a guarded command needs the work so far, which is slow to load."""
+
+    def __init__(self, event: Event, log: TurnLog, project: Project) -> None:
+        self._event, self._log, self._project = event, log, project
+        self._loaded: UnsharedWork | None = None
+
+    def is_known(self) -> bool:
+        """While nothing is recorded, a check that did run would look missing."""
+        from seasoned.hook.recording import is_recorded
+
+        return is_recorded(self._event, self._project)
+
+    def changes(self) -> dict[str, float]:
+        return self._work().changes()
+
+    def checks(self, trigger: TriggerLike, since: float) -> Checks:
+        return self._work().checks(trigger, since)
+
+    def _work(self) -> "UnsharedWork":
+        from seasoned.hook.work import UnsharedWork
+
+        self._loaded = self._loaded or UnsharedWork(self._log, self._project)
+        return self._loaded

@@ -14,6 +14,7 @@ from seasoned.base.tool_calls import (
     codex_item,
     gemini_output,
     gemini_status,
+    opencode_prompt,
     text_of,
 )
 from seasoned.base.tool_names import first
@@ -22,9 +23,12 @@ from seasoned.base.tool_names import first
 EVENTS = {
     "claude-code": (
         *("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "PostToolUseFailure"),
-        *("Stop", "StopFailure", "SessionEnd"),
+        *("SubagentStart", "SubagentStop", "Stop", "StopFailure", "SessionEnd"),
     ),
-    "codex": ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop", "SessionEnd"),
+    "codex": (
+        *("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse"),
+        *("SubagentStart", "SubagentStop", "Stop", "SessionEnd"),
+    ),
     "gemini-cli": ("SessionStart", "BeforeAgent", "BeforeTool", "AfterTool", "AfterAgent", "PreCompress", "SessionEnd"),
     "cursor": (
         *("sessionStart", "beforeSubmitPrompt", "preToolUse", "postToolUse", "postToolUseFailure"),
@@ -38,6 +42,8 @@ EVENTS = {
 NAMES = {
     "start": "sessionstart session.created",
     "brief": "experimental.chat.system.transform",
+    "subagent started": "subagentstart",
+    "subagent ended": "subagentstop",
     "prompt": "userpromptsubmit beforeagent beforesubmitprompt chat.message",
     "before": "pretooluse beforetool tool.execute.before",
     "call": "posttooluse posttoolusefailure aftertool tool.execute.after message.part.updated",
@@ -49,7 +55,10 @@ NAMES = {
 }
 MEANINGS = {name: meaning for meaning, names in NAMES.items() for name in names.split()}
 CONTEXT_MOMENTS: dict[str, EventMoment] = {"start": "start", "brief": "brief", "compact": "compact", "end": "end"}
-TAKE_A_REPLY = ("start", "brief", "prompt", "before", "call", "turn_end")
+# The `source` of events that are no part of an episode. With `DELEGATES`, Gemini CLI is about to start a subagent.
+DELEGATES = "delegates"
+ASIDES = ("subagent started", "subagent ended", "task ended", DELEGATES)
+TAKE_A_REPLY = ("start", "brief", "subagent started", "prompt", "before", "call", "turn_end")
 # These take none after all, or end a turn that the agent did not choose to end.
 REPLY_IGNORED = ("beforeSubmitPrompt", "session.created", "message.part.updated", "StopFailure", "Interrupt")
 
@@ -58,7 +67,7 @@ def read_payload(host: str, payload: Json) -> Event | None:
     """None for an event that we have no use for. A payload that cannot be understood is an error."""
     if host not in EVENTS:
         raise SeasonedError(f"{host[:40]!r} is not a host. Use one of: {', '.join(EVENTS)}.")
-    host = _sender(host, payload)
+    host = sender(host, payload)
     if host == "opencode":
         payload = _flattened(payload)
     name, session = (
@@ -76,7 +85,7 @@ def read_payload(host: str, payload: Json) -> Event | None:
     if not event:
         return None
     call = first(payload, "tool_use_id") if event["tool"] else first(payload, "prompt_id", "turn_id", "generation_id")
-    event["id"] = str(call or first(payload, "timestamp", "duration", "duration_ms"))
+    event["id"] = event["id"] or str(call or first(payload, "timestamp", "duration", "duration_ms"))
     event["host"], event["name"], event["session"] = host, name, str(session)[:200]
     event["agent"], event["model"] = str(first(payload, "agent_id"))[:200], str(first(payload, "model"))[:200]
     event["answerable"] = meaning in TAKE_A_REPLY and name not in REPLY_IGNORED and not _was_cut_off(payload)
@@ -88,7 +97,7 @@ def read_payload(host: str, payload: Json) -> Event | None:
     return event
 
 
-def _sender(host: str, payload: Json) -> str:
+def sender(host: str, payload: Json) -> str:
     """Cursor and VS Code also run Claude Code's hooks, with payloads of their own."""
     if host == "claude-code" and first(payload, "cursor_version", "conversation_id"):
         return "cursor"
@@ -115,26 +124,38 @@ def _event(host: str, name: str, meaning: str, payload: dict[str, Json]) -> Even
     if meaning == "prompt":
         if not isinstance(payload.get("prompt"), str):
             raise _changed(f"for {name} has no prompt")
+        if payload["prompt"].startswith("<task-notification>"):
+            return _task_ended(payload["prompt"])
         typed = not payload.get("agent_id") and is_from_a_person(payload.get("source"), payload.get("origin"))
         return prompt_event(payload["prompt"]) if typed else None
     if meaning == "before":
         arguments = as_object(payload.get("tool_input"))
+        if host == "gemini-cli" and payload.get("tool_name") == "invoke_agent":
+            return new_event("brief", source=DELEGATES, arguments=arguments)
         call = call_event(str(first(payload, "tool_name"))[:200], arguments, "")
         return call | {"moment": "before", "arguments": arguments} if call["kind"] in ("shell", "edit") else None
     if meaning == "call":
         return None if payload.get("unfinished") else _call(host, name, payload)
+    if meaning in ASIDES:
+        return new_event("brief", source=meaning) if payload.get("agent_id") else None
     if meaning == "echo":
         return call_event(name, payload, text_of(payload.get("output")))
     if meaning == "message":
         return new_event("step", input=text_of(payload.get("text")))
     if meaning == "turn_end":
         said = "" if name == "StopFailure" else first(payload, "last_assistant_message", "prompt_response")
-        return new_event(
-            "turn_end", input=text_of(said), prolonged=bool(first(payload, "stop_hook_active", "loop_count"))
-        )
+        prolonged, tasks = bool(first(payload, "stop_hook_active", "loop_count")), payload.get("background_tasks")
+        running = {"background_tasks": list(map(as_object, tasks))} if isinstance(tasks, list) else {}
+        return new_event("turn_end", input=text_of(said), prolonged=prolonged, arguments=running)
     if name == "PreCompress" and payload.get("trigger") != "manual":
         return None  # it fires before every request, whether or not anything is compressed
     return new_event(CONTEXT_MOMENTS[meaning], source=str(first(payload, "source"))[:40])
+
+
+def _task_ended(notification: str) -> Event:
+    """Claude Code tells the agent in a prompt how a call in the background ended."""
+    call, status = (notification.partition(f"<{tag}>")[2].partition("<")[0] for tag in ("tool-use-id", "status"))
+    return new_event("brief", source="task ended", id=call[:200], exit_code=int(status != "completed"))
 
 
 def _call(host: str, name: str, payload: dict[str, Json]) -> Event:
@@ -168,6 +189,8 @@ def _call(host: str, name: str, payload: dict[str, Json]) -> Event:
     event = call_event(tool, arguments, output, code, failed)
     if event["kind"] != "shell":
         event["failed"] = bool(failed)
+    elif first(arguments, "run_in_background", "is_background") or details.get("backgroundTaskId"):
+        event["source"] = "background"
     return event
 
 
@@ -183,16 +206,13 @@ def _flattened(payload: Json) -> dict[str, Json]:
         "prompt_id": first(result.get("message"), "id") or first(given, "id"),
         "last_assistant_message": result.get("text"),
         "status": result.get("status"),
+        "agent_id": first(given, "agentID"),
         "model": first(first(result.get("message"), "model"), "modelID"),
     }
     if hook == "experimental.chat.system.transform":
         flat["session_id"] = flat["session_id"] or "none"  # a request outside any conversation
     if isinstance(parts := result.get("parts"), list):
-        said = [part for part in parts if first(part, "type") == "text" and not part.get("synthetic")]
-        text = text_of(said).strip()
-        # `opencode run` puts quotes around an argument that has spaces.
-        quoted = text.startswith('"') and text.endswith('"') and '"' not in text[1:-1].replace('\\"', "")
-        flat["prompt"] = text[1:-1].replace('\\"', '"') if quoted else text
+        flat["prompt"] = opencode_prompt(parts)
     if part := as_object(properties.get("part")):  # a call that raises has no after-hook
         state = as_object(part.get("state"))
         given = part | {"args": state.get("input")}

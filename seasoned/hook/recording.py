@@ -6,8 +6,9 @@ from seasoned.base import spool
 from seasoned.base.capture_enabled import excludes, is_capture_enabled
 from seasoned.base.events import Event, closes_episode, sanitised, touches_excluded
 from seasoned.base.paths import Project, is_frozen
+from seasoned.hook.payloads import ASIDES
 from seasoned.hook.placement import Placement
-from seasoned.hook.state import TurnLog
+from seasoned.hook.turn_log import note
 
 SNAPSHOT_SECONDS = 0.5
 CLOSING_SNAPSHOT_SECONDS = 0.3  # hosts end a closing hook after about a second
@@ -36,7 +37,7 @@ def hold(event: Event, placement: Placement) -> None:
     for project in (each for each in projects if is_recorded(event, each)):
         event["snapshot"] = snapshot_for(event, project, len(projects))
         placement.hold(kept := _as_recorded(event, project), project)
-        _log(kept, project)
+        note(event, kept, project)
         event["shown"] = []  # those were the first project's memories
 
 
@@ -45,18 +46,21 @@ def _as_recorded(event: Event, project: Project) -> Event:
 
     watch_secrets(project, in_hook=True)
     kept = sanitised(event) | {"project": project.id, "root": project.root}
+    kept.pop("arguments", None)
     if event["kind"] == "prompt":
         kept["committed"] = _last_commit_time(project)
     return kept
 
 
 def record(event: Event, placement: Placement) -> None:
-    if event["moment"] == "compact" or (event["moment"] == "brief" and not event["shown"]):
+    project, is_aside = placement.project, event.get("source") in ASIDES
+    if is_aside:
+        note(event, event, project)
+    if is_aside or event["moment"] == "compact" or (event["moment"] == "brief" and not event["shown"]):
         return
-    project = placement.project
     placement.release()
     spool.append(kept := _as_recorded(event, project))
-    _log(kept, project)
+    note(event, kept, project)
     project.note_location()
     spool.note_capture(event["host"])
     if event["moment"] in ("start", "turn_end", "end"):
@@ -68,25 +72,6 @@ def record(event: Event, placement: Placement) -> None:
 def record_trigger(event: Event, project: Project) -> None:
     has_text = any(each["subject"] for each in event["firings"])
     spool.append(_as_recorded(event, project) if has_text else event | {"project": project.id, "root": project.root})
-
-
-def _log(event: Event, project: Project) -> None:
-    """Note what the end of the turn will need to know."""
-    log, time = TurnLog(event["session"], project), event["time"]
-    if event["kind"] == "prompt":
-        # A prompt in mid-turn, or after an interruption, goes on with the work that is not finished.
-        if log.entries("ended", "sent back") or not log.entries("began"):
-            log.keep_only("edited earlier")
-            log.add("began", time, snapshot=event["snapshot"])
-        log.add("prompt", time)
-    elif event["kind"] == "shell":
-        log.add("shell", time, run=[event["input"], event["exit_code"], event["output"], event["cwd"]])
-    elif event["kind"] == "edit" and not event["failed"]:
-        log.add("edit", time, paths=event["input"].splitlines())
-    elif event["kind"] in ("mcp", "other"):
-        log.add("call", time)
-    elif event["moment"] == "end":
-        log.keep_only()
 
 
 def _last_commit_time(project: Project) -> float:

@@ -1,12 +1,22 @@
-"""What a hook says, in the form that each host understands. No reply grants a permission or rewrites a call."""
+"""What a hook says, in the form that each host understands. No reply grants a permission."""
 
 import json
+import os
 from collections import namedtuple
 
 from seasoned.base.events import Event, Json
+from seasoned.hook.payloads import DELEGATES
 
 # `context` is added for the agent, `refusal` stops a call, `send_back` prolongs a turn, and `notice` is for the user.
 HookReply = namedtuple("HookReply", ["context", "refusal", "send_back", "notice"], defaults=["", "", "", ""])
+
+
+_unanswered = [True]  # a host takes one reply, and a stage that was left behind may still try to give its own
+
+
+def send(reply: bytes) -> None:
+    if reply and _unanswered and _unanswered.pop():
+        os.write(1, reply)
 
 
 def encoded(reply: HookReply, event: Event) -> bytes:
@@ -17,6 +27,10 @@ def encoded(reply: HookReply, event: Event) -> bytes:
     elif host == "cursor":
         fields = {"additional_context": reply.context, "followup_message": reply.send_back}
         fields |= {"permission": "deny", "agent_message": reply.refusal} if reply.refusal else {}
+    elif event.get("source") == DELEGATES:  # Gemini CLI has no other way into a subagent's context
+        if reply.context and isinstance(task := event["arguments"].get("prompt"), str):
+            briefed = event["arguments"] | {"prompt": f"{task}\n\n{reply.context}"}
+            fields = {"hookSpecificOutput": {"hookEventName": event["name"], "tool_input": briefed}}
     else:
         fields, specific = _by_event(reply, host)
         fields["systemMessage"] = reply.notice

@@ -13,9 +13,9 @@ from seasoned.base.errors import SeasonedError
 from seasoned.base.events import Event, Json, place
 from seasoned.base.paths import OWN_RUN_VARIABLE
 from seasoned.base.spool import note_error
-from seasoned.hook.payloads import EVENTS, read_payload
+from seasoned.hook.payloads import EVENTS, read_payload, sender
 from seasoned.hook.placement import Placement
-from seasoned.hook.replies import HookReply, encoded
+from seasoned.hook.replies import HookReply, encoded, send
 
 PAYLOAD_BYTES = 32 * 2**20
 # Seconds from our start by which each stage must be over. One that hangs is left behind, and the next still runs.
@@ -40,6 +40,7 @@ class Stages:
     def __init__(self) -> None:
         self.began = time.monotonic()
         self.faults: list[str] = []
+        self.sender = ""  # the host, which may be another than the one that we are registered for
 
     def run(self, doing: str, deadline: float, action: Callable[[], Json]) -> Json:
         """The action's result, or None if it failed or is late."""
@@ -67,14 +68,18 @@ def run_hook(arguments: list[str]) -> None:
     if host in ("-h", "--help"):
         print(f"Usage: seasoned-hook [--project FOLDER] {'|'.join(EVENTS)} < PAYLOAD", flush=True)
         return
-    _handle(host, folder, stages)
+    try:
+        _handle(host, folder, stages)
+    finally:
+        if "cursor" in (host, stages.sender):
+            send(b"{}")  # Cursor blocks a call if the reply is not JSON
     if stages.faults:
         cause = "; ".join(stages.faults)
         stages.run("Noting the fault", EXIT_BY, lambda: note_error(host if host in EVENTS else "unknown", cause))
 
 
 def _handle(host: str, folder: str | None, stages: Stages) -> None:
-    arrived = stages.run("Reading the payload", READ_BY, lambda: _read(host, folder))
+    arrived = stages.run("Reading the payload", READ_BY, lambda: _read(host, folder, stages))
     if not arrived:
         return
     event, placement = arrived
@@ -85,6 +90,8 @@ def _handle(host: str, folder: str | None, stages: Stages) -> None:
         return
     from seasoned.hook.recording import hold, is_recorded, record, snapshot_for
 
+    if event["kind"] == "prompt" or event["moment"] == "end":
+        stages.run("Arming the triggers", REPLY_BY, lambda: _arm_triggers(event))
     answered = _take_answer(event, stages) if answers and event["kind"] == "prompt" else None
     if answers and event["moment"] != "turn_end":
         stages.run("Reading memory from the database", REPLY_BY, lambda: _give_context(event, placement, answered))
@@ -107,8 +114,9 @@ def _arguments(arguments: list[str]) -> tuple[str, str | None]:
     return (words[0] if words else ""), folder
 
 
-def _read(host: str, folder: str | None) -> tuple[Event, Placement] | None:
+def _read(host: str, folder: str | None, stages: Stages) -> tuple[Event, Placement] | None:
     payload = _payload()
+    stages.sender = sender(host, payload)
     event = None if os.environ.get(OWN_RUN_VARIABLE) else read_payload(host, payload)
     if not event:
         return None
@@ -141,6 +149,12 @@ def _parsed(data: bytearray) -> Json:
         return None
 
 
+def _arm_triggers(event: Event) -> None:
+    from seasoned.hook.state import refusals_in_turn
+
+    refusals_in_turn(event["session"]).clear()
+
+
 def _take_answer(event: Event, stages: Stages) -> HookReply | None:
     from seasoned.hook.remembering import take_reply
 
@@ -163,7 +177,7 @@ def _give_context(event: Event, placement: Placement, answered: HookReply | None
 
         claim(placement.project, event["session"])
     context = "\n".join(filter(None, [delivery.text, reply.context])) if event["answerable"] else ""
-    os.write(1, encoded(reply._replace(context=context), event))
+    send(encoded(reply._replace(context=context), event))
     event["shown"] = delivery.names if delivery.text else []
 
 
@@ -171,7 +185,7 @@ def _refuse(event: Event, placement: Placement) -> Event | None:
     from seasoned.hook.before_call import answer_call
 
     reason, spoken = answer_call(event, placement.project)
-    os.write(1, encoded(HookReply(refusal=reason), event))
+    send(encoded(HookReply(refusal=reason), event))
     return spoken
 
 
@@ -188,5 +202,6 @@ def _finish(event: Event, placement: Placement) -> None:
 
     reply = answer_finish(event, placement.project)
     if not reply.send_back:
+        _arm_triggers(event)  # the next turn may begin without a prompt of the user's
         reply = reply._replace(notice="\n".join(filter(None, [reply.notice, ask_at_stop(event, placement.project)])))
-    os.write(1, encoded(reply, event))
+    send(encoded(reply, event))

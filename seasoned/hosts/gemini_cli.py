@@ -18,7 +18,7 @@ from seasoned.hosts.host import (
 from seasoned.hosts.json_config import JsonConfig
 
 NAME = "gemini-cli"
-MATCHERS = {"BeforeTool": "run_shell_command|write_file|replace"}
+MATCHERS = {"BeforeTool": "run_shell_command|write_file|replace|invoke_agent"}
 
 
 def own_folder() -> Path:

@@ -1,29 +1,18 @@
-"""Runs triggers over the recorded history, to see when they would have spoken. It costs nothing and runs nothing.
+"""Runs triggers over the recorded history, to see when they would have spoken. It costs nothing and runs nothing."""
 
-result = backtest(recorded_past(scope), memory.stopping, origins=[(session, time)], is_rule=True)
-if result.passes: ...
-"""
-
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from seasoned.base.display import count, one_line
 from seasoned.lessons.history import load_threads, read_episodes
 from seasoned.lessons.moments import Moment
-from seasoned.lessons.past import Past, PastTurn, edits_of
-from seasoned.recall.due import (
-    ShellRun,
-    applies_at_finish,
-    edits_named,
-    has_passed,
-    is_due_at_finish,
-    is_due_before_command,
-    verdicts_in,
-)
+from seasoned.lessons.past import Past, PastTurn, PastWork, as_call, checks_in, edits_of
+from seasoned.recall.due import due_at_finish, due_before, edits_named, is_due_after
 from seasoned.recall.globs import matches_globs
 from seasoned.store.record_base import Value
 from seasoned.store.store import Scope
-from seasoned.store.trigger import Trigger
+from seasoned.store.trigger import MAX_TRIGGERS, Trigger
 
 Origin = tuple[str, float]  # a conversation, and the time of a call that went wrong or of what the user said about it
 
@@ -34,6 +23,9 @@ RULE_SHARE, RULE_FINISH_SHARE = 0.1, 0.5  # a trigger that speaks more often say
 FEW = 3  # so many needless warnings prove nothing in a short history
 # The share of its warnings that trouble must have followed. Running a check is never wrong, only slow.
 RIGHT_BEFORE_A_CALL, RIGHT_ABOUT_A_FILE, RIGHT_ABOUT_A_CHECK = 0.7, 0.5, 0.1
+STOPS_A_CONVERSATION = 1  # on average; a lesson that stops the agent more often is offered without its trigger
+NEARLY_AS_MANY = 0.5  # of the origins that the best option comes before, a quieter one must too
+HANDING_OVER = (("git push", "gh pr create"), ("git commit",))
 MOST_EXAMPLES, LONGEST_EXAMPLE = 3, 140
 FAULTS = {
     "missed": "It would not have spoken at the moments that it came from.",
@@ -90,20 +82,23 @@ def recorded_past(scope: Scope) -> Past:
     return Past(load_threads(scope))
 
 
-def backtest(past: Past, dues: Sequence[Trigger], origins: Iterable[Origin] = (), is_rule: bool = False) -> Backtest:
+def backtest(
+    past: Past, triggers: Sequence[Trigger], origins: Iterable[Origin] = (), is_rule: bool = False
+) -> Backtest:
     """How a memory's triggers would have fared.
 
     `is_rule` says that they enforce the user's own rule. Such a trigger is right to stop a call that would have
-    worked, so it only must not be sweeping. Any other must mostly be followed by trouble.
+    worked, so it only must not be sweeping. Any other that stops the agent must mostly be followed by trouble.
     """
-    spoken = times_spoken(past, dues)
+    due = _times_due(past, triggers)
+    spoken = _first_of_each(past, due)
     spans = [span for origin in set(origins) if (span := _span_of(past, *origin))]
-    within = [[each for each in spoken if each.conversation == at and a <= each.time <= b] for at, a, b in spans]
+    within = [[each for each in due if each.conversation == at and a <= each.time <= b] for at, a, b in spans]
     objected = {each[:3] for found in within for each in found}
-    needless = [each for each in spoken if not each.went_wrong and each[:3] not in objected]
-    caught, fine = sum(map(bool, within)), {each[:3] for each in needless}
+    fine = {each[:3] for each in due if not each.went_wrong} - objected
+    needless, caught = [each for each in spoken if each[:3] in fine], sum(map(bool, within))
     is_missed = bool(spans) and (not caught if is_rule else caught < CAUGHT_SHARE * len(spans))
-    is_noisy = any(_is_noisy(past, due, spoken, needless, is_rule) for due in dues if due.stops)
+    is_noisy = any(_is_noisy(past, trigger, due, fine, is_rule) for trigger in triggers if trigger.stops)
     examples = [
         BacktestExample(
             conversation=each.conversation,
@@ -125,70 +120,113 @@ def backtest(past: Past, dues: Sequence[Trigger], origins: Iterable[Origin] = ()
     )
 
 
-def times_spoken(past: Past, dues: Sequence[Trigger]) -> list[Spoken]:
-    """Each time that one of the triggers was due, oldest first."""
-    found = {each[:3]: each for due in reversed(dues) if due.stops for each in each_time_due(past, due)}
+def quietest(past: Past, options: Sequence[Sequence[Trigger]], origins: Iterable[Origin]) -> list[Trigger]:
+    """Of the suggested triggers and their later variants, those that speak least and still come before the origins.
+
+    Empty if none passes. A prohibition that was never broken has nothing to come before, and is kept.
+    """
+    origins, suggested = list(origins), [list(option) for option in options if option]
+    tried = suggested + [variant for option in suggested for variant in _variants(option)]
+    results = [(option, backtest(past, option, origins, is_rule=True)) for option in tried]
+    most_stops = max(FEW, STOPS_A_CONVERSATION * past.conversations)
+    bearable = [
+        (option, result)
+        for option, result in results
+        if result.passes and (result.spoke <= most_stops or not any(each.stops for each in option))
+    ]
+    if most_caught := max((result.caught for _, result in bearable), default=0):
+        timely = [(option, result) for option, result in bearable if result.caught >= NEARLY_AS_MANY * most_caught]
+        return min(timely, key=lambda each: (each[1].spoke, -each[1].caught))[0]
+    # With no work on record before any origin, only the suggestions themselves have anything behind them.
+    unproven = [(option, result) for option, result in bearable if option in suggested and result.spoke]
+    if unproven:
+        return min(unproven, key=lambda each: each[1].spoke)[0]
+    never_due = (option for option, result in results[: len(suggested)] if not result.spoke)
+    return next((option for option in never_due if all(each.stops for each in option)), [])
+
+
+def _variants(option: list[Trigger]) -> Iterator[list[Trigger]]:
+    """A check can wait until the work is committed, or until it leaves the machine."""
+    checks = [each for each in option if each.at == "finish" and each.require]
+    for commands in HANDING_OVER if checks else ():
+        later = [
+            each.model_copy(update={"at": "command", "command": command}) for each in checks for command in commands
+        ]
+        if len(variant := [each for each in option if each not in checks] + later) <= MAX_TRIGGERS:
+            yield variant
+
+
+def times_spoken(past: Past, triggers: Sequence[Trigger]) -> list[Spoken]:
+    """Each time that one of the triggers would have spoken, oldest first."""
+    return _first_of_each(past, _times_due(past, triggers))
+
+
+def _times_due(past: Past, triggers: Sequence[Trigger]) -> list[Spoken]:
+    found = {each[:3]: each for trigger in reversed(triggers) for each in each_time_due(past, trigger)}
     return sorted(found.values(), key=lambda each: each.time)
 
 
-def each_time_due(past: Past, due: Trigger) -> Iterator[Spoken]:
-    return {"command": _before_commands, "edit": _before_edits, "finish": _before_finishing}[due.at](past, due)
+def _first_of_each(past: Past, due: list[Spoken]) -> list[Spoken]:
+    """A lesson stops the agent once in a turn, and is shown once in a conversation."""
+    starts = {name: [turn.started for turn in turns] for name, turns in past.turns.items()}
+    firsts: dict[tuple[str, int], Spoken] = {}
+    for each in due:
+        turn = bisect_right(starts[each.conversation], each.time) if each.due.stops else -1
+        firsts.setdefault((each.conversation, turn), each)
+    return list(firsts.values())
 
 
-def _before_commands(past: Past, due: Trigger) -> Iterator[Spoken]:
-    word = _plain_word(due.command)
-    for conversation, call in past.commands:
-        if word in call.text and is_due_before_command(due, call.text, call.cwd, call.unsandboxed):
-            yield Spoken(conversation, call.time, call.text, call.failed, due)
+def each_time_due(past: Past, trigger: Trigger) -> Iterator[Spoken]:
+    if trigger.at == "finish":
+        return _before_finishing(past, trigger)
+    if trigger.require:
+        return _before_handing_over(past, trigger)
+    return _before_calls(past, trigger) if trigger.stops else _after_calls(past, trigger)
 
 
-def _plain_word(pattern: str) -> str:
-    """A word that any line with this command holds, so that most lines need no closer look."""
-    return max((word for word in pattern.split() if word.isalpha() and word not in ("run", "cd")), key=len, default="")
+def _after_calls(past: Past, trigger: Trigger) -> Iterator[Spoken]:
+    for thread in past.threads:
+        for call in (each for each in thread.moments if each.kind not in ("user", "reply")):
+            if is_due_after(trigger, as_call(call)):
+                subject = call.text if call.kind == "shell" else f"{call.tool} {call.text}"
+                yield Spoken(thread.conversation, call.time, subject, call.failed, trigger)
 
 
-def _before_edits(past: Past, due: Trigger) -> Iterator[Spoken]:
-    for conversation, call in past.edits:
-        if named := edits_named(due, edits_of(call)):
-            subject = call.text if call.kind == "shell" else f"edit {_some([each.path for each in named])}"
-            yield Spoken(conversation, call.time, subject, call.failed, due)
+def _before_calls(past: Past, trigger: Trigger) -> Iterator[Spoken]:
+    for conversation, call in past.commands if trigger.at == "command" else past.edits:
+        if due_before(trigger, as_call(call), PastWork()) is not None:
+            named = [] if call.kind == "shell" else [each.path for each in edits_named(trigger, edits_of(call))]
+            yield Spoken(conversation, call.time, f"edit {_some(named)}" if named else call.text, call.failed, trigger)
 
 
-def _before_finishing(past: Past, due: Trigger) -> Iterator[Spoken]:
+def _before_handing_over(past: Past, trigger: Trigger) -> Iterator[Spoken]:
+    """After a refusal the agent is taken to run the check, so the same changes do not count again in a later turn."""
+    for conversation, turns in past.turns.items():
+        work = PastWork()
+        for turn in turns:
+            for call in turn.calls:
+                if call.kind == "shell" and due_before(trigger, as_call(call), work) is not None:
+                    yield Spoken(conversation, call.time, call.text, call.failed, trigger)
+                    work.add(Moment("shell", call.time, trigger.require))
+                work.add(call)
+
+
+def _before_finishing(past: Past, trigger: Trigger) -> Iterator[Spoken]:
     for turn, changed in past.finishes:
-        if is_due_at_finish(due, changed, []) if due.paths else _lacks_its_check(due, turn, changed):
-            files = [path for path in changed if applies_at_finish(due, [path])]
+        if due_at_finish(trigger, PastWork(turn.calls)):
+            files = [path for path in changed if not trigger.if_changed or matches_globs(trigger.if_changed, path)]
             later = [each for each in past.turns[turn.conversation] if each.started > turn.started][:TURNS_TO_NOTICE]
             subject = f"finished after changing {_some(files)}"
-            yield Spoken(turn.conversation, turn.calls[-1].time, subject, _was_put_right(due, later), due)
+            yield Spoken(turn.conversation, turn.calls[-1].time, subject, _was_put_right(trigger, later), trigger)
 
 
-def _lacks_its_check(due: Trigger, turn: PastTurn, changed: list[str]) -> bool:
-    if not applies_at_finish(due, changed):
-        return False
-    verdicts: dict[str, str] = {}
-    for call in reversed(turn.calls):
-        verdicts = _verdicts(due, call) | verdicts
-        if not call.flagged and applies_at_finish(due, [each.path for each in edits_of(call)]):
-            break
-    return not has_passed(due, verdicts)
-
-
-def _verdicts(due: Trigger, call: Moment) -> dict[str, str]:
-    """Outputs are not kept, so a run counts as passed unless its status or its output showed a failure."""
-    if call.kind != "shell" or ("&&" not in due.require and _plain_word(due.require) not in call.text):
-        return {}
-    ran = verdicts_in(due, ShellRun(call.text, None, "", call.cwd))
-    return dict.fromkeys(ran, "failed" if call.failed else "passed")
-
-
-def _was_put_right(due: Trigger, later: list[PastTurn]) -> bool:
+def _was_put_right(trigger: Trigger, later: list[PastTurn]) -> bool:
     """Whether the missing file was changed soon after, or the missing check failed when it was next run."""
-    if due.paths:
-        return any(matches_globs(due.paths, path) for turn in later for path in turn.changed)
+    if trigger.paths:
+        return any(matches_globs(trigger.paths, path) for turn in later for path in turn.changed)
     for call in (call for turn in later for call in turn.calls):
-        if verdicts := _verdicts(due, call):
-            return "failed" in verdicts.values()
+        if checks_in(trigger, call):
+            return call.failed
         if edits_of(call):
             break
     return False
@@ -203,9 +241,9 @@ def _span_of(past: Past, conversation: str, time: float) -> tuple[str, float, fl
     return conversation, time if is_a_call else turns[0].started, time
 
 
-def _is_noisy(past: Past, due: Trigger, spoken: list[Spoken], needless: list[Spoken], is_rule: bool) -> bool:
-    times, wrong = (sum(each.due is due for each in found) for found in (spoken, needless))
-    if due.at == "finish":
+def _is_noisy(past: Past, due: Trigger, found: list[Spoken], fine: set[tuple[str, float, str]], is_rule: bool) -> bool:
+    times, wrong = sum(each.due is due for each in found), sum(each.due is due and each[:3] in fine for each in found)
+    if due.at == "finish" or due.require:
         if is_rule:
             return bool(due.paths) and wrong > max(FEW, RULE_FINISH_SHARE * len(past.finishes))
         return times - wrong < times * (RIGHT_ABOUT_A_FILE if due.paths else RIGHT_ABOUT_A_CHECK)

@@ -1,13 +1,16 @@
 """The recorded history as a trigger would have met it: each call, and each time that the agent finished."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from functools import cached_property, lru_cache
+from collections.abc import Iterable, Iterator
+from functools import cached_property, lru_cache, partial
 from typing import NamedTuple
 
 from seasoned.lessons.moments import IN_A_WORKTREE, Moment, Thread
-from seasoned.recall.edits import FileEdit, recorded_edits
-from seasoned.recall.shell_edits import may_edit, shell_edits
+from seasoned.recall.calls import Call, ShellRun
+from seasoned.recall.due import Checks, verdicts_in
+from seasoned.recall.edits import FileEdit, may_edit, recorded_edits
+from seasoned.recall.shell_edits import shell_edits, shell_files
+from seasoned.recall.trigger import TriggerLike
 
 
 class PastCall(NamedTuple):
@@ -27,6 +30,27 @@ class PastTurn(NamedTuple):
     def changed(self) -> list[str]:
         done = (call for call in self.calls if not call.flagged)
         return list(dict.fromkeys(edit.path for call in done for edit in edits_of(call)))
+
+
+class PastWork:
+    """What some calls changed and checked. Outputs are not kept, so a run passed unless it showed a failure."""
+
+    def __init__(self, calls: Iterable[Moment] = ()) -> None:
+        self._changes: dict[str, float] = {}
+        self._runs: list[Moment] = []
+        for call in calls:
+            self.add(call)
+
+    def add(self, call: Moment) -> None:
+        self._changes |= {edit.path: call.time for edit in edits_of(call) if not call.flagged}
+        self._runs += [call] if call.kind == "shell" else []
+
+    def changes(self) -> dict[str, float]:
+        return self._changes
+
+    def checks(self, trigger: TriggerLike, since: float) -> Checks:
+        runs = (call for call in self._runs if call.time >= since)
+        return {key: (call.time, not call.failed) for call in runs for key in checks_in(trigger, call)}
 
 
 class Past:
@@ -71,6 +95,27 @@ class Past:
 
     def _calls(self, kind: str) -> list[PastCall]:
         return [PastCall(each.conversation, at) for each in self.threads for at in each.moments if at.kind == kind]
+
+
+def as_call(moment: Moment) -> Call:
+    """A recorded moment as the hook would have met it."""
+    is_shell = moment.kind == "shell"
+    call = Call("shell" if is_shell else moment.tool, moment.text * is_shell, moment.cwd, failed=moment.failed)
+    call.unsandboxed, call.output = moment.unsandboxed, "\n".join(moment.errors)
+    call.edits, call.files = partial(edits_of, moment), partial(_files_of, moment)
+    return call
+
+
+def checks_in(trigger: TriggerLike, call: Moment) -> list[str]:
+    """The parts of the trigger's required command that a call ran."""
+    return list(verdicts_in(trigger, ShellRun(call.text, 0, "", call.cwd))) if call.kind == "shell" else []
+
+
+@lru_cache(maxsize=50_000)
+def _files_of(call: Moment) -> list[str]:
+    if call.kind == "shell":
+        return [IN_A_WORKTREE.sub("", path) for path in shell_files(call.text, call.cwd)]
+    return call.text.splitlines() if call.kind in ("edit", "read") and not call.flagged else []
 
 
 @lru_cache(maxsize=50_000)

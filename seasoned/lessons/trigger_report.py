@@ -1,4 +1,4 @@
-"""Tells a reviewer when a candidate's triggers would stop the agent, and how they would have fared so far."""
+"""Tells a reviewer when a candidate's triggers would speak, and how they would have fared so far."""
 
 from datetime import date
 from functools import cached_property
@@ -24,12 +24,12 @@ class TriggerReports:
 
     def of(self, candidate: Candidate) -> dict[str, Any] | None:
         """`when` and `result` are sentences, `examples` are lines, and `backtest` has the counts."""
-        if not (memory := candidate.memory) or not memory.stopping:
+        if not (memory := candidate.memory) or not memory.triggers:
             return None
-        result = backtest(self._past, memory.stopping, self._origins(candidate), is_rule=memory.kind != "tip")
+        result = backtest(self._past, memory.triggers, self._origins(candidate), is_rule=memory.kind != "tip")
         needless = f", {result.went_well} of them on work that went well" if result.went_well else ""
         return {
-            "when": as_sentences(memory.stopping),
+            "when": as_sentences(memory.triggers),
             "result": f"It {result}{needless}.",
             "examples": [f"{date.fromtimestamp(max(each.time, DAY))}: {each.subject}" for each in result.examples],
             "backtest": result.model_dump(exclude={"fault"}),

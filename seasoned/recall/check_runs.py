@@ -10,12 +10,12 @@ from seasoned.base.output import (
     shows_failure,
     sums_up_a_failure,
 )
-from seasoned.base.shell import Command, commands, launched, parse, program_name
+from seasoned.base.shell import Command, commands, launched, parse, program_name, walk
 from seasoned.base.shell.check_kinds import forces_a_pass, kind_of
 from seasoned.base.shell.exit_status import TooComplexError, possible_passes
 from seasoned.base.shell.filters import prints_alone, would_show_errors
+from seasoned.recall.calls import ShellRun, is_in_folder
 from seasoned.recall.command_patterns import PlacedCommand, is_named_by, placed_commands
-from seasoned.recall.due import ShellRun, is_in_folder
 
 _RUN_SCRIPTS = ("npm", "pnpm", "yarn")  # for these `run` may be left out
 _ONLY_DESCRIBES = {"--help", "-h", "--version", "--dry-run", "--no-run", "--list"}
@@ -93,16 +93,39 @@ def _seems_cured(ran: list[Command], run: ShellRun, failed: ShellRun) -> bool:
     return any(would_show_errors(each, run.line, run.exit_code, run.output) for each in ran)
 
 
-def runs_of(wanted: PlacedCommand, line: str, cwd: str) -> list[Command]:
-    """The commands in the line that run one part of a finish trigger's command."""
+def runs_of(wanted: PlacedCommand, line: str, cwd: str, until: Command | None = None) -> list[Command]:
+    """The commands in the line that run one part of a required command, before the command `until` if it is given."""
     words, found = _without_run(wanted.command.words), []
+    pipelines = parse(line).pipelines
+    fallbacks = [pipeline for before, pipeline in pairwise(pipelines) if before.then == "||"]
+    idle = set(walk(fallbacks + [pipeline for pipeline in pipelines if until and pipeline.then == "&"]))
     for placed in placed_commands(line, cwd):
+        if placed.command is until:
+            break
         plain = Command()
         plain.words = _without_run(placed.command.words)
         is_named = is_named_by(words, PlacedCommand(plain, placed.folder, placed.inherited))
-        if is_named and is_in_folder(placed.folder, wanted.folder):
+        is_real = placed.command not in idle and only_describes(placed.command) <= only_describes(wanted.command)
+        if is_named and is_real and is_in_folder(placed.folder, wanted.folder):
             found.append(placed.command)
     return found
+
+
+def only_describes(command: Command) -> bool:
+    is_dry_make = "-n" in command.words and "make" in command.words
+    return is_dry_make or not _ONLY_DESCRIBES.isdisjoint(command.words)
+
+
+def shows_no_failure(ran: list[Command], run: ShellRun) -> bool:
+    """Whether these commands satisfy a trigger. A quiet check behind a pipe proves no pass, but it was done."""
+    if (verdict := verdict_of(ran, run.line, run.exit_code, run.output)) != "unknown":
+        return verdict == "passed"
+    if any(each not in ran and kind_of(each.words) for each in commands(run.line)):
+        return True  # what went wrong may be the other check's
+    pipelines = [each for each in parse(run.line).pipelines if getattr(each.commands[0], "words", [])[:1] != ["cd"]]
+    is_chained = any(each.then == "&&" for each in pipelines)  # so it may have failed, or never have started
+    shows_errors = shows_failure(run.output) or names_a_fault_in_the_source(run.output)
+    return not (run.exit_code and is_chained) and not (shows_errors and prints_alone(ran, run.line))
 
 
 def _without_run(words: list[str]) -> list[str]:

@@ -5,12 +5,13 @@ A pattern is a program, then the operands that must come first, then options and
 
 import itertools
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import lru_cache
 
 from seasoned.base.shell import Command, Compound, Pipeline, is_assignment, outside_quotes, parse, program_name
 from seasoned.base.shell.launchers import VALUED_OPTIONS, layers
 from seasoned.recall.globs import matches_wildcards
+from seasoned.recall.spellings import other_spellings, spelled_out
 
 _TAKE_TARGETS = ("make", "gmake", "just", "task", "rake", "gradle", "gradlew", "mvn", "mvnw")  # in any order
 _SPELL_OUT_OPTIONS = ("go", "find", "java", "terraform", "xcodebuild", "swift", "gcc", "clang", "ffmpeg", "openssl")
@@ -102,7 +103,7 @@ def _fits(wanted: list[str], words: list[str]) -> bool:
     arguments = _without_messages(program, words[1:])
     leading = next((at for at, word in enumerate(rest) if word.startswith("-")), len(rest))
     leading = 0 if program in _TAKE_TARGETS else leading
-    return _begins_with(rest[:leading], arguments) and all(
+    return _begins_with(program, rest[:leading], arguments) and all(
         _is_among(word, program, arguments) for word in rest[leading:]
     )
 
@@ -114,13 +115,13 @@ def _is_program(wanted: str, program: str) -> bool:
     return _is_like(path, os.path.normpath(program)) or program.endswith(f"/{path}")
 
 
-def _begins_with(operands: list[str], arguments: list[str]) -> bool:
+def _begins_with(program: str, operands: list[str], arguments: list[str]) -> bool:
     """Whether these are the first arguments apart from options, as `push` is in `git -C web push`."""
     found, before = 0, ""
     for word in arguments:
         if found == len(operands):
             break
-        if _is_like(operands[found], word) and not word.startswith("-"):
+        if _is_like(spelled_out(program, operands[found]), spelled_out(program, word)) and not word.startswith("-"):
             found += 1
         elif not word.startswith(("-", "+")) and before not in VALUED_OPTIONS:
             return False
@@ -128,7 +129,8 @@ def _begins_with(operands: list[str], arguments: list[str]) -> bool:
     return found == len(operands)
 
 
-def _is_among(wanted: str, program: str, words: Sequence[str]) -> bool:
+def _is_among(wanted: str, program: str, words: list[str]) -> bool:
+    words = words + other_spellings(program, words) if wanted.startswith("-") else words
     takes_any_value = wanted.endswith("=") or (wanted.startswith("-") and "=" not in wanted)
     if takes_any_value and any(word.startswith(wanted.removesuffix("=") + "=") for word in words):
         return True
@@ -150,7 +152,7 @@ def _is_cluster(word: str) -> bool:
 def _is_like(wanted: str, word: str) -> bool:
     """A wildcard stands for no sentence, since that only mentions what it names."""
     if "*" in wanted:
-        return " " not in word and "\n" not in word and matches_wildcards(wanted, word)
+        return wanted == word or (" " not in word and "\n" not in word and matches_wildcards(wanted, word))
     return wanted == word or ("/" in wanted + word and os.path.normpath(wanted) == os.path.normpath(word))
 
 

@@ -7,11 +7,12 @@ from collections import namedtuple
 from seasoned.base.files import SeenSet
 from seasoned.base.injected import wrap
 from seasoned.base.paths import EVERYWHERE, Project
-from seasoned.base.shell import directory_of, matches
 from seasoned.base.text import shorten
-from seasoned.recall.due import is_in_folder
+from seasoned.recall.calls import Call
 from seasoned.recall.lesson_text import SHORT, as_list_item, lesson_text
 from seasoned.recall.trigger import after_call, triggers_in
+from seasoned.recall.triggered import Delivery as Delivery
+from seasoned.recall.triggered import lessons_after
 
 BRIEFING_LIMIT = 4000
 INDEXED_SKILLS = 12
@@ -19,8 +20,6 @@ MAX_NAME = 100
 NARROWEST_LINE, WIDEST_LINE = 120, 200  # of a skill with its description
 MOST_SHORT_SKILLS = 200  # more than the briefing could hold or name
 MOST_FOR_NAMES = 1100
-TIPS_AT_ONCE = 3
-TIP_LIMIT = 1500
 ANNOUNCED = "announced"
 WON_REPLAYS = ("replayed", "judged")
 
@@ -34,27 +33,26 @@ MemoryRow = tuple[str, str, str, str, str, str, int]
 SkillIndex = list[tuple[str, str, str]]  # each skill's name, label and description
 
 
-class Delivery:
-    """Text for the agent, and the names of the memories in it."""
-
-    __slots__ = ("names", "text")
-
-    def __init__(self, text: str = "", names: list[str] | None = None) -> None:
-        self.text = text
-        self.names = names or []
-
-
 def briefing(
-    connection: sqlite3.Connection, project: Project, with_index: bool = True, described: bool = False
+    connection: sqlite3.Connection,
+    project: Project,
+    with_index: bool = True,
+    described: bool = False,
+    *,
+    hooked: bool = False,
+    with_news: bool = True,
 ) -> Delivery:
     """News, lessons, the top of the skill index and standing tool notes. Empty while there are none of these.
 
     They get room in that order, since a tip also comes with its call. A lesson is given whole or named, never cut.
+    Where the agent is `hooked`, a lesson at a file comes with that file, and takes no room here.
     """
-    news = [shorten(f"* {line}", 200) for line in _news(connection, project)]
+    news = [shorten(f"* {line}", 200) for line in _news(connection, project)] if with_news else []
     lines = ["Tell the user:", *news] if news else []
     lessons, notes = _lessons(connection, project.id)
-    heading, skills = _index(connection, project, lessons, described) if with_index else ("", [])
+    told = {lesson.name for lesson in lessons} | (at_files := _at_files(connection, project.id) if hooked else set())
+    lessons = [lesson for lesson in lessons if lesson.name not in at_files]
+    heading, skills = _index(connection, project, told, described) if with_index else ("", [])
 
     def room() -> int:
         return BRIEFING_LIMIT - len(wrap("\n".join([*lines, "."])))
@@ -102,26 +100,7 @@ def tips_after(
 
     `tool` is "shell" or an MCP tool's name, `failed` is None if the host did not say, and `cwd` is from the root.
     """
-    lines: list[str] = []
-    names: list[str] = []
-    for name, _, evidence, _, advice, stored, _ in _memories(connection, project_id, "triggers != '[]'"):
-        trigger = after_call(triggers_in(json.loads(stored)))
-        if not trigger or not _is_same_tool(trigger.tool, tool) or trigger.error not in output:
-            continue
-        # Where the status is unknown, or hidden by a pipe, the error's own text has to show the failure.
-        if trigger.when == "worked" and failed:
-            continue
-        if trigger.when == "failed" and not failed and not (trigger.error and (failed is None or "|" in command)):
-            continue
-        if tool == "shell" and not matches(trigger.command, command):
-            continue
-        if trigger.directory and not is_in_folder(directory_of(command, cwd), trigger.directory):
-            continue
-        # SeenSet.add is False if a parallel hook has just shown the tip. A set's add returns None.
-        if len(names) < TIPS_AT_ONCE and name not in seen and seen.add(name) is not False:
-            lines.append(f"Tip {name} [{evidence}]: {advice[:TIP_LIMIT]}")
-            names.append(name)
-    return Delivery(wrap("\n".join(lines)), names)
+    return lessons_after(connection, project_id, Call(tool, command, cwd, output=output, failed=failed), seen)
 
 
 def _learned_body(connection: sqlite3.Connection, skill: int) -> str:
@@ -165,6 +144,11 @@ def _lessons(connection: sqlite3.Connection, project_id: str) -> tuple[list[Brie
     return sorted(lessons, key=lambda each: each.rank), sorted(notes, key=lambda each: each.rank)
 
 
+def _at_files(connection: sqlite3.Connection, project_id: str) -> set[str]:
+    rows = _memories(connection, project_id, "triggers != '[]'")
+    return {row[0] for row in rows if any(each["at"] == "file" for each in json.loads(row[5]))}
+
+
 def _whole_or_named(entries: list[BriefingEntry], room: int, most_for_names: int = MOST_FOR_NAMES) -> Delivery:
     """Each entry that fits, under its heading, and then the names of the rest."""
     all_lines = [*{entry.heading for entry in entries}, *(entry.line for entry in entries)]
@@ -189,16 +173,13 @@ def _whole_or_named(entries: list[BriefingEntry], room: int, most_for_names: int
     return Delivery("\n".join(lines), given)
 
 
-def _index(
-    connection: sqlite3.Connection, project: Project, lessons: list[BriefingEntry], described: bool
-) -> tuple[str, SkillIndex]:
-    """A heading, and the top skills that are not among the lessons.
+def _index(connection: sqlite3.Connection, project: Project, told: set[str], described: bool) -> tuple[str, SkillIndex]:
+    """A heading, and the top skills that are not `told` otherwise.
 
     Skills that won replays were found by the prompts that they fit, so an index of nothing else is left out.
     """
     from seasoned.recall.search import count_skills, search_skills
 
-    told = {lesson.name for lesson in lessons}
     hits = search_skills(connection, project.id, project.root, "", INDEXED_SKILLS + len(told))
     top = [hit for hit in hits if hit.name not in told][:INDEXED_SKILLS]
     if not top or (not described and all(hit.evidence in WON_REPLAYS and not hit.pinned for hit in top)):
@@ -246,8 +227,3 @@ def _news(connection: sqlite3.Connection, project: Project) -> list[str]:
         count = "1 lesson waits" if len(waiting) == 1 else f"{len(waiting)} lessons wait"
         news.append(f"{count} for a decision in `seasoned review`.")
     return news
-
-
-def _is_same_tool(wanted: str, tool: str) -> bool:
-    """Cursor does not name an MCP tool's server, so there the tool's own name decides."""
-    return wanted == tool or (tool.startswith("mcp____") and wanted.endswith(tool.removeprefix("mcp__")))

@@ -1,127 +1,207 @@
-"""Decides whether a trigger is due, and says a trigger in plain words.
+"""Decides whether a trigger is due. The hook, backtests and graders all ask here, so they get the same answer.
 
-These functions are pure, so the hook, backtests and graders all get the same answer. They take a `store.records.Due`,
-or what `dues_in` reads from its stored form. The hook imports this before every call, so the shell reader is loaded
-only for a line that may match.
+The hook imports this before and after every call, so the shell reader is loaded only for a line that may match.
 """
 
-import os
-from collections import namedtuple
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
-from seasoned.recall.edits import FileEdit
+from seasoned.recall.calls import MAX_LINE, Call, is_in_folder
+from seasoned.recall.calls import ShellRun as ShellRun
 from seasoned.recall.globs import matches_globs
 from seasoned.recall.trigger import TriggerLike
 
+Checks = dict[str, tuple[float, bool]]  # for each part of a required command, when it last ran and whether it passed
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Protocol
+
     from seasoned.recall.command_patterns import PlacedCommand
+    from seasoned.recall.edits import FileEdit
 
-MAX_LINE = 100_000  # the rest of a longer line is not read
+    class Work(Protocol):
+        """What has been done so far."""
 
-# A shell line that ran. `exit_code` is None if the host did not say, and `cwd` is from the project's root.
-ShellRun = namedtuple("ShellRun", ["line", "exit_code", "output", "cwd"], defaults=[""])
+        def changes(self) -> Mapping[str, float]:
+            """When each changed file was last changed."""
+
+        def checks(self, trigger: TriggerLike, since: float) -> Checks:
+            """The runs of the trigger's required command. Those before `since` may be left out."""
 
 
-def is_due_before_command(due: TriggerLike, line: str, cwd: str = "", unsandboxed: bool = False) -> bool:
-    """Whether a trigger speaks before a shell line, for a command in it or for an edit that it shows.
+LONGEST_PATH = 200
+NOW = float("inf")
 
-    `cwd` is from the project's root. `unsandboxed` says that the agent asked to run outside its host's sandbox.
-    """
-    line = line[:MAX_LINE]
-    if due.at == "edit":
+
+def is_due_after(trigger: TriggerLike, call: Call) -> bool:
+    """Whether a trigger after a call, or at a file, adds its lesson to this call's result."""
+    if trigger.at == "file":
+        return any(matches_globs(trigger.paths, path) for path in call.files())
+    if trigger.at != "after" or not _is_same_tool(trigger.tool, call.tool) or trigger.error not in call.output:
+        return False
+    is_status_hidden = call.failed is None or "|" in call.line
+    if trigger.when == "failed" and not call.failed and not (trigger.error and is_status_hidden):
+        return False
+    ran = _runs_in(trigger, call.line, call.cwd) if call.tool == "shell" and trigger.command else None
+    folders = [call.cwd] if ran is None else [each.folder for each in ran]
+    if ran is None and trigger.directory and call.line:
+        from seasoned.base.shell import directory_of
+
+        folders = [directory_of(call.line, call.cwd)]
+    if not any(is_in_folder(folder, trigger.directory) for folder in folders):
+        return False
+    if trigger.when != "worked":
+        return True
+    from seasoned.base.output import shows_failure
+    from seasoned.recall.check_runs import only_describes
+
+    is_idle = bool(ran) and all(only_describes(each.command) for each in ran or ())
+    return not (call.failed or is_idle or (is_status_hidden and shows_failure(call.output)))
+
+
+def due_before(trigger: TriggerLike, call: Call, work: "Work") -> str | None:
+    """None unless the trigger refuses this call. Otherwise what is missing, if its lesson leaves that unsaid."""
+    if trigger.at == "edit":
+        return "" if edits_named(trigger, call.edits()) else None
+    if trigger.at != "command" or not (ran := _guarded(trigger, call.line, call.cwd, call.unsandboxed)):
+        return None
+    if not trigger.require:
+        return ""
+    from seasoned.recall.check_runs import only_describes, runs_of
+    from seasoned.recall.command_patterns import pattern_parts
+
+    if all(only_describes(each.command) for each in ran):
+        return None
+    parts = pattern_parts(trigger.require)
+    first = {key_of(part): (NOW, True) for part in parts if runs_of(part, call.line, call.cwd, until=ran[0].command)}
+    if len(first) == len(parts):
+        return None
+    own_edits = {each.path: NOW for each in call.edits() if trigger.if_changed}
+    changes = _watched(trigger, {**work.changes(), **own_edits})
+    return _unchecked(trigger, changes, work, first) if changes or not trigger.if_changed else None
+
+
+def due_at_finish(trigger: TriggerLike, work: "Work") -> str | None:
+    """None unless the trigger sends the agent back. Otherwise what is missing."""
+    if trigger.at != "finish" or not (changes := _watched(trigger, work.changes())):
+        return None
+    if trigger.require:
+        return _unchecked(trigger, changes, work, {})
+    if any(matches_globs(trigger.paths, path) for path in work.changes()):
+        return None
+    return f"{_some(changes)} changed, and {' or '.join(trigger.paths)} did not."
+
+
+def is_due_before_command(trigger: TriggerLike, line: str, cwd: str = "", unsandboxed: bool = False) -> bool:
+    """Whether a trigger forbids a shell line whatever came before, for a command in it or an edit that it shows."""
+    if trigger.at == "edit":
         from seasoned.recall.shell_edits import shell_edits
 
-        return is_due_before_edit(due, shell_edits(line, cwd))
-    if due.at != "command" or (unsandboxed and due.unless_unsandboxed) or not may_match(due, line):
-        return False
-    from seasoned.recall.command_patterns import pattern_parts, placed_commands
-
-    ran = placed_commands(line, cwd)
-    found = [[each for each in ran if _is_run_of(part, each)] for part in pattern_parts(due.command)] or [ran]
-    return all(found) and any(_meets(due, each) for each in found[-1])
+        return is_due_before_edit(trigger, shell_edits(line[:MAX_LINE], cwd))
+    return (
+        trigger.at == "command" and not trigger.require and bool(_guarded(trigger, line[:MAX_LINE], cwd, unsandboxed))
+    )
 
 
-def may_match(due: TriggerLike, line: str) -> bool:
-    """A quick test without parsing. If it is False, a command trigger is not due."""
-    if due.unquoted_glob and "*" not in line and "?" not in line and "[" not in line:
-        return False
-    if any(mark in due.command for mark in "'\"\\;|&<>()$#`"):
-        return True
-    words = [word for word in due.command.split() if not word.startswith("-") or word.startswith("--")]
-    pieces = [word.rpartition("/")[2].partition("=")[0] for word in words] + due.unquoted_glob.split()
-    pieces += [word for word in due.having if word.isalnum()]
-    bare = line.replace("'", "").replace('"', "").replace("\\", "")
-    return all(part in bare for piece in pieces for part in piece.split("*"))
+def is_due_before_edit(trigger: TriggerLike, edits: "Iterable[FileEdit]") -> bool:
+    return trigger.at == "edit" and bool(edits_named(trigger, edits))
 
 
-def is_due_before_edit(due: TriggerLike, edits: Iterable[FileEdit]) -> bool:
-    """Whether a trigger speaks before these edits, whose paths are from the project's root."""
-    return bool(edits_named(due, edits))
+def edits_named(trigger: TriggerLike, edits: "Iterable[FileEdit]") -> "list[FileEdit]":
+    named = (edit for edit in edits if matches_globs(trigger.paths, edit.path))
+    return [edit for edit in named if not trigger.adding or edit.adds(trigger.adding)]
 
 
-def edits_named(due: TriggerLike, edits: Iterable[FileEdit]) -> list[FileEdit]:
-    if due.at != "edit":
-        return []
-    return [edit for edit in edits if matches_globs(due.paths, edit.path) and (not due.adding or edit.adds(due.adding))]
-
-
-def is_due_at_finish(due: TriggerLike, changed: Sequence[str], runs: Sequence[ShellRun]) -> bool:
-    """Whether a trigger speaks as a turn ends, given the paths that the turn changed and the lines that ran since."""
-    if not applies_at_finish(due, changed):
-        return False
-    if due.paths:
-        return not any(matches_globs(due.paths, path) for path in changed)
-    verdicts: dict[str, str] = {}
-    for run in runs:
-        verdicts |= {part: verdict for part, verdict in verdicts_in(due, run).items() if verdict != "unknown"}
-    return not has_passed(due, verdicts)
-
-
-def applies_at_finish(due: TriggerLike, changed: Sequence[str]) -> bool:
-    """Whether the turn changed anything that a finish trigger cares about."""
-    return due.at == "finish" and any(not due.if_changed or matches_globs(due.if_changed, path) for path in changed)
-
-
-def verdicts_in(due: TriggerLike, run: ShellRun) -> dict[str, str]:
-    """The verdict on each part of a finish trigger's command that a line ran. `a && b` has two parts."""
-    from seasoned.recall.check_runs import runs_of, verdict_of
+def verdicts_in(trigger: TriggerLike, run: ShellRun) -> dict[str, bool]:
+    """For each part of the required command that a line ran, whether it showed no failure. `a && b` has two parts."""
+    if not may_run(trigger.require, run.line):
+        return {}
+    from seasoned.recall.check_runs import runs_of, shows_no_failure
     from seasoned.recall.command_patterns import pattern_parts
 
-    line, verdicts = run.line[:MAX_LINE], {}
-    for part in pattern_parts(due.require):
-        if ran := runs_of(part, line, run.cwd):
-            verdicts[_key_of(part)] = verdict_of(ran, line, run.exit_code, run.output)
-    return verdicts
+    found = {key_of(part): runs_of(part, run.line, run.cwd) for part in pattern_parts(trigger.require)}
+    return {key: shows_no_failure(ran, run) for key, ran in found.items() if ran}
 
 
-def has_passed(due: TriggerLike, verdicts: dict[str, str]) -> bool:
-    """Whether each part of a finish trigger's command passed, by the verdicts that `verdicts_in` gave."""
-    if not verdicts:
-        return False
-    from seasoned.recall.command_patterns import pattern_parts
-
-    return all(verdicts.get(_key_of(part)) == "passed" for part in pattern_parts(due.require))
-
-
-def is_in_folder(folder: str, parent: str) -> bool:
-    parent = os.path.normpath(parent)
-    return parent == "." or (os.path.normpath(folder) + os.sep).startswith(parent + os.sep)
-
-
-def _key_of(part: "PlacedCommand") -> str:
+def key_of(part: "PlacedCommand") -> str:
     return " ".join([part.folder, *part.command.words])
 
 
-def _is_run_of(wanted: "PlacedCommand", placed: "PlacedCommand") -> bool:
-    from seasoned.recall.command_patterns import is_named_by
+def may_run(pattern: str, line: str) -> bool:
+    """A quick test without parsing. If it is False, the line runs none of the pattern's commands."""
+    if not _MARKS.isdisjoint(pattern):
+        return True
+    program, *rest = pattern.split() or [""]
+    if "'" in line or '"' in line or "\\" in line:
+        line = line.replace("'", "").replace('"', "").replace("\\", "")
+    program = program.rpartition("/")[2].partition("=")[0]
+    # The other programs' subcommands and all options may have a second spelling.
+    words = [program, *(word for word in rest[:1] if program == "git" and word.isalpha())]
+    return all(word in line for word in words)
 
-    return is_named_by(wanted.command.words, placed) and is_in_folder(placed.folder, wanted.folder)
+
+_MARKS = frozenset("'\"\\;|&<>()$#`*")
 
 
-def _meets(due: TriggerLike, placed: "PlacedCommand") -> bool:
+def _watched(trigger: TriggerLike, changes: "Mapping[str, float]") -> dict[str, float]:
+    globs = trigger.if_changed
+    return {path: time for path, time in changes.items() if not globs or matches_globs(globs, path)}
+
+
+def _unchecked(trigger: TriggerLike, changes: dict[str, float], work: "Work", passed: Checks) -> str | None:
+    """A run that ended with a change counts, since a formatter changes files itself."""
+    from seasoned.recall.command_patterns import pattern_parts
+
+    last = max(changes.values(), default=0)
+    checks = work.checks(trigger, last) | passed
+    runs = [checks.get(key_of(part), (0, False)) for part in pattern_parts(trigger.require)]
+    if all(has_passed and time >= last for time, has_passed in runs):
+        return None
+    if not changes:
+        return f"`{trigger.require}` has not passed yet."
+    return f"{_some(changes)} changed, and `{trigger.require}` has not passed since."
+
+
+def _some(changes: dict[str, float]) -> str:
+    more = f" and {len(changes) - 1} more" if len(changes) > 1 else ""
+    return max(changes, key=changes.__getitem__)[:LONGEST_PATH] + more
+
+
+def _guarded(trigger: TriggerLike, line: str, cwd: str, unsandboxed: bool) -> "list[PlacedCommand]":
+    """The commands in the line before which the trigger stands."""
+    if not line or (unsandboxed and trigger.unless_unsandboxed):
+        return []
+    if trigger.unquoted_glob and "*" not in line and "?" not in line and "[" not in line:
+        return []
+    if any(word.isalnum() and word not in line for word in trigger.having):
+        return []
+    return [each for each in _runs_in(trigger, line, cwd) if _meets(trigger, each)]
+
+
+def _runs_in(trigger: TriggerLike, line: str, cwd: str) -> "list[PlacedCommand]":
+    """The runs of the last command of the trigger's pattern, if the line runs all of its commands."""
+    if not may_run(trigger.command, line):
+        return []
+    from seasoned.recall.command_patterns import is_named_by, pattern_parts, placed_commands
+
+    ran = placed_commands(line, cwd)
+    found = [
+        [each for each in ran if is_named_by(part.command.words, each) and is_in_folder(each.folder, part.folder)]
+        for part in pattern_parts(trigger.command)
+    ] or [ran]
+    return found[-1] if all(found) else []
+
+
+def _meets(trigger: TriggerLike, placed: "PlacedCommand") -> bool:
     from seasoned.recall.command_patterns import has_unquoted_glob, has_word
 
-    if due.unquoted_glob and not has_unquoted_glob(due.unquoted_glob, placed.command):
+    if trigger.unquoted_glob and not has_unquoted_glob(trigger.unquoted_glob, placed.command):
         return False
-    return all(has_word(word, placed) for word in due.having) and not any(has_word(word, placed) for word in due.unless)
+    is_excused = any(has_word(word, placed) for word in trigger.unless)
+    return all(has_word(word, placed) for word in trigger.having) and not is_excused
+
+
+def _is_same_tool(wanted: str, tool: str) -> bool:
+    """Cursor does not name an MCP tool's server, so there the tool's own name decides."""
+    return wanted == tool or (tool.startswith("mcp____") and wanted.endswith(tool.removeprefix("mcp__")))

@@ -1,24 +1,42 @@
 """Reads which files a tool call would change, and with what text: any host's edit tools, patches and shell lines."""
 
 import os
+import re
 
 from seasoned.base.tool_names import PATH_KEYS, Json, first
 
 _PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 _NEW_KEYS = ("new_string", "newString", "new_str", "new_source")
 _WHOLE_KEYS = ("content", "contents", "file_text", "code")
+_EDITORS = frozenset("tee rm unlink touch truncate cp mv ln patch apply apply_patch applypatch perl".split())
+_BETWEEN_WORDS = str.maketrans(dict.fromkeys(";|&()`'\"/\\{}", " "))
 
 
 class FileEdit:
     """A change to one file. `old` is the text that `new` replaces, or None if `new` replaces the whole file."""
 
-    __slots__ = ("new", "old", "path")
+    __slots__ = ("new", "old", "path", "replaced")
 
     def __init__(self, path: str, new: str = "", old: str | None = "") -> None:
         self.path, self.new, self.old = path, new, old
+        self.replaced = old or ""  # for a whole file, what it holds now, where that is known
 
     def adds(self, text: str) -> bool:
-        return self.new.count(text) > (self.old or "").count(text)
+        """A name counts only as a whole: `print(` is not in `Blueprint(`."""
+        starts, ends = (end.isascii() and end.isalnum() for end in (text[0], text[-1]))
+        pattern = re.compile(r"\b" * starts + re.escape(text) + r"\b" * ends, re.ASCII)
+        return len(pattern.findall(self.new)) > len(pattern.findall(self.replaced))
+
+
+def may_edit(line: str) -> bool:
+    """A quick test without parsing. If it is False, the shell line shows no edit."""
+    if ">" in line.replace(">&", "").replace("> /dev/null", "").replace(">/dev/null", ""):
+        return True
+    if "open(" in line or "rite" in line:
+        return True
+    words = set(line.translate(_BETWEEN_WORDS).split())
+    is_in_place = ("sed" in words or "gsed" in words) and any(word[0] == "-" and "i" in word for word in words)
+    return is_in_place or not _EDITORS.isdisjoint(words)
 
 
 def tool_edits(arguments: dict[str, Json]) -> list[FileEdit]:

@@ -1,26 +1,58 @@
-"""Reads the edits that a shell line shows: redirections, `sed -i`, `tee`, `cp`, patches and the like."""
+"""Reads what a shell line does to files: those that it prints, and edits such as redirections, `sed -i` and patches."""
 
 import os
 import re
 from itertools import pairwise
 
-from seasoned.base.shell import Command, parse, program_name, walk
+from seasoned.base.shell import Command, commands, parse, program_name, walk
 from seasoned.base.shell.launchers import layers
 from seasoned.recall.command_patterns import placed_commands
-from seasoned.recall.edits import FileEdit, patch_edits
+from seasoned.recall.edits import FileEdit, may_edit, patch_edits
 
 _WRITES_IN_CODE = (
     r"""open\(\s*['"]([^'"\n]{1,300})['"]\s*,\s*(?:mode=)?['"][wax]|Path\(['"]([^'"\n]{1,300})['"]\)\.write_"""
     r"""|(?:write|append)File(?:Sync)?\(\s*['"]([^'"\n]{1,300})['"]"""
 )
-_MAY_EDIT = (
-    r">(?!&| ?/dev/null)|\b(?:tee|rm|unlink|touch|truncate|cp|mv|ln|patch|apply\w*|perl)\b|sed .*-\w*i|open\(|rite"
+_READERS = frozenset("cat head tail less more bat nl sed awk jq yq Get-Content".split())
+# These write no file unless the line shows it.
+_WRITE_NOTHING = _READERS | frozenset(
+    """ls tree wc grep egrep rg ag find fd cut sort uniq tr diff cmp stat file du df pwd cd pushd popd echo printf which
+    test [ [[ true false : export sleep date ps lsof xargs git gh tee rm mv cp touch mkdir""".split()
+)
+_GIT_MOVES = frozenset(
+    "switch checkout restore reset stash pull merge rebase cherry-pick revert bisect worktree".split()
 )
 
 
-def may_edit(line: str) -> bool:
-    """A quick test without parsing. If it is False, the line shows no edit."""
-    return bool(re.search(_MAY_EDIT, line))
+def moves_the_checkout(line: str) -> bool:
+    """Whether the line has git put other work into the files, as a switch, a pull or a stash does."""
+    return any(name in ("git", "gh") and not _GIT_MOVES.isdisjoint(rest[:4]) for name, *rest in _programs(line))
+
+
+def may_write_unseen(line: str) -> bool:
+    """Whether a file that changes while the line runs can be taken for its work, as with a generator."""
+    from seasoned.base.shell.check_kinds import kind_of
+
+    writes = any(words[0] not in _WRITE_NOTHING and kind_of(words) != "test" for words in _programs(line))
+    return (writes or may_edit(line)) and not moves_the_checkout(line)
+
+
+def shell_files(line: str, cwd: str = "") -> list[str]:
+    """The files that a line prints or edits. An option's value may be among them."""
+    paths = [each.path for each in shell_edits(line, cwd)] if may_edit(line) else []
+    for placed in placed_commands(line, cwd):
+        program, *arguments = (layers(placed.command.words) or [[""]])[-1]
+        if (name := program_name(program)) in _READERS:
+            operands = [word for word in arguments if word and not word.startswith("-") and not word.isdecimal()]
+            files = operands[name in ("sed", "awk", "jq", "yq") :]  # the first is a script
+            files += [each.target for each in placed.command.redirects if each.operator == "<"]
+            paths += [os.path.normpath(os.path.join(placed.folder, os.path.expanduser(word))) for word in files]
+    return paths
+
+
+def _programs(line: str) -> list[list[str]]:
+    started = (found[-1] for command in commands(line) if (found := layers(command.words)))
+    return [[program_name(words[0]), *words[1:]] for words in started]
 
 
 def shell_edits(line: str, cwd: str = "") -> list[FileEdit]:

@@ -75,7 +75,10 @@ def in_words(trigger: TriggerLike) -> str:
     unmet = (
         f"`{trigger.require}` has not passed since" if trigger.require else f"{_globs(trigger.paths)} did not change"
     )
-    condition = f", if {_globs(trigger.if_changed) or 'files'} changed and {unmet}"
+    if trigger.at == "command" and not trigger.if_changed:
+        condition = f", if `{trigger.require}` has not passed since the last change"
+    else:
+        condition = f", if {_globs(trigger.if_changed) or 'files'} changed and {unmet}"
     if trigger.at == "finish":
         return f"before finishing{condition}"
     having = [f"`{word}`" for word in trigger.having]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.host_model import HostModelServer, Mcp, Shell
+from tests.support.host_model import HostModelServer, Mcp, Shell, Tool
 from tests.support.hosts import BINARIES, real_host
 from tests.support.product import run, run_json
 
@@ -49,6 +49,65 @@ def test_a_rule_kept_in_one_claude_code_conversation_stops_the_mistake_in_the_ne
 
     assert BEFORE in model.turns[-1].results[-1]
     assert not (repo / "mistake").exists()
+
+
+@pytest.mark.parametrize("name", BINARIES)
+def test_a_lesson_comes_at_a_file_before_a_command_that_needs_another_and_after_one_that_worked(
+    name, repo, monkeypatch
+):
+    at_file, needs, after = "Sums are rounded here", "Check before publishing", "Read the comments next"
+    run(repo, "add", "sums", "-b", at_file, "--for", "calc.py")
+    run(repo, "add", "check", "-b", needs, "--before", "mkdir", "--require", "python3 -c pass", "--if-changed", "*.py")
+    run(repo, "add", "comments", "-b", after, "--after", "mkdir", "--when", "worked")
+    script = ["cat calc.py", "echo '# more' >> calc.py", "mkdir early", "python3 -c pass | tail -1", "mkdir late"]
+    with HostModelServer(*map(Shell, script)) as model:
+        host = real_host(name, model, monkeypatch)
+        run(repo, "init", "--host", name, "--yes")
+        host.work(repo, TASK)
+
+    assert [at_file in turn.shown for turn in model.turns[:2]] == [False, True]
+    assert model.turns[5].shown.count(after) > model.turns[4].shown.count(after)
+    assert needs in model.turns[3].results[-1]
+    assert ((repo / "early").exists(), (repo / "late").exists()) == (False, True)
+
+
+DELEGATIONS = {
+    "claude-code": [Tool("Agent", {"description": "Look", "prompt": "SUBTASK", "run_in_background": False})],
+    "codex": [
+        Tool("spawn_agent", {"task_name": "look", "message": "SUBTASK", "fork_turns": "none"}, "collaboration"),
+        Shell("sleep 3"),
+    ],
+    "gemini-cli": [Tool("invoke_agent", {"agent_name": "generalist", "prompt": "SUBTASK"})],
+    "opencode": [Tool("task", {"description": "Look", "prompt": "SUBTASK", "subagent_type": "general"})],
+}
+
+
+@pytest.mark.parametrize("name", BINARIES)
+def test_a_subagent_has_the_briefing_before_its_first_step(name, repo, monkeypatch):
+    run(repo, "add", "rule", "--kind", "principle", "-d", "Always", "-b", BEFORE)
+    script = list(DELEGATIONS[name])
+    with HostModelServer() as model:
+        model.respond = lambda asked: (
+            script.pop(0) if script and asked.offers_tools and TASK in asked.shown else "Done."
+        )
+        host = real_host(name, model, monkeypatch)
+        run(repo, "init", "--host", name, "--yes")
+        host.work(repo, TASK)
+
+    assert BEFORE in next(turn for turn in model.turns if TASK not in turn.shown).shown
+
+
+def test_claude_code_is_sent_back_only_when_its_check_in_the_background_has_failed(repo, monkeypatch):
+    (repo / "lint.sh").write_text("sleep 3; exit 1")
+    run(repo, "add", "lint", "-b", FINISH, "--finish-with", "sh lint.sh")
+    background = Tool("Bash", {"command": "sh lint.sh", "run_in_background": True})
+    with HostModelServer(Shell("touch new.py"), background) as model:
+        host = real_host("claude-code", model, monkeypatch)
+        run(repo, "init", "--host", "claude-code", "--yes")
+        host.work(repo, TASK)
+
+    sent_back = ["new.py changed" in turn.shown for turn in model.turns]
+    assert sent_back == [False] * 4 + [True], "the fourth request brings the check's result"
 
 
 def test_gemini_cli_works_on_after_seasoned_is_removed(repo, monkeypatch):

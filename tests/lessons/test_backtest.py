@@ -1,8 +1,8 @@
 import pytest
 
-from seasoned.lessons.backtest import backtest, recorded_past
+from seasoned.lessons.backtest import backtest, each_time_due, quietest, recorded_past
 from seasoned.lessons.history import read_transcripts
-from seasoned.store.trigger import Trigger
+from seasoned.store.trigger import Trigger, triggers_from_flags
 from tests.lessons.history import START, edits, fails, ran
 
 NPX = Trigger(at="command", command="npx")
@@ -49,8 +49,10 @@ def test_edits_count_by_what_they_add_and_also_through_the_shell(history, past):
         edits("tools/c.py", new="print(3)"),
         ran("echo 'print(4)' >> app/d.py"),
     )
-    result = backtest(past(), [Trigger(at="edit", paths=["app/"], adding="print(")], is_rule=True)
-    assert result.spoke == 2
+    trigger = Trigger(at="edit", paths=["app/"], adding="print(")
+    result = backtest(past(), [trigger], is_rule=True)
+    assert result.spoke == 1, "a lesson stops the agent once in a turn"
+    assert len(list(each_time_due(past(), trigger))) == 2
 
 
 def test_a_check_is_due_unless_it_passed_after_the_last_edit(history, past):
@@ -64,3 +66,36 @@ def test_a_check_is_due_unless_it_passed_after_the_last_edit(history, past):
     assert result.examples[0].subject == "finished after changing a.go"
     changelog = Trigger(at="finish", paths=["README.md"], if_changed=["*.go"])
     assert (backtest(past(), [changelog]).spoke, backtest(past(), [changelog]).fault) == (2, "noisy")
+
+
+@pytest.mark.parametrize(
+    ("flags", "spoke"),
+    [
+        ({"before": "git push", "require": "make lint", "if_changed": "*.go"}, 1),
+        ({"for": "*.go"}, 2),
+        ({"after": "git push"}, 2),
+        ({"after": "make lint", "error": "unused"}, 1),
+    ],
+)
+def test_every_moment_has_its_backtest(history, past, flags, spoke):
+    history.add("One", edits("a.go"), "Push it", ran("git push"), "Again", edits("README.md"), ran("git push"))
+    history.add(
+        "Two", ran("cat b.go"), fails("make lint", "error: unused"), edits("b.go"), ran("make lint && git push")
+    )
+    history.add("Three", ran("ls *.go"), fails("git push", "fatal: no remote"))
+    assert backtest(past(), triggers_from_flags(flags), is_rule=True).spoke == spoke
+
+
+def test_the_quietest_moment_before_the_complaint_is_chosen(history, past):
+    lint = triggers_from_flags({"finish_with": "make lint", "if_changed": "*.go"})
+    work = [edits("a.go"), "More", edits("b.go"), "Commit", ran("git commit -am x"), "More", edits("c.go")]
+    late = at(history, history.add("One", *work, ran("git commit -am y && git push"), "CI fails: lint first"), 9)
+    chosen = quietest(past(), [lint], [late])
+    assert [(each.command, each.require) for each in chosen] == [
+        ("git push", "make lint"),
+        ("gh pr create", "make lint"),
+    ]
+    early = at(history, history.add("Two", edits("d.go"), "You did not lint"), 2)
+    assert quietest(past(), [lint], [early]) == [], "only the finish comes before it, and that would nag"
+    assert quietest(past(), [triggers_from_flags({"for": "docs/"})], [late]) == []
+    assert quietest(past(), [[NPX]], [late]) == [NPX], "a prohibition that was never broken costs nothing"

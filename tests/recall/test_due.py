@@ -1,17 +1,19 @@
 """The pure matcher: when a trigger is due."""
 
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
+from seasoned.recall.calls import ShellRun
 from seasoned.recall.due import (
-    ShellRun,
-    is_due_at_finish,
+    due_at_finish,
     is_due_before_command,
     is_due_before_edit,
+    verdicts_in,
 )
 from seasoned.recall.edits import recorded_edits, tool_edits
 from seasoned.recall.globs import matches_globs
@@ -53,12 +55,15 @@ COMMANDS = [
     ({"command": "timeout"}, ["timeout 5 make", "env A=1 timeout 5 a"], ["pytest --timeout 5", "gtimeout 5 a"]),
     (
         {"command": "git push --force"},
-        ["git push origin main --force", "git -C web push --force", "git push --force"],
+        ["git push origin main --force", "git -C web push --force", "git push -f", "git push -uf a", "git push a +b"],
         ["git push --force-with-lease", "git push; rm --force a", "git --no-pager stash push --force"],
     ),
     ({"command": "git commit --no-verify"}, ["git commit -am x --no-verify"], ["git commit -m --no-verify"]),
+    ({"command": "git push -f"}, ["git push --force"], ["git push --force-with-lease", "git push -u a"]),
+    ({"command": "git commit --no-verify"}, ["git commit -nm x"], ["git commit -m -n", "git log -n 1"]),
+    ({"command": "npm install -g"}, ["npm i --global a"], ["npm i a"]),
     ({"command": "cargo test --lib"}, ["cargo +nightly test -p a --lib"], ["cargo build --lib", "cargo test"]),
-    ({"command": "rm -rf"}, ["rm -fr a", "rm -r -f a", "sudo rm -rfv a"], ["rm -f a", "rm -r a"]),
+    ({"command": "rm -rf"}, ["rm -fr a", "rm -r -f a", "sudo rm -rfv a", "rm -R --force a"], ["rm -f a", "rm -r a"]),
     ({"command": "go test -race"}, ["go test -v -race ./..."], ["go test -run a -c -exec b"]),
     ({"command": "git add ."}, ["git add .", "git add ./"], ["git add .gitignore", "git add ./a"]),
     ({"command": "pytest", "unless": ["uv"]}, ["python3 -m pytest", ".venv/bin/pytest"], ["uv run pytest"]),
@@ -86,6 +91,13 @@ COMMANDS = [
 ]
 
 
+def is_due_at_finish(trigger, changed, runs):
+    checks = {part: (1, passed) for run in runs for part, passed in verdicts_in(trigger, run).items()}
+    return bool(
+        due_at_finish(trigger, SimpleNamespace(changes=lambda: dict.fromkeys(changed, 1), checks=lambda *_: checks))
+    )
+
+
 @pytest.mark.parametrize(("fields", "due_before", "not_before"), COMMANDS)
 def test_commands_are_matched_as_parsed(fields, due_before, not_before):
     due = Trigger(at="command", **fields)
@@ -108,6 +120,7 @@ def test_edits_are_read_from_every_tool():
     ]
     others = [
         {"file_path": "app/a.py", "old_string": "print(1)", "new_string": "a = 1\nprint(2)"},
+        {"file_path": "app/a.py", "content": "Blueprint(1)\npretty_print(1)"},
         {"file_path": "tests/a.py", "content": "print(1)"},
         {"file_path": "/tmp/app/a.py", "content": "print(1)"},
         {"patchText": PATCH.format("print(x)", "x")},
@@ -136,26 +149,28 @@ def test_edits_are_read_from_shell_lines():
         ("make lint", 0, "", True),
         ("cd . && timeout 60 make lint test 2>&1", 0, "ERROR in a log\n3 passed", True),
         ("make lint", 2, "", False),
-        ("make lint", 0, "Found 2 errors.", False),
-        ("make lint", None, "", False),
+        ("make lint", 0, "Found 2 errors.", True),
+        ("make lint", None, "", True),
         ("make -n lint", 0, "ruff check", False),
-        ("make lint | tail", 0, "", False),
+        ("make lint 2>&1 | tail -5", 0, "", True),
+        ("make lint | grep -i error", 1, "", True),
+        ("./configure && make lint | tail", 1, "", False),
+        ("make lint --help", 0, "", False),
         ("make lint || true", 0, "a.py:1: E501", False),
-        ("make lint &", 0, "", False),
         ("true || make lint", 0, "", False),
         ("echo make lint", 0, "All checks passed!", False),
         ("make lint | tail", 0, "All checks passed!", True),
         ("make lint | tail", 0, "All checks passed!\nmake: *** [lint] Error 1", False),
-        ("make lint | tail; pytest | tail", 0, "3 passed", False),
+        ("make lint | tail; pytest | tail", 0, "3 passed", True),
         ("make lint && pytest", 1, "All checks passed!\n1 failed in 2s", True),
         ("set -o pipefail; make lint | tail", 0, "", True),
         ('make lint; echo "exit $?"', 0, "exit 0", True),
         ('make lint; echo "exit $?"', 0, "exit 2", False),
-        ('make lint | tail; echo "exit $?"', 0, "exit 0", False),
+        ('make lint | tail; echo "exit $?"', 0, "exit 0", True),
         ("make lint && echo fine || echo bad", 0, "fine", True),
     ],
 )
-def test_a_pass_is_read_from_the_status_and_the_output(line, exit_code, output, passed):
+def test_a_check_that_ran_and_showed_no_failure_satisfies_a_trigger(line, exit_code, output, passed):
     due = Trigger(at="finish", require="make lint")
     assert is_due_at_finish(due, ["a.py"], [ShellRun(line, exit_code, output)]) != passed
 

@@ -28,6 +28,7 @@ class Tool:
 
     name: str
     arguments: dict = field(default_factory=dict)
+    namespace: str = ""  # Codex offers such a tool beside its scripts
 
 
 class Request(dict):
@@ -136,6 +137,9 @@ def _codex_call(answer, code_mode):
     """Codex's default models call their tools from a line of JavaScript."""
     if isinstance(answer, Shell):
         answer = Tool("exec_command", {"cmd": answer.command})
+    if isinstance(answer, Tool) and answer.namespace:
+        arguments = json.dumps(answer.arguments)
+        return {"type": "function_call", "name": answer.name, "arguments": arguments, "namespace": answer.namespace}
     where = {"namespace": f"mcp__{answer.server}"} if isinstance(answer, Mcp) else {}
     name, arguments = answer.tool if where else answer.name, json.dumps(answer.arguments)
     if code_mode:

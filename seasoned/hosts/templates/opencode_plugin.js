@@ -28,6 +28,11 @@ export const Seasoned = async ({ directory, client }) => {
   // A subagent has a session of its own. Its calls belong to its parent's work, and its prompt is not the user's.
   const parents = new Map()
   const topOf = (sessionID) => parents.get(sessionID) ?? sessionID
+  const placed = (input) => ({
+    ...input,
+    sessionID: topOf(input.sessionID),
+    agentID: parents.has(input.sessionID) ? input.sessionID : "",
+  })
   const lastWords = new Map()
   const cutOff = new Set() // sessions that the user or an error stopped, which must not be sent back
   // opencode builds the system prompt anew for every request. One briefing a session keeps its prompt cache warm.
@@ -57,12 +62,12 @@ export const Seasoned = async ({ directory, client }) => {
 
     "tool.execute.before": async (input, output) => {
       if (!CHANGING_TOOLS.includes(input.tool)) return
-      const { refusal } = await tell("tool.execute.before", { ...input, sessionID: topOf(input.sessionID) }, output)
+      const { refusal } = await tell("tool.execute.before", placed(input), output)
       if (refusal) throw new Error(refusal)
     },
 
     "tool.execute.after": async (input, output) => {
-      const { context: text } = await tell("tool.execute.after", { ...input, sessionID: topOf(input.sessionID) }, output)
+      const { context: text } = await tell("tool.execute.after", placed(input), output)
       if (!text) return
       if (typeof output.output === "string") output.output += `\n${text}`
       else output.content?.push({ type: "text", text })

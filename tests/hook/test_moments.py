@@ -1,0 +1,214 @@
+"""Each lesson at its own moment, through the real hook, with commands that really run."""
+
+import subprocess
+
+import pytest
+
+from seasoned.base.paths import PAUSED
+from seasoned.store.trigger import triggers_from_flags
+from seasoned.store.triggers import firings_of
+from tests.support.agent import Claude, episodes
+from tests.support.product import seed
+from tests.support.repos import git, write_files
+
+LESSON = "Mind the house rule."
+
+
+class Agent(Claude):
+    def run(self, command):
+        """Run a command between its two hooks."""
+        assert not self.before(command)
+        subprocess.run(command, shell=True, cwd=self.base["cwd"], check=True, capture_output=True)
+        return self.shell(command)
+
+    def write(self, path, text="x = 1\n"):
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(text)
+        return self.tool("Write", {"file_path": str(path), "content": text})
+
+
+@pytest.fixture
+def rule(scope):
+    def add(evidence="approved", **flags):
+        seed(scope, "rule", "principle", "Always", LESSON, evidence, triggers=triggers_from_flags(flags))
+
+    return add
+
+
+@pytest.fixture
+def agent(repo):
+    agent = Agent(repo)
+    agent.prompt("Work on the calculator")
+    return agent
+
+
+def test_a_command_needs_its_check_after_the_last_change_in_any_turn(rule, agent, repo):
+    rule(before="git push", require="make lint", if_changed="*.py")
+    agent.write(repo / "notes.md")
+    assert not agent.before("git push")
+    agent.write(repo / "calc.py")
+    git(repo, "commit", "-am", "x")
+    assert not agent.stop()
+    agent.prompt("Push it")
+    assert not agent.before("make lint 2>&1 | tail -3 && git push")
+    assert "calc.py changed" in agent.before("git push && make lint")
+    agent.shell("make lint", "error", 2)
+    assert agent.before("git push origin")
+    agent.shell("make lint | tail")
+    agent.stop()
+    agent.prompt("Go on")
+    assert not agent.before("git push origin main")
+    agent.run('echo \'y = 2\' | python3 -c \'import sys; print(sys.stdin.read(), file=open("gen" + ".py", "w"))\'')
+    assert "gen.py" in agent.before("git push origin main")
+
+
+def test_unpushed_work_of_others_needs_the_check_too_and_any_conversation_may_run_it(rule, agent, repo):
+    rule(before="git push", require="make lint", if_changed="*.py")
+    git(repo, "update-ref", "refs/remotes/origin/main", "HEAD")
+    write_files(repo, {"calc.py": "by the user"})
+    git(repo, "commit", "-am", "x")
+    assert agent.before("git push")
+    agent.shell("make lint")
+    agent.stop()
+    agent.end()
+    later = Agent(repo, "two")
+    later.prompt("Push it")
+    assert not later.before("git push")
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments"),
+    [
+        ("Read", {"file_path": "db/migrations/1.sql"}),
+        ("Write", {"file_path": "db/migrations/2.sql", "content": ""}),
+        ("Bash", {"command": "cd db && sed -n 1,9p migrations/1.sql"}),
+    ],
+)
+def test_a_lesson_at_a_file_comes_once_with_that_file_whatever_its_label(rule, agent, tool, arguments):
+    rule("probed", **{"for": "**/migrations/**"})
+    assert "rule" not in agent.start()
+    assert not agent.shell("git commit -m db/migrations/1.sql; cat calc.py")
+    assert not agent.before_tool(tool, arguments)
+    assert LESSON in agent.tool(tool, arguments)
+    assert not agent.tool(tool, arguments)
+
+
+def test_a_lesson_follows_a_command_only_if_it_worked(rule, agent):
+    rule(after="gh pr create")
+    assert not agent.shell("gh pr create", "no remote", 1)
+    assert not agent.shell("gh pr create 2>&1 | tail -1", "error: no remote")
+    assert not agent.shell("gh pr create --help")
+    assert LESSON in agent.shell("git push && gh pr create --fill")
+
+
+def test_a_subagent_is_briefed_once_and_leaves_the_news_to_its_parent(rule, agent, scope):
+    rule()
+    scope.store.set_fact(scope.project.id, "notices", ["Some news"])
+    briefing = agent.send("SubagentStart", agent_id="a")
+    assert LESSON in briefing and "Some news" not in briefing
+    assert not agent.shell("ls", agent_id="a")
+    assert LESSON in agent.shell("ls", agent_id="b"), "its host sent no start"
+    assert "Some news" in agent.start()
+
+
+@pytest.mark.parametrize("line", ["git switch -q other", "git stash -q; git stash pop", "git merge -q other && sync"])
+def test_what_git_puts_in_the_files_is_not_the_agents_work(rule, repo, line):
+    rule(finish_with="make lint")
+    git(repo, "switch", "-c", "other")
+    write_files(repo, {"other.py": ""})
+    git(repo, "add", "-A")
+    git(repo, "commit", "-m", "x")
+    git(repo, "switch", "-")
+    agent = Agent(repo)
+    agent.prompt("Look at it")
+    agent.write(repo / "calc.py")
+    agent.shell("make lint")
+    agent.run(line)
+    assert not agent.stop()
+
+
+def test_what_the_user_or_another_conversation_edits_is_not_the_agents_work(rule, agent, repo):
+    rule(finish_with="make lint")
+    write_files(repo, {"before.py": ""})
+    assert not agent.before("./report")
+    other = Agent(repo, "two")
+    other.prompt("Something else")
+    other.write(repo / "theirs.py")
+    agent.shell("./report")
+    assert not agent.before("grep -r x .")
+    write_files(repo, {"during.py": ""})
+    agent.shell("grep -r x .")
+    assert not agent.stop()
+    assert "theirs.py changed" in other.stop()
+
+
+@pytest.mark.parametrize(("status", "is_sent_back"), [("completed", False), ("failed", True)])
+def test_the_finish_waits_for_a_check_in_the_background(rule, agent, repo, status, is_sent_back):
+    rule(finish_with="make lint")
+    agent.write(repo / "calc.py")
+    agent.tool("Bash", {"command": "make lint", "run_in_background": True}, {"backgroundTaskId": "b"})
+    call, server = agent.last["tool_use_id"], {"type": "shell", "status": "running", "command": "npm run dev"}
+    assert not agent.send("Stop", background_tasks=[server, server | {"command": "make lint"}])
+    agent.prompt(f"<task-notification>\n<tool-use-id>{call}</tool-use-id>\n<status>{status}</status>\n")
+    assert bool(agent.send("Stop", background_tasks=[server])) == is_sent_back
+
+
+@pytest.mark.parametrize("tasks", [{"background_tasks": [{"type": "subagent", "status": "running"}]}, {}])
+def test_the_finish_waits_for_a_subagent(rule, agent, repo, tasks):
+    rule(finish_with="make lint")
+    agent.send("SubagentStart", agent_id="a")
+    agent.write(repo / "calc.py")
+    assert not agent.send("Stop", **tasks)
+    agent.send("SubagentStop", agent_id="a")
+    assert LESSON in agent.stop()
+
+
+@pytest.mark.parametrize("question", ["Half done. **Which table?**", "どちらですか？", "Which?\n\n1. Users\n2. Orders"])
+def test_a_question_is_no_finish_and_the_work_before_it_is_checked_later(rule, agent, repo, question):
+    rule(finish_with="make lint")
+    agent.write(repo / "calc.py")
+    assert not agent.stop(question)
+    agent.prompt("Users")
+    told = agent.stop("Why did it fail? A typo.\n\nChanges:\n- calc.py")
+    assert LESSON in told and "<" not in told and "rule:" not in told
+
+
+@pytest.mark.parametrize("is_paused", [False, True])
+def test_the_next_prompt_arms_a_refusal_again(rule, agent, home, is_paused):
+    rule(before="git push --force")
+    if is_paused:
+        (home / PAUSED).touch()
+    for _ in range(2):
+        agent.prompt("Push it")
+        assert agent.before("git push -f")
+
+
+def test_each_edit_of_a_batch_is_refused_and_none_counts_as_an_override(rule, agent, repo, scope):
+    rule(before_editing="*.py", adding="print(")
+    edits = [{"file_path": str(repo / "calc.py"), "old_string": old, "new_string": f"print({old})"} for old in "ab"]
+    assert all(agent.before_tool("Edit", each) for each in edits)
+    agent.stop()
+    episodes(scope)
+    assert [each.outcome for each in firings_of(scope.store, scope.project.id, "rule")] == ["complied"]
+
+
+@pytest.mark.parametrize("folder", ["../{}-footer", ".claude/worktrees/footer"])
+def test_an_edit_in_another_worktree_is_refused(rule, agent, repo, folder):
+    rule(before_editing="/locale/*.po")
+    other = (repo / folder.format(repo.name)).resolve()
+    git(repo, "worktree", "add", "--detach", str(other))
+    assert agent.before_tool("Write", {"file_path": str(other / "locale/de.po"), "content": "x"})
+    assert agent.before(f"cd '{other}' && touch locale/fr.po")
+    assert not agent.before_tool("Write", {"file_path": str(repo.parent / "locale/de.po"), "content": "x"})
+
+
+@pytest.mark.parametrize(
+    ("host", "payload"),
+    [
+        ("cursor", b"not JSON"),
+        ("cursor", b'{"hook_event_name": "unknown"}'),
+        ("claude-code", b'{"hook_event_name": "preToolUse", "conversation_id": "c", "tool_name": "Read"}'),
+    ],
+)
+def test_cursor_always_gets_json(host, payload, repo):
+    assert subprocess.run(["seasoned-hook", host], input=payload, capture_output=True, cwd=repo).stdout == b"{}"
