@@ -14,6 +14,7 @@ from benchmarks.measure import (
     make_repository,
     medians,
     parser_for,
+    processor_seconds,
     read_rows,
     report,
     scratch_home,
@@ -28,7 +29,6 @@ from seasoned.store.records import Candidate, Memory
 from seasoned.store.store import Scope
 from seasoned.store.trigger import Trigger
 
-TRIGGERS = 200
 OUTPUT = "FAILED tests/test_api.py::test_token - AssertionError: expected 200, got 401 from http://localhost/x\n" * 40
 
 
@@ -37,6 +37,7 @@ def main() -> None:
     parser.add_argument("skills", type=Path, help="JSON lines, each with an id and the text of a SKILL.md")
     parser.add_argument("--files", type=int, default=20_000)
     parser.add_argument("--rounds", type=int, default=30)
+    parser.add_argument("--triggers", type=int, default=20, help="beside as many tips")
     options = parser.parse_args()
     measure_faults()
     with scratch_home() as home:
@@ -44,11 +45,11 @@ def main() -> None:
         write_library(read_rows(options.skills), home / ".agents/skills")
         scope = Scope.open(root)
         refresh(scope)
-        for number in range(20):
+        for number in range(options.triggers):
             trigger = Trigger(at="after", command="pytest" if number == 0 else f"tool{number}")
             tip = Memory(name=f"tip-{number}", kind="tip", description="A note.", body="Advice.", triggers=[trigger])
             release_candidate(scope.store, Candidate(project=scope.project.id, origin="tip", memory=tip), "executed")
-        for number in range(TRIGGERS):
+        for number in range(options.triggers):
             rule = Memory(
                 name=f"rule-{number}", kind="skill", description="A rule.", body="Rule.", triggers=[_due(number)]
             )
@@ -62,10 +63,11 @@ def main() -> None:
 def _due(number: int) -> Trigger:
     return [
         Trigger(at="command", command=f"tool{number} deploy --force"),
-        Trigger(at="command", command="git push", having=[f"remote{number}"]),
+        Trigger(at="command", command="git push", require=f"make test{number}"),
         Trigger(at="edit", paths=[f"generated{number}/", f"*.lock{number}"]),
         Trigger(at="finish", require=f"make lint{number}", if_changed=[f"package{number}/"]),
-    ][number % 4]
+        Trigger(at="file", paths=[f"migrations{number}/"]),
+    ][number % 5]
 
 
 def measure_faults() -> None:
@@ -94,8 +96,13 @@ def measure_faults() -> None:
 def measure(scope: Scope, root: Path, rounds: int) -> None:
     numbers = itertools.count()
 
-    def hook(event: str, **fields: object) -> bytes:
-        payload = {"session_id": f"s{next(numbers)}", "cwd": str(root), "hook_event_name": event, **fields}
+    def hook(event: str, session_id: str = "", **fields: object) -> bytes:
+        payload = {
+            "session_id": session_id or f"s{next(numbers)}",
+            "cwd": str(root),
+            "hook_event_name": event,
+            **fields,
+        }
         command = ["seasoned-hook", "claude-code"]
         return subprocess.run(command, input=json.dumps(payload).encode(), capture_output=True, check=True).stdout
 
@@ -107,11 +114,14 @@ def measure(scope: Scope, root: Path, rounds: int) -> None:
         (root / "package0/module0.py").write_text(f"value = {next(numbers)}\n")
         hook("UserPromptSubmit", prompt="Write a database migration for the orders table and test it with pytest")
 
-    def before(command: str) -> bytes:
-        return hook("PreToolUse", tool_name="Bash", tool_input={"command": command})
+    def before(command: str, session: str = "calls") -> bytes:
+        return hook("PreToolUse", session, tool_name="Bash", tool_input={"command": command})
+
+    def after(name: str, arguments: dict[str, str]) -> None:
+        hook("PostToolUse", "calls", tool_name=name, tool_input=arguments, tool_response={"stdout": OUTPUT})
 
     def refusal() -> None:
-        assert b"Rule." in before("tool0 deploy --force")
+        assert b"Rule." in before("tool0 deploy --force", session="")
 
     def turn() -> None:
         hook("UserPromptSubmit", session_id="turn", prompt="Change a value")
@@ -128,28 +138,32 @@ def measure(scope: Scope, root: Path, rounds: int) -> None:
     [first] = snapshots()
     print(f"  its snapshot: detached={first.startswith(PENDING)}, kept={bool(settled(scope.project, first))}")
     take_snapshot(scope.project)
-    times = medians(
-        {
-            "python": lambda: subprocess.run(BARE_PYTHON, check=True),
-            "git status": lambda: subprocess.run(["git", "status"], cwd=root, capture_output=True, check=True),
-            "tool hook": tool,
-            "prompt hook": prompt,
-            "start hook": lambda: hook("SessionStart", source="startup"),
-            "hook before a command": lambda: before("git push origin main 2>&1 | tail -3"),
-            "hook before an edit": lambda: hook("PreToolUse", tool_name="Write", tool_input={"file_path": "a/b.py"}),
-            "hook that refuses": refusal,
-            "two hooks of a turn": turn,
-            "stop hook": stop,
-        },
-        rounds,
-    )
+    hook("UserPromptSubmit", session_id="calls", prompt="Look around")
+    at_calls = {
+        "before a command": lambda: before("git status --short 2>&1 | tail -3"),
+        "before an edit": lambda: hook("PreToolUse", "calls", tool_name="Write", tool_input={"file_path": "a/b.py"}),
+        "before a command, refusing": refusal,
+        "after a command": lambda: after("Bash", {"command": "git status --short 2>&1 | tail -3"}),
+        "after a read": lambda: after("Read", {"file_path": "package0/module0.py"}),
+        "after a failure, with a tip": tool,
+    }
+    at_turns = {
+        "git status": lambda: subprocess.run(["git", "status"], cwd=root, capture_output=True, check=True),
+        "prompt hook": prompt,
+        "start hook": lambda: hook("SessionStart", source="startup"),
+        "two hooks of a turn": turn,
+        "stop hook": stop,
+    }
+    python = {"python": lambda: subprocess.run(BARE_PYTHON, check=True)}
+    used = medians(python | at_calls, rounds, clock=processor_seconds)
+    report("python, ms of processor time", used["python"] * 1000)
+    for name in at_calls:
+        report(f"hook {name} / python", used[name] / used["python"], at_most=1.4)
+    times = medians(python | at_turns, rounds)
     for name, time in times.items():
         report(f"{name}, ms", time * 1000)
-    report("tool hook / python", times["tool hook"] / times["python"], at_most=2)
     bound = 2 * times["python"] + 3 * times["git status"]
     report("prompt hook / (2 python + 3 git status)", times["prompt hook"] / bound, at_most=1)
-    for name in ("hook before a command", "hook before an edit", "hook that refuses"):
-        report(f"{name} / python", times[name] / times["python"], at_most=1.5)
     bound = 3 * times["python"] + 3 * times["git status"]
     report("stop hook / (3 python + 3 git status)", times["stop hook"] / bound, at_most=1)
     late = sum(not snapshot or snapshot.startswith(PENDING) for snapshot in snapshots()[1:])

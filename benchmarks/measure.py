@@ -4,6 +4,7 @@ import argparse
 import gzip
 import json
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -68,9 +69,19 @@ def seconds(action: Callable[[], object]) -> float:
     return time.perf_counter() - began
 
 
-def medians(actions: dict[str, Callable[[], object]], rounds: int) -> dict[str, float]:
+def processor_seconds(action: Callable[[], object]) -> float:
+    """What the action's child processes used. Other work on the machine hardly changes it."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    action()
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def medians(
+    actions: dict[str, Callable[[], object]], rounds: int, clock: Callable[[Callable[[], object]], float] = seconds
+) -> dict[str, float]:
     """Median seconds of each action. They take turns, so that a busy moment slows all alike."""
-    samples = [{name: seconds(action) for name, action in actions.items()} for _ in range(rounds + 1)]
+    samples = [{name: clock(action) for name, action in actions.items()} for _ in range(rounds + 1)]
     return {name: statistics.median(sample[name] for sample in samples[1:]) for name in actions}
 
 
