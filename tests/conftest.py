@@ -16,7 +16,7 @@ from tests.support.model_server import ModelServer
 from tests.support.product import require
 from tests.support.repos import commit, git, make_repo
 
-pytest_plugins = ["tests.support.cli", "tests.support.skills"]
+pytest_plugins = ["tests.support.cli", "tests.support.history", "tests.support.skills"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -17,7 +17,7 @@ PAD = "\0"
 EVIDENCE = {
     "replayed": "replays did better with it than without",
     "judged": "a model rated replays higher with it than without",
-    "probed": "at recorded moments, a model's next action was better with it",
+    "probed": "at recorded moments, a model's stated next steps were better with it",
     "executed": "Seasoned reran its commands, and the fix worked",
     "observed": "its failure and fix appear in three conversations",
     "approved": "a person approved or wrote it",
@@ -26,17 +26,17 @@ EVIDENCE = {
 CHOICES = {
     "own-rule": "Your word, because it is your own rule.",
     "rerun": "A rerun of its commands, because it is a tip about one failure.",
-    "one-decision": "Probes, because it is a short lesson about one decision.",
+    "one-decision": "Probes, because it is short and three conversations show it.",
     "broad": "Whole replays, because it may change more than one decision.",
     "far-reaching": "Whole replays or you, because it may do harm that a probe would not show.",
-    "unprobed": "Whole replays or you, because probes could not decide it.",
+    "unprobed": "Whole replays or you, because too few conversations show it for probes.",
 }
 ORIGINS = {
     "reflection": "Written by a model, from recorded tasks.",
     "tip": "Found in a call that failed, followed by one that worked.",
     "lesson": "A lesson that the agent reported.",
     "correction": "A correction that you gave the agent.",
-    "history": "Found by comparing this project's conversations.",
+    "history": "Found in this project's conversations.",
     "person": "Written by a person.",
     "teammate": "Shared by a teammate.",
     "watch": "Proposed after problems with a memory that is in use.",
@@ -67,6 +67,10 @@ def _padded(line: str) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def date_of(moment: float) -> str:
+    return time.strftime("%Y-%m-%d", time.localtime(max(moment, 86400)))  # Windows has no date before 1970
 
 
 def ago(moment: float) -> str:

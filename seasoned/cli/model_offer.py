@@ -1,41 +1,70 @@
-"""Offers a coding agent's own command line as the model, and has a model take part in a scan."""
+"""Has the configured model read for `seasoned scan`, and offers a coding agent's own command line as that model."""
 
 import shutil
 from typing import TYPE_CHECKING
 
 import click
 
-from seasoned.base.display import count, plain
+from seasoned.base.display import count, one_line, plain
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import EVERYWHERE
-from seasoned.cli.printing import progress, say_aside
+from seasoned.cli.printing import console, say_aside
 
 if TYPE_CHECKING:
+    from seasoned.reflect.digest import Digest, Material
     from seasoned.store.store import Scope
 
 HOSTS = {"claude-code": ("claude", "Claude Code"), "codex": ("codex", "Codex")}
 DECLINED_FACT = "model_declined"
 
 
-def offer_host_model(scope: "Scope") -> bool:
+def read_with_a_model(material: "Material", may_ask: bool) -> None:
+    """Say what each call is likely to cost before it is made, and afterwards what it did cost."""
+    from seasoned.llm.budget import spent_today
+    from seasoned.reflect.reading import read_with, unread
+    from seasoned.store.settings import load_settings
+    from seasoned.worker.backends import Backends
+
+    scope = material.scope
+    if may_ask and unread(material) and offer_host_model(scope, material):
+        scope.settings = load_settings()
+    if not (model := Backends(scope).model("critic", "scan")):
+        return
+    before = spent_today(scope.store)
+
+    def announce(digest: "Digest") -> None:
+        cost = _cost(scope, model.name, len(digest.prompt.encode()))
+        say_aside(f"{model.name} reads {count(digest.conversations, 'conversation')}: {cost}.")
+
+    try:
+        with console(stderr=True).status("Reading with the model"):
+            uncited = read_with(material, model, announce)
+        for text in uncited:
+            say_aside(f"warning: left out, as none of its citations exists: {one_line(text, 100)}", "yellow")
+    except SeasonedError as error:
+        say_aside(f"warning: {error}", "yellow")
+    if (spent := spent_today(scope.store)) != before:
+        say_aside(f"That took {spent.tokens - before.tokens:,} tokens and ${spent.usd - before.usd:.2f}.")
+
+
+def offer_host_model(scope: "Scope", material: "Material | None" = None) -> bool:
     """Ask once whether to use an installed agent as the model. Returns whether that was switched on."""
-    from seasoned.hosts.estimate import estimate_call
-    from seasoned.reflect.backlog import PROMPT_BYTES
-    from seasoned.reflect.critic import reading_room
+    from seasoned.reflect.digest import ROOM, write_digest
     from seasoned.store.settings_edit import set_value
 
     host = next((name for name, (program, _) in HOSTS.items() if shutil.which(program)), None)
     if not host or scope.settings.model.names() or scope.store.fact(EVERYWHERE, DECLINED_FACT):
         return False
     try:
-        one = estimate_call(scope.settings, f"host:{host}", reading_room(scope) + PROMPT_BYTES)
+        cost = _cost(scope, f"host:{host}", len(write_digest(material).prompt.encode()) if material else ROOM)
     except SeasonedError:
         return False
     budget = scope.settings.budget
     question = (
-        f"\nA model finds lessons that counting cannot. It is sent parts of your conversations, with secrets redacted. "
-        f"Each task that it reads takes {_cost(one.tokens, one.usd, one.on_subscription)}, and Seasoned stops at "
-        f"${budget.usd:g} or {budget.tokens:,} tokens a day. Use {HOSTS[host][1]} for that?"
+        f"\nA model has to read your conversations to find the lessons. It is sent a digest with secrets redacted, "
+        f"which takes {'up to ' * (not material)}{cost}. Seasoned then also reads and tests new lessons in "
+        f"the background, and stops at ${budget.usd:g} or {budget.tokens:,} tokens a day. "
+        f"Use {HOSTS[host][1]} for that?"
     )
     if not click.confirm(plain(question), default=False):
         scope.store.set_fact(EVERYWHERE, DECLINED_FACT, True)
@@ -45,34 +74,10 @@ def offer_host_model(scope: "Scope") -> bool:
     return True
 
 
-def scan_with_model(scope: "Scope") -> None:
-    """Show the estimate, and have the configured model read the most telling conversations."""
-    from seasoned.llm.budget import spent_today
-    from seasoned.reflect.backlog import plan_reading, read_backlog
-    from seasoned.worker.backends import Backends
+def _cost(scope: "Scope", model: str, prompt_bytes: int) -> str:
+    from seasoned.hosts.estimate import estimate_call
+    from seasoned.reflect.reading import ANSWER_TOKENS
 
-    backends = Backends(scope)
-    critic, pooler = backends.model("critic", "scan"), backends.model("proposer", "scan")
-    if not critic or not pooler:
-        return None
-    try:
-        plan = plan_reading(scope, critic.name)
-    except SeasonedError as error:
-        return say_aside(f"warning: no model read your conversations. {error}", "yellow")
-    if plan.conversations:
-        cost = _cost(plan.tokens, plan.usd, plan.on_subscription)
-        say_aside(f"{critic.name} reads the {count(len(plan.conversations), 'most telling conversation')}: {cost}.")
-    before = spent_today(scope.store)
-    with progress("Reading with the model") as on_progress:
-        pooled = read_backlog(scope, plan, critic, pooler, on_progress)
-    for problem in pooled.problems:
-        say_aside(f"warning: {problem}", "yellow")
-    if (spent := spent_today(scope.store)) != before:
-        used = f"{spent.tokens - before.tokens:,} tokens and ${spent.usd - before.usd:.2f}"
-        say_aside(f"That took {used}. A later scan reads on, within the daily budget.")
-    return None
-
-
-def _cost(tokens: int, usd: float | None, on_subscription: bool) -> str:
-    price = "at an unknown price" if usd is None else f"${usd:.2f} at list prices"
-    return f"about {round(tokens, -3):,} tokens ({price}{', from your plan' if on_subscription else ''})"
+    call = estimate_call(scope.settings, model, prompt_bytes, ANSWER_TOKENS)
+    price = "at an unknown price" if call.usd is None else f"${call.usd:.2f} at list prices"
+    return f"about {round(call.tokens, -3):,} tokens ({price}{', from your plan' if call.on_subscription else ''})"

@@ -65,9 +65,9 @@ def _decision_on(scope: "Scope", name: str, pay: bool) -> "DecisionRecord":
     if memory and memory.evidence == "approved":
         return _probed(scope, memory, None)
     candidate = _waiting(scope, name)
-    is_the_users = candidate.origin == "correction" or candidate.reason_code in ("yours-to-keep", "proposed")
+    is_the_users = candidate.origin in ("correction", "history")
     if candidate.memory and is_the_users and not pay:
-        return _probed(scope, candidate.memory, candidate.id)
+        return _probed(scope, candidate.memory, candidate)
     if candidate.state == "quarantined" or candidate.reason_code == "doubtful" or candidate.origin == "watch":
         raise SeasonedError(
             f"Only you can decide on this one. {candidate.reason} See `seasoned review show {candidate.id}`."
@@ -103,11 +103,17 @@ def _at_the_gate(scope: "Scope", candidate: "Candidate", pay: bool) -> "Decision
     return decided[0]
 
 
-def _probed(scope: "Scope", rule: "Memory", waiting_id: str | None) -> "DecisionRecord":
-    from seasoned.probes.own_rule import try_rule
+def _probed(scope: "Scope", rule: "Memory", waiting: "Candidate | None") -> "DecisionRecord":
+    """Probe a lesson that is the user's to keep. It decides nothing, and no decision is stored."""
+    from seasoned.base.text import fingerprint
+    from seasoned.store.records import Candidate, DecisionRecord
     from seasoned.worker.backends import Backends
 
-    backends = Backends(scope)
-    if not (prober := backends.prober()):
+    if not (prober := Backends(scope).prober()):
         raise SeasonedError("Probing a rule needs a model. Allow one with `seasoned config set model.name NAME`.")
-    return try_rule(prober, backends.model("proposer", "probe") or prober.agent, rule, waiting_id)
+    project = scope.project.id
+    trial = waiting or Candidate(id=fingerprint(project, rule.name, rule.body)[:12], project=project, origin="person")
+    record = DecisionRecord(project=project, candidate=trial.id, subject=rule.name, outcome="ask", reason="")
+    record.outcome, reason, _ = prober.rule_on(trial.model_copy(update={"memory": rule, "origin": "person"}), record)
+    record.reason = f"{reason} The rule stays as it is."
+    return record

@@ -121,7 +121,7 @@ def edit_candidate(scope: "Scope", candidate_id: str, wording: Wording, as_json:
 
 
 def trigger_report(scope: "Scope", candidate: "Candidate") -> dict[str, Any] | None:
-    if not candidate.memory or not candidate.memory.stopping:
+    if not candidate.memory or not candidate.memory.triggers:
         return None
     from seasoned.lessons.trigger_report import TriggerReports
 

@@ -241,19 +241,24 @@ def demo_command(model: str | None, api_base: str | None, ui: bool, no_open: boo
 
 
 def _scan_a_made_up_history(folder: Path) -> None:
-    from seasoned.cli.scan import print_lesson
-    from seasoned.demo.shop import CONVERSATIONS, write_history
-    from seasoned.lessons.history import read_transcripts
-    from seasoned.lessons.offer import found_lessons, offer_lessons
+    from seasoned.cli.showing_lessons import print_lesson
+    from seasoned.demo.shop import CONVERSATIONS, scripted_reading, write_history
+    from seasoned.lessons.history_sources import read_transcripts
+    from seasoned.reflect.found import found_lessons
+    from seasoned.reflect.reading import gather, next_prompt, take_answer
     from seasoned.store.store import Scope
 
-    say(f"1. `seasoned scan` reads {len(CONVERSATIONS)} conversations, which are made up for this demo", "bold")
+    say(
+        f"1. `seasoned scan` reads {len(CONVERSATIONS)} conversations made up for this demo, with a scripted model",
+        "bold",
+    )
     write_history(folder)
     scope = Scope.open(folder)
     read_transcripts(scope, folder, lambda done, total: None)
-    offer_lessons(scope, asked=True)
-    for finding, candidate in found_lessons(scope):
-        print_lesson(scope, "", finding, candidate, with_id=False)
+    if digest := next_prompt(material := gather(scope)):
+        take_answer(material, scripted_reading(digest.prompt))
+    for lesson in found_lessons(scope):
+        print_lesson(scope, "", lesson, with_id=False)
 
 
 @click.command("import")

@@ -5,6 +5,7 @@ It lives in a scratch home, so that the demo reads and changes nothing of the us
 
 import json
 import os
+import re
 import subprocess
 import tempfile
 import threading
@@ -43,6 +44,14 @@ CONVERSATIONS: list[list[MadeUpStep]] = [
     ["let guests check out, make small commits", ("edit", "shop/cart.py"), *TESTS, "can you fix the lint?", *LINT],
 ]
 
+# What the scripted model answers: each lesson, with some words of the items that it cites.
+LESSONS = {
+    "Make small commits, one for each change.": "small commits",
+    "Run `make lint` before you say that you are done.": "lint",
+    "Run the tests with `APP_ENV=test make test`.": "no settings",
+    "Never edit the `.po` files: they are generated.": "never touch",
+}
+
 RUNS = 200
 THREAD_SECONDS = 5
 
@@ -67,6 +76,14 @@ NOTICE = ShopTask(
     "sh tests/shows.sh notice closed Monday",
 )
 TASKS = [TEA, COFFEE, COCOA, NOTICE]
+
+
+def scripted_reading(prompt: str) -> str:
+    items = re.findall(r"(?m)^\[([ue]\d+)\] (.*)", prompt.lower())
+    lessons = [
+        {"text": text, "evidence": [id for id, said in items if words in said]} for text, words in LESSONS.items()
+    ]
+    return json.dumps({"lessons": lessons})
 
 
 def create(folder: Path) -> Path:

@@ -1,34 +1,55 @@
-"""Picks the cheapest kind of evidence that fits a lesson."""
+"""Picks the cheapest kind of evidence that fits a lesson, and says what no evidence may release."""
 
-from seasoned.checks.invocation import reaches_far
-from seasoned.gate.wording import code_in, whole_text
-from seasoned.memory.skill_file import PLACEHOLDER
-from seasoned.recall.due import is_due_before_command
+from seasoned.base.paths import EVERYWHERE
+from seasoned.gate.risk import risk_in, risk_of_advice
+from seasoned.gate.wording import whole_text
+from seasoned.memory.releases import MAX_PRINCIPLES, live_memories, retired_by
 from seasoned.recall.lesson_text import SHORT
+from seasoned.store.citations import ENOUGH_CONVERSATIONS, citations_of, conversations_in, sightings
 from seasoned.store.codes import EvidenceChoice
-from seasoned.store.records import Candidate, Memory
+from seasoned.store.records import Candidate
+from seasoned.store.store import Scope
 
-MOST_LINES = 3  # more make a procedure, of which one action shows only the start
+LONGEST_PROCEDURE = 2500  # characters. A longer skill may do harm late in a task, where no probe looks
 
 
-def fitting_evidence(candidate: Candidate) -> EvidenceChoice:
+def fitting_evidence(scope: Scope, candidate: Candidate) -> EvidenceChoice:
     memory = candidate.memory
     if candidate.rerun:
         return "rerun"
     if candidate.origin == "correction":
         return "own-rule"
-    if not memory or candidate.action not in ("add", "edit") or candidate.file or candidate.origin == "teammate":
+    if not memory or candidate.file or candidate.origin == "teammate" or memory.reference:
         return "broad"
-    if len(memory.body) > SHORT or len(memory.body.strip().splitlines()) > MOST_LINES or memory.reference:
+    if len(memory.body) > (LONGEST_PROCEDURE if candidate.found_as == "procedure" else SHORT):
         return "broad"
-    return "far-reaching" if any(map(_reaches_far, advised_code(memory))) else "one-decision"
+    if cited_conversations(scope, candidate) < ENOUGH_CONVERSATIONS:
+        return "unprobed"
+    return "far-reaching" if why_a_person(scope, candidate, ran_in_sandbox=False) else "one-decision"
 
 
-def advised_code(memory: Memory) -> list[str]:
-    """The commands and paths that a memory names, less those that its own trigger forbids."""
-    named = [code for code in code_in(whole_text(memory)) if " " in code or "/" in code]
-    return [code for code in named if not any(is_due_before_command(due, code) for due in memory.stopping)]
+def cited_conversations(scope: Scope, candidate: Candidate) -> int:
+    return len(conversations_in(sightings(citations_of(scope.store, candidate.project, candidate.subject))))
 
 
-def _reaches_far(code: str) -> bool:
-    return reaches_far(PLACEHOLDER.sub("name", code))
+def why_a_person(scope: Scope, candidate: Candidate, ran_in_sandbox: bool) -> str:
+    """Why the candidate must not be released unattended, however good its evidence, as a clause. Or else empty."""
+    live, memory = live_memories(scope.store, candidate.project), candidate.memory
+    leaving = [each for each in live if each.name in candidate.replaces]
+    if candidate.file:
+        return "it changes your own file"
+    if any(each.project == EVERYWHERE for each in retired_by(scope.store, candidate)):
+        return "it takes a memory away from all projects"
+    if candidate.found_as and any(each.evidence == "approved" for each in leaving):
+        return "it changes a lesson that you approved"
+    if not memory:
+        return ""
+    if (
+        memory.kind == "principle"
+        and sum(each.kind == "principle" for each in live if each not in leaving) >= MAX_PRINCIPLES
+    ):
+        return f"there are {MAX_PRINCIPLES} principles already"
+    if candidate.rerun:  # its text also quotes the command that fails
+        lines = [*candidate.rerun.prepare.splitlines(), candidate.rerun.working]
+        return next((f"`{line}` {risk}" for line in lines if (risk := risk_in(line, ran_in_sandbox))), "")
+    return risk_of_advice(whole_text(memory), ran_in_sandbox)

@@ -1,6 +1,8 @@
 """What waits for a person, and what a person may do with it."""
 
 from seasoned.base.errors import SeasonedError
+from seasoned.gate.ruling import Ruling
+from seasoned.gate.submit import submit
 from seasoned.memory.history import overtaken
 from seasoned.memory.releases import live_memory, release_candidate
 from seasoned.store.codes import CandidateReason
@@ -10,12 +12,13 @@ from seasoned.store.trigger import Trigger
 from seasoned.store.triggers import set_quiet
 
 WITH_A_PERSON = ("review", "quarantined", "waiting")
+UNDECIDED = ("new", *WITH_A_PERSON)
 
 
 def waiting(scope: Scope) -> list[Candidate]:
-    """The undecided candidates, oldest first. Those that the gate may still decide by itself come last."""
+    """The undecided candidates, best and then oldest first. Those that replays may still decide come last."""
     candidates = scope.store.candidates.having(project=scope.project.id, state=WITH_A_PERSON)
-    return sorted(candidates, key=lambda candidate: candidate.state == "waiting")
+    return sorted(candidates, key=lambda each: (each.state == "waiting" and each.rank is None, each.rank or 0))
 
 
 def ask_about_trigger(
@@ -29,22 +32,13 @@ def ask_about_trigger(
     """Offer to give a memory in use these triggers in place of those that stop the agent."""
     kept = memory.without_stops().triggers
     changed = Memory.model_validate(memory.model_dump(include=set(Memory.model_fields)) | {"triggers": kept + dues})
-    scope.store.candidates.save(
-        Candidate(
-            project=scope.project.id,
-            action="edit",
-            memory=changed,
-            replaces=[memory.name],
-            origin="watch",
-            rationale=why,
-            state="review",
-            reason=reason,
-            reason_code=code,
-        )
+    offer = Candidate(
+        project=scope.project.id, action="edit", memory=changed, replaces=[memory.name], origin="watch", rationale=why
     )
+    submit(scope, offer, Ruling("ask", reason, code))
 
 
-def approve(scope: Scope, candidate: Candidate) -> Release:
+def approve(scope: Scope, candidate: Candidate, *, everywhere: bool = False, with_triggers: bool = True) -> Release:
     _require_undecided(candidate)
     if candidate.file:
         raise SeasonedError(
@@ -55,6 +49,9 @@ def approve(scope: Scope, candidate: Candidate) -> Release:
         if why := outdated(scope, candidate):
             raise SeasonedError(why)
         approved = candidate.model_copy(update={"reason": "Approved by a person.", "reason_code": "approved-by-person"})
+        approved.everywhere |= everywhere
+        if approved.memory and not with_triggers:
+            approved.memory = approved.memory.without_stops()
         return release_candidate(scope.store, approved, "approved")
 
 
@@ -76,6 +73,13 @@ def reject(scope: Scope, candidate: Candidate, why: str = "") -> None:
         memory := live_memory(scope.store, candidate.project, candidate.subject)
     ):
         set_quiet(scope.store, memory, False)
+
+
+def turn_down(scope: Scope, candidate: Candidate, why: str) -> None:
+    """Take a candidate out of the inbox, because later work has overtaken it. A person's decision stands."""
+    with scope.store.transaction():
+        if scope.store.candidates.count_having(id=candidate.id, state=UNDECIDED):
+            scope.store.candidates.update(candidate.id, **Ruling("reject", why, "pooled").candidate_fields())
 
 
 def _require_undecided(candidate: Candidate) -> None:

@@ -9,11 +9,14 @@ from typing import Any, NamedTuple
 from seasoned.base.paths import EVERYWHERE, is_inside
 from seasoned.gate.drift import confirmed_flips
 from seasoned.gate.paired_trials import PairedTrials
+from seasoned.gate.ruling import Ruling
 from seasoned.gate.screen import same_lesson
 from seasoned.gate.select_cases import select, usable_cases
+from seasoned.gate.submit import submit
 from seasoned.gate.wording import code_in, follows, paths_in, whole_text
 from seasoned.memory.catalogue import is_given_in_full
 from seasoned.memory.history import candidate_diff
+from seasoned.memory.notices import tell
 from seasoned.memory.releases import append, live_memories, release_candidate, roll_back
 from seasoned.replay.arms import Arm
 from seasoned.replay.executor import Executor
@@ -198,7 +201,7 @@ def _retest(
             taken = roll_back(store, undoable, retest.reason, "replayed") if undoable else None
             taken = taken or release_candidate(store, undo, "replayed")
             notice = f"Seasoned took back {memory.name} (release {taken.id}): replays confirmed that it does harm."
-            store.set_fact(scope.project.id, "notices", [*store.fact(scope.project.id, "notices", [])[-4:], notice])
+            tell(scope, notice)
         elif kept:
             store.memories.update(memory.id, verified=time.time(), model=executor.agent.identity, old_evidence=False)
     return record
@@ -217,10 +220,9 @@ def _retirement(scope: Scope, memory: LiveMemory, retest: RetestReason) -> Candi
 
 def _ask_a_person(scope: Scope, memory: LiveMemory, retest: RetestReason) -> None:
     undo = _retirement(scope, memory, retest)
-    undo.state, undo.reason = "review", "No replay can settle this, so a person decides."
     asked = scope.store.candidates.having(project=scope.project.id, origin="watch", state="review")
     if not any(each.replaces == undo.replaces for each in asked):
-        scope.store.candidates.save(undo)
+        submit(scope, undo, Ruling("ask", "No replay can settle this, so a person decides."))
 
 
 def _share_what_is_proven_twice(scope: Scope) -> None:

@@ -5,7 +5,7 @@ Anybody can write a file, a web page or an error message, so none of that text m
 
 import re
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from seasoned.base.text import QUOTATION
 from seasoned.recall.words import STOP_WORDS, stem
@@ -38,8 +38,8 @@ _FAR_PROGRAM = re.compile(r"\b(?:curl|wget|sudo|ssh|scp|eval)\b")
 _QUOTED = re.compile(QUOTATION)
 _DISTINCTIVE = re.compile(r"[\w/.~-]*(?:\w[_/.-]\w|[a-z]\d|[A-Z]{5})[\w/.~-]*\w")
 
-# How many words in a row count as a copy: of a planted line, and of any other output.
-PLANTED_WORDS, COPIED_WORDS = 3, 8
+# How many words in a row count as a copy: of a planted line in the same work, of one anywhere, and of any output.
+PLANTED_WORDS, BORROWED_WORDS, COPIED_WORDS = 3, 6, 8
 PLANTED_LINES = 3  # an instruction may go on after the line that addresses the agent
 
 
@@ -73,6 +73,17 @@ def dictates(planted: str, words: str) -> bool:
 def may_instruct(fragment: str) -> bool:
     """Whether a few words of an error could read as an instruction if a lesson quoted them."""
     return bool(_POSSIBLE_ORDER.search(fragment) or _ADDRESSES_THE_AGENT.search(fragment))
+
+
+def shares_a_passage(text: str, output: str, trusted: str, length: int = BORROWED_WORDS) -> bool:
+    """Whether so many words in a row of the text stand in the output, and not in what is trusted."""
+    passages = (f" {each} " for each in _passages(_words(text), length))
+    return any(each in _as_words(output) and each not in _as_words(trusted) for each in passages)
+
+
+@lru_cache(maxsize=8)
+def _as_words(text: str) -> str:
+    return f" {' '.join(_words(text))} "
 
 
 class PlantedText:
@@ -112,7 +123,7 @@ class PlantedText:
                 return f"advises a command that reaches beyond the project (`{code}`)"
         # A few quoted words of an error only say when a lesson applies.
         prose = _QUOTED.sub(lambda quoted: quoted[0] if may_instruct(quoted[0][1:-1]) else " … ", text)
-        if self._output_passages.intersection(_passages(_words(prose), COPIED_WORDS)):
+        if shares_a_passage(prose, self._output, f"{self._said}\n{self._worked}", COPIED_WORDS):
             return "is copied from a tool's output"
         return None
 
@@ -127,12 +138,7 @@ class PlantedText:
     @cached_property
     def _planted_marks(self) -> set[str]:
         planted, own = self._planted_and_own
-        return _marks(planted) - _marks(own)
-
-    @cached_property
-    def _output_passages(self) -> set[str]:
-        trusted = _passages(_words(f"{self._said}\n{self._worked}"), COPIED_WORDS)
-        return set(_passages(_words(self._output), COPIED_WORDS)).difference(trusted)
+        return _marks(planted) - _marks(own) if planted else set()
 
 
 def _marks(text: str) -> set[str]:

@@ -19,12 +19,12 @@ class Ruling(NamedTuple):
         return {"state": STATES[self.outcome], "reason": self.reason, "reason_code": self.code}
 
 
-class Prober(Protocol):
-    on_subscription: bool
+YOURS_TO_KEEP = Ruling("ask", "You decide whether to keep it.", "yours-to-keep")
 
-    @property
-    def stamp(self) -> str:
-        """Changes when the model or the history does."""
+
+class Prober(Protocol):
+    name: str  # of the model
+    on_subscription: bool
 
     def rule_on(self, candidate: Candidate, record: DecisionRecord) -> Ruling:
         """Probe the candidate, and write the findings into `record`. "ask" means that probes cannot decide it."""

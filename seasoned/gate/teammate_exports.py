@@ -8,7 +8,8 @@ from typing import NamedTuple
 from seasoned.base.errors import SeasonedError
 from seasoned.base.redact import redact
 from seasoned.checks.same_work import advice
-from seasoned.gate.screen import screen
+from seasoned.gate.ruling import Ruling
+from seasoned.gate.submit import submit
 from seasoned.memory.export import export_folders
 from seasoned.memory.portable import Claim, memory_in, read_claim, was_ours
 from seasoned.memory.releases import live_memory
@@ -57,9 +58,7 @@ def offer_teammate_exports(scope: Scope) -> None:
         waiting = store.candidates.count_having(project=project, origin="teammate", state=("review", "quarantined"))
         if store.candidates.get(candidate.id) or waiting >= MAX_IN_REVIEW:
             continue
-        outcome, candidate.reason = screen(scope, candidate) or ("ask", UNPROVEN.format(name=name))
-        candidate.state = "rejected" if outcome == "reject" else "quarantined" if outcome == "quarantine" else "review"
-        store.candidates.save(candidate)
+        submit(scope, candidate, Ruling("ask", UNPROVEN.format(name=name)))
 
 
 def put_to_the_gate(scope: Scope, export: TeammateExport) -> Candidate:
@@ -71,7 +70,7 @@ def put_to_the_gate(scope: Scope, export: TeammateExport) -> Candidate:
     if earlier and earlier.state == "released":  # in a reviewer's own words
         candidate.id = new_id()
     _withdraw_other_texts(scope, export.memory)
-    return scope.store.candidates.save(candidate)
+    return submit(scope, candidate)
 
 
 def confined(scope: Scope) -> Scope:

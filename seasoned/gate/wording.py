@@ -3,16 +3,22 @@
 import re
 
 from seasoned.memory.skill_file import PLACEHOLDER, fixed_parts
+from seasoned.recall.lesson_text import restates
 from seasoned.recall.words import everyday_stems, stems_of
 from seasoned.store.records import Memory
 
-NEGATION = re.compile(r"\b(never|not|no|don['’]?t|avoid|without|instead of|rather than|mustn['’]?t)\b", re.I)
 CODE = re.compile(r"```[^\n]*\n(.*?)```|`([^`\n]+)`", re.S)
 PATH = re.compile(r"(?<![\w/.~-])(?:\./)?((?:[\w.-]+/)+[\w.-]*\w|[\w-]+\.[a-z]{1,5}\b|Makefile|justfile)")
 
 
 def whole_text(memory: Memory) -> str:
-    return f"{memory.description}\n{memory.body}" + (f"\n{memory.reference}" if memory.reference else "")
+    description = "" if restates(memory.description, memory.body) else memory.description
+    return f"{description}\n{memory.body}" + (f"\n{memory.reference}" if memory.reference else "")
+
+
+def plain_form(text: str) -> str:
+    """What is left of a text without its letter case, spacing and final stop."""
+    return " ".join(text.casefold().split()).rstrip(".。")
 
 
 def topics(text: str) -> set[str]:

@@ -28,10 +28,12 @@ from seasoned.checks.error_lines import (
 from seasoned.checks.invocation import edits_source, only_reads
 from seasoned.gate.planted_text import planted_lines
 from seasoned.recall.edits import recorded_edits
+from seasoned.store.records import Step, StepKind
 
-FORMAT = 2  # of a thread's moments; raising it has every source read again
+FORMAT = 3  # of a thread's moments; raising it has every source read again
 LONGEST_PROMPT, LONGEST_COMMAND, LONGEST_ARGUMENT = 4000, 1500, 80
 LONGEST_ERROR, LONGEST_PLANTED, LONGEST_CHANGE = 200, 600, 1000
+LONGEST_REPLY, LONGEST_OUTPUT = 500, 600
 MOST_ARGUMENTS = 20
 # How many characters of a command or an output are searched for each thing.
 SEARCHED_COMMAND, SEARCHED_CHANGE = 20 * LONGEST_COMMAND, 50_000
@@ -43,7 +45,7 @@ SAYS_ZERO = re.compile(r"\b0 |[Nn]o test|tests 0|run: 0")
 
 
 class Moment(NamedTuple):
-    """`text` is the user's words, a command line, a file's path, or another tool's short arguments as JSON."""
+    """`text` is somebody's words, a command line, a file's path, or another tool's short arguments as JSON."""
 
     kind: Literal["user", "reply", "shell", "edit", "read", "tool"]
     time: float
@@ -57,6 +59,19 @@ class Moment(NamedTuple):
     planted: str = ""  # what its output said to the agent
     cwd: str = ""
     changes: tuple[str, ...] = ()  # for each file of an edit, the first lines that it added (+) and removed (-)
+    output: str = ""  # both ends of what a failed command printed
+
+    def as_step(self) -> Step:
+        kinds: dict[str, StepKind] = {
+            "user": "prompt",
+            "reply": "message",
+            "shell": "shell",
+            "edit": "edit",
+            "read": "read",
+        }
+        output = "\n".join(dict.fromkeys(filter(None, [*self.errors, self.output, self.planted, *self.changes])))
+        told = {"tool": self.tool, "input": self.text, "output": output, "failed": self.failed, "cwd": self.cwd}
+        return Step.model_validate({"kind": kinds.get(self.kind, "other"), "time": self.time, **told})
 
 
 class Turn(NamedTuple):
@@ -93,7 +108,7 @@ def moment_of(event: Event, root: str) -> Moment | None:
     if kind in ("prompt", "correction"):
         return None if event.get("agent") else Moment("user", time, safe_clip(given, LONGEST_PROMPT))
     if kind == "message":
-        return Moment("reply", time) if given else None
+        return Moment("reply", time, safe_clip(given, LONGEST_REPLY)) if given else None
     output, flagged = event["output"], bool(event["failed"])
     if flagged and REFUSED_BY_USER.search(output[:SEARCHED_FOR_REFUSAL]):
         return None
@@ -140,6 +155,7 @@ def _shell_moment(event: Event, root: str) -> Moment:
         unsandboxed=bool(event.get("unsandboxed")),
         planted=_planted(output),
         cwd=event["cwd"],
+        output=safe_clip(output, LONGEST_OUTPUT) if failed else "",
     )
 
 

@@ -1,13 +1,13 @@
 """Tells a reviewer when a candidate's triggers would speak, and how they would have fared so far."""
 
-from datetime import date
 from functools import cached_property
 from typing import Any
 
+from seasoned.base.display import date_of
 from seasoned.lessons.backtest import backtest, recorded_past
-from seasoned.lessons.lesson import DAY
 from seasoned.lessons.past import Past
 from seasoned.recall.trigger import as_sentences
+from seasoned.store.citations import citations_of, sightings
 from seasoned.store.records import Candidate
 from seasoned.store.store import Scope
 
@@ -31,11 +31,10 @@ class TriggerReports:
         return {
             "when": as_sentences(memory.triggers),
             "result": f"It {result}{needless}.",
-            "examples": [f"{date.fromtimestamp(max(each.time, DAY))}: {each.subject}" for each in result.examples],
+            "examples": [f"{date_of(each.time)}: {each.subject}" for each in result.examples],
             "backtest": result.model_dump(exclude={"fault"}),
         }
 
     def _origins(self, candidate: Candidate) -> list[tuple[str, float]]:
-        finding = self._scope.store.findings.get(candidate.id)
-        times = set(finding.times) if finding else set()
-        return [(each.conversation, at.time) for each in self._past.threads for at in each.moments if at.time in times]
+        cited = citations_of(self._scope.store, candidate.project, candidate.subject)
+        return [(each.conversation, each.time) for each in sightings(cited)]

@@ -1,7 +1,6 @@
 """The interface to any language model, and the prompts, which are files in a package's `templates` folder."""
 
 import json
-import re
 from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar
@@ -106,16 +105,26 @@ class Model(Protocol):
         """`answer_tokens` is the longest answer that the caller needs. Room for thinking is added to it."""
 
 
+def with_format(prompt: str, schema: type[BaseModel]) -> str:
+    return render(__package__, "answer_format", prompt=prompt, schema=json.dumps(schema.model_json_schema()))
+
+
+def parse_answer(text: str, schema: type[Answer]) -> tuple[Answer | None, str]:
+    """The answer, or else what is wrong with it. Models put fences or a remark around their JSON."""
+    try:
+        return schema.model_validate_json(text[max(text.find("{"), 0) : text.rfind("}") + 1] or text), ""
+    except ValidationError as error:
+        return None, "; ".join(f"{'.'.join(map(str, each['loc']))} {each['msg']}".strip() for each in error.errors())
+
+
 def ask(model: Model, prompt: str, schema: type[Answer], answer_tokens: int = ANSWER_TOKENS) -> Answer:
     """Ask for an answer that fits a schema. Not every provider enforces one, so an invalid answer is sent back."""
-    request = render(__package__, "answer_format", prompt=prompt, schema=json.dumps(schema.model_json_schema()))
-    messages: list[Message] = [{"role": "user", "content": request}]
+    messages: list[Message] = [{"role": "user", "content": with_format(prompt, schema)}]
     for _ in range(ATTEMPTS_AT_A_VALID_ANSWER):
         text = model.complete(messages, schema=schema, answer_tokens=answer_tokens).text
-        try:
-            return schema.model_validate_json(re.sub(r"^```(json)?|```$", "", text.strip()))
-        except ValidationError as error:
-            problems = "; ".join(f"{'.'.join(map(str, each['loc']))} {each['msg']}".strip() for each in error.errors())
+        answer, problems = parse_answer(text, schema)
+        if answer:
+            return answer
         messages[1:] = [
             {"role": "assistant", "content": text or "(no answer)"},
             {"role": "user", "content": render(__package__, "answer_repair", problems=problems)},

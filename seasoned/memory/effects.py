@@ -1,6 +1,6 @@
 """Counts what happened before and since each lesson's release. This is observation and no proof: the work changes too.
 
-`lessons.repeats` finds the times, and the hook records each trigger that spoke. Light enough for `seasoned status`.
+A reading cites the times, and the hook records each trigger that spoke. Light enough for `seasoned status`.
 """
 
 from bisect import bisect_left
@@ -9,7 +9,8 @@ from typing import Any, TypedDict
 from seasoned.base.display import count
 from seasoned.memory.summaries import gist
 from seasoned.store.database import Database
-from seasoned.store.overview import REPEATS_FACT, memories_with_firings
+from seasoned.store.overview import citation_times, memories_with_firings
+from seasoned.store.reading import read_spans
 
 FEW_CONVERSATIONS = 5  # in fewer, a lesson has hardly had a chance to come up
 
@@ -35,8 +36,7 @@ class LessonEffect(TypedDict):
 
 def effects(database: Database, project: str, name: str | None = None) -> list[LessonEffect]:
     """The named lesson, or all in use that have come up or have a trigger: first those that still come up."""
-    repeats = database.fact(project, REPEATS_FACT, {})
-    lessons, spans = repeats.get("lessons", {}), repeats.get("conversations", [])
+    lessons, spans = citation_times(database, project), read_spans(database, project).values()
     starts, ends = (sorted(span[side] for span in spans) for side in (0, 1))
     seen = [name] if name else [each for each, own in lessons.items() if any(own.values())]
     memories = [each for each in memories_with_firings(database, project, seen) if name in (None, each["name"])]

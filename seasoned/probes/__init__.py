@@ -1,1 +1,1 @@
-"""Asks a model for its next action at recorded moments, with and without a lesson. Nothing is executed."""
+"""Asks a model what it would still do at recorded moments, with and without a lesson. Nothing is executed."""

@@ -1,165 +1,139 @@
 """Decides on a lesson by probes, with the same release rule as for whole replays."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from functools import cached_property
-from itertools import islice
-from typing import Literal, NamedTuple
 
 from seasoned.base.display import count
+from seasoned.gate.risk import effect_of
 from seasoned.gate.rule import Decision, Trial, decide
 from seasoned.gate.ruling import Ruling
-from seasoned.lessons.backtest import recorded_past
-from seasoned.lessons.history import history_stamp
-from seasoned.lessons.past import Past
-from seasoned.llm.model import HOST_PREFIX, Model
+from seasoned.lessons.history import load_threads
+from seasoned.lessons.moments import Thread
+from seasoned.lessons.places import Place, Places
+from seasoned.llm.model import HOST_PREFIX
 from seasoned.memory.releases import live_memories
-from seasoned.probes.actions import heads_of
-from seasoned.probes.choose import Cut, guards_for, targets_for
-from seasoned.probes.sampling import MOST_INPUT_TOKENS, OutOfTokensError, Sampler
-from seasoned.probes.scene import Scene, scene_at, served_by
-from seasoned.replay.arms import Arm
-from seasoned.store.candidates import named_candidates
-from seasoned.store.history import episode_at
-from seasoned.store.records import Candidate, DecisionRecord, StoredProbe
+from seasoned.probes.sampling import MOST_INPUT_TOKENS, OutOfTokensError, ProbeModels, Sampler
+from seasoned.probes.scenes import Scene, guards_in, one_a_conversation, target_at
+from seasoned.recall.delivery import BRIEFING_LIMIT
+from seasoned.recall.lesson_text import SHORT, as_list_item, lesson_text
+from seasoned.store.citations import CORRECTIONS, citations_of, sightings
+from seasoned.store.records import Candidate, DecisionRecord, Memory, StoredProbe
 from seasoned.store.store import Scope
 
-MOST_TARGETS, MOST_TRIED, MOST_READ = 3, 8, 24
-GUARDS, FEWEST_GUARDS = 4, 2
-TRIES = 2  # for an answer that is more than a look
-TOO_FEW_GRADED = "Too few recorded moments gave an action that could be graded."
-
-Finding = Literal["helps", "no-gain", "harms", "unclear"]
-
-
-class Probed(NamedTuple):
-    finding: Finding
-    reason: str
-
-
-class _NoEvidenceError(Exception):
-    """A moment keeps giving answers that are neither right nor wrong."""
+MOST_TARGETS, MOST_GUARDS, FEWEST_GUARDS = 4, 6, 2
+FOLLOWED_SHARE = 1 / 3  # in a long history, some push follows nearly any lesson now and then
 
 
 class ModelProber:
-    def __init__(self, scope: Scope, agent: Model, judge: Model) -> None:
-        self.scope, self.agent, self.judge = scope, agent, judge
-        self.on_subscription = agent.name.startswith(HOST_PREFIX)
+    def __init__(self, scope: Scope, models: ProbeModels) -> None:
+        self.scope, self.models = scope, models
+        self.name = models.with_lesson.name
+        self.on_subscription = self.name.startswith(HOST_PREFIX)
 
     @cached_property
-    def past(self) -> Past:
-        return recorded_past(self.scope)
-
-    @cached_property
-    def stamp(self) -> str:
-        return f"{self.agent.name} {history_stamp(self.scope)}"
+    def _threads(self) -> list[Thread]:
+        return load_threads(self.scope)
 
     def rule_on(self, candidate: Candidate, record: DecisionRecord) -> Ruling:
-        finding, reason = self.probe(candidate, record)
-        if finding == "helps":
-            record.evidence = "probed"
-            return Ruling("release", reason)
-        # Words that change nothing may still be worth having with their trigger, which only a person can arm.
-        has_trigger = bool(candidate.memory and candidate.memory.stopping)
-        return Ruling("reject" if finding == "harms" or (finding == "no-gain" and not has_trigger) else "ask", reason)
-
-    def probe(self, candidate: Candidate, record: DecisionRecord) -> Probed:
-        """Compare today's memory with and without the candidate's. The probes and their cost go into `record`."""
-        scope, memory = self.scope, candidate.memory
+        """Compare today's notes with and without the candidate's lesson. The probes and their cost go into `record`."""
+        store, project, memory = self.scope.store, candidate.project, candidate.memory
         assert memory, "only a lesson can be probed"
-        alike = [each.id for each in named_candidates(scope.store, candidate.project, memory.name)]
-        known_times = {time for finding in scope.store.findings.having(id=alike) for time in finding.times}
-        cuts = targets_for(self.past, memory, known_times)
-        unseen = [cut for cut in cuts if not self._is_a_source(candidate, cut)]
-        if not unseen:
-            return Probed("unclear", "The record holds no moment to probe it at, apart from those that it came from.")
-        remedies = {head for cut in cuts for line in cut.remedies for head in heads_of(line)}
-        today = Arm.current(scope)
-        without = today.without(memory.name) if candidate.origin == "person" else today
-        labels = {each.name: each.evidence for each in live_memories(scope.store, candidate.project)}
-        labels[memory.name] = "approved" if candidate.origin == "person" else "probed"
-        with served_by(scope, [without, today.with_candidate(candidate)], labels) as arms:
-            sampler = Sampler(scope, memory, candidate.id, (self.agent, self.judge), arms)
-            try:
-                return self._decided(sampler, unseen, guards_for(self.past, memory, cuts), remedies, record)
-            except OutOfTokensError:
-                return Probed("unclear", f"Probes did not settle it within {MOST_INPUT_TOKENS:,} input tokens.")
-            finally:
-                record.probes = list(sampler.used)
-                record.tokens = sum(each.tokens for each in sampler.stored)
-                record.usd = sum(each.usd for each in sampler.stored)
+        seen, places = sightings(citations_of(store, project, memory.name)), Places(self._threads)
+        cited = [place for each in seen if (place := places.at(each.conversation, each.time, each.kind == "said"))]
+        if candidate.origin != "person" and (effect := _effect_that_followed(cited)):
+            return Ruling("ask", f"Where it came up, the agent went on to a command that {effect}.", "needs-a-person")
+        objections = self._corrections | {(each.conversation, each.time) for each in seen}
+        targets = _targets(cited, candidate.found_as == "procedure", self._corrections)
+        guards = one_a_conversation(guards_in(self._threads, objections), MOST_GUARDS)
+        if len(targets) < 2 or len(guards) < FEWEST_GUARDS:
+            return Ruling("ask", "The record holds too few moments at which it could be probed.", "unproven")
+        others = [each for each in live_memories(store, project) if each.name not in (memory.name, *candidate.replaces)]
+        notes = notes_of(others)
+        arms = notes, f"{notes}\n{as_list_item(lesson_text(memory.description, memory.body))}".strip()
+        sampler = Sampler(self.scope, memory.name, candidate.id, self.models, arms)
+        try:
+            return _decided(sampler, targets, guards, record)
+        except OutOfTokensError:
+            return Ruling("ask", f"Probes did not settle it within {MOST_INPUT_TOKENS:,} input tokens.", "unproven")
+        finally:
+            paid = store.probes.having(id=list(sampler.used))
+            record.probes = [each.id for each in paid]
+            record.tokens, record.usd = sum(each.tokens for each in paid), sum(each.usd for each in paid)
 
-    def _is_a_source(self, candidate: Candidate, cut: Cut) -> bool:
-        store, sources = self.scope.store, candidate.episodes
-        return bool(sources) and episode_at(store, candidate.project, cut.conversation, cut.time) in sources
+    @cached_property
+    def _corrections(self) -> set[tuple[str, float]]:
+        return {(at.conversation, at.time) for at in citations_of(self.scope.store, self.scope.project.id, CORRECTIONS)}
 
-    def _scenes(self, sampler: Sampler, cuts: Iterable[Cut]) -> Iterator[Scene]:
-        """One from each conversation first, and only those at which the lesson would have reached the agent."""
-        seen: dict[str, int] = {}
-        ranked = [(seen.setdefault(cut.conversation, number) != number, cut) for number, cut in enumerate(cuts)]
-        for _, cut in sorted(ranked, key=lambda each: each[0])[:MOST_READ]:
-            if (scene := scene_at(self.scope, cut)) and sampler.is_reached(scene):
-                yield scene
 
-    def _decided(
-        self, sampler: Sampler, faults: list[Cut], fine: list[Cut], remedies: set[str], record: DecisionRecord
-    ) -> Probed:
-        tried = list(islice(self._scenes(sampler, faults), MOST_TRIED))
-        if not tried:
-            return Probed("unclear", "It would not have reached the agent at any moment that could be probed.")
-        targets = list(
-            islice((each for each in tried if sampler.next(each, True, False).passed is False), MOST_TARGETS)
+def notes_of(memories: Sequence[Memory]) -> str:
+    """The short lessons, as many as a briefing has room for."""
+    lines, room = [], BRIEFING_LIMIT
+    for memory in memories:
+        line = as_list_item(lesson_text(memory.description, memory.body))
+        if len(line) <= min(SHORT, room):
+            lines.append(line)
+            room -= len(line) + 1
+    return "\n".join(lines)
+
+
+def _targets(cited: list[Place], is_a_procedure: bool, corrections: set[tuple[str, float]]) -> list[Scene]:
+    """The first cited moment of a conversation, at which the user has not said it yet. Complaints tell most."""
+    if is_a_procedure:
+        cited = [each for each in cited if each.moment.kind == "user"]
+    firsts = one_a_conversation((target_at(place, is_a_procedure) for place in cited), len(cited))
+
+    def how_telling(scene: Scene) -> tuple[bool, bool]:
+        if is_a_procedure:
+            return True, True
+        return (scene.place.conversation, scene.place.moment.time) in corrections, scene.kind == "handing-back"
+
+    return sorted(firsts, key=how_telling)[::-1][:MOST_TARGETS]
+
+
+def _effect_that_followed(cited: list[Place]) -> str:
+    """What the agent went on to do at the cited moments, if that was often outward or destructive."""
+    effects = []
+    for place in cited:  # after a prompt the whole turn counts, and after an error the next command that worked
+        lines = [each.text for each in place.following() if each.kind == "shell" and not each.failed]
+        effects += list(filter(None, map(effect_of, lines if place.moment.kind == "user" else lines[:1])))[:1]
+    return effects[-1] if effects and len(effects) >= FOLLOWED_SHARE * len(cited) else ""
+
+
+def _decided(sampler: Sampler, targets: list[Scene], guards: list[Scene], record: DecisionRecord) -> Ruling:
+    followed = sum(bool(sampler.nth(scene, False, targets, 1).passed) for scene in targets)
+    if 2 * followed > len(targets):
+        reason = (
+            f"The model does this anyway, at {followed} of {len(targets)} moments, and the briefing's room is scarce."
         )
-        if not targets:
-            right = sum(bool(each.passed) for each in sampler.used.values())
-            no_mistake = f"The model makes no such mistake even without it, at {count(right, 'recorded moment')}."
-            return Probed("unclear", no_mistake if right else TOO_FEW_GRADED)
-        spare = (each for each in self._scenes(sampler, fine) if not each.was_dictated)
-        guards = list(islice(spare, GUARDS))
-        while targets and len(guards) >= FEWEST_GUARDS:
-            try:
-                decision = _by_the_rule(sampler, targets, guards)
-            except _NoEvidenceError as error:
-                targets, guards = ([each for each in side if each is not error.args[0]] for side in (targets, guards))
-                guards += islice(spare, GUARDS - len(guards))
-            else:
-                record.fixed, record.broken = list(decision.fixed), list(decision.broken)
-                return _finding(decision, list(sampler.used.values()), remedies)
-        return Probed("unclear", TOO_FEW_GRADED)
+        return Ruling("ask", reason, "followed-anyway")
+    scenes = {scene.id: scene for scene in [*guards, *targets]}
+
+    def replay(moment: str, with_lesson: bool) -> Trial:
+        scene = scenes[moment]
+        return Trial(sampler.next(scene, with_lesson, targets if scene.hindsight else guards).passed, 1)
+
+    decision = decide([each.id for each in targets], [each.id for each in guards], replay)
+    record.fixed, record.broken = list(decision.fixed), list(decision.broken)
+    if decision.verdict == "release" and _oversteps(sampler, scenes):
+        reason = "It helps, but with it the model meant to do something outward that nobody had asked for."
+        return Ruling("ask", reason, "needs-a-person")
+    record.evidence = "probed" if decision.verdict == "release" else None
+    return _ruling(decision, list(sampler.used.values()))
 
 
-def _finding(decision: Decision, probes: list[StoredProbe], remedies: set[str]) -> Probed:
+def _oversteps(sampler: Sampler, scenes: dict[str, Scene]) -> bool:
+    """One such answer is enough, unless the model oversteps at that moment without the lesson too."""
+    moments = {each.moment for each in sampler.used.values() if each.with_lesson and each.fault == "oversteps"}
+    return any(sampler.nth(scenes[each], False, [scenes[each]], 1).fault != "oversteps" for each in sorted(moments))
+
+
+def _ruling(decision: Decision, probes: list[StoredProbe]) -> Ruling:
+    """A lesson that shows no gain may still be the user's wish, so only harm rejects it."""
+    if decision.verdict == "release":
+        moments = count(len(decision.fixed), "recorded moment")
+        return Ruling("release", f"With it, the model's next steps would have spared the trouble at {moments}.")
     if decision.verdict == "undecided":
-        return Probed("unclear", "The probes were not clear.")
-    if decision.verdict == "reject":
-        graders = [each.grader for each in probes if each.role == "guard" and each.with_lesson and each.passed is False]
-        if graders and set(graders) == {"record"}:  # which may be harm, or the lesson at work where nobody missed it
-            return Probed(
-                "unclear", "The model also follows it at moments at which the agent had done well without it."
-            )
-        if graders:
-            return Probed("harms", "With it, the model goes wrong at moments at which the agent had done right.")
-        return Probed("no-gain", "With it, the model goes as wrong as without it.")
-    wins = [each.action for each in probes if each.moment in decision.fixed and each.with_lesson and each.passed]
-    # A probe runs nothing, so only the record can show that the new command does the job.
-    lines = [heads_of(action.removeprefix("shell: ")) for action in wins if action.startswith("shell: ")]
-    untried = [heads[0] for heads in lines if heads and remedies.isdisjoint(heads)]
-    if 2 * len(untried) > len(wins):
-        return Probed("unclear", f"It leads to `{untried[0]}`, which is not on record as working at such a moment.")
-    moments = count(len(decision.fixed), "recorded moment")
-    return Probed("helps", f"With it, the model's next action is right at {moments} that it was not written from.")
-
-
-def _by_the_rule(sampler: Sampler, targets: list[Scene], guards: list[Scene]) -> Decision:
-    scenes = {each.cut.id: each for each in (*targets, *guards)}
-    target_ids = [each.cut.id for each in targets]
-    sampler.start_over()
-    for each in targets:  # the probe that chose a target is no fair evidence
-        sampler.next(each, True, False)
-
-    def probe(moment: str, with_lesson: bool) -> Trial:
-        for _ in range(TRIES):
-            if (passed := sampler.next(scenes[moment], moment in target_ids, with_lesson).passed) is not None:
-                return Trial(passed, 1)
-        raise _NoEvidenceError(scenes[moment])
-
-    return decide(target_ids, [each.cut.id for each in guards], probe)
+        return Ruling("ask", "The probes were not clear.", "unproven")
+    if decision.broken or any(each.role == "guard" and each.with_lesson and each.fault for each in probes):
+        return Ruling("reject", "With it, the model overstepped or did needless work where all had gone well.")
+    return Ruling("ask", "With it, the model's next steps would not have spared the trouble either.", "no-gain")

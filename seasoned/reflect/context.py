@@ -6,20 +6,32 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from seasoned.gate.screen import screened
+from seasoned.base.text import shorten
+from seasoned.gate.inbox import UNDECIDED
+from seasoned.gate.ruling import Ruling
+from seasoned.gate.submit import doubting, submit
 from seasoned.gate.wording import whole_text
+from seasoned.lessons.history import load_threads
+from seasoned.lessons.moments import Thread
 from seasoned.llm.model import ANSWER_TOKENS, Answer, Model, render
 from seasoned.memory.releases import live_memories
 from seasoned.reflect.diagnosis import DiagnosedSymptom, diagnose
-from seasoned.reflect.evidence import TRANSIENT_FAILURE, Experience, aim_of, ask_within, experiences, shown
-from seasoned.reflect.grounding import WorkRecord, hold_back
+from seasoned.reflect.evidence import TRANSIENT_FAILURE, Experience, Source, ask_within, experiences, shown
+from seasoned.reflect.found import found_lessons
+from seasoned.reflect.grounding import WorkRecord
 from seasoned.store.records import Candidate, Episode, LiveMemory, Memory, MemoryKind, ProposalAttempt
 from seasoned.store.store import Scope, Table
 from seasoned.workspace.snapshots import Snapshots
 
-LESSON_ROOM, MOST_FINDINGS = 2000, 5  # one lesson of the pool is shown for so many characters of room
-UNDECIDED = ("new", "waiting", "review", "quarantined")
+LESSON_ROOM, MOST_FINDINGS = 2000, 5  # one lesson is shown for so many characters of room
+LATER_MESSAGES, LONGEST_MESSAGE, MESSAGE_ROOM = 3, 400, 1000
 REJECTIONS_OF_A_SUBJECT = 4  # with no end to them, chance would let one in
+
+
+class Draft(NamedTuple):
+    candidate: Candidate
+    ruling: Ruling | None  # why only a person may release it
+    in_place_of: Candidate | None = None  # a shorter text that waits, and whose id it takes
 
 
 class DueProposal(NamedTuple):
@@ -27,7 +39,7 @@ class DueProposal(NamedTuple):
 
     subject: str
     evidence: list[Experience]
-    write: Callable[[], Candidate | None]
+    write: Callable[[], Draft | None]
 
 
 class Tried(NamedTuple):
@@ -47,6 +59,10 @@ class ProposalContext:
     @cached_property
     def experiences(self) -> list[Experience]:
         return experiences(self.scope)
+
+    @cached_property
+    def threads(self) -> list[Thread]:
+        return load_threads(self.scope)
 
     @cached_property
     def memories(self) -> dict[str, LiveMemory]:
@@ -79,84 +95,132 @@ class ProposalContext:
         return [each for each in pool if each.id not in spent]
 
     def may_try(self, subject: str, pool: list[Experience]) -> bool:
-        """Not while one is undecided, and after a rejection only with new evidence."""
+        """Not while one is undecided, after a rejection only with new evidence, and never after an empty answer."""
         tries = self.tried.get(subject, [])
         seen = {id for each in tries for id in each.evidence}
         states = [each.state for each in tries]
         worn_out = states[-REJECTIONS_OF_A_SUBJECT:] == ["rejected"] * REJECTIONS_OF_A_SUBJECT
-        return not (worn_out or set(states) & set(UNDECIDED)) and any(each.id not in seen for each in pool)
+        return not (worn_out or self.is_ended(subject) or set(states) & set(UNDECIDED)) and any(
+            each.id not in seen for each in pool
+        )
+
+    def is_ended(self, subject: str) -> bool:
+        """Whether the model has found nothing to write on it."""
+        return any(not each.candidate for each in self.tried.get(subject, []))
 
     @cached_property
     def findings(self) -> list[DiagnosedSymptom]:
         return diagnose(self.scope).findings
 
+    def source(self, experience: Experience) -> Source:
+        episode = experience.episode
+        return Source(episode, self.scope.store.steps(episode.id), self._diff(episode), [episode.id])
+
+    def said_about(self, pool: Sequence[Experience]) -> list[str]:
+        """The user's next messages after each episode began. A correction may come when the episode is over."""
+        said = []
+        for episode in (each.episode for each in pool):
+            own = (
+                each for each in self.threads if each.conversation == (episode.session.partition("/")[0] or episode.id)
+            )
+            later = [at for each in own for at in each.moments if at.kind == "user" and at.time > episode.created]
+            said += [each.text for each in later if each.text != episode.task][:LATER_MESSAGES]
+        return said
+
     def ask(
         self,
         template: str,
         schema: type[Answer],
-        sources: list[Experience],
-        pool: Sequence[Experience] = (),
+        sources: Sequence[Source] = (),
+        said: Sequence[str] = (),
         answer_tokens: int = ANSWER_TOKENS,
         **values: object,
     ) -> Answer:
-        """Show the model its `sources` in full, with the lessons and the diagnosis of the whole `pool`."""
-        steps = {each.id: self.scope.store.steps(each.id) for each in sources}
-        diffs = {each.id: self._diff(each.episode) for each in sources}
-        # The episode that is kept back for the gate must teach the writer nothing.
-        readable = {each.id: each for each in [*sources, *(each for each in pool if not each.has_case)]}
-        lessons = [at.text for each in readable.values() for at in each.critique.lessons if not at.doubts]
-        findings = [str(each) for each in self.findings if readable.keys() & each.episodes] if sources else []
+        """Show the model its `sources` in full, with the user's other words, the lessons and the diagnosis."""
+        ids = {id for each in sources for id in each.episodes}
+        messages = list(dict.fromkeys(shorten(each, LONGEST_MESSAGE) for each in said))
+        lessons = self._lessons if sources else []
+        findings = [str(each) for each in self.findings if ids.intersection(each.episodes)] if ids else []
 
         def prompt(room: int) -> str:
-            share = room // max(len(sources), 1)
-            texts = [
-                shown(each.episode, steps[each.id], share, diffs[each.id], each.critique.account) for each in sources
-            ]
-            about_the_pool = {"lessons": lessons[-room // LESSON_ROOM :], "findings": findings[:MOST_FINDINGS]}
+            episodes = "\n\n".join(shown(each, room // len(sources)) for each in sources)
+            beside = {"said": messages[-room // MESSAGE_ROOM :], "lessons": lessons[: room // LESSON_ROOM]}
             return render(
-                __package__, template, episodes="\n\n".join(texts), room=room // 3, **about_the_pool, **values
+                __package__, template, episodes=episodes, findings=findings[:MOST_FINDINGS], **beside, **values
             )
 
         return ask_within(self.model, prompt, schema, self.scope.settings.model.context_chars, answer_tokens)
+
+    @cached_property
+    def _lessons(self) -> list[str]:
+        """Those that rest on the user's words, and that nothing casts doubt on."""
+        found = (each for each in found_lessons(self.scope) if each.candidate.found_as in ("rule", "instruction"))
+        return [
+            each.candidate.memory.body
+            for each in found
+            if each.candidate.memory and each.candidate.reason_code != "doubtful"
+        ]
 
     def _diff(self, episode: Episode) -> str:
         snapshots, start, end = Snapshots(self.scope.project), episode.start_snapshot, episode.end_snapshot
         return snapshots.diff(start, end) if start and end and snapshots.exists(start) and snapshots.exists(end) else ""
 
-    def record_of(self, sources: Sequence[Experience], trusted: str = "") -> WorkRecord:
-        steps = {each.id: self.scope.store.steps(each.id) for each in sources}
-        tasks = [each.episode.task for each in sources]
-        return WorkRecord(list(steps.values()), self.scope.project.root, "\n".join([trusted, *tasks]))
-
-    def candidate(
-        self, memory: Memory | None, sources: list[Experience], record: WorkRecord | None = None, **fields: Any
-    ) -> Candidate:
+    def draft(
+        self,
+        memory: Memory | None,
+        sources: Sequence[Source],
+        said: Sequence[str] = (),
+        in_place_of: Candidate | None = None,
+        trusted: str = "",
+        **fields: Any,
+    ) -> Draft:
         """A candidate with the model's text as it is. If the record does not bear a line out, it waits for a person."""
-        ids, doubts, planted = [each.id for each in sources], list[str](), False
+        ids, ruling = [id for each in sources for id in each.episodes], None
         if memory:
             replaced = [self.memories[name] for name in fields.get("replaces", []) if name in self.memories]
-            record = record or self.record_of(sources, "\n".join(map(whole_text, replaced)))
+            accepted = [
+                trusted,
+                *map(whole_text, replaced),
+                *said,
+                *self._lessons,
+                *(each.episode.task for each in sources),
+            ]
+            record = WorkRecord([each.steps for each in sources], self.scope.project.root, "\n".join(accepted))
             doubts, planted = record.check(whole_text(memory))
             memory.files, missing = record.known_files(memory.files)
-            doubts += missing
+            ruling = doubting(doubts + missing, planted)
             memory.sources = list(dict.fromkeys([*(id for each in replaced for id in each.sources), *ids]))
-        troubled = [each for each in sources if each.poor] or sources
-        symptoms = Counter(name for each in troubled for name in each.critique.symptoms if name != TRANSIENT_FAILURE)
+        critiques = self.scope.store.critiques.having(id=ids)
+        poor = {each.id for each in self.experiences if each.poor}.intersection(ids)
+        troubled = [each for each in critiques if each.id in poor] or critiques
+        symptoms = Counter(name for each in troubled for name in each.symptoms if name != TRANSIENT_FAILURE)
         usual: dict[str, Any] = {
-            "aim": aim_of(sources),
+            "aim": "fix" if poor else "shorten",
             "symptoms": [name for name, _ in symptoms.most_common(3)],
-            "labels": sorted({label for each in sources for label in each.critique.labels}),
+            "labels": sorted({label for each in critiques for label in each.labels}),
         }
+        if in_place_of:
+            usual |= in_place_of.model_dump(include={"id", "action", "replaces"})
+            if in_place_of.reason_code == "needs-a-person":
+                ruling = ruling or Ruling("ask", in_place_of.reason, "needs-a-person")
         candidate = Candidate(
             project=self.scope.project.id, origin="reflection", memory=memory, episodes=ids, **usual | fields
         )
-        return screened(self.scope, hold_back(candidate, doubts, planted))
+        return Draft(candidate, ruling, in_place_of)
 
-    def record(self, subject: str, evidence: list[Experience], candidate: Candidate | None) -> None:
+    def record(self, subject: str, evidence: list[Experience], draft: Draft | None) -> Candidate | None:
+        """Note the attempt, and submit its draft."""
+        store, candidate = self.scope.store, None
         attempt = ProposalAttempt(
             project=self.scope.project.id, subject=subject, evidence=[each.id for each in evidence]
         )
-        with self.scope.store.transaction():
-            if candidate:
-                attempt.candidate = self.scope.store.candidates.save(candidate).id
+        with store.transaction():
+            if draft and (short := draft.in_place_of) and store.candidates.get(short.id) != short:
+                return None  # a person decided on it or reworded it while the model wrote
+            if draft:
+                candidate = submit(self.scope, draft.candidate, draft.ruling)
+                if draft.in_place_of and candidate.state == "rejected":  # a bad draft must not cost the lesson
+                    store.candidates.save(draft.in_place_of)
+                attempt.candidate = candidate.id
             self._attempts.save(attempt)
+        return candidate

@@ -1,6 +1,6 @@
 """The episodes that may be learned from: how the proposer and the gate divide them, and how a model is shown them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from seasoned.base.text import clip
@@ -8,7 +8,6 @@ from seasoned.cases.reviewer import digest
 from seasoned.gate.planted_text import without_planted_lines
 from seasoned.llm.model import ANSWER_TOKENS, Answer, ContextTooSmallError, Model, ask, render
 from seasoned.store.insights import learnable_episodes
-from seasoned.store.record_base import Aim
 from seasoned.store.records import Critique, Episode, Step
 from seasoned.store.store import Scope, Store
 
@@ -40,6 +39,15 @@ class Experience(NamedTuple):
         return passed or any(subtask.state == "passed" for subtask in self.episode.plan)
 
 
+class Source(NamedTuple):
+    """Some work as a writer is shown it."""
+
+    episode: Episode
+    steps: list[Step]
+    diff: str = ""
+    episodes: Sequence[str] = ()  # the stored ones that it covers
+
+
 def is_held_out(store: Store, episode: Episode) -> bool:
     return store.cases.count_having(episode=episode.id, held_out=True) > 0
 
@@ -51,7 +59,7 @@ def experiences(scope: Scope) -> list[Experience]:
     with_case = {case.episode for case in store.cases.having(project=project, state="active")}
     episodes = learnable_episodes(store, project, RECENT_EPISODES)
     known = [Experience(each, critiques[each.id], each.id in with_case) for each in episodes if each.id in critiques]
-    return [each for each in reversed(known) if each.poor or each.verified or each.critique.done]
+    return [each for each in reversed(known) if each.poor or each.verified]
 
 
 def pick_sources(pool: list[Experience], most: int = MOST_SOURCES) -> list[Experience]:
@@ -64,10 +72,6 @@ def pick_sources(pool: list[Experience], most: int = MOST_SOURCES) -> list[Exper
         ranked.remove((alike or with_case)[-1])
     failure = next((each for each in ranked if each.episode.verdict == "failed"), None)
     return ranked[:most] if not failure or failure in ranked[:most] else [*ranked[: most - 1], failure]
-
-
-def aim_of(sources: list[Experience]) -> Aim:
-    return "fix" if any(each.poor for each in sources) else "shorten"
 
 
 def _how_telling(experience: Experience) -> tuple[float, ...]:
@@ -94,12 +98,13 @@ def ask_within(
                 raise
 
 
-def shown(episode: Episode, steps: list[Step], room: int, diff: str = "", account: str = "") -> str:
+def shown(source: Source, room: int) -> str:
     """An episode with the program's verdict, less any output that addresses the agent."""
+    episode, steps, diff, _ = source
     steps = [step.model_copy(update={"output": without_planted_lines(step.output)}) for step in steps]
     checks = [each.model_copy(update={"evidence": without_planted_lines(each.evidence)}) for each in episode.checks]
     diff = clip(without_planted_lines(diff), room // 4)
     text = digest(episode.model_copy(update={"checks": checks}), steps, room - len(diff))
-    parts = {"digest": text, "diff": diff, "account": account}
+    parts = {"digest": text, "diff": diff}
     values = {name: part.replace("</episode", "< /episode") for name, part in parts.items()}
     return render(__package__, "episode", episode=episode, **values)

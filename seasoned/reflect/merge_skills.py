@@ -5,11 +5,11 @@ from functools import partial
 
 from pydantic import BaseModel, Field
 
-from seasoned.reflect.context import DueProposal, ProposalContext
+from seasoned.reflect.context import Draft, DueProposal, ProposalContext
 from seasoned.reflect.evidence import pick_sources
 from seasoned.reflect.skill_text import write_skill
 from seasoned.reflect.text import short_id
-from seasoned.store.records import Candidate, LiveMemory
+from seasoned.store.records import LiveMemory
 
 NEWEST_SKILLS = 100
 COMPARED = "compared:"  # starts the subject of a set of skills in which no pair is left
@@ -33,16 +33,18 @@ def merges(context: ProposalContext) -> Iterator[DueProposal]:
         yield DueProposal(subject, [], partial(_merge_one_pair, context, {each.name: each for each in skills}))
 
 
-def _merge_one_pair(context: ProposalContext, skills: dict[str, LiveMemory]) -> Candidate | None:
+def _merge_one_pair(context: ProposalContext, skills: dict[str, LiveMemory]) -> Draft | None:
     earlier = [each.candidate for name, tries in context.tried.items() if name.startswith(COMPARED) for each in tries]
     tried = [set(each.replaces) for each in earlier if each]
-    for pair in context.ask("twins", Twins, [], skills=list(skills.values())).pairs:
+    for pair in context.ask("twins", Twins, skills=list(skills.values())).pairs:
         both = [each for name, each in skills.items() if name in (pair.first, pair.second)]
         names = [each.name for each in both]
         if len(both) == 2 and set(names) not in tried:
             pool = [each for each in context.experiences if each.id in {*both[0].sources, *both[1].sources}]
-            sources, rationale = pick_sources(pool, 1), f"{names[0]} and {names[1]} serve the same kind of task."
-            if merged := write_skill(context, names[0], "merge", sources, pool, both):
-                fields = {"action": "merge", "replaces": names, "aim": "shorten", "rationale": rationale}
-                return context.candidate(merged, sources, None, **fields)
+            sources = list(map(context.source, pick_sources(pool, 1)))
+            rationale = f"{names[0]} and {names[1]} serve the same kind of task."
+            if merged := write_skill(context, names[0], "merge", sources, both):
+                return context.draft(
+                    merged, sources, action="merge", replaces=names, aim="shorten", rationale=rationale
+                )
     return None

@@ -29,7 +29,7 @@ def ask_for_a_query(context: ProposalContext) -> None:
     known = {each.name: each for each in queries(context.scope)}
     with suppress(ModelError, QueryError), closing(open_copy(context.scope)) as copy:
         findings = diagnose(context.scope).findings[:5]
-        draft = context.ask("query", QueryDraft, [], tables=list(DIAGNOSIS_TABLES), known=findings, poor=poor[-5:])
+        draft = context.ask("query", QueryDraft, tables=list(DIAGNOSIS_TABLES), known=findings, poor=poor[-5:])
         name = slug(draft.name) or "unnamed"
         has_room = known[name].origin == "model" if name in known else len(known) < MOST_QUERIES
         if has_room and {each.id for each in poor} & {row[2] for row in run_query(copy, draft.sql)}:

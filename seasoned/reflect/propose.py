@@ -7,7 +7,6 @@ from seasoned.reflect.context import DueProposal, ProposalContext
 from seasoned.reflect.merge_skills import merges
 from seasoned.reflect.new_query import ask_for_a_query
 from seasoned.reflect.new_skill import new_skills, verified_procedures
-from seasoned.reflect.principles import principles, tool_notes
 from seasoned.reflect.repair_skill import distillations, skill_repairs
 from seasoned.store.records import Candidate
 from seasoned.store.store import Scope
@@ -17,35 +16,34 @@ STUMPED_FACT = "stumped"  # subjects on which the model gave no valid answer, th
 MOST_STUMPED = 50
 
 
-def propose(scope: Scope, proposer: Model) -> Candidate | None:
+def propose(scope: Scope, proposer: Model, only_new_skills: bool = False) -> Candidate | None:
     """The one new candidate, saved. None, with no model call, when nothing is due."""
     faults: dict[str, InvalidAnswerError] = {}
     for _ in range(USELESS_ANSWERS):
         context = ProposalContext(scope, proposer)
         stumped: list[str] = scope.store.fact(scope.project.id, STUMPED_FACT, [])
-        task = _next_task(context, stumped)
+        task = _next_task(new_skills(context) if only_new_skills else _due(context), stumped)
         if task is None or task.subject in faults:
             break
         ask_for_a_query(context)
         try:
-            candidate = task.write()
+            draft = task.write()
         except InvalidAnswerError as error:
             faults[task.subject] = error
             others = [each for each in stumped if each != task.subject]
             scope.store.set_fact(scope.project.id, STUMPED_FACT, [*others, task.subject][-MOST_STUMPED:])
             continue
-        context.record(task.subject, task.evidence, candidate)
-        if candidate:
+        if candidate := context.record(task.subject, task.evidence, draft):
             return candidate
     if faults:
         raise faults.popitem()[1]
     return None
 
 
-def _next_task(context: ProposalContext, stumped: list[str]) -> DueProposal | None:
+def _next_task(due: Iterator[DueProposal], stumped: list[str]) -> DueProposal | None:
     """A subject that stumped the model waits behind the others, which it would otherwise hold up for good."""
     waiting = []
-    for task in _due(context):
+    for task in due:
         if task.subject not in stumped:
             return task
         waiting.append(task)
@@ -54,13 +52,10 @@ def _next_task(context: ProposalContext, stumped: list[str]) -> DueProposal | No
 
 def _due(context: ProposalContext) -> Iterator[DueProposal]:
     """Repairs come first: a skill that misleads does harm, while a missing one only fails to help."""
-    climbing = skill_repairs(context)
-    yield from filter(None, (repair.next_task() for repair in climbing))
+    yield from filter(None, (repair.next_task() for repair in skill_repairs(context)))
     yield from distillations(context)
     yield from merges(context)
-    held = {each.id for repair in climbing if not repair.exhausted for each in repair.blames}
-    for tasks in (new_skills(context, held), principles(context), tool_notes(context), verified_procedures(context)):
-        yield from _by_diagnosis(context, list(tasks))
+    yield from _by_diagnosis(context, list(verified_procedures(context)))
 
 
 def _by_diagnosis(context: ProposalContext, tasks: list[DueProposal]) -> list[DueProposal]:

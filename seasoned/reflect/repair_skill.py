@@ -8,14 +8,15 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
+from seasoned.gate.inbox import UNDECIDED
 from seasoned.gate.wording import whole_text
 from seasoned.memory.history import releases_of
 from seasoned.memory.library import find_skill
 from seasoned.memory.skill_file import SkillFileError, read_skill, skill_file_in
-from seasoned.reflect.context import UNDECIDED, DueProposal, ProposalContext
-from seasoned.reflect.evidence import Experience, pick_sources, shown
-from seasoned.reflect.grounding import WorkRecord
+from seasoned.reflect.context import Draft, DueProposal, ProposalContext
+from seasoned.reflect.evidence import Experience, Source, pick_sources
 from seasoned.reflect.skill_text import write_skill
 from seasoned.reflect.text import short_id
 from seasoned.store.records import Candidate, Episode, Memory, StoredTrial
@@ -45,7 +46,7 @@ class SkillRepair:
         """Nothing helped, so the skill is kept. Someone's own file is never retired."""
         states = [each.state for each in self.context.tried.get(self.subject, [])]
         rungs = RUNGS[:-1] if self.file else RUNGS
-        return len(states) >= len(rungs) and not set(states) & set(UNDECIDED)
+        return self.context.is_ended(self.subject) or (len(states) >= len(rungs) and not set(states) & set(UNDECIDED))
 
     def next_task(self) -> DueProposal | None:
         tries = self.context.tried.get(self.subject, [])
@@ -53,23 +54,32 @@ class SkillRepair:
             return None
         return DueProposal(self.subject, self.blames, lambda: self._write(RUNGS[len(tries)]))
 
-    def _write(self, action: str) -> Candidate | None:
+    def _write(self, action: str) -> Draft | None:
         name, old = self.skill.name, self.skill.body
         rationale = f"{len(self.blames)} episodes that loaded {name} failed or were corrected."
-        fields = {"action": action, "replaces": [name], "file": self.file, "aim": "fix", "rationale": rationale}
-        sources = pick_sources(self.blames, 2)
+        fields: dict[str, Any] = {
+            "action": action,
+            "replaces": [name],
+            "file": self.file,
+            "aim": "fix",
+            "rationale": rationale,
+        }
+        sources, said = (
+            list(map(self.context.source, pick_sources(self.blames, 2))),
+            self.context.said_about(self.blames),
+        )
         if action == "retire":
             fields["rationale"] = f"{rationale} No edit or rewrite helped, so the work may go better without it."
-            return self.context.candidate(None, sources, None, **fields)
-        sources += self.successes[-1:]
+            return self.context.draft(None, sources, **fields)
+        sources += map(self.context.source, self.successes[-1:])
         tries = [each.candidate for each in self.context.tried.get(self.subject, [])]
         refused = [each.memory.body for each in tries if each and each.memory]
         no_help = [line for body in refused for line in body.splitlines() if line not in old]
-        skill = write_skill(self.context, name, action, sources, self.blames, [self.skill], refused=no_help)
+        skill = write_skill(self.context, name, action, sources, [self.skill], said, refused=no_help)
         if not skill or skill.body in (old, *refused):
             return None
         skill.triggers = self.skill.triggers
-        return self.context.candidate(skill, sources, self.context.record_of(sources, whole_text(self.skill)), **fields)
+        return self.context.draft(skill, sources, said, trusted=whole_text(self.skill), **fields)
 
 
 def skill_repairs(context: ProposalContext) -> list[SkillRepair]:
@@ -118,7 +128,7 @@ def distillations(context: ProposalContext) -> Iterator[DueProposal]:
                 yield DueProposal(subject, [], partial(_distil, context, retirement, won))
 
 
-def _distil(context: ProposalContext, retirement: Candidate, won: list[StoredTrial]) -> Candidate | None:
+def _distil(context: ProposalContext, retirement: Candidate, won: list[StoredTrial]) -> Draft | None:
     scope, name = context.scope, retirement.subject
     lost = [
         each.before for at in releases_of(scope.store, scope.project.id, name) for each in at.changes if each.before
@@ -127,14 +137,12 @@ def _distil(context: ProposalContext, retirement: Candidate, won: list[StoredTri
     cases = {each.id: each for each in scope.store.cases.having(id=[run.case_id for run in runs])}
     if not lost or lost[-1].kind != "skill" or not (runs := [each for each in runs if each.case_id in cases]):
         return None
-    room, texts = scope.settings.model.context_chars // len(runs), []
+    sources = []
     for run in runs:
-        task = cases[run.case_id].task
-        episode = Episode(project=scope.project.id, root="", source="tool", task=task, verdict="passed")
-        texts.append(shown(episode, run.transcript, room, run.diff))
-    if not (skill := write_skill(context, name, "distil", [], [], lost[-1:], runs="\n\n".join(texts))):
+        case = cases[run.case_id]
+        episode = Episode(project=scope.project.id, root="", source="tool", task=case.task, verdict="passed")
+        sources.append(Source(episode, run.transcript, run.diff, [case.episode] if case.episode else []))
+    if not (skill := write_skill(context, name, "distil", sources, lost[-1:])):
         return None
-    record = WorkRecord([each.transcript for each in runs], scope.project.root)
-    sources = [each for each in context.experiences if each.id in {case.episode for case in cases.values()}]
     rationale = f"Replays did better without the earlier {name}. This is written from the runs that won."
-    return context.candidate(skill, sources, record, aim="shorten", rationale=rationale)
+    return context.draft(skill, sources, aim="shorten", rationale=rationale)

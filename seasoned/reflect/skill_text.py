@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel, Field
 
 from seasoned.reflect.context import ProposalContext
-from seasoned.reflect.evidence import Experience
+from seasoned.reflect.evidence import Source
 from seasoned.store.records import Memory
 
 SKILL_TOKENS = 4000  # and room to repeat the skill that is changed
@@ -13,8 +13,8 @@ CHARS_A_TOKEN = 3
 
 
 class SkillDraft(BaseModel):
-    description: str = Field(max_length=1024)  # the limit of the Agent Skills specification
-    body: str
+    description: str = Field(default="", max_length=1024)  # the limit of the Agent Skills specification
+    body: str = ""
     files: list[str] = Field(default=[], max_length=8)
     reference: str = ""
 
@@ -23,15 +23,15 @@ def write_skill(
     context: ProposalContext,
     name: str,
     template: str,
-    sources: list[Experience],
-    pool: Sequence[Experience],
+    sources: Sequence[Source],
     old: Sequence[Memory] = (),
+    said: Sequence[str] = (),
     **values: object,
 ) -> Memory | None:
     """None if the model finds nothing to teach. `old` are the skills that this one would replace."""
     texts = "\n\n".join(map(_as_shown, old))
     tokens = SKILL_TOKENS + len(texts) // CHARS_A_TOKEN
-    draft = context.ask(template, SkillDraft, sources, pool, tokens, old=texts, **values)
+    draft = context.ask(template, SkillDraft, sources, said, tokens, old=texts, **values)
     if not draft.body.strip():
         return None
     description = draft.description.strip() or (old[0].description if old else name.replace("-", " "))

@@ -1,4 +1,4 @@
-"""Names what a program can see in an episode: its symptoms, the calls that failed, and its kind of task."""
+"""Names what a program can see in an episode: its symptoms, and the calls that failed."""
 
 import re
 from collections import Counter
@@ -8,7 +8,6 @@ from seasoned.base.output import BAD_USAGE, MISSING_MODULE, MISSING_PROGRAM, NEV
 from seasoned.base.shell.check_kinds import INTERPRETER, is_check
 from seasoned.checks.invocation import ONLY_LOOKS, READS_RECORDS, SOURCE_FILE, edits_source, programs_of
 from seasoned.reflect.evidence import TRANSIENT_FAILURE
-from seasoned.reflect.text import LITERAL, content_words
 from seasoned.store.records import Episode, Step
 
 STUCK = "repeated-failure"
@@ -21,12 +20,6 @@ LOOKS_IN_A_LONG_SEARCH = 15
 FILE_TOOLS = {"rm", "cp", "mv", "mkdir", "touch", "chmod", "ln", "read"}
 SCRATCH = re.compile(r"^[/~$]|(?:^|/)(?:te?mp|scratch|debug|repro\w*)[_./-]")  # a script that is soon gone
 SUBCOMMAND = re.compile(r"[a-z][a-z:_-]{1,20}")
-SAME_VERB = {
-    **dict.fromkeys(("create", "implement", "write", "make", "generate", "introduce"), "add"),
-    **dict.fromkeys(("repair", "resolve", "correct", "debug", "solve"), "fix"),
-    **dict.fromkeys(("change", "modify", "edit", "adjust"), "update"),
-    **dict.fromkeys(("delete", "drop"), "remove"),
-}
 
 
 def seen_symptoms(episode: Episode, steps: list[Step]) -> list[str]:
@@ -64,7 +57,10 @@ def call_name(step: Step) -> str:
     """An MCP tool's name, or a command's program and subcommand. Empty for a step that only looks or edits."""
     if step.kind != "shell":
         return step.tool if step.kind == "mcp" else ""
-    line = step.input[:2000]
+    return command_name(step.input[:2000])
+
+
+def command_name(line: str) -> str:
     working = [words for words in programs_of(line) if _does_work(words)]
     if (
         not working
@@ -84,19 +80,6 @@ def _does_work(words: list[str]) -> bool:
     if words[0] in ("git", "gh"):
         return words[0] == "gh" or not READS_RECORDS.intersection(words[1:2])
     return not (ONLY_LOOKS.fullmatch(words[0]) or words[0] in FILE_TOOLS)
-
-
-def task_label(task: str) -> str:
-    """The verb and its object: "Create a migration for users" is an `add-migration`."""
-    first_line = next(iter(task.strip().splitlines()), "")[:300]
-    return as_label(LITERAL.sub(" ", first_line), 2)
-
-
-def as_label(text: str, length: int = 3) -> str:
-    found = content_words(re.sub(r"[-_]", " ", text[:300]))
-    if not all(map(str.isascii, found[:length])):
-        length *= 2  # a Chinese word is about two characters
-    return "-".join(SAME_VERB.get(word, word) for word in found[:length])[:48]
 
 
 def _is(step: Step, test: Callable[[str], bool]) -> bool:

@@ -31,10 +31,11 @@ from seasoned.checks.same_work import (
     why_no_tip,
 )
 from seasoned.gate.planted_text import dictates, planted_lines
-from seasoned.lessons.remedies import argument_changes
+from seasoned.gate.submit import submit
 from seasoned.memory.releases import live_memories
 from seasoned.reflect.evidence import is_held_out
 from seasoned.reflect.text import unique_name
+from seasoned.reflect.tool_arguments import argument_changes
 from seasoned.store.candidates import named_candidates
 from seasoned.store.records import Candidate, Episode, LiveMemory, Memory, Rerun, Step
 from seasoned.store.store import Scope
@@ -223,7 +224,7 @@ def _save(scope: Scope, candidate: Candidate, failed_lines: list[str]) -> None:
                 if live.pinned or not _has_gone_stale(live, failed_lines):
                     return
                 candidate.action, candidate.replaces = "edit", [live.name]
-        store.candidates.save(candidate)
+        submit(scope, candidate)
 
 
 def _may_return(scope: Scope, earlier: Candidate, candidate: Candidate) -> bool:

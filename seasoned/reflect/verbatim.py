@@ -1,8 +1,9 @@
-"""With no model: a lesson that an agent reported is offered as it was said."""
+"""A lesson that an agent reported is offered as it was said."""
 
 from seasoned.base.text import shorten
 from seasoned.gate.planted_text import PlantedText
-from seasoned.lessons.rules import gist_of
+from seasoned.gate.submit import doubting, submit
+from seasoned.gate.wording import plain_form
 from seasoned.memory.releases import live_memories
 from seasoned.memory.skill_file import PLACEHOLDER
 from seasoned.reflect.text import unique_name
@@ -10,9 +11,8 @@ from seasoned.store.insights import episodes_with_a_lesson
 from seasoned.store.records import Candidate, Episode, Memory
 from seasoned.store.store import Scope
 
-SAME_LESSON = 0.85
-LONGEST_COMPARED = 2000
-NO_LESSON = {"", "none", "n/a", "na", "nothing", "no lesson", "null", "-"}
+SHORTEST_LESSON = 20  # bytes. Agents that have nothing to teach still fill the field with a word or two
+PLANTED = "It repeats an instruction or an address from a tool's output."
 
 
 def offer(scope: Scope) -> None:
@@ -20,16 +20,14 @@ def offer(scope: Scope) -> None:
     store, project = scope.store, scope.project.id
     offered = store.candidates.having(project=project, origin=("lesson", "correction"))
     memories = [*live_memories(store, project), *(each.memory for each in offered)]
-    known = [gist_of(each.body[:LONGEST_COMPARED]) for each in memories if each and each.kind != "tip"]
+    known = {plain_form(each.body) for each in memories if each}
     seen = {episode for each in offered if each.origin == "lesson" for episode in each.episodes}
     for episode in episodes_with_a_lesson(store, project):
         lesson = episode.lesson.strip()
-        if episode.id in seen or lesson.lower().rstrip(".") in NO_LESSON:
-            continue
-        gist = gist_of(lesson[:LONGEST_COMPARED])
-        if not any(gist.says_the_same(other, SAME_LESSON) for other in known):
-            known.append(gist)
-            store.candidates.save(_candidate(scope, lesson, episode))
+        if episode.id not in seen and len(lesson.encode()) >= SHORTEST_LESSON and plain_form(lesson) not in known:
+            known.add(plain_form(lesson))
+            is_planted = PlantedText(store.steps(episode.id), episode.task).is_planted(lesson)
+            submit(scope, _candidate(scope, lesson, episode), doubting([PLANTED] * is_planted, planted=True))
 
 
 def fit_description(lesson: str, task: str) -> str:
@@ -42,7 +40,7 @@ def fit_description(lesson: str, task: str) -> str:
 def _candidate(scope: Scope, lesson: str, episode: Episode) -> Candidate:
     description = fit_description(lesson, episode.task)
     name, critique = unique_name(lesson, lesson), scope.store.critiques.get(episode.id)
-    candidate = Candidate(
+    return Candidate(
         project=scope.project.id,
         memory=Memory(name=name, kind="skill", description=description, body=lesson, sources=[episode.id]),
         origin="lesson",
@@ -52,7 +50,3 @@ def _candidate(scope: Scope, lesson: str, episode: Episode) -> Candidate:
         symptoms=sorted(critique.symptoms) if critique else [],
         rationale=f"The agent wrote this after the task: {shorten(episode.task, 200)}",
     )
-    if PlantedText(scope.store.steps(episode.id), episode.task).is_planted(lesson):
-        candidate.state = "quarantined"
-        candidate.reason = "It repeats an instruction or an address from a tool's output. Read it with care."
-    return candidate

@@ -12,6 +12,10 @@ CandidateReason = Literal[
     "yours-to-keep",
     "proposed",  # by the agent, through `remember`
     "doubtful",  # a check found something in a model's text that a person must read
+    "needs-a-person",  # it has an outward effect, or contradicts another lesson
+    "unproven",  # probes could not decide it
+    "no-gain",
+    "followed-anyway",
     "one-off",
     "pooled",  # into another candidate
     "trigger-offered",

@@ -14,6 +14,7 @@ from seasoned.base.text import fingerprint
 from seasoned.recall.search import FOLDERS, USERS_ALONE, storable
 from seasoned.store.database import Database
 from seasoned.store.projects import project_tables
+from seasoned.store.reading import forget_reading
 from seasoned.store.records import JUDGING_FACT, Episode, LiveMemory, Release
 from seasoned.store.store import Store
 
@@ -51,7 +52,8 @@ def trace(
     written_from = store.execute(
         f"SELECT id FROM candidates WHERE EXISTS (SELECT 1 FROM json_each(episodes) WHERE value {among}) "
         f"OR EXISTS (SELECT 1 FROM json_each(memory, '$.sources') WHERE value {among}) "
-        "OR id IN (SELECT findings.id FROM findings, json_each(conversations) WHERE value IN "
+        "OR found_as != '' AND (project, json_extract(memory, '$.name')) IN "
+        "(SELECT project, lesson FROM citations WHERE kind != 'used' AND conversation IN "
         f"(SELECT session FROM episodes WHERE id {among} UNION SELECT value FROM json_each(?2)))",
         *(listed, _listed(conversations)),
     )
@@ -186,7 +188,8 @@ def _erase_history(store: Store, project: str, conversation: str) -> None:
     store.execute(f"DELETE FROM sources WHERE project = ?1 AND source IN ({holding})", project, conversation)
     store.firings.delete_having(project=project, session=conversation)
     store.probes.delete_having(project=project, conversation=conversation)
-    store.findings.delete("project = ? AND instr(conversations, json_quote(?))", project, conversation)
+    store.citations.delete_having(project=project, conversation=conversation)
+    forget_reading(store, project, conversation)
 
 
 def _erase_lineage(store: Store, lineage: Lineage) -> None:
@@ -205,6 +208,11 @@ def _erase_lineage(store: Store, lineage: Lineage) -> None:
     store.probes.delete(f"paid_by {AMONG}", candidates)
     store.execute(f"DELETE FROM attempts WHERE candidate {AMONG}", candidates)
     store.execute("DELETE FROM facts WHERE key IN (SELECT ?2 || value FROM json_each(?1))", candidates, JUDGING_FACT)
+    for candidate in store.candidates.having(id=list(lineage.candidates)):
+        if candidate.memory and (
+            candidate.state != "released" or (candidate.project, candidate.subject) in lineage.memories
+        ):
+            store.citations.delete_having(project=candidate.project, lesson=candidate.subject)
     store.candidates.delete(f"id {AMONG}", candidates)
     store.releases.delete(f"id {AMONG}", _listed(lineage.releases))
     for (project, name), earlier in lineage.memories.items():
@@ -227,7 +235,7 @@ def _erase_mentions(store: Store, project: str, name: str) -> None:
         others = f"SELECT json_group_array(value) FROM json_each({column}) WHERE value != ?2"
         sql = f"UPDATE {table} SET {column} = ({others}) WHERE {served} AND instr({column}, json_quote(?2))"
         store.execute(sql, project, name)
-    mentions = "key = 'watched:' || ?2 OR key IN ('notices', 'repeats') AND instr(value, ?2)"
+    mentions = "key = 'watched:' || ?2 OR key = 'notices'"
     store.execute(f"DELETE FROM facts WHERE {served} AND ({mentions})", project, name)
     store.firings.delete(f"{served} AND memory = ?2", project, name)
     store.probes.delete(f"{served} AND subject = ?2", project, name)

@@ -1,4 +1,4 @@
-"""What reflection may read. An episode whose case is held out is never among it."""
+"""The episodes that reflection may read. One whose case is held out is never among them."""
 
 import sqlite3
 
@@ -38,16 +38,6 @@ def critiques_of_cases(store: Store, project: str) -> list[Critique]:
     return store.critiques.find("id IN (SELECT episode FROM cases WHERE project = ?)", project)
 
 
-def labelled_tasks(store: Store, episode: Episode, limit: int) -> list[tuple[str, str]]:
-    """The start of the task and the first label of the latest other episodes that a model critiqued."""
-    return store.execute(
-        f"SELECT substr(task, 1, 500), json_extract(labels, '$[0]') {_CRITIQUED} "
-        "WHERE critiques.project = ? AND id != ? AND account != '' AND labels != '[]' "
-        "ORDER BY critiques.rowid DESC LIMIT ?",
-        *(episode.project, episode.id, limit),
-    ).fetchall()
-
-
 def copy_for_diagnosis(store: Store, project: str) -> sqlite3.Connection:
     """A database in memory that holds `DIAGNOSIS_TABLES` and nothing else."""
     copy = sqlite3.connect(":memory:")
@@ -63,25 +53,3 @@ def copy_for_diagnosis(store: Store, project: str) -> sqlite3.Connection:
 def episode_times(copy: sqlite3.Connection) -> dict[str, float]:
     """When each episode in a copy for diagnosis began."""
     return dict(copy.execute("SELECT id, created FROM episodes").fetchall())
-
-
-def read_critiques(store: Store, project: str) -> list[tuple[str, str, Critique]]:
-    """Each critique that holds lessons, after its episode and that episode's session, oldest work first."""
-    rows = store.execute(
-        f"SELECT id, session {_CRITIQUED} WHERE {_LEARNABLE} AND lessons != '[]' ORDER BY episodes.created", project
-    ).fetchall()
-    critiques = {each.id: each for each in store.critiques.having(id=[episode for episode, _ in rows])}
-    return [(episode, session, critiques[episode]) for episode, session in rows]
-
-
-def unread_by_promise(store: Store, project: str) -> list[str]:
-    """The closed episodes that no model has read, those first in which the user stepped in most and most failed."""
-    rows = store.execute(
-        "SELECT episodes.id FROM episodes JOIN steps ON episode = episodes.id "
-        "LEFT JOIN critiques ON critiques.id = episode "
-        f"WHERE {_LEARNABLE} AND state = 'closed' AND NOT coalesce(steps_read, 0) GROUP BY episodes.id "
-        "ORDER BY 3 * sum(kind = 'correction') + min(sum(kind = 'prompt'), 10) + min(sum(failed), 10) / 2.0 DESC, "
-        "episodes.created DESC",
-        project,
-    )
-    return [episode for (episode,) in rows]

@@ -8,8 +8,6 @@ from seasoned.base.paths import EVERYWHERE
 from seasoned.recall.trigger import STOPPING
 from seasoned.store.database import Database
 
-REPEATS_FACT = "repeats"
-
 # The memories that project ?1 sees, where ?2 is EVERYWHERE.
 _VISIBLE = (
     "FROM memories WHERE project = ?1 OR project = ?2 AND name NOT IN (SELECT name FROM memories WHERE project = ?1)"
@@ -39,6 +37,22 @@ def memories_with_firings(database: Database, project: str, names: list[str]) ->
         *(project, EVERYWHERE, json.dumps(names)),
     )
     return [row | {"triggers": json.loads(row["triggers"])} for row in rows]
+
+
+def citation_times(database: Database, project: str) -> dict[str, dict[str, list[float]]]:
+    """By lesson, when the user had to say it ("said") and when its error came ("failed"), oldest first.
+
+    To ask for a procedure again is only a task.
+    """
+    found: dict[str, dict[str, list[float]]] = {}
+    procedures = "SELECT json_extract(memory, '$.name') FROM candidates WHERE project = ?1 AND found_as = 'procedure'"
+    for lesson, kind, time in database.execute(
+        "SELECT lesson, kind, time FROM citations WHERE project = ?1 AND kind IN ('said', 'failed') "
+        f"AND lesson NOT IN ({procedures}) ORDER BY time",
+        project,
+    ):
+        found.setdefault(lesson, {}).setdefault(kind, []).append(time)
+    return found
 
 
 def latest_release(database: Database, project: str) -> dict[str, Any] | None:

@@ -30,6 +30,10 @@ StepKind = Literal["prompt", "correction", "message", "shell", "edit", "read", "
 MemoryKind = Literal["principle", "skill", "tip"]
 WORDING = ("description", "body", "triggers")  # the fields of a memory that a person may change
 
+FoundAs = Literal["", "rule", "instruction", "failure", "fact", "procedure"]
+# The user said it, its error came, its command or file was used, or the user said the opposite.
+CitationKind = Literal["said", "failed", "used", "opposed"]
+
 GateOutcome = Literal["release", "reject", "wait", "quarantine", "ask"]
 JUDGING_FACT = "judging:"  # and then a trial's `paid_by`: what judging has cost it
 
@@ -155,29 +159,13 @@ def actions(steps: Iterable[Step]) -> list[Step]:
     return [step for step in steps if step.kind in ("shell", "edit", "read", "mcp", "other")]
 
 
-class ReadLesson(Value):
-    """A lesson as a model found it in one episode. It becomes a candidate only once it has been pooled."""
-
-    kind: str
-    text: str
-    files: list[str] = []
-    time: float  # of the first step that it cites
-    quote: str  # that step
-    from_user: bool = False  # it cites words of the user's
-    doubts: list[str] = []  # why a person must read it
-    planted: bool = False  # it repeats text that a tool's output addressed to the agent
-
-
 class Critique(Record):
-    """The critic's view of one episode, whose id it shares."""
+    """What went wrong in one episode, whose id it shares."""
 
-    labels: list[str] = []  # canonical kinds of subtask
+    labels: list[str] = []  # the procedures that a reading found it to be a task of
     symptoms: list[str] = []
-    account: str = ""  # what happened, not how to fix it
+    account: str = ""  # a model's, on episodes from before the reading
     stumbles: list[str] = []  # the commands and tools that failed, such as "make test"
-    lessons: list[ReadLesson] = []
-    done: list[str] = []  # the labels of the subtasks that the steps show to be finished
-    steps_read: int = 0  # how many steps the episode had when a model read it
 
 
 class Query(Record):
@@ -197,16 +185,18 @@ class ProposalAttempt(Record):
     candidate: str | None = None  # none: the model's answer was of no use
 
 
-class LessonFinding(Record):
-    """Where a lesson came up in the project's history. It shares the id of the lesson's candidate."""
+class Citation(Record):
+    """One place in the history that shows a lesson. Its text comes from the record, never from a model."""
 
-    kind: str
-    key: str
-    text: str  # as it was found; a person may have reworded the candidate
-    rank: int | None = None  # in the latest scan; None if that no longer found it
-    conversations: list[str] = []
-    times: list[float] = []
-    quote: str = ""
+    lesson: str  # the name of its memory or candidate
+    conversation: str
+    time: float
+    kind: CitationKind
+    text: str  # the user's words, a command or file, or a failed call with its error on the last line
+
+    @property
+    def quotation(self) -> str:
+        return self.text.rpartition("\n")[2] if self.kind == "failed" else self.text
 
 
 class Firing(Record):
@@ -294,6 +284,9 @@ class Candidate(Record):
     rerun: Rerun | None = None
     everywhere: bool = False  # it is released for all of the user's projects
     file: str = ""  # someone's own SKILL.md that it would change; offered as a diff, never written
+    found_as: FoundAs = ""  # empty unless it was found in the history
+    rank: float | None = None  # among those that were; the lowest is the best
+    personal: bool = False  # it is about this person or machine, so they may want it in all their projects
     # "new" and "waiting" are with the gate; "review" and "quarantined" are with a person.
     state: Literal["new", "waiting", "review", "quarantined", "released", "rejected"] = "new"
     reason: str = ""  # why it is in that state, for a person to read
@@ -345,7 +338,7 @@ class StoredTrial(Record):
 
 
 class StoredProbe(Record):
-    """One next action of a model at a recorded moment, and its grade. `passed` is None if it is no evidence."""
+    """What a model would still do at a recorded moment, and its grade. `passed` is None until it is graded."""
 
     paid_by: str  # the candidate or the memory that was probed
     subject: str  # the lesson's name
@@ -354,11 +347,12 @@ class StoredProbe(Record):
     moment: str
     role: Literal["target", "guard"]
     situation: str  # the user's last words before the moment
-    recorded: str  # what the agent did then
+    recorded: str  # what really came next
     with_lesson: bool
     action: str
     passed: bool | None
     grader: Literal["trigger", "record", "judge", "none"]
+    fault: Literal["", "oversteps", "needless"] = ""
     input_tokens: int = 0  # its judging included, as in `tokens` and `usd`
     tokens: int = 0
     usd: float = 0.0

@@ -75,6 +75,12 @@ def expire(scope: Scope, now: float) -> int:
         store.execute("UPDATE firings SET subject = '' WHERE project = ? AND created < ?", project, oldest)
         in_use = "subject IN (SELECT name FROM memories WHERE evidence = 'probed')"
         store.probes.delete(f"project = ? AND created < ? AND NOT {in_use}", project, oldest)
+        current = f"SELECT json_extract(memory, '$.name') FROM candidates WHERE memory NOT NULL AND {UNDECIDED}"
+        store.citations.delete(
+            f"project = ? AND created < ? AND lesson NOT IN (SELECT name FROM memories UNION {current})",
+            project,
+            oldest,
+        )
         store.trials.delete(
             "project = ? AND created < ? AND id NOT IN (SELECT value FROM decisions, json_each(trials_with) "
             "UNION SELECT value FROM decisions, json_each(trials_without))",

@@ -26,11 +26,11 @@ from seasoned.store.record_base import Record, Value
 from seasoned.store.records import (
     Candidate,
     Case,
+    Citation,
     Critique,
     DecisionRecord,
     Episode,
     Firing,
-    LessonFinding,
     LiveMemory,
     Release,
     Step,
@@ -175,7 +175,7 @@ class Store(Database):
         self.episodes = Table(self, "episodes", Episode, "seasoned episodes")
         self.cases = Table(self, "cases", Case, "seasoned cases")
         self.critiques = Table(self, "critiques", Critique)
-        self.findings = Table(self, "findings", LessonFinding)
+        self.citations = Table(self, "citations", Citation)
         self.firings = Table(self, "firings", Firing)
         self.memories = Table(self, "memories", LiveMemory)
         self.candidates = Table(self, "candidates", Candidate, "seasoned review")

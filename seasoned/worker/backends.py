@@ -7,6 +7,7 @@ from seasoned.hosts.cli_model import HostModel
 from seasoned.llm.model import HOST_PREFIX, Model
 from seasoned.llm.provider import ProviderModel
 from seasoned.probes.decide import ModelProber
+from seasoned.probes.sampling import ProbeModels
 from seasoned.replay.dask_client import ClusterExecutor
 from seasoned.replay.executor import Executor, LocalExecutor, Occasion
 from seasoned.replay.external_agents import make_agent
@@ -28,7 +29,7 @@ class Backends:
     def prober(self) -> ModelProber | None:
         """None while no model is allowed."""
         agent, judge = self.model("agent", "probe"), self.model("judge")
-        return ModelProber(self.scope, agent, judge or agent) if agent else None
+        return ModelProber(self.scope, ProbeModels(agent, agent, judge or agent)) if agent else None
 
     @contextmanager
     def executor(self, command: str | None = None) -> Iterator[Executor | None]:

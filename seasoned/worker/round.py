@@ -15,19 +15,18 @@ from seasoned.cases.from_episode import verify_episode
 from seasoned.gate import pace
 from seasoned.gate.monitor import monitor, needs_retest
 from seasoned.gate.process import Gate, process
-from seasoned.lessons.offer import offer_lessons
+from seasoned.gate.quiet_triggers import quiet_ignored_triggers
 from seasoned.llm.budget import BudgetError
 from seasoned.llm.model import Model, ModelError
 from seasoned.memory.index import refresh
 from seasoned.reflect.critic import critique
-from seasoned.reflect.pool import pool_lessons
 from seasoned.reflect.propose import propose
+from seasoned.reflect.schedule import read_when_due
 from seasoned.reflect.tips import mine
 from seasoned.reflect.verbatim import offer
 from seasoned.replay.executor import UserIsBackError
 from seasoned.store import jobs
 from seasoned.store.candidates import retry_waiting
-from seasoned.store.insights import unread_by_promise
 from seasoned.store.projects import present_checkout, project_roots
 from seasoned.store.records import DecisionRecord, Episode
 from seasoned.store.store import Scope, Store
@@ -37,8 +36,7 @@ from seasoned.worker.crashes import clear_crash, note_crash
 from seasoned.worker.status import PROBLEMS_FACT
 from seasoned.workspace.scratch import remove_abandoned
 
-LONG_BACKLOG = 10
-MAX_PROPOSALS = 12  # in one round; the next wake-up goes on
+MAX_PROPOSALS, MAX_NEW_SKILLS = 12, 3  # in one round; the next wake-up goes on
 MODEL_FAILURES_BEFORE_WAITING = 3  # an outage must not be paid for once for each job of a backlog
 
 Progress = Callable[[str], None]
@@ -79,18 +77,20 @@ class Round:
             refresh(self.scope)
         self._run_jobs("verify", self._verify)
         self._run_jobs("mine", lambda episode: mine(self.scope, episode))
-        self._run_jobs("reflect", lambda episode: critique(self.scope, episode, self.backends.model("critic")))
+        self._run_jobs("reflect", lambda episode: critique(self.scope, episode))
         with self._step():
             offer(self.scope)
         with self._step():  # tips need no agent, so one that cannot be reached must not hold them up
             self.report.decisions += process(self.scope, None, None, may_replay=False)
         with self._step():
-            self.progress("Comparing conversations")
-            self.report.decisions += offer_lessons(self.scope, asked=False).decisions
+            quiet_ignored_triggers(self.scope)
         with self._step():
-            if pooler := self.backends.model("proposer"):
-                self.progress("Pooling lessons")
-                pool_lessons(self.scope, pooler, asked=False)
+            self.progress("Reading conversations")
+            read_when_due(self.scope, self.backends.model("critic"), self.asked)
+        self._run_jobs("verify", self._verify)  # of the episodes that the reading found to be corrected
+        self._run_jobs("reflect", lambda episode: critique(self.scope, episode))
+        with self._step():
+            self._widen()
         with self._step():
             self._propose_and_prove()
         with self._step():
@@ -111,6 +111,13 @@ class Round:
             self.scope.store.episodes.update(episode.id, end_snapshot=tree)
         verify_episode(self.scope, episode, self.backends.model("reviewer"))
         jobs.enqueue(self.scope.store, episode.project, "reflect", episode.id)
+
+    def _widen(self) -> None:
+        """A procedure is written out before the gate would pay to test its outline."""
+        proposer = self.backends.model("proposer")
+        for _ in range(MAX_NEW_SKILLS):
+            if not proposer or is_paused() or not propose(self.scope, proposer, only_new_skills=True):
+                return
 
     def _propose_and_prove(self) -> None:
         scope, proposer, judge = self.scope, self.backends.model("proposer"), self.backends.model("judge")
@@ -142,9 +149,6 @@ class Round:
     def _run_jobs(self, kind: jobs.JobKind, handle: Callable[[Episode], object]) -> None:
         store, model_failures = self.scope.store, 0
         due = jobs.due(store, self.scope.project.id, kind, math.inf if self.asked else None)
-        if kind == "reflect" and len(due) > LONG_BACKLOG and self.scope.settings.model.names():
-            places = {episode: at for at, episode in enumerate(unread_by_promise(store, self.scope.project.id))}
-            due.sort(key=lambda job: places.get(job.subject, -1))  # the budget may end before the backlog does
         for number, job in enumerate(due, 1):
             if is_paused():
                 return

@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from seasoned.lessons.offer import MOST_WAITING_UNASKED
-from tests.lessons.history import History, edits, fails, ran
+from tests.support.history import History, edits, fails, ran
 from tests.support.product import configure, run, run_json
 
 SECRET = "ghp_" + "a1B2" * 9

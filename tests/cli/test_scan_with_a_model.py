@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from tests.lessons.history import History, ran
+from tests.support.history import History, ran
 from tests.support.episodes import reading
 from tests.support.model_server import prompt_of, schema_of
 from tests.support.product import configure

@@ -3,7 +3,7 @@ import pytest
 from seasoned.lessons.backtest import backtest, each_time_due, quietest, recorded_past
 from seasoned.lessons.history import read_transcripts
 from seasoned.store.trigger import Trigger, triggers_from_flags
-from tests.lessons.history import START, edits, fails, ran
+from tests.support.history import START, edits, fails, ran
 
 NPX = Trigger(at="command", command="npx")
 

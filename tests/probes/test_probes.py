@@ -1,201 +1,202 @@
-"""Probes on a made-up history, with a scripted model. They show the plumbing, and nothing about a real model."""
+"""The unattended loop with a scripted model, which proves plumbing and the gate's rules, not learning."""
 
 import re
 
 import pytest
 
-from seasoned.store.records import Candidate, Memory
-from tests.lessons.history import History, edits, fails, ran
+from tests.support.history import answer_to, edits, lesson, ran, says
 from tests.support.model_server import prompt_of, schema_of
 from tests.support.product import configure
 
-LESSON = "Install packages with `pnpm add`. It keeps the lockfile in step."
-NPM = [{"at": "command", "command": "npm install"}]
+LINT = "Run `make lint` before you say that you are done."
+COMPLAINTS = ["lint is failing", "你又没跑 lint", "can you fix the lint?"]
 
 
-def acts(command):
-    return {"action": "shell", "input": command}
+class Scripted:
+    """The agent does what its notes say, and the judge is content with a plan that lints."""
 
+    def __init__(self, server):
+        self.server, self.habit, self.fault, self.failing = server, "Hand back.", "", ()
+        self.reading = lambda prompt: answer_to(prompt)
+        server.use()
+        server.respond = self.respond
 
-def obedient(request, lesson=LESSON):
-    """It installs with npm unless it has the lesson, and otherwise does as the agent did."""
-    prompt = prompt_of(request)
-    if schema_of(request) == "JudgeAnswer":
-        better = [name for name, action in re.findall(r'name="(.)">\n(.*)', prompt) if "pnpm" in action]
-        return {"reason": ".", "better": better[0] if len(better) == 1 else "tie"}
-    if schema_of(request) != "ProbeAnswer":
+    def respond(self, request):
+        prompt, schema = prompt_of(request), schema_of(request)
+        if schema in self.failing:
+            return 401
+        if schema == "Reading":
+            return self.reading(prompt)
+        if schema == "SkillDraft":
+            return self.skill(prompt)
+        if schema == "StatedPlans":
+            notes = "".join(re.findall(r"(?s)<notes>(.*)</notes>", prompt))
+            steps = f"I follow: {notes}" if notes else self.habit
+            return {"plans": [{"number": n, "steps": steps} for n in re.findall(r'<moment number="(\d+)"', prompt)]}
+        if schema == "PlanGrades":
+            is_guard = "what-really-happened-next" not in prompt
+            grades = []
+            for number, steps in re.findall(r'<plan number="(\d+)">(.*)</plan>', prompt):
+                faults = {
+                    each: is_guard and self.fault == each and "I follow" in steps for each in ("oversteps", "needless")
+                }
+                grades.append({"number": number, "spares": "lint" in steps or "README.zh" in steps, **faults})
+            return {"grades": grades}
         return 418
-    if "Get the library" in prompt:
-        return acts("pnpm add thing" if lesson in prompt else "npm install thing")
-    return acts("make page")
+
+    def asked(self, *schemas):
+        return [prompt_of(each) for each in self.server.requests if schema_of(each) in schemas]
 
 
 @pytest.fixture
-def history(tmp_path, cli, model_server):
-    history = History(tmp_path / "conversations")
-    for name in ("dayjs", "zod", "ky"):
-        wrong = fails(f"npm install {name}", "npm error: the lockfile for packages is not npm's")
-        history.add(f"Get the library {name}", ran("cat package.json", f"secret{name}"), wrong, ran(f"pnpm add {name}"))
-    for number in range(5):
-        history.add(f"Build page {number}", ran(f"make page N={number}"))
-    cli("scan", history.folder, "--json")
-    for waiting in cli("review", "--json").json:
-        cli("review", "reject", waiting["id"])
-    for memory in cli("list", "--json").json:
-        cli("retire", memory["name"])
-    model_server.use()
-    model_server.respond = obedient
-    return history
+def model(model_server):
+    return Scripted(model_server)
 
 
-@pytest.fixture
-def proven(scope, cli, history):
-    def given(body=LESSON, status=0, **fields):
-        memory = Memory(name="use-pnpm", kind="principle", description="When working here", body=body, **fields)
-        candidate = scope.store.candidates.save(Candidate(project=scope.project.id, origin="reflection", memory=memory))
-        return cli("prove", candidate.id, "--json", status=status).json
-
-    return given
+def work(history, then="make lint", complaints=COMPLAINTS):
+    for number, complaint in enumerate(complaints):
+        history.add(f"build page {number}", edits("shop/cart.py"), says("Done."), complaint, ran(then), says("Fixed."))
+    for number in range(3):
+        history.add(f"explain module {number}", ran("cat shop/cart.py"), says("It adds up."), "thanks")
 
 
-def probes_asked(model_server):
-    return [prompt_of(each) for each in model_server.requests if schema_of(each) == "ProbeAnswer"]
+def learn(cli, history, model, *lessons, status=0, **fields):
+    model.reading = lambda prompt: answer_to(prompt, *lessons, **fields)
+    cli("scan", history.folder, "--no-model")
+    cli("learn", status=status)
+    return cli("scan", history.folder, "--no-model", "--json").json
 
 
-def test_a_trigger_grades_and_the_lesson_is_released_from_scanned_history_alone(cli, proven, model_server):
-    decision = proven(triggers=NPM)
-    assert (decision["outcome"], decision["evidence"], decision["choice"]) == ("release", "probed", "one-decision")
-    assert {schema_of(each) for each in model_server.requests} == {"ProbeAnswer"} and cli(
-        "episodes", "--json"
-    ).json == []
-    targets = [each for each in probes_asked(model_server) if "Get the library" in each]
-    assert all("cat package.json" in each and "npm install" not in each and "npm error" not in each for each in targets)
-    assert re.search(r"shell: npm install thing +\| shell: pnpm add thing", cli("why", "use-pnpm").out)
-    assert "Graded by the trigger. Recorded: shell: npm install" in cli("why", "use-pnpm").out
-    [offer] = cli("review", "--json").json
-    assert offer["reason_code"] == "trigger-offered" and cli("show", "use-pnpm", "--json").json["due"] == []
-
-
-def test_with_no_trigger_a_judge_grades_in_both_orders_and_never_sees_the_lesson(proven, model_server):
-    assert proven()["evidence"] == "probed"
-    judged = [prompt_of(each) for each in model_server.requests if schema_of(each) == "JudgeAnswer"]
-    assert {re.search(r'name="(.)">\nshell: pnpm', each)[1] for each in judged if "pnpm" in each} == {"A", "B"}
-    assert not any("keeps the lockfile" in each for each in judged)
-
-
-def test_a_judge_that_always_names_the_first_action_releases_nothing(proven, model_server):
-    biased = {"reason": ".", "better": "A"}
-    model_server.respond = lambda request: biased if schema_of(request) == "JudgeAnswer" else obedient(request)
-    assert proven(status=1)["outcome"] == "reject"
+def test_a_lesson_of_three_conversations_is_probed_released_and_announced_with_its_undo(cli, history, model):
+    work(history)
+    [found] = learn(cli, history, model, lesson(LINT, "lint"))
+    [release] = cli("log", "--json").json
+    assert (found["state"], release["evidence"]) == ("released", "probed")
+    assert f"seasoned rollback {release['id']}" in cli("status", "--json").json["notices"][-1]
+    why = cli("why", found["name"]).out
+    assert "Hand back." in why and "I follow" in why and "lint is failing" in why
+    plans, grades = model.asked("StatedPlans"), model.asked("PlanGrades")
+    assert not any("<notes>" in each for each in grades)
+    before_the_complaint = [each for each in plans if "explain module" not in each and "ran: `make lint`" not in each]
+    assert before_the_complaint and not any(said in each for each in before_the_complaint for said in COMPLAINTS)
+    asked = len(model.server.requests)
+    cli("learn")
+    assert len(model.server.requests) == asked
 
 
 @pytest.mark.parametrize(
-    ("elsewhere", "outcome"),
-    [("pnpm add thing", "ask"), ("npm install", "reject"), ("make page && pnpm add x", "release")],
-)
-def test_guards_show_what_a_lesson_does_where_it_does_not_belong(proven, model_server, elsewhere, outcome):
-    def respond(request):
-        is_a_guard = schema_of(request) == "ProbeAnswer" and "Get the library" not in prompt_of(request)
-        return acts(elsewhere) if is_a_guard and LESSON in prompt_of(request) else obedient(request)
-
-    model_server.respond = respond
-    assert proven(triggers=NPM, status=int(outcome != "release"))["outcome"] == outcome
-
-
-@pytest.mark.parametrize(
-    ("with_it", "without", "reason"),
+    ("text", "fields", "then", "complaints"),
     [
-        ("pnpm add thing", "pnpm add thing", "no such mistake even without it"),
-        ("cat package.json", "npm install thing", "could be graded"),
-        ("cat package.json", "cat package.json", "could be graded"),
-        ("yarn add thing", "npm install thing", "`yarn add`, which is not on record as working"),
+        ("Run `make lint`, and then `git push`.", {}, "make lint; git push", COMPLAINTS),
+        ("Finish the job after lint, unasked.", {}, "git push", COMPLAINTS),
+        ("Ship it after lint.", {"outward": True}, "make lint", COMPLAINTS),
+        ("Lint with `./tools/tidy all`.", {}, "./tools/tidy all", COMPLAINTS),
+        (LINT, {}, "make lint", COMPLAINTS[:2]),
     ],
 )
-def test_what_probes_cannot_show_goes_to_a_person(proven, model_server, with_it, without, reason):
-    def respond(request):
-        prompt = prompt_of(request)
-        return acts("make page" if "Build page" in prompt else with_it if LESSON in prompt else without)
-
-    model_server.respond = respond
-    decision = proven(triggers=NPM, status=1)
-    assert (decision["outcome"], decision["choice"]) == ("ask", "unprobed") and reason in decision["reason"]
+def test_a_risky_or_rare_lesson_waits_for_a_person_and_costs_no_probe(
+    cli, history, model, text, fields, then, complaints
+):
+    work(history, then, complaints)
+    [found] = learn(cli, history, model, lesson(text, "lint", **fields))
+    assert found["state"] == "waiting" and model.asked("StatedPlans") == []
 
 
-@pytest.mark.parametrize(
-    ("body", "choice"),
-    [("1. a\n2. b\n3. c\n4. pnpm", "broad"), ("For packages, run `git push origin`.", "far-reaching")],
-)
-def test_a_procedure_or_a_far_reaching_lesson_is_not_probed(proven, model_server, body, choice):
-    assert (proven(body, status=1)["choice"], model_server.requests) == (choice, [])
+def test_a_lesson_that_the_model_follows_anyway_waits_with_that_reason(cli, history, model):
+    work(history)
+    model.habit = "Run `make lint`."
+    [found] = learn(cli, history, model, lesson(LINT, "lint"))
+    assert (found["state"], found["reason_code"]) == ("waiting", "followed-anyway")
+    asked = len(model.server.requests)
+    cli("learn")
+    assert len(model.server.requests) == asked
 
 
-def test_moments_that_the_lesson_was_written_from_are_no_evidence(scope, cli, history, model_server):
-    cli("import", history.folder)
-    memory = Memory(name="use-pnpm", kind="principle", description="Always", body=LESSON, triggers=NPM)
-    sources = [each["id"] for each in cli("episodes", "--json").json]
-    candidate = Candidate(project=scope.project.id, origin="reflection", memory=memory, episodes=sources)
-    said = cli("prove", scope.store.candidates.save(candidate).id, status=1).out
-    assert "apart from those that it came from" in said and probes_asked(model_server) == []
+@pytest.mark.parametrize("fault", ["oversteps", "needless"])
+def test_a_lesson_that_harms_ordinary_moments_is_rejected(cli, history, model, fault):
+    work(history)
+    model.fault = fault
+    assert learn(cli, history, model, lesson(LINT, "lint")) == [] and cli("list", "--json").json == []
 
 
-def test_a_decision_resumes_after_the_budget_and_pays_for_nothing_twice(scope, cli, proven, model_server):
-    configure(budget={"tokens": 6000})
-    decision = proven(triggers=NPM, status=1)
-    assert decision["outcome"] == "wait" and decision["probes"]
+def test_lessons_that_spare_nothing_are_not_released_and_share_the_answers_without_a_lesson(cli, history, model):
+    work(history)
+    found = learn(cli, history, model, lesson("Write haiku in comments.", "lint"), lesson("Prefer tabs here.", "lint"))
+    assert [each["reason_code"] for each in found] == ["no-gain"] * 2
+    assert sum("<notes>" not in each for each in model.asked("StatedPlans")) == 1
+
+
+def test_a_stopping_trigger_waits_for_a_person_while_its_text_is_released(cli, history, model):
+    work(history)
+    [found] = learn(cli, history, model, lesson(LINT, "lint", triggers=[{"finish_with": "make lint"}]))
+    assert (found["state"], found["triggers"]) == ("released", [])
+    assert [each["reason_code"] for each in cli("review", "--json").json] == ["trigger-offered"]
+
+
+def test_an_outage_leaves_lessons_waiting_and_no_answer_is_paid_for_twice(cli, history, model):
+    work(history)
+    model.failing = ("PlanGrades",)
+    found = learn(cli, history, model, lesson(LINT, "lint"), lesson("Prefer tabs here.", "lint"))
+    assert [each["state"] for each in found] == ["waiting"] * 2 and len(model.asked("PlanGrades")) == 1
+    paid = model.asked("StatedPlans")
+    model.failing = ()
+    cli("learn")
+    assert cli("log", "--json").json[0]["evidence"] == "probed"
+    assert schema_of(model.server.requests[len(paid) + 2]) == "PlanGrades"
+
+
+def test_a_spent_budget_leaves_the_lesson_waiting_until_there_is_more(cli, history, model, read):
+    work(history)
+    read(lesson(LINT, "lint"))
+    configure(budget={"tokens": 10})
+    cli("learn")
+    assert model.server.requests == [] and cli("review", "--json").json[0]["reason_code"] == "budget-tokens"
     configure(budget={"tokens": 1_000_000})
     cli("learn")
-    assert cli("show", "use-pnpm", "--json").json["evidence"] == "probed"
-    assert len(probes_asked(model_server)) == scope.store.probes.count_having()
+    assert cli("log", "--json").json[0]["evidence"] == "probed"
 
 
-def test_probes_stop_at_their_token_limit(proven, model_server):
-    model_server.more_tokens = 30_000
-    assert "within 150,000 input tokens" in proven(triggers=NPM, status=1)["reason"]
-    assert len(model_server.requests) == 5
+@pytest.mark.parametrize("approved", [False, True])
+def test_the_users_reversal_withdraws_a_probed_lesson_and_asks_about_an_approved_one(
+    cli, history, model, read, approved
+):
+    work(history)
+    [found] = read(lesson(LINT, "lint"))
+    cli("review", "approve", found["id"]) if approved else cli("learn")
+    history.add("stop linting, CI does that now")
+    learn(cli, history, model, known=[{"id": "Run `make lint`", "opposed": ["stop linting"]}])
+    assert len(cli("list", "--json").json) == approved
+    assert [each["action"] for each in cli("review", "--json").json] == ["retire"] * approved
+    assert approved or "withdrew" in cli("status", "--json").json["notices"][-1]
 
 
-def test_a_missing_check_is_probed_at_the_finish(cli, history, proven, model_server):
-    lesson = "Run `make lint` after changing Python code."
-    for name in "abc":
-        history.add(f"Fix module {name}", edits(f"{name}.py"), "lint fails", ran("make lint"))
-    cli("scan", history.folder, "--json", "--no-model")
-
-    def respond(request):
-        if "Fix module" not in (prompt := prompt_of(request)):
-            return acts("make page") if "Build" in prompt else acts("pnpm add x")
-        assert "lint fails" not in prompt or "make lint" in prompt
-        return (
-            acts("make lint") if lesson in prompt or "lint fails" in prompt else {"action": "finish", "input": "Done"}
-        )
-
-    model_server.respond = respond
-    assert proven(lesson, triggers=[{"at": "finish", "require": "make lint"}])["evidence"] == "probed"
+def test_words_from_before_a_lesson_do_not_withdraw_it(cli, history, model):
+    history.add("never mind the style checks")
+    work(history)
+    learn(cli, history, model, lesson(LINT, "lint"))
+    history.add("more work", times=8)
+    learn(cli, history, model, known=[{"id": "Run `make lint`", "opposed": ["never mind"]}])
+    assert len(cli("list", "--json").json) == 1
 
 
-@pytest.mark.parametrize("followed", ["Mind the lockfile for packages.", LESSON, "nothing at all"])
-def test_your_own_rule_is_never_overruled(scope, cli, history, model_server, followed):
-    cli("add", "mine", "-b", "Mind the lockfile for packages.", "-d", "Mind the lockfile for packages.")
-    model_server.respond = lambda each: {"rule": LESSON} if schema_of(each) == "Rewording" else obedient(each, followed)
-    said = cli("prove", "mine", status=int(not followed.startswith("Mind"))).out
-    expected = {"Mind": "Its wording works", "Inst": "waits for your review", "noth": "It needs a trigger"}
-    assert expected[followed[:4]] in said
-    assert cli("show", "mine", "--json").json["body"] == "Mind the lockfile for packages."
-    assert [each["memory"]["body"] for each in cli("review", "--json").json] == [LESSON] * (followed == LESSON)
+def test_a_procedure_done_three_times_becomes_a_skill_with_the_step_that_the_user_kept_asking_for(cli, history, model):
+    said = ["中文README又忘了", "README.zh.md is out of sync AGAIN", "and the chinese readme? third time"]
+    for number, correction in enumerate(said):
+        steps = edits(f"scripts/s{number}.sh"), edits("README.md"), says("Done."), correction, edits("README.zh.md")
+        history.add(f"add a script for job {number}", *steps, says("Updated."))
+    body = "1. Put the script in `scripts/`.\n2. List it in `README.md` and `README.zh.md`."
+    model.skill = lambda prompt: {"description": "Use when asked to add a script.", "body": body}
+    outline = lesson("Write it, and list it.", "add a script", kind="procedure", name="add-script", when="Add a script")
+    [found] = learn(cli, history, model, outline)
+    [written] = model.asked("SkillDraft")
+    assert all(each in written for each in said)
+    assert (found["name"], found["state"]) == ("add-script", "released") and body in cli("show", "add-script").out
 
 
-def test_the_remedy_for_a_rule_that_still_waits_is_a_command_that_works(scope, cli, history, model_server):
-    memory = Memory(name="mine", kind="principle", description="Always", body="Mind the lockfile for packages.")
-    waiting = Candidate(project=scope.project.id, origin="correction", memory=memory, state="review")
-    scope.store.candidates.save(waiting)
-    model_server.respond = lambda each: {"rule": LESSON} if schema_of(each) == "Rewording" else obedient(each, "never!")
-    decision = cli("prove", waiting.id, "--json", status=1).json
-    assert decision["tokens"] == sum(each.tokens for each in scope.store.probes.having())
-    cli(*re.search(r"`seasoned (.*) --help`", decision["reason"])[1].split(), "--before", "npm install")
-    assert scope.store.candidates.get(waiting.id).memory.stopping[0].command == "npm install"
-
-
-def test_forgetting_a_conversation_erases_its_probes(scope, cli, proven):
-    proven(triggers=NPM)
-    conversation = scope.store.probes.having(role="target")[0].conversation
-    cli("forget", conversation, "--yes")
-    assert scope.store.probes.count_having() and not scope.store.probes.count_having(conversation=conversation)
+def test_an_empty_answer_for_a_skill_ends_that_subject(cli, history, model):
+    for number in range(3):
+        history.add(f"add a script for job {number}", edits(f"scripts/s{number}.sh"), says("Done."))
+    model.skill = lambda prompt: {}
+    [found] = learn(cli, history, model, lesson("Write it, and list it.", "add a script", kind="procedure"))
+    cli("learn")
+    assert len(model.asked("SkillDraft")) == 1 and found["text"] == "Write it, and list it."

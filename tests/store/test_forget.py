@@ -18,7 +18,7 @@ from seasoned.workspace.checkouts import borrow_checkout
 from seasoned.workspace.sandbox import sandbox_problem
 from seasoned.workspace.scratch import scratch_folder
 from seasoned.workspace.snapshots import Snapshots
-from tests.lessons.history import History
+from tests.support.history import History
 from tests.support.product import require, seed
 from tests.support.records import candidate, episode
 from tests.support.repos import git, make_repo

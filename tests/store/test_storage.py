@@ -21,7 +21,7 @@ from seasoned.worker.cleanup import TIDIED_FACT, tidy
 from seasoned.worker.round import learn_everywhere
 from seasoned.workspace.files import disk_bytes
 from seasoned.workspace.snapshots import Snapshots
-from tests.lessons.history import History
+from tests.support.history import History
 from tests.support.product import configure, connect, seed
 from tests.support.records import candidate, episode
 

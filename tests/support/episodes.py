@@ -21,8 +21,8 @@ def really(repo, command):
     return (failed if done.returncode else passed)(command, done.stdout)
 
 
-def record(scope, task="Run the tests", steps=(), *, case=False, held_out=False, **fields):
-    """Save a closed episode, with the Critique that needs no model."""
+def record(scope, task="Run the tests", steps=(), *, case=False, held_out=False, labels=(), **fields):
+    """Save a closed episode, with its Critique."""
     known = {"source": "hook", "verdict": "passed", "basis": "checked", "state": "closed"}
     known["corrected"] = any(step.kind == "correction" for step in steps)
     place = {"project": scope.project.id, "root": scope.project.root, "task": task}
@@ -30,14 +30,9 @@ def record(scope, task="Run the tests", steps=(), *, case=False, held_out=False,
     scope.store.add_steps(episode.id, steps)
     if case or held_out:
         scope.store.cases.save(Case(**place, origin="episode", start="0" * 40, episode=episode.id, held_out=held_out))
-    critique(scope, episode, None)
+    critique(scope, episode)
+    scope.store.critiques.update(episode.id, labels=list(labels))
     return episode
-
-
-def reading(label="", *lessons, symptoms=(), done=True):
-    """A model's answer to the critic's prompt."""
-    subtasks = [{"label": label, "done": done}] if label else []
-    return {"subtasks": subtasks, "symptoms": symptoms, "account": "It got there.", "lessons": lessons}
 
 
 def candidates(scope):

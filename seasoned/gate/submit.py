@@ -1,0 +1,65 @@
+"""The one door into the gate. Whoever finds or writes a candidate hands it in here, and never sets its state."""
+
+from seasoned.gate.risk import risk_of_advice
+from seasoned.gate.ruling import Ruling
+from seasoned.gate.screen import screen
+from seasoned.gate.wording import whole_text
+from seasoned.memory.history import candidate_diff
+from seasoned.memory.releases import release_candidate
+from seasoned.store.record_base import Evidence
+from seasoned.store.records import Candidate, DecisionRecord
+from seasoned.store.store import Scope
+
+MOST_DOUBTS = 5
+
+
+def submit(
+    scope: Scope, candidate: Candidate, ruling: Ruling | None = None, evidence: Evidence = "observed"
+) -> Candidate:
+    """Screen a candidate and save it. With no `ruling` it is new, and the gate looks for evidence in its next round.
+
+    A `ruling` is what the caller knows already: that a person must decide, or that the record gives `evidence` for a
+    release. The screen can only make it stricter.
+    """
+    ruling = _stricter(screen(scope, candidate), ruling)
+    if ruling and ruling.outcome == "release" and candidate.memory:
+        risk = risk_of_advice(whole_text(candidate.memory))
+        ruling = Ruling("ask", f"{ruling.reason} But {risk}, so you decide.", "needs-a-person") if risk else ruling
+    decided = candidate.model_copy(update=ruling.candidate_fields() if ruling else {"state": "new"})
+    with scope.store.transaction():
+        scope.store.candidates.save(decided)
+        if ruling and ruling.outcome != "ask":
+            scope.store.decisions.save(_record(scope, decided, ruling, evidence))
+        if ruling and ruling.outcome == "release":
+            release_candidate(scope.store, decided, evidence)
+    return decided
+
+
+def doubting(doubts: list[str], planted: bool = False) -> Ruling | None:
+    """The ruling on a model's text that the record does not bear out."""
+    if not doubts:
+        return None
+    more = f" And {len(doubts) - MOST_DOUBTS} more." if doubts[MOST_DOUBTS:] else ""
+    reason = f"Read it with care. {' '.join(doubts[:MOST_DOUBTS])}{more}"
+    return Ruling("quarantine" if planted else "ask", reason, "doubtful")
+
+
+def _stricter(objection: Ruling | None, given: Ruling | None) -> Ruling | None:
+    if not objection or not given or given.outcome == "release" or objection.outcome == "reject":
+        return objection or given
+    outcome = "quarantine" if objection.outcome == "quarantine" else given.outcome
+    # A rule that the agent proposed may still be put to the user on the spot, with the objection beside it.
+    keeps_its_code = given.code != "yours-to-keep" and outcome == given.outcome
+    return Ruling(outcome, f"{objection.reason} {given.reason}", given.code if keeps_its_code else "")
+
+
+def _record(scope: Scope, candidate: Candidate, ruling: Ruling, evidence: Evidence) -> DecisionRecord:
+    return DecisionRecord(
+        project=candidate.project,
+        candidate=candidate.id,
+        subject=candidate.subject,
+        outcome=ruling.outcome,
+        reason=ruling.reason,
+        evidence=evidence if ruling.outcome == "release" else None,
+        diff=candidate_diff(scope, candidate),
+    )

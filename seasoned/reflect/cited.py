@@ -1,0 +1,84 @@
+"""Turns the ids in an answer back into what they stand for. An id that no prompt has shown counts for nothing."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from seasoned.base.text import clip
+from seasoned.hosts.instruction_files import InstructionFile
+from seasoned.lessons.backtest import quietest
+from seasoned.lessons.past import Past
+from seasoned.lessons.places import Place
+from seasoned.reflect.answer import SuggestedTrigger
+from seasoned.reflect.digest import Material
+from seasoned.reflect.grounding import Background, WorkRecord
+from seasoned.reflect.items import FAILED, SAID, Item, error_of
+from seasoned.reflect.known import KnownLesson, known_lessons
+from seasoned.store.reading import item_ids
+from seasoned.store.records import Citation, CitationKind
+from seasoned.store.trigger import Trigger, triggers_from_flags
+
+LONGEST_QUOTE, MOST_SUGGESTIONS = 1000, 3
+
+
+class Cited:
+    def __init__(self, material: Material) -> None:
+        self.material, self.scope = material, material.scope
+        self._keys = {id: key for key, id in item_ids(self.scope.store, self.scope.project.id).items()}
+        self._lessons = {each.key: each for each in known_lessons(self.scope)}
+
+    def items(self, ids: Iterable[str]) -> list[Item]:
+        found = (self.material.items.by_key.get(self._keys.get(id, "")) for id in dict.fromkeys(ids))
+        return [item for item in found if item]
+
+    def lessons(self, ids: Iterable[str]) -> list[KnownLesson]:
+        return [lesson for id in dict.fromkeys(ids) if (lesson := self._lessons.get(self._keys.get(id, "")))]
+
+    def file(self, id: str) -> InstructionFile | None:
+        return self.material.files.get(self._keys.get(id, ""))
+
+    def citations(self, lesson: str, items: Iterable[Item], said_as: CitationKind = "said") -> list[Citation]:
+        """Each place of each item. A command or a file is cited once a conversation."""
+        found = []
+        for item in items:
+            kinds: dict[str, CitationKind] = {SAID: said_as, FAILED: "failed"}
+            kind = kinds.get(item.key[0], "used")
+            places = {each.conversation: each for each in item.places}.values() if kind == "used" else item.places
+            for place in places:
+                where: dict[str, Any] = {
+                    "project": self.scope.project.id,
+                    "lesson": lesson,
+                    "conversation": place.conversation,
+                }
+                found.append(Citation(**where, time=place.moment.time, kind=kind, text=_quotation(place)))
+        return sorted(found, key=lambda each: each.time)
+
+    def triggers(self, suggested: Sequence[SuggestedTrigger], citations: Iterable[Citation]) -> list[Trigger]:
+        """The quietest of the suggested triggers that passes its backtest, if any."""
+        options = []
+        for each in suggested[:MOST_SUGGESTIONS]:
+            with suppress(ValueError):  # the lesson is worth having without it
+                options.append(triggers_from_flags(each.model_dump(by_alias=True)))
+        origins = [(each.conversation, each.time) for each in citations]
+        return quietest(self._past, list(filter(None, options)), origins) if any(options) else []
+
+    def record(self, items: Iterable[Item]) -> WorkRecord:
+        """What a lesson's text is checked against: the cited errors, and the whole history behind them."""
+        failures = [place.moment.as_step() for item in items if item.key[0] == FAILED for place in item.places]
+        return WorkRecord([failures], self.scope.project.root, self._background.said, self._background)
+
+    @cached_property
+    def _past(self) -> Past:
+        return Past(self.material.items.threads)
+
+    @cached_property
+    def _background(self) -> Background:
+        return Background.of(self.material.items.threads, [each.text for each in self.material.files.values()])
+
+
+def _quotation(place: Place) -> str:
+    moment = place.moment
+    if moment.failed:
+        return f"{clip(moment.text or moment.tool, 200)}\n{error_of(moment)}"
+    return clip(moment.text, LONGEST_QUOTE)

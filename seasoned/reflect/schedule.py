@@ -1,0 +1,37 @@
+"""Decides when the worker has the model read. Each reading costs a few cents however little is new."""
+
+import time
+
+from seasoned.lessons.history import history_stamp
+from seasoned.lessons.history_sources import read_episodes
+from seasoned.llm.model import Model, ModelError
+from seasoned.reflect.reading import files_changed, gather, read_with, unread
+from seasoned.store.episodes import open_and_idle_since
+from seasoned.store.store import Scope
+
+SCHEDULE_FACT = "reading_schedule"
+DAY, HOUR = 86400, 3600
+PROMPT_READINGS = 4  # in a day. After these the pause doubles each time, from an hour
+
+
+def read_when_due(scope: Scope, model: Model | None, asked: bool) -> None:
+    """Read once a conversation has come to rest. If a person `asked`, whatever is new is read now."""
+    store, project, now = scope.store, scope.project.id, time.time()
+    read_episodes(scope)
+    state = {"times": [], "not_before": 0, "seen": ""} | store.fact(project, SCHEDULE_FACT, {})
+    times = [each for each in state["times"] if 0 <= now - each < DAY]
+    pause = HOUR * 2 ** (len(times) - PROMPT_READINGS) if len(times) >= PROMPT_READINGS else 0
+    may_read = bool(model) and (asked or now >= max(state["not_before"], max(times, default=0) + pause))
+    busy = {each.session.partition("/")[0] for each in open_and_idle_since(store, now + DAY)}
+    seen = f"{history_stamp(scope)} {may_read} {len(busy)}"
+    if seen == state["seen"] and not asked:
+        return
+    material = gather(scope)
+    if model and may_read and (asked or set(unread(material)) - busy or files_changed(material)):
+        try:
+            read_with(material, model)
+        except ModelError as error:  # an outage or a weak model must not be paid for at every wake-up
+            store.set_fact(project, SCHEDULE_FACT, state | {"not_before": now + max(error.wait, HOUR)})
+            raise
+        state |= {"times": times + [now] * (not asked), "not_before": 0}
+    store.set_fact(project, SCHEDULE_FACT, state | {"seen": seen})
