@@ -166,10 +166,14 @@ def _helps(facts: Facts) -> Iterator[StatusRow]:
 def _cost(facts: Facts) -> Iterator[StatusRow]:
     today, recent, allowed = facts["cost"]["today"], facts["cost"]["recent"], facts["allowed"]
     budget, replaying = allowed["budget"], allowed["replay_agent"] != "off"
-    if any(today.values()) or any(recent.values()) or allowed["model"] or replaying:
+    reserved = facts["cost"]["reserved"]
+    if any(today.values()) or any(reserved.values()) or any(recent.values()) or allowed["model"] or replaying:
         tokens = f"{_short(today['tokens'])} of {_short(budget['tokens'])} tokens"
         runs = f"{today['runs']:,} of {budget['runs']:,} replays"
         yield StatusRow("Cost", f"Today: ${today['usd']:.2f} of ${budget['usd']:.2f}, {tokens}, {runs}")
+        if any(reserved.values()):
+            held = f"${reserved['usd']:.2f} and {_short(reserved['tokens'])} tokens"
+            yield StatusRow("Cost", f"Reserved for work that has not ended: up to {held}")
         spent = f"${recent['usd']:.2f}, {_short(recent['tokens'])} tokens, {count(recent['runs'], 'replay')}"
         yield StatusRow("Cost", f"30 days, this project: {spent}")
     else:

@@ -2,10 +2,13 @@
 
 import json
 import os
+import re
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from seasoned.base.errors import SeasonedError
+from seasoned.base.redact import redact
 from seasoned.hosts.claude_code import NAME, describe
 from seasoned.hosts.headless import (
     OUTPUT,
@@ -16,14 +19,14 @@ from seasoned.hosts.headless import (
     Question,
     find_program,
     json_lines,
-    without_secrets,
+    sign_in_status,
 )
 from seasoned.hosts.host import peek
 from seasoned.store.settings import ReplaySettings
 
 # Hooks cannot be turned off one source at a time, so the user's settings stay out, but for how to reach the model.
 KEPT_SETTINGS = ("effortLevel", "apiKeyHelper", "awsAuthRefresh", "awsCredentialExport")
-PAYS_BY_USE = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX")
+SECRET_NAME = re.compile(r"key$|token$|secret|passw|credential|headers$", re.IGNORECASE)
 CAPS = ("error_max_turns", "error_max_budget_usd")
 NO_ATTACHMENTS = {
     "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"
@@ -43,14 +46,26 @@ class ClaudeCode:
         host = describe()
         self.program, self.own_folder = find_program(host.program), host.folder
         theirs = _user_settings(host.folder / "settings.json")
-        self._env = {name: str(value) for name, value in without_secrets(theirs.get("env") or {}).items()}
+        self._env = {name: str(value) for name, value in (theirs.get("env") or {}).items()}
         self._kept = {key: theirs[key] for key in KEPT_SETTINGS if key in theirs}
         variables = os.environ | self._env
         self.model = model or variables.get("ANTHROPIC_MODEL") or str(theirs.get("model") or "")
-        self.on_subscription = not ("apiKeyHelper" in theirs or any(map(variables.get, PAYS_BY_USE)))
+
+    @cached_property
+    def on_subscription(self) -> bool:
+        variables = os.environ | self._env
+        if "apiKeyHelper" in self._kept or variables.get("ANTHROPIC_API_KEY") or variables.get("ANTHROPIC_AUTH_TOKEN"):
+            return False
+        try:
+            status = dict(json.loads(sign_in_status(self.program, "auth", "status")))
+        except (ValueError, TypeError):
+            return False
+        plans = ("claude.ai", *(["oauth_token"] if variables.get("CLAUDE_CODE_OAUTH_TOKEN") else []))
+        return status.get("authMethod") in plans and not status.get("apiKeySource")
 
     def replay(self, folder: Path, task: str, attachments: Attachments, limits: ReplaySettings) -> Launch:
         withheld = [name for name in os.environ if name not in attachments.variables]
+        withheld += [name for name, value in self._env.items() if _is_secret(name, value) and name not in withheld]
         sandbox = {
             "enabled": True,
             "failIfUnavailable": True,
@@ -79,6 +94,8 @@ class ClaudeCode:
         arguments = ["--safe-mode", "--tools", "", "--system-prompt", question.system, "--max-turns", "1"]
         arguments += ["--json-schema", json.dumps(question.schema)] if question.schema else []
         once = {OUTPUT_CAP: str(question.output_cap), "DISABLE_PROMPT_CACHING": "1"}  # writing to it costs extra
+        (folder / "settings.json").write_text(json.dumps({"env": ENVIRONMENT | once}), encoding="utf-8")
+        arguments += ["--settings", str(folder / "settings.json")]  # the user's `env` would outrank our environment
         return Launch(self._command(arguments, question.cut_off_usd), _verbatim(question.prompt), ENVIRONMENT | once)
 
     def report(self, folder: Path) -> HostReport:
@@ -109,6 +126,10 @@ class ClaudeCode:
             *(("--model", self.model) if self.model else ()),
             *arguments,
         ]
+
+
+def _is_secret(name: str, value: str) -> bool:
+    return bool(SECRET_NAME.search(name)) or redact(f"{name}={value}") != f"{name}={value}"
 
 
 def _verbatim(prompt: str) -> str:

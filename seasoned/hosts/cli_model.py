@@ -13,7 +13,17 @@ from seasoned.hosts.codex_headless import Codex
 from seasoned.hosts.headless import OUTPUT, Headless, HostReport, Question, rate_limited, refuse_if_rate_limited
 from seasoned.llm.budget import PAUSED, BudgetError, Cost, reserve
 from seasoned.llm.holds import paid_for_once
-from seasoned.llm.model import ANSWER_TOKENS, ContextTooSmallError, CutOffError, Message, ModelError, Reply, render
+from seasoned.llm.model import (
+    ANSWER_TOKENS,
+    ContextTooSmallError,
+    CutOffError,
+    Message,
+    ModelError,
+    Reply,
+    is_out_of_credit,
+    out_of_credit,
+    render,
+)
 from seasoned.llm.prices import Tariff, tariff_of
 from seasoned.store.settings import Settings
 from seasoned.store.store import Scope
@@ -24,6 +34,7 @@ HOSTS: dict[str, Callable[[str], Headless]] = {ClaudeCode.name: ClaudeCode, Code
 HOST_BYTES = {ClaudeCode.name: 3000, Codex.name: 15_000}  # what each adds to a request by itself, as measured
 # In litellm's price list: the family that each host uses unless it is told otherwise.
 USUAL_MODELS = {ClaudeCode.name: "claude-opus-latest", Codex.name: "gpt-astra-latest"}
+RUNAWAY = 2  # times what was reserved: Codex has no cap on turns, and its model may go on calling tools
 CHEAPER_BY = 2  # the model that a host really uses may cost this much less than the one that we price
 TOO_LONG = ("prompt is too long", "context window", "context length")
 
@@ -35,22 +46,30 @@ def headless_host(name: str, model: str = "") -> Headless:
 
 
 def host_tariff(settings: Settings, host: str, model: str) -> Tariff:
-    """A host's model may be a short name such as "haiku". One that is not listed is priced as the host's usual one."""
+    """A host's model may be a short name such as "haiku". One with no known price is priced as the host's usual one."""
     model = model.partition("[")[0]  # as in "opus[1m]"
-    tariffs = [tariff_of(settings, name) for name in (model, f"claude-{model}-latest", USUAL_MODELS[host])]
-    return next((each for each in tariffs if each.listed), tariffs[0])._replace(thinks=True)
+    named, short, usual = (tariff_of(settings, name) for name in (model, f"claude-{model}-latest", USUAL_MODELS[host]))
+    return (short if short.listed else named if named.price else usual)._replace(thinks=True)
+
+
+def counts_dollars(host: Headless) -> bool:
+    """Claude Code's are counted on a plan too, which may go on to bill extra usage."""
+    return host.reports_dollars or not host.on_subscription
 
 
 def most_for_an_answer(settings: Settings, host: Headless, prompt_bytes: int, answer_tokens: int) -> Cost:
     tariff = host_tariff(settings, host.name, host.model)
     size = prompt_bytes + HOST_BYTES[host.name]
     most = tariff.most(size, tariff.output_cap(settings, answer_tokens, size))
-    return most._replace(usd=0.0) if host.on_subscription and not host.reports_dollars else most
+    return most if counts_dollars(host) else most._replace(usd=0.0)
 
 
-def _dollars(report: HostReport, host: Headless, tariff: Tariff, most: float) -> float:
-    if host.reports_dollars or host.on_subscription or not tariff.price:
-        return report.dollars(most)
+def dollars(report: HostReport, host: Headless, tariff: Tariff, most: float) -> float:
+    """What a run cost. A host that reports dollars does so only at its end, so without those the most is assumed."""
+    if report.usd is not None or not (report.tokens and counts_dollars(host)):
+        return report.usd or 0.0
+    if host.reports_dollars or not tariff.price:
+        return most
     return tariff.price.of(report.tokens - report.output_tokens, report.output_tokens, report.cached_tokens)
 
 
@@ -81,9 +100,10 @@ class HostModel:
         question = Question(system, prompt, form, cap, tariff.most(0, cap).usd / CHEAPER_BY)
         with paid_for_once(scope.store, host.name, host.model, cap, prompt):
             with reserve(scope, self._purpose, most) as reservation:
-                report = self._ask(host, question)
-                if report.ended or report.fault:  # else it was stopped, and its request may still be billed
-                    reservation.cost = Cost(_dollars(report, host, tariff, most.usd), report.tokens)
+                report = self._ask(host, question, most.tokens * RUNAWAY)
+                reservation.cost = Cost(dollars(report, host, tariff, most.usd), report.tokens)
+                if not (report.ended or report.fault) or (report.cut_off and not report.tokens):  # billed, but not told
+                    reservation.cost = Cost(max(reservation.cost.usd, most.usd), max(report.tokens, most.tokens))
             reply = Reply(report.message, prompt_tokens=reservation.cost.tokens, usd=reservation.cost.usd)
             if report.cut_off:
                 raise self._cut_off(host, cap, reply)
@@ -98,17 +118,22 @@ class HostModel:
         except SeasonedError as error:
             raise ModelError(str(error)) from None
 
-    def _ask(self, host: Headless, question: Question) -> HostReport:
+    def _ask(self, host: Headless, question: Question, most_tokens: int) -> HostReport:
         with scratch_folder() as folder:
             launch = host.answer(folder, question)
             (folder / "empty").mkdir()
+
+            def must_end() -> bool:
+                so_far = host.report(folder)
+                return is_paused() or so_far.tokens + so_far.cached_tokens > most_tokens
+
             ran = run_live(
                 launch.argv,
                 folder / "empty",
                 stdin=launch.stdin,
                 env=os.environ | launch.env | {OWN_RUN_VARIABLE: "1"},
                 timeout=self._scope.settings.model.timeout,
-                stop=StopWhen(is_paused),
+                stop=StopWhen(must_end, 0.5),
                 stdout_apart=True,
             )
             (folder / OUTPUT).write_text(ran.stdout, encoding="utf-8")
@@ -124,6 +149,8 @@ class HostModel:
 
     def _explained(self, report: HostReport, host: Headless) -> SeasonedError:
         cause = safe_clip(report.fault, 300).strip().rstrip(".")
+        if is_out_of_credit(report.fault):
+            return out_of_credit(self.name, cause)
         if report.rate_limited:
             return rate_limited(self._scope, host.on_subscription, f"{self.name} is rate limited: {cause}")
         if is_paused():
@@ -132,4 +159,4 @@ class HostModel:
             return ContextTooSmallError(f"The prompt is too long for {self.name}. Lower `model.context_chars`.")
         if cause:
             return ModelError(f"{self.name} did not answer: {cause}. Start it yourself, and see that it is signed in.")
-        return ModelError(f"{self.name} gave no answer in time. Raise `model.timeout`.")
+        return ModelError(f"{self.name} gave no answer within its limits. Raise `model.timeout`.")

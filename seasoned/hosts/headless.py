@@ -5,16 +5,15 @@ A subscription's limits are the user's to work with, so learning stops for the d
 
 import json
 import os
-import re
 import shlex
 import shutil
+import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import EVERYWHERE
-from seasoned.base.redact import has_secret
 from seasoned.hook.payloads import EVENTS
 from seasoned.hosts.host import HOOK_SECONDS
 from seasoned.llm.budget import today
@@ -24,7 +23,7 @@ from seasoned.store.store import Scope
 
 OUTPUT = "events.jsonl"
 SHARE_BEFORE_THE_LAST_REQUEST = 0.8  # of a cap on spending, which can be checked only after a request
-SECRET_NAME = re.compile(r"key$|token$|secret|passw|credential|headers$", re.IGNORECASE)
+STATUS_SECONDS = 15
 
 LIMITED_ON = "subscription_limited_on"
 
@@ -81,10 +80,6 @@ class HostReport:
     fault: str = ""  # the latest fault that it has not got over
     rate_limited: bool = False
 
-    def dollars(self, most: float) -> float:
-        """A host that was cut off never says what it spent, so the most is assumed."""
-        return self.usd if self.usd is not None else most if self.tokens else 0.0
-
 
 class Headless(Protocol):
     """Each run gets a scratch folder. The host keeps its own sign-in, in `own_folder`, which it may renew there."""
@@ -93,9 +88,12 @@ class Headless(Protocol):
     program: str
     own_folder: Path
     model: str
-    on_subscription: bool
     reports_dollars: bool
     project_settings: tuple[str, ...]  # files by which a project would add hooks or loosen the sandbox
+
+    @property
+    def on_subscription(self) -> bool:
+        """Only if the host says so. Any other sign-in is taken to be billed by use."""
 
     def replay(self, folder: Path, task: str, attachments: Attachments, limits: ReplaySettings) -> Launch: ...
 
@@ -122,12 +120,15 @@ def json_lines(path: Path) -> list[dict[str, Any]]:
     return [event for event in events if isinstance(event, dict)]
 
 
-def without_secrets(settings: dict[str, Any]) -> dict[str, Any]:
-    return {
-        name: value
-        for name, value in settings.items()
-        if name in ("env_key", "env_http_headers") or not (SECRET_NAME.search(name) or has_secret(str(value)))
-    }
+def sign_in_status(*argv: str) -> str:
+    """What a host says of its sign-in, which we never read ourselves. It calls no model. Empty if it does not say."""
+    try:
+        ran = subprocess.run(
+            argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=STATUS_SECONDS, cwd=Path.home()
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+    return "" if ran.returncode else (ran.stdout or ran.stderr).decode(errors="replace")
 
 
 def refuse_if_rate_limited(scope: Scope, on_subscription: bool) -> None:

@@ -45,9 +45,9 @@ def today() -> str:
     return date.today().isoformat()
 
 
-def spent_today(store: Database) -> Cost:
-    """What counts against the daily budget."""
-    return Cost(*ledger.spent_on(store, today(), without_runs_for=COMPARISON))
+def spent_today(store: Database, settled: bool | None = None) -> Cost:
+    """What counts against the daily budget. It is `settled`, or else reserved for a call that has not ended."""
+    return Cost(*ledger.spent_on(store, today(), COMPARISON, settled))
 
 
 @contextmanager

@@ -14,7 +14,16 @@ from pydantic import BaseModel
 
 from seasoned.base.redact import redact
 from seasoned.llm.budget import Cost
-from seasoned.llm.model import ContextTooSmallError, Message, ModelError, RateLimitedError, Reply, ToolCall
+from seasoned.llm.model import (
+    ContextTooSmallError,
+    Message,
+    ModelError,
+    RateLimitedError,
+    Reply,
+    ToolCall,
+    is_out_of_credit,
+    out_of_credit,
+)
 from seasoned.llm.prices import FREE_ENTRY, OLLAMA, Tariff
 from seasoned.store.settings import ModelSettings
 
@@ -164,6 +173,8 @@ class LitellmCall:
             )
         if kinds & {"RemoteProtocolError", "ReadError"}:
             return ModelError(f"The connection to {name} broke: {cause}.", paid=self._at_most(self.output_cap))
+        if status == 402 or is_out_of_credit(f"{error} {getattr(error, 'body', '')} {chain[-1]}"):
+            return out_of_credit(name, cause)
         if isinstance(error, litellm.RateLimitError):
             return RateLimitedError(f"{name} is rate limited; the work waits. {cause}", wait=_retry_after(error))
         refused = "HTTPStatusError" in kinds  # else no request was sent, or its reply made no sense

@@ -17,6 +17,7 @@ Answer = TypeVar("Answer", bound=BaseModel)
 ATTEMPTS_AT_A_VALID_ANSWER = 3
 ANSWER_TOKENS = 2000  # about 1,200 words
 CUT_OFF_WAIT = 30 * 24 * 3600  # in effect, until the user has changed a setting and runs `seasoned learn`
+NO_CREDIT = r"insufficient[_ ](?:quota|credit|balance|funds)|plan and billing|credit balance|payment required"
 HOST_PREFIX = "host:"  # before the name of a host whose command line serves as the model
 
 
@@ -64,6 +65,15 @@ class ModelError(SeasonedError):
 
 class RateLimitedError(ModelError):
     pass
+
+
+def is_out_of_credit(fault: str) -> bool:
+    """Whether a provider refuses until it is paid. Some say so with the status of a rate limit."""
+    return re.search(NO_CREDIT, fault, re.I) is not None and "RESOURCE_EXHAUSTED" not in fault  # Google's rate limit
+
+
+def out_of_credit(model: str, cause: str) -> ModelError:
+    return ModelError(f"The account of {model} is out of credit: {cause}. Add credit, or choose another `model.name`.")
 
 
 class ContextTooSmallError(ModelError):

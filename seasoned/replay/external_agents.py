@@ -19,18 +19,17 @@ from seasoned.base.paths import home, is_inside
 from seasoned.base.redact import safe_clip
 from seasoned.base.spool import HEALTH, read_events, spooled_files
 from seasoned.hosts.claude_code_headless import NO_ATTACHMENTS
-from seasoned.hosts.cli_model import headless_host
+from seasoned.hosts.cli_model import counts_dollars, dollars, headless_host, host_tariff
 from seasoned.hosts.headless import SHARE_BEFORE_THE_LAST_REQUEST, Attachments, Headless, HostReport
 from seasoned.hosts.host import HOME_VARIABLE, SERVER_NAME
 from seasoned.llm.budget import Cost
 from seasoned.llm.provider import ProviderModel
 from seasoned.replay.arms import BIN, served
 from seasoned.replay.builtin_agent import BuiltinAgent
-from seasoned.replay.limits import most_for
 from seasoned.replay.recording import MISSES, unrecorded
 from seasoned.replay.run import Agent, Needs, PreparedReplay, Run, count_steps
 from seasoned.store.records import Step
-from seasoned.store.settings import ReplaySettings
+from seasoned.store.settings import ReplaySettings, Settings
 from seasoned.store.store import Scope
 from seasoned.workspace.links import linked_tools
 from seasoned.workspace.mounts import clean_environment, installation, toolchain_folders
@@ -165,11 +164,11 @@ def _around(path: Path) -> list[Path]:
 
 
 class HostAgent:
-    def __init__(self, host: Headless, limits: ReplaySettings) -> None:
-        self._host = host
+    def __init__(self, host: Headless, settings: Settings) -> None:
+        self._host, self._tariff, limits = host, host_tariff(settings, host.name, host.model), settings.replay
         self.identity = f"{host.name} {host.model or 'default'}"
         self.on_subscription = host.on_subscription
-        self.most = Cost(limits.max_usd if host.reports_dollars else 0.0, limits.max_tokens, 1)
+        self.most = Cost(limits.max_usd if counts_dollars(host) else 0.0, limits.max_tokens, 1)
         installed = [host.program, *map(str, installation(Path(host.program).resolve().parent))]
         self.needs = Needs(readable=installed, removed=list(host.project_settings))
 
@@ -186,7 +185,12 @@ class HostAgent:
             report = self._report(prepared, folder)
             last_well = last_well if report.fault else time.monotonic()
             given_up = time.monotonic() - last_well > PATIENCE_SECONDS
-            return given_up or _is_capped(report, limits) or prepared.stop.is_set() or (prepared.home / MISSES).exists()
+            return (
+                given_up
+                or self._is_capped(report, limits)
+                or prepared.stop.is_set()
+                or (prepared.home / MISSES).exists()
+            )
 
         ran = prepared.workspace.run_agent(
             launch.writing_to(folder),
@@ -199,7 +203,7 @@ class HostAgent:
         report = self._report(prepared, folder)
         run = observed(prepared, report.message)
         run.steps, run.tokens, run.rate_limited = report.steps, report.tokens, report.rate_limited
-        run.usd, run.cut_short = report.dollars(most_for(self, limits).usd), report.capped or not report.ended
+        run.usd, run.cut_short = dollars(report, host, self._tariff, limits.max_usd), report.capped or not report.ended
         cause = _fault(report, ran) or ("" if spooled_files(prepared.home) else "it did not run the arm's hooks")
         return run.spoiled(f"{host.name} gave no evidence: {safe_clip(cause, 1000).strip()}") if cause else run
 
@@ -208,6 +212,10 @@ class HostAgent:
         report = self._host.report(folder)
         report.steps = max(report.steps, count_steps(steps_so_far(prepared.home)))
         return report
+
+    def _is_capped(self, report: HostReport, limits: ReplaySettings) -> bool:
+        spent = max(report.tokens / limits.max_tokens, dollars(report, self._host, self._tariff, 0) / limits.max_usd)
+        return report.steps > limits.max_steps or spent > SHARE_BEFORE_THE_LAST_REQUEST
 
     def _attachments(self, prepared: PreparedReplay) -> Attachments:
         """Configure the host's own sandbox to expose the same paths as Seasoned's."""
@@ -236,10 +244,6 @@ class HostAgent:
         )
 
 
-def _is_capped(report: HostReport, limits: ReplaySettings) -> bool:
-    return report.steps > limits.max_steps or report.tokens > limits.max_tokens * SHARE_BEFORE_THE_LAST_REQUEST
-
-
 def _fault(report: HostReport, ran: Ran) -> str:
     """Why the run is no evidence. Reaching a limit is a normal end, unless the time went on waiting for the model."""
     if report.fault or report.ended:
@@ -259,5 +263,5 @@ def make_agent(scope: Scope, command: str | None = None) -> Agent | None:
     if replay.agent == "off":
         return None
     if replay.agent != "builtin":
-        return HostAgent(headless_host(replay.agent, replay.model), replay)
+        return HostAgent(headless_host(replay.agent, replay.model), scope.settings)
     return BuiltinAgent(ProviderModel(scope, scope.settings.model.for_role("agent"), "replay"))

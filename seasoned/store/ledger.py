@@ -8,12 +8,12 @@ from seasoned.store.database import Database
 Amounts = tuple[float, int, int]  # dollars, tokens and replays
 
 
-def spent_on(database: Database, day: str, without_runs_for: str) -> Amounts:
+def spent_on(database: Database, day: str, without_runs_for: str, settled: bool | None = None) -> Amounts:
     """One day's total over all projects. Replays made for the purpose `without_runs_for` add only their price."""
     usd, tokens, runs = database.execute(
         "SELECT total(usd), coalesce(sum(tokens), 0), coalesce(sum(runs) FILTER (WHERE purpose != ?), 0) "
-        "FROM ledger WHERE day = ?",
-        *(without_runs_for, day),
+        "FROM ledger WHERE day = ? AND settled = coalesce(?, settled)",
+        *(without_runs_for, day, settled),
     ).fetchone()
     return usd, tokens, runs
 
@@ -28,12 +28,12 @@ def spent_for(database: Database, day: str, purposes: tuple[str, ...]) -> tuple[
     return usd, tokens
 
 
-def spent_after(database: Database, project: str, day: str) -> dict[str, Any]:
-    """One project's `usd`, `tokens` and `runs` on the days after `day`."""
+def spent_after(database: Database, project: str, day: str, today: str) -> dict[str, Any]:
+    """One project's `usd`, `tokens` and `runs` on the days after `day`, without what is only reserved today."""
     return database.query(
         "SELECT total(usd) AS usd, coalesce(sum(tokens), 0) AS tokens, coalesce(sum(runs), 0) AS runs "
-        "FROM ledger WHERE day > ? AND project = ?",
-        *(day, project),
+        "FROM ledger WHERE day > ? AND project = ? AND (settled OR day < ?)",
+        *(day, project, today),
     )[0]
 
 

@@ -30,7 +30,7 @@ class ModelSettings(Value):
     api_key_env: str = Field(
         default="", description="The variable that holds the key, where it is not the provider's usual."
     )
-    timeout: float = Field(default=300, gt=0, description="Seconds for one answer, retries included.")
+    timeout: float = Field(default=900, gt=0, description="Seconds for one answer, retries included.")
     max_output_tokens: int = Field(
         default=0,
         ge=0,
@@ -97,7 +97,7 @@ class ReplaySettings(Value):
     max_usd: float = Field(
         default=0.5,
         gt=0,
-        description="Dollars for one replay or answer by Claude Code. Unless set, more for a long case.",
+        description="Dollars for one replay by Claude Code or Codex. Unless set, more for a long case.",
     )
     model: str = Field(default="", description="The model of Claude Code or Codex. Empty: the one that you use there.")
     json_actions: bool = Field(default=False, description="The built-in agent acts in JSON, for a model without tools.")

@@ -11,7 +11,7 @@ from seasoned.base.paths import EVERYWHERE, Project, home, is_paused
 from seasoned.base.spool import host_health, spooled_files
 from seasoned.gate.pace import estimate_decision, is_resting
 from seasoned.hosts.connection import connected_hosts
-from seasoned.llm.budget import spent_today
+from seasoned.llm.budget import spent_today, today
 from seasoned.memory.effects import effects
 from seasoned.store import overview as counts
 from seasoned.store.cases import funnel
@@ -190,4 +190,5 @@ def _helps(database: Database, project: str) -> Overview:
 
 def _cost(database: Database, project: str) -> Overview:
     since = (date.today() - timedelta(RECENT_DAYS)).isoformat()
-    return {"today": spent_today(database)._asdict(), "recent": spent_after(database, project, since)}
+    spent, reserved = (spent_today(database, settled)._asdict() for settled in (True, False))
+    return {"today": spent, "reserved": reserved, "recent": spent_after(database, project, since, today())}

@@ -7,6 +7,7 @@ from seasoned.llm import budget, provider
 from seasoned.llm.budget import BudgetError, Cost, reserve, spent_today
 from seasoned.llm.model import ContextTooSmallError, ModelError, RateLimitedError, ask
 from seasoned.llm.provider import ProviderModel
+from tests.support.host_model import HostModelServer
 from tests.support.model_server import prompt_of, schema_of
 from tests.support.product import configure
 
@@ -74,3 +75,27 @@ def test_parallel_spenders_stop_at_the_limit_and_resume_the_next_day(scope, monk
         assert sum(pool.map(spend, range(20))) == 5
     monkeypatch.setattr(budget, "today", lambda: "2999-01-01")
     assert spend(None)
+
+
+@pytest.mark.parametrize(
+    ("name", "status", "fault", "is_empty"),
+    [
+        ("openai/gpt-4o", 429, {"code": "insufficient_quota", "message": "You exceeded your current quota."}, True),
+        ("openai/gpt-4o", 402, {"message": "Top up"}, True),
+        ("anthropic/claude-haiku-4-5", 400, {"message": "Your credit balance is too low."}, True),
+        (
+            "gemini/gemini-2.5-pro",
+            429,
+            {"status": "RESOURCE_EXHAUSTED", "message": "Check your plan and billing."},
+            False,
+        ),
+    ],
+)
+def test_an_empty_account_is_not_taken_for_a_rate_limit(scope, monkeypatch, name, status, fault, is_empty):
+    monkeypatch.setattr(provider, "RETRY_WAITS", (0, 0))
+    with HostModelServer() as server:
+        server.use()
+        server.respond = lambda request: (status, {"error": fault})
+        with pytest.raises(ModelError, match="out of credit" if is_empty else "the work waits"):
+            ask(ProviderModel(scope, name, "critic"), "How many?", Count)
+    assert (len(server.requests) == 1, spent_today(scope.store).usd) == (is_empty, 0)

@@ -53,7 +53,8 @@ class Request(dict):
 class HostModelServer(ModelServer):
     """Answers with `respond(request)`, which by default plays `script` in order and then says "Done."
 
-    An answer is a text to say, a dict (said as JSON), a Shell, an Mcp, a Tool, or an HTTP status to fail with.
+    An answer is a text to say, a dict (said as JSON), a Shell, an Mcp, a Tool, or an HTTP status to fail with,
+    alone or in a pair with its body.
     A step of the script may be a function from the request to an answer.
     """
 
@@ -182,12 +183,15 @@ class _HostHandler(_Handler):
         api = next((api for ending, api in APIS.items() if path.endswith(ending)), None)
         if not api:  # counting tokens, in Anthropic's words and in Google's
             return self.reply(200, {"input_tokens": TOKENS_READ, "totalTokens": TOKENS_READ})
+        request.headers = self.headers
         self.server.requests.append(request)
         number = f"{self.server.server_port}_{len(self.server.requests)}"
         answer = self.server.respond(request)
         if isinstance(answer, int):
             kind = "rate_limit_error" if answer == 429 else "invalid_request_error"
             return self.reply(answer, {"type": "error", "error": {"type": kind, "message": "scripted fault"}})
+        if isinstance(answer, tuple):
+            return self.reply(*answer)
         events = api(request, json.dumps(answer) if isinstance(answer, dict) else answer, number)
         return self.reply(200, events[0]) if path.endswith(":generateContent") else self.stream(events)
 
