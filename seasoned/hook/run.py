@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.events import Event, Json, place
-from seasoned.base.paths import OWN_RUN_VARIABLE
+from seasoned.base.paths import CONFIG, OWN_RUN_VARIABLE
 from seasoned.base.spool import note_error
 from seasoned.hook.payloads import EVENTS, read_payload, sender
 from seasoned.hook.placement import Placement
@@ -185,7 +185,12 @@ def _refuse(event: Event, placement: Placement) -> Event | None:
     from seasoned.hook.before_call import answer_call
 
     reason, spoken = answer_call(event, placement.project)
-    send(encoded(HookReply(refusal=reason), event))
+    reply, given = HookReply(refusal=reason), str(event["input"]).lower()
+    if not reason and ("seasoned" in given or CONFIG in given):
+        from seasoned.hook.consent import consent_question
+
+        reply = HookReply(question=consent_question(event, placement.project.root))
+    send(encoded(reply, event))
     return spoken
 
 

@@ -62,7 +62,8 @@ export const Seasoned = async ({ directory, client }) => {
 
     "tool.execute.before": async (input, output) => {
       if (!CHANGING_TOOLS.includes(input.tool)) return
-      const { refusal } = await tell("tool.execute.before", placed(input), output)
+      const { refusal, notice } = await tell("tool.execute.before", placed(input), output)
+      show(notice)
       if (refusal) throw new Error(refusal)
     },
 
