@@ -9,7 +9,6 @@ import re
 
 from seasoned.base.answers import QUESTION_TOOLS, answers_in
 from seasoned.base.events import INPUT_LIMIT, REFUSAL, Event, EventKind, Json, new_event
-from seasoned.base.shell import programs, shell_script
 from seasoned.base.tool_names import KINDS, PATH_KEYS, WORKDIR_KEYS, first, leaves_sandbox
 
 # Cursor reports these calls a second time, with less detail.
@@ -97,6 +96,8 @@ def command_line(command: Json) -> str:
         return str(command)
     import shlex
 
+    from seasoned.base.shell import shell_script  # most calls need no shell reader
+
     words = list(map(str, command))
     return shell_script(words) or shlex.join(words)
 
@@ -124,6 +125,8 @@ def _skills_read(event: Event, arguments: dict[str, Json]) -> list[str]:
         return [name.rpartition(":")[2]] if loads and name else []  # a plugin's skill is called PLUGIN:NAME
     paths = [event["input"]] if event["kind"] == "read" else []
     if event["kind"] == "shell" and "skill.md" in event["input"][:INPUT_LIMIT].lower():
+        from seasoned.base.shell import programs
+
         readers = [words for words in programs(event["input"][:INPUT_LIMIT]) if words[0] in FILE_READERS]
         paths = [word for words in readers if "-i" not in words for word in words]
     parts = [path.replace("\\", "/").split("/") for path in paths]

@@ -7,10 +7,7 @@ from functools import cache
 from seasoned.base.events import Event, relative
 from seasoned.base.paths import Project, find_checkout
 from seasoned.recall.calls import MAX_LINE, Call
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from seasoned.recall.edits import FileEdit
+from seasoned.recall.edits import FileEdit, may_edit, may_read, tool_edits
 
 LARGEST_COMPARED = 2**20  # bytes of a file that is about to be overwritten
 
@@ -20,23 +17,19 @@ def call_of(event: Event, project: Project) -> Call:
     line = portable_line(event["input"][:MAX_LINE], cwd, project.root) if is_shell else ""
 
     @cache
-    def edits() -> "list[FileEdit]":
+    def edits() -> list[FileEdit]:
         if is_shell:
-            from seasoned.recall.edits import may_edit
-
             if not may_edit(line):
                 return []
             from seasoned.recall.shell_edits import shell_edits
 
             return _placed(shell_edits(line, cwd), project.root, project)
-        from seasoned.recall.edits import tool_edits
-
         return _placed(tool_edits(event["arguments"]), os.path.join(project.root, cwd), project)
 
     @cache
     def files() -> list[str]:
         paths = event["input"].splitlines() if event["kind"] in ("edit", "read") and not event["failed"] else []
-        if is_shell:
+        if is_shell and (may_read(line) or may_edit(line)):
             from seasoned.recall.shell_edits import shell_files
 
             paths = shell_files(line, cwd)
@@ -64,7 +57,7 @@ def in_checkout(path: str, project: Project) -> tuple[str, str] | None:
     return None if os.path.isabs(inside) or inside.startswith(".git/") else (root, inside)
 
 
-def _placed(edits: "list[FileEdit]", folder: str, project: Project) -> "list[FileEdit]":
+def _placed(edits: list[FileEdit], folder: str, project: Project) -> list[FileEdit]:
     """The edits inside the project. Writing a whole file adds only what it did not hold before."""
     inside = []
     for edit in edits:

@@ -1,5 +1,6 @@
 """`seasoned-hook HOST`. It exits 0 and in time, whatever happens."""
 
+import gc
 import os
 import sys
 
@@ -7,6 +8,7 @@ import sys
 def main() -> None:
     # Hooks inherit the project's environment. With PYTHONDONTWRITEBYTECODE in it, each run would compile us anew.
     sys.dont_write_bytecode = False
+    gc.disable()  # the process is over before it could matter
     try:
         from seasoned.hook.run import run_hook
 

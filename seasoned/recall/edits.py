@@ -8,6 +8,7 @@ from seasoned.base.tool_names import PATH_KEYS, Json, first
 _PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 _NEW_KEYS = ("new_string", "newString", "new_str", "new_source")
 _WHOLE_KEYS = ("content", "contents", "file_text", "code")
+READERS = frozenset("cat head tail less more bat nl sed awk jq yq Get-Content".split())
 _EDITORS = frozenset("tee rm unlink touch truncate cp mv ln patch apply apply_patch applypatch perl".split())
 _BETWEEN_WORDS = str.maketrans(dict.fromkeys(";|&()`'\"/\\{}", " "))
 
@@ -34,9 +35,19 @@ def may_edit(line: str) -> bool:
         return True
     if "open(" in line or "rite" in line:
         return True
-    words = set(line.translate(_BETWEEN_WORDS).split())
+    words = _words(line)
     is_in_place = ("sed" in words or "gsed" in words) and any(word[0] == "-" and "i" in word for word in words)
     return is_in_place or not _EDITORS.isdisjoint(words)
+
+
+def may_read(line: str) -> bool:
+    """If this is False, the shell line prints no file. `| tail -5` only shortens an output."""
+    commands = (words for command in line.split("|") if (words := _words(command)) & READERS)
+    return any(word[0] != "-" and not word.isdecimal() for words in commands for word in words - READERS)
+
+
+def _words(line: str) -> set[str]:
+    return set(line.translate(_BETWEEN_WORDS).split())
 
 
 def tool_edits(arguments: dict[str, Json]) -> list[FileEdit]:

@@ -7,15 +7,14 @@ from itertools import pairwise
 from seasoned.base.shell import Command, commands, parse, program_name, walk
 from seasoned.base.shell.launchers import layers
 from seasoned.recall.command_patterns import placed_commands
-from seasoned.recall.edits import FileEdit, may_edit, patch_edits
+from seasoned.recall.edits import READERS, FileEdit, may_edit, patch_edits
 
 _WRITES_IN_CODE = (
     r"""open\(\s*['"]([^'"\n]{1,300})['"]\s*,\s*(?:mode=)?['"][wax]|Path\(['"]([^'"\n]{1,300})['"]\)\.write_"""
     r"""|(?:write|append)File(?:Sync)?\(\s*['"]([^'"\n]{1,300})['"]"""
 )
-_READERS = frozenset("cat head tail less more bat nl sed awk jq yq Get-Content".split())
 # These write no file unless the line shows it.
-_WRITE_NOTHING = _READERS | frozenset(
+_WRITE_NOTHING = READERS | frozenset(
     """ls tree wc grep egrep rg ag find fd cut sort uniq tr diff cmp stat file du df pwd cd pushd popd echo printf which
     test [ [[ true false : export sleep date ps lsof xargs git gh tee rm mv cp touch mkdir""".split()
 )
@@ -42,7 +41,7 @@ def shell_files(line: str, cwd: str = "") -> list[str]:
     paths = [each.path for each in shell_edits(line, cwd)] if may_edit(line) else []
     for placed in placed_commands(line, cwd):
         program, *arguments = (layers(placed.command.words) or [[""]])[-1]
-        if (name := program_name(program)) in _READERS:
+        if (name := program_name(program)) in READERS:
             operands = [word for word in arguments if word and not word.startswith("-") and not word.isdecimal()]
             files = operands[name in ("sed", "awk", "jq", "yq") :]  # the first is a script
             files += [each.target for each in placed.command.redirects if each.operator == "<"]
