@@ -105,9 +105,9 @@ def say_indented(text: str, style: str, label: str = "") -> None:
 
 
 def _telling(quotes: Sequence["Citation"]) -> list["Citation"]:
-    """The latest different quotations, the user's own first, and of those the ones that fit on a line."""
+    """The clearest different quotations, with those first that fit on a line."""
     different = {each.quotation: each for each in quotes if each.text}.values()
-    ranked = sorted(different, key=lambda each: (each.kind == "said", len(each.quotation) <= LONGEST_QUOTE, each.time))
+    ranked = sorted(different, key=lambda each: (len(each.quotation) <= LONGEST_QUOTE, -each.rank, each.time))
     return ranked[: -SHOWN_QUOTES - 1 : -1]
 
 

@@ -11,15 +11,16 @@ from seasoned.lessons.backtest import quietest
 from seasoned.lessons.past import Past
 from seasoned.lessons.places import Place
 from seasoned.reflect.answer import SuggestedTrigger
-from seasoned.reflect.digest import Material
+from seasoned.reflect.digest import LONGEST_QUESTION, Material
 from seasoned.reflect.grounding import Background, WorkRecord
-from seasoned.reflect.items import FAILED, SAID, Item, error_of
+from seasoned.reflect.items import FAILED, SAID, Item, ends_with_a_question, error_of
 from seasoned.reflect.known import KnownLesson, known_lessons
 from seasoned.store.reading import item_ids
 from seasoned.store.records import Citation, CitationKind
 from seasoned.store.trigger import Trigger, triggers_from_flags
 
 LONGEST_QUOTE, MOST_SUGGESTIONS = 1000, 3
+SHORT_REPLY = 12  # characters, which say nothing without their question
 
 
 class Cited:
@@ -41,7 +42,7 @@ class Cited:
     def citations(self, lesson: str, items: Iterable[Item], said_as: CitationKind = "said") -> list[Citation]:
         """Each place of each item. A command or a file is cited once a conversation."""
         found = []
-        for item in items:
+        for rank, item in enumerate(items):
             kinds: dict[str, CitationKind] = {SAID: said_as, FAILED: "failed"}
             kind = kinds.get(item.key[0], "used")
             places = {each.conversation: each for each in item.places}.values() if kind == "used" else item.places
@@ -51,7 +52,7 @@ class Cited:
                     "lesson": lesson,
                     "conversation": place.conversation,
                 }
-                found.append(Citation(**where, time=place.moment.time, kind=kind, text=_quotation(place)))
+                found.append(Citation(**where, time=place.moment.time, kind=kind, rank=rank, text=_quotation(place)))
         return sorted(found, key=lambda each: each.time)
 
     def triggers(self, suggested: Sequence[SuggestedTrigger], citations: Iterable[Citation]) -> list[Trigger]:
@@ -81,4 +82,6 @@ def _quotation(place: Place) -> str:
     moment = place.moment
     if moment.failed:
         return f"{clip(moment.text or moment.tool, 200)}\n{error_of(moment)}"
+    if moment.kind == "user" and len(moment.text) <= SHORT_REPLY and ends_with_a_question(place.reply_before):
+        return f"{clip(place.reply_before.rstrip().splitlines()[-1], LONGEST_QUESTION)} → {moment.text}"
     return clip(moment.text, LONGEST_QUOTE)

@@ -192,6 +192,7 @@ class Citation(Record):
     conversation: str
     time: float
     kind: CitationKind
+    rank: int = 0  # the reader cites the clearest first
     text: str  # the user's words, a command or file, or a failed call with its error on the last line
 
     @property

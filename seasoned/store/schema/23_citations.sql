@@ -7,7 +7,8 @@ CREATE TABLE citations (
     conversation TEXT NOT NULL,
     time REAL NOT NULL,
     kind TEXT NOT NULL,
-    text TEXT NOT NULL
+    text TEXT NOT NULL,
+    rank INTEGER NOT NULL
 );
 CREATE INDEX citations_by_lesson ON citations (project, lesson, time);
 
@@ -52,7 +53,7 @@ SELECT findings.id || '-' || place.key, findings.project, findings.created, json
         json_extract(times, '$[' || place.key || ']'), json_extract(times, '$[#-1]'), findings.created
     ),
     CASE kind WHEN 'failure' THEN 'failed' WHEN 'fact' THEN 'used' WHEN 'instruction' THEN 'used' ELSE 'said' END,
-    iif(place.key = json_array_length(conversations) - 1, quote, '')
+    iif(place.key = json_array_length(conversations) - 1, quote, ''), 0
 FROM findings JOIN candidates USING (id), json_each(conversations) AS place WHERE memory NOT NULL;
 
 DROP TABLE findings;
