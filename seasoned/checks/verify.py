@@ -19,7 +19,6 @@ from seasoned.checks.results import combined
 from seasoned.checks.run import (
     CheckRunner,
     check_live_file,
-    inconclusive,
     is_off_limits,
     made_relative,
     refusal,
@@ -39,7 +38,6 @@ MAX_COMMAND = 2000
 MAX_CHECKS = 20
 MAX_CHECK_CHARS = 10_000
 SLOW_SECONDS = 30  # a slower check is compared with the start in the background, not while the agent waits
-FILES_CHANGED = "The project's files changed while it ran. Verify again."
 NO_SNAPSHOT = (
     "This folder cannot be snapshotted: it is the home folder or the root. Pass the project's own folder as `project`."
 )
@@ -155,11 +153,8 @@ def _first_results(scope: Scope, runner: CheckRunner, checks: list[Check]) -> tu
             results[number] = check_live_file(check, root, ignored=runner.snapshots.read(snapshot, check.file) is None)
         else:
             sandboxed[number] = check
-    if snapshot and sandboxed:
-        ran_there = runner.run(snapshot, list(sandboxed.values()), live=True)
-        if take_snapshot(scope.project, requested=True) != snapshot:
-            ran_there = [each if each.doubt else inconclusive(each, "stopped", FILES_CHANGED) for each in ran_there]
-        results |= zip(sandboxed, ran_there, strict=True)
+    if snapshot:
+        results |= zip(sandboxed, runner.run(snapshot, list(sandboxed.values()), live=True), strict=True)
     return [results[number].model_copy(update={"snapshot": snapshot}) for number in range(len(checks))], snapshot
 
 

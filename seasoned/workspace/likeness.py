@@ -39,7 +39,7 @@ class Likeness:
     layout: Layout
     lent: list[str]
     shown: list[Path]  # what commands see of the rest of the machine, besides the system and toolchains
-    spare: Path  # for repositories that lie outside the checkout
+    spare: Path  # for repositories and links' targets that lie outside the checkout
     stand_ins: StandIns = field(default_factory=StandIns)
     _ignored: set[str] = field(default_factory=set)
     _repositories: dict[str, tuple[Path, Path]] = field(default_factory=dict)  # each copy, and where it is seen
@@ -100,7 +100,7 @@ class Likeness:
         elif self._excluded.match(path):
             self._withhold(path, _EXCLUDED)
         elif entry.is_symlink():
-            self._place_link(path)
+            self._place_link(path, is_ignored or in_ignored)
         elif not entry.is_dir():
             self._place_file(entry, path, is_searched or is_ignored)
         elif not self._copies and in_ignored and (entry.name == "node_modules" or is_environment(Path(entry.path))):
@@ -136,14 +136,24 @@ class Likeness:
             self._withhold_secret(path)
         elif is_searched and _holds_a_secret(entry):
             self._withhold(path, _SECRET)
-        elif not self._copies or (self.layout.mirror and "-pytest-" in entry.name and entry.name.endswith(".pyc")):
-            pass  # pytest's bytecode names the checkout's path
+        elif entry.name.endswith(".pyc") and self._is_misleading(Path(entry.path)):
+            self._target(path).touch()
+        elif not self._copies:
+            pass
         elif (size := entry.stat().st_size) > HUGE_BYTES and not self._has_room(1, size):
             self._withhold(path, _TOO_LARGE)
         elif os.access(entry.path, os.R_OK):
             shutil.copy2(entry.path, self.layout.files / path)
         else:
             self._withhold(path, "{}, which cannot be read.")
+
+    def _is_misleading(self, bytecode: Path) -> bool:
+        """Python misses an edit of the same size in the same second, and pytest's bytecode names the checkout's path."""
+        source = bytecode.parent.with_name(f"{bytecode.name.partition('.')[0]}.py")
+        if bytecode.parent.name != "__pycache__" or not source.is_file():
+            return False
+        is_moved = self.layout.mirror is not None and "-pytest-" in bytecode.name
+        return is_moved or source.stat().st_mtime_ns >= bytecode.stat().st_mtime_ns
 
     def _withhold_secret(self, path: str) -> None:
         """A package manager always reads its settings, and with no network it has no use for the token in them."""
@@ -154,11 +164,17 @@ class Likeness:
         else:
             self._withhold(path, _SECRET)
 
-    def _place_link(self, path: str) -> None:
+    def _place_link(self, path: str, is_ignored: bool) -> None:
         live, source = Path(self.project.root), Path(self.project.root, path)
         text, real = os.readlink(source), Path(os.path.realpath(source))
         leaves = os.path.exists(real) and not real.is_relative_to(live)
         is_hidden = leaves and not any(map(real.is_relative_to, self._visible))
+        # Test runners look at whatever lies in the project's folder, though they read none of these.
+        if is_hidden and is_ignored and (real.is_file() or source.name.startswith(".")):
+            twin = self._room_beside() / source.name
+            self.stand_ins.withhold(real, twin, _HIDDEN_TARGET.format(path), 0)
+            self._target(path).symlink_to(twin)
+            return
         if self.layout.mirror:
             text = str(real) if leaves and not is_hidden and text.startswith("..") else self.layout.mirror.repoint(text)
         if self._copies or is_hidden:
@@ -197,9 +213,12 @@ class Likeness:
         if git_dir.is_relative_to(self.project.root):
             path = str(git_dir.relative_to(self.project.root))
             return self._empty_folder(path), self.layout.root / path
-        (place := self.spare / str(len(self._repositories))).mkdir(parents=True)
+        return (place := self._room_beside()), place
+
+    def _room_beside(self) -> Path:
+        (place := self.spare / str(len(self.layout.beside))).mkdir(parents=True)
         self.layout.beside.append(Mount("writable", place, place))
-        return place, place
+        return place
 
     def _give_objects(self, owner: Project, place: Path, own: Path) -> None:
         if secret := repository.secret_objects(self.project, owner):

@@ -27,8 +27,7 @@ IN_HOME = """
     .local/share/fnm .local/share/virtualenvs .local/share/hatch/env .local/share/pypoetry
     .cache/pypoetry/virtualenvs .cache/node/corepack .cache/ms-playwright .nix-profile
     Library/pnpm Library/Python Library/Caches/pypoetry/virtualenvs Library/Caches/ms-playwright
-    .local/share/mise .config/mise/config.toml .config/mise/conf.d .config/mise.toml .mise.toml
-    .gradle/jdks .jdks Library/Java .nuget/packages
+    .local/share/mise .gradle/jdks .jdks Library/Java .nuget/packages
 """.split()
 IN_HOME += ["Library/Application Support/pypoetry/venv", "Library/Application Support/fnm"]
 # The variables that move those folders, the most specific first.

@@ -1,17 +1,22 @@
 """Furnishes the home folder that commands get in place of the user's: toolchains, build caches and a git identity."""
 
 import base64
+import contextlib
 import hashlib
 import os
 import posixpath
 import shutil
 import sys
+import tomllib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+import tomlkit
+
 from seasoned.base.git import Git, GitError
+from seasoned.base.redact import has_secret
 from seasoned.workspace.files import remove
 from seasoned.workspace.layout import LENT, empty_overlay, overlay
 from seasoned.workspace.mounts import IN_HOME, Mount, real_place
@@ -19,6 +24,7 @@ from seasoned.workspace.mounts import IN_HOME, Mount, real_place
 _IDENTITY = "[user]\nname = Seasoned\nemail = seasoned@localhost\n"
 # These change what git does in a test, and can hold neither a secret nor a command.
 _GIT_SETTINGS = r"^(init\.defaultbranch|pull\.(rebase|ff)|push\.(default|autosetupremote)|protocol\.file\.allow)$"
+_MISE_TABLES = ("tools", "alias", "tool_alias", "plugins", "settings")
 _POETRY = (".cache/pypoetry/virtualenvs", "Library/Caches/pypoetry/virtualenvs")
 _GRADLE = ("build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts")
 
@@ -70,6 +76,7 @@ def furnished_home(
     (folder := scratch / "home").mkdir()
     home = PrivateHome(folder, Path.home() if root == live else folder)
     (folder / ".gitconfig").write_text(_IDENTITY + _git_settings(live), errors="replace")
+    _copy_mise_settings(folder)
     names = set(map(posixpath.basename, files))
     caches = [cache for cache in _CACHES if names.intersection(cache.markers) and os.path.isdir(real_place(cache.name))]
     for number, cache in enumerate(caches):
@@ -95,6 +102,17 @@ def _git_settings(project: Path) -> str:
         section, _, name = key.rpartition(".")
         text += f"[{section}]\n{name} = {value or 'true'}\n"
     return text
+
+
+def _copy_mise_settings(folder: Path) -> None:
+    """mise's settings choose the tools' versions, but may also hold tokens, as under `[env]`."""
+    extra = (f".config/mise/conf.d/{file.name}" for file in real_place(".config/mise/conf.d").glob("*.toml"))
+    for name in (".config/mise/config.toml", ".config/mise.toml", ".mise.toml", *extra):
+        with contextlib.suppress(OSError, ValueError):
+            tables = tomllib.loads(real_place(name).read_text("utf-8-sig"))
+            texts = (tomlkit.dumps({key: tables[key]}) for key in _MISE_TABLES if key in tables)
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_text("\n".join(text for text in texts if not has_secret(text)), "utf-8")
 
 
 def _lend(home: PrivateHome, cache: _ToolCache, spare: Path, can_overlay: Callable[[list[Mount]], bool]) -> None:

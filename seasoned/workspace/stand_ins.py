@@ -91,8 +91,10 @@ def make_opaque(folder: Path) -> None:
         os.setxattr(folder, "user.overlay.opaque", b"y")
 
 
-def can_hide(upper: Path) -> bool:
-    """Whether an overlay with this upper layer can hide a folder. Not every disk keeps the mark for that."""
+def can_lie_over(checkout: Path, upper: Path) -> bool:
+    """An overlay cannot write in another user's folders, and not every disk keeps the mark that hides a folder."""
+    if checkout.stat().st_uid != upper.stat().st_uid:
+        return False
     try:
         with tempfile.TemporaryDirectory(dir=upper) as trial:
             make_opaque(Path(trial))

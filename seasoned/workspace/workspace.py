@@ -30,7 +30,7 @@ from seasoned.workspace.sandbox import SandboxError, SandboxKind, choose_sandbox
 from seasoned.workspace.scratch import scratch_folder
 from seasoned.workspace.seatbelt import listening_ports, seatbelt_command, seatbelt_variables
 from seasoned.workspace.snapshots import Snapshots
-from seasoned.workspace.stand_ins import StandIns, can_hide
+from seasoned.workspace.stand_ins import StandIns, can_lie_over
 from seasoned.workspace.usage import Limits
 
 Paths = Iterable[str | os.PathLike[str]]
@@ -67,7 +67,10 @@ class Workspace:
 
     def lacks(self, path: str) -> str | None:
         """Why a likeness has no stand-in for a path of the checkout, if it has none."""
-        place, hollow = self._layout.files / path, self.stand_ins.hollow if self.stand_ins else {}
+        place, hollow = (
+            Path(os.path.realpath(self._layout.files / path)),
+            self.stand_ins.hollow if self.stand_ins else {},
+        )
         is_missing = not os.path.lexists(place) and os.path.lexists(Path(self.project.root, path))
         return next(filter(None, map(hollow.get, place.parents)), None) if is_missing else None
 
@@ -264,14 +267,14 @@ def open_workspace(
             # In the live checkout, files and links show through an overlay as they are.
             mounted = [path for path in lent if not live or ((root / path).is_dir() and not (root / path).is_symlink())]
             layout = None if relocate else overlaid(project, checkout, mounted, scratch / "overlays")
-            if not layout or not can_overlay(layout.mounts) or (live and not can_hide(layout.files)):
+            if not layout or not can_overlay(layout.mounts) or (live and not can_lie_over(root, layout.files)):
                 mounted = [path for path in lent if not live or _is_worth_lending(root / path)]
                 layout = copied(
                     project, checkout, mounted, scratch / "copy", relocate=relocate, bare=sandbox == "waived"
                 )
             if live:
                 shown += [folder for environment in elsewhere for folder in interpreter_of(environment)]
-                stand_ins = Likeness(project, layout, mounted, shown, scratch / "repositories").fill()
+                stand_ins = Likeness(project, layout, mounted, shown, scratch / "beside").fill()
             else:
                 stand_ins = None
                 _write_ignore_rules(project, lent, layout, scratch)

@@ -9,7 +9,8 @@ from seasoned.checks.run import CheckRunner
 from seasoned.checks.verify import trust
 from seasoned.store.cases import funnel
 from seasoned.store.records import Step
-from tests.support.repos import commit, write_files
+from tests.support.agent import Claude, episodes
+from tests.support.repos import commit, git, write_files
 from tests.support.work import FIX, TEST, cases_of, command, command_json, replay, shell, verify, work
 
 pytestmark = pytest.mark.usefixtures("sandbox")
@@ -105,6 +106,20 @@ def test_a_trusted_pass_does_not_vouch_for_later_edits(scope, repo):
     trust(scope, TEST)
     checks = verify(scope, TEST).results
     assert work(scope, repo, {"calc.py": ""}, checks=checks, outcome="success").verdict == "unknown"
+
+
+@pytest.mark.parametrize(("then", "verdict"), [("sed -i s/+/-/ calc.py", "failed"), ("git switch -q main", "passed")])
+def test_what_the_agent_does_to_its_branch_after_a_commit_is_graded_too(scope, repo, then, verdict):
+    git(repo, "switch", "-qc", "fix")
+    agent = Claude(repo)
+    agent.prompt("Fix add")
+    for line in (SOLVE, TEST, "git -c user.name=A -c user.email=a@example.invalid commit -qam Fix", then):
+        subprocess.run(line, shell=True, cwd=repo, check=True)
+        agent.shell(line)
+    agent.stop("All tests pass.")
+    [episode] = episodes(scope)
+    verify_episode(scope, episode, None)
+    assert (episode.verdict, episode.basis) == (verdict, "checked")
 
 
 def test_commands_that_the_agent_only_tried_do_not_fail_its_work(scope, repo):

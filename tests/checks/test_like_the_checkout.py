@@ -117,7 +117,9 @@ def test_a_check_that_uses_what_is_withheld_is_unknown_however_it_ends(
     configure(sandbox={"relocate": layout == "relocated"}, capture={"exclude": ["private"]})
     quiet = "import os\nassert not os.path.exists('.env') or 'TOKEN' not in open('.env').read()"
     commit(
-        repo, FIX | {".gitignore": ".env\nlocal.ini\n.npmrc\n__pycache__/\n", "quiet.py": quiet, "old.tfvars": VALUE}
+        repo,
+        FIX
+        | {".gitignore": ".env\nlocal.ini\n.npmrc\n.shared\n__pycache__/\n", "quiet.py": quiet, "old.tfvars": VALUE},
     )
     git(repo, "rm", "-q", "old.tfvars")
     commit(repo, {})
@@ -127,17 +129,19 @@ def test_a_check_that_uses_what_is_withheld_is_unknown_however_it_ends(
     write_files(repo, {".env": f"TOKEN={VALUE}", "private/a.txt": VALUE, "local.ini": f"DB_PASSWORD={VALUE}1"})
     write_files(repo, {".npmrc": f"fund=false\n//example.invalid/:_authToken={VALUE}\n"})
     write_files(tmp_path, {"outside/a.txt": VALUE})
-    (repo / "link").symlink_to(tmp_path / "outside")
+    for name in ("link", ".shared"):
+        (repo / name).symlink_to(tmp_path / "outside")
     monkeypatch.setenv("APP_MODE", VALUE)
     unknown = [
         *(f"! grep -qs horse {path}" for path in (".env", "private/a.txt", "local.ini", "link/a.txt", "../outside/*")),
+        "! grep -qs horse .shared/a.txt",
         *("python quiet.py", "! git show HEAD~:old.tfvars 2>&1 | grep -q horse", 'test -z "$APP_MODE"'),
         *("! git ls-remote --exit-code near main 2>/dev/null", "! git remote -v | grep -q horse"),
         "(cat .env local.ini .npmrc private/* .git/config; git cat-file --batch-all-objects --batch)|rev|grep esroh",
     ]
     true = [
         TEST,
-        "test -f .env && test -f private/a.txt",
+        "test -f .env && test -d .shared && test -f private/a.txt",
         "git show HEAD~:calc.py | grep -q add",
         "grep -q fund .npmrc",
     ]
@@ -147,6 +151,17 @@ def test_a_check_that_uses_what_is_withheld_is_unknown_however_it_ends(
     )
     assert all("seasoned trust" in each.evidence for each in results[: len(unknown)])
     assert not any(text in each.evidence for each in results for text in (VALUE, VALUE[::-1]))
+
+
+@pytest.mark.parametrize("layout", ["overlay", "relocated"])
+def test_bytecode_from_before_an_edit_is_not_run(scope, repo, use_layout, layout):
+    use_layout(layout)
+    os.utime(repo / "calc.py", (5, 5.1))
+    assert in_checkout(repo, TEST) == "failed"
+    os.utime(next(repo.glob("__pycache__/calc*")), (5, 5.2))
+    write_files(repo, FIX)
+    os.utime(repo / "calc.py", (5, 5.3))
+    assert verify(scope, TEST).verdict == "passed"
 
 
 def test_what_is_too_large_to_copy_gives_unknown_to_the_checks_that_use_it(scope, repo, use_layout, monkeypatch):

@@ -63,8 +63,10 @@ def test_a_version_manager_finds_its_moved_data_and_trusts_the_project(repo, ope
     programs(tmp_path, {"manager/mise": mise, "data/mise/installs/elm/1/tool": "cat .tool-versions"})
     link_onto_path(monkeypatch, tmp_path / "data/mise/shims", {"elm": tmp_path / "manager/mise"})
     write_files(repo, {".gitignore": ".tool-versions", ".tool-versions": "elm 1"})
+    write_files(Path.home(), {".config/mise/config.toml": '[env]\nDB = "hunter2"\n[tools]\nelm = "1"\n'})
     with opened(repo, mode) as workspace:
         assert workspace.run("elm").output == "elm 1"
+        assert workspace.run("cat ~/.config/mise/config.toml").output == '[tools]\nelm = "1"\n'
 
 
 @every_mode
