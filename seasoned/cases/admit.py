@@ -9,6 +9,7 @@ from seasoned.cases.same_fix import cases_of_the_same_fix
 from seasoned.checks.recognise import named_paths
 from seasoned.checks.run import CheckRunner, shows_failure
 from seasoned.checks.tampering import TamperingResult, unmovable_test_changes
+from seasoned.store.cases import episodes_between
 from seasoned.store.codes import NoCaseReason
 from seasoned.store.records import Case, CheckResult
 from seasoned.store.store import Scope
@@ -98,8 +99,7 @@ def _was_learned_from(scope: Scope, runner: CheckRunner, case: Case) -> bool:
     written = int(
         Git(runner.project.git_dir, own=False).line("log", "-1", "--no-show-signature", "--format=%at", case.commit)
     )
-    where = "project = ? AND created <= ? AND updated >= ?"
-    episodes = scope.store.episodes.find(where, case.project, written + 1, written - UNCOMMITTED_SECONDS)
+    episodes = episodes_between(scope.store, case.project, written - UNCOMMITTED_SECONDS, written + 1)
     paths = runner.snapshots.changed(case.start, case.end)
     return any(named_by(scope.store.steps(episode.id), paths) for episode in episodes)
 

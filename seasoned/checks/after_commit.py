@@ -1,5 +1,6 @@
 """Tells whether a commit or a report was the end of an agent's work, so that the right files are graded."""
 
+import re
 from itertools import dropwhile, takewhile
 
 from seasoned.base.shell import is_commit, programs
@@ -21,5 +22,8 @@ def _closes(step: Step) -> bool:
 def _leaves_the_branch(words: list[str]) -> bool:
     if words[0] == "gh":
         return words[1:3] in (["pr", "merge"], ["pr", "checkout"])
-    is_move = words[0] == "git" and words[1:2] in (["switch"], ["checkout"])
-    return is_move and len(words) == 3  # with more, it makes a branch or brings back a file
+    if words[0] != "git" or words[1:2] not in (["switch"], ["checkout"]) or "--" in words:
+        return False
+    operands = [word for word in words[2:] if word == "-" or not word.startswith("-")]
+    makes_one = any(re.fullmatch(r"-q?[bBcC]|--create", word) for word in words)
+    return len(operands) == 1 + makes_one  # with fewer it branches off here, and with more it brings back a file

@@ -8,6 +8,7 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from seasoned.base.git import GitError
 from seasoned.base.output import MISSING_FILE, MISSING_MODULE, MISSING_PROGRAM
 from seasoned.base.paths import is_inside
 from seasoned.base.secret_files import is_secret_file
@@ -57,14 +58,10 @@ def names_an_ignored_file(workspace: Workspace, check: Check) -> bool:
     """A script among the dependencies, such as `.venv/bin/pytest`, is no such file: every workspace has it."""
     lent = tuple(f"{path}/" for path in workspace.lent)
     inside = (path for path in named_paths(check) if not f"{path}/".startswith(("/", "../", "./", *lent)))
-    root = workspace.project.root
-    paths = [path for path in inside if "\0" not in path and is_inside(os.path.join(root, path), root)]
-    return bool(ignored_among(workspace.project, [path for path in paths if not _is_behind_a_link(root, path)]))
-
-
-def _is_behind_a_link(root: str, path: str) -> bool:
-    folder = os.path.dirname(os.path.join(root, path))
-    return os.path.realpath(folder) != folder
+    try:
+        return bool(ignored_among(workspace.project, list(inside)))
+    except GitError:  # a path lies behind a link, or in a submodule that is not there
+        return True
 
 
 def withheld(workspace: Workspace, check: Check, output: str) -> str | None:

@@ -63,6 +63,10 @@ def overlapping_episodes(store: "Store", episode: "Episode") -> list["Episode"]:
     )
 
 
+def episodes_between(store: "Store", project: str, start: float, end: float) -> list["Episode"]:
+    return store.episodes.find("project = ? AND updated >= ? AND created <= ?", project, start, end)
+
+
 def passing_commands(database: Database, project: str, limit: int) -> list[tuple[str, str]]:
     """The latest shell lines that did not fail, each with the folder in which it ran."""
     return database.execute(

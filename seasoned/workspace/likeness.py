@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from seasoned.base.git import Git, split_paths
+from seasoned.base.git import Git, GitError, split_paths
 from seasoned.base.paths import Project, find_checkout
 from seasoned.base.redact import has_secret
 from seasoned.base.secret_files import is_doubtful, is_secret, is_secret_file
@@ -148,7 +148,7 @@ class Likeness:
             self._withhold(path, "{}, which cannot be read.")
 
     def _is_misleading(self, bytecode: Path) -> bool:
-        """Python misses an edit of the same size in the same second, and pytest's bytecode names the checkout's path."""
+        """Python misses an edit of the same size in the same second, and pytest's bytecode names the old path."""
         source = bytecode.parent.with_name(f"{bytecode.name.partition('.')[0]}.py")
         if bytecode.parent.name != "__pycache__" or not source.is_file():
             return False
@@ -200,8 +200,12 @@ class Likeness:
         within = os.path.relpath(owner.git_dir, owner.common_dir)
         if is_new:
             repository.copy_repository(owner, place, self.stand_ins)
-            repository.copy_settings(owner, place, place / within, seen_at, self.stand_ins)
-            self._give_objects(owner, place, place / within)
+            try:
+                repository.copy_settings(owner, place, place / within, seen_at, self.stand_ins)
+                self._give_objects(owner, place, place / within)
+            except GitError:  # a broken ref must not keep other checks from running
+                repository.borrow_objects(place, [])
+                self.stand_ins.watch(place / within / "HEAD", "git's history, which is damaged. `git fsck` says how.")
         if owner.git_dir != os.path.join(owner.root, ".git"):
             self._target(path).write_bytes(os.fsencode(f"gitdir: {seen_at / within}\n"))
         if within != os.curdir:  # a linked worktree

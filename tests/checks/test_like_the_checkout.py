@@ -164,6 +164,13 @@ def test_bytecode_from_before_an_edit_is_not_run(scope, repo, use_layout, layout
     assert verify(scope, TEST).verdict == "passed"
 
 
+def test_a_damaged_history_and_odd_words_keep_no_other_check_from_running(scope, repo):
+    write_files(repo, FIX | {".git/refs/heads/broken": "1" * 40, "real/a": ""})
+    (repo / "link").symlink_to("real")
+    odd = [f"{TEST} link/a ':(top' .git/HEAD {'x/' * 3000} '[' ~nobody/x", "git log | grep -q Start"]
+    assert list(verdicts(scope, odd).values()) == ["passed", "unknown"]
+
+
 def test_what_is_too_large_to_copy_gives_unknown_to_the_checks_that_use_it(scope, repo, use_layout, monkeypatch):
     use_layout("relocated")
     monkeypatch.setattr(likeness, "MOST_COPIED_FILES", 1)
