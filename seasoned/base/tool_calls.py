@@ -151,7 +151,7 @@ def claude_status(text: str, failed: bool, details: Json) -> tuple[str, int | No
 
 def opencode_prompt(parts: list[Json]) -> str:
     said = [part for part in parts if first(part, "type") == "text" and not first(part, "synthetic", "ignored")]
-    text = text_of(said).strip()
+    text = text_of([part.get("text") for part in said]).strip()
     # `opencode run` puts quotes around an argument that has spaces.
     quoted = text.startswith('"') and text.endswith('"') and '"' not in text[1:-1].replace('\\"', "")
     return text[1:-1].replace('\\"', '"') if quoted else text

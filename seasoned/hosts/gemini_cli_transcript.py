@@ -12,6 +12,7 @@ from seasoned.hosts.gemini_cli import NAME, own_folder
 from seasoned.hosts.transcript import Position, Reader, TranscriptRecord
 
 FINISHED = ("success", "error", "cancelled")
+NOTICES = (None, "info", "warning", "error")  # the types of records that hold nobody's words
 
 
 class GeminiReader(Reader):
@@ -64,6 +65,8 @@ class GeminiReader(Reader):
             yield from self.message(text, name)
             for call in message.get("toolCalls") or []:
                 yield from self._call(call)
+        elif message.get("type") not in NOTICES:
+            raise ValueError("an unknown type of message")
 
     def _call(self, call: TranscriptRecord) -> Iterator[Event]:
         name, tool = str(call["id"]), str(call["name"])

@@ -24,6 +24,7 @@ READERS: tuple[type[Reader], ...] = (
 )
 HOSTS = "Claude Code, Codex, Gemini CLI, opencode, Cursor or Copilot CLI"
 NOT_A_TRANSCRIPT = f"it is not a transcript of any known version of {HOSTS}"
+EMPTY = "it is empty"
 RECOGNISED_WITHIN = 500  # records
 SQLITE_HEADER = b"SQLite format 3\0"
 # In a folder, files of the second kind are often something else, and are then passed over without a word.
@@ -56,8 +57,8 @@ class Transcript:
                 break
         if reader:
             yield from reader.finish()
-        elif self.size:
-            raise UnreadableError(self.path, NOT_A_TRANSCRIPT)
+        else:
+            raise UnreadableError(self.path, NOT_A_TRANSCRIPT if self.size else EMPTY)
 
     def may_hold(self, session: str) -> bool:
         """By its name alone. Gemini CLI's has only the start of the id."""
@@ -127,15 +128,16 @@ class Saved:
                     self.skipped[f"parts of {transcript.path}"] = transcript.reader.doubt
             transcript.reader = None
             done += transcript.size
-        if self.path and self.transcripts and not recognised:
+        if self.path and any(each.size for each in self.transcripts) and not recognised:
             causes = "".join(f" Left out {file}: {why}." for file, why in list(self.skipped.items())[:1])
             raise SeasonedError(f"{self.path} holds no transcript of {HOSTS}.{causes}")
 
     def _skip(self, file: Path, error: UnreadableError | OSError) -> None:
-        if file == self.path:
-            raise error
         why = error.why if isinstance(error, UnreadableError) else str(error.strerror)
-        if why != NOT_A_TRANSCRIPT or not self.path or file.suffix.lower() not in OTHER_ENDINGS:
+        if file == self.path and why != EMPTY:
+            raise error
+        is_something_else = why == NOT_A_TRANSCRIPT and file.suffix.lower() in OTHER_ENDINGS
+        if not is_something_else and (self.path or why != EMPTY):  # hosts leave empty files behind
             self.skipped[str(file)] = why
 
 

@@ -14,7 +14,7 @@ from seasoned.hosts.transcript import TranscriptRecord, UnreadableError
 RECORD_CHARACTERS = 32 * 2**20  # a longer record is passed over
 PROGRESS_CHARACTERS = 2**18  # moving the progress bar for every record would slow a scan
 TOO_LARGE = f"it is one JSON document of over {RECORD_CHARACTERS // 2**20} MB, which is the limit"
-NEXT_OBJECT = re.compile(r"(?m)^\{")
+NEXT_VALUE = re.compile(r"(?m)^[{\[]")
 
 
 def records_in(path: Path, on_progress: Callable[[int], None]) -> Iterator[TranscriptRecord | None]:
@@ -50,25 +50,33 @@ def _records(path: Path, text: TextIO, show_progress: Callable[[], None]) -> Ite
         except (ValueError, RecursionError):
             if line.isspace():
                 continue
-            if not has_records and line.strip() == "{":
-                yield from _indented(path, "{" + text.read(RECORD_CHARACTERS))
+            if not has_records and line.strip() in ("{", "["):
+                yield from _indented(path, line.strip() + text.read(RECORD_CHARACTERS))
                 return
             record, is_too_long = None, len(line) == RECORD_CHARACTERS
             while len(line) == RECORD_CHARACTERS and not line.endswith("\n"):
                 line = text.readline(RECORD_CHARACTERS)
             if is_too_long and not has_records and path.suffix.lower() == ".json":
                 raise UnreadableError(path, TOO_LARGE) from None
-        has_records |= isinstance(record, dict)
-        yield record if isinstance(record, dict) else None
+        if isinstance(record, dict):
+            has_records = True
+            yield record
+        else:
+            yield from _held_by(record)
 
 
-def _indented(path: Path, text: str) -> Iterator[TranscriptRecord]:
+def _held_by(value: object) -> Iterator[TranscriptRecord | None]:
+    """`jq -s` and its like make a list of the records."""
+    return (each if isinstance(each, dict) else None for each in (value if isinstance(value, list) else [value]))
+
+
+def _indented(path: Path, text: str) -> Iterator[TranscriptRecord | None]:
     if len(text) > RECORD_CHARACTERS:
         raise UnreadableError(path, TOO_LARGE)
     end = 0
-    while start := NEXT_OBJECT.search(text, end):
+    while start := NEXT_VALUE.search(text, end):
         try:
             record, end = json.JSONDecoder().raw_decode(text, start.start())
         except (ValueError, RecursionError) as error:
             raise UnreadableError(path, f"its JSON is cut off or damaged ({error})") from error
-        yield record
+        yield from _held_by(record)
