@@ -2,14 +2,16 @@
 
 python -m benchmarks.relay FOLDER [--port PORT]
 
-Request N is FOLDER/N.prompt, and its answer FOLDER/N.answer. An answered prompt that comes again is answered from its
-file, so a run can be repeated. No provider is called. Tokens are counted with litellm's tokenizer.
+Request N to the model NAME is FOLDER/NAME/N.prompt, and its answer FOLDER/NAME/N.answer, so each role can be answered
+in a context of its own. A run can be repeated: a prompt that comes for the second time gets the second answer that it
+was given before, or a new one. No provider is called. Tokens are counted with litellm's tokenizer.
 """
 
 import json
 import os
 import threading
 import time
+from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
@@ -19,17 +21,15 @@ from benchmarks.measure import parser_for
 class Relay(BaseHTTPRequestHandler):
     folder: Path
     numbering = threading.Lock()
+    times_asked: Counter[tuple[Path, str]] = Counter()
 
     def do_POST(self) -> None:
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
         prompt = "\n\n".join(f"[{each['role']}]\n{each['content']}" for each in request["messages"])
-        answer = self.answer_to(prompt)
+        answer = self.answer_to(prompt, self.folder / Path(request["model"]).name)
         import litellm  # only now, when it has been told to stay offline
 
         read, written = (litellm.token_counter(text=text) for text in (prompt, answer))
-        schema = request.get("response_format", {}).get("json_schema", {}).get("name", "")
-        with (self.folder / "tokens.tsv").open("a") as log:
-            log.write(f"{schema}\t{read}\t{written}\n")
         choice = {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", "content": answer}}
         usage = {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
         data = json.dumps({"id": "relay", "model": request["model"], "choices": [choice], "usage": usage}).encode()
@@ -39,17 +39,23 @@ class Relay(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(data)
 
-    def answer_to(self, prompt: str) -> str:
+    def answer_to(self, prompt: str, folder: Path) -> str:
         with self.numbering:
-            asked = sorted(self.folder.glob("*.prompt"))
-            file = next((each for each in asked if each.read_bytes() == prompt.encode()), None)
-            if not file:
-                file = self.folder / f"{len(asked) + 1:03d}.prompt"
-                file.write_bytes(prompt.encode())
+            folder.mkdir(exist_ok=True)
+            asked = sorted(folder.glob("*.prompt"))
+            alike = [each for each in asked if each.read_bytes() == prompt.encode()][self.times_asked[folder, prompt] :]
+            self.times_asked[folder, prompt] += 1
+            file = alike[0] if alike else folder / f"{len(asked) + 1:03d}.prompt"
+            if not alike:
+                file.with_suffix(".partial").write_bytes(prompt.encode())
+                file.with_suffix(".partial").rename(file)
         answer = file.with_suffix(".answer")
         while not answer.exists() or not answer.stat().st_size:
             time.sleep(0.3)
         return answer.read_text()
+
+    def log_message(self, *arguments: object) -> None:
+        pass
 
 
 def main() -> None:

@@ -74,6 +74,7 @@ class Sampler:
         return self._stored(scene, with_lesson)[number - 1]
 
     def _take(self, scenes: Sequence[Scene], arms: Sequence[bool], number: int) -> None:
+        scenes = scenes if number % 2 else scenes[::-1]  # so that a second answer does not just repeat the first
         for arm in arms:
             if lacking := [scene for scene in scenes if len(self._stored(scene, arm)) < number]:
                 agent = self._metered(self._models[arm])
