@@ -92,7 +92,7 @@ def backtest(
     """
     due = _times_due(past, triggers)
     spoken = _first_of_each(past, due)
-    spans = [span for origin in set(origins) if (span := _span_of(past, *origin))]
+    spans = [span for origin in set(origins) if (span := span_of(past, *origin))]
     within = [[each for each in due if each.conversation == at and a <= each.time <= b] for at, a, b in spans]
     objected = {each[:3] for found in within for each in found}
     fine = {each[:3] for each in due if not each.went_wrong} - objected
@@ -232,7 +232,7 @@ def _was_put_right(trigger: Trigger, later: list[PastTurn]) -> bool:
     return False
 
 
-def _span_of(past: Past, conversation: str, time: float) -> tuple[str, float, float] | None:
+def span_of(past: Past, conversation: str, time: float) -> tuple[str, float, float] | None:
     """When a trigger had to speak to catch an origin. None if no work of that time is on record."""
     turns = [turn for turn in past.turns.get(conversation, []) if turn.calls[0].time <= time][-TURNS_TO_NOTICE:]
     if not turns:
