@@ -9,7 +9,9 @@ from seasoned.hook.payloads import DELEGATES
 
 # `context` is added for the agent, `refusal` stops a call, `send_back` prolongs a turn, and `notice` is for the user.
 # With a `question` the call waits for the user's word. A host that cannot ask shows it as a notice.
-HookReply = namedtuple("HookReply", ["context", "refusal", "send_back", "notice", "question"], defaults=[""] * 5)
+HookReply = namedtuple(
+    "HookReply", ["context", "refusal", "send_back", "notice", "question"], defaults=["", "", "", "", ""]
+)
 CAN_ASK = ("claude-code", "cursor", "vscode")
 
 

@@ -33,6 +33,7 @@ NO_ATTACHMENTS = {
 }  # else `@path` in a prompt sends that file, even with no tools
 ENVIRONMENT = {"CLAUDE_CODE_MAX_RETRIES": "2", "DISABLE_AUTOUPDATER": "1"} | NO_ATTACHMENTS
 OUTPUT_CAP = "CLAUDE_CODE_MAX_OUTPUT_TOKENS"  # its own default lets one request cost several dollars
+REPLAY_CAP = {OUTPUT_CAP: "16000"}
 ANSWER_TOOL = "StructuredOutput"
 WAIT_FOR_SERVERS = {"MCP_CONNECTION_NONBLOCKING": "0", "MCP_CONNECT_TIMEOUT_MS": "30000"}
 
@@ -87,7 +88,7 @@ class ClaudeCode:
             *("--max-turns", str(limits.max_steps)),
         ]
         command = self._command(arguments, limits.max_usd * SHARE_BEFORE_THE_LAST_REQUEST)
-        return Launch(command, _verbatim(task), self._env | ENVIRONMENT | WAIT_FOR_SERVERS)
+        return Launch(command, _verbatim(task), REPLAY_CAP | self._env | ENVIRONMENT | WAIT_FOR_SERVERS)
 
     def answer(self, folder: Path, question: Question) -> Launch:
         """Only its cap on dollars keeps it from sending a request again when the answer was cut off."""

@@ -49,7 +49,7 @@ def host_tariff(settings: Settings, host: str, model: str) -> Tariff:
     """A host's model may be a short name such as "haiku". One with no known price is priced as the host's usual one."""
     model = model.partition("[")[0]  # as in "opus[1m]"
     named, short, usual = (tariff_of(settings, name) for name in (model, f"claude-{model}-latest", USUAL_MODELS[host]))
-    return (short if short.listed else named if named.price else usual)._replace(thinks=True)
+    return (short if short.listed else named if named.known else usual)._replace(thinks=True)
 
 
 def counts_dollars(host: Headless) -> bool:
@@ -68,7 +68,7 @@ def dollars(report: HostReport, host: Headless, tariff: Tariff, most: float) -> 
     """What a run cost. A host that reports dollars does so only at its end, so without those the most is assumed."""
     if report.usd is not None or not (report.tokens and counts_dollars(host)):
         return report.usd or 0.0
-    if host.reports_dollars or not tariff.price:
+    if host.reports_dollars:
         return most
     return tariff.price.of(report.tokens - report.output_tokens, report.output_tokens, report.cached_tokens)
 

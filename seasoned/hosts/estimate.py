@@ -35,4 +35,4 @@ def estimate_call(
         most = tariff.most(prompt_bytes, tariff.output_cap(settings, answer_tokens, prompt_bytes))
     read = round(prompt_bytes / USUAL_BYTES_A_TOKEN)
     written = round(tariff.output_cap(settings, answer_tokens, prompt_bytes) * USUAL_SHARE_OF_THE_CAP)
-    return CallEstimate(read + written, tariff.price.of(read, written) if tariff.price else None, most, on_subscription)
+    return CallEstimate(read + written, tariff.price.of(read, written) if tariff.known else None, most, on_subscription)

@@ -145,15 +145,17 @@ class LitellmCall:
             return self._at_most(self.output_cap if response.choices else 0)
         cached = min(getattr(usage.prompt_tokens_details, "cached_tokens", 0) or 0, usage.prompt_tokens)
         read, written = usage.prompt_tokens - cached, usage.completion_tokens
-        usd = price.of(read, written, cached) if price else 0.0
-        if self.tariff.listed or not price:  # litellm also knows cache writes, regions, and what a gateway reports
+        usd = price.of(read, written, cached)
+        if (
+            self.tariff.listed or not self.tariff.known
+        ):  # litellm also knows cache writes, regions, and what a gateway reports
             usd = response._hidden_params.get("response_cost") or usd
         return Reply("", prompt_tokens=read, output_tokens=written, usd=usd, cached_tokens=cached)
 
     def _at_most(self, output_tokens: int) -> Reply:
         """What is booked for a request that the provider took, but gave no account of."""
         usd, tokens, _ = self.tariff.most(self.prompt_bytes, output_tokens)
-        return Reply("", [], tokens - output_tokens, output_tokens, usd if self.tariff.price else 0.0)
+        return Reply("", [], tokens - output_tokens, output_tokens, usd)
 
     def _explained(self, error: BaseException) -> ModelError:
         """litellm reports most faults as status 500, so the exceptions behind its own tell what happened."""

@@ -1,6 +1,7 @@
 """The interface to any language model, and the prompts, which are files in a package's `templates` folder."""
 
 import json
+import re
 from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING, Any, Protocol, TypeVar

@@ -18,7 +18,6 @@ THINKING_TOKENS = 8000  # a reasoning model's thinking counts against the cap on
 TOKENS_TO_SPARE = 50_000  # a smaller daily budget keeps no such room for a model that may not even reason
 BYTES_A_TOKEN = 3  # prose and code take about 4, so a reservation errs on the high side
 SHARE_FOR_ONE_CALL = 0.9  # of `budget.usd`: a call that needed all of it would wait for a day with no other
-UNPRICED_USD = 0.01  # reserved where the price is unknown, so that a budget that is used up stops that model too
 
 OLLAMA = ("ollama", "ollama_chat")
 RUN_AT_HOME = (*OLLAMA, "lm_studio", "llamafile", "lemonade", "docker_model_runner")
@@ -40,10 +39,15 @@ class Price(NamedTuple):
         return input_tokens * self.input + output_tokens * self.output + cached_tokens * self.cached_input
 
 
+FREE = Price(0.0, 0.0, 0.0, 0.0)
+ASSUMED_PRICE = Price(5e-6, 25e-6, 0.5e-6, 5e-6)  # that of a strong model, so that the budget limits an unknown one too
+
+
 class Tariff(NamedTuple):
     """What is known of a model before it is called."""
 
-    price: Price | None  # None: unknown
+    price: Price
+    known: bool  # else the price is assumed
     listed: bool  # the price is litellm's, and not the user's
     thinks: bool  # or may: an unlisted model is given the benefit of the doubt
     longest_output: int | None
@@ -51,7 +55,7 @@ class Tariff(NamedTuple):
     def output_cap(self, settings: "Settings", answer_tokens: int, prompt_bytes: int = 0) -> int:
         """There is down to half the room for thinking where the call would otherwise never fit a day's budget."""
         thinking = THINKING_TOKENS * self.thinks
-        if self.price and self.price.output:
+        if self.price.output:
             left = settings.budget.usd * SHARE_FOR_ONE_CALL - self.most(prompt_bytes, answer_tokens).usd
             thinking = min(thinking, max(int(left / self.price.output), thinking // 2))
         wanted = settings.model.max_output_tokens or answer_tokens + thinking
@@ -60,7 +64,7 @@ class Tariff(NamedTuple):
     def most(self, prompt_bytes: int, output_cap: int) -> Cost:
         """The most that one request can cost: a provider may write the whole prompt to its cache."""
         read, price = prompt_bytes // BYTES_A_TOKEN, self.price
-        usd = read * max(price.input, price.cache_write) + output_cap * price.output if price else UNPRICED_USD
+        usd = read * max(price.input, price.cache_write) + output_cap * price.output
         return Cost(usd, read + output_cap)
 
 
@@ -69,13 +73,14 @@ def tariff_of(settings: "Settings", name: str) -> Tariff:
     provider, model = name.partition("/")[0], settings.model
     may_think = settings.budget.tokens >= TOKENS_TO_SPARE
     if provider in RUN_AT_HOME:
-        return Tariff(_listed_price(FREE_ENTRY), False, may_think, None)
+        return Tariff(FREE, True, False, may_think, None)
     own_server = provider in OPEN_PROTOCOLS and _is_local(model.api_base) and not model.api_key_env
     entry = _entry(name, of_any_provider=not own_server)
     listed = _listed_price(entry)
-    price = listed or _given_price(model.price) or (_listed_price(FREE_ENTRY) if own_server else None)
+    price = listed or _given_price(model.price) or (FREE if own_server else None)
     return Tariff(
-        price,
+        price or ASSUMED_PRICE,
+        bool(price),
         bool(listed),
         bool(entry.get("supports_reasoning", not entry and may_think)),
         entry.get("max_output_tokens"),
@@ -83,7 +88,7 @@ def tariff_of(settings: "Settings", name: str) -> Tariff:
 
 
 def price_warnings(settings: "Settings") -> list[str]:
-    """One for each configured litellm model that `budget.usd` cannot limit, or that it has no room for."""
+    """One for each configured litellm model whose price is unknown, or that `budget.usd` has no room for."""
     from seasoned.llm.model import ANSWER_TOKENS, HOST_PREFIX  # it loads pydantic, which `status` mostly does without
 
     warnings = []
@@ -92,10 +97,10 @@ def price_warnings(settings: "Settings") -> list[str]:
             continue
         tariff = tariff_of(settings, name)
         least = tariff.most(0, tariff.output_cap(settings, ANSWER_TOKENS)).usd
-        if not tariff.price:
+        if not tariff.known:
             warnings.append(
-                f"{name} has no known price, so `budget.usd` cannot limit it, only `budget.tokens`. Give its dollars "
-                "for a million tokens with `seasoned config set model.price INPUT OUTPUT` (0 0 if it is free)."
+                f"{name} has no known price, so it is booked at $5 and $25 for a million input and output tokens. "
+                "Give its own with `seasoned config set model.price INPUT OUTPUT` (0 0 if it is free)."
             )
         elif least > settings.budget.usd:
             warnings.append(
@@ -114,7 +119,7 @@ def price_list_path() -> Path:
 def _price_list() -> dict[str, Any]:
     try:
         return {name.lower(): entry for name, entry in json.loads(price_list_path().read_bytes()).items()}
-    except (OSError, ValueError):  # every model is then unpriced, which the user is told
+    except (OSError, ValueError):  # every model has an assumed price then, which the user is told
         return {}
 
 

@@ -122,11 +122,13 @@ def test_the_cache_is_booked_at_its_own_prices(count, server, scope, name, price
     assert spent_today(scope.store)[:2] == (pytest.approx(usd), 4120 if prices[2] else 120)
 
 
-def test_an_unpriced_model_stops_with_the_budget_too(count, server, scope):
-    scope.settings.budget.usd = 0
+def test_an_unpriced_model_is_booked_as_a_strong_one_and_stops_with_the_budget(count, server, scope):
+    server.script = [Says(read=160_000, written=0)]
+    count("anthropic/unlisted")
+    assert spent_today(scope.store).usd == pytest.approx(0.8)
     with pytest.raises(BudgetError, match=r"budget\.usd"):
         count("anthropic/unlisted")
-    assert count("openai/my-own").number == 3 and len(server.requests) == 1
+    assert count("openai/my-own").number == 3 and len(server.requests) == 2
 
 
 def test_parallel_calls_wait_for_each_others_room(scope, server):
