@@ -4,12 +4,14 @@ Nothing here asks the disk, so a conversation from Windows reads the same on any
 """
 
 import re
+from functools import lru_cache
 
 
 def is_windows(path: str) -> bool:
     return (path[1:3] in (":\\", ":/") and path[0].isalpha()) or path.startswith("\\\\")
 
 
+@lru_cache(maxsize=4096)
 def joined(*parts: str) -> str:
     """The parts as one path in the form `D:/shop/src`."""
     import ntpath

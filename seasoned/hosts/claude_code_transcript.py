@@ -12,6 +12,7 @@ from seasoned.hosts.claude_code import NAME, own_folder
 from seasoned.hosts.transcript import Position, Reader, Rewind, TranscriptRecord
 
 OTHER_RECORDS = ("summary", "file-history-snapshot", "queue-operation")
+SYNTHETIC = "<synthetic>"  # the model of a message that the host wrote itself
 HEADLESS = ("sdk", "mcp", "claude-code-github-action")  # how such entry points begin
 
 
@@ -132,7 +133,8 @@ class ClaudeCodeReader(Reader):
     def _locate(self, record: TranscriptRecord) -> None:
         self._uuid = str(record.get("uuid") or "")
         self.session = str(record.get("sessionId") or self.session)
-        self.forked_from = str(first(record.get("forkedFrom"), "sessionId") or self.forked_from)
+        if "forkedFrom" in record:
+            self.forked_from = str(first(record["forkedFrom"], "sessionId") or self.forked_from)
         self.move_to(record.get("timestamp"), record.get("cwd"))
         self.clues.branch = str(record.get("gitBranch") or "")
         # A subagent has a file of its own; older versions mixed its records into the main one.
@@ -146,8 +148,11 @@ class ClaudeCodeReader(Reader):
         if record["type"] == "assistant":
             for number, words in enumerate(self._queue.handed_over()):
                 yield from self.prompt(words, f"queued {number}", mid_turn=True)
-        if not (record.get("isSidechain") and self._has_main_thread):
-            yield from self._words(record, text_of([block for block in blocks if block.get("type") == "text"]))
+        words = [block for block in blocks if block.get("type") == "text"]
+        if record["type"] == "assistant" and (model := record["message"].get("model")) not in (None, SYNTHETIC):
+            self.model = str(model)
+        if words and not (record.get("isSidechain") and self._has_main_thread):
+            yield from self._words(record, text_of(words))
         for block in blocks:
             if block.get("type") == "tool_use":
                 yield from self.expect(str(block.get("id")), str(block["name"]), block.get("input"))
@@ -160,8 +165,7 @@ class ClaudeCodeReader(Reader):
         if record["type"] == "user":
             if not (self.agent and text == "Warmup"):
                 yield from self._prompt(record, text)
-        elif (model := str(first(record["message"], "model"))) != "<synthetic>":
-            self.model = model
+        elif record["message"].get("model") != SYNTHETIC:
             yield from self.message(text, record.get("uuid"))
 
     def _prompt(self, record: TranscriptRecord, text: str) -> Iterator[Event]:

@@ -45,6 +45,9 @@ def read_transcripts(scope: Scope, path: Path | None, on_progress: Callable[[int
     """Read what is new at a path, or in the hosts' own folders what belongs to this project. Progress is in bytes."""
     saved, reading = Saved(path), _Reading(scope, takes_all=bool(path))
     saved.read_each(reading.read, on_progress)
+    with scope.store.transaction():
+        for source, stamp in reading.foreign.items():
+            history.save_source(scope.store, scope.project.id, source, stamp, "", [])
     return NewlyRead(reading.files, saved.unreadable_records, saved.skipped, reading.guessed)
 
 
@@ -68,6 +71,7 @@ class _Reading:
     def __init__(self, scope: Scope, takes_all: bool) -> None:
         self._scope, self._takes_all, self._sorter = scope, takes_all, ProjectSorter(scope)
         self.files, self.guessed = 0, Counter[str]()
+        self.foreign: dict[str, str] = {}  # the stamps of other projects' transcripts, by source
         self._stamps = history.source_stamps(scope.store, scope.project.id)
         self._rules = fingerprint(FORMAT, self._sorter.excludes)
         # Other projects' transcripts are looked at again once this one has moved or gained a checkout.
@@ -87,7 +91,7 @@ class _Reading:
             if (found := left_out.args[0]).may_be_ours:
                 self.guessed[found.folder] += not (transcript.reader and transcript.reader.agent)
             else:
-                _save(self._scope, source, f"{self._other} {stamp}", [], lambda new, old: new)
+                self.foreign[source] = f"{self._other} {stamp}"
             return
         if reader := transcript.reader:
             self.files += bool(drafts)
