@@ -27,10 +27,6 @@ STOPS_A_CONVERSATION = 1  # on average; a lesson that stops the agent more often
 NEARLY_AS_MANY = 0.5  # of the origins that the best option comes before, a quieter one must too
 HANDING_OVER = (("git push", "gh pr create"), ("git commit",))
 MOST_EXAMPLES, LONGEST_EXAMPLE = 3, 140
-FAULTS = {
-    "missed": "It would not have spoken at the moments that it came from.",
-    "noisy": "It would have spoken too often on work that went well.",
-}
 
 
 class BacktestExample(Value):
@@ -53,11 +49,6 @@ class Backtest(Value):
     @property
     def passes(self) -> bool:
         return not self.fault
-
-    @property
-    def objection(self) -> str:
-        """Why it does not pass, or an empty text."""
-        return FAULTS.get(self.fault, "")
 
     def __str__(self) -> str:
         among = count(self.conversations, "conversation")
@@ -126,23 +117,33 @@ def quietest(past: Past, options: Sequence[Sequence[Trigger]], origins: Iterable
     Empty if none passes. A prohibition that was never broken has nothing to come before, and is kept.
     """
     origins, suggested = list(origins), [list(option) for option in options if option]
-    tried = suggested + [variant for option in suggested for variant in _variants(option)]
-    results = [(option, backtest(past, option, origins, is_rule=True)) for option in tried]
-    most_stops = max(FEW, STOPS_A_CONVERSATION * past.conversations)
-    bearable = [
-        (option, result)
-        for option, result in results
-        if result.passes and (result.spoke <= most_stops or not any(each.stops for each in option))
+    spans = [span for origin in origins if (span := span_of(past, *origin))]
+    is_rule = not spans or any(start < end for _, start, end in spans)  # the user said it; it is not only an error
+    results = [
+        (option, backtest(past, option, origins, is_rule or not any(each.stops for each in option)))
+        for option in suggested + [variant for option in suggested for variant in _variants(option)]
     ]
-    if most_caught := max((result.caught for _, result in bearable), default=0):
-        timely = [(option, result) for option, result in bearable if result.caught >= NEARLY_AS_MANY * most_caught]
-        return min(timely, key=lambda each: (each[1].spoke, -each[1].caught))[0]
-    # With no work on record before any origin, only the suggestions themselves have anything behind them.
-    unproven = [(option, result) for option, result in bearable if option in suggested and result.spoke]
-    if unproven:
+    passing = [(option, result) for option, result in results if _is_worth_it(option, result)]
+    if most := max((result.caught for _, result in passing), default=0):
+        timely = [(option, result) for option, result in passing if result.caught >= NEARLY_AS_MANY * most]
+        best = min(timely, key=lambda each: (each[1].spoke, -each[1].caught))[0]
+        symptoms = [option for option, result in passing if result.caught and all(each.error for each in option)]
+        if best not in symptoms:
+            return best
+        found = [each for option in symptoms for each in option]  # one cause shows in several errors
+        return [each for at, each in enumerate(found) if each not in found[:at]][:MAX_TRIGGERS]
+    # No work is on record before any origin, so nothing speaks for a variant.
+    if unproven := [(option, result) for option, result in passing if option in suggested and result.spoke]:
         return min(unproven, key=lambda each: each[1].spoke)[0]
-    never_due = (option for option, result in results[: len(suggested)] if not result.spoke)
+    never_due = (option for option, result in results[: len(suggested)] if is_rule and not result.spoke)
     return next((option for option in never_due if all(each.stops for each in option)), [])
+
+
+def _is_worth_it(option: list[Trigger], result: Backtest) -> bool:
+    """A stop must be rare. A lesson at a file leaves the briefing, so it must come in time more often than not."""
+    if any(each.stops for each in option) and result.spoke > max(FEW, STOPS_A_CONVERSATION * result.conversations):
+        return False
+    return result.passes and (2 * result.caught > result.origins or all(each.at != "file" for each in option))
 
 
 def _variants(option: list[Trigger]) -> Iterator[list[Trigger]]:
@@ -156,27 +157,22 @@ def _variants(option: list[Trigger]) -> Iterator[list[Trigger]]:
             yield variant
 
 
-def times_spoken(past: Past, triggers: Sequence[Trigger]) -> list[Spoken]:
-    """Each time that one of the triggers would have spoken, oldest first."""
-    return _first_of_each(past, _times_due(past, triggers))
-
-
 def _times_due(past: Past, triggers: Sequence[Trigger]) -> list[Spoken]:
-    found = {each[:3]: each for trigger in reversed(triggers) for each in each_time_due(past, trigger)}
+    found = {each[:3]: each for trigger in reversed(triggers) for each in _each_time_due(past, trigger)}
     return sorted(found.values(), key=lambda each: each.time)
 
 
 def _first_of_each(past: Past, due: list[Spoken]) -> list[Spoken]:
-    """A lesson stops the agent once in a turn, and is shown once in a conversation."""
+    """A lesson is shown once in a conversation. It stops the agent once in a turn, or again after new changes."""
     starts = {name: [turn.started for turn in turns] for name, turns in past.turns.items()}
-    firsts: dict[tuple[str, int], Spoken] = {}
+    firsts: dict[tuple[str, float], Spoken] = {}
     for each in due:
         turn = bisect_right(starts[each.conversation], each.time) if each.due.stops else -1
-        firsts.setdefault((each.conversation, turn), each)
+        firsts.setdefault((each.conversation, each.time if each.due.require else turn), each)
     return list(firsts.values())
 
 
-def each_time_due(past: Past, trigger: Trigger) -> Iterator[Spoken]:
+def _each_time_due(past: Past, trigger: Trigger) -> Iterator[Spoken]:
     if trigger.at == "finish":
         return _before_finishing(past, trigger)
     if trigger.require:

@@ -82,17 +82,6 @@ class Past:
         """The turns that changed files, each with those files."""
         return [(turn, changed) for turns in self.turns.values() for turn in turns if (changed := turn.changed)]
 
-    def only(self, moments: set[tuple[str, float]]) -> "Past":
-        """The calls at these times of these conversations."""
-        conversations = {conversation for conversation, _ in moments}
-        threads = [each for each in self.threads if each.conversation in conversations]
-        return Past(
-            [
-                Thread(each.conversation, [at for at in each.moments if (each.conversation, at.time) in moments])
-                for each in threads
-            ]
-        )
-
     def _calls(self, kind: str) -> list[PastCall]:
         return [PastCall(each.conversation, at) for each in self.threads for at in each.moments if at.kind == kind]
 

@@ -27,7 +27,9 @@ class TriggerReports:
         if not (memory := candidate.memory) or not memory.triggers:
             return None
         result = backtest(self._past, memory.triggers, self._origins(candidate), is_rule=memory.kind != "tip")
-        needless = f", {result.went_well} of them on work that went well" if result.went_well else ""
+        needless = (
+            f", {result.went_well} of them on work that went well" if result.went_well and memory.stopping else ""
+        )
         return {
             "when": as_sentences(memory.triggers),
             "result": f"It {result}{needless}.",

@@ -5,7 +5,7 @@ The hook imports this before and after every call, so the shell reader is loaded
 
 from collections.abc import Iterable
 
-from seasoned.recall.calls import MAX_LINE, Call, is_in_folder
+from seasoned.recall.calls import Call, is_in_folder
 from seasoned.recall.calls import ShellRun as ShellRun
 from seasoned.recall.globs import matches_globs
 from seasoned.recall.trigger import TriggerLike
@@ -91,21 +91,6 @@ def due_at_finish(trigger: TriggerLike, work: "Work") -> str | None:
     if any(matches_globs(trigger.paths, path) for path in work.changes()):
         return None
     return f"{_some(changes)} changed, and {' or '.join(trigger.paths)} did not."
-
-
-def is_due_before_command(trigger: TriggerLike, line: str, cwd: str = "", unsandboxed: bool = False) -> bool:
-    """Whether a trigger forbids a shell line whatever came before, for a command in it or an edit that it shows."""
-    if trigger.at == "edit":
-        from seasoned.recall.shell_edits import shell_edits
-
-        return is_due_before_edit(trigger, shell_edits(line[:MAX_LINE], cwd))
-    return (
-        trigger.at == "command" and not trigger.require and bool(_guarded(trigger, line[:MAX_LINE], cwd, unsandboxed))
-    )
-
-
-def is_due_before_edit(trigger: TriggerLike, edits: "Iterable[FileEdit]") -> bool:
-    return trigger.at == "edit" and bool(edits_named(trigger, edits))
 
 
 def edits_named(trigger: TriggerLike, edits: "Iterable[FileEdit]") -> "list[FileEdit]":

@@ -18,7 +18,9 @@ def lesson_text(description: str, body: str, triggers: Iterable[TriggerLike] = (
     if not body:
         return lead
     trigger = after_call(triggers)
-    if lead.rstrip(".") == ANY_WORK or restates(lead, body) or (trigger and _same_commands(lead, body)):
+    if lead.rstrip(".") == ANY_WORK or restates(lead, body):
+        return body  # it was written to stand alone
+    if trigger and _same_commands(lead, body):
         lead = ""
     if trigger and not lead and not _names_its_call(body, trigger):
         lead = f"When {occasion(trigger)}"

@@ -1,6 +1,6 @@
 """The form that triggers have in exports, front matter and `--json`, and had in the database before migration 19.
 
-There `trigger` is the one after a call, and `due` lists the others.
+There `trigger` is the first one after a call, and `due` lists the others.
 """
 
 import json
@@ -11,6 +11,7 @@ from seasoned.base.tool_names import Json
 from seasoned.recall.trigger import DEFAULTS
 
 _OF_A_DUE = ("command", "having", "unless", "unless_unsandboxed", "unquoted_glob", "paths", "adding", "if_changed")
+_OF_A_CALL = ("tool", "command", "when", "error", "directory")
 _WRITTEN_DEFAULTS = DEFAULTS | {"on_failure": True}
 
 
@@ -27,16 +28,19 @@ def as_written(triggers: Iterable[Mapping[str, Json]], brief: bool = False) -> d
     """`trigger` and `due`, given each trigger's fields. `brief` leaves out those that have their default."""
     written: dict[str, Json] = {"trigger": None, "due": []}
     for each in triggers:
-        if each["at"] == "after":
+        is_first_call = each["at"] == "after" and written["trigger"] is None
+        if is_first_call:
             fields = {"tool": each["tool"], "command": each["command"], "on_failure": each["when"] == "failed"}
             fields |= {"error": each["error"], "directory": each["directory"]}
             fields |= {"when": "worked"} if each["when"] == "worked" else {}
+        elif each["at"] == "after":
+            fields = {"before": "after", **{key: each[key] for key in _OF_A_CALL}}
         else:
             fields = {"before": each["at"], **{key: each[key] for key in _OF_A_DUE}}
             fields |= {"command" if each["at"] == "finish" else "require": each["require"]} if each["require"] else {}
         if brief:
             fields = {key: value for key, value in fields.items() if value != _WRITTEN_DEFAULTS.get(key)}
-        written |= {"trigger": fields} if each["at"] == "after" else {"due": [*written["due"], fields]}
+        written |= {"trigger": fields} if is_first_call else {"due": [*written["due"], fields]}
     return written
 
 

@@ -99,7 +99,7 @@ def triggers_from_flags(flags: Flags, earlier: Iterable[Trigger] = ()) -> list[T
 
     The keys are in `FLAGS`. A value is a text, in which spaces separate globs, or a list. An empty one is not given.
     `after` alone is a command that worked. Flags that name a moment replace the `earlier` triggers, and the others,
-    such as `adding`, narrow them. The flags about a finished call change only the trigger after a call.
+    such as `adding`, narrow them. The flags about a finished call change only the first trigger after a call.
     """
     given = {flag: values for flag, value in flags.items() if (values := _values(flag, value))}
     kept = [each.model_dump() for each in earlier]
@@ -121,7 +121,7 @@ def triggers_from_flags(flags: Flags, earlier: Iterable[Trigger] = ()) -> list[T
         fields = (after[0] if after else {"at": "after", "when": "failed" if "error" in call else "worked"}) | call
         if fields.get("tool", "shell") == "shell" and not (fields.get("command") or fields.get("error")):
             raise ValueError("a trigger after a call needs `after`, `error` or `tool`")
-        after = [fields | {"when": fields["when"].lower()}]
+        after = [fields | {"when": fields["when"].lower()}, *after[1:]]
     return checked_triggers(after + named)
 
 
@@ -132,7 +132,7 @@ def checked_triggers(fields: Iterable[object]) -> list[Trigger]:
     except ValidationError as error:
         fault = error.errors()[0]
         raise ValueError(": ".join([*map(str, fault["loc"][:1]), fault["msg"].removeprefix("Value error, ")])) from None
-    if sum(each.at != "after" for each in triggers) > MAX_TRIGGERS:
+    if len(triggers) - any(each.at == "after" for each in triggers) > MAX_TRIGGERS:  # a tip's own call is not counted
         raise ValueError(f"a memory has at most {MAX_TRIGGERS} triggers. Write a second memory for the rest")
     return triggers
 

@@ -2,8 +2,8 @@ import json
 import subprocess
 
 import pytest
-
 from seasoned.lessons.offer import MOST_WAITING_UNASKED
+
 from tests.support.history import History, edits, fails, ran
 from tests.support.product import configure, run, run_json
 

@@ -5,8 +5,8 @@ import os
 
 import pytest
 
-from tests.support.history import History, ran
 from tests.support.episodes import reading
+from tests.support.history import History, ran
 from tests.support.model_server import prompt_of, schema_of
 from tests.support.product import configure
 

@@ -14,9 +14,9 @@ from seasoned.reflect.tips import mine
 from seasoned.store.store import Scope
 from seasoned.worker.backends import Backends
 from seasoned.worker.crashes import note_crash
-from tests.support.history import History, fails, ran
 from tests.support.episodes import really, record
 from tests.support.gate import OTHERS, PRICES, add_cases, decided, propose
+from tests.support.history import History, fails, ran
 from tests.support.model_server import prompt_of
 from tests.support.product import connect, run, seed
 

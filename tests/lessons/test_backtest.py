@@ -1,6 +1,6 @@
 import pytest
 
-from seasoned.lessons.backtest import backtest, each_time_due, quietest, recorded_past
+from seasoned.lessons.backtest import backtest, quietest, recorded_past
 from seasoned.lessons.history import read_transcripts
 from seasoned.store.trigger import Trigger, triggers_from_flags
 from tests.support.history import START, edits, fails, ran
@@ -52,7 +52,8 @@ def test_edits_count_by_what_they_add_and_also_through_the_shell(history, past):
     trigger = Trigger(at="edit", paths=["app/"], adding="print(")
     result = backtest(past(), [trigger], is_rule=True)
     assert result.spoke == 1, "a lesson stops the agent once in a turn"
-    assert len(list(each_time_due(past(), trigger))) == 2
+    history.add("More", edits("app/b.py", old="print(1)", new="print(2)"), "Again", ran("echo 'print(4)' > app/d.py"))
+    assert backtest(past(), [trigger], is_rule=True).spoke == 2
 
 
 def test_a_check_is_due_unless_it_passed_after_the_last_edit(history, past):
@@ -99,3 +100,14 @@ def test_the_quietest_moment_before_the_complaint_is_chosen(history, past):
     assert quietest(past(), [lint], [early]) == [], "only the finish comes before it, and that would nag"
     assert quietest(past(), [triggers_from_flags({"for": "docs/"})], [late]) == []
     assert quietest(past(), [[NPX]], [late]) == [NPX], "a prohibition that was never broken costs nothing"
+
+
+def test_a_lesson_from_errors_gets_each_of_its_symptoms_and_stops_no_command_that_mostly_works(history, past):
+    session = history.add(
+        "One", fails("go test", "error: no cache"), fails("go vet", "error: read-only"), ran("go test")
+    )
+    history.add("Two", ran("go test"))
+    origins = [(session, each.moment.time) for each in past().commands if each.moment.failed]
+    options = [triggers_from_flags({"error": text}) for text in ("no cache", "read-only", "never seen")]
+    assert quietest(past(), options, origins) == options[0] + options[1]
+    assert quietest(past(), [triggers_from_flags({"before": "go"})], origins) == []

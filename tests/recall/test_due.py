@@ -8,15 +8,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from seasoned.recall.calls import ShellRun
+from seasoned.recall.calls import Call, ShellRun
 from seasoned.recall.due import (
     due_at_finish,
-    is_due_before_command,
-    is_due_before_edit,
+    due_before,
     verdicts_in,
 )
-from seasoned.recall.edits import recorded_edits, tool_edits
+from seasoned.recall.edits import may_edit, recorded_edits, tool_edits
 from seasoned.recall.globs import matches_globs
+from seasoned.recall.shell_edits import shell_edits
 from seasoned.recall.trigger import OPTION_VALUE, in_words
 from seasoned.store.trigger import Trigger
 
@@ -91,6 +91,15 @@ COMMANDS = [
 ]
 
 
+def is_due_before_command(trigger, line, unsandboxed=False):
+    call = Call("shell", line, unsandboxed=unsandboxed, edits=lambda: shell_edits(line) if may_edit(line) else [])
+    return due_before(trigger, call, None) is not None
+
+
+def is_due_before_edit(trigger, edits):
+    return due_before(trigger, Call("Edit", edits=lambda: edits), None) is not None
+
+
 def is_due_at_finish(trigger, changed, runs):
     checks = {part: (1, passed) for run in runs for part, passed in verdicts_in(trigger, run).items()}
     return bool(
@@ -98,10 +107,10 @@ def is_due_at_finish(trigger, changed, runs):
     )
 
 
-@pytest.mark.parametrize(("fields", "due_before", "not_before"), COMMANDS)
-def test_commands_are_matched_as_parsed(fields, due_before, not_before):
+@pytest.mark.parametrize(("fields", "refused", "not_before"), COMMANDS)
+def test_commands_are_matched_as_parsed(fields, refused, not_before):
     due = Trigger(at="command", **fields)
-    assert [line for line in due_before + not_before if is_due_before_command(due, line)] == due_before
+    assert [line for line in refused + not_before if is_due_before_command(due, line)] == refused
 
 
 def test_a_command_may_be_excused_outside_the_sandbox():

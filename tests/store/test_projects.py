@@ -14,8 +14,8 @@ from seasoned.base.snapshot import take_snapshot
 from seasoned.store.records import Case
 from seasoned.store.store import Scope
 from seasoned.workspace.snapshots import Snapshots
-from tests.support.history import History
 from tests.support.agent import Claude
+from tests.support.history import History
 from tests.support.product import seed
 from tests.support.records import episode
 from tests.support.repos import commit, git, make_repo
