@@ -82,6 +82,10 @@ class Conversation:
         self._steps: list[Step] = []
 
     def take(self, event: Event) -> None:
+        is_late = self.episode and event.get("unanswered") and event["time"] < self.episode.created
+        if is_late and (earlier := episodes.begun_by(self.store, self.project, self.session, event["time"])):
+            self.store.add_steps(earlier.id, [Step.from_event(event)])  # a call with no result comes at the file's end
+            return
         if event.get("source") == "clear":
             self.close()
             self.save()

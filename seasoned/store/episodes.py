@@ -15,6 +15,12 @@ def open_in_session(store: Store, session: str, updated_by: float) -> list[Episo
     return store.episodes.find("state = 'open' AND session = ? AND updated <= ?", session, updated_by, order="created")
 
 
+def begun_by(store: Store, project: str, session: str, moment: float) -> Episode | None:
+    """The episode at which the conversation was at that moment."""
+    where = "project = ? AND session = ? AND created <= ?"
+    return next(iter(store.episodes.find(where, project, session, moment, order="created DESC", limit=1)), None)
+
+
 def reported_since(store: Store, moment: float) -> list[Episode]:
     """The episodes that only our MCP tools have seen, and that changed after `moment`."""
     return store.episodes.find("source = 'tool' AND updated > ?", moment)

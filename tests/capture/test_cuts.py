@@ -16,6 +16,7 @@ THANKS = "Thank you so much, that is exactly what I wanted!"
 DEEDS = {
     "a": calls("Edit", {"file_path": "a.py"}),
     "b": calls("Edit", {"file_path": "b.py"}),
+    "hang": [says([{"type": "tool_use", "id": "lost", "name": "Edit", "input": {"file_path": "a.py"}}])],
     "read": calls("Read", {"file_path": "a.py"}),
     "pass": calls("Bash", {"command": "pytest"}, "1 passed"),
     "fail": calls("Bash", {"command": "pytest"}, "Exit code 1\n1 failed", failed=True),
@@ -59,6 +60,7 @@ CONVERSATIONS = {
     "brief discussion after a task": ([DONE, (ASK, "say"), ("yes, do it", "a say")], [(FIX, 1), (ASK, 2)]),
     "greeting": ([("hi", "say"), DONE], [(FIX, 2)]),
     "thanks, and a request at once": ([DONE, ("thanks", ""), (MUL, "a pass say")], [(FIX, 1), (MUL, 2)]),
+    "a call with no result": ([(FIX, "hang a pass say"), (MUL, "b commit say")], [(FIX, 1), (MUL, 1)]),
     "errand": ([("Pull the main branch", "git say"), DONE], [("Pull the main branch", 1), (FIX, 1)]),
     "thanks": ([DONE, (THANKS, "say"), (MUL, "a pass say"), ("谢谢", "explain")], [(FIX, 2), (MUL, 2)]),
     "commit and push": (
@@ -95,7 +97,10 @@ def test_a_case_is_asked_neither_a_go_ahead_nor_a_correction(scope, tmp_path):
 def test_no_step_is_lost_or_moved_out_of_order(scope, tmp_path):
     chance = random.Random(1)
     prompts = chance.choices([FIX, MUL, ASK, THANKS, "yes"], k=120)
-    turns = [(prompt, " ".join(chance.choices([*DEEDS, "wait"], k=chance.randrange(3))) + " say") for prompt in prompts]
+    turns = [
+        (prompt, " ".join(chance.choices(sorted({*DEEDS, "wait"} - {"hang"}), k=chance.randrange(3))) + " say")
+        for prompt in prompts
+    ]
     _, called, _ = counts(scope, write(tmp_path / "a.jsonl", transcript(turns)))
     kept = steps(scope)
     assert [step.input for step in kept if step.kind == "prompt"] == prompts
