@@ -126,7 +126,7 @@ TYPING_CALL = r"\b(?:fill|fill_?in|fillfield|type|send_?keys|set_?value)[( ][^\n
 AFTER_NAME = {
     (" for ", " of ", " on "): rf"(?: [^\s:=]{{1,40}}){{2,6}}?(?: is now| is:?| was|:| =) +{VALUE}",
     (" (",): rf" \([\w -]{{1,40}}\)(?: is:?|:| =) +{VALUE}",
-    (" is ", " was ", " ist ", " es", " é ", " : "): rf"(?: is now| \S+) +{VALUE}",
+    (" is ", " was ", " ist ", " lautet ", " es", " é ", " : "): rf"(?: is now| \S+) +{VALUE}",
     (":**", "**:", "'s "): rf"\S+ +{VALUE}",
     (" to ",): rf"(?:(?<=password)|(?<=phrase)|(?<=key)) to +{VALUE}",
     (" |", "  "): rf" +\| +{VALUE}`? +\|",

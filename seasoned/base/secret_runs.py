@@ -26,9 +26,12 @@ UNLIKE_WORDS = r"[0-9](?:[A-Za-z]|[0-9]{4})|[A-Z][a-z]{0,2}[A-Z]|(?<![a-z])[a-z]
 
 ID_LABELS = frozenset("checksum digest etag fingerprint hash id ids nonce sha".split())
 HASH_LABELS = ID_LABELS.union(
-    """ancestor bisect blob branch checkout commit commits container docker gist git hashes head image index md5 md5sum
-    merge object oid parent pick rebase ref refs rev revert reverts revision sha1 sha1sum sha256 sha256sum sha512 shasum
-    span stash tag trace traceparent tree tx""".split()
+    "gist md5 md5sum sha1 sha1sum sha256 sha256sum sha512 shasum span trace traceparent tx".split()
+)
+# Git's and Docker's words, which speak only for a value of 40 or 64 digits.
+OBJECT_LABELS = HASH_LABELS.union(
+    """ancestor bisect blob branch checkout commit commits container docker git hashes head image index merge object oid
+    parent pick rebase ref refs rev revert reverts revision stash tag tree""".split()
 )
 SECRET_LABELS = frozenset("apikey auth bearer key keys login pass password secret token".split())
 DIGEST = r"(?:\b(?:sha\d+[-:]|SHA256:|h1:)|(?:ssh|ecdsa)-[\w-]+ (?=AAAA))\S{1,8}$"  # or a public key
@@ -88,12 +91,15 @@ def _is_generated_password(run: str) -> bool:
 
 
 def _is_base64(value: str) -> bool:
-    if value.isalnum() or value.lower() == value or re.search(FOLDER_NAME, value):
+    may_be_a_path = "+" not in value and len(value) <= LONGEST_READ and re.search(FOLDER_NAME, value)
+    if value.isalnum() or value.lower() == value or may_be_a_path:
         return False
     return is_random(re.sub("[+/=]", "", value[:LONGEST_READ]))
 
 
 def _is_random_word(word: str) -> bool:
+    if re.fullmatch(UUID, word):
+        return True
     parts = re.split("[_~-]", re.sub(UUID, "-", word[:LONGEST_READ], flags=re.I))
     whole = (part for part in parts if len(part) >= (SHORTEST if re.fullmatch(HEX, part) else SHORTEST_PART))
     if any(is_random(part) for part in whole if not part.isdigit()):
@@ -107,16 +113,21 @@ def _shows_what_it_is(before: str, value: str, after: str) -> bool:
     if _is_in_a_path(re.split(r"""[\s"'`=(]""", line)[-1], value, after):
         return True
     prefix, _, last = value.replace("_", "-").rpartition("-")
-    is_hex = re.fullmatch(HEX, last) is not None
+    is_hex = re.fullmatch(HEX, last) is not None and not re.fullmatch(UUID, value)
     words = _words(f"{line} {prefix}" if is_hex else line)
+    if re.fullmatch(UUID, value):  # a `key` that is one is mostly a row's
+        return words[-2:] != ["api", "key"] and SECRET_LABELS.difference(("key", "keys")).isdisjoint(words[-1:])
     if SECRET_LABELS.intersection(words[-2:]):
         return False
     if re.match(ID_PREFIX, value) or re.fullmatch(OBJECT_ID, value):
         return True
     if not is_hex:
         return bool(ID_LABELS.intersection(words[-1:]) and re.search(r"""[\s"'`:=]$""", line))
-    if nearest := [word for word in words if word in HASH_LABELS or word in SECRET_LABELS]:
-        return nearest[-1] in HASH_LABELS
+    labels = OBJECT_LABELS if len(last) in (40, 64) else HASH_LABELS
+    if assigned := re.search(r"""[\w-]+=["']?$""", line[-60:]):  # then only its own name speaks for it
+        return not labels.isdisjoint(_words(assigned[0])[-2:])
+    if nearest := [word for word in words if word in labels or word in SECRET_LABELS]:
+        return nearest[-1] in labels
     if SECRET_LABELS.intersection(_words(after.partition("\n")[0])[:4]) and after.startswith((" is ", " as ")):
         return False
     if line.endswith(("@", "#", "..")) or (
@@ -124,7 +135,7 @@ def _shows_what_it_is(before: str, value: str, after: str) -> bool:
     ):  # as `md5sum` has it
         return True
     around = f"{before} {after}"
-    is_among_commits = re.search(COMMIT, around) or HASH_LABELS.intersection(_words(around))
+    is_among_commits = re.search(COMMIT, around) or OBJECT_LABELS.intersection(_words(around))
     starts_a_log_line = not line.strip(" *") and re.match(r"[ |]\S", after)
     is_announced = SECRET_LABELS.intersection(_words(before.rstrip().rpartition("\n")[2]))
     return bool(re.fullmatch(COMMIT, value) and (is_among_commits or starts_a_log_line) and not is_announced)

@@ -33,6 +33,7 @@ CONFLICT = re.compile(r"<{7} |>{7} ")
 ITEM = re.compile(r"[-*+]\s")  # an editor may have changed the dash, or the space after it
 
 FILE = "AGENTS.md"
+CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 WRITTEN_FACT = "agents_md_items"  # the keys of all items ever written; another branch may still hold an old one
 NAMED_FACT = "agents_md_named"  # of those, the ones that a person asked for by name
 
@@ -198,11 +199,19 @@ def export_lessons(scope: Scope, named: Sequence[str] = ()) -> list[ExportResult
 
 
 def is_hidden_from_claude_code(root: Path) -> bool:
-    """Whether a CLAUDE.md hides AGENTS.md from Claude Code, by neither naming it nor being a link to it."""
-    claude, agents = root / "CLAUDE.md", _file_in(root)
-    if not (claude.is_file() and agents.is_file()) or claude.samefile(agents) or not os.access(claude, os.R_OK):
+    """Whether a CLAUDE.md here or above hides AGENTS.md from Claude Code, by neither importing it nor being it."""
+    agents = _file_in(root)
+    paths = [folder / name for folder in (root, *root.parents) for name in CLAUDE_FILES]
+    found = [path for path in paths if os.path.isfile(path) and path.parent != Path.home() / ".claude"]
+    if not (found and agents.is_file()):
         return False
-    return agents.name.encode() not in claude.read_bytes()
+    imported = (
+        path.parent / os.path.expanduser(name)
+        for path in found
+        if os.access(path, os.R_OK)
+        for name in re.findall(r"(?<!\S)@([\w./~-]*\w)", path.read_text(encoding="utf-8-sig", errors="replace"))
+    )
+    return not any(os.path.isfile(path) and agents.samefile(path) for path in (*found, *imported))
 
 
 def _text(scope: Scope, memory: LiveMemory) -> str:

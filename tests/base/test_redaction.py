@@ -176,10 +176,24 @@ def test_hashes_ids_and_paths_that_show_themselves_stay(text):
 
 
 @pytest.mark.parametrize(
-    "form", ["{}", "use {} for it", "git config wandb.key {}", "{} is my key", "for git, my token:\n{}"]
+    "form",
+    [
+        "{}",
+        "use {} for it",
+        "git config wandb.key {}",
+        "docker run -e DD={} app",
+        "{} is my key",
+        "for git, my token:\n{}",
+    ],
 )
 def test_a_value_shaped_like_a_commit_goes_unless_it_shows_itself_as_one(form):
     assert redact(form.format(SHA1)) == form.format(MARK)
+
+
+def test_a_uuid_goes_only_where_it_is_called_a_credential():
+    value = "123e4567-e89b-12d3-a456-426614174000"
+    kept = [f"{label} {value}" for label in ("row", "primary key", "the login request")]
+    assert [redact(text) for text in kept] == kept and redact(f"tool login {value}") == f"tool login {MARK}"
 
 
 def test_a_generated_password_goes():

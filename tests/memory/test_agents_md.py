@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from seasoned.memory.agents_md import BEGIN, END, item_for, with_items, without_block
 from seasoned.recall.lesson_text import ANY_WORK
 from tests.support.product import seed
+from tests.support.repos import write_files
 
 BLOCK = f"{BEGIN}\n## Lessons learned\n\n- Use pnpm.\n{END}\n".encode()
 
@@ -136,6 +137,19 @@ def test_a_lesson_for_all_projects_enters_a_repository_only_by_name(cli, scope, 
     assert "pnpm" in exported() and "Acme" not in exported()
     cli("export", "acme", "--agents-md")
     assert export(cli) == ["unchanged"] and "Acme" in file.read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "is_hidden"),
+    [
+        ("CLAUDE.md", "See AGENTS.md", True),
+        ("../CLAUDE.local.md", "Ours", True),
+        (".claude/CLAUDE.md", "@../AGENTS.md", False),
+    ],
+)
+def test_only_an_import_shows_the_lessons_to_claude_code(cli, repo, file, name, text, is_hidden):
+    write_files(repo, {name: text})
+    assert ("@AGENTS.md" in cli("export", "--agents-md").out) == is_hidden
 
 
 def test_with_nothing_approved_no_file_is_made(cli, repo):
