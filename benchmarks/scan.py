@@ -1,4 +1,4 @@
-"""`seasoned scan`: its time against only parsing the files' JSON, a second scan, and ten times the history.
+"""`seasoned scan --prompt`: its processor time against only parsing the files' JSON, a second scan, and ten times the history.
 
 python -m benchmarks.scan FOLDER [--rounds 3]
 """
@@ -9,7 +9,6 @@ import shutil
 import statistics
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 from benchmarks.measure import parser_for, report, scratch_home
@@ -33,7 +32,7 @@ def main() -> None:
     rounds = [measure(folder) for _ in range(options.rounds)]
     parsing, first, second, _ = map(statistics.median, zip(*rounds, strict=True))
     report("seconds for the first scan", first)
-    report("first scan / only parsing the JSON", first / parsing, at_most=10)
+    report("first scan / only parsing the JSON", first / parsing, at_most=6)
     report("second scan / only parsing the JSON", second / parsing, at_most=3)
     with scratch_home() as home:
         _, tenfold, _, megabytes = measure(multiplied(folder, home / "tenfold", 10))
@@ -44,7 +43,7 @@ def main() -> None:
 def measure(folder: Path) -> tuple[float, float, float, float]:
     """Seconds to parse, to scan and to scan again, and the first scan's peak memory."""
     with scratch_home() as home:
-        scan = ["seasoned", "scan", str(folder), "--json"]
+        scan = ["seasoned", "scan", str(folder), "--prompt"]
         parsing, first, second = (
             timed(each, home) for each in ([sys.executable, "-c", PARSE, str(folder)], scan, scan)
         )
@@ -52,12 +51,11 @@ def measure(folder: Path) -> tuple[float, float, float, float]:
 
 
 def timed(command: list[str], cwd: Path) -> tuple[float, float]:
-    began = time.perf_counter()
-    process = subprocess.Popen(command, cwd=cwd, stdout=subprocess.DEVNULL)
+    process = subprocess.Popen(command, cwd=cwd, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"{command[0]} failed.")
-    return time.perf_counter() - began, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 10**6
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 10**6
 
 
 def multiplied(folder: Path, target: Path, times: int) -> Path:

@@ -11,7 +11,6 @@ import time
 from seasoned.base import windows_paths
 from seasoned.base.capture_enabled import is_excluded
 from seasoned.base.injected import without_injected
-from seasoned.base.shell import is_commit, possible_paths
 from seasoned.base.text import well_formed
 
 # Blocks that a host or an app adds to a real request. The first kind goes wherever it stands.
@@ -220,6 +219,8 @@ def touches_excluded(event: Event, root: str, patterns: list[str]) -> bool:
     elif event["kind"] in ("edit", "read"):
         paths += given.splitlines()
     elif event["kind"] == "shell":
+        from seasoned.base.shell import possible_paths  # most calls need no shell reader
+
         words = possible_paths(given[:INPUT_LIMIT].replace("\0", ""))
         paths += [os.path.join(event["cwd"], os.path.expanduser(os.path.expandvars(word))) for word in words]
     return any(is_excluded(path, root, patterns) for path in paths)
@@ -259,6 +260,8 @@ def closes_episode(event: Event) -> bool:
     """Whether the event is a commit or a report of the outcome."""
     if event["failed"]:
         return False
-    if event["kind"] == "shell":
+    if event["kind"] == "shell" and "commit" in event["input"]:
+        from seasoned.base.shell import is_commit
+
         return is_commit(event["input"][:INPUT_LIMIT])
     return bool(event["kind"] == "memory" and event["tool"].endswith("report_outcome"))

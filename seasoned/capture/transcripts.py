@@ -15,8 +15,7 @@ from seasoned.base.text import fingerprint
 from seasoned.capture.conversation import IDLE_SECONDS, Conversation
 from seasoned.capture.intake import take_in
 from seasoned.capture.transcript_projects import LeftOutError, ProjectSorter, Whereabouts
-from seasoned.hosts.saved_transcripts import Saved
-from seasoned.hosts.saved_transcripts import Transcript as Transcript
+from seasoned.hosts.saved_transcripts import Saved, Transcript
 from seasoned.store import conversations, episodes, history
 from seasoned.store.projects import register_project
 from seasoned.store.store import Scope
@@ -158,7 +157,8 @@ class Importer:
         if event["completes"] and conversation.episode:
             conversation.save()
             episodes.delete_call(self.store, conversation.episode.id, event["time"], event["tool"], event["input"])
-        if conversation.episode and event["time"] < conversation.episode.created - IDLE_SECONDS:
+        is_earlier = conversation.episode and event["time"] < conversation.episode.created - IDLE_SECONDS
+        if is_earlier and not (event.get("unanswered") or event["completes"]):
             conversation.save()
             conversation.episode = None  # it is of an earlier task that went missing
         if not event.get("wrapper"):  # a script whose inner calls are steps of their own

@@ -34,9 +34,10 @@ TRANSCRIPT_ENDINGS, OTHER_ENDINGS = (".jsonl", ".zst", ".db"), (".json",)
 class Transcript:
     """One saved conversation."""
 
-    def __init__(self, path: Path, on_progress: Callable[[int], None] = lambda done: None) -> None:
+    def __init__(self, path: Path) -> None:
         status = path.stat()
-        self.path, self.size, self.on_progress = path, status.st_size, on_progress
+        self.path, self.size = path, status.st_size
+        self.on_progress: Callable[[int], None] = lambda done: None
         self.source = os.path.realpath(path)  # tells it from all others
         self.stamp = f"{status.st_size} {status.st_mtime_ns}"  # changes whenever it does
         self.reader: Reader | None = None  # what it knows of the conversation is whole once the events are read

@@ -1,25 +1,15 @@
 """A project's history: every conversation as threads of moments, each counted once."""
 
-import json
-import os
 from collections import Counter, defaultdict
-from contextlib import suppress
-from pathlib import Path
 
-from seasoned.base.errors import SeasonedError
-from seasoned.base.events import Event
-from seasoned.base.injected import without_injected
 from seasoned.base.text import fingerprint
-from seasoned.capture.transcript_projects import ProjectSorter
-from seasoned.hosts.saved_transcripts import Saved
 from seasoned.lessons.history_sources import read_episodes as read_episodes
 from seasoned.lessons.history_sources import read_transcripts as read_transcripts
 from seasoned.lessons.moments import Moment, Thread
 from seasoned.lessons.scripted import scripted
-from seasoned.lessons.thread_copies import PROMPT_SECONDS, Copy, joined
+from seasoned.lessons.thread_copies import Copy, joined
 from seasoned.store import history
 from seasoned.store.history import StoredThread
-from seasoned.store.records import Step
 from seasoned.store.store import Scope
 
 
@@ -59,29 +49,6 @@ def _without_scripts(threads: list[Thread], headless: set[str]) -> list[Thread]:
         if thread.conversation in scripts:
             thread.moments = [each for each in thread.moments if each.kind != "user"]
     return [thread for thread in threads if thread.moments]
-
-
-def recorded_steps(scope: Scope, conversation: str, time: float) -> list[Step]:
-    """The steps, with their outputs, of the episode or else the transcript that has one at this time."""
-    store, project = scope.store, scope.project.id
-    if episode := history.episode_at(store, project, conversation, time):
-        return store.steps(episode)
-    for path in filter(os.path.isfile, history.transcript_paths(store, project, [conversation])):
-        with suppress(SeasonedError, OSError):
-            saved = Saved(Path(path)).transcripts
-            for transcript in [each for each in saved if each.may_hold(conversation)] or saved[:1]:
-                events = list(ProjectSorter(scope).events(transcript, lambda found, session: scope.project))
-                found = min(events, key=lambda each: abs(each["time"] - time), default=None)
-                if found and abs(found["time"] - time) < PROMPT_SECONDS:
-                    return [_step(e) for e in events if e["within"] == found["within"] and not e.get("wrapper")]
-    return []
-
-
-def _step(event: Event) -> Step:
-    given = event["input"] if isinstance(event["input"], str) else json.dumps(event["input"], ensure_ascii=False)
-    return Step.from_event(
-        {**event, "input": given, "failed": bool(event["failed"]), "output": without_injected(event["output"])}
-    )
 
 
 def conversations_named(scope: Scope, prefix: str) -> list[list[str]]:

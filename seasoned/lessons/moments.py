@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from seasoned.base import windows_paths
 from seasoned.base.events import Event
 from seasoned.base.injected import without_injected
 from seasoned.base.output import REFUSED_BY_USER, ran_no_tests, shows_failure
@@ -41,7 +42,7 @@ SEARCHED_FOR_PLANTED, SEARCHED_FOR_SUMMARY = 3000, 4000
 SEARCHED_FOR_ERROR, SEARCHED_FOR_REFUSAL, SEARCHED_FOR_NEW_FILE = 600, 400, 200
 IN_A_WORKTREE = re.compile(r"(?m)^(?:\.\w+/|\.)worktrees/[^/]+/")
 SEARCH_TOOLS = ("grep", "grep_search", "search_file_content")
-SAYS_ZERO = re.compile(r"\b0 |[Nn]o test|tests 0|run: 0")
+SAYS_ZERO = tuple(map(re.compile, (r"0 (?<!\w0 )", r"o test(?<=[Nn]o test)", "tests 0", "run: 0")))  # quicker apart
 
 
 class Moment(NamedTuple):
@@ -131,12 +132,15 @@ def moment_of(event: Event, root: str) -> Moment | None:
 
 def _shell_moment(event: Event, root: str) -> Moment:
     line = without_here_documents(event["input"][:SEARCHED_COMMAND])
-    if len(root) > 1 and root in line:
+    if windows_paths.is_windows(root):
+        line = windows_paths.without_root(line, root)
+    elif len(root) > 1 and root in line:
         line = re.sub(rf"{re.escape(root)}(?:/(?=[\w.])|(?![\w.-]))", lambda at: "" if at[0] != root else ".", line)
     line = safe_clip(line, LONGEST_COMMAND)
     output, flagged = without_injected(event["output"]), bool(event["failed"])
     errors, failed = error_lines(output), flagged
-    if SAYS_ZERO.search(output[-SEARCHED_FOR_SUMMARY:]) and is_check(line) and ran_no_tests(output):
+    summary = output[-SEARCHED_FOR_SUMMARY:]
+    if any(each.search(summary) for each in SAYS_ZERO) and is_check(line) and ran_no_tests(output):
         errors, failed = [NO_TESTS, *(each for each in errors if is_setup_error(each))], True
     elif errors and not flagged:
         # What `cat` or `grep` prints is a file's text, unless the shell or the program itself is speaking.

@@ -141,9 +141,3 @@ def episode_at(database: Database, project: str, conversation: str, moment: floa
     ).fetchone()
     episode: str | None = row[0]
     return episode
-
-
-def transcript_paths(database: Database, project: str, conversations: list[str]) -> list[str]:
-    """The scanned files that hold these conversations, in their order."""
-    sql = "SELECT DISTINCT path FROM sources JOIN threads USING (project, source) WHERE project = ? AND own_id = ?"
-    return [path for each in conversations for (path,) in database.execute(sql, project, each).fetchall() if path]
