@@ -72,11 +72,16 @@ def _decide(
 
 
 def _identity(trigger: TriggerLike, call: Call) -> tuple[str, str]:
-    """What makes two calls the same: the line, or the files and their change. A whole file is never twice alike."""
+    """What makes two calls the same: the line, or the files and their change.
+
+    An agent seldom writes a whole file twice alike, so there only the lines that break the rule count.
+    """
     if trigger.at == "command":
         return call.line.strip(), ""
     edits = edits_named(trigger, call.edits())
     change = "".join(f"{each.old}\0{each.new}" for each in edits if each.old is not None)
+    if trigger.adding:
+        change += "".join(line for each in edits for line in each.new.splitlines() if trigger.adding in line)
     return "\n".join(sorted({each.path for each in edits})), "".join(change.split())
 
 

@@ -3,6 +3,7 @@
 import os
 from collections import namedtuple
 from collections.abc import Iterable
+from time import monotonic
 
 from seasoned.base.events import Json
 from seasoned.base.git import Git, GitError, split_paths
@@ -16,6 +17,7 @@ from seasoned.recall.edits import may_edit
 from seasoned.recall.trigger import TriggerLike
 
 CLOCK_TICK = 0.01  # a file's time may lag the clock by this much
+GIT_SECONDS = 0.7
 MOST_COMMITS, MOST_MOVES = 200, 20
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 
@@ -56,7 +58,8 @@ class TurnWork:
             found = {path: time for (root, path), time in shown.items() if root != here or differing is None}
             spans, others = self._writing_spans() if differing else [], None
             for path in differing or ():
-                modified = _modified(here, path)
+                is_dated = (here, path) in shown and not os.path.lexists(os.path.join(here, path))
+                modified = 0 if is_dated else _modified(here, path)
                 time = next((end for start, end in spans if start - CLOCK_TICK <= modified <= end), 0)
                 if time and (here, path) not in shown:
                     others = self._edited_by_others() if others is None else others
@@ -133,7 +136,8 @@ class UnsharedWork:
             own, moves = self._turn.earlier.get("changes", {}) | self._turn.changes(), self._turn.git_moves()
             self._changes = dict(own)
             for path in self._unpushed():
-                modified = _modified(self._project.root, path)
+                is_there = os.path.lexists(os.path.join(self._project.root, path))
+                modified = _modified(self._project.root, path) if is_there or path not in own else 0
                 is_moved = any(start - CLOCK_TICK <= modified <= end for start, end in moves)
                 self._changes[path] = max(own.get(path, 0), 0 if is_moved else modified)
         return self._changes
@@ -151,17 +155,18 @@ class UnsharedWork:
         """With no remote to compare with, only the commits since this turn began are taken as unpushed."""
         if not self._project.git_dir:
             return []
-        git = Git(self._project.git_dir, self._project.root, own=False, config=(f"attr.tree={EMPTY_TREE}",))
+        no_filters, deadline = (f"attr.tree={EMPTY_TREE}",), monotonic() + GIT_SECONDS
+        git = Git(self._project.git_dir, self._project.root, own=False, config=no_filters, deadline=deadline)
         log = ("log", "-z", "--name-only", "--no-renames", "--no-show-signature", "--format=", f"-{MOST_COMMITS}")
         try:
-            status = git.start("status", "--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules")
+            status = git("status", "--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules")
             committed = split_paths(git(*log, "HEAD", "--not", "--remotes", statuses=(0, 128)))
             if not git("rev-parse", "--remotes"):
                 began = self._turn.began["time"] if self._turn.began else float("inf")
                 committed = [path for path in committed if _modified(self._project.root, path) > began]
-            return [line[3:] for line in split_paths(git.finish(status))] + committed
-        except GitError:
-            return []
+            return [line[3:] for line in split_paths(status)] + committed
+        except (GitError, TimeoutError):
+            return []  # the conversation's own changes still count
 
 
 def _modified(root: str, path: str) -> float:

@@ -192,6 +192,22 @@ def test_each_edit_of_a_batch_is_refused_and_none_counts_as_an_override(rule, ag
     assert [each.outcome for each in firings_of(scope.store, scope.project.id, "rule")] == ["complied"]
 
 
+def test_a_file_that_is_written_anew_goes_through_only_with_the_same_offence(rule, agent, repo):
+    rule(before_editing="*.py", adding="print(")
+    texts = ["print(1)", "print(2)", "# Why\nprint(2)"]
+    refused = [bool(agent.before_tool("Write", {"file_path": str(repo / "new.py"), "content": it})) for it in texts]
+    assert refused == [True, True, False]
+
+
+def test_a_deletion_stays_checked_when_its_folder_changes_again(rule, agent, repo):
+    rule(before="git push", require="make lint", finish_with="make lint", if_changed="*.py")
+    agent.run("rm calc.py")
+    agent.shell("make lint")
+    agent.run("python3 -m compileall -q . && mkdir build")
+    assert not agent.before("git push")
+    assert not agent.stop()
+
+
 @pytest.mark.parametrize("folder", ["../{}-footer", ".claude/worktrees/footer"])
 def test_an_edit_in_another_worktree_is_refused(rule, agent, repo, folder):
     rule(before_editing="/locale/*.po")
