@@ -16,8 +16,9 @@ from seasoned.gate.inbox import approve
 from seasoned.llm.model import Reply
 from seasoned.memory.releases import live_memories
 from seasoned.reflect.critic import critique
+from seasoned.reflect.new_skill import SOME_WORK
 from seasoned.reflect.propose import propose
-from seasoned.store.records import Episode, Step
+from seasoned.store.records import Episode, Step, StoredSubtask
 from seasoned.store.store import Scope
 
 
@@ -48,11 +49,10 @@ def main() -> None:
 def outcome(folder: Path, body: str) -> str:
     os.makedirs(folder)
     scope = Scope.open(folder)
-    for table in ("users", "orders", "stock"):
-        done = {"task": f"Add a migration for {table}", "verdict": "passed", "basis": "checked", "state": "closed"}
-        episode = Episode.model_validate({"project": scope.project.id, "root": str(folder), "source": "hook", **done})
-        scope.store.add_steps(scope.store.episodes.save(episode).id, [Step(kind="shell", input="make")])
-        critique(scope, episode, None)
+    plan = [StoredSubtask(description="Add a migration", goal="It applies.", state="passed")]
+    episode = Episode(project=scope.project.id, root=str(folder), source="hook", task="Add a migration", plan=plan)
+    scope.store.add_steps(scope.store.episodes.save(episode).id, [Step(kind="shell", input="make")] * SOME_WORK)
+    critique(scope, episode)
     candidate = propose(scope, Reciting(body))
     if not candidate or not candidate.memory or candidate.memory.body != body:
         return "changed or lost by reflection"

@@ -1,18 +1,10 @@
 import json
 import subprocess
 
-import pytest
-from seasoned.lessons.offer import MOST_WAITING_UNASKED
-
-from tests.support.history import History, edits, fails, ran
+from tests.support.history import History, answer_to, edits, fails, lesson, ran
 from tests.support.product import configure, run, run_json
 
 SECRET = "ghp_" + "a1B2" * 9
-
-
-@pytest.fixture
-def history(tmp_path):
-    return History(tmp_path / "conversations")
 
 
 def briefing(repo):
@@ -32,22 +24,27 @@ def test_it_reads_only_this_project_from_the_hosts_folder_and_a_kept_lesson_is_s
     projects = home.parent / ".claude" / "projects"
     ours = History(projects / "ours", repo).add("never touch the .po files", ran(f"deploy --token {SECRET}"))
     History(projects / "theirs", tmp_path).add("always use tabs")
-    [lesson] = run_json(repo, "scan")
-    assert (lesson["text"], lesson["conversations"], lesson["state"]) == (
+    prompt = run(repo, "scan", "--prompt").stdout
+    answer = answer_to(prompt, lesson("never touch the .po files", ".po files"))
+    [found] = json.loads(run(repo, "scan", "--answer", "-", "--json", stdin=json.dumps(answer)).stdout)
+    assert SECRET not in prompt and "always use tabs" not in prompt
+    assert (found["text"], found["conversations"], found["state"]) == (
         "never touch the .po files",
         [ours],
         "waiting",
     )
-    run(repo, "review", "approve", lesson["id"])
-    assert [(each["id"], each["state"]) for each in run_json(repo, "scan")] == [(lesson["id"], "released")]
+    run(repo, "review", "approve", found["id"])
+    assert [(each["id"], each["state"]) for each in run_json(repo, "scan")] == [(found["id"], "released")]
     assert "never touch the .po files" in briefing(repo)
     stored = b"".join(file.read_bytes() for file in home.glob("seasoned.db*"))
     assert SECRET.encode() not in stored and b"always use tabs" not in stored
 
 
-def test_one_key_keeps_rewords_or_drops(repo, history, terminal):
-    for rule in ("never edit vendored code", "always squash before merging", "never touch the .po files"):
+def test_one_key_keeps_rewords_or_drops(repo, history, read, terminal):
+    rules = ("never touch the .po files", "always squash before merging", "never edit vendored code")
+    for rule in rules:
         history.add(rule)
+    read(*map(lesson, rules, rules))
     screen = terminal("seasoned", "scan", str(history.folder))
     screen.expect(".po files").expect("[q]uit").press("k").expect("squash").expect("[q]uit").press("r")
     screen.expect("to cancel): ").type("Squash each branch.\n").expect("vendored").expect("[q]uit").press("d")
@@ -55,25 +52,23 @@ def test_one_key_keeps_rewords_or_drops(repo, history, terminal):
     assert [each["text"] for each in run_json(repo, "scan")] == ["never touch the .po files", "Squash each branch."]
 
 
-def test_the_worker_finds_the_same_lessons_in_imported_work_and_offers_few(repo, history):
+def test_the_worker_with_no_model_finds_only_what_it_can_prove_in_imported_work(repo, history):
     history.add("go on", fails("make test", "Error: no settings"), ran("APP_ENV=test make test 2>&1 | tail"), times=3)
-    for tool in "ruff tabs rebase podman vitest sqlite poetry black docker nix bazel helm".split():
+    for tool in ("ruff", "tabs"):
         history.add(f"always use {tool}", edits("a.py"))
     run(repo, "import", history.folder)
     run(repo, "learn")
-    rules = [each for each in run_json(repo, "review") if each["origin"] == "correction"]
-    assert len(rules) == MOST_WAITING_UNASKED
-    lessons = run_json(repo, "scan", history.folder)
-    assert sorted(len(each["conversations"]) for each in lessons) == [1] * 12 + [3]
-    assert [each["state"] for each in lessons if "APP_ENV" in each["text"]] == ["released"]
+    assert run_json(repo, "review") == [] and len(run_json(repo, "log")) == 1
+    [tip] = run_json(repo, "scan", history.folder)
+    assert (len(tip["conversations"]), tip["state"]) == (3, "released") and "APP_ENV" in tip["text"]
 
 
-def test_what_is_forgotten_or_excluded_is_not_scanned(repo, home, history):
+def test_what_is_forgotten_or_excluded_is_not_scanned(repo, home, history, read):
     configure(capture={"exclude": ["private"]})
     history.add("never mention the acquisition", edits("a.py"), ran("cat private/merger-plan.txt"))
-    run(repo, "scan", history.folder)
+    assert read(lesson("Keep the acquisition quiet.", "acquisition")) and "merger-plan" not in read.prompt
     assert b"merger-plan" not in b"".join(file.read_bytes() for file in home.glob("seasoned.db*"))
     run(repo, "import", history.folder)
     run(repo, "forget", *(each["id"] for each in run_json(repo, "episodes")), "--yes")
-    assert run_json(repo, "scan", history.folder) == []
+    assert run_json(repo, "scan", history.folder) == [] and run(repo, "scan", history.folder, "--prompt").stdout == ""
     assert b"acquisition" not in b"".join(file.read_bytes() for file in home.glob("seasoned.db*"))

@@ -5,12 +5,12 @@ import pytest
 from seasoned.gate.inbox import approve
 from seasoned.llm.provider import ProviderModel
 from seasoned.memory.releases import live_memories
-from seasoned.reflect.critic import critique
 from seasoned.reflect.propose import propose
 from seasoned.store.records import Check, CheckResult, Step, StoredSubtask
-from tests.support.episodes import failed, passed, reading, record
+from tests.support.episodes import failed, passed, record, verified
+from tests.support.history import lesson, ran, reads
 from tests.support.model_server import prompt_of
-from tests.support.product import run
+from tests.support.product import seed
 from tests.support.repos import write_files
 
 WORK = [
@@ -47,11 +47,21 @@ def model(scope, model_server):
     return ProviderModel(scope, "openai/scripted", "reflection")
 
 
-@pytest.fixture
-def proposed(scope, model, model_server):
+def name_the_procedure(history, read):
+    reading = reads("db/router.py", WORK[0].output)
+    calls = [ran(step.input, step.output, step.failed) for step in WORK[1:]]
+    for table in ("users", "orders", "stock"):
+        history.add(f"Add a migration for {table}", reading, *calls)
+    read(lesson("Make a migration with ./manage.", "Add a migration", kind="procedure", name="add-migration"))
+
+
+@pytest.fixture(params=["a procedure that the reading names", "a verified subtask"])
+def proposed(request, scope, history, read, model, model_server):
     def given(body, **more):
-        for table in ("users", "orders", "stock"):
-            record(scope, f"Add a migration for {table}", WORK)
+        if "procedure" in request.param:
+            name_the_procedure(history, read)
+        else:
+            verified(scope, "Add migration", WORK)
         model_server.script = [{"description": "Use when adding a migration.", "body": body, **more}]
         return propose(scope, model)
 
@@ -77,56 +87,47 @@ def test_what_is_not_on_record_is_marked_and_not_removed(proposed, body, files, 
     assert (candidate.state, candidate.memory.body) == ("review", body) and reason in candidate.reason
 
 
-def test_a_reference_file_is_exported_with_its_skill(scope, repo, proposed):
+def test_a_reference_file_is_exported_with_its_skill(scope, repo, cli, proposed):
     approve(scope, proposed("Run `./manage new <table>`. See reference.md.", reference="All column types."))
-    run(repo, "export", "--all")
+    cli("export", "--all")
     assert (repo / ".agents/skills/add-migration/reference.md").read_text().strip() == "All column types."
 
 
-def test_a_lesson_is_questioned_once_a_file_that_it_depends_on_goes(scope, repo, proposed):
+def test_a_lesson_is_questioned_once_a_file_that_it_depends_on_goes(scope, repo, cli, proposed):
     write_files(repo, {"db/router.py": "def allow_migrate(): ..."})
     approve(scope, proposed("Routing is decided in `db/router.py`.", files=["db/router.py"]))
-    run(repo, "learn")
-    assert "router.py" not in run(repo, "review", "--json").stdout
+    cli("learn")
+    assert "router.py" not in cli("review", "--json").out
     (repo / "db/router.py").unlink()
-    run(repo, "learn")
-    assert "router.py" in run(repo, "review", "--json").stdout
+    cli("learn")
+    assert "router.py" in cli("review", "--json").out
     assert len(live_memories(scope.store, scope.project.id)) == 1
 
 
 def test_the_writer_is_shown_the_failed_episode_and_why_it_failed(scope, model, model_server):
+    seed(scope, "migrate", description="Use when migrating")
     for table in ("users", "orders", "stock", "carts", "tags"):
-        record(scope, f"Add a migration for {table}", WORK)
+        record(scope, f"Add a migration for {table}", WORK, loaded=["migrate"], corrected=True)
     check = CheckResult(check=Check(run="make test"), verdict="failed", evidence="two leaf nodes in the graph")
-    record(scope, "Add a migration for notes", WORK, verdict="failed", checks=[check])
+    record(scope, "Add a migration for notes", WORK, verdict="failed", checks=[check], loaded=["migrate"])
     model_server.script = [{"description": "Migrations.", "body": "Ask first."}]
     propose(scope, model)
     assert "two leaf nodes in the graph" in prompt_of(model_server.requests[0])
-
-
-def test_work_with_no_verdict_makes_a_skill_from_the_subtasks_that_a_reader_saw_done(scope, model, model_server):
-    for number, task in enumerate(("Look at this", "Go on with the plan", "Sort out the mess", "Ship it now")):
-        episode = record(scope, task, WORK, verdict="unknown", basis="claimed", source="import")
-        model_server.script = [reading("add migration", done=number != 2)]
-        critique(scope, episode, model)
-        model_server.script = [{"description": "Migrations.", "body": "Ask first."}]
-        candidate = propose(scope, model)
-        assert bool(candidate) == (number == 3)
-    assert candidate.memory.name == "add-migration"
 
 
 def test_one_verified_subtask_makes_a_candidate(scope, model, model_server):
     plan = [StoredSubtask(description="Add a migration", goal="it applies", state="passed")]
     record(scope, "Do the release", [*WORK, passed("make")], verdict="unknown", plan=plan)
     model_server.script = [{"description": "Migrations.", "body": "Run `./manage new <table>`."}]
-    assert propose(scope, model).memory.name == "add-migration"
+    assert propose(scope, model).memory.name == "add-a-migration"
 
 
-def test_the_users_words_reach_the_reader_whole_in_a_long_episode(scope, model, model_server):
+def test_the_users_words_reach_the_writer_whole_in_a_long_episode(scope, model, model_server):
     said = "Never edit a migration that has shipped, because " + "the replicas replay them, and " * 60 + "that is all."
     noise = [Step(kind="read", tool="Read", input=f"f{n}.py", output="x = 1\n" * 900) for n in range(150)]
     steps = [*noise, Step(kind="correction", input=said), failed("make", "error: the decisive line"), *noise]
-    model_server.script = [reading()]
-    critique(scope, record(scope, "Add a migration", steps, verdict="unknown"), model)
+    verified(scope, "Add a migration", steps)
+    model_server.script = [{"body": ""}]
+    propose(scope, model)
     prompt = prompt_of(model_server.requests[0])
     assert said in prompt and "the decisive line" in prompt and len(prompt) < 30_000

@@ -3,7 +3,8 @@
 import subprocess
 
 from seasoned.reflect.critic import critique
-from seasoned.store.records import Case, Episode, Step
+from seasoned.reflect.new_skill import SOME_WORK
+from seasoned.store.records import Case, Episode, Step, StoredSubtask
 
 
 def passed(command, output="", **fields):
@@ -33,6 +34,12 @@ def record(scope, task="Run the tests", steps=(), *, case=False, held_out=False,
     critique(scope, episode)
     scope.store.critiques.update(episode.id, labels=list(labels))
     return episode
+
+
+def verified(scope, subtask, steps):
+    """An episode whose one subtask took some work and passed, which is enough for a skill."""
+    plan = [StoredSubtask(description=subtask, goal="It is done.", state="passed")]
+    return record(scope, subtask, [*[passed("ls")] * SOME_WORK, *steps], plan=plan)
 
 
 def candidates(scope):

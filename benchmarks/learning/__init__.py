@@ -1,1 +1,0 @@
-"""Whether Seasoned makes an agent better, measured with a real model."""

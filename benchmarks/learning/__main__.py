@@ -1,3 +1,0 @@
-from benchmarks.learning.command import main
-
-main()
