@@ -39,6 +39,7 @@ NOT_REQUESTS = (
     *("Warning: apply_patch was requested via", "Warning: The maximum number of unified exec processes"),
 )
 HOST_REMARKS = ("Tool loaded.", "Continue from where you left off.", "System: Please continue.", "(no content)")
+LEARN_COMMANDS = ("/seasoned:learn", "$seasoned:learn", "[$seasoned:learn]")  # ours, and no task of the project's
 CODEX_INIT = "Generate a file named AGENTS.md that serves as a contributor guide"
 HOST_COMMANDS = frozenset(
     """/add-dir /agents /branch /btw /bug /chrome /clear /color /compact /config /context /copy /cost /diff /doctor
@@ -99,7 +100,7 @@ if TYPE_CHECKING:
         arguments: dict[str, Json]  # of an edit that is about to be made; never recorded
         prolonged: bool  # the agent stops again after some hook sent it back
         firings: list[dict[str, str]]  # the triggers that spoke, and what came of earlier ones
-        decided: list[str]  # the user's answer to a proposed rule: "keep" or "drop", its id, and the text they saw
+        decided: list[str]  # in an earlier release's spool: "keep" or "drop", a rule's id, and the text seen
         committed: float  # when the checkout last committed
 
         # From transcripts only.
@@ -135,7 +136,12 @@ def own_words(message: str) -> str:
         text = " ".join(part[1].strip() for part in parts if part).strip()
     if text.startswith(FILE_LISTS):
         text = re.split(REQUEST_HEADING, text)[-1].strip()
-    if not text or text.startswith(NOT_REQUESTS) or text in HOST_REMARKS or text.split(None, 1)[0] in HOST_COMMANDS:
+    if (
+        not text
+        or text.startswith(NOT_REQUESTS + LEARN_COMMANDS)
+        or text in HOST_REMARKS
+        or text.split(None, 1)[0] in HOST_COMMANDS
+    ):
         return ""
     return "/init" if text.startswith(CODEX_INIT) else text
 

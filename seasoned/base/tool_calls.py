@@ -14,7 +14,7 @@ from seasoned.base.tool_names import KINDS, PATH_KEYS, WORKDIR_KEYS, first, leav
 # Cursor reports these calls a second time, with less detail.
 ECHOES: dict[str, EventKind] = {"afterShellExecution": "shell", "afterFileEdit": "edit"}
 EPISODE_TOOLS = ("plan_task", "verify_subtask", "report_outcome")
-OUR_TOOLS = ("list_skills", "load_skill", "remember", *EPISODE_TOOLS)
+OUR_TOOLS = ("list_skills", "load_skill", "remember", "learn", *EPISODE_TOOLS)
 FILE_READERS = ("cat", "sed", "head", "tail", "less", "bat", "nl", "type", "Get-Content")
 
 CODEX_TAILS = (2**17, 2**23)  # bytes from the end of a transcript: nearly always enough, and enough after a huge output

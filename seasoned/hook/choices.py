@@ -18,6 +18,11 @@ def looks_like_a_reply(line: str) -> bool:
     return verb in VERBS and (not rest or rest[0][0].isdigit() or rest[0] == "all" or bool(_clauses(line)))
 
 
+def is_only_a_reply(prompt: str) -> bool:
+    """Whether a prompt in a transcript is such a reply. "Drop it" alone may well have been meant for the agent."""
+    return bool(_clauses(prompt) and re.search(r"(?i)\d|\ball\b", prompt))
+
+
 def choices_in(line: str, offered: list[int], personal: set[int]) -> dict[int, Choice] | None:
     """The choice for each number, or None if the line is not wholly a reply. `offered` is what "all" means.
 

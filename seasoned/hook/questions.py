@@ -13,46 +13,76 @@ from collections import namedtuple
 from seasoned.base.events import Json
 from seasoned.base.files import remove, write_whole
 from seasoned.base.paths import CONVERSATIONS, EVERYWHERE, Project, in_home
-from seasoned.base.text import fingerprint
+from seasoned.base.text import fingerprint, shorten
 
 POSED, ASKED, SUGGESTION = "posed", "asked", "suggestion"
 POSED_SECONDS = 3600  # a question that no hook has claimed by then came from a host without hooks
-LONGEST_REPLACED = 200
+LONGEST_ASKED, LONGEST_QUOTED = 3000, 160
+PLAIN_REASONS = ("proposed", "yours-to-keep", "trigger-offered")  # these only say that the user decides
+AMENDS = "The rule is in use already. With this change:"
 FOR_ALL = "It holds in all your projects."
 
-# `text` is all that the user agrees to, and `note` is the evidence. A question that `withdraws` shows a lesson in use.
-Question = namedtuple("Question", ["id", "text", "note", "withdraws"])
+# `text` is all that the user agrees to, and `note` is the evidence. `does` is "add", or for a lesson that is in use,
+# "withdraw" or "amend". An amendment leaves its words as they are.
+Question = namedtuple("Question", ["id", "text", "note", "does", "is_personal"])
 
 
 def question_about(connection: sqlite3.Connection, candidate: str) -> Question | None:
     """None if the candidate no longer waits, or needs the closer look of `seasoned review`."""
     from seasoned.base.display import plain
-    from seasoned.base.text import shorten
+
+    cursor = connection.cursor()
+    cursor.row_factory = sqlite3.Row
+    row = cursor.execute(
+        "SELECT * FROM candidates WHERE id = ? AND state IN ('new', 'waiting', 'review') AND file = '' "
+        "AND reason_code != 'trigger-overridden'",
+        (candidate,),
+    ).fetchone()
+    if not row or ((memory := json.loads(row["memory"] or "null")) or {}).get("reference"):
+        return None
+    names = dict.fromkeys([*json.loads(row["replaces"]), *([memory["name"]] if memory else [])])
+    old = [found for name in names if (found := _in_use(connection, row["project"], name))]
+    does, lines = _change(memory, old, bool(row["everywhere"])) if memory else _withdrawal(old)
+    notes = [row["reason"] if row["reason_code"] not in PLAIN_REASONS else "", row["rationale"]]
+    notes.append(_evidence(connection, row["project"], memory["name"]) if memory and row["rank"] is not None else "")
+    text, note = plain("\n".join(filter(None, lines))), plain(" ".join(filter(None, notes)))
+    is_personal = bool(row["personal"] and not row["everywhere"])
+    return Question(candidate, text, note, does, is_personal) if 0 < len(text) <= LONGEST_ASKED else None
+
+
+def _withdrawal(old: "list[_InUse]") -> tuple[str, list[str]]:
+    return "withdraw", [line for each in old for line in (each.text, FOR_ALL * each.is_shared)]
+
+
+def _change(memory: Json, old: "list[_InUse]", everywhere: bool) -> tuple[str, list[str]]:
     from seasoned.recall.lesson_text import lesson_text
     from seasoned.recall.trigger import as_sentences, triggers_in
 
-    row = connection.execute(
-        "SELECT project, memory, replaces, everywhere, rationale FROM candidates "
-        "WHERE id = ? AND state IN ('new', 'waiting', 'review') AND file = ''",
-        (candidate,),
-    ).fetchone()
-    if not row:
-        return None
-    project, memory, replaces, everywhere, note = row[0], json.loads(row[1] or "null"), json.loads(row[2]), *row[3:]
-    names = dict.fromkeys([*replaces, *([memory["name"]] if memory else [])])
-    old = [found for name in names if (found := _in_use(connection, project, name))]
-    if not memory:
-        lines = [each.text + (f"\n{FOR_ALL}" if each.is_shared else "") for each in old]
-        return Question(candidate, plain("\n".join(lines)), plain(note), True) if old else None
-    if memory.get("reference"):
-        return None
     text = lesson_text(memory["description"], memory["body"])
-    lines = [text, as_sentences(triggers_in(memory["triggers"])), FOR_ALL if everywhere else ""]
+    amends = any(each.text == text for each in old)
+    lines = [text, AMENDS * amends]
+    lines += [as_sentences(triggers_in(memory["triggers"])), FOR_ALL * everywhere]
     for each in (each for each in old if each.text != text):
-        only_here = each.is_shared and each.name == memory["name"] and not everywhere
-        place = " in this project" if only_here else " in all your projects" if each.is_shared else ""
-        lines.append(f"It replaces{place}: {shorten(each.text, LONGEST_REPLACED)}")
-    return Question(candidate, plain("\n".join(filter(None, lines))), plain(note), False)
+        only_here = each.name == memory["name"] and not everywhere
+        place = (" in this project" if only_here else " in all your projects") * each.is_shared
+        lines.append(f"It replaces{place}: {shorten(each.text, LONGEST_QUOTED)}")
+    return "amend" if amends else "add", lines
+
+
+def _evidence(connection: sqlite3.Connection, project: str, lesson: str) -> str:
+    """What the record shows, in the user's own words if it has any."""
+    for kind, words in (("said", "You said it in"), ("failed", "Its error came in")):
+        rows = connection.execute(
+            "SELECT conversation, text FROM citations WHERE project = ? AND lesson = ? AND kind = ? ORDER BY time DESC",
+            (project, lesson, kind),
+        ).fetchall()
+        if rows:
+            from seasoned.base.display import count
+
+            quotes = [text.rpartition("\n")[2] if kind == "failed" else text for _, text in rows]
+            quote = next((each for each in quotes if len(each) <= LONGEST_QUOTED), quotes[0])
+            return f"{words} {count(len(dict(rows)), 'conversation')}: “{shorten(quote, LONGEST_QUOTED)}”"
+    return ""
 
 
 _InUse = namedtuple("_InUse", ["name", "text", "is_shared"])
@@ -68,8 +98,8 @@ def _in_use(connection: sqlite3.Connection, project: str, name: str) -> _InUse |
     return _InUse(name, lesson_text(row[0], row[1]), bool(row[2])) if row else None
 
 
-def pose(project: Project, lessons: dict[str, bool]) -> None:
-    """Have the hook ask about these candidates, in this order. Each comes with whether it is personal."""
+def pose(project: Project, lessons: list[str]) -> None:
+    """Have the hook ask about these candidates, in this order."""
     os.makedirs(project.in_state(POSED), exist_ok=True)
     write_whole(project.in_state(POSED, f"{time.time_ns():020d}-{os.urandom(4).hex()}.json"), json.dumps(lessons))
 
@@ -84,13 +114,13 @@ class Asking:
                 kept: Json = json.load(file)
         except (OSError, ValueError):
             kept = {}
-        self.lessons: dict[str, bool] = kept.get("lessons", {})  # whether each is personal
+        self.lessons: list[str] = kept.get("lessons", [])
         self.seen: dict[str, str] = kept.get("seen", {})  # a fingerprint of each text that is shown and unanswered
         self.latest: list[str] = kept.get("latest", [])  # those that were shown last, which are what "all" means
         self.is_open: bool = kept.get("is_open", False)
 
     def number_of(self, candidate: str) -> int:
-        return list(self.lessons).index(candidate) + 1
+        return self.lessons.index(candidate) + 1
 
     def close(self) -> None:
         if self.is_open:
@@ -116,13 +146,13 @@ def claim(project: Project, session: str) -> None:
             continue
 
 
-def take_claimed(session: str) -> dict[str, bool]:
-    lessons = {}
+def take_claimed(session: str) -> list[str]:
+    lessons = []
     for name in _files_in(_claimed(session)):
         with open(path := os.path.join(_claimed(session), name), "rb") as file:
             written = file.read()
         remove(path)
-        lessons |= json.loads(written)
+        lessons += json.loads(written)
     return lessons
 
 

@@ -19,7 +19,7 @@ NUDGE = (
     "`remember` tool with it. Otherwise ignore this."
 )
 ANSWERED = "That was the user's answer to Seasoned, which has told them the outcome. It asks nothing of you."
-PERSONAL = "This is about you or this machine, so `keep {} everywhere` keeps it for all your projects."
+PERSONAL = "About you or this machine: `keep {} everywhere` keeps it for all your projects."
 SLOW = "Seasoned has not saved your answer yet, and is still trying. `seasoned log` will show it."
 LEARN_COMMAND = "/seasoned:learn"
 MOST_SHOWN, MOST_CHARACTERS = 8, 8000  # Claude Code cuts a hook's line at 10,000 characters
@@ -41,8 +41,8 @@ def ask_at_stop(event: Event, project: Project) -> str:
     asking, new = Asking(event["session"]), take_claimed(event["session"])
     if new:
         if not asking.is_open or not asking.seen:
-            asking.lessons, asking.seen = {}, {}
-        asking.lessons |= new
+            asking.lessons, asking.seen = [], {}
+        asking.lessons = list(dict.fromkeys(asking.lessons + new))
     elif not asking.is_open:
         return _suggestion(event["host"], project)
     return _ask(asking, [candidate for candidate in asking.lessons if candidate in new or candidate not in asking.seen])
@@ -52,7 +52,7 @@ def _ask(asking: Asking, candidates: list[str]) -> str:
     waiting, room = _questions(candidates), MOST_CHARACTERS
     items: dict[Question, str] = {}
     for question in waiting:
-        item = _as_item(question, asking.number_of(question.id), asking.lessons[question.id])
+        item = _as_item(question, asking.number_of(question.id))
         if len(items) < MOST_SHOWN and len(item) <= room:
             items[question], room = item, room - len(item)
     if not items:
@@ -64,7 +64,7 @@ def _ask(asking: Asking, candidates: list[str]) -> str:
     if len(items) > 1:
         heading = "Seasoned: which of these should your agent keep?"
         closing = f"Reply with `keep {first} {last}`, `keep all`, `drop {last}` or `keep {first}, drop the rest`."
-    elif next(iter(items)).withdraws:
+    elif next(iter(items)).does == "withdraw":
         heading, closing = "Seasoned: withdraw this rule?", f"Reply `withdraw {first}` or `keep {first}`."
     else:
         heading, closing = "Seasoned: keep this rule?", f"Reply `keep {first}` or `drop {first}`."
@@ -77,10 +77,10 @@ def _questions(candidates: list[str]) -> list[Question]:
     return [question for each in candidates if connection and (question := question_about(connection, each))]
 
 
-def _as_item(question: Question, number: int, is_personal: bool) -> str:
-    lead = "In use until you withdraw it: " if question.withdraws else ""
+def _as_item(question: Question, number: int) -> str:
+    lead = "In use until you withdraw it: " if question.does == "withdraw" else ""
     lines = [*f"{lead}{question.text}".splitlines(), *filter(None, [question.note])]
-    return f"{number}. " + "\n   ".join(lines + [PERSONAL.format(number)] * is_personal)
+    return f"{number}. " + "\n   ".join(lines + [PERSONAL.format(number)] * question.is_personal)
 
 
 def _suggestion(host: str, project: Project) -> str:
@@ -105,20 +105,21 @@ def take_reply(event: Event) -> HookReply | None:
 
     line, _, request = event["input"].partition("\n")
     offered = [asking.number_of(each) for each in asking.latest or asking.seen]
-    personal = {asking.number_of(each) for each, is_personal in asking.lessons.items() if is_personal}
+    if not looks_like_a_reply(line):
+        asking.close()
+        return None
+    personal = {asking.number_of(each.id) for each in _questions(list(asking.seen)) if each.is_personal}
     choices = choices_in(line, offered, personal)
     if not asking.is_open:
         # Other prompts came between, so this one may be meant for the agent. The user gets the question again.
         again = _ask(asking, list(asking.seen)) if choices else ""
         return _not_taken(f"Nothing is decided yet, because other prompts came between. {again}") if again else None
-    if not choices and not looks_like_a_reply(line):
-        asking.close()
-        return None
+    if choices:
+        event["input"] = request.strip()
     shown = {asking.number_of(candidate): candidate for candidate in asking.seen}
     if not choices or not choices.keys() <= shown.keys():
         example = f"`keep {offered[0]}`, `drop {offered[-1]}` or `keep all`"
         return _not_taken(f"Seasoned has changed nothing. Reply with numbers from its list, such as {example}.")
-    event["input"] = request.strip()
     answers = [[shown[number], asking.seen.pop(shown[number]), *choice] for number, choice in choices.items()]
     asking.latest = [each for each in asking.latest if each in asking.seen]
     asking.save()

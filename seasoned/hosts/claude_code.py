@@ -5,6 +5,7 @@ from pathlib import Path
 from seasoned.hook.payloads import EVENTS
 from seasoned.hosts.host import PLUGIN_ID, Host, folder_from, hook_handler, peek_setting, prompt_payload, server_entry
 from seasoned.hosts.json_config import JsonConfig
+from seasoned.hosts.learn_command import CommandFile, for_claude_code
 
 NAME = "claude-code"
 MATCHERS = {"PreToolUse": "Bash|PowerShell|Edit|MultiEdit|Write|NotebookEdit"}
@@ -25,6 +26,7 @@ def describe() -> Host:
         files=[
             JsonConfig(folder_from("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json", server_entry(type="stdio")),
             JsonConfig(settings, hooks=dict.fromkeys(EVENTS[NAME], hook_handler(NAME)), matchers=MATCHERS),
+            CommandFile(folder / "commands" / "seasoned" / "learn.md", for_claude_code()),
         ],
         next_step="Start a new conversation, and allow Seasoned's tools when it asks.",
         events=EVENTS[NAME],

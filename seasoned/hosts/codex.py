@@ -23,6 +23,7 @@ from seasoned.hosts.host import (
 )
 from seasoned.hosts.json_config import JsonConfig
 from seasoned.hosts.jsonc import newline_of
+from seasoned.hosts.learn_command import CommandFile, for_codex
 from seasoned.hosts.toml_edit import statements, with_table, without_table
 
 NAME = "codex"
@@ -86,7 +87,11 @@ def describe() -> Host:
         "Codex",
         program="codex",
         folder=folder,
-        files=[TomlConfig(folder / "config.toml"), JsonConfig(folder / "hooks.json", hooks=hooks)],
+        files=[
+            TomlConfig(folder / "config.toml"),
+            JsonConfig(folder / "hooks.json", hooks=hooks),
+            CommandFile(folder / "skills" / "seasoned-learn" / "SKILL.md", for_codex()),
+        ],
         next_step=TRUST_STEP,
         events=EVENTS[NAME],
         prompt_payload=prompt_payload("UserPromptSubmit"),

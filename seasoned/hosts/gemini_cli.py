@@ -16,6 +16,7 @@ from seasoned.hosts.host import (
     server_entry,
 )
 from seasoned.hosts.json_config import JsonConfig
+from seasoned.hosts.learn_command import CommandFile, for_gemini_cli
 
 NAME = "gemini-cli"
 MATCHERS = {"BeforeTool": "run_shell_command|write_file|replace|invoke_agent"}
@@ -37,7 +38,10 @@ def describe() -> Host:
         "Gemini CLI",
         program="gemini",
         folder=folder,
-        files=[JsonConfig(settings, server_entry(), hooks=dict.fromkeys(EVENTS[NAME], handler), matchers=MATCHERS)],
+        files=[
+            JsonConfig(settings, server_entry(), hooks=dict.fromkeys(EVENTS[NAME], handler), matchers=MATCHERS),
+            CommandFile(folder / "commands" / "seasoned" / "learn.toml", for_gemini_cli()),
+        ],
         next_step="Restart it in a folder that you have trusted.",
         events=EVENTS[NAME],
         prompt_payload=prompt_payload("BeforeAgent"),

@@ -37,9 +37,10 @@ class Registration:
     server: list[str] = field(default_factory=list)
     server_env: dict[str, str] = field(default_factory=dict)
     hooks: dict[str, list[str]] = field(default_factory=dict)  # each event's command
+    has_command: bool = False  # the one that has the agent read the history
 
     def __bool__(self) -> bool:
-        return bool(self.server or self.hooks)
+        return bool(self.server or self.hooks or self.has_command)
 
 
 def script(name: str) -> str:

@@ -18,6 +18,7 @@ from seasoned.hosts.host import (
     xdg_config,
 )
 from seasoned.hosts.json_config import JsonConfig
+from seasoned.hosts.learn_command import for_opencode
 
 NAME = "opencode"
 MARK = "// Written by `seasoned init`"
@@ -34,6 +35,7 @@ class PluginFile:
         if text and not self.registration(text):
             raise ValueError("it is a plugin that Seasoned did not write, and needs another name")
         plugin = files(__package__).joinpath("templates/opencode_plugin.js").read_text(encoding="utf-8")
+        plugin = plugin.replace("OWN_COMMANDS = {}", f"OWN_COMMANDS = {for_opencode()}")
         return COMMAND_LINE.sub(lambda _: json.dumps(hook_command(NAME)), plugin)
 
     def disconnected(self, text: str, receipt: Receipt) -> str:

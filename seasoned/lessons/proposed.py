@@ -13,7 +13,8 @@ from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import EVERYWHERE
 from seasoned.base.redact import has_secret
 from seasoned.gate.ruling import Ruling
-from seasoned.gate.screen import screen
+from seasoned.gate.submit import submit
+from seasoned.gate.wording import plain_form
 from seasoned.lessons.backtest import backtest, recorded_past
 from seasoned.memory.releases import MAX_PRINCIPLES, live_memories
 from seasoned.memory.wording import memory_for
@@ -54,10 +55,7 @@ def propose_rule(scope: Scope, proposal: Proposal) -> Candidate:
     candidate.rationale, candidate.episodes = " ".join(notes), [episode] if episode else []
     if candidate.memory:
         candidate.memory.sources = list(dict.fromkeys(candidate.memory.sources + candidate.episodes))
-    found = screen(scope, candidate)
-    ruling = ASK._replace(reason=f"{found.reason} {ASK.reason}") if found else ASK
-    ruling = Ruling(*found) if found and found.outcome != "ask" else ruling
-    saved = store.candidates.save(candidate.model_copy(update=ruling.candidate_fields()))
+    saved = submit(scope, candidate, ASK)
     if saved.state == "rejected":
         raise SeasonedError(f"The rule was not saved. {saved.reason}")
     if objection := saved.reason.removesuffix(ASK.reason).strip():
@@ -89,10 +87,6 @@ def _change(scope: Scope, proposal: Proposal) -> Candidate:
         if named and named.project == EVERYWHERE and not proposal.personal:
             candidate.memory.name = named.name  # which hides the shared lesson here, and leaves it to other projects
     return candidate
-
-
-def plain_form(text: str) -> str:
-    return " ".join(text.casefold().split()).rstrip(".。")
 
 
 def _as_memory(live: LiveMemory) -> Memory:

@@ -13,18 +13,18 @@ from typing import Literal, NamedTuple
 from seasoned.base.display import count
 from seasoned.base.errors import SeasonedError
 from seasoned.base.text import fingerprint
-from seasoned.hook.questions import Question, question_about
+from seasoned.hook.questions import AMENDS, Question, question_about
 from seasoned.memory.history import overtaken
 from seasoned.memory.releases import release_candidate
 from seasoned.store.store import Store
 
-Outcome = Literal["kept", "kept for all your projects", "dropped", "withdrawn", "left in use"]
+Outcome = Literal["kept", "kept for all your projects", "dropped", "withdrawn", "left unchanged"]
 FOR_THE_AGENT: dict[Outcome, str] = {
     "kept": "Follow this from now on:",
     "kept for all your projects": "Follow this from now on:",
     "dropped": "The user dropped this, so do not propose it again:",
     "withdrawn": "This no longer holds, although your briefing may still have it:",
-    "left in use": "This still holds:",
+    "left unchanged": "The user declined the change, so this holds as before:",
 }
 
 
@@ -40,7 +40,10 @@ class Settled(NamedTuple):
     question: Question
 
     def for_the_agent(self) -> str:
-        return f"{FOR_THE_AGENT[self.outcome]} {self.question.text}"
+        text = self.question.text
+        return (
+            f"{FOR_THE_AGENT[self.outcome]} {text.partition(AMENDS)[0] if self.outcome == 'left unchanged' else text}"
+        )
 
 
 def settle(store: Store, answer: Answer) -> Settled | None:
@@ -49,14 +52,14 @@ def settle(store: Store, answer: Answer) -> Settled | None:
         candidate, question = store.candidates.get(answer.candidate), question_about(store.connection, answer.candidate)
         if not candidate or not question or fingerprint(question.text) != answer.seen or overtaken(store, candidate):
             return None
-        if answer.keeps == question.withdraws:
+        if answer.keeps == (question.does == "withdraw"):
             reason = "Declined by you in the conversation."
             store.candidates.update(candidate.id, state="rejected", reason=reason, reason_code="rejected-by-person")
-            return Settled("left in use" if question.withdraws else "dropped", question)
+            return Settled("dropped" if question.does == "add" else "left unchanged", question)
         candidate.reason, candidate.reason_code = "Approved by you in the conversation.", "approved-by-person"
         candidate.everywhere |= answer.everywhere
         release_candidate(store, candidate, "approved")
-        if question.withdraws:
+        if question.does == "withdraw":
             return Settled("withdrawn", question)
         return Settled("kept for all your projects" if candidate.everywhere else "kept", question)
 

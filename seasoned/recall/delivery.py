@@ -71,7 +71,7 @@ def skills_for(connection: sqlite3.Connection, project: Project, prompt: str) ->
     """The skills that fit a prompt. A short approved one comes whole."""
     from seasoned.recall.search import fitting_skills
 
-    hits = fitting_skills(connection, project.id, project.root, prompt)
+    hits = fitting_skills(connection, project.id, project.root, prompt, project.folder)
     if not hits:
         return Delivery()
     whole, to_load = [], []
@@ -180,11 +180,12 @@ def _index(connection: sqlite3.Connection, project: Project, told: set[str], des
     """
     from seasoned.recall.search import count_skills, search_skills
 
-    hits = search_skills(connection, project.id, project.root, "", INDEXED_SKILLS + len(told))
+    hits = search_skills(connection, project.id, project.root, "", INDEXED_SKILLS + len(told), project.folder)
     top = [hit for hit in hits if hit.name not in told][:INDEXED_SKILLS]
     if not top or (not described and all(hit.evidence in WON_REPLAYS and not hit.pinned for hit in top)):
         return "", []
-    heading = f"Skills ({count_skills(connection, project.id, project.root)} in all; see load_skill, list_skills):"
+    total = count_skills(connection, project.id, project.root, project.folder)
+    heading = f"Skills ({total} in all; see load_skill, list_skills):"
     return heading, [(hit.name, hit.evidence, hit.description) for hit in top]
 
 

@@ -6,6 +6,7 @@ from seasoned.lessons.history import history_stamp
 from seasoned.lessons.history_sources import read_episodes
 from seasoned.llm.model import Model, ModelError
 from seasoned.reflect.reading import files_changed, gather, read_with, unread
+from seasoned.reflect.suggestion import suggest_reading
 from seasoned.store.episodes import open_and_idle_since
 from seasoned.store.store import Scope
 
@@ -27,7 +28,9 @@ def read_when_due(scope: Scope, model: Model | None, asked: bool) -> None:
     if seen == state["seen"] and not asked:
         return
     material = gather(scope)
-    if model and may_read and (asked or set(unread(material)) - busy or files_changed(material)):
+    if not model:
+        suggest_reading(scope, len(unread(material)))
+    elif may_read and (asked or set(unread(material)) - busy or files_changed(material)):
         try:
             read_with(material, model)
         except ModelError as error:  # an outage or a weak model must not be paid for at every wake-up

@@ -14,6 +14,7 @@ from mcp.types import CallToolResult, InputRequiredResult, Tool, ToolAnnotations
 from seasoned import __version__
 from seasoned.base.errors import SeasonedError
 from seasoned.server.handshake import run_over_stdio
+from seasoned.server.learning import LARGEST_RESULT
 from seasoned.server.skills_extension import skills_extension
 from seasoned.server.tools import Tools, host_of
 
@@ -42,6 +43,8 @@ class Server(MCPServer[None]):
         for recorder in (tools.plan_task, tools.verify_subtask, tools.report_outcome):
             self._register(recorder, RECORDS)
         self._register(tools.remember, RECORDS, structured_output=False)
+        whole = {"anthropic/maxResultSizeChars": LARGEST_RESULT}
+        self._register(tools.learn, RECORDS, structured_output=False, meta=whole)
 
     def _register(self, tool: Callable[..., object], annotations: ToolAnnotations, **options: Any) -> None:
         self.add_tool(tool, description=" ".join(str(tool.__doc__).split()), annotations=annotations, **options)
@@ -74,16 +77,18 @@ class Server(MCPServer[None]):
 
 
 def _compact(schema: dict[str, Any]) -> dict[str, Any]:
-    """Drop titles and empty defaults from a JSON schema. They tell an agent nothing."""
+    """Drop what tells an agent nothing from a JSON schema: titles, empty defaults, and that a value may be null."""
     kept = {key: value for key, value in schema.items() if key != "title" and (key != "default" or value)}
     for key in kept.keys() & {"properties", "$defs"}:
         kept[key] = {name: _compact(part) for name, part in kept[key].items()}
+    if len(options := [each for each in kept.get("anyOf", ()) if each != {"type": "null"}]) == 1:
+        return {key: value for key, value in (kept | options[0]).items() if key != "anyOf"}
     return kept
 
 
 def _refuse_oversized(arguments: dict[str, Any]) -> None:
     for name, value in arguments.items():
-        limit = MAX_STEPS_CHARS if name == "steps" else MAX_ARGUMENT_CHARS
+        limit = MAX_STEPS_CHARS if name in ("steps", "answer") else MAX_ARGUMENT_CHARS
         size = len(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
         if size > limit:
             raise ToolError(f"`{name[:40]}` has {size:,} characters, and the limit is {limit:,}. Send a shorter one.")

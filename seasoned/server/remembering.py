@@ -22,6 +22,11 @@ from seasoned.store.records import Candidate
 ANSWER_SECONDS = 60  # after that the user is away, and the agent should go on
 AWAY_SECONDS = 600  # and for this long no other dialog holds it up
 KEEP, DROP, WITHDRAW = "Keep it", "Drop it", "Withdraw it"
+DIALOGS = {
+    "add": ("Keep this rule?", KEEP, DROP),
+    "amend": ("Keep this change?", KEEP, DROP),
+    "withdraw": ("Withdraw this rule?", WITHDRAW, KEEP),
+}
 CLAUDE_CODE_LINES, CLAUDE_CODE_MARGIN = 4, 8  # its dialog cuts a message after these lines, and a line at this margin
 ASKS_LATER = "Not in effect until the user decides. Seasoned asks them itself, so do not ask. Go on with the task."
 IN_REVIEW = "Not in effect until the user decides. Tell them that it waits in `seasoned review`."
@@ -63,8 +68,7 @@ class RuleDialogs:
 
 def _dialog(question: Question, host: str) -> ElicitRequest | None:
     """The first choice is preselected. A host that accepts forms by itself sends none, and so decides nothing."""
-    choices = [WITHDRAW, KEEP] if question.withdraws else [KEEP, DROP]
-    title = "Withdraw this rule?" if question.withdraws else "Keep this rule?"
+    title, *choices = DIALOGS[question.does]
     field = {"type": "string", "title": title, "enum": choices, "default": choices[0]}
     message = f"{question.text}\n{question.note}"
     if host == "claude-code":
@@ -93,9 +97,9 @@ def _outcome(session: ProjectSession, host: str, question: Question, answer: obj
     if isinstance(answer, ElicitResult) and answer.action == "accept":
         choice = (answer.content or {}).get("rule")
     elif isinstance(answer, ElicitResult) and answer.action == "decline" and host == "claude-code":
-        choice = KEEP if question.withdraws else DROP  # unattended it cancels, where other hosts decline
+        choice = DIALOGS[question.does][-1]  # unattended it cancels, where other hosts decline
     if choice in (KEEP, DROP, WITHDRAW):
         settled = settle(session.scope.store, Answer(question.id, fingerprint(question.text), choice == KEEP))
         return settled.for_the_agent() if settled else "The rule was changed or decided meanwhile, so nothing was done."
-    pose(session.scope.project, {question.id: False})
+    pose(session.scope.project, [question.id])
     return ASKS_LATER if session.can_ask_the_user(host) else IN_REVIEW

@@ -111,8 +111,7 @@ class Tools:
         return "\n\n".join(filter(None, [hint, text, session.briefing(host_of(ctx))]))
 
     def load_skill(self, name: str, file: str | None = None, offset: int = 0, project: str = "") -> str:
-        """Read a skill by its listed name. `file` reads one of its bundled files instead. `offset` continues a
-        text that was cut off."""
+        """Read a skill by its listed name, or one of its bundled files. `offset` continues a text that was cut off."""
         session = self.sessions.at(project)
         if time.time() < session.withholds_until:
             return WITHHELD
@@ -121,8 +120,7 @@ class Tools:
         return text
 
     def plan_task(self, ctx: Context[None, Any], task: str, subtasks: list[Subtask], project: str = "") -> ToolAnswer:
-        """Set or revise the plan: a list of subtasks, each with a goal that can be checked. Returns the plan with
-        matching skills."""
+        """Set or revise the plan: subtasks, each with a goal that can be checked. Returns it with matching skills."""
         session = self.sessions.at(project)
         session.withholds_until = 0
         with session.recorder.episode(host_of(ctx)) as (episode, kept):
@@ -205,6 +203,18 @@ class Tools:
         flags |= {"finish_with": finish_with, "finish_changing": finish_changing, "if_changed": if_changed}
         candidate = await anyio.to_thread.run_sync(_propose, session, rule, user_said, flags, replaces, personal)
         return await self._dialogs.ask(ctx, session, host, candidate)
+
+    def learn(
+        self, ctx: Context[None, Any], page: int = 1, answer: dict[str, Any] | str = "", project: str = ""
+    ) -> str:
+        """Only for the user's learn command. Gives past conversations by `page`, then takes your `answer`."""
+        session, host = self.sessions.at(project), host_of(ctx)
+        if self.sessions.remote or not session.recorder.recording:
+            return "Recording is off here, so nothing is read. Tell the user that `seasoned resume` turns it on."
+        can_ask = session.can_ask_the_user(host)
+        if answer:
+            return session.reading.take(answer if isinstance(answer, str) else json.dumps(answer), can_ask)
+        return session.reading.page(page, host, can_ask)
 
     def _verify(self, session: ProjectSession, host: str, goal: str, checks: list[Check], procedure: str) -> ToolAnswer:
         from seasoned.checks.verify import run_checks  # imports the sandbox, which would slow start-up

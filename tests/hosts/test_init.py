@@ -145,8 +145,11 @@ def test_the_hosts_own_variables_say_where_their_files_are(user, tmp_path, monke
     assert {path for path, data in contents(tmp_path).items() if data and b"seasoned" in data} == {
         "CLAUDE_CONFIG_DIR/.claude.json",
         "CLAUDE_CONFIG_DIR/settings.json",
+        "CLAUDE_CONFIG_DIR/commands/seasoned/learn.md",
         "CODEX_HOME/config.toml",
         "CODEX_HOME/hooks.json",
+        "CODEX_HOME/skills/seasoned-learn/SKILL.md",
+        "GEMINI_CLI_HOME/.gemini/commands/seasoned/learn.toml",
         "GEMINI_CLI_HOME/.gemini/settings.json",
         "XDG_CONFIG_HOME/opencode/opencode.jsonc",
         "XDG_CONFIG_HOME/opencode/plugins/seasoned.js",

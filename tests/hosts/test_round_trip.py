@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 
 from seasoned.hosts import jsonc
 from seasoned.hosts.connection import apply, registration
+from seasoned.hosts.learn_command import CommandFile
 from seasoned.hosts.registry import HOST_NAMES, load_host
 from tests.hosts.files import contents
 
@@ -75,7 +76,7 @@ def test_any_config_comes_back_byte_for_byte(name, json_text, toml_text, bom):
         with mock.patch.dict(os.environ, HOME=str(user), SEASONED_HOME=f'{scratch}/a "家" \\\''):
             host = load_host(name)
             host.folder.mkdir(parents=True)
-            for file in host.files:
+            for file in (each for each in host.files if not isinstance(each, CommandFile)):
                 if text := {".json": bom + json_text, ".toml": bom + toml_text}.get(file.path.suffix):
                     file.path.write_bytes(text.encode())
             before = contents(user)
@@ -99,7 +100,7 @@ def test_the_parser_reads_what_was_written_whatever_the_comments(data, value):
 def test_files_and_folders_that_init_made_are_removed(name, home):
     host = load_host(name)
     apply(host, connecting=True)
-    for path in (file.path for file in host.files if file.path.suffix != ".js"):
+    for path in (file.path for file in host.files if file.path.suffix in (".json", ".toml")):
         assert (tomllib if path.suffix == ".toml" else json).loads(path.read_text())
     apply(host, connecting=False)
     assert list(home.parent.iterdir()) == [home]

@@ -77,7 +77,7 @@ async def test_claude_code_gets_the_protocol_in_which_a_dialog_can_be_closed(rep
 
 async def test_a_dialog_that_is_unanswered_or_too_small_gives_way_to_a_question_at_the_stop(scope, repo, monkeypatch):
     monkeypatch.setattr(dialogs, "ANSWER_SECONDS", 0.2)
-    long_rule, shown = "Keep each function short. " * 15, []
+    long_rule, shown = "Keep each function short. " * 30, []
 
     async def away(context, params):
         shown.append(params.message)
@@ -152,7 +152,7 @@ async def test_keep_and_drop_refer_to_the_rule_that_a_withdrawal_shows(scope, re
     in_use(scope)
     agent, question = await asked(repo, {"replaces": "no-npx"})
     assert "withdraw this rule?" in question and RULE["rule"] in question
-    assert ("left the rule in use" if left else "withdrawn the rule") in agent.reply(reply)
+    assert ("left the rule unchanged" if left else "withdrawn the rule") in agent.reply(reply)
     assert kept(scope) == left
 
 
@@ -165,7 +165,7 @@ async def test_an_unclear_name_for_the_old_rule_gets_the_choices(scope, repo):
             assert f"no-npx: {RULE['rule']}" in told and "lockfile: Commit" in told
 
 
-@pytest.mark.parametrize("is_new", [True])
+@pytest.mark.parametrize("is_new", [True, False])
 async def test_a_personal_rule_holds_in_every_project_until_it_is_rolled_back(scope, repo, tmp_path, is_new):
     elsewhere = Claude(make_repo(tmp_path / "other", {"a": ""}), "elsewhere")
     if not is_new:

@@ -2,6 +2,7 @@
 import { spawn } from "node:child_process"
 
 const COMMAND = ["seasoned-hook", "opencode"]
+const OWN_COMMANDS = {}
 const LIMIT_MS = 10000
 const NOTICE_MS = 30000
 const CHANGING_TOOLS = ["bash", "edit", "multiedit", "write", "patch", "apply_patch"]
@@ -34,13 +35,21 @@ export const Seasoned = async ({ directory, client }) => {
     agentID: parents.has(input.sessionID) ? input.sessionID : "",
   })
   const lastWords = new Map()
+  const postponed = new Map() // questions that came while the agent was at work
   const cutOff = new Set() // sessions that the user or an error stopped, which must not be sent back
   // opencode builds the system prompt anew for every request. One briefing a session keeps its prompt cache warm.
   const briefings = new Map()
   const show = (message) =>
     message && client.tui.showToast({ body: { message, variant: "info", duration: NOTICE_MS } }).catch(() => {})
+  // A question is too long for a toast, and must stay. The model never sees a message that is marked as ignored.
+  const post = (id, text) =>
+    client.session.prompt({ path: { id }, body: { noReply: true, parts: [{ type: "text", text, ignored: true }] } })
 
   return {
+    config: async (config) => {
+      config.command = { ...OWN_COMMANDS, ...config.command }
+    },
+
     "experimental.chat.system.transform": async ({ sessionID }, output) => {
       if (!sessionID) return
       const top = topOf(sessionID)
@@ -50,10 +59,11 @@ export const Seasoned = async ({ directory, client }) => {
     },
 
     "chat.message": async (input, output) => {
-      if (parents.has(input.sessionID)) return
+      if (parents.has(input.sessionID) || output.parts.every((part) => part.ignored)) return
       cutOff.delete(input.sessionID)
       const { context: text, notice } = await tell("chat.message", input, output)
-      show(notice)
+      if (notice?.includes("\n")) postponed.set(input.sessionID, notice)
+      else show(notice)
       const last = output.parts.at(-1)
       if (!text || !last) return
       const place = { id: `${last.id}s`, sessionID: input.sessionID, messageID: output.message.id }
@@ -91,7 +101,10 @@ export const Seasoned = async ({ directory, client }) => {
         lastWords.delete(sessionID)
         const status = cutOff.has(sessionID) ? "aborted" : "completed"
         const { send_back, notice } = await tell("event", event, { text, status })
-        show(notice)
+        const said = [postponed.get(sessionID), notice].filter(Boolean).join("\n")
+        postponed.delete(sessionID)
+        if (said.includes("\n")) await post(sessionID, said).catch(() => show(said))
+        else show(said)
         const parts = [{ type: "text", text: send_back, synthetic: true }]
         if (send_back) await client.session.promptAsync({ path: { id: sessionID }, body: { parts } }).catch(() => {})
       }
