@@ -1,4 +1,4 @@
-"""`seasoned scan --prompt`: its processor time against only parsing the files' JSON, a second scan, and ten times the history.
+"""`seasoned scan --prompt`: its processor time against only parsing the JSON, a second scan, and ten times the files.
 
 python -m benchmarks.scan FOLDER [--rounds 3]
 """
