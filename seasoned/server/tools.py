@@ -24,8 +24,8 @@ from seasoned.base.text import shorten
 from seasoned.base.tool_calls import call_event
 from seasoned.checks.subtasks import record_verification, set_plan
 from seasoned.memory import library
+from seasoned.recall.calls import ShellRun
 from seasoned.recall.check_runs import still_failing
-from seasoned.recall.due import ShellRun
 from seasoned.server.remembering import RuleDialogs
 from seasoned.server.session import ProjectSession, ProjectSessions
 from seasoned.store.record_base import new_id
