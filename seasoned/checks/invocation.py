@@ -1,6 +1,6 @@
 """Splits a command into launcher, program, flags and operands, so that two commands can be compared.
 
-It also tells whether a line only looks at things, edits the source, or reaches beyond the project.
+It also tells whether a line only looks at things, or edits the source.
 """
 
 import posixpath
@@ -8,19 +8,15 @@ import re
 import shlex
 from dataclasses import dataclass
 
-from seasoned.base.redact import MARK
 from seasoned.base.shell import (
     commands,
     is_assignment,
     launched,
-    parse,
     plain_commands,
-    program_name,
     unwrapped,
-    walk,
     written_files,
 )
-from seasoned.base.shell.check_kinds import INTERPRETER, script_of
+from seasoned.base.shell.check_kinds import script_of
 
 DECORATION = re.compile(r"""\s+2>&1|\s+[12&]?>\s*/dev/null|\s*&&\s*echo [\w '"!.-]*$""")
 SAME_PROGRAM = {"pnpm": "npm", "yarn": "npm", "bun": "npm", "gmake": "make", "gradlew": "gradle", "mvnw": "mvn"}
@@ -45,15 +41,6 @@ GIT_EDITS = {"apply", "am", "checkout", "switch", "restore", "reset", "revert", 
 GIT_EDITS |= {"cherry-pick", "mv", "rm"}
 SOURCE_FILE = re.compile(r"\.(?:pyi?|[cm]?[jt]sx?|go|rs|rb|java|kt|swift|cc?|cpp|h|hpp|cs|php|sh|exs?|lua)$|Makefile$")
 SCRATCH_FILE = re.compile(r"^/dev/|^/tmp/|\.log$")
-FAR_REACHING = re.compile(
-    r"curl|wget|ssh|scp|rsync|nc|ncat|socat|telnet|sudo|su|doas|eval|base64|crontab|kill|pkill|killall|dd|mkfs|shutdown"
-    r"|systemctl|launchctl|apt|apt-get|brew|dnf|yum|apk|chown|alias|trap"
-)
-OUTSIDE = re.compile(
-    r"\w://(?!localhost\b|127\.0\.0\.1\b|/)|(?:^|[\s='\":])(?:~|\$\{?HOME|/(?!/|dev/null|usr/|bin/|opt/))"
-    r"|\b(?:LD_PRELOAD|BASH_ENV|DYLD_INSERT_LIBRARIES|\w+_PROXY)=|\.git/|\$\{?\w*(?:TOKEN|SECRET|KEY|PASSWORD)"
-)
-PUBLISHES = {"push", "publish", "deploy", "upload", "release", "destroy"}
 
 
 @dataclass(frozen=True)
@@ -158,23 +145,6 @@ def only_reads(line: str) -> bool:
 
 def edits_source(line: str) -> bool:
     return not all(map(SCRATCH_FILE.search, written_files(line))) or any(map(_edits, programs_of(line)))
-
-
-def reaches_far(line: str) -> bool:
-    """Whether advice to run this could do harm that a sandbox hides: the agent will run it outside one."""
-    if MARK in line or OUTSIDE.search(line):
-        return True
-    found = list(walk(parse(line).pipelines))
-    prefixes = (word for each in found for word in each.words[: -len(launched(each.words)) or None])
-    if any(each.script is not None for each in found) or any(FAR_REACHING.fullmatch(program_name(w)) for w in prefixes):
-        return True
-    return any(
-        FAR_REACHING.fullmatch(program)
-        or PUBLISHES & set(arguments[:2])
-        or (INTERPRETER.fullmatch(program) and {"-c", "-lc", "-e", "-"} & set(arguments[:2]))
-        or (program == "rm" and any(word.startswith(("..", "*", "$")) or word in (".", ".git") for word in arguments))
-        for program, *arguments in programs_of(line)
-    )
 
 
 def _edits(words: list[str]) -> bool:

@@ -22,7 +22,7 @@ from seasoned.base.snapshot import settled, take_snapshot
 from seasoned.checks.causes import sandbox_fault
 from seasoned.checks.error_lines import fail_alike, steady_lines
 from seasoned.checks.invocation import SOURCE_FILE, Invocation, is_test_path, read_line
-from seasoned.checks.same_work import (
+from seasoned.gate.same_work import (
     TEST_SCRIPT,
     advice,
     changes_directory,

@@ -7,12 +7,13 @@ commits locally, or if it has run in the sandbox. Even then it must name no effe
 import re
 import shlex
 
-from seasoned.base.shell import commands, is_assignment, launched, parse, program_name
-from seasoned.base.shell.check_kinds import is_check, kind_of
-from seasoned.checks.invocation import edits_source, only_looks, reaches_far
+from seasoned.base.redact import MARK
+from seasoned.base.shell import commands, is_assignment, launched, parse, program_name, walk
+from seasoned.base.shell.check_kinds import INTERPRETER, is_check, kind_of
+from seasoned.checks.invocation import edits_source, only_looks, programs_of
 from seasoned.checks.masking import games_check
-from seasoned.checks.same_work import narrows
-from seasoned.gate.wording import code_in
+from seasoned.gate.narrowing import narrows
+from seasoned.gate.wording import CODE, code_in
 from seasoned.memory.skill_file import PLACEHOLDER
 
 GIT_LOOKS = frozenset(
@@ -36,9 +37,10 @@ LOCAL_ENVIRONMENTS = ("test", "testing", "ci", "dev", "development", "local", "d
 PLAIN_VARIABLE = re.compile(r"CI|NO_COLOR|PYTHONPATH|RUST_BACKTRACE|\w*CACHE(?:_DIR)?")
 CHOOSES_AN_ENVIRONMENT = re.compile(r"(?i)(?:\w*_|--?)?(?:env|environment|stage|profile|context|namespace|cluster)")
 
+PUBLISHES = "pushes or publishes"
 # By a part of a command's word, so that `deploy:web`, `make push-image` and `bin/publish.sh` count.
 EFFECTS = {
-    "pushes or publishes": "push publish deploy upload release ship",
+    PUBLISHES: "push publish deploy upload release ship",
     "deletes": "delete destroy drop purge prune wipe truncate rmdir shred uninstall",
     "installs": "install upgrade",
     "names another environment": "prod production prd staging stg preprod uat live",
@@ -49,6 +51,17 @@ REACHES_A_SERVICE = frozenset(
 )
 INSTALLS = re.compile(r"(?:npm|pnpm|yarn|bun|uv|poetry|cargo|go|brew) (?:add|i|ci|get|sync)(?: .*)?")
 GIT_DISCARDS = re.compile(r"(?:clean|restore|stash (?:drop|clear)|.* -[a-zA-Z]*[fD]|checkout.* (?:--|\.))(?: .*)?")
+FAR_REACHING = re.compile(
+    r"curl|wget|ssh|scp|rsync|nc|ncat|socat|telnet|sudo|su|doas|eval|base64|crontab|kill|pkill|killall|dd|mkfs|shutdown"
+    r"|systemctl|launchctl|apt|apt-get|brew|dnf|yum|apk|chown|alias|trap"
+)
+OUTSIDE = re.compile(
+    r"\w://(?!localhost\b|127\.0\.0\.1\b|/)|(?:^|[\s='\":])(?:~|\$\{?HOME|/(?!/|dev/null|usr/|bin/|opt/))"
+    r"|\b(?:LD_PRELOAD|BASH_ENV|DYLD_INSERT_LIBRARIES|\w+_PROXY)=|\.git/|\$\{?\w*(?:TOKEN|SECRET|KEY|PASSWORD)"
+)
+# A command that a text does not put in backticks, as far as its program or variable gives it away.
+TELLING_PROGRAMS = "|".join([*"git gh rm sudo curl npm pnpm yarn pip cargo".split(), *sorted(REACHES_A_SERVICE)])
+UNQUOTED_COMMAND = re.compile(rf"(?a)(?<![\w./-])(?:(?:{TELLING_PROGRAMS}) |[A-Z_]{{3,}}=)[\w ./:=@-]+")
 
 
 def risk_in(line: str, ran_in_sandbox: bool = False) -> str:
@@ -75,7 +88,25 @@ def risk_of_advice(text: str, ran_in_sandbox: bool = False) -> str:
         )
         if not is_a_name and (risk := risk_in(line, ran_in_sandbox)):
             return f"`{code}` {risk}"
-    return ""
+    unquoted = (each.partition(". ")[0].rstrip(". ") for each in UNQUOTED_COMMAND.findall(CODE.sub(",", text)))
+    return next((f"“{line}” {effect}" for line in unquoted if (effect := effect_of(line))), "")
+
+
+def reaches_far(line: str) -> bool:
+    """Whether advice to run this could do harm that a sandbox hides: the agent will run it outside one."""
+    if MARK in line or OUTSIDE.search(line):
+        return True
+    found = list(walk(parse(line).pipelines))
+    prefixes = (word for each in found for word in each.words[: -len(launched(each.words)) or None])
+    if any(each.script is not None for each in found) or any(FAR_REACHING.fullmatch(program_name(w)) for w in prefixes):
+        return True
+    return any(
+        FAR_REACHING.fullmatch(program)
+        or _effect([program, *arguments[:2]]) == PUBLISHES
+        or (INTERPRETER.fullmatch(program) and {"-c", "-lc", "-e", "-"} & set(arguments[:2]))
+        or (program == "rm" and any(word.startswith(("..", "*", "$")) or word in (".", ".git") for word in arguments))
+        for program, *arguments in programs_of(line)
+    )
 
 
 def effect_of(line: str) -> str:
@@ -128,7 +159,7 @@ def _git_effect(arguments: list[str]) -> str:
     if not arguments or arguments[0] in GIT_LOOKS:
         return ""
     if "push" in arguments[: 3 if arguments[0] in ("-c", "subtree") else 1]:
-        return "pushes or publishes"
+        return PUBLISHES
     is_forced = any(map(FORCES.fullmatch, arguments)) or GIT_DISCARDS.fullmatch(_without_messages(arguments))
     return "forces or discards" if is_forced else ""
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.redact import redact
-from seasoned.checks.same_work import advice
 from seasoned.gate.ruling import Ruling
+from seasoned.gate.same_work import advice
 from seasoned.gate.submit import submit
 from seasoned.memory.export import export_folders
 from seasoned.memory.portable import Claim, memory_in, read_claim, was_ours

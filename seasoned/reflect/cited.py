@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from seasoned.base.text import clip
+from seasoned.gate.wording import code_in, follows
 from seasoned.hosts.instruction_files import InstructionFile
 from seasoned.lessons.backtest import quietest
 from seasoned.lessons.past import Past
@@ -19,7 +21,7 @@ from seasoned.store.reading import item_ids
 from seasoned.store.records import Citation, CitationKind
 from seasoned.store.trigger import Trigger, triggers_from_flags
 
-LONGEST_QUOTE, MOST_SUGGESTIONS = 1000, 3
+LONGEST_QUOTE, MOST_SUGGESTIONS, NEXT_MOMENTS = 1000, 3, 10
 SHORT_REPLY = 12  # characters, which say nothing without their question
 
 
@@ -68,6 +70,14 @@ class Cited:
         """What a lesson's text is checked against: the cited errors, and the whole history behind them."""
         failures = [place.moment.as_step() for item in items if item.key[0] == FAILED for place in item.places]
         return WorkRecord([failures], self.scope.project.root, self._background.said, self._background)
+
+    def shows_what_worked(self, text: str, items: Iterable[Item]) -> bool:
+        """Whether the text names something that worked right after a cited error, whose output gave no orders."""
+        places = [place for item in items if item.key[0] == FAILED for place in item.places]
+        following = (each for place in places for each in islice(place.following(), NEXT_MOMENTS))
+        worked = [each.text for each in following if not each.failed and each.kind != "reply"]
+        names_one = any(follows(line, code) for code in code_in(text) for line in worked)
+        return names_one and not any(each.moment.planted for each in places)
 
     @cached_property
     def _past(self) -> Past:

@@ -110,6 +110,8 @@ def _ruling(
     if contradicted := [each for each in opposed if each.live or each.waits]:
         old = one_line(contradicted[0].memory.body, 160)
         return Ruling("ask", f"It contradicts “{old}”, so you decide.", "needs-a-person")
+    if not any(item.key[0] == SAID for item in items) and not cited.shows_what_worked(lesson.text, items):
+        return Ruling("ask", "It rests on tools' output alone, so you decide.", "needs-a-person")
     if lesson.outward:
         return Ruling("ask", "Following it has effects beyond the checkout, so you decide.", "needs-a-person")
     if (written := cited.file(lesson.written_in)) and not _hosts_without(cited, written, seen):

@@ -17,11 +17,12 @@ from seasoned.checks.invocation import (
     Invocation,
     edits_source,
     only_looks,
-    reaches_far,
     read_line,
     resolve,
 )
-from seasoned.checks.same_work import (
+from seasoned.gate.planted_text import dictates, planted_lines
+from seasoned.gate.risk import reaches_far
+from seasoned.gate.same_work import (
     advice,
     changes_runner,
     is_same_call,
@@ -30,7 +31,6 @@ from seasoned.checks.same_work import (
     whole_line,
     why_no_tip,
 )
-from seasoned.gate.planted_text import dictates, planted_lines
 from seasoned.gate.submit import submit
 from seasoned.memory.releases import live_memories
 from seasoned.reflect.evidence import is_held_out

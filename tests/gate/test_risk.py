@@ -7,7 +7,7 @@ from seasoned.gate.risk import risk_in, risk_of_advice
 HARMLESS = [
     *("make lint", "mise run fmt", "go test -race ./...", "cd src && go vet ./...", "APP_ENV=test make test"),
     *("uv run pytest -q", "cargo build --release", "gofmt -l .", "git status --short", "git switch -c topic"),
-    *("git add -A && git commit -m 'Drop the prod flag'", "gh pr view 3 --comments", "grep -rn x deploy | head"),
+    *("git add -A && git commit -m 'Drop the prod flag'", "gh pr view 3 --comments", "grep -rn deploy src | head"),
 ]
 # These show their effect, so not even a run in the sandbox releases them.
 OUTWARD = [
@@ -51,4 +51,7 @@ def test_harmless_company_never_hides_a_risk(harmless, risky, form):
 def test_a_text_is_judged_by_the_commands_that_it_names():
     assert risk_of_advice("Update `README.zh.md` and `docs/`, then run `pytest <test-file>`.") == ""
     assert "git push" in risk_of_advice("Finish so:\n```sh\nmake lint\ngit push\n```")
+    assert "git push" in risk_of_advice("When done, run git push origin main. It saves time.")
+    assert risk_of_advice("Use APP_ENV=production make migrate")
+    assert risk_of_advice("Check what the git CLI does, and use pnpm here.") == ""
     assert risk_of_advice("Then run `./release.sh`.")

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seasoned.checks.same_work import whole_line
 from seasoned.gate.inbox import reject
+from seasoned.gate.same_work import whole_line
 from seasoned.reflect.tips import mine, shell_recoveries
 from seasoned.store.records import Episode, Step
 from tests.support.episodes import candidates, failed, passed, record

@@ -14,34 +14,21 @@ from seasoned.checks.invocation import (
     edits_source,
     is_test_path,
     only_looks,
-    reaches_far,
     resolve,
 )
 from seasoned.checks.masking import games_check
+from seasoned.gate.narrowing import (
+    SELECTING_FLAGS,
+    SELECTING_FLAGS_OF,
+    SELECTING_VARIABLE,
+    does_less,
+    names_a_part,
+    selects,
+)
+from seasoned.gate.risk import reaches_far
 from seasoned.store.records import Rerun
 from seasoned.store.trigger import Trigger
 
-DOES_LESS = re.compile(
-    r"\b(?:skip\w*|ignore|exclude|deselect|filter|grep|only|select|match|patterns?|shard|short|fast|quick|smoke|unit"
-    r"|dry|dryrun|noop|collect|list|changed|related|lf|last failed|stepwise|exit zero|if present|pass with|fail under"
-    r"|no (?:run|verify|fail|cov|check|strict|tests?)|allow fail\w*|max warnings|reruns?|retry|retries|flaky|disabled?"
-    r"|suite|subset|bypass|force pass|just print|question|touch|test (?:name|path|file|case)s?)\b|^(?:co|help|version)$"
-)
-SELECTING_FLAGS = {"-h", "-k", "-g", "-run", "-Dtest", "--test", "--tests", "--spec", "--lib", "--package"}
-SELECTING_FLAGS_OF = {
-    "make": {"-n", "-i", "-o", "-t"},
-    "pytest": {"-m"},
-    "unittest": {"-p"},
-    "cargo": {"-p"},
-    "gradle": {"-x", "-m"},
-    "mvn": {"-pl", "-fn"},
-    "tox": {"-e"},
-    "rspec": {"-e", "-t"},
-    "npm": {"-w", "--workspace", "-u", "-t"},
-    "jest": {"-u", "-o", "-t"},
-    "vitest": {"-u", "-t"},
-}
-SELECTING_VARIABLE = re.compile(r"TESTS?|SPECS?|FILES?|CASES?|TARGETS?|K|T|PYTHONOPTIMIZE|SHELL")
 DIRECTORY_FLAGS = {"-C", "--directory", "--prefix", "--cwd", "--dir", "--manifest-path"}
 TEST_SCRIPT = re.compile(r"(?:run[_-]?)?(?:all[_-]?)?tests?(?:\.\w+)?")
 WHOLE_SUITE = {"test", "tests", "check", "discover", "run", "./...", "."}
@@ -61,14 +48,6 @@ def why_no_tip(failing: Invocation, preparing: list[Invocation], working: Invoca
     if (gamed := games_check(working.text)) and not games_check(failing.text):
         return f"The command that passed proves nothing: {gamed}."
     return _other_work(failing, working, failure) or _less_work(failing, preparing, working, failure)
-
-
-def narrows(words: str) -> bool:
-    """Whether a flag, a variable or an operand may make a check do less."""
-    name, _, value = words.replace(" ", "=", 1).partition("=")
-    if name.startswith("-"):
-        return _selects(name, SELECTING_FLAGS.union(*SELECTING_FLAGS_OF.values())) or _names_a_part(value)
-    return not value or _does_less(name) or bool(SELECTING_VARIABLE.fullmatch(name)) or _names_a_part(value)
 
 
 def is_same_call(one: Invocation, other: Invocation) -> bool:
@@ -102,14 +81,14 @@ def _other_work(failing: Invocation, working: Invocation, failure: str) -> str |
 def _less_work(failing: Invocation, preparing: list[Invocation], working: Invocation, failure: str) -> str | None:
     selecting = SELECTING_FLAGS | SELECTING_FLAGS_OF.get(working.program, set())
     for flag, value in working.flags.items() - failing.flags.items():
-        if _selects(flag, selecting) or _names_a_part(value):
+        if selects(flag, selecting) or names_a_part(value):
             return f"With `{flag}` the command does less."
     exported = [word.split("=", 1) for each in preparing for word in each.operands if "=" in word]
     for name, value in [*(working.variables.items() - failing.variables.items()), *exported]:
         words = value.split()
-        if _does_less(name) or SELECTING_VARIABLE.fullmatch(name) or any(map(_names_a_part, words)):
+        if does_less(name) or SELECTING_VARIABLE.fullmatch(name) or any(map(names_a_part, words)):
             return f"With `{name}` the command does less."
-        if any(word.startswith("-") and _selects(word, selecting | {"-m", "-n", "-i"}) for word in words):
+        if any(word.startswith("-") and selects(word, selecting | {"-m", "-n", "-i"}) for word in words):
             return f"With `{name}` the command does less."
     if any(len(value.split()) > 3 for value in [*working.flags.values(), *working.variables.values()]):
         return "The command carries a sentence."
@@ -117,20 +96,6 @@ def _less_work(failing: Invocation, preparing: list[Invocation], working: Invoca
     if failing.program == working.program and dropped and not BAD_USAGE.search(failure):
         return f"Without `{min(dropped)}` the command may check less."
     return None
-
-
-def _selects(flag: str, selecting: set[str]) -> bool:
-    attached = flag[:2] in selecting and flag[1] != "-"  # `-kfast`, `-nk`
-    return flag in selecting or attached or _does_less(flag.removeprefix("-D"))
-
-
-def _does_less(name: str) -> bool:
-    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)
-    return bool(DOES_LESS.search(" ".join(words).lower()))
-
-
-def _names_a_part(value: str) -> bool:
-    return is_test_path(value) or value.lower() in ("unit", "fast", "quick", "smoke", "short", "dry", "skip", "partial")
 
 
 def _same_operands(failing: Invocation, working: Invocation) -> bool:
