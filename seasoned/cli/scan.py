@@ -143,7 +143,7 @@ def _say_what_is_next(material: "Material", asked: bool) -> None:
         if scope.settings.model.names():
             return say("Next: `seasoned scan` has your model read on, within the daily budget.", "dim")
         first = "" if is_connected else "run `seasoned init`, and then "
-        return say(f"Next: {first}type `/seasoned:learn` in your agent, which reads them with no API key.")
+        return say(f"Next: {first}type `/seasoned:learn` in your agent (Codex: `$seasoned:learn`). It needs no key.")
     if is_connected:
         return say("Your agent gets the lessons that you keep from its next conversation on.", "dim")
     if not lessons:

@@ -10,9 +10,11 @@ from typing import NamedTuple
 
 from seasoned.base.paths import FROZEN
 from seasoned.base.redact import redact
+from seasoned.base.text import shorten
 from seasoned.memory.portable import EVIDENCE_FILE, memory_in, read_claim, was_ours
 from seasoned.memory.releases import live_memory
 from seasoned.memory.skill_file import SKILL_FILE, SkillFileError, SkillText, read_skill, read_text, skill_file_in
+from seasoned.recall.lesson_text import ANY_WORK, SHORT
 from seasoned.recall.search import COPIED_SOURCE, OWN_SOURCE, USERS_ALONE, file_sources, storable
 from seasoned.store import skills
 from seasoned.store.skills import IndexedFile, IndexedSkill
@@ -187,5 +189,6 @@ def _write(scope: Scope, change: FileChange, reading: ParsedFile) -> None:
     skills.add_file(store, IndexedFile(source.key, path, change.found.stamp, reading.problem, export_name, exported_in))
     if text := reading.skill:
         shelf = source.key + USERS_ALONE * text.is_users_alone
-        skill = IndexedSkill(shelf, path, source.precedence, text.name, "untested", text.description)
+        description = shorten(text.body, SHORT) if text.description == ANY_WORK else text.description  # says nothing
+        skill = IndexedSkill(shelf, path, source.precedence, text.name, "untested", description)
         skills.add_skill(store, skill._replace(claim=reading.claim), text.body)

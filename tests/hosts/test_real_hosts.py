@@ -139,10 +139,7 @@ def test_the_plugin_connects_a_host_without_init(name, verb, scope, repo, memory
             host.run(repo, "features", "enable", "plugins")
         host.run(repo, "plugin", "marketplace", "add", str(market))
         host.run(repo, "plugin", verb, "seasoned@seasoned")
-        allowed = (
-            ["--allowedTools", f"mcp__{prefix}seasoned"] if prefix else ["-c", "mcp_optional_startup_grace_ms=30000"]
-        )
-        host.work(repo, TASK, *allowed)
+        host.work(repo, TASK, *([] if prefix else ["-c", "mcp_optional_startup_grace_ms=30000"]))
 
     assert_recorded_and_advised(scope, name, model)
     assert "- release-notes [approved]" in model.turns[-1].results[-1]

@@ -19,9 +19,10 @@ BINARIES = {
     "gemini-cli": ("gemini", ".bin/gemini"),
     "opencode": ("opencode", "opencode-*-*/bin/opencode"),
 }
+OUR_TOOLS = "mcp__seasoned,mcp__plugin_seasoned_seasoned"  # as the docs give them, for `init` and the plugin alike
 # Each reads the task on stdin, and may run commands and call Seasoned without asking.
 TASK_ARGUMENTS = {
-    "claude-code": ["-p", "--permission-mode", "acceptEdits", "--allowedTools", "Bash,mcp__seasoned"],
+    "claude-code": ["-p", "--permission-mode", "acceptEdits", "--allowedTools", f"Bash,{OUR_TOOLS}"],
     "codex": ["exec", "-s", "workspace-write", "--dangerously-bypass-hook-trust", "-"],
     "gemini-cli": ["-m", "gemini-2.5-pro", "--approval-mode", "yolo"],
     "opencode": ["run", "--title", "task"],
