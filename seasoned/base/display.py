@@ -69,6 +69,11 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def dollars(usd: float) -> str:
+    """A small amount keeps its digits, so that what was billed never reads as nothing."""
+    return f"${usd:.2g}" if 0 < usd < 0.1 else f"${usd:,.2f}"
+
+
 def date_of(moment: float) -> str:
     return time.strftime("%Y-%m-%d", time.localtime(max(moment, 86400)))  # Windows has no date before 1970
 

@@ -30,6 +30,7 @@ MODULES = {
     "cases": ("cases", "trust"),
     "config": ("config",),
     "data": ("adopt", "forget", "backup", "restore"),
+    "demo": ("demo",),
     "doctor": ("doctor",),
     "evaluate": ("test", "eval", "diagnose"),
     "export": ("export",),
@@ -40,7 +41,7 @@ MODULES = {
     "review": ("review",),
     "run": ("learn", "ui", "serve", "pause", "resume", "cluster"),
     "scan": ("scan",),
-    "start": ("init", "uninstall", "demo", "import"),
+    "start": ("init", "uninstall", "import"),
     "status": ("status",),
 }
 COMMANDS = {name: module for module, names in MODULES.items() for name in names}

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 
 import click
 
-from seasoned.base.display import one_line
 from seasoned.base.errors import SeasonedError
 from seasoned.cli.options import chosen_project
 from seasoned.cli.printing import is_interactive, say
@@ -90,6 +89,8 @@ def rewording(memory: "Memory", wording: Wording) -> Iterator["Memory"]:
 
     If the `with` block then raises an error, the text from the editor is saved to a file so that it is not lost.
     """
+    from seasoned.gate.rewording import checked_wording
+
     given = {key: value for key, value in wording._asdict().items() if value not in (None, (), False) and key != "file"}
     changed = _with_parts(memory, (_parts(_read(wording.file)) if wording.file else {}) | given)
     wants_editor = not wording.file and (not given or not (changed.body or "body" in given))
@@ -97,7 +98,7 @@ def rewording(memory: "Memory", wording: Wording) -> Iterator["Memory"]:
         raise click.UsageError(
             "There is no terminal for an editor. Give the text with --description, --body or --file."
         )
-    reworded = _in_editor(changed) if wants_editor else _checked(changed)
+    reworded = _in_editor(changed) if wants_editor else checked_wording(changed)
     try:
         yield reworded
     except SeasonedError as error:
@@ -107,24 +108,12 @@ def rewording(memory: "Memory", wording: Wording) -> Iterator["Memory"]:
 
 
 def reword_candidate(scope: "Scope", candidate: "Candidate", wording: Wording) -> "Candidate":
-    """Change a candidate's text. It then waits for a person, because the gate tested the earlier text."""
-    from seasoned.gate.inbox import WITH_A_PERSON
-    from seasoned.memory.releases import in_step
+    from seasoned.gate.rewording import reword
 
     if not candidate.memory:
         raise SeasonedError("This candidate only retires a memory, so it has no text. Approve or reject it.")
-    with rewording(candidate.memory, wording) as memory, scope.store.transaction():
-        now = scope.store.candidates.resolve(candidate.project, candidate.id)
-        if now.state not in ("new", *WITH_A_PERSON):
-            raise SeasonedError(
-                f"Candidate {now.id} is {now.state} already. `seasoned review` lists those that still wait."
-            )
-        if now.memory and memory.says_the_same(now.memory):
-            return now
-        reworded = {"state": "review", "reason": "Reworded by a person.", "reason_code": "reworded-by-person"}
-        new_state = {} if now.state == "quarantined" else reworded
-        scope.store.candidates.update(now.id, memory=in_step(candidate.memory, memory), rerun=None, **new_state)
-    return scope.store.candidates.resolve(candidate.project, candidate.id)
+    with rewording(candidate.memory, wording) as memory:
+        return reword(scope, candidate, memory)
 
 
 def _triggers(memory: "Memory", parts: dict[str, Any]) -> "list[Trigger]":
@@ -157,11 +146,13 @@ def _triggers(memory: "Memory", parts: dict[str, Any]) -> "list[Trigger]":
 
 
 def _in_editor(memory: "Memory") -> "Memory":
+    from seasoned.gate.rewording import checked_wording
+
     text = _document(memory)
     while (edited := click.edit(text, extension=".md")) is not None:
         text = edited
         try:
-            return _checked(_with_parts(memory, {"due": []} | _parts(text)))
+            return checked_wording(_with_parts(memory, {"due": []} | _parts(text)))
         except SeasonedError as error:
             say(error, "red")
             if not click.confirm("Edit it again?", default=True):
@@ -217,24 +208,3 @@ def _with_parts(memory: "Memory", parts: dict[str, Any]) -> "Memory":
         "triggers": _triggers(memory, parts),
     }
     return memory.model_copy(update=update)
-
-
-def _checked(memory: "Memory") -> "Memory":
-    from seasoned.base.redact import has_secret
-    from seasoned.gate.screen import MAX_CHARS
-    from seasoned.memory.skill_file import spec_problems
-    from seasoned.recall.lesson_text import SHORT
-
-    if memory.triggers and memory.kind != "tip" and not memory.description:  # the trigger says when it applies
-        memory = memory.model_copy(update={"description": one_line(memory.body, SHORT)})
-    limit = MAX_CHARS[memory.kind]
-    texts = [memory.description, memory.body]
-    if sum(map(len, set(texts))) > limit:
-        raise SeasonedError(f"The text is over the limit of {limit:,} characters for a {memory.kind}. Shorten it.")
-    if problems := spec_problems(memory):
-        raise SeasonedError(" ".join(problems))
-    if memory.kind == "tip" and not memory.triggers:
-        raise SeasonedError("A tip must say when to show it: give `after`, `error` or `tool`.")
-    if any(map(has_secret, texts + [text for each in memory.triggers for text in each.texts()])):
-        raise SeasonedError("The text seems to hold a secret. Name the variable or file that has the secret instead.")
-    return memory

@@ -1,14 +1,21 @@
 """`seasoned why`, `log`, `diff`, `rollback` and `episodes`: show the recorded work and the changes to memory."""
 
-from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from seasoned.base.display import CHOICES, ORIGINS, ago, count, one_line, wrapped
+from seasoned.base.display import CHOICES, ago, count, one_line
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import is_frozen
 from seasoned.base.spool import spooled_files
+from seasoned.cli.evidence import (
+    numbered_citations,
+    print_place,
+    print_probes,
+    print_quotations,
+    print_source,
+    print_trials,
+)
 from seasoned.cli.options import (
     episode_ids,
     json_option,
@@ -20,7 +27,6 @@ from seasoned.cli.options import (
     with_scope,
 )
 from seasoned.cli.printing import (
-    LABEL_WIDTH,
     OUTCOME_STYLES,
     print_diff,
     print_json,
@@ -33,23 +39,19 @@ from seasoned.cli.printing import (
 from seasoned.memory.summaries import (
     SETTLED_BY_A_PERSON,
     decision_state,
-    probe_tally,
     probed_moments,
     release_title,
     replayed_cases,
     source_episodes,
     standing_changes,
-    tally,
     unreleased_candidates,
 )
 from seasoned.store import reports
 from seasoned.store.codes import loss_fields, loss_label
 
 if TYPE_CHECKING:
-    from seasoned.store.records import Candidate, DecisionRecord, Release, Step
+    from seasoned.store.records import Candidate, Release, Step
     from seasoned.store.store import Scope
-
-SHOWN_SOURCES, SHOWN_MOMENTS = 5, 4
 
 SHOWN_RELEASES = 20
 NO_RELEASES = "Memory has not changed yet. `seasoned status` says what to do next."
@@ -63,9 +65,10 @@ NO_EPISODES = (
 
 @click.command("why")
 @click.argument("name", shell_complete=memory_names)
+@click.option("--quote", type=click.IntRange(min=1), metavar="N", help="Show the conversation around quotation N.")
 @json_option
 @with_scope
-def why_command(scope: "Scope", name: str, as_json: bool) -> None:
+def why_command(scope: "Scope", name: str, quote: int | None, as_json: bool) -> None:
     """Show where a memory came from, and why it is in use.
 
     This also works for a memory that was retired, rolled back or rejected, and with a waiting lesson's id.
@@ -80,9 +83,19 @@ def why_command(scope: "Scope", name: str, as_json: bool) -> None:
     candidates = [*filter(None, (store.candidates.get(each.candidate or "") for each in releases)), *named]
     memory = live_memory(store, project, name)
     own = None if memory else _find_skill_file(scope, name, must_exist=not (releases or candidates))
+    if quote and as_json:
+        raise click.UsageError("--quote prints plain text, so it does not go with --json.")
+    if quote:
+        print_place(scope, name, quote)
+        return
     if as_json:
         traces = [_trace(scope, candidate) for candidate in candidates]
-        print_json({"name": name, "memory": memory or own, "candidates": traces, "releases": releases})
+        quotes = [
+            at.model_dump(include={"conversation", "text", "time", "kind"}) for at in numbered_citations(scope, name)
+        ]
+        print_json(
+            {"name": name, "memory": memory or own, "quotes": quotes, "candidates": traces, "releases": releases}
+        )
         return
     if own:
         _print_file(scope, own)
@@ -90,6 +103,7 @@ def why_command(scope: "Scope", name: str, as_json: bool) -> None:
         say(f"{name}: {f'a {memory.kind} in use [{memory.evidence}]' if memory else 'not in use'}", "bold")
     if memory and not releases:
         say("Its history was erased with `seasoned forget`.")
+    print_quotations(scope, name)
     by_id = {candidate.id: candidate for candidate in candidates}
     for release in releases:
         say()
@@ -104,52 +118,6 @@ def why_command(scope: "Scope", name: str, as_json: bool) -> None:
         say()
         _print_history(scope, candidate)
         say_field("Now", f"Not released ({candidate.state}). {candidate.reason}", "yellow")
-
-
-def print_source(scope: "Scope", candidate: "Candidate") -> None:
-    say_field("Why", candidate.rationale)
-    say_field("Source", ORIGINS[candidate.origin])
-    say_field("Symptoms", "; ".join(candidate.symptoms))
-    episodes = source_episodes(scope, candidate)
-    for episode in episodes[:SHOWN_SOURCES]:
-        verdict = "" if episode["verdict"] == "unknown" else f" {episode['verdict']}"
-        say_field("Episode", _fitted(f"{episode['id']}{verdict}: {episode['task']}"))
-    if len(episodes) > SHOWN_SOURCES:
-        say_field("", f"and {len(episodes) - SHOWN_SOURCES} more")
-    if rerun := candidate.rerun:
-        say_field("Failed", rerun.failing)
-        say_field("Worked", " && ".join(filter(None, [rerun.prepare, rerun.working])))
-
-
-def print_trials(scope: "Scope", decision: "DecisionRecord") -> None:
-    cost = f"{count(decision.runs, 'new replay')}, {count(decision.tokens, 'token')}, ${decision.usd:.2f}"
-    say_field("Replays", f"{len(decision.fixed)} fixed, {len(decision.broken)} broken; {cost}")
-    for case in replayed_cases(scope, decision):
-        sides = " -> ".join(tally(case[side]) for side in ("without", "with"))
-        style = "red" if case["id"] in decision.broken else "green" if case["id"] in decision.fixed else None
-        say_field("", _fitted(f"{case['role']} {sides}: {case['task']}"), style)
-
-
-def print_probes(scope: "Scope", decision: "DecisionRecord") -> None:
-    """Print the model's actions without and with the lesson, side by side."""
-    cost = f"{count(len(decision.probes), 'probe')}, {count(decision.tokens, 'token')}, ${decision.usd:.2f}"
-    say_field("Probes", f"{len(decision.fixed)} fixed, {len(decision.broken)} broken; {cost}")
-    width = (min(screen_width(), 160) - LABEL_WIDTH - 4) // 2
-    for moment in [each for each in probed_moments(scope, decision) if each["with"]][:SHOWN_MOMENTS]:
-        style = {"broken": "red", "fixed": "green"}.get(moment["effect"])
-        say_field(moment["role"].title(), _fitted(f"after “{moment['situation']}”"), style)
-        grader = moment["with"][0]["grader"]
-        graded = "" if grader == "none" else f"Graded by the {grader}. "
-        say_field("", _fitted(f"{graded}Recorded: {moment['recorded']}"), "dim")
-        sides = [
-            [
-                f"{side.title()}: {probe_tally(moment[side])}",
-                *wrapped(one_line(moment[side][0]["action"] if moment[side] else "", 3 * width), width),
-            ]
-            for side in ("without", "with")
-        ]
-        for left, right in zip_longest(*sides, fillvalue=""):
-            say(f"{'':{LABEL_WIDTH}}{left:{width}} | {right}".rstrip())
 
 
 def _find_skill_file(scope: "Scope", name: str, must_exist: bool) -> dict[str, Any] | None:
@@ -200,10 +168,6 @@ def _trace(scope: "Scope", candidate: "Candidate") -> dict[str, Any]:
             for each in decisions
         ],
     }
-
-
-def _fitted(text: str) -> str:
-    return one_line(text, min(screen_width(), 160) - LABEL_WIDTH)
 
 
 @click.command("log")

@@ -12,7 +12,7 @@ from seasoned.cli.editing import Wording, rewording, wording_options
 from seasoned.cli.history import announce
 from seasoned.cli.options import json_option, limit_option, memory_names, with_scope
 from seasoned.cli.printing import print_json, print_lessons, say, say_field
-from seasoned.memory.effects import effects, side_in_words, trigger_in_words
+from seasoned.memory.effects import effect_in_words, effect_of
 from seasoned.memory.summaries import gist
 from seasoned.recall.trigger import STOPPING, in_words, triggers_in
 from seasoned.store import reports
@@ -85,7 +85,7 @@ def show_command(scope: "Scope", name: str, as_json: bool) -> None:
     entry = find(scope, name)
     verdicts = list(reports.episodes_using(scope.store, scope.project.id, name, is_given_in_full(entry)).values())
     use = {"episodes": len(verdicts), "passed": verdicts.count("passed"), "failed": verdicts.count("failed")}
-    effect = next(iter(effects(scope.store, scope.project.id, entry["name"])), None)
+    effect = effect_of(scope.store, scope.project.id, entry["name"])
     if as_json:
         print_json(entry | {"use": use, "working": effect})
         return
@@ -100,10 +100,10 @@ def show_command(scope: "Scope", name: str, as_json: bool) -> None:
     say_field(
         "Use", f"{'Shown' if is_given_in_full(entry) else 'Loaded'} in {count(use['episodes'], 'episode')}{outcomes}."
     )
-    if effect:
-        say_field("Working?", f"Before its release, {side_in_words(effect, effect['before'])}.")
-        since = "; ".join(filter(None, [side_in_words(effect, effect["since"]), trigger_in_words(effect)]))
-        say_field("", f"Since, {since}. This is observation, not proof.")
+    for label, text in effect_in_words(effect) if effect else []:
+        say_field(label, text)
+    if effect and (effect["before"]["conversations"] or effect["since"]["conversations"]):
+        say_field("", f"This is observation, not proof. `seasoned why {entry['name']}` quotes each time.", "dim")
     triggers = triggers_in(entry.get("triggers", []))
     for trigger in triggers:
         say_field("Stops" if trigger.at in STOPPING else "Shown", in_words(trigger))

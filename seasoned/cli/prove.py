@@ -8,7 +8,7 @@ import click
 
 from seasoned.base.display import CHOICES
 from seasoned.base.errors import SeasonedError
-from seasoned.cli.history import print_probes
+from seasoned.cli.evidence import print_probes
 from seasoned.cli.options import json_option, with_scope
 from seasoned.cli.printing import OUTCOME_STYLES, console, print_json, print_table, say, say_field
 

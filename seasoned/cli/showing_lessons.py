@@ -20,9 +20,9 @@ NEEDS_NO_WARNING = ("yours-to-keep", "replays-off", "needs-a-person", "unproven"
 
 
 def print_lesson(scope: "Scope", label: str, lesson: "FoundLesson", with_id: bool) -> None:
+    from seasoned.memory.quotations import how_often, quoted
     from seasoned.memory.releases import retired_by
     from seasoned.memory.summaries import candidate_text
-    from seasoned.store.citations import how_often
 
     candidate = lesson.candidate
     say()
@@ -30,7 +30,7 @@ def print_lesson(scope: "Scope", label: str, lesson: "FoundLesson", with_id: boo
         say_indented(line, "bold", label)
         label = ""
     personal = " It is about you or this machine." * candidate.personal
-    say_indented(how_often(lesson.citations) + personal, "dim")
+    say_indented(how_often(quoted(scope, candidate.subject)) + personal, "dim")
     for each in _telling(lesson.quotes):
         say_indented(f"{date_of(each.time)} “{one_line(each.quotation, LONGEST_QUOTE)}”", "dim")
     if lesson.live:

@@ -10,14 +10,12 @@ import click
 from seasoned.base.display import ago, count, one_line, wrapped
 from seasoned.cli.options import chosen_project, json_option, project_option
 from seasoned.cli.printing import LABEL_WIDTH, print_json, styled
-from seasoned.memory.effects import LessonEffect, times
 from seasoned.memory.summaries import stored_release_title
 
 Facts = dict[str, Any]
 
 SCREEN_LINES = 22  # of 24, with the title above and the prompt below
 WIDEST = 110
-LESSONS_SHOWN = 3
 MISSING = {
     "model": "With a model, Seasoned also writes skills.",
     "replays": "With replays, Seasoned tests lessons itself.",
@@ -52,7 +50,7 @@ def status_command(as_json: bool, project: str | None) -> None:
     width = min(max(shutil.get_terminal_size().columns, 40), WIDEST)
     state = " (paused)" if facts["paused"] else " (recording is off here)" if facts["switched_off"] else ""
     click.echo(styled(one_line(f"Seasoned in {Path(facts['project']['root']).name or '/'}{state}", width), "bold"))
-    sections = (_learned, _waiting, _working, _helps, _cost, _tasks, _hosts, _problems, _next)
+    sections = (_learned, _waiting, _helps, _cost, _tasks, _hosts, _problems, _next)
     click.echo("\n".join(_fitted([row for section in sections for row in section(facts)], width - LABEL_WIDTH - 1)))
 
 
@@ -96,34 +94,6 @@ def _learned(facts: Facts) -> Iterator[StatusRow]:
         yield StatusRow("Learned", facts["notices"][-1], "yellow")
 
 
-def _working(facts: Facts) -> Iterator[StatusRow]:
-    """What happened before and since the release of the lessons that matter most."""
-    working: list[LessonEffect] = facts["working"]
-    if not working:
-        return
-    more = f"; {len(working) - LESSONS_SHOWN:,} more in `seasoned ui`" if working[LESSONS_SHOWN:] else ""
-    yield StatusRow("Working?", f"Before → since each release (observation, not proof{more})", "dim", whole=True)
-    for effect in working[:LESSONS_SHOWN]:
-        text = f"{_in_brief(effect)}: {one_line(effect['text'], WIDEST)}"
-        yield StatusRow("Working?", text, "yellow" if effect["still_comes"] else None)
-
-
-def _in_brief(effect: LessonEffect) -> str:
-    """The counts of an effect on one line, each as before → since."""
-    before, since, parts = effect["before"], effect["since"], []
-    if not (since["conversations"] or times(since) or effect["spoke"]):  # a count of none would read as success
-        return "No conversation since its release"
-    if before["said"] or since["said"]:
-        parts.append(f"said {before['said']:,}× → {since['said']:,}×")
-    if before["failed"] or since["failed"]:
-        parts.append(f"failed {before['failed']:,}× → {since['failed']:,}×")
-    if times(before) or times(since):
-        parts[-1] += f" in {before['conversations']:,} → {since['conversations']:,} conversations"
-    if effect["has_trigger"]:
-        parts.append(f"trigger spoke {effect['spoke']:,}×, complied {effect['complied']:,}×")
-    return ", ".join(parts).capitalize()
-
-
 def _waiting(facts: Facts) -> Iterator[StatusRow]:
     waiting = facts["waiting"]
     quarantined = f" ({waiting['quarantined']:,} quarantined)" if waiting["quarantined"] else ""
@@ -143,24 +113,8 @@ def _waiting(facts: Facts) -> Iterator[StatusRow]:
 
 
 def _helps(facts: Facts) -> Iterator[StatusRow]:
-    helps = facts["helps"]
-    proven, recent, earlier = helps["proven"], helps["recent"], helps["earlier"]
-    if measured := helps["eval"]:
-        rates = f"{measured['with']:.0%} pass with memory, {measured['without']:.0%} without"
-        yield StatusRow("Helps?", f"{rates} ({count(measured['cases'], 'held-out case')}, {ago(measured['time'])})")
-    elif proven["memories"]:
-        fixed = count(proven["cases_fixed"], "case")
-        yield StatusRow("Helps?", f"Replays proved {proven['memories']:,} of the memories in use, improving {fixed}.")
-    else:
-        yield StatusRow(
-            "Helps?", "Not measured since memory changed." if helps["eval_outdated"] else "Not measured yet."
-        )
-    if recent["verified"]:
-        before = f"; {earlier['passed']:,}/{earlier['verified']:,} before" if earlier["verified"] else ""
-        yield StatusRow(
-            "Helps?",
-            f"Verified tasks in 30 days: {recent['passed']:,}/{recent['verified']:,} passed{before} (not proof)",
-        )
+    for line in facts["helps"]["answer"]:
+        yield StatusRow("Helping?", line["text"], "yellow" if line["topic"] in ("unreceived", "failing") else None)
 
 
 def _cost(facts: Facts) -> Iterator[StatusRow]:
@@ -174,8 +128,6 @@ def _cost(facts: Facts) -> Iterator[StatusRow]:
         if any(reserved.values()):
             held = f"${reserved['usd']:.2f} and {_short(reserved['tokens'])} tokens"
             yield StatusRow("Cost", f"Reserved for work that has not ended: up to {held}")
-        spent = f"${recent['usd']:.2f}, {_short(recent['tokens'])} tokens, {count(recent['runs'], 'replay')}"
-        yield StatusRow("Cost", f"30 days, this project: {spent}")
     else:
         yield StatusRow("Cost", "Nothing.")
     if replaying:

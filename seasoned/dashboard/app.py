@@ -26,11 +26,11 @@ from starlette.types import Scope as AsgiScope
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.listening import listen
-from seasoned.dashboard import pages
+from seasoned.dashboard import history, pages, review
 from seasoned.dashboard.rendering import Context, Destination, Renderer, Visit
 from seasoned.store.store import Scope
 
-MAX_FORM_BYTES = 16 * 1024
+MAX_FORM_BYTES = 512 * 1024  # a skill of the greatest length, in any script
 HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; style-src 'self'; img-src 'self'; form-action 'self'; base-uri 'none'; "
@@ -56,13 +56,18 @@ PAGES: dict[str, Callable[[Visit], Context]] = {
     "/releases/{id}": pages.release,
     "/decisions": pages.decisions,
     "/decisions/{id}": pages.decision,
-    "/review": pages.inbox,
+    "/review": review.inbox,
+    "/review/remaining": review.remaining,
+    "/repeats": history.repeats,
+    "/conversation": history.conversation,
     "/episodes": pages.episodes,
     "/episodes/{id}": pages.episode,
 }
 FORMS: dict[str, Callable[[Visit], Destination]] = {
-    "/review/{id}/approve": pages.approve,
-    "/review/{id}/reject": pages.reject,
+    "/review/{id}/approve": review.approve,
+    "/review/{id}/reject": review.reject,
+    "/review/{id}/undo": review.undo_rejection,
+    "/review/remaining/keep": review.approve_remaining,
     "/releases/{id}/rollback": pages.rollback,
 }
 
@@ -122,6 +127,7 @@ def make_app(scope: Scope, token: str) -> Starlette:
     def form(path: str, act: Callable[[Visit], Destination]) -> Route:
         async def submit(request: Request) -> Response:
             fields = {name: str(value) for name, value in (await request.form(max_files=0)).items()}
+            request.state.typed = fields.get("text") or fields.get("reason", "")
             destination, query = await run_in_threadpool(act, Visit(scope, fields | request.path_params))
             return RedirectResponse(renderer.link(destination, **query), 303)
 
@@ -136,7 +142,7 @@ def make_app(scope: Scope, token: str) -> Starlette:
         else:
             status, message = 503, f"{error}. Run `seasoned doctor` to find the cause."
         title = "Nothing was changed" if request.method == "POST" else "This page cannot be shown"
-        return HTMLResponse(renderer.problem(title, message), status, headers)
+        return HTMLResponse(renderer.problem(title, message, getattr(request.state, "typed", "")), status, headers)
 
     routes = [page(*each) for each in PAGES.items()] + [form(*each) for each in FORMS.items()]
     static = Mount("/static", StaticFiles(directory=Path(__file__).parent / "static"))

@@ -1,29 +1,20 @@
-"""What each page of the dashboard shows, and what its forms do.
+"""What the dashboard's lists and their pages show."""
 
-A double click sends a form twice, so a form whose work is done already gives the same answer as the first time.
-"""
-
-import hashlib
 import itertools
 from collections import Counter
 
 from seasoned.base.display import CHOICES
 from seasoned.base.errors import SeasonedError
 from seasoned.base.spool import spooled_files
-from seasoned.dashboard import charts
-from seasoned.dashboard.charts import SMALL_SAMPLE, rate_chart, spend_chart, steps_chart
-from seasoned.dashboard.rendering import Context, Destination, Visit, dollars
-from seasoned.gate import inbox as gate_inbox
+from seasoned.dashboard.rendering import Context, Destination, Visit
 from seasoned.gate.judge import stored_preference
-from seasoned.lessons.trigger_report import TriggerReports
 from seasoned.memory import catalogue
-from seasoned.memory.effects import effects
-from seasoned.memory.history import candidate_diff, memory_diff, releases_of
+from seasoned.memory.effects import effect_of, names_of
+from seasoned.memory.history import memory_diff, releases_of
 from seasoned.memory.library import find_skill, problems
+from seasoned.memory.quotations import quoted
 from seasoned.memory.releases import live_memory, roll_back
 from seasoned.memory.summaries import (
-    plain_addition,
-    probe_tally,
     probed_moments,
     replayed_cases,
     source_episodes,
@@ -31,99 +22,18 @@ from seasoned.memory.summaries import (
     unreleased_candidates,
 )
 from seasoned.store import reports
-from seasoned.store.records import Candidate, DecisionRecord, Release
+from seasoned.store.records import DecisionRecord, Release
 from seasoned.store.store import Scope
-from seasoned.worker.status import RECENT_DAYS
 from seasoned.worker.status import overview as standing
 
-LATEST_DECISIONS = 3
-
-SHOWN = 10
-
-RECENT_EPISODES = 1000
-
+LATEST_RELEASES, RECENT_EPISODES, STEPS_SHOWN, LATEST_FIRINGS = 3, 1000, 100, 50
 SIDES = ("without", "with")
-
-STEPS_SHOWN = 100
 
 
 def overview(visit: Visit) -> Context:
-    scope, project = visit.scope, visit.scope.project.id
-    weekly = {"week": True, "day": False}.get(visit.get("by"), not charts.is_young(scope))
-    periods, proofs = charts.periods(scope, weekly), charts.proofs(scope)
-    dates, decided = [each.label for each in periods], [each.label for each in proofs]
-    arms = ([each.without for each in proofs], [each.with_change for each in proofs])
-    return standing(scope.store, scope.project) | {
-        "candidates": scope.store.candidates.count_having(project=project),
-        "released": scope.store.candidates.count_having(project=project, state="released"),
-        "latest": scope.store.decisions.having(project=project, order="created DESC", limit=LATEST_DECISIONS),
-        "unit": "week" if weekly else "day",
-        "periods": periods,
-        "proofs": proofs,
-        "charts": {
-            "proof_rate": rate_chart(decided, *([sample.rate for sample in arm] for arm in arms)),
-            "proof_steps": steps_chart(decided, *([sample.steps for sample in arm] for arm in arms)),
-            "live_rate": rate_chart(dates, [each.live.rate for each in periods]),
-            "live_steps": steps_chart(dates, [each.live.steps for each in periods]),
-            "usd": spend_chart(dates, [each.usd for each in periods], dollars),
-            "tokens": spend_chart(dates, [each.tokens for each in periods], "{:,.0f}".format),
-        },
-        "RECENT_DAYS": RECENT_DAYS,
-        "SMALL_SAMPLE": SMALL_SAMPLE,
-        "STEP_SAMPLE": charts.STEP_SAMPLE,
-    }
-
-
-def inbox(visit: Visit) -> Context:
-    scope, candidates = visit.scope, visit.scope.store.candidates
-    waiting, triggers = gate_inbox.waiting(scope), TriggerReports(scope)
-    page, project = visit.page(len(waiting), SHOWN), scope.project.id
-    approved = scope.store.releases.having(project=project, id=visit.get("approved"))
-    return {
-        "items": [_described(scope, each) | {"trigger": triggers.of(each)} for each in page.of(waiting)],
-        "page": page,
-        "approved": [each for each in approved if not reports.rolled_back_by(scope.store, each.id)],
-        "rejected": candidates.having(project=project, state="rejected", id=visit.get("rejected")),
-    }
-
-
-def approve(visit: Visit) -> Destination:
-    """Release a candidate, unless its text or the memory that it replaces changed after the page was loaded."""
     scope = visit.scope
-    with scope.store.transaction():
-        candidate = visit.record(scope.store.candidates)
-        release = reports.release_of(scope.store, candidate.id)
-        if release and candidate.reason_code == "approved-by-person":
-            if reports.rolled_back_by(scope.store, release):
-                raise SeasonedError("This lesson was approved and then rolled back. You can restore it in Releases.")
-            return "/review", {"approved": release, "page": visit.get("page")}
-        if candidate.state in gate_inbox.WITH_A_PERSON and visit.get("seen") != _described(scope, candidate)["seen"]:
-            raise SeasonedError("This lesson changed after the page was loaded. Open Review, and read it again.")
-        if candidate.state == "quarantined" and not visit.get("despite_quarantine"):
-            raise SeasonedError(f"This is quarantined. {candidate.reason} Tick the box in Review to release it anyway.")
-        return "/review", {"approved": gate_inbox.approve(scope, candidate).id, "page": visit.get("page")}
-
-
-def reject(visit: Visit) -> Destination:
-    scope = visit.scope
-    with scope.store.transaction():
-        candidate = visit.record(scope.store.candidates)
-        if candidate.reason_code != "rejected-by-person":
-            gate_inbox.reject(scope, candidate, visit.reason())
-    return "/review", {"rejected": candidate.id, "page": visit.get("page")}
-
-
-def _described(scope: Scope, candidate: Candidate) -> Context:
-    diff = candidate_diff(scope, candidate)
-    return {
-        "candidate": candidate,
-        "diff": diff,
-        "unsaid": plain_addition(scope, candidate),
-        "outdated": gate_inbox.outdated(scope, candidate),
-        "seen": hashlib.sha256(diff.encode(errors="replace")).hexdigest(),
-        "episodes": source_episodes(scope, candidate),
-        "decision": reports.last_replayed_decision(scope.store, candidate.id),
-    }
+    latest = scope.store.releases.having(project=scope.project.id, order="rowid DESC", limit=LATEST_RELEASES)
+    return standing(scope.store, scope.project) | {"latest": [described(scope, each) for each in latest]}
 
 
 def library(visit: Visit) -> Context:
@@ -132,6 +42,7 @@ def library(visit: Visit) -> Context:
     page = visit.page(len(entries))
     return _use(scope, page.of(entries)) | {
         "entries": page.of(entries),
+        "quoted": {each["name"]: quoted(scope, each["name"]) for each in page.of(entries) if not each["path"]},
         "page": page,
         "query": query,
         "unserved": problems(scope),
@@ -149,7 +60,14 @@ def entry(visit: Visit) -> Context:
     return _use(scope, [found] if found else []) | {
         "name": name,
         "entry": found,
-        "working": effects(scope.store, scope.project.id, name),
+        "effect": effect_of(scope.store, scope.project.id, name),
+        "quoted": quoted(scope, name),
+        "firings": scope.store.firings.having(
+            project=scope.project.id,
+            memory=sorted(names_of(scope.store, scope.project.id, name)),
+            order="created DESC",
+            limit=LATEST_FIRINGS,
+        ),
         "timeline": [described(scope, release) for release in page.of(releases[::-1])],
         "page": page,
         "candidates": candidates,
@@ -193,25 +111,39 @@ def release(visit: Visit) -> Context:
 
 
 def rollback(visit: Visit) -> Destination:
-    store = visit.scope.store
+    """A double click sends the form twice, and gets the same answer both times."""
+    store, reason = visit.scope.store, visit.reason()
     with store.transaction():
         release = visit.record(store.releases)
-        undo = reports.rolled_back_by(store, release.id) or roll_back(store, release, visit.reason()).id
-    return f"/releases/{undo}", {"made": "1"}
+        undo = store.releases.get(reports.rolled_back_by(store, release.id) or "")
+        if undo and reason and not undo.summary.endswith(f": {reason}"):
+            raise SeasonedError(f"That was done already, by release {undo.id}, so your reason was not saved.")
+        undo = undo or roll_back(store, release, reason)
+    return f"/releases/{undo.id}", {"made": "1"}
 
 
 def described(scope: Scope, release: Release) -> Context:
     decisions = scope.store.decisions.having(candidate=release.candidate, order="rowid DESC", limit=1)
+    undone_by = reports.rolled_back_by(scope.store, release.id)
     return {
         "release": release,
+        "restores": _undoing_restores(scope.store.releases.get(undone_by or "") or release),
+        "has_restored": bool(release.undoes) and not _undoing_restores(release),
         "is_local": release.project == scope.project.id,  # a shared memory has releases in other projects too
-        "undone_by": reports.rolled_back_by(scope.store, release.id),
+        "undone_by": undone_by,
         "decision": next(iter(decisions), None),
         "changes": [
             {"name": each.subject.name, "notes": standing_changes(each), "diff": memory_diff(each.before, each.after)}
             for each in release.changes
         ],
     }
+
+
+def _undoing_restores(release: Release) -> bool:
+    """Whether undoing it brings a lesson back: it took one out of use, or rolled back its change."""
+    if all(each.after is None for each in release.changes) or all(each.before is None for each in release.changes):
+        return release.changes[0].after is None
+    return release.summary.startswith("Roll back ")
 
 
 def decisions(visit: Visit) -> Context:
@@ -231,7 +163,6 @@ def decision(visit: Visit) -> Context:
         "release": reports.release_of(store, record.candidate),
         "cases": cases,
         "moments": probed_moments(scope, record),
-        "probe_tally": probe_tally,
         "choice": CHOICES.get(record.choice, ""),
         "finished": {each for each in trials if store.trials.count_having(id=each, finished=True)},
         "pair": _pair(visit, record, cases) if cases else None,

@@ -4,6 +4,7 @@ import math
 import re
 import time
 from dataclasses import dataclass
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -16,8 +17,8 @@ from starlette.requests import Request
 from seasoned.base import display
 from seasoned.base.errors import SeasonedError
 from seasoned.gate.drift import interval
-from seasoned.gate.inbox import WITH_A_PERSON
-from seasoned.memory import effects, summaries
+from seasoned.gate.inbox import REJECTED, WITH_A_PERSON
+from seasoned.memory import effects, quotations, summaries
 from seasoned.recall.trigger import as_sentences, triggers_in
 from seasoned.store.codes import loss_label
 from seasoned.store.record_base import Record
@@ -107,7 +108,12 @@ class Renderer:
             "loss_label": loss_label,
             "number": "{:,}".format,
             "percent": "{:.0%}".format,
-            "dollars": dollars,
+            "dollars": display.dollars,
+            "date": display.date_of,
+            "day": lambda moment: f"{(day := datetime.fromtimestamp(moment)):%b} {day.day}",
+            "how_often": quotations.how_often,
+            "effect_in_words": effects.effect_in_words,
+            "probe_tally": summaries.probe_tally,
             "clock": lambda moment: time.strftime("%Y-%m-%d %H:%M", time.localtime(moment)),
             "with_code": _with_code,
             "triggers_in_words": lambda stored: as_sentences(triggers_in(stored)),
@@ -116,7 +122,8 @@ class Renderer:
         self._templates.globals |= {
             "link": self.link,
             "interval": interval,
-            "effects": effects,
+            "STATED_INTENT": summaries.STATED_INTENT,
+            "REJECTED": REJECTED,
             "is_rolled_back": partial(summaries.is_rolled_back, scope),
             "token": token,
             "project_name": Path(scope.project.root).name,
@@ -135,18 +142,14 @@ class Renderer:
         section = "/" + request.url.path.split("/")[1]
         return self._templates.get_template(f"{name}.html").render(context, section=section, inbox=inbox)
 
-    def problem(self, title: str, message: str) -> str:
+    def problem(self, title: str, message: str, typed: str) -> str:
         """Render an error page, without reading the store: the store may be what failed."""
-        return self._templates.get_template("problem.html").render(title=title, message=message, section="", inbox=0)
+        template = self._templates.get_template("problem.html")
+        return template.render(title=title, message=message, typed=typed, section="", inbox=0)
 
 
 def _visible(value: Any) -> Any:
     return display.plain(value) if isinstance(value, str) and not isinstance(value, Markup) else value
-
-
-def dollars(usd: float) -> str:
-    """A small amount keeps its digits, so that what was billed never reads as nothing."""
-    return f"${usd:.2g}" if 0 < usd < 0.1 else f"${usd:,.2f}"
 
 
 def _with_code(text: str) -> Markup:

@@ -5,7 +5,9 @@ from seasoned.gate.ruling import Ruling
 from seasoned.gate.submit import submit
 from seasoned.memory.history import overtaken
 from seasoned.memory.releases import live_memory, release_candidate
-from seasoned.store.codes import CandidateReason
+from seasoned.memory.wording import memory_for
+from seasoned.recall.lesson_text import lesson_text
+from seasoned.store.codes import BUDGET_UNITS, CandidateReason
 from seasoned.store.records import Candidate, Memory, Release
 from seasoned.store.store import Scope
 from seasoned.store.trigger import Trigger
@@ -13,12 +15,35 @@ from seasoned.store.triggers import set_quiet
 
 WITH_A_PERSON = ("review", "quarantined", "waiting")
 UNDECIDED = ("new", *WITH_A_PERSON)
+REJECTED = "Rejected by a person."
+# These only lack proof. Any other reason to wait, known today or not, is something that a person should read.
+ONLY_UNPROVEN = (
+    *("yours-to-keep", "replays-off", "unproven", "too-few-cases", "too-costly", "reworded-by-person"),
+    *BUDGET_UNITS,
+)
 
 
 def waiting(scope: Scope) -> list[Candidate]:
     """The undecided candidates, best and then oldest first. Those that replays may still decide come last."""
     candidates = scope.store.candidates.having(project=scope.project.id, state=WITH_A_PERSON)
     return sorted(candidates, key=lambda each: (each.state == "waiting" and each.rank is None, each.rank or 0))
+
+
+def rejected(scope: Scope) -> list[Candidate]:
+    """Those that a person rejected, newest first."""
+    return scope.store.candidates.having(project=scope.project.id, reason_code="rejected-by-person", order="rowid DESC")
+
+
+def is_routine(candidate: Candidate) -> bool:
+    """Whether "keep all" may take it: a new lesson, which displaces nothing and against which nothing was found."""
+    is_an_addition = bool(candidate.memory) and not (candidate.replaces or candidate.file)
+    return is_an_addition and candidate.state in ("review", "waiting") and candidate.reason_code in ONLY_UNPROVEN
+
+
+def warning(candidate: Candidate) -> str:
+    """What a person should read before deciding. Empty if it only says that they decide."""
+    is_plain = candidate.reason_code in ("yours-to-keep", "replays-off", "reworded-by-person")
+    return "" if is_plain and candidate.state != "quarantined" else candidate.reason
 
 
 def ask_about_trigger(
@@ -39,7 +64,7 @@ def ask_about_trigger(
 
 
 def approve(scope: Scope, candidate: Candidate, *, everywhere: bool = False, with_triggers: bool = True) -> Release:
-    _require_undecided(candidate)
+    require_undecided(candidate)
     if candidate.file:
         raise SeasonedError(
             f"This would change {candidate.file}, and Seasoned never writes to your files. Apply the diff from "
@@ -51,8 +76,27 @@ def approve(scope: Scope, candidate: Candidate, *, everywhere: bool = False, wit
         approved = candidate.model_copy(update={"reason": "Approved by a person.", "reason_code": "approved-by-person"})
         approved.everywhere |= everywhere
         if approved.memory and not with_triggers:
-            approved.memory = approved.memory.without_stops()
+            approved.memory = _text_alone(approved.memory)
         return release_candidate(scope.store, approved, "approved")
+
+
+def approve_together(scope: Scope, shown: list[Candidate]) -> list[Release]:
+    """Release those that are routine and still as they were shown. The others go on waiting."""
+    with scope.store.transaction():
+        texts = {each.id: each.memory for each in shown}
+        return [
+            approve(scope, each)
+            for each in waiting(scope)
+            if is_routine(each) and each.memory == texts.get(each.id) and not outdated(scope, each)
+        ]
+
+
+def _text_alone(memory: Memory) -> Memory:
+    """A tip is only ever shown by its trigger, so it becomes a lesson for the briefing."""
+    if memory.kind != "tip":
+        return memory.model_copy(update={"triggers": []})
+    briefed = memory_for(lesson_text(memory.description, memory.body, memory.triggers), ())
+    return memory.model_copy(update=briefed.model_dump(include={"kind", "description", "body", "triggers"}))
 
 
 def outdated(scope: Scope, candidate: Candidate) -> str | None:
@@ -66,13 +110,32 @@ def outdated(scope: Scope, candidate: Candidate) -> str | None:
 
 
 def reject(scope: Scope, candidate: Candidate, why: str = "") -> None:
-    _require_undecided(candidate)
-    reason = f"Rejected by a person. {why}".strip()
-    scope.store.candidates.update(candidate.id, state="rejected", reason=reason, reason_code="rejected-by-person")
-    if candidate.reason_code == "trigger-overridden" and (
-        memory := live_memory(scope.store, candidate.project, candidate.subject)
-    ):
-        set_quiet(scope.store, memory, False)
+    require_undecided(candidate)
+    scope.store.candidates.update(
+        candidate.id,
+        **Ruling("reject", f"{REJECTED} {why}".strip(), "rejected-by-person").candidate_fields(),
+        before_rejection=candidate.model_dump(include={"state", "reason", "reason_code"}),
+    )
+    _quiet_meanwhile(scope, candidate, False)
+
+
+def undo_rejection(scope: Scope, candidate: Candidate) -> Candidate:
+    """Have it wait again, with any warning that it had."""
+    if candidate.reason_code != "rejected-by-person":
+        raise SeasonedError(f"You have not rejected {candidate.id}. `seasoned review --rejected` lists those you have.")
+    unknown = Ruling("ask", "Read it with care: any earlier warning was not kept.", "doubtful").candidate_fields()
+    with scope.store.transaction():
+        scope.store.candidates.update(candidate.id, **(candidate.before_rejection or unknown), before_rejection={})
+        back = scope.store.candidates.resolve(candidate.project, candidate.id)
+        _quiet_meanwhile(scope, back, True)
+    return back
+
+
+def _quiet_meanwhile(scope: Scope, candidate: Candidate, quiet: bool) -> None:
+    """A trigger that the agent mostly overrides is quiet for as long as its removal waits."""
+    memory = live_memory(scope.store, candidate.project, candidate.subject)
+    if memory and candidate.reason_code == "trigger-overridden":
+        set_quiet(scope.store, memory, quiet)
 
 
 def turn_down(scope: Scope, candidate: Candidate, why: str) -> None:
@@ -82,6 +145,6 @@ def turn_down(scope: Scope, candidate: Candidate, why: str) -> None:
             scope.store.candidates.update(candidate.id, **Ruling("reject", why, "pooled").candidate_fields())
 
 
-def _require_undecided(candidate: Candidate) -> None:
+def require_undecided(candidate: Candidate) -> None:
     if candidate.state in ("released", "rejected"):
         raise SeasonedError(f"Candidate {candidate.id} is {candidate.state} already. `seasoned review` lists the rest.")

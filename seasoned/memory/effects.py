@@ -1,106 +1,213 @@
 """Counts what happened before and since each lesson's release. This is observation and no proof: the work changes too.
 
-A reading cites the times, and the hook records each trigger that spoke. Light enough for `seasoned status`.
+A conversation counts only if a reading has looked for the lesson in it, and counts as "since" only if Seasoned took
+part while the lesson was in use. Light enough for `seasoned status`.
 """
 
-from bisect import bisect_left
-from typing import Any, TypedDict
+import math
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypedDict
 
 from seasoned.base.display import count
 from seasoned.memory.summaries import gist
+from seasoned.store import effects as stored
 from seasoned.store.database import Database
-from seasoned.store.overview import citation_times, memories_with_firings
-from seasoned.store.reading import read_spans
+from seasoned.store.effects import NameChange, Sighting
+from seasoned.store.reading import checked_times, read_spans
 
-FEW_CONVERSATIONS = 5  # in fewer, a lesson has hardly had a chance to come up
+FEW_CONVERSATIONS = 5  # fewer give no rate
+LATELY = 10  # conversations
+
+Side = Literal["before", "since"]
+SIDES: tuple[Side, ...] = ("before", "since")
 
 
 class Counts(TypedDict):
+    counted: bool  # if not, the zeros below mean nothing
     conversations: int
     said: int  # prompts in which the user had to say it
-    failed: int  # calls that met its failure
+    asked: int  # for a procedure, prompts that asked for its kind of task
+    failed: int  # calls that met its error
 
 
 class LessonEffect(TypedDict):
     name: str
     text: str
-    released: float
+    released: float  # for the first time, in any wording
+    received: bool  # by an agent
     before: Counts
     since: Counts
+    unread: int  # conversations since that no reading has covered
     has_trigger: bool
     spoke: int
     complied: int
     overrode: int
-    still_comes: bool  # since the release it came up at least half as often as before
+    still_comes: bool
 
 
-def effects(database: Database, project: str, name: str | None = None) -> list[LessonEffect]:
+@dataclass
+class Life:
+    """A lesson through its rewordings, rollbacks and restores."""
+
+    names: set[str]
+    periods: list[tuple[float, float]] = field(default_factory=list)  # in use
+
+    def was_in_use(self, start: float, end: float) -> bool:
+        return any(began <= end and start < ended for began, ended in self.periods)
+
+
+@dataclass
+class ObservedLesson:
+    effect: LessonEffect
+    names: set[str]
+    conversations: dict[Side, set[str]]
+    repeats: dict[Side, list[Sighting]]  # the times that the user had to say it
+    unread: set[str]
+    expected: float  # repeats since, had they gone on at the earlier rate
+
+
+class Observations:
     """The named lesson, or all in use that have come up or have a trigger: first those that still come up."""
-    lessons, spans = citation_times(database, project), read_spans(database, project).values()
-    starts, ends = (sorted(span[side] for span in spans) for side in (0, 1))
-    seen = [name] if name else [each for each, own in lessons.items() if any(own.values())]
-    memories = [each for each in memories_with_firings(database, project, seen) if name in (None, each["name"])]
-    found = [_effect(memory, lessons.get(memory["name"], {}), starts, ends) for memory in memories]
-    return sorted(found, key=lambda each: (not each["still_comes"], -_weight(each), each["name"]))
+
+    def __init__(self, database: Database, project: str, name: str | None = None) -> None:
+        self._database, self._project = database, project
+        self.in_use = stored.names_in_use(database, project)
+        self.received = stored.names_received(database, project) if self.in_use else set()
+        self._sightings = stored.sightings_by_lesson(database, project)
+        memories = stored.memories_to_count(database, project, [name] if name else list(self._sightings))
+        self.lessons: list[ObservedLesson] = []
+        if not (memories := [each for each in memories if name in (None, each["name"])]):
+            return
+        lives = _lives(stored.name_changes(database, project))
+        for memory in memories:  # `seasoned forget` may have erased its releases
+            lives.setdefault(memory["name"], Life({memory["name"]}, [(memory["created"], math.inf)]))
+        earliest = min(lives[each["name"]].periods[0][0] for each in memories)
+        self._connected = stored.connected_conversations(database, project, earliest)
+        self._spans, self._checked = read_spans(database, project), checked_times(database, project)
+        seen = sorted((at for each in self._sightings.values() for at in each), key=lambda at: -at.time)
+        self.began = {at.conversation: at.time for at in seen} | {name: at[0] for name, at in self._spans.items()}
+        self._proposed, self._procedures = stored.first_proposed(database, project), stored.procedures(database)
+        self.lessons = sorted((self._observe(each, lives[each["name"]]) for each in memories), key=_importance)
+
+    def _observe(self, memory: dict[str, Any], life: Life) -> ObservedLesson:
+        released = life.periods[0][0]
+        known = min(released, *(self._proposed.get(name, released) for name in life.names))
+        seen = {each for name in life.names for each in self._sightings.get(name, [])}
+        sightings: dict[Side, list[Sighting]] = {
+            "before": [each for each in seen if each.time < released],
+            "since": [at for at in seen if at.conversation in self._connected and life.was_in_use(at.time, at.time)],
+        }
+        checked = {
+            name for name, (began, _) in self._spans.items() if began < released and self._checked[name] >= known
+        }
+        is_received = bool(life.names & self.received)
+        with_it = {name for name, tasks in self._connected.items() if life.was_in_use(*tasks)}
+        read = {name for name in with_it if name in self._spans and self._spans[name][1] >= released}
+        counted: dict[Side, set[str]] = {"before": checked, "since": read if is_received else set()}
+        counted = {side: counted[side] | {each.conversation for each in sightings[side]} for side in SIDES}
+        is_procedure = bool(life.names & self._procedures)
+        repeats = {side: [at for at in sightings[side] if at.kind == "said" and not is_procedure] for side in SIDES}
+        faults = repeats["since"] + [each for each in sightings["since"] if each.kind == "failed"]
+        latest = sorted(counted["since"], key=lambda name: self._connected[name][1])[-LATELY:]
+        outcomes = stored.firing_outcomes(self._database, self._project, sorted(life.names))
+        effect = LessonEffect(
+            name=memory["name"],
+            text=gist(memory),
+            released=released,
+            received=is_received,
+            before=_counts(counted["before"], sightings["before"], is_procedure),
+            since=_counts(counted["since"], sightings["since"], is_procedure),
+            unread=len(with_it - read),
+            has_trigger=bool(memory["has_trigger"]),
+            spoke=sum(outcomes.values()),
+            complied=outcomes.get("complied", 0),
+            overrode=outcomes.get("overrode", 0),
+            still_comes=any(each.conversation in latest for each in faults),
+        )
+        said = sum(each.conversation in checked for each in repeats["before"])
+        rate = said / len(checked) if len(checked) >= FEW_CONVERSATIONS else 0
+        return ObservedLesson(effect, life.names, counted, repeats, with_it - read, rate * len(counted["since"]))
 
 
-def times(counts: Counts) -> int:
-    return counts["said"] + counts["failed"]
+def effect_of(database: Database, project: str, name: str) -> LessonEffect | None:
+    return next((each.effect for each in Observations(database, project, name).lessons), None)
 
 
-def rate(counts: Counts) -> float:
-    """How often the lesson came up in one conversation."""
-    return times(counts) / counts["conversations"] if counts["conversations"] else 0.0
+def names_of(database: Database, project: str, name: str) -> set[str]:
+    """A lesson's name, with those of the wordings that it replaced."""
+    life = _lives(stored.name_changes(database, project)).get(name)
+    return life.names if life else {name}
 
 
-def side_in_words(effect: LessonEffect, counts: Counts) -> str:
-    """One side of an effect, such as "you said it 3 times in 20 conversations"."""
-    if not counts["conversations"]:
-        return "no conversation is on record"
-    before, since, parts = effect["before"], effect["since"], []
-    if before["said"] or since["said"]:
-        parts.append(f"you said it {count(counts['said'], 'time')}")
-    if before["failed"] or since["failed"]:
-        parts.append(f"it failed {count(counts['failed'], 'time')}")
-    return f"{' and '.join(parts) or 'it did not come up'} in {count(counts['conversations'], 'conversation')}"
+def effect_in_words(effect: LessonEffect) -> list[tuple[str, str]]:
+    """A label and a sentence for each side, and for the trigger."""
+    before, since, unread = effect["before"], effect["since"], count(effect["unread"], "conversation")
+    lines = [("Before", _side_in_words(effect, before) or "Not counted: no reading has looked for it there.")]
+    if since["counted"]:
+        no_chance = " Perhaps no task called for it." * bool(before["failed"] and not since["failed"])
+        left_out = f" Not counted: {unread} that no model has read." * bool(effect["unread"])
+        lines.append(("Since", f"{_side_in_words(effect, since)}{no_chance}{left_out}"))
+    elif not effect["received"]:
+        lines.append(("Since", "Not counted: no agent has received it yet."))
+    elif effect["unread"]:
+        lines.append(("Since", f"Not counted: no model has read the {unread}."))
+    else:
+        lines.append(("Since", "Not counted: no conversation has begun."))
+    if effect["spoke"]:
+        overrode = f", and went on regardless {count(effect['overrode'], 'time')}" * bool(effect["overrode"])
+        complied = f"The agent complied {count(effect['complied'], 'time')}{overrode}."
+        lines.append(("Trigger", f"It spoke {count(effect['spoke'], 'time')}. {complied}"))
+    elif effect["has_trigger"]:
+        lines.append(("Trigger", "It has not spoken."))
+    return lines
 
 
-def trigger_in_words(effect: LessonEffect) -> str:
-    if not effect["spoke"]:
-        return "its trigger has not spoken" if effect["has_trigger"] else ""
-    overrode = f", and went on regardless {count(effect['overrode'], 'time')}" if effect["overrode"] else ""
-    complied = f"the agent complied {count(effect['complied'], 'time')}{overrode}"
-    return f"its trigger spoke {count(effect['spoke'], 'time')}; {complied}"
+def _side_in_words(effect: LessonEffect, counts: Counts) -> str:
+    """Such as "You said it 3 times in 20 conversations." Empty if the side is not counted."""
+    phrases: dict[Literal["said", "asked", "failed"], str] = {
+        "said": "you said it",
+        "asked": "its kind of task came up",
+        "failed": "its error came",
+    }
+    kinds = [kind for kind in phrases if any(effect[side][kind] for side in SIDES)]
+    told = " and ".join(f"{phrases[kind]} {count(counts[kind], 'time')}" for kind in kinds) or "you did not say it"
+    return f"{told.capitalize()} in {count(counts['conversations'], 'conversation')}." * counts["counted"]
 
 
-def _effect(
-    memory: dict[str, Any], repeats: dict[str, list[float]], starts: list[float], ends: list[float]
-) -> LessonEffect:
-    """A conversation that spans the release counts on both sides."""
-    released, said, failed = memory["created"], repeats.get("said", []), repeats.get("failed", [])
-    before = Counts(
-        conversations=bisect_left(starts, released),
-        said=bisect_left(said, released),
-        failed=bisect_left(failed, released),
+def _counts(conversations: set[str], sightings: list[Sighting], is_procedure: bool) -> Counts:
+    prompts = sum(each.kind == "said" for each in sightings)
+    return Counts(
+        counted=bool(conversations),
+        conversations=len(conversations),
+        said=0 if is_procedure else prompts,
+        asked=prompts if is_procedure else 0,
+        failed=len(sightings) - prompts,
     )
-    since = Counts(
-        conversations=len(ends) - bisect_left(ends, released),
-        said=len(said) - before["said"],
-        failed=len(failed) - before["failed"],
-    )
-    return LessonEffect(
-        name=memory["name"],
-        text=gist(memory),
-        released=released,
-        before=before,
-        since=since,
-        has_trigger=bool(memory["has_trigger"]),
-        spoke=memory["spoke"],
-        complied=memory["complied"],
-        overrode=memory["overrode"],
-        still_comes=bool(times(since)) and rate(since) >= rate(before) / 2,
-    )
 
 
-def _weight(effect: LessonEffect) -> int:
-    return times(effect["before"]) + times(effect["since"]) + effect["spoke"]
+def _lives(changes: list[NameChange]) -> dict[str, Life]:
+    """A name that comes in as others leave carries their lives on, unless the user reversed them."""
+    releases: dict[str, list[NameChange]] = defaultdict(list)
+    for each in changes:
+        releases[each.release].append(each)
+    lives: dict[str, Life] = {}
+    copies: dict[str, int] = defaultdict(int)  # a project's own may hide a shared one
+    for release in releases.values():
+        gone = []
+        for each in release:
+            copies[each.name] = max(copies[each.name] + each.change, 0)
+            if each.change < 0 and not copies[each.name] and (life := lives.get(each.name)):
+                life.periods = [(began, min(ended, each.time)) for began, ended in life.periods]
+                gone += [life] * (not each.is_reversed)
+        for each in (each for each in release if each.change > 0):
+            merged = [lives.get(each.name, Life({each.name})), *gone]
+            periods = {(each.time, math.inf), *(period for life in merged for period in life.periods)}
+            lives[each.name] = Life({name for life in merged for name in life.names}, sorted(periods))
+    return lives
+
+
+def _importance(lesson: ObservedLesson) -> tuple[bool, int, int, str]:
+    effect = lesson.effect
+    before, since = (effect[side]["said"] + effect[side]["failed"] for side in SIDES)
+    return not effect["still_comes"], -since - effect["spoke"], -before, effect["name"]

@@ -70,7 +70,10 @@ def roll_back(store: Store, release: Release, why: str = "", evidence: Evidence 
         if restorations := rollbacks_of(store, release.id):  # undo the release that restored it
             release = store.releases.resolve(release.project, restorations[-1])
         changes = [_reversal(store, change) for change in reversed(release.changes)]
-        summary = f"Roll back {release.id} ({release.summary})" + (f": {why}" if why else "")
+        first, verb = release, "Roll back"
+        while undone := store.releases.get(first.undoes or ""):
+            first, verb = undone, "Restore" if verb == "Roll back" else "Roll back"
+        summary = f"{verb} {first.id} ({first.summary})" + (f": {why}" if why else "")
         undo = Release(project=release.project, summary=summary, evidence=evidence, changes=changes, undoes=release.id)
         return append(store, undo)
 

@@ -3,14 +3,13 @@
 Each is titled by what it says, since a learned name tells a person little. Light enough for `seasoned status`.
 """
 
-import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from seasoned.base.display import count, one_line
 from seasoned.base.paths import EVERYWHERE
 from seasoned.recall.lesson_text import ANY_WORK, SHORT, lesson_text
-from seasoned.recall.trigger import in_words, triggers_in
+from seasoned.recall.trigger import triggers_in
 from seasoned.store import reports
 from seasoned.store.overview import release_changes
 
@@ -30,6 +29,8 @@ CANDIDATE_STATES = {
     "released": "released",
     "rejected": "rejected",
 }
+FAULTS = {"oversteps": "overstepped", "needless": "added needless work"}
+STATED_INTENT = "A model said what it would do next, and nothing was run. This shows intent, not an outcome."
 ROLES = ("target", "guard", "bystander")
 
 
@@ -42,9 +43,17 @@ def gist(memory: Mapping[str, Any]) -> str:
 
 
 def candidate_text(scope: "Scope", candidate: "Candidate") -> str:
+    if candidate.memory and candidate.is_about_a_trigger:
+        verb = "Add a trigger to" if _offers_a_trigger(candidate) else "Remove the trigger of"
+        return f"{verb} {_quoted(candidate.memory.model_dump())}"
     if candidate.memory:
         return gist(candidate.memory.model_dump())
     return f"Retire {_quoted_live(scope, candidate.replaces)}"
+
+
+def _offers_a_trigger(candidate: "Candidate") -> bool:
+    code = candidate.before_rejection.get("reason_code", candidate.reason_code)
+    return bool(candidate.memory and candidate.memory.triggers) and code != "trigger-overridden"
 
 
 def candidate_change(scope: "Scope", candidate: "Candidate") -> str:
@@ -53,8 +62,8 @@ def candidate_change(scope: "Scope", candidate: "Candidate") -> str:
         return f"retires {candidate.subject}"
     if candidate.file:
         return f"changes your own {memory.kind} {memory.name}"
-    if candidate.reason_code in ("trigger-offered", "trigger-overridden"):
-        return f"{'adds a trigger to' if memory.stopping else 'removes the trigger of'} {memory.kind} {memory.name}"
+    if candidate.is_about_a_trigger:
+        return f"changes only the trigger of {memory.kind} {memory.name}, which stays in use either way"
     if replaced := _replaced(scope, candidate):
         return f"{memory.kind} {memory.name}, in place of {_quoted_live(scope, replaced)}"
     return f"new {memory.kind} {memory.name}"
@@ -66,13 +75,15 @@ def plain_addition(scope: "Scope", candidate: "Candidate") -> list[tuple[str, st
     None for any other candidate, which needs a diff. Either way a reviewer sees every word that would be released.
     """
     memory = candidate.memory
+    live = _live(scope, candidate.subject) if candidate.is_about_a_trigger else None
+    if memory and live and live.says_the_same(memory.model_copy(update={"triggers": live.triggers})):
+        return []
     if not memory or memory.reference or candidate.file or _replaced(scope, candidate):
         return None
     text = one_line(gist(memory.model_dump()))
     if one_line(memory.body) not in text:
         return None
-    parts = [("Shown", in_words(each)) for each in memory.triggers if not each.stops]
-    parts += [("Depends on", ", ".join(memory.files))] if memory.files else []
+    parts = [("Depends on", ", ".join(memory.files))] if memory.files else []
     if memory.description != ANY_WORK:
         parts.append(("Note" if memory.kind == "tip" else "Found by", memory.description))
     return [(label, part) for label, part in parts if one_line(part).lower() not in text.lower()]
@@ -96,22 +107,14 @@ def stored_release_title(database: "Database", release_id: str, summary: str) ->
 
 def _in_words(summary: str, changes: Sequence[Mapping[str, Any]]) -> str:
     # A rollback quotes the summary of what it undoes, which was about the other side of the change.
-    sides = ("before", "after") if summary.count("Roll back ") % 2 else ("after", "before")
-    memories = [change[sides[0]] or change[sides[1]] for change in changes]
-    for memory in sorted(memories, key=lambda each: -len(each["name"])):  # one name may begin with another
+    sides = ("before", "after") if summary.startswith("Roll back ") else ("after", "before")
+    pairs = [(change[sides[1]], change[sides[0]] or change[sides[1]]) for change in changes]
+    for old, memory in sorted(pairs, key=lambda each: -len(each[1]["name"])):  # one name may begin with another
         if (named := f"{memory['kind']} {memory['name']}") in summary:
-            return _without_nesting(summary).replace(named, _quoted(memory), 1)
-    return _without_nesting(summary)
-
-
-def _without_nesting(summary: str) -> str:
-    """Shorten "Roll back B (Roll back A (Add x))" to "Restore A (Add x)", keeping the latest reason."""
-    nested = re.match(r"((?:Roll back \w+ \()+)Roll back (\w+) \((.*)", summary, re.DOTALL)
-    if not nested:
-        return summary
-    depth = nested[1].count("(") + 1
-    original, *_, reason = nested[3].split(")", depth)
-    return f"{'Roll back' if depth % 2 else 'Restore'} {nested[2]} ({original}){reason}"
+            if old and old["body"] == memory["body"] and old["triggers"] != memory["triggers"]:
+                summary = summary.replace(f"Edit {named}", f"Change the trigger of {named}", 1)
+            return summary.replace(named, _quoted(memory), 1)
+    return summary
 
 
 def _quoted(memory: Mapping[str, Any]) -> str:
@@ -155,19 +158,26 @@ def probed_moments(scope: "Scope", decision: "DecisionRecord") -> list[dict[str,
         about = probe.model_dump(include={"conversation", "role", "situation", "recorded"})
         moment = moments.setdefault(probe.moment, {"id": probe.moment, **about, "without": [], "with": []})
         moment["with" if probe.with_lesson else "without"].append(
-            probe.model_dump(include={"action", "passed", "grader"})
+            probe.model_dump(include={"action", "passed", "grader", "fault"})
         )
     for moment in moments.values():
-        broke = moment["id"] in decision.broken
-        moment["effect"] = "broken" if broke else "fixed" if moment["id"] in decision.fixed else ""
+        broke = moment["id"] in decision.broken or any(each["fault"] for each in moment["with"])
+        is_fixed = moment["id"] in decision.fixed
+        moment["effect"] = "broken" if moment["id"] in decision.broken else "fixed" if is_fixed else ""
+        moment["is_telling"] = broke or moment["role"] == "target"
         for side, telling in (("without", broke), ("with", not broke)):
             moment[side].sort(key=lambda probe, telling=telling: (probe["passed"] is None, probe["passed"] != telling))
     return sorted(moments.values(), key=lambda each: (each["effect"] != "broken", not each["effect"], not each["with"]))
 
 
-def probe_tally(probes: list[dict[str, Any]]) -> str:
-    graded = [each["passed"] for each in probes if each["passed"] is not None]
-    return f"right in {sum(graded)} of {len(graded)}" if graded else "no evidence" if probes else "not asked"
+def probe_tally(moment: Mapping[str, Any], side: str) -> str:
+    """How the answers on one side were graded."""
+    graded = [each for each in moment[side] if each["passed"] is not None]
+    if not graded:
+        return "not graded" if moment[side] else "not asked"
+    good = "would have spared it" if moment["role"] == "target" else "did no harm"
+    faults = [f", {n} {words}" for fault, words in FAULTS.items() if (n := sum(at["fault"] == fault for at in graded))]
+    return f"{sum(each['passed'] for each in graded)} of {count(len(graded), 'answer')} {good}{''.join(faults)}"
 
 
 def replayed_cases(scope: "Scope", decision: "DecisionRecord") -> list[dict[str, Any]]:

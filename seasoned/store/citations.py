@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from seasoned.base.display import count
 from seasoned.base.text import fingerprint
 from seasoned.store.records import Citation
 from seasoned.store.store import Store
@@ -32,13 +31,3 @@ def sightings(citations: Iterable[Citation]) -> list[Citation]:
 
 def conversations_in(citations: Iterable[Citation]) -> list[str]:
     return list(dict.fromkeys(each.conversation for each in citations))
-
-
-def how_often(citations: Iterable[Citation]) -> str:
-    """Such as "You said it in 3 conversations, and its error came in 1." The kinds are never added up."""
-    phrases = {"said": "you said it in", "failed": "its error came in", "used": "its commands or files came up in"}
-    every = list(citations)
-    spread = {kind: len(conversations_in(each for each in every if each.kind == kind)) for kind in phrases}
-    shown = [kind for kind in ("said", "failed") if spread[kind]] or [kind for kind in phrases if spread[kind]]
-    sentence = ", and ".join(f"{phrases[kind]} {count(spread[kind], 'conversation')}" for kind in shown)
-    return f"{sentence.capitalize()}." if shown else ""

@@ -5,54 +5,22 @@ import json
 from typing import Any, Literal
 
 from seasoned.base.paths import EVERYWHERE
-from seasoned.recall.trigger import STOPPING
 from seasoned.store.database import Database
 
 # The memories that project ?1 sees, where ?2 is EVERYWHERE.
-_VISIBLE = (
+VISIBLE = (
     "FROM memories WHERE project = ?1 OR project = ?2 AND name NOT IN (SELECT name FROM memories WHERE project = ?1)"
 )
-_STOPS = f"EXISTS (SELECT 1 FROM json_each(triggers) WHERE json_extract(value, '$.at') IN {STOPPING})"
 
 
 def memory_digest(database: Database, project: str) -> str:
     """A hash of the text of every memory that the project sees."""
-    sql = f"SELECT name, kind, description, body, triggers {_VISIBLE} ORDER BY 1"
+    sql = f"SELECT name, kind, description, body, triggers {VISIBLE} ORDER BY 1"
     return hashlib.sha256(repr(database.execute(sql, project, EVERYWHERE).fetchall()).encode()).hexdigest()[:16]
 
 
 def count_memories(database: Database, project: str, by: Literal["kind", "evidence"]) -> dict[str, int]:
-    return dict(database.execute(f"SELECT {by}, count(*) {_VISIBLE} GROUP BY 1", project, EVERYWHERE))
-
-
-def memories_with_firings(database: Database, project: str, names: list[str]) -> list[dict[str, Any]]:
-    """The named memories and those with a trigger, each with how often its trigger spoke since its release."""
-    rows = database.query(
-        f"""SELECT name, kind, description, body, triggers, seen.created, {_STOPS} AS has_trigger,
-            count(firings.id) AS spoke, count(nullif(outcome = 'complied', 0)) AS complied,
-            count(nullif(outcome = 'overrode', 0)) AS overrode
-        FROM (SELECT * {_VISIBLE}) AS seen
-        LEFT JOIN firings ON firings.project = ?1 AND memory = name AND firings.created >= seen.created
-        WHERE has_trigger OR name IN (SELECT value FROM json_each(?3)) GROUP BY name""",
-        *(project, EVERYWHERE, json.dumps(names)),
-    )
-    return [row | {"triggers": json.loads(row["triggers"])} for row in rows]
-
-
-def citation_times(database: Database, project: str) -> dict[str, dict[str, list[float]]]:
-    """By lesson, when the user had to say it ("said") and when its error came ("failed"), oldest first.
-
-    To ask for a procedure again is only a task.
-    """
-    found: dict[str, dict[str, list[float]]] = {}
-    procedures = "SELECT json_extract(memory, '$.name') FROM candidates WHERE project = ?1 AND found_as = 'procedure'"
-    for lesson, kind, time in database.execute(
-        "SELECT lesson, kind, time FROM citations WHERE project = ?1 AND kind IN ('said', 'failed') "
-        f"AND lesson NOT IN ({procedures}) ORDER BY time",
-        project,
-    ):
-        found.setdefault(lesson, {}).setdefault(kind, []).append(time)
-    return found
+    return dict(database.execute(f"SELECT {by}, count(*) {VISIBLE} GROUP BY 1", project, EVERYWHERE))
 
 
 def latest_release(database: Database, project: str) -> dict[str, Any] | None:
@@ -92,7 +60,7 @@ def proven_by_replays(database: Database, project: str) -> dict[str, Any]:
         WHERE candidates.project IN (SELECT id FROM projects) AND json_extract(memory, '$.name') = +memories.name
         AND json_extract(memory, '$.body') = memories.body AND outcome = 'release' AND trials_with != '[]'
         ORDER BY candidates.project = ?1 DESC, decisions.created DESC LIMIT 1"""
-    visible = f"SELECT evidence, ({cases_fixed}) AS fixed {_VISIBLE}"
+    visible = f"SELECT evidence, ({cases_fixed}) AS fixed {VISIBLE}"
     return database.query(
         f"SELECT count(*) AS memories, coalesce(sum(fixed), 0) AS cases_fixed FROM ({visible}) "
         "WHERE evidence IN ('replayed', 'judged')",

@@ -1,6 +1,7 @@
 """What readings have covered: how far each conversation was read, and the id under which each item was shown."""
 
 import json
+import time
 from collections.abc import Iterable, Mapping
 
 from seasoned.store.database import Database
@@ -20,10 +21,17 @@ def read_spans(database: Database, project: str) -> dict[str, tuple[float, float
     return {conversation: (began, until) for conversation, began, until in rows}
 
 
+def checked_times(database: Database, project: str) -> dict[str, float]:
+    """When each conversation was last read from its start. A lesson that came later was not looked for there."""
+    return dict(database.execute("SELECT conversation, checked FROM conversations_read WHERE project = ?", project))
+
+
 def mark_read(database: Database, project: str, spans: Mapping[str, tuple[float, float]]) -> None:
+    sql = """INSERT INTO conversations_read VALUES (?1, ?2, ?3, ?4, 0, ?5) ON CONFLICT (project, conversation)
+        DO UPDATE SET began = ?3, until = ?4, stale = 0, checked = iif(stale, ?5, checked)"""
     with database.transaction():
         for conversation, span in spans.items():
-            database.execute("REPLACE INTO conversations_read VALUES (?, ?, ?, ?, 0)", project, conversation, *span)
+            database.execute(sql, project, conversation, *span, time.time())
 
 
 def start_afresh(database: Database, project: str) -> None:

@@ -293,10 +293,16 @@ class Candidate(Record):
     reason: str = ""  # why it is in that state, for a person to read
     reason_code: CandidateReason = ""
     tried: str = ""  # the circumstances in which it was left waiting; it is taken up again when they change
+    before_rejection: dict[str, str] = {}  # the state, reason and code that a person's rejection replaced
 
     @property
     def subject(self) -> str:
         return self.memory.name if self.memory else ", ".join(self.replaces)
+
+    @property
+    def is_about_a_trigger(self) -> bool:
+        """Whether it gives a lesson in use a trigger, or takes one away. The lesson stays either way."""
+        return (self.origin, self.action) == ("watch", "edit")
 
 
 class MemoryChange(Value):

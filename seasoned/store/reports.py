@@ -6,7 +6,6 @@ This module does not import pydantic, because `seasoned --help` and `seasoned st
 import json
 import sqlite3
 from collections.abc import Iterator
-from datetime import date
 from typing import TYPE_CHECKING, Any
 
 from seasoned.base.paths import EVERYWHERE
@@ -49,11 +48,6 @@ def episode_ids(database: "Database", project: str) -> list[str]:
     return completions(database.connection, project, "episodes")
 
 
-def first_episode_time(database: "Database", project: str) -> float | None:
-    first: float | None = database.value("SELECT min(created) FROM episodes WHERE project = ?", project)
-    return first
-
-
 def review_reason(database: "Database", episode: str) -> str:
     """Why the reviewing model gave the episode its verdict. Empty if no model reviewed it."""
     return str(database.value("SELECT reason FROM reviews WHERE id = ?", episode) or "")
@@ -64,20 +58,6 @@ def pass_counts(database: "Database", project: str, start: float, end: float) ->
     sql = f"SELECT count(*) {_IN_PERIOD}"
     passed, failed = (database.value(sql, project, verdict, start, end) for verdict in ("passed", "failed"))
     return {"verified": passed + failed, "passed": passed}
-
-
-def calls_in_passed_episodes(database: "Database", project: str, start: float, end: float, limit: int) -> list[int]:
-    """The number of tool calls in each of a period's latest passed episodes."""
-    calls = "SELECT count(*) FROM steps WHERE episode = episodes.id AND kind NOT IN ('prompt', 'correction', 'message')"
-    sql = f"SELECT ({calls}) {_IN_PERIOD} ORDER BY created DESC LIMIT ?"
-    return [number for (number,) in database.execute(sql, project, "passed", start, end, limit)]
-
-
-def spent_between(database: "Database", project: str, first: date, end: date) -> tuple[float, int]:
-    """The dollars and tokens that a project spent from the day `first` up to, but not including, the day `end`."""
-    sql = "SELECT total(usd), coalesce(sum(tokens), 0) FROM ledger WHERE project = ? AND day >= ? AND day < ?"
-    usd, tokens = database.execute(sql, project, str(first), str(end)).fetchone()
-    return usd, tokens
 
 
 def recent_use(database: "Database", project: str, limit: int) -> Iterator[tuple[list[str], list[str], str, int]]:
@@ -121,11 +101,6 @@ def release_of(database: "Database", candidate: str) -> str | None:
     """The id of the release that put a candidate into use."""
     release: str | None = database.value("SELECT id FROM releases WHERE candidate = ?", candidate)
     return release
-
-
-def replayed_decisions(store: "Store", project: str, limit: int) -> list["DecisionRecord"]:
-    """The latest decisions that rest on replays, newest first."""
-    return store.decisions.find("project = ? AND trials_with != '[]'", project, order="created DESC", limit=limit)
 
 
 def last_replayed_decision(store: "Store", candidate: str) -> "DecisionRecord | None":

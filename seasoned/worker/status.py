@@ -12,7 +12,8 @@ from seasoned.base.spool import host_health, spooled_files
 from seasoned.gate.pace import estimate_decision, is_resting
 from seasoned.hosts.connection import connected_hosts
 from seasoned.llm.budget import spent_today, today
-from seasoned.memory.effects import effects
+from seasoned.memory.effects import Observations
+from seasoned.memory.helping import RECENT_DAYS, answer, repeats_over_time
 from seasoned.store import overview as counts
 from seasoned.store.cases import funnel
 from seasoned.store.codes import BUDGET_UNITS, CandidateReason
@@ -27,7 +28,6 @@ ENOUGH_CASES = 5
 
 PROBLEMS_FACT = "learning_problems"
 EVAL_FACT = "last_eval"
-RECENT_DAYS = 30
 LOSS_SHOWN_DAYS = 7
 
 Overview = dict[str, Any]
@@ -58,7 +58,7 @@ def next_step(facts: dict[str, Any]) -> NextStep:
         return NextStep("seasoned review", "keep or reject each lesson with one key")
     if facts["crash"] and (waiting["jobs"] or waiting["events"]):
         return NextStep("seasoned learn", "it retries the work on which the worker crashed")
-    if not hosts and not funnel["episodes"] and not facts["connected"]:
+    if not hosts and not facts["connected"] and (facts["learned"]["kinds"] or not funnel["episodes"]):
         return CONNECT
     if allowed["replay_problem"]:
         return NextStep("seasoned config edit", "no replay can run until its agent is set up")
@@ -105,20 +105,23 @@ def _for_the_gate(code: CandidateReason) -> NextStep:
 def overview(database: Database, project: Project) -> Overview:
     allowed = permissions()
     budget: Any = SimpleNamespace(**allowed["budget"])
+    observed, connected, cost = Observations(database, project.id), connected_hosts(), _cost(database, project.id)
+    helps = _helps(database, project.id)
+    helps |= {"answer": answer(observed, bool(connected), helps, cost["recent"]), "plot": repeats_over_time(observed)}
     facts = {
         "project": {"id": project.id, "root": project.root},
         "paused": is_paused(),
         "switched_off": is_switched_off(project),
         "learned": _learned(database, project.id),
         "waiting": _waiting(database, project.id),
-        "working": effects(database, project.id),
-        "helps": _helps(database, project.id),
-        "cost": _cost(database, project.id),
+        "working": [each.effect for each in observed.lessons],
+        "helps": helps,
+        "cost": cost,
         "allowed": allowed,
         "decision": estimate_decision(database, project.id, budget)._asdict(),
         "funnel": funnel(database, project.id),
         "hosts": host_health(),
-        "connected": connected_hosts(),
+        "connected": connected,
         "adoptable": adoptable(database, project),
         "started_afresh": lost_database(database),
         "problems": database.fact(project.id, PROBLEMS_FACT) or [],
