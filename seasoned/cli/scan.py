@@ -117,9 +117,12 @@ def _show(material: "Material", asks: bool) -> None:
         say(f"{conversations.capitalize()}. No model has read any, so this is only what was counted.", "bold")
         print_counts(material)
     for number, lesson in enumerate(lessons, 1):
+        if not lesson.live and scope.store.candidates.count_having(id=lesson.candidate.id, state="released"):
+            continue  # with all that were left
         print_lesson(scope, f"{number}.", lesson, with_id=not asks)
+        rest = [each.candidate for each in lessons[number:] if not each.live]
         is_settled = lesson.live and lesson.live.evidence == "approved" and not trigger_offer(scope, lesson.candidate)
-        if asks and not is_settled and not ask_about(scope, lesson):
+        if asks and not is_settled and not ask_about(scope, lesson, rest):
             break
 
 
