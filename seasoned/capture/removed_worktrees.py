@@ -10,6 +10,7 @@ from typing import Literal
 from seasoned.base.git import Git, GitError
 from seasoned.base.paths import find_project, is_inside
 from seasoned.hosts.transcript import Clues
+from seasoned.store.history import hooked_roots
 from seasoned.store.store import Scope
 
 Likelihood = Literal["yes", "guess", "no"]
@@ -55,8 +56,7 @@ class RemovedWorktrees:
     def _recorded(self) -> set[str]:
         """The worktrees that git has not pruned, and those in which our hooks ran."""
         listed = re.findall(r"(?m)^worktree (.+)", self._git("worktree", "list", "--porcelain"))
-        sql = "SELECT DISTINCT root FROM episodes WHERE project = ? AND source = 'hook'"
-        roots = {*listed, *(root for (root,) in self._scope.store.execute(sql, self._project.id))}
+        roots = {*listed, *hooked_roots(self._scope.store, self._project.id)}
         return {root for root in roots if not os.path.exists(os.path.join(root, ".git"))}
 
     @cached_property

@@ -59,6 +59,7 @@ class ProjectSorter:
                 continue
             if keyed:
                 event["key"] = _key(event)
+            event["folder"] = event["folder"] or root
             place(event, root)
             # A folder that is gone may have become this project, so a pattern counts from either root.
             if not (self.excludes and any(touches_excluded(event, top, self.excludes) for top in {root, project.root})):

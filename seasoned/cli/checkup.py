@@ -142,8 +142,8 @@ def _from_plugin(host: Host) -> Registration:
 def _hooks(host: Host, found: Registration) -> str:
     if missing := [event for event in host.events if event not in found.hooks]:
         raise SeasonedError(f"No hook is registered for {', '.join(missing)}. An earlier version may have connected it")
-    for command in set(map(tuple, found.hooks.values())):
-        probe_hook(host, list(command))
+    for hook in found.lines or {tuple(command) for command in found.hooks.values()}:
+        probe_hook(host, hook)
     return "fired, and recorded a test prompt in a scratch folder"
 
 

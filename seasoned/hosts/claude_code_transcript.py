@@ -148,11 +148,11 @@ class ClaudeCodeReader(Reader):
         if record["type"] == "assistant":
             for number, words in enumerate(self._queue.handed_over()):
                 yield from self.prompt(words, f"queued {number}", mid_turn=True)
-        words = [block for block in blocks if block.get("type") == "text"]
+        texts = [block for block in blocks if block.get("type") == "text"]
         if record["type"] == "assistant" and (model := record["message"].get("model")) not in (None, SYNTHETIC):
             self.model = str(model)
-        if words and not (record.get("isSidechain") and self._has_main_thread):
-            yield from self._words(record, text_of(words))
+        if texts and not (record.get("isSidechain") and self._has_main_thread):
+            yield from self._words(record, text_of(texts))
         for block in blocks:
             if block.get("type") == "tool_use":
                 yield from self.expect(str(block.get("id")), str(block["name"]), block.get("input"))

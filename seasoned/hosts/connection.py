@@ -74,7 +74,10 @@ def registration(host: Host) -> Registration:
     for file in host.files:
         with _explained(file.path):
             part = file.registration((_read(file.path) or "").removeprefix(BOM))
-        found = Registration(found.server or part.server, found.server_env | part.server_env, found.hooks | part.hooks)
+        found.server = found.server or part.server
+        found.server_env |= part.server_env
+        found.hooks |= part.hooks
+        found.lines |= part.lines
     return found
 
 

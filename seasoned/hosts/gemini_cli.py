@@ -1,11 +1,10 @@
 """Where Gemini CLI keeps its servers and hooks."""
 
-import os
 from pathlib import Path
 
 from seasoned.hook.payloads import EVENTS
+from seasoned.hosts import hook_line
 from seasoned.hosts.host import (
-    GUARD,
     HOOK_SECONDS,
     SERVER_NAME,
     Host,
@@ -31,8 +30,8 @@ def describe() -> Host:
     settings = folder / "settings.json"
     switched_off = peek_setting(settings, "hooksConfig", "enabled") is False
     handler = hook_handler(NAME, name=SERVER_NAME, timeout=HOOK_SECONDS * 1000)
-    if os.name != "nt":  # Gemini CLI blocks every prompt and call if the program is gone
-        handler["command"] += GUARD
+    if not hook_line.is_windows():  # Gemini CLI blocks every prompt and call if the program is gone
+        handler["command"] += hook_line.GUARD
     return Host(
         NAME,
         "Gemini CLI",

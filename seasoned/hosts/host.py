@@ -7,7 +7,6 @@ import hashlib
 import json
 import os
 import re
-import shlex
 import shutil
 import sys
 import sysconfig
@@ -19,13 +18,12 @@ from typing import Any, Protocol
 from seasoned.base.errors import SeasonedError
 from seasoned.base.files import write_whole
 from seasoned.base.paths import folder_in_home, home, in_home
-from seasoned.hosts import jsonc
+from seasoned.hosts import hook_line, jsonc
 
 SERVER_NAME = "seasoned"
 PLUGIN_ID = "seasoned@seasoned"
 HOME_VARIABLE = "SEASONED_HOME"
 HOOK_SECONDS = 10  # a hook ends itself well before; this only replaces the hosts' limits of a minute or more
-GUARD = " 2>/dev/null || true"  # ends a hook's line where the host must not notice that we were removed
 
 RECEIPTS = "receipts"
 
@@ -37,6 +35,7 @@ class Registration:
     server: list[str] = field(default_factory=list)
     server_env: dict[str, str] = field(default_factory=dict)
     hooks: dict[str, list[str]] = field(default_factory=dict)  # each event's command
+    lines: set[str] = field(default_factory=set)  # those commands as written, where the host gives them to a shell
     has_command: bool = False  # the one that has the agent read the history
 
     def __bool__(self) -> bool:
@@ -96,21 +95,24 @@ def is_our_server(entry: object) -> bool:
 
 def hook_command(host: str) -> list[str]:
     variables = [f"{name}={value}" for name, value in home_env().items()]
-    return [*(["/usr/bin/env", *variables] if variables else []), script("seasoned-hook"), host]
+    return [*([hook_line.ENV, *variables] if variables else []), script("seasoned-hook"), host]
 
 
 def our_hook(handler: object) -> list[str]:
     """A handler's command, if it is ours from any installation. A user's own line that calls ours is theirs."""
     try:
-        words = shlex.split(handler["command"].removesuffix(GUARD)) if isinstance(handler, dict) else []
-    except (KeyError, AttributeError, ValueError):
+        words = hook_line.command_in(handler["command"]) if isinstance(handler, dict) else []
+    except (KeyError, TypeError, ValueError):
         return []
-    rest = [word for word in words if word not in ("env", "/usr/bin/env") and not word.startswith(f"{HOME_VARIABLE}=")]
+    rest = [word for word in words if word not in ("env", hook_line.ENV) and not word.startswith(f"{HOME_VARIABLE}=")]
     return words if len(rest) == 2 and re.search(r"(^|[/\\])seasoned-hook(\.exe)?$", rest[0], re.IGNORECASE) else []
 
 
 def hook_handler(host: str, **more: object) -> dict[str, Any]:
-    return {"type": "command", "command": shlex.join(hook_command(host)), "timeout": HOOK_SECONDS, **more}
+    line = hook_line.spelled(hook_command(host), hook_line.is_windows())
+    if host == "claude-code" and hook_line.needs_powershell(line):
+        more["shell"] = "powershell"  # or it would take Git Bash, where there is one
+    return {"type": "command", "command": line, "timeout": HOOK_SECONDS, **more}
 
 
 @dataclass

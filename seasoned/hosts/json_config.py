@@ -66,7 +66,9 @@ class JsonConfig:
             return Registration()
         server = self._our_server(text)
         hooks = {str(pointer[1]): our_hook(handler) for pointer, handler in self._our_hooks(text)}
-        return Registration(server_command(server), dict(server.get("env") or server.get("environment") or {}), hooks)
+        variables = dict(server.get("env") or server.get("environment") or {})
+        lines = {handler["command"] for _, handler in self._our_hooks(text)}
+        return Registration(server_command(server), variables, hooks, lines)
 
     def _with_server(self, text: str, receipt: Receipt) -> str:
         current = _section(_settings(text), self.servers_key, dict).get(SERVER_NAME)
@@ -82,8 +84,11 @@ class JsonConfig:
         listed = _section(_section(_settings(text), "hooks", dict), event, list)
         for pointer, current in self._our_hooks(text):
             if pointer[1] == event:
-                same = current["command"] == handler["command"]
-                return text if same else jsonc.replace(text, (*pointer, "command"), handler["command"])
+                if current["command"] == handler["command"]:
+                    return text
+                if "shell" in handler:
+                    text = _put(text, (*pointer, "shell"), handler["shell"], receipt)
+                return jsonc.replace(text, (*pointer, "command"), handler["command"])
         # Last, since Codex trusts a hook by its position: going first would switch off the user's own.
         matcher = {"matcher": self.matchers[event]} if event in self.matchers else {}
         entry = matcher | {"hooks": [handler]} if self.grouped else handler | matcher

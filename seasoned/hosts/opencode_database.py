@@ -17,6 +17,7 @@ from seasoned.base.tool_calls import as_object
 from seasoned.hosts.transcript import TranscriptRecord, UnreadableError
 
 WAIT_SECONDS = 2
+UNKNOWN = "it is not a database of any known version of opencode"
 SESSIONS = """
     SELECT session.*, project.worktree,
         (SELECT count(*) || ' ' || total(time_updated) FROM message WHERE session_id = session.id) AS messages,
@@ -74,5 +75,4 @@ def _opened(path: Path) -> Iterator[sqlite3.Connection]:
             raise UnreadableError(path, "the database is locked; close opencode, and try again") from error
         if isinstance(error, sqlite3.Error) and "no such" not in str(error):
             raise UnreadableError(path, f"the database cannot be read ({error})") from error
-        unknown = f"it is not a database of any known version of opencode ({error}); `opencode export` may serve"
-        raise UnreadableError(path, unknown) from error
+        raise UnreadableError(path, f"{UNKNOWN} ({error}); upgrade Seasoned, or use `opencode export`") from error

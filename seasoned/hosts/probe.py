@@ -10,6 +10,7 @@ import shlex
 import subprocess
 import tempfile
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, TextIO, cast
@@ -19,10 +20,11 @@ from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import FROZEN
 from seasoned.base.redact import redact
 from seasoned.base.spool import read_events
+from seasoned.hosts import hook_line
 from seasoned.hosts.host import HOME_VARIABLE, HOOK_SECONDS, Host, our_hook
 
 START_SECONDS = 30  # what the strictest hosts allow
-BASIC_VARIABLES = ("HOME", "PATH", "LANG", "TMPDIR", "SYSTEMROOT", "USERPROFILE")
+BASIC_VARIABLES = ("HOME", "PATH", "LANG", "TMPDIR", "SYSTEMROOT", "USERPROFILE", "PATHEXT", "TEMP")
 
 ANSWER_SECONDS = 20
 
@@ -39,8 +41,12 @@ def probe_server(command: list[str], env: dict[str, str], folder: str) -> list[s
             raise SeasonedError(f"`{shlex.join(command)}` did not start: {_last_line(log.read()) or cause}") from error
 
 
-def probe_hook(host: Host, command: list[str]) -> None:
-    """A hook always exits 0, so the proof is that it recorded the prompt. It is lent a frozen scratch home for that."""
+def probe_hook(host: Host, hook: str | Sequence[str]) -> None:
+    """Run a line through a shell, as its host would, or else a command.
+
+    A hook always exits 0, so the proof is that it recorded the prompt. It is lent a frozen scratch home for that.
+    """
+    shown = hook if isinstance(hook, str) else shlex.join(hook)
     with tempfile.TemporaryDirectory() as scratch:
         home, folder = Path(scratch, "home"), Path(scratch, "project")
         home.mkdir()
@@ -49,7 +55,7 @@ def probe_hook(host: Host, command: list[str]) -> None:
         payload = host.prompt_payload | {"cwd": str(folder), "workspace_roots": [str(folder)]}
         try:
             done = subprocess.run(
-                [f"{HOME_VARIABLE}={home}" if word.startswith(f"{HOME_VARIABLE}=") else word for word in command],
+                _with_home(hook, home),
                 input=json.dumps(payload),
                 cwd=folder,
                 env=_basic_env() | {HOME_VARIABLE: str(home)},
@@ -59,10 +65,19 @@ def probe_hook(host: Host, command: list[str]) -> None:
                 timeout=HOOK_SECONDS,
             )
         except (OSError, subprocess.TimeoutExpired) as error:
-            raise SeasonedError(f"`{shlex.join(command)}` did not run: {error}") from error
+            raise SeasonedError(f"`{shown}` did not run: {error}") from error
         if done.returncode or not any(read_events(str(home))):
             cause = _last_line(done.stderr) or f"exit status {done.returncode}"
-            raise SeasonedError(f"`{shlex.join(command)}` recorded nothing: {cause}")
+            raise SeasonedError(f"`{shown}` recorded nothing: {cause}")
+
+
+def _with_home(hook: str | Sequence[str], home: Path) -> list[str]:
+    words = hook_line.command_in(hook) if isinstance(hook, str) else hook
+    command = [f"{HOME_VARIABLE}={home}" if word.startswith(f"{HOME_VARIABLE}=") else word for word in words]
+    if not isinstance(hook, str):
+        return command
+    line = hook if command == words else hook_line.spelled(command, hook_line.needs_powershell(hook))
+    return hook_line.in_shell(line.removesuffix(hook_line.GUARD))  # which would hide the cause
 
 
 async def _list_tools(command: list[str], env: dict[str, str], folder: str, log: TextIO) -> list[str]:

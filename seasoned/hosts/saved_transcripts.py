@@ -27,8 +27,7 @@ NOT_A_TRANSCRIPT = f"it is not a transcript of any known version of {HOSTS}"
 EMPTY = "it is empty"
 RECOGNISED_WITHIN = 500  # records
 SQLITE_HEADER = b"SQLite format 3\0"
-# In a folder, files of the second kind are often something else, and are then passed over without a word.
-TRANSCRIPT_ENDINGS, OTHER_ENDINGS = (".jsonl", ".zst", ".db"), (".json",)
+ENDINGS = (".jsonl", ".zst", ".json", ".db")
 
 
 class Transcript:
@@ -137,7 +136,9 @@ class Saved:
         why = error.why if isinstance(error, UnreadableError) else str(error.strerror)
         if file == self.path and why != EMPTY:
             raise error
-        is_something_else = why == NOT_A_TRANSCRIPT and file.suffix.lower() in OTHER_ENDINGS
+        is_unknown = why == NOT_A_TRANSCRIPT or why.startswith(opencode_database.UNKNOWN)
+        # Beside transcripts lie settings, and other programs' databases.
+        is_something_else = is_unknown and file.suffix.lower() in (".json", ".db") and "opencode" not in file.name
         if not is_something_else and (self.path or why != EMPTY):  # hosts leave empty files behind
             self.skipped[str(file)] = why
 
@@ -148,9 +149,7 @@ def _files_at(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
     found = (Path(folder, name) for folder, _, names in os.walk(path) for name in names)
-    files = sorted(file for file in found if file.suffix.lower() in TRANSCRIPT_ENDINGS + OTHER_ENDINGS)
-    # Other programs' databases, such as those beside Copilot CLI's transcripts, are not even opened.
-    return [file for file in files if file.suffix.lower() != ".db" or "opencode" in file.name.lower()]
+    return sorted(file for file in found if file.suffix.lower() in ENDINGS)
 
 
 def _transcripts_in(file: Path) -> list[Transcript]:

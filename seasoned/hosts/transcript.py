@@ -1,6 +1,5 @@
 """What the readers of the hosts' transcripts share. They turn records into the events that hooks would have seen."""
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -128,7 +127,7 @@ class Reader(ABC):
             "origin": self.origin(name),
             "model": self.model,
             "opened": self.opened,
-            "folder": self.folder or os.getcwd(),
+            "folder": self.folder,
             "time": self.time,
             "record": self.record,
             "id": f"{name} {self._timestamp}",

@@ -18,6 +18,7 @@ from seasoned.hosts.transcript import Reader, UnreadableError
 from seasoned.lessons.moments import FORMAT, Moment, moment_of
 from seasoned.lessons.thread_copies import Copy, confirmed, dated_like, merged, with_last_replies
 from seasoned.store import history
+from seasoned.store.forget import forgotten_spans
 from seasoned.store.history import RecordedThread, ThreadHeader
 from seasoned.store.store import Scope
 
@@ -73,7 +74,7 @@ class _Reading:
         self.files, self.guessed = 0, Counter[str]()
         self.foreign: dict[str, str] = {}  # the stamps of other projects' transcripts, by source
         self._stamps = history.source_stamps(scope.store, scope.project.id)
-        self._rules = fingerprint(FORMAT, self._sorter.excludes)
+        self._rules = fingerprint(FORMAT, self._sorter.excludes, forgotten_spans(scope.store, scope.project.id, ""))
         # Other projects' transcripts are looked at again once this one has moved or gained a checkout.
         places = sorted(each.path for each in locations().all() if each.id == scope.project.id)
         self._other = OTHER + fingerprint(places, scope.store.fact(scope.project.id, ANSWERS_FACT))
@@ -113,7 +114,7 @@ class _Reading:
     def _store(self, transcript: Transcript, reader: Reader, drafts: list[_Draft], rules_changed: bool) -> None:
         def with_what_it_lost(new: Copy, old: Copy) -> Copy:
             since, until = new.covers or (0, 0)
-            if rules_changed:  # what is missing now may have been excluded
+            if rules_changed:  # what is missing now may have been excluded or forgotten
                 until = until + 1 if reader.is_timed else float("inf")
             if rules_changed or reader.erases_rewound:
                 old = old._replace(moments=[each for each in old.moments if not since <= each.time <= until])

@@ -120,6 +120,12 @@ def recorded_threads(database: Database, project: str) -> list[RecordedThread]:
     return [RecordedThread(thread, json.loads(episodes), *rest) for thread, episodes, *rest in rows]
 
 
+def hooked_roots(database: Database, project: str) -> list[str]:
+    """The checkouts in which hooks recorded the project's work."""
+    rows = database.execute("SELECT DISTINCT root FROM episodes WHERE project = ? AND source = 'hook'", project)
+    return [root for (root,) in rows]
+
+
 def recorded_sessions(database: Database, project: str) -> list[str]:
     """The conversations that the project's episodes belong to."""
     rows = database.execute("SELECT DISTINCT session FROM episodes WHERE project = ? AND session != ''", project)
