@@ -90,6 +90,28 @@ def test_sql_lives_with_the_store():
     assert {name: lines for name, lines in found.items() if lines} == {}
 
 
+# A person's own decision is carried out below the gate, where the hook's intake can reach it.
+MAY_WRITE_CANDIDATES = ("gate/", "store/", "memory/releases.py", "memory/proposals.py")
+
+
+def candidate_writes_in(source):
+    """The numbers of the lines that save, change or release a candidate."""
+    calls = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Call)]
+    writing = re.compile(r"(?:.*\.)?(?:candidates\.(?:save|update)|release_candidate|candidate_fields)")
+    return sorted({call.lineno for call in calls if writing.fullmatch(ast.unparse(call.func))})
+
+
+def test_only_the_gate_saves_a_candidate_or_sets_its_state():
+    samples = (
+        "store.candidates.save(x)\nself.store.candidates.update(id, state=y)\nrelease_candidate(x)\ncandidates.get(id)"
+    )
+    assert candidate_writes_in(samples) == [1, 2, 3]
+    source = CHECKOUT / "seasoned"
+    files = {file.relative_to(source).as_posix(): file for file in source.rglob("*.py")}
+    outside = {name: file for name, file in files.items() if not name.startswith(MAY_WRITE_CANDIDATES)}
+    assert {name: lines for name, file in outside.items() if (lines := candidate_writes_in(file.read_bytes()))} == {}
+
+
 def test_the_files_and_names_that_the_architecture_page_points_to_exist():
     page = " ".join((CHECKOUT / "docs/architecture.md").read_text(encoding="utf-8").split())
     paths = [path for path in re.findall(r"`(\w+/[\w/]*(?:\.py)?)`", page) if "NAME" not in path]

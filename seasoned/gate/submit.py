@@ -35,6 +35,18 @@ def submit(
     return decided
 
 
+def submit_in_place_of(
+    scope: Scope, earlier: Candidate, candidate: Candidate, ruling: Ruling | None
+) -> Candidate | None:
+    """Submit a fuller text under a waiting candidate's id. None if a person has decided on that or reworded it."""
+    with scope.store.transaction():
+        if scope.store.candidates.get(earlier.id) != earlier:
+            return None
+        if (decided := submit(scope, candidate, ruling)).state == "rejected":  # a bad draft must not cost the lesson
+            scope.store.candidates.save(earlier)
+    return decided
+
+
 def doubting(doubts: list[str], planted: bool = False) -> Ruling | None:
     """The ruling on a model's text that the record does not bear out."""
     if not doubts:

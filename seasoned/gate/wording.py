@@ -18,7 +18,7 @@ def whole_text(memory: Memory) -> str:
 
 def plain_form(text: str) -> str:
     """What is left of a text without its letter case, spacing and final stop."""
-    return " ".join(text.casefold().split()).rstrip(".。")
+    return " ".join(text.casefold().split()).rstrip(".。!！")
 
 
 def topics(text: str) -> set[str]:

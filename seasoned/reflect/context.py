@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from seasoned.base.text import shorten
 from seasoned.gate.inbox import UNDECIDED
 from seasoned.gate.ruling import Ruling
-from seasoned.gate.submit import doubting, submit
+from seasoned.gate.submit import doubting, submit, submit_in_place_of
 from seasoned.gate.wording import whole_text
 from seasoned.lessons.history import load_threads
 from seasoned.lessons.moments import Thread
@@ -215,12 +215,11 @@ class ProposalContext:
             project=self.scope.project.id, subject=subject, evidence=[each.id for each in evidence]
         )
         with store.transaction():
-            if draft and (short := draft.in_place_of) and store.candidates.get(short.id) != short:
-                return None  # a person decided on it or reworded it while the model wrote
-            if draft:
+            if draft and (short := draft.in_place_of):
+                if not (candidate := submit_in_place_of(self.scope, short, draft.candidate, draft.ruling)):
+                    return None
+            elif draft:
                 candidate = submit(self.scope, draft.candidate, draft.ruling)
-                if draft.in_place_of and candidate.state == "rejected":  # a bad draft must not cost the lesson
-                    store.candidates.save(draft.in_place_of)
-                attempt.candidate = candidate.id
+            attempt.candidate = candidate.id if candidate else None
             self._attempts.save(attempt)
         return candidate

@@ -93,11 +93,9 @@ def test_a_faulty_candidate_costs_no_replay(scope, cases, fields, outcome, why):
     assert why in record.reason
 
 
-def test_a_duplicate_is_rejected_and_a_contradiction_goes_to_a_person(scope, cases):
+def test_a_duplicate_is_rejected_before_any_replay(scope, cases):
     seed(scope, "packages", description="Use when a catalog price changes.", body="Use pnpm, not npm.")
     assert screened(scope, "Use pnpm, not npm!").reason == "It repeats packages."
-    record = screened(scope, "Use npm to install; never use pnpm.")
-    assert (record.outcome, record.reason) == ("ask", "It contradicts packages.")
 
 
 def test_a_skill_that_holds_a_cases_solution_is_rejected(scope, cases):

@@ -142,3 +142,12 @@ def test_a_stand_in_that_output_recommended_and_that_checks_nothing_is_not_relea
 def test_a_way_round_a_missing_program_waits_for_a_person(learn):
     scope = learn({"check.sh": "echo fine"}, "python2.1 check.sh", "sh check.sh")
     assert ([each.state for each in candidates(scope)], released(scope)) == (["review"], [])
+
+
+@pytest.mark.parametrize("target", ["migrate", "test"])
+def test_a_tip_that_names_another_environment_waits_for_a_person_although_its_rerun_passes(learn, target):
+    files = {"Makefile": f"{target}:\n\t@sh check.sh\n", "check.sh": NEEDS_ENV.replace("= test", "= production")}
+    scope = learn(files, f"make {target}", f"APP_ENV=production make {target}")
+    [tip] = candidates(scope)
+    assert (released(scope), tip.state, tip.reason_code) == ([], "review", "needs-a-person"), tip.reason
+    assert [each.evidence for each in scope.store.decisions.having(candidate=tip.id)] == ["executed"]

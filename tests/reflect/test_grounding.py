@@ -63,7 +63,7 @@ def proposed(request, scope, history, read, model, model_server):
         else:
             verified(scope, "Add migration", WORK)
         model_server.script = [{"description": "Use when adding a migration.", "body": body, **more}]
-        return propose(scope, model)
+        return propose(scope, model, only_new_skills="procedure" in request.param)
 
     return given
 
@@ -130,4 +130,4 @@ def test_the_users_words_reach_the_writer_whole_in_a_long_episode(scope, model, 
     model_server.script = [{"body": ""}]
     propose(scope, model)
     prompt = prompt_of(model_server.requests[0])
-    assert said in prompt and "the decisive line" in prompt and len(prompt) < 30_000
+    assert said in prompt and "the decisive line" in prompt and len(prompt) < scope.settings.model.context_chars

@@ -44,6 +44,10 @@ def ask_for_migrations(history, *tables, then=()):
     return [history.add(f"Add a migration for {table}", ran(f"./manage new {table}"), *then) for table in tables]
 
 
+def widen(scope, model):
+    return propose(scope, model, only_new_skills=True)
+
+
 def make_case(scope, task, **fields):
     [episode] = scope.store.episodes.having(task=task)
     place = {"project": scope.project.id, "root": scope.project.root, "start": "0" * 40}
@@ -55,20 +59,20 @@ def test_three_of_a_kind_make_a_general_skill_and_leave_a_case_for_the_gate(
 ):
     ask_for_migrations(history, "stock", "users")
     [outline] = read(PROCEDURE)
-    assert (propose(scope, model), model_server.requests) == (None, [])
+    assert (widen(scope, model), model_server.requests) == (None, [])
 
     ask_for_migrations(history, "orders")
     read(known=[{"id": PROCEDURE["text"], "repeated": ["for orders"]}])
     cli("import", history.folder)
     with_case = make_case(scope, "Add a migration for stock")
     model_server.script = [SKILL]
-    candidate = propose(scope, model)
+    candidate = widen(scope, model)
     skill = candidate.memory
     assert (candidate.aim, candidate.labels, len(candidate.episodes)) == ("shorten", ["add-migration"], 2)
     assert with_case.episode not in candidate.episodes and "new stock" not in prompt_of(model_server.requests[0])
     assert (skill.description, skill.body, candidate.state) == (SKILL["description"], SKILL["body"], "new")
     assert (spec_problems(skill), skill.sources, candidate.id) == ([], candidate.episodes, outline["id"])
-    assert propose(scope, model) is None
+    assert widen(scope, model) is None
 
 
 def test_a_held_out_case_hides_its_work_but_not_the_users_words(scope, cli, history, read, model, model_server):
@@ -78,7 +82,7 @@ def test_a_held_out_case_hides_its_work_but_not_the_users_words(scope, cli, hist
     make_case(scope, "Add a migration for hidden", held_out=True)
     read(PROCEDURE, corrections=["又忘了"])
     model_server.script = [SKILL]
-    propose(scope, model)
+    widen(scope, model)
     written_from = prompt_of(model_server.requests[0])
     assert "中文README又忘了" in read.prompt and "中文README又忘了" in written_from
     assert "./manage new users" in written_from and "./manage new hidden" not in written_from
@@ -88,7 +92,7 @@ def test_a_draft_that_the_screen_rejects_does_not_cost_the_outline(scope, cli, h
     ask_for_migrations(history, "users", "orders", "stock")
     outline = read(PROCEDURE)
     model_server.script = [SKILL | {"body": "Sign in with ghp_" + "a1B2" * 9}]
-    assert propose(scope, model).state == "rejected" and propose(scope, model) is None
+    assert widen(scope, model).state == "rejected" and widen(scope, model) is None
     assert cli("scan", history.folder, "--no-model", "--json").json == outline
 
 
@@ -131,8 +135,8 @@ def test_invalid_answers_lose_no_evidence(scope, history, read, model, model_ser
     read(PROCEDURE)
     model_server.script = ["yes", "sure", "{}", SKILL]
     with pytest.raises(ModelError):
-        propose(scope, model)
-    assert propose(scope, model).state == "new"
+        widen(scope, model)
+    assert widen(scope, model).state == "new"
 
 
 @pytest.mark.parametrize(
@@ -162,7 +166,7 @@ def test_a_useless_answer_is_not_paid_for_twice(scope, history, read, model, mod
     ask_for_migrations(history, "users", "orders", "stock")
     read(PROCEDURE)
     model_server.script = [SKILL | {"body": ""}]
-    assert propose(scope, model) is propose(scope, model) is None
+    assert widen(scope, model) is widen(scope, model) is None
     assert len(model_server.requests) == 1
 
 
@@ -216,7 +220,7 @@ def test_two_corrections_of_work_that_loaded_a_skill_get_it_edited(
     model_server.use(reviewer="")
     model_server.respond = respond
     for number, complaint in enumerate(complaints, 1):
-        history.add(f"Add table {number}", *work, says("Done."), complaint, edits("README.zh.md"), says("Fixed."))
+        history.add(f"Add table {number}", *work, says("Done."), complaint, edits("db/schema.sql"), says("Fixed."))
         cli("import", history.folder)
         cli("learn")
         assert len(cli("episodes", "--json").json) == number * (1 + begins_an_episode)

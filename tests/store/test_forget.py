@@ -18,7 +18,7 @@ from seasoned.workspace.checkouts import borrow_checkout
 from seasoned.workspace.sandbox import sandbox_problem
 from seasoned.workspace.scratch import scratch_folder
 from seasoned.workspace.snapshots import Snapshots
-from tests.support.history import History
+from tests.support.history import fails, lesson
 from tests.support.product import require, seed
 from tests.support.records import candidate, episode
 from tests.support.repos import git, make_repo
@@ -208,18 +208,46 @@ def test_what_judging_cost_an_erased_candidate_goes_with_it(cli, scope):
 
 
 @pytest.mark.parametrize("imported", [False, True])
-def test_one_scanned_conversation_is_erased_by_its_id(cli, home, tmp_path, imported):
-    history = History(tmp_path / "saved")
+def test_one_scanned_conversation_is_erased_by_its_id(cli, home, history, read, imported):
     private = history.add(f"From now on, never use {WORD} in this repo.")
     other = history.add("From now on, always answer in English.")
     if imported:
         cli("import", history.folder)
-    lessons = cli("scan", history.folder, "--json").json
-    for lesson in lessons:
-        cli("review", "approve", lesson["id"])
+    lessons = read(lesson(f"Never use {WORD}.", WORD), lesson("Answer in English.", "English"))
+    for each in lessons:
+        cli("review", "approve", each["id"])
     assert len(lessons) == 2 and places_that_hold(home)
     assert "None of" in cli("forget", "no-such-id", "--yes", status=1).err
     assert cli("forget", private[:8], "--yes", "--json").json["conversations"] == [private]
     cli("import", history.folder)
     assert [each["conversations"] for each in cli("scan", history.folder, "--json").json] == [[other]]
+    assert places_that_hold(home) == []
+
+
+@pytest.mark.parametrize("keep_memories", [False, True])
+@pytest.mark.parametrize("decision", ["approve", "reject", None])
+def test_forgetting_a_conversation_erases_its_citations_and_quotations(
+    cli, home, history, read, decision, keep_memories
+):
+    other = history.add("please run the linter")
+    private = history.add(f"the linter again, as {WORD} told you", fails("make lint", f"error: {WORD} is not set"))
+    [found] = read(lesson("Run the linter.", "the linter"), corrections=[WORD])
+    assert WORD in str(found["quotes"])
+    if decision:
+        cli("review", decision, found["id"])
+    cli("forget", private, "--yes", *["--keep-memories"] * keep_memories)
+    is_kept = decision == "approve" and keep_memories
+    assert len(cli("list", "--json").json) == is_kept
+    assert all(each["conversations"] == [other] for each in cli("scan", history.folder, "--json").json)
+    assert WORD not in cli("scan", history.folder, "--prompt").out and places_that_hold(home) == []
+
+
+def test_forgetting_a_reversal_erases_it_from_the_reasons_that_quote_it(cli, home, history, read):
+    history.add("always use npm", "always use tabs")
+    kept, _ = read(lesson("Use npm here.", "use npm"), lesson("Use tabs here.", "use tabs"))
+    cli("review", "approve", kept["id"])
+    private = history.add(f"{WORD} wants pnpm and spaces")
+    read(known=[{"id": each, "opposed": [WORD]} for each in ("Use npm here", "Use tabs here")])
+    assert WORD in cli("review", "--json").out
+    cli("forget", private, "--yes")
     assert places_that_hold(home) == []

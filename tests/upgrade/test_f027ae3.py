@@ -4,7 +4,9 @@ import html
 import json
 import re
 import shutil
+import sqlite3
 import subprocess
+from contextlib import closing
 
 import httpx
 import pytest
@@ -66,6 +68,28 @@ def test_scanned_lessons_outlive_their_transcripts_and_a_dropped_one_stays_dropp
     [dropped] = [each for command, each in then.items() if "review show" in command and each["state"] == "rejected"]
     assert "We patch it" in cli("review", "show", dropped["id"]).out
     assert "vendored" not in cli("review", "--json").out
+
+
+def test_a_prompt_whose_transcript_is_gone_reaches_the_reading(cli, then):
+    assert "Build page 3" in cli("scan", "--prompt").out
+
+
+def test_every_counted_repeat_stays_and_a_quotation_keeps_its_conversation(cli, top):
+    """The saved home lacks a repeat within a conversation, and one of a lesson written by hand, so they are added."""
+    with closing(sqlite3.connect(top / "user/.seasoned/seasoned.db")) as database, database:
+        sql = "SELECT conversations, json_extract(times, '$[#-1]') FROM findings WHERE quote = 'never touch the .po files'"
+        [[conversations, last]] = database.execute(sql)
+        first, second = json.loads(conversations)
+        said = [["user", last, "leave the translations"], ["user", last + 5, "again"], ["user", last + 9, "British!"]]
+        database.execute("UPDATE threads SET moments = ? WHERE session = ?", (json.dumps(said), second))
+        for name, time in (("never-touch-the-po-files-d385fc", last + 5), ("british", last + 9)):
+            sql = "UPDATE facts SET value = json_insert(value, ?, ?) WHERE key = 'repeats'"
+            database.execute(sql, (f'$.value.lessons."{name}".said[#]', time))
+    relocate(top)
+    for name, times in (("never-touch-the-po-files-d385fc", 3), ("british", 1)):
+        assert cli("show", name, "--json").json["working"]["before"]["said"] == times
+    [found] = [each for each in cli("scan", "--json").json if ".po" in each["text"]]
+    assert found["conversations"] == [first, second] and [each["conversation"] for each in found["quotes"]] == [first]
 
 
 def test_why_still_shows_the_probes(cli, then):

@@ -42,6 +42,12 @@ UPDATE candidates SET (found_as, rank) = (
     FROM findings WHERE findings.id = candidates.id
 ) WHERE id IN (SELECT id FROM findings);
 
+CREATE TEMP TABLE said_or_failed AS
+SELECT project, session, own_id, json_extract(each.value, '$[1]') AS time, each.value AS moment
+FROM threads, json_each(moments) AS each
+WHERE json_extract(each.value, '$[0]') = 'user' OR json_extract(each.value, '$[4]');
+CREATE INDEX temp.said_or_failed_by_time ON said_or_failed (project, time);
+
 INSERT OR IGNORE INTO citations
 SELECT findings.id || '-' || place.key, findings.project, findings.created, json_extract(memory, '$.name'), place.value,
     coalesce(
@@ -53,9 +59,51 @@ SELECT findings.id || '-' || place.key, findings.project, findings.created, json
         json_extract(times, '$[' || place.key || ']'), json_extract(times, '$[#-1]'), findings.created
     ),
     CASE kind WHEN 'failure' THEN 'failed' WHEN 'fact' THEN 'used' WHEN 'instruction' THEN 'used' ELSE 'said' END,
-    iif(place.key = json_array_length(conversations) - 1, quote, ''), 0
+    -- The one quotation goes to the latest conversation that holds its words.
+    iif(
+        place.value = coalesce(
+            (
+                SELECT holder.value FROM json_each(times) AS seen, said_or_failed AS at, json_each(conversations) AS holder
+                WHERE at.project = findings.project AND at.time = seen.value AND holder.value IN (session, own_id)
+                AND instr(moment, trim(json_quote(substr(quote, 1, 60)), '"')) ORDER BY at.time DESC LIMIT 1
+            ),
+            json_extract(conversations, '$[#-1]')
+        ),
+        quote, ''
+    ), 0
 FROM findings JOIN candidates USING (id), json_each(conversations) AS place WHERE memory NOT NULL;
 
+-- The counts before and since a release held more: repeats within a conversation, and those of lessons written by hand.
+CREATE TEMP TABLE counted AS
+SELECT facts.project, lesson.key AS lesson, side.key AS kind, seen.value AS time
+FROM facts, json_each(facts.value, '$.value.lessons') AS lesson, json_each(lesson.value) AS side,
+    json_each(side.value) AS seen
+WHERE facts.key = 'repeats';
+
+UPDATE citations SET kind = counted.kind FROM counted
+WHERE (counted.project, counted.lesson, counted.time) = (citations.project, citations.lesson, citations.time);
+
+INSERT INTO citations
+SELECT 'counted-' || counted.rowid, project, time, lesson,
+    coalesce( -- a fork was counted as the conversation that it continues
+        (
+            SELECT conversation FROM citations AS own
+            WHERE (own.project, own.lesson) = (counted.project, counted.lesson) AND conversation IN (session, own_id)
+        ),
+        (
+            SELECT conversation FROM citations AS own
+            WHERE (own.project, own.lesson) = (counted.project, counted.lesson) AND own.time < counted.time
+            ORDER BY own.time DESC LIMIT 1
+        ),
+        session
+    ),
+    time, kind, '', 0
+FROM counted JOIN said_or_failed USING (project, time)
+WHERE (project, lesson, time) NOT IN (SELECT project, lesson, time FROM citations)
+GROUP BY counted.rowid;
+
+DROP TABLE said_or_failed;
+DROP TABLE counted;
 DROP TABLE findings;
 DELETE FROM facts WHERE key IN ('scanned', 'repeats', 'read_conversations');
 
