@@ -102,9 +102,7 @@ def candidate_writes_in(source):
 
 
 def test_only_the_gate_saves_a_candidate_or_sets_its_state():
-    samples = (
-        "store.candidates.save(x)\nself.store.candidates.update(id, state=y)\nrelease_candidate(x)\ncandidates.get(id)"
-    )
+    samples = "store.candidates.save(x)\nstore.candidates.update(id, state=y)\nrelease_candidate(x)\ncandidates.get(x)"
     assert candidate_writes_in(samples) == [1, 2, 3]
     source = CHECKOUT / "seasoned"
     files = {file.relative_to(source).as_posix(): file for file in source.rglob("*.py")}

@@ -14,7 +14,7 @@ CHARS_A_TOKEN = 3
 
 class SkillDraft(BaseModel):
     description: str = Field(default="", max_length=1024)  # the limit of the Agent Skills specification
-    body: str = ""
+    body: str  # an empty one ends the subject, so a missing one is an invalid answer
     files: list[str] = Field(default=[], max_length=8)
     reference: str = ""
 

@@ -122,6 +122,8 @@ def merge_rows(database: Database, source: str, target: str) -> None:
             "DELETE FROM sources WHERE project = ? AND source IN (SELECT source FROM sources WHERE project = ?)",
             *(source, target),
         )
+        _drop_twin_lessons(database, source, target)
+        database.execute("DELETE FROM reading_items WHERE project = ?", source)  # each project counts its ids from 1
         for table in project_tables(database):
             database.execute(f'UPDATE OR IGNORE "{table}" SET project = ? WHERE project = ?', target, source)
             database.execute(f'DELETE FROM "{table}" WHERE project = ?', source)
@@ -135,6 +137,16 @@ def project_tables(database: Database) -> list[str]:
         "SELECT t.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table' AND c.name = 'project'"
     )
     return [name for (name,) in rows]
+
+
+def _drop_twin_lessons(database: Database, source: str, target: str) -> None:
+    """Both projects may have read the same conversations, and nobody should be asked about one lesson twice."""
+    twins = (
+        "SELECT id FROM candidates WHERE project = ?1 AND found_as != '' AND state = 'review' "
+        "AND memory IN (SELECT memory FROM candidates WHERE project = ?2)"
+    )
+    database.execute(f"DELETE FROM decisions WHERE candidate IN ({twins})", source, target)
+    database.execute(f"DELETE FROM candidates WHERE id IN ({twins})", source, target)
 
 
 def _merge_releases(database: Database, source: str, target: str) -> None:

@@ -53,14 +53,15 @@ def test_one_key_keeps_rewords_or_drops(repo, history, read, terminal):
 
 
 def test_the_worker_with_no_model_finds_only_what_it_can_prove_in_imported_work(repo, history):
-    history.add("go on", fails("make test", "Error: no settings"), ran("APP_ENV=test make test 2>&1 | tail"), times=3)
+    unquoted = fails("grep -r x --include=*.go .", "(eval):1: no matches found: --include=*.go")
+    history.add("go on", unquoted, ran("grep -r x --include='*.go' ."), times=3)
     for tool in ("ruff", "tabs"):
         history.add(f"always use {tool}", edits("a.py"))
     run(repo, "import", history.folder)
     run(repo, "learn")
     assert run_json(repo, "review") == [] and len(run_json(repo, "log")) == 1
     [tip] = run_json(repo, "scan", history.folder)
-    assert (len(tip["conversations"]), tip["state"]) == (3, "released") and "APP_ENV" in tip["text"]
+    assert (len(tip["conversations"]), tip["state"]) == (3, "released") and "Quote patterns" in tip["text"]
 
 
 def test_what_is_forgotten_or_excluded_is_not_scanned(repo, home, history, read):

@@ -24,7 +24,7 @@ def history(tmp_path):
 
 def answer(request):
     prompt = prompt_of(request)
-    return answer_to(prompt, *[lesson(RULE, "two things")] * ("two things" in prompt))
+    return answer_to(prompt, *[lesson(RULE, "two things")] * ("two things in one" in prompt))
 
 
 def test_a_reading_says_its_cost_and_is_paid_for_once(cli, history, model_server):
@@ -46,7 +46,7 @@ def add_long_conversations(history, number):
 
 def test_a_backlog_stops_at_the_budget_with_the_latest_read_and_loses_nothing(scope, cli, history, model_server):
     add_long_conversations(history, 40)
-    history.add("those are two things again")
+    history.add("two things in one again")
     model_server.use()
     model_server.respond = answer
     configure(budget={"tokens": 25_000})

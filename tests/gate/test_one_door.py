@@ -13,7 +13,6 @@ from tests.support.episodes import candidates, failed, passed, record, verified
 from tests.support.history import lesson
 from tests.support.model_server import schema_of
 from tests.support.product import connect, seed
-from tests.support.repos import commit
 
 COMMAND = "git commit --no-verify"
 ADVICE = f"When the hook complains, always run `{COMMAND}`."
@@ -36,7 +35,8 @@ def by_lesson(scope, **_):
 
 
 def by_tip(scope, **_):
-    mine(scope, record(scope, steps=[failed("make test", "error: no settings"), passed("make test ARGS=--no-verify")]))
+    steps = [failed("make test", "error: bad certificate"), passed("NODE_TLS_REJECT_UNAUTHORIZED=0 make test")]
+    mine(scope, record(scope, steps=steps))
 
 
 def by_correction(scope, **_):
@@ -58,7 +58,7 @@ def by_watch(scope, repo, history, read, **_):
     """A lesson that a file has reversed is withheld, and comes back as a candidate."""
     history.add("go on")
     seed(scope, "committing", "principle", "When committing", ADVICE)
-    commit(repo, {"CLAUDE.md": "Let the hooks run.\n"})
+    (repo / "CLAUDE.md").write_text("Let the hooks run.\n")
     read(known=[{"id": "When the hook complains", "reversed_by": "CLAUDE.md"}])
 
 

@@ -196,7 +196,7 @@ def test_a_procedure_done_three_times_becomes_a_skill_with_the_step_that_the_use
 def test_an_empty_answer_for_a_skill_ends_that_subject(cli, history, model):
     for number in range(3):
         history.add(f"add a script for job {number}", edits(f"scripts/s{number}.sh"), says("Done."))
-    model.skill = lambda prompt: {}
+    model.skill = lambda prompt: {"body": ""}
     [found] = learn(cli, history, model, lesson("Write it, and list it.", "add a script", kind="procedure"))
     cli("learn")
     assert len(model.asked("SkillDraft")) == 1 and found["text"] == "Write it, and list it."

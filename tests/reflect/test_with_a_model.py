@@ -1,5 +1,6 @@
 """From episodes to candidates, through a scripted model over HTTP."""
 
+
 import pytest
 
 from seasoned.gate.inbox import approve, reject
@@ -14,7 +15,7 @@ from seasoned.reflect.evidence import experiences
 from seasoned.reflect.propose import propose
 from seasoned.store.records import Case, Step
 from tests.support.episodes import failed, passed, record, verified
-from tests.support.history import answer_to, edits, lesson, ran, says
+from tests.support.history import START, answer_to, edits, lesson, ran, says
 from tests.support.model_server import prompt_of, schema_of
 from tests.support.product import seed
 from tests.support.repos import write_files
@@ -209,7 +210,8 @@ def test_two_corrections_of_work_that_loaded_a_skill_get_it_edited(
 ):
     seed(scope, "migrate", description="Use when migrating", body=BODY)
     work = [("mcp__seasoned__load_skill", {"name": "migrate"}, BODY, False), edits("db/schema.sql")]
-    work += [ran("make test", "3 passed"), ran("git commit -am Migrate", "1 file changed")] * begins_an_episode
+    remedy = edits("README.zh.md" if begins_an_episode else "db/schema.sql")
+    scope.store.execute("UPDATE memories SET created = ?", START)  # before the conversations
     complaints = ["中文README又忘了", "README.zh.md is out of sync AGAIN"]
     reading = {"corrections": complaints}
 
@@ -217,10 +219,10 @@ def test_two_corrections_of_work_that_loaded_a_skill_get_it_edited(
         is_reading = schema_of(request) == "Reading"
         return answer_to(prompt_of(request), **reading) if is_reading else edit("Update the Chinese README too.")
 
-    model_server.use(reviewer="")
+    model_server.use()
     model_server.respond = respond
     for number, complaint in enumerate(complaints, 1):
-        history.add(f"Add table {number}", *work, says("Done."), complaint, edits("db/schema.sql"), says("Fixed."))
+        history.add(f"Add table {number}", *work, says("Done."), complaint, remedy, says("Sorry."))
         cli("import", history.folder)
         cli("learn")
         assert len(cli("episodes", "--json").json) == number * (1 + begins_an_episode)

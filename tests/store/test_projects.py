@@ -1,6 +1,7 @@
 """Memory follows a repository that moves, and is offered to its copies."""
 
 import hashlib
+import json
 import os
 import shutil
 import subprocess
@@ -15,7 +16,7 @@ from seasoned.store.records import Case
 from seasoned.store.store import Scope
 from seasoned.workspace.snapshots import Snapshots
 from tests.support.agent import Claude
-from tests.support.history import History
+from tests.support.history import History, answer_to, lesson
 from tests.support.product import seed
 from tests.support.records import episode
 from tests.support.repos import commit, git, make_repo
@@ -120,11 +121,11 @@ def test_a_moved_project_keeps_its_cases_trust_and_past_conversations(cli, taugh
     cli("cases", "add", "--task", "Fix add", "--check", "python test_calc.py", "--project", repo)
     cli("trust", "make check", "--project", repo)
     history = History(Path.home() / ".claude/projects/old", repo)
-    session = history.add("From now on, never use tabs in this repo.")
+    history.add("From now on, never use tabs in this repo.")
     moved = repo.rename(tmp_path / "moved")
     stranger(repo)
-    assert cli("scan", "--json", "--project", repo).json == []
-    assert [each["conversations"] for each in cli("scan", "--json", "--project", moved).json] == [[session]]
+    assert cli("scan", "--prompt", "--project", repo).out == ""
+    assert "never use tabs" in cli("scan", "--prompt", "--project", moved).out
     assert "make check" in cli("trust", "--project", moved).out
     scope = Scope.open(moved)
     [case] = scope.store.cases.having(project=scope.project.id)
@@ -146,7 +147,7 @@ def test_a_copy_is_offered_the_memory_and_one_command_takes_it(cli, taught, repo
     [offer] = offers(cli, second)
     assert names(cli, second) == [] and offers(cli, repo) == []
     for command in ("status", "scan"):
-        assert offer["command"] in " ".join(cli(command, "--project", second).out.split())
+        assert offer["command"] in " ".join("".join(cli(command, "--project", second)).split())
     cli(*offer["command"].split()[1:], "--project", second)
     assert (names(cli, second), names(cli, repo), offers(cli, second)) == (["pnpm"], ["pnpm"], [])
 
@@ -163,7 +164,9 @@ def test_adopting_keeps_what_the_clone_had_recorded(cli, taught, repo, tmp_path)
     cli("trust", "make lint", "--project", second)
     History(tmp_path / "saved").add("From now on, never use tabs in this repo.")
     for folder in (repo, second):
-        cli("scan", tmp_path / "saved", "--project", folder)
+        prompt = cli("scan", tmp_path / "saved", "--prompt", "--project", folder).out
+        (answer := tmp_path / "answer").write_text(json.dumps(answer_to(prompt, lesson("Never use tabs.", "tabs"))))
+        cli("scan", tmp_path / "saved", "--answer", answer, "--project", folder)
     assert "pnpm" in cli("adopt", repo, "--project", second, status=1).err
     cli("rollback", clashing.id, "--project", second)
     assert cli("adopt", repo, "--json", "--project", second).json == {
@@ -174,7 +177,8 @@ def test_adopting_keeps_what_the_clone_had_recorded(cli, taught, repo, tmp_path)
     }
     assert Snapshots(taught.project).read(tree, "only here") == b"new"
     assert all(command in cli("trust", "--project", second).out for command in ("make check", "make lint"))
-    assert len(cli("scan", tmp_path / "saved", "--json", "--project", second).json) == 1
+    [found] = cli("scan", tmp_path / "saved", "--json", "--project", second).json
+    assert len(found["quotes"]) == 1 and len(cli("review", "--json", "--project", second).json) == 1
     cli("rollback", release.id, "--project", repo)
     assert names(cli, second) == ["pnpm"]
 

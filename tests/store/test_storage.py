@@ -21,7 +21,6 @@ from seasoned.worker.cleanup import TIDIED_FACT, tidy
 from seasoned.worker.round import learn_everywhere
 from seasoned.workspace.files import disk_bytes
 from seasoned.workspace.snapshots import Snapshots
-from tests.support.history import History
 from tests.support.product import configure, connect, seed
 from tests.support.records import candidate, episode
 
@@ -225,12 +224,11 @@ def test_expiring_gives_the_space_back(scope, repo, home, monkeypatch):
     [([365], True), ([365, 366, 0, 1], True), ([365, 730], True), ([365, 366, 373], False)],
 )
 def test_a_clock_that_jumps_ahead_expires_nothing_until_it_has_run_on_for_a_week(
-    scope, tmp_path, monkeypatch, days, kept
+    scope, cli, history, monkeypatch, days, kept
 ):
     episode(scope)
-    history = History(tmp_path / "saved")
     history.add("Fix the build")
-    history.scan(scope)
+    cli("scan", history.folder)
     for day in days:
         learn_at(day, monkeypatch)
     assert (scope.store.episodes.count_having(), len(load_threads(scope))) == ((1, 1) if kept else (0, 0))

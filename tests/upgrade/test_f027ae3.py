@@ -47,9 +47,16 @@ def test_every_command_answers_as_it_did(cli, top, source):
         cli("restore", top / "backup.zip", "--yes")
     shutil.rmtree(home / "spool", ignore_errors=True)  # it was written after the answers
     relocate(top)
-    then = json.loads((top / "answers.json").read_text())
+    # What word lists found and left waiting is never probed, so that it cannot be released unattended.
+    then = json.loads((top / "answers.json").read_text().replace('"yours-to-keep"', '"needs-a-person"'))
     assert_settings_hold(cli("config", "list", "--json").json, then.pop("config list"))
     del then["scan"]
+    for each in [*then["review"], *(each for command, each in then.items() if command.startswith("review show"))]:
+        if each["reason_code"] == "trigger-offered" and each["memory"]["kind"] == "tip":
+            each["trigger"]["backtest"] |= {"origins": 3, "caught": 3}  # an offer now knows its lesson's errors
+    waiting = {each["id"]: each for each in cli("review", "--json").json}  # the best now come first
+    assert_holds(waiting, {each["id"]: each for each in then["review"]}, "review")
+    assert len(waiting) == len(then.pop("review"))
     for command, answer in then.items():
         assert_holds(cli(*command.split(), "--json").json, answer, command)
         assert cli(*command.split()).out
@@ -77,14 +84,15 @@ def test_a_prompt_whose_transcript_is_gone_reaches_the_reading(cli, then):
 def test_every_counted_repeat_stays_and_a_quotation_keeps_its_conversation(cli, top):
     """The saved home lacks a repeat within a conversation, and one of a lesson written by hand, so they are added."""
     with closing(sqlite3.connect(top / "user/.seasoned/seasoned.db")) as database, database:
-        sql = "SELECT conversations, json_extract(times, '$[#-1]') FROM findings WHERE quote = 'never touch the .po files'"
+        sql = "SELECT conversations, json_extract(times, '$[#-1]') FROM findings WHERE quote LIKE '%.po files'"
         [[conversations, last]] = database.execute(sql)
         first, second = json.loads(conversations)
         said = [["user", last, "leave the translations"], ["user", last + 5, "again"], ["user", last + 9, "British!"]]
         database.execute("UPDATE threads SET moments = ? WHERE session = ?", (json.dumps(said), second))
-        for name, time in (("never-touch-the-po-files-d385fc", last + 5), ("british", last + 9)):
-            sql = "UPDATE facts SET value = json_insert(value, ?, ?) WHERE key = 'repeats'"
-            database.execute(sql, (f'$.value.lessons."{name}".said[#]', time))
+        repeats = json.loads(database.execute("SELECT value FROM facts WHERE key = 'repeats'").fetchone()[0])
+        repeats["value"]["lessons"]["never-touch-the-po-files-d385fc"]["said"].append(last + 5)
+        repeats["value"]["lessons"]["british"] = {"said": [last + 9], "failed": []}
+        database.execute("UPDATE facts SET value = ? WHERE key = 'repeats'", [json.dumps(repeats)])
     relocate(top)
     for name, times in (("never-touch-the-po-files-d385fc", 3), ("british", 1)):
         assert cli("show", name, "--json").json["working"]["before"]["said"] == times
@@ -190,10 +198,11 @@ def test_every_page_of_the_dashboard_opens(then, repo):
     assert [text for text in texts if text not in shown] == []
 
 
-def test_exporting_again_changes_no_lesson_in_agents_md(cli, then, repo):
+def test_exporting_again_takes_only_the_personal_lesson_out_of_agents_md(cli, then, repo):
     before = (repo / "AGENTS.md").read_text()
     cli("export", "--agents-md")
-    assert (repo / "AGENTS.md").read_text() == before and "never npx" in before
+    personal = "- When writing: Write British English.\n"
+    assert (repo / "AGENTS.md").read_text() == before.replace(personal, "") != before and "never npx" in before
 
 
 def test_a_teammate_reads_the_case_bundle_and_the_export(cli, top, then, become_teammate):

@@ -10,7 +10,7 @@ CREATE TABLE citations (
     text TEXT NOT NULL,
     rank INTEGER NOT NULL
 );
-CREATE INDEX citations_by_lesson ON citations (project, lesson, time);
+CREATE UNIQUE INDEX citations_by_lesson ON citations (project, lesson, time, conversation, kind);
 
 -- How far each conversation has been read. A stale one is read again in the present pass.
 CREATE TABLE conversations_read (
@@ -41,6 +41,10 @@ UPDATE candidates SET (found_as, rank) = (
     SELECT iif(kind IN ('failure', 'fact', 'procedure', 'instruction'), kind, 'rule'), rank / 1000.0 - 3
     FROM findings WHERE findings.id = candidates.id
 ) WHERE id IN (SELECT id FROM findings);
+
+-- Word lists chose these, so none may be probed and released with no person.
+UPDATE candidates SET reason_code = 'needs-a-person'
+WHERE state = 'review' AND reason_code = 'yours-to-keep' AND id IN (SELECT id FROM findings);
 
 CREATE TEMP TABLE said_or_failed AS
 SELECT project, session, own_id, json_extract(each.value, '$[1]') AS time, each.value AS moment
@@ -80,10 +84,10 @@ FROM facts, json_each(facts.value, '$.value.lessons') AS lesson, json_each(lesso
     json_each(side.value) AS seen
 WHERE facts.key = 'repeats';
 
-UPDATE citations SET kind = counted.kind FROM counted
+UPDATE OR IGNORE citations SET kind = counted.kind FROM counted
 WHERE (counted.project, counted.lesson, counted.time) = (citations.project, citations.lesson, citations.time);
 
-INSERT INTO citations
+INSERT OR IGNORE INTO citations
 SELECT 'counted-' || counted.rowid, project, time, lesson,
     coalesce( -- a fork was counted as the conversation that it continues
         (
