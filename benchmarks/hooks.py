@@ -30,6 +30,7 @@ from seasoned.store.store import Scope
 from seasoned.store.trigger import Trigger
 
 OUTPUT = "FAILED tests/test_api.py::test_token - AssertionError: expected 200, got 401 from http://localhost/x\n" * 40
+PLAIN = OUTPUT.replace("token", "order")  # the search for secrets compiles its patterns only where a word calls for it
 
 
 def main() -> None:
@@ -117,8 +118,8 @@ def measure(scope: Scope, root: Path, rounds: int) -> None:
     def before(command: str, session: str = "calls") -> bytes:
         return hook("PreToolUse", session, tool_name="Bash", tool_input={"command": command})
 
-    def after(name: str, arguments: dict[str, str]) -> None:
-        hook("PostToolUse", "calls", tool_name=name, tool_input=arguments, tool_response={"stdout": OUTPUT})
+    def after(name: str, arguments: dict[str, str], output: str = PLAIN) -> None:
+        hook("PostToolUse", "calls", tool_name=name, tool_input=arguments, tool_response={"stdout": output})
 
     def refusal() -> None:
         assert b"Rule." in before("tool0 deploy --force", session="")
@@ -145,7 +146,8 @@ def measure(scope: Scope, root: Path, rounds: int) -> None:
         "before a command, refusing": refusal,
         "after a command": lambda: after("Bash", {"command": "git status --short 2>&1 | tail -3"}),
         "after a read": lambda: after("Read", {"file_path": "package0/module0.py"}),
-        "after a failure, with a tip": tool,
+        "after output that names a token": lambda: after("Bash", {"command": "git log"}, OUTPUT),
+        "after such a failure, with a tip": tool,
     }
     at_turns = {
         "git status": lambda: subprocess.run(["git", "status"], cwd=root, capture_output=True, check=True),
