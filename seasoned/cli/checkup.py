@@ -142,8 +142,10 @@ def _from_plugin(host: Host) -> Registration:
 def _hooks(host: Host, found: Registration) -> str:
     if missing := [event for event in host.events if event not in found.hooks]:
         raise SeasonedError(f"No hook is registered for {', '.join(missing)}. An earlier version may have connected it")
-    for hook in found.lines or {tuple(command) for command in found.hooks.values()}:
-        probe_hook(host, hook)
+    for line in found.lines:
+        probe_hook(host, line)
+    for command in () if found.lines else set(map(tuple, found.hooks.values())):
+        probe_hook(host, command)
     return "fired, and recorded a test prompt in a scratch folder"
 
 

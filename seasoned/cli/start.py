@@ -200,8 +200,9 @@ def _exit(results: dict[str, Any]) -> None:
 def import_command(scope: "Scope", path: Path | None, as_json: bool) -> None:
     """Record the tasks in past conversations, to learn from them.
 
-    Reads transcripts of Claude Code, Codex and Gemini CLI, skipping what it has read before. PATH is a transcript file
-    or a folder of transcripts. Without PATH, Seasoned reads the folders where your coding agents keep theirs.
+    Reads transcripts of Claude Code, Codex, Gemini CLI, opencode, Cursor and Copilot CLI, skipping what it has read
+    before. PATH is a transcript file or a folder of transcripts. Without PATH, Seasoned reads the folders where your
+    coding agents keep theirs.
     """
     from seasoned.capture.transcripts import import_transcripts
 

@@ -65,7 +65,7 @@ class Tree:
 
     def __init__(self, rewinds: list[Rewind]) -> None:
         self._rewinds = rewinds
-        # For each record: the last message up to it, and the last prompt.
+        # For each record: the last message up to it that is the agent's or a prompt, and the last prompt.
         self._lines: dict[str | None, tuple[str, Position | None]] = {None: ("", None)}
         self._prompt_after: dict[tuple[str, str], Position] = {}  # by conversation and message
         self._before: tuple[str, Position | None] | None = None  # the line of the parent of the record in hand
@@ -78,7 +78,8 @@ class Tree:
             self._before = self._lines.get(parent)
             self._is_linked |= bool(parent and self._before)
             message, prompt = self._before or (name, None)
-            is_message = record.get("type") in ("user", "assistant") or record.get("subtype") == "compact_boundary"
+            is_reply = record.get("type") == "assistant" and first(record.get("message"), "model") != SYNTHETIC
+            is_message = is_reply or record.get("subtype") == "compact_boundary"
             self._lines[name] = (name if is_message else message, prompt)
 
     def note_prompt(self, session: str, name: str, here: Position) -> None:

@@ -57,6 +57,7 @@ class CodexReader(Reader):
         self._copied_at: float | None = None  # in a turn that a fork copied: when it really began
         self._script = ""
         self._prompts: list[Position] = []  # those that stand
+        self._is_counted = False  # the latest one is among them
 
     @staticmethod
     def recognises(record: TranscriptRecord) -> bool:
@@ -169,7 +170,13 @@ class CodexReader(Reader):
         if not self.opened and (folder := re.search(r"<cwd>([^<]+)</cwd>", text)):
             self.move_to(None, folder[1])
         text = re.sub(r"(?m)^(?:</?image\b[^>\n]*>|\[image\])$", "", text).strip()
-        if (not typed and text.startswith("<")) or self._is_repeat(text):
+        if not typed and text.startswith("<"):
+            return
+        is_repeat = self._is_repeat(text)
+        self._is_counted &= is_repeat
+        if typed:  # a rollback counts it even if it has no word of the user's
+            self._count_turn()
+        if is_repeat:
             return
         if not self._marks_turns:
             yield from self._left_running()
@@ -178,8 +185,13 @@ class CodexReader(Reader):
         for event in self.prompt(text, mid_turn=self._in_mid_turn):
             if not kinds or any(str(kind).startswith("user") for kind in kinds):
                 self._in_mid_turn = self._marks_turns
-                self._prompts.append(self.position())
+                self._count_turn()
                 yield event
+
+    def _count_turn(self) -> None:
+        if not self._is_counted:
+            self._prompts.append(self.position())
+        self._is_counted = True
 
     def _is_repeat(self, text: str) -> bool:
         """Codex writes the same words in two or three records."""

@@ -12,6 +12,7 @@ from seasoned.base.errors import SeasonedError
 from seasoned.base.events import Event, new_event, prompt_event
 from seasoned.base.text import well_formed
 from seasoned.base.tool_calls import call_event
+from seasoned.hook.choices import is_only_a_reply
 
 TranscriptRecord = dict[str, Any]
 MOST_WAITING = 200  # calls with no result yet
@@ -137,7 +138,7 @@ class Reader(ABC):
         self, text: str, name: object = None, mid_turn: bool = False, speaker: str | None = None
     ) -> Iterator[Event]:
         fields = self.fields(name or self._count())
-        if event := prompt_event(text):
+        if (event := prompt_event(text)) and not is_only_a_reply(event["input"]):  # that answers Seasoned
             yield event | fields | {"mid_turn": mid_turn, "agent": self.agent if speaker is None else speaker}
 
     def message(self, text: str, name: object = None) -> Iterator[Event]:

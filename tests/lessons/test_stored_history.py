@@ -41,16 +41,20 @@ def stamped(rows, start):
     return [row | {"timestamp": datetime.fromtimestamp(start + n / 100, UTC).isoformat()} for n, row in enumerate(rows)]
 
 
+def exchanges(*prompts):
+    return [row for each in prompts for row in (user(each), says("Done."))]
+
+
 def talk(*prompts, **fields):
-    return claude(*(row for each in prompts for row in (user(each), says("Done."))), **fields)
+    return claude(*exchanges(*prompts), **fields)
 
 
 def rewound(host):
     if host == "claude-code":
-        return linked(talk("Fix add", WRONG, "And push it", RIGHT), {6: 1})
+        return linked(claude(*exchanges("Fix add", WRONG, "And push it"), user("/model"), user(RIGHT)), {6: 1})
     if host == "codex":
         back = {"type": "thread_rolled_back", "num_turns": 2}
-        return codex({"id": "a"}, *turn(1, "Fix add"), *turn(2, WRONG), *turn(3, "And push it"), back, *turn(4, RIGHT))
+        return codex({"id": "a"}, *turn(1, "Fix add"), *turn(2, WRONG), *turn(3, "/status"), back, *turn(4, RIGHT))
     if host == "gemini-cli":
         wrong, right = ({"id": each, "type": "user", "content": each} for each in (WRONG, RIGHT))
         return [*gemini(), wrong, {"$rewindTo": WRONG}, right]
