@@ -3,12 +3,20 @@
 import os
 import shutil
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
+from seasoned.base.display import count, date_of
 from seasoned.base.errors import SeasonedError
-from seasoned.cli.printing import say
+from seasoned.cli.printing import say, say_field
 from seasoned.cli.run import no_open_option
+from seasoned.cli.showing_lessons import print_lesson, say_indented
+
+if TYPE_CHECKING:
+    from seasoned.store.store import Scope
+
+BAR_FOR_ONE = 12  # characters, for one repeat in each conversation
 
 
 @click.command("demo")
@@ -38,39 +46,105 @@ def demo_command(model: str | None, api_base: str | None, ui: bool, no_open: boo
         raise SeasonedError(f"A real model's commands run only in a sandbox. {problem}")
     browser_environment = None if no_open else dict(os.environ)  # the browser keeps the person's own home folder
     with scratch_shop(model, api_base) as folder:
-        _scan_a_made_up_history(folder.with_name("history"))
+        say("The project and its conversations are made up. The model is scripted, and so is the agent:")
+        say("this shows how Seasoned works, not real learning. The gate, the hook and the checks really run.")
         if model:
-            say(f"\nThe daily work below is scripted. {model} runs the replays and writes lessons.")
-        else:
-            say("\nThe agent is scripted: it shows how Seasoned works, not real learning (try --model).")
-        say("The checks, the replays and the decisions really run.")
+            say(f"In steps 5 and 6, {model} runs the replays and writes lessons.")
         if problem:
             say("There is no sandbox here. The demo runs without one, since it only runs its own commands.", "yellow")
+        scope = Scope.open(folder)
+        for step in (_read_the_history, _probe, _stop_a_mistake, _go_on_working):
+            step(scope)
         anyio.run(tell, folder, say, not model)
+        _say_whether_it_helps(scope)
         say("\nNext: `seasoned scan` in your own project, and `seasoned init` to connect your agent.")
         if ui:
             from seasoned.dashboard.app import serve_dashboard
 
             say("\nThe dashboard shows this history, which is deleted when you stop it:", "bold")
-            serve_dashboard(Scope.open(folder), 0, browser_environment)
+            serve_dashboard(scope, 0, browser_environment)
 
 
-def _scan_a_made_up_history(folder: Path) -> None:
-    from seasoned.cli.showing_lessons import print_lesson
-    from seasoned.demo.shop import CONVERSATIONS, scripted_reading, write_history
+def _read_the_history(scope: "Scope") -> None:
+    from seasoned.demo.conversations import PAST, write_history
     from seasoned.lessons.history_sources import read_transcripts
     from seasoned.reflect.found import found_lessons
-    from seasoned.reflect.reading import gather, next_prompt, take_answer
-    from seasoned.store.store import Scope
 
-    say(
-        f"1. `seasoned scan` reads {len(CONVERSATIONS)} conversations made up for this demo, with a scripted model",
-        "bold",
-    )
-    write_history(folder)
-    scope = Scope.open(folder)
-    read_transcripts(scope, folder, lambda done, total: None)
-    if digest := next_prompt(material := gather(scope)):
-        take_answer(material, scripted_reading(digest.prompt))
+    say(f"\n1. The model reads {len(PAST)} past conversations, and each lesson cites your words", "bold")
+    project = Path(scope.project.root)
+    write_history(history := project.with_name("history"), project)
+    read_transcripts(scope, history, lambda done, total: None)
+    _read(scope)
     for lesson in found_lessons(scope):
         print_lesson(scope, "", lesson, with_id=False)
+
+
+def _probe(scope: "Scope") -> None:
+    from seasoned.demo.reader import ScriptedReader
+    from seasoned.gate.process import process
+    from seasoned.memory.summaries import decision_text, probed_moments
+    from seasoned.probes.decide import ModelProber
+    from seasoned.probes.sampling import ProbeModels
+
+    say("\n2. The gate probes each safe lesson that three conversations show, and releases it by itself", "bold")
+    model = ScriptedReader()
+    for decision in process(scope, None, None, ModelProber(scope, ProbeModels(model, model, model))):
+        say_field(f"   {decision.outcome}", decision_text(scope, decision), "green")
+        for moment in probed_moments(scope, decision)[:1]:
+            for side in ("without", "with"):
+                say_field("", f"{side.title()} it, the agent would: {moment[side][0]['action']}", "dim")
+            say_field("", moment["recorded"], "dim")
+
+
+def _stop_a_mistake(scope: "Scope") -> None:
+    from seasoned.demo.conversations import GERMAN, PAGES, TRANSLATION, LiveConversation
+    from seasoned.demo.reader import GENERATED
+    from seasoned.gate import inbox
+
+    say("\n3. Only you can arm a trigger. You keep the lesson on `.po` files, and it stops a mistake", "bold")
+    for candidate in inbox.waiting(scope):
+        if candidate.memory and candidate.memory.body == GENERATED:
+            inbox.approve(scope, candidate)
+    conversation = LiveConversation(Path(scope.project.root), "made-up-translation")
+    conversation.play(TRANSLATION)
+    say_indented(f"You ask: “{TRANSLATION}”. The agent is about to edit {GERMAN[1]}.", "")
+    say_indented(conversation.refusal_of(GERMAN) or "The hook did not answer in time.", "yellow")
+    conversation.play(PAGES)
+    conversation.finish()
+
+
+def _go_on_working(scope: "Scope") -> None:
+    from seasoned.demo.conversations import LATER, LiveConversation
+
+    say(f"\n4. {len(LATER)} more conversations begin with the lessons, and the model reads those too", "bold")
+    for number, steps in enumerate(LATER):
+        conversation = LiveConversation(Path(scope.project.root), f"made-up-later-{number}")
+        conversation.play(*steps)
+        conversation.finish()
+        say_indented("You say: " + ", and then ".join(f"“{each}”" for each in steps if isinstance(each, str)), "")
+    _read(scope)
+
+
+def _say_whether_it_helps(scope: "Scope") -> None:
+    from seasoned.worker.status import overview
+
+    say("\n7. Is it helping? `seasoned status` and the dashboard give the same answer", "bold")
+    _read(scope)
+    helps = overview(scope.store, scope.project)["helps"]
+    for line in helps["answer"]:
+        say_indented(line["text"], "")
+    say("\n    Times that you had to say a kept lesson, for each conversation (░ before, █ since):")
+    for period in (each for each in helps["plot"] if each["conversations"]):
+        before, since, conversations = period["before"], period["since"], period["conversations"]
+        bar = "░" * round(BAR_FOR_ONE * before / conversations) + "█" * round(BAR_FOR_ONE * since / conversations)
+        told = f"{before + since} in {count(conversations, 'conversation')}"
+        say(f"    {date_of(period['start'])}  {told:<22}{bar}".rstrip())
+
+
+def _read(scope: "Scope") -> None:
+    from seasoned.capture.intake import take_in
+    from seasoned.demo.reader import ScriptedReader
+    from seasoned.reflect.reading import gather, read_with
+
+    take_in(scope.store)
+    read_with(gather(scope), ScriptedReader())

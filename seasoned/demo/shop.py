@@ -1,18 +1,14 @@
-"""The demo's project: a shop whose catalog is built from its price list, with a made-up history of conversations.
+"""The demo's project: a shop whose catalog is built from its price list.
 
 It lives in a scratch home, so that the demo reads and changes nothing of the user's.
 """
 
-import json
 import os
-import re
 import subprocess
 import tempfile
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple, get_args
 
@@ -30,26 +26,6 @@ FILES = {
         '{ sort prices.txt; [ -z "$notices" ] || echo "$notices"; } > catalog.txt\n'
     ),
     "tests/shows.sh": 'grep -qx "$*" catalog.txt || { echo "The catalog lacks $*."; exit 1; }\n',
-}
-
-NO_SETTINGS = "RuntimeError: no settings for this environment\nmake: *** [test] Error 1"
-# A text is what the user says. A pair is a command with its output, or else "edit" and a file.
-MadeUpStep = str | tuple[str, str]
-TESTS: list[MadeUpStep] = [("make test 2>&1 | tail", NO_SETTINGS), ("APP_ENV=test make test 2>&1 | tail", "12 passed")]
-LINT: list[MadeUpStep] = [("make lint", "1 error"), ("edit", "shop/cart.py"), ("make lint", "All checks passed")]
-CONVERSATIONS: list[list[MadeUpStep]] = [
-    ["add coupons to the cart, and make small commits", ("edit", "shop/cart.py"), *TESTS, "lint is failing", *LINT],
-    ["translate the checkout page", ("edit", "locale/de.po"), "never touch the .po files, they are generated"],
-    ["speed up the search page. Small commits please", ("edit", "shop/search.py"), *TESTS],
-    ["let guests check out, make small commits", ("edit", "shop/cart.py"), *TESTS, "can you fix the lint?", *LINT],
-]
-
-# What the scripted model answers: each lesson, with some words of the items that it cites.
-LESSONS = {
-    "Make small commits, one for each change.": "small commits",
-    "Run `make lint` before you say that you are done.": "lint",
-    "Run the tests with `APP_ENV=test make test`.": "no settings",
-    "Never edit the `.po` files: they are generated.": "never touch",
 }
 
 RUNS = 200
@@ -78,14 +54,6 @@ NOTICE = ShopTask(
 TASKS = [TEA, COFFEE, COCOA, NOTICE]
 
 
-def scripted_reading(prompt: str) -> str:
-    items = re.findall(r"(?m)^\[([ue]\d+)\] (.*)", prompt.lower())
-    lessons = [
-        {"text": text, "evidence": [id for id, said in items if words in said]} for text, words in LESSONS.items()
-    ]
-    return json.dumps({"lessons": lessons})
-
-
 def create(folder: Path) -> Path:
     for name, text in FILES.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -101,29 +69,6 @@ def commit(folder: Path) -> None:
 
 def run(folder: Path, command: str) -> None:
     subprocess.run(["sh", "-c", command], cwd=folder, check=True, capture_output=True)
-
-
-def write_history(folder: Path) -> None:
-    folder.mkdir()
-    for number, steps in enumerate(CONVERSATIONS):
-        began = time.time() - (len(CONVERSATIONS) - number) * 5 * 86400
-        with open(folder / f"made-up-{number}.jsonl", "w", encoding="utf-8") as file:
-            for at, (role, content) in enumerate(_messages(steps)):
-                stamp = datetime.fromtimestamp(began + at, UTC).isoformat()
-                place = {"sessionId": f"made-up-{number}", "cwd": str(folder), "timestamp": stamp}
-                print(json.dumps({"type": role, "message": {"content": content}, **place}), file=file)
-
-
-def _messages(steps: list[MadeUpStep]) -> Iterator[tuple[str, object]]:
-    for number, step in enumerate(steps):
-        if isinstance(step, str):
-            yield "user", step
-            continue
-        tool, given, output = (
-            ("Edit", {"file_path": step[1]}, "") if step[0] == "edit" else ("Bash", {"command": step[0]}, step[1])
-        )
-        yield "assistant", [{"type": "tool_use", "id": str(number), "name": tool, "input": given}]
-        yield "user", [{"type": "tool_result", "tool_use_id": str(number), "content": output}]
 
 
 @contextmanager

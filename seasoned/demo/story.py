@@ -1,4 +1,4 @@
-"""The demo's steps, in order. A script stands in for the model, and the printed results are real."""
+"""The demo's steps on checks and replays. A script stands in for the model, and the printed results are real."""
 
 import json
 import os
@@ -17,9 +17,7 @@ from seasoned.base.snapshot import settled
 from seasoned.demo import shop
 from seasoned.demo.shop import TASKS
 from seasoned.llm.model import Message, Reply, ToolCall
-from seasoned.memory import library
-from seasoned.memory.releases import roll_back
-from seasoned.memory.summaries import decision_text, release_title
+from seasoned.memory.summaries import decision_text
 from seasoned.replay.builtin_agent import BuiltinAgent
 from seasoned.replay.executor import Executor, LocalExecutor
 from seasoned.server.app import Server
@@ -84,27 +82,15 @@ class Story:
         self.backends = ScriptedBackends(scope) if scripted else Backends(scope)
 
     async def tell(self) -> None:
-        self.say('\n2. A false "done" is caught', "bold")
+        self.say('\n5. A false "done" is caught, and finished tasks become cases that can be replayed', "bold")
         await self.work(shop.TEA, fix="sh build.sh --fresh", lesson=HARMFUL)
-
-        self.say("\n3. Finished tasks become cases that can be replayed", "bold")
         await self.work(shop.NOTICE)
         await self.work(shop.COFFEE, fix="sh build.sh")
 
-        self.say("\n4. The cases are replayed with and without the first lesson", "bold")
+        self.say("\n6. The cases are replayed with and without each lesson that the agent writes", "bold")
         await self.learn()
-
-        self.say("\n5. The agent writes a narrower lesson, which is tested too", "bold")
         await self.work(shop.COCOA, fix="sh build.sh", lesson=HELPFUL)
         await self.learn()
-        self.show_skills()
-
-        self.say("\n6. Any change to memory can be rolled back", "bold")
-        if not (releases := self.scope.store.releases.having(project=self.scope.project.id)):
-            self.say("   Nothing was released, so there is nothing to roll back.", "yellow")
-            return
-        self.say(f"   rollback  {release_title(roll_back(self.scope.store, releases[-1]))}", None)
-        self.show_skills()
 
     async def work(self, task: shop.ShopTask, fix: str = "", lesson: str = "") -> None:
         """The agent makes the obvious edit and thinks itself done. If the check says otherwise, it tries `fix`."""
@@ -132,12 +118,6 @@ class Story:
             self.say(textwrap.indent(textwrap.fill(reason, 66), " " * 13), None)
         for problem in report.problems:
             self.say(f"   waits     {problem}", "yellow")
-
-    def show_skills(self) -> None:
-        """List the skills directly. The server would start a snapshot thread that outlives the scratch home."""
-        lines = library.listing(self.scope, "").splitlines()
-        skills = [line[2:].partition("]: ")[0] + "]" for line in lines if line.startswith("- ")]
-        self.say(f"   in use    {', '.join(skills) or 'no skills'}", None)
 
     async def call(self, tool: str, **arguments: object) -> dict[str, Any]:
         result = await self.client.call_tool(tool, arguments)
