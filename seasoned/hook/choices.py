@@ -7,9 +7,10 @@ VERBS = {"keep": True, "drop": False, "withdraw": False}
 LONGEST_REPLY = 200
 _ALL = r"(?:all|(?:the )?rest|both|it|them)"
 _NUMBERS = r"\d+(?:-\d+)?(?: \d+(?:-\d+)?)*"
-_CLAUSE = rf"(keep|drop|withdraw)(?: ({_NUMBERS})| {_ALL}(?: (?:but|except) ({_NUMBERS}))?)?( everywhere)?(?: |$)"
+_OPTION = r" everywhere| without (?:(?:a|the|its) )?triggers?"
+_CLAUSE = rf"(keep|drop|withdraw)(?: ({_NUMBERS})| {_ALL}(?: (?:but|except) ({_NUMBERS}))?)?((?:{_OPTION})*)(?: |$)"
 
-Choice = namedtuple("Choice", ["keeps", "everywhere"])
+Choice = namedtuple("Choice", ["keeps", "everywhere", "text_only"])
 
 
 def looks_like_a_reply(line: str) -> bool:
@@ -31,13 +32,15 @@ def choices_in(line: str, offered: list[int], personal: set[int]) -> dict[int, C
     named: dict[int, Choice] = {}
     others: dict[int, Choice] = {}
     clauses = _clauses(line)
-    for verb, numbers, excepted, everywhere in clauses:
+    for verb, numbers, excepted, options in clauses:
+        choice = Choice(VERBS[verb], "everywhere" in options, "without" in options)
         for number in _numbers(numbers):
-            if named.get(number, Choice(VERBS[verb], False)).keeps != VERBS[verb]:
+            if named.get(number, choice).keeps != choice.keeps:
                 return None
-            named[number] = Choice(VERBS[verb], bool(everywhere))
+            named[number] = choice
         for number in () if numbers else set(offered) - set(_numbers(excepted)):
-            others.setdefault(number, Choice(VERBS[verb], bool(everywhere) and (number in personal or not offered[1:])))
+            is_meant = number in personal or not offered[1:]
+            others.setdefault(number, choice._replace(everywhere=choice.everywhere and is_meant))
     return dict(sorted((others | named).items())) if clauses else None
 
 

@@ -14,6 +14,7 @@ from seasoned.hook.state import open_database, seen_by_agent
 from seasoned.recall.triggered import Delivery, lessons_after
 
 COMPACTED, BRIEFED = "(compacted)", "(briefed)"
+SHOW_A_LINE_AT_THE_START = ("claude-code", "codex", "gemini-cli")
 RETRYING = "(retrying)"  # memory may be what misled the agent, so it gets none until it verifies again
 ADVISES_A_RETRY = r'"action\\*": ?\\*"retry'
 
@@ -43,6 +44,16 @@ def respond(event: Event, project: Project, other_roots: Sequence[Project] = ())
         parts.append(lessons_after(connection, project.id, call_of(event, project), seen))
     text = "\n".join(part.text for part in parts if part.text)
     return Delivery(text, [name for part in parts for name in part.names])
+
+
+def news_for_the_user(event: Event, project: Project) -> str:
+    """At a start, where the host shows a hook's line. Elsewhere the briefing asks the agent to pass the news on."""
+    is_shown = event["moment"] == "start" and not event["agent"] and event["host"] in SHOW_A_LINE_AT_THE_START
+    if not is_shown or not (connection := open_database()):
+        return ""
+    from seasoned.recall.delivery import news
+
+    return "\n".join(each if each.startswith("Seasoned") else f"Seasoned: {each}" for each in news(connection, project))
 
 
 def _briefings(

@@ -1,7 +1,7 @@
 """The lessons that are put to the user in a conversation: their exact words, and which conversation asks.
 
-The server poses them for a project, and the hook of one conversation claims them. These files hold only ids, so a
-lesson that was decided or forgotten meanwhile is not shown.
+The server poses them for a project, and the hook of one conversation claims them. These files hold no lesson's text,
+so a lesson that was decided or forgotten meanwhile is not shown.
 """
 
 import json
@@ -19,17 +19,19 @@ POSED, ASKED, SUGGESTION = "posed", "asked", "suggestion"
 POSED_SECONDS = 3600  # a question that no hook has claimed by then came from a host without hooks
 LONGEST_ASKED, LONGEST_QUOTED = 3000, 160
 PLAIN_REASONS = ("proposed", "yours-to-keep", "trigger-offered")  # these only say that the user decides
+SIGHTINGS = {"said": "You said it in", "failed": "Its error came in"}
 AMENDS = "The rule is in use already. With this change:"
 FOR_ALL = "It holds in all your projects."
 
 # `text` is all that the user agrees to, and `note` is the evidence. `does` is "add", or for a lesson that is in use,
 # "withdraw" or "amend". An amendment leaves its words as they are.
-Question = namedtuple("Question", ["id", "text", "note", "does", "is_personal"])
+Question = namedtuple("Question", ["id", "text", "note", "does", "is_personal", "stops"])
 
 
 def question_about(connection: sqlite3.Connection, candidate: str) -> Question | None:
     """None if the candidate no longer waits, or needs the closer look of `seasoned review`."""
     from seasoned.base.display import plain
+    from seasoned.recall.trigger import STOPPING
 
     cursor = connection.cursor()
     cursor.row_factory = sqlite3.Row
@@ -46,8 +48,9 @@ def question_about(connection: sqlite3.Connection, candidate: str) -> Question |
     notes = [row["reason"] if row["reason_code"] not in PLAIN_REASONS else "", row["rationale"]]
     notes.append(_evidence(connection, row["project"], memory["name"]) if memory and row["rank"] is not None else "")
     text, note = plain("\n".join(filter(None, lines))), plain(" ".join(filter(None, notes)))
+    stops = does == "add" and any(each["at"] in STOPPING for each in memory["triggers"])
     is_personal = bool(row["personal"] and not row["everywhere"])
-    return Question(candidate, text, note, does, is_personal) if 0 < len(text) <= LONGEST_ASKED else None
+    return Question(candidate, text, note, does, is_personal, stops) if 0 < len(text) <= LONGEST_ASKED else None
 
 
 def _withdrawal(old: "list[_InUse]") -> tuple[str, list[str]]:
@@ -70,19 +73,17 @@ def _change(memory: Json, old: "list[_InUse]", everywhere: bool) -> tuple[str, l
 
 
 def _evidence(connection: sqlite3.Connection, project: str, lesson: str) -> str:
-    """What the record shows, in the user's own words if it has any."""
-    for kind, words in (("said", "You said it in"), ("failed", "Its error came in")):
-        rows = connection.execute(
-            "SELECT conversation, text FROM citations WHERE project = ? AND lesson = ? AND kind = ? ORDER BY time DESC",
-            (project, lesson, kind),
-        ).fetchall()
-        if rows:
-            from seasoned.base.display import count
+    """What the record shows most often, with its clearest quotation."""
+    from seasoned.base.display import count
 
-            quotes = [text.rpartition("\n")[2] if kind == "failed" else text for _, text in rows]
-            quote = next((each for each in quotes if len(each) <= LONGEST_QUOTED), quotes[0])
-            return f"{words} {count(len(dict(rows)), 'conversation')}: “{shorten(quote, LONGEST_QUOTED)}”"
-    return ""
+    sql = "SELECT conversation, text FROM citations WHERE (project, lesson, kind) = (?, ?, ?) ORDER BY rank, time DESC"
+    found = {kind: connection.execute(sql, (project, lesson, kind)).fetchall() for kind in SIGHTINGS}
+    kind, rows = max(found.items(), key=lambda each: len(dict(each[1])))
+    if not rows:
+        return ""
+    quotes = [text.rpartition("\n")[2] if kind == "failed" else text for _, text in rows]
+    quote = next((each for each in quotes if 0 < len(each) <= LONGEST_QUOTED), quotes[0])
+    return f"{SIGHTINGS[kind]} {count(len(dict(rows)), 'conversation')}: “{shorten(quote, LONGEST_QUOTED)}”"
 
 
 _InUse = namedtuple("_InUse", ["name", "text", "is_shared"])
@@ -98,8 +99,8 @@ def _in_use(connection: sqlite3.Connection, project: str, name: str) -> _InUse |
     return _InUse(name, lesson_text(row[0], row[1]), bool(row[2])) if row else None
 
 
-def pose(project: Project, lessons: list[str]) -> None:
-    """Have the hook ask about these candidates, in this order."""
+def pose(project: Project, lessons: dict[str, str]) -> None:
+    """Have the hook ask about these candidates, in this order. Each comes with how its trigger would have fared."""
     os.makedirs(project.in_state(POSED), exist_ok=True)
     write_whole(project.in_state(POSED, f"{time.time_ns():020d}-{os.urandom(4).hex()}.json"), json.dumps(lessons))
 
@@ -114,13 +115,13 @@ class Asking:
                 kept: Json = json.load(file)
         except (OSError, ValueError):
             kept = {}
-        self.lessons: list[str] = kept.get("lessons", [])
+        self.lessons: dict[str, str] = kept.get("lessons", {})  # as they were posed
         self.seen: dict[str, str] = kept.get("seen", {})  # a fingerprint of each text that is shown and unanswered
         self.latest: list[str] = kept.get("latest", [])  # those that were shown last, which are what "all" means
         self.is_open: bool = kept.get("is_open", False)
 
     def number_of(self, candidate: str) -> int:
-        return self.lessons.index(candidate) + 1
+        return list(self.lessons).index(candidate) + 1
 
     def close(self) -> None:
         if self.is_open:
@@ -146,13 +147,13 @@ def claim(project: Project, session: str) -> None:
             continue
 
 
-def take_claimed(session: str) -> list[str]:
-    lessons = []
+def take_claimed(session: str) -> dict[str, str]:
+    lessons: dict[str, str] = {}
     for name in _files_in(_claimed(session)):
         with open(path := os.path.join(_claimed(session), name), "rb") as file:
             written = file.read()
         remove(path)
-        lessons += json.loads(written)
+        lessons |= json.loads(written)
     return lessons
 
 

@@ -41,8 +41,8 @@ def ask_at_stop(event: Event, project: Project) -> str:
     asking, new = Asking(event["session"]), take_claimed(event["session"])
     if new:
         if not asking.is_open or not asking.seen:
-            asking.lessons, asking.seen = [], {}
-        asking.lessons = list(dict.fromkeys(asking.lessons + new))
+            asking.lessons, asking.seen = {}, {}
+        asking.lessons |= new
     elif not asking.is_open:
         return _suggestion(event["host"], project)
     return _ask(asking, [candidate for candidate in asking.lessons if candidate in new or candidate not in asking.seen])
@@ -52,7 +52,7 @@ def _ask(asking: Asking, candidates: list[str]) -> str:
     waiting, room = _questions(candidates), MOST_CHARACTERS
     items: dict[Question, str] = {}
     for question in waiting:
-        item = _as_item(question, asking.number_of(question.id))
+        item = _as_item(question, asking.number_of(question.id), asking.lessons[question.id])
         if len(items) < MOST_SHOWN and len(item) <= room:
             items[question], room = item, room - len(item)
     if not items:
@@ -68,6 +68,8 @@ def _ask(asking: Asking, candidates: list[str]) -> str:
         heading, closing = "Seasoned: withdraw this rule?", f"Reply `withdraw {first}` or `keep {first}`."
     else:
         heading, closing = "Seasoned: keep this rule?", f"Reply `keep {first}` or `drop {first}`."
+    if stopping := next((asking.number_of(each.id) for each in items if each.stops), None):
+        closing += f" `keep {stopping} without trigger` takes only the text."
     more = f" {len(waiting) - len(items)} more will follow." if len(waiting) > len(items) else ""
     return ("\n\n" if len(items) > 1 else "\n").join([heading, *items.values(), closing + more])
 
@@ -77,9 +79,9 @@ def _questions(candidates: list[str]) -> list[Question]:
     return [question for each in candidates if connection and (question := question_about(connection, each))]
 
 
-def _as_item(question: Question, number: int) -> str:
+def _as_item(question: Question, number: int, backtest: str) -> str:
     lead = "In use until you withdraw it: " if question.does == "withdraw" else ""
-    lines = [*f"{lead}{question.text}".splitlines(), *filter(None, [question.note])]
+    lines = [*f"{lead}{question.text}".splitlines(), *filter(None, [backtest, question.note])]
     return f"{number}. " + "\n   ".join(lines + [PERSONAL.format(number)] * question.is_personal)
 
 

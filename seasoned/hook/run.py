@@ -165,9 +165,10 @@ def _take_answer(event: Event, stages: Stages) -> HookReply | None:
 
 
 def _give_context(event: Event, placement: Placement, answered: HookReply | None) -> None:
-    from seasoned.hook.context import respond
+    from seasoned.hook.context import news_for_the_user, respond
 
-    delivery, reply = respond(event, placement.project, placement.others), answered or HookReply()
+    reply = answered or HookReply(notice=news_for_the_user(event, placement.project))
+    delivery = respond(event, placement.project, placement.others)
     if event["kind"] == "prompt" and not answered:
         from seasoned.hook.remembering import nudge
 

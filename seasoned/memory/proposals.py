@@ -16,6 +16,7 @@ from seasoned.base.text import fingerprint
 from seasoned.hook.questions import AMENDS, Question, question_about
 from seasoned.memory.history import overtaken
 from seasoned.memory.releases import release_candidate
+from seasoned.recall.lesson_text import lesson_text
 from seasoned.store.store import Store
 
 Outcome = Literal["kept", "kept for all your projects", "dropped", "withdrawn", "left unchanged"]
@@ -33,6 +34,7 @@ class Answer(NamedTuple):
     seen: str  # the fingerprint of the text that the user was shown
     keeps: bool  # that text, which for a withdrawal is the lesson in use
     everywhere: bool = False
+    text_only: bool = False  # without the triggers that stop the agent
 
 
 class Settled(NamedTuple):
@@ -58,6 +60,9 @@ def settle(store: Store, answer: Answer) -> Settled | None:
             return Settled("dropped" if question.does == "add" else "left unchanged", question)
         candidate.reason, candidate.reason_code = "Approved by you in the conversation.", "approved-by-person"
         candidate.everywhere |= answer.everywhere
+        if candidate.memory and answer.text_only:
+            candidate.memory = candidate.memory.without_stops()
+            question = question._replace(text=lesson_text(candidate.memory.description, candidate.memory.body))
         release_candidate(store, candidate, "approved")
         if question.does == "withdraw":
             return Settled("withdrawn", question)
@@ -80,13 +85,12 @@ def settle_all(store: Store, answers: Sequence[Answer]) -> dict[str, str]:
                 stale += 1
         except (SeasonedError, sqlite3.Error, OSError) as error:
             faults.append(str(error).rstrip("."))
-    outcomes = Counter(each.outcome for each in done)
-    parts = [
-        f"{verb} {'the rule' if len(answers) == 1 else count(number, 'lesson')} {rest}".strip()
-        for outcome, number in outcomes.items()
+    lines = [
+        f"Seasoned has {verb} {'the rule' if len(answers) == 1 else count(number, 'lesson')} {rest}".strip() + "."
+        for outcome, number in Counter(each.outcome for each in done).items()
         for verb, _, rest in [outcome.partition(" ")]
     ]
-    lines = [f"Seasoned has {', and '.join(parts)}."] if parts else []
+    lines[1:] = [line.replace("Seasoned", "It", 1) for line in lines[1:]]
     lines += [f"{count(stale, 'lesson')} had changed or been decided meanwhile: see `seasoned review`."] * bool(stale)
     lines += [f"Seasoned could not save {count(len(faults), 'answer')}: {faults[0]}."] if faults else []
     told = [each.for_the_agent() for each in done if each.outcome != "dropped"]

@@ -9,7 +9,7 @@ from seasoned.base.injected import wrap
 from seasoned.base.paths import EVERYWHERE, Project
 from seasoned.base.text import shorten
 from seasoned.recall.calls import Call
-from seasoned.recall.lesson_text import SHORT, as_list_item, lesson_text
+from seasoned.recall.lesson_text import SHORT, as_list_item, lesson_text, restates
 from seasoned.recall.trigger import after_call, triggers_in
 from seasoned.recall.triggered import Delivery as Delivery
 from seasoned.recall.triggered import lessons_after
@@ -47,8 +47,8 @@ def briefing(
     They get room in that order, since a tip also comes with its call. A lesson is given whole or named, never cut.
     Where the agent is `hooked`, a lesson at a file comes with that file, and takes no room here.
     """
-    news = [shorten(f"* {line}", 200) for line in _news(connection, project)] if with_news else []
-    lines = ["Tell the user:", *news] if news else []
+    items = [shorten(f"* {line}", 200) for line in news(connection, project)] if with_news else []
+    lines = ["Tell the user:", *items] if items else []
     lessons, notes = _lessons(connection, project.id)
     told = {lesson.name for lesson in lessons} | (at_files := _at_files(connection, project.id) if hooked else set())
     lessons = [lesson for lesson in lessons if lesson.name not in at_files]
@@ -68,7 +68,7 @@ def briefing(
 
 
 def skills_for(connection: sqlite3.Connection, project: Project, prompt: str) -> Delivery:
-    """The skills that fit a prompt. A short approved one comes whole."""
+    """The skills that fit a prompt. A short one comes whole if it is approved, or says no more than its description."""
     from seasoned.recall.search import fitting_skills
 
     hits = fitting_skills(connection, project.id, project.root, prompt, project.folder)
@@ -76,8 +76,9 @@ def skills_for(connection: sqlite3.Connection, project: Project, prompt: str) ->
         return Delivery()
     whole, to_load = [], []
     for hit in hits:
-        label, body = f"{hit.name} [{hit.evidence}]", _learned_body(connection, hit.id)
-        if hit.evidence == "approved" and len(text := lesson_text(hit.description, body)) <= SHORT:
+        label, body = f"{hit.name} [{hit.evidence}]", _body(connection, hit.id)
+        text = lesson_text(hit.description, body)
+        if len(text) <= SHORT and (hit.evidence == "approved" or restates(hit.description, body)):
             whole.append(as_list_item(f"{label}: {text}"))
         else:
             to_load.append(shorten(f"- {label}: {hit.description}", 240))
@@ -103,9 +104,13 @@ def tips_after(
     return lessons_after(connection, project_id, Call(tool, command, cwd, output=output, failed=failed), seen)
 
 
-def _learned_body(connection: sqlite3.Connection, skill: int) -> str:
-    sql = "SELECT body FROM skills JOIN memories ON (project, memories.name) = (shelf, skills.name) WHERE skills.id = ?"
-    return str(learned[0]) if (learned := connection.execute(sql, (skill,)).fetchone()) else ""
+def _body(connection: sqlite3.Connection, skill: int) -> str:
+    sql = (
+        "SELECT coalesce(memories.body, original, indexed.body) FROM skills JOIN skill_bodies AS indexed ON "
+        "indexed.rowid = skills.id LEFT JOIN memories ON (project, memories.name) = (shelf, skills.name) "
+        "WHERE skills.id = ?"
+    )
+    return str(connection.execute(sql, (skill,)).fetchone()[0])
 
 
 def _memories(
@@ -215,16 +220,17 @@ def _first_that_fit(names: list[str], room: int) -> list[str]:
     return names
 
 
-def _news(connection: sqlite3.Connection, project: Project) -> list[str]:
+def news(connection: sqlite3.Connection, project: Project) -> list[str]:
+    """What the user has not been told yet. Asking for it counts as telling."""
     announced = SeenSet(project.in_state(ANNOUNCED))
     fact = connection.execute("SELECT value FROM facts WHERE project = ? AND key = 'notices'", (project.id,)).fetchone()
-    news = [line for line in (json.loads(fact[0])["value"] if fact else []) if line not in announced][:3]
-    for line in news:
+    lines = [line for line in (json.loads(fact[0])["value"] if fact else []) if line not in announced][:3]
+    for line in lines:
         announced.add(line)
     waiting = connection.execute(
         "SELECT id FROM candidates WHERE project = ? AND state IN ('review', 'quarantined')", (project.id,)
     ).fetchall()
     if sum(announced.add(candidate) for (candidate,) in waiting):
         count = "1 lesson waits" if len(waiting) == 1 else f"{len(waiting)} lessons wait"
-        news.append(f"{count} for a decision in `seasoned review`.")
-    return news
+        lines.append(f"{count} for a decision in `seasoned review`.")
+    return lines

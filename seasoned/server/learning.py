@@ -8,6 +8,7 @@ from seasoned.base.errors import SeasonedError
 from seasoned.base.files import remove
 from seasoned.base.injected import wrap
 from seasoned.hook.questions import SUGGESTION, pose, question_about
+from seasoned.store.reading import read_spans
 from seasoned.store.store import Scope
 
 # The bytes that a host passes on whole from one result. Claude Code takes as many as the tool declares.
@@ -16,6 +17,9 @@ PAGE_BYTES = {"claude-code": LARGEST_RESULT - 2000, "codex": 34_000, "gemini-cli
 SAFE_PAGE_BYTES = 18_000
 PAGE_LINES = {"opencode": 1900}
 
+NO_HISTORY = (
+    "No past conversation was found for this project. If they are elsewhere, `seasoned scan FOLDER` reads them."
+)
 NEXT_PAGE = "That was page {page} of {pages}. Call learn with page={following}, and answer only after the last."
 LAST_PAGE = "That was the last page. Call learn with your JSON as `answer`."
 ASKS_LATER = "Lessons that wait: {}. Seasoned shows them to the user when you stop, so say only how many there are."
@@ -24,7 +28,7 @@ CLOSER_LOOK = " Others that need a closer look in `seasoned review`: {}."
 NOT_ALL = "Tell the user also that {} did not fit, and that running the command again reads on."
 
 
-class Reading:
+class ReadingInProgress:
     """One project's reading in progress."""
 
     def __init__(self, scope: Scope) -> None:
@@ -41,7 +45,8 @@ class Reading:
                 if pages != self._pages:
                     self._pages, self._unseen = pages, set(range(1, len(pages) + 1))
                 if not pages:
-                    return f"No conversation is left to read. {self._offer(can_ask)}"
+                    was_read = read_spans(self._scope.store, self._scope.project.id)
+                    return f"{'No conversation is left to read.' if was_read else NO_HISTORY} {self._offer(can_ask)}"
             if not 1 <= number <= len(self._pages):
                 raise SeasonedError(f"This reading has no page {number}. Start with page=1.")
             self._unseen.discard(number)
@@ -77,19 +82,23 @@ class Reading:
     def _offer(self, can_ask: bool) -> str:
         """Pose the lessons that were found, best first, and then the changes that readings offer to those in use."""
         from seasoned.gate.inbox import waiting
+        from seasoned.lessons.trigger_report import TriggerReports
         from seasoned.reflect.found import found_lessons
 
         scope = self._scope
         remove(scope.project.in_state(SUGGESTION))
-        lessons = [each.candidate.id for each in found_lessons(scope) if not each.live]
-        lessons += [each.id for each in waiting(scope) if each.origin == "watch" and each.id not in lessons]
+        lessons = {each.candidate.id: each.candidate for each in found_lessons(scope) if not each.live}
+        lessons |= {each.id: each for each in waiting(scope) if each.origin == "watch"}
         if not lessons:
             return "No lesson waits for a decision. Tell the user so."
-        asked = [each for each in lessons if question_about(scope.store.connection, each)] if can_ask else []
+        asked = [each for each in lessons.values() if can_ask and question_about(scope.store.connection, each.id)]
         if not asked:
             return IN_REVIEW.format(len(lessons))
-        pose(scope.project, asked)
-        return ASKS_LATER.format(len(asked)) + (CLOSER_LOOK.format(len(lessons) - len(asked)) * (asked != lessons))
+        reports = TriggerReports(scope)
+        fared = {each.id: reports.of(each) if each.memory and each.memory.stopping else None for each in asked}
+        pose(scope.project, {id: report["result"] if report else "" for id, report in fared.items()})
+        held = len(lessons) - len(asked)
+        return ASKS_LATER.format(len(asked)) + (CLOSER_LOOK.format(held) if held else "")
 
 
 def paged(text: str, most_bytes: int, most_lines: int | None = None) -> list[str]:

@@ -21,7 +21,7 @@ from seasoned.store.records import Candidate
 
 ANSWER_SECONDS = 60  # after that the user is away, and the agent should go on
 AWAY_SECONDS = 600  # and for this long no other dialog holds it up
-KEEP, DROP, WITHDRAW = "Keep it", "Drop it", "Withdraw it"
+KEEP, KEEP_TEXT, DROP, WITHDRAW = "Keep it", "Keep it without the trigger", "Drop it", "Withdraw it"
 DIALOGS = {
     "add": ("Keep this rule?", KEEP, DROP),
     "amend": ("Keep this change?", KEEP, DROP),
@@ -69,6 +69,7 @@ class RuleDialogs:
 def _dialog(question: Question, host: str) -> ElicitRequest | None:
     """The first choice is preselected. A host that accepts forms by itself sends none, and so decides nothing."""
     title, *choices = DIALOGS[question.does]
+    choices[1:1] = [KEEP_TEXT] * question.stops
     field = {"type": "string", "title": title, "enum": choices, "default": choices[0]}
     message = f"{question.text}\n{question.note}"
     if host == "claude-code":
@@ -98,8 +99,9 @@ def _outcome(session: ProjectSession, host: str, question: Question, answer: obj
         choice = (answer.content or {}).get("rule")
     elif isinstance(answer, ElicitResult) and answer.action == "decline" and host == "claude-code":
         choice = DIALOGS[question.does][-1]  # unattended it cancels, where other hosts decline
-    if choice in (KEEP, DROP, WITHDRAW):
-        settled = settle(session.scope.store, Answer(question.id, fingerprint(question.text), choice == KEEP))
+    if choice in (KEEP, KEEP_TEXT, DROP, WITHDRAW):
+        keeps, seen = choice in (KEEP, KEEP_TEXT), fingerprint(question.text)
+        settled = settle(session.scope.store, Answer(question.id, seen, keeps, text_only=choice == KEEP_TEXT))
         return settled.for_the_agent() if settled else "The rule was changed or decided meanwhile, so nothing was done."
-    pose(session.scope.project, [question.id])
+    pose(session.scope.project, {question.id: ""})
     return ASKS_LATER if session.can_ask_the_user(host) else IN_REVIEW

@@ -22,7 +22,7 @@ from seasoned.memory.watch import watch_skill_files
 from seasoned.recall.delivery import Delivery, briefing, tips_after
 from seasoned.recall.search import count_skills
 from seasoned.server.default_project import DefaultProject
-from seasoned.server.learning import Reading
+from seasoned.server.learning import ReadingInProgress
 from seasoned.store import jobs
 from seasoned.store.records import ClaimedOutcome, Episode, Step
 from seasoned.store.store import Scope
@@ -189,7 +189,7 @@ class ProjectSession:
     def __init__(self, scope: Scope, remote: bool, closing: threading.Event) -> None:
         self.scope, self.remote = scope, remote
         self.recorder = EpisodeRecorder(scope, remote)
-        self.reading = Reading(scope)
+        self.reading = ReadingInProgress(scope)
         self._opened, self._briefed = time.time(), False
         self._tips_given: set[str] = set()
         self.withholds_until = 0.0  # memory, during a retry: it may be what misled the agent

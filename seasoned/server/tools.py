@@ -86,7 +86,7 @@ class Subtask(BaseModel):
     goal: str
 
 
-class Call(BaseModel):
+class ReportedStep(BaseModel):
     tool: str = "shell"
     input: str | dict[str, Any] = ""
     output: str = ""
@@ -151,7 +151,7 @@ class Tools:
         outcome: ClaimedOutcome,
         summary: str = "",
         lesson: str = "",
-        steps: list[Call] = [],  # noqa: B006
+        steps: list[ReportedStep] = [],  # noqa: B006
         project: str = "",
     ) -> ToolAnswer:
         """Call at the end of every task. `lesson`: what the next agent here should know, if anything. `steps`: the
@@ -240,7 +240,7 @@ def host_of(ctx: Context[None, Any]) -> str:
     return HOSTS.get(client, client)
 
 
-def _as_step(call: Call) -> Step:
+def _as_step(call: ReportedStep) -> Step:
     """Convert a reported call to the step that a hook would record. An unknown tool with an exit code is a command."""
     arguments = call.input if isinstance(call.input, dict) else {"command": call.input, "path": call.input}
     event = call_event(call.tool, arguments, without_injected(call.output), call.exit_code)

@@ -11,7 +11,7 @@ def read(line):
     """Of the lessons 1 to 3, the second is personal. `k` is kept, `e` kept everywhere, `d` dropped."""
     choices = choices_in(line, [1, 2, 3], {2})
     letters = {(True, False): "k", (True, True): "e", (False, False): "d"}
-    return choices and "".join(letters.get(choices.get(number), "-") for number in (1, 2, 3))
+    return choices and "".join(letters.get(choices.get(number, ())[:2], "-") for number in (1, 2, 3))
 
 
 @pytest.mark.parametrize(
@@ -27,6 +27,7 @@ def read(line):
         ("keep 2, drop the rest", "dkd"),
         ("keep 1 everywhere, keep 3", "e-k"),
         ("keep all everywhere", "kek"),
+        ("keep 1 without the trigger everywhere, drop 2", "ed-"),
         ("keep 1, drop 1", None),
         ("keep 1 if you think so", None),
         ("don't keep 1", None),

@@ -108,7 +108,7 @@ def test_a_subagent_is_briefed_once_and_leaves_the_news_to_its_parent(rule, agen
     assert LESSON in briefing and "Some news" not in briefing
     assert not agent.shell("ls", agent_id="a")
     assert LESSON in agent.shell("ls", agent_id="b"), "its host sent no start"
-    assert "Some news" in agent.start()
+    assert "Some news" in agent.notice_at("SessionStart")
 
 
 @pytest.mark.parametrize("line", ["git switch -q other", "git stash -q; git stash pop", "git merge -q other && sync"])

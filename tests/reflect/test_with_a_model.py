@@ -1,6 +1,5 @@
 """From episodes to candidates, through a scripted model over HTTP."""
 
-
 import pytest
 
 from seasoned.gate.inbox import approve, reject

@@ -11,7 +11,7 @@ from seasoned.reflect.schedule import read_when_due
 from seasoned.server.learning import paged
 from seasoned.server.tools import HOSTS
 from tests.support.agent import Claude, steps
-from tests.support.history import History, answer_to, lesson
+from tests.support.history import History, answer_to, lesson, ran
 from tests.support.product import run
 from tests.support.serving import call, in_process, refusal
 
@@ -41,8 +41,10 @@ def hooked(monkeypatch):
 async def test_the_user_decides_on_the_lessons_a_few_at_a_time_and_best_first(scope, repo, past, hooked):
     for topic in TOPICS:
         past.add(f"Please mind {topic} from now on", times=2)
+    past.add("Format it", ran("npx prettier"), "No, mind topica")
     lessons = [lesson(f"Mind {each}.", each, personal=each == TOPICS[1]) for each in TOPICS]
     lessons[-1]["worth"] = 5
+    lessons[0]["triggers"] = [{"before": "npx"}]
     (agent := Claude(repo)).start()
     agent.prompt("/seasoned:learn")
     async with in_process(repo) as client:
@@ -51,6 +53,7 @@ async def test_the_user_decides_on_the_lessons_a_few_at_a_time_and_best_first(sc
         assert "wait: 10" in told and "Mind" not in told
         question = agent.notice_at_stop()
         assert "1. Mind topicj.\n   You said it in 2 conversations: “Please mind topicj from now on”" in question
+        assert "before running `npx`.\n   It would have spoken 1 time" in question
         assert "`keep 3 everywhere`" in question and "9." not in question
         assert "changed nothing" in agent.reply("keep 9")
         assert "kept 1 lesson for all your projects" in agent.reply("keep 1, keep 3 everywhere, drop 2")
@@ -59,6 +62,7 @@ async def test_the_user_decides_on_the_lessons_a_few_at_a_time_and_best_first(sc
         assert "No conversation is left to read. Lessons that wait: 5" in await call(client, "learn")
 
     assert [each.body for each in scope.store.memories.having(project=EVERYWHERE)] == ["Mind topicb."]
+    assert Claude(repo, "later").notice_at("SessionStart").startswith("Seasoned: 5 lessons wait")
     briefing = Claude(repo, "next").start()
     assert [topic[-1] for topic in TOPICS if topic in briefing] == list("bhij")
     assert not any("topic" in step.input + step.output or step.kind == "prompt" for step in steps(scope))

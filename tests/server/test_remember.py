@@ -113,7 +113,9 @@ async def test_rules_that_share_their_words_are_asked_and_kept_side_by_side(scop
     agent, _ = await asked(repo, *({"rule": rule} for rule in rules))
     assert agent.reply("keep 2") == "Seasoned has kept the rule."
     assert not agent.notice_at_stop()
-    assert agent.reply("keep 1, drop the rest\nNow fix the sum") == "Seasoned has kept 1 lesson, and dropped 1 lesson."
+    assert (
+        agent.reply("keep 1, drop the rest\nNow fix the sum") == "Seasoned has kept 1 lesson. It has dropped 1 lesson."
+    )
     assert kept(scope) == [rules[1], rules[0]]
     assert [step.input for step in steps(scope) if step.kind != "message"] == [SAID, "Now fix the sum"]
 
@@ -135,6 +137,24 @@ async def test_kept_is_never_said_of_a_rule_that_changed_or_is_not_stored_yet(sc
     with scope.store.transaction():
         assert "not saved your answer yet" in take_reply({"session": "one", "input": "keep 2"}).notice
     assert wait_for(lambda: kept(scope)) == ["Sign each commit."]
+
+
+async def test_the_user_can_take_the_text_without_its_trigger(scope, repo):
+    agent, question = await asked(repo, RULE)
+    assert "`keep 1 without trigger`" in question
+    agent.reply("keep 1 without trigger")
+    assert (kept(scope), agent.before("npx x")) == ([RULE["rule"]], "")
+
+
+async def test_a_teammates_agent_gets_a_kept_rule_whole(repo, become_teammate):
+    rule = "Never call console.log in the application. " + "The logger redacts what it prints. " * 8 + "Use it."
+    agent, _ = await asked(repo, {"rule": rule})
+    agent.reply("keep 1")
+    run(repo, "export", "--all")
+    clone = become_teammate().project.root
+    async with in_process(clone) as client:
+        assert rule in await call(client, "list_skills")
+    assert rule in Claude(clone, "theirs").prompt("Add console.log to the application's logger")
 
 
 async def test_a_replaced_rule_leaves_with_its_trigger(scope, repo):

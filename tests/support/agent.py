@@ -66,8 +66,11 @@ class Claude:
         return said.get("permissionDecisionReason", "")
 
     def notice_at_stop(self):
-        """What only the user is told as the agent stops."""
-        return fire("claude-code", {**self.base, "hook_event_name": "Stop"}).get("systemMessage", "")
+        return self.notice_at("Stop")
+
+    def notice_at(self, event):
+        """What only the user is told."""
+        return fire("claude-code", {**self.base, "hook_event_name": event}).get("systemMessage", "")
 
     def end(self):
         return self.send("SessionEnd", reason="other")
