@@ -9,7 +9,7 @@ import click
 
 from seasoned.base.display import count, date_of
 from seasoned.base.errors import SeasonedError
-from seasoned.cli.printing import say, say_field
+from seasoned.cli.printing import say
 from seasoned.cli.run import no_open_option
 from seasoned.cli.showing_lessons import print_lesson, say_indented
 
@@ -89,11 +89,11 @@ def _probe(scope: "Scope") -> None:
     say("\n2. The gate probes each safe lesson that three conversations show, and releases it by itself", "bold")
     model = ScriptedReader()
     for decision in process(scope, None, None, ModelProber(scope, ProbeModels(model, model, model))):
-        say_field(f"   {decision.outcome}", decision_text(scope, decision), "green")
+        say(f"   {decision.outcome:<9} {decision_text(scope, decision)}", "green")
         for moment in probed_moments(scope, decision)[:1]:
             for side in ("without", "with"):
-                say_field("", f"{side.title()} it, the agent would: {moment[side][0]['action']}", "dim")
-            say_field("", moment["recorded"], "dim")
+                say(f"{'':13}{side.title()} it: {moment[side][0]['action']}", "dim")
+            say(f"{'':13}{moment['recorded']}", "dim")
 
 
 def _stop_a_mistake(scope: "Scope") -> None:
@@ -129,7 +129,6 @@ def _say_whether_it_helps(scope: "Scope") -> None:
     from seasoned.worker.status import overview
 
     say("\n7. Is it helping? `seasoned status` and the dashboard give the same answer", "bold")
-    _read(scope)
     helps = overview(scope.store, scope.project)["helps"]
     for line in helps["answer"]:
         say_indented(line["text"], "")

@@ -9,21 +9,19 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-DAYS_APART = 2
-NO_SETTINGS = "RuntimeError: no settings for this environment\nmake: *** [test] Error 1"
+HOURS_APART = 11
 # A text is what the user says. A pair is a command with its output, or else "edit" and a file.
 MadeUpStep = str | tuple[str, str]
-TESTS: list[MadeUpStep] = [("make test 2>&1 | tail", NO_SETTINGS), ("APP_ENV=test make test 2>&1 | tail", "12 passed")]
 LINT, COMMIT, PUSH = ("make lint", "All checks passed"), ("git commit -am Update", "1 file changed"), ("git push", "")
 CART, SEARCH, PAGES = (("edit", f"shop/{name}.py") for name in ("cart", "search", "pages"))
 GERMAN = ("edit", "locale/de.po")
 
 PAST: list[list[MadeUpStep]] = [
-    ["add coupons to the cart", CART, *TESTS, "lint is failing", LINT],
+    ["add coupons to the cart", CART, "lint is failing", LINT],
     ["translate the checkout page", GERMAN, "never touch the .po files, they are generated", PAGES],
-    ["speed up the search page", SEARCH, *TESTS, "you forgot to commit", COMMIT, "and push it", PUSH],
+    ["speed up the search page", SEARCH, "you forgot to commit", COMMIT, "and push it", PUSH],
     ["show the stock on the product page", PAGES, LINT, COMMIT],
-    ["let guests check out", CART, *TESTS, "can you fix the lint?", LINT, "commit your work please", COMMIT],
+    ["let guests check out", CART, "can you fix the lint?", LINT, "commit your work please", COMMIT],
     ["sort the results by price", SEARCH, "CI is red: lint again", LINT],
     ["rename the basket to cart", CART, GERMAN, "I told you, leave the .po files alone", PAGES],
     ["add a page for returns", PAGES, "nothing is committed?", COMMIT],
@@ -41,7 +39,7 @@ LATER: list[list[MadeUpStep]] = [
 def write_history(folder: Path, project: Path) -> None:
     folder.mkdir()
     for number, steps in enumerate(PAST):
-        began = time.time() - (len(PAST) - number) * DAYS_APART * 86400
+        began = time.time() - (len(PAST) - number) * HOURS_APART * 3600
         with open(folder / f"made-up-{number}.jsonl", "w", encoding="utf-8") as file:
             for at, (role, content) in enumerate(_messages(steps)):
                 stamp = datetime.fromtimestamp(began + 30 * at, UTC).isoformat()

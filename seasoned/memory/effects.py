@@ -1,7 +1,7 @@
 """Counts what happened before and since each lesson's release. This is observation and no proof: the work changes too.
 
-A conversation counts only if a reading has looked for the lesson in it, and counts as "since" only if Seasoned took
-part while the lesson was in use. Light enough for `seasoned status`.
+A conversation counts only if a reading has looked for the lesson in it, and counts as "since" only if the hooks
+recorded it while the lesson was in use. Light enough for `seasoned status`.
 """
 
 import math

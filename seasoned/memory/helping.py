@@ -15,6 +15,7 @@ from seasoned.memory.effects import SIDES, LessonEffect, Observations, ObservedL
 RECENT_DAYS = 30
 MOST_NAMED, LONGEST_NAMED = 3, 70
 TELLING = 3  # where fewer repeats were to be expected, having none is common luck
+UNITS = {"tokens": "token", "runs": "replay"}
 DAY, MOST_PERIODS = 86400, 11
 
 Topic = Literal["unreceived", "repeats", "uncounted", "stopped", "failing", "replays", "cost"]
@@ -47,8 +48,7 @@ def answer(
         lines = lines or [_line("uncounted", "Nothing can be counted yet.")]
     lines += _replays(helps)
     if spent["usd"] or spent["tokens"] or spent["runs"]:
-        parts = [dollars(spent["usd"]), count(spent["tokens"], "token")]
-        parts += [count(spent["runs"], "replay")] * bool(spent["runs"])
+        parts = [dollars(spent["usd"])] + [count(spent[key], unit) for key, unit in UNITS.items() if spent[key]]
         lines.append(_line("cost", f"Learning cost {', '.join(parts)} in {RECENT_DAYS} days."))
     elif lines:
         lines.append(_line("cost", f"Seasoned spent nothing in {RECENT_DAYS} days."))
@@ -103,13 +103,14 @@ def _repeats(lessons: list[ObservedLesson]) -> Iterator[AnswerLine]:
         before, since = (sum(len(each.repeats[side]) for each in rules) for side in SIDES)
         earlier, later = (len({name for each in rules for name in each.conversations[side]}) for side in SIDES)
         expected = sum(each.expected for each in rules)
-        was = f"{count(before, 'time')} in {earlier:,} before" if earlier else "before is not counted"
-        verdict = f"The earlier rate would give {round(expected):,}." if expected >= TELLING else "Too early to tell."
+        was = f", against {before:,} in {earlier:,} before." if earlier else ". The time before is not counted."
+        verdict = " That is too few to tell." * (since < TELLING)
+        if expected >= TELLING:
+            verdict = f" At the earlier rate it would be {round(expected):,}."
         now = f"{count(since, 'time')} in {count(later, 'conversation')}"
-        yield _line("repeats", f"You had to repeat a kept lesson {now} since, and {was}. {verdict}")
+        yield _line("repeats", f"You repeated a kept lesson {now}{was}{verdict}")
     if unread := len({name for each in lessons for name in each.unread}):
-        remedy = "`seasoned scan` reads on"
-        yield _line("uncounted", f"Not counted: {count(unread, 'conversation')} that no model has read ({remedy}).")
+        yield _line("uncounted", f"Repeats are not counted in {count(unread, 'conversation')} that no model has read.")
 
 
 def _stopped(effects: list[LessonEffect]) -> Iterator[AnswerLine]:

@@ -164,7 +164,7 @@ def probed_moments(scope: "Scope", decision: "DecisionRecord") -> list[dict[str,
         broke = moment["id"] in decision.broken or any(each["fault"] for each in moment["with"])
         is_fixed = moment["id"] in decision.fixed
         moment["effect"] = "broken" if moment["id"] in decision.broken else "fixed" if is_fixed else ""
-        moment["is_telling"] = broke or moment["role"] == "target"
+        moment["is_telling"] = moment["role"] == "target" or not all(each["passed"] for each in moment["with"])
         for side, telling in (("without", broke), ("with", not broke)):
             moment[side].sort(key=lambda probe, telling=telling: (probe["passed"] is None, probe["passed"] != telling))
     return sorted(moments.values(), key=lambda each: (each["effect"] != "broken", not each["effect"], not each["with"]))

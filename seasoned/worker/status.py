@@ -1,5 +1,6 @@
 """Gathers a project's state and chooses the user's next step, for `seasoned status` and the dashboard."""
 
+import re
 import time
 from datetime import date, timedelta
 from types import SimpleNamespace
@@ -20,7 +21,7 @@ from seasoned.store.codes import BUDGET_UNITS, CandidateReason
 from seasoned.store.database import STARTED_AFRESH_FACT, Database
 from seasoned.store.ledger import spent_after
 from seasoned.store.projects import related_projects
-from seasoned.store.reports import pass_counts
+from seasoned.store.reports import pass_counts, rolled_back_by
 from seasoned.worker.crashes import recent_crash
 from seasoned.worker.permissions import permissions
 
@@ -126,7 +127,7 @@ def overview(database: Database, project: Project) -> Overview:
         "started_afresh": lost_database(database),
         "problems": database.fact(project.id, PROBLEMS_FACT) or [],
         "resting": is_resting(database, project.id),
-        "notices": database.fact(project.id, "notices") or [],
+        "notices": _notices(database, project.id),
         "crash": recent_crash(),
     }
     return facts | {"next": next_step(facts)._asdict()}
@@ -153,6 +154,15 @@ def lost_database(database: Database) -> str | None:
     if not moment or time.time() - moment > LOSS_SHOWN_DAYS * 86400:
         return None
     return f"The database was missing, so a new one was started {ago(moment)}. `seasoned restore FILE` loads a backup."
+
+
+def _notices(database: Database, project: str) -> list[str]:
+    """What Seasoned did by itself, without what the user has since undone."""
+    return [
+        line
+        for line in database.fact(project, "notices") or []
+        if not any(rolled_back_by(database, id) for id in re.findall(r"`seasoned rollback (\w+)`$", line))
+    ]
 
 
 def _learned(database: Database, project: str) -> Overview:

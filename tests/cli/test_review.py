@@ -1,6 +1,10 @@
+import re
+import shutil
+
 from seasoned.recall.lesson_text import ANY_WORK
 from seasoned.store.records import Memory
 from tests.support.gate import propose
+from tests.support.history import fails, lesson, ran
 from tests.support.product import seed
 from tests.support.records import candidate, editor, episode
 
@@ -161,3 +165,63 @@ def test_a_place_in_the_list_is_not_taken_for_an_id_and_why_takes_an_id(cli, sco
     candidate = propose(scope, id="2f5ca0000000", state="review")
     assert "place in a list" in cli("review", "approve", "2", status=1).err
     assert candidate.subject in cli("why", candidate.id).out
+
+
+def test_a_reason_with_brackets_garbles_no_later_title(cli, scope):
+    first = latest = seed(scope, "lint-first").id
+    reasons = ["broke prices (see #12) again", "Roll back x (y", "no) :(", ""]
+    for reason in reasons:
+        latest = cli("rollback", latest, "--reason", reason, "--json").json["id"]
+    titles = [line.rpartition("  (")[0] for line in cli("log").out.splitlines()[-2::-1]]
+    assert titles == [
+        f"{verb} {first} (Add “Do it.”)" + f": {reason}" * bool(reason)
+        for verb, reason in zip(["Roll back", "Restore"] * 2, reasons, strict=True)
+    ]
+
+
+def test_a_rejection_shows_its_reason_and_is_undone_with_its_warning(cli, scope):
+    held = candidate(scope, "odd", state="quarantined", reason="It cheats.")
+    assert "not rejected" in cli("review", "reject", held.id, "--undo", status=1).err
+    cli("review", "reject", held.id, "--reason", "Too vague.")
+    assert "Too vague." in cli("review", "--rejected").out and "Too vague." in cli("why", "odd").out
+    cli("review", "reject", held.id, "--undo")
+    assert scope.store.candidates.get(held.id) == held
+
+
+def test_keeping_all_leaves_what_has_a_warning_or_displaces_a_lesson(cli, scope, terminal):
+    seed(scope, "old")
+    candidate(scope, "plain", reason_code="yours-to-keep")
+    for code in ("doubtful", "needs-a-person", "no-gain", ""):
+        candidate(scope, f"x{code}", reason_code=code)
+    candidate(scope, "held", state="quarantined", reason_code="yours-to-keep")
+    candidate(scope, "newer", replaces=["old"], reason_code="yours-to-keep")
+    assert "Kept 1. Left for you to decide singly: 6." in cli("review", "approve", "--all").out
+
+    for name in ("first", "second"):
+        candidate(scope, name, reason_code="yours-to-keep", rank=-1)
+    inbox = terminal("seasoned", "review").expect("[q]uit").press("k").expect("Keep these 2?").type("\n")
+    inbox.expect("3 of 8").expect("[q]uit").press("q").finish()
+    assert {each["name"] for each in cli("list", "--json").json} == {"old", "plain", "first", "second"}
+
+
+def test_a_tip_that_is_kept_without_its_trigger_goes_into_the_briefing(cli, scope):
+    trigger = {"at": "after", "command": "make test"}
+    tip = Memory(name="env", kind="tip", description="", body="Set APP_ENV.", triggers=[trigger])
+    cli("review", "approve", candidate(scope, "env", memory=tip).id, "--no-trigger", "--everywhere")
+    [kept] = cli("list", "--json").json
+    assert (kept["kind"], kept["triggers"], kept["shared"]) == ("principle", [], True)
+    assert "make test" in kept["body"] and "Set APP_ENV." in kept["body"]
+
+
+def test_why_numbers_each_quotation_and_shows_its_place_after_the_transcript_is_gone(cli, history, read):
+    for day in range(3):
+        history.add(f"add page {day}", fails("make lint", "E501 line too long"), f"lint fails, take {day}", ran("ls"))
+    [found] = read(lesson("Lint before you finish.", "lint fails", "E501"))
+    cli("review", "approve", found["id"])
+    shutil.rmtree(history.folder)
+    shown = cli("why", found["name"]).out
+    assert "You said it in 3 conversations." in shown and "Its error came in 3 conversations." in shown
+    number = re.search(r"take 1”\s+2026-03-0\d\[(\d)\]", shown)[1]
+    place = " ".join(cli("why", found["name"], "--quote", number).out.split())
+    assert "You add page 1 shell make lint E501 line too long > You lint fails, take 1 shell ls" in place
+    assert "It has 6 quotations" in cli("why", found["name"], "--quote", 7, status=1).err

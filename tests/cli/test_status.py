@@ -115,9 +115,9 @@ def test_the_pass_rate_counts_only_verified_work(cli, scope, repo, sandbox):
 def test_spending_is_shown_against_the_budget(cli, scope):
     with reserve(scope, "replay", Cost(usd=0.25, tokens=12_000, runs=3)):
         during = cli("status").out
-    assert "Today: $0.00" in during and "project: $0.00" in during and "not ended: up to $0.25 and 12k" in during
+    assert "Today: $0.00" in during and "Learning cost" not in during and "not ended: up to $0.25 and 12k" in during
     assert "Today: $0.25 of $1.00, 12k of 1M tokens, 3 of 60 replays" in cli("status").out
-    assert "30 days, this project: $0.25, 12k tokens, 3 replays" in cli("status").out
+    assert "Learning cost $0.25, 12,000 tokens, 3 replays in 30 days." in cli("status").out
 
 
 def test_everything_at_once_still_fits_one_screen(cli, scope, home):

@@ -47,8 +47,13 @@ def browser():
 
 
 @pytest.fixture
-def page(browser, address):
-    with browser.new_context() as context:
+def screen():
+    return {}
+
+
+@pytest.fixture
+def page(browser, address, screen):
+    with browser.new_context(**screen) as context:
         page = context.new_page()
         page.goto(str(address))
         yield page

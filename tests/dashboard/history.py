@@ -1,13 +1,19 @@
 """A history that puts one text into every field that the dashboard shows."""
 
+import time
 from pathlib import Path
 from urllib.parse import urlencode
 
+from seasoned.gate import inbox
+from seasoned.lessons.history_sources import read_episodes
 from seasoned.memory.releases import release_candidate
+from seasoned.store.citations import cite
+from seasoned.store.reading import mark_read
 from seasoned.store.records import (
     Case,
     Check,
     CheckResult,
+    Citation,
     DecisionRecord,
     Step,
     StoredProbe,
@@ -38,14 +44,27 @@ def decide(scope, proposed, cases, **fields):
     return store.decisions.save(record.model_copy(update={"fixed": record.targets} | fields))
 
 
-def probe(scope, situation, without, with_it):
+def probe(scope, situation, without, with_it, came_next):
     """The ids of two probes at one target: a wrong action without the lesson, and a right one with it."""
     about = dict.fromkeys(("paid_by", "subject", "prompt", "conversation", "moment", "situation"), situation)
-    about |= {"project": scope.project.id, "role": "target", "recorded": without, "grader": "trigger"}
+    about |= {"project": scope.project.id, "role": "target", "recorded": came_next, "grader": "judge"}
     return [
         scope.store.probes.save(StoredProbe(**about, with_lesson=right, passed=right, action=action)).id
         for right, action in ((False, without), (True, with_it))
     ]
+
+
+def later(scope, conversation, prompt="Add a page", *, is_read=True, **fields):
+    """A conversation that the hooks have just recorded."""
+    work = episode(scope, prompt, [{"kind": "prompt", "input": prompt}], session=conversation, **fields)
+    if is_read:
+        mark_read(scope.store, scope.project.id, {conversation: (work.created, time.time())})
+    return work
+
+
+def cite_at(scope, lesson, work, kind="said", text="again!"):
+    place = {"conversation": work.session, "time": work.created}
+    cite(scope.store, [Citation(project=scope.project.id, lesson=lesson, kind=kind, text=text, **place)])
 
 
 def fill(scope, text):
@@ -66,10 +85,17 @@ def fill(scope, text):
     )
     told = {"episodes": [work.id], "rationale": text, "symptoms": [text], "reason": f"`{text}` {text}"}
     learned = candidate(scope, "learned", text, **told)
-    shown = {"reason": text, "diff": text, "subject": text, "probes": probe(scope, text, text, text)}
+    shown = {"reason": text, "diff": text, "subject": text, "probes": probe(scope, text, text, text, text)}
     decision = decide(scope, learned, {text: ([False, None], [True, True])}, **shown)
     release = release_candidate(scope.store, learned, "replayed")
     seed(scope, text, "tip", text, text, triggers=[Trigger(at="after", command=text, error=text)])
     candidate(scope, "doubtful", text, state="quarantined", **told)
+    candidate(scope, "plain", text, reason_code="yours-to-keep")
+    inbox.reject(scope, candidate(scope, "unwanted", text), text)
+    said = later(scope, "talk", text, shown=["learned"])
+    for name in ("learned", "doubtful", "plain"):
+        cite_at(scope, name, said, text=text)
+    read_episodes(scope)
+    quoting = ["/repeats", "/review/remaining", f"/conversation?id=talk&at={said.created}&kind=said"]
     entries = [f"/library/entry?{urlencode({'name': name})}" for name in ("own", "learned", text)]
-    return [*LISTS, *entries, f"/releases/{release.id}", f"/decisions/{decision.id}", f"/episodes/{work.id}"]
+    return [*LISTS, *quoting, *entries, f"/releases/{release.id}", f"/decisions/{decision.id}", f"/episodes/{work.id}"]

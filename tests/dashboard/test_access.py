@@ -4,7 +4,7 @@ import socket
 import httpx
 import psutil
 
-from seasoned.dashboard.app import FORMS, PAGES
+from seasoned.dashboard.app import FORMS, MAX_FORM_BYTES, PAGES
 from tests.support.launching import fake_browser, running
 from tests.support.product import run, seed
 
@@ -44,7 +44,7 @@ def test_a_foreign_host_or_origin_is_refused_even_with_the_token(scope, client, 
         assert client.post(rollback, headers=headers).status_code == 403
     assert client.post(rollback, headers={"Sec-Fetch-Site": "same-site"}).status_code == 403
     assert client.get(rollback).status_code == 405
-    assert client.post(rollback, data={"reason": "x" * 20_000}).status_code == 413
+    assert client.post(rollback, data={"reason": "x" * MAX_FORM_BYTES}).status_code == 413
     assert "over the limit" in client.post(rollback, data={"reason": "x" * 501}).text
     assert scope.store.releases.count("1") == 1
     own = {"Host": f"localhost:{port}", "Origin": f"http://localhost:{port}"}

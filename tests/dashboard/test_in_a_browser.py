@@ -41,31 +41,10 @@ def press(page, label):
     pytest.fail(f"Tab never reaches {label!r}")
 
 
-def test_a_person_approves_rejects_and_rolls_back(scope, page):
-    candidate(scope, "good", "Be good.")
-    bad = candidate(scope, "bad")
-    go(page, "Review")
-    page.get_by_role("article", name="Be good.").get_by_role("button", name="Approve").click()
-    expect(page.get_by_role("status")).to_contain_text("Approved: Add “When committing: Be good.”")
-    assert in_use(scope) == {"good": "approved"}
-
-    page.get_by_label("Why reject").fill("太模糊 & vague")
-    page.get_by_role("button", name="Reject").click()
-    expect(page.get_by_text("Nothing waits for you")).to_be_visible()
-    rejected = scope.store.candidates.get(bad.id)
-    assert (rejected.state, rejected.reason) == ("rejected", "Rejected by a person. 太模糊 & vague")
-
-    go(page, "Releases")
-    page.get_by_text("Roll back…").click()
-    page.get_by_role("button", name="Roll back this release").click()
-    expect(page.get_by_role("status")).to_contain_text("Rolled back")
-    assert in_use(scope) == {}
-
-
 def test_a_double_click_on_approve_says_that_it_approved(scope, page, monkeypatch):
     candidate(scope, "first", "Be good.")
     go(page, "Review")
-    page.get_by_role("button", name="Approve").hover()
+    page.get_by_role("button", name="Keep").hover()
     second_click, render = threading.Event(), Renderer.page
     monkeypatch.setattr(Renderer, "page", lambda *given: second_click.wait(30) and render(*given))
     for _ in range(2):
@@ -74,7 +53,7 @@ def test_a_double_click_on_approve_says_that_it_approved(scope, page, monkeypatc
             page.mouse.up()
         wait_for(lambda: in_use(scope))
     second_click.set()
-    expect(page.get_by_role("status")).to_contain_text("Approved: Add “When committing: Be good.”")
+    expect(page.get_by_role("status")).to_contain_text("Done: Add “When committing: Be good.”")
     assert scope.store.releases.count_having() == 1
 
 
@@ -82,7 +61,7 @@ def test_a_second_click_that_lands_on_the_next_page_does_not_approve_the_next_le
     candidate(scope, "first", "Be good.")
     candidate(scope, "second", "Be bold.")
     go(page, "Review")
-    approve = page.get_by_role("button", name="Approve").first
+    approve = page.get_by_role("button", name="Keep").first
     approve.click()
     expect(page.get_by_role("status")).to_be_visible()
     page.wait_for_load_state()
@@ -93,28 +72,25 @@ def test_a_second_click_that_lands_on_the_next_page_does_not_approve_the_next_le
     assert approve.evaluate(UNDER_THE_POINTER) == "BUTTON"
 
 
-def test_the_keyboard_alone_does_the_same(scope, page):
+def test_the_keyboard_alone_rejects_keeps_and_rolls_back(scope, page):
     bad = candidate(scope, "bad")
     candidate(scope, "good")
     page.keyboard.press("Tab")
     expect(page.get_by_role("link", name="Skip to the content")).to_be_in_viewport()
     page.keyboard.press("Enter")
     expect(page.get_by_role("main")).to_be_focused()
-    page.keyboard.press("Shift+Tab")
-    page.keyboard.press("Shift+Tab")
+    for _ in range(5):
+        page.keyboard.press("Shift+Tab")
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", level=1)).to_have_text("Review")
 
     press(page, "Reject")
     expect(page.get_by_role("status")).to_contain_text("Rejected")
     assert scope.store.candidates.get(bad.id).state == "rejected"
-    press(page, "Approve")
-    expect(page.get_by_role("status")).to_contain_text("Approved")
+    press(page, "Keep")
+    expect(page.get_by_role("status")).to_contain_text("Done")
     assert in_use(scope) == {"good": "approved"}
-    press(page, "See the release")
-    expect(page.get_by_role("heading", level=1)).to_have_text("Add “When committing: Run the linter first.”")
-    press(page, "Roll back…")
-    press(page, "Roll back this release")
+    press(page, "Roll back")
     expect(page.get_by_role("status")).to_contain_text("Rolled back")
     assert in_use(scope) == {}
 
@@ -143,16 +119,19 @@ def test_a_script_in_a_skill_an_episode_or_a_trial_stays_text_even_without_the_p
             assert page.evaluate("[window.ran, document.querySelector('script, main img')]") == [None, None], path
 
 
-def test_a_probed_moment_shows_its_two_actions_side_by_side(scope, page, address):
-    probes = probe(scope, "Get zod", "npm install zod", "pnpm add zod")
+def test_a_probed_moment_shows_both_plans_whole_and_what_really_came_next(scope, page, address, cli):
+    plan = "Look at the lock file first. " * 20 + "Then pnpm add zod."
+    probes = probe(scope, "Get zod", "npm install zod", plan, "The user then said: we use pnpm")
     decision = decide(scope, candidate(scope, "use-pnpm"), {}, probes=probes, fixed=["Get zod"])
     page.goto(at(address, f"/decisions/{decision.id}"))
     moment = page.get_by_role("region", name="A probed moment")
-    expect(moment.get_by_role("heading", level=2)).to_have_text("After “Get zod” fixed")
-    without, with_it = (moment.get_by_role("article", name=f"{side} the change") for side in ("Without", "With"))
-    expect(without).to_contain_text("Right in 0 of 1, graded by the trigger npm install zod")
-    expect(with_it).to_contain_text("Right in 1 of 1, graded by the trigger pnpm add zod")
+    expect(moment.get_by_role("heading", level=2)).to_have_text("You had said “Get zod” fixed")
+    without, with_it = (moment.get_by_role("article", name=f"{side} the lesson") for side in ("Without", "With"))
+    expect(without).to_contain_text("npm install zod 0 of 1 answer would have spared it")
+    expect(with_it).to_contain_text(f"{plan} 1 of 1")
     assert without.bounding_box()["y"] == with_it.bounding_box()["y"]
+    for shown in (page.locator("main").text_content(), cli("why", "use-pnpm").out):
+        assert all(part in shown for part in (plan, "npm install zod", "we use pnpm", "intent, not an outcome"))
 
 
 def test_the_policy_would_stop_a_script_that_got_in(page):
@@ -173,10 +152,10 @@ def test_every_page_fits_a_narrow_window_and_loads_only_its_own_files(scope, pag
     assert all(url.startswith(str(address.join("/"))) for url in asked)
 
 
-def test_the_page_and_its_plots_follow_the_theme(scope, page):
+def test_the_page_and_its_plot_follow_the_theme(scope, page):
     fill(scope, "Fix add")
     page.reload()
-    looks, parts = [], (("body", "backgroundColor"), ("body", "color"), ("figure text", "fill"), (".dot", "stroke"))
+    looks, parts = [], (("body", "backgroundColor"), ("body", "color"), (".plot time", "color"), ("rect.since", "fill"))
     for scheme in ("light", "dark"):
         page.emulate_media(color_scheme=scheme)
         looks.append([page.locator(part).first.evaluate(f"e => getComputedStyle(e).{what}") for part, what in parts])

@@ -1,16 +1,12 @@
 import html
 import re
-import time
 
 import httpx
 import pytest
 
-from seasoned.dashboard import charts
 from seasoned.gate import inbox
 from seasoned.gate.process import STATES
-from seasoned.memory.releases import add, release_candidate, roll_back
-from seasoned.store.overview import REPEATS_FACT
-from seasoned.store.records import Memory
+from seasoned.memory.releases import release_candidate, roll_back
 from seasoned.store.store import Scope
 from tests.dashboard.history import LISTS, decide, fill
 from tests.support.product import seed
@@ -30,7 +26,7 @@ def test_each_empty_page_says_what_to_do_next(client):
     advice = [
         "seasoned init",
         "seasoned add",
-        "approve one in Review",
+        "keep one in Review",
         "seasoned learn",
         "Keep working",
         "seasoned import",
@@ -44,21 +40,7 @@ def test_the_next_step_counts_changes_for_review_only_if_there_are_any(scope, cl
     candidate(scope, "undecided", state="waiting", reason="The replays showed too little.")
     assert "Next seasoned review : replays could not decide on a lesson" in words(client.get("/"))
     candidate(scope, "asked")
-    assert "Next Review 1 lesson that" in words(client.get("/"))
-
-
-def test_the_overview_leads_with_what_a_lesson_changed_and_calls_it_observation(scope, client):
-    add(scope, Memory(name="pnpm", kind="principle", description="", body="Use <b>pnpm</b>."))
-    now = time.time()
-    days = [now + day * 86400 for day in (-4, -3, -2, -1, 1, 2)]
-    said = {"pnpm": {"said": days[:2] + days[-1:], "failed": []}}
-    scope.store.set_fact(scope.project.id, REPEATS_FACT, {"conversations": [[at, at] for at in days], "lessons": said})
-    for page in (client.get("/"), client.get("/library/entry", params={"name": "pnpm"})):
-        text = words(page)
-        assert "Before you said it 2 times in 4 conversations Since you said it 1 time in 2 conversations" in text
-        assert "It still comes up." in text and "observation, not proof" in text and "<b>pnpm" not in page.text
-    overview = words(client.get("/"))
-    assert overview.index("Is it working?") < overview.index("Learned and in use")
+    assert "Next Review 1 lesson , which" in words(client.get("/"))
 
 
 def test_every_link_leads_to_a_page(scope, client):
@@ -98,33 +80,10 @@ def test_the_library_shows_evidence_use_and_outcomes_and_can_be_searched(scope, 
     assert "Replays did better with it than without" in found and "deploy" not in found
 
 
-def test_live_work_and_replays_are_counted_apart_and_small_samples_look_small(scope, client):
-    for calls in (1, 3):
-        episode(scope, steps=[{"kind": "prompt"}, *[{"kind": "shell"}] * calls], verdict="passed", basis="checked")
-    episode(scope, verdict="failed", basis="checked")
-    episode(scope, verdict="failed", outcome="failure")
-    episode(scope, steps=[{"kind": "shell"}], verdict="passed", basis="checked", edited=False)
-    episode(scope, outcome="success")
-    episode(scope, verdict="passed", basis="checked", created=time.time() - 21 * 86400)
-    decide(scope, candidate(scope, "tried"), {"Fix add": ([False] * 12, [True] * 11 + [None])})
-    scope.store.execute(
-        "INSERT INTO ledger VALUES (NULL, date('now', 'localtime'), ?, '', 1.5, 9, 0, 1)", scope.project.id
-    )
-
-    weeks, [proof] = charts.periods(scope, weekly=True), charts.proofs(scope)
-    assert weeks[-1].live == ((2 / 3, 3, (0.208, 0.939)), (2, 2, (0, pytest.approx(14.71))))
-    assert (weeks[-4].live.rate.size, weeks[-1].usd) == (1, 1.5)
-    assert (proof.without.rate[:2], proof.with_change.rate[:2]) == ((0, 12), (1, 11))
-    replayed, live = client.get("/").text.split('id="live"')
-    assert (replayed.count('class="dot"'), replayed.count('class="dot few"')) == (3, 0)
-    assert (live.count('class="dot"'), live.count('class="dot few"'), live.count('class="ci"')) == (0, 3, 3)
-
-
 def test_a_judged_pair_shows_the_judges_preference(scope, client):
     decision = decide(scope, candidate(scope, "tried"), {"Write notes": ([None], [None])})
     scope.store.execute("INSERT INTO judgements VALUES (?, ?, 1)", *decision.trials_without, *decision.trials_with)
     assert "The judge preferred the run with the change" in words(client.get(f"/decisions/{decision.id}"))
-    assert "they have no pass rate" in words(client.get("/"))
     scope.store.trials.delete("1")
     assert "no longer kept" in words(client.get(f"/decisions/{decision.id}"))
 
@@ -152,12 +111,12 @@ def test_a_form_sent_twice_gives_the_same_answer_unless_that_would_be_untrue(sco
     twice(f"/review/{bad.id}/reject")
     assert "released already" in client.post(f"/review/{good.id}/reject").text
     assert "rejected already" in client.post(f"/review/{bad.id}/approve", data=read).text
-    assert "Approved:" in httpx.get(approved).text
+    assert "Done:" in httpx.get(approved).text
     [release] = scope.store.releases.having()
     twice(f"/releases/{release.id}/rollback")
     assert scope.store.releases.count_having() == 2
     assert client.post(f"/review/{good.id}/approve", data=read).status_code == 409
-    assert "Approved:" not in httpx.get(approved).text
+    assert "Done:" not in httpx.get(approved).text
 
 
 def test_a_quarantined_candidate_needs_a_second_yes_and_hides_nothing(scope, client):
@@ -197,7 +156,7 @@ def test_a_decision_is_marked_while_its_release_is_rolled_back(scope, client):
     tried = candidate(scope, "tried")
     decision = decide(scope, tried, {"Fix add": ([False], [True])}, outcome="release")
     undo = roll_back(scope.store, release_candidate(scope.store, tried, "replayed"))
-    for path in ("/", "/decisions", f"/decisions/{decision.id}"):
+    for path in ("/decisions", f"/decisions/{decision.id}"):
         assert "released rolled back" in words(client.get(path))
     roll_back(scope.store, undo)
     for path in ("/decisions", f"/releases/{undo.undoes}"):
@@ -271,8 +230,44 @@ def test_a_skills_page_leads_to_the_failed_episodes_that_used_it(scope, client, 
     }
 
 
-def test_decisions_of_one_day_are_labelled_by_their_time(scope):
-    for hour in (9, 14):
-        moment = time.mktime((2025, 3, 4, hour, 30, 0, 0, 0, -1))
-        decide(scope, candidate(scope, "tried"), {"Fix add": ([False], [True])}, created=moment)
-    assert [each.label for each in charts.proofs(scope)] == ["09:30", "14:30"]
+def test_a_second_tabs_words_are_kept_or_handed_back(scope, client):
+    release, bad = seed(scope, "kept"), candidate(scope, "bad")
+    for reason in ("too wide", "and wrong", "and wrong"):
+        client.post(f"/review/{bad.id}/reject", data={"reason": reason})
+    assert scope.store.candidates.get(bad.id).reason.endswith(". too wide and wrong")
+
+    answers = [client.post(f"/releases/{release.id}/rollback", data={"reason": why}) for why in ("slow", "slow", "odd")]
+    assert [each.status_code for each in answers] == [303, 303, 409]
+    assert "your reason was not saved. Your text, to copy: odd" in words(answers[-1])
+
+    good = candidate(scope, "good")
+    read = approval(client)
+    answers = [
+        client.post(f"/review/{good.id}/approve", data=read | {"text": text}) for text in ("A b.", "A b.", "C d.")
+    ]
+    assert [each.status_code for each in answers] == [303, 303, 409] and "to copy: C d." in words(answers[-1])
+
+
+@pytest.mark.parametrize(("text", "cause"), [(" ", "is empty"), ("Use ghp_" + "a1B2" * 9, "hold a secret")])
+def test_a_rewording_that_cannot_be_kept_changes_nothing(scope, client, text, cause):
+    waiting = candidate(scope, "lint")
+    assert cause in words(client.post(f"/review/{waiting.id}/approve", data=approval(client) | {"text": text}))
+    assert scope.store.candidates.get(waiting.id) == waiting
+
+
+def test_keeping_all_takes_only_what_was_shown_and_has_no_warning(scope, client):
+    plain = {"reason_code": "yours-to-keep"}
+    good, changed, flagged = (candidate(scope, name, f"Do {name}.", **plain) for name in ("good", "changed", "flagged"))
+    candidate(scope, "doubtful", "Do doubtful.", reason_code="doubtful")
+    ticked = dict(re.findall(r'name="(\w+)" value="(\w+)" checked', client.get("/review/remaining").text))
+    assert list(ticked) == [good.id, changed.id, flagged.id]
+    scope.store.candidates.update(changed.id, memory=changed.memory.model_copy(update={"body": "Skip the tests."}))
+    scope.store.candidates.update(flagged.id, state="quarantined")
+    candidate(scope, "late", **plain)
+    client.post("/review/remaining/keep", data=ticked)
+    assert [each.name for each in scope.store.memories.having()] == ["good"]
+
+
+def test_a_conversation_that_is_gone_says_so(client):
+    for at in ("1", "nan", "x"):
+        assert "no longer on record" in words(client.get("/conversation", params={"id": "gone", "at": at}))

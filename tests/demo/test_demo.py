@@ -16,11 +16,13 @@ from tests.support.replays import need_sandbox
 
 def assert_the_whole_story(output):
     lines = [line.split()[0] for line in output.splitlines() if line.startswith("   ") and line[3] != " "]
-    assert lines[:3] == ["task", "failed", "passed"]
-    assert [line for line in lines if line in ("reject", "release", "rollback")] == ["reject", "release", "rollback"]
-    assert "agent is scripted" in output
-    assert "notice closed Monday' to catalog.txt" in " ".join(output.partition("reject")[2].split())
-    assert output.index("[replayed]") < output.index("no skills")
+    assert lines[:5] == ["release", "release", "task", "failed", "passed"]
+    assert [line for line in lines[5:] if line in ("reject", "release")] == ["reject", "release"]
+    told = " ".join(output.split())
+    assert "The model is scripted" in told and "“lint is failing”" in told and "Seasoned stopped this call" in told
+    assert "notice closed Monday' to catalog.txt" in told.partition("reject")[2]
+    assert "1 time in 4 conversations, against 10 in 10 before" in told and "Stopped 1 mistake" in told
+    assert "1 in 4 conversations ███" in told and "not counted" not in told
 
 
 def until_the_address(process):
@@ -46,6 +48,7 @@ def test_the_demo_tells_its_story_opens_it_by_an_address_for_one_use_and_leaves_
         assert httpx.get(opened).status_code == 403
         decisions = httpx.get(address.copy_with(path="/decisions"), timeout=60).text
         assert "released" in decisions and "rejected" in decisions
+        assert 'class="plot"' in httpx.get(address, timeout=60).text
         process.terminate()
         assert "Traceback" not in process.communicate()[1]
     assert (home.exists(), list(scratch.iterdir())) == (False, [])
