@@ -34,7 +34,7 @@ FILES_SHARE, FILES_SHARE_LATER = 0.17, 0.08
 PROMPT_LENGTHS = (4000, 2000, 1000, 600, 400)  # characters; the longest at which all fits in one reading is used
 SHORT_REPLY, LONGEST_QUESTION = 30, 130
 LONGEST_COMMAND, LONGEST_ERROR, EXAMPLES, NEXT_CALLS = 170, 200, 3, 2
-MOST_COMMANDS, MOST_FILES = 40, 25
+MOST_COMMANDS, MOST_FILES = 50, 25
 WRITTEN = "f"  # the letter of an instruction file's key and id
 
 T = TypeVar("T")
@@ -214,8 +214,10 @@ def _common(item: Item) -> str:
     lines: dict[str, set[str]] = defaultdict(set)
     for place in item.places:
         lines[place.moment.text].add(place.conversation)
-    usual = max(lines, key=lambda line: (len(lines[line]), -len(line)))
-    return f"$ {_line(usual, LONGEST_COMMAND)} (`{item.text}` in {len(item.conversations)})"
+    usual = max(lines, key=lambda line: ("--help" not in line, len(lines[line]), -len(line)))
+    return (
+        f"`{item.text}` in {len(item.conversations)}, such as: {_line('; '.join(usual.splitlines()), LONGEST_COMMAND)}"
+    )
 
 
 def _files(files: dict[str, InstructionFile], ids: dict[str, str], room: int) -> list[str]:

@@ -12,11 +12,11 @@ from seasoned.checks.error_lines import exact_signature, is_setup_error, signatu
 from seasoned.gate.planted_text import without_planted_lines
 from seasoned.lessons.moments import Moment, Thread
 from seasoned.lessons.places import Place
-from seasoned.reflect.symptoms import command_name
+from seasoned.reflect.symptoms import name_of, working_commands
 
 SAID, FAILED, COMMAND, FILE = "u", "e", "k", "p"  # the letter of an item's key and id
 OWN_ITEM = 3  # conversations
-LONGEST_NAMED = 300  # a longer line is a script of the moment, and slow to parse
+LONGEST_NAMED = 500  # a longer line is a script of the moment, and slow to parse
 
 
 @dataclass(eq=False)
@@ -65,7 +65,8 @@ class Items:
             if (error := error_of(moment)) and (kind := signature(error)):
                 self._add(place, error, FAILED, kind, moment.tool)
         elif moment.kind == "shell":
-            if len(moment.text) <= LONGEST_NAMED and (name := command_name(moment.text)):
+            commands = working_commands(moment.text) if len(moment.text) <= LONGEST_NAMED else []
+            for name in dict.fromkeys(filter(None, map(name_of, commands))):
                 self._add(place, name, COMMAND, name)
         elif moment.kind in ("edit", "read"):
             for path in moment.text.splitlines():

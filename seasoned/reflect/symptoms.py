@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable
+from itertools import takewhile
 
 from seasoned.base.output import BAD_USAGE, MISSING_MODULE, MISSING_PROGRAM, NEVER_STARTED, is_transient
 from seasoned.base.shell.check_kinds import INTERPRETER, is_check
@@ -61,19 +62,24 @@ def call_name(step: Step) -> str:
 
 
 def command_name(line: str) -> str:
-    working = [words for words in programs_of(line) if _does_work(words)]
-    if (
-        not working
-        or (edits_source(line) and working[-1][0] != "git")
-        or not re.fullmatch(r"\w[\w.+-]{0,40}", working[-1][0])
-    ):
+    working = working_commands(line)
+    return name_of(working[-1]) if working and (working[-1][0] == "git" or not edits_source(line)) else ""
+
+
+def working_commands(line: str) -> list[list[str]]:
+    """The words of each command in a line that does more than look at things or move files."""
+    return [words for words in programs_of(line) if _does_work(words)]
+
+
+def name_of(words: list[str]) -> str:
+    program, *arguments = words
+    if not re.fullmatch(r"\w[\w.+-]{0,40}", program):
         return ""
-    program, *arguments = working[-1]
     if INTERPRETER.fullmatch(program):  # it is the script that fails; one given inline is a passing experiment
         scripts = (word for word in arguments[:1] if SOURCE_FILE.search(word) and not SCRATCH.search(word))
         return next((f"{program} {word}" for word in scripts), "")
     length = 2 if arguments[:1] == ["run"] or program == "gh" else 1
-    return " ".join([program, *(arguments[:length] if all(map(SUBCOMMAND.fullmatch, arguments[:length])) else [])])
+    return " ".join([program, *takewhile(SUBCOMMAND.fullmatch, arguments[:length])])
 
 
 def _does_work(words: list[str]) -> bool:
