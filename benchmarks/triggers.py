@@ -131,6 +131,7 @@ def measure(scope: Scope, counts: Counter[str], details: bool) -> list[int]:
             for conversation, start, end in spans
         )
         counts.update({"complaints": len(spans), "seen": len(spans) * bool(memory.triggers), "warned": warned})
+        counts["warned by a stop"] += warned * bool(memory.stopping)
         counts.update({"lessons": 1, "with a trigger": bool(memory.triggers), "that stop": bool(memory.stopping)})
         if details:
             spoke = sum(name in it.lessons for each in warnings.values() for it in each)

@@ -23,7 +23,7 @@ EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 
 # `began` is as early as the call can have begun, and `root` is its checkout. `task` is the id of one in the background.
 LoggedRun = namedtuple("LoggedRun", ["began", "time", "run", "root", "task"])
-Span = tuple[float, float]
+Period = tuple[float, float]
 
 
 class TurnWork:
@@ -34,7 +34,7 @@ class TurnWork:
         self.began = next((entry for entry in entries if entry["is"] == "began"), None)
         self.earlier: Json = next((entry for entry in reversed(entries) if entry["is"] == EARLIER), {})
         self.runs: list[LoggedRun] = []
-        self._other_writes: list[Span] = []
+        self._other_writes: list[Period] = []
         self._changes: dict[str, float] | None = None
         ended = {entry["task"]: entry["exit_code"] for entry in entries if entry["is"] == "task ended"}
         starts, previous = dict[str, float](), 0.0
@@ -90,7 +90,7 @@ class TurnWork:
         placed = ((in_checkout(os.path.join(root, path), self._project), time) for time, root, path in sorted(edits))
         return {place: time for place, time in placed if place}
 
-    def git_moves(self) -> list[Span]:
+    def git_moves(self) -> list[Period]:
         """When git rewrote files for the agent, in this turn and the earlier ones."""
         from seasoned.recall.shell_edits import moves_the_checkout
 
@@ -110,7 +110,7 @@ class TurnWork:
             return None
         return changed_paths(self._project, self.began["snapshot"], self._snapshot)
 
-    def _writing_spans(self) -> list[Span]:
+    def _writing_spans(self) -> list[Period]:
         from seasoned.recall.shell_edits import may_write_unseen
 
         runs = (each for each in self.runs if not each.task and may_write_unseen(each.run.line))

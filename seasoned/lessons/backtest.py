@@ -147,7 +147,9 @@ def _is_worth_it(option: list[Trigger], result: Backtest) -> bool:
 
 
 def _variants(option: list[Trigger]) -> Iterator[list[Trigger]]:
-    """A check can wait until the work is committed, or until it leaves the machine."""
+    """A check can wait until the work is committed or leaves the machine. A command's last word may be only a start."""
+    if len(option) == 1 and option[0].command.endswith((":", "/", "-", "_")):
+        yield [option[0].model_copy(update={"command": f"{option[0].command}*"})]
     checks = [each for each in option if each.at == "finish" and each.require]
     for commands in HANDING_OVER if checks else ():
         later = [

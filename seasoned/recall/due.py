@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from seasoned.recall.calls import Call, is_in_folder
 from seasoned.recall.calls import ShellRun as ShellRun
 from seasoned.recall.globs import matches_globs
-from seasoned.recall.trigger import TriggerLike
+from seasoned.recall.trigger import TriggerLike, is_for_any_tool
 
 Checks = dict[str, tuple[float, bool]]  # for each part of a required command, when it last ran and whether it passed
 
@@ -38,7 +38,9 @@ def is_due_after(trigger: TriggerLike, call: Call) -> bool:
     """Whether a trigger after a call, or at a file, adds its lesson to this call's result."""
     if trigger.at == "file":
         return any(matches_globs(trigger.paths, path) for path in call.files())
-    if trigger.at != "after" or not _is_same_tool(trigger.tool, call.tool) or trigger.error not in call.output:
+    if trigger.at != "after" or trigger.error not in call.output:
+        return False
+    if not _is_same_tool(trigger.tool, call.tool) and not (call.failed and is_for_any_tool(trigger)):
         return False
     is_status_hidden = call.failed is None or "|" in call.line
     if trigger.when == "failed" and not call.failed and not (trigger.error and is_status_hidden):

@@ -55,6 +55,11 @@ def after_call(triggers: Iterable[TriggerLike]) -> TriggerLike | None:
     return next((each for each in triggers if each.at == "after"), None)
 
 
+def is_for_any_tool(trigger: TriggerLike) -> bool:
+    """An error with no command or tool beside it is the same error wherever it comes from."""
+    return bool(trigger.error) and trigger.tool == "shell" and not trigger.command
+
+
 def occasion(trigger: TriggerLike) -> str:
     """The call that a trigger follows: "`make` fails in web"."""
     call = f"`{trigger.command}`" if trigger.command else f"a {trigger.tool} call"
@@ -66,7 +71,7 @@ def occasion(trigger: TriggerLike) -> str:
 def in_words(trigger: TriggerLike) -> str:
     """When a trigger speaks, such as "before running `git push --force`"."""
     if trigger.at == "after":
-        return f"when {occasion(trigger)}"
+        return f"when {occasion(trigger).replace('a shell call', 'a call', is_for_any_tool(trigger))}"
     if trigger.at == "file":
         return f"when {_globs(trigger.paths)} is first read or edited"
     if trigger.at == "edit":

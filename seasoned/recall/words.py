@@ -56,16 +56,6 @@ def stems_of(text: str) -> set[str]:
     return set(stems_in_order(text))
 
 
-def overlap(one: set[str] | frozenset[str], other: set[str] | frozenset[str]) -> float:
-    """The share of their members that two sets have in common (the Jaccard index)."""
-    return len(one & other) / len(one | other) if one and other else 0.0
-
-
-def likeness(one: str, other: str) -> float:
-    """The share of their stems that two texts have in common."""
-    return overlap(stems_of(one), stems_of(other))
-
-
 @cache
 def everyday_stems() -> frozenset[str]:
     return frozenset(stems_of(EVERYDAY_WORDS))

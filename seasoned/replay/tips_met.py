@@ -5,6 +5,7 @@ import posixpath
 from seasoned.base.redact import CUT, MARK
 from seasoned.base.shell import matches
 from seasoned.base.tool_calls import EPISODE_TOOLS
+from seasoned.recall.trigger import is_for_any_tool
 from seasoned.store.records import Memory, Step, StoredTrial, actions
 from seasoned.store.trigger import Trigger
 
@@ -28,7 +29,7 @@ def _could_bring(step: Step, trigger: Trigger) -> bool:
         return step.tool.endswith(EPISODE_TOOLS) and _names_the_call(step, trigger)
     is_same_tool = step.kind == "shell" if trigger.tool == "shell" else step.tool.endswith(_own_name(trigger))
     return (
-        is_same_tool
+        (is_same_tool or (step.failed and is_for_any_tool(trigger)))
         and (step.failed or bool(trigger.error) or trigger.when != "failed")
         and (trigger.error in step.output or _is_partial(step.output))
         and (trigger.tool != "shell" or matches(trigger.command, step.input) or _names_the_call(step, trigger))

@@ -101,6 +101,12 @@ def test_a_lesson_follows_a_command_only_if_it_worked(rule, agent):
     assert LESSON in agent.shell("git push && gh pr create --fill")
 
 
+def test_an_error_alone_matches_any_tool_that_fails_with_it(rule, agent):
+    rule(error="Unknown skill")
+    assert not agent.tool("Read", {"file_path": "notes.md"}, "Unknown skill")
+    assert LESSON in agent.tool("Skill", {"skill": "pr"}, error="Unknown skill: pr")
+
+
 def test_a_subagent_is_briefed_once_and_leaves_the_news_to_its_parent(rule, agent, scope):
     rule()
     scope.store.set_fact(scope.project.id, "notices", ["Some news"])
