@@ -15,7 +15,7 @@ from pydantic import BaseModel
 from benchmarks.measure import parser_for
 from seasoned.base.paths import CONFIG
 from seasoned.lessons.history_sources import read_transcripts
-from seasoned.llm.model import Answer, Model, ask, render
+from seasoned.llm.model import AnswerT, Model, ask, render
 from seasoned.llm.provider import ProviderModel
 from seasoned.memory.summaries import candidate_text
 from seasoned.reflect.found import found_lessons
@@ -61,7 +61,7 @@ class Study:
     def model(self, scope: Scope, role: str) -> Model:
         return ProviderModel(scope, self._model_name(role), role)
 
-    def ask(self, scope: Scope, role: str, template: str, schema: type[Answer], **values: object) -> Answer:
+    def ask(self, scope: Scope, role: str, template: str, schema: type[AnswerT], **values: object) -> AnswerT:
         return ask(self.model(scope, role), render("benchmarks", template, **values), schema, LONG_ANSWER)
 
     def saved(self, step: str, work: Callable[[], object]) -> Any:

@@ -56,8 +56,9 @@ def test_no_two_classes_or_type_aliases_share_a_name():
     assert names and [name for name, count in names.items() if count > 1] == []
 
 
-# A hook may use only the standard library, so recall and the hook query for themselves. A diagnosis is SQL by design.
-MAY_HOLD_SQL = ("store/", "recall/", "hook/", "reflect/diagnosis.py")
+# A hook may use only the standard library, so recall and the hook query for themselves. A diagnosis is SQL by design,
+# and opencode keeps its conversations in a database of its own.
+MAY_HOLD_SQL = ("store/", "recall/", "hook/", "reflect/diagnosis.py", "hosts/opencode_database.py")
 SQL = re.compile(
     r"(?s)\b(?:SELECT\s.*\bFROM|SELECT (?:\d|count)|INSERT (?:OR \w+ )?INTO|REPLACE INTO|UPDATE\s.*\bSET|DELETE FROM"
     r"|CREATE (?:\w+ )?(?:TABLE|VIEW|INDEX)|PRAGMA|VACUUM|ORDER BY|NOT NULL)\b|\w (?:=|!=|<|>|IN \() ?\?"
@@ -95,10 +96,12 @@ MAY_WRITE_CANDIDATES = ("gate/", "store/", "memory/releases.py", "memory/proposa
 
 
 def candidate_writes_in(source):
-    """The numbers of the lines that save, change or release a candidate."""
+    """The numbers of the lines that save or release a candidate, or change more of one than a note."""
     calls = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Call)]
     writing = re.compile(r"(?:.*\.)?(?:candidates\.(?:save|update)|release_candidate|candidate_fields)")
-    return sorted({call.lineno for call in calls if writing.fullmatch(ast.unparse(call.func))})
+    writes = [call for call in calls if writing.fullmatch(ast.unparse(call.func))]
+    notes = [call for call in writes if [each.arg for each in call.keywords] in (["reason"], ["rationale"])]
+    return sorted({call.lineno for call in writes if call not in notes})
 
 
 def test_only_the_gate_saves_a_candidate_or_sets_its_state():

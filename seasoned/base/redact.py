@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from seasoned.base.known_secrets import known_secrets
-from seasoned.base.secret_names import Span, is_named_secret, named_secrets
+from seasoned.base.secret_names import TextSpan, is_named_secret, named_secrets
 from seasoned.base.secret_patterns import shaped_secrets
 from seasoned.base.secret_runs import long_runs, unlabelled_secrets
 
@@ -69,7 +69,7 @@ def _mark_secrets(text: str, known: frozenset[str], by_looks: bool, label: str =
     return marked
 
 
-def _marked(text: str, spans: list[Span]) -> str:
+def _marked(text: str, spans: list[TextSpan]) -> str:
     if not spans:
         return text
     pieces, done = [], 0
@@ -80,7 +80,7 @@ def _marked(text: str, spans: list[Span]) -> str:
     return "".join([*pieces, text[done:]])
 
 
-def _places_of(values: frozenset[str], text: str) -> Iterator[Span]:
+def _places_of(values: frozenset[str], text: str) -> Iterator[TextSpan]:
     """Where the values stand, outside earlier marks. A short word or number counts only where it stands alone."""
     for value in [each for each in values if each in text]:
         pattern = re.escape(value)

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from seasoned.base.random_values import looks_random
 
-Span = tuple[int, int]
+TextSpan = tuple[int, int]
 
 PLACEHOLDER = r"\$[A-Za-z_]+[0-9]?$|\$[A-Z0-9]+_[A-Z0-9_]+$|\$[0-9]$|\$[{(]|[<\[{]|%[(s]|%\w+%$|[*.xX…]+$"
 
@@ -84,7 +84,7 @@ def is_plausible_secret(value: str) -> bool:
     return not re.match(EXPRESSION, value) and (looks_random(value) or (_is_mixed(value) and not re.match(TERM, value)))
 
 
-def named_secrets(text: str, lowered: str) -> Iterator[Span]:
+def named_secrets(text: str, lowered: str) -> Iterator[TextSpan]:
     for stem in [stem for stem in (ASCII_STEMS if text.isascii() else STEMS) if stem in lowered]:
         scanned = 0
         for at, match in _names_with(stem, text, lowered):

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 
 from seasoned.base.random_values import looks_random
-from seasoned.base.secret_names import ATTRIBUTES, Span, is_placeholder, is_plausible_secret
+from seasoned.base.secret_names import ATTRIBUTES, TextSpan, is_placeholder, is_plausible_secret
 
 # A key may follow an escape (\n, \u5bc6, %20, a colour code) or a letter of another script, but no Latin word.
 KEY_START = r"(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=\\u[0-9a-fA-F]{4})|(?<=%[0-9A-F]{2})|(?<=[\[;0-9][0-9]m)|(?<=\[m)"
@@ -160,7 +160,7 @@ KEY_LINES_BACKWARDS = (
 )
 
 
-def shaped_secrets(text: str, lowered: str, runs: list[tuple[int, str]]) -> Iterator[Span]:
+def shaped_secrets(text: str, lowered: str, runs: list[tuple[int, str]]) -> Iterator[TextSpan]:
     """A cheap search for a word comes before each pattern, so most patterns are never compiled."""
     yield from _provider_keys(text, runs)
     if text.count(":") >= 4:
@@ -185,7 +185,7 @@ def _cues_by_part() -> dict[str, set[str]]:
     return by_part
 
 
-def _sure_places(text: str, lowered: str, cues: set[str]) -> Iterator[Span]:
+def _sure_places(text: str, lowered: str, cues: set[str]) -> Iterator[TextSpan]:
     if "private key" in cues:
         yield from (match.span() for match in re.finditer(PRIVATE_KEY, text))
         yield from _key_tails(text)
@@ -202,7 +202,7 @@ def _sure_places(text: str, lowered: str, cues: set[str]) -> Iterator[Span]:
             yield match.span(2)
 
 
-def _arguments(text: str, cues: set[str]) -> Iterator[Span]:
+def _arguments(text: str, cues: set[str]) -> Iterator[TextSpan]:
     for program, arguments in [each for each in COMMAND_TAILS if each[0] in cues]:
         for match in re.finditer(re.escape(program) + arguments, text, re.ASCII):
             value = match[match.lastindex or 0]
@@ -210,7 +210,7 @@ def _arguments(text: str, cues: set[str]) -> Iterator[Span]:
                 yield match.span(match.lastindex or 0)
 
 
-def _likely_places(lowered: str, cues: set[str]) -> Iterator[Span]:
+def _likely_places(lowered: str, cues: set[str]) -> Iterator[TextSpan]:
     for pattern in {pattern for word, pattern in LIKELY_PATTERNS if word in cues}:
         yield from _last_groups(pattern, lowered)
     for name in cues.intersection(NAMES):
@@ -232,7 +232,7 @@ def _is_run(text: str, at: int) -> bool:
     return not words or not (words[0] in TAKES_NAMES or words[-1] in ("--name", "-name", "up"))
 
 
-def _key_tails(text: str) -> Iterator[Span]:
+def _key_tails(text: str) -> Iterator[TextSpan]:
     """The last lines of each private key, which `tail` or a cut shows without the first line."""
     for end in re.finditer(r"-----END [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----", text):
         backwards = text[max(0, end.start() - 20_000) : end.start()][::-1]
@@ -240,7 +240,7 @@ def _key_tails(text: str) -> Iterator[Span]:
             yield end.start() - lines.end(), end.end()
 
 
-def _provider_keys(text: str, runs: list[tuple[int, str]]) -> Iterator[Span]:
+def _provider_keys(text: str, runs: list[tuple[int, str]]) -> Iterator[TextSpan]:
     for prefix in {prefix for _, run in runs for prefix in _prefixes_in(run)}:
         start = text.find(prefix)
         while start >= 0:
@@ -257,7 +257,7 @@ def _prefixes_in(run: str) -> list[str]:
     return [prefix for prefix in KEY_TAILS if prefix in run]
 
 
-def _last_groups(pattern: str, text: str) -> Iterator[Span]:
+def _last_groups(pattern: str, text: str) -> Iterator[TextSpan]:
     for match in re.finditer(pattern, text, re.ASCII):
         if not is_placeholder(match[match.lastindex or 0]):
             yield match.span(match.lastindex or 0)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from seasoned.base.random_values import SYMBOLS, UUID, is_random
-from seasoned.base.secret_names import Span
+from seasoned.base.secret_names import TextSpan
 
 SHORTEST_RUN = 14  # that of the shortest provider key
 SHORTEST, SHORTEST_PART = 20, 16  # a value, and the random part of one that has a prefix
@@ -59,7 +59,7 @@ def _is_unlike_words(run: str) -> bool:
     return re.search(UNLIKE_WORDS, run) is not None
 
 
-def unlabelled_secrets(text: str, runs: list[tuple[int, str]], label: str = "") -> Iterator[Span]:
+def unlabelled_secrets(text: str, runs: list[tuple[int, str]], label: str = "") -> Iterator[TextSpan]:
     """`label` is what stands before the text, such as its key in a JSON document."""
 
     def before(place: int) -> str:
@@ -76,7 +76,7 @@ def unlabelled_secrets(text: str, runs: list[tuple[int, str]], label: str = "") 
 
 
 @lru_cache(maxsize=8192)
-def _random_parts(run: str) -> tuple[Span, ...]:
+def _random_parts(run: str) -> tuple[TextSpan, ...]:
     if _is_generated_password(password := run.rstrip(".")):
         return ((0, len(password)),)
     parts = [each.span() for each in re.finditer(BASE64, run) if _is_base64(each[0])]

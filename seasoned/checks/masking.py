@@ -37,21 +37,21 @@ _DESELECTS = re.compile(
 )
 
 
-class Reading(NamedTuple):
+class StatusReading(NamedTuple):
     flaw: str | None = None  # why exit status 0 would prove nothing, as a clause
     bare: str | None = None  # the line without that flaw, if there is one
     hides_only_checks: bool = False  # if not, the line may have meant to allow a failure that `bare` reports
 
 
 @lru_cache(maxsize=1024)
-def read_check(line: str) -> Reading:
+def read_check(line: str) -> StatusReading:
     flaw, lost, roles = _examine(line)
     if not lost or not roles:
-        return Reading(flaw)
+        return StatusReading(flaw)
     bare = _Rewriter(roles, lost).rewritten(line, parse(line).pipelines).strip()
     if _examine(bare).flaw or _count_checks(bare) < _count_checks(line):
-        return Reading(flaw)
-    return Reading(flaw, bare, all(roles.of[command] > CommandRole.PROGRAM for command in lost))
+        return StatusReading(flaw)
+    return StatusReading(flaw, bare, all(roles.of[command] > CommandRole.PROGRAM for command in lost))
 
 
 def is_masked(line: str) -> bool:

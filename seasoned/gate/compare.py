@@ -29,7 +29,7 @@ INSTRUCTION_FILES = ("claude.md", "agents.md", "gemini.md")
 
 
 @dataclass
-class Side:
+class ArmTally:
     passed: int
     runs: int
     interval: tuple[float, float]  # 95%, of the pass rate
@@ -44,8 +44,8 @@ class CaseResult:
     id: str
     task: str
     effect: Effect
-    without: Side
-    with_change: Side
+    without: ArmTally
+    with_change: ArmTally
 
 
 @dataclass
@@ -158,10 +158,10 @@ def _result(paired: PairedTrials, case: Case, effect: Effect | None) -> CaseResu
     return CaseResult(case.id, case.task, effect or ("unchanged" if alike else "unclear"), old, new)
 
 
-def _side(runs: list[StoredTrial]) -> Side:
+def _side(runs: list[StoredTrial]) -> ArmTally:
     graded = [run.passed for run in runs if run.passed is not None]
     steps = round(fmean(run.steps for run in runs), 1) if runs else None
-    return Side(sum(graded), len(graded), interval(sum(graded), len(graded)), steps)
+    return ArmTally(sum(graded), len(graded), interval(sum(graded), len(graded)), steps)
 
 
 def arms_for(scope: Scope, path: Path, base: str | None) -> tuple[Arm, Arm]:

@@ -16,7 +16,7 @@ from seasoned.hosts.headless import (
     Attachments,
     HostReport,
     Launch,
-    Question,
+    ModelQuestion,
     find_program,
     json_lines,
     sign_in_status,
@@ -90,7 +90,7 @@ class ClaudeCode:
         command = self._command(arguments, limits.max_usd * SHARE_BEFORE_THE_LAST_REQUEST)
         return Launch(command, _verbatim(task), REPLAY_CAP | self._env | ENVIRONMENT | WAIT_FOR_SERVERS)
 
-    def answer(self, folder: Path, question: Question) -> Launch:
+    def answer(self, folder: Path, question: ModelQuestion) -> Launch:
         """Only its cap on dollars keeps it from sending a request again when the answer was cut off."""
         arguments = ["--safe-mode", "--tools", "", "--system-prompt", question.system, "--max-turns", "1"]
         arguments += ["--json-schema", json.dumps(question.schema)] if question.schema else []

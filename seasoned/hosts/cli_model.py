@@ -10,7 +10,7 @@ from seasoned.base.paths import OWN_RUN_VARIABLE, is_paused
 from seasoned.base.redact import redact, safe_clip
 from seasoned.hosts.claude_code_headless import ClaudeCode
 from seasoned.hosts.codex_headless import Codex
-from seasoned.hosts.headless import OUTPUT, Headless, HostReport, Question, rate_limited, refuse_if_rate_limited
+from seasoned.hosts.headless import OUTPUT, Headless, HostReport, ModelQuestion, rate_limited, refuse_if_rate_limited
 from seasoned.llm.budget import PAUSED, BudgetError, Cost, reserve
 from seasoned.llm.holds import paid_for_once
 from seasoned.llm.model import (
@@ -97,7 +97,7 @@ class HostModel:
         cap = tariff.output_cap(scope.settings, answer_tokens, size + HOST_BYTES[host.name])
         most = most_for_an_answer(scope.settings, host, size, answer_tokens)
         system, form = render(__package__, "plain_model"), schema.model_json_schema() if schema else None
-        question = Question(system, prompt, form, cap, tariff.most(0, cap).usd / CHEAPER_BY)
+        question = ModelQuestion(system, prompt, form, cap, tariff.most(0, cap).usd / CHEAPER_BY)
         with paid_for_once(scope.store, host.name, host.model, cap, prompt):
             with reserve(scope, self._purpose, most) as reservation:
                 report = self._ask(host, question, most.tokens * RUNAWAY)
@@ -118,7 +118,7 @@ class HostModel:
         except SeasonedError as error:
             raise ModelError(str(error)) from None
 
-    def _ask(self, host: Headless, question: Question, most_tokens: int) -> HostReport:
+    def _ask(self, host: Headless, question: ModelQuestion, most_tokens: int) -> HostReport:
         with scratch_folder() as folder:
             launch = host.answer(folder, question)
             (folder / "empty").mkdir()

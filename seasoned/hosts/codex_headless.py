@@ -23,7 +23,7 @@ from seasoned.hosts.headless import (
     Attachments,
     HostReport,
     Launch,
-    Question,
+    ModelQuestion,
     find_program,
     json_lines,
     sign_in_status,
@@ -110,7 +110,7 @@ class Codex:
         (folder / NAME / "AGENTS.md").symlink_to(self.own_folder / "AGENTS.md")
         return launch
 
-    def answer(self, folder: Path, question: Question) -> Launch:
+    def answer(self, folder: Path, question: ModelQuestion) -> Launch:
         """The schema stays in the prompt: Codex sends one as strict, which allows no optional field."""
         (folder / "system.md").write_text(question.system, encoding="utf-8")
         config = {"model_instructions_file": str(folder / "system.md"), "project_doc_max_bytes": 0}

@@ -45,7 +45,7 @@ class Attachments:
 
 
 @dataclass(frozen=True)
-class Question:
+class ModelQuestion:
     system: str
     prompt: str
     schema: dict[str, Any] | None
@@ -97,7 +97,7 @@ class Headless(Protocol):
 
     def replay(self, folder: Path, task: str, attachments: Attachments, limits: ReplaySettings) -> Launch: ...
 
-    def answer(self, folder: Path, question: Question) -> Launch:
+    def answer(self, folder: Path, question: ModelQuestion) -> Launch:
         """Have it make one request."""
 
     def report(self, folder: Path) -> HostReport: ...

@@ -16,7 +16,7 @@ from seasoned.base.known_secrets import watch_secrets
 from seasoned.base.paths import Project, find_checkout, home, is_inside
 from seasoned.base.redact import redact, safe_clip
 from seasoned.base.secret_files import is_secret_file, list_folders
-from seasoned.hosts.instruction_places import CLAUDE, COPILOT, CURSOR, GEMINI, HOST_FOLDERS, Place, places
+from seasoned.hosts.instruction_places import CLAUDE, COPILOT, CURSOR, GEMINI, HOST_FOLDERS, InstructionPlace, places
 from seasoned.memory.agents_md import without_block
 from seasoned.memory.skill_file import parse_skill
 
@@ -46,7 +46,7 @@ def instruction_files(root: str) -> list[InstructionFile]:
         return []
     watch_secrets(project)
     tracked, untracked = listed_files(project, SECONDS)
-    reader, files = _Reader(root), tracked + untracked
+    reader, files = _FileGatherer(root), tracked + untracked
     for place in places(project, _subfolders(root, files), files):
         reader.load(place)
     found = [file for file in reader.files.values() if file.text.strip()]
@@ -87,13 +87,13 @@ class _File:
         return ", ".join(dict.fromkeys(scopes)) if all(scopes) else ""
 
 
-class _Reader:
+class _FileGatherer:
     def __init__(self, root: str) -> None:
         self.files: dict[tuple[int, int], _File] = {}  # by inode, since links and other spellings are one file
         self._root, self._bytes_left = root, ALL_BYTES
         self._excluded = excludes() + ([] if is_inside(root, home()) else [home()])
 
-    def load(self, place: Place) -> None:
+    def load(self, place: InstructionPlace) -> None:
         if file := self._open(place.path, place.within):
             host, scope = _loading(place, file.text)
             file.loads.append((host, scope))
@@ -101,7 +101,7 @@ class _Reader:
             if place.imports:
                 self._follow(file, place, scope, 0)
 
-    def _follow(self, file: _File, place: Place, scope: str, depth: int) -> None:
+    def _follow(self, file: _File, place: InstructionPlace, scope: str, depth: int) -> None:
         if depth >= file.followed.get((place.host, bool(scope)), IMPORT_DEPTH[place.host]):
             return
         file.followed[place.host, bool(scope)] = depth
@@ -157,7 +157,7 @@ class _Reader:
         return Path(os.path.relpath(real, self._root)).as_posix()
 
 
-def _loading(place: Place, text: str) -> tuple[str, str]:
+def _loading(place: InstructionPlace, text: str) -> tuple[str, str]:
     """The host that loads a file once its front matter is heeded, and the files that it is loaded for."""
     folder = place.folder and f"{place.folder}/"
     fields = parse_skill(text, "").front_matter if place.globs_key else {}

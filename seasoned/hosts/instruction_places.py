@@ -23,7 +23,7 @@ COPILOT_FILE = "copilot-instructions.md"
 MOST_IN_A_FOLDER = 200
 
 
-class Place(NamedTuple):
+class InstructionPlace(NamedTuple):
     path: Path
     host: str  # empty if the file is there and is not loaded
     within: Path | None  # the folder that its links and imports may not leave; None for the user's own
@@ -32,7 +32,7 @@ class Place(NamedTuple):
     imports: bool = False
 
 
-def places(project: Project, subfolders: Sequence[str], files: Sequence[str]) -> Iterator[Place]:
+def places(project: Project, subfolders: Sequence[str], files: Sequence[str]) -> Iterator[InstructionPlace]:
     """Each file that a host would look at, most important first. `files` are those that git lists."""
     root = Path(project.root)
     common = Path(project.common_dir or root)
@@ -66,38 +66,38 @@ class _Folders:
         names = [*CLAUDE_FILES, *self._codex_names, *self.gemini_names, ".cursorrules", *HOST_FOLDERS]
         self._known = {name.lower() for name in names}
 
-    def places(self, subfolder: str) -> Iterator[Place]:
+    def places(self, subfolder: str) -> Iterator[InstructionPlace]:
         root, top = self._root, self._root / subfolder
         entries = [name for name in _entries(top) if name.lower() in self._known]
         if not entries:
             return
         # These come first so that a hidden file is found too, and one whose letter case this disk does not accept.
-        yield from (Place(top / name, "", root, subfolder) for name in entries)
+        yield from (InstructionPlace(top / name, "", root, subfolder) for name in entries)
         yield from _for_claude_code(top, root, subfolder, self.hides_agents_md or _has_claude_md(top))
         for name in self.gemini_names:
-            yield Place(top / name, GEMINI, root, subfolder, imports=True)
-        yield Place(_first(top / "AGENTS.md", top / "CLAUDE.md"), OPENCODE, root, subfolder)
-        yield Place(top / "AGENTS.md", CURSOR, root, subfolder)
+            yield InstructionPlace(top / name, GEMINI, root, subfolder, imports=True)
+        yield InstructionPlace(_first(top / "AGENTS.md", top / "CLAUDE.md"), OPENCODE, root, subfolder)
+        yield InstructionPlace(top / "AGENTS.md", CURSOR, root, subfolder)
         if not subfolder:
-            yield Place(_first(*(top / name for name in self._codex_names)), CODEX, root)
-            yield from (Place(top / name, CURSOR, root) for name in ("CLAUDE.md", ".cursorrules"))
+            yield InstructionPlace(_first(*(top / name for name in self._codex_names)), CODEX, root)
+            yield from (InstructionPlace(top / name, CURSOR, root) for name in ("CLAUDE.md", ".cursorrules"))
         for path in _under(top / ".cursor/rules", ".md", ".mdc"):
-            yield Place(path, CURSOR if path.suffix.lower() == ".mdc" else "", root, subfolder, "globs")
+            yield InstructionPlace(path, CURSOR if path.suffix.lower() == ".mdc" else "", root, subfolder, "globs")
         claude_md = _first(top / "CLAUDE.md", top / ".claude/CLAUDE.md")
         for path in (top / ".github" / COPILOT_FILE, top / "AGENTS.md", claude_md):
-            yield Place(path, COPILOT, root, subfolder, imports=True)
-        yield Place(top / "GEMINI.md", COPILOT, root, subfolder)
+            yield InstructionPlace(path, COPILOT, root, subfolder, imports=True)
+        yield InstructionPlace(top / "GEMINI.md", COPILOT, root, subfolder)
         for path in _under(top / ".claude/rules", ".md"):
-            yield Place(path, COPILOT, root, subfolder, "paths")
+            yield InstructionPlace(path, COPILOT, root, subfolder, "paths")
         for path in _under(top / ".github/instructions", ".instructions.md"):
-            yield Place(path, COPILOT, root, subfolder, "applyto")
+            yield InstructionPlace(path, COPILOT, root, subfolder, "applyto")
 
 
-def _for_claude_code(top: Path, within: Path, subfolder: str, hides_agents_md: bool) -> Iterator[Place]:
+def _for_claude_code(top: Path, within: Path, subfolder: str, hides_agents_md: bool) -> Iterator[InstructionPlace]:
     for name in CLAUDE_FILES if hides_agents_md else AGENTS_FILES:
-        yield Place(top / name, CLAUDE, within, subfolder, imports=True)
+        yield InstructionPlace(top / name, CLAUDE, within, subfolder, imports=True)
     for path in _under(top / ".claude/rules", ".md"):
-        yield Place(path, CLAUDE, within, subfolder, "paths", imports=True)
+        yield InstructionPlace(path, CLAUDE, within, subfolder, "paths", imports=True)
 
 
 def _has_claude_md(folder: Path) -> bool:
@@ -107,31 +107,37 @@ def _has_claude_md(folder: Path) -> bool:
     return any(os.path.isfile(path) and os.path.realpath(path.parent) != own for path in paths)
 
 
-def _users_own(gemini_names: list[str]) -> Iterator[Place]:
+def _users_own(gemini_names: list[str]) -> Iterator[InstructionPlace]:
     claude, codex_home = claude_code.own_folder(), codex.own_folder()
-    yield Place(claude / "CLAUDE.md", CLAUDE, None, imports=True)
-    yield from (Place(path, CLAUDE, None, "", "paths", imports=True) for path in _under(claude / "rules", ".md"))
-    yield Place(_first(codex_home / "AGENTS.override.md", codex_home / "AGENTS.md"), CODEX, None)
+    yield InstructionPlace(claude / "CLAUDE.md", CLAUDE, None, imports=True)
+    yield from (
+        InstructionPlace(path, CLAUDE, None, "", "paths", imports=True) for path in _under(claude / "rules", ".md")
+    )
+    yield InstructionPlace(_first(codex_home / "AGENTS.override.md", codex_home / "AGENTS.md"), CODEX, None)
     for name in gemini_names:
         if name.lower().endswith(".md") and Path(name).name == name:  # a repository's settings may have chosen it
-            yield Place(gemini_cli.own_folder() / name, GEMINI, None, imports=True)
-    yield Place(_first(xdg_config() / "opencode/AGENTS.md", Path.home() / ".claude/CLAUDE.md"), OPENCODE, None)
+            yield InstructionPlace(gemini_cli.own_folder() / name, GEMINI, None, imports=True)
+    yield InstructionPlace(
+        _first(xdg_config() / "opencode/AGENTS.md", Path.home() / ".claude/CLAUDE.md"), OPENCODE, None
+    )
     copilot = folder_from("COPILOT_HOME", Path.home() / ".copilot")
-    yield Place(copilot / COPILOT_FILE, COPILOT, None, imports=True)
+    yield InstructionPlace(copilot / COPILOT_FILE, COPILOT, None, imports=True)
     for path in _under(copilot / "instructions", ".instructions.md"):
-        yield Place(path, COPILOT, None, "", "applyto")
+        yield InstructionPlace(path, COPILOT, None, "", "applyto")
 
 
-def _named_for_opencode(root: Path, files: Sequence[str]) -> Iterator[Place]:
+def _named_for_opencode(root: Path, files: Sequence[str]) -> Iterator[InstructionPlace]:
     for folder, within in ((root, root), (xdg_config() / "opencode", None)):
         for config in ("opencode.json", "opencode.jsonc"):
             for name in _texts(peek_setting(_plain(folder / config), "instructions")):
                 matching = (file for file in files if matches_globs([name], file)) if "*" in name else [name]
                 for file in islice(matching, MOST_IN_A_FOLDER):
-                    yield Place(root / os.path.expanduser(file), OPENCODE, within if file[:1] in "~/" else root)
+                    yield InstructionPlace(
+                        root / os.path.expanduser(file), OPENCODE, within if file[:1] in "~/" else root
+                    )
 
 
-def _host_memory(root: Path, main: Path) -> Iterator[Place]:
+def _host_memory(root: Path, main: Path) -> Iterator[InstructionPlace]:
     """What the agents wrote down themselves. A host loads the index, and the agent may open the other notes."""
     settings = claude_code.own_folder() / "settings.json"
     slug = re.sub(r"[^A-Za-z0-9]", lambda found: "-" * (1 + (found[0] > "\uffff")), str(main))  # as JavaScript counts
@@ -141,11 +147,13 @@ def _host_memory(root: Path, main: Path) -> Iterator[Place]:
     for name in _texts(peek_setting(gemini_cli.own_folder() / "projects.json", "projects", str(root))):
         memories.append((gemini_cli.own_folder() / "tmp" / name / "memory", GEMINI))
     for folder, host in memories:
-        yield Place(folder / "MEMORY.md", host, folder)
-        yield from (Place(path, "", folder) for path in _under(folder, ".md"))
+        yield InstructionPlace(folder / "MEMORY.md", host, folder)
+        yield from (InstructionPlace(path, "", folder) for path in _under(folder, ".md"))
     # Codex sums up all projects in one file, and that may tell of excluded work.
     if _codex_setting("features", "memories") is True and not excludes():
-        yield Place(codex.own_folder() / "memories/memory_summary.md", CODEX, codex.own_folder() / "memories")
+        yield InstructionPlace(
+            codex.own_folder() / "memories/memory_summary.md", CODEX, codex.own_folder() / "memories"
+        )
 
 
 def _codex_setting(*keys: str) -> Any:

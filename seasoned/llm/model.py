@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from jinja2 import Environment
 
 Message = dict[str, Any]  # in the OpenAI chat format
-Answer = TypeVar("Answer", bound=BaseModel)
+AnswerT = TypeVar("AnswerT", bound=BaseModel)
 ATTEMPTS_AT_A_VALID_ANSWER = 3
 ANSWER_TOKENS = 2000  # about 1,200 words
 CUT_OFF_WAIT = 30 * 24 * 3600  # in effect, until the user has changed a setting and runs `seasoned learn`
@@ -120,7 +120,7 @@ def with_format(prompt: str, schema: type[BaseModel]) -> str:
     return render(__package__, "answer_format", prompt=prompt, schema=json.dumps(schema.model_json_schema()))
 
 
-def parse_answer(text: str, schema: type[Answer]) -> tuple[Answer | None, str]:
+def parse_answer(text: str, schema: type[AnswerT]) -> tuple[AnswerT | None, str]:
     """The answer, or else what is wrong with it. Models put fences or a remark around their JSON."""
     try:
         return schema.model_validate_json(text[max(text.find("{"), 0) : text.rfind("}") + 1] or text), ""
@@ -128,7 +128,7 @@ def parse_answer(text: str, schema: type[Answer]) -> tuple[Answer | None, str]:
         return None, "; ".join(f"{'.'.join(map(str, each['loc']))} {each['msg']}".strip() for each in error.errors())
 
 
-def ask(model: Model, prompt: str, schema: type[Answer], answer_tokens: int = ANSWER_TOKENS) -> Answer:
+def ask(model: Model, prompt: str, schema: type[AnswerT], answer_tokens: int = ANSWER_TOKENS) -> AnswerT:
     """Ask for an answer that fits a schema. Not every provider enforces one, so an invalid answer is sent back."""
     messages: list[Message] = [{"role": "user", "content": with_format(prompt, schema)}]
     for _ in range(ATTEMPTS_AT_A_VALID_ANSWER):

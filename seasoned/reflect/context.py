@@ -13,7 +13,7 @@ from seasoned.gate.submit import doubting, submit, submit_in_place_of
 from seasoned.gate.wording import whole_text
 from seasoned.lessons.history import load_threads
 from seasoned.lessons.moments import Thread
-from seasoned.llm.model import ANSWER_TOKENS, Answer, Model, render
+from seasoned.llm.model import ANSWER_TOKENS, AnswerT, Model, render
 from seasoned.memory.releases import live_memories
 from seasoned.reflect.diagnosis import DiagnosedSymptom, diagnose
 from seasoned.reflect.evidence import TRANSIENT_FAILURE, Experience, Source, ask_within, experiences, shown
@@ -28,7 +28,7 @@ LATER_MESSAGES, LONGEST_MESSAGE, MESSAGE_ROOM = 3, 400, 1000
 REJECTIONS_OF_A_SUBJECT = 4  # with no end to them, chance would let one in
 
 
-class Draft(NamedTuple):
+class CandidateDraft(NamedTuple):
     candidate: Candidate
     ruling: Ruling | None  # why only a person may release it
     in_place_of: Candidate | None = None  # a shorter text that waits, and whose id it takes
@@ -39,7 +39,7 @@ class DueProposal(NamedTuple):
 
     subject: str
     evidence: list[Experience]
-    write: Callable[[], Draft | None]
+    write: Callable[[], CandidateDraft | None]
 
 
 class Tried(NamedTuple):
@@ -130,12 +130,12 @@ class ProposalContext:
     def ask(
         self,
         template: str,
-        schema: type[Answer],
+        schema: type[AnswerT],
         sources: Sequence[Source] = (),
         said: Sequence[str] = (),
         answer_tokens: int = ANSWER_TOKENS,
         **values: object,
-    ) -> Answer:
+    ) -> AnswerT:
         """Show the model its `sources` in full, with the user's other words, the lessons and the diagnosis."""
         ids = {id for each in sources for id in each.episodes}
         messages = list(dict.fromkeys(shorten(each, LONGEST_MESSAGE) for each in said))
@@ -173,7 +173,7 @@ class ProposalContext:
         in_place_of: Candidate | None = None,
         trusted: str = "",
         **fields: Any,
-    ) -> Draft:
+    ) -> CandidateDraft:
         """A candidate with the model's text as it is. If the record does not bear a line out, it waits for a person."""
         ids, ruling = [id for each in sources for id in each.episodes], None
         if memory:
@@ -206,9 +206,9 @@ class ProposalContext:
         candidate = Candidate(
             project=self.scope.project.id, origin="reflection", memory=memory, episodes=ids, **usual | fields
         )
-        return Draft(candidate, ruling, in_place_of)
+        return CandidateDraft(candidate, ruling, in_place_of)
 
-    def record(self, subject: str, evidence: list[Experience], draft: Draft | None) -> Candidate | None:
+    def record(self, subject: str, evidence: list[Experience], draft: CandidateDraft | None) -> Candidate | None:
         """Note the attempt, and submit its draft."""
         store, candidate = self.scope.store, None
         attempt = ProposalAttempt(

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from seasoned.base.text import clip
 from seasoned.cases.reviewer import digest
 from seasoned.gate.planted_text import without_planted_lines
-from seasoned.llm.model import ANSWER_TOKENS, Answer, ContextTooSmallError, Model, ask, render
+from seasoned.llm.model import ANSWER_TOKENS, AnswerT, ContextTooSmallError, Model, ask, render
 from seasoned.store.insights import learnable_episodes
 from seasoned.store.records import Critique, Episode, Step
 from seasoned.store.store import Scope, Store
@@ -86,8 +86,8 @@ def _how_telling(experience: Experience) -> tuple[float, ...]:
 
 
 def ask_within(
-    model: Model, prompt: Callable[[int], str], schema: type[Answer], room: int, answer_tokens: int = ANSWER_TOKENS
-) -> Answer:
+    model: Model, prompt: Callable[[int], str], schema: type[AnswerT], room: int, answer_tokens: int = ANSWER_TOKENS
+) -> AnswerT:
     """`prompt(room)` shows its evidence in that many characters. The room is halved for as long as it is too much."""
     while True:
         text = prompt(room)

@@ -5,7 +5,7 @@ from functools import partial
 
 from pydantic import BaseModel, Field
 
-from seasoned.reflect.context import Draft, DueProposal, ProposalContext
+from seasoned.reflect.context import CandidateDraft, DueProposal, ProposalContext
 from seasoned.reflect.evidence import pick_sources
 from seasoned.reflect.skill_text import write_skill
 from seasoned.reflect.text import short_id
@@ -33,7 +33,7 @@ def merges(context: ProposalContext) -> Iterator[DueProposal]:
         yield DueProposal(subject, [], partial(_merge_one_pair, context, {each.name: each for each in skills}))
 
 
-def _merge_one_pair(context: ProposalContext, skills: dict[str, LiveMemory]) -> Draft | None:
+def _merge_one_pair(context: ProposalContext, skills: dict[str, LiveMemory]) -> CandidateDraft | None:
     earlier = [each.candidate for name, tries in context.tried.items() if name.startswith(COMPARED) for each in tries]
     tried = [set(each.replaces) for each in earlier if each]
     for pair in context.ask("twins", Twins, skills=list(skills.values())).pairs:

@@ -10,7 +10,7 @@ from seasoned.gate.wording import whole_text
 from seasoned.lessons.moments import Moment
 from seasoned.lessons.places import Place, Places
 from seasoned.memory.library import find_skill
-from seasoned.reflect.context import Draft, DueProposal, ProposalContext
+from seasoned.reflect.context import CandidateDraft, DueProposal, ProposalContext
 from seasoned.reflect.evidence import MOST_SOURCES, Experience, Source, is_held_out
 from seasoned.reflect.found import FoundLesson, found_lessons
 from seasoned.reflect.skill_text import write_skill
@@ -50,7 +50,7 @@ def verified_procedures(context: ProposalContext) -> Iterator[DueProposal]:
                 yield DueProposal(subject, [each], partial(_write_verified, context, label, each))
 
 
-def _write_procedure(context: ProposalContext, lesson: FoundLesson) -> Draft | None:
+def _write_procedure(context: ProposalContext, lesson: FoundLesson) -> CandidateDraft | None:
     scope, short, places = context.scope, lesson.candidate, Places(context.threads)
     assert short.memory
     tasks: dict[str, list[Place]] = {}
@@ -119,7 +119,7 @@ def _source(context: ProposalContext, stretch: list[Moment], episodes: list[Epis
     return Source(told, [each.as_step() for each in stretch], episodes=[each.id for each in episodes])
 
 
-def _write_verified(context: ProposalContext, label: str, experience: Experience) -> Draft | None:
+def _write_verified(context: ProposalContext, label: str, experience: Experience) -> CandidateDraft | None:
     name = unique_name(label, experience.id) if find_skill(context.scope, label) else label
     sources, drafts = [context.source(experience)], latest_drafts(context.scope.store, experience.id, MOST_DRAFTS)
     skill = write_skill(context, name, "new_skill", sources, label=label, outline="", procedures=drafts)

@@ -15,7 +15,7 @@ from seasoned.gate.wording import whole_text
 from seasoned.memory.history import releases_of
 from seasoned.memory.library import find_skill
 from seasoned.memory.skill_file import SkillFileError, read_skill, skill_file_in
-from seasoned.reflect.context import Draft, DueProposal, ProposalContext
+from seasoned.reflect.context import CandidateDraft, DueProposal, ProposalContext
 from seasoned.reflect.evidence import Experience, Source, pick_sources
 from seasoned.reflect.skill_text import write_skill
 from seasoned.reflect.text import short_id
@@ -54,7 +54,7 @@ class SkillRepair:
             return None
         return DueProposal(self.subject, self.blames, lambda: self._write(RUNGS[len(tries)]))
 
-    def _write(self, action: str) -> Draft | None:
+    def _write(self, action: str) -> CandidateDraft | None:
         name, old = self.skill.name, self.skill.body
         rationale = f"{len(self.blames)} episodes that loaded {name} failed or were corrected."
         fields: dict[str, Any] = {
@@ -128,7 +128,7 @@ def distillations(context: ProposalContext) -> Iterator[DueProposal]:
                 yield DueProposal(subject, [], partial(_distil, context, retirement, won))
 
 
-def _distil(context: ProposalContext, retirement: Candidate, won: list[StoredTrial]) -> Draft | None:
+def _distil(context: ProposalContext, retirement: Candidate, won: list[StoredTrial]) -> CandidateDraft | None:
     scope, name = context.scope, retirement.subject
     lost = [
         each.before for at in releases_of(scope.store, scope.project.id, name) for each in at.changes if each.before

@@ -18,7 +18,7 @@ from seasoned.store.reading import forget_reading
 from seasoned.store.records import JUDGING_FACT, Episode, LiveMemory, Release
 from seasoned.store.store import Store
 
-Place = tuple[str, str]  # a memory's project and name
+MemoryKey = tuple[str, str]  # a memory's project and name
 
 # An episode that only our tools saw began before their first call, and ended after their last.
 SECONDS_BEFORE, SECONDS_AFTER = 30 * 60, 2 * 60
@@ -33,7 +33,7 @@ class Lineage:
     candidates: set[str]
     releases: list[str] = field(default_factory=list)
     # Each memory that the episodes shaped, as it was before they did: None if it did not exist.
-    memories: dict[Place, LiveMemory | None] = field(default_factory=dict)
+    memories: dict[MemoryKey, LiveMemory | None] = field(default_factory=dict)
 
 
 def trace(
@@ -94,11 +94,6 @@ def _proposed_changes(store: Store, lineage: Lineage) -> set[str]:
         for name in candidate.replaces
         if {(candidate.project, name), (EVERYWHERE, name)} & lineage.memories.keys()
     }
-
-
-def is_forgotten(database: Database, project: str, session: str, moment: float) -> bool:
-    sql = "SELECT 1 FROM forgotten WHERE project = ? AND conversation IN ('', ?) AND ? BETWEEN since AND until"
-    return bool(database.value(sql, project, fingerprint(session), moment))
 
 
 def forgotten_spans(database: Database, project: str, session: str) -> list[tuple[float, float]]:

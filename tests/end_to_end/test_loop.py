@@ -11,7 +11,8 @@ from seasoned.demo import shop
 from seasoned.demo.story import ScriptedModel
 from seasoned.llm.budget import spent_today
 from seasoned.store.store import Scope
-from tests.support.episodes import reading
+from tests.support.agent import Claude
+from tests.support.history import answer_to, lesson
 from tests.support.model_server import prompt_of, schema_of
 from tests.support.product import configure, connect, run, run_json, wait_for
 from tests.support.replays import need_sandbox
@@ -47,10 +48,12 @@ async def test_with_no_model_a_lesson_waits_for_review_and_the_worker_leaves(sco
 
 def reflect_or_replay(request):
     """Reflection names the missing step. The agent takes it only if it has loaded a skill that says so."""
-    if (schema := schema_of(request)) == "EpisodeReading":
-        return reading("set-price" if "Set the price" in prompt_of(request) else "")
+    if (schema := schema_of(request)) == "Reading":
+        procedure = lesson("Edit prices.txt.", "Set the price", kind="procedure", name="set-price")
+        return answer_to(prompt := prompt_of(request), *[procedure] * ("Set the price" in prompt))
     if schema == "SkillDraft":
-        return {"description": "Use when setting a price.", "body": "1. Edit prices.txt.\n2. Run `sh build.sh`."}
+        body, reference = "1. Edit prices.txt.\n2. Run `sh build.sh`.", "A bundled file makes it too broad for probes."
+        return {"description": "Use when setting a price.", "body": body, "reference": reference}
     if schema:
         return 418
     reply = ScriptedModel().complete([{"content": ""} | message for message in request["messages"]])
@@ -67,7 +70,9 @@ async def test_with_a_model_the_worker_reflects_replays_and_releases(tmp_path, h
     monkeypatch.delenv("SEASONED_NO_WORKER")
     store = Scope.open(folder).store
     async with connect(folder) as client:
-        for task in (shop.NOTICE, shop.TEA, shop.COFFEE, shop.COCOA):
+        for number, task in enumerate((shop.NOTICE, shop.TEA, shop.COFFEE, shop.COCOA)):
+            agent = Claude(folder, f"day{number}")
+            agent.prompt(task.request)
             assert await listed(client, query=task.request) == []
             commands = [task.edit] + ["sh build.sh"] * (task.topic == "price")
             for command in commands:
@@ -75,8 +80,9 @@ async def test_with_a_model_the_worker_reflects_replays_and_releases(tmp_path, h
                 await call(client, "verify_subtask", goal=task.request, checks=[{"run": task.check}])
             steps = [{"tool": "Bash", "input": command, "exit_code": 0} for command in commands]
             await call(client, "report_outcome", task=task.request, outcome="success", steps=steps)
+            agent.end()
             shop.commit(folder)
-        [decision] = await anyio.to_thread.run_sync(wait_for, lambda: store.decisions.find("outcome != 'wait'"), 120)
+        [decision] = await anyio.to_thread.run_sync(wait_for, lambda: store.decisions.find("outcome != 'wait'"), 60)
         assert decision.outcome == "release", decision.reason
         assert "- set-price [replayed]: " in await call(client, "list_skills", query="Set the price of milk to 2")
     assert store.cases.count("1") == 4

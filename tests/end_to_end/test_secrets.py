@@ -14,7 +14,7 @@ from seasoned.reflect.tips import mine
 from seasoned.store.store import Scope
 from seasoned.worker.backends import Backends
 from seasoned.worker.crashes import note_crash
-from tests.support.episodes import really, record
+from tests.support.episodes import candidates, really, record
 from tests.support.gate import OTHERS, PRICES, add_cases, decided, propose
 from tests.support.history import History, fails, ran
 from tests.support.model_server import prompt_of
@@ -93,15 +93,17 @@ def test_a_tip_with_a_random_value_waits_for_a_person(scope, repo):
     (repo / "Makefile").write_text('test:\n\t@test -n "$$WEATHER" || { echo "error: WEATHER is not set"; exit 1; }\n')
     steps = [really(repo, line) for line in ("make test", f"WEATHER={RANDOM} make test")]
     mine(scope, record(scope, steps=steps, start_snapshot=take_snapshot(scope.project)))
-    [decision] = process(scope, None, None)
-    assert decision.outcome == "ask" and "random-looking" in decision.reason
+    process(scope, None, None)
+    [tip] = candidates(scope)
+    assert tip.state == "review" and "random-looking" in tip.reason
     assert live_memories(scope.store, scope.project.id) == []
 
 
-def test_an_observed_tip_with_a_random_value_waits_for_a_person(scope, tmp_path):
-    history = History(tmp_path / "past")
-    history.add("go on", fails("make test", "error: WEATHER is not set"), ran(f"WEATHER={RANDOM} make test"), times=3)
-    assert [(RANDOM in text, state) for _, text, state, _ in history.scan(scope)] == [(True, "review")]
+def test_an_observed_tip_with_a_random_value_waits_for_a_person(cli, history):
+    failing = fails("go test ./...", "pattern ./...: no such file or directory")
+    history.add("go on", failing, ran("cd 3f78685c && go test ./..."), times=3)
+    [tip] = cli("scan", history.folder, "--json").json
+    assert ("3f78685c" in tip["text"], tip["state"]) == (True, "waiting") and "random-looking" in tip["reason"]
 
 
 def test_a_lesson_with_a_commits_hash_is_not_replayed_but_waits(scope):

@@ -43,12 +43,12 @@ def actions(cli, *arguments, status=0):
 )
 def test_the_evidence_file_holds_the_proof_and_nothing_private(cli, scope, repo, identity, model):
     add_cases(scope, PRICES + OTHERS)
-    propose(scope, f"Run `make -C {repo}/docs`, with {Path.home()}/.tool.")
+    propose(scope, f"Run `make docs` in {repo}/docs, with {Path.home()}/.tool.")
     decision = decided(scope, identity=identity)
     cli("pin", NAME)
     cli("export", NAME)
     evidence, text = json.loads((repo / EVIDENCE).read_text()), (repo / FOLDER / "SKILL.md").read_bytes()
-    assert b"Run `make -C ./docs`, with ~/.tool." in text
+    assert b"Run `make docs` in ./docs, with ~/.tool." in text
     assert evidence.keys() == {"format", "sha256", "decision", "evidence", "trials", "model", "date"}
     assert (evidence["sha256"], evidence["evidence"]) == (hashlib.sha256(text).hexdigest(), "replayed")
     assert evidence["trials"]["with_it"] == dict.fromkeys(("passed", "runs"), len(decision.trials_with))

@@ -52,6 +52,8 @@ def test_every_command_answers_as_it_did(cli, top, source):
     assert_settings_hold(cli("config", "list", "--json").json, then.pop("config list"))
     del then["scan"]
     for each in [*then["review"], *(each for command, each in then.items() if command.startswith("review show"))]:
+        if each["reason_code"] == "trigger-offered":
+            each.pop("text")  # it now says that only a trigger is offered; `memory` holds the lesson
         if each["reason_code"] == "trigger-offered" and each["memory"]["kind"] == "tip":
             each["trigger"]["backtest"] |= {"origins": 3, "caught": 3}  # an offer now knows its lesson's errors
     waiting = {each["id"]: each for each in cli("review", "--json").json}  # the best now come first
