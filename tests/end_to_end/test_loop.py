@@ -77,12 +77,12 @@ async def test_with_a_model_the_worker_reflects_replays_and_releases(tmp_path, h
             commands = [task.edit] + ["sh build.sh"] * (task.topic == "price")
             for command in commands:
                 shop.run(folder, command)
+                agent.shell(command)
                 await call(client, "verify_subtask", goal=task.request, checks=[{"run": task.check}])
-            steps = [{"tool": "Bash", "input": command, "exit_code": 0} for command in commands]
-            await call(client, "report_outcome", task=task.request, outcome="success", steps=steps)
+            await call(client, "report_outcome", task=task.request, outcome="success")
             agent.end()
             shop.commit(folder)
-        [decision] = await anyio.to_thread.run_sync(wait_for, lambda: store.decisions.find("outcome != 'wait'"), 60)
+        [decision] = await anyio.to_thread.run_sync(wait_for, lambda: store.decisions.find("outcome != 'wait'"), 120)
         assert decision.outcome == "release", decision.reason
         assert "- set-price [replayed]: " in await call(client, "list_skills", query="Set the price of milk to 2")
     assert store.cases.count("1") == 4

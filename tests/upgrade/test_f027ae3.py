@@ -39,6 +39,25 @@ def names(cli):
     return {each["name"] for each in cli("list", "--json").json}
 
 
+def with_intended_changes(answers):
+    """That release's answers, changed wherever today's are meant to differ."""
+    # What word lists found and left waiting is never probed, so that it cannot be released unattended.
+    then = json.loads(answers.replace('"yours-to-keep"', '"needs-a-person"'))
+    for each in [*then["review"], *(each for command, each in then.items() if command.startswith("review show"))]:
+        is_offer, is_tip = each["reason_code"] == "trigger-offered", each["memory"]["kind"] == "tip"
+        if is_offer:
+            del each["text"]  # it now says that only a trigger is offered; `memory` holds the lesson
+        if is_tip and is_offer:
+            each["trigger"]["backtest"] |= {"origins": 3, "caught": 3}  # an offer now knows its lesson's errors
+        elif is_tip:
+            del each["trigger"]  # was null, and now has a backtest
+    for working in (each["working"] for command, each in then.items() if command.startswith("show")):
+        working["released"] = pytest.approx(working["released"], rel=0, abs=1)  # now the release's own time
+        for side in ("before", "since"):
+            del working[side]["conversations"]  # now only those that a reading has covered
+    return then
+
+
 @pytest.mark.parametrize("source", ["home", "backup"])
 def test_every_command_answers_as_it_did(cli, top, source):
     home = top / "user/.seasoned"
@@ -47,15 +66,9 @@ def test_every_command_answers_as_it_did(cli, top, source):
         cli("restore", top / "backup.zip", "--yes")
     shutil.rmtree(home / "spool", ignore_errors=True)  # it was written after the answers
     relocate(top)
-    # What word lists found and left waiting is never probed, so that it cannot be released unattended.
-    then = json.loads((top / "answers.json").read_text().replace('"yours-to-keep"', '"needs-a-person"'))
+    then = with_intended_changes((top / "answers.json").read_text())
     assert_settings_hold(cli("config", "list", "--json").json, then.pop("config list"))
     del then["scan"]
-    for each in [*then["review"], *(each for command, each in then.items() if command.startswith("review show"))]:
-        if each["reason_code"] == "trigger-offered":
-            each.pop("text")  # it now says that only a trigger is offered; `memory` holds the lesson
-        if each["reason_code"] == "trigger-offered" and each["memory"]["kind"] == "tip":
-            each["trigger"]["backtest"] |= {"origins": 3, "caught": 3}  # an offer now knows its lesson's errors
     waiting = {each["id"]: each for each in cli("review", "--json").json}  # the best now come first
     assert_holds(waiting, {each["id"]: each for each in then["review"]}, "review")
     assert len(waiting) == len(then.pop("review"))
