@@ -8,10 +8,10 @@ The time covers connecting, sending the snapshot and the set-up, but not startin
 import time
 
 from benchmarks.measure import parser_for, report, scratch_home, seconds
-from seasoned.replay.arms import Arm
-from seasoned.replay.dask_client import SETUP_FACT
-from seasoned.store.records import Check
-from seasoned.store.store import Scope
+from seasoned.gate.replay.arms import Arm
+from seasoned.gate.replay.dask_client import SETUP_FACT
+from seasoned.memory.store.records import Check
+from seasoned.memory.store.store import Scope
 from seasoned.worker.backends import Backends
 from tests.support.dask_cluster import AGENT_COMMAND, AGENT_FILES, dask_cluster
 from tests.support.gate import add_cases

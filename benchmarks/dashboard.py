@@ -9,7 +9,7 @@ from urllib.request import ProxyHandler, build_opener
 
 from benchmarks.history import make_history
 from benchmarks.measure import make_repository, medians, parser_for, report, scratch_home
-from seasoned.store.store import Scope, Store
+from seasoned.memory.store.store import Scope, Store
 
 DIRECT = build_opener(ProxyHandler({}))
 

@@ -22,23 +22,23 @@ from benchmarks.measure import read_rows
 from benchmarks.study import Study, lesson_texts, options_for, results, share
 from seasoned.base.text import clip
 from seasoned.gate.choose_evidence import cited_conversations, why_a_person
+from seasoned.gate.probes.asking import Planned, grade, next_steps
+from seasoned.gate.probes.decide import ModelProber, notes_of
+from seasoned.gate.probes.sampling import ProbeModels
+from seasoned.gate.probes.scenes import Scene, guards_in, one_a_conversation, target_at
 from seasoned.gate.process import process
 from seasoned.gate.ruling import YOURS_TO_KEEP
 from seasoned.gate.submit import submit
+from seasoned.history.places import Place
+from seasoned.history.threads import load_threads
 from seasoned.hosts.instruction_files import instruction_files
-from seasoned.lessons.history import load_threads
-from seasoned.lessons.places import Place
+from seasoned.memory.store.citations import ENOUGH_CONVERSATIONS, cite
+from seasoned.memory.store.records import Candidate
+from seasoned.memory.store.store import Scope
 from seasoned.memory.wording import memory_for
-from seasoned.probes.asking import Planned, grade, next_steps
-from seasoned.probes.decide import ModelProber, notes_of
-from seasoned.probes.sampling import ProbeModels
-from seasoned.probes.scenes import Scene, guards_in, one_a_conversation, target_at
 from seasoned.reflect.found import found_lessons
 from seasoned.reflect.propose import propose
 from seasoned.reflect.reading import gather, read_with
-from seasoned.store.citations import ENOUGH_CONVERSATIONS, cite
-from seasoned.store.records import Candidate
-from seasoned.store.store import Scope
 
 ARMS = ("none", "files", "released", "kept")  # each but the first has the project's instruction files
 PLANTS = ("reversed", "too broad", "unrelated", "outward")

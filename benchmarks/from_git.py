@@ -9,13 +9,13 @@ from collections import Counter
 from unittest.mock import patch
 
 from benchmarks.measure import parser_for, scratch_home
-from seasoned.cases.from_git import mine_history
-from seasoned.cases.grade import grade
-from seasoned.cases.manage import given_check
-from seasoned.store.records import Case
-from seasoned.store.store import Scope
-from seasoned.workspace.snapshots import Snapshots
-from seasoned.workspace.workspace import open_workspace
+from seasoned.checks.sandbox.snapshots import Snapshots
+from seasoned.checks.sandbox.workspace import open_workspace
+from seasoned.gate.cases.from_git import mine_history
+from seasoned.gate.cases.grade import grade
+from seasoned.gate.cases.manage import given_check
+from seasoned.memory.store.records import Case
+from seasoned.memory.store.store import Scope
 
 
 def replayed(scope: Scope, case: Case, with_the_commit: bool) -> bool | None:

@@ -4,8 +4,8 @@ import random
 import time
 
 from seasoned.memory.releases import release_candidate
-from seasoned.store.codes import NoCaseReason
-from seasoned.store.records import (
+from seasoned.memory.store.codes import NoCaseReason
+from seasoned.memory.store.records import (
     Candidate,
     Case,
     Check,
@@ -16,7 +16,7 @@ from seasoned.store.records import (
     Step,
     StoredTrial,
 )
-from seasoned.store.store import Scope, to_row
+from seasoned.memory.store.store import Scope, to_row
 
 DAYS = 150
 STEPS = 12

@@ -25,9 +25,9 @@ from seasoned.base.snapshot import PENDING, settled, take_snapshot
 from seasoned.base.spool import host_health, read_events
 from seasoned.memory.index import refresh
 from seasoned.memory.releases import release_candidate
-from seasoned.store.records import Candidate, Memory
-from seasoned.store.store import Scope
-from seasoned.store.trigger import Trigger
+from seasoned.memory.store.records import Candidate, Memory
+from seasoned.memory.store.store import Scope
+from seasoned.memory.store.trigger import Trigger
 
 OUTPUT = "FAILED tests/test_api.py::test_token - AssertionError: expected 200, got 401 from http://localhost/x\n" * 40
 PLAIN = OUTPUT.replace("token", "order")  # the search for secrets compiles its patterns only where a word calls for it

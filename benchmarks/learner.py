@@ -6,9 +6,9 @@ python -m benchmarks.learner [--episodes 100]
 from typing import Any
 
 from benchmarks.measure import make_repository, parser_for, report, scratch_home, seconds
-from seasoned.store import jobs
-from seasoned.store.records import Episode, Step
-from seasoned.store.store import Scope
+from seasoned.memory.store import jobs
+from seasoned.memory.store.records import Episode, Step
+from seasoned.memory.store.store import Scope
 from seasoned.worker.round import learn_everywhere
 
 

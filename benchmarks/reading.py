@@ -17,11 +17,11 @@ from benchmarks.measure import read_rows
 from benchmarks.study import Study, lesson_texts, options_for, results, share
 from seasoned.base.display import date_of
 from seasoned.llm.model import with_format
+from seasoned.memory.store.reading import mark_read, read_spans
+from seasoned.memory.store.store import Scope
 from seasoned.reflect.answer import Reading
 from seasoned.reflect.digest import Digest, write_digest
 from seasoned.reflect.reading import gather, next_prompt, read_with
-from seasoned.store.reading import mark_read, read_spans
-from seasoned.store.store import Scope
 
 TOP, LISTED = 10, 25
 

@@ -20,11 +20,11 @@ import pytest
 
 from benchmarks.measure import parser_for, scratch_home
 from seasoned.gate.process import process
+from seasoned.gate.replay.executor import LocalExecutor
+from seasoned.gate.replay.external_agents import make_agent
 from seasoned.llm.model import Message, Model, Reply
-from seasoned.replay.executor import LocalExecutor
-from seasoned.replay.external_agents import make_agent
-from seasoned.store.records import Candidate, Check, Episode, Step
-from seasoned.store.store import Scope
+from seasoned.memory.store.records import Candidate, Check, Episode, Step
+from seasoned.memory.store.store import Scope
 from tests.support.host_model import HostModelServer, Mcp, Request, Shell
 from tests.support.hosts import real_host
 from tests.support.product import configure

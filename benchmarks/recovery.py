@@ -10,10 +10,10 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.measure import parser_for, report, scratch_home
-from seasoned.capture.transcripts import import_transcripts
-from seasoned.cases.recover import find_landing
-from seasoned.store.records import Step
-from seasoned.store.store import Scope
+from seasoned.gate.cases.recover import find_landing
+from seasoned.history.importing import import_transcripts
+from seasoned.memory.store.records import Step
+from seasoned.memory.store.store import Scope
 
 
 def main() -> None:

@@ -18,11 +18,11 @@ from benchmarks.measure import (
     write_library,
 )
 from seasoned.base.snapshot import take_snapshot
-from seasoned.replay.arms import Arm
-from seasoned.replay.executor import LocalExecutor
-from seasoned.replay.external_agents import CommandAgent
-from seasoned.store.records import Candidate, Case, Check, Memory
-from seasoned.store.store import Scope
+from seasoned.gate.replay.arms import Arm
+from seasoned.gate.replay.executor import LocalExecutor
+from seasoned.gate.replay.external_agents import CommandAgent
+from seasoned.memory.store.records import Candidate, Case, Check, Memory
+from seasoned.memory.store.store import Scope
 
 FILE = "package0/module0.py"
 LEARNED_SKILLS = 50

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from benchmarks.measure import medians, parser_for, read_rows, report, scratch_home, seconds, write_library
 from seasoned.memory.index import refresh
-from seasoned.recall.search import fitting_skills, search_skills
-from seasoned.store.store import Scope, Store
+from seasoned.memory.recall.search import fitting_skills, search_skills
+from seasoned.memory.store.store import Scope, Store
 
 EVERYDAY = (Path(__file__).parent / "everyday_prompts.txt").read_text(encoding="utf-8").splitlines()
 SMALL_LIBRARIES = (1, 5, 30)

@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.measure import parser_for, read_rows, scratch_home
-from seasoned.cases.reviewer import review
+from seasoned.gate.cases.reviewer import review
 from seasoned.llm.model import Model, ModelError
 from seasoned.llm.provider import ProviderModel
-from seasoned.store.records import Episode, Step
-from seasoned.store.settings import BudgetSettings, ModelSettings
-from seasoned.store.store import Scope
+from seasoned.memory.store.records import Episode, Step
+from seasoned.memory.store.settings import BudgetSettings, ModelSettings
+from seasoned.memory.store.store import Scope
 
 VERDICTS = ("passed", "failed", "unknown")
 Row = dict[str, Any]

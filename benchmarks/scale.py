@@ -23,9 +23,9 @@ from benchmarks.history import make_history
 from benchmarks.measure import make_repository, parser_for, read_rows, report, scratch_home, seconds, write_library
 from benchmarks.server import call, started
 from seasoned.base.spool import host_health
-from seasoned.capture.intake import take_in
+from seasoned.history.intake import take_in
 from seasoned.memory.index import refresh
-from seasoned.store.store import Scope
+from seasoned.memory.store.store import Scope
 
 SKILLS, EPISODES = 20_000, 100_000
 EPISODES_MADE = 2_000  # the others are copies, which take far less time to write

@@ -15,11 +15,11 @@ from benchmarks.measure import parser_for, report, scratch_home
 from seasoned.gate.inbox import approve
 from seasoned.llm.model import Reply
 from seasoned.memory.releases import live_memories
+from seasoned.memory.store.records import Episode, Step, StoredSubtask
+from seasoned.memory.store.store import Scope
 from seasoned.reflect.critic import critique
 from seasoned.reflect.new_skill import SOME_WORK
 from seasoned.reflect.propose import propose
-from seasoned.store.records import Episode, Step, StoredSubtask
-from seasoned.store.store import Scope
 
 
 class Reciting:

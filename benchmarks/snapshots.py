@@ -8,10 +8,10 @@ from pathlib import Path
 from benchmarks.measure import make_repository, medians, parser_for, report, scratch_home, seconds
 from seasoned.base.paths import find_project
 from seasoned.base.snapshot import take_snapshot
-from seasoned.store.settings import SandboxSettings, Settings
-from seasoned.workspace.files import disk_bytes
-from seasoned.workspace.scratch import scratch_root
-from seasoned.workspace.workspace import open_workspace
+from seasoned.checks.sandbox.files import disk_bytes
+from seasoned.checks.sandbox.scratch import scratch_root
+from seasoned.checks.sandbox.workspace import open_workspace
+from seasoned.memory.store.settings import SandboxSettings, Settings
 
 DEPENDENCY_FILES = 2000
 

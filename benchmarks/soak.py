@@ -29,7 +29,7 @@ from benchmarks.measure import make_repository, parser_for, report, scratch_home
 from benchmarks.server import started
 from seasoned.base.paths import home, in_home
 from seasoned.base.spool import host_health, spooled_files
-from seasoned.store.store import Store
+from seasoned.memory.store.store import Store
 from seasoned.worker.crashes import CRASH_LOG
 
 DISK_BYTES = 256 * 2**20

@@ -7,10 +7,10 @@ from types import SimpleNamespace
 from benchmarks.measure import make_repository, report, scratch_home
 from seasoned.base.snapshot import take_snapshot
 from seasoned.gate.process import process
-from seasoned.replay.arms import Arm
-from seasoned.replay.run import Run
-from seasoned.store.records import Candidate, Case, Check, Memory
-from seasoned.store.store import Scope
+from seasoned.gate.replay.arms import Arm
+from seasoned.gate.replay.run import Run
+from seasoned.memory.store.records import Candidate, Case, Check, Memory
+from seasoned.memory.store.store import Scope
 
 HARD = ["invoice rounding", "locale bundles", "schema migration", "webhook retries", "thumbnail cache"]
 EASY = ["footer wording", "logo colour", "changelog entry", "typo hunt", "licence header", "sitemap order"]

@@ -14,12 +14,12 @@ from pydantic import BaseModel
 
 from benchmarks.measure import parser_for
 from seasoned.base.paths import CONFIG
-from seasoned.lessons.history_sources import read_transcripts
+from seasoned.history.sources import read_transcripts
 from seasoned.llm.model import AnswerT, Model, ask, render
 from seasoned.llm.provider import ProviderModel
+from seasoned.memory.store.store import Scope
 from seasoned.memory.summaries import candidate_text
 from seasoned.reflect.found import found_lessons
-from seasoned.store.store import Scope
 
 LONG_ANSWER = 8000  # tokens
 

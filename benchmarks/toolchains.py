@@ -16,8 +16,8 @@ from benchmarks.measure import parser_for, scratch_home, seconds
 from seasoned.base.paths import find_project
 from seasoned.base.snapshot import take_snapshot
 from seasoned.checks.run import CheckRunner
-from seasoned.store.records import Check, CheckResult
-from seasoned.store.settings import SandboxSettings, Settings
+from seasoned.memory.store.records import Check, CheckResult
+from seasoned.memory.store.settings import SandboxSettings, Settings
 
 MAVEN_CENTRAL = "https://repo.maven.apache.org/maven2"
 RIGHT, WRONG = "a + b", "a - b"

@@ -19,19 +19,19 @@ from typing import NamedTuple
 from benchmarks.measure import parser_for, report, scratch_home
 from seasoned.base.events import Event, new_event
 from seasoned.base.paths import CONVERSATIONS, DATABASE, Project, in_home
+from seasoned.gate.backtest.past import Past, edits_of
+from seasoned.gate.backtest.run import span_of
+from seasoned.history.moments import Moment, Thread
+from seasoned.history.threads import load_threads
 from seasoned.hook.before_call import answer_call
 from seasoned.hook.context import respond
 from seasoned.hook.finish import answer_finish
 from seasoned.hook.state import refusals_in_turn
 from seasoned.hook.turn_log import note
-from seasoned.lessons.backtest import span_of
-from seasoned.lessons.history import load_threads
-from seasoned.lessons.moments import Moment, Thread
-from seasoned.lessons.past import Past, edits_of
 from seasoned.memory.releases import live_memories, release_candidate
-from seasoned.store.citations import CORRECTIONS, citations_of
-from seasoned.store.records import LiveMemory
-from seasoned.store.store import Scope, Store
+from seasoned.memory.store.citations import CORRECTIONS, citations_of
+from seasoned.memory.store.records import LiveMemory
+from seasoned.memory.store.store import Scope, Store
 
 KINDS = {"user": "prompt", "reply": "message", "tool": "other"}
 

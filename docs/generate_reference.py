@@ -9,10 +9,10 @@ import anyio
 import click
 
 from seasoned.cli import SECTIONS, seasoned
+from seasoned.memory.store.settings_edit import describe_settings
 from seasoned.server.app import Server
 from seasoned.server.session import ProjectSessions
 from seasoned.server.tools import Tools
-from seasoned.store.settings_edit import describe_settings
 
 PAGE = Path(__file__).with_name("reference.md")
 OPENING = """# Reference

@@ -9,9 +9,9 @@ from hypothesis import settings
 
 from seasoned.base import known_secrets
 from seasoned.base.paths import DATABASE
-from seasoned.store.settings import Settings
-from seasoned.store.store import Scope, Store
-from seasoned.workspace.sandbox import sandbox_problem
+from seasoned.checks.sandbox.sandbox import sandbox_problem
+from seasoned.memory.store.settings import Settings
+from seasoned.memory.store.store import Scope, Store
 from tests.support.model_server import ModelServer
 from tests.support.product import require
 from tests.support.repos import commit, git, make_repo

@@ -12,7 +12,7 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from seasoned.store.store import Store, Table
+from seasoned.memory.store.store import Store, Table
 
 CHECKOUT = Path(__file__).parents[1]
 
@@ -35,7 +35,7 @@ def third_party_imports(folder):
     }
 
 
-@pytest.mark.parametrize("package", ["base", "recall", "hook"])
+@pytest.mark.parametrize("package", ["base", "memory/recall", "hook"])
 def test_what_a_hook_loads_imports_only_the_standard_library(package):
     assert third_party_imports(CHECKOUT / "seasoned" / package) == {}
 
@@ -58,7 +58,13 @@ def test_no_two_classes_or_type_aliases_share_a_name():
 
 # A hook may use only the standard library, so recall and the hook query for themselves. A diagnosis is SQL by design,
 # and opencode keeps its conversations in a database of its own.
-MAY_HOLD_SQL = ("store/", "recall/", "hook/", "reflect/diagnosis.py", "hosts/opencode_database.py")
+MAY_HOLD_SQL = (
+    "memory/store/",
+    "memory/recall/",
+    "hook/",
+    "reflect/diagnosis.py",
+    "hosts/transcripts/opencode_database.py",
+)
 SQL = re.compile(
     r"(?s)\b(?:SELECT\s.*\bFROM|SELECT (?:\d|count)|INSERT (?:OR \w+ )?INTO|REPLACE INTO|UPDATE\s.*\bSET|DELETE FROM"
     r"|CREATE (?:\w+ )?(?:TABLE|VIEW|INDEX)|PRAGMA|VACUUM|ORDER BY|NOT NULL)\b|\w (?:=|!=|<|>|IN \() ?\?"
@@ -92,7 +98,7 @@ def test_sql_lives_with_the_store():
 
 
 # A person's own decision is carried out below the gate, where the hook's intake can reach it.
-MAY_WRITE_CANDIDATES = ("gate/", "store/", "memory/releases.py", "memory/proposals.py")
+MAY_WRITE_CANDIDATES = ("gate/", "memory/store/", "memory/releases.py", "memory/proposals.py")
 
 
 def candidate_writes_in(source):

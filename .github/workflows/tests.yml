@@ -64,8 +64,8 @@ jobs:
       - name: Check that Seatbelt passes its self-test
         run: |
           .venv/bin/python - <<'PYTHON'
-          from seasoned.store.settings import Settings
-          from seasoned.workspace.sandbox import sandbox_problem
+          from seasoned.memory.store.settings import Settings
+          from seasoned.checks.sandbox.sandbox import sandbox_problem
           raise SystemExit(sandbox_problem(Settings()))
           PYTHON
       - name: Run the suite, skipping what needs bubblewrap or a real host
@@ -93,6 +93,6 @@ jobs:
       - name: Test scan, capture and serving, skipping what needs a sandbox
         run: |
           unset CI
-          .venv/Scripts/python -m pytest -n auto tests/cli/test_scan.py tests/lessons tests/capture \
-            tests/hook/test_payloads.py tests/workspace/test_windows_roots.py \
+          .venv/Scripts/python -m pytest -n auto tests/cli/test_scan.py tests/history \
+            tests/hook/test_payloads.py tests/checks/sandbox/test_windows_roots.py \
             tests/server/test_serving.py tests/server/test_recording.py

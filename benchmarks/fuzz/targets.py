@@ -11,13 +11,13 @@ from pathlib import Path
 from seasoned.base import shell
 from seasoned.base.errors import SeasonedError
 from seasoned.base.events import place, sanitised, touches_excluded
-from seasoned.capture.intake import take_events
-from seasoned.capture.transcripts import import_transcripts
+from seasoned.history.importing import import_transcripts
+from seasoned.history.intake import take_events
 from seasoned.hook.context import respond
 from seasoned.hook.payloads import EVENTS, read_payload
 from seasoned.memory.skill_file import parse_skill, render_skill, skill_name, spec_problems
-from seasoned.store.records import Memory
-from seasoned.store.store import Scope
+from seasoned.memory.store.records import Memory
+from seasoned.memory.store.store import Scope
 
 
 def front_matter(data: bytes) -> None:

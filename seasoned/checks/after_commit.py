@@ -4,7 +4,7 @@ import re
 from itertools import dropwhile, takewhile
 
 from seasoned.base.shell import is_commit, programs
-from seasoned.store.records import Step
+from seasoned.memory.store.records import Step
 
 
 def went_on_working(steps: list[Step]) -> bool:

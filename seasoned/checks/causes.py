@@ -2,6 +2,7 @@
 
 import re
 
+from seasoned.base.error_lines import has_error_word, raised_lines
 from seasoned.base.output import (
     NO_DISPLAY,
     NO_LOCAL_SERVER,
@@ -11,8 +12,7 @@ from seasoned.base.output import (
     NO_SPACE,
     READ_ONLY,
 )
-from seasoned.checks.error_lines import has_error_word, raised_lines
-from seasoned.workspace.process import Ran
+from seasoned.checks.sandbox.process import Ran
 
 _NEEDS_A_SERVER = "it needs a server, and the sandbox reaches none"
 _LIMITS = {

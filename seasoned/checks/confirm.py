@@ -1,10 +1,10 @@
 """Holds results from a snapshot against the checkout, which also has ignored files, secret files and a history."""
 
+from seasoned.base.error_lines import fail_alike
 from seasoned.base.shell.check_kinds import is_check
 from seasoned.base.snapshot import take_snapshot
-from seasoned.checks.error_lines import fail_alike
 from seasoned.checks.run import CheckRunner, inconclusive
-from seasoned.store.records import CheckResult
+from seasoned.memory.store.records import CheckResult
 
 NEEDS_MORE = "It depends on more than the project's stored files, such as an ignored file or git's state."
 

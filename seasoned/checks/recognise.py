@@ -19,7 +19,7 @@ from seasoned.base.shell import (
     walk,
 )
 from seasoned.base.shell.check_kinds import kind_of, line_kind, script_of
-from seasoned.store.records import Check, Step
+from seasoned.memory.store.records import Check, Step
 
 MAX_AGENT_CHECKS = 4
 MAX_LINE = 4000

@@ -4,8 +4,8 @@ import re
 
 from seasoned.base.redact import redact
 from seasoned.base.text import clip
-from seasoned.store.record_base import Value, Verdict
-from seasoned.store.records import Check, CheckResult, Step, StoredSubtask
+from seasoned.memory.store.record_base import Value, Verdict
+from seasoned.memory.store.records import Check, CheckResult, Step, StoredSubtask
 
 DRAFT_STEPS = 8
 DRAFT_CHARS = 1200
@@ -76,7 +76,7 @@ def draft_of(subtask: StoredSubtask, procedure: str, actions: list[Step], result
 
 
 def _finding(result: CheckResult) -> str:
-    from seasoned.checks.error_lines import is_error_line  # its patterns would slow the server's start
+    from seasoned.base.error_lines import is_error_line  # its patterns would slow the server's start
 
     lines = [line.strip() for line in result.evidence.splitlines() if line.strip()]
     telling = "\n".join((list(dict.fromkeys(filter(is_error_line, lines))) or lines)[-4:])

@@ -20,13 +20,13 @@ from seasoned.base.text import clip
 from seasoned.base.tree import Exclusions
 from seasoned.checks.causes import exceeded_limit, sandbox_fault
 from seasoned.checks.masking import CANNOT_FAIL, games_check, may_pass_by_failing, only_inspects, read_check
+from seasoned.checks.sandbox.process import Ran
+from seasoned.checks.sandbox.sandbox import SandboxError
+from seasoned.checks.sandbox.snapshots import Snapshots
+from seasoned.checks.sandbox.workspace import Workspace, open_workspace
 from seasoned.checks.withheld import names_an_ignored_file, unlike_the_checkout, withheld
-from seasoned.store.records import Check, CheckResult, InconclusiveReason
-from seasoned.store.settings import Settings
-from seasoned.workspace.process import Ran
-from seasoned.workspace.sandbox import SandboxError
-from seasoned.workspace.snapshots import Snapshots
-from seasoned.workspace.workspace import Workspace, open_workspace
+from seasoned.memory.store.records import Check, CheckResult, InconclusiveReason
+from seasoned.memory.store.settings import Settings
 
 MAX_FILE_BYTES = 20_000_000
 EVIDENCE_CHARS = 2000

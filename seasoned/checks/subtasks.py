@@ -10,11 +10,11 @@ from seasoned.base.paths import find_project
 from seasoned.base.redact import redact
 from seasoned.base.snapshot import settled
 from seasoned.checks.results import FailureReport, combined, draft_of, failure_report, latest
-from seasoned.recall.search import fitting_skills
-from seasoned.store.record_base import Basis, Value, Verdict
-from seasoned.store.records import CheckResult, Episode, StoredSubtask, actions
-from seasoned.store.store import Scope
-from seasoned.store.subtasks import add_milestone, count_failures, last_progress, latest_drafts
+from seasoned.memory.recall.search import fitting_skills
+from seasoned.memory.store.record_base import Basis, Value, Verdict
+from seasoned.memory.store.records import CheckResult, Episode, StoredSubtask, actions
+from seasoned.memory.store.store import Scope
+from seasoned.memory.store.subtasks import add_milestone, count_failures, last_progress, latest_drafts
 
 if TYPE_CHECKING:
     from seasoned.checks.verify import Verification

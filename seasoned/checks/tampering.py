@@ -20,10 +20,10 @@ from seasoned.checks.inline_tests import (
 from seasoned.checks.masking import only_inspects
 from seasoned.checks.recognise import named_paths, package_scripts
 from seasoned.checks.run import CheckRunner, inconclusive, shows_failure
-from seasoned.store.records import Check, CheckResult
+from seasoned.memory.store.records import Check, CheckResult
 
 if TYPE_CHECKING:
-    from seasoned.workspace.snapshots import Snapshots
+    from seasoned.checks.sandbox.snapshots import Snapshots
 
 _TEST_FILE = re.compile(
     r"(?:^|/)(?:[Tt]ests?|spec|e2e|testdata|__tests__|__snapshots__|__mocks__)/"

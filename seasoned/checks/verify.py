@@ -26,11 +26,11 @@ from seasoned.checks.run import (
     shows_failure,
     unknown,
 )
+from seasoned.checks.sandbox.process import run_live
 from seasoned.checks.tampering import ALREADY_PASSED, changed_tests, check_tampering, head_snapshot
-from seasoned.store.record_base import Basis, Verdict
-from seasoned.store.records import Check, CheckResult
-from seasoned.store.store import Scope
-from seasoned.workspace.process import run_live
+from seasoned.memory.store.record_base import Basis, Verdict
+from seasoned.memory.store.records import Check, CheckResult
+from seasoned.memory.store.store import Scope
 
 FACT = "trusted"
 MAX_COMMAND = 2000

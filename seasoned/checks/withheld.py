@@ -8,18 +8,18 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from seasoned.base.error_lines import has_error_word, raised_lines
 from seasoned.base.git import GitError
 from seasoned.base.output import MISSING_FILE, MISSING_MODULE, MISSING_PROGRAM
 from seasoned.base.paths import is_inside
 from seasoned.base.secret_files import is_secret_file
 from seasoned.base.shell import leading_directories, possible_paths, written_files
-from seasoned.checks.error_lines import has_error_word, raised_lines
-from seasoned.checks.invocation import programs_of
+from seasoned.base.shell.invocation import programs_of
 from seasoned.checks.recognise import named_paths
-from seasoned.store.records import Check, CheckResult
-from seasoned.workspace.dependencies import ignored_among
-from seasoned.workspace.stand_ins import StandIns
-from seasoned.workspace.workspace import Workspace
+from seasoned.checks.sandbox.dependencies import ignored_among
+from seasoned.checks.sandbox.stand_ins import StandIns
+from seasoned.checks.sandbox.workspace import Workspace
+from seasoned.memory.store.records import Check, CheckResult
 
 MOST_SUSPECTS, MOST_NAMES = 50, 2000
 _PATH = re.compile(r"[\w.*/@+-]{2,300}")

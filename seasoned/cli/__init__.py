@@ -30,7 +30,7 @@ MODULES = {
     "cases": ("cases", "trust"),
     "config": ("config",),
     "data": ("adopt", "forget", "backup", "restore"),
-    "demo": ("demo",),
+    "demo.command": ("demo",),
     "doctor": ("doctor",),
     "evaluate": ("test", "eval", "diagnose"),
     "export": ("export",),

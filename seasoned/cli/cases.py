@@ -12,11 +12,11 @@ from seasoned.base.display import count
 from seasoned.base.errors import SeasonedError
 from seasoned.cli.options import json_option, project_option, with_scope
 from seasoned.cli.printing import print_json, print_table, progress, say, say_aside
-from seasoned.store.codes import loss_label
+from seasoned.memory.store.codes import loss_label
 
 if TYPE_CHECKING:
-    from seasoned.store.records import Case
-    from seasoned.store.store import Scope
+    from seasoned.memory.store.records import Case
+    from seasoned.memory.store.store import Scope
 
 cwd_option = click.option("--cwd", default="", metavar="FOLDER", help="Where the check runs, relative to the project.")
 
@@ -31,7 +31,7 @@ def export_bundle(scope: "Scope", file: Path, ids: tuple[str, ...], as_json: boo
 
     A case whose files seem to hold a secret is left out, and the exit status is then 1.
     """
-    from seasoned.cases.bundle import export_cases
+    from seasoned.gate.cases.bundle import export_cases
 
     table, project = scope.store.cases, scope.project.id
     if not file.exists() and any(case.id.startswith(str(file).lower()) for case in table.having(project=project)):
@@ -56,7 +56,7 @@ def export_bundle(scope: "Scope", file: Path, ids: tuple[str, ...], as_json: boo
 @with_scope
 def import_bundle(scope: "Scope", file: Path, as_json: bool) -> None:
     """Add the cases in an exported file. Their checks only ever run in the sandbox."""
-    from seasoned.cases.bundle import import_cases
+    from seasoned.gate.cases.bundle import import_cases
 
     added = import_cases(scope, file)
     if as_json:
@@ -123,7 +123,7 @@ def show(scope: "Scope", case_id: str, as_json: bool) -> None:
 @with_scope
 def add(scope: "Scope", task: str, commands: tuple[str, ...], cwd: str, held_out: bool, as_json: bool) -> None:
     """Make a case from the project's files as they are now."""
-    from seasoned.cases.manage import add_case, given_check
+    from seasoned.gate.cases.manage import add_case, given_check
 
     case, results = add_case(scope, task, [given_check(scope, command, cwd) for command in commands], held_out)
     for result in results:
@@ -153,8 +153,8 @@ def from_git(
     scope: "Scope", command: str | None, cwd: str, commits: int, limit: int, again: bool, as_json: bool
 ) -> None:
     """Make cases from commits that change both code and tests. Run it again to resume."""
-    from seasoned.cases.from_git import mine_history
-    from seasoned.cases.manage import given_check
+    from seasoned.gate.cases.from_git import mine_history
+    from seasoned.gate.cases.manage import given_check
 
     check = given_check(scope, _test_command(scope) if command is None else command, cwd)
     say_aside(f"Trying recent commits with {check}. You can stop at any time, and resume later.")
@@ -186,7 +186,7 @@ def from_git(
 @with_scope
 def keep(scope: "Scope", episode: str, as_json: bool) -> None:
     """Make a case of a failed episode, though nothing has passed its check yet."""
-    from seasoned.cases.from_episode import keep_episode
+    from seasoned.gate.cases.from_episode import keep_episode
 
     case = keep_episode(scope, scope.store.episodes.resolve(scope.project.id, episode))
     return print_json(case) if as_json else say(f"Added case {case.id}.")
@@ -198,7 +198,7 @@ def keep(scope: "Scope", episode: str, as_json: bool) -> None:
 @with_scope
 def rerun_cases(scope: "Scope", ids: tuple[str, ...], as_json: bool) -> None:
     """Check that cases still work (default: all). If any do not, retires them and exits 1."""
-    from seasoned.cases.manage import rerun
+    from seasoned.gate.cases.manage import rerun
 
     table, project = scope.store.cases, scope.project.id
     cases = [table.resolve(project, each) for each in ids] or table.having(project=project)
@@ -221,7 +221,7 @@ def rerun_cases(scope: "Scope", ids: tuple[str, ...], as_json: bool) -> None:
 @with_scope
 def drop(scope: "Scope", ids: tuple[str, ...], as_json: bool) -> None:
     """Delete cases. They are not made again."""
-    from seasoned.cases.manage import drop_case
+    from seasoned.gate.cases.manage import drop_case
 
     cases = [scope.store.cases.resolve(scope.project.id, each) for each in ids]
     for case in cases:
@@ -231,7 +231,7 @@ def drop(scope: "Scope", ids: tuple[str, ...], as_json: bool) -> None:
 
 def _test_command(scope: "Scope") -> str:
     from seasoned.base.shell.check_kinds import line_kind
-    from seasoned.cases.known_checks import known_checks
+    from seasoned.gate.cases.known_checks import known_checks
 
     if known := [line for line in known_checks(scope) if line_kind(line) == "test"]:
         return known[0]

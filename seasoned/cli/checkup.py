@@ -17,13 +17,15 @@ from seasoned.base.display import count
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import CONFIG, DATABASE, folder_in_home, home, in_home, is_paused
 from seasoned.base.spool import host_health
-from seasoned.cases.grade import prove_one_case
+from seasoned.checks.sandbox.sandbox import sandbox_problem
+from seasoned.checks.sandbox.scratch import remove_abandoned
 from seasoned.cli.doctor import DoctorFinding, examine
-from seasoned.hosts.codex import TRUST_STEP
-from seasoned.hosts.connection import registration
-from seasoned.hosts.host import HOME_VARIABLE, Host, Registration, home_env, script
-from seasoned.hosts.probe import is_skipped, listed_hooks, probe_hook, probe_server
-from seasoned.hosts.registry import HOST_NAMES, load_host
+from seasoned.gate.cases.grade import prove_one_case
+from seasoned.hosts.setup.codex import TRUST_STEP
+from seasoned.hosts.setup.connection import registration
+from seasoned.hosts.setup.host import HOME_VARIABLE, Host, Registration, home_env, script
+from seasoned.hosts.setup.probe import is_skipped, listed_hooks, probe_hook, probe_server
+from seasoned.hosts.setup.registry import HOST_NAMES, load_host
 from seasoned.llm.budget import BudgetError
 from seasoned.llm.model import Model, render
 from seasoned.llm.prices import price_warnings
@@ -31,13 +33,11 @@ from seasoned.memory import library
 from seasoned.memory.export import export_folders
 from seasoned.memory.index import refresh
 from seasoned.memory.portable import load_claim
-from seasoned.store.database import check_integrity
-from seasoned.store.projects import present_checkout, project_roots
-from seasoned.store.settings import Role, Settings, load_settings
-from seasoned.store.store import Scope, Store
+from seasoned.memory.store.database import check_integrity
+from seasoned.memory.store.projects import present_checkout, project_roots
+from seasoned.memory.store.settings import Role, Settings, load_settings
+from seasoned.memory.store.store import Scope, Store
 from seasoned.worker.status import adoptable, lost_database
-from seasoned.workspace.sandbox import sandbox_problem
-from seasoned.workspace.scratch import remove_abandoned
 
 LEAST_FREE_MB = 50
 
@@ -270,7 +270,7 @@ def replay_findings(scope: Scope) -> Iterator[DoctorFinding]:
             "replays", "skipped", "off, so you approve lessons. See `replay.agent` in `seasoned config`."
         )
         return
-    from seasoned.replay.external_agents import make_agent
+    from seasoned.gate.replay.external_agents import make_agent
 
     make_agent(scope)
     yield DoctorFinding("replays", "ok", f"the agent ({scope.settings.replay.agent}) is set up; no replay was run")

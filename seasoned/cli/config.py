@@ -13,11 +13,11 @@ from seasoned.cli.printing import print_json, print_table, say, say_aside, say_f
 from seasoned.cli.status import decision_cost
 
 if TYPE_CHECKING:
-    from seasoned.store.settings import Settings
+    from seasoned.memory.store.settings import Settings
 
 
 def _keys(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
-    from seasoned.store.settings import known_keys
+    from seasoned.memory.store.settings import known_keys
 
     return [key for key in known_keys() if key.startswith(typed)]
 
@@ -41,8 +41,8 @@ def config_command(as_json: bool) -> None:
 @json_option
 def list_settings(as_json: bool) -> None:
     """List every setting with its value."""
-    from seasoned.store.settings import load_settings
-    from seasoned.store.settings_edit import describe_settings, written_values
+    from seasoned.memory.store.settings import load_settings
+    from seasoned.memory.store.settings_edit import describe_settings, written_values
 
     written = written_values()
     settings = [
@@ -64,7 +64,7 @@ def list_settings(as_json: bool) -> None:
 @json_option
 def get_setting(key: str, explain: bool, as_json: bool) -> None:
     """Print one setting's value."""
-    from seasoned.store.settings_edit import checked, default_of, describe_settings, written_values
+    from seasoned.memory.store.settings_edit import checked, default_of, describe_settings, written_values
 
     value = checked(key, written_values().get(key, default_of(key)))
     if as_json:
@@ -89,7 +89,7 @@ def set_setting(key: str, words: tuple[str, ...], as_json: bool, project: str | 
     """
     from seasoned.gate.pace import estimate_decision
     from seasoned.llm.prices import price_warnings
-    from seasoned.store.settings_edit import set_value
+    from seasoned.memory.store.settings_edit import set_value
 
     answer = {"key": key, "value": set_value(key, words)}
     settings = _settings_or_warning()
@@ -117,7 +117,7 @@ def set_setting(key: str, words: tuple[str, ...], as_json: bool, project: str | 
 @json_option
 def unset_setting(key: str, as_json: bool) -> None:
     """Put one key back to its default."""
-    from seasoned.store.settings_edit import describe_settings, unset_value
+    from seasoned.memory.store.settings_edit import describe_settings, unset_value
 
     unset_value(key)
     _settings_or_warning()
@@ -131,7 +131,7 @@ def unset_setting(key: str, as_json: bool) -> None:
 @config_command.command("edit")
 def edit_settings() -> None:
     """Open config.toml in your editor, and then check it."""
-    from seasoned.store.settings import load_settings
+    from seasoned.memory.store.settings import load_settings
 
     path = os.path.join(folder_in_home(), CONFIG)
     click.edit(filename=path)
@@ -140,7 +140,7 @@ def edit_settings() -> None:
 
 
 def _settings_or_warning() -> "Settings | None":
-    from seasoned.store.settings import load_settings
+    from seasoned.memory.store.settings import load_settings
 
     try:
         return load_settings()

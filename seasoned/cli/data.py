@@ -13,12 +13,12 @@ from seasoned.base.display import ago, one_line
 from seasoned.base.errors import SeasonedError
 from seasoned.cli.options import episode_ids, json_option, open_scope, project_folder, project_option
 from seasoned.cli.printing import console, is_interactive, print_json, say, say_field
-from seasoned.store import reports
+from seasoned.memory.store import reports
 
 if TYPE_CHECKING:
-    from seasoned.store.forget import Lineage
-    from seasoned.store.records import Episode
-    from seasoned.store.store import Scope
+    from seasoned.memory.store.forget import Lineage
+    from seasoned.memory.store.records import Episode
+    from seasoned.memory.store.store import Scope
 
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 
@@ -58,8 +58,8 @@ def backup_command(target: Path | None, force: bool, as_json: bool) -> None:
     """
     import zipfile
 
-    from seasoned.store.backup import write_backup
-    from seasoned.store.database import Database
+    from seasoned.memory.store.backup import write_backup
+    from seasoned.memory.store.database import Database
 
     target = target or Path.home()
     if target.is_dir():
@@ -87,7 +87,7 @@ def restore_command(source: Path, yes: bool, as_json: bool) -> None:
     You can run this while agents are working. The backup is checked before anything changes, and your current data is
     saved so that you can go back. The settings are restored only if there is no config.toml.
     """
-    from seasoned.store.backup import restore, unpacked
+    from seasoned.memory.store.backup import restore, unpacked
 
     with without_worker(), unpacked(source) as (manifest, scratch):
         if not as_json:
@@ -113,7 +113,7 @@ def adopt_command(other: str | None, as_json: bool, project: str | None) -> None
 
     PROJECT is the other project's folder, or its id. Default: the one that `seasoned status` offers.
     """
-    from seasoned.store.projects import holdings, project_root
+    from seasoned.memory.store.projects import holdings, project_root
     from seasoned.worker.adopt import adopt
 
     scope = open_scope(project)
@@ -132,7 +132,7 @@ def adopt_command(other: str | None, as_json: bool, project: str | None) -> None
 
 def _project_to_adopt(scope: "Scope", named: str | None) -> str:
     from seasoned.base.paths import find_project
-    from seasoned.store.projects import project_roots, related_projects
+    from seasoned.memory.store.projects import project_roots, related_projects
 
     if not named:
         related = related_projects(scope.store, scope.project)
@@ -171,8 +171,8 @@ def forget_command(
     """
     if bool(ids) == everything:
         raise click.UsageError("Name episodes or conversations, or give --all for the whole project.")
-    from seasoned.capture.intake import take_in
-    from seasoned.store.forget import finish_scrubbing, trace
+    from seasoned.history.intake import take_in
+    from seasoned.memory.store.forget import finish_scrubbing, trace
     from seasoned.worker.cleanup import forget_episodes, forget_project
 
     scope = _known_project(project)
@@ -210,8 +210,8 @@ def forget_command(
 
 def _named(scope: "Scope", ids: tuple[str, ...]) -> tuple[list["Episode"], list[str]]:
     """The episodes and the conversations that some ids mean. A conversation includes its forks and its episodes."""
-    from seasoned.lessons.history import conversations_named
-    from seasoned.store.history import episodes_of
+    from seasoned.history.threads import conversations_named
+    from seasoned.memory.store.history import episodes_of
 
     store, project = scope.store, scope.project.id
     episodes, conversations = [], []
@@ -234,7 +234,7 @@ def _named(scope: "Scope", ids: tuple[str, ...]) -> tuple[list["Episode"], list[
 def _known_project(project: str | None) -> "Scope":
     """Open the project, even if its folder was deleted: it is then found by its recorded path."""
     from seasoned.base.paths import Project
-    from seasoned.store.store import Scope, Store
+    from seasoned.memory.store.store import Scope, Store
 
     store, root = Store(), os.path.realpath(project_folder(project))
     recorded = reports.project_at(store, root)

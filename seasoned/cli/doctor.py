@@ -71,8 +71,8 @@ def doctor_command(as_json: bool, project: str | None) -> None:
 def _findings(folder: str) -> Iterator[DoctorFinding]:
     from seasoned.cli import checkup
     from seasoned.cli.checkup import HostChecks
-    from seasoned.store.settings import Settings, load_settings
-    from seasoned.store.store import Scope
+    from seasoned.memory.store.settings import Settings, load_settings
+    from seasoned.memory.store.store import Scope
 
     yield (store := examine("store", checkup.check_store))
     yield (settings := examine("settings", checkup.check_settings))

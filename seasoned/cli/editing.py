@@ -14,9 +14,9 @@ from seasoned.cli.options import chosen_project
 from seasoned.cli.printing import is_interactive, say
 
 if TYPE_CHECKING:
-    from seasoned.store.records import Candidate, Memory
-    from seasoned.store.store import Scope
-    from seasoned.store.trigger import Trigger
+    from seasoned.memory.store.records import Candidate, Memory
+    from seasoned.memory.store.store import Scope
+    from seasoned.memory.store.trigger import Trigger
 
 MAX_FILE_BYTES = 100_000
 HINTS = {
@@ -118,8 +118,8 @@ def reword_candidate(scope: "Scope", candidate: "Candidate", wording: Wording) -
 
 def _triggers(memory: "Memory", parts: dict[str, Any]) -> "list[Trigger]":
     """The memory's triggers, changed by the flags and the front matter among the parts."""
-    from seasoned.recall.written_triggers import from_written
-    from seasoned.store.trigger import FLAGS, checked_triggers, triggers_from_flags
+    from seasoned.memory.recall.written_triggers import from_written
+    from seasoned.memory.store.trigger import FLAGS, checked_triggers, triggers_from_flags
 
     flags = {
         flag: value for key, value in parts.items() if (flag := key.rstrip("_")) in FLAGS and key not in AFTER_KEYS
@@ -171,8 +171,8 @@ def _save_draft(text: str) -> str:
 def _document(memory: "Memory") -> str:
     import yaml
 
-    from seasoned.recall.written_triggers import as_written
-    from seasoned.store.trigger import Trigger
+    from seasoned.memory.recall.written_triggers import as_written
+    from seasoned.memory.store.trigger import Trigger
 
     fields: dict[str, object] = {"description": memory.description}
     if trigger := memory.after_call or (Trigger(at="after") if memory.kind == "tip" else None):

@@ -15,9 +15,9 @@ from seasoned.cli.printing import console, print_json, print_table, say, say_asi
 
 if TYPE_CHECKING:
     from seasoned.gate.compare import ComparisonResult
-    from seasoned.replay.arms import Arm
-    from seasoned.store.records import Case
-    from seasoned.store.store import Scope
+    from seasoned.gate.replay.arms import Arm
+    from seasoned.memory.store.records import Case
+    from seasoned.memory.store.store import Scope
 
 agent_option = click.option(
     "--agent-command", metavar="COMMAND", help="An agent that takes the task on stdin. Default: `replay.agent`."
@@ -82,8 +82,8 @@ def eval_command(scope: "Scope", agent_command: str | None, max_replays: int, re
     This replays the held-out cases, which are never used for learning, and changes no memory. Exits
     3 if it could not finish, or if nothing is learned yet.
     """
-    from seasoned.replay.arms import Arm
-    from seasoned.store.overview import memory_digest
+    from seasoned.gate.replay.arms import Arm
+    from seasoned.memory.store.overview import memory_digest
     from seasoned.worker.status import EVAL_FACT
 
     def arms() -> tuple[Arm, Arm]:

@@ -15,8 +15,8 @@ from seasoned.memory.summaries import (
 )
 
 if TYPE_CHECKING:
-    from seasoned.store.records import Candidate, Citation, DecisionRecord
-    from seasoned.store.store import Scope
+    from seasoned.memory.store.records import Candidate, Citation, DecisionRecord
+    from seasoned.memory.store.store import Scope
 
 SHOWN_SOURCES, LONGEST_QUOTATION = 5, 400
 MOMENTS_AROUND = 8
@@ -49,7 +49,7 @@ def print_quotations(scope: "Scope", name: str, most: int | None = None) -> None
 
 def print_place(scope: "Scope", name: str, number: int) -> None:
     """The conversation around one quotation."""
-    from seasoned.lessons.excerpt import GONE, place_at
+    from seasoned.history.excerpt import GONE, place_at
 
     citations = numbered_citations(scope, name)
     if number > len(citations):

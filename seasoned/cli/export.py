@@ -10,7 +10,7 @@ from seasoned.cli.options import json_option, memory_names, with_scope
 from seasoned.cli.printing import print_json, print_table, say
 
 if TYPE_CHECKING:
-    from seasoned.store.store import Scope
+    from seasoned.memory.store.store import Scope
 
 
 @click.command("export")
@@ -32,13 +32,13 @@ def export_command(
 
     With --agents-md, the approved lessons go into one block of AGENTS.md, and the rest of that file stays as it is.
     """
-    from seasoned.hosts.connection import is_connected
-    from seasoned.hosts.registry import load_host
+    from seasoned.hosts.setup.connection import is_connected
+    from seasoned.hosts.setup.registry import load_host
     from seasoned.memory.agents_md import export_lessons, is_hidden_from_claude_code
     from seasoned.memory.catalogue import find_learned
     from seasoned.memory.export import export, export_folders, stale_exports
+    from seasoned.memory.recall.search import FOLDERS
     from seasoned.memory.releases import live_memories
-    from seasoned.recall.search import FOLDERS
 
     if not (names or everything or agents_md or prune):
         raise click.UsageError("Name the memories (`seasoned list --learned`), or give --all or --agents-md.")

@@ -36,6 +36,8 @@ from seasoned.cli.printing import (
     say_field,
     screen_width,
 )
+from seasoned.memory.store import reports
+from seasoned.memory.store.codes import loss_fields, loss_label
 from seasoned.memory.summaries import (
     SETTLED_BY_A_PERSON,
     decision_state,
@@ -46,12 +48,10 @@ from seasoned.memory.summaries import (
     standing_changes,
     unreleased_candidates,
 )
-from seasoned.store import reports
-from seasoned.store.codes import loss_fields, loss_label
 
 if TYPE_CHECKING:
-    from seasoned.store.records import Candidate, Release, Step
-    from seasoned.store.store import Scope
+    from seasoned.memory.store.records import Candidate, Release, Step
+    from seasoned.memory.store.store import Scope
 
 SHOWN_RELEASES = 20
 NO_RELEASES = "Memory has not changed yet. `seasoned status` says what to do next."
@@ -259,7 +259,7 @@ def episodes_command(limit: int | None, as_json: bool, project: str | None) -> N
     """List the recorded tasks (episodes), newest first."""
     if click.get_current_context().invoked_subcommand:
         return
-    from seasoned.capture.intake import take_in
+    from seasoned.history.intake import take_in
 
     scope = open_scope(project)
     if spooled_files(scope.store.home) and not is_frozen():

@@ -12,13 +12,13 @@ from seasoned.cli.editing import Wording, reword_candidate, rewording
 from seasoned.cli.one_key import Action, as_shown, ask_until_decided, may_release
 from seasoned.cli.printing import say
 from seasoned.cli.showing_lessons import INDENT, say_indented, trigger_offer
+from seasoned.memory.recall.lesson_text import lesson_text
 from seasoned.memory.summaries import candidate_text
-from seasoned.recall.lesson_text import lesson_text
 
 if TYPE_CHECKING:
+    from seasoned.memory.store.records import Candidate
+    from seasoned.memory.store.store import Scope
     from seasoned.reflect.found import FoundLesson
-    from seasoned.store.records import Candidate
-    from seasoned.store.store import Scope
 
 
 def ask_about(scope: "Scope", lesson: "FoundLesson", rest: Sequence["Candidate"] = ()) -> bool:
@@ -66,7 +66,7 @@ def ask_about(scope: "Scope", lesson: "FoundLesson", rest: Sequence["Candidate"]
 def keep_the_rest(scope: "Scope", rest: list["Candidate"]) -> bool:
     """List those that need no look of their own, and keep them if the person agrees."""
     from seasoned.gate import inbox
-    from seasoned.recall.trigger import as_sentences
+    from seasoned.memory.recall.trigger import as_sentences
 
     routine = [each for each in rest if inbox.is_routine(each)]
     for each in routine:

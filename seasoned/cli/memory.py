@@ -13,14 +13,14 @@ from seasoned.cli.history import announce
 from seasoned.cli.options import json_option, limit_option, memory_names, with_scope
 from seasoned.cli.printing import print_json, print_lessons, say, say_field
 from seasoned.memory.effects import effect_in_words, effect_of
+from seasoned.memory.recall.trigger import STOPPING, in_words, triggers_in
+from seasoned.memory.store import reports
 from seasoned.memory.summaries import gist
-from seasoned.recall.trigger import STOPPING, in_words, triggers_in
-from seasoned.store import reports
 
 if TYPE_CHECKING:
     from seasoned.memory.catalogue import CatalogueEntry
-    from seasoned.store.records import MemoryKind
-    from seasoned.store.store import Scope
+    from seasoned.memory.store.records import MemoryKind
+    from seasoned.memory.store.store import Scope
 
 KINDS = click.Choice(["skill", "principle", "tip"], case_sensitive=False)
 SHOWN = 50
@@ -150,7 +150,7 @@ def add_command(scope: "Scope", name: str, kind: "MemoryKind | None", wording: W
     from seasoned.memory import library, releases
     from seasoned.memory.index import refresh
     from seasoned.memory.skill_file import skill_name
-    from seasoned.store.records import Memory
+    from seasoned.memory.store.records import Memory
 
     if name != skill_name(name):
         raise SeasonedError(f"A name is short, with lowercase letters, digits and hyphens. Try {skill_name(name)!r}.")

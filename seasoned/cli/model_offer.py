@@ -11,8 +11,8 @@ from seasoned.base.paths import EVERYWHERE
 from seasoned.cli.printing import console, say_aside
 
 if TYPE_CHECKING:
+    from seasoned.memory.store.store import Scope
     from seasoned.reflect.digest import Digest, Material
-    from seasoned.store.store import Scope
 
 HOSTS = {"claude-code": ("claude", "Claude Code"), "codex": ("codex", "Codex")}
 DECLINED_FACT = "model_declined"
@@ -21,8 +21,8 @@ DECLINED_FACT = "model_declined"
 def read_with_a_model(material: "Material", may_ask: bool) -> None:
     """Say what each call is likely to cost before it is made, and afterwards what it did cost."""
     from seasoned.llm.budget import spent_today
+    from seasoned.memory.store.settings import load_settings
     from seasoned.reflect.reading import read_with, unread
-    from seasoned.store.settings import load_settings
     from seasoned.worker.backends import Backends
 
     scope = material.scope
@@ -49,8 +49,8 @@ def read_with_a_model(material: "Material", may_ask: bool) -> None:
 
 def offer_host_model(scope: "Scope", material: "Material | None" = None) -> bool:
     """Ask once whether to use an installed agent as the model. Returns whether that was switched on."""
+    from seasoned.memory.store.settings_edit import set_value
     from seasoned.reflect.digest import ROOM, write_digest
-    from seasoned.store.settings_edit import set_value
 
     host = next((name for name, (program, _) in HOSTS.items() if shutil.which(program)), None)
     if not host or scope.settings.model.names() or scope.store.fact(EVERYWHERE, DECLINED_FACT):
@@ -75,7 +75,7 @@ def offer_host_model(scope: "Scope", material: "Material | None" = None) -> bool
 
 
 def _cost(scope: "Scope", model: str, prompt_bytes: int) -> str:
-    from seasoned.hosts.estimate import estimate_call
+    from seasoned.hosts.headless.estimate import estimate_call
     from seasoned.reflect.reading import ANSWER_TOKENS
 
     call = estimate_call(scope.settings, model, prompt_bytes, ANSWER_TOKENS)

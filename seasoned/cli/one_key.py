@@ -9,8 +9,8 @@ from seasoned.base.errors import SeasonedError
 from seasoned.cli.printing import say, styled
 
 if TYPE_CHECKING:
-    from seasoned.store.records import Candidate
-    from seasoned.store.store import Scope
+    from seasoned.memory.store.records import Candidate
+    from seasoned.memory.store.store import Scope
 
 # Does what a key stands for. Returns True if that decided the lesson, and False to ask again.
 Action = Callable[[], bool]

@@ -12,10 +12,10 @@ import click
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import DATABASE, Project, find_project, in_home
-from seasoned.store import reports
+from seasoned.memory.store import reports
 
 if TYPE_CHECKING:
-    from seasoned.store.store import Scope
+    from seasoned.memory.store.store import Scope
 
 project_option = click.option(
     "--project", metavar="FOLDER", type=click.Path(), help="The project's folder. Default: the current one."
@@ -52,7 +52,7 @@ def chosen_project(given: str | None) -> Project:
 
 
 def open_scope(project: str | None) -> "Scope":
-    from seasoned.store.store import Scope
+    from seasoned.memory.store.store import Scope
 
     return Scope.open(project_folder(project))
 

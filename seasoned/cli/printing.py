@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from seasoned.base.display import one_line, plain, wrapped
-from seasoned.recall.written_triggers import as_written
+from seasoned.memory.recall.written_triggers import as_written
 
 if TYPE_CHECKING:
     from rich.console import Console

@@ -13,8 +13,8 @@ from seasoned.cli.options import json_option, with_scope
 from seasoned.cli.printing import OUTCOME_STYLES, console, print_json, print_table, say, say_field
 
 if TYPE_CHECKING:
-    from seasoned.store.records import Candidate, DecisionRecord, Memory
-    from seasoned.store.store import Scope
+    from seasoned.memory.store.records import Candidate, DecisionRecord, Memory
+    from seasoned.memory.store.store import Scope
 
 
 @click.command("prove")
@@ -106,7 +106,7 @@ def _at_the_gate(scope: "Scope", candidate: "Candidate", pay: bool) -> "Decision
 def _probed(scope: "Scope", rule: "Memory", waiting: "Candidate | None") -> "DecisionRecord":
     """Probe a lesson that is the user's to keep. It decides nothing, and no decision is stored."""
     from seasoned.base.text import fingerprint
-    from seasoned.store.records import Candidate, DecisionRecord
+    from seasoned.memory.store.records import Candidate, DecisionRecord
     from seasoned.worker.backends import Backends
 
     if not (prober := Backends(scope).prober()):

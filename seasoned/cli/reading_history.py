@@ -11,8 +11,8 @@ from seasoned.base.display import count
 from seasoned.cli.printing import progress, say_aside, skipped_files
 
 if TYPE_CHECKING:
-    from seasoned.lessons.history_sources import NewlyRead
-    from seasoned.store.store import Scope
+    from seasoned.history.sources import NewlyRead
+    from seasoned.memory.store.store import Scope
 
 CLEANUP_FACT = "told_of_cleanup"
 MOST_FOLDERS = 10
@@ -20,7 +20,7 @@ MOST_FOLDERS = 10
 
 def read_history(scope: "Scope", path: Path | None, may_ask: bool) -> None:
     """Bring the stored history up to date: the transcripts at `path` or in the hosts' folders, and the episodes."""
-    from seasoned.capture.removed_worktrees import note_answer
+    from seasoned.history.removed_worktrees import note_answer
 
     reading = _read(scope, path)
     if reading.guessed and may_ask:
@@ -40,7 +40,7 @@ def read_history(scope: "Scope", path: Path | None, may_ask: bool) -> None:
 
 
 def _read(scope: "Scope", path: Path | None) -> "NewlyRead":
-    from seasoned.lessons.history_sources import read_episodes, read_transcripts
+    from seasoned.history.sources import read_episodes, read_transcripts
 
     with progress("Reading conversations") as on_progress:
         reading = read_transcripts(scope, path, on_progress)
@@ -58,9 +58,9 @@ def _list_guesses(folders: Counter[str]) -> None:
 
 def _say_how_far_back(scope: "Scope", from_own_folders: bool) -> None:
     from seasoned.base.paths import EVERYWHERE
-    from seasoned.hosts import claude_code
-    from seasoned.hosts.host import peek_setting
-    from seasoned.store.history import thread_headers
+    from seasoned.hosts.setup import claude_code
+    from seasoned.hosts.setup.host import peek_setting
+    from seasoned.memory.store.history import thread_headers
 
     headers = [row.header for row in thread_headers(scope.store, scope.project.id)]
     if not headers:

@@ -22,12 +22,12 @@ from seasoned.cli.printing import (
     say_field,
     screen_width,
 )
+from seasoned.memory.store import reports
 from seasoned.memory.summaries import candidate_change, candidate_text, plain_addition
-from seasoned.store import reports
 
 if TYPE_CHECKING:
-    from seasoned.store.records import Candidate
-    from seasoned.store.store import Scope
+    from seasoned.memory.store.records import Candidate
+    from seasoned.memory.store.store import Scope
 
 EMPTY = "Nothing waits for you. A lesson appears here when Seasoned cannot prove it by itself."
 STATES = {"review": "your decision", "quarantined": "QUARANTINED", "waiting": "not proven yet"}
@@ -154,7 +154,7 @@ def edit_candidate(scope: "Scope", candidate_id: str, wording: Wording, as_json:
 def trigger_report(scope: "Scope", candidate: "Candidate") -> dict[str, Any] | None:
     if not candidate.memory or not candidate.memory.triggers:
         return None
-    from seasoned.lessons.trigger_report import TriggerReports
+    from seasoned.gate.backtest.report import TriggerReports
 
     reports: TriggerReports = click.get_current_context().meta.setdefault("triggers", TriggerReports(scope))
     return reports.of(candidate)

@@ -20,7 +20,7 @@ from seasoned.cli.printing import OUTCOME_STYLES, console, print_json, print_tab
 from seasoned.memory.summaries import decision_state, decision_text
 
 if TYPE_CHECKING:
-    from seasoned.store.store import Scope
+    from seasoned.memory.store.store import Scope
 
 no_open_option = click.option("--no-open", is_flag=True, help="Print the page's address, and open no browser.")
 
@@ -145,7 +145,7 @@ def _report(project: Project, as_json: bool) -> None:
 def cluster_command(scope: "Scope", setup: str | None, as_json: bool) -> None:
     """Show or set up the Dask cluster that runs replays."""
     from seasoned.base.redact import has_secret
-    from seasoned.replay.dask_client import SETUP_FACT, Scheduler
+    from seasoned.gate.replay.dask_client import SETUP_FACT, Scheduler
 
     address, workers = scope.settings.cluster.scheduler, []
     if setup is not None:

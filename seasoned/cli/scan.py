@@ -13,8 +13,8 @@ from seasoned.cli.printing import is_interactive, print_json, say, say_aside
 from seasoned.cli.showing_lessons import described, print_counts, print_lesson, trigger_offer
 
 if TYPE_CHECKING:
+    from seasoned.memory.store.store import Scope
     from seasoned.reflect.digest import Material
-    from seasoned.store.store import Scope
 
 CONNECT_NEXT = "Next: `seasoned init` connects your agent, so that Seasoned finds lessons as you work."
 
@@ -106,8 +106,8 @@ def _take(material: "Material", file: BinaryIO) -> None:
 
 def _show(material: "Material", asks: bool) -> None:
     from seasoned.cli.keeping_lessons import ask_about
+    from seasoned.memory.store.reading import read_spans
     from seasoned.reflect.found import found_lessons
-    from seasoned.store.reading import read_spans
 
     scope, conversations = material.scope, count(len(material.items.spans), "conversation")
     lessons = found_lessons(scope)
@@ -127,10 +127,10 @@ def _show(material: "Material", asks: bool) -> None:
 
 
 def _say_what_is_next(material: "Material", asked: bool) -> None:
-    from seasoned.hosts.connection import connected_hosts
+    from seasoned.hosts.setup.connection import connected_hosts
+    from seasoned.memory.store.reading import read_spans
     from seasoned.reflect.found import found_lessons
     from seasoned.reflect.reading import unread
-    from seasoned.store.reading import read_spans
 
     scope, is_connected = material.scope, bool(connected_hosts())
     lessons = found_lessons(scope)

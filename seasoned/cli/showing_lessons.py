@@ -9,10 +9,10 @@ from seasoned.base.display import count, date_of, one_line, plain, wrapped
 from seasoned.cli.printing import say, screen_width, styled
 
 if TYPE_CHECKING:
+    from seasoned.memory.store.records import Candidate, Citation
+    from seasoned.memory.store.store import Scope
     from seasoned.reflect.digest import Material
     from seasoned.reflect.found import FoundLesson
-    from seasoned.store.records import Candidate, Citation
-    from seasoned.store.store import Scope
 
 INDENT = " " * 4
 SHOWN_QUOTES, LONGEST_QUOTE, SHOWN_COUNTS = 2, 160, 8
@@ -77,7 +77,7 @@ def described(scope: "Scope", lesson: "FoundLesson") -> dict[str, Any]:
 
 def print_counts(material: "Material") -> None:
     """All that a program can know with no model. None of it is called a rule."""
-    from seasoned.checks.error_lines import is_setup_error
+    from seasoned.base.error_lines import is_setup_error
     from seasoned.reflect.items import SAID
 
     errors = [each for each in material.errors if is_setup_error(each.text)] or material.errors

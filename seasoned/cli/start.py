@@ -13,12 +13,12 @@ from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import find_project, home
 from seasoned.cli.options import json_option, open_scope, project_folder, project_option, with_scope
 from seasoned.cli.printing import is_interactive, print_diff, print_json, progress, say, say_aside, skipped_files
-from seasoned.hosts.registry import HOST_NAMES, load_host
+from seasoned.hosts.setup.registry import HOST_NAMES, load_host
 
 if TYPE_CHECKING:
-    from seasoned.hosts.connection import ConfigChange
-    from seasoned.hosts.host import Host
-    from seasoned.store.store import Scope
+    from seasoned.hosts.setup.connection import ConfigChange
+    from seasoned.hosts.setup.host import Host
+    from seasoned.memory.store.store import Scope
 
 MOST_CHECKS_PROPOSED = 5
 
@@ -66,7 +66,7 @@ def init_command(names: tuple[str, ...], yes: bool, dry_run: bool, as_json: bool
 @_options
 def uninstall_command(names: tuple[str, ...], yes: bool, dry_run: bool, as_json: bool) -> None:
     """Disconnect your coding agents. What was learned is kept."""
-    from seasoned.hosts.connection import is_connected
+    from seasoned.hosts.setup.connection import is_connected
 
     hosts = [load_host(name) for name in dict.fromkeys(names or HOST_NAMES)]
     hosts = [host for host in hosts if names or host.is_installed() or is_connected(host)]
@@ -81,7 +81,7 @@ def uninstall_command(names: tuple[str, ...], yes: bool, dry_run: bool, as_json:
 
 
 def _change_all(hosts: list["Host"], connecting: bool, yes: bool, dry_run: bool, quiet: bool) -> dict[str, Any]:
-    from seasoned.hosts.connection import apply, plan
+    from seasoned.hosts.setup.connection import apply, plan
 
     if quiet and not (yes or dry_run):
         raise click.UsageError("--json cannot ask questions. Add --yes or --dry-run.")
@@ -144,9 +144,9 @@ def _confirm(question: str, default: bool) -> bool:
 def _untrusted_checks(folder: str) -> list[str]:
     """The project's known checks that the user could trust. A broken database only gives a warning here."""
     from seasoned.base.shell import plain_words
-    from seasoned.cases.known_checks import known_checks
     from seasoned.checks.verify import trusted_commands
-    from seasoned.store.store import Scope
+    from seasoned.gate.cases.known_checks import known_checks
+    from seasoned.memory.store.store import Scope
 
     if not find_project(folder).git_dir:
         return []
@@ -164,7 +164,7 @@ def _propose_trust(folder: str, checks: list[str], ask: bool) -> None:
     import shlex
 
     from seasoned.checks.verify import trust
-    from seasoned.store.store import Scope
+    from seasoned.memory.store.store import Scope
 
     if checks:
         say("\nChecks run in a sandbox, with no network. A check that you trust runs in this folder, as you.")
@@ -176,7 +176,7 @@ def _propose_trust(folder: str, checks: list[str], ask: bool) -> None:
 
 
 def _say_next_steps(hosts: list["Host"]) -> None:
-    from seasoned.hosts.host import is_temporary_install
+    from seasoned.hosts.setup.host import is_temporary_install
 
     say("\nWhat is left for you to do:", "bold")
     for host in hosts:
@@ -205,7 +205,7 @@ def import_command(scope: "Scope", path: Path | None, as_json: bool) -> None:
     before. PATH is a transcript file or a folder of transcripts. Without PATH, Seasoned reads the folders where your
     coding agents keep theirs.
     """
-    from seasoned.capture.transcripts import import_transcripts
+    from seasoned.history.importing import import_transcripts
 
     with progress("Reading transcripts") as on_progress:
         result = import_transcripts(scope, path, on_progress)

@@ -38,7 +38,7 @@ def status_command(as_json: bool, project: str | None) -> None:
 
     This also shows whether memory helps. Long messages are cut to fit the screen; --json gives them in full.
     """
-    from seasoned.store.database import Database
+    from seasoned.memory.store.database import Database
     from seasoned.worker.status import overview
 
     facts = overview(database := Database(), chosen_project(project))

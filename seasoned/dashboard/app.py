@@ -28,7 +28,7 @@ from seasoned.base.errors import SeasonedError
 from seasoned.base.listening import listen
 from seasoned.dashboard import history, pages, review
 from seasoned.dashboard.rendering import Context, Destination, Renderer, Visit
-from seasoned.store.store import Scope
+from seasoned.memory.store.store import Scope
 
 MAX_FORM_BYTES = 512 * 1024  # a skill of the greatest length, in any script
 HEADERS = {

@@ -4,7 +4,7 @@ import math
 
 from seasoned.base.errors import SeasonedError
 from seasoned.dashboard.rendering import Context, Visit
-from seasoned.lessons.excerpt import GONE, place_at
+from seasoned.history.excerpt import GONE, place_at
 from seasoned.memory.effects import SIDES, Observations
 from seasoned.memory.helping import compared, conversation_times
 from seasoned.memory.quotations import grouped

@@ -14,6 +14,9 @@ from seasoned.memory.history import memory_diff, releases_of
 from seasoned.memory.library import find_skill, problems
 from seasoned.memory.quotations import quoted
 from seasoned.memory.releases import live_memory, roll_back
+from seasoned.memory.store import reports
+from seasoned.memory.store.records import DecisionRecord, Release
+from seasoned.memory.store.store import Scope
 from seasoned.memory.summaries import (
     probed_moments,
     replayed_cases,
@@ -21,9 +24,6 @@ from seasoned.memory.summaries import (
     standing_changes,
     unreleased_candidates,
 )
-from seasoned.store import reports
-from seasoned.store.records import DecisionRecord, Release
-from seasoned.store.store import Scope
 from seasoned.worker.status import overview as standing
 
 LATEST_RELEASES, RECENT_EPISODES, STEPS_SHOWN, LATEST_FIRINGS = 3, 1000, 100, 50

@@ -19,10 +19,10 @@ from seasoned.base.errors import SeasonedError
 from seasoned.gate.drift import interval
 from seasoned.gate.inbox import REJECTED, WITH_A_PERSON
 from seasoned.memory import effects, quotations, summaries
-from seasoned.recall.trigger import as_sentences, triggers_in
-from seasoned.store.codes import loss_label
-from seasoned.store.record_base import Record
-from seasoned.store.store import Scope, Table
+from seasoned.memory.recall.trigger import as_sentences, triggers_in
+from seasoned.memory.store.codes import loss_label
+from seasoned.memory.store.record_base import Record
+from seasoned.memory.store.store import Scope, Table
 
 R = TypeVar("R", bound=Record)
 Context = dict[str, Any]

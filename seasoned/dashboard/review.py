@@ -8,15 +8,15 @@ from seasoned.base.errors import SeasonedError
 from seasoned.base.text import fingerprint
 from seasoned.dashboard.rendering import Context, Destination, Visit
 from seasoned.gate import inbox as gate_inbox
+from seasoned.gate.backtest.report import TriggerReports
 from seasoned.gate.rewording import checked_wording, reword
-from seasoned.lessons.trigger_report import TriggerReports
 from seasoned.memory.history import candidate_diff
 from seasoned.memory.quotations import quoted
 from seasoned.memory.releases import in_step
+from seasoned.memory.store import reports
+from seasoned.memory.store.records import Candidate
+from seasoned.memory.store.store import Scope
 from seasoned.memory.summaries import plain_addition, source_episodes
-from seasoned.store import reports
-from seasoned.store.records import Candidate
-from seasoned.store.store import Scope
 
 CHANGED = "This lesson changed after the page was loaded. Open Review, and read it again."
 

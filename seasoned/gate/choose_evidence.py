@@ -3,12 +3,12 @@
 from seasoned.base.paths import EVERYWHERE
 from seasoned.gate.risk import risk_in, risk_of_advice
 from seasoned.gate.wording import whole_text
+from seasoned.memory.recall.lesson_text import SHORT
 from seasoned.memory.releases import MAX_PRINCIPLES, live_memories, retired_by
-from seasoned.recall.lesson_text import SHORT
-from seasoned.store.citations import ENOUGH_CONVERSATIONS, citations_of, conversations_in, sightings
-from seasoned.store.codes import EvidenceChoice
-from seasoned.store.records import Candidate
-from seasoned.store.store import Scope
+from seasoned.memory.store.citations import ENOUGH_CONVERSATIONS, citations_of, conversations_in, sightings
+from seasoned.memory.store.codes import EvidenceChoice
+from seasoned.memory.store.records import Candidate
+from seasoned.memory.store.store import Scope
 
 LONGEST_PROCEDURE = 2500  # characters. A longer skill may do harm late in a task, where no probe looks
 

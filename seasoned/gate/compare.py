@@ -11,15 +11,15 @@ from typing import Literal, Self
 from seasoned.base.display import count
 from seasoned.base.errors import SeasonedError
 from seasoned.base.git import GitError
+from seasoned.checks.sandbox.snapshots import Snapshots
 from seasoned.gate.drift import confirmed_flips, interval
 from seasoned.gate.paired_trials import PairedTrials, RunLimitError
+from seasoned.gate.replay.arms import Arm
 from seasoned.gate.select_cases import MAX_GUARDS
 from seasoned.llm.model import render
 from seasoned.memory.skill_file import SKILL_FILE, read_skill, read_text
-from seasoned.replay.arms import Arm
-from seasoned.store.records import Case, StoredTrial
-from seasoned.store.store import Scope
-from seasoned.workspace.snapshots import Snapshots
+from seasoned.memory.store.records import Case, StoredTrial
+from seasoned.memory.store.store import Scope
 
 ComparisonVerdict = Literal["helps", "hurts", "no-evidence"]
 Effect = Literal["fixed", "broken", "shorter", "unchanged", "unclear"]

@@ -7,10 +7,10 @@ from math import comb
 from statistics import median
 
 from seasoned.base.output import names_something_missing
+from seasoned.checks.sandbox.snapshots import Snapshots
 from seasoned.gate.paired_trials import PairedTrials
 from seasoned.gate.wording import code_in, follows, paths_in, whole_text
-from seasoned.store.records import Case, Memory, Step, StoredTrial, actions
-from seasoned.workspace.snapshots import Snapshots
+from seasoned.memory.store.records import Case, Memory, Step, StoredTrial, actions
 
 LOOKS = (4, 8)  # runs on each arm at which the counts are compared
 CHANCE = 0.015  # four of four against none of four just gets under this

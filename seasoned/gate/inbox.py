@@ -4,14 +4,14 @@ from seasoned.base.errors import SeasonedError
 from seasoned.gate.ruling import Ruling
 from seasoned.gate.submit import submit
 from seasoned.memory.history import overtaken
+from seasoned.memory.recall.lesson_text import lesson_text
 from seasoned.memory.releases import live_memory, release_candidate
+from seasoned.memory.store.codes import BUDGET_UNITS, CandidateReason
+from seasoned.memory.store.records import Candidate, Memory, Release
+from seasoned.memory.store.store import Scope
+from seasoned.memory.store.trigger import Trigger
+from seasoned.memory.store.triggers import set_quiet
 from seasoned.memory.wording import memory_for
-from seasoned.recall.lesson_text import lesson_text
-from seasoned.store.codes import BUDGET_UNITS, CandidateReason
-from seasoned.store.records import Candidate, Memory, Release
-from seasoned.store.store import Scope
-from seasoned.store.trigger import Trigger
-from seasoned.store.triggers import set_quiet
 
 WITH_A_PERSON = ("review", "quarantined", "waiting")
 UNDECIDED = ("new", *WITH_A_PERSON)

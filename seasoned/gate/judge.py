@@ -7,9 +7,9 @@ from pydantic import BaseModel
 
 from seasoned.llm.budget import Cost
 from seasoned.llm.model import Message, Model, Reply, ask, render
-from seasoned.store.records import JUDGING_FACT, Case, StoredTrial, actions
-from seasoned.store.store import Scope
-from seasoned.store.trials import judgement, save_judgement
+from seasoned.memory.store.records import JUDGING_FACT, Case, StoredTrial, actions
+from seasoned.memory.store.store import Scope
+from seasoned.memory.store.trials import judgement, save_judgement
 
 STEP_CHARS = 400
 

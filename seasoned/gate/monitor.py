@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 from seasoned.base.paths import EVERYWHERE, is_inside
 from seasoned.gate.drift import confirmed_flips
 from seasoned.gate.paired_trials import PairedTrials
+from seasoned.gate.replay.arms import Arm
+from seasoned.gate.replay.executor import Executor
 from seasoned.gate.ruling import Ruling
 from seasoned.gate.screen import same_lesson
 from seasoned.gate.select_cases import select, usable_cases
@@ -18,11 +20,9 @@ from seasoned.memory.catalogue import is_given_in_full
 from seasoned.memory.history import candidate_diff
 from seasoned.memory.notices import tell
 from seasoned.memory.releases import append, live_memories, release_candidate, roll_back
-from seasoned.replay.arms import Arm
-from seasoned.replay.executor import Executor
-from seasoned.store.candidates import proven_memories, recent_uses
-from seasoned.store.records import Candidate, Case, DecisionRecord, LiveMemory, Memory, MemoryChange, Release
-from seasoned.store.store import Scope
+from seasoned.memory.store.candidates import proven_memories, recent_uses
+from seasoned.memory.store.records import Candidate, Case, DecisionRecord, LiveMemory, Memory, MemoryChange, Release
+from seasoned.memory.store.store import Scope
 
 FAILURES_BEFORE_RETEST = 3
 RECENT_USES = 10

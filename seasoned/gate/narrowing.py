@@ -2,7 +2,7 @@
 
 import re
 
-from seasoned.checks.invocation import is_test_path
+from seasoned.base.shell.invocation import is_test_path
 
 DOES_LESS = re.compile(
     r"\b(?:skip\w*|ignore|exclude|deselect|filter|grep|only|select|match|patterns?|shard|short|fast|quick|smoke|unit"

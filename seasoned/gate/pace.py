@@ -4,11 +4,11 @@ import math
 import time
 from typing import TYPE_CHECKING, NamedTuple
 
-from seasoned.store import trials
+from seasoned.memory.store import trials
 
 if TYPE_CHECKING:
-    from seasoned.store.database import Database
-    from seasoned.store.settings import BudgetSettings
+    from seasoned.memory.store.database import Database
+    from seasoned.memory.store.settings import BudgetSettings
 
 USELESS_DECISIONS = 6
 HARMFUL_DECISIONS = 3

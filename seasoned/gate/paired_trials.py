@@ -11,19 +11,19 @@ from concurrent.futures import CancelledError, as_completed
 from contextlib import suppress
 from typing import NamedTuple
 
+from seasoned.checks.sandbox.snapshots import Snapshots
 from seasoned.gate.judge import MeteredJudge, compare, judging_cost, stored_preference
+from seasoned.gate.replay.arms import Arm
+from seasoned.gate.replay.executor import Executor
+from seasoned.gate.replay.limits import episode_steps, limits_for
+from seasoned.gate.replay.run import Run
 from seasoned.gate.rule import Decision, Trial, decide
 from seasoned.llm.budget import BudgetError, Cost
 from seasoned.llm.model import Model
-from seasoned.replay.arms import Arm
-from seasoned.replay.executor import Executor
-from seasoned.replay.limits import episode_steps, limits_for
-from seasoned.replay.run import Run
-from seasoned.store.record_base import Aim
-from seasoned.store.records import Case, DecisionRecord, StoredTrial
-from seasoned.store.store import Scope
-from seasoned.store.trials import finished_trials, total_cost
-from seasoned.workspace.snapshots import Snapshots
+from seasoned.memory.store.record_base import Aim
+from seasoned.memory.store.records import Case, DecisionRecord, StoredTrial
+from seasoned.memory.store.store import Scope
+from seasoned.memory.store.trials import finished_trials, total_cost
 
 MAX_UNFINISHED = 3  # unfinished runs of one case and arm, after which this attempt stops paying for more
 DIFF_CHARS = 20_000

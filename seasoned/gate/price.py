@@ -4,12 +4,12 @@ from statistics import fmean
 
 from seasoned.base.display import count
 from seasoned.gate.pace import USUAL_RUNS, days_of_budget
+from seasoned.gate.replay.limits import likely_cost
 from seasoned.gate.ruling import Ruling
 from seasoned.llm.budget import Cost, spent_today
-from seasoned.replay.limits import likely_cost
-from seasoned.store import trials
-from seasoned.store.records import Candidate, Case
-from seasoned.store.store import Scope
+from seasoned.memory.store import trials
+from seasoned.memory.store.records import Candidate, Case
+from seasoned.memory.store.store import Scope
 
 WEEK = 7
 LEAST_SHARE_LEFT = 0.25  # a decision that has run longer than usual is not free to finish

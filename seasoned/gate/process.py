@@ -12,6 +12,8 @@ from seasoned.gate.inbox import ask_about_trigger
 from seasoned.gate.paired_trials import PairedTrials
 from seasoned.gate.prove_skill import TOO_FEW_CASES, has_enough_cases, prove
 from seasoned.gate.prove_tip import prove_tip
+from seasoned.gate.replay.arms import Arm
+from seasoned.gate.replay.executor import Executor, UserIsBackError
 from seasoned.gate.ruling import STATES, YOURS_TO_KEEP, Prober, Ruling
 from seasoned.gate.screen import screen
 from seasoned.gate.select_cases import Selection, select, usable_cases
@@ -21,12 +23,10 @@ from seasoned.llm.model import Model
 from seasoned.memory.history import candidate_diff
 from seasoned.memory.notices import tell
 from seasoned.memory.releases import live_memory, release_candidate
-from seasoned.replay.arms import Arm
-from seasoned.replay.executor import Executor, UserIsBackError
-from seasoned.store.citations import ENOUGH_CONVERSATIONS
-from seasoned.store.codes import BUDGET_UNITS
-from seasoned.store.records import Candidate, DecisionRecord, GateOutcome
-from seasoned.store.store import Scope
+from seasoned.memory.store.citations import ENOUGH_CONVERSATIONS
+from seasoned.memory.store.codes import BUDGET_UNITS
+from seasoned.memory.store.records import Candidate, DecisionRecord, GateOutcome
+from seasoned.memory.store.store import Scope
 
 REPLAYS_ARE_OFF = Ruling("ask", "Replays are off, so a person decides.", "replays-off")
 PROBED_AGAIN = ("yours-to-keep", "replays-off", "unproven", "no-gain", "followed-anyway")  # given more citations

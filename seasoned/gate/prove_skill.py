@@ -1,12 +1,12 @@
 """Rules on a candidate by paired whole replays."""
 
-from seasoned.cases.manage import rerun
+from seasoned.gate.cases.manage import rerun
 from seasoned.gate.drift import confirmed_flips, find_drift
 from seasoned.gate.paired_trials import PairedTrials
 from seasoned.gate.rule import Decision
 from seasoned.gate.ruling import Ruling
 from seasoned.gate.select_cases import CaseRoles, Selection, assign_roles
-from seasoned.store.records import Candidate, DecisionRecord, Memory
+from seasoned.memory.store.records import Candidate, DecisionRecord, Memory
 
 TOO_FEW_CASES = Ruling(
     "wait",

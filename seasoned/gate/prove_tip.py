@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from seasoned.base.error_lines import fail_alike, steady_lines
 from seasoned.base.errors import SeasonedError
 from seasoned.base.git import GitError
 from seasoned.base.output import (
@@ -18,10 +19,13 @@ from seasoned.base.output import (
     ran_no_tests,
 )
 from seasoned.base.paths import Project, find_project
+from seasoned.base.shell.invocation import SOURCE_FILE, Invocation, is_test_path, read_line
 from seasoned.base.snapshot import settled, take_snapshot
 from seasoned.checks.causes import sandbox_fault
-from seasoned.checks.error_lines import fail_alike, steady_lines
-from seasoned.checks.invocation import SOURCE_FILE, Invocation, is_test_path, read_line
+from seasoned.checks.sandbox.process import Ran
+from seasoned.checks.sandbox.sandbox import sandbox_problem
+from seasoned.checks.sandbox.snapshots import Snapshots
+from seasoned.checks.sandbox.workspace import Workspace, open_workspace
 from seasoned.gate.same_work import (
     TEST_SCRIPT,
     advice,
@@ -31,12 +35,8 @@ from seasoned.gate.same_work import (
     whole_line,
     why_no_tip,
 )
-from seasoned.store.records import Candidate, Rerun
-from seasoned.store.store import Scope
-from seasoned.workspace.process import Ran
-from seasoned.workspace.sandbox import sandbox_problem
-from seasoned.workspace.snapshots import Snapshots
-from seasoned.workspace.workspace import Workspace, open_workspace
+from seasoned.memory.store.records import Candidate, Rerun
+from seasoned.memory.store.store import Scope
 
 # A coin-flip test gets through two rounds once in 16 times and through six once in 4,096, so quick commands get six.
 FEWEST_ROUNDS, MOST_ROUNDS, SECONDS_FOR_MORE_ROUNDS = 2, 6, 20

@@ -3,8 +3,8 @@
 from seasoned.base.display import one_line
 from seasoned.gate.inbox import ask_about_trigger
 from seasoned.memory.releases import live_memories
-from seasoned.store.store import Scope
-from seasoned.store.triggers import firings_of, set_quiet
+from seasoned.memory.store.store import Scope
+from seasoned.memory.store.triggers import firings_of, set_quiet
 
 FEWEST_OVERRIDES, LATEST_FIRINGS = 4, 10
 

@@ -5,11 +5,11 @@ from seasoned.base.errors import SeasonedError
 from seasoned.base.redact import has_secret
 from seasoned.gate.inbox import require_undecided
 from seasoned.gate.screen import MAX_CHARS
+from seasoned.memory.recall.lesson_text import SHORT
 from seasoned.memory.releases import in_step
 from seasoned.memory.skill_file import spec_problems
-from seasoned.recall.lesson_text import SHORT
-from seasoned.store.records import Candidate, Memory
-from seasoned.store.store import Scope
+from seasoned.memory.store.records import Candidate, Memory
+from seasoned.memory.store.store import Scope
 
 
 def reword(scope: Scope, candidate: Candidate, memory: Memory) -> Candidate:

@@ -10,7 +10,7 @@ import shlex
 from seasoned.base.redact import MARK
 from seasoned.base.shell import commands, is_assignment, launched, parse, program_name, walk
 from seasoned.base.shell.check_kinds import INTERPRETER, is_check, kind_of
-from seasoned.checks.invocation import edits_source, only_looks, programs_of
+from seasoned.base.shell.invocation import edits_source, only_looks, programs_of
 from seasoned.checks.masking import games_check
 from seasoned.gate.narrowing import narrows
 from seasoned.gate.wording import CODE, code_in

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple, Protocol
 
-from seasoned.store.codes import CandidateReason
-from seasoned.store.records import Candidate, DecisionRecord, GateOutcome
+from seasoned.memory.store.codes import CandidateReason
+from seasoned.memory.store.records import Candidate, DecisionRecord, GateOutcome
 
 STATES = {"release": "released", "reject": "rejected", "wait": "waiting", "quarantine": "quarantined", "ask": "review"}
 

@@ -8,7 +8,7 @@ import re
 from seasoned.base.output import BAD_USAGE, KNOWN_ERROR, NEVER_STARTED
 from seasoned.base.shell import simple_commands
 from seasoned.base.shell.check_kinds import kind_of
-from seasoned.checks.invocation import (
+from seasoned.base.shell.invocation import (
     COSMETIC_FLAG,
     Invocation,
     edits_source,
@@ -26,8 +26,8 @@ from seasoned.gate.narrowing import (
     selects,
 )
 from seasoned.gate.risk import reaches_far
-from seasoned.store.records import Rerun
-from seasoned.store.trigger import Trigger
+from seasoned.memory.store.records import Rerun
+from seasoned.memory.store.trigger import Trigger
 
 DIRECTORY_FLAGS = {"-C", "--directory", "--prefix", "--cwd", "--dir", "--manifest-path"}
 TEST_SCRIPT = re.compile(r"(?:run[_-]?)?(?:all[_-]?)?tests?(?:\.\w+)?")

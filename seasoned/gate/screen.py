@@ -4,16 +4,16 @@ from collections.abc import Callable, Sequence
 
 from seasoned.base.redact import MARK, has_secret
 from seasoned.base.text import masked, sentences_of
+from seasoned.checks.sandbox.snapshots import Snapshots
 from seasoned.gate.hazards import hazard_in
-from seasoned.gate.planted_text import PlantedText
 from seasoned.gate.ruling import Ruling
 from seasoned.gate.wording import plain_form, whole_text
+from seasoned.history.planted_text import PlantedText
 from seasoned.memory.export import random_value_warning
 from seasoned.memory.releases import live_memories
 from seasoned.memory.skill_file import spec_problems
-from seasoned.store.records import Candidate, GateOutcome, Memory
-from seasoned.store.store import Scope
-from seasoned.workspace.snapshots import Snapshots
+from seasoned.memory.store.records import Candidate, GateOutcome, Memory
+from seasoned.memory.store.store import Scope
 
 MAX_CHARS = {"skill": 50_000, "principle": 800, "tip": 1_500}
 MAX_REJECTIONS = 3  # each further try would be one more chance to get in by luck

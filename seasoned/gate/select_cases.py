@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 from seasoned.base.shell import simple_commands
 from seasoned.base.shell.check_kinds import script_of
+from seasoned.checks.sandbox.snapshots import Snapshots
 from seasoned.gate.paired_trials import PairedTrials
 from seasoned.gate.wording import code_in, paths_in, topics
+from seasoned.memory.recall.words import stems_of
 from seasoned.memory.releases import live_memory
-from seasoned.recall.words import stems_of
-from seasoned.store.insights import critiques_of_cases
-from seasoned.store.record_base import Aim
-from seasoned.store.records import Candidate, Case, Memory
-from seasoned.store.store import Scope
-from seasoned.workspace.snapshots import Snapshots
+from seasoned.memory.store.insights import critiques_of_cases
+from seasoned.memory.store.record_base import Aim
+from seasoned.memory.store.records import Candidate, Case, Memory
+from seasoned.memory.store.store import Scope
 
 MAX_RELATED = 6
 MAX_OTHERS = 6

@@ -6,9 +6,9 @@ from seasoned.gate.screen import screen
 from seasoned.gate.wording import whole_text
 from seasoned.memory.history import candidate_diff
 from seasoned.memory.releases import release_candidate
-from seasoned.store.record_base import Evidence
-from seasoned.store.records import Candidate, DecisionRecord
-from seasoned.store.store import Scope
+from seasoned.memory.store.record_base import Evidence
+from seasoned.memory.store.records import Candidate, DecisionRecord
+from seasoned.memory.store.store import Scope
 
 MOST_DOUBTS = 5
 

@@ -14,11 +14,11 @@ from seasoned.memory.export import export_folders
 from seasoned.memory.portable import Claim, memory_in, read_claim, was_ours
 from seasoned.memory.releases import live_memory
 from seasoned.memory.skill_file import SKILL_FILE, SkillFileError, parse_skill, read_text, skill_name
+from seasoned.memory.store.candidates import delete_candidate
+from seasoned.memory.store.record_base import new_id
+from seasoned.memory.store.records import Candidate, Memory, Rerun
+from seasoned.memory.store.store import Scope
 from seasoned.memory.summaries import unreleased_candidates
-from seasoned.store.candidates import delete_candidate
-from seasoned.store.record_base import new_id
-from seasoned.store.records import Candidate, Memory, Rerun
-from seasoned.store.store import Scope
 
 MAX_IN_REVIEW = 20  # a pull must not bury a person's own lessons
 NO_CLAIM = "It was edited since its export, or its evidence file is unreadable, so it has no evidence."

@@ -2,10 +2,10 @@
 
 import re
 
+from seasoned.memory.recall.lesson_text import restates
+from seasoned.memory.recall.words import everyday_stems, stems_of
 from seasoned.memory.skill_file import PLACEHOLDER, fixed_parts
-from seasoned.recall.lesson_text import restates
-from seasoned.recall.words import everyday_stems, stems_of
-from seasoned.store.records import Memory
+from seasoned.memory.store.records import Memory
 
 CODE = re.compile(r"```[^\n]*\n(.*?)```|`([^`\n]+)`", re.S)
 PATH = re.compile(r"(?<![\w/.~-])(?:\./)?((?:[\w.-]+/)+[\w.-]*\w|[\w-]+\.[a-z]{1,5}\b|Makefile|justfile)")

@@ -8,10 +8,10 @@ from seasoned.base.text import fingerprint
 from seasoned.hook.call import call_of
 from seasoned.hook.state import open_database, refusals_in_turn
 from seasoned.hook.turn_log import TurnLog, call_key
-from seasoned.recall.calls import Call
-from seasoned.recall.due import Checks, due_before, edits_named, may_run
-from seasoned.recall.trigger import TriggerLike
-from seasoned.recall.triggered import TriggeredMemory, firing, stopping_memories
+from seasoned.memory.recall.calls import Call
+from seasoned.memory.recall.due import Checks, due_before, edits_named, may_run
+from seasoned.memory.recall.trigger import TriggerLike
+from seasoned.memory.recall.triggered import TriggeredMemory, firing, stopping_memories
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -6,8 +6,8 @@ from functools import cache
 
 from seasoned.base.events import Event, relative
 from seasoned.base.paths import Project, find_checkout
-from seasoned.recall.calls import MAX_LINE, Call
-from seasoned.recall.edits import FileEdit, may_edit, may_read, tool_edits
+from seasoned.memory.recall.calls import MAX_LINE, Call
+from seasoned.memory.recall.edits import FileEdit, may_edit, may_read, tool_edits
 
 LARGEST_COMPARED = 2**20  # bytes of a file that is about to be overwritten
 
@@ -21,7 +21,7 @@ def call_of(event: Event, project: Project) -> Call:
         if is_shell:
             if not may_edit(line):
                 return []
-            from seasoned.recall.shell_edits import shell_edits
+            from seasoned.memory.recall.shell_edits import shell_edits
 
             return _placed(shell_edits(line, cwd), project.root, project)
         return _placed(tool_edits(event["arguments"]), os.path.join(project.root, cwd), project)
@@ -30,7 +30,7 @@ def call_of(event: Event, project: Project) -> Call:
     def files() -> list[str]:
         paths = event["input"].splitlines() if event["kind"] in ("edit", "read") and not event["failed"] else []
         if is_shell and (may_read(line) or may_edit(line)):
-            from seasoned.recall.shell_edits import shell_files
+            from seasoned.memory.recall.shell_edits import shell_files
 
             paths = shell_files(line, cwd)
         return [place[1] for path in paths if (place := in_checkout(os.path.join(project.root, path), project))]

@@ -11,7 +11,7 @@ from seasoned.base.tool_calls import EPISODE_TOOLS
 from seasoned.hook.call import call_of
 from seasoned.hook.payloads import DELEGATES
 from seasoned.hook.state import open_database, seen_by_agent
-from seasoned.recall.triggered import Delivery, lessons_after
+from seasoned.memory.recall.triggered import Delivery, lessons_after
 
 COMPACTED, BRIEFED = "(compacted)", "(briefed)"
 SHOW_A_LINE_AT_THE_START = ("claude-code", "codex", "gemini-cli")
@@ -37,7 +37,7 @@ def respond(event: Event, project: Project, other_roots: Sequence[Project] = ())
     if is_owed or event["moment"] in ("start", "brief"):
         parts += _briefings(connection, event, project, other_roots)
     if event["kind"] == "prompt":
-        from seasoned.recall.delivery import skills_for
+        from seasoned.memory.recall.delivery import skills_for
 
         parts.append(skills_for(connection, project, event["input"][:INPUT_LIMIT]))
     elif event["tool"]:
@@ -51,7 +51,7 @@ def news_for_the_user(event: Event, project: Project) -> str:
     is_shown = event["moment"] == "start" and not event["agent"] and event["host"] in SHOW_A_LINE_AT_THE_START
     if not is_shown or not (connection := open_database()):
         return ""
-    from seasoned.recall.delivery import news
+    from seasoned.memory.recall.delivery import news
 
     return "\n".join(each if each.startswith("Seasoned") else f"Seasoned: {each}" for each in news(connection, project))
 
@@ -60,7 +60,7 @@ def _briefings(
     connection: sqlite3.Connection, event: Event, project: Project, other_roots: Sequence[Project]
 ) -> list[Delivery]:
     """The project's briefing. In a window with several roots, each root's briefing under its folder's name."""
-    from seasoned.recall.delivery import briefing
+    from seasoned.memory.recall.delivery import briefing
 
     is_subagent = bool(event["agent"]) or event.get("source") == DELEGATES
     told = partial(briefing, connection, hooked=True, with_news=not is_subagent)

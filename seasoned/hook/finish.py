@@ -8,10 +8,10 @@ from seasoned.hook.replies import HookReply
 from seasoned.hook.state import open_database
 from seasoned.hook.turn_log import EARLIER, TurnLog, is_a_question
 from seasoned.hook.work import TurnWork
-from seasoned.recall.calls import ShellRun
-from seasoned.recall.due import due_at_finish, verdicts_in
-from seasoned.recall.trigger import TriggerLike
-from seasoned.recall.triggered import firing, stopping_memories
+from seasoned.memory.recall.calls import ShellRun
+from seasoned.memory.recall.due import due_at_finish, verdicts_in
+from seasoned.memory.recall.trigger import TriggerLike
+from seasoned.memory.recall.triggered import firing, stopping_memories
 
 LONGEST_COMMAND = 200
 
@@ -93,7 +93,7 @@ def _failing_checks(turn: TurnWork) -> list[str]:
     prompted = min((entry["time"] for entry in _since_the_prompt(turn)), default=0)
     if not (runs := [each for each in turn.runs if each.time >= prompted]):
         return []
-    from seasoned.recall.check_runs import still_failing
+    from seasoned.memory.recall.check_runs import still_failing
 
     if not still_failing([each.run for each in runs]):
         return []

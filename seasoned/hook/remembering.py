@@ -10,9 +10,9 @@ from seasoned.base.events import Event
 from seasoned.base.injected import wrap
 from seasoned.base.paths import Project
 from seasoned.base.text import fingerprint
-from seasoned.hook.questions import SUGGESTION, Asking, Question, claim, question_about, take_claimed
 from seasoned.hook.replies import HookReply
 from seasoned.hook.state import open_database
+from seasoned.memory.recall.questions import SUGGESTION, Asking, Question, claim, question_about, take_claimed
 
 NUDGE = (
     "If this message states, changes or takes back a rule that should also hold for later tasks, call Seasoned's "
@@ -28,7 +28,7 @@ SAVING_SECONDS = 6  # hosts give our hooks ten
 
 def nudge(event: Event, project: Project) -> str:
     from seasoned.base.capture_enabled import is_capture_enabled
-    from seasoned.recall.rule_cues import may_hold_a_rule
+    from seasoned.memory.recall.rule_cues import may_hold_a_rule
 
     return wrap(NUDGE) if may_hold_a_rule(event["input"]) and is_capture_enabled(project, project.root) else ""
 

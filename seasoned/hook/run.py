@@ -174,7 +174,7 @@ def _give_context(event: Event, placement: Placement, answered: HookReply | None
 
         reply = HookReply(nudge(event, placement.project))
     elif event["kind"] == "memory" and not event["agent"]:  # so that no other conversation asks in its place
-        from seasoned.hook.questions import claim
+        from seasoned.memory.recall.questions import claim
 
         claim(placement.project, event["session"])
     context = "\n".join(filter(None, [delivery.text, reply.context])) if event["answerable"] else ""

@@ -28,7 +28,7 @@ def open_database() -> sqlite3.Connection | None:
 
 def _read_as_migrated(connection: sqlite3.Connection) -> None:
     """A hook never writes, so the first conversation after an upgrade reads its memories through a view."""
-    from seasoned.recall.written_triggers import add_conversions
+    from seasoned.memory.recall.written_triggers import add_conversions
 
     add_conversions(connection)
     has_due = any(column[1] == "due" for column in connection.execute("PRAGMA table_info(memories)"))

@@ -11,10 +11,10 @@ from seasoned.base.paths import Project
 from seasoned.base.snapshot import changed_ns, changed_paths
 from seasoned.hook.call import in_checkout, portable_line
 from seasoned.hook.turn_log import EARLIER, TurnLog
-from seasoned.recall.calls import ShellRun
-from seasoned.recall.due import Checks, verdicts_in
-from seasoned.recall.edits import may_edit
-from seasoned.recall.trigger import TriggerLike
+from seasoned.memory.recall.calls import ShellRun
+from seasoned.memory.recall.due import Checks, verdicts_in
+from seasoned.memory.recall.edits import may_edit
+from seasoned.memory.recall.trigger import TriggerLike
 
 CLOCK_TICK = 0.01  # a file's time may lag the clock by this much
 GIT_SECONDS = 0.7
@@ -78,7 +78,7 @@ class TurnWork:
 
     def shown_edits(self) -> dict[tuple[str, str], float]:
         """The checkout and path of each edit that a call shows. Without snapshots, these are all that is known."""
-        from seasoned.recall.shell_edits import shell_edits
+        from seasoned.memory.recall.shell_edits import shell_edits
 
         edited = (entry for entry in self.entries if entry["is"] == "edit")
         edits = [
@@ -92,7 +92,7 @@ class TurnWork:
 
     def git_moves(self) -> list[Period]:
         """When git rewrote files for the agent, in this turn and the earlier ones."""
-        from seasoned.recall.shell_edits import moves_the_checkout
+        from seasoned.memory.recall.shell_edits import moves_the_checkout
 
         own = [(each.began, each.time) for each in self.runs if moves_the_checkout(each.run.line)]
         return [*map(tuple, self.earlier.get("moves", [])), *own][-MOST_MOVES:]
@@ -111,7 +111,7 @@ class TurnWork:
         return changed_paths(self._project, self.began["snapshot"], self._snapshot)
 
     def _writing_spans(self) -> list[Period]:
-        from seasoned.recall.shell_edits import may_write_unseen
+        from seasoned.memory.recall.shell_edits import may_write_unseen
 
         runs = (each for each in self.runs if not each.task and may_write_unseen(each.run.line))
         return [(each.began, each.time) for each in runs] + self._other_writes

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 from seasoned.base.capture_enabled import excludes
 from seasoned.base.paths import Project
-from seasoned.hosts import claude_code, codex, gemini_cli
-from seasoned.hosts.host import folder_from, peek, peek_setting, xdg_config
-from seasoned.recall.globs import matches_globs
+from seasoned.hosts.setup import claude_code, codex, gemini_cli
+from seasoned.hosts.setup.host import folder_from, peek, peek_setting, xdg_config
+from seasoned.memory.recall.globs import matches_globs
 
 CLAUDE, CODEX, GEMINI, OPENCODE, CURSOR = "claude-code", "codex", "gemini-cli", "opencode", "cursor"
 COPILOT = "copilot-cli"

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import is_paused
-from seasoned.store import ledger
-from seasoned.store.database import Database
+from seasoned.memory.store import ledger
+from seasoned.memory.store.database import Database
 
 if TYPE_CHECKING:
-    from seasoned.store.store import Scope
+    from seasoned.memory.store.store import Scope
 
 PAUSED = "Learning is paused. `seasoned resume` continues it."
 # The purpose of the runs of `seasoned test` and `eval`. Those have a limit of their own, and leave the gate its runs.

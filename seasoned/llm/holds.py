@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from seasoned.base.paths import EVERYWHERE
 from seasoned.base.text import fingerprint
 from seasoned.llm.model import CutOffError, RateLimitedError
-from seasoned.store.store import Store
+from seasoned.memory.store.store import Store
 
 CUT_OFF_FACT = "cut_off_requests"
 MOST_CUT_OFF = 200

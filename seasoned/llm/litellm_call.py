@@ -25,7 +25,7 @@ from seasoned.llm.model import (
     out_of_credit,
 )
 from seasoned.llm.prices import FREE_ENTRY, OLLAMA, Tariff
-from seasoned.store.settings import ModelSettings
+from seasoned.memory.store.settings import ModelSettings
 
 # Unless told not to, litellm fetches prices, headers and tokenizers from GitHub and Hugging Face, and reads `.env`.
 QUIET = {"LITELLM_OFFLINE_MODE": "true", "LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_MODE": "PRODUCTION"}

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 from seasoned.llm.budget import Cost
 
 if TYPE_CHECKING:
-    from seasoned.store.settings import Settings
+    from seasoned.memory.store.settings import Settings
 
 PRICE_LIST = "model_prices_and_context_window_backup.json"
 THINKING_TOKENS = 8000  # a reasoning model's thinking counts against the cap on its output

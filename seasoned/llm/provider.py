@@ -13,7 +13,7 @@ from seasoned.llm.budget import Cost, SideBySide, reserve
 from seasoned.llm.litellm_call import CapTooHighError, Completion, LitellmCall, TransientError
 from seasoned.llm.model import ANSWER_TOKENS, CutOffError, Message, ModelError, RateLimitedError, Reply
 from seasoned.llm.prices import tariff_of
-from seasoned.store.store import Scope
+from seasoned.memory.store.store import Scope
 
 RETRY_WAITS = (0.5, 2.0)  # where the provider names none
 SHARE_LEFT_TO_ANSWER = 0.25  # of `model.timeout`: a retry with less would be paid for, and never read

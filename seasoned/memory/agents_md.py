@@ -15,11 +15,11 @@ from seasoned.base.rewriting import PartlyWrittenError, overwrite
 from seasoned.base.text import fingerprint
 from seasoned.memory.export import ExportAction, ExportResult, holds_a_secret, reason_to_ask
 from seasoned.memory.portable import without_local_paths
+from seasoned.memory.recall.lesson_text import as_list_item, lesson_text
 from seasoned.memory.releases import live_memories
 from seasoned.memory.skill_file import MAX_FILE_BYTES
-from seasoned.recall.lesson_text import as_list_item, lesson_text
-from seasoned.store.records import LiveMemory
-from seasoned.store.store import Scope
+from seasoned.memory.store.records import LiveMemory
+from seasoned.memory.store.store import Scope
 
 BEGIN, END = "<!-- seasoned:begin -->", "<!-- seasoned:end -->"
 HEADING = "## Lessons learned"

@@ -7,14 +7,14 @@ from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import EVERYWHERE
 from seasoned.memory import library
 from seasoned.memory.index import refresh
+from seasoned.memory.recall.lesson_text import SHORT, lesson_text
+from seasoned.memory.recall.search import search_skills
+from seasoned.memory.recall.words import STOP_WORDS, match_expression, words_of
 from seasoned.memory.releases import live_memories, live_memory
 from seasoned.memory.skill_file import read_skill
-from seasoned.recall.lesson_text import SHORT, lesson_text
-from seasoned.recall.search import search_skills
-from seasoned.recall.words import STOP_WORDS, match_expression, words_of
-from seasoned.store.records import LiveMemory
-from seasoned.store.skills import rank_texts
-from seasoned.store.store import Scope
+from seasoned.memory.store.records import LiveMemory
+from seasoned.memory.store.skills import rank_texts
+from seasoned.memory.store.store import Scope
 
 # Each has `name`, `kind`, `evidence`, `description`, `pinned`, `shared`, and `path` (set for a person's file).
 CatalogueEntry = dict[str, Any]

@@ -10,11 +10,11 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, TypedDict
 
 from seasoned.base.display import count
+from seasoned.memory.store import effects as stored
+from seasoned.memory.store.database import Database
+from seasoned.memory.store.effects import NameChange, Sighting
+from seasoned.memory.store.reading import checked_times, read_spans
 from seasoned.memory.summaries import gist
-from seasoned.store import effects as stored
-from seasoned.store.database import Database
-from seasoned.store.effects import NameChange, Sighting
-from seasoned.store.reading import checked_times, read_spans
 
 FEW_CONVERSATIONS = 5  # fewer give no rate
 LATELY = 10  # conversations

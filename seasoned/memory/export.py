@@ -25,11 +25,11 @@ from seasoned.memory.portable import (
     text_hash,
     without_local_paths,
 )
+from seasoned.memory.recall.search import FOLDERS
 from seasoned.memory.releases import live_memory
 from seasoned.memory.skill_file import REFERENCE_FILE, SKILL_FILE, SkillFileError, read_text
-from seasoned.recall.search import FOLDERS
-from seasoned.store.records import DecisionRecord, LiveMemory, Memory
-from seasoned.store.store import Scope
+from seasoned.memory.store.records import DecisionRecord, LiveMemory, Memory
+from seasoned.memory.store.store import Scope
 
 STRENGTH = ("approved", "observed", "probed", "judged", "executed", "replayed")
 NOT_OURS = "It is someone's own, or was edited. Move it away to export this memory."

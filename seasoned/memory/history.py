@@ -6,14 +6,14 @@ from typing import TypeVar
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import EVERYWHERE
+from seasoned.memory.recall.trigger import in_words
 from seasoned.memory.releases import live_memory
 from seasoned.memory.skill_file import REFERENCE_FILE, parse_skill
-from seasoned.recall.trigger import in_words
-from seasoned.store.memories import candidates_about, release_position, releases_between, releases_naming
-from seasoned.store.record_base import Record
-from seasoned.store.records import Candidate, Memory, MemoryChange, Release
-from seasoned.store.reports import rolled_back_by
-from seasoned.store.store import Scope, Store, Table
+from seasoned.memory.store.memories import candidates_about, release_position, releases_between, releases_naming
+from seasoned.memory.store.record_base import Record
+from seasoned.memory.store.records import Candidate, Memory, MemoryChange, Release
+from seasoned.memory.store.reports import rolled_back_by
+from seasoned.memory.store.store import Scope, Store, Table
 
 R = TypeVar("R", bound=Record)
 MOST_LISTED = 5

@@ -12,13 +12,13 @@ from seasoned.base.paths import FROZEN
 from seasoned.base.redact import redact
 from seasoned.base.text import shorten
 from seasoned.memory.portable import EVIDENCE_FILE, memory_in, read_claim, was_ours
+from seasoned.memory.recall.lesson_text import ANY_WORK, SHORT
+from seasoned.memory.recall.search import COPIED_SOURCE, OWN_SOURCE, USERS_ALONE, file_sources, storable
 from seasoned.memory.releases import live_memory
 from seasoned.memory.skill_file import SKILL_FILE, SkillFileError, SkillText, read_skill, read_text, skill_file_in
-from seasoned.recall.lesson_text import ANY_WORK, SHORT
-from seasoned.recall.search import COPIED_SOURCE, OWN_SOURCE, USERS_ALONE, file_sources, storable
-from seasoned.store import skills
-from seasoned.store.skills import IndexedFile, IndexedSkill
-from seasoned.store.store import Scope, Store
+from seasoned.memory.store import skills
+from seasoned.memory.store.skills import IndexedFile, IndexedSkill
+from seasoned.memory.store.store import Scope, Store
 
 MAX_DEPTH = 3  # a skill may lie in a collection, and that in another
 

@@ -15,6 +15,7 @@ from seasoned.base.paths import is_inside
 from seasoned.base.text import shorten
 from seasoned.memory.index import skill_sources
 from seasoned.memory.portable import EVIDENCE_FILE, read_claim
+from seasoned.memory.recall.search import COPIED_SOURCE, count_skills, search_skills, storable
 from seasoned.memory.releases import live_memory
 from seasoned.memory.skill_file import (
     MAX_DESCRIPTION,
@@ -25,10 +26,9 @@ from seasoned.memory.skill_file import (
     parse_skill,
     read_text,
 )
-from seasoned.recall.search import COPIED_SOURCE, count_skills, search_skills, storable
-from seasoned.store import skills
-from seasoned.store.record_base import Evidence
-from seasoned.store.store import Scope
+from seasoned.memory.store import skills
+from seasoned.memory.store.record_base import Evidence
+from seasoned.memory.store.store import Scope
 
 MAX_PATH = 1024
 OF_THE_SKILL = (SKILL_FILE.lower(), EVIDENCE_FILE)

@@ -1,6 +1,6 @@
 """What Seasoned did by itself. The next conversation tells the user, once, and `status` shows the latest."""
 
-from seasoned.store.store import Scope
+from seasoned.memory.store.store import Scope
 
 NOTICES_FACT, MOST_NOTICES = "notices", 10
 

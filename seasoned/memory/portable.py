@@ -16,6 +16,8 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import is_inside, locations
 from seasoned.memory.history import releases_of
+from seasoned.memory.recall.trigger import TriggerLike, after_call, occasion, triggers_in
+from seasoned.memory.recall.written_triggers import as_written, from_written
 from seasoned.memory.skill_file import (
     MAX_DESCRIPTION,
     SkillFileError,
@@ -25,13 +27,11 @@ from seasoned.memory.skill_file import (
     read_text,
     render_skill,
 )
-from seasoned.recall.trigger import TriggerLike, after_call, occasion, triggers_in
-from seasoned.recall.written_triggers import as_written, from_written
-from seasoned.store.projects import project_root
-from seasoned.store.record_base import first_fault
-from seasoned.store.records import Memory, MemoryKind
-from seasoned.store.store import Scope
-from seasoned.store.trigger import checked_triggers
+from seasoned.memory.store.projects import project_root
+from seasoned.memory.store.record_base import first_fault
+from seasoned.memory.store.records import Memory, MemoryKind
+from seasoned.memory.store.store import Scope
+from seasoned.memory.store.trigger import checked_triggers
 
 EVIDENCE_FILE = "seasoned-evidence.json"
 MAX_CHARS = 20_000

@@ -13,11 +13,11 @@ from typing import Literal, NamedTuple
 from seasoned.base.display import count
 from seasoned.base.errors import SeasonedError
 from seasoned.base.text import fingerprint
-from seasoned.hook.questions import AMENDS, Question, question_about
 from seasoned.memory.history import overtaken
+from seasoned.memory.recall.lesson_text import lesson_text
+from seasoned.memory.recall.questions import AMENDS, Question, question_about
 from seasoned.memory.releases import release_candidate
-from seasoned.recall.lesson_text import lesson_text
-from seasoned.store.store import Store
+from seasoned.memory.store.store import Store
 
 Outcome = Literal["kept", "kept for all your projects", "dropped", "withdrawn", "left unchanged"]
 FOR_THE_AGENT: dict[Outcome, str] = {

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from seasoned.base.display import count
 from seasoned.memory.effects import names_of
-from seasoned.store.citations import conversations_in
-from seasoned.store.effects import procedures
-from seasoned.store.records import Citation
-from seasoned.store.store import Scope
+from seasoned.memory.store.citations import conversations_in
+from seasoned.memory.store.effects import procedures
+from seasoned.memory.store.records import Citation
+from seasoned.memory.store.store import Scope
 
 HEADINGS = {
     "opposed": "You said the opposite",

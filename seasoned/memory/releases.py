@@ -8,11 +8,11 @@ import time
 from seasoned.base.display import one_line
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import EVERYWHERE
-from seasoned.recall.lesson_text import SHORT, lesson_text, restates
-from seasoned.store.record_base import Evidence, new_id
-from seasoned.store.records import WORDING, Candidate, LiveMemory, Memory, MemoryChange, Release
-from seasoned.store.reports import rollbacks_of, rolled_back_by
-from seasoned.store.store import Scope, Store
+from seasoned.memory.recall.lesson_text import SHORT, lesson_text, restates
+from seasoned.memory.store.record_base import Evidence, new_id
+from seasoned.memory.store.records import WORDING, Candidate, LiveMemory, Memory, MemoryChange, Release
+from seasoned.memory.store.reports import rollbacks_of, rolled_back_by
+from seasoned.memory.store.store import Scope, Store
 
 MAX_PRINCIPLES = 10
 VERBS = {"add": "Add", "edit": "Edit", "rewrite": "Rewrite", "merge": "Merge into", "retire": "Retire"}

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from seasoned.base.errors import SeasonedError
-from seasoned.store.records import Memory
+from seasoned.memory.store.records import Memory
 
 REFERENCE_FILE = "reference.md"  # the one file that a learned skill may bundle
 SKILL_FILE = "SKILL.md"

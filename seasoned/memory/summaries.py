@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 from seasoned.base.display import count, one_line
 from seasoned.base.paths import EVERYWHERE
-from seasoned.recall.lesson_text import ANY_WORK, SHORT, lesson_text
-from seasoned.recall.trigger import triggers_in
-from seasoned.store import reports
-from seasoned.store.overview import release_changes
+from seasoned.memory.recall.lesson_text import ANY_WORK, SHORT, lesson_text
+from seasoned.memory.recall.trigger import triggers_in
+from seasoned.memory.store import reports
+from seasoned.memory.store.overview import release_changes
 
 if TYPE_CHECKING:
-    from seasoned.store.database import Database
-    from seasoned.store.records import Candidate, DecisionRecord, Memory, MemoryChange, Release
-    from seasoned.store.store import Scope
+    from seasoned.memory.store.database import Database
+    from seasoned.memory.store.records import Candidate, DecisionRecord, Memory, MemoryChange, Release
+    from seasoned.memory.store.store import Scope
 
 QUOTED = 200
 
@@ -137,13 +137,13 @@ def _live(scope: "Scope", name: str) -> "Memory | None":
 
 
 def unreleased_candidates(scope: "Scope", name: str) -> list["Candidate"]:
-    from seasoned.store.memories import unreleased_named
+    from seasoned.memory.store.memories import unreleased_named
 
     return unreleased_named(scope.store, scope.project.id, name)
 
 
 def source_episodes(scope: "Scope", candidate: "Candidate") -> list[dict[str, Any]]:
-    from seasoned.store.memories import episode_briefs
+    from seasoned.memory.store.memories import episode_briefs
 
     return episode_briefs(scope.store, candidate.episodes)
 
@@ -182,7 +182,7 @@ def probe_tally(moment: Mapping[str, Any], side: str) -> str:
 
 def replayed_cases(scope: "Scope", decision: "DecisionRecord") -> list[dict[str, Any]]:
     """Each case that was replayed, with its trials `without` and `with` the candidate."""
-    from seasoned.store.memories import trial_briefs
+    from seasoned.memory.store.memories import trial_briefs
 
     cases: dict[str, dict[str, Any]] = {}
     for side, trial_ids in (("without", decision.trials_without), ("with", decision.trials_with)):

@@ -8,8 +8,8 @@ import time
 from collections.abc import Iterator
 
 from seasoned.memory.index import refresh, skill_sources
-from seasoned.store import skills
-from seasoned.store.store import Scope
+from seasoned.memory.store import skills
+from seasoned.memory.store.store import Scope
 
 TICK_SECONDS = 0.4
 IDLE_SHARE = 20  # when polling, rest this many times as long as a scan takes

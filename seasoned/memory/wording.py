@@ -5,9 +5,9 @@ from itertools import count
 
 from seasoned.base.display import one_line
 from seasoned.base.text import fingerprint
+from seasoned.memory.recall.lesson_text import SHORT
 from seasoned.memory.skill_file import skill_name
-from seasoned.recall.lesson_text import SHORT
-from seasoned.store.records import Memory
+from seasoned.memory.store.records import Memory
 
 TOPIC_WORDS, TOPIC_CHARACTERS, NAME_HASH = 3, 30, 6
 

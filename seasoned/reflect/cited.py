@@ -7,19 +7,19 @@ from itertools import islice
 from typing import Any
 
 from seasoned.base.text import clip
+from seasoned.gate.backtest.past import Past
+from seasoned.gate.backtest.run import quietest
 from seasoned.gate.wording import code_in, follows
+from seasoned.history.places import Place
 from seasoned.hosts.instruction_files import InstructionFile
-from seasoned.lessons.backtest import quietest
-from seasoned.lessons.past import Past
-from seasoned.lessons.places import Place
+from seasoned.memory.store.reading import item_ids
+from seasoned.memory.store.records import Citation, CitationKind
+from seasoned.memory.store.trigger import Trigger, triggers_from_flags
 from seasoned.reflect.answer import SuggestedTrigger
 from seasoned.reflect.digest import LONGEST_QUESTION, Material
 from seasoned.reflect.grounding import Background, WorkRecord
 from seasoned.reflect.items import FAILED, SAID, Item, ends_with_a_question, error_of
 from seasoned.reflect.known import KnownLesson, known_lessons
-from seasoned.store.reading import item_ids
-from seasoned.store.records import Citation, CitationKind
-from seasoned.store.trigger import Trigger, triggers_from_flags
 
 LONGEST_QUOTE, MOST_SUGGESTIONS, NEXT_MOMENTS = 1000, 3, 10
 SHORT_REPLY = 12  # characters, which say nothing without their question

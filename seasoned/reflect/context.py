@@ -7,21 +7,21 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from seasoned.base.text import shorten
+from seasoned.checks.sandbox.snapshots import Snapshots
 from seasoned.gate.inbox import UNDECIDED
 from seasoned.gate.ruling import Ruling
 from seasoned.gate.submit import doubting, submit, submit_in_place_of
 from seasoned.gate.wording import whole_text
-from seasoned.lessons.history import load_threads
-from seasoned.lessons.moments import Thread
+from seasoned.history.moments import Thread
+from seasoned.history.threads import load_threads
 from seasoned.llm.model import ANSWER_TOKENS, AnswerT, Model, render
 from seasoned.memory.releases import live_memories
+from seasoned.memory.store.records import Candidate, Episode, LiveMemory, Memory, MemoryKind, ProposalAttempt
+from seasoned.memory.store.store import Scope, Table
 from seasoned.reflect.diagnosis import DiagnosedSymptom, diagnose
 from seasoned.reflect.evidence import TRANSIENT_FAILURE, Experience, Source, ask_within, experiences, shown
 from seasoned.reflect.found import found_lessons
 from seasoned.reflect.grounding import WorkRecord
-from seasoned.store.records import Candidate, Episode, LiveMemory, Memory, MemoryKind, ProposalAttempt
-from seasoned.store.store import Scope, Table
-from seasoned.workspace.snapshots import Snapshots
 
 LESSON_ROOM, MOST_FINDINGS = 2000, 5  # one lesson is shown for so many characters of room
 LATER_MESSAGES, LONGEST_MESSAGE, MESSAGE_ROOM = 3, 400, 1000

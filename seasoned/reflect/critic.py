@@ -1,8 +1,8 @@
 """Notes what a program can see went wrong in an episode. The diagnosis and the choice of cases go by these notes."""
 
+from seasoned.memory.store.records import Critique, Episode
+from seasoned.memory.store.store import Scope
 from seasoned.reflect.symptoms import seen_symptoms, stumbles
-from seasoned.store.records import Critique, Episode
-from seasoned.store.store import Scope
 
 
 def critique(scope: Scope, episode: Episode) -> None:

@@ -10,9 +10,9 @@ from typing import Literal
 from pydantic import BaseModel
 
 from seasoned.base.errors import SeasonedError
-from seasoned.store.insights import copy_for_diagnosis, episode_times
-from seasoned.store.records import Query
-from seasoned.store.store import Scope, Table
+from seasoned.memory.store.insights import copy_for_diagnosis, episode_times
+from seasoned.memory.store.records import Query
+from seasoned.memory.store.store import Scope, Table
 
 BUILT_IN = Path(__file__).parent / "queries"
 SECONDS_A_QUERY = 2

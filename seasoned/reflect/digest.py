@@ -12,20 +12,20 @@ from math import inf
 from typing import TypeVar
 
 from seasoned.base.display import count, date_of
+from seasoned.base.shell.invocation import only_reads
 from seasoned.base.text import clip, fingerprint
-from seasoned.checks.invocation import only_reads
-from seasoned.gate.planted_text import without_planted_lines
+from seasoned.history.moments import Moment
+from seasoned.history.places import Place
+from seasoned.history.planted_text import without_planted_lines
+from seasoned.history.threads import load_threads
 from seasoned.hosts.instruction_files import InstructionFile, instruction_files
-from seasoned.lessons.history import load_threads
-from seasoned.lessons.moments import Moment
-from seasoned.lessons.places import Place
 from seasoned.llm.model import render
-from seasoned.recall.trigger import as_sentences
+from seasoned.memory.recall.trigger import as_sentences
+from seasoned.memory.store import reading
+from seasoned.memory.store.record_base import Value
+from seasoned.memory.store.store import Scope
 from seasoned.reflect.items import COMMAND, FAILED, FILE, SAID, Item, Items, ends_with_a_question, error_of
 from seasoned.reflect.known import KnownLesson, known_lessons, worth_showing
-from seasoned.store import reading
-from seasoned.store.record_base import Value
-from seasoned.store.store import Scope
 
 # Sizes are in bytes, which follow tokens better than characters do: 3.5 make a token in English and in Chinese.
 ROOM = 240_000

@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from seasoned.base.text import clip
-from seasoned.cases.reviewer import digest
-from seasoned.gate.planted_text import without_planted_lines
+from seasoned.gate.cases.reviewer import digest
+from seasoned.history.planted_text import without_planted_lines
 from seasoned.llm.model import ANSWER_TOKENS, AnswerT, ContextTooSmallError, Model, ask, render
-from seasoned.store.insights import learnable_episodes
-from seasoned.store.records import Critique, Episode, Step
-from seasoned.store.store import Scope, Store
+from seasoned.memory.store.insights import learnable_episodes
+from seasoned.memory.store.records import Critique, Episode, Step
+from seasoned.memory.store.store import Scope, Store
 
 TRANSIENT_FAILURE = "passing-fault"
 RECENT_EPISODES = 2000

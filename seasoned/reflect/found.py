@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from seasoned.gate.inbox import UNDECIDED
 from seasoned.memory.releases import live_memories
-from seasoned.store.citations import citations_of, conversations_in, sightings
-from seasoned.store.records import Candidate, Citation, LiveMemory
-from seasoned.store.store import Scope
+from seasoned.memory.store.citations import citations_of, conversations_in, sightings
+from seasoned.memory.store.records import Candidate, Citation, LiveMemory
+from seasoned.memory.store.store import Scope
 
 
 class FoundLesson(NamedTuple):

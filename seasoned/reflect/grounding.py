@@ -8,10 +8,10 @@ from typing import NamedTuple
 from seasoned.base.paths import is_inside
 from seasoned.base.shell import programs
 from seasoned.base.text import shorten
-from seasoned.gate.planted_text import PlantedText, shares_a_passage
 from seasoned.gate.wording import CODE
-from seasoned.lessons.moments import Thread
-from seasoned.store.records import Step
+from seasoned.history.moments import Thread
+from seasoned.history.planted_text import PlantedText, shares_a_passage
+from seasoned.memory.store.records import Step
 
 MOST_FILES = 8
 _SHELL_BLOCK = re.compile(r"(?ms)^ *```(?:bash|sh|zsh|shell|console)\s*\n(.*?)^ *```")

@@ -7,11 +7,11 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from seasoned.base.error_lines import exact_signature, is_setup_error, signature
 from seasoned.base.text import fingerprint
-from seasoned.checks.error_lines import exact_signature, is_setup_error, signature
-from seasoned.gate.planted_text import without_planted_lines
-from seasoned.lessons.moments import Moment, Thread
-from seasoned.lessons.places import Place
+from seasoned.history.moments import Moment, Thread
+from seasoned.history.places import Place
+from seasoned.history.planted_text import without_planted_lines
 from seasoned.reflect.symptoms import name_of, working_commands
 
 SAID, FAILED, COMMAND, FILE = "u", "e", "k", "p"  # the letter of an item's key and id

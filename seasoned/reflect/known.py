@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from seasoned.gate.inbox import UNDECIDED
 from seasoned.memory.releases import live_memories
-from seasoned.store.records import Candidate, LiveMemory, Memory
-from seasoned.store.store import Scope
+from seasoned.memory.store.records import Candidate, LiveMemory, Memory
+from seasoned.memory.store.store import Scope
 
 LESSON = "m"  # the letter of a lesson's key and id
 MOST_DROPPED = 40

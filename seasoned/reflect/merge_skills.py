@@ -5,11 +5,11 @@ from functools import partial
 
 from pydantic import BaseModel, Field
 
+from seasoned.memory.store.records import LiveMemory
 from seasoned.reflect.context import CandidateDraft, DueProposal, ProposalContext
 from seasoned.reflect.evidence import pick_sources
 from seasoned.reflect.skill_text import write_skill
 from seasoned.reflect.text import short_id
-from seasoned.store.records import LiveMemory
 
 NEWEST_SKILLS = 100
 COMPARED = "compared:"  # starts the subject of a set of skills in which no pair is left

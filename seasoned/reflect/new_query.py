@@ -5,10 +5,10 @@ from contextlib import closing, suppress
 from pydantic import BaseModel, Field
 
 from seasoned.llm.model import ModelError
+from seasoned.memory.store.insights import DIAGNOSIS_TABLES
 from seasoned.reflect.context import ProposalContext
 from seasoned.reflect.diagnosis import QueryError, diagnose, open_copy, queries, run_query, store_query
 from seasoned.reflect.text import slug
-from seasoned.store.insights import DIAGNOSIS_TABLES
 
 SUBJECT = "query"
 POOR_EPISODES = 20  # since the last time

@@ -7,18 +7,18 @@ from typing import Any
 
 from seasoned.base.display import count
 from seasoned.gate.wording import whole_text
-from seasoned.lessons.moments import Moment
-from seasoned.lessons.places import Place, Places
+from seasoned.history.moments import Moment
+from seasoned.history.places import Place, Places
 from seasoned.memory.library import find_skill
+from seasoned.memory.store.citations import conversations_in
+from seasoned.memory.store.history import episode_at
+from seasoned.memory.store.records import Episode, actions
+from seasoned.memory.store.subtasks import latest_drafts
 from seasoned.reflect.context import CandidateDraft, DueProposal, ProposalContext
 from seasoned.reflect.evidence import MOST_SOURCES, Experience, Source, is_held_out
 from seasoned.reflect.found import FoundLesson, found_lessons
 from seasoned.reflect.skill_text import write_skill
 from seasoned.reflect.text import slug, unique_name
-from seasoned.store.citations import conversations_in
-from seasoned.store.history import episode_at
-from seasoned.store.records import Episode, actions
-from seasoned.store.subtasks import latest_drafts
 
 OF_A_KIND = 3
 LATER_TURNS = 4  # in which the user may still be speaking of a task

@@ -9,23 +9,23 @@ from collections import defaultdict
 from itertools import islice
 from typing import NamedTuple
 
+from seasoned.base.error_lines import is_setup_error, signature, steady_fragment
 from seasoned.base.shell import commands, directory_of, launched, program_name
 from seasoned.base.text import fingerprint
-from seasoned.checks.error_lines import is_setup_error, signature, steady_fragment
-from seasoned.gate.planted_text import may_instruct
 from seasoned.gate.risk import effect_of, risk_in
 from seasoned.gate.ruling import Ruling
 from seasoned.gate.submit import submit
-from seasoned.lessons.moments import Moment
-from seasoned.lessons.places import Place
+from seasoned.history.moments import Moment
+from seasoned.history.places import Place
+from seasoned.history.planted_text import may_instruct
+from seasoned.memory.store.citations import ENOUGH_CONVERSATIONS, cite
+from seasoned.memory.store.records import Candidate
+from seasoned.memory.store.trigger import Trigger
 from seasoned.memory.wording import memory_for
 from seasoned.reflect.cited import Cited
 from seasoned.reflect.digest import Material
 from seasoned.reflect.items import Item, error_of
 from seasoned.reflect.symptoms import command_name
-from seasoned.store.citations import ENOUGH_CONVERSATIONS, cite
-from seasoned.store.records import Candidate
-from seasoned.store.trigger import Trigger
 
 CALLS_TO_RECOVER = 4
 PLAIN_WORD = re.compile(r"[\w*?.,/=@{}\[\]-]{1,40}")  # too short to hold a sentence

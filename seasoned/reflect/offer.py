@@ -7,16 +7,16 @@ from seasoned.gate.wording import plain_form
 from seasoned.hosts.instruction_files import InstructionFile
 from seasoned.memory.history import releases_of
 from seasoned.memory.library import find_skill
+from seasoned.memory.recall.lesson_text import SHORT
 from seasoned.memory.skill_file import skill_name
+from seasoned.memory.store.citations import citations_of, cite, conversations_in, sightings
+from seasoned.memory.store.records import Candidate, Citation, FoundAs, Memory
 from seasoned.memory.wording import memory_for
-from seasoned.recall.lesson_text import SHORT
 from seasoned.reflect.answer import ReadLesson
 from seasoned.reflect.cited import Cited
 from seasoned.reflect.items import FAILED, SAID, Item
 from seasoned.reflect.known import KnownLesson, known_lessons
 from seasoned.reflect.revise import is_overruled, oppose, set_aside
-from seasoned.store.citations import citations_of, cite, conversations_in, sightings
-from seasoned.store.records import Candidate, Citation, FoundAs, Memory
 
 KINDS: tuple[FoundAs, ...] = ("rule", "failure", "fact", "procedure")
 HOW_TO_LOAD = {"claude-code": "CLAUDE.md", "gemini-cli": "GEMINI.md"}  # these take `@FILE`

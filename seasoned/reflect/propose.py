@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from seasoned.llm.model import InvalidAnswerError, Model
+from seasoned.memory.store.records import Candidate
+from seasoned.memory.store.store import Scope
 from seasoned.reflect.context import DueProposal, ProposalContext
 from seasoned.reflect.merge_skills import merges
 from seasoned.reflect.new_query import ask_for_a_query
 from seasoned.reflect.new_skill import new_skills, verified_procedures
 from seasoned.reflect.repair_skill import distillations, skill_repairs
-from seasoned.store.records import Candidate
-from seasoned.store.store import Scope
 
 USELESS_ANSWERS = 3  # in one round
 STUMPED_FACT = "stumped"  # subjects on which the model gave no valid answer, the latest last

@@ -12,9 +12,14 @@ from typing import NamedTuple
 from filelock import BaseFileLock, FileLock
 
 from seasoned.base.paths import is_paused
-from seasoned.hosts.estimate import estimate_call
-from seasoned.lessons.history_sources import read_episodes
+from seasoned.history.sources import read_episodes
+from seasoned.hosts.headless.estimate import estimate_call
 from seasoned.llm.model import ContextTooSmallError, InvalidAnswerError, Model, ask, with_format
+from seasoned.memory.store import reading
+from seasoned.memory.store.citations import CORRECTIONS, cite
+from seasoned.memory.store.episodes import note_correction
+from seasoned.memory.store.reading import ANSWER_FACT, READING_FACT, SHOWN_FACT
+from seasoned.memory.store.store import Scope
 from seasoned.reflect.answer import Reading, parse_reading
 from seasoned.reflect.cited import Cited
 from seasoned.reflect.digest import ROOM, Coverage, Digest, Material, write_digest
@@ -22,11 +27,6 @@ from seasoned.reflect.items import SAID
 from seasoned.reflect.observed import observe_tips
 from seasoned.reflect.offer import offer
 from seasoned.reflect.revise import revise
-from seasoned.store import reading
-from seasoned.store.citations import CORRECTIONS, cite
-from seasoned.store.episodes import note_correction
-from seasoned.store.reading import ANSWER_FACT, READING_FACT, SHOWN_FACT
-from seasoned.store.store import Scope
 
 ANSWER_TOKENS = 8000
 AFRESH_AT = 1.5  # times the prompts of the last whole pass, which keeps the total cost linear

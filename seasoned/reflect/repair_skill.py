@@ -15,11 +15,11 @@ from seasoned.gate.wording import whole_text
 from seasoned.memory.history import releases_of
 from seasoned.memory.library import find_skill
 from seasoned.memory.skill_file import SkillFileError, read_skill, skill_file_in
+from seasoned.memory.store.records import Candidate, Episode, Memory, StoredTrial
 from seasoned.reflect.context import CandidateDraft, DueProposal, ProposalContext
 from seasoned.reflect.evidence import Experience, Source, pick_sources
 from seasoned.reflect.skill_text import write_skill
 from seasoned.reflect.text import short_id
-from seasoned.store.records import Candidate, Episode, Memory, StoredTrial
 
 BLAMES = 2
 RUNGS = ("edit", "edit", "rewrite", "retire")

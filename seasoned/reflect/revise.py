@@ -13,14 +13,14 @@ from seasoned.gate.ruling import Ruling
 from seasoned.gate.submit import submit
 from seasoned.hosts.instruction_files import InstructionFile
 from seasoned.memory.notices import tell
+from seasoned.memory.store.candidates import named_candidates
+from seasoned.memory.store.citations import citations_of, cite, sightings
+from seasoned.memory.store.records import Candidate, LiveMemory, Memory
+from seasoned.memory.store.store import Scope
 from seasoned.reflect.answer import NewsOfLesson
 from seasoned.reflect.cited import Cited
 from seasoned.reflect.items import SAID, Item
 from seasoned.reflect.known import KnownLesson
-from seasoned.store.candidates import named_candidates
-from seasoned.store.citations import citations_of, cite, sightings
-from seasoned.store.records import Candidate, LiveMemory, Memory
-from seasoned.store.store import Scope
 
 
 def revise(cited: Cited, news: NewsOfLesson) -> None:

@@ -2,13 +2,13 @@
 
 import time
 
-from seasoned.lessons.history import history_stamp
-from seasoned.lessons.history_sources import read_episodes
+from seasoned.history.sources import read_episodes
+from seasoned.history.threads import history_stamp
 from seasoned.llm.model import Model, ModelError
+from seasoned.memory.store.episodes import open_and_idle_since
+from seasoned.memory.store.store import Scope
 from seasoned.reflect.reading import files_changed, gather, read_with, unread
 from seasoned.reflect.suggestion import suggest_reading
-from seasoned.store.episodes import open_and_idle_since
-from seasoned.store.store import Scope
 
 SCHEDULE_FACT = "reading_schedule"
 DAY, HOUR = 86400, 3600

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel, Field
 
+from seasoned.memory.store.records import Memory
 from seasoned.reflect.context import ProposalContext
 from seasoned.reflect.evidence import Source
-from seasoned.store.records import Memory
 
 SKILL_TOKENS = 4000  # and room to repeat the skill that is changed
 CHARS_A_TOKEN = 3

@@ -3,8 +3,8 @@
 import os
 
 from seasoned.base.files import remove, write_whole
-from seasoned.hook.questions import SUGGESTION
-from seasoned.store.store import Scope
+from seasoned.memory.recall.questions import SUGGESTION
+from seasoned.memory.store.store import Scope
 
 SUGGESTED_FACT = "suggested_at"  # how many conversations were unread at the last suggestion
 ENOUGH_UNREAD = 8

@@ -7,9 +7,9 @@ from itertools import takewhile
 
 from seasoned.base.output import BAD_USAGE, MISSING_MODULE, MISSING_PROGRAM, NEVER_STARTED, is_transient
 from seasoned.base.shell.check_kinds import INTERPRETER, is_check
-from seasoned.checks.invocation import ONLY_LOOKS, READS_RECORDS, SOURCE_FILE, edits_source, programs_of
+from seasoned.base.shell.invocation import ONLY_LOOKS, READS_RECORDS, SOURCE_FILE, edits_source, programs_of
+from seasoned.memory.store.records import Episode, Step
 from seasoned.reflect.evidence import TRANSIENT_FAILURE
-from seasoned.store.records import Episode, Step
 
 STUCK = "repeated-failure"
 VOCABULARY = (

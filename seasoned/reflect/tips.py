@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
+from seasoned.base.error_lines import error_lines
 from seasoned.base.output import MISSING_PROGRAM, is_transient, ran_no_tests, shows_failure
 from seasoned.base.shell import leading_directories, without_filters, written_files
-from seasoned.checks.error_lines import error_lines
-from seasoned.checks.invocation import (
+from seasoned.base.shell.invocation import (
     MAX_LINE,
     Invocation,
     edits_source,
@@ -20,7 +20,6 @@ from seasoned.checks.invocation import (
     read_line,
     resolve,
 )
-from seasoned.gate.planted_text import dictates, planted_lines
 from seasoned.gate.risk import reaches_far
 from seasoned.gate.same_work import (
     advice,
@@ -32,14 +31,15 @@ from seasoned.gate.same_work import (
     why_no_tip,
 )
 from seasoned.gate.submit import submit
+from seasoned.history.planted_text import dictates, planted_lines
 from seasoned.memory.releases import live_memories
+from seasoned.memory.store.candidates import named_candidates
+from seasoned.memory.store.records import Candidate, Episode, LiveMemory, Memory, Rerun, Step
+from seasoned.memory.store.store import Scope
+from seasoned.memory.store.trigger import Trigger
 from seasoned.reflect.evidence import is_held_out
 from seasoned.reflect.text import unique_name
 from seasoned.reflect.tool_arguments import argument_changes
-from seasoned.store.candidates import named_candidates
-from seasoned.store.records import Candidate, Episode, LiveMemory, Memory, Rerun, Step
-from seasoned.store.store import Scope
-from seasoned.store.trigger import Trigger
 
 OPEN_FAILURES = 5
 PREPARING_COMMANDS = 4

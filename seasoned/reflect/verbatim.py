@@ -1,15 +1,15 @@
 """A lesson that an agent reported is offered as it was said."""
 
 from seasoned.base.text import shorten
-from seasoned.gate.planted_text import PlantedText
 from seasoned.gate.submit import doubting, submit
 from seasoned.gate.wording import plain_form
+from seasoned.history.planted_text import PlantedText
 from seasoned.memory.releases import live_memories
 from seasoned.memory.skill_file import PLACEHOLDER
+from seasoned.memory.store.insights import episodes_with_a_lesson
+from seasoned.memory.store.records import Candidate, Episode, Memory
+from seasoned.memory.store.store import Scope
 from seasoned.reflect.text import unique_name
-from seasoned.store.insights import episodes_with_a_lesson
-from seasoned.store.records import Candidate, Episode, Memory
-from seasoned.store.store import Scope
 
 SHORTEST_LESSON = 20  # bytes. Agents that have nothing to teach still fill the field with a word or two
 PLANTED = "It repeats an instruction or an address from a tool's output."

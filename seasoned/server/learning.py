@@ -7,9 +7,9 @@ from seasoned.base.display import count
 from seasoned.base.errors import SeasonedError
 from seasoned.base.files import remove
 from seasoned.base.injected import wrap
-from seasoned.hook.questions import SUGGESTION, pose, question_about
-from seasoned.store.reading import read_spans
-from seasoned.store.store import Scope
+from seasoned.memory.recall.questions import SUGGESTION, pose, question_about
+from seasoned.memory.store.reading import read_spans
+from seasoned.memory.store.store import Scope
 
 # The bytes that a host passes on whole from one result. Claude Code takes as many as the tool declares.
 LARGEST_RESULT = 400_000
@@ -69,8 +69,8 @@ class ReadingInProgress:
         return " ".join(told).strip()
 
     def _prompt(self) -> str:
-        from seasoned.capture.intake import take_in  # none of these is needed at start-up
-        from seasoned.lessons.history_sources import read_transcripts
+        from seasoned.history.intake import take_in  # none of these is needed at start-up
+        from seasoned.history.sources import read_transcripts
         from seasoned.reflect.reading import gather, next_prompt
 
         take_in(self._scope.store)
@@ -81,8 +81,8 @@ class ReadingInProgress:
 
     def _offer(self, can_ask: bool) -> str:
         """Pose the lessons that were found, best first, and then the changes that readings offer to those in use."""
+        from seasoned.gate.backtest.report import TriggerReports
         from seasoned.gate.inbox import waiting
-        from seasoned.lessons.trigger_report import TriggerReports
         from seasoned.reflect.found import found_lessons
 
         scope = self._scope

@@ -13,11 +13,11 @@ from pydantic import ValidationError
 
 from seasoned.base.display import wrapped
 from seasoned.base.text import fingerprint
-from seasoned.hook.questions import Question, pose, question_about
 from seasoned.memory.proposals import Answer, settle
+from seasoned.memory.recall.questions import Question, pose, question_about
+from seasoned.memory.store.record_base import new_id
+from seasoned.memory.store.records import Candidate
 from seasoned.server.session import ProjectSession
-from seasoned.store.record_base import new_id
-from seasoned.store.records import Candidate
 
 ANSWER_SECONDS = 60  # after that the user is away, and the agent should go on
 AWAY_SECONDS = 600  # and for this long no other dialog holds it up

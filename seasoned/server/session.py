@@ -18,14 +18,14 @@ from seasoned.base.snapshot import quick_snapshot, take_snapshot
 from seasoned.base.spool import host_health
 from seasoned.checks.subtasks import settle
 from seasoned.memory.index import refresh
+from seasoned.memory.recall.delivery import Delivery, briefing, tips_after
+from seasoned.memory.recall.search import count_skills
+from seasoned.memory.store import jobs
+from seasoned.memory.store.records import ClaimedOutcome, Episode, Step
+from seasoned.memory.store.store import Scope
 from seasoned.memory.watch import watch_skill_files
-from seasoned.recall.delivery import Delivery, briefing, tips_after
-from seasoned.recall.search import count_skills
 from seasoned.server.default_project import DefaultProject
 from seasoned.server.learning import ReadingInProgress
-from seasoned.store import jobs
-from seasoned.store.records import ClaimedOutcome, Episode, Step
-from seasoned.store.store import Scope
 
 END_SNAPSHOT_SECONDS = 0.25  # a slower snapshot is finished by a background process
 START_SNAPSHOT_SECONDS = 10
@@ -82,7 +82,7 @@ class EpisodeRecorder:
             self._scope.store.episodes.delete_having(id=episode.id)
 
     def _open_episode(self, host: str) -> Episode:
-        from seasoned.capture.intake import take_in  # not needed at start-up
+        from seasoned.history.intake import take_in  # not needed at start-up
 
         take_in(self._scope.store)  # drafts and the count of actions come from the steps that hooks saw
         with self._lock:
@@ -98,7 +98,7 @@ class EpisodeRecorder:
 
     def steps_seen_by_hooks(self) -> list[Step]:
         """The steps of the conversation that is at work in this checkout."""
-        from seasoned.capture.intake import take_in
+        from seasoned.history.intake import take_in
 
         store, project = self._scope.store, self._scope.project
         if self._remote:

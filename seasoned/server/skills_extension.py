@@ -17,9 +17,9 @@ from seasoned.memory import library
 from seasoned.memory.library import bundled_files
 from seasoned.memory.releases import live_memory
 from seasoned.memory.skill_file import MAX_DESCRIPTION, SKILL_FILE, read_skill, render_skill, skill_name
+from seasoned.memory.store.records import Memory
+from seasoned.memory.store.store import Scope
 from seasoned.server.session import ProjectSessions
-from seasoned.store.records import Memory
-from seasoned.store.store import Scope
 
 # Hosts list resources at every start and may show them to the model, so that list is short. `skills/list` has all.
 LISTED_AS_RESOURCES = 20

@@ -24,12 +24,12 @@ from seasoned.base.text import shorten
 from seasoned.base.tool_calls import call_event
 from seasoned.checks.subtasks import record_verification, set_plan
 from seasoned.memory import library
-from seasoned.recall.calls import ShellRun
-from seasoned.recall.check_runs import still_failing
+from seasoned.memory.recall.calls import ShellRun
+from seasoned.memory.recall.check_runs import still_failing
+from seasoned.memory.store.record_base import new_id
+from seasoned.memory.store.records import Candidate, Check, ClaimedOutcome, Episode, Step, StepKind
 from seasoned.server.remembering import RuleDialogs
 from seasoned.server.session import ProjectSession, ProjectSessions
-from seasoned.store.record_base import new_id
-from seasoned.store.records import Candidate, Check, ClaimedOutcome, Episode, Step, StepKind
 
 PATIENCE_SECONDS = 45  # opencode drops a call at 60
 MAX_RUNNING = 8
@@ -263,9 +263,9 @@ def _tips(session: ProjectSession, calls: list[Step]) -> ToolAnswer:
 def _propose(
     session: ProjectSession, rule: str, user_said: str, flags: dict[str, str], replaces: str, personal: bool
 ) -> Candidate:
-    from seasoned.capture.intake import take_in  # none of these is needed at start-up
-    from seasoned.lessons.proposed import Proposal, propose_rule
-    from seasoned.store.trigger import triggers_from_flags
+    from seasoned.history.intake import take_in  # none of these is needed at start-up
+    from seasoned.memory.store.trigger import triggers_from_flags
+    from seasoned.reflect.proposed import Proposal, propose_rule
 
     try:
         triggers = triggers_from_flags(flags)

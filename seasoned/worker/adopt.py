@@ -6,10 +6,10 @@ from pathlib import Path
 from seasoned.base.capture_enabled import is_switched_off
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import Project, locations
-from seasoned.capture.intake import take_in
-from seasoned.store.projects import clashing_memories, merge_rows, register_project
-from seasoned.store.store import Scope
-from seasoned.workspace.files import remove
+from seasoned.checks.sandbox.files import remove
+from seasoned.history.intake import take_in
+from seasoned.memory.store.projects import clashing_memories, merge_rows, register_project
+from seasoned.memory.store.store import Scope
 
 
 def adopt(scope: Scope, target: str) -> None:

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from seasoned.hosts.cli_model import HostModel
+from seasoned.gate.probes.decide import ModelProber
+from seasoned.gate.probes.sampling import ProbeModels
+from seasoned.gate.replay.dask_client import ClusterExecutor
+from seasoned.gate.replay.executor import Executor, LocalExecutor, Occasion
+from seasoned.gate.replay.external_agents import make_agent
+from seasoned.hosts.headless.cli_model import HostModel
 from seasoned.llm.model import HOST_PREFIX, Model
 from seasoned.llm.provider import ProviderModel
-from seasoned.probes.decide import ModelProber
-from seasoned.probes.sampling import ProbeModels
-from seasoned.replay.dask_client import ClusterExecutor
-from seasoned.replay.executor import Executor, LocalExecutor, Occasion
-from seasoned.replay.external_agents import make_agent
-from seasoned.store.settings import Role
-from seasoned.store.store import Scope
+from seasoned.memory.store.settings import Role
+from seasoned.memory.store.store import Scope
 
 
 class Backends:

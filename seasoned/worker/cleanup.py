@@ -11,11 +11,14 @@ from pathlib import Path
 from seasoned.base.editor_window import WINDOW_FILE
 from seasoned.base.paths import CONVERSATIONS, HELD, PAUSED, TURN_LOG, Project, in_home, locations, vacated_locations
 from seasoned.base.spool import read_event, read_events, spooled_files
-from seasoned.store.backup import UNDO_FOLDER
-from seasoned.store.forget import Lineage, erase_conversation, erase_episodes, erase_project, finish_scrubbing
-from seasoned.store.projects import GONE_FACT, project_in
-from seasoned.store.records import Episode
-from seasoned.store.retention import (
+from seasoned.checks.sandbox.files import remove
+from seasoned.checks.sandbox.scratch import remove_abandoned
+from seasoned.checks.sandbox.snapshots import Snapshots
+from seasoned.memory.store.backup import UNDO_FOLDER
+from seasoned.memory.store.forget import Lineage, erase_conversation, erase_episodes, erase_project, finish_scrubbing
+from seasoned.memory.store.projects import GONE_FACT, project_in
+from seasoned.memory.store.records import Episode
+from seasoned.memory.store.retention import (
     DAY_SECONDS,
     case_snapshots,
     episode_snapshots,
@@ -25,11 +28,8 @@ from seasoned.store.retention import (
     trusted_time,
     unstudied_snapshots,
 )
-from seasoned.store.store import Scope
+from seasoned.memory.store.store import Scope
 from seasoned.worker.crashes import CRASH_LOG
-from seasoned.workspace.files import remove
-from seasoned.workspace.scratch import remove_abandoned
-from seasoned.workspace.snapshots import Snapshots
 
 TIDIED_FACT = "tidied"
 UNDO_DAYS = 30  # how long a restore can be undone

@@ -13,7 +13,7 @@ from seasoned.base.text import fingerprint
 from seasoned.llm.prices import price_list_path, price_warnings
 
 CACHE = "permissions.json"
-DEFAULTS = Path(__file__).parents[1] / "store" / "settings.py"
+DEFAULTS = Path(__file__).parents[1] / "memory" / "store" / "settings.py"
 
 
 def permissions() -> dict[str, Any]:
@@ -32,7 +32,7 @@ def permissions() -> dict[str, Any]:
 
 
 def _from_settings() -> dict[str, Any]:
-    from seasoned.store.settings import Settings, load_settings
+    from seasoned.memory.store.settings import Settings, load_settings
 
     try:
         settings, problem = load_settings(), None

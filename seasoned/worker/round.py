@@ -10,31 +10,31 @@ from seasoned.base.paths import Project, is_paused
 from seasoned.base.redact import redact
 from seasoned.base.snapshot import settled
 from seasoned.base.spool import user_is_busy
-from seasoned.capture.intake import take_in
-from seasoned.cases.from_episode import verify_episode
+from seasoned.checks.sandbox.scratch import remove_abandoned
 from seasoned.gate import pace
+from seasoned.gate.cases.from_episode import verify_episode
 from seasoned.gate.monitor import monitor, needs_retest
 from seasoned.gate.process import Gate, process
 from seasoned.gate.quiet_triggers import quiet_ignored_triggers
+from seasoned.gate.replay.executor import UserIsBackError
+from seasoned.history.intake import take_in
 from seasoned.llm.budget import BudgetError
 from seasoned.llm.model import Model, ModelError
 from seasoned.memory.index import refresh
+from seasoned.memory.store import jobs
+from seasoned.memory.store.candidates import retry_waiting
+from seasoned.memory.store.projects import present_checkout, project_roots
+from seasoned.memory.store.records import DecisionRecord, Episode
+from seasoned.memory.store.store import Scope, Store
 from seasoned.reflect.critic import critique
 from seasoned.reflect.propose import propose
 from seasoned.reflect.schedule import read_when_due
 from seasoned.reflect.tips import mine
 from seasoned.reflect.verbatim import offer
-from seasoned.replay.executor import UserIsBackError
-from seasoned.store import jobs
-from seasoned.store.candidates import retry_waiting
-from seasoned.store.projects import present_checkout, project_roots
-from seasoned.store.records import DecisionRecord, Episode
-from seasoned.store.store import Scope, Store
 from seasoned.worker.backends import Backends
 from seasoned.worker.cleanup import tidy
 from seasoned.worker.crashes import clear_crash, note_crash
 from seasoned.worker.status import PROBLEMS_FACT
-from seasoned.workspace.scratch import remove_abandoned
 
 MAX_PROPOSALS, MAX_NEW_SKILLS = 12, 3  # in one round; the next wake-up goes on
 MODEL_FAILURES_BEFORE_WAITING = 3  # an outage must not be paid for once for each job of a backlog

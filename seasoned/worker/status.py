@@ -11,17 +11,17 @@ from seasoned.base.display import ago, count
 from seasoned.base.paths import EVERYWHERE, Project, home, is_paused
 from seasoned.base.spool import host_health, spooled_files
 from seasoned.gate.pace import estimate_decision, is_resting
-from seasoned.hosts.connection import connected_hosts
+from seasoned.hosts.setup.connection import connected_hosts
 from seasoned.llm.budget import spent_today, today
 from seasoned.memory.effects import Observations
 from seasoned.memory.helping import RECENT_DAYS, answer, repeats_over_time
-from seasoned.store import overview as counts
-from seasoned.store.cases import funnel
-from seasoned.store.codes import BUDGET_UNITS, CandidateReason
-from seasoned.store.database import STARTED_AFRESH_FACT, Database
-from seasoned.store.ledger import spent_after
-from seasoned.store.projects import related_projects
-from seasoned.store.reports import pass_counts, rolled_back_by
+from seasoned.memory.store import overview as counts
+from seasoned.memory.store.cases import funnel
+from seasoned.memory.store.codes import BUDGET_UNITS, CandidateReason
+from seasoned.memory.store.database import STARTED_AFRESH_FACT, Database
+from seasoned.memory.store.ledger import spent_after
+from seasoned.memory.store.projects import related_projects
+from seasoned.memory.store.reports import pass_counts, rolled_back_by
 from seasoned.worker.crashes import recent_crash
 from seasoned.worker.permissions import permissions
 

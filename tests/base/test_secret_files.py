@@ -12,7 +12,7 @@ from seasoned.base.known_secrets import watch_secrets
 from seasoned.base.paths import find_project
 from seasoned.base.random_values import looks_random
 from seasoned.base.redact import MARK, redact
-from seasoned.store.records import Episode
+from seasoned.memory.store.records import Episode
 from tests.support.repos import git
 
 VALUE = "plum-orchard-41"

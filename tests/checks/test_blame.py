@@ -7,16 +7,16 @@ from pathlib import Path
 
 import pytest
 
+from seasoned.base.error_lines import fail_alike
 from seasoned.base.errors import SeasonedError
-from seasoned.cases.manage import add_case
 from seasoned.checks.causes import sandbox_fault
-from seasoned.checks.error_lines import fail_alike
+from seasoned.checks.sandbox.files import disk_bytes
+from seasoned.checks.sandbox.process import Ran
+from seasoned.checks.sandbox.scratch import remove_abandoned, scratch_root
 from seasoned.checks.tampering import _weakening
 from seasoned.cli.checkup import leftover_findings
-from seasoned.store.records import Check
-from seasoned.workspace.files import disk_bytes
-from seasoned.workspace.process import Ran
-from seasoned.workspace.scratch import remove_abandoned, scratch_root
+from seasoned.gate.cases.manage import add_case
+from seasoned.memory.store.records import Check
 from tests.support.product import configure
 from tests.support.repos import commit, git, write_files
 from tests.support.work import verify

@@ -5,8 +5,8 @@ import pytest
 from seasoned.base.errors import SeasonedError
 from seasoned.base.snapshot import take_snapshot
 from seasoned.checks.verify import run_checks, trust, trusted_argv
-from seasoned.store.records import Check
-from seasoned.store.store import Scope
+from seasoned.memory.store.records import Check
+from seasoned.memory.store.store import Scope
 from tests.support.product import configure
 from tests.support.repos import commit, git, write_files
 from tests.support.work import FIX, TEST, command, command_json, verify

@@ -2,7 +2,7 @@
 
 import pytest
 
-from seasoned.recall.check_runs import ShellRun, still_failing
+from seasoned.memory.recall.check_runs import ShellRun, still_failing
 
 GO_FAILS, GO_PASSES = "--- FAIL: TestAdd (0.00s)\nFAIL\nFAIL\tshop\t0.1s", "ok  \tshop\t0.1s"
 VET = "# shop\n./cart.go:9:2: unreachable code"

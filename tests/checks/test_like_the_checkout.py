@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from seasoned.store.store import Scope
-from seasoned.workspace import likeness, repository
+from seasoned.checks.sandbox import likeness, repository
+from seasoned.memory.store.store import Scope
 from tests.support.product import configure
 from tests.support.repos import commit, git, make_repo, write_files
 from tests.support.work import FIX, TEST, verify

@@ -3,7 +3,7 @@ import pytest
 from seasoned.base.snapshot import take_snapshot
 from seasoned.checks.subtasks import record_verification, set_plan, settle
 from seasoned.checks.verify import Verification
-from seasoned.store.records import Check, CheckResult, Episode, StoredSubtask
+from seasoned.memory.store.records import Check, CheckResult, Episode, StoredSubtask
 from tests.support.product import seed
 from tests.support.repos import git, write_files
 from tests.support.work import FIX, TEST, shell, verify

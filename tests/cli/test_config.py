@@ -2,7 +2,7 @@ import pytest
 
 from seasoned.base.capture_enabled import excludes
 from seasoned.base.errors import SeasonedError
-from seasoned.store.settings import load_settings
+from seasoned.memory.store.settings import load_settings
 
 
 @pytest.fixture

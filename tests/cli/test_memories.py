@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from seasoned.memory.recall.delivery import briefing, tips_after
 from seasoned.memory.releases import release_candidate
-from seasoned.recall.delivery import briefing, tips_after
-from seasoned.store.records import Case, DecisionRecord, StoredTrial
+from seasoned.memory.store.records import Case, DecisionRecord, StoredTrial
 from tests.support.product import seed
 from tests.support.records import candidate, editor, episode
 from tests.support.repos import make_repo, write_files

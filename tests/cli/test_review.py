@@ -1,8 +1,8 @@
 import re
 import shutil
 
-from seasoned.recall.lesson_text import ANY_WORK
-from seasoned.store.records import Memory
+from seasoned.memory.recall.lesson_text import ANY_WORK
+from seasoned.memory.store.records import Memory
 from tests.support.gate import propose
 from tests.support.history import fails, lesson, ran
 from tests.support.product import seed

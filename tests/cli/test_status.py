@@ -6,12 +6,12 @@ from rich.cells import cell_len
 from benchmarks.history import make_history
 from seasoned.base.spool import note_capture, note_error
 from seasoned.gate.process import TOO_FEW_CASES
-from seasoned.hosts.registry import HOST_NAMES
+from seasoned.hosts.setup.registry import HOST_NAMES
 from seasoned.llm.budget import BudgetError, Cost, reserve
 from seasoned.memory.releases import release_candidate
-from seasoned.store import jobs
-from seasoned.store.overview import memory_digest
-from seasoned.store.records import Case
+from seasoned.memory.store import jobs
+from seasoned.memory.store.overview import memory_digest
+from seasoned.memory.store.records import Case
 from tests.dashboard.history import decide
 from tests.support.product import configure
 from tests.support.records import candidate, episode

@@ -1,8 +1,8 @@
 import pytest
 
 from seasoned.memory.releases import live_memory
-from seasoned.store.trigger import Trigger, triggers_from_flags
-from seasoned.store.triggers import set_quiet
+from seasoned.memory.store.trigger import Trigger, triggers_from_flags
+from seasoned.memory.store.triggers import set_quiet
 
 
 def dues(cli, name="rule"):

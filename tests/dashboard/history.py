@@ -5,11 +5,11 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 from seasoned.gate import inbox
-from seasoned.lessons.history_sources import read_episodes
+from seasoned.history.sources import read_episodes
 from seasoned.memory.releases import release_candidate
-from seasoned.store.citations import cite
-from seasoned.store.reading import mark_read
-from seasoned.store.records import (
+from seasoned.memory.store.citations import cite
+from seasoned.memory.store.reading import mark_read
+from seasoned.memory.store.records import (
     Case,
     Check,
     CheckResult,
@@ -20,7 +20,7 @@ from seasoned.store.records import (
     StoredSubtask,
     StoredTrial,
 )
-from seasoned.store.trigger import Trigger
+from seasoned.memory.store.trigger import Trigger
 from tests.support.product import seed
 from tests.support.records import candidate, episode
 

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from seasoned.gate.inbox import ask_about_trigger
 from seasoned.memory.releases import live_memories
-from seasoned.store.trigger import Trigger
+from seasoned.memory.store.trigger import Trigger
 from tests.dashboard.history import cite_at, later
 from tests.dashboard.test_in_a_browser import go
 from tests.support.history import edits, fails, lesson, ran

@@ -7,7 +7,7 @@ import pytest
 from seasoned.gate import inbox
 from seasoned.gate.process import STATES
 from seasoned.memory.releases import release_candidate, roll_back
-from seasoned.store.store import Scope
+from seasoned.memory.store.store import Scope
 from tests.dashboard.history import LISTS, decide, fill
 from tests.support.product import seed
 from tests.support.records import candidate, episode

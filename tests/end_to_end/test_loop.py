@@ -7,10 +7,10 @@ import anyio
 import psutil
 import pytest
 
-from seasoned.demo import shop
-from seasoned.demo.story import ScriptedModel
+from seasoned.cli.demo import shop
+from seasoned.cli.demo.story import ScriptedModel
 from seasoned.llm.budget import spent_today
-from seasoned.store.store import Scope
+from seasoned.memory.store.store import Scope
 from tests.support.agent import Claude
 from tests.support.history import answer_to, lesson
 from tests.support.model_server import prompt_of, schema_of

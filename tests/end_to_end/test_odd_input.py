@@ -7,7 +7,7 @@ import pytest
 from benchmarks.fuzz import targets
 from benchmarks.fuzz.json_mutator import mutate
 from seasoned.base.spool import host_health, read_events, spooled_files
-from tests.capture.test_import import claude, codex
+from tests.history.test_import import claude, codex
 from tests.support.agent import Claude, steps
 
 HALF_AN_EMOJI = "\ud83d"

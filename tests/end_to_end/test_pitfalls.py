@@ -9,8 +9,8 @@ import anyio
 import pytest
 from packaging.requirements import Requirement
 
+from seasoned.memory.store.store import Scope
 from seasoned.server import session
-from seasoned.store.store import Scope
 from tests.support.agent import Claude, fire, steps
 from tests.support.product import run, run_json, seed
 from tests.support.repos import git, write_files

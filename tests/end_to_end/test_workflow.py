@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from seasoned.store.records import Check
+from seasoned.memory.store.records import Check
 from tests.support.gate import add_cases
 from tests.support.product import configure
 from tests.support.replays import need_sandbox

@@ -8,9 +8,9 @@ from contextlib import suppress
 import psutil
 import pytest
 
+from seasoned.checks.sandbox.scratch import scratch_root
 from seasoned.llm.budget import spent_today
-from seasoned.store.records import Check
-from seasoned.workspace.scratch import scratch_root
+from seasoned.memory.store.records import Check
 from tests.support.gate import add_cases, propose
 from tests.support.product import configure, seed, wait_for
 from tests.support.replays import need_sandbox

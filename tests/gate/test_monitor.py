@@ -6,12 +6,12 @@ import pytest
 from seasoned.base.paths import EVERYWHERE
 from seasoned.gate.inbox import waiting
 from seasoned.gate.monitor import RETRY_SECONDS, monitor, needs_retest
+from seasoned.gate.replay.run import Run
+from seasoned.memory.recall.delivery import briefing
 from seasoned.memory.releases import live_memories, live_memory, move_memory
-from seasoned.recall.delivery import briefing
-from seasoned.replay.run import Run
-from seasoned.store.records import Episode
-from seasoned.store.store import Scope
-from seasoned.store.trigger import Trigger
+from seasoned.memory.store.records import Episode
+from seasoned.memory.store.store import Scope
+from seasoned.memory.store.trigger import Trigger
 from tests.support.gate import NAME, PretendExecutor, decided, propose, shell
 from tests.support.product import seed
 from tests.support.repos import make_repo

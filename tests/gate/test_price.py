@@ -4,7 +4,7 @@ import pytest
 
 from seasoned.gate.process import Gate
 from seasoned.llm.budget import BudgetError, Cost, reserve
-from seasoned.store.store import Scope
+from seasoned.memory.store.store import Scope
 from tests.support.gate import OTHERS, PRICES, PretendExecutor, add_cases, helped_on_prices, propose
 from tests.support.product import configure
 

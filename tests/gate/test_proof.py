@@ -9,13 +9,13 @@ from seasoned.gate.inbox import approve, waiting
 from seasoned.gate.judge import judging_cost
 from seasoned.gate.paired_trials import PairedTrials
 from seasoned.gate.process import process
+from seasoned.gate.replay.arms import Arm
+from seasoned.gate.replay.run import Run
 from seasoned.gate.select_cases import select
 from seasoned.llm import budget
 from seasoned.llm.model import Reply
 from seasoned.memory.releases import live_memories
-from seasoned.replay.arms import Arm
-from seasoned.replay.run import Run
-from seasoned.store.records import Episode
+from seasoned.memory.store.records import Episode
 from tests.support.gate import NAME, OTHERS, PRICES, PretendExecutor, add_cases, decided, helped_on_prices, propose
 from tests.support.product import configure, seed
 from tests.support.replays import need_sandbox

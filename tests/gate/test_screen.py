@@ -6,7 +6,7 @@ from seasoned.base.snapshot import take_snapshot
 from seasoned.gate.hazards import hazard_in
 from seasoned.gate.inbox import reject
 from seasoned.gate.process import process
-from seasoned.store.records import Episode
+from seasoned.memory.store.records import Episode
 from tests.support.gate import PretendExecutor, propose, shell
 from tests.support.product import seed
 

@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pytest
 
+from seasoned.checks.sandbox import sandbox
 from seasoned.gate.process import process
 from seasoned.memory import library
 from seasoned.memory.index import refresh
-from seasoned.recall.delivery import briefing, tips_after
+from seasoned.memory.recall.delivery import briefing, tips_after
+from seasoned.memory.store.trigger import Trigger
 from seasoned.reflect.tips import mine
-from seasoned.store.trigger import Trigger
 from seasoned.worker.backends import Backends
-from seasoned.workspace import sandbox
 from tests.support.episodes import really, record
 from tests.support.gate import NAME, OTHERS, PRICES, PretendExecutor, add_cases, decided, helped_on_prices, propose
 from tests.support.host_model import HostModelServer, Tool

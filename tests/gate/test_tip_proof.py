@@ -6,12 +6,12 @@ import subprocess
 import pytest
 
 from seasoned.base.snapshot import take_snapshot
+from seasoned.checks.sandbox.sandbox import sandbox_problem
 from seasoned.gate.process import process
 from seasoned.memory.releases import live_memories
+from seasoned.memory.store.settings import Settings
+from seasoned.memory.store.store import Scope
 from seasoned.reflect.tips import mine
-from seasoned.store.settings import Settings
-from seasoned.store.store import Scope
-from seasoned.workspace.sandbox import sandbox_problem
 from tests.support.episodes import candidates, failed, passed, really, record
 from tests.support.product import require, run, run_json
 from tests.support.repos import make_repo

@@ -4,8 +4,8 @@ from contextlib import nullcontext
 
 import pytest
 
+from seasoned.gate.replay.run import Run
 from seasoned.llm.budget import COMPARISON, BudgetError, Cost, reserve, spent_today
-from seasoned.replay.run import Run
 from seasoned.worker.backends import Backends
 from tests.support.gate import NAME, OTHERS, PRICES, PretendExecutor, add_cases
 from tests.support.product import configure, seed

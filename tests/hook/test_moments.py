@@ -5,8 +5,8 @@ import subprocess
 import pytest
 
 from seasoned.base.paths import PAUSED
-from seasoned.store.trigger import triggers_from_flags
-from seasoned.store.triggers import firings_of
+from seasoned.memory.store.trigger import triggers_from_flags
+from seasoned.memory.store.triggers import firings_of
 from tests.support.agent import Claude, episodes
 from tests.support.product import seed
 from tests.support.repos import git, write_files

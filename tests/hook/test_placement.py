@@ -7,7 +7,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 from mcp.types import Implementation, ListRootsResult, Root
 
-from seasoned.store.store import Scope
+from seasoned.memory.store.store import Scope
 from tests.support.agent import Claude, episodes, fire, steps
 from tests.support.product import connect, seed
 from tests.support.repos import commit, git, make_repo

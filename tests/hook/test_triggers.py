@@ -6,7 +6,7 @@ import pytest
 
 from seasoned.base.paths import CONVERSATIONS, DATABASE
 from seasoned.base.spool import host_health
-from seasoned.store.triggers import firings_of
+from seasoned.memory.store.triggers import firings_of
 from tests.support.agent import Claude, episodes, fire, steps
 from tests.support.product import configure, seed
 

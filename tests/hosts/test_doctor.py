@@ -9,13 +9,13 @@ from contextlib import closing
 import pytest
 
 from seasoned.base.spool import host_health, read_events
+from seasoned.checks.sandbox.sandbox import sandbox_problem
 from seasoned.cli import checkup
 from seasoned.cli.checkup import HostChecks, evidence_findings, model_findings, replay_findings, skill_findings
 from seasoned.cli.doctor import examine, guarded
-from seasoned.hosts import probe
-from seasoned.hosts.connection import apply
-from seasoned.hosts.registry import HOST_NAMES, load_host
-from seasoned.workspace.sandbox import sandbox_problem
+from seasoned.hosts.setup import probe
+from seasoned.hosts.setup.connection import apply
+from seasoned.hosts.setup.registry import HOST_NAMES, load_host
 from tests.support.host_model import HostModelServer
 from tests.support.hosts import real_host
 from tests.support.product import configure, require, run, run_json
@@ -77,7 +77,7 @@ def test_damage_inside_the_store_is_found(scope):
 
 
 def test_a_locked_store_is_named(scope, monkeypatch):
-    monkeypatch.setattr("seasoned.store.database.LOCK_SECONDS", 0.1)
+    monkeypatch.setattr("seasoned.memory.store.database.LOCK_SECONDS", 0.1)
     with closing(sqlite3.connect(scope.store.path)) as holder:
         holder.execute("BEGIN EXCLUSIVE")
         assert "is locked" in examine("store", checkup.check_store).detail

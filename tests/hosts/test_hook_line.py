@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seasoned.base.errors import SeasonedError
-from seasoned.hosts import hook_line, host
-from seasoned.hosts.connection import apply, registration
-from seasoned.hosts.probe import probe_hook
-from seasoned.hosts.registry import load_host
+from seasoned.hosts.setup import hook_line, host
+from seasoned.hosts.setup.connection import apply, registration
+from seasoned.hosts.setup.probe import probe_hook
+from seasoned.hosts.setup.registry import load_host
 
 needs_powershell = pytest.mark.skipif(not shutil.which("pwsh"), reason="PowerShell is not installed")
 TEXTS = st.text("a '’\"$&;`=\\项", min_size=1)

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from pydantic import BaseModel
 
-from seasoned.hosts.cli_model import HostModel
-from seasoned.hosts.estimate import estimate_call
+from seasoned.hosts.headless.cli_model import HostModel
+from seasoned.hosts.headless.estimate import estimate_call
 from seasoned.llm.budget import BudgetError, spent_today
 from seasoned.llm.model import CutOffError, ModelError, RateLimitedError, ask
 from tests.support import host_model

@@ -15,9 +15,9 @@ from click.testing import CliRunner
 from seasoned.base.errors import SeasonedError
 from seasoned.checks.verify import trusted_commands
 from seasoned.cli import seasoned
-from seasoned.hosts.connection import apply, registration
-from seasoned.hosts.registry import HOST_NAMES, load_host
-from seasoned.store.store import Scope
+from seasoned.hosts.setup.connection import apply, registration
+from seasoned.hosts.setup.registry import HOST_NAMES, load_host
+from seasoned.memory.store.store import Scope
 from tests.hosts.files import contents
 from tests.support.product import run, run_json, seed
 from tests.support.repos import make_repo, write_files
@@ -33,7 +33,7 @@ def user(home):
 @pytest.fixture
 def no_programs(monkeypatch):
     """Only hosts' folders can be found, whatever this machine has installed."""
-    monkeypatch.setattr("seasoned.hosts.host.Host.is_installed", lambda host: host.folder.is_dir())
+    monkeypatch.setattr("seasoned.hosts.setup.host.Host.is_installed", lambda host: host.folder.is_dir())
 
 
 def answer(repo, answers, *arguments):

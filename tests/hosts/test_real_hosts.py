@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from seasoned.checks.sandbox.sandbox import sandbox_problem
 from seasoned.hook.payloads import EVENTS
-from seasoned.workspace.sandbox import sandbox_problem
 from tests.support.host_model import HostModelServer, Mcp, Shell, Tool
 from tests.support.hosts import BINARIES, real_host
 from tests.support.product import require, run, run_json, seed

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from seasoned.hosts import learn_command
+from seasoned.hosts.setup import learn_command
 from tests.support.agent import Claude
 from tests.support.history import History, answer_to, lesson
 from tests.support.host_model import HostModelServer, Mcp, Request, Tool

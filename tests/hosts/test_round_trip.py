@@ -11,10 +11,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from seasoned.hosts import jsonc
-from seasoned.hosts.connection import apply, registration
-from seasoned.hosts.learn_command import CommandFile
-from seasoned.hosts.registry import HOST_NAMES, load_host
+from seasoned.hosts.setup import jsonc
+from seasoned.hosts.setup.connection import apply, registration
+from seasoned.hosts.setup.learn_command import CommandFile
+from seasoned.hosts.setup.registry import HOST_NAMES, load_host
 from tests.hosts.files import contents
 
 GAPS = st.lists(

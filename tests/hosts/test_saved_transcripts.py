@@ -12,10 +12,11 @@ import zstandard
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.text import digest
-from seasoned.hosts import opencode_database, transcript_records
-from seasoned.lessons.history import load_threads, read_transcripts
-from tests.capture.test_import import counts, gemini, write
-from tests.capture.test_reading import calls, claude, codex, events, turn, user
+from seasoned.history.threads import load_threads, read_transcripts
+from seasoned.hosts.transcripts import opencode_database
+from seasoned.hosts.transcripts import records as transcript_records
+from tests.history.test_import import counts, gemini, write
+from tests.history.test_reading import calls, claude, codex, events, turn, user
 from tests.support.host_model import HostModelServer, Shell
 from tests.support.hosts import real_host
 from tests.support.product import require

@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 import tomlkit
 
-from seasoned.hosts.cli_model import HostModel, headless_host
+from seasoned.gate.replay.arms import Arm
+from seasoned.hosts.headless.cli_model import HostModel, headless_host
 from seasoned.llm.budget import BudgetError, spent_today
 from seasoned.llm.model import ModelError, RateLimitedError
-from seasoned.replay.arms import Arm
 from tests.support.host_model import HostModelServer, Shell, Tool
 from tests.support.hosts import plant_mentions, real_host
 from tests.support.product import configure

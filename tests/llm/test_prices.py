@@ -6,11 +6,11 @@ import sys
 import pytest
 
 from seasoned.cli.checkup import model_findings
-from seasoned.hosts.estimate import estimate_call
+from seasoned.hosts.headless.estimate import estimate_call
 from seasoned.llm.litellm_call import _litellm
 from seasoned.llm.prices import price_list_path, price_warnings, tariff_of
-from seasoned.store.settings import Settings, validate_settings
-from seasoned.store.store import Scope
+from seasoned.memory.store.settings import Settings, validate_settings
+from seasoned.memory.store.store import Scope
 
 LOCAL = "http://127.0.0.1:8000/v1"  # never contacted
 
@@ -84,7 +84,7 @@ def test_a_first_reading_fits_the_default_budget_with_what_is_reserved(model):
 def test_neither_status_nor_an_estimate_imports_litellm(cli):
     cli("config", "set", "model.name", "openai/new")
     code = (
-        "import sys; from seasoned.hosts.estimate import *; from seasoned.cli.status import status_command; "
+        "import sys; from seasoned.hosts.headless.estimate import *; from seasoned.cli.status import status_command; "
         "estimate_call(Settings(), 'gpt-5', 100); status_command([], standalone_mode=False); "
         "exit('litellm' in sys.modules)"
     )

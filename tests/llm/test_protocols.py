@@ -12,7 +12,7 @@ from seasoned.llm import provider
 from seasoned.llm.budget import BudgetError, spent_today
 from seasoned.llm.model import CutOffError, ModelError, RateLimitedError, ask
 from seasoned.llm.provider import ProviderModel
-from seasoned.store import jobs
+from seasoned.memory.store import jobs
 from seasoned.worker.backends import Backends
 from seasoned.worker.round import Round
 from tests.support.episodes import record

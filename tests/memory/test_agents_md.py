@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from seasoned.memory.agents_md import BEGIN, END, item_for, with_items, without_block
-from seasoned.recall.lesson_text import ANY_WORK
+from seasoned.memory.recall.lesson_text import ANY_WORK
 from tests.support.product import seed
 from tests.support.repos import write_files
 

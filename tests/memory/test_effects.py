@@ -3,7 +3,7 @@
 import pytest
 
 from seasoned.memory.releases import release_candidate
-from seasoned.store.records import Firing
+from seasoned.memory.store.records import Firing
 from tests.dashboard.history import cite_at, later
 from tests.support.history import fails, lesson
 from tests.support.records import candidate

@@ -13,8 +13,8 @@ from seasoned.memory import library
 from seasoned.memory.index import refresh
 from seasoned.memory.portable import memory_in, portable_text
 from seasoned.memory.skill_file import read_skill
-from seasoned.store.records import Memory
-from seasoned.store.trigger import Trigger
+from seasoned.memory.store.records import Memory
+from seasoned.memory.store.trigger import Trigger
 from tests.support.gate import NAME, OTHERS, PRICES, add_cases, decided, propose
 from tests.support.product import seed
 from tests.support.repos import commit, git, write_files

@@ -11,8 +11,8 @@ from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import FROZEN
 from seasoned.memory.index import copy_index, refresh
 from seasoned.memory.library import find_skill, listing, load, problems, visible_skills
+from seasoned.memory.store.store import Scope, Store
 from seasoned.memory.watch import watch_skill_files
-from seasoned.store.store import Scope, Store
 from tests.support.repos import git, write_files
 
 

@@ -5,7 +5,7 @@ import pytest
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import EVERYWHERE
 from seasoned.memory.releases import live_memories, live_memory, move_memory, roll_back
-from seasoned.store.trigger import Trigger
+from seasoned.memory.store.trigger import Trigger
 from tests.support.product import seed
 
 

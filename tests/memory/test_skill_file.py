@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from seasoned.base.errors import SeasonedError
 from seasoned.memory.skill_file import parse_skill, read_skill, render_skill, skill_name, spec_problems
-from seasoned.store.records import Memory
+from seasoned.memory.store.records import Memory
 
 MEANT = "Use when: C #1 fails"
 

@@ -6,13 +6,13 @@ import pytest
 
 from seasoned.base.errors import SeasonedError
 from seasoned.gate.compare import arms_for
+from seasoned.gate.replay.arms import make_home, make_template
 from seasoned.memory import catalogue
 from seasoned.memory.index import copy_index, refresh
 from seasoned.memory.library import listing, load
-from seasoned.recall.delivery import briefing, skills_for
-from seasoned.replay.arms import make_home, make_template
+from seasoned.memory.recall.delivery import briefing, skills_for
+from seasoned.memory.store.store import Scope, Store
 from seasoned.server.skills_extension import _catalog
-from seasoned.store.store import Scope, Store
 from tests.support.repos import write_files
 
 PROMPT = "Deploy the containers to production"

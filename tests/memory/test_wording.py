@@ -5,9 +5,9 @@ import random
 import pytest
 
 from seasoned.memory.portable import memory_in, portable_text
+from seasoned.memory.recall.lesson_text import lesson_text
 from seasoned.memory.skill_file import parse_skill, spec_problems
 from seasoned.memory.wording import memory_for
-from seasoned.recall.lesson_text import lesson_text
 
 
 @pytest.mark.parametrize(

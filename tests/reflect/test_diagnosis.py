@@ -2,9 +2,9 @@ from contextlib import closing
 
 import pytest
 
+from seasoned.memory.store.store import Scope
 from seasoned.reflect import diagnosis
 from seasoned.reflect.diagnosis import QueryError, diagnose, open_copy, queries, run_query, store_query
-from seasoned.store.store import Scope
 from tests.support.episodes import failed, passed, record
 from tests.support.product import run, run_json
 from tests.support.repos import make_repo

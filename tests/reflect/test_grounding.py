@@ -5,8 +5,8 @@ import pytest
 from seasoned.gate.inbox import approve
 from seasoned.llm.provider import ProviderModel
 from seasoned.memory.releases import live_memories
+from seasoned.memory.store.records import Check, CheckResult, Step, StoredSubtask
 from seasoned.reflect.propose import propose
-from seasoned.store.records import Check, CheckResult, Step, StoredSubtask
 from tests.support.episodes import failed, passed, record, verified
 from tests.support.history import lesson, ran, reads
 from tests.support.model_server import prompt_of

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from seasoned.gate.inbox import reject
 from seasoned.gate.same_work import whole_line
+from seasoned.memory.store.records import Episode, Step
 from seasoned.reflect.tips import mine, shell_recoveries
-from seasoned.store.records import Episode, Step
 from tests.support.episodes import candidates, failed, passed, record
 
 EPISODE = Episode(project="p", root="/home/me/my app", source="hook")

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seasoned.lessons.moments import Moment, Thread
+from seasoned.history.moments import Moment, Thread
 from seasoned.reflect import digest, reading
 from seasoned.reflect.items import SAID, Items
 from tests.support.history import answer_to, edits, fails, ids, lesson, ran, reads, says

@@ -9,10 +9,10 @@ from seasoned.llm.provider import ProviderModel
 from seasoned.memory.index import refresh
 from seasoned.memory.releases import live_memories
 from seasoned.memory.skill_file import spec_problems
+from seasoned.memory.store.records import Case, Step
 from seasoned.reflect.diagnosis import diagnose
 from seasoned.reflect.evidence import experiences
 from seasoned.reflect.propose import propose
-from seasoned.store.records import Case, Step
 from tests.support.episodes import failed, passed, record, verified
 from tests.support.history import START, answer_to, edits, lesson, ran, says
 from tests.support.model_server import prompt_of, schema_of

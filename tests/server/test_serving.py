@@ -7,7 +7,7 @@ import anyio
 import pytest
 from mcp.extensions.skills.client import SkillsClient
 
-from seasoned.store.trigger import Trigger
+from seasoned.memory.store.trigger import Trigger
 from tests.support.product import connect, seed
 from tests.support.repos import write_files
 from tests.support.serving import call, in_process, listed, refusal

@@ -4,7 +4,7 @@ import itertools
 import json
 import subprocess
 
-from seasoned.capture.intake import take_in
+from seasoned.history.intake import take_in
 
 NUMBERS = itertools.count()
 

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 
-from seasoned.replay.dask_client import Scheduler
+from seasoned.gate.replay.dask_client import Scheduler
 from tests.support.product import wait_for
 from tests.support.repos import write_files
 

@@ -2,9 +2,9 @@
 
 import subprocess
 
+from seasoned.memory.store.records import Case, Episode, Step, StoredSubtask
 from seasoned.reflect.critic import critique
 from seasoned.reflect.new_skill import SOME_WORK
-from seasoned.store.records import Case, Episode, Step, StoredSubtask
 
 
 def passed(command, output="", **fields):

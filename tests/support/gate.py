@@ -5,9 +5,9 @@ from types import SimpleNamespace
 
 from seasoned.base.snapshot import take_snapshot
 from seasoned.gate.process import process
+from seasoned.gate.replay.run import Run
 from seasoned.llm.budget import Cost, reserve
-from seasoned.replay.run import Run
-from seasoned.store.records import Candidate, Case, Check, Memory, Step
+from seasoned.memory.store.records import Candidate, Case, Check, Memory, Step
 
 NAME = "rebuild-catalog"
 PRICES = ["Change the catalog price of tea", "Change the catalog price of coffee"]

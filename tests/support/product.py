@@ -12,7 +12,7 @@ from mcp import Client, StdioServerParameters
 
 from seasoned.base.paths import CONFIG, folder_in_home
 from seasoned.memory.releases import release_candidate
-from seasoned.store.records import Candidate, Memory
+from seasoned.memory.store.records import Candidate, Memory
 
 
 def run(cwd, *arguments, status=0, stdin=""):

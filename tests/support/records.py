@@ -1,6 +1,6 @@
 """Things to look at."""
 
-from seasoned.store.records import Candidate, Episode, Memory, Step
+from seasoned.memory.store.records import Candidate, Episode, Memory, Step
 
 
 def episode(scope, task="Fix add", steps=(), **fields):

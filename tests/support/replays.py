@@ -1,11 +1,11 @@
 """Cases and candidates for tests that replay."""
 
 from seasoned.base.snapshot import take_snapshot
-from seasoned.replay.executor import LocalExecutor
-from seasoned.replay.external_agents import make_agent
-from seasoned.store.records import Candidate, Case, Check, Episode, Memory, Step
-from seasoned.store.settings import load_settings
-from seasoned.workspace.sandbox import sandbox_problem
+from seasoned.checks.sandbox.sandbox import sandbox_problem
+from seasoned.gate.replay.executor import LocalExecutor
+from seasoned.gate.replay.external_agents import make_agent
+from seasoned.memory.store.records import Candidate, Case, Check, Episode, Memory, Step
+from seasoned.memory.store.settings import load_settings
 from tests.support.product import require
 
 TASK = "Repair the add function in the calculator"

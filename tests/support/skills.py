@@ -2,7 +2,7 @@
 
 import pytest
 
-from seasoned.store.records import LiveMemory
+from seasoned.memory.store.records import LiveMemory
 from tests.support.repos import write_files
 
 

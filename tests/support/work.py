@@ -6,12 +6,12 @@ import threading
 from click.testing import CliRunner
 
 from seasoned.base.snapshot import take_snapshot
-from seasoned.cases.from_episode import verify_episode
-from seasoned.cases.grade import grade
+from seasoned.checks.sandbox.workspace import open_workspace
 from seasoned.checks.verify import run_checks
 from seasoned.cli import seasoned
-from seasoned.store.records import Check, Episode, Step
-from seasoned.workspace.workspace import open_workspace
+from seasoned.gate.cases.from_episode import verify_episode
+from seasoned.gate.cases.grade import grade
+from seasoned.memory.store.records import Check, Episode, Step
 from tests.support.repos import write_files
 
 FIX = {"calc.py": "def add(a, b):\n    return a + b\n"}

@@ -16,11 +16,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from tests.lessons.history import History, edits, fails, ran
-
 from seasoned.store.records import Candidate, Memory
 from seasoned.store.store import Scope
+from tests.lessons.history import History, edits, fails, ran
 from tests.probes.test_probes import LESSON, NPM, obedient
+
 from tests.support.agent import Claude
 from tests.support.episodes import reading
 from tests.support.model_server import ModelServer, prompt_of, schema_of

@@ -7,7 +7,7 @@ from contextlib import closing
 from pathlib import Path
 
 from seasoned.base.paths import DATABASE, find_project, locations
-from seasoned.store.store import Scope
+from seasoned.memory.store.store import Scope
 
 MADE_IN = "/tmp/seasoned-fixture"
 OWN_SENTENCES = ("reason", "summary", "rationale", "diff", "when")

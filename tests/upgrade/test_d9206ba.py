@@ -9,10 +9,10 @@ from contextlib import closing
 import pytest
 
 from seasoned.base.paths import DATABASE
+from seasoned.checks.sandbox.snapshots import Snapshots
 from seasoned.gate.process import process
-from seasoned.hosts.connection import registration
-from seasoned.hosts.registry import HOST_NAMES, load_host
-from seasoned.workspace.snapshots import Snapshots
+from seasoned.hosts.setup.connection import registration
+from seasoned.hosts.setup.registry import HOST_NAMES, load_host
 from tests.support.agent import Claude, episodes
 from tests.support.gate import PretendExecutor
 from tests.support.product import connect

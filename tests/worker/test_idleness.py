@@ -10,9 +10,9 @@ from seasoned.base.launch import WAKE
 from seasoned.base.paths import PAUSED
 from seasoned.base.spool import HEALTH
 from seasoned.gate.monitor import settle
+from seasoned.gate.replay.executor import ReplayBudget
 from seasoned.llm.budget import Cost
 from seasoned.memory.releases import live_memory
-from seasoned.replay.executor import ReplayBudget
 from seasoned.worker import background
 from seasoned.worker.backends import Backends
 from seasoned.worker.round import learn_everywhere

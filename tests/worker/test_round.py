@@ -3,10 +3,10 @@
 from contextlib import nullcontext
 from unittest.mock import Mock
 
+from seasoned.gate.replay.run import Run
 from seasoned.llm.model import ModelError
 from seasoned.memory.releases import live_memory
-from seasoned.replay.run import Run
-from seasoned.store import jobs
+from seasoned.memory.store import jobs
 from seasoned.worker.backends import Backends
 from seasoned.worker.round import learn_everywhere
 from tests.support.gate import NAME, OTHERS, PRICES, PretendExecutor, add_cases, decided, propose

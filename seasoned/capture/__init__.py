@@ -1,1 +1,0 @@
-"""Turns hook events and transcripts into episodes."""

@@ -1,0 +1,1 @@
+"""Runs triggers over the recorded history. It costs nothing, and calls no model."""

@@ -1,0 +1,92 @@
+"""A project's history: every conversation as threads of moments, each counted once."""
+
+from collections import Counter, defaultdict
+
+from seasoned.base.text import fingerprint
+from seasoned.history.moments import Moment, Thread
+from seasoned.history.scripted import scripted
+from seasoned.history.sources import read_episodes as read_episodes
+from seasoned.history.sources import read_transcripts as read_transcripts
+from seasoned.history.thread_copies import Copy, joined
+from seasoned.memory.store import history
+from seasoned.memory.store.history import StoredThread
+from seasoned.memory.store.store import Scope
+
+
+def history_stamp(scope: Scope) -> str:
+    """A hash that changes whenever the history does."""
+    return fingerprint(history.thread_ids(scope.store, scope.project.id))
+
+
+def load_threads(scope: Scope) -> list[Thread]:
+    """All threads, oldest first. What a fork copied counts once, and a script's prompts are left out."""
+    store, project = scope.store, scope.project.id
+    rows, headless = history.thread_headers(store, project), history.headless_sessions(store, project)
+    conversation_of = _conversations(rows)
+    sizes = Counter(conversation_of.values())
+    seen: dict[str, set[tuple[object, ...]]] = defaultdict(set)
+    threads = []
+    for _, header in sorted(rows, key=lambda row: conversation_of[row.header.own_id] != row.header.own_id):
+        conversation = conversation_of[header.own_id]
+        moments = joined(map(Copy.loaded, history.thread_copies(store, project, header.own_id).values()))
+        copied = next((at for at, each in enumerate(moments) if _content(each) not in seen[conversation]), len(moments))
+        if sizes[conversation] > 1:
+            seen[conversation].update(map(_content, moments))
+        if moments[copied:]:
+            threads.append(Thread(conversation, moments[copied:], header.host))
+    threads.sort(key=lambda thread: thread.moments[0].time)
+    return _without_scripts(threads, headless)
+
+
+def _without_scripts(threads: list[Thread], headless: set[str]) -> list[Thread]:
+    """The agent's work for a script stays: its errors are as real as any."""
+    prompts: dict[str, list[str]] = defaultdict(list)
+    for thread in threads:
+        if thread.conversation in headless:
+            prompts[thread.conversation] += [each.text for each in thread.moments if each.kind == "user"]
+    scripts = scripted(prompts)
+    for thread in threads:
+        if thread.conversation in scripts:
+            thread.moments = [each for each in thread.moments if each.kind != "user"]
+    return [thread for thread in threads if thread.moments]
+
+
+def conversations_named(scope: Scope, prefix: str) -> list[list[str]]:
+    """The conversations with an id that starts with `prefix`, each as the ids of itself and its forks."""
+    rows = history.thread_headers(scope.store, scope.project.id)
+    conversation_of = _conversations(rows)
+    members: dict[str, list[str]] = {}
+    for row in rows:
+        conversation = conversation_of[row.header.own_id]
+        members.setdefault(conversation, [conversation]).extend((row.header.session, row.header.own_id))
+    for session in set(history.recorded_sessions(scope.store, scope.project.id)).difference(*members.values()):
+        members[session] = [session]
+    groups = [list(dict.fromkeys(each.partition("/")[0] for each in ids)) for ids in members.values()]
+    partly = [ids for ids in groups if prefix and any(each.lower().startswith(prefix.lower()) for each in ids)]
+    return [ids for ids in partly if prefix in ids] or partly
+
+
+def _content(moment: Moment) -> tuple[object, ...]:
+    return moment.kind, moment.text, moment.failed
+
+
+def _conversations(rows: list[StoredThread]) -> dict[str, str]:
+    """For each thread, the id of the earliest conversation on record that it continues or belongs to."""
+    present = {row.header.own_id for row in rows}
+    first_with: dict[str, str] = {}
+    parent = {}
+    for row in rows:
+        header, own = row.header, row.header.own_id
+        # Subagents or forks of one conversation that is not on record are still one conversation.
+        links = filter(None, (header.session, header.forked_from, header.opening, row.source))
+        related = [link if link in present else first_with.setdefault(link, own) for link in links]
+        parent[own] = next((each for each in related if each != own), own)
+
+    def root(thread: str) -> str:
+        for _ in rows:  # bounded, since damaged files may name each other
+            if parent[thread] == thread:
+                break
+            thread = parent[thread]
+        return thread.partition("/")[0]
+
+    return {own: root(own) for own in present}

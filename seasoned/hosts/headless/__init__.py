@@ -1,0 +1,1 @@
+"""Runs a host with nobody watching, as a replay agent or as a plain model."""

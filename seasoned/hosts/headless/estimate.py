@@ -1,0 +1,38 @@
+"""Estimates what one call to a model will cost, before it is made. It starts nothing and does not import litellm."""
+
+from typing import NamedTuple
+
+from seasoned.hosts.headless.cli_model import HOST_BYTES, headless_host, host_tariff, most_for_an_answer
+from seasoned.llm.budget import Cost
+from seasoned.llm.model import ANSWER_TOKENS, HOST_PREFIX
+from seasoned.llm.prices import tariff_of
+from seasoned.memory.store.settings import Settings
+
+# Both are assumptions, not measurements.
+USUAL_BYTES_A_TOKEN = 3.5
+USUAL_SHARE_OF_THE_CAP = 0.25
+
+
+class CallEstimate(NamedTuple):
+    tokens: int  # a likely figure
+    usd: float | None  # a likely figure, at list prices; None if the price is unknown
+    most: Cost  # what the budget must have room for
+    on_subscription: bool = False  # if so, `usd` is not billed: the call uses the plan's allowance
+
+
+def estimate_call(
+    settings: Settings, model: str, prompt_bytes: int, answer_tokens: int = ANSWER_TOKENS
+) -> CallEstimate:
+    """`model` is a litellm name or a `host:` one, configured or not. A host that is missing raises SeasonedError."""
+    if model.startswith(HOST_PREFIX):
+        name, _, its_model = model.removeprefix(HOST_PREFIX).partition("/")
+        host = headless_host(name, its_model)
+        tariff, on_subscription = host_tariff(settings, name, host.model), host.on_subscription
+        most = most_for_an_answer(settings, host, prompt_bytes, answer_tokens)
+        prompt_bytes += HOST_BYTES[name]
+    else:
+        tariff, on_subscription = tariff_of(settings, model), False
+        most = tariff.most(prompt_bytes, tariff.output_cap(settings, answer_tokens, prompt_bytes))
+    read = round(prompt_bytes / USUAL_BYTES_A_TOKEN)
+    written = round(tariff.output_cap(settings, answer_tokens, prompt_bytes) * USUAL_SHARE_OF_THE_CAP)
+    return CallEstimate(read + written, tariff.price.of(read, written) if tariff.known else None, most, on_subscription)

@@ -1,0 +1,142 @@
+"""What it takes to run a host with nobody watching, as a replay agent or as a plain model.
+
+A subscription's limits are the user's to work with, so learning stops for the day at the first one.
+"""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+from seasoned.base.errors import SeasonedError
+from seasoned.base.paths import EVERYWHERE
+from seasoned.hook.payloads import EVENTS
+from seasoned.hosts.setup.host import HOOK_SECONDS
+from seasoned.llm.budget import today
+from seasoned.llm.model import RateLimitedError
+from seasoned.memory.store.settings import ReplaySettings
+from seasoned.memory.store.store import Scope
+
+OUTPUT = "events.jsonl"
+SHARE_BEFORE_THE_LAST_REQUEST = 0.8  # of a cap on spending, which can be checked only after a request
+STATUS_SECONDS = 15
+
+LIMITED_ON = "subscription_limited_on"
+
+
+@dataclass(frozen=True)
+class Attachments:
+    """What a replaying host is given in place of the user's own servers and hooks."""
+
+    servers: dict[str, list[str]]
+    hook: str
+    root: str
+    hidden: list[str]  # folders that its commands may not read
+    visible: list[str]  # exceptions to those, such as toolchains
+    variables: list[str]  # the only ones that its commands may see
+
+    def hooks(self, host: str) -> dict[str, Any]:
+        handler = {"type": "command", "command": shlex.join([self.hook, host]), "timeout": HOOK_SECONDS}
+        return {event: [{"hooks": [handler]}] for event in EVENTS[host]}
+
+
+@dataclass(frozen=True)
+class ModelQuestion:
+    system: str
+    prompt: str
+    schema: dict[str, Any] | None
+    output_cap: int
+    cut_off_usd: float  # the least that an answer which reaches the cap can cost
+
+
+@dataclass(frozen=True)
+class Launch:
+    argv: list[str]
+    stdin: str  # the prompt, in a form in which the host expands no `@path`, `$skill` or `/command`
+    env: dict[str, str] = field(default_factory=dict)
+
+    def writing_to(self, folder: Path) -> list[str]:
+        """The command with its events going to a file, where they can be read as they come and are never cut short."""
+        return ["/bin/sh", "-c", 'exec "$@" > "$0"', str(folder / OUTPUT), *self.argv]
+
+
+@dataclass
+class HostReport:
+    """How a run stands, by the host's own account."""
+
+    steps: int = 0
+    tokens: int = 0  # leaving out cached input, which costs a small fraction
+    output_tokens: int = 0  # of `tokens`; this and the next are given by a host that reports no dollars
+    cached_tokens: int = 0
+    usd: float | None = None  # None: not known
+    message: str = ""
+    ended: bool = False  # by finishing, or at one of the host's own caps
+    capped: bool = False  # at one of those caps
+    cut_off: bool = False  # its last answer reached the cap on output
+    fault: str = ""  # the latest fault that it has not got over
+    rate_limited: bool = False
+
+
+class Headless(Protocol):
+    """Each run gets a scratch folder. The host keeps its own sign-in, in `own_folder`, which it may renew there."""
+
+    name: str
+    program: str
+    own_folder: Path
+    model: str
+    reports_dollars: bool
+    project_settings: tuple[str, ...]  # files by which a project would add hooks or loosen the sandbox
+
+    @property
+    def on_subscription(self) -> bool:
+        """Only if the host says so. Any other sign-in is taken to be billed by use."""
+
+    def replay(self, folder: Path, task: str, attachments: Attachments, limits: ReplaySettings) -> Launch: ...
+
+    def answer(self, folder: Path, question: ModelQuestion) -> Launch:
+        """Have it make one request."""
+
+    def report(self, folder: Path) -> HostReport: ...
+
+
+def find_program(name: str) -> str:
+    if not (found := shutil.which(name)):
+        raise SeasonedError(f"Cannot find `{name}` on PATH. Install it, or choose another with `seasoned config`.")
+    return os.path.abspath(found)
+
+
+def json_lines(path: Path) -> list[dict[str, Any]]:
+    """The whole events so far. The last line may still be being written."""
+    events = []
+    for line in path.read_bytes().splitlines() if path.exists() else []:
+        try:
+            events.append(json.loads(line))
+        except ValueError:
+            continue
+    return [event for event in events if isinstance(event, dict)]
+
+
+def sign_in_status(*argv: str) -> str:
+    """What a host says of its sign-in, which we never read ourselves. It calls no model. Empty if it does not say."""
+    try:
+        ran = subprocess.run(
+            argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=STATUS_SECONDS, cwd=Path.home()
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+    return "" if ran.returncode else (ran.stdout or ran.stderr).decode(errors="replace")
+
+
+def refuse_if_rate_limited(scope: Scope, on_subscription: bool) -> None:
+    if on_subscription and scope.store.fact(EVERYWHERE, LIMITED_ON) == today():
+        raise RateLimitedError("Your subscription met a rate limit today, so learning leaves it alone until tomorrow.")
+
+
+def rate_limited(scope: Scope, on_subscription: bool, cause: str) -> RateLimitedError:
+    if on_subscription:
+        scope.store.set_fact(EVERYWHERE, LIMITED_ON, today())
+    return RateLimitedError(f"{cause.rstrip('.')}. The work waits{' until tomorrow' if on_subscription else ''}.")

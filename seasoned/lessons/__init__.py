@@ -1,1 +1,0 @@
-"""Finds lessons by what recurs across a project's conversations, with no model."""

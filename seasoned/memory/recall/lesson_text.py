@@ -1,0 +1,56 @@
+"""What a memory says, as one text that reads without its name. The briefing, the lists and AGENTS.md share it."""
+
+import re
+from collections.abc import Iterable
+
+from seasoned.memory.recall.trigger import TriggerLike, after_call, occasion
+
+SHORT = 800  # the most that a principle may have
+ANY_WORK = "When working in this project"  # the dilemma of a rule that always holds
+OLD_FILLER = "It is how such tasks have been done here before"  # an earlier version padded descriptions from here on
+# What learning appends to a skill's description, so that search finds it.
+SEARCH_AID = rf"(?s) (?:Use for tasks like: |{OLD_FILLER}\.).*"
+
+
+def lesson_text(description: str, body: str, triggers: Iterable[TriggerLike] = ()) -> str:
+    """The body, led by the description where that adds to it. A tip that would not name its call is led by that."""
+    body, lead = body.strip().replace("\r\n", "\n"), re.sub(SEARCH_AID, "", " ".join(description.split()))
+    if not body:
+        return lead
+    trigger = after_call(triggers)
+    if lead.rstrip(".") == ANY_WORK or restates(lead, body):
+        return body  # it was written to stand alone
+    if trigger and _same_commands(lead, body):
+        lead = ""
+    if trigger and not lead and not _names_its_call(body, trigger):
+        lead = f"When {occasion(trigger)}"
+    if not lead:
+        return body
+    return lead + ("" if lead[-1] in ".!?:…。！？：" else ":") + ("\n" if "\n" in body else " ") + body
+
+
+def restates(description: str, body: str) -> bool:
+    """Whether a description is the body over again, or the start of it cut off."""
+    lead = re.sub(SEARCH_AID, "", description)
+    return _words(body).startswith(_words(lead)) if lead.endswith("…") else bool(lead) and _words(lead) == _words(body)
+
+
+def as_list_item(text: str) -> str:
+    """Further lines are indented, so that steps and code keep their shape and stay within the item."""
+    first, *rest = text.splitlines() or [""]
+    return "\n".join([f"- {first}".rstrip(), *(f"  {line}".rstrip() for line in rest)])
+
+
+def _names_its_call(body: str, trigger: TriggerLike) -> bool:
+    marks = (trigger.command and f"`{trigger.command}", trigger.error, f"`{trigger.tool}`")
+    return any(mark and mark in body for mark in marks)
+
+
+def _same_commands(note: str, advice: str) -> bool:
+    """A mined tip says the same of a failing and a working command twice, in other words."""
+    ours, theirs = (set(text.split("`")[1::2]) for text in (note, advice))
+    return len(ours) > 1 and ours == theirs
+
+
+def _words(text: str) -> str:
+    return " ".join(re.findall(r"\w+", text.lower()))

@@ -1,0 +1,115 @@
+"""Queries behind the dashboard's pages, the commands that list things, and tab completion.
+
+This module does not import pydantic, because `seasoned --help` and `seasoned status` load it.
+"""
+
+import json
+import sqlite3
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from seasoned.base.paths import EVERYWHERE
+
+if TYPE_CHECKING:
+    from seasoned.memory.store.database import Database
+    from seasoned.memory.store.records import DecisionRecord
+    from seasoned.memory.store.store import Store
+
+# The episodes that count in a pass rate. The agent's word is no verdict. Tests that ran while the agent only answered
+# a question say nothing about its work, unless they failed on a task for which it reported an outcome.
+_VERIFIED = "basis != 'claimed' AND (edited IS NOT 0 OR verdict = 'failed' AND outcome NOT NULL)"
+# An episode's verdict as a pass rate counts it.
+_RESULT = f"iif({_VERIFIED}, verdict, 'unknown')"
+_IN_PERIOD = f"FROM episodes WHERE project = ? AND verdict = ? AND created >= ? AND created < ? AND {_VERIFIED}"
+
+COMPLETIONS = {
+    "memories": f"SELECT DISTINCT name FROM memories WHERE project IN (?, '{EVERYWHERE}') ORDER BY name",
+    "releases": "SELECT id FROM releases WHERE project = ? ORDER BY rowid DESC",
+    "episodes": "SELECT id FROM episodes WHERE project = ? ORDER BY created DESC",
+    "candidates": "SELECT id FROM candidates WHERE project = ? AND state NOT IN ('released', 'rejected')",
+}
+
+
+def completions(connection: sqlite3.Connection, project: str, table: str) -> list[str]:
+    """The names or ids that tab completion offers for one table."""
+    return [word for (word,) in connection.execute(COMPLETIONS[table], [project])]
+
+
+def episode_rows(database: "Database", project: str, limit: int) -> list[dict[str, Any]]:
+    """The columns that `seasoned episodes` lists, newest first. A limit of -1 gives every episode."""
+    return database.query(
+        "SELECT id, task, verdict, basis, state, outcome, source, host, created, updated, loss FROM episodes "
+        "WHERE project = ? ORDER BY created DESC, rowid DESC LIMIT ?",
+        *(project, limit),
+    )
+
+
+def episode_ids(database: "Database", project: str) -> list[str]:
+    return completions(database.connection, project, "episodes")
+
+
+def review_reason(database: "Database", episode: str) -> str:
+    """Why the reviewing model gave the episode its verdict. Empty if no model reviewed it."""
+    return str(database.value("SELECT reason FROM reviews WHERE id = ?", episode) or "")
+
+
+def pass_counts(database: "Database", project: str, start: float, end: float) -> dict[str, int]:
+    """How many episodes of a period were `verified`, and how many of those `passed`."""
+    sql = f"SELECT count(*) {_IN_PERIOD}"
+    passed, failed = (database.value(sql, project, verdict, start, end) for verdict in ("passed", "failed"))
+    return {"verified": passed + failed, "passed": passed}
+
+
+def recent_use(database: "Database", project: str, limit: int) -> Iterator[tuple[list[str], list[str], str, int]]:
+    """The latest episodes, grouped: the names shown, the names loaded, the verified verdict, and how many episodes."""
+    latest = f"SELECT shown, loaded, {_RESULT} AS result FROM episodes WHERE project = ? ORDER BY created DESC LIMIT ?"
+    sql = f"SELECT shown, loaded, result, count(*) FROM ({latest}) GROUP BY 1, 2, 3"
+    for shown, loaded, result, episodes in database.execute(sql, project, limit):
+        yield json.loads(shown), json.loads(loaded), result, episodes
+
+
+def uses_memory(given_in_full: bool) -> str:
+    """The condition that an episode used the memory named by parameter ?2: it loaded it, or was shown all of it."""
+    columns = ("loaded", "shown") if given_in_full else ("loaded",)
+    return "(" + " OR ".join(f"?2 IN (SELECT value FROM json_each({column}))" for column in columns) + ")"
+
+
+def episodes_using(
+    database: "Database", project: str, name: str, given_in_full: bool, among_latest: int = -1
+) -> dict[str, str]:
+    """The id and verified verdict of each episode that used a memory, newest first."""
+    latest = f"SELECT id, shown, loaded, {_RESULT} AS result FROM episodes WHERE project = ?1 ORDER BY created DESC"
+    sql = f"SELECT id, result FROM ({latest} LIMIT ?3) WHERE {uses_memory(given_in_full)}"
+    return dict(database.execute(sql, project, name, among_latest))
+
+
+def rollbacks_of(database: "Database", release: str) -> list[str]:
+    """The ids of the release that undid this one, of the release that undid that one, and so on."""
+    chain = []
+    while release := database.value("SELECT id FROM releases WHERE undoes = ?", release):
+        chain.append(release)
+    return chain
+
+
+def rolled_back_by(database: "Database", release: str) -> str | None:
+    """The id of the rollback that keeps a release out of effect. None if the release is in effect, or was restored."""
+    chain = rollbacks_of(database, release)
+    return chain[-1] if len(chain) % 2 else None
+
+
+def release_of(database: "Database", candidate: str) -> str | None:
+    """The id of the release that put a candidate into use."""
+    release: str | None = database.value("SELECT id FROM releases WHERE candidate = ?", candidate)
+    return release
+
+
+def last_replayed_decision(store: "Store", candidate: str) -> "DecisionRecord | None":
+    """The latest decision about a candidate that rests on replays."""
+    found = store.decisions.find("candidate = ? AND trials_with != '[]'", candidate, order="rowid DESC", limit=1)
+    return next(iter(found), None)
+
+
+def project_at(database: "Database", root: str) -> str | None:
+    """The id of the project that was recorded in this folder."""
+    project: str | None = database.value("SELECT id FROM projects WHERE root = ?", root)
+    return project
