@@ -14,7 +14,7 @@ from seasoned.cli.options import json_option, with_scope
 from seasoned.cli.printing import console, print_json, print_table, say, say_aside
 
 if TYPE_CHECKING:
-    from seasoned.gate.compare import ComparisonResult
+    from seasoned.gate.paired.compare import ComparisonResult
     from seasoned.gate.replay.arms import Arm
     from seasoned.memory.store.records import Case
     from seasoned.memory.store.store import Scope
@@ -58,7 +58,7 @@ def test_command(
     Exits 1 if the skill hurts. Exits 3 if the test could not finish: there are no cases or no agent, Seasoned is
     paused, the budget or --max-replays ran out, or a case's replays did not finish.
     """
-    from seasoned.gate.compare import arms_for, markdown
+    from seasoned.gate.paired.compare import arms_for, markdown
 
     result = _compare(scope, lambda: arms_for(scope, path, base), agent_command, max_replays, held_out_only=False)
     _show(result, as_json, "without", "with")
@@ -112,8 +112,8 @@ def _compare(
     repeats: int = 1,
 ) -> "ComparisonResult":
     """Run the comparison. An error becomes an unfinished result, so that nobody mistakes it for a verdict."""
-    from seasoned.gate.compare import ComparisonResult, compare_arms
-    from seasoned.gate.paired_trials import PairedTrials
+    from seasoned.gate.paired.compare import ComparisonResult, compare_arms
+    from seasoned.gate.paired.trials import PairedTrials
     from seasoned.worker.backends import Backends
 
     backends = Backends(scope, "comparison")
@@ -131,7 +131,7 @@ def _compare(
 
 
 def _cases(scope: "Scope", judged: bool, held_out_only: bool) -> "list[Case]":
-    from seasoned.gate.select_cases import usable_cases
+    from seasoned.gate.paired.select_cases import usable_cases
 
     cases = usable_cases(scope, judged, held_out=True) + ([] if held_out_only else usable_cases(scope, judged))
     if not cases:

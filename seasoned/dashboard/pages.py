@@ -7,7 +7,7 @@ from seasoned.base.display import CHOICES
 from seasoned.base.errors import SeasonedError
 from seasoned.base.spool import spooled_files
 from seasoned.dashboard.rendering import Context, Destination, Visit
-from seasoned.gate.judge import stored_preference
+from seasoned.gate.paired.judge import stored_preference
 from seasoned.memory import catalogue
 from seasoned.memory.effects import effect_of, names_of
 from seasoned.memory.history import memory_diff, releases_of

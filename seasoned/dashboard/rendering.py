@@ -16,8 +16,8 @@ from starlette.requests import Request
 
 from seasoned.base import display
 from seasoned.base.errors import SeasonedError
-from seasoned.gate.drift import interval
 from seasoned.gate.inbox import REJECTED, WITH_A_PERSON
+from seasoned.gate.paired.drift import interval
 from seasoned.memory import effects, quotations, summaries
 from seasoned.memory.recall.trigger import as_sentences, triggers_in
 from seasoned.memory.store.codes import loss_label

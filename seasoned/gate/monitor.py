@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from seasoned.base.paths import EVERYWHERE, is_inside
-from seasoned.gate.drift import confirmed_flips
-from seasoned.gate.paired_trials import PairedTrials
+from seasoned.gate.paired.drift import confirmed_flips
+from seasoned.gate.paired.select_cases import select, usable_cases
+from seasoned.gate.paired.trials import PairedTrials
 from seasoned.gate.replay.arms import Arm
 from seasoned.gate.replay.executor import Executor
 from seasoned.gate.ruling import Ruling
 from seasoned.gate.screen import same_lesson
-from seasoned.gate.select_cases import select, usable_cases
 from seasoned.gate.submit import submit
 from seasoned.gate.wording import code_in, follows, paths_in, whole_text
 from seasoned.memory.catalogue import is_given_in_full

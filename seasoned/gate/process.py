@@ -6,18 +6,18 @@ from seasoned.base.display import one_line
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import is_paused
 from seasoned.base.text import fingerprint
-from seasoned.gate import price
 from seasoned.gate.choose_evidence import cited_conversations, fitting_evidence, why_a_person
 from seasoned.gate.inbox import ask_about_trigger
-from seasoned.gate.paired_trials import PairedTrials
-from seasoned.gate.prove_skill import TOO_FEW_CASES, has_enough_cases, prove
-from seasoned.gate.prove_tip import prove_tip
+from seasoned.gate.paired import price
+from seasoned.gate.paired.prove import TOO_FEW_CASES, has_enough_cases, prove
+from seasoned.gate.paired.select_cases import Selection, select, usable_cases
+from seasoned.gate.paired.trials import PairedTrials
 from seasoned.gate.replay.arms import Arm
 from seasoned.gate.replay.executor import Executor, UserIsBackError
 from seasoned.gate.ruling import STATES, YOURS_TO_KEEP, Prober, Ruling
 from seasoned.gate.screen import screen
-from seasoned.gate.select_cases import Selection, select, usable_cases
 from seasoned.gate.teammate_exports import confined, offer_teammate_exports
+from seasoned.gate.tips.prove import prove_tip
 from seasoned.llm.budget import BudgetError
 from seasoned.llm.model import Model
 from seasoned.memory.history import candidate_diff

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from seasoned.base.errors import SeasonedError
 from seasoned.base.redact import redact
 from seasoned.gate.ruling import Ruling
-from seasoned.gate.same_work import advice
 from seasoned.gate.submit import submit
+from seasoned.gate.tips.same_work import advice
 from seasoned.memory.export import export_folders
 from seasoned.memory.portable import Claim, memory_in, read_claim, was_ours
 from seasoned.memory.releases import live_memory

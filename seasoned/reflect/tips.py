@@ -21,7 +21,8 @@ from seasoned.base.shell.invocation import (
     resolve,
 )
 from seasoned.gate.risk import reaches_far
-from seasoned.gate.same_work import (
+from seasoned.gate.submit import submit
+from seasoned.gate.tips.same_work import (
     advice,
     changes_runner,
     is_same_call,
@@ -30,7 +31,6 @@ from seasoned.gate.same_work import (
     whole_line,
     why_no_tip,
 )
-from seasoned.gate.submit import submit
 from seasoned.history.planted_text import dictates, planted_lines
 from seasoned.memory.releases import live_memories
 from seasoned.memory.store.candidates import named_candidates

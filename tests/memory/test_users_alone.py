@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from seasoned.base.errors import SeasonedError
-from seasoned.gate.compare import arms_for
+from seasoned.gate.paired.compare import arms_for
 from seasoned.gate.replay.arms import make_home, make_template
 from seasoned.memory import catalogue
 from seasoned.memory.index import copy_index, refresh

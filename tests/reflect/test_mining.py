@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seasoned.gate.inbox import reject
-from seasoned.gate.same_work import whole_line
+from seasoned.gate.tips.same_work import whole_line
 from seasoned.memory.store.records import Episode, Step
 from seasoned.reflect.tips import mine, shell_recoveries
 from tests.support.episodes import candidates, failed, passed, record

@@ -1,6 +1,6 @@
 import pytest
 
-from seasoned.gate.paired_trials import PairedTrials
+from seasoned.gate.paired.trials import PairedTrials
 from seasoned.gate.replay.arms import Arm
 from seasoned.gate.replay.external_agents import make_agent
 from seasoned.gate.replay.limits import likely_cost, limits_for

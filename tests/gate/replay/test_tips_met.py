@@ -1,7 +1,7 @@
 import pytest
 
 from seasoned.base.redact import CUT
-from seasoned.gate.paired_trials import PairedTrials
+from seasoned.gate.paired.trials import PairedTrials
 from seasoned.gate.replay.arms import Arm
 from seasoned.gate.replay.run import Run
 from seasoned.memory.releases import release_candidate

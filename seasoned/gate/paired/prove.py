@@ -1,11 +1,11 @@
 """Rules on a candidate by paired whole replays."""
 
 from seasoned.gate.cases.manage import rerun
-from seasoned.gate.drift import confirmed_flips, find_drift
-from seasoned.gate.paired_trials import PairedTrials
+from seasoned.gate.paired.drift import confirmed_flips, find_drift
+from seasoned.gate.paired.select_cases import CaseRoles, Selection, assign_roles
+from seasoned.gate.paired.trials import PairedTrials
 from seasoned.gate.rule import Decision
 from seasoned.gate.ruling import Ruling
-from seasoned.gate.select_cases import CaseRoles, Selection, assign_roles
 from seasoned.memory.store.records import Candidate, DecisionRecord, Memory
 
 TOO_FEW_CASES = Ruling(

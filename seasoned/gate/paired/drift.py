@@ -8,7 +8,7 @@ from statistics import median
 
 from seasoned.base.output import names_something_missing
 from seasoned.checks.sandbox.snapshots import Snapshots
-from seasoned.gate.paired_trials import PairedTrials
+from seasoned.gate.paired.trials import PairedTrials
 from seasoned.gate.wording import code_in, follows, paths_in, whole_text
 from seasoned.memory.store.records import Case, Memory, Step, StoredTrial, actions
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from seasoned.base.snapshot import take_snapshot
-from seasoned.gate.drift import PROBES
+from seasoned.gate.paired.drift import PROBES
 from tests.support.gate import OTHERS, PRICES, decided, helped_on_prices, propose, shell
 
 USUAL = shell("ls", "edit", "test")

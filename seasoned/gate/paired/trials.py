@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from seasoned.checks.sandbox.snapshots import Snapshots
-from seasoned.gate.judge import MeteredJudge, compare, judging_cost, stored_preference
+from seasoned.gate.paired.judge import MeteredJudge, compare, judging_cost, stored_preference
 from seasoned.gate.replay.arms import Arm
 from seasoned.gate.replay.executor import Executor
 from seasoned.gate.replay.limits import episode_steps, limits_for

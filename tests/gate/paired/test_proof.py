@@ -3,15 +3,16 @@ import random
 
 import pytest
 
-from seasoned.gate import decide, pace, paired_trials
-from seasoned.gate.compare import compare_arms
+from seasoned.gate import decide, pace
 from seasoned.gate.inbox import approve, waiting
-from seasoned.gate.judge import judging_cost
-from seasoned.gate.paired_trials import PairedTrials
+from seasoned.gate.paired import trials as paired_trials
+from seasoned.gate.paired.compare import compare_arms
+from seasoned.gate.paired.judge import judging_cost
+from seasoned.gate.paired.select_cases import select
+from seasoned.gate.paired.trials import PairedTrials
 from seasoned.gate.process import process
 from seasoned.gate.replay.arms import Arm
 from seasoned.gate.replay.run import Run
-from seasoned.gate.select_cases import select
 from seasoned.llm import budget
 from seasoned.llm.model import Reply
 from seasoned.memory.releases import live_memories

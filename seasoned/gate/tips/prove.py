@@ -26,7 +26,7 @@ from seasoned.checks.sandbox.process import Ran
 from seasoned.checks.sandbox.sandbox import sandbox_problem
 from seasoned.checks.sandbox.snapshots import Snapshots
 from seasoned.checks.sandbox.workspace import Workspace, open_workspace
-from seasoned.gate.same_work import (
+from seasoned.gate.tips.same_work import (
     TEST_SCRIPT,
     advice,
     changes_directory,

@@ -12,10 +12,10 @@ from seasoned.base.display import count
 from seasoned.base.errors import SeasonedError
 from seasoned.base.git import GitError
 from seasoned.checks.sandbox.snapshots import Snapshots
-from seasoned.gate.drift import confirmed_flips, interval
-from seasoned.gate.paired_trials import PairedTrials, RunLimitError
+from seasoned.gate.paired.drift import confirmed_flips, interval
+from seasoned.gate.paired.select_cases import MAX_GUARDS
+from seasoned.gate.paired.trials import PairedTrials, RunLimitError
 from seasoned.gate.replay.arms import Arm
-from seasoned.gate.select_cases import MAX_GUARDS
 from seasoned.llm.model import render
 from seasoned.memory.skill_file import SKILL_FILE, read_skill, read_text
 from seasoned.memory.store.records import Case, StoredTrial

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from seasoned.base.shell import simple_commands
 from seasoned.base.shell.check_kinds import script_of
 from seasoned.checks.sandbox.snapshots import Snapshots
-from seasoned.gate.paired_trials import PairedTrials
+from seasoned.gate.paired.trials import PairedTrials
 from seasoned.gate.wording import code_in, paths_in, topics
 from seasoned.memory.recall.words import stems_of
 from seasoned.memory.releases import live_memory
