@@ -5,9 +5,11 @@ import re
 import sys
 import tomllib
 from collections import Counter
+from graphlib import TopologicalSorter
 from importlib.metadata import packages_distributions
 from pathlib import Path
 
+import grimp
 import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -46,6 +48,13 @@ def test_every_library_that_we_import_is_declared():
     declared, providers = {canonicalize_name(Requirement(line).name) for line in lines}, packages_distributions()
     imported = third_party_imports(CHECKOUT / "seasoned")
     assert [name for name in imported if not declared & set(map(canonicalize_name, providers[name]))] == []
+
+
+def test_no_modules_import_each_other_in_a_cycle_even_inside_functions():
+    graph = grimp.build_graph("seasoned", cache_dir=None)
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    assert "seasoned.cli.checkup" in imports["seasoned.cli.doctor"]  # which it imports inside a function
+    TopologicalSorter(imports).prepare()  # its error names the cycle
 
 
 def test_no_two_classes_or_type_aliases_share_a_name():

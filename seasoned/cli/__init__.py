@@ -15,7 +15,7 @@ from seasoned.base.errors import SeasonedError
 from seasoned.cli.options import project_option
 from seasoned.cli.printing import say_aside
 
-# The groups of commands, in the order in which `--help` lists them.
+# The groups of commands, in the order in which `--help-all` lists them. `--help` lists only the first.
 SECTIONS = {
     "Everyday commands": ("scan", "init", "status", "review", "list", "ui"),
     "Read and change memory": ("search", "show", "add", "edit", "pin", "unpin", "retire", "move", "adopt"),
@@ -70,8 +70,9 @@ class LazyCommands(click.Group):
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        width = max(map(len, COMMANDS))
-        for title, names in SECTIONS.items():
+        sections = list(SECTIONS.items())[: None if ctx.meta.get("help_all") else 1]
+        width = max(len(name) for _, names in sections for name in names)
+        for title, names in sections:
             commands = {name: self.get_command(ctx, name) for name in names}
             with formatter.section(title):
                 formatter.write_dl(
@@ -88,13 +89,24 @@ class LazyCommands(click.Group):
             ctx.exit(PIPE_CLOSED)
 
 
+def _help_all(context: click.Context, option: click.Parameter, given: bool) -> None:
+    if given and not context.resilient_parsing:
+        context.meta["help_all"] = True
+        click.echo(context.get_help())
+        context.exit()
+
+
 @click.group(
     cls=LazyCommands,
     context_settings={"help_option_names": ["-h", "--help"]},
-    epilog="New here? Run `seasoned scan` in your project, or try `seasoned demo`.",
+    epilog="New here? Run `seasoned scan` in your project, or try `seasoned demo`. "
+    "`seasoned --help-all` lists the other commands.",
 )
 @click.version_option(__version__, prog_name="seasoned")
 @project_option
+@click.option(
+    "--help-all", is_flag=True, is_eager=True, expose_value=False, callback=_help_all, help="List all the commands."
+)
 def seasoned(project: str | None) -> None:
     """Never tell your coding agent the same thing twice.
 

@@ -1,26 +1,28 @@
 """The checks that `seasoned doctor` runs: on the database, the settings, each host, the sandbox and the model.
 
-This module imports most of Seasoned, so it is separate from `doctor.py`, which `--help` loads.
+This module imports most of Seasoned, so it is separate from `doctor.py`, which `--help-all` and tab completion load.
 """
 
 import functools
 import os
 import shutil
+import sqlite3
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from pathlib import Path
-from typing import get_args
+from typing import Literal, NamedTuple, get_args
 
 from seasoned.base.capture_enabled import is_capture_enabled
 from seasoned.base.display import count
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import CONFIG, DATABASE, folder_in_home, home, in_home, is_paused
+from seasoned.base.redact import redact
 from seasoned.base.spool import host_health
 from seasoned.checks.sandbox.sandbox import sandbox_problem
 from seasoned.checks.sandbox.scratch import remove_abandoned
-from seasoned.cli.doctor import DoctorFinding, examine
 from seasoned.gate.cases.grade import prove_one_case
+from seasoned.gate.replay.external_agents import make_agent
 from seasoned.hosts.setup.codex import TRUST_STEP
 from seasoned.hosts.setup.connection import registration
 from seasoned.hosts.setup.host import HOME_VARIABLE, Host, Registration, home_env, script
@@ -37,12 +39,60 @@ from seasoned.memory.store.database import check_integrity
 from seasoned.memory.store.projects import present_checkout, project_roots
 from seasoned.memory.store.settings import Role, Settings, load_settings
 from seasoned.memory.store.store import Scope, Store
+from seasoned.worker.backends import Backends
 from seasoned.worker.status import adoptable, lost_database
 
+EXPECTED_ERRORS = (SeasonedError, OSError, sqlite3.Error)
 LEAST_FREE_MB = 50
-
 MOST_SKILLS_NAMED = 20
 MOST_PROJECTS_NAMED = 5
+
+
+class DoctorFinding(NamedTuple):
+    check: str
+    state: Literal["ok", "warning", "problem", "skipped"]
+    detail: str  # for a warning or a problem, the cause and the remedy
+
+
+def examine(check: str, action: Callable[[], str], remedy: str = "") -> DoctorFinding:
+    """Run one check. `action` returns what it found, or raises. `remedy` is added to the message of an error."""
+    try:
+        return DoctorFinding(check, "ok", action())
+    except EXPECTED_ERRORS as error:
+        return _problem(check, error, remedy)
+
+
+def guarded(check: str, findings: Iterator[DoctorFinding]) -> Iterator[DoctorFinding]:
+    """Run a group of checks, and report an error as a finding so that the later groups still run."""
+    try:
+        yield from findings
+    except EXPECTED_ERRORS as error:
+        yield _problem(check, error, "")
+
+
+def _problem(check: str, error: Exception, remedy: str) -> DoctorFinding:
+    if not remedy and not isinstance(error, SeasonedError):
+        remedy = "Check the disk, and that the Seasoned home is a folder that you may write to."
+    return DoctorFinding(check, "problem", redact(f"{str(error).rstrip('.')}. {remedy}".strip()))
+
+
+def all_findings(folder: str) -> Iterator[DoctorFinding]:
+    yield (store := examine("store", check_store))
+    yield (settings := examine("settings", check_settings))
+    yield from guarded("hosts", HostChecks(folder, store.state == "ok").findings())
+    yield from guarded("sandbox", sandbox_findings(load_settings() if settings.state == "ok" else Settings()))
+    yield from guarded("workspaces", leftover_findings())
+    if store.state != "ok" or settings.state != "ok":
+        for check in ("capture", "skills", "model", "replays"):
+            yield DoctorFinding(check, "skipped", "needs the store and the settings")
+        return
+    scope = Scope.open(folder)
+    yield capture_finding(scope)
+    yield from guarded("projects", project_findings(scope))
+    yield from guarded("skills", skill_findings(scope))
+    yield from guarded("evidence", evidence_findings(scope))
+    yield from guarded("model", model_findings(scope))
+    yield from guarded("replays", replay_findings(scope))
 
 
 def check_store() -> str:
@@ -252,8 +302,6 @@ def model_findings(scope: Scope) -> Iterator[DoctorFinding]:
             "model", "skipped", "none is set, so no model writes skills. See `model.name` in `seasoned config`."
         )
         return
-    from seasoned.worker.backends import Backends
-
     for warning in price_warnings(scope.settings):
         yield DoctorFinding("model price", "warning", warning)
     for role in roles.values():
@@ -270,8 +318,6 @@ def replay_findings(scope: Scope) -> Iterator[DoctorFinding]:
             "replays", "skipped", "off, so you approve lessons. See `replay.agent` in `seasoned config`."
         )
         return
-    from seasoned.gate.replay.external_agents import make_agent
-
     make_agent(scope)
     yield DoctorFinding("replays", "ok", f"the agent ({scope.settings.replay.agent}) is set up; no replay was run")
 

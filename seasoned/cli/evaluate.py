@@ -30,7 +30,7 @@ STYLES = {"helps": "green", "hurts": "red", "no-evidence": "yellow"}
 
 
 @click.command("test")
-@click.argument("path", type=click.Path(exists=True, path_type=Path))
+@click.argument("subject", metavar="NAME|PATH", type=click.Path())
 @agent_option
 @limit_option
 @click.option("--base", metavar="REVISION", help="Compare with PATH as it is in this revision.")
@@ -42,7 +42,7 @@ STYLES = {"helps": "green", "hurts": "red", "no-evidence": "yellow"}
 @with_scope
 def test_command(
     scope: "Scope",
-    path: Path,
+    subject: str,
     agent_command: str | None,
     max_replays: int,
     base: str | None,
@@ -52,20 +52,40 @@ def test_command(
 ) -> None:
     """Find out whether a skill helps on this project's cases.
 
-    PATH is a skill's folder or its SKILL.md. The cases are replayed with and without the skill. PATH may also be a
-    CLAUDE.md, AGENTS.md or GEMINI.md, which is compared with its text in HEAD.
+    The cases are replayed with and without it. NAME is any name from `seasoned list`. PATH is a skill's folder or its
+    SKILL.md, or else a CLAUDE.md, AGENTS.md or GEMINI.md, which is compared with its text in HEAD.
 
     Exits 1 if the skill hurts. Exits 3 if the test could not finish: there are no cases or no agent, Seasoned is
     paused, the budget or --max-replays ran out, or a case's replays did not finish.
     """
     from seasoned.gate.paired.compare import arms_for, markdown
 
-    result = _compare(scope, lambda: arms_for(scope, path, base), agent_command, max_replays, held_out_only=False)
+    meant = _meant(scope, subject)
+    if base and isinstance(meant, str):
+        raise click.UsageError(f"--base needs a file in git, and {meant} is a learned memory. Leave it out.")
+    result = _compare(scope, lambda: arms_for(scope, meant, base), agent_command, max_replays, held_out_only=False)
     _show(result, as_json, "without", "with")
     if summary:
-        summary.write(markdown(result, str(path)))
+        summary.write(markdown(result, subject))
     failed = result.verdict == "hurts" or (require_help and result.verdict != "helps")
     sys.exit(int(failed) if result.finished else UNFINISHED)
+
+
+def _meant(scope: "Scope", word: str) -> Path | str:
+    """A skill's path, or a learned memory's name. A folder of that name counts only if it holds a skill."""
+    from seasoned.memory.catalogue import find
+    from seasoned.memory.skill_file import skill_file_in
+
+    path = Path(word)
+    if path.is_file() or (path.is_dir() and skill_file_in(path)):
+        return path
+    try:
+        folder = find(scope, word)["path"]
+    except SeasonedError as error:
+        if path.exists():
+            return path
+        raise click.BadParameter(f"That path does not exist. {error}", param_hint="NAME|PATH") from None
+    return Path(folder) if folder else word
 
 
 @click.command("eval")

@@ -1,6 +1,8 @@
 """Prints what a lesson rests on: its source, its quotations, its probes and its replays."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import click
 
 from seasoned.base.display import ORIGINS, count, date_of, one_line
 from seasoned.base.errors import SeasonedError
@@ -113,3 +115,12 @@ def print_trials(scope: "Scope", decision: "DecisionRecord") -> None:
 
 def _fitted(text: str) -> str:
     return one_line(text, min(screen_width(), 160) - LABEL_WIDTH)
+
+
+def trigger_report(scope: "Scope", candidate: "Candidate") -> dict[str, Any] | None:
+    if not candidate.memory or not candidate.memory.triggers:
+        return None
+    from seasoned.gate.backtest.report import TriggerReports
+
+    reports: TriggerReports = click.get_current_context().meta.setdefault("triggers", TriggerReports(scope))
+    return reports.of(candidate)

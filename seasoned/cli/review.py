@@ -7,7 +7,7 @@ import click
 
 from seasoned.base.display import CHOICES, ago, one_line, plain, wrapped
 from seasoned.cli.editing import Wording, reword_candidate, wording_options
-from seasoned.cli.evidence import print_probes, print_quotations, print_source, print_trials
+from seasoned.cli.evidence import print_probes, print_quotations, print_source, print_trials, trigger_report
 from seasoned.cli.history import announce
 from seasoned.cli.keeping_lessons import keep_the_rest
 from seasoned.cli.one_key import Action, as_shown, ask_until_decided, may_release
@@ -149,15 +149,6 @@ def edit_candidate(scope: "Scope", candidate_id: str, wording: Wording, as_json:
     else:
         _print_candidate(scope, candidate)
         say(f"Next: seasoned review approve {candidate.id}", "dim")
-
-
-def trigger_report(scope: "Scope", candidate: "Candidate") -> dict[str, Any] | None:
-    if not candidate.memory or not candidate.memory.triggers:
-        return None
-    from seasoned.gate.backtest.report import TriggerReports
-
-    reports: TriggerReports = click.get_current_context().meta.setdefault("triggers", TriggerReports(scope))
-    return reports.of(candidate)
 
 
 def _find_candidate(scope: "Scope", word: str) -> "Candidate":

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from seasoned.base.display import count, date_of, one_line, plain, wrapped
+from seasoned.cli.evidence import trigger_report
 from seasoned.cli.printing import say, screen_width, styled
 
 if TYPE_CHECKING:
@@ -112,7 +113,5 @@ def _telling(quotes: Sequence["Citation"]) -> list["Citation"]:
 
 
 def _say_trigger(scope: "Scope", candidate: "Candidate", label: str) -> None:
-    from seasoned.cli.review import trigger_report
-
     if trigger := trigger_report(scope, candidate):
         say_indented(f"{label}: {trigger['when']} {trigger['result']}", "yellow")

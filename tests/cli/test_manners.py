@@ -16,8 +16,15 @@ from tests.support.records import candidate, episode
 HOSTILE = "\x1b]0;owned\x07\x1b[2J\x9b31m\u202eevil\U000e0041 [red]:smile:[/red]\rfake"
 
 
-def test_help_groups_every_command_by_purpose(cli):
+def test_help_fits_one_screen_with_six_commands_and_says_how_to_see_the_rest(cli):
     shown = cli("--help").out
+    assert [name for name in COMMANDS if f"\n  {name} " in shown] == ["list", "review", "ui", "scan", "init", "status"]
+    assert "`seasoned --help-all`" in shown
+    assert len(shown.splitlines()) < 24 and max(map(len, shown.splitlines())) <= 80
+
+
+def test_the_whole_help_groups_every_command_by_purpose(cli):
+    shown = cli("--help-all").out
     assert all(f"\n{title}:\n" in shown for title in SECTIONS)
     assert all(f"\n  {name} " in shown for name in COMMANDS)
     listed = [line.split()[0] for line in shown.partition("Everyday commands:\n")[2].partition("\n\n")[0].splitlines()]

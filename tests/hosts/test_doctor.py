@@ -11,8 +11,15 @@ import pytest
 from seasoned.base.spool import host_health, read_events
 from seasoned.checks.sandbox.sandbox import sandbox_problem
 from seasoned.cli import checkup
-from seasoned.cli.checkup import HostChecks, evidence_findings, model_findings, replay_findings, skill_findings
-from seasoned.cli.doctor import examine, guarded
+from seasoned.cli.checkup import (
+    HostChecks,
+    evidence_findings,
+    examine,
+    guarded,
+    model_findings,
+    replay_findings,
+    skill_findings,
+)
 from seasoned.hosts.setup import probe
 from seasoned.hosts.setup.connection import apply
 from seasoned.hosts.setup.registry import HOST_NAMES, load_host

@@ -3,7 +3,7 @@
 import os
 import re
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Literal, Self
@@ -164,9 +164,11 @@ def _side(runs: list[StoredTrial]) -> ArmTally:
     return ArmTally(sum(graded), len(graded), interval(sum(graded), len(graded)), steps)
 
 
-def arms_for(scope: Scope, path: Path, base: str | None) -> tuple[Arm, Arm]:
-    """The arms without and with the change to a file. `base` is the revision that holds the old text."""
+def arms_for(scope: Scope, path: Path | str, base: str | None) -> tuple[Arm, Arm]:
+    """The arms without and with the change to a file, whose old text is in `base`, or a learned memory of this name."""
     today = Arm.current(scope)
+    if isinstance(path, str):
+        return today.without(path), replace(today, tested=frozenset({path}))
     if path.name.lower() in INSTRUCTION_FILES:
         name = _in_project(scope, path)
         old = _files_at(scope, base or "HEAD", name).get(".")

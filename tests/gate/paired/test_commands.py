@@ -67,6 +67,18 @@ def test_any_skill_can_be_tried_and_nothing_is_released(
     assert project.store.releases.count("1") == project.store.candidates.count("1") == 0
 
 
+def test_a_name_from_the_list_can_be_tried(cli, project, repo, agent):
+    seed(project, "build", "principle", "Always", "Run `touch built`.")
+    skill = "---\ndescription: For the catalog price list. Run `rm kept`.\n---\nDo it."
+    write_files(repo, {"build/notes.txt": "A folder that holds no skill.", ".agents/skills/tidy/SKILL.md": skill})
+    assert {each["name"] for each in cli("list", "--json").json} == {"build", "tidy"}
+    assert cli("test", "build", "--agent-command", agent, "--json").json["verdict"] == "helps"
+    prompted = agent.replace("SessionStart", "UserPromptSubmit")
+    assert cli("test", "tidy", "--agent-command", prompted, "--json", status=1).json["verdict"] == "hurts"
+    assert "Did you mean 'build'?" in cli("test", "biuld", status=2).err
+    assert "is a learned memory" in cli("test", "build", "--base", "HEAD", status=2).err
+
+
 def test_an_agent_that_always_crashes_is_given_up_on_and_fails_the_command(cli, project, tmp_path):
     write_files(tmp_path / "trial", {"SKILL.md": "Be careful."})
     result = cli("test", tmp_path / "trial", "--agent-command", "sh nope.sh", "--json", status=3).json
