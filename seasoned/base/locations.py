@@ -1,7 +1,8 @@
 """Gives a repository the same project id wherever it is moved, without writing anything into the repository.
 
 Each place where a project has been seen is one small file in the Seasoned home. The file is named after the path and
-the stamp of what was there, so the usual lookup reads that one file and starts no git.
+the stamp of what was there, so the usual lookup reads that one file and starts no git. Beside it lies a witness: a hard
+link to a file of the repository, whose count of links tells whether that repository still exists anywhere on the disk.
 """
 
 import json
@@ -107,6 +108,11 @@ class Locations:
                 if copy.original == here.folder and copy.birth == here.birth and copy.path != here.path:
                     self.remove(copy)
         self.save(here._replace(marks=marks, seen=time.time()))
+        if git_dir:
+            try:  # noqa: SIM105 - importing contextlib would slow every hook
+                os.link(os.path.join(git_dir, "description"), self._witness(here))
+            except OSError:  # it is there already, or the home is on another disk
+                pass
 
     def save(self, location: Location) -> None:
         os.makedirs(self._home, mode=0o700, exist_ok=True)
@@ -115,6 +121,8 @@ class Locations:
 
     def remove(self, location: Location) -> None:
         remove(self._file(location.path, location.inode, location.birth))
+        if not any(self._witness(each) == self._witness(location) for each in self.all()):
+            remove(self._witness(location))
 
     def _identified(self, here: Location) -> Location:
         """A location that is not on record, with its id."""
@@ -122,28 +130,39 @@ class Locations:
         is_taken = any(each.id == first_id for each in known)
         if not is_taken and os.path.isdir(os.path.join(self._home, "projects", first_id)):
             return here._replace(id=first_id)  # a version that kept no locations has stored data under this id
-        if earlier := _moved_from(here, known):
+        if earlier := self._moved_from(here, known):
             is_rewritten = _is_repository(earlier) and earlier.inode != here.inode and earlier.path != here.path
             return here._replace(id=earlier.id, original=earlier.folder if is_rewritten else earlier.original)
         if earlier := _replaced(here, known):
             return here._replace(id=earlier.id)
         return here._replace(id=path_id(f"{here.path} {here.inode} {here.birth}") if is_taken else first_id)
 
+    def _moved_from(self, here: Location, known: list[Location]) -> Location | None:
+        """Where this very repository or folder was seen before."""
+        for other in known if here.birth else ():
+            if (other.inode, other.birth) == (here.inode, here.birth):
+                return other
+        # A move to another disk changes the inode and keeps the files' times. So does a copy, but its original stays.
+        twins = [other for other in known if _is_repository(other) and here.birth and other.birth == here.birth]
+        if twins and not any(self._still_exists(twin, here) for twin in twins):
+            return next(
+                (other for other in twins if other.path == here.path or set(other.marks) & set(here.marks)), None
+            )
+        before_git_init = (other for other in known if not _is_repository(other) and other.folder == here.folder)
+        return next((other for other in before_git_init if other.birth or other.root == here.root), None)
+
+    def _still_exists(self, location: Location, here: Location) -> bool:
+        try:
+            is_witnessed = os.stat(self._witness(location)).st_nlink > 1
+        except OSError:
+            is_witnessed = False
+        return is_witnessed or is_present(location) or _is_nearby(location, here)
+
+    def _witness(self, location: Location) -> str:
+        return os.path.join(self._folder, f"{fingerprint(location.inode, location.birth)}.witness")
+
     def _file(self, path: str, inode: int, birth: str) -> str:
         return os.path.join(self._folder, f"{fingerprint(path, inode, birth)}.json")
-
-
-def _moved_from(here: Location, known: list[Location]) -> Location | None:
-    """Where this very repository or folder was seen before."""
-    for other in known if here.birth else ():
-        if (other.inode, other.birth) == (here.inode, here.birth):
-            return other
-    # A move to another disk changes the inode and keeps the files' times. So does a copy, but its original stays.
-    twins = [other for other in known if _is_repository(other) and here.birth and other.birth == here.birth]
-    if twins and not any(is_present(twin) or _is_nearby(twin, here) for twin in twins):
-        return next((other for other in twins if other.path == here.path or set(other.marks) & set(here.marks)), None)
-    before_git_init = (other for other in known if not _is_repository(other) and other.folder == here.folder)
-    return next((other for other in before_git_init if other.birth or other.root == here.root), None)
 
 
 def _replaced(here: Location, known: list[Location]) -> Location | None:

@@ -2,16 +2,15 @@
 
 import os
 import re
-import tomllib
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from seasoned.base.capture_enabled import excludes
 from seasoned.base.paths import Project
 from seasoned.hosts.setup import claude_code, codex, gemini_cli
-from seasoned.hosts.setup.host import folder_from, peek, peek_setting, xdg_config
+from seasoned.hosts.setup.host import folder_from, peek_setting, xdg_config
 from seasoned.memory.recall.globs import matches_globs
 
 CLAUDE, CODEX, GEMINI, OPENCODE, CURSOR = "claude-code", "codex", "gemini-cli", "opencode", "cursor"
@@ -57,11 +56,8 @@ class _Folders:
         settings = [_plain(folder / "settings.json") for folder in (root / ".gemini", gemini_cli.own_folder())]
         named = (peek_setting(each, "context", "fileName") for each in settings)
         self.gemini_names = list(dict.fromkeys([*next(filter(None, map(_texts, named)), []), "GEMINI.md"]))
-        self._codex_names = [
-            "AGENTS.override.md",
-            "AGENTS.md",
-            *_texts(_codex_setting("project_doc_fallback_filenames")),
-        ]
+        fallbacks = peek_setting(codex.own_folder() / "config.toml", "project_doc_fallback_filenames")
+        self._codex_names = [*codex.INSTRUCTION_FILES, *_texts(fallbacks)]
         self.hides_agents_md = any(map(_has_claude_md, [root, *root.parents]))
         names = [*CLAUDE_FILES, *self._codex_names, *self.gemini_names, ".cursorrules", *HOST_FOLDERS]
         self._known = {name.lower() for name in names}
@@ -113,7 +109,7 @@ def _users_own(gemini_names: list[str]) -> Iterator[InstructionPlace]:
     yield from (
         InstructionPlace(path, CLAUDE, None, "", "paths", imports=True) for path in _under(claude / "rules", ".md")
     )
-    yield InstructionPlace(_first(codex_home / "AGENTS.override.md", codex_home / "AGENTS.md"), CODEX, None)
+    yield InstructionPlace(_first(*(codex_home / name for name in codex.INSTRUCTION_FILES)), CODEX, None)
     for name in gemini_names:
         if name.lower().endswith(".md") and Path(name).name == name:  # a repository's settings may have chosen it
             yield InstructionPlace(gemini_cli.own_folder() / name, GEMINI, None, imports=True)
@@ -150,20 +146,9 @@ def _host_memory(root: Path, main: Path) -> Iterator[InstructionPlace]:
         yield InstructionPlace(folder / "MEMORY.md", host, folder)
         yield from (InstructionPlace(path, "", folder) for path in _under(folder, ".md"))
     # Codex sums up all projects in one file, and that may tell of excluded work.
-    if _codex_setting("features", "memories") is True and not excludes():
-        yield InstructionPlace(
-            codex.own_folder() / "memories/memory_summary.md", CODEX, codex.own_folder() / "memories"
-        )
-
-
-def _codex_setting(*keys: str) -> Any:
-    try:
-        value = tomllib.loads(peek(codex.own_folder() / "config.toml"))
-        for key in keys:
-            value = value[key]
-    except (KeyError, TypeError, ValueError, RecursionError):
-        return None
-    return value
+    folder = codex.own_folder() / "memories"
+    if peek_setting(folder.with_name("config.toml"), "features", "memories") is True and not excludes():
+        yield InstructionPlace(folder / "memory_summary.md", CODEX, folder)
 
 
 def _texts(setting: object) -> list[str]:

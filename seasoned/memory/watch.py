@@ -77,9 +77,10 @@ def _linked_files(scope: Scope) -> dict[str, int | None]:
 
 def _identity(path: str) -> int | None:
     try:
-        return os.stat(path).st_ctime_ns
+        status = os.stat(path)
     except OSError:
         return None
+    return max(status.st_ctime_ns, status.st_mtime_ns)  # on Windows the first is the time of creation
 
 
 def _poll(scope: Scope, stop: threading.Event) -> None:

@@ -187,6 +187,16 @@ def test_what_the_user_added_to_our_entry_survives_another_init(user):
     assert server == {"command": shutil.which("seasoned"), "args": ["serve"], "env": {"KEY": "k"}, "required": True}
 
 
+def test_another_init_adds_the_tools_that_the_hook_has_come_to_need(user):
+    apply(load_host("gemini-cli"), connecting=True)
+    settings = user / ".gemini/settings.json"
+    current = settings.read_text()
+    assert "|invoke_agent" in current
+    settings.write_text(current.replace("|invoke_agent", ""))
+    apply(load_host("gemini-cli"), connecting=True)
+    assert settings.read_text() == current
+
+
 def test_our_hook_goes_last_and_a_users_own_line_that_calls_it_is_theirs(user):
     theirs = {"hooks": [{"type": "command", "command": "notify && seasoned-hook codex"}]}
     write_files(user, {".codex/hooks.json": json.dumps({"hooks": {"Stop": [theirs]}})})

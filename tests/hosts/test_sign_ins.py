@@ -4,6 +4,7 @@ import base64
 import json
 import os
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 import tomlkit
@@ -94,6 +95,23 @@ def test_with_a_keyring_codex_answers_from_its_own_home_and_leaves_no_trace(scop
     files = [each for each in (Path.home() / ".codex").rglob("*") if each.is_file()]
     assert not any(b"PRIVATE_WORDS" in each.read_bytes() for each in files)
     assert not {"hook", "server"}.intersection(os.listdir(tmp_path))
+
+
+@pytest.mark.parametrize("name", ["AGENTS.md", "AGENTS.override.md"])
+def test_with_a_keyring_codex_is_not_asked_while_it_would_add_a_secret(scope, model, monkeypatch, name):
+    codex_with(model, monkeypatch, {"cli_auth_credentials_store": "keyring"}, requires_openai_auth=True)
+    write_files(Path.home(), {f".codex/{name}": "Log in with DB_PASSWORD=h7Kq2mZp91x"})
+    with pytest.raises(ModelError, match=f"{name} seems to hold a secret"):
+        answer(scope, "codex")
+    assert not model.requests and spent_today(scope.store) == (0, 0, 0)
+
+
+def test_without_symbolic_links_codex_still_gets_its_sign_in_and_nothing_else(scope, repo, model, monkeypatch):
+    codex_with(model, monkeypatch, requires_openai_auth=True).run(repo, "login", "--with-api-key", stdin=KEY)
+    write_files(Path.home(), {".codex/AGENTS.md": "OWN_RULE"})
+    monkeypatch.setattr(Path, "symlink_to", Mock(side_effect=PermissionError))
+    assert answer(scope, "codex") == "Done."
+    assert model.requests[0].headers["authorization"] == f"Bearer {KEY}" and "OWN_RULE" not in model.shown
 
 
 def test_codex_is_stopped_if_it_calls_tools_instead_of_answering(scope, model, monkeypatch):

@@ -7,7 +7,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from seasoned.base.errors import SeasonedError
 from seasoned.base.redact import redact
 from seasoned.hosts.headless.running import (
     OUTPUT,
@@ -21,16 +20,14 @@ from seasoned.hosts.headless.running import (
     sign_in_status,
 )
 from seasoned.hosts.setup.claude_code import NAME, describe
-from seasoned.hosts.setup.host import peek
+from seasoned.hosts.setup.host import read_settings
 from seasoned.memory.store.settings import ReplaySettings
 
 # Hooks cannot be turned off one source at a time, so the user's settings stay out, but for how to reach the model.
 KEPT_SETTINGS = ("effortLevel", "apiKeyHelper", "awsAuthRefresh", "awsCredentialExport")
 SECRET_NAME = re.compile(r"key$|token$|secret|passw|credential|headers$", re.IGNORECASE)
 CAPS = ("error_max_turns", "error_max_budget_usd")
-NO_ATTACHMENTS = {
-    "CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"
-}  # else `@path` in a prompt sends that file, even with no tools
+NO_ATTACHMENTS = {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}  # else `@path` in a prompt sends that file
 ENVIRONMENT = {"CLAUDE_CODE_MAX_RETRIES": "2", "DISABLE_AUTOUPDATER": "1"} | NO_ATTACHMENTS
 OUTPUT_CAP = "CLAUDE_CODE_MAX_OUTPUT_TOKENS"  # its own default lets one request cost several dollars
 REPLAY_CAP = {OUTPUT_CAP: "16000"}
@@ -46,7 +43,7 @@ class ClaudeCode:
     def __init__(self, model: str = "") -> None:
         host = describe()
         self.program, self.own_folder = find_program(host.program), host.folder
-        theirs = _user_settings(host.folder / "settings.json")
+        theirs = read_settings(host.folder / "settings.json")
         self._env = {name: str(value) for name, value in (theirs.get("env") or {}).items()}
         self._kept = {key: theirs[key] for key in KEPT_SETTINGS if key in theirs}
         variables = os.environ | self._env
@@ -165,12 +162,3 @@ def _is_limit(event: dict[str, Any]) -> bool:
 
 def _tokens(usage: dict[str, Any]) -> int:
     return sum(usage.get(key) or 0 for key in ("input_tokens", "cache_creation_input_tokens", "output_tokens"))
-
-
-def _user_settings(path: Path) -> dict[str, Any]:
-    try:
-        return dict(json.loads(peek(path).strip() or "{}"))
-    except (ValueError, TypeError) as error:
-        raise SeasonedError(
-            f"Cannot tell which model Claude Code uses: {path} is not valid ({error}). Fix it."
-        ) from None

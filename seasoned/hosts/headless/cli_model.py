@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from pathlib import Path
 
 from pydantic import BaseModel
 
@@ -16,6 +17,7 @@ from seasoned.hosts.headless.running import (
     OUTPUT,
     Headless,
     HostReport,
+    Launch,
     ModelQuestion,
     rate_limited,
     refuse_if_rate_limited,
@@ -105,9 +107,10 @@ class HostModel:
         most = most_for_an_answer(scope.settings, host, size, answer_tokens)
         system, form = render(__package__, "plain_model"), schema.model_json_schema() if schema else None
         question = ModelQuestion(system, prompt, form, cap, tariff.most(0, cap).usd / CHEAPER_BY)
-        with paid_for_once(scope.store, host.name, host.model, cap, prompt):
+        with paid_for_once(scope.store, host.name, host.model, cap, prompt), scratch_folder() as folder:
+            launch = host.answer(folder, question)  # before the booking, since it may refuse
             with reserve(scope, self._purpose, most) as reservation:
-                report = self._ask(host, question, most.tokens * RUNAWAY)
+                report = self._ask(host, launch, folder, most.tokens * RUNAWAY)
                 reservation.cost = Cost(dollars(report, host, tariff, most.usd), report.tokens)
                 if not (report.ended or report.fault) or (report.cut_off and not report.tokens):  # billed, but not told
                     reservation.cost = Cost(max(reservation.cost.usd, most.usd), max(report.tokens, most.tokens))
@@ -125,26 +128,24 @@ class HostModel:
         except SeasonedError as error:
             raise ModelError(str(error)) from None
 
-    def _ask(self, host: Headless, question: ModelQuestion, most_tokens: int) -> HostReport:
-        with scratch_folder() as folder:
-            launch = host.answer(folder, question)
-            (folder / "empty").mkdir()
+    def _ask(self, host: Headless, launch: Launch, folder: Path, most_tokens: int) -> HostReport:
+        (folder / "empty").mkdir()
 
-            def must_end() -> bool:
-                so_far = host.report(folder)
-                return is_paused() or so_far.tokens + so_far.cached_tokens > most_tokens
+        def must_end() -> bool:
+            so_far = host.report(folder)
+            return is_paused() or so_far.tokens + so_far.cached_tokens > most_tokens
 
-            ran = run_live(
-                launch.argv,
-                folder / "empty",
-                stdin=launch.stdin,
-                env=os.environ | launch.env | {OWN_RUN_VARIABLE: "1"},
-                timeout=self._scope.settings.model.timeout,
-                stop=StopWhen(must_end, 0.5),
-                stdout_apart=True,
-            )
-            (folder / OUTPUT).write_text(ran.stdout, encoding="utf-8")
-            report = host.report(folder)
+        ran = run_live(
+            launch.argv,
+            folder / "empty",
+            stdin=launch.stdin,
+            env=os.environ | launch.env | {OWN_RUN_VARIABLE: "1"},
+            timeout=self._scope.settings.model.timeout,
+            stop=StopWhen(must_end, 0.5),
+            stdout_apart=True,
+        )
+        (folder / OUTPUT).write_text(ran.stdout, encoding="utf-8")
+        report = host.report(folder)
         if not (report.ended or report.fault or ran.timed_out or ran.stopped):
             report.fault = f"it exited with {ran.exit_code}: {ran.output}"
         return report

@@ -2,14 +2,13 @@
 
 No flag turns off the user's hooks and keeps ours, or keeps their own AGENTS.md out of a request, and without a saved
 transcript our hook cannot see that a command failed. So each run gets a Codex home of its own, in which links lead
-to its sign-in. Where that cannot work, an answer is asked for in the user's Codex home, with none of their settings.
+to its sign-in. A keyring's entry is named after the real path of the user's Codex home, so there an answer is asked for
+in that home, with none of their settings.
 """
 
 import json
 import os
 import re
-import sys
-import tomllib
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,6 +16,7 @@ from typing import Any
 import tomlkit
 
 from seasoned.base.errors import SeasonedError
+from seasoned.base.redact import redact
 from seasoned.hosts.headless.running import (
     OUTPUT,
     Attachments,
@@ -27,9 +27,10 @@ from seasoned.hosts.headless.running import (
     json_lines,
     sign_in_status,
 )
-from seasoned.hosts.setup.codex import NAME, describe
-from seasoned.hosts.setup.host import peek
-from seasoned.llm.model import is_out_of_credit
+from seasoned.hosts.setup.codex import INSTRUCTION_FILES, NAME, describe
+from seasoned.hosts.setup.host import peek, read_settings
+from seasoned.hosts.setup.toml_edit import inline
+from seasoned.llm.model import ModelError, is_out_of_credit
 from seasoned.memory.store.settings import ReplaySettings
 
 KEPT_SETTINGS = """model_provider model_reasoning_effort openai_base_url chatgpt_base_url cli_auth_credentials_store
@@ -49,10 +50,17 @@ QUIET = {
 }
 SKILL_NAME = re.compile(r"\$(?=([\w-]+))(?=([\w:-]+))", re.ASCII)  # a plugin's skill has a colon in its name
 SKILL_LINK = re.compile(r"\[(?=\$[\w:-]+\]\s*\()")  # `[$any-name](PATH)` means the skill at that path
-NO_KEYRING = (
-    "A replay needs a Codex home of its own, where a sign-in in the system's keyring is not found. Set "
+USE_A_FILE = (
     '`cli_auth_credentials_store = "file"` in Codex\'s config.toml and run `codex login`, or export CODEX_API_KEY.'
 )
+NO_KEYRING = (
+    f"A replay needs a Codex home of its own, where a sign-in in the system's keyring is not found. Set {USE_A_FILE}"
+)
+SENDS_A_SECRET = (
+    "{} seems to hold a secret, and with a sign-in in the system's keyring Codex would send it. Take it out, or set "
+    + USE_A_FILE
+)
+NO_LINK = "Cannot link to Codex's sign-in, {} ({}). Keep SEASONED_HOME on the same drive, or turn on Developer Mode."
 SHARED_TMP = os.path.realpath("/tmp")
 CROWDED = 64  # more entries are other people's homes or scratch folders, and each would slow every command by a mount
 TOOL_CALLS = ("command_execution", "file_change", "mcp_tool_call")
@@ -67,7 +75,7 @@ class Codex:
     def __init__(self, model: str = "") -> None:
         host = describe()
         self.program, self.own_folder = find_program(host.program), host.folder
-        theirs = _user_settings(host.folder / "config.toml")
+        theirs = read_settings(host.folder / "config.toml")
         self.model = model or str(theirs.get("model") or "")
         self._kept = {key: theirs[key] for key in KEPT_SETTINGS if key in theirs}
         provider, self._secrets = _secrets_apart(
@@ -138,18 +146,39 @@ class Codex:
         config = self._kept | QUIET | config | {"features": dict.fromkeys(features_off, False)} | _no_skills(prompt)
         home = folder / NAME
         home.mkdir()
-        if "hooks" in features_off and (
-            self._needs_own_folder or sys.platform == "win32"
-        ):  # where links need a privilege
-            config |= {"sqlite_home": str(home), "log_dir": str(home)}
-            home, flags = self.own_folder, (*flags, "--ephemeral", "--ignore-user-config", *_as_options(config))
-        else:
+        if not self._needs_own_folder:
             for name in SIGN_IN_FILES:
-                (home / name).symlink_to(self.own_folder / name)
+                _link(home / name, self.own_folder / name)
             (home / "config.toml").write_text(tomlkit.dumps(config), encoding="utf-8")
+        else:
+            self._refuse_to_send_a_secret()
+            config |= {"sqlite_home": str(home), "log_dir": str(home)}
+            options = (word for key, value in config.items() for word in ("-c", f"{key}={inline(value)}"))
+            home, flags = self.own_folder, (*flags, "--ephemeral", "--ignore-user-config", *options)
         model = ("-m", self.model) if self.model else ()
         argv = [self.program, "exec", "--json", "--skip-git-repo-check", "--ignore-rules", *model, *flags, "-"]
         return Launch(argv, SKILL_LINK.sub("[ ", prompt), self._secrets | {"CODEX_HOME": str(home)})
+
+    def _refuse_to_send_a_secret(self) -> None:
+        """In the user's Codex home, nothing keeps Codex from adding their instructions to a request as they are."""
+        for path in (self.own_folder / name for name in INSTRUCTION_FILES):
+            if redact(text := peek(path)) != text:
+                raise ModelError(SENDS_A_SECRET.format(path))
+            if text.strip():
+                break
+
+
+def _link(link: Path, target: Path) -> None:
+    """Codex renews a sign-in in place, so either kind of link keeps the user's own file current."""
+    try:
+        link.symlink_to(target)
+    except OSError:  # Windows asks for a privilege
+        try:
+            link.hardlink_to(target)
+        except FileNotFoundError:
+            return
+        except OSError as error:
+            raise ModelError(NO_LINK.format(target, error.strerror)) from None
 
 
 def _secrets_apart(provider: dict[str, Any]) -> tuple[dict[str, Any], dict[str, str]]:
@@ -164,15 +193,6 @@ def _secrets_apart(provider: dict[str, Any]) -> tuple[dict[str, Any], dict[str, 
             str(value),
         )
     return provider, variables
-
-
-def _as_options(config: dict[str, Any]) -> list[str]:
-    def inline(value: Any) -> str:
-        if isinstance(value, dict):
-            return "{" + ",".join(f"{inline(key)}={inline(item)}" for key, item in value.items()) + "}"
-        return f"[{','.join(map(inline, value))}]" if isinstance(value, list) else tomlkit.item(value).as_string()
-
-    return [word for key, value in config.items() for word in ("-c", f"{key}={inline(value)}")]
 
 
 def _no_skills(prompt: str) -> dict[str, Any]:
@@ -212,10 +232,3 @@ def _count(usage: dict[str, int], report: HostReport) -> HostReport:
     if read or written:
         report.tokens, report.output_tokens, report.cached_tokens = read - cached + written, written, cached
     return report
-
-
-def _user_settings(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(peek(path))
-    except ValueError as error:
-        raise SeasonedError(f"Cannot tell which model Codex uses: {path} is not valid ({error}). Fix it.") from None

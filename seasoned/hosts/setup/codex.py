@@ -15,7 +15,7 @@ from seasoned.hosts.setup.host import (
     folder_from,
     hook_handler,
     is_our_server,
-    peek,
+    peek_setting,
     prompt_payload,
     server_command,
     server_entry,
@@ -28,6 +28,7 @@ from seasoned.hosts.setup.toml_edit import statements, with_table, without_table
 
 NAME = "codex"
 SERVERS = "mcp_servers"
+INSTRUCTION_FILES = ("AGENTS.override.md", "AGENTS.md")  # the first hides the second
 # Codex waits one second for a server, which is less than Python needs, and then sends its first request without it.
 GRACE = "mcp_optional_startup_grace_ms"
 GRACE_LINE = f"{GRACE} = 10000 # added by seasoned init"
@@ -67,13 +68,6 @@ def _server(text: str) -> Any:
     return servers.get(SERVER_NAME)
 
 
-def _has_plugin(config: Path) -> bool:
-    try:
-        return bool(tomllib.loads(peek(config))["plugins"][PLUGIN_ID]["enabled"])
-    except (KeyError, TypeError, ValueError, RecursionError):
-        return False
-
-
 def own_folder() -> Path:
     return folder_from("CODEX_HOME", Path.home() / ".codex")
 
@@ -95,5 +89,5 @@ def describe() -> Host:
         next_step=TRUST_STEP,
         events=EVENTS[NAME],
         prompt_payload=prompt_payload("UserPromptSubmit"),
-        has_plugin=_has_plugin(folder / "config.toml"),
+        has_plugin=peek_setting(folder / "config.toml", "plugins", PLUGIN_ID, "enabled") is True,
     )

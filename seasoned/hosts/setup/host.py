@@ -10,8 +10,11 @@ import re
 import shutil
 import sys
 import sysconfig
+import tomllib
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -211,8 +214,16 @@ def peek(path: Path) -> str:
 
 
 def peek_setting(path: Path, *keys: str) -> Any:
-    """One value of a JSON file, or None."""
+    """One value of a JSON or TOML file, or None."""
     try:
-        return jsonc.parse(peek(path)).find(keys).value
-    except (KeyError, ValueError, RecursionError):
+        return reduce(getitem, keys, read_settings(path))
+    except (KeyError, TypeError, SeasonedError):
         return None
+
+
+def read_settings(path: Path) -> dict[str, Any]:
+    try:
+        text = peek(path)
+        return tomllib.loads(text) if path.suffix == ".toml" or not text.strip() else dict(jsonc.parse(text).value)
+    except (ValueError, TypeError, RecursionError) as error:
+        raise SeasonedError(f"Cannot tell how its host is set up: {path} is not valid ({error}). Fix it.") from None

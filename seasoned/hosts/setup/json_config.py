@@ -42,8 +42,6 @@ class JsonConfig:
             text = self._with_server(text, receipt)
         for event, handler in self.hooks.items():
             text = self._with_hook(text, event, handler, receipt)
-        while stale := self._stale_hooks(text):
-            text = _take_out(text, stale[-1], receipt)
         return text
 
     def disconnected(self, text: str, receipt: Receipt) -> str:
@@ -84,6 +82,7 @@ class JsonConfig:
         listed = _section(_section(_settings(text), "hooks", dict), event, list)
         for pointer, current in self._our_hooks(text):
             if pointer[1] == event:
+                text = self._with_matcher(text, event, pointer)
                 if current["command"] == handler["command"]:
                     return text
                 if "shell" in handler:
@@ -94,6 +93,14 @@ class JsonConfig:
         entry = matcher | {"hooks": [handler]} if self.grouped else handler | matcher
         return _put(text, ("hooks", event, len(listed)), entry, receipt)
 
+    def _with_matcher(self, text: str, event: str, handler: Pointer) -> str:
+        """Add the tools that the hook has come to need, unless its group also holds the user's own hooks."""
+        group = jsonc.parse(text).find(handler[:3]).value
+        if event not in self.matchers or len(group.get("hooks", ())) != 1:
+            return text
+        is_narrower = set(str(group.get("matcher")).split("|")) < set(self.matchers[event].split("|"))
+        return jsonc.replace(text, (*handler[:3], "matcher"), self.matchers[event]) if is_narrower else text
+
     def _our_server(self, text: str) -> dict[str, Any]:
         servers = _settings(text).get(self.servers_key) if self.server else None
         return servers[SERVER_NAME] if isinstance(servers, dict) and is_our_server(servers.get(SERVER_NAME)) else {}
@@ -101,10 +108,6 @@ class JsonConfig:
     def _our_hooks(self, text: str) -> Iterator[tuple[Pointer, dict[str, Any]]]:
         if self.hooks:
             yield from _handlers(("hooks",), _settings(text).get("hooks"))
-
-    def _stale_hooks(self, text: str) -> list[Pointer]:
-        """Ours on events that only an earlier version listened to."""
-        return [pointer for pointer, _ in self._our_hooks(text) if pointer[1] not in self.hooks]
 
 
 def _settings(text: str) -> dict[str, Any]:

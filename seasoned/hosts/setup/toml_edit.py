@@ -33,7 +33,7 @@ def statements(text: str) -> Iterator[Statement]:
 def with_table(text: str, parent: str, name: str, table: dict[str, Any]) -> str:
     """Set the table `parent.name`: where it stands, or else at the end."""
     newline, parts = newline_of(text), list(statements(text))
-    block = newline.join([f"[{parent}.{name}]", *(f"{key} = {_inline(value)}" for key, value in table.items())])
+    block = newline.join([f"[{parent}.{name}]", *(f"{key} = {inline(value)}" for key, value in table.items())])
     for index, part in enumerate(parts):
         if part.is_header and part.path == (parent, name):
             ours = [each for each in parts if each.path[:2] == part.path]
@@ -44,7 +44,7 @@ def with_table(text: str, parent: str, name: str, table: dict[str, Any]) -> str:
     for index, part in enumerate(parts):
         if part.path == (parent,) and not part.is_header:
             comma = "," if tomllib.loads(part.text)[parent] else ""
-            parts[index] = part._replace(text=part.text.replace("{", f"{{ {name} = {_inline(table)}{comma}", 1))
+            parts[index] = part._replace(text=part.text.replace("{", f"{{ {name} = {inline(table)}{comma}", 1))
             return "".join(each.text for each in parts)
     if text and not text.endswith("\n"):
         return text + newline * 2 + block
@@ -79,13 +79,13 @@ def _without_member(statement: str, parent: str, name: str) -> str:
     return statement
 
 
-def _inline(value: Any) -> str:
+def inline(value: Any) -> str:
     import tomlkit  # too slow for `seasoned status`, which only reads
 
     if isinstance(value, dict):
-        members = (f"{tomlkit.key(key).as_string()} = {_inline(each)}" for key, each in value.items())
+        members = (f"{tomlkit.key(key).as_string()} = {inline(each)}" for key, each in value.items())
         return f"{{ {', '.join(members)} }}"
-    return f"[{', '.join(map(_inline, value))}]" if isinstance(value, list) else tomlkit.item(value).as_string()
+    return f"[{', '.join(map(inline, value))}]" if isinstance(value, list) else tomlkit.item(value).as_string()
 
 
 def _parsed(text: str) -> dict[str, Any] | None:

@@ -78,10 +78,17 @@ def test_a_copy_that_is_used_first_does_not_join_its_renamed_original(cli, taugh
     cli("trust", "make check", "--project", repo)
     shutil.copytree(repo, copy := tmp_path / "copy")
     os.renames(repo, original := tmp_path / new_place)
-    at_first = names(cli, copy)
-    assert at_first == [] or "far" in new_place  # until it is used, the original cannot be told from a deleted one
+    assert (names(cli, copy), "make check" in cli("trust", "--project", copy).out) == ([], False)
     assert (names(cli, original), names(cli, copy)) == (["pnpm"], [])
     assert ["make check" in cli("trust", "--project", each).out for each in (original, copy)] == [True, False]
+
+
+def test_a_copy_taken_for_a_move_starts_anew_once_its_original_is_used(cli, taught, repo, home, tmp_path):
+    [witness] = (home / LOCATIONS).glob("*.witness")
+    witness.unlink()  # as where the home is on another disk than the project
+    shutil.copytree(repo, copy := tmp_path / "copy")
+    os.renames(repo, original := tmp_path / "far/away/in/the/attic")
+    assert [names(cli, each) for each in (copy, original, copy)] == [["pnpm"], ["pnpm"], []]
 
 
 def test_two_projects_may_swap_their_folders(cli, taught, repo, tmp_path):
