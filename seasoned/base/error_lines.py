@@ -1,7 +1,7 @@
 """Finds the error lines in an output, and reduces each to a signature that is the same whenever that error returns."""
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from seasoned.base.output import both_ends, without_colour
 
@@ -28,6 +28,7 @@ ERROR_WORDS = (
     *("error", "fail", "fatal", "panic", "cannot", "can't", "could not", "unable to", "invalid", "missing", "denied"),
     *("not found", "exception", "err!", "***", "错误", "失败", "无法"),
 )
+SHARED_PARTS = ("not ", "no ", "unknown ", "option", "read-only", "refused", "lock", "unexpected")
 _SETUP = re.compile("|".join(map(re.escape, SETUP_PHRASES)))
 _ERROR = re.compile("|".join(map(re.escape, ERROR_WORDS)))
 # Source code, a diff, a file listing, or a passing test whose name has an error word.
@@ -66,7 +67,8 @@ def error_lines(output: str) -> list[str]:
     """The few lines that say what went wrong: errors of the set-up first, and summaries last."""
     text = both_ends(output)
     lowered, found = text.replace("İ", "i").lower(), set()
-    for word in (*SETUP_PHRASES, *ERROR_WORDS):  # `find` is many times quicker than one pattern for all
+    # `find` is many times quicker than one pattern for all.
+    for word in [word for part, words in _words_by_part().items() if part in lowered for word in words]:
         at = lowered.find(word)
         while at >= 0:
             start, end = lowered.rfind("\n", 0, at) + 1, lowered.find("\n", at) % (len(lowered) + 1)
@@ -75,6 +77,16 @@ def error_lines(output: str) -> list[str]:
     lines = dict.fromkeys(text[start:end].strip() for start, end in sorted(found) if end - start <= LONGEST_LINE)
     errors = [line for line in lines if not _NOT_AN_ERROR.search(line)]
     return sorted(errors, key=lambda line: (not is_setup_error(line), is_summary(line), is_vague(line)))[:MOST_LINES]
+
+
+@cache
+def _words_by_part() -> dict[str, list[str]]:
+    """A word that holds another needs no search of its own, and none is searched for where its part is missing."""
+    words, by_part = (*SETUP_PHRASES, *ERROR_WORDS), dict[str, list[str]]()
+    for word in words:
+        if not any(other != word and other in word for other in words):
+            by_part.setdefault(next((part for part in SHARED_PARTS if part in word), word), []).append(word)
+    return by_part
 
 
 def last_words(output: str) -> list[str]:

@@ -21,6 +21,8 @@ def without_injected(text: str, tags: tuple[str, ...] = INJECTED) -> str:
 
 
 def _without(text: str, opening: str, closing: str) -> str:
+    if opening not in text:
+        return text
     kept, position = [], 0
     while (start := text.find(opening, position)) >= 0 and (end := text.find(closing, start)) >= 0:
         kept.append(text[position:start])

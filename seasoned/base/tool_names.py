@@ -21,7 +21,10 @@ WORKDIR_KEYS = ("workdir", "dir_path", "working_directory", "directory", "cwd")
 
 def first(mapping: Json, *keys: str) -> Json:
     """The first of these keys that has a value, or an empty text."""
-    return next((mapping[key] for key in keys if mapping.get(key)), "") if isinstance(mapping, dict) else ""
+    for key in keys if isinstance(mapping, dict) else ():
+        if value := mapping.get(key):
+            return value
+    return ""
 
 
 def leaves_sandbox(arguments: dict[str, Json]) -> bool:

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -95,13 +94,15 @@ class Reader(ABC):
             yield self._unanswered(call)
 
     def move_to(self, timestamp: object, folder: object = None) -> None:
-        if isinstance(folder, str) and folder:
+        if isinstance(folder, str) and folder and folder != self.folder:
             self.folder = well_formed(folder).replace("\0", "")
             self.opened = self.opened or self.folder
         if isinstance(timestamp, str):
-            with suppress(ValueError, OverflowError):
+            try:
                 self.time, self._timestamp = datetime.fromisoformat(timestamp).timestamp(), timestamp
-                self.began = self.began or self.time
+            except (ValueError, OverflowError):
+                return
+            self.began = self.began or self.time
 
     def position(self) -> Position:
         return Position(self.record, self.time)

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
+from pydantic_core import from_json
+
 from seasoned.base.redact import BOM
 from seasoned.hosts.transcripts.reader import TranscriptRecord, UnreadableError
 
@@ -46,7 +48,7 @@ def _records(path: Path, text: TextIO, show_progress: Callable[[], None]) -> Ite
             unshown = 0
             show_progress()
         try:
-            record = json.loads(line.lstrip(BOM))  # files that were joined have one each
+            record = _parsed(line.lstrip(BOM))  # files that were joined have one each
         except (ValueError, RecursionError):
             if line.isspace():
                 continue
@@ -63,6 +65,13 @@ def _records(path: Path, text: TextIO, show_progress: Callable[[], None]) -> Ite
             yield record
         else:
             yield from _held_by(record)
+
+
+def _parsed(line: str) -> object:
+    try:
+        return from_json(line)
+    except (ValueError, TypeError):  # the quicker parser takes no half of a surrogate pair, which hosts do write
+        return json.loads(line)
 
 
 def _held_by(value: object) -> Iterator[TranscriptRecord | None]:
