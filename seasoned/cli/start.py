@@ -185,7 +185,8 @@ def _say_next_steps(hosts: list["Host"]) -> None:
             say(f"  {host.title}: Remove {host.hooks_off}, which switches every hook off.")
     if is_temporary_install():
         say("  Seasoned is running from a cache. Install it with `uv tool install`, and run `seasoned init` again.")
-    say("  Type `/seasoned:learn` in your agent (Codex: `$seasoned:learn`) to find the lessons in past conversations.")
+    in_codex = " (Codex: `$seasoned:learn`)" if any(host.name == "codex" for host in hosts) else ""
+    say(f"  Type `/seasoned:learn` in your agent{in_codex} to find the lessons in past conversations.")
     say("  `seasoned doctor` tests the connection.")
 
 

@@ -253,11 +253,11 @@ def test_windows_paths_are_made_relative_in_any_spelling(path, scope, tmp_path):
     assert [each.text for each in moments(scope, "read")] == ["src/a.go", "D:/shopping/b.go"]
 
 
-def test_the_real_opencode_leaves_a_history_that_its_export_does_not_repeat(scope, repo, tmp_path, monkeypatch):
+def test_the_real_opencode_leaves_a_history_that_its_export_does_not_repeat(cli, scope, repo, tmp_path, monkeypatch):
     with HostModelServer(Shell("ls missing")) as model:
         host = real_host("opencode", model, monkeypatch)
         host.work(repo, "Always use uv here")
-    scan(scope)
+    assert "Always use uv here" in cli("scan", "--prompt").out
     [thread] = load_threads(scope)
     assert (said(scope), [each.failed for each in moments(scope, "shell")]) == (["Always use uv here"], [True])
     (tmp_path / "export.json").write_text(host.run(repo, "export", thread.conversation).stdout)
@@ -265,7 +265,7 @@ def test_the_real_opencode_leaves_a_history_that_its_export_does_not_repeat(scop
     assert [each.moments for each in load_threads(scope)] == [thread.moments]
 
 
-def test_the_real_copilot_cli_leaves_a_history(scope, repo):
+def test_the_real_copilot_cli_leaves_a_history(cli, scope, repo):
     found = sorted(Path(os.environ.get("SEASONED_TEST_HOSTS", "")).glob("node_modules/@github/copilot-*/copilot"))
     require(found, "Copilot CLI is not installed: set SEASONED_TEST_HOSTS to an install of tests/hosts/package.json")
     with HostModelServer(Shell("ls missing")) as model:
@@ -276,5 +276,5 @@ def test_the_real_copilot_cli_leaves_a_history(scope, repo):
         }
         command = [found[0], "-p", "Always use uv here", "--allow-all-tools"]
         subprocess.run(command, cwd=repo, env=os.environ | offline, capture_output=True, check=True)
-    scan(scope)
+    assert "Always use uv here" in cli("scan", "--prompt").out
     assert (said(scope), [each.failed for each in moments(scope, "shell")]) == (["Always use uv here"], [True])
