@@ -7,9 +7,9 @@ from benchmarks.history import make_history
 from benchmarks.measure import BARE_PYTHON, make_repository, medians, parser_for, report, scratch_home
 from seasoned.base.paths import in_home
 from seasoned.base.spool import note_capture
+from seasoned.dashboard.permissions import CACHE
 from seasoned.memory.store.settings_edit import set_value
 from seasoned.memory.store.store import Scope
-from seasoned.worker.permissions import CACHE
 
 
 def main() -> None:

@@ -15,9 +15,18 @@ from seasoned.base.errors import SeasonedError
 from seasoned.cli.options import project_option
 from seasoned.cli.printing import say_aside
 
-# The groups of commands, in the order in which `--help-all` lists them. `--help` lists only the first.
+# All that `--help` lists. These lines repeat the commands' own, so that it imports none of their modules.
+EVERYDAY = {
+    "scan": "Find what you keep having to tell your agent.",
+    "init": "Connect your coding agents to Seasoned.",
+    "status": "See what was learned, what it cost and what to do next.",
+    "review": "Approve, edit or reject the lessons that wait for you.",
+    "list": "List what your agent remembers.",
+    "ui": "Open the dashboard in your browser.",
+}
+# The groups of commands, in the order in which `--help-all` lists them.
 SECTIONS = {
-    "Everyday commands": ("scan", "init", "status", "review", "list", "ui"),
+    "Everyday commands": tuple(EVERYDAY),
     "Read and change memory": ("search", "show", "add", "edit", "pin", "unpin", "retire", "move", "adopt"),
     "History": ("why", "log", "diff", "rollback", "episodes"),
     "Recording and learning": ("import", "learn", "pause", "resume", "demo"),
@@ -70,9 +79,12 @@ class LazyCommands(click.Group):
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        sections = list(SECTIONS.items())[: None if ctx.meta.get("help_all") else 1]
-        width = max(len(name) for _, names in sections for name in names)
-        for title, names in sections:
+        if not ctx.meta.get("help_all"):
+            with formatter.section("Everyday commands"):
+                formatter.write_dl(list(EVERYDAY.items()))
+            return
+        width = max(map(len, COMMANDS))
+        for title, names in SECTIONS.items():
             commands = {name: self.get_command(ctx, name) for name in names}
             with formatter.section(title):
                 formatter.write_dl(

@@ -4,19 +4,17 @@ import sys
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from seasoned.base.display import count
 from seasoned.base.errors import SeasonedError
+from seasoned.base.shell.check_kinds import line_kind
 from seasoned.cli.options import json_option, project_option, with_scope
 from seasoned.cli.printing import print_json, print_table, progress, say, say_aside
 from seasoned.memory.store.codes import loss_label
-
-if TYPE_CHECKING:
-    from seasoned.memory.store.records import Case
-    from seasoned.memory.store.store import Scope
+from seasoned.memory.store.records import Case
+from seasoned.memory.store.store import Scope
 
 cwd_option = click.option("--cwd", default="", metavar="FOLDER", help="Where the check runs, relative to the project.")
 
@@ -26,7 +24,7 @@ cwd_option = click.option("--cwd", default="", metavar="FOLDER", help="Where the
 @click.argument("ids", nargs=-1, metavar="[ID]...")
 @json_option
 @with_scope
-def export_bundle(scope: "Scope", file: Path, ids: tuple[str, ...], as_json: bool) -> None:
+def export_bundle(scope: Scope, file: Path, ids: tuple[str, ...], as_json: bool) -> None:
     """Write cases (default: all active ones) and their snapshots to one file.
 
     A case whose files seem to hold a secret is left out, and the exit status is then 1.
@@ -54,7 +52,7 @@ def export_bundle(scope: "Scope", file: Path, ids: tuple[str, ...], as_json: boo
 @click.argument("file", type=click.Path(exists=True, dir_okay=False, path_type=Path))
 @json_option
 @with_scope
-def import_bundle(scope: "Scope", file: Path, as_json: bool) -> None:
+def import_bundle(scope: Scope, file: Path, as_json: bool) -> None:
     """Add the cases in an exported file. Their checks only ever run in the sandbox."""
     from seasoned.gate.cases.bundle import import_cases
 
@@ -84,7 +82,7 @@ cases_command.add_command(import_bundle)
 @cases_command.command("list")
 @json_option
 @with_scope
-def list_cases(scope: "Scope", as_json: bool) -> None:
+def list_cases(scope: Scope, as_json: bool) -> None:
     """List all cases."""
     cases = scope.store.cases.having(project=scope.project.id)
     if as_json:
@@ -96,7 +94,7 @@ def list_cases(scope: "Scope", as_json: bool) -> None:
 @click.argument("case_id", metavar="ID")
 @json_option
 @with_scope
-def show(scope: "Scope", case_id: str, as_json: bool) -> None:
+def show(scope: Scope, case_id: str, as_json: bool) -> None:
     """Show one case."""
     case = scope.store.cases.resolve(scope.project.id, case_id)
     if as_json:
@@ -121,7 +119,7 @@ def show(scope: "Scope", case_id: str, as_json: bool) -> None:
 @click.option("--held-out", is_flag=True, help="Use this case only in `seasoned eval`, never for learning.")
 @json_option
 @with_scope
-def add(scope: "Scope", task: str, commands: tuple[str, ...], cwd: str, held_out: bool, as_json: bool) -> None:
+def add(scope: Scope, task: str, commands: tuple[str, ...], cwd: str, held_out: bool, as_json: bool) -> None:
     """Make a case from the project's files as they are now."""
     from seasoned.gate.cases.manage import add_case, given_check
 
@@ -149,9 +147,7 @@ def add(scope: "Scope", task: str, commands: tuple[str, ...], cwd: str, held_out
 @click.option("--again", is_flag=True, help="Also try commits that gave no case before.")
 @json_option
 @with_scope
-def from_git(
-    scope: "Scope", command: str | None, cwd: str, commits: int, limit: int, again: bool, as_json: bool
-) -> None:
+def from_git(scope: Scope, command: str | None, cwd: str, commits: int, limit: int, again: bool, as_json: bool) -> None:
     """Make cases from commits that change both code and tests. Run it again to resume."""
     from seasoned.gate.cases.from_git import mine_history
     from seasoned.gate.cases.manage import given_check
@@ -184,7 +180,7 @@ def from_git(
 @click.argument("episode")
 @json_option
 @with_scope
-def keep(scope: "Scope", episode: str, as_json: bool) -> None:
+def keep(scope: Scope, episode: str, as_json: bool) -> None:
     """Make a case of a failed episode, though nothing has passed its check yet."""
     from seasoned.gate.cases.from_episode import keep_episode
 
@@ -196,7 +192,7 @@ def keep(scope: "Scope", episode: str, as_json: bool) -> None:
 @click.argument("ids", nargs=-1, metavar="[ID]...")
 @json_option
 @with_scope
-def rerun_cases(scope: "Scope", ids: tuple[str, ...], as_json: bool) -> None:
+def rerun_cases(scope: Scope, ids: tuple[str, ...], as_json: bool) -> None:
     """Check that cases still work (default: all). If any do not, retires them and exits 1."""
     from seasoned.gate.cases.manage import rerun
 
@@ -219,7 +215,7 @@ def rerun_cases(scope: "Scope", ids: tuple[str, ...], as_json: bool) -> None:
 @click.argument("ids", nargs=-1, required=True, metavar="ID...")
 @json_option
 @with_scope
-def drop(scope: "Scope", ids: tuple[str, ...], as_json: bool) -> None:
+def drop(scope: Scope, ids: tuple[str, ...], as_json: bool) -> None:
     """Delete cases. They are not made again."""
     from seasoned.gate.cases.manage import drop_case
 
@@ -229,8 +225,7 @@ def drop(scope: "Scope", ids: tuple[str, ...], as_json: bool) -> None:
     return print_json(cases) if as_json else say(f"Dropped {', '.join(case.id for case in cases)}.")
 
 
-def _test_command(scope: "Scope") -> str:
-    from seasoned.base.shell.check_kinds import line_kind
+def _test_command(scope: Scope) -> str:
     from seasoned.gate.cases.known_checks import known_checks
 
     if known := [line for line in known_checks(scope) if line_kind(line) == "test"]:
@@ -238,12 +233,12 @@ def _test_command(scope: "Scope") -> str:
     raise SeasonedError('This project has no known test command yet. Name it: --check "COMMAND".')
 
 
-def _print_cases(cases: list["Case"], empty: str) -> None:
+def _print_cases(cases: list[Case], empty: str) -> None:
     rows = [(case.id, case.origin, _state(case), case.task.partition("\n")[0][:100]) for case in cases]
     print_table(["id", "from", "state", "task"], rows, empty)
 
 
-def _state(case: "Case") -> str:
+def _state(case: Case) -> str:
     return "held out" if case.held_out and case.state == "active" else case.state
 
 
@@ -252,7 +247,7 @@ def _state(case: "Case") -> str:
 @click.option("--remove", is_flag=True, help="Stop trusting COMMAND.")
 @json_option
 @with_scope
-def trust_command(scope: "Scope", command: str | None, remove: bool, as_json: bool) -> None:
+def trust_command(scope: Scope, command: str | None, remove: bool, as_json: bool) -> None:
     """Let a check run outside the sandbox, or list those that may.
 
     Put COMMAND in quotes. An agent may then run exactly that command, adding only paths inside the project. The command

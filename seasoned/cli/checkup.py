@@ -21,6 +21,7 @@ from seasoned.base.redact import redact
 from seasoned.base.spool import host_health
 from seasoned.checks.sandbox.sandbox import sandbox_problem
 from seasoned.checks.sandbox.scratch import remove_abandoned
+from seasoned.dashboard.overview import adoptable, lost_database
 from seasoned.gate.cases.grade import prove_one_case
 from seasoned.gate.replay.external_agents import make_agent
 from seasoned.hosts.setup.codex import TRUST_STEP
@@ -40,7 +41,6 @@ from seasoned.memory.store.projects import present_checkout, project_roots
 from seasoned.memory.store.settings import Role, Settings, load_settings
 from seasoned.memory.store.store import Scope, Store
 from seasoned.worker.backends import Backends
-from seasoned.worker.status import adoptable, lost_database
 
 EXPECTED_ERRORS = (SeasonedError, OSError, sqlite3.Error)
 LEAST_FREE_MB = 50

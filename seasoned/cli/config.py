@@ -2,7 +2,6 @@
 
 import json
 import os
-from typing import TYPE_CHECKING
 
 import click
 
@@ -11,14 +10,18 @@ from seasoned.base.paths import CONFIG, folder_in_home
 from seasoned.cli.options import json_option, open_scope, project_option
 from seasoned.cli.printing import print_json, print_table, say, say_aside, say_field
 from seasoned.cli.status import decision_cost
-
-if TYPE_CHECKING:
-    from seasoned.memory.store.settings import Settings
+from seasoned.memory.store.settings import Settings, known_keys, load_settings
+from seasoned.memory.store.settings_edit import (
+    checked,
+    default_of,
+    describe_settings,
+    set_value,
+    unset_value,
+    written_values,
+)
 
 
 def _keys(context: click.Context, parameter: click.Parameter, typed: str) -> list[str]:
-    from seasoned.memory.store.settings import known_keys
-
     return [key for key in known_keys() if key.startswith(typed)]
 
 
@@ -41,9 +44,6 @@ def config_command(as_json: bool) -> None:
 @json_option
 def list_settings(as_json: bool) -> None:
     """List every setting with its value."""
-    from seasoned.memory.store.settings import load_settings
-    from seasoned.memory.store.settings_edit import describe_settings, written_values
-
     written = written_values()
     settings = [
         each | {"value": written.get(each["key"], each["default"]), "set": each["key"] in written}
@@ -64,8 +64,6 @@ def list_settings(as_json: bool) -> None:
 @json_option
 def get_setting(key: str, explain: bool, as_json: bool) -> None:
     """Print one setting's value."""
-    from seasoned.memory.store.settings_edit import checked, default_of, describe_settings, written_values
-
     value = checked(key, written_values().get(key, default_of(key)))
     if as_json:
         print_json(value)
@@ -89,7 +87,6 @@ def set_setting(key: str, words: tuple[str, ...], as_json: bool, project: str | 
     """
     from seasoned.gate.pace import estimate_decision
     from seasoned.llm.prices import price_warnings
-    from seasoned.memory.store.settings_edit import set_value
 
     answer = {"key": key, "value": set_value(key, words)}
     settings = _settings_or_warning()
@@ -117,8 +114,6 @@ def set_setting(key: str, words: tuple[str, ...], as_json: bool, project: str | 
 @json_option
 def unset_setting(key: str, as_json: bool) -> None:
     """Put one key back to its default."""
-    from seasoned.memory.store.settings_edit import describe_settings, unset_value
-
     unset_value(key)
     _settings_or_warning()
     default = next((each["default"] for each in describe_settings() if each["key"] == key), None)
@@ -131,17 +126,13 @@ def unset_setting(key: str, as_json: bool) -> None:
 @config_command.command("edit")
 def edit_settings() -> None:
     """Open config.toml in your editor, and then check it."""
-    from seasoned.memory.store.settings import load_settings
-
     path = os.path.join(folder_in_home(), CONFIG)
     click.edit(filename=path)
     load_settings()
     say(f"{path} is valid.")
 
 
-def _settings_or_warning() -> "Settings | None":
-    from seasoned.memory.store.settings import load_settings
-
+def _settings_or_warning() -> Settings | None:
     try:
         return load_settings()
     except SeasonedError as error:
@@ -149,7 +140,7 @@ def _settings_or_warning() -> "Settings | None":
         return None
 
 
-def _consequence(key: str, settings: "Settings") -> str:
+def _consequence(key: str, settings: Settings) -> str:
     if key in ("replay.agent", "replay.command") and (problem := settings.replay_problem()):
         return problem
     if key == "model.name" and settings.model.name:

@@ -2,23 +2,27 @@
 
 import os
 import time
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from seasoned.base.display import ago, one_line
 from seasoned.base.errors import SeasonedError
+from seasoned.base.paths import Project, find_project
 from seasoned.cli.options import episode_ids, json_option, open_scope, project_folder, project_option
 from seasoned.cli.printing import console, is_interactive, print_json, say, say_field
 from seasoned.memory.store import reports
-
-if TYPE_CHECKING:
-    from seasoned.memory.store.forget import Lineage
-    from seasoned.memory.store.records import Episode
-    from seasoned.memory.store.store import Scope
+from seasoned.memory.store.backup import restore, unpacked, write_backup
+from seasoned.memory.store.database import Database
+from seasoned.memory.store.forget import Lineage, finish_scrubbing, trace
+from seasoned.memory.store.history import episodes_of
+from seasoned.memory.store.projects import holdings, project_root, project_roots, related_projects
+from seasoned.memory.store.records import Episode
+from seasoned.memory.store.store import Scope, Store
 
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 
@@ -56,11 +60,6 @@ def backup_command(target: Path | None, force: bool, as_json: bool) -> None:
     You can run this while agents are working. The file holds the source code that cases need, so keep it private. By
     default it goes in your home folder, with the time in its name.
     """
-    import zipfile
-
-    from seasoned.memory.store.backup import write_backup
-    from seasoned.memory.store.database import Database
-
     target = target or Path.home()
     if target.is_dir():
         target /= time.strftime("seasoned-%Y%m%d-%H%M%S.zip")
@@ -87,8 +86,6 @@ def restore_command(source: Path, yes: bool, as_json: bool) -> None:
     You can run this while agents are working. The backup is checked before anything changes, and your current data is
     saved so that you can go back. The settings are restored only if there is no config.toml.
     """
-    from seasoned.memory.store.backup import restore, unpacked
-
     with without_worker(), unpacked(source) as (manifest, scratch):
         if not as_json:
             say_field("Backup", f"Made {ago(manifest.created)}: {counted(manifest.counts)}")
@@ -113,7 +110,6 @@ def adopt_command(other: str | None, as_json: bool, project: str | None) -> None
 
     PROJECT is the other project's folder, or its id. Default: the one that `seasoned status` offers.
     """
-    from seasoned.memory.store.projects import holdings, project_root
     from seasoned.worker.adopt import adopt
 
     scope = open_scope(project)
@@ -130,10 +126,7 @@ def adopt_command(other: str | None, as_json: bool, project: str | None) -> None
         say_field("Holds", counted(held))
 
 
-def _project_to_adopt(scope: "Scope", named: str | None) -> str:
-    from seasoned.base.paths import find_project
-    from seasoned.memory.store.projects import project_roots, related_projects
-
+def _project_to_adopt(scope: Scope, named: str | None) -> str:
     if not named:
         related = related_projects(scope.store, scope.project)
         if len(related) == 1:
@@ -172,7 +165,6 @@ def forget_command(
     if bool(ids) == everything:
         raise click.UsageError("Name episodes or conversations, or give --all for the whole project.")
     from seasoned.history.intake import take_in
-    from seasoned.memory.store.forget import finish_scrubbing, trace
     from seasoned.worker.cleanup import forget_episodes, forget_project
 
     scope = _known_project(project)
@@ -208,10 +200,9 @@ def forget_command(
         say("Erased. Backups, exported skills and your agents' transcripts were not touched.", "green")
 
 
-def _named(scope: "Scope", ids: tuple[str, ...]) -> tuple[list["Episode"], list[str]]:
+def _named(scope: Scope, ids: tuple[str, ...]) -> tuple[list[Episode], list[str]]:
     """The episodes and the conversations that some ids mean. A conversation includes its forks and its episodes."""
     from seasoned.history.threads import conversations_named
-    from seasoned.memory.store.history import episodes_of
 
     store, project = scope.store, scope.project.id
     episodes, conversations = [], []
@@ -231,11 +222,8 @@ def _named(scope: "Scope", ids: tuple[str, ...]) -> tuple[list["Episode"], list[
     return list({each.id: each for each in episodes}.values()), list(dict.fromkeys(conversations))
 
 
-def _known_project(project: str | None) -> "Scope":
+def _known_project(project: str | None) -> Scope:
     """Open the project, even if its folder was deleted: it is then found by its recorded path."""
-    from seasoned.base.paths import Project
-    from seasoned.memory.store.store import Scope, Store
-
     store, root = Store(), os.path.realpath(project_folder(project))
     recorded = reports.project_at(store, root)
     if os.path.isdir(root) or not recorded:
@@ -243,7 +231,7 @@ def _known_project(project: str | None) -> "Scope":
     return Scope(store, Project.absent(root, recorded))
 
 
-def _summary(scope: "Scope", episodes: list[str], lineage: "Lineage", everything: bool) -> dict[str, Any]:
+def _summary(scope: Scope, episodes: list[str], lineage: Lineage, everything: bool) -> dict[str, Any]:
     store, project = scope.store, scope.project.id
     places = [(memory.project, memory.name) for memory in store.memories.having(order="name")]
     touched = [place for place in places if place in lineage.memories or (everything and place[0] == project)]

@@ -5,18 +5,19 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import click
+import yaml
 
 from seasoned.base.errors import SeasonedError
 from seasoned.cli.options import chosen_project
 from seasoned.cli.printing import is_interactive, say
-
-if TYPE_CHECKING:
-    from seasoned.memory.store.records import Candidate, Memory
-    from seasoned.memory.store.store import Scope
-    from seasoned.memory.store.trigger import Trigger
+from seasoned.memory.recall.written_triggers import as_written, from_written
+from seasoned.memory.skill_file import parse_skill
+from seasoned.memory.store.records import Candidate, Memory
+from seasoned.memory.store.store import Scope
+from seasoned.memory.store.trigger import FLAGS, Trigger, checked_triggers, triggers_from_flags
 
 MAX_FILE_BYTES = 100_000
 HINTS = {
@@ -84,7 +85,7 @@ def wording_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 @contextmanager
-def rewording(memory: "Memory", wording: Wording) -> Iterator["Memory"]:
+def rewording(memory: Memory, wording: Wording) -> Iterator[Memory]:
     """Yield the memory with its new, checked text. The editor opens if the options give no text.
 
     If the `with` block then raises an error, the text from the editor is saved to a file so that it is not lost.
@@ -107,7 +108,7 @@ def rewording(memory: "Memory", wording: Wording) -> Iterator["Memory"]:
         raise
 
 
-def reword_candidate(scope: "Scope", candidate: "Candidate", wording: Wording) -> "Candidate":
+def reword_candidate(scope: Scope, candidate: Candidate, wording: Wording) -> Candidate:
     from seasoned.gate.rewording import reword
 
     if not candidate.memory:
@@ -116,11 +117,8 @@ def reword_candidate(scope: "Scope", candidate: "Candidate", wording: Wording) -
         return reword(scope, candidate, memory)
 
 
-def _triggers(memory: "Memory", parts: dict[str, Any]) -> "list[Trigger]":
+def _triggers(memory: Memory, parts: dict[str, Any]) -> list[Trigger]:
     """The memory's triggers, changed by the flags and the front matter among the parts."""
-    from seasoned.memory.recall.written_triggers import from_written
-    from seasoned.memory.store.trigger import FLAGS, checked_triggers, triggers_from_flags
-
     flags = {
         flag: value for key, value in parts.items() if (flag := key.rstrip("_")) in FLAGS and key not in AFTER_KEYS
     }
@@ -145,7 +143,7 @@ def _triggers(memory: "Memory", parts: dict[str, Any]) -> "list[Trigger]":
     return triggers
 
 
-def _in_editor(memory: "Memory") -> "Memory":
+def _in_editor(memory: Memory) -> Memory:
     from seasoned.gate.rewording import checked_wording
 
     text = _document(memory)
@@ -168,12 +166,7 @@ def _save_draft(text: str) -> str:
     return f"Your text was saved to {draft.name}. Use it again with --file."
 
 
-def _document(memory: "Memory") -> str:
-    import yaml
-
-    from seasoned.memory.recall.written_triggers import as_written
-    from seasoned.memory.store.trigger import Trigger
-
+def _document(memory: Memory) -> str:
     fields: dict[str, object] = {"description": memory.description}
     if trigger := memory.after_call or (Trigger(at="after") if memory.kind == "tip" else None):
         fields |= {key: getattr(trigger, field) for key, field in AFTER_KEYS.items()}
@@ -191,8 +184,6 @@ def _read(file: BinaryIO) -> str:
 
 
 def _parts(text: str) -> dict[str, Any]:
-    from seasoned.memory.skill_file import parse_skill
-
     parsed = parse_skill(text, "")
     keys = [key for key in ("description", *AFTER_KEYS) if key in parsed.front_matter]
     if odd := [key for key in keys if not isinstance(parsed.front_matter[key], str)]:
@@ -201,7 +192,7 @@ def _parts(text: str) -> dict[str, Any]:
     return {key: parsed.front_matter[key] for key in keys} | {"body": parsed.body}
 
 
-def _with_parts(memory: "Memory", parts: dict[str, Any]) -> "Memory":
+def _with_parts(memory: Memory, parts: dict[str, Any]) -> Memory:
     update: dict[str, Any] = {
         "description": " ".join(parts.get("description", memory.description).split()),
         "body": parts.get("body", memory.body).strip("\n").rstrip(),

@@ -5,19 +5,23 @@ import time
 from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
 
 import click
 
 from seasoned.base.errors import SeasonedError
 from seasoned.cli.options import json_option, with_scope
 from seasoned.cli.printing import console, print_json, print_table, say, say_aside
-
-if TYPE_CHECKING:
-    from seasoned.gate.paired.compare import ComparisonResult
-    from seasoned.gate.replay.arms import Arm
-    from seasoned.memory.store.records import Case
-    from seasoned.memory.store.store import Scope
+from seasoned.gate.paired.compare import ComparisonResult, arms_for, compare_arms, markdown
+from seasoned.gate.paired.select_cases import usable_cases
+from seasoned.gate.paired.trials import PairedTrials
+from seasoned.gate.replay.arms import Arm
+from seasoned.memory.catalogue import find
+from seasoned.memory.skill_file import skill_file_in
+from seasoned.memory.store.overview import EVAL_FACT, memory_digest
+from seasoned.memory.store.records import Case
+from seasoned.memory.store.store import Scope
+from seasoned.reflect.diagnosis import diagnose, queries
 
 agent_option = click.option(
     "--agent-command", metavar="COMMAND", help="An agent that takes the task on stdin. Default: `replay.agent`."
@@ -41,7 +45,7 @@ STYLES = {"helps": "green", "hurts": "red", "no-evidence": "yellow"}
 @json_option
 @with_scope
 def test_command(
-    scope: "Scope",
+    scope: Scope,
     subject: str,
     agent_command: str | None,
     max_replays: int,
@@ -58,8 +62,6 @@ def test_command(
     Exits 1 if the skill hurts. Exits 3 if the test could not finish: there are no cases or no agent, Seasoned is
     paused, the budget or --max-replays ran out, or a case's replays did not finish.
     """
-    from seasoned.gate.paired.compare import arms_for, markdown
-
     meant = _meant(scope, subject)
     if base and isinstance(meant, str):
         raise click.UsageError(f"--base needs a file in git, and {meant} is a learned memory. Leave it out.")
@@ -71,11 +73,8 @@ def test_command(
     sys.exit(int(failed) if result.finished else UNFINISHED)
 
 
-def _meant(scope: "Scope", word: str) -> Path | str:
+def _meant(scope: Scope, word: str) -> Path | str:
     """A skill's path, or a learned memory's name. A folder of that name counts only if it holds a skill."""
-    from seasoned.memory.catalogue import find
-    from seasoned.memory.skill_file import skill_file_in
-
     path = Path(word)
     if path.is_file() or (path.is_dir() and skill_file_in(path)):
         return path
@@ -96,15 +95,12 @@ def _meant(scope: "Scope", word: str) -> Path | str:
 )
 @json_option
 @with_scope
-def eval_command(scope: "Scope", agent_command: str | None, max_replays: int, repeats: int, as_json: bool) -> None:
+def eval_command(scope: Scope, agent_command: str | None, max_replays: int, repeats: int, as_json: bool) -> None:
     """Measure how many cases pass with and without memory.
 
     This replays the held-out cases, which are never used for learning, and changes no memory. Exits
     3 if it could not finish, or if nothing is learned yet.
     """
-    from seasoned.gate.replay.arms import Arm
-    from seasoned.memory.store.overview import memory_digest
-    from seasoned.worker.status import EVAL_FACT
 
     def arms() -> tuple[Arm, Arm]:
         if not (today := Arm.current(scope)).contents.memories:
@@ -124,16 +120,14 @@ def eval_command(scope: "Scope", agent_command: str | None, max_replays: int, re
 
 
 def _compare(
-    scope: "Scope",
-    make_arms: "Callable[[], tuple[Arm, Arm]]",
+    scope: Scope,
+    make_arms: Callable[[], tuple[Arm, Arm]],
     command: str | None,
     limit: int,
     held_out_only: bool,
     repeats: int = 1,
-) -> "ComparisonResult":
+) -> ComparisonResult:
     """Run the comparison. An error becomes an unfinished result, so that nobody mistakes it for a verdict."""
-    from seasoned.gate.paired.compare import ComparisonResult, compare_arms
-    from seasoned.gate.paired.trials import PairedTrials
     from seasoned.worker.backends import Backends
 
     backends = Backends(scope, "comparison")
@@ -150,9 +144,7 @@ def _compare(
         return ComparisonResult.never_begun(str(error))
 
 
-def _cases(scope: "Scope", judged: bool, held_out_only: bool) -> "list[Case]":
-    from seasoned.gate.paired.select_cases import usable_cases
-
+def _cases(scope: Scope, judged: bool, held_out_only: bool) -> list[Case]:
     cases = usable_cases(scope, judged, held_out=True) + ([] if held_out_only else usable_cases(scope, judged))
     if not cases:
         kind = "held-out cases yet (about one case in five is held out)" if held_out_only else "cases yet"
@@ -160,7 +152,7 @@ def _cases(scope: "Scope", judged: bool, held_out_only: bool) -> "list[Case]":
     return cases
 
 
-def _show(result: "ComparisonResult", as_json: bool, old: str, new: str) -> None:
+def _show(result: ComparisonResult, as_json: bool, old: str, new: str) -> None:
     if as_json:
         print_json(asdict(result))
         return
@@ -178,10 +170,8 @@ def _show(result: "ComparisonResult", as_json: bool, old: str, new: str) -> None
 @click.option("--queries", "show_queries", is_flag=True, help="Show the SQL behind the diagnosis.")
 @json_option
 @with_scope
-def diagnose_command(scope: "Scope", show_queries: bool, as_json: bool) -> None:
+def diagnose_command(scope: Scope, show_queries: bool, as_json: bool) -> None:
     """Show what goes wrong most often in the recorded tasks."""
-    from seasoned.reflect.diagnosis import diagnose, queries
-
     if show_queries:
         if as_json:
             return print_json(queries(scope))

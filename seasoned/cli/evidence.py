@@ -1,12 +1,15 @@
 """Prints what a lesson rests on: its source, its quotations, its probes and its replays."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from seasoned.base.display import ORIGINS, count, date_of, one_line
 from seasoned.base.errors import SeasonedError
 from seasoned.cli.printing import LABEL_WIDTH, say, say_field, screen_width
+from seasoned.memory.quotations import quoted
+from seasoned.memory.store.records import Candidate, Citation, DecisionRecord
+from seasoned.memory.store.store import Scope
 from seasoned.memory.summaries import (
     STATED_INTENT,
     probe_tally,
@@ -16,24 +19,16 @@ from seasoned.memory.summaries import (
     tally,
 )
 
-if TYPE_CHECKING:
-    from seasoned.memory.store.records import Candidate, Citation, DecisionRecord
-    from seasoned.memory.store.store import Scope
-
 SHOWN_SOURCES, LONGEST_QUOTATION = 5, 400
 MOMENTS_AROUND = 8
 
 
-def numbered_citations(scope: "Scope", name: str) -> list["Citation"]:
-    from seasoned.memory.quotations import quoted
-
+def numbered_citations(scope: Scope, name: str) -> list[Citation]:
     return [place for kind in quoted(scope, name) for place in kind.places]
 
 
-def print_quotations(scope: "Scope", name: str, most: int | None = None) -> None:
+def print_quotations(scope: Scope, name: str, most: int | None = None) -> None:
     """Each text once, with the number and date of each place. `most` limits the texts of a kind, and their dates."""
-    from seasoned.memory.quotations import quoted
-
     kinds = quoted(scope, name)
     numbers = {place.id: number for number, place in enumerate((at for kind in kinds for at in kind.places), 1)}
     for kind in kinds:
@@ -49,7 +44,7 @@ def print_quotations(scope: "Scope", name: str, most: int | None = None) -> None
         say(f"`seasoned why {name} --quote N` shows the conversation at [N].{every}", "dim")
 
 
-def print_place(scope: "Scope", name: str, number: int) -> None:
+def print_place(scope: Scope, name: str, number: int) -> None:
     """The conversation around one quotation."""
     from seasoned.history.excerpt import GONE, place_at
 
@@ -71,7 +66,7 @@ def print_place(scope: "Scope", name: str, number: int) -> None:
         say_field("", "…" * any(moment is each for each in request), "dim")
 
 
-def print_probes(scope: "Scope", decision: "DecisionRecord") -> None:
+def print_probes(scope: Scope, decision: DecisionRecord) -> None:
     """For each telling moment: the agent's stated steps without the lesson and with it, and what really came next."""
     cost = f"{count(len(decision.probes), 'probe')}, {count(decision.tokens, 'token')}, ${decision.usd:.2f}"
     say_field("Probes", f"{len(decision.fixed)} fixed, {len(decision.broken)} broken; {cost}. {STATED_INTENT}")
@@ -89,7 +84,7 @@ def print_probes(scope: "Scope", decision: "DecisionRecord") -> None:
         say_field("Guards", f"At {count(calm, 'moment')} where all had gone well, the lesson did no harm.")
 
 
-def print_source(scope: "Scope", candidate: "Candidate") -> None:
+def print_source(scope: Scope, candidate: Candidate) -> None:
     say_field("Why", candidate.rationale)
     say_field("Source", ORIGINS[candidate.origin])
     say_field("Symptoms", "; ".join(candidate.symptoms))
@@ -104,7 +99,7 @@ def print_source(scope: "Scope", candidate: "Candidate") -> None:
         say_field("Worked", " && ".join(filter(None, [rerun.prepare, rerun.working])))
 
 
-def print_trials(scope: "Scope", decision: "DecisionRecord") -> None:
+def print_trials(scope: Scope, decision: DecisionRecord) -> None:
     cost = f"{count(decision.runs, 'new replay')}, {count(decision.tokens, 'token')}, ${decision.usd:.2f}"
     say_field("Replays", f"{len(decision.fixed)} fixed, {len(decision.broken)} broken; {cost}")
     for case in replayed_cases(scope, decision):
@@ -117,7 +112,7 @@ def _fitted(text: str) -> str:
     return one_line(text, min(screen_width(), 160) - LABEL_WIDTH)
 
 
-def trigger_report(scope: "Scope", candidate: "Candidate") -> dict[str, Any] | None:
+def trigger_report(scope: Scope, candidate: Candidate) -> dict[str, Any] | None:
     if not candidate.memory or not candidate.memory.triggers:
         return None
     from seasoned.gate.backtest.report import TriggerReports

@@ -2,15 +2,19 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from seasoned.cli.options import json_option, memory_names, with_scope
 from seasoned.cli.printing import print_json, print_table, say
-
-if TYPE_CHECKING:
-    from seasoned.memory.store.store import Scope
+from seasoned.hosts.setup.connection import is_connected
+from seasoned.hosts.setup.registry import load_host
+from seasoned.memory.agents_md import export_lessons, is_hidden_from_claude_code
+from seasoned.memory.catalogue import find_learned
+from seasoned.memory.export import export, export_folders, stale_exports
+from seasoned.memory.recall.search import FOLDERS
+from seasoned.memory.releases import live_memories
+from seasoned.memory.store.store import Scope
 
 
 @click.command("export")
@@ -22,7 +26,7 @@ if TYPE_CHECKING:
 @json_option
 @with_scope
 def export_command(
-    scope: "Scope", names: tuple[str, ...], everything: bool, agents_md: bool, claude: bool, prune: bool, as_json: bool
+    scope: Scope, names: tuple[str, ...], everything: bool, agents_md: bool, claude: bool, prune: bool, as_json: bool
 ) -> None:
     """Write memories into the project, as skills or in AGENTS.md.
 
@@ -32,14 +36,6 @@ def export_command(
 
     With --agents-md, the approved lessons go into one block of AGENTS.md, and the rest of that file stays as it is.
     """
-    from seasoned.hosts.setup.connection import is_connected
-    from seasoned.hosts.setup.registry import load_host
-    from seasoned.memory.agents_md import export_lessons, is_hidden_from_claude_code
-    from seasoned.memory.catalogue import find_learned
-    from seasoned.memory.export import export, export_folders, stale_exports
-    from seasoned.memory.recall.search import FOLDERS
-    from seasoned.memory.releases import live_memories
-
     if not (names or everything or agents_md or prune):
         raise click.UsageError("Name the memories (`seasoned list --learned`), or give --all or --agents-md.")
     chosen = [find_learned(scope, name) for name in dict.fromkeys(names)]

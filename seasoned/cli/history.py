@@ -1,6 +1,6 @@
 """`seasoned why`, `log`, `diff`, `rollback` and `episodes`: show the recorded work and the changes to memory."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -36,8 +36,13 @@ from seasoned.cli.printing import (
     say_field,
     screen_width,
 )
+from seasoned.memory.catalogue import find
+from seasoned.memory.history import changes_between, memory_diff, release_meant, releases_of
+from seasoned.memory.releases import live_memory, roll_back
 from seasoned.memory.store import reports
 from seasoned.memory.store.codes import loss_fields, loss_label
+from seasoned.memory.store.records import Candidate, Release, Step
+from seasoned.memory.store.store import Scope
 from seasoned.memory.summaries import (
     SETTLED_BY_A_PERSON,
     decision_state,
@@ -48,10 +53,6 @@ from seasoned.memory.summaries import (
     standing_changes,
     unreleased_candidates,
 )
-
-if TYPE_CHECKING:
-    from seasoned.memory.store.records import Candidate, Release, Step
-    from seasoned.memory.store.store import Scope
 
 SHOWN_RELEASES = 20
 NO_RELEASES = "Memory has not changed yet. `seasoned status` says what to do next."
@@ -68,14 +69,11 @@ NO_EPISODES = (
 @click.option("--quote", type=click.IntRange(min=1), metavar="N", help="Show the conversation around quotation N.")
 @json_option
 @with_scope
-def why_command(scope: "Scope", name: str, quote: int | None, as_json: bool) -> None:
+def why_command(scope: Scope, name: str, quote: int | None, as_json: bool) -> None:
     """Show where a memory came from, and why it is in use.
 
     This also works for a memory that was retired, rolled back or rejected, and with a waiting lesson's id.
     """
-    from seasoned.memory.history import releases_of
-    from seasoned.memory.releases import live_memory
-
     store, project = scope.store, scope.project.id
     name = next((each.subject for each in store.candidates.having(project=project, id=name)), name)
     releases = releases_of(store, project, name)
@@ -120,9 +118,7 @@ def why_command(scope: "Scope", name: str, quote: int | None, as_json: bool) -> 
         say_field("Now", f"Not released ({candidate.state}). {candidate.reason}", "yellow")
 
 
-def _find_skill_file(scope: "Scope", name: str, must_exist: bool) -> dict[str, Any] | None:
-    from seasoned.memory.catalogue import find
-
+def _find_skill_file(scope: Scope, name: str, must_exist: bool) -> dict[str, Any] | None:
     try:
         return find(scope, name)
     except SeasonedError:
@@ -131,7 +127,7 @@ def _find_skill_file(scope: "Scope", name: str, must_exist: bool) -> dict[str, A
         return None
 
 
-def _print_file(scope: "Scope", own: dict[str, Any]) -> None:
+def _print_file(scope: Scope, own: dict[str, Any]) -> None:
     from seasoned.gate.teammate_exports import teammate_exports
 
     export = teammate_exports(scope).get(own["name"])
@@ -144,7 +140,7 @@ def _print_file(scope: "Scope", own: dict[str, Any]) -> None:
         say("`seasoned test PATH` tests any skill on this project's cases.", "dim")
 
 
-def _print_history(scope: "Scope", candidate: "Candidate") -> None:
+def _print_history(scope: Scope, candidate: Candidate) -> None:
     say_field("Candidate", f"{candidate.id}, {ago(candidate.created)}: {candidate.action}")
     print_source(scope, candidate)
     for decision in scope.store.decisions.having(candidate=candidate.id):
@@ -158,7 +154,7 @@ def _print_history(scope: "Scope", candidate: "Candidate") -> None:
         say_field("Decision", f"{state.capitalize()}.{earlier} {decision.reason}", OUTCOME_STYLES.get(decision.outcome))
 
 
-def _trace(scope: "Scope", candidate: "Candidate") -> dict[str, Any]:
+def _trace(scope: Scope, candidate: Candidate) -> dict[str, Any]:
     decisions = scope.store.decisions.having(candidate=candidate.id)
     return candidate.model_dump(mode="json") | {
         "episodes": source_episodes(scope, candidate),
@@ -174,7 +170,7 @@ def _trace(scope: "Scope", candidate: "Candidate") -> dict[str, Any]:
 @limit_option(SHOWN_RELEASES)
 @json_option
 @with_scope
-def log_command(scope: "Scope", limit: int | None, as_json: bool) -> None:
+def log_command(scope: Scope, limit: int | None, as_json: bool) -> None:
     """List the changes to memory (releases), newest first."""
     store, project = scope.store, scope.project.id
     releases = store.releases.having(
@@ -201,13 +197,11 @@ def log_command(scope: "Scope", limit: int | None, as_json: bool) -> None:
 @click.argument("second", metavar="[B]", required=False, shell_complete=release_ids)
 @json_option
 @with_scope
-def diff_command(scope: "Scope", first: str, second: str | None, as_json: bool) -> None:
+def diff_command(scope: Scope, first: str, second: str | None, as_json: bool) -> None:
     """Show what a release changed, or compare two releases.
 
     With A alone, shows what release A changed. With B too, compares memory after A with memory after B.
     """
-    from seasoned.memory.history import changes_between, memory_diff, release_meant
-
     start = release_meant(scope, first)
     changes = start.changes if second is None else changes_between(scope.store, start, release_meant(scope, second))
     if as_json:
@@ -226,19 +220,16 @@ def diff_command(scope: "Scope", first: str, second: str | None, as_json: bool) 
 @click.option("--reason", default="", help="A reason to store in the log.")
 @json_option
 @with_scope
-def rollback_command(scope: "Scope", release_id: str, reason: str, as_json: bool) -> None:
+def rollback_command(scope: Scope, release_id: str, reason: str, as_json: bool) -> None:
     """Undo one release, and keep the later ones.
 
     The rollback is itself a release, so it can be undone too. You can give a memory's name if it has only one
     release.
     """
-    from seasoned.memory.history import release_meant
-    from seasoned.memory.releases import roll_back
-
     announce(roll_back(scope.store, release_meant(scope, release_id), reason), as_json)
 
 
-def announce(release: "Release", as_json: bool = False) -> None:
+def announce(release: Release, as_json: bool = False) -> None:
     """Print a new release, and how to undo it."""
     if as_json:
         print_json(release)
@@ -247,7 +238,7 @@ def announce(release: "Release", as_json: bool = False) -> None:
     say(f"Name: {one_line(_names(release))}. To undo it: seasoned rollback {release.id}", "dim")
 
 
-def _names(release: "Release") -> str:
+def _names(release: Release) -> str:
     return ", ".join(dict.fromkeys(change.subject.name for change in release.changes))
 
 
@@ -282,7 +273,7 @@ def episodes_command(limit: int | None, as_json: bool, project: str | None) -> N
 @click.option("--full", is_flag=True, help="Print each step's whole input and output.")
 @json_option
 @with_scope
-def show_episode(scope: "Scope", episode_id: str, full: bool, as_json: bool) -> None:
+def show_episode(scope: Scope, episode_id: str, full: bool, as_json: bool) -> None:
     """Show one episode with its checks and steps."""
     store = scope.store
     episode = store.episodes.resolve(scope.project.id, episode_id)
@@ -313,7 +304,7 @@ def _verdict_text(state: str, verdict: str, basis: str) -> str:
     return f"{verdict}, {basis}"
 
 
-def _print_step(number: int, step: "Step", full: bool) -> None:
+def _print_step(number: int, step: Step, full: bool) -> None:
     width = screen_width()
     failure = f" (exit {step.exit_code})" if step.exit_code else " (failed)" if step.failed else ""
     head = f"{number:>3} {one_line(step.tool if step.kind in ('mcp', 'other') else step.kind, 30)}{failure}: "

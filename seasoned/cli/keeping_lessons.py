@@ -12,21 +12,21 @@ from seasoned.cli.editing import Wording, reword_candidate, rewording
 from seasoned.cli.one_key import Action, as_shown, ask_until_decided, may_release
 from seasoned.cli.printing import say
 from seasoned.cli.showing_lessons import INDENT, say_indented, trigger_offer
+from seasoned.gate import inbox
+from seasoned.memory import releases
+from seasoned.memory.catalogue import find_learned
 from seasoned.memory.recall.lesson_text import lesson_text
+from seasoned.memory.recall.trigger import as_sentences
+from seasoned.memory.store.records import Candidate
+from seasoned.memory.store.store import Scope
 from seasoned.memory.summaries import candidate_text
 
 if TYPE_CHECKING:
-    from seasoned.memory.store.records import Candidate
-    from seasoned.memory.store.store import Scope
     from seasoned.reflect.found import FoundLesson
 
 
-def ask_about(scope: "Scope", lesson: "FoundLesson", rest: Sequence["Candidate"] = ()) -> bool:
+def ask_about(scope: Scope, lesson: "FoundLesson", rest: Sequence[Candidate] = ()) -> bool:
     """A lesson that the gate released is asked about too, with any offered trigger. False if the person quits."""
-    from seasoned.gate import inbox
-    from seasoned.memory import releases
-    from seasoned.memory.catalogue import find_learned
-
     waiting = trigger_offer(scope, lesson.candidate) if lesson.live else lesson.candidate
 
     def keep(wording: Wording | None = None, everywhere: bool = False, with_triggers: bool = True) -> bool:
@@ -63,11 +63,8 @@ def ask_about(scope: "Scope", lesson: "FoundLesson", rest: Sequence["Candidate"]
     return ask_until_decided(actions, INDENT)
 
 
-def keep_the_rest(scope: "Scope", rest: list["Candidate"]) -> bool:
+def keep_the_rest(scope: Scope, rest: list[Candidate]) -> bool:
     """List those that need no look of their own, and keep them if the person agrees."""
-    from seasoned.gate import inbox
-    from seasoned.memory.recall.trigger import as_sentences
-
     routine = [each for each in rest if inbox.is_routine(each)]
     for each in routine:
         if each.memory:
@@ -79,20 +76,15 @@ def keep_the_rest(scope: "Scope", rest: list["Candidate"]) -> bool:
 
 
 def _approve(
-    scope: "Scope", candidate: "Candidate", wording: Wording | None, everywhere: bool, with_triggers: bool
+    scope: Scope, candidate: Candidate, wording: Wording | None, everywhere: bool, with_triggers: bool
 ) -> None:
-    from seasoned.gate import inbox
-
     if wording:
         candidate = candidate.model_copy(update={"memory": reword_candidate(scope, candidate, wording).memory})
     inbox.approve(scope, as_shown(scope, candidate), everywhere=everywhere, with_triggers=with_triggers)
 
 
-def _adopt(scope: "Scope", name: str, wording: Wording | None, everywhere: bool) -> None:
+def _adopt(scope: Scope, name: str, wording: Wording | None, everywhere: bool) -> None:
     """Keeping a lesson that is in use changes its label to `approved`."""
-    from seasoned.memory import releases
-    from seasoned.memory.catalogue import find_learned
-
     memory = find_learned(scope, name)
     if wording:
         with rewording(memory, wording) as reworded:

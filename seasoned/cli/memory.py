@@ -1,7 +1,6 @@
 """`seasoned list`, `search` and `show` browse memory. `add`, `edit`, `pin`, `unpin`, `retire` and `move` change it."""
 
 from contextlib import nullcontext
-from typing import TYPE_CHECKING
 
 import click
 
@@ -12,15 +11,17 @@ from seasoned.cli.editing import Wording, rewording, wording_options
 from seasoned.cli.history import announce
 from seasoned.cli.options import json_option, limit_option, memory_names, with_scope
 from seasoned.cli.printing import print_json, print_lessons, say, say_field
+from seasoned.memory import catalogue, library, releases
+from seasoned.memory.catalogue import CatalogueEntry, entries, find, find_learned, is_given_in_full, search
 from seasoned.memory.effects import effect_in_words, effect_of
+from seasoned.memory.index import refresh
 from seasoned.memory.recall.trigger import STOPPING, in_words, triggers_in
+from seasoned.memory.releases import move_memory
+from seasoned.memory.skill_file import skill_name
 from seasoned.memory.store import reports
+from seasoned.memory.store.records import Memory, MemoryKind
+from seasoned.memory.store.store import Scope
 from seasoned.memory.summaries import gist
-
-if TYPE_CHECKING:
-    from seasoned.memory.catalogue import CatalogueEntry
-    from seasoned.memory.store.records import MemoryKind
-    from seasoned.memory.store.store import Scope
 
 KINDS = click.Choice(["skill", "principle", "tip"], case_sensitive=False)
 SHOWN = 50
@@ -35,14 +36,12 @@ name_argument = click.argument("name", shell_complete=memory_names)
 @limit_option(SHOWN)
 @json_option
 @with_scope
-def list_command(scope: "Scope", kind: str | None, learned: bool, limit: int | None, as_json: bool) -> None:
+def list_command(scope: Scope, kind: str | None, learned: bool, limit: int | None, as_json: bool) -> None:
     """List what your agent remembers.
 
     A memory is a principle (a rule for every conversation), a skill (instructions for one kind of task) or a tip
     (advice that is shown after a matching command).
     """
-    from seasoned.memory.catalogue import entries
-
     chosen = [each for each in entries(scope) if kind in (None, each["kind"]) and not (learned and each["path"])]
     shown = chosen[: limit or (None if as_json else SHOWN)]
     _print_entries(shown, as_json, NONE_YET.replace("memories", f"{kind}s") if kind else NONE_YET)
@@ -63,10 +62,8 @@ def list_command(scope: "Scope", kind: str | None, learned: bool, limit: int | N
 )
 @json_option
 @with_scope
-def search_command(scope: "Scope", words: tuple[str, ...], limit: int, as_json: bool) -> None:
+def search_command(scope: Scope, words: tuple[str, ...], limit: int, as_json: bool) -> None:
     """Find memories by keywords, or by describing a task."""
-    from seasoned.memory.catalogue import search
-
     query = " ".join(words)
     found = search(scope, query, limit)
     _print_entries(found, as_json, "Nothing matches. Try other words, or `seasoned list`.")
@@ -78,10 +75,8 @@ def search_command(scope: "Scope", words: tuple[str, ...], limit: int, as_json: 
 @click.argument("name", shell_complete=memory_names)
 @json_option
 @with_scope
-def show_command(scope: "Scope", name: str, as_json: bool) -> None:
+def show_command(scope: Scope, name: str, as_json: bool) -> None:
     """Show one memory, its evidence and how often it was used."""
-    from seasoned.memory.catalogue import find, is_given_in_full
-
     entry = find(scope, name)
     verdicts = list(reports.episodes_using(scope.store, scope.project.id, name, is_given_in_full(entry)).values())
     use = {"episodes": len(verdicts), "passed": verdicts.count("passed"), "failed": verdicts.count("failed")}
@@ -114,11 +109,11 @@ def show_command(scope: "Scope", name: str, as_json: bool) -> None:
     say(f"\n{entry['body']}")
 
 
-def _flags(entry: "CatalogueEntry") -> list[str]:
+def _flags(entry: CatalogueEntry) -> list[str]:
     return [mark for mark in ("pinned", "shared") if entry[mark]]
 
 
-def _print_entries(entries: "list[CatalogueEntry]", as_json: bool, empty: str) -> None:
+def _print_entries(entries: list[CatalogueEntry], as_json: bool, empty: str) -> None:
     if as_json:
         print_json(entries)
         return
@@ -133,7 +128,7 @@ def _print_entries(entries: "list[CatalogueEntry]", as_json: bool, empty: str) -
 @wording_options
 @json_option
 @with_scope
-def add_command(scope: "Scope", name: str, kind: "MemoryKind | None", wording: Wording, as_json: bool) -> None:
+def add_command(scope: Scope, name: str, kind: MemoryKind | None, wording: Wording, as_json: bool) -> None:
     """Write a skill, a principle or a tip yourself.
 
     The memory goes into use at once, labelled `approved`. Without --body or --file, your editor opens. With a
@@ -147,11 +142,6 @@ def add_command(scope: "Scope", name: str, kind: "MemoryKind | None", wording: W
     seasoned add lint --before "git push" --require "make lint" -b "Lint first."
     seasoned add sql --for migrations/ -b "Never change an applied migration."
     """
-    from seasoned.memory import library, releases
-    from seasoned.memory.index import refresh
-    from seasoned.memory.skill_file import skill_name
-    from seasoned.memory.store.records import Memory
-
     if name != skill_name(name):
         raise SeasonedError(f"A name is short, with lowercase letters, digits and hyphens. Try {skill_name(name)!r}.")
     releases.require_free_name(scope, name)
@@ -170,14 +160,12 @@ def add_command(scope: "Scope", name: str, kind: "MemoryKind | None", wording: W
 @click.option("--wake", is_flag=True, help="Let a quiet trigger stop the agent again, as it is.")
 @json_option
 @with_scope
-def edit_command(scope: "Scope", name: str, wording: Wording, wake: bool, as_json: bool) -> None:
+def edit_command(scope: Scope, name: str, wording: Wording, wake: bool, as_json: bool) -> None:
     """Reword a memory, in your editor or with options.
 
     Its label becomes `approved`, because any proof was for the earlier text. A trigger that you give replaces the
     earlier ones, and any change wakes one that has gone quiet.
     """
-    from seasoned.memory import catalogue, releases
-
     memory = catalogue.find_learned(scope, name)
     if wake and not memory.stopping:
         raise SeasonedError(f"{name} has no trigger. Give it one, such as with --before.")
@@ -192,7 +180,7 @@ def edit_command(scope: "Scope", name: str, wording: Wording, wake: bool, as_jso
 @name_argument
 @json_option
 @with_scope
-def pin_command(scope: "Scope", name: str, as_json: bool) -> None:
+def pin_command(scope: Scope, name: str, as_json: bool) -> None:
     """Rank a memory first, and stop Seasoned from changing it."""
     _set_pinned(scope, name, True, as_json)
 
@@ -201,7 +189,7 @@ def pin_command(scope: "Scope", name: str, as_json: bool) -> None:
 @name_argument
 @json_option
 @with_scope
-def unpin_command(scope: "Scope", name: str, as_json: bool) -> None:
+def unpin_command(scope: Scope, name: str, as_json: bool) -> None:
     """Let Seasoned change a pinned memory again."""
     _set_pinned(scope, name, False, as_json)
 
@@ -210,10 +198,8 @@ def unpin_command(scope: "Scope", name: str, as_json: bool) -> None:
 @name_argument
 @json_option
 @with_scope
-def retire_command(scope: "Scope", name: str, as_json: bool) -> None:
+def retire_command(scope: Scope, name: str, as_json: bool) -> None:
     """Take a memory out of use. Its history is kept."""
-    from seasoned.memory import catalogue, releases
-
     announce(releases.retire(scope, catalogue.find_learned(scope, name)), as_json)
 
 
@@ -222,11 +208,8 @@ def retire_command(scope: "Scope", name: str, as_json: bool) -> None:
 @click.option("--to", type=click.Choice(["all", "here"]), required=True, help="All projects, or only this one.")
 @json_option
 @with_scope
-def move_command(scope: "Scope", name: str, to: str, as_json: bool) -> None:
+def move_command(scope: Scope, name: str, to: str, as_json: bool) -> None:
     """Share a memory with all projects, or keep it to this one."""
-    from seasoned.memory.catalogue import find_learned
-    from seasoned.memory.releases import move_memory
-
     memory, destination = find_learned(scope, name), EVERYWHERE if to == "all" else scope.project.id
     if memory.project == destination:
         _unchanged(f"{name} is there already.", as_json)
@@ -234,9 +217,7 @@ def move_command(scope: "Scope", name: str, to: str, as_json: bool) -> None:
         announce(move_memory(scope.store, scope.project.id, memory, destination, "approved"), as_json)
 
 
-def _set_pinned(scope: "Scope", name: str, pinned: bool, as_json: bool) -> None:
-    from seasoned.memory import catalogue, releases
-
+def _set_pinned(scope: Scope, name: str, pinned: bool, as_json: bool) -> None:
     memory = catalogue.find_learned(scope, name)
     if memory.pinned == pinned:
         _unchanged(f"{name} is {'pinned already' if pinned else 'not pinned'}.", as_json)

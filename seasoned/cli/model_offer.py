@@ -1,7 +1,6 @@
 """Has the configured model read for `seasoned scan`, and offers a coding agent's own command line as that model."""
 
 import shutil
-from typing import TYPE_CHECKING
 
 import click
 
@@ -9,20 +8,20 @@ from seasoned.base.display import count, one_line, plain
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import EVERYWHERE
 from seasoned.cli.printing import console, say_aside
-
-if TYPE_CHECKING:
-    from seasoned.memory.store.store import Scope
-    from seasoned.reflect.digest import Digest, Material
+from seasoned.hosts.headless.estimate import estimate_call
+from seasoned.llm.budget import spent_today
+from seasoned.memory.store.settings import load_settings
+from seasoned.memory.store.settings_edit import set_value
+from seasoned.memory.store.store import Scope
+from seasoned.reflect.digest import ROOM, Digest, Material, write_digest
+from seasoned.reflect.reading import ANSWER_TOKENS, read_with, unread
 
 HOSTS = {"claude-code": ("claude", "Claude Code"), "codex": ("codex", "Codex")}
 DECLINED_FACT = "model_declined"
 
 
-def read_with_a_model(material: "Material", may_ask: bool) -> None:
+def read_with_a_model(material: Material, may_ask: bool) -> None:
     """Say what each call is likely to cost before it is made, and afterwards what it did cost."""
-    from seasoned.llm.budget import spent_today
-    from seasoned.memory.store.settings import load_settings
-    from seasoned.reflect.reading import read_with, unread
     from seasoned.worker.backends import Backends
 
     scope = material.scope
@@ -32,7 +31,7 @@ def read_with_a_model(material: "Material", may_ask: bool) -> None:
         return
     before = spent_today(scope.store)
 
-    def announce(digest: "Digest") -> None:
+    def announce(digest: Digest) -> None:
         cost = _cost(scope, model.name, len(digest.prompt.encode()))
         say_aside(f"{model.name} reads {count(digest.conversations, 'conversation')}: {cost}.")
 
@@ -47,11 +46,8 @@ def read_with_a_model(material: "Material", may_ask: bool) -> None:
         say_aside(f"That took {spent.tokens - before.tokens:,} tokens and ${spent.usd - before.usd:.2f}.")
 
 
-def offer_host_model(scope: "Scope", material: "Material | None" = None) -> bool:
+def offer_host_model(scope: Scope, material: Material | None = None) -> bool:
     """Ask once whether to use an installed agent as the model. Returns whether that was switched on."""
-    from seasoned.memory.store.settings_edit import set_value
-    from seasoned.reflect.digest import ROOM, write_digest
-
     host = next((name for name, (program, _) in HOSTS.items() if shutil.which(program)), None)
     if not host or scope.settings.model.names() or scope.store.fact(EVERYWHERE, DECLINED_FACT):
         return False
@@ -74,10 +70,7 @@ def offer_host_model(scope: "Scope", material: "Material | None" = None) -> bool
     return True
 
 
-def _cost(scope: "Scope", model: str, prompt_bytes: int) -> str:
-    from seasoned.hosts.headless.estimate import estimate_call
-    from seasoned.reflect.reading import ANSWER_TOKENS
-
+def _cost(scope: Scope, model: str, prompt_bytes: int) -> str:
     call = estimate_call(scope.settings, model, prompt_bytes, ANSWER_TOKENS)
     price = "at an unknown price" if call.usd is None else f"${call.usd:.2f} at list prices"
     return f"about {round(call.tokens, -3):,} tokens ({price}{', from your plan' if call.on_subscription else ''})"

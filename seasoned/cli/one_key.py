@@ -1,16 +1,13 @@
 """The one-key prompt with which `seasoned scan` and `seasoned review` let a person decide on each lesson."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING
 
 import click
 
 from seasoned.base.errors import SeasonedError
 from seasoned.cli.printing import say, styled
-
-if TYPE_CHECKING:
-    from seasoned.memory.store.records import Candidate
-    from seasoned.memory.store.store import Scope
+from seasoned.memory.store.records import Candidate
+from seasoned.memory.store.store import Scope
 
 # Does what a key stands for. Returns True if that decided the lesson, and False to ask again.
 Action = Callable[[], bool]
@@ -40,12 +37,12 @@ def _read_choice(words: list[str], indent: str) -> str:
     return by_key[key]
 
 
-def may_release(candidate: "Candidate", indent: str = "") -> bool:
+def may_release(candidate: Candidate, indent: str = "") -> bool:
     """Ask for a second yes if the candidate is quarantined."""
     return candidate.state != "quarantined" or click.confirm(f"{indent}Release it despite the quarantine?")
 
 
-def as_shown(scope: "Scope", shown: "Candidate") -> "Candidate":
+def as_shown(scope: Scope, shown: Candidate) -> Candidate:
     """Reload a candidate, and refuse it if the worker changed it while the person was reading."""
     now = scope.store.candidates.resolve(shown.project, shown.id)
     if now.memory != shown.memory or (now.state == "quarantined") != (shown.state == "quarantined"):

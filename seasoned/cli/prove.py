@@ -2,19 +2,22 @@
 
 import sys
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 import click
 
 from seasoned.base.display import CHOICES
 from seasoned.base.errors import SeasonedError
+from seasoned.base.text import fingerprint
 from seasoned.cli.evidence import print_probes
 from seasoned.cli.options import json_option, with_scope
 from seasoned.cli.printing import OUTCOME_STYLES, console, print_json, print_table, say, say_field
-
-if TYPE_CHECKING:
-    from seasoned.memory.store.records import Candidate, DecisionRecord, Memory
-    from seasoned.memory.store.store import Scope
+from seasoned.gate.process import Gate
+from seasoned.gate.teammate_exports import put_to_the_gate, teammate_exports
+from seasoned.memory.history import candidate_meant
+from seasoned.memory.releases import live_memory
+from seasoned.memory.store.records import Candidate, DecisionRecord, Memory
+from seasoned.memory.store.store import Scope
+from seasoned.worker.background import worker_lock
 
 
 @click.command("prove")
@@ -22,16 +25,13 @@ if TYPE_CHECKING:
 @click.option("--pay", is_flag=True, help="Let the gate decide, and pay for its replays beyond the daily budget.")
 @json_option
 @with_scope
-def prove_command(scope: "Scope", name: str | None, pay: bool, as_json: bool) -> None:
+def prove_command(scope: Scope, name: str | None, pay: bool, as_json: bool) -> None:
     """Test a waiting lesson, a rule of yours, or a teammate's export.
 
     A model's or a teammate's lesson is tested with the cheapest evidence that fits it, and goes into use if it passes.
     A rule of yours, or one that `scan` offers you to keep, is only probed, to show whether its wording changes what a
     model does. With no name, it lists what teammates exported. Exits 0 if the lesson passes.
     """
-    from seasoned.gate.teammate_exports import teammate_exports
-    from seasoned.worker.background import worker_lock
-
     if name is None:
         exports = teammate_exports(scope)
         if as_json:
@@ -55,10 +55,7 @@ def prove_command(scope: "Scope", name: str | None, pay: bool, as_json: bool) ->
     sys.exit(decision.outcome != "release")
 
 
-def _decision_on(scope: "Scope", name: str, pay: bool) -> "DecisionRecord":
-    from seasoned.gate.teammate_exports import put_to_the_gate, teammate_exports
-    from seasoned.memory.releases import live_memory
-
+def _decision_on(scope: Scope, name: str, pay: bool) -> DecisionRecord:
     if export := teammate_exports(scope).get(name):
         return _at_the_gate(scope, put_to_the_gate(scope, export), pay)
     memory = live_memory(scope.store, scope.project.id, name)
@@ -75,9 +72,7 @@ def _decision_on(scope: "Scope", name: str, pay: bool) -> "DecisionRecord":
     return _at_the_gate(scope, candidate, pay)
 
 
-def _waiting(scope: "Scope", word: str) -> "Candidate":
-    from seasoned.memory.history import candidate_meant
-
+def _waiting(scope: Scope, word: str) -> Candidate:
     with suppress(SeasonedError):
         if (candidate := candidate_meant(scope, word)).state not in ("released", "rejected"):
             return candidate
@@ -87,8 +82,7 @@ def _waiting(scope: "Scope", word: str) -> "Candidate":
     )
 
 
-def _at_the_gate(scope: "Scope", candidate: "Candidate", pay: bool) -> "DecisionRecord":
-    from seasoned.gate.process import Gate
+def _at_the_gate(scope: Scope, candidate: Candidate, pay: bool) -> DecisionRecord:
     from seasoned.worker.backends import Backends
 
     backends = Backends(scope)
@@ -103,10 +97,8 @@ def _at_the_gate(scope: "Scope", candidate: "Candidate", pay: bool) -> "Decision
     return decided[0]
 
 
-def _probed(scope: "Scope", rule: "Memory", waiting: "Candidate | None") -> "DecisionRecord":
+def _probed(scope: Scope, rule: Memory, waiting: Candidate | None) -> DecisionRecord:
     """Probe a lesson that is the user's to keep. It decides nothing, and no decision is stored."""
-    from seasoned.base.text import fingerprint
-    from seasoned.memory.store.records import Candidate, DecisionRecord
     from seasoned.worker.backends import Backends
 
     if not (prober := Backends(scope).prober()):

@@ -3,25 +3,25 @@
 import time
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from seasoned.base.display import count
+from seasoned.base.paths import EVERYWHERE
 from seasoned.cli.printing import progress, say_aside, skipped_files
-
-if TYPE_CHECKING:
-    from seasoned.history.sources import NewlyRead
-    from seasoned.memory.store.store import Scope
+from seasoned.history.removed_worktrees import note_answer
+from seasoned.history.sources import NewlyRead, read_episodes, read_transcripts
+from seasoned.hosts.setup import claude_code
+from seasoned.hosts.setup.host import peek_setting
+from seasoned.memory.store.history import thread_headers
+from seasoned.memory.store.store import Scope
 
 CLEANUP_FACT = "told_of_cleanup"
 MOST_FOLDERS = 10
 
 
-def read_history(scope: "Scope", path: Path | None, may_ask: bool) -> None:
+def read_history(scope: Scope, path: Path | None, may_ask: bool) -> None:
     """Bring the stored history up to date: the transcripts at `path` or in the hosts' folders, and the episodes."""
-    from seasoned.history.removed_worktrees import note_answer
-
     reading = _read(scope, path)
     if reading.guessed and may_ask:
         _list_guesses(reading.guessed)
@@ -39,9 +39,7 @@ def read_history(scope: "Scope", path: Path | None, may_ask: bool) -> None:
     _say_how_far_back(scope, from_own_folders=not path)
 
 
-def _read(scope: "Scope", path: Path | None) -> "NewlyRead":
-    from seasoned.history.sources import read_episodes, read_transcripts
-
+def _read(scope: Scope, path: Path | None) -> NewlyRead:
     with progress("Reading conversations") as on_progress:
         reading = read_transcripts(scope, path, on_progress)
         read_episodes(scope)
@@ -56,12 +54,7 @@ def _list_guesses(folders: Counter[str]) -> None:
         say_aside(f"  and {len(folders) - MOST_FOLDERS} more")
 
 
-def _say_how_far_back(scope: "Scope", from_own_folders: bool) -> None:
-    from seasoned.base.paths import EVERYWHERE
-    from seasoned.hosts.setup import claude_code
-    from seasoned.hosts.setup.host import peek_setting
-    from seasoned.memory.store.history import thread_headers
-
+def _say_how_far_back(scope: Scope, from_own_folders: bool) -> None:
     headers = [row.header for row in thread_headers(scope.store, scope.project.id)]
     if not headers:
         return

@@ -1,7 +1,7 @@
 """`seasoned review`: lists the candidates (proposed changes to memory) that wait for a person to decide."""
 
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -22,12 +22,14 @@ from seasoned.cli.printing import (
     say_field,
     screen_width,
 )
+from seasoned.gate import inbox
+from seasoned.gate.inbox import outdated, reject, undo_rejection
+from seasoned.memory.history import candidate_diff, candidate_meant
+from seasoned.memory.quotations import how_often, quoted
 from seasoned.memory.store import reports
+from seasoned.memory.store.records import Candidate
+from seasoned.memory.store.store import Scope
 from seasoned.memory.summaries import candidate_change, candidate_text, plain_addition
-
-if TYPE_CHECKING:
-    from seasoned.memory.store.records import Candidate
-    from seasoned.memory.store.store import Scope
 
 EMPTY = "Nothing waits for you. A lesson appears here when Seasoned cannot prove it by itself."
 STATES = {"review": "your decision", "quarantined": "QUARANTINED", "waiting": "not proven yet"}
@@ -48,8 +50,6 @@ def review_command(as_list: bool, rejected: bool, as_json: bool, project: str | 
     """
     if click.get_current_context().invoked_subcommand:
         return
-    from seasoned.gate import inbox
-
     scope = open_scope(project)
     candidates = inbox.rejected(scope) if rejected else inbox.waiting(scope)
     if as_json:
@@ -75,7 +75,7 @@ def review_command(as_list: bool, rejected: bool, as_json: bool, project: str | 
 @candidate_argument
 @json_option
 @with_scope
-def show_candidate(scope: "Scope", candidate_id: str, as_json: bool) -> None:
+def show_candidate(scope: Scope, candidate_id: str, as_json: bool) -> None:
     """Show a proposed lesson's text, source and evidence."""
     candidate = _find_candidate(scope, candidate_id)
     if as_json:
@@ -92,11 +92,9 @@ def show_candidate(scope: "Scope", candidate_id: str, as_json: bool) -> None:
 @json_option
 @with_scope
 def approve_candidate(
-    scope: "Scope", candidate_id: str | None, take_all: bool, everywhere: bool, no_trigger: bool, as_json: bool
+    scope: Scope, candidate_id: str | None, take_all: bool, everywhere: bool, no_trigger: bool, as_json: bool
 ) -> None:
     """Put a proposed lesson into use, labelled `approved`."""
-    from seasoned.gate import inbox
-
     if take_all == bool(candidate_id) or (take_all and (everywhere or no_trigger)):
         raise click.UsageError("Give a lesson's id, or else --all by itself.")
     if not candidate_id:
@@ -119,10 +117,8 @@ def approve_candidate(
 @click.option("--undo", is_flag=True, help="Take back a rejection, so that the lesson waits again.")
 @json_option
 @with_scope
-def reject_candidate(scope: "Scope", candidate_id: str, reason: str, undo: bool, as_json: bool) -> None:
+def reject_candidate(scope: Scope, candidate_id: str, reason: str, undo: bool, as_json: bool) -> None:
     """Reject a proposed lesson."""
-    from seasoned.gate.inbox import reject, undo_rejection
-
     candidate = _find_candidate(scope, candidate_id)
     if undo:
         undo_rejection(scope, candidate)
@@ -141,7 +137,7 @@ def reject_candidate(scope: "Scope", candidate_id: str, reason: str, undo: bool,
 @wording_options
 @json_option
 @with_scope
-def edit_candidate(scope: "Scope", candidate_id: str, wording: Wording, as_json: bool) -> None:
+def edit_candidate(scope: Scope, candidate_id: str, wording: Wording, as_json: bool) -> None:
     """Reword a proposed lesson. It then waits for your approval."""
     candidate = reword_candidate(scope, _find_candidate(scope, candidate_id), wording)
     if as_json:
@@ -151,30 +147,25 @@ def edit_candidate(scope: "Scope", candidate_id: str, wording: Wording, as_json:
         say(f"Next: seasoned review approve {candidate.id}", "dim")
 
 
-def _find_candidate(scope: "Scope", word: str) -> "Candidate":
-    from seasoned.memory.history import candidate_meant
-
+def _find_candidate(scope: Scope, word: str) -> Candidate:
     return candidate_meant(scope, word)
 
 
-def _say_rejected(scope: "Scope", candidate: "Candidate") -> None:
+def _say_rejected(scope: Scope, candidate: Candidate) -> None:
     say(f"Rejected {candidate.id}: {one_line(candidate_text(scope, candidate))}")
     stays = "The lesson stays in use. " * candidate.is_about_a_trigger
     say(f"{stays}To undo it: seasoned review reject {candidate.id} --undo", "dim")
 
 
-def _details(scope: "Scope", candidate: "Candidate") -> list[str]:
-    from seasoned.memory.quotations import how_often, quoted
-
+def _details(scope: Scope, candidate: Candidate) -> list[str]:
     change, often = candidate_change(scope, candidate), how_often(quoted(scope, candidate.subject))
     trigger = trigger_report(scope, candidate)
     stops = f"{trigger['when']} {trigger['result']}" if trigger else ""
     return [candidate.id, STATES[candidate.state], change, often, candidate.rationale, stops, candidate.reason]
 
 
-def _ask_about(scope: "Scope", candidate: "Candidate", rest: list["Candidate"]) -> bool:
+def _ask_about(scope: Scope, candidate: Candidate, rest: list[Candidate]) -> bool:
     """Show a candidate and let the person decide on it. Returns False if the person quits."""
-    from seasoned.gate import inbox
 
     def approve(everywhere: bool = False, with_triggers: bool = True) -> bool:
         if confirmed := may_release(candidate):
@@ -204,9 +195,7 @@ def _ask_about(scope: "Scope", candidate: "Candidate", rest: list["Candidate"]) 
     return ask_until_decided(actions)
 
 
-def _described(scope: "Scope", candidate: "Candidate") -> dict[str, Any]:
-    from seasoned.memory.history import candidate_diff
-
+def _described(scope: Scope, candidate: Candidate) -> dict[str, Any]:
     decisions = scope.store.decisions.having(candidate=candidate.id)
     extras = {"name": candidate.subject, "diff": candidate_diff(scope, candidate), "decisions": decisions}
     return (
@@ -216,11 +205,8 @@ def _described(scope: "Scope", candidate: "Candidate") -> dict[str, Any]:
     )
 
 
-def _print_candidate(scope: "Scope", candidate: "Candidate") -> None:
+def _print_candidate(scope: Scope, candidate: Candidate) -> None:
     """Print a candidate for review. Its state comes last, so that a long diff cannot push a warning off the screen."""
-    from seasoned.gate.inbox import outdated
-    from seasoned.memory.history import candidate_diff
-
     diff, unsaid = candidate_diff(scope, candidate), plain_addition(scope, candidate)
     for line in plain(candidate_text(scope, candidate)).splitlines():
         say(line if len(line) < screen_width() else "\n".join(wrapped(line, screen_width() - 1)), "bold")

@@ -2,19 +2,27 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
 import click
 
+from seasoned.base.capture_enabled import is_switched_off
 from seasoned.base.display import count, one_line
 from seasoned.base.errors import SeasonedError
+from seasoned.cli.keeping_lessons import ask_about
+from seasoned.cli.model_offer import read_with_a_model
 from seasoned.cli.options import json_option, with_scope
 from seasoned.cli.printing import is_interactive, print_json, say, say_aside
+from seasoned.cli.reading_history import read_history
 from seasoned.cli.showing_lessons import described, print_counts, print_lesson, trigger_offer
-
-if TYPE_CHECKING:
-    from seasoned.memory.store.store import Scope
-    from seasoned.reflect.digest import Material
+from seasoned.dashboard.overview import adoptable
+from seasoned.hosts.setup.connection import connected_hosts
+from seasoned.memory.store.reading import read_spans
+from seasoned.memory.store.store import Scope
+from seasoned.reflect.answer import LONGEST_ANSWER
+from seasoned.reflect.digest import Material
+from seasoned.reflect.found import found_lessons
+from seasoned.reflect.reading import gather, next_prompt, take_answer, unread
 
 CONNECT_NEXT = "Next: `seasoned init` connects your agent, so that Seasoned finds lessons as you work."
 
@@ -30,7 +38,7 @@ CONNECT_NEXT = "Next: `seasoned init` connects your agent, so that Seasoned find
 @json_option
 @with_scope
 def scan_command(
-    scope: "Scope",
+    scope: Scope,
     path: Path | None,
     as_list: bool,
     no_model: bool,
@@ -46,13 +54,6 @@ def scan_command(
     PATH is a transcript file or a folder of transcripts, all taken to be about this project. Without PATH, Seasoned
     reads the folders where your coding agents keep theirs.
     """
-    from seasoned.base.capture_enabled import is_switched_off
-    from seasoned.cli.model_offer import read_with_a_model
-    from seasoned.cli.reading_history import read_history
-    from seasoned.reflect.found import found_lessons
-    from seasoned.reflect.reading import gather
-    from seasoned.worker.status import adoptable
-
     if print_prompt and (answer or as_json):
         raise click.UsageError("--prompt prints plain text, so it goes with neither --answer nor --json.")
     if is_switched_off(scope.project):
@@ -80,9 +81,7 @@ def scan_command(
     return _say_what_is_next(material, asks)
 
 
-def _print_prompt(material: "Material") -> None:
-    from seasoned.reflect.reading import next_prompt
-
+def _print_prompt(material: Material) -> None:
     if not (digest := next_prompt(material)):
         return say_aside(
             "Nothing is new since the last reading." if material.items.spans else "No conversation was found."
@@ -92,10 +91,7 @@ def _print_prompt(material: "Material") -> None:
     return say_aside(f"Give the model's answer to `seasoned scan --answer FILE`.{later}", "dim")
 
 
-def _take(material: "Material", file: BinaryIO) -> None:
-    from seasoned.reflect.answer import LONGEST_ANSWER
-    from seasoned.reflect.reading import take_answer
-
+def _take(material: Material, file: BinaryIO) -> None:
     data = file.read(4 * LONGEST_ANSWER + 4)
     taken = take_answer(material, data.decode(json.detect_encoding(data), errors="replace"))
     for text in taken.uncited:
@@ -104,11 +100,7 @@ def _take(material: "Material", file: BinaryIO) -> None:
         say_aside("The conversations still count as unread. `seasoned scan --prompt` prints them again.", "yellow")
 
 
-def _show(material: "Material", asks: bool) -> None:
-    from seasoned.cli.keeping_lessons import ask_about
-    from seasoned.memory.store.reading import read_spans
-    from seasoned.reflect.found import found_lessons
-
+def _show(material: Material, asks: bool) -> None:
     scope, conversations = material.scope, count(len(material.items.spans), "conversation")
     lessons = found_lessons(scope)
     if read_spans(scope.store, scope.project.id):
@@ -126,12 +118,7 @@ def _show(material: "Material", asks: bool) -> None:
             break
 
 
-def _say_what_is_next(material: "Material", asked: bool) -> None:
-    from seasoned.hosts.setup.connection import connected_hosts
-    from seasoned.memory.store.reading import read_spans
-    from seasoned.reflect.found import found_lessons
-    from seasoned.reflect.reading import unread
-
+def _say_what_is_next(material: Material, asked: bool) -> None:
     scope, is_connected = material.scope, bool(connected_hosts())
     lessons = found_lessons(scope)
     undecided = sum(not each.live for each in lessons)

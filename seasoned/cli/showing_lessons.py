@@ -6,12 +6,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from seasoned.base.display import count, date_of, one_line, plain, wrapped
+from seasoned.base.error_lines import is_setup_error
 from seasoned.cli.evidence import trigger_report
 from seasoned.cli.printing import say, screen_width, styled
+from seasoned.memory.quotations import how_often, quoted
+from seasoned.memory.releases import retired_by
+from seasoned.memory.store.records import Candidate, Citation
+from seasoned.memory.store.store import Scope
+from seasoned.memory.summaries import candidate_text
 
 if TYPE_CHECKING:
-    from seasoned.memory.store.records import Candidate, Citation
-    from seasoned.memory.store.store import Scope
     from seasoned.reflect.digest import Material
     from seasoned.reflect.found import FoundLesson
 
@@ -20,11 +24,7 @@ SHOWN_QUOTES, LONGEST_QUOTE, SHOWN_COUNTS = 2, 160, 8
 NEEDS_NO_WARNING = ("yours-to-keep", "replays-off", "needs-a-person", "unproven")
 
 
-def print_lesson(scope: "Scope", label: str, lesson: "FoundLesson", with_id: bool) -> None:
-    from seasoned.memory.quotations import how_often, quoted
-    from seasoned.memory.releases import retired_by
-    from seasoned.memory.summaries import candidate_text
-
+def print_lesson(scope: Scope, label: str, lesson: "FoundLesson", with_id: bool) -> None:
     candidate = lesson.candidate
     say()
     for line in plain(candidate_text(scope, candidate)).splitlines():
@@ -52,9 +52,7 @@ def print_lesson(scope: "Scope", label: str, lesson: "FoundLesson", with_id: boo
     say_indented(f"id {candidate.id}" * with_id, "dim")
 
 
-def described(scope: "Scope", lesson: "FoundLesson") -> dict[str, Any]:
-    from seasoned.memory.summaries import candidate_text
-
+def described(scope: Scope, lesson: "FoundLesson") -> dict[str, Any]:
     candidate, quotes = lesson.candidate, lesson.quotes
     return {
         "id": candidate.id,
@@ -78,7 +76,6 @@ def described(scope: "Scope", lesson: "FoundLesson") -> dict[str, Any]:
 
 def print_counts(material: "Material") -> None:
     """All that a program can know with no model. None of it is called a rule."""
-    from seasoned.base.error_lines import is_setup_error
     from seasoned.reflect.items import SAID
 
     errors = [each for each in material.errors if is_setup_error(each.text)] or material.errors
@@ -93,7 +90,7 @@ def print_counts(material: "Material") -> None:
             say(f"{INDENT}{often:>17}  {one_line(item.text, max(screen_width(), 60) - 25)}")
 
 
-def trigger_offer(scope: "Scope", candidate: "Candidate") -> "Candidate | None":
+def trigger_offer(scope: Scope, candidate: Candidate) -> Candidate | None:
     """The waiting offer of a trigger for a lesson that is in use."""
     offers = scope.store.candidates.having(project=scope.project.id, state="review", reason_code="trigger-offered")
     return next((each for each in offers if each.subject == candidate.subject), None)
@@ -105,13 +102,13 @@ def say_indented(text: str, style: str, label: str = "") -> None:
         label = ""
 
 
-def _telling(quotes: Sequence["Citation"]) -> list["Citation"]:
+def _telling(quotes: Sequence[Citation]) -> list[Citation]:
     """The clearest different quotations, with those first that fit on a line."""
     different = {each.quotation: each for each in quotes if each.text}.values()
     ranked = sorted(different, key=lambda each: (len(each.quotation) <= LONGEST_QUOTE, -each.rank, each.time))
     return ranked[: -SHOWN_QUOTES - 1 : -1]
 
 
-def _say_trigger(scope: "Scope", candidate: "Candidate", label: str) -> None:
+def _say_trigger(scope: Scope, candidate: Candidate, label: str) -> None:
     if trigger := trigger_report(scope, candidate):
         say_indented(f"{label}: {trigger['when']} {trigger['result']}", "yellow")

@@ -1,5 +1,6 @@
 """`seasoned init`, `uninstall` and `import`: getting started."""
 
+import shlex
 import sys
 from collections.abc import Callable
 from dataclasses import asdict
@@ -11,15 +12,16 @@ import click
 from seasoned.base.display import count, plain
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import find_project, home
+from seasoned.base.redact import redact
+from seasoned.base.shell import plain_words
 from seasoned.cli.options import json_option, open_scope, project_folder, project_option, with_scope
 from seasoned.cli.printing import is_interactive, print_diff, print_json, progress, say, say_aside, skipped_files
 from seasoned.hosts.setup.registry import HOST_NAMES, load_host
+from seasoned.memory.store.store import Scope
 
 if TYPE_CHECKING:
     from seasoned.hosts.setup.connection import ConfigChange
     from seasoned.hosts.setup.host import Host
-    from seasoned.memory.store.store import Scope
-
 MOST_CHECKS_PROPOSED = 5
 
 
@@ -120,8 +122,6 @@ def _outcome(host: "Host", state: str, connecting: bool) -> str:
 
 def _diff(change: "ConfigChange") -> str:
     """The change as a redacted diff, because nearby lines may hold another server's key."""
-    from seasoned.base.redact import redact
-
     return redact("\n".join(line[:300] for line in change.diff()))
 
 
@@ -143,10 +143,8 @@ def _confirm(question: str, default: bool) -> bool:
 
 def _untrusted_checks(folder: str) -> list[str]:
     """The project's known checks that the user could trust. A broken database only gives a warning here."""
-    from seasoned.base.shell import plain_words
     from seasoned.checks.verify import trusted_commands
     from seasoned.gate.cases.known_checks import known_checks
-    from seasoned.memory.store.store import Scope
 
     if not find_project(folder).git_dir:
         return []
@@ -161,10 +159,7 @@ def _untrusted_checks(folder: str) -> list[str]:
 
 
 def _propose_trust(folder: str, checks: list[str], ask: bool) -> None:
-    import shlex
-
     from seasoned.checks.verify import trust
-    from seasoned.memory.store.store import Scope
 
     if checks:
         say("\nChecks run in a sandbox, with no network. A check that you trust runs in this folder, as you.")
@@ -199,7 +194,7 @@ def _exit(results: dict[str, Any]) -> None:
 @click.argument("path", required=False, type=click.Path(path_type=Path))
 @json_option
 @with_scope
-def import_command(scope: "Scope", path: Path | None, as_json: bool) -> None:
+def import_command(scope: Scope, path: Path | None, as_json: bool) -> None:
     """Record the tasks in past conversations, to learn from them.
 
     Reads transcripts of Claude Code, Codex, Gemini CLI, opencode, Cursor and Copilot CLI, skipping what it has read

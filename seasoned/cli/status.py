@@ -38,8 +38,8 @@ def status_command(as_json: bool, project: str | None) -> None:
 
     This also shows whether memory helps. Long messages are cut to fit the screen; --json gives them in full.
     """
+    from seasoned.dashboard.overview import overview
     from seasoned.memory.store.database import Database
-    from seasoned.worker.status import overview
 
     facts = overview(database := Database(), chosen_project(project))
     if latest := facts["learned"]["latest"]:

@@ -1,1 +1,1 @@
-"""The local page that `seasoned ui` serves."""
+"""The local page. `seasoned status` prints its overview too."""

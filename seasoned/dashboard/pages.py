@@ -6,6 +6,7 @@ from collections import Counter
 from seasoned.base.display import CHOICES
 from seasoned.base.errors import SeasonedError
 from seasoned.base.spool import spooled_files
+from seasoned.dashboard.overview import overview as standing
 from seasoned.dashboard.rendering import Context, Destination, Visit
 from seasoned.gate.paired.judge import stored_preference
 from seasoned.memory import catalogue
@@ -24,7 +25,6 @@ from seasoned.memory.summaries import (
     standing_changes,
     unreleased_candidates,
 )
-from seasoned.worker.status import overview as standing
 
 LATEST_RELEASES, RECENT_EPISODES, STEPS_SHOWN, LATEST_FIRINGS = 3, 1000, 100, 50
 SIDES = ("without", "with")

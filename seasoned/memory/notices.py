@@ -1,8 +1,9 @@
 """What Seasoned did by itself. The next conversation tells the user, once, and `status` shows the latest."""
 
+from seasoned.memory.store.overview import NOTICES_FACT
 from seasoned.memory.store.store import Scope
 
-NOTICES_FACT, MOST_NOTICES = "notices", 10
+MOST_NOTICES = 10
 
 
 def tell(scope: Scope, line: str) -> None:

@@ -23,6 +23,7 @@ from seasoned.llm.model import Model, ModelError
 from seasoned.memory.index import refresh
 from seasoned.memory.store import jobs
 from seasoned.memory.store.candidates import retry_waiting
+from seasoned.memory.store.overview import PROBLEMS_FACT
 from seasoned.memory.store.projects import present_checkout, project_roots
 from seasoned.memory.store.records import DecisionRecord, Episode
 from seasoned.memory.store.store import Scope, Store
@@ -34,7 +35,6 @@ from seasoned.reflect.verbatim import offer
 from seasoned.worker.backends import Backends
 from seasoned.worker.cleanup import tidy
 from seasoned.worker.crashes import clear_crash, note_crash
-from seasoned.worker.status import PROBLEMS_FACT
 
 MAX_PROPOSALS, MAX_NEW_SKILLS = 12, 3  # in one round; the next wake-up goes on
 MODEL_FAILURES_BEFORE_WAITING = 3  # an outage must not be paid for once for each job of a backlog

@@ -20,6 +20,8 @@ def test_help_fits_one_screen_with_six_commands_and_says_how_to_see_the_rest(cli
     shown = cli("--help").out
     assert [name for name in COMMANDS if f"\n  {name} " in shown] == ["list", "review", "ui", "scan", "init", "status"]
     assert "`seasoned --help-all`" in shown
+    everyday = shown.partition("Everyday commands:")[2].partition("\n\n")[0]
+    assert " ".join(everyday.split()) in " ".join(cli("--help-all").out.split())  # as each command describes itself
     assert len(shown.splitlines()) < 24 and max(map(len, shown.splitlines())) <= 80
 
 

@@ -3,7 +3,6 @@
 import os
 import shutil
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
@@ -12,9 +11,9 @@ from seasoned.base.errors import SeasonedError
 from seasoned.cli.printing import say
 from seasoned.cli.run import no_open_option
 from seasoned.cli.showing_lessons import print_lesson, say_indented
-
-if TYPE_CHECKING:
-    from seasoned.memory.store.store import Scope
+from seasoned.memory.store.settings import Settings, validate_settings
+from seasoned.memory.store.store import Scope
+from seasoned.memory.summaries import decision_text, probed_moments
 
 BAR_FOR_ONE = 12  # characters, for one repeat in each conversation
 
@@ -31,8 +30,6 @@ def demo_command(model: str | None, api_base: str | None, ui: bool, no_open: boo
     from seasoned.checks.sandbox.sandbox import sandbox_problem
     from seasoned.cli.demo.shop import scratch_shop
     from seasoned.cli.demo.story import tell
-    from seasoned.memory.store.settings import Settings, validate_settings
-    from seasoned.memory.store.store import Scope
 
     if no_open and not ui:
         raise click.UsageError("--no-open goes with --ui.")
@@ -65,7 +62,7 @@ def demo_command(model: str | None, api_base: str | None, ui: bool, no_open: boo
             serve_dashboard(scope, 0, browser_environment)
 
 
-def _read_the_history(scope: "Scope") -> None:
+def _read_the_history(scope: Scope) -> None:
     from seasoned.cli.demo.conversations import PAST, write_history
     from seasoned.history.sources import read_transcripts
     from seasoned.reflect.found import found_lessons
@@ -79,12 +76,11 @@ def _read_the_history(scope: "Scope") -> None:
         print_lesson(scope, "", lesson, with_id=False)
 
 
-def _probe(scope: "Scope") -> None:
+def _probe(scope: Scope) -> None:
     from seasoned.cli.demo.reader import ScriptedReader
     from seasoned.gate.probes.decide import ModelProber
     from seasoned.gate.probes.sampling import ProbeModels
     from seasoned.gate.process import process
-    from seasoned.memory.summaries import decision_text, probed_moments
 
     say("\n2. The gate probes each safe lesson that three conversations show, and releases it by itself", "bold")
     model = ScriptedReader()
@@ -96,7 +92,7 @@ def _probe(scope: "Scope") -> None:
             say(f"{'':13}{moment['recorded']}", "dim")
 
 
-def _stop_a_mistake(scope: "Scope") -> None:
+def _stop_a_mistake(scope: Scope) -> None:
     from seasoned.cli.demo.conversations import GERMAN, PAGES, TRANSLATION, LiveConversation
     from seasoned.cli.demo.reader import GENERATED
     from seasoned.gate import inbox
@@ -113,7 +109,7 @@ def _stop_a_mistake(scope: "Scope") -> None:
     conversation.finish()
 
 
-def _go_on_working(scope: "Scope") -> None:
+def _go_on_working(scope: Scope) -> None:
     from seasoned.cli.demo.conversations import LATER, LiveConversation
 
     say(f"\n4. {len(LATER)} more conversations begin with the lessons, and the model reads those too", "bold")
@@ -125,8 +121,8 @@ def _go_on_working(scope: "Scope") -> None:
     _read(scope)
 
 
-def _say_whether_it_helps(scope: "Scope") -> None:
-    from seasoned.worker.status import overview
+def _say_whether_it_helps(scope: Scope) -> None:
+    from seasoned.dashboard.overview import overview
 
     say("\n7. Is it helping? `seasoned status` and the dashboard give the same answer", "bold")
     helps = overview(scope.store, scope.project)["helps"]
@@ -140,7 +136,7 @@ def _say_whether_it_helps(scope: "Scope") -> None:
         say(f"    {date_of(period['start'])}  {told:<22}{bar}".rstrip())
 
 
-def _read(scope: "Scope") -> None:
+def _read(scope: Scope) -> None:
     from seasoned.cli.demo.reader import ScriptedReader
     from seasoned.history.intake import take_in
     from seasoned.reflect.reading import gather, read_with

@@ -7,6 +7,8 @@ from typing import Any, Literal
 from seasoned.base.paths import EVERYWHERE
 from seasoned.memory.store.database import Database
 
+PROBLEMS_FACT, EVAL_FACT, NOTICES_FACT = "learning_problems", "last_eval", "notices"
+
 # The memories that project ?1 sees, where ?2 is EVERYWHERE.
 VISIBLE = (
     "FROM memories WHERE project = ?1 OR project = ?2 AND name NOT IN (SELECT name FROM memories WHERE project = ?1)"

@@ -1,106 +1,33 @@
-"""Gathers a project's state and chooses the user's next step, for `seasoned status` and the dashboard."""
+"""Gathers a project's state, which the Overview page shows and `seasoned status` prints. It must be light to import."""
 
 import re
 import time
 from datetime import date, timedelta
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any
 
 from seasoned.base.capture_enabled import is_switched_off
 from seasoned.base.display import ago, count
 from seasoned.base.paths import EVERYWHERE, Project, home, is_paused
 from seasoned.base.spool import host_health, spooled_files
+from seasoned.dashboard.helping import RECENT_DAYS, answer, repeats_over_time
+from seasoned.dashboard.next_step import next_step
+from seasoned.dashboard.permissions import permissions
 from seasoned.gate.pace import estimate_decision, is_resting
 from seasoned.hosts.setup.connection import connected_hosts
 from seasoned.llm.budget import spent_today, today
 from seasoned.memory.effects import Observations
-from seasoned.memory.helping import RECENT_DAYS, answer, repeats_over_time
 from seasoned.memory.store import overview as counts
 from seasoned.memory.store.cases import funnel
-from seasoned.memory.store.codes import BUDGET_UNITS, CandidateReason
 from seasoned.memory.store.database import STARTED_AFRESH_FACT, Database
 from seasoned.memory.store.ledger import spent_after
 from seasoned.memory.store.projects import related_projects
 from seasoned.memory.store.reports import pass_counts, rolled_back_by
 from seasoned.worker.crashes import recent_crash
-from seasoned.worker.permissions import permissions
 
-ENOUGH_CASES = 5
-
-PROBLEMS_FACT = "learning_problems"
-EVAL_FACT = "last_eval"
 LOSS_SHOWN_DAYS = 7
 
 Overview = dict[str, Any]
-
-
-class NextStep(NamedTuple):
-    command: str  # empty if there is nothing to run
-    why: str
-
-
-CONNECT = NextStep("seasoned init", "it connects your coding agent")
-
-
-def next_step(facts: dict[str, Any]) -> NextStep:
-    """Choose one step: first what is broken, then what waits for the user, then what would let learning do more."""
-    waiting, allowed, funnel = facts["waiting"], facts["allowed"], facts["funnel"]
-    hosts = facts["hosts"].items()
-    failing = [host for host, health in hosts if (health["last_error_time"] or 0) > (health["last_capture"] or 0)]
-    if allowed["problem"]:
-        return NextStep("seasoned config edit", "nothing is learned until the settings are valid")
-    if facts["paused"] or facts["switched_off"]:
-        return NextStep("seasoned resume" if facts["paused"] else "seasoned resume --here", "nothing is being recorded")
-    if facts["adoptable"] and facts["adoptable"][0]["same_history"] and not facts["learned"]["kinds"]:
-        return NextStep(facts["adoptable"][0]["command"], "it shares that project's memory with this checkout")
-    if failing:
-        return NextStep("seasoned doctor", f"the last hook from {failing[0]} failed")
-    if waiting["review"]:
-        return NextStep("seasoned review", "keep or reject each lesson with one key")
-    if facts["crash"] and (waiting["jobs"] or waiting["events"]):
-        return NextStep("seasoned learn", "it retries the work on which the worker crashed")
-    if not hosts and not facts["connected"] and (facts["learned"]["kinds"] or not funnel["episodes"]):
-        return CONNECT
-    if allowed["replay_problem"]:
-        return NextStep("seasoned config edit", "no replay can run until its agent is set up")
-    if facts["problems"] or any(each["cause"] for each in waiting["jobs"]):
-        return NextStep("seasoned learn", "it retries the work that waits, once the cause above is removed")
-    if waiting["jobs"] or (waiting["events"] and not funnel["episodes"]):
-        return NextStep("seasoned learn", "it studies the recorded work now")
-    if waiting["gate_reason"]:
-        return _for_the_gate(waiting["gate_reason_code"])
-    if not funnel["episodes"]:
-        return NextStep("seasoned import", "it reads your agent's earlier work; or just give the agent a task")
-    if allowed["missing"] == "model":
-        return NextStep(
-            "seasoned config set model.name MODEL",
-            "a model writes skills. Use a litellm name, host:claude-code or host:codex",
-        )
-    if funnel["cases"] < ENOUGH_CASES:
-        return NextStep("seasoned cases from-git", "it makes test cases from your git history")
-    if allowed["missing"] == "replays":
-        return NextStep(
-            "seasoned config set replay.agent AGENT",
-            "replays test lessons. Use claude-code, codex or builtin; it shows the cost",
-        )
-    if allowed["missing"] or facts["decision"]["days"] is None:
-        unit = min(("runs", "tokens", "usd"), key=allowed["budget"].get)
-        return NextStep(f"seasoned config set budget.{unit} N", "the budget is too small to test a lesson")
-    if not facts["connected"]:
-        return CONNECT
-    if funnel["held_out"] and facts["learned"]["kinds"] and not facts["helps"]["eval"]:
-        return NextStep("seasoned eval", "it measures today's memory on the held-out cases")
-    return NextStep("", "Nothing: keep working, and Seasoned learns in the background.")
-
-
-def _for_the_gate(code: CandidateReason) -> NextStep:
-    if code == "too-few-cases":
-        return NextStep("seasoned cases add", "a lesson needs a similar task to be tested on (see `seasoned review`)")
-    if code == "too-costly":
-        return NextStep("seasoned review", "proving a lesson would take over a week's budget; this shows its price")
-    if unit := BUDGET_UNITS.get(code):
-        return NextStep(f"seasoned config set budget.{unit} N", "today's budget is used up; or wait until tomorrow")
-    return NextStep("seasoned review", "replays could not decide on a lesson, but you can")
 
 
 def overview(database: Database, project: Project) -> Overview:
@@ -125,7 +52,7 @@ def overview(database: Database, project: Project) -> Overview:
         "connected": connected,
         "adoptable": adoptable(database, project),
         "started_afresh": lost_database(database),
-        "problems": database.fact(project.id, PROBLEMS_FACT) or [],
+        "problems": database.fact(project.id, counts.PROBLEMS_FACT) or [],
         "resting": is_resting(database, project.id),
         "notices": _notices(database, project.id),
         "crash": recent_crash(),
@@ -160,7 +87,7 @@ def _notices(database: Database, project: str) -> list[str]:
     """What Seasoned did by itself, without what the user has since undone."""
     return [
         line
-        for line in database.fact(project, "notices") or []
+        for line in database.fact(project, counts.NOTICES_FACT) or []
         if not any(rolled_back_by(database, id) for id in re.findall(r"`seasoned rollback (\w+)`$", line))
     ]
 
@@ -190,7 +117,7 @@ def _waiting(database: Database, project: str) -> Overview:
 def _helps(database: Database, project: str) -> Overview:
     """Whether memory helps. Only replays prove that: live pass rates also change with each month's tasks."""
     now, span = time.time(), RECENT_DAYS * 86400
-    measured = database.fact(project, EVAL_FACT)
+    measured = database.fact(project, counts.EVAL_FACT)
     outdated = bool(measured) and measured.get("memory") != counts.memory_digest(database, project)
     return {
         "eval": None if outdated else measured,
