@@ -4,15 +4,17 @@ import time
 
 from seasoned.history.sources import read_episodes
 from seasoned.history.threads import history_stamp
+from seasoned.llm.budget import today
 from seasoned.llm.model import Model, ModelError
 from seasoned.memory.store.episodes import open_and_idle_since
+from seasoned.memory.store.ledger import spent_for
 from seasoned.memory.store.store import Scope
 from seasoned.reflect.reading import files_changed, gather, read_with, unread
 from seasoned.reflect.suggestion import suggest_reading
 
 SCHEDULE_FACT = "reading_schedule"
 DAY, HOUR = 86400, 3600
-PROMPT_READINGS = 4  # in a day. After these the pause doubles each time, from an hour
+PROMPT_SHARE = 0.15  # of the daily budget. Once readings have used it, they pause for an hour, then two, and so on
 
 
 def read_when_due(scope: Scope, model: Model | None, asked: bool) -> None:
@@ -21,7 +23,7 @@ def read_when_due(scope: Scope, model: Model | None, asked: bool) -> None:
     read_episodes(scope)
     state = {"times": [], "not_before": 0, "seen": ""} | store.fact(project, SCHEDULE_FACT, {})
     times = [each for each in state["times"] if 0 <= now - each < DAY]
-    pause = HOUR * 2 ** (len(times) - PROMPT_READINGS) if len(times) >= PROMPT_READINGS else 0
+    pause = HOUR * 2 ** (len(times) - 1) if times and _have_used_their_share(scope) else 0
     may_read = bool(model) and (asked or now >= max(state["not_before"], max(times, default=0) + pause))
     busy = {each.session.partition("/")[0] for each in open_and_idle_since(store, now + DAY)}
     seen = f"{history_stamp(scope)} {may_read} {len(busy)}"
@@ -36,5 +38,10 @@ def read_when_due(scope: Scope, model: Model | None, asked: bool) -> None:
         except ModelError as error:  # an outage or a weak model must not be paid for at every wake-up
             store.set_fact(project, SCHEDULE_FACT, state | {"not_before": now + max(error.wait, HOUR)})
             raise
-        state |= {"times": times + [now] * (not asked), "not_before": 0}
+        state |= {"times": times + [now] * (not asked and _have_used_their_share(scope)), "not_before": 0}
     store.set_fact(project, SCHEDULE_FACT, state | {"seen": seen})
+
+
+def _have_used_their_share(scope: Scope) -> bool:
+    (usd, tokens), budget = spent_for(scope.store, today(), ("critic",)), scope.settings.budget
+    return usd > PROMPT_SHARE * budget.usd or tokens > PROMPT_SHARE * budget.tokens

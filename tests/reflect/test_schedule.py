@@ -5,6 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
+from seasoned.llm.budget import today
+from seasoned.memory.store import ledger
 from seasoned.reflect import schedule
 from seasoned.worker.round import learn_everywhere
 from tests.support.agent import Claude
@@ -61,13 +63,16 @@ def test_a_failed_reading_is_not_tried_again_for_an_hour_and_loses_nothing(repo,
     assert "keep the commits small" in prompt and "answer in German" in prompt
 
 
-def test_after_four_readings_in_a_day_the_pause_doubles(repo, worker):
-    for number in range(4):
+def test_readings_come_at_once_while_they_are_cheap_and_then_the_pause_doubles(scope, repo, worker):
+    for number in range(6):
         talk(repo, f"wish number {number}")
         assert len(worker()) == 1
-    talk(repo, "a fifth wish")
+    ledger.book(scope.store, today(), scope.project.id, "critic", (0.2, 0, 0))
+    talk(repo, "a last cheap wish")
+    assert len(worker()) == 1
+    talk(repo, "another wish")
     assert [len(worker(hours)) for hours in (0, 0.9, 1.1)] == [0, 0, 1]
-    talk(repo, "a sixth wish")
+    talk(repo, "a further wish")
     assert [len(worker(hours)) for hours in (3, 3.2)] == [0, 1]
-    talk(repo, "a seventh wish")
+    talk(repo, "an urgent wish")
     assert len(worker(hours=3.2, asked=True)) == 1
