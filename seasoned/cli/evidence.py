@@ -46,7 +46,7 @@ def print_quotations(scope: Scope, name: str, most: int | None = None) -> None:
 
 def print_place(scope: Scope, name: str, number: int) -> None:
     """The conversation around one quotation."""
-    from seasoned.history.excerpt import GONE, place_at
+    from seasoned.history.places import GONE, place_at
 
     citations = numbered_citations(scope, name)
     if number > len(citations):

@@ -5,7 +5,7 @@ import math
 from seasoned.base.errors import SeasonedError
 from seasoned.dashboard.helping import compared, conversation_times
 from seasoned.dashboard.rendering import Context, Visit
-from seasoned.history.excerpt import GONE, place_at
+from seasoned.history.places import GONE, place_at
 from seasoned.memory.effects import SIDES, Observations
 from seasoned.memory.quotations import grouped
 

@@ -5,8 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from seasoned.history.moments import Moment, Thread
+from seasoned.history.threads import conversations_named, load_threads
+from seasoned.memory.store.episodes import CLOCK_SECONDS
+from seasoned.memory.store.store import Scope
 
-CLOCKS_DIFFER = 10  # seconds, between a hook's time for a moment and the transcript's
+GONE = "This conversation is no longer on record: it has expired, or was erased."
 
 
 class Place(NamedTuple):
@@ -48,6 +51,21 @@ class Places:
             Place(thread, at)
             for thread in self.threads.get(conversation, [])
             for at, moment in enumerate(thread.moments)
-            if abs(moment.time - time) <= CLOCKS_DIFFER and (moment.kind == "user" if is_said else moment.failed)
+            if _fits(moment, time, "said" if is_said else "failed")
         ]
         return min(near, key=lambda place: abs(place.moment.time - time), default=None)
+
+
+def place_at(scope: Scope, conversation: str, time: float, kind: str) -> Place | None:
+    """The moment nearest to the time. Several may share it, so one of the citation's `kind` is preferred."""
+    names = {conversation}.union(*(ids for ids in conversations_named(scope, conversation) if conversation in ids))
+    threads = [each for each in load_threads(scope) if each.conversation in names]
+    places = (Place(each, at) for each in threads for at in range(len(each.moments)))
+    return min(places, key=lambda at: (not _fits(at.moment, time, kind), abs(at.moment.time - time)), default=None)
+
+
+def _fits(moment: Moment, time: float, kind: str) -> bool:
+    if abs(moment.time - time) > CLOCK_SECONDS:
+        return False
+    is_said = moment.kind == "user"
+    return {"said": is_said, "opposed": is_said, "failed": moment.failed}.get(kind, not is_said)

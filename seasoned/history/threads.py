@@ -5,8 +5,6 @@ from collections import Counter, defaultdict
 from seasoned.base.text import fingerprint
 from seasoned.history.moments import Moment, Thread
 from seasoned.history.scripted import scripted
-from seasoned.history.sources import read_episodes as read_episodes
-from seasoned.history.sources import read_transcripts as read_transcripts
 from seasoned.history.thread_copies import Copy, joined
 from seasoned.memory.store import history
 from seasoned.memory.store.history import StoredThread

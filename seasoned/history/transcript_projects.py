@@ -14,10 +14,9 @@ from seasoned.history.removed_worktrees import RemovedWorktrees
 from seasoned.hosts.transcripts.reader import Clues, Reader
 from seasoned.hosts.transcripts.saved import Transcript
 from seasoned.memory.store.forget import forgotten_spans
+from seasoned.memory.store.history import Span
 from seasoned.memory.store.projects import present_checkout
 from seasoned.memory.store.store import Scope
-
-Span = tuple[float, float]
 
 
 class Whereabouts(NamedTuple):

@@ -61,11 +61,11 @@ class Tariff(NamedTuple):
         wanted = settings.model.max_output_tokens or answer_tokens + thinking
         return min(wanted, self.longest_output or wanted)
 
-    def most(self, prompt_bytes: int, output_cap: int) -> Cost:
+    def most(self, prompt_bytes: int, output_cap: int, is_billed: bool = True) -> Cost:
         """The most that one request can cost: a provider may write the whole prompt to its cache."""
         read, price = prompt_bytes // BYTES_A_TOKEN, self.price
         usd = read * max(price.input, price.cache_write) + output_cap * price.output
-        return Cost(usd, read + output_cap)
+        return Cost(usd if is_billed else 0.0, read + output_cap)
 
 
 def tariff_of(settings: "Settings", name: str) -> Tariff:

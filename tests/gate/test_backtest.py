@@ -1,7 +1,7 @@
 import pytest
 
 from seasoned.gate.backtest.run import backtest, quietest, recorded_past
-from seasoned.history.threads import read_transcripts
+from seasoned.history.sources import read_transcripts
 from seasoned.memory.store.trigger import Trigger, triggers_from_flags
 from tests.support.history import START, edits, fails, ran
 

@@ -9,8 +9,9 @@ import pytest
 
 from seasoned.history.intake import take_in
 from seasoned.history.moments import Moment
+from seasoned.history.sources import read_episodes
 from seasoned.history.thread_copies import Copy, dated_like, joined
-from seasoned.history.threads import load_threads, read_episodes
+from seasoned.history.threads import load_threads
 from seasoned.memory.store.forget import erase_conversation
 from tests.history.test_import import counts, gemini, write
 from tests.history.test_reading import calls, claude, codex, says, timed_id, turn, user

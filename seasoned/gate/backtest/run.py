@@ -7,7 +7,8 @@ from typing import Literal, NamedTuple
 from seasoned.base.display import count, one_line
 from seasoned.gate.backtest.past import Past, PastTurn, PastWork, as_call, checks_in, edits_of
 from seasoned.history.moments import Moment
-from seasoned.history.threads import load_threads, read_episodes
+from seasoned.history.sources import read_episodes
+from seasoned.history.threads import load_threads
 from seasoned.memory.recall.due import due_at_finish, due_before, edits_named, is_due_after
 from seasoned.memory.recall.globs import matches_globs
 from seasoned.memory.store.record_base import Value

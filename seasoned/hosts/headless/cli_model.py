@@ -66,13 +66,6 @@ def counts_dollars(host: Headless) -> bool:
     return host.reports_dollars or not host.on_subscription
 
 
-def most_for_an_answer(settings: Settings, host: Headless, prompt_bytes: int, answer_tokens: int) -> Cost:
-    tariff = host_tariff(settings, host.name, host.model)
-    size = prompt_bytes + HOST_BYTES[host.name]
-    most = tariff.most(size, tariff.output_cap(settings, answer_tokens, size))
-    return most if counts_dollars(host) else most._replace(usd=0.0)
-
-
 def dollars(report: HostReport, host: Headless, tariff: Tariff, most: float) -> float:
     """What a run cost. A host that reports dollars does so only at its end, so without those the most is assumed."""
     if report.usd is not None or not (report.tokens and counts_dollars(host)):
@@ -102,9 +95,9 @@ class HostModel:
         refuse_if_rate_limited(scope, host.on_subscription)
         prompt = redact(render(__package__, "conversation", messages=messages))
         tariff = host_tariff(scope.settings, host.name, host.model)
-        size = len(prompt.encode(errors="replace"))
-        cap = tariff.output_cap(scope.settings, answer_tokens, size + HOST_BYTES[host.name])
-        most = most_for_an_answer(scope.settings, host, size, answer_tokens)
+        size = len(prompt.encode(errors="replace")) + HOST_BYTES[host.name]
+        cap = tariff.output_cap(scope.settings, answer_tokens, size)
+        most = tariff.most(size, cap, counts_dollars(host))
         system, form = render(__package__, "plain_model"), schema.model_json_schema() if schema else None
         question = ModelQuestion(system, prompt, form, cap, tariff.most(0, cap).usd / CHEAPER_BY)
         with paid_for_once(scope.store, host.name, host.model, cap, prompt), scratch_folder() as folder:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from seasoned.hosts.headless.cli_model import HOST_BYTES, headless_host, host_tariff, most_for_an_answer
+from seasoned.hosts.headless.cli_model import HOST_BYTES, counts_dollars, headless_host, host_tariff
 from seasoned.llm.budget import Cost
 from seasoned.llm.model import ANSWER_TOKENS, HOST_PREFIX
 from seasoned.llm.prices import tariff_of
@@ -27,12 +27,11 @@ def estimate_call(
     if model.startswith(HOST_PREFIX):
         name, _, its_model = model.removeprefix(HOST_PREFIX).partition("/")
         host = headless_host(name, its_model)
-        tariff, on_subscription = host_tariff(settings, name, host.model), host.on_subscription
-        most = most_for_an_answer(settings, host, prompt_bytes, answer_tokens)
-        prompt_bytes += HOST_BYTES[name]
+        tariff, prompt_bytes = host_tariff(settings, name, host.model), prompt_bytes + HOST_BYTES[name]
+        on_subscription, is_billed = host.on_subscription, counts_dollars(host)
     else:
-        tariff, on_subscription = tariff_of(settings, model), False
-        most = tariff.most(prompt_bytes, tariff.output_cap(settings, answer_tokens, prompt_bytes))
-    read = round(prompt_bytes / USUAL_BYTES_A_TOKEN)
-    written = round(tariff.output_cap(settings, answer_tokens, prompt_bytes) * USUAL_SHARE_OF_THE_CAP)
-    return CallEstimate(read + written, tariff.price.of(read, written) if tariff.known else None, most, on_subscription)
+        tariff, on_subscription, is_billed = tariff_of(settings, model), False, True
+    cap = tariff.output_cap(settings, answer_tokens, prompt_bytes)
+    read, written = round(prompt_bytes / USUAL_BYTES_A_TOKEN), round(cap * USUAL_SHARE_OF_THE_CAP)
+    usd = tariff.price.of(read, written) if tariff.known else None
+    return CallEstimate(read + written, usd, tariff.most(prompt_bytes, cap, is_billed), on_subscription)

@@ -3,7 +3,6 @@
 A subscription's limits are the user's to work with, so learning stops for the day at the first one.
 """
 
-import json
 import os
 import shlex
 import shutil
@@ -16,6 +15,7 @@ from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import EVERYWHERE
 from seasoned.hook.payloads import EVENTS
 from seasoned.hosts.setup.host import HOOK_SECONDS
+from seasoned.hosts.transcripts.records import records_in
 from seasoned.llm.budget import today
 from seasoned.llm.model import RateLimitedError
 from seasoned.memory.store.settings import ReplaySettings
@@ -111,13 +111,7 @@ def find_program(name: str) -> str:
 
 def json_lines(path: Path) -> list[dict[str, Any]]:
     """The whole events so far. The last line may still be being written."""
-    events = []
-    for line in path.read_bytes().splitlines() if path.exists() else []:
-        try:
-            events.append(json.loads(line))
-        except ValueError:
-            continue
-    return [event for event in events if isinstance(event, dict)]
+    return list(filter(None, records_in(path))) if path.exists() else []
 
 
 def sign_in_status(*argv: str) -> str:

@@ -24,7 +24,7 @@ NAME = "opencode"
 MARK = "// Written by `seasoned init`"
 COMMAND_LINE = re.compile(r"(?<=^const COMMAND = )\[.*\]", re.MULTILINE)
 PROMPT_EVENT = "chat.message"
-EVENTS = (PROMPT_EVENT, "tool.execute.before")  # an earlier version's plugin lacks the second
+EVENTS = (PROMPT_EVENT, "tool.execute.before")  # those by which `doctor` tells a plugin that is out of date
 
 
 @dataclass

@@ -23,7 +23,7 @@ def reverted_since(path: Path, header: TranscriptRecord) -> float | None:
     for file in (each for each in _files_of(thread, path) if f"{base['thread_id']}.jsonl" in each.name):
         with suppress(UnreadableError, OSError):
             time = ""
-            for record in filter(None, records_in(file, lambda done: None)):
+            for record in filter(None, records_in(file)):
                 time = record["timestamp"]
                 if record.get("ordinal", -1) >= base["end_ordinal_exclusive"]:
                     return datetime.fromisoformat(time).timestamp()

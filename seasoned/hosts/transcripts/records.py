@@ -19,7 +19,7 @@ TOO_LARGE = f"it is one JSON document of over {RECORD_CHARACTERS // 2**20} MB, w
 NEXT_VALUE = re.compile(r"(?m)^[{\[]")
 
 
-def records_in(path: Path, on_progress: Callable[[int], None]) -> Iterator[TranscriptRecord | None]:
+def records_in(path: Path, on_progress: Callable[[int], None] = lambda done: None) -> Iterator[TranscriptRecord | None]:
     """None stands for a record that cannot be read. Progress is in bytes of the file."""
     with open(path, "rb") as file, _decompressed(path, file) as stream:
         # PowerShell saves what a command prints as UTF-16.
