@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from seasoned.base.display import one_line
 from seasoned.base.paths import EVERYWHERE, is_inside
 from seasoned.gate.paired.drift import confirmed_flips
 from seasoned.gate.paired.select_cases import select, usable_cases
@@ -200,8 +201,8 @@ def _retest(
         if lost:
             taken = roll_back(store, undoable, retest.reason, "replayed") if undoable else None
             taken = taken or release_candidate(store, undo, "replayed")
-            notice = f"Seasoned took back {memory.name} (release {taken.id}): replays confirmed that it does harm."
-            tell(scope, notice)
+            gist, way_back = one_line(memory.description or memory.body, 90), f"Undo: `seasoned rollback {taken.id}`"
+            tell(scope, f"Seasoned took back “{gist}”, as replays show that it does harm. {way_back}")
         elif kept:
             store.memories.update(memory.id, verified=time.time(), model=executor.agent.identity, old_evidence=False)
     return record

@@ -35,8 +35,13 @@ def call_of(event: Event, project: Project) -> Call:
             paths = shell_files(line, cwd)
         return [place[1] for path in paths if (place := in_checkout(os.path.join(project.root, path), project))]
 
+    def is_elsewhere(folder: str) -> bool:
+        path = os.path.join(project.root, os.path.expanduser(folder))
+        return os.path.isdir(path) and not in_checkout(os.path.join(path, "any"), project)
+
     call = Call("shell" if is_shell else event["tool"], line, cwd, edits=edits, files=files)
     call.output, call.failed, call.unsandboxed = event["output"], event["failed"], event["unsandboxed"]
+    call.is_elsewhere = is_elsewhere
     return call
 
 

@@ -7,8 +7,8 @@ from itertools import islice
 from typing import Any
 
 from seasoned.base.text import clip
+from seasoned.gate.backtest.choice import quietest
 from seasoned.gate.backtest.past import Past
-from seasoned.gate.backtest.run import quietest
 from seasoned.gate.wording import code_in, follows
 from seasoned.history.places import Place
 from seasoned.hosts.instruction_files import InstructionFile

@@ -43,8 +43,8 @@ def offer(cited: Cited, lesson: ReadLesson, position: int) -> None:
     for each in reworded:
         citations += [at.model_copy(update={"lesson": memory.name}) for at in _earlier(cited, each)]
     memory.triggers = cited.triggers(lesson.triggers, sightings(citations))
-    if memory.kind == "principle" and memory.triggers and all(each.at == "after" for each in memory.triggers):
-        memory.kind = "tip"
+    if memory.kind == "principle" and memory.triggers and all(each.follows_a_failure for each in memory.triggers):
+        memory.kind = "tip"  # any other lesson must be known beforehand, so it keeps its place in the briefing
     ruling = _ruling(cited, lesson, items, seen, opposed)
     with scope.store.transaction():
         staying = [each for each in opposed if not oppose(cited, each, items, has_successor=True)]

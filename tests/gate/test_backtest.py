@@ -1,6 +1,7 @@
 import pytest
 
-from seasoned.gate.backtest.run import backtest, quietest, recorded_past
+from seasoned.gate.backtest.choice import quietest
+from seasoned.gate.backtest.run import backtest, recorded_past
 from seasoned.history.sources import read_transcripts
 from seasoned.memory.store.trigger import Trigger, triggers_from_flags
 from tests.support.history import START, edits, fails, ran
@@ -111,3 +112,27 @@ def test_a_lesson_from_errors_gets_each_of_its_symptoms_and_stops_no_command_tha
     options = [triggers_from_flags({"error": text}) for text in ("no cache", "read-only", "never seen")]
     assert quietest(past(), options, origins) == options[0] + options[1]
     assert quietest(past(), [triggers_from_flags({"before": "go"})], origins) == []
+
+
+@pytest.mark.parametrize(
+    ("suggested", "kept"),
+    [
+        ([{"for": "a.go"}, {"for": "docs/"}], 2),
+        ([{"before_editing": "a.go"}, {"before_editing": "docs/"}], 2),
+        ([{"before_editing": "a.go"}, {"before_editing": "*.go"}], 1),
+        ([{"before": "git push", "require": "make lint"}, {"before": "git push", "require": "make fmt"}], 2),
+        ([{"before": "git push", "require": "make lint"}, {"before": "git commit", "require": "make lint"}], 1),
+    ],
+)
+def test_the_parts_of_a_lesson_are_all_kept_and_its_alternatives_are_not(history, past, suggested, kept):
+    history.add("One", edits("b.go"), ran("git commit -am x"))
+    said = at(history, history.add("Two", edits("a.go"), ran("git commit -am x && git push"), "Not like that"), 3)
+    options = list(map(triggers_from_flags, suggested))
+    assert quietest(past(), options, [said]) == [each for option in options[:kept] for each in option]
+
+
+def test_a_habit_that_nobody_asked_for_does_not_stop_the_agent(history, past):
+    for _ in range(5):
+        session = history.add("Work", edits("a.go"), ran("git commit -am x"), "You did not lint")
+    lint = triggers_from_flags({"before": "git commit", "require": "make lint"})
+    assert (quietest(past(), [lint], []), quietest(past(), [lint], [at(history, session, 3)])) == ([], lint)

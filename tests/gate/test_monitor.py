@@ -46,7 +46,8 @@ def test_a_regression_in_live_use_is_replayed_rolled_back_and_announced(scope, r
     assert record.fixed
     assert names(scope) == ["later-and-unrelated"]
     assert scope.store.releases.find("1")[-1].undoes == scope.store.releases.find("1")[0].id
-    assert f"took back {NAME}" in briefing(scope.store.connection, scope.project).text
+    told = briefing(scope.store.connection, scope.project).text
+    assert "Seasoned took back “" in told and f"`seasoned rollback {scope.store.releases.find('1')[-1].id}`" in told
 
 
 def test_failures_that_replays_do_not_confirm_change_nothing_and_are_tried_once(scope, released):

@@ -9,7 +9,7 @@ from seasoned.memory.store.trigger import triggers_from_flags
 from seasoned.memory.store.triggers import firings_of
 from tests.support.agent import Claude, episodes
 from tests.support.product import seed
-from tests.support.repos import git, write_files
+from tests.support.repos import git, make_repo, write_files
 
 LESSON = "Mind the house rule."
 
@@ -60,6 +60,16 @@ def test_a_command_needs_its_check_after_the_last_change_in_any_turn(rule, agent
     assert not agent.before("git push origin main")
     agent.run('echo \'y = 2\' | python3 -c \'import sys; print(sys.stdin.read(), file=open("gen" + ".py", "w"))\'')
     assert "gen.py" in agent.before("git push origin main")
+
+
+def test_a_push_in_another_repository_needs_no_check_of_this_one(rule, agent, repo):
+    rule(before="git push", require="make lint")
+    other = make_repo(repo.parent / "other", {"a.py": ""})
+    git(repo, "worktree", "add", "../second")
+    for line in ("cd ../other && git push", f"git -C {other} push"):
+        assert not agent.before(line)
+    for line in ("cd ../second && git push", "git -C ../other push; git push", 'cd "$WHERE" && git push'):
+        assert LESSON in agent.before(line)
 
 
 def test_unpushed_work_of_others_needs_the_check_too_and_any_conversation_may_run_it(rule, agent, repo):

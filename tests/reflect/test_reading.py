@@ -261,3 +261,12 @@ def test_parts_cover_every_prompt_once_whatever_the_room(conversations, room):
         read += sum(map(len, part.values()))
         unread = {name: rest for name, said in unread.items() if (rest := said[len(part.get(name, [])) :])}
     assert read == sum(map(len, conversations))
+
+
+def test_a_rule_that_follows_a_command_that_worked_keeps_its_place_in_the_briefing(cli, history, scope):
+    for task in ("add coupons", "speed up search"):
+        history.add(task, ran("gh pr view 1"), says("I replied."), "do not reply to reviewers")
+    rule = lesson("Do not reply to reviewers.", "do not reply", triggers=[{"after": "gh pr view"}])
+    take(cli, history, answer_to(prompt(cli, history), rule), "--json")
+    [memory] = [each.memory for each in scope.store.candidates.having(project=scope.project.id)]
+    assert (memory.kind, memory.after_call.command) == ("principle", "gh pr view")

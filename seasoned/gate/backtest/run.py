@@ -13,7 +13,7 @@ from seasoned.memory.recall.due import due_at_finish, due_before, edits_named, i
 from seasoned.memory.recall.globs import matches_globs
 from seasoned.memory.store.record_base import Value
 from seasoned.memory.store.store import Scope
-from seasoned.memory.store.trigger import MAX_TRIGGERS, Trigger
+from seasoned.memory.store.trigger import Trigger
 
 Origin = tuple[str, float]  # a conversation, and the time of a call that went wrong or of what the user said about it
 
@@ -24,9 +24,6 @@ RULE_SHARE, RULE_FINISH_SHARE = 0.1, 0.5  # a trigger that speaks more often say
 FEW = 3  # so many needless warnings prove nothing in a short history
 # The share of its warnings that trouble must have followed. Running a check is never wrong, only slow.
 RIGHT_BEFORE_A_CALL, RIGHT_ABOUT_A_FILE, RIGHT_ABOUT_A_CHECK = 0.7, 0.5, 0.1
-STOPS_A_CONVERSATION = 1  # on average; a lesson that stops the agent more often is offered without its trigger
-NEARLY_AS_MANY = 0.5  # of the origins that the best option comes before, a quieter one must too
-HANDING_OVER = (("git push", "gh pr create"), ("git commit",))
 MOST_EXAMPLES, LONGEST_EXAMPLE = 3, 140
 
 
@@ -110,54 +107,6 @@ def backtest(
         fault="missed" if is_missed else "noisy" if is_noisy else "",
         examples=examples,
     )
-
-
-def quietest(past: Past, options: Sequence[Sequence[Trigger]], origins: Iterable[Origin]) -> list[Trigger]:
-    """Of the suggested triggers and their later variants, those that speak least and still come before the origins.
-
-    Empty if none passes. A prohibition that was never broken has nothing to come before, and is kept.
-    """
-    origins, suggested = list(origins), [list(option) for option in options if option]
-    spans = [span for origin in origins if (span := span_of(past, *origin))]
-    is_rule = not spans or any(start < end for _, start, end in spans)  # the user said it; it is not only an error
-    results = [
-        (option, backtest(past, option, origins, is_rule or not any(each.stops for each in option)))
-        for option in suggested + [variant for option in suggested for variant in _variants(option)]
-    ]
-    passing = [(option, result) for option, result in results if _is_worth_it(option, result)]
-    if most := max((result.caught for _, result in passing), default=0):
-        timely = [(option, result) for option, result in passing if result.caught >= NEARLY_AS_MANY * most]
-        best = min(timely, key=lambda each: (each[1].spoke, -each[1].caught))[0]
-        symptoms = [option for option, result in passing if result.caught and all(each.error for each in option)]
-        if best not in symptoms:
-            return best
-        found = [each for option in symptoms for each in option]  # one cause shows in several errors
-        return [each for at, each in enumerate(found) if each not in found[:at]][:MAX_TRIGGERS]
-    # No work is on record before any origin, so nothing speaks for a variant.
-    if unproven := [(option, result) for option, result in passing if option in suggested and result.spoke]:
-        return min(unproven, key=lambda each: each[1].spoke)[0]
-    never_due = (option for option, result in results[: len(suggested)] if is_rule and not result.spoke)
-    return next((option for option in never_due if all(each.stops for each in option)), [])
-
-
-def _is_worth_it(option: list[Trigger], result: Backtest) -> bool:
-    """A stop must be rare. A lesson at a file leaves the briefing, so it must come in time more often than not."""
-    if any(each.stops for each in option) and result.spoke > max(FEW, STOPS_A_CONVERSATION * result.conversations):
-        return False
-    return result.passes and (2 * result.caught > result.origins or all(each.at != "file" for each in option))
-
-
-def _variants(option: list[Trigger]) -> Iterator[list[Trigger]]:
-    """A check can wait until the work is committed or leaves the machine. A command's last word may be only a start."""
-    if len(option) == 1 and option[0].command.endswith((":", "/", "-", "_")):
-        yield [option[0].model_copy(update={"command": f"{option[0].command}*"})]
-    checks = [each for each in option if each.at == "finish" and each.require]
-    for commands in HANDING_OVER if checks else ():
-        later = [
-            each.model_copy(update={"at": "command", "command": command}) for each in checks for command in commands
-        ]
-        if len(variant := [each for each in option if each not in checks] + later) <= MAX_TRIGGERS:
-            yield variant
 
 
 def _times_due(past: Past, triggers: Sequence[Trigger]) -> list[Spoken]:

@@ -16,7 +16,7 @@ class Call:
     `edits` and `files`, which names all that it read or edited, are functions because most triggers need neither.
     """
 
-    __slots__ = ("cwd", "edits", "failed", "files", "line", "output", "tool", "unsandboxed")
+    __slots__ = ("cwd", "edits", "failed", "files", "is_elsewhere", "line", "output", "tool", "unsandboxed")
 
     def __init__(
         self,
@@ -32,6 +32,7 @@ class Call:
     ) -> None:
         self.tool, self.line, self.cwd, self.unsandboxed = tool, line[:MAX_LINE], cwd, unsandboxed
         self.edits, self.files, self.output, self.failed = edits, files, output, failed
+        self.is_elsewhere: Callable[[str], bool] = _leads_outside  # whether a folder is no part of the project
 
 
 class ShellRun:
@@ -41,6 +42,10 @@ class ShellRun:
 
     def __init__(self, line: str, exit_code: int | None, output: str, cwd: str = "") -> None:
         self.line, self.exit_code, self.output, self.cwd = line[:MAX_LINE], exit_code, output, cwd
+
+
+def _leads_outside(folder: str) -> bool:
+    return folder.startswith(("/", "~", ".."))
 
 
 def is_in_folder(folder: str, parent: str) -> bool:

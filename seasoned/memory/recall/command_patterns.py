@@ -57,6 +57,13 @@ def _placed(pipelines: list[Pipeline], shell: PlacedCommand) -> Iterator[PlacedC
             shell.folder = os.path.normpath(os.path.join(shell.folder, node.words[-1]))
 
 
+def working_folder(placed: PlacedCommand) -> str:
+    """Where a command works, which for `git -C web push` is `web`."""
+    words = (layers(placed.command.words) or [[]])[-1]
+    named = words[2] if words[2:] and (program_name(words[0]), words[1]) == ("git", "-C") else ""
+    return os.path.normpath(os.path.join(placed.folder, named))
+
+
 @lru_cache(maxsize=256)  # a backtest asks for each recorded command
 def pattern_parts(pattern: str) -> list[PlacedCommand]:
     """The commands of a pattern. A `cd` in it only says where the others run."""

@@ -71,10 +71,11 @@ def due_before(trigger: TriggerLike, call: Call, work: "Work") -> str | None:
     if not trigger.require:
         return ""
     from seasoned.memory.recall.check_runs import only_describes, runs_of
-    from seasoned.memory.recall.command_patterns import pattern_parts
+    from seasoned.memory.recall.command_patterns import pattern_parts, working_folder
 
-    if all(only_describes(each.command) for each in ran):
-        return None
+    ran = [each for each in ran if not only_describes(each.command) and not call.is_elsewhere(working_folder(each))]
+    if not ran:
+        return None  # this project's check says nothing about another repository
     parts = pattern_parts(trigger.require)
     first = {key_of(part): (NOW, True) for part in parts if runs_of(part, call.line, call.cwd, until=ran[0].command)}
     if len(first) == len(parts):

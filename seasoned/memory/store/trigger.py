@@ -67,6 +67,10 @@ class Trigger(Value):
         """Whether it refuses a call or sends the agent back. The others only add words to a call's result."""
         return self.at in STOPPING
 
+    @property
+    def follows_a_failure(self) -> bool:
+        return self.at == "after" and (self.when == "failed" or bool(self.error))
+
     def texts(self) -> list[str]:
         single = [self.command, self.error, self.directory, self.unquoted_glob, self.adding, self.require]
         return [*filter(None, single), *self.having, *self.unless, *self.paths, *self.if_changed]
