@@ -15,6 +15,8 @@ from seasoned.history.importing import import_transcripts
 from seasoned.history.intake import take_events
 from seasoned.hook.context import respond
 from seasoned.hook.payloads import EVENTS, read_payload
+from seasoned.memory.recall.command_patterns import pattern_parts
+from seasoned.memory.recall.due import runs_in
 from seasoned.memory.skill_file import parse_skill, render_skill, skill_name, spec_problems
 from seasoned.memory.store.records import Memory
 from seasoned.memory.store.store import Scope
@@ -35,8 +37,8 @@ def command(data: bytes) -> None:
     """No line raises, a line matches itself, and quoted words come back."""
     line = data.decode(errors="replace")
     trigger, _, rest = line.partition("\0")
-    shell.matches(trigger, rest), shell.directory_of(line, ""), shell.is_commit(line)
-    assert shell.matches(line, line)
+    runs_in(trigger, rest), shell.directory_of(line, ""), shell.is_commit(line)
+    assert runs_in(line, line) or not pattern_parts(line)
     words = ["echo", *line.split("\0")]
     assert shell.simple_commands(shlex.join(words)) == [words]
 

@@ -100,7 +100,6 @@ if TYPE_CHECKING:
         arguments: dict[str, Json]  # of an edit that is about to be made; never recorded
         prolonged: bool  # the agent stops again after some hook sent it back
         firings: list[dict[str, str]]  # the triggers that spoke, and what came of earlier ones
-        decided: list[str]  # in an earlier release's spool: "keep" or "drop", a rule's id, and the text seen
         committed: float  # when the checkout last committed
 
         # From transcripts only.

@@ -15,7 +15,7 @@ from seasoned.memory import catalogue, library, releases
 from seasoned.memory.catalogue import CatalogueEntry, entries, find, find_learned, is_given_in_full, search
 from seasoned.memory.effects import effect_in_words, effect_of
 from seasoned.memory.index import refresh
-from seasoned.memory.recall.trigger import STOPPING, in_words, triggers_in
+from seasoned.memory.recall.trigger import in_words, triggers_in
 from seasoned.memory.releases import move_memory
 from seasoned.memory.skill_file import skill_name
 from seasoned.memory.store import reports
@@ -101,8 +101,8 @@ def show_command(scope: Scope, name: str, as_json: bool) -> None:
         say_field("", f"This is observation, not proof. `seasoned why {entry['name']}` quotes each time.", "dim")
     triggers = triggers_in(entry.get("triggers", []))
     for trigger in triggers:
-        say_field("Stops" if trigger.at in STOPPING else "Shown", in_words(trigger))
-    if any(each.at in STOPPING for each in triggers) and (entry["quiet"] or entry["evidence"] != "approved"):
+        say_field("Stops" if trigger.stops else "Shown", in_words(trigger))
+    if any(each.stops for each in triggers) and (entry["quiet"] or entry["evidence"] != "approved"):
         cause = "the agent mostly overrode it" if entry["quiet"] else "no person has approved it"
         say_field("Quiet", f"It stops nobody, as {cause}. `seasoned edit {name} --wake` changes that.")
     say_field({"skill": "When", "principle": "When", "tip": "Note"}[entry["kind"]], entry["description"])

@@ -15,7 +15,6 @@ from seasoned.base.snapshot import settled
 from seasoned.base.spool import SPOOL, event_key, note_error, read_event, spooled_files
 from seasoned.base.text import fingerprint
 from seasoned.history.episodes import IDLE_SECONDS, Conversation, join_unseen
-from seasoned.memory.proposals import settle_proposal
 from seasoned.memory.store.conversations import delete_expired_events, note_spooled_event
 from seasoned.memory.store.episodes import open_and_idle_since, open_in_session
 from seasoned.memory.store.jobs import enqueue
@@ -88,24 +87,21 @@ def take_events(store: Store, events: dict[str, Event]) -> None:
             conversation.take(event)
             if words := words_in_result(event):
                 conversation.take(words | {"agent": ""})
-            _take_answers(store, event)
+            _take_firings(store, event)
         conversation.save()
     for event in events.values():
         if event["moment"] == "end":  # it may have worked in other projects than the one where it ended
             _close(store, open_in_session(store, event["session"], event["time"]))
 
 
-def _take_answers(store: Store, event: Event) -> None:
-    """Store what the triggers did, and what the user decided on a proposed rule."""
+def _take_firings(store: Store, event: Event) -> None:
+    """Store what the triggers did."""
     project, session = event["project"], event["session"]
     for fields in event.get("firings", ()):
         where = {"project": project, "session": session, "host": event["host"], "created": event["time"]}
         note_firing(store, Firing.model_validate(fields | where))
     if event["moment"] in ("turn_end", "end"):
         note_compliance(store, project, session)
-    if decided := event.get("decided"):
-        answer, candidate, text_seen = decided
-        settle_proposal(store, candidate, answer == "keep", text_seen)
 
 
 def _close(store: Store, episodes: list[Episode]) -> None:

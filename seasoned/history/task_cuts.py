@@ -5,8 +5,8 @@ from functools import cached_property
 from seasoned.base.shell import is_commit
 from seasoned.base.shell.check_kinds import line_kind
 from seasoned.base.text import is_terse, size
+from seasoned.memory.recall.calls import ShellRun
 from seasoned.memory.recall.check_runs import still_failing
-from seasoned.memory.recall.due import ShellRun
 from seasoned.memory.store.records import Episode, Step, actions
 
 FULL_REQUEST, FULL_ANSWER = 80, 600  # by `size`

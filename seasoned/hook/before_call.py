@@ -10,8 +10,8 @@ from seasoned.hook.state import open_database, refusals_in_turn
 from seasoned.hook.turn_log import TurnLog, call_key
 from seasoned.memory.recall.calls import Call
 from seasoned.memory.recall.due import Checks, due_before, edits_named, may_run
-from seasoned.memory.recall.trigger import TriggerLike
-from seasoned.memory.recall.triggered import TriggeredMemory, firing, stopping_memories
+from seasoned.memory.recall.trigger import TriggerFields
+from seasoned.memory.recall.triggered import RecalledMemory, firing, stopping_memories
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,8 +45,8 @@ def answer_call(event: Event, project: Project) -> tuple[str, Event | None]:
 
 
 def _decide(
-    due: dict[TriggeredMemory, tuple[TriggerLike, str]], call: Call, event: Event
-) -> tuple[list[TriggeredMemory], list[dict[str, str]]]:
+    due: dict[RecalledMemory, tuple[TriggerFields, str]], call: Call, event: Event
+) -> tuple[list[RecalledMemory], list[dict[str, str]]]:
     """The memories that refuse the call, and their firings. All that one says to an agent in a turn is one firing."""
     marks = refusals_in_turn(event["session"])
     if event["id"] and not marks.add(f"call {event['id']}"):
@@ -71,7 +71,7 @@ def _decide(
     return refusing, firings
 
 
-def _identity(trigger: TriggerLike, call: Call) -> tuple[str, str]:
+def _identity(trigger: TriggerFields, call: Call) -> tuple[str, str]:
     """What makes two calls the same: the line, or the files and their change.
 
     An agent seldom writes a whole file twice alike, so there only the lines that break the rule count.
@@ -101,7 +101,7 @@ class _WorkOnDemand:
     def changes(self) -> dict[str, float]:
         return self._work().changes()
 
-    def checks(self, trigger: TriggerLike, since: float) -> Checks:
+    def checks(self, trigger: TriggerFields, since: float) -> Checks:
         return self._work().checks(trigger, since)
 
     def _work(self) -> "UnsharedWork":

@@ -10,7 +10,7 @@ from seasoned.hook.turn_log import EARLIER, TurnLog, is_a_question
 from seasoned.hook.work import TurnWork
 from seasoned.memory.recall.calls import ShellRun
 from seasoned.memory.recall.due import due_at_finish, verdicts_in
-from seasoned.memory.recall.trigger import TriggerLike
+from seasoned.memory.recall.trigger import TriggerFields
 from seasoned.memory.recall.triggered import firing, stopping_memories
 
 LONGEST_COMMAND = 200
@@ -59,7 +59,7 @@ def _since_the_prompt(turn: TurnWork) -> list[Json]:
     return [entry for entry in turn.entries if entry["time"] >= latest]
 
 
-def _waits_for_background_work(event: Event, turn: TurnWork, required: list[TriggerLike]) -> bool:
+def _waits_for_background_work(event: Event, turn: TurnWork, required: list[TriggerFields]) -> bool:
     """Whether a subagent or a check still runs. A server or a watcher never ends, so it does not count."""
     if (tasks := event.get("arguments", {}).get("background_tasks")) is not None:
         running = [task for task in tasks if task.get("status", "running") in ("running", "pending")]
@@ -72,7 +72,7 @@ def _waits_for_background_work(event: Event, turn: TurnWork, required: list[Trig
     )
 
 
-def _is_awaited(task: dict[str, Json], required: list[TriggerLike]) -> bool:
+def _is_awaited(task: dict[str, Json], required: list[TriggerFields]) -> bool:
     if not (line := str(task.get("command", ""))):
         return task.get("type") not in ("shell", "monitor")
     from seasoned.base.shell.check_kinds import is_check

@@ -14,7 +14,7 @@ from seasoned.hook.turn_log import EARLIER, TurnLog
 from seasoned.memory.recall.calls import ShellRun
 from seasoned.memory.recall.due import Checks, verdicts_in
 from seasoned.memory.recall.edits import may_edit
-from seasoned.memory.recall.trigger import TriggerLike
+from seasoned.memory.recall.trigger import TriggerFields
 
 CLOCK_TICK = 0.01  # a file's time may lag the clock by this much
 GIT_SECONDS = 0.7
@@ -69,7 +69,7 @@ class TurnWork:
             self._changes = found
         return self._changes
 
-    def checks(self, trigger: TriggerLike, since: float = 0) -> Checks:
+    def checks(self, trigger: TriggerFields, since: float = 0) -> Checks:
         found: Checks = {key: (time, passed) for key, (time, passed) in self.earlier.get("checks", {}).items()}
         for each in self.runs:
             if each.time >= since:
@@ -97,7 +97,7 @@ class TurnWork:
         own = [(each.began, each.time) for each in self.runs if moves_the_checkout(each.run.line)]
         return [*map(tuple, self.earlier.get("moves", [])), *own][-MOST_MOVES:]
 
-    def summed_up(self, triggers: Iterable[TriggerLike]) -> dict[str, Json]:
+    def summed_up(self, triggers: Iterable[TriggerFields]) -> dict[str, Json]:
         """What later turns need to know of this one and those before it. It holds no command line and no output."""
         checks = dict(self.earlier.get("checks", {}))
         for trigger in triggers:
@@ -142,7 +142,7 @@ class UnsharedWork:
                 self._changes[path] = max(own.get(path, 0), 0 if is_moved else modified)
         return self._changes
 
-    def checks(self, trigger: TriggerLike, since: float) -> Checks:
+    def checks(self, trigger: TriggerFields, since: float) -> Checks:
         """A run in another conversation counts too, if it was in this checkout and after a known change."""
         found = self._turn.checks(trigger, since)
         for entries in self._log.others(since) if 0 < since < float("inf") else ():

@@ -16,7 +16,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import is_inside, locations
 from seasoned.memory.history import releases_of
-from seasoned.memory.recall.trigger import TriggerLike, after_call, occasion, triggers_in
+from seasoned.memory.recall.trigger import TriggerFields, after_call, occasion, triggers_in
 from seasoned.memory.recall.written_triggers import as_written, from_written
 from seasoned.memory.skill_file import (
     MAX_DESCRIPTION,
@@ -196,7 +196,7 @@ def _as_metadata(value: object) -> str:
     return re.sub(r"-(?=--)| (?= )", lambda hit: f"\\u{ord(hit[0]):04x}", json.dumps(value))
 
 
-def _occasion(trigger: TriggerLike) -> str:
+def _occasion(trigger: TriggerFields) -> str:
     return _fitted(f"Use when {occasion(trigger)}"[:MAX_OCCASION] + ".")
 
 

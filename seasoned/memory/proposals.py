@@ -69,11 +69,6 @@ def settle(store: Store, answer: Answer) -> Settled | None:
         return Settled("kept for all your projects" if candidate.everywhere else "kept", question)
 
 
-def settle_proposal(store: Store, candidate: str, keeps: bool, text_seen: str) -> None:
-    """An answer that an earlier release's hook left in the spool."""
-    settle(store, Answer(candidate, fingerprint(text_seen), keeps))
-
-
 def settle_all(store: Store, answers: Sequence[Answer]) -> dict[str, str]:
     """What to tell the user, and what the agent. One answer that fails does not hold up the others."""
     done, faults, stale = [], [], 0

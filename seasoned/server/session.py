@@ -18,8 +18,10 @@ from seasoned.base.snapshot import quick_snapshot, take_snapshot
 from seasoned.base.spool import host_health
 from seasoned.checks.subtasks import settle
 from seasoned.memory.index import refresh
-from seasoned.memory.recall.delivery import Delivery, briefing, tips_after
+from seasoned.memory.recall.calls import Call
+from seasoned.memory.recall.delivery import briefing
 from seasoned.memory.recall.search import count_skills
+from seasoned.memory.recall.triggered import Delivery, lessons_after
 from seasoned.memory.store import jobs
 from seasoned.memory.store.records import ClaimedOutcome, Episode, Step
 from seasoned.memory.store.store import Scope
@@ -217,10 +219,10 @@ class ProjectSession:
         connection, project = self.scope.store.connection, self.scope.project.id
         given = set() if self.remote else self._tips_given
         texts = []
-        for call in calls:
-            tool = "shell" if call.kind == "shell" else call.tool
-            delivery = tips_after(connection, project, tool, call.input, call.output, call.failed, call.cwd, given)
-            texts.append(self._delivered(delivery))
+        for step in calls:
+            tool = "shell" if step.kind == "shell" else step.tool
+            call = Call(tool, step.input, step.cwd, output=step.output, failed=step.failed)
+            texts.append(self._delivered(lessons_after(connection, project, call, given)))
         return "\n".join(filter(None, texts))
 
     def _delivered(self, delivery: Delivery) -> str:

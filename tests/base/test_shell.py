@@ -3,6 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seasoned.base import shell
+from seasoned.memory.recall.command_patterns import pattern_parts
+from seasoned.memory.recall.due import runs_in
 
 
 @pytest.mark.parametrize(
@@ -55,5 +57,5 @@ PARTS = [
 @given(st.lists(st.sampled_from(PARTS), max_size=40))
 def test_no_view_raises(parts):
     line = "".join(parts)
-    assert shell.matches(line, line)
+    assert runs_in(line, line) or not pattern_parts(line)
     shell.possible_paths(line), shell.plain_words(line), shell.without_here_documents(line), shell.without_filters(line)

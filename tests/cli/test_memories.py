@@ -3,7 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from seasoned.memory.recall.delivery import briefing, tips_after
+from seasoned.memory.recall.calls import Call
+from seasoned.memory.recall.delivery import briefing
+from seasoned.memory.recall.triggered import lessons_after
 from seasoned.memory.releases import release_candidate
 from seasoned.memory.store.records import Case, DecisionRecord, StoredTrial
 from tests.support.product import seed
@@ -26,7 +28,7 @@ def test_memories_written_by_hand_reach_the_agent(cli, scope, three_kinds):
     assert names(cli("list", "--json")) == ["ask", "use-make", "migrate"]
     assert names(cli("list", "--kind", "tip", "--json")) == ["use-make"]
     assert briefing(scope.store.connection, scope.project).names == ["ask", "migrate", "use-make"]
-    tip = tips_after(scope.store.connection, scope.project.id, "shell", "pytest -q", "", True, "", set())
+    tip = lessons_after(scope.store.connection, scope.project.id, Call("shell", "pytest -q", failed=True), set())
     assert "make test" in tip.text
 
 

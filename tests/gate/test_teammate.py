@@ -12,7 +12,9 @@ from seasoned.checks.sandbox import sandbox
 from seasoned.gate.process import process
 from seasoned.memory import library
 from seasoned.memory.index import refresh
-from seasoned.memory.recall.delivery import briefing, tips_after
+from seasoned.memory.recall.calls import Call
+from seasoned.memory.recall.delivery import briefing
+from seasoned.memory.recall.triggered import lessons_after
 from seasoned.memory.store.trigger import Trigger
 from seasoned.reflect.tips import mine
 from seasoned.worker.backends import Backends
@@ -43,7 +45,9 @@ def listing(scope):
 def told(scope):
     """What reaches the agent unasked, but for the index of skills."""
     connection, project = scope.store.connection, scope.project
-    tips = tips_after(connection, project.id, "shell", "sh check.sh", "error: APP_ENV is not set", True, "", set())
+    tips = lessons_after(
+        connection, project.id, Call("shell", "sh check.sh", output="error: APP_ENV is not set", failed=True), set()
+    )
     return briefing(connection, project, with_index=False).text + tips.text
 
 

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seasoned.base.redact import safe_clip
-from seasoned.base.shell import is_commit, matches, simple_commands
+from seasoned.base.shell import is_commit, simple_commands
+from seasoned.memory.recall.due import runs_in
 
 
 @pytest.mark.parametrize(
@@ -28,7 +29,7 @@ def test_quoted_words_come_back_and_no_line_raises(words, noise):
 
 
 def test_commands_are_matched_by_their_words():
-    assert matches("npm test", "bash -lc 'timeout 60 npm test -- x'") and not matches("npm test", "npm testing")
+    assert runs_in("npm test", "bash -lc 'timeout 60 npm test -- x'") and not runs_in("npm test", "npm testing")
     assert is_commit("git -C a commit -m x") and not is_commit("git log --grep commit")
 
 

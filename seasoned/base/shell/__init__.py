@@ -93,13 +93,6 @@ def plain_words(line: str) -> list[str] | None:
     return list(found[0].words)
 
 
-def matches(trigger_command: str, line: str) -> bool:
-    """Whether the line runs a command that begins with the trigger's words. An empty trigger matches any line."""
-    ran = [command.words for command in walk(parse(line).pipelines)] + programs(line)
-    wanted = [words for words in simple_commands(trigger_command) if words[0] != "cd"]
-    return all(any(words[: len(start)] == start for words in ran) for start in wanted)
-
-
 def leading_directories(line: str) -> list[str]:
     """The targets of the `cd` commands with which a line begins."""
     found = []

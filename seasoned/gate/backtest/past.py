@@ -10,7 +10,7 @@ from seasoned.memory.recall.calls import Call, ShellRun
 from seasoned.memory.recall.due import Checks, verdicts_in
 from seasoned.memory.recall.edits import FileEdit, may_edit, recorded_edits
 from seasoned.memory.recall.shell_edits import shell_edits, shell_files
-from seasoned.memory.recall.trigger import TriggerLike
+from seasoned.memory.recall.trigger import TriggerFields
 
 
 class PastCall(NamedTuple):
@@ -48,7 +48,7 @@ class PastWork:
     def changes(self) -> dict[str, float]:
         return self._changes
 
-    def checks(self, trigger: TriggerLike, since: float) -> Checks:
+    def checks(self, trigger: TriggerFields, since: float) -> Checks:
         runs = (call for call in self._runs if call.time >= since)
         return {key: (call.time, not call.failed) for call in runs for key in checks_in(trigger, call)}
 
@@ -95,7 +95,7 @@ def as_call(moment: Moment) -> Call:
     return call
 
 
-def checks_in(trigger: TriggerLike, call: Moment) -> list[str]:
+def checks_in(trigger: TriggerFields, call: Moment) -> list[str]:
     """The parts of the trigger's required command that a call ran."""
     return list(verdicts_in(trigger, ShellRun(call.text, 0, "", call.cwd))) if call.kind == "shell" else []
 

@@ -23,7 +23,9 @@ from seasoned.gate.replay.run import Needs, PreparedReplay, Run, count_steps
 from seasoned.llm.budget import Cost
 from seasoned.llm.model import ContextTooSmallError, Message, Model, ModelError, RateLimitedError, Reply, render
 from seasoned.memory import library
-from seasoned.memory.recall.delivery import Delivery, briefing, skills_for, tips_after
+from seasoned.memory.recall.calls import Call
+from seasoned.memory.recall.delivery import briefing, skills_for
+from seasoned.memory.recall.triggered import Delivery, lessons_after
 from seasoned.memory.store.records import Step, StepKind
 from seasoned.memory.store.settings import ReplaySettings
 from seasoned.memory.store.store import Scope, Store
@@ -134,9 +136,8 @@ class Toolbox:
     def _memory_after(self, step: Step) -> str:
         if step.tool == "load_skill":
             return ""
-        where = (self.scope.store.connection, self.scope.project.id)
-        command = step.input if step.kind == "shell" else ""
-        return self._deliver(tips_after(*where, step.tool, command, step.output, step.failed, "", self._seen_tips))
+        call = Call(step.tool, step.input if step.kind == "shell" else "", output=step.output, failed=step.failed)
+        return self._deliver(lessons_after(self.scope.store.connection, self.scope.project.id, call, self._seen_tips))
 
     def _deliver(self, delivery: Delivery) -> str:
         self.shown = list(dict.fromkeys(self.shown + delivery.names))

@@ -3,8 +3,8 @@
 import posixpath
 
 from seasoned.base.redact import CUT, MARK
-from seasoned.base.shell import matches
 from seasoned.base.tool_calls import EPISODE_TOOLS
+from seasoned.memory.recall.due import runs_in
 from seasoned.memory.recall.trigger import is_for_any_tool
 from seasoned.memory.store.records import Memory, Step, StoredTrial, actions
 from seasoned.memory.store.trigger import Trigger
@@ -24,7 +24,7 @@ def could_meet(trial: StoredTrial, tip: Memory) -> bool:
 
 
 def _could_bring(step: Step, trigger: Trigger) -> bool:
-    """Holds wherever `tips_after` would have, although the step is stored shortened and redacted."""
+    """Holds wherever `lessons_after` would have, although the step is stored shortened and redacted."""
     if step.kind == "memory":
         return step.tool.endswith(EPISODE_TOOLS) and _names_the_call(step, trigger)
     is_same_tool = step.kind == "shell" if trigger.tool == "shell" else step.tool.endswith(_own_name(trigger))
@@ -32,7 +32,11 @@ def _could_bring(step: Step, trigger: Trigger) -> bool:
         (is_same_tool or (step.failed and is_for_any_tool(trigger)))
         and (step.failed or bool(trigger.error) or trigger.when != "failed")
         and (trigger.error in step.output or _is_partial(step.output))
-        and (trigger.tool != "shell" or matches(trigger.command, step.input) or _names_the_call(step, trigger))
+        and (
+            trigger.tool != "shell"
+            or _names_the_call(step, trigger)
+            or bool(runs_in(trigger.command, step.input, step.cwd))
+        )
     )
 
 

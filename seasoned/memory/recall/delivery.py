@@ -6,13 +6,11 @@ from collections import namedtuple
 
 from seasoned.base.files import SeenSet
 from seasoned.base.injected import wrap
-from seasoned.base.paths import EVERYWHERE, Project
+from seasoned.base.paths import Project
 from seasoned.base.text import shorten
-from seasoned.memory.recall.calls import Call
 from seasoned.memory.recall.lesson_text import SHORT, as_list_item, lesson_text, restates
-from seasoned.memory.recall.trigger import after_call, triggers_in
-from seasoned.memory.recall.triggered import Delivery as Delivery
-from seasoned.memory.recall.triggered import lessons_after
+from seasoned.memory.recall.trigger import after_call
+from seasoned.memory.recall.triggered import Delivery, due_at, visible_memories
 
 BRIEFING_LIMIT = 4000
 INDEXED_SKILLS = 12
@@ -29,7 +27,6 @@ NOTES = "Tool notes, with [evidence]:"
 NAMED, MORE = "No room for these lessons; read each with Seasoned's load_skill: ", ", and more (see list_skills)"
 
 BriefingEntry = namedtuple("BriefingEntry", ["name", "heading", "line", "rank"])
-MemoryRow = tuple[str, str, str, str, str, str, int]
 SkillIndex = list[tuple[str, str, str]]  # each skill's name, label and description
 
 
@@ -50,7 +47,8 @@ def briefing(
     items = [shorten(f"* {line}", 200) for line in news(connection, project)] if with_news else []
     lines = ["Tell the user:", *items] if items else []
     lessons, notes = _lessons(connection, project.id)
-    told = {lesson.name for lesson in lessons} | (at_files := _at_files(connection, project.id) if hooked else set())
+    at_files = {each.name for each in visible_memories(connection, project.id, due_at("file")) if hooked}
+    told = {lesson.name for lesson in lessons} | at_files
     lessons = [lesson for lesson in lessons if lesson.name not in at_files]
     heading, skills = _index(connection, project, told, described) if with_index else ("", [])
 
@@ -87,23 +85,6 @@ def skills_for(connection: sqlite3.Connection, project: Project, prompt: str) ->
     return Delivery(wrap("\n".join(lines)), [hit.name for hit in hits])
 
 
-def tips_after(
-    connection: sqlite3.Connection,
-    project_id: str,
-    tool: str,
-    command: str,
-    output: str,
-    failed: bool | None,
-    cwd: str,
-    seen: set[str] | SeenSet,
-) -> Delivery:
-    """The tips for a call that are not in `seen`, to which they are added.
-
-    `tool` is "shell" or an MCP tool's name, `failed` is None if the host did not say, and `cwd` is from the root.
-    """
-    return lessons_after(connection, project_id, Call(tool, command, cwd, output=output, failed=failed), seen)
-
-
 def _body(connection: sqlite3.Connection, skill: int) -> str:
     sql = (
         "SELECT coalesce(memories.body, original, indexed.body) FROM skills JOIN skill_bodies AS indexed ON "
@@ -113,45 +94,28 @@ def _body(connection: sqlite3.Connection, skill: int) -> str:
     return str(connection.execute(sql, (skill,)).fetchone()[0])
 
 
-def _memories(
-    connection: sqlite3.Connection, project_id: str, which: str, order: str = "created DESC"
-) -> list[MemoryRow]:
-    """Pinned first. A project's own memory hides a shared one of the same name."""
-    return connection.execute(
-        f"SELECT name, kind, evidence, description, body, triggers, pinned FROM memories WHERE ({which}) AND "
-        "(project = :own OR project = :shared AND name NOT IN (SELECT name FROM memories WHERE project = :own)) "
-        f"ORDER BY pinned DESC, {order}",
-        {"own": project_id, "shared": EVERYWHERE},
-    ).fetchall()
-
-
 def _lessons(connection: sqlite3.Connection, project_id: str) -> tuple[list[BriefingEntry], list[BriefingEntry]]:
     """What the agent should know from the start, and the notes of tips. In each, the most pressing come first."""
     short_skills = f"kind = 'skill' AND evidence = 'approved' AND length(body) <= {SHORT}"
-    rows = _memories(connection, project_id, "kind != 'skill'")
-    rows += _memories(connection, project_id, short_skills, f"length(body) LIMIT {MOST_SHORT_SKILLS}")
+    rows = visible_memories(connection, project_id, "kind != 'skill'")
+    rows += visible_memories(connection, project_id, short_skills, f"length(body) LIMIT {MOST_SHORT_SKILLS}")
     lessons, notes = [], []
-    for name, kind, evidence, description, body, stored, pinned in rows:
-        approved, triggers = evidence == "approved", triggers_in(json.loads(stored))
-        text = lesson_text(description, body, triggers)
-        if kind == "tip" and after_call(triggers):
-            if note := text if approved and len(text) <= SHORT else description:
+    for memory in rows:
+        name, kind, evidence, pinned = memory.name, memory.kind, memory.evidence, memory.pinned
+        approved, text = evidence == "approved", lesson_text(memory.description, memory.body, memory.triggers)
+        if kind == "tip" and after_call(memory.triggers):
+            if note := text if approved and len(text) <= SHORT else memory.description:
                 notes.append(
                     BriefingEntry(name, NOTES, as_list_item(f"[{evidence}] {note}"), (not pinned, not approved))
                 )
         elif kind != "skill" or len(text) <= SHORT:
             heading, line = (APPROVED, text) if approved else (PRINCIPLES, f"[{evidence}] {text}")
-            is_rule = kind == "principle" or text == body.strip()  # it holds whatever the task
+            is_rule = kind == "principle" or text == memory.body.strip()  # it holds whatever the task
             # The short go before the long, so that as many as possible are whole.
             lessons.append(
                 BriefingEntry(name, heading, as_list_item(line), (not pinned, not is_rule, not approved, len(text)))
             )
     return sorted(lessons, key=lambda each: each.rank), sorted(notes, key=lambda each: each.rank)
-
-
-def _at_files(connection: sqlite3.Connection, project_id: str) -> set[str]:
-    rows = _memories(connection, project_id, "triggers != '[]'")
-    return {row[0] for row in rows if any(each["at"] == "file" for each in json.loads(row[5]))}
 
 
 def _whole_or_named(entries: list[BriefingEntry], room: int, most_for_names: int = MOST_FOR_NAMES) -> Delivery:

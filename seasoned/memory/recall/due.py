@@ -5,10 +5,9 @@ The hook imports this before and after every call, so the shell reader is loaded
 
 from collections.abc import Iterable
 
-from seasoned.memory.recall.calls import Call, is_in_folder
-from seasoned.memory.recall.calls import ShellRun as ShellRun
+from seasoned.memory.recall.calls import Call, ShellRun, is_in_folder
 from seasoned.memory.recall.globs import matches_globs
-from seasoned.memory.recall.trigger import TriggerLike, is_for_any_tool
+from seasoned.memory.recall.trigger import TriggerFields, is_for_any_tool
 
 Checks = dict[str, tuple[float, bool]]  # for each part of a required command, when it last ran and whether it passed
 
@@ -26,7 +25,7 @@ if TYPE_CHECKING:
         def changes(self) -> Mapping[str, float]:
             """When each changed file was last changed."""
 
-        def checks(self, trigger: TriggerLike, since: float) -> Checks:
+        def checks(self, trigger: TriggerFields, since: float) -> Checks:
             """The runs of the trigger's required command. Those before `since` may be left out."""
 
 
@@ -34,7 +33,7 @@ LONGEST_PATH = 200
 NOW = float("inf")
 
 
-def is_due_after(trigger: TriggerLike, call: Call) -> bool:
+def is_due_after(trigger: TriggerFields, call: Call) -> bool:
     """Whether a trigger after a call, or at a file, adds its lesson to this call's result."""
     if trigger.at == "file":
         return any(matches_globs(trigger.paths, path) for path in call.files())
@@ -45,7 +44,7 @@ def is_due_after(trigger: TriggerLike, call: Call) -> bool:
     is_status_hidden = call.failed is None or "|" in call.line
     if trigger.when == "failed" and not call.failed and not (trigger.error and is_status_hidden):
         return False
-    ran = _runs_in(trigger, call.line, call.cwd) if call.tool == "shell" and trigger.command else None
+    ran = runs_in(trigger.command, call.line, call.cwd) if call.tool == "shell" and trigger.command else None
     folders = [call.cwd] if ran is None else [each.folder for each in ran]
     if ran is None and trigger.directory and call.line:
         from seasoned.base.shell import directory_of
@@ -62,7 +61,7 @@ def is_due_after(trigger: TriggerLike, call: Call) -> bool:
     return not (call.failed or is_idle or (is_status_hidden and shows_failure(call.output)))
 
 
-def due_before(trigger: TriggerLike, call: Call, work: "Work") -> str | None:
+def due_before(trigger: TriggerFields, call: Call, work: "Work") -> str | None:
     """None unless the trigger refuses this call. Otherwise what is missing, if its lesson leaves that unsaid."""
     if trigger.at == "edit":
         return "" if edits_named(trigger, call.edits()) else None
@@ -85,7 +84,7 @@ def due_before(trigger: TriggerLike, call: Call, work: "Work") -> str | None:
     return _unchecked(trigger, changes, work, first) if changes or not trigger.if_changed else None
 
 
-def due_at_finish(trigger: TriggerLike, work: "Work") -> str | None:
+def due_at_finish(trigger: TriggerFields, work: "Work") -> str | None:
     """None unless the trigger sends the agent back. Otherwise what is missing."""
     if trigger.at != "finish" or not (changes := _watched(trigger, work.changes())):
         return None
@@ -96,12 +95,12 @@ def due_at_finish(trigger: TriggerLike, work: "Work") -> str | None:
     return f"{_some(changes)} changed, and {' or '.join(trigger.paths)} did not."
 
 
-def edits_named(trigger: TriggerLike, edits: "Iterable[FileEdit]") -> "list[FileEdit]":
+def edits_named(trigger: TriggerFields, edits: "Iterable[FileEdit]") -> "list[FileEdit]":
     named = (edit for edit in edits if matches_globs(trigger.paths, edit.path))
     return [edit for edit in named if not trigger.adding or edit.adds(trigger.adding)]
 
 
-def verdicts_in(trigger: TriggerLike, run: ShellRun) -> dict[str, bool]:
+def verdicts_in(trigger: TriggerFields, run: ShellRun) -> dict[str, bool]:
     """For each part of the required command that a line ran, whether it showed no failure. `a && b` has two parts."""
     if not may_run(trigger.require, run.line):
         return {}
@@ -132,12 +131,12 @@ def may_run(pattern: str, line: str) -> bool:
 _MARKS = frozenset("'\"\\;|&<>()$#`*")
 
 
-def _watched(trigger: TriggerLike, changes: "Mapping[str, float]") -> dict[str, float]:
+def _watched(trigger: TriggerFields, changes: "Mapping[str, float]") -> dict[str, float]:
     globs = trigger.if_changed
     return {path: time for path, time in changes.items() if not globs or matches_globs(globs, path)}
 
 
-def _unchecked(trigger: TriggerLike, changes: dict[str, float], work: "Work", passed: Checks) -> str | None:
+def _unchecked(trigger: TriggerFields, changes: dict[str, float], work: "Work", passed: Checks) -> str | None:
     """A run that ended with a change counts, since a formatter changes files itself."""
     from seasoned.memory.recall.command_patterns import pattern_parts
 
@@ -156,7 +155,7 @@ def _some(changes: dict[str, float]) -> str:
     return max(changes, key=changes.__getitem__)[:LONGEST_PATH] + more
 
 
-def _guarded(trigger: TriggerLike, line: str, cwd: str, unsandboxed: bool) -> "list[PlacedCommand]":
+def _guarded(trigger: TriggerFields, line: str, cwd: str, unsandboxed: bool) -> "list[PlacedCommand]":
     """The commands in the line before which the trigger stands."""
     if not line or (unsandboxed and trigger.unless_unsandboxed):
         return []
@@ -164,24 +163,24 @@ def _guarded(trigger: TriggerLike, line: str, cwd: str, unsandboxed: bool) -> "l
         return []
     if any(word.isalnum() and word not in line for word in trigger.having):
         return []
-    return [each for each in _runs_in(trigger, line, cwd) if _meets(trigger, each)]
+    return [each for each in runs_in(trigger.command, line, cwd) if _meets(trigger, each)]
 
 
-def _runs_in(trigger: TriggerLike, line: str, cwd: str) -> "list[PlacedCommand]":
-    """The runs of the last command of the trigger's pattern, if the line runs all of its commands."""
-    if not may_run(trigger.command, line):
+def runs_in(pattern: str, line: str, cwd: str = "") -> "list[PlacedCommand]":
+    """The runs of the last command of a pattern, if the line runs all of its commands."""
+    if not may_run(pattern, line):
         return []
     from seasoned.memory.recall.command_patterns import is_named_by, pattern_parts, placed_commands
 
     ran = placed_commands(line, cwd)
     found = [
         [each for each in ran if is_named_by(part.command.words, each) and is_in_folder(each.folder, part.folder)]
-        for part in pattern_parts(trigger.command)
+        for part in pattern_parts(pattern)
     ] or [ran]
     return found[-1] if all(found) else []
 
 
-def _meets(trigger: TriggerLike, placed: "PlacedCommand") -> bool:
+def _meets(trigger: TriggerFields, placed: "PlacedCommand") -> bool:
     from seasoned.memory.recall.command_patterns import has_unquoted_glob, has_word
 
     if trigger.unquoted_glob and not has_unquoted_glob(trigger.unquoted_glob, placed.command):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from seasoned.memory.recall.trigger import TriggerLike, after_call, occasion
+from seasoned.memory.recall.trigger import TriggerFields, after_call, occasion
 
 SHORT = 800  # the most that a principle may have
 ANY_WORK = "When working in this project"  # the dilemma of a rule that always holds
@@ -12,7 +12,7 @@ OLD_FILLER = "It is how such tasks have been done here before"  # an earlier ver
 SEARCH_AID = rf"(?s) (?:Use for tasks like: |{OLD_FILLER}\.).*"
 
 
-def lesson_text(description: str, body: str, triggers: Iterable[TriggerLike] = ()) -> str:
+def lesson_text(description: str, body: str, triggers: Iterable[TriggerFields] = ()) -> str:
     """The body, led by the description where that adds to it. A tip that would not name its call is led by that."""
     body, lead = body.strip().replace("\r\n", "\n"), re.sub(SEARCH_AID, "", " ".join(description.split()))
     if not body:
@@ -41,7 +41,7 @@ def as_list_item(text: str) -> str:
     return "\n".join([f"- {first}".rstrip(), *(f"  {line}".rstrip() for line in rest)])
 
 
-def _names_its_call(body: str, trigger: TriggerLike) -> bool:
+def _names_its_call(body: str, trigger: TriggerFields) -> bool:
     marks = (trigger.command and f"`{trigger.command}", trigger.error, f"`{trigger.tool}`")
     return any(mark and mark in body for mark in marks)
 

@@ -1,74 +1,80 @@
-"""A trigger as the hook reads it, without pydantic, and a trigger in plain words."""
+"""A trigger's fields, which the hook reads without pydantic, and a trigger in plain words."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 STOPPING = ("command", "edit", "finish")
+ENDINGS = {"failed": "fails", "worked": "succeeds", "always": "runs"}
 OPTION_VALUE = "-*=*"  # as `unquoted_glob`, this names the value of any option
 ADDRESS = "http*://*"  # and this a web address, in which `?` is a glob
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
-    from typing import Any, Protocol
-
-    class TriggerLike(Protocol):
-        """The fields of `store.trigger.Trigger`, which explains them."""
-
-        @property
-        def at(self) -> str: ...
-        @property
-        def when(self) -> str: ...
-
-        command: str
-        tool: str
-        error: str
-        directory: str
-        having: list[str]
-        unless: list[str]
-        unless_unsandboxed: bool
-        unquoted_glob: str
-        paths: list[str]
-        adding: str
-        require: str
-        if_changed: list[str]
-
+    from dataclasses import dataclass as typed_as_dataclass
 else:
-    TriggerLike = object
 
-DEFAULTS: "dict[str, Any]" = {
-    "tool": "shell",
-    "when": "failed",
-    "unless_unsandboxed": False,
-    **dict.fromkeys(("command", "error", "directory", "unquoted_glob", "adding", "require"), ""),
-    **{field: [] for field in ("having", "unless", "paths", "if_changed")},
-}
+    def typed_as_dataclass(cls):
+        """Tells the type checker of the fields. Importing `dataclasses` would take much of a hook's time."""
+        return cls
 
 
-def triggers_in(stored: "Iterable[Mapping[str, Any]]") -> list[TriggerLike]:
+@typed_as_dataclass
+class TriggerFields:
+    """A moment at which a memory is due. `recall.due` matches it, and `store.trigger.Trigger` adds validation."""
+
+    at: str  # "after" a call, at a "file", or before a "command", an "edit" or the "finish"
+    command: str = ""  # a pattern such as `git push --force`
+
+    tool: str = "shell"  # after a call: or "mcp__SERVER__TOOL"
+    when: str = "failed"  # after a call: how it must have ended, of `ENDINGS`
+    error: str = ""  # after a call: the output must hold this text
+    directory: str = ""  # after a call: from the project's root; it holds there and below
+
+    having: list[str] = []  # words that the command must also have, anywhere
+    unless: list[str] = []  # words that excuse it, such as `--dry-run`, `uv` or `APP_ENV=`
+    unless_unsandboxed: bool = False
+    unquoted_glob: str = ""  # an argument like this must hold an unquoted glob: `-*=*`, `-name *` or just `*`
+
+    # Globs as in .gitignore: the files that are read or edited, or of which one must have changed before finishing.
+    paths: list[str] = []
+    adding: str = ""  # the edit must add this text
+    require: str = ""  # the check that must have run since the last change, before the command or before finishing
+    if_changed: list[str] = []  # only changes to these files count
+
+    def __init__(self, **fields: object) -> None:
+        vars(self).update(fields)
+
+    @property
+    def stops(self) -> bool:
+        """Whether it refuses a call or sends the agent back. The others only add words to a call's result."""
+        return self.at in STOPPING
+
+
+DEFAULTS = {name: getattr(TriggerFields, name) for name in TriggerFields.__annotations__ if name != "at"}
+
+
+def triggers_in(stored: Iterable[Mapping[str, object]]) -> list[TriggerFields]:
     """Triggers from their JSON form."""
-    from types import SimpleNamespace
-
-    return [SimpleNamespace(**{**DEFAULTS, **fields}) for fields in stored]
+    return [TriggerFields(**fields) for fields in stored]
 
 
-def after_call(triggers: Iterable[TriggerLike]) -> TriggerLike | None:
+def after_call(triggers: Iterable[TriggerFields]) -> TriggerFields | None:
     return next((each for each in triggers if each.at == "after"), None)
 
 
-def is_for_any_tool(trigger: TriggerLike) -> bool:
+def is_for_any_tool(trigger: TriggerFields) -> bool:
     """An error with no command or tool beside it is the same error wherever it comes from."""
     return bool(trigger.error) and trigger.tool == "shell" and not trigger.command
 
 
-def occasion(trigger: TriggerLike) -> str:
+def occasion(trigger: TriggerFields) -> str:
     """The call that a trigger follows: "`make` fails in web"."""
     call = f"`{trigger.command}`" if trigger.command else f"a {trigger.tool} call"
     error = f' with "{trigger.error}"' if trigger.error else ""
     place = f" in {trigger.directory}" if trigger.directory else ""
-    return f"{call} { {'failed': 'fails', 'worked': 'succeeds', 'always': 'runs'}[trigger.when] }{error}{place}"
+    return f"{call} {ENDINGS[trigger.when]}{error}{place}"
 
 
-def in_words(trigger: TriggerLike) -> str:
+def in_words(trigger: TriggerFields) -> str:
     """When a trigger speaks, such as "before running `git push --force`"."""
     if trigger.at == "after":
         return f"when {occasion(trigger).replace('a shell call', 'a call', is_for_any_tool(trigger))}"
@@ -96,9 +102,9 @@ def in_words(trigger: TriggerLike) -> str:
     return words + (f", unless it {' or '.join(unless)}" if unless else "") + (condition if trigger.require else "")
 
 
-def as_sentences(triggers: Sequence[TriggerLike]) -> str:
+def as_sentences(triggers: Sequence[TriggerFields]) -> str:
     """What the triggers do, for the person who decides: "It stops the agent once before running `npx`."."""
-    stops, shown = ("; ".join(in_words(each) for each in triggers if (each.at in STOPPING) == it) for it in (1, 0))
+    stops, shown = ("; ".join(in_words(each) for each in triggers if each.stops == it) for it in (1, 0))
     return " ".join(filter(None, [stops and f"It stops the agent once {stops}.", shown and f"It is shown {shown}."]))
 
 

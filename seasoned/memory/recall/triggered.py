@@ -1,4 +1,4 @@
-"""The memories that have triggers, as the hook reads them, and the words with which they come."""
+"""The memories as the hook reads them, and the words with which a trigger brings one."""
 
 import json
 import sqlite3
@@ -8,7 +8,7 @@ from seasoned.base.injected import wrap
 from seasoned.base.paths import EVERYWHERE
 from seasoned.memory.recall.calls import Call
 from seasoned.memory.recall.due import is_due_after
-from seasoned.memory.recall.trigger import STOPPING, TriggerLike, triggers_in
+from seasoned.memory.recall.trigger import STOPPING, TriggerFields, triggers_in
 
 LONGEST_LESSON = 1500
 TIPS_AT_ONCE = 3
@@ -24,12 +24,12 @@ class Delivery:
         self.names = names or []
 
 
-class TriggeredMemory:
-    __slots__ = ("body", "description", "evidence", "kind", "name", "triggers")
+class RecalledMemory:
+    __slots__ = ("body", "description", "evidence", "kind", "name", "pinned", "triggers")
 
-    def __init__(self, texts: tuple[str, ...], triggers: list[TriggerLike]) -> None:
+    def __init__(self, texts: tuple[str, ...], pinned: bool, triggers: list[TriggerFields]) -> None:
         self.name, self.kind, self.evidence, self.description, self.body = texts
-        self.triggers = triggers
+        self.pinned, self.triggers = pinned, triggers
 
     def as_told(self, missing: str = "") -> str:
         """A list item with the lesson, which the user sees too. `missing` says what is not done yet."""
@@ -41,15 +41,15 @@ class TriggeredMemory:
         return as_list_item(text + (f"\n{missing}" if missing else ""))
 
 
-def stopping_memories(connection: sqlite3.Connection, project_id: str) -> list[TriggeredMemory]:
+def stopping_memories(connection: sqlite3.Connection, project_id: str) -> list[RecalledMemory]:
     """Those that may stop the agent: a person approved them, and they are not quiet."""
-    return _with_triggers(connection, project_id, STOPPING, "evidence = 'approved' AND NOT quiet")
+    return visible_memories(connection, project_id, f"{due_at(*STOPPING)} AND evidence = 'approved' AND NOT quiet")
 
 
 def lessons_after(connection: sqlite3.Connection, project_id: str, call: Call, seen: "set[str] | SeenSet") -> Delivery:
     """The lessons for a finished call that are not in `seen`, to which they are added. Any label will do."""
     lines, names = list[str](), list[str]()
-    for memory in _with_triggers(connection, project_id, ("after", "file"), "1"):
+    for memory in visible_memories(connection, project_id, due_at("after", "file")):
         is_due = len(names) < TIPS_AT_ONCE and any(is_due_after(each, call) for each in memory.triggers)
         # SeenSet.add is False if a parallel hook has just shown the lesson. A set's add returns None.
         if is_due and memory.name not in seen and seen.add(memory.name) is not False:
@@ -60,20 +60,25 @@ def lessons_after(connection: sqlite3.Connection, project_id: str, call: Call, s
     return Delivery(wrap("\n".join(lines)), names)
 
 
-def _with_triggers(
-    connection: sqlite3.Connection, project_id: str, moments: tuple[str, ...], condition: str
-) -> list[TriggeredMemory]:
-    """Pinned first, then the newest. A project's own memory hides a shared one of the same name."""
-    at_a_moment = " OR ".join(f"""instr(triggers, '"at": "{each}"')""" for each in moments)
+def visible_memories(
+    connection: sqlite3.Connection, project_id: str, which: str, order: str = "created DESC"
+) -> list[RecalledMemory]:
+    """Pinned first. A project's own memory hides a shared one of the same name."""
     rows = connection.execute(
-        f"SELECT name, kind, evidence, description, body, triggers FROM memories WHERE triggers != '[]' "
-        f"AND ({at_a_moment}) AND {condition} AND project IN (:own, :shared) "
+        f"SELECT name, kind, evidence, description, body, pinned, triggers FROM memories WHERE {which} "
+        "AND project IN (:own, :shared) "
         "AND (project = :own OR name NOT IN (SELECT name FROM memories WHERE project = :own)) "
-        "ORDER BY pinned DESC, created DESC",
+        f"ORDER BY pinned DESC, {order}",
         {"own": project_id, "shared": EVERYWHERE},
     ).fetchall()
     stored = json.loads(f"[{','.join(row[-1] for row in rows)}]")  # one call is quicker than one for each
-    return [TriggeredMemory(row[:-1], triggers_in(triggers)) for row, triggers in zip(rows, stored, strict=True)]
+    return [RecalledMemory(row[:5], row[5], triggers_in(each)) for row, each in zip(rows, stored, strict=True)]
+
+
+def due_at(*moments: str) -> str:
+    """The condition for memories with a trigger at one of these moments."""
+    at_a_moment = " OR ".join(f"""instr(triggers, '"at": "{each}"')""" for each in moments)
+    return f"triggers != '[]' AND ({at_a_moment})"
 
 
 def firing(key: str, memory: str, before: str, subject: str = "", outcome: str = "") -> dict[str, str]:

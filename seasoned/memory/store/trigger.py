@@ -7,7 +7,7 @@ from pydantic import ValidationError, model_validator
 
 from seasoned.base.shell import parse
 from seasoned.memory.recall.command_patterns import pattern_parts
-from seasoned.memory.recall.trigger import STOPPING
+from seasoned.memory.recall.trigger import ENDINGS, TriggerFields
 from seasoned.memory.store.record_base import Value
 
 TriggerMoment = Literal["after", "file", "command", "edit", "finish"]
@@ -40,32 +40,10 @@ FLAGS = (*_COMMAND_FLAGS, *_GLOB_FLAGS, *_AFTER_FLAGS, *_GOES_WITH)
 _WORD_LISTS = (*_GLOB_FLAGS, "unless", "if_changed")
 
 
-class Trigger(Value):
-    """A moment at which a memory is due. `recall.due` matches it, and `recall.trigger` says it in plain words."""
+class Trigger(Value, TriggerFields):
+    """A trigger whose fields are checked, as all are before they are stored."""
 
     at: TriggerMoment
-    command: str = ""  # a pattern such as `git push --force`
-
-    tool: str = "shell"  # after a call: or "mcp__SERVER__TOOL"
-    when: Literal["failed", "worked", "always"] = "failed"  # after a call: how it must have ended
-    error: str = ""  # after a call: the output must hold this text
-    directory: str = ""  # after a call: from the project's root; it holds there and below
-
-    having: list[str] = []  # words that the command must also have, anywhere
-    unless: list[str] = []  # words that excuse it, such as `--dry-run`, `uv` or `APP_ENV=`
-    unless_unsandboxed: bool = False
-    unquoted_glob: str = ""  # an argument like this must hold an unquoted glob: `-*=*`, `-name *` or just `*`
-
-    # Globs as in .gitignore: the files that are read or edited, or of which one must have changed before finishing.
-    paths: list[str] = []
-    adding: str = ""  # the edit must add this text
-    require: str = ""  # the check that must have run since the last change, before the command or before finishing
-    if_changed: list[str] = []  # only changes to these files count
-
-    @property
-    def stops(self) -> bool:
-        """Whether it refuses a call or sends the agent back. The others only add words to a call's result."""
-        return self.at in STOPPING
 
     @property
     def follows_a_failure(self) -> bool:
@@ -81,6 +59,8 @@ class Trigger(Value):
         given = {name for name, value in self if name != "at" and value != Trigger.model_fields[name].default}
         if stray := sorted(given - needed - others):
             raise ValueError(f"`{stray[0]}` does not go with a trigger {moment}")
+        if self.when not in ENDINGS:
+            raise ValueError(f"`when` must be one of {', '.join(ENDINGS)}")
         if self.at == "after":
             return self  # its texts are copied from recorded calls, however long or odd
         if not given & needed or {"require", "paths"} <= given:

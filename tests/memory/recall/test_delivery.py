@@ -2,8 +2,10 @@ import random
 
 import pytest
 
-from seasoned.memory.recall.delivery import briefing, tips_after
+from seasoned.memory.recall.calls import Call
+from seasoned.memory.recall.delivery import briefing
 from seasoned.memory.recall.lesson_text import ANY_WORK, lesson_text
+from seasoned.memory.recall.triggered import lessons_after
 from seasoned.memory.store.records import Candidate, Memory
 from seasoned.memory.store.trigger import Trigger
 from seasoned.reflect.verbatim import fit_description
@@ -156,7 +158,12 @@ def test_a_tip_holds_for_its_command_error_and_directory(scope):
 
     def shown(command, output="ENOENT", failed=True, cwd="web"):
         return bool(
-            tips_after(scope.store.connection, scope.project.id, "shell", command, output, failed, cwd, set()).names
+            lessons_after(
+                scope.store.connection,
+                scope.project.id,
+                Call("shell", command, cwd, output=output, failed=failed),
+                set(),
+            ).names
         )
 
     assert shown("CI=1 npm test -- -t x") and shown("cd web/src && npm test", cwd="")
