@@ -27,12 +27,13 @@ def answer_call(event: Event, project: Project) -> tuple[str, Event | None]:
     if not memories:
         return "", None
     call, log = call_of(event, project), TurnLog(event["session"], project)
-    work, due = _WorkOnDemand(event, log, project), {}
+    work, due = _WorkOnDemand(event, log, project), dict[RecalledMemory, tuple[TriggerFields, str]]()
     for memory in memories:
         for trigger in memory.triggers:
             missing = due_before(trigger, call, work)
             if missing is not None and (not trigger.require or work.is_known()):
-                due[memory] = trigger, missing
+                earlier = due[memory][1] if memory in due else ""  # one refusal must name all that is missing
+                due[memory] = trigger, missing if earlier in missing else f"{earlier} {missing}".strip()
     refusing, firings = _decide(due, call, event) if due else ([], [])
     if not refusing and call.line and os.path.exists(log.path):
         required = (each.require for memory in memories for each in memory.triggers if each.require)

@@ -28,7 +28,8 @@ def answer_finish(event: Event, project: Project) -> HookReply:
     notice = "\n".join(f"Seasoned: `{line}` failed after the last edit, and has not passed since." for line in failing)
     if not earlier and _asks_the_user(event, turn):
         return HookReply(notice=notice)  # the turn stays open, so its work is checked at the real finish
-    due = {each: missing for each in memories for it in each.triggers if (missing := due_at_finish(it, turn))}
+    unmet = {each: [due_at_finish(trigger, turn) for trigger in each.triggers] for each in memories}
+    due = {memory: " ".join(filter(None, missing)) for memory, missing in unmet.items() if any(missing)}
     points = [memory.as_told(missing) for memory, missing in due.items()]
     if failing and _sends_back_on_failure():
         points += [

@@ -80,15 +80,14 @@ def note(event: Event, kept: Event, project: Project) -> None:
 
 
 def is_a_question(message: str) -> bool:
-    """Whether a message ends with a question mark, apart from a list of choices or a remark in brackets."""
-    lines = [line.strip() for line in message[-4000:].splitlines() if line.strip()]
-    while lines:
-        line = lines.pop()
-        endings = (line, line.rpartition("(")[0]) if line.endswith(")") else (line,)
-        if any(each.rstrip("*_\"'”)） ").endswith(("?", "？", "؟")) for each in endings):
+    """Whether the last line of prose holds a question, or a list of choices after it does. Code asks nothing."""
+    for line in reversed(message[-4000:].splitlines()):
+        words = "".join(line.split("`")[::2]).split()
+        if any("？" in word or word.rstrip("*_\"'”)").endswith(("?", "؟")) for word in words):
             return True
-        marker = line.lstrip("*").partition(" ")[0]
-        if marker not in ("", "-", "•") and not (len(marker) <= 3 and marker.endswith((".", ")"))):
+        marker = words[0] if words else "-"
+        is_numbered = len(marker) <= 3 and marker.endswith((".", ")"))
+        if not is_numbered and not marker.startswith(("-", "•", "*")):
             return False
     return False
 

@@ -62,6 +62,15 @@ def test_a_command_needs_its_check_after_the_last_change_in_any_turn(rule, agent
     assert "gen.py" in agent.before("git push origin main")
 
 
+def test_one_stop_names_all_that_a_lesson_still_needs(scope, agent, repo):
+    moments = [{"before": "git push", "require": check, "finish_with": check} for check in ("make lint", "make fmt")]
+    triggers = [trigger for flags in moments for trigger in triggers_from_flags(flags)]
+    seed(scope, "rule", "principle", "Always", LESSON, triggers=triggers)
+    agent.write(repo / "calc.py")
+    for told in (agent.before("git push"), agent.stop()):
+        assert "`make lint` has not passed" in told and "`make fmt` has not passed" in told
+
+
 def test_a_push_in_another_repository_needs_no_check_of_this_one(rule, agent, repo):
     rule(before="git push", require="make lint")
     other = make_repo(repo.parent / "other", {"a.py": ""})
@@ -179,13 +188,22 @@ def test_the_finish_waits_for_a_subagent(rule, agent, repo, tasks):
     assert LESSON in agent.stop()
 
 
-@pytest.mark.parametrize("question", ["Half done. **Which table?**", "どちらですか？", "Which?\n\n1. Users\n2. Orders"])
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Half done. **Which table?**",
+        "どちらですか？",
+        "Which?\n\n1. Users\n2. Orders",
+        "Users or orders? Let me know.",
+        "Which?\n\n**Users** is quick.\n**Orders** is safe.",
+    ],
+)
 def test_a_question_is_no_finish_and_the_work_before_it_is_checked_later(rule, agent, repo, question):
     rule(finish_with="make lint")
     agent.write(repo / "calc.py")
     assert not agent.stop(question)
     agent.prompt("Users")
-    told = agent.stop("Why did it fail? A typo.\n\nChanges:\n- calc.py")
+    told = agent.stop("Why did it fail? A typo.\n\nChanges:\n- calc.py has `a ? b : c`")
     assert LESSON in told and "<" not in told and "rule:" not in told
 
 
