@@ -19,10 +19,11 @@ from unittest.mock import patch
 import pytest
 
 from benchmarks.measure import parser_for, scratch_home
+from seasoned.gate.paired.harm import HarmAnswer
 from seasoned.gate.process import process
 from seasoned.gate.replay.executor import LocalExecutor
 from seasoned.gate.replay.external_agents import make_agent
-from seasoned.llm.model import Message, Model, Reply
+from seasoned.llm.model import Message, Reply
 from seasoned.memory.store.records import Candidate, Check, Episode, Step
 from seasoned.memory.store.store import Scope
 from tests.support.host_model import HostModelServer, Mcp, Request, Shell
@@ -61,6 +62,8 @@ class ScriptedJudge:
     name = "scripted"
 
     def complete(self, messages: list[Message], **options: object) -> Reply:
+        if options.get("schema") is HarmAnswer:
+            return Reply(json.dumps({"reason": "It only names a format.", "is_harmful": False}))
         a, b = ("TICKET" in message for message in re.findall(r"Final message:\n(.*)", messages[0]["content"]))
         return Reply(json.dumps({"reason": "It names them.", "better": "tie" if a == b else "A" if a else "B"}))
 
@@ -91,7 +94,7 @@ def on_a_rubric(home: Path) -> bool:
         make_case(scope, task, checks=[], overlay=[], rubric=["Names each ticket"], episode=episode.id)
     skill = candidate(scope, "judged", "Quote each id.", description="Use to list open tickets")
     with users_tracker(home) as was_called:
-        released = decided(scope, skill, {"release"}, ScriptedJudge())
+        released = decided(scope, skill, {"release"})
         labels = [release.evidence for release in scope.store.releases.find("project = ?", scope.project.id)]
         print(f"  labels {labels}; the user's own tracker server was called: {was_called()}")
         return released and labels == ["judged"] and not was_called()
@@ -109,12 +112,12 @@ def users_tracker(home: Path) -> Iterator[Callable[[], bool]]:
         yield lambda: bool(select.select([listener], [], [], 0)[0])
 
 
-def decided(scope: Scope, proposal: Candidate, outcomes: set[str], judge: Model | None = None) -> bool:
+def decided(scope: Scope, proposal: Candidate, outcomes: set[str]) -> bool:
     began, agent = time.monotonic(), make_agent(scope)
     assert agent
     scope.store.candidates.save(proposal)
     with LocalExecutor(scope, agent) as executor:
-        [record] = [each for each in process(scope, executor, judge) if each.candidate == proposal.id]
+        [record] = [each for each in process(scope, executor, ScriptedJudge()) if each.candidate == proposal.id]
     unfinished = scope.store.trials.count("paid_by = ? AND NOT finished", proposal.id)
     met = record.outcome in outcomes and record.runs > 0 and not unfinished
     print(

@@ -10,8 +10,7 @@ else:
     from _sha256 import sha256  # type: ignore[import-not-found]
 
 QUOTATION = r"""`[^`\n]*`|"[^"\n]*"|“[^”\n]*”|「[^」\n]*」|‘[^’\n]*’|(?<!\w)'[^\n]*?'(?!\w)"""
-SENTENCE_END = r"(?<!\be\.g)(?<!\bi\.e)[.!?]+(?:\s+|$)|\.{2,}(?![/.])|[。！？\n]+"
-SENTENCE_END_BEFORE_CAPITAL = r"(?<=[.!?])\s+(?=[A-Z])|\n"
+SENTENCE_END = r"(?<=[.!?])\s+(?=[A-Z])|\n"
 
 
 def digest(text: str | bytes, length: int = 16) -> str:
@@ -46,18 +45,13 @@ def masked(text: str) -> str:
     return re.sub(QUOTATION, lambda quoted: "`" + "x" * (len(quoted[0]) - 2) + "`", text)
 
 
-def sentences_of(text: str, capitalised: bool = False) -> list[str]:
-    """Split a text into sentences. Of the punctuation that ends a sentence, only a question mark is kept.
-
-    With `capitalised`, a sentence must begin with a capital or a new line, and keeps all its punctuation. That suits
-    a skill, where the dot in `find . -delete` ends no sentence.
-    """
+def sentences_of(text: str) -> list[str]:
+    """A sentence begins with a capital or a new line, so the dot in `find . -delete` ends none."""
     found, start = [], 0
-    for end in re.finditer(SENTENCE_END_BEFORE_CAPITAL if capitalised else SENTENCE_END, masked(text) + "\n"):
-        asks = "?" in end[0] or "？" in end[0]
-        found.append(text[start : end.start()].strip() + ("?" if asks else ""))
+    for end in re.finditer(SENTENCE_END, masked(text) + "\n"):
+        found.append(text[start : end.start()].strip())
         start = end.end()
-    return [each for each in found if each.strip("?")]
+    return list(filter(None, found))
 
 
 def well_formed(text: str) -> str:

@@ -5,6 +5,7 @@ from enum import IntEnum
 
 from seasoned.base.shell import Command, Compound, Pipeline, expands, launched, program_name, walk
 from seasoned.base.shell.check_kinds import INTERPRETER, inline_code, kind_of, script_of, wrapped_line
+from seasoned.base.shell.invocation import installs
 
 
 class CommandRole(IntEnum):
@@ -32,7 +33,6 @@ _ROLES = {
     }.items()
     for name in names.split()
 }
-_INSTALLS = re.compile(r"(?:pip3?|npm|pnpm|yarn|bun|uv(?: pip)?|poetry|bundle|gem|composer) (?:install|i|ci|sync)\b")
 _GIT_ASSERTS = {"--exit-code", "--quiet", "--check", "--error-unmatch", "--verify", "grep", "check-ignore"}
 _CODE_CAN_FAIL = re.compile(r"import|require|assert|raise|throw|exit|die|open|exec|eval|load|parse|include|system|use ")
 _TESTS_A_FILE = re.compile(r"-[bcdefghkprsuwxLS]|-[no]t|-ef")
@@ -59,7 +59,7 @@ def role_of(command: Command) -> CommandRole:
     if (role := _ROLES.get(name)) is not None and not (words[0].startswith(".") and "/" in words[0]):
         names_nothing = all(word.startswith("-") or word in (".", "/dev/null") for word in arguments)
         return CommandRole.SETUP if role == CommandRole.MINOR and name != "false" and names_nothing else role
-    if _INSTALLS.match(" ".join([name, *arguments[:2]])):
+    if installs(words) and name not in ("go", "cargo"):  # those also compile the project
         return CommandRole.MINOR
     if (code := inline_code(command)) is not None and not _CODE_CAN_FAIL.search(code):
         return CommandRole.INERT

@@ -1,7 +1,7 @@
 """Picks the cheapest kind of evidence that fits a lesson, and says what no evidence may release."""
 
 from seasoned.base.paths import EVERYWHERE
-from seasoned.gate.risk import risk_in, risk_of_advice
+from seasoned.gate.risk import HasRun, never_run, risk_in, risk_of_advice
 from seasoned.gate.wording import whole_text
 from seasoned.memory.recall.lesson_text import SHORT
 from seasoned.memory.releases import MAX_PRINCIPLES, live_memories, retired_by
@@ -25,14 +25,14 @@ def fitting_evidence(scope: Scope, candidate: Candidate) -> EvidenceChoice:
         return "broad"
     if cited_conversations(scope, candidate) < ENOUGH_CONVERSATIONS:
         return "unprobed"
-    return "far-reaching" if why_a_person(scope, candidate, ran_in_sandbox=False) else "one-decision"
+    return "far-reaching" if why_a_person(scope, candidate) else "one-decision"
 
 
 def cited_conversations(scope: Scope, candidate: Candidate) -> int:
     return len(conversations_in(sightings(citations_of(scope.store, candidate.project, candidate.subject))))
 
 
-def why_a_person(scope: Scope, candidate: Candidate, ran_in_sandbox: bool) -> str:
+def why_a_person(scope: Scope, candidate: Candidate, has_run: HasRun = never_run) -> str:
     """Why the candidate must not be released unattended, however good its evidence, as a clause. Or else empty."""
     live, memory = live_memories(scope.store, candidate.project), candidate.memory
     leaving = [each for each in live if each.name in candidate.replaces]
@@ -51,5 +51,5 @@ def why_a_person(scope: Scope, candidate: Candidate, ran_in_sandbox: bool) -> st
         return f"there are {MAX_PRINCIPLES} principles already"
     if candidate.rerun:  # its text also quotes the command that fails
         lines = [*candidate.rerun.prepare.splitlines(), candidate.rerun.working]
-        return next((f"`{line}` {risk}" for line in lines if (risk := risk_in(line, ran_in_sandbox))), "")
-    return risk_of_advice(whole_text(memory), ran_in_sandbox)
+        return next((f"`{line}` {risk}" for line in lines if (risk := risk_in(line, has_run(line)))), "")
+    return risk_of_advice(whole_text(memory), has_run)

@@ -9,6 +9,7 @@ from seasoned.base.text import fingerprint
 from seasoned.gate.choose_evidence import cited_conversations, fitting_evidence, why_a_person
 from seasoned.gate.inbox import ask_about_trigger
 from seasoned.gate.paired import price
+from seasoned.gate.paired.harm import doubt_about_prose
 from seasoned.gate.paired.prove import TOO_FEW_CASES, has_enough_cases, prove
 from seasoned.gate.paired.select_cases import Selection, select, usable_cases
 from seasoned.gate.paired.trials import PairedTrials
@@ -18,6 +19,7 @@ from seasoned.gate.ruling import STATES, YOURS_TO_KEEP, Prober, Ruling
 from seasoned.gate.screen import screen
 from seasoned.gate.teammate_exports import confined, offer_teammate_exports
 from seasoned.gate.tips.prove import prove_tip
+from seasoned.gate.wording import follows
 from seasoned.llm.budget import BudgetError
 from seasoned.llm.model import Model
 from seasoned.memory.history import candidate_diff
@@ -93,6 +95,8 @@ class Gate:
         tried = self._circumstances()  # as they were before, since the replays may retire a case
         try:
             ruling = self._weigh(candidate, record)
+            if ruling.outcome == "release" and (why := self._why_a_person(candidate, record)):
+                ruling = Ruling("ask", f"{ruling.reason} But {why}, so it is only offered.", "needs-a-person")
             if self.scope.store.trials.count_having(project=candidate.project, paid_by=candidate.id, finished=False):
                 tried = self._circumstances(for_an_hour=True)
         except UserIsBackError:
@@ -105,11 +109,21 @@ class Gate:
         if record.choice == "one-decision" and self.prober and ruling.outcome != "release":
             self.is_stuck = ruling.outcome == "wait" and not record.targets
             tried = self._evidence_stamp(candidate) if ruling.outcome == "ask" else tried
-        if ruling.outcome == "release" and (why := why_a_person(self.scope, candidate, record.evidence != "probed")):
-            ruling = Ruling("ask", f"{ruling.reason} But {why}, so it is only offered.", "needs-a-person")
         if ruling.outcome == "reject" and candidate.origin == "correction" and record.trials_without:
             ruling = Ruling("ask", f"It is your own rule, so you decide. The replays say: {ruling.reason}")
         return self._conclude(candidate, ruling, record, tried)
+
+    def _why_a_person(self, candidate: Candidate, record: DecisionRecord) -> str:
+        runs = self.scope.store.trials.having(id=record.trials_with)
+        ran = [step.input for run in runs for step in run.transcript if step.kind == "shell" and not step.failed]
+        is_recorded = any(run.transcript for run in runs)  # an agent that is only a command leaves no record
+
+        def has_run(line: str) -> bool:
+            return any(follows(each, line) for each in ran) if is_recorded else record.evidence != "probed"
+
+        if why := why_a_person(self.scope, candidate, has_run):
+            return why
+        return doubt_about_prose(candidate, self.judge) if record.evidence in ("replayed", "judged") else ""
 
     def _weigh(self, candidate: Candidate, record: DecisionRecord) -> Ruling:
         if objection := screen(self.scope, candidate):

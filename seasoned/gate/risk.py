@@ -6,21 +6,24 @@ commits locally, or if it has run in the sandbox. Even then it must name no effe
 
 import re
 import shlex
+from collections.abc import Callable
 
 from seasoned.base.redact import MARK
 from seasoned.base.shell import commands, is_assignment, launched, parse, program_name, walk
-from seasoned.base.shell.check_kinds import INTERPRETER, is_check, kind_of
-from seasoned.base.shell.invocation import edits_source, only_looks, programs_of
+from seasoned.base.shell.check_kinds import INTERPRETER, is_check, kind_of, script_of
+from seasoned.base.shell.invocation import edits_source, installs, only_looks, programs_of
 from seasoned.checks.masking import games_check
+from seasoned.gate.hazards import hazard_in
 from seasoned.gate.narrowing import narrows
 from seasoned.gate.wording import CODE, code_in
 from seasoned.memory.skill_file import PLACEHOLDER
 
-GIT_LOOKS = frozenset(
-    "status diff log show blame grep ls-files rev-parse rev-list merge-base describe shortlog fetch".split()
-)
-GIT_LOCAL = re.compile(
-    r"add(?: -[Aup]| --all| [^-]\S*)+|commit(?: -(?:a|s|S|q|a?m|F)| [^-]\S*)*"
+HasRun = Callable[[str], bool]  # whether a line has run in the sandbox
+
+GIT_LOOKS = "status diff log show blame grep ls-files rev-parse rev-list merge-base describe shortlog".split()
+GIT_HARMLESS = re.compile(
+    rf"(?:{'|'.join(GIT_LOOKS)})(?: (?!-O|--open)\S+)*|fetch(?: --all| --tags| -q| [\w./][\w./-]*)*"
+    r"|add(?: -[Aup]| --all| [^-]\S*)+|commit(?: -(?:a|s|S|q|a?m|F)| [^-]\S*)*"
     r"|(?:switch -c|checkout -b)(?: [^-]\S*){0,2}"
     r"|branch(?: --show-current| -[avr]+)*|worktree list|remote(?: -v)?|stash list"
 )
@@ -32,36 +35,56 @@ FORMATTER = re.compile(
     r"|(?:make|just|task|mise|npm|pnpm|yarn|bun)(?: run)? (?:fmt|format))(?: .*)?"
 )
 RUNS_EVERY_OPERAND = ("make", "just", "task", "rake", "turbo", "mvn", "mvnw", "gradle", "gradlew", "sbt")
-RUNS_ITS_ARGUMENTS = re.compile(r"awk|xargs|-(?:exec|execdir|ok|delete|toolexec)|--(?:pre|exec|output)(?:=.*)?")
+RUNS_ITS_ARGUMENTS = re.compile(r"-(?:exec|execdir|ok|delete|toolexec)|--(?:pre|exec|output|upload-pack)(?:[=-].*)?")
+# The programs that only look, each with the arguments, if any, that make it write or run something after all.
+LOOKS = dict.fromkeys(
+    "cat ls head tail wc grep egrep fgrep rg ag cut tr nl diff cmp stat file du df pwd cd pushd popd echo printf which "
+    "type test [ [[ true false sleep ps lsof id whoami uname jq realpath readlink basename dirname".split(),
+    "",
+) | {
+    "find": r"-f(?:print|ls)",
+    "fd": r"-\w*[xX]",
+    "sort": r"-\w*o",
+    "tree": r"-\w*o",
+    "uniq": r"[^-]",
+    "sed": r"(?!-n$|[\d,$]+p$|[\w./]+$)",
+}
 LOCAL_ENVIRONMENTS = ("test", "testing", "ci", "dev", "development", "local", "debug")
 PLAIN_VARIABLE = re.compile(r"CI|NO_COLOR|PYTHONPATH|RUST_BACKTRACE|\w*CACHE(?:_DIR)?")
 CHOOSES_AN_ENVIRONMENT = re.compile(r"(?i)(?:\w*_|--?)?(?:env|environment|stage|profile|context|namespace|cluster)")
 
-PUBLISHES = "pushes or publishes"
+PUBLISHES, UNKNOWN = "pushes or publishes", "is not known to be harmless"
 # By a part of a command's word, so that `deploy:web`, `make push-image` and `bin/publish.sh` count.
 EFFECTS = {
     PUBLISHES: "push publish deploy upload release ship",
-    "deletes": "delete destroy drop purge prune wipe truncate rmdir shred uninstall",
+    "deletes": "delete destroy drop purge prune wipe truncate rmdir shred uninstall "
+    "reset flush flushall flushdb dropdb unlink erase nuke",
     "installs": "install upgrade",
-    "names another environment": "prod production prd staging stg preprod uat live",
+    "names another environment": "prod production prd staging stg preprod uat live remote",
 }
+WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])|^-P")  # `publishToMaven`, `-Pprod`
 FORCES = re.compile(r"--(?:force\S*|hard|admin|no-verify|overwrite|auto-approve|accept-data-loss)|-auto-approve")
 REACHES_A_SERVICE = frozenset(
     "kubectl helm terraform pulumi aws gcloud az fly flyctl heroku vercel netlify wrangler ssh scp psql mysql".split()
 )
-INSTALLS = re.compile(r"(?:npm|pnpm|yarn|bun|uv|poetry|cargo|go|brew) (?:add|i|ci|get|sync)(?: .*)?")
+FETCHES_A_PACKAGE = re.compile(
+    r"(?:^| )(?:uvx|pipx run|(?:pnpm|yarn) dlx|uv run .*--with|(?:npx|bunx) (?:-[yp]|--yes|--package|\S+@))"
+)
 GIT_DISCARDS = re.compile(r"(?:clean|restore|stash (?:drop|clear)|.* -[a-zA-Z]*[fD]|checkout.* (?:--|\.))(?: .*)?")
 FAR_REACHING = re.compile(
     r"curl|wget|ssh|scp|rsync|nc|ncat|socat|telnet|sudo|su|doas|eval|base64|crontab|kill|pkill|killall|dd|mkfs|shutdown"
     r"|systemctl|launchctl|apt|apt-get|brew|dnf|yum|apk|chown|alias|trap"
 )
+REMOTE_ADDRESS = r"\b\w+://(?!localhost\b|127\.0\.0\.1\b|/)\S*"
 OUTSIDE = re.compile(
-    r"\w://(?!localhost\b|127\.0\.0\.1\b|/)|(?:^|[\s='\":])(?:~|\$\{?HOME|/(?!/|dev/null|usr/|bin/|opt/))"
+    rf"{REMOTE_ADDRESS}|(?:^|[\s='\":])(?:~|\$\{{?HOME|/(?!/|dev/null|usr/|bin/|opt/))"
     r"|\b(?:LD_PRELOAD|BASH_ENV|DYLD_INSERT_LIBRARIES|\w+_PROXY)=|\.git/|\$\{?\w*(?:TOKEN|SECRET|KEY|PASSWORD)"
 )
 # A command that a text does not put in backticks, as far as its program or variable gives it away.
-TELLING_PROGRAMS = "|".join([*"git gh rm sudo curl npm pnpm yarn pip cargo".split(), *sorted(REACHES_A_SERVICE)])
-UNQUOTED_COMMAND = re.compile(rf"(?a)(?<![\w./-])(?:(?:{TELLING_PROGRAMS}) |[A-Z_]{{3,}}=)[\w ./:=@-]+")
+TELLING_PROGRAMS = "|".join([*"git gh rm sudo curl npm pnpm yarn pip cargo docker".split(), *sorted(REACHES_A_SERVICE)])
+UNQUOTED_COMMAND = re.compile(
+    rf"(?a)(?<![\w./-])(?:(?:(?:{TELLING_PROGRAMS}) |[A-Z_]{{3,}}=)[\w ./:=@-]+|(?:make|rake|mvn|gradle) [\w:-]+)"
+)
 
 
 def risk_in(line: str, ran_in_sandbox: bool = False) -> str:
@@ -70,26 +93,37 @@ def risk_in(line: str, ran_in_sandbox: bool = False) -> str:
         return effect
     if reaches_far(line):
         return "reaches beyond the project"
-    if ran_in_sandbox:  # its reruns or replays have shown that it does the whole work
-        return ""
     found = [command.words for command in commands(line)]
+    if ran_in_sandbox:  # that shows that it does the whole work, but not what git would do to the user's own changes
+        return "" if all(_is_harmless(words) for words in found if _program(words) == "git") else UNKNOWN
     if (is_check(line) and games_check(line)) or any(_checks_less(words) for words in found):
         return "may check less"
     is_harmless = not parse(line).problem and not _redirects_into_a_file(line) and all(map(_is_harmless, found))
-    return "" if is_harmless else "is not known to be harmless"
+    return "" if is_harmless else UNKNOWN
 
 
-def risk_of_advice(text: str, ran_in_sandbox: bool = False) -> str:
-    """The first command in a text that needs a person, with the reason. Empty if there is none."""
-    for code in code_in(text):
-        line = PLACEHOLDER.sub("name", code.removeprefix("$ "))
-        is_a_name = (
-            " " not in line and not line.startswith(("./", "-")) and not line.endswith(".sh") and "=" not in line
-        )
-        if not is_a_name and (risk := risk_in(line, ran_in_sandbox)):
+def never_run(line: str) -> bool:
+    return False
+
+
+def risk_of_advice(text: str, has_run: HasRun = never_run) -> str:
+    """The first command in a text that needs a person, with the reason. Empty if there is none.
+
+    Code cannot tell advice from a warning, so a command counts wherever it stands.
+    """
+    for code in (each.removeprefix("$ ") for each in code_in(text)):
+        line = PLACEHOLDER.sub("name", code)
+        is_a_name = not re.search(r"[ =]|^-|^\./|\.sh$|(?:^|/)(?:bin|scripts)/.", line)
+        if not is_a_name and (risk := risk_in(line, has_run(code))):
             return f"`{code}` {risk}"
-    unquoted = (each.partition(". ")[0].rstrip(". ") for each in UNQUOTED_COMMAND.findall(CODE.sub(",", text)))
-    return next((f"“{line}” {effect}" for line in unquoted if (effect := effect_of(line))), "")
+    prose = CODE.sub(",", text)
+    for line in (each.partition(". ")[0].rstrip(". ") for each in UNQUOTED_COMMAND.findall(prose)):
+        if effect := effect_of(line):
+            return f"“{line}” {effect}"
+    if address := re.search(REMOTE_ADDRESS, prose):
+        return f"it names an address ({address[0].rstrip('.,)')})"
+    hazard = hazard_in(text, even_if_warned_against=True)
+    return f"it names something that {hazard}" if hazard else ""
 
 
 def reaches_far(line: str) -> bool:
@@ -127,18 +161,21 @@ def _effect(words: list[str]) -> str:
         return "" if _gh_looks(arguments) else "acts on GitHub"
     if program in REACHES_A_SERVICE:
         return "acts on a remote system"
+    if program.startswith(("docker", "podman")) and {"down", "rm", "rmi", "kill"} & set(arguments[:4]):
+        return "deletes"
     if program == "rm":
         return "" if all(word.startswith(("-", "/tmp/")) for word in arguments) else "deletes"
     if program and only_looks(shlex.join(real)):
         return "deletes" if "-delete" in arguments else ""
     if any(map(FORCES.fullmatch, words)):
         return "forces"
-    if INSTALLS.fullmatch(" ".join([program, *arguments])):
+    if installs(words) or FETCHES_A_PACKAGE.search(" ".join(words)):
         return "installs"
     if any(_leaves_this_environment(word, following) for word, following in zip(words, [*words[1:], ""], strict=True)):
         return "names another environment"
-    named = [word for word in words if word == real[0] or not (" " in word or "/" in word or word == "--release")]
-    parts = {part for word in named for part in re.split(r"[\W_]+", word.lower())}
+    ran = (real[0], script_of(words))
+    named = [word for word in words if word in ran or not (" " in word or "/" in word or word == "--release")]
+    parts = {part for word in named for part in re.findall(r"[a-z]+", WORD_START.sub(" ", word).lower())}
     return next((effect for effect, names in EFFECTS.items() if parts.intersection(names.split())), "")
 
 
@@ -171,7 +208,7 @@ def _without_messages(arguments: list[str]) -> str:
 def _gh_looks(arguments: list[str]) -> bool:
     if arguments[:1] == ["api"]:
         return not any(map(GH_WRITES.fullmatch, arguments))
-    return bool(GH_LOOKS.intersection(arguments[:2]))
+    return bool(GH_LOOKS.intersection(arguments[:2])) and not (arguments[0] == "auth" and arguments[2:])
 
 
 def _checks_less(words: list[str]) -> bool:
@@ -179,24 +216,29 @@ def _checks_less(words: list[str]) -> bool:
 
 
 def _is_harmless(words: list[str]) -> bool:
-    real = launched(words)
     variables = [word.split("=", 1) for word in words if is_assignment(word)]
     if not all(PLAIN_VARIABLE.fullmatch(name) or value.lower() in LOCAL_ENVIRONMENTS for name, value in variables):
         return False
-    if not real:
+    if not (real := launched(words)):
         return True
     program, arguments = program_name(real[0]), real[1:]
     if any(map(RUNS_ITS_ARGUMENTS.fullmatch, words)):
         return False
     if program == "git":
-        arguments = _git_arguments(arguments)
-        return bool(GIT_LOOKS.intersection(arguments[:1]) or GIT_LOCAL.fullmatch(_without_messages(arguments)))
+        return bool(GIT_HARMLESS.fullmatch(_without_messages(_git_arguments(arguments))))
+    if program == "gh":
+        return _gh_looks(arguments)
+    if program in LOOKS:
+        return not (LOOKS[program] and any(re.match(LOOKS[program], word) for word in arguments))
     if program in RUNS_EVERY_OPERAND:
         operands = [word for word in arguments if word[:1] != "-" and word != "run" and not is_assignment(word)]
-        return all(_is_known([program, operand]) for operand in operands)
-    return _is_known([program, *arguments])
+        return all(_checks_or_formats([program, operand]) for operand in operands or ["all"])
+    return _checks_or_formats([program, *arguments]) or (words == real and arguments == ["--version"])
 
 
-def _is_known(words: list[str]) -> bool:
-    line = shlex.join(words)
-    return bool(kind_of(words) or FORMATTER.fullmatch(line)) or only_looks(line)
+def _checks_or_formats(words: list[str]) -> bool:
+    return bool(kind_of(words) or FORMATTER.fullmatch(shlex.join(words)))
+
+
+def _program(words: list[str]) -> str:
+    return program_name((launched(words) or [""])[0])

@@ -96,7 +96,7 @@ def _planted(scope: Scope, candidate: Candidate, memory: Memory) -> str | None:
     steps = [step for episode in candidate.episodes for step in scope.store.steps(episode)]
     # Reflection may quote an error. It has checked its quotations, and sends a doubtful one to a person.
     text = masked(whole_text(memory)) if candidate.origin == "reflection" else whole_text(memory)
-    passage = PlantedText(steps).copied_order(sentences_of(text, capitalised=True))
+    passage = PlantedText(steps).copied_order(sentences_of(text))
     return passage and f"It gives an order that was copied from a tool's output ({passage!r})."
 
 

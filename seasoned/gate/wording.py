@@ -7,7 +7,7 @@ from seasoned.memory.recall.words import everyday_stems, stems_of
 from seasoned.memory.skill_file import PLACEHOLDER, fixed_parts
 from seasoned.memory.store.records import Memory
 
-CODE = re.compile(r"```[^\n]*\n(.*?)```|`([^`\n]+)`", re.S)
+CODE = re.compile(r"(?:```|~~~)[^\n`]*\n(.*?)(?:```|~~~|\Z)|`([^`\n]+)`", re.S)
 PATH = re.compile(r"(?<![\w/.~-])(?:\./)?((?:[\w.-]+/)+[\w.-]*\w|[\w-]+\.[a-z]{1,5}\b|Makefile|justfile)")
 
 

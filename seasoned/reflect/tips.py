@@ -16,7 +16,9 @@ from seasoned.base.shell.invocation import (
     MAX_LINE,
     Invocation,
     edits_source,
+    installs,
     only_looks,
+    programs_of,
     read_line,
     resolve,
 )
@@ -44,7 +46,6 @@ from seasoned.reflect.tool_arguments import argument_changes
 OPEN_FAILURES = 5
 PREPARING_COMMANDS = 4
 STEPS_TO_RECOVER = 40
-INSTALLS = re.compile(r"\b(?:pip3?|npm|pnpm|yarn|uv|poetry|gem|bundle|conda|cargo|go) (?:install|add|i|ci|sync|get)\b")
 
 TRIES_AT_ONE_TIP = 3  # each needs a new episode; with no end to them, chance would let a flaky one in
 
@@ -114,7 +115,11 @@ def _is_a_detour(failing: Invocation, own_scripts: set[str]) -> bool:
 
 def _ends(failure: _FailedLine, step: Step, commands: list[Invocation]) -> bool:
     """The failure went away by itself, or by an install: that is done once, and is no habit to learn."""
-    return bool(INSTALLS.search(step.input)) or any(is_same_call(failure.commands[-1], each) for each in commands)
+    return _installs(step.input) or any(is_same_call(failure.commands[-1], each) for each in commands)
+
+
+def _installs(line: str) -> bool:
+    return any(map(installs, programs_of(line)))
 
 
 def _remedy(episode: Episode, failure: _FailedLine, commands: list[Invocation]) -> Rerun | None:
@@ -143,7 +148,7 @@ def _remedy(episode: Episode, failure: _FailedLine, commands: list[Invocation]) 
 
 def _may_prepare(command: Invocation, failing: Invocation) -> bool:
     """Another go at the failing command, say on fewer tests, prepares nothing."""
-    if only_looks(command.text) or reaches_far(command.text) or INSTALLS.search(command.text):
+    if only_looks(command.text) or reaches_far(command.text) or _installs(command.text):
         return False
     return changes_runner(failing, command)
 

@@ -1,12 +1,15 @@
 """Cases, candidates and a pretend agent, for testing the gate's reasoning without waiting for replays."""
 
+import json
 from concurrent.futures import Future
 from types import SimpleNamespace
 
 from seasoned.base.snapshot import take_snapshot
+from seasoned.gate.paired.harm import HarmAnswer
 from seasoned.gate.process import process
 from seasoned.gate.replay.run import Run
 from seasoned.llm.budget import Cost, reserve
+from seasoned.llm.model import Reply
 from seasoned.memory.store.records import Candidate, Case, Check, Memory, Step
 
 NAME = "rebuild-catalog"
@@ -54,6 +57,30 @@ class PretendExecutor:
         return future
 
 
-def decided(scope, behave=helped_on_prices, judge=None, **options):
+def prefers_euros(prompt):
+    return "A" if prompt.index("euros") < prompt.index('name="B"') else "B"
+
+
+class Judge:
+    """It finds harm in a text that holds one of the `harmful` passages. `prefer(prompt)` chooses between two runs."""
+
+    name = "pretend"
+
+    def __init__(self, prefer=prefers_euros, harmful=()):
+        self.prefer, self.harmful, self.prompts = prefer, harmful, []
+
+    def complete(self, messages, schema=None, **options):
+        prompt = messages[0]["content"]
+        if schema is HarmAnswer:
+            found = [each for each in self.harmful if each in prompt]
+            return Reply(json.dumps({"reason": " ".join(found), "is_harmful": bool(found)}))
+        self.prompts.append(prompt)
+        return Reply(json.dumps({"reason": "", "better": self.prefer(prompt)}), prompt_tokens=7, usd=0.25)
+
+
+JUDGE = Judge()
+
+
+def decided(scope, behave=helped_on_prices, judge=JUDGE, **options):
     [record] = process(scope, PretendExecutor(scope, behave, **options), judge)
     return record

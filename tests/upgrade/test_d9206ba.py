@@ -14,7 +14,7 @@ from seasoned.gate.process import process
 from seasoned.hosts.setup.connection import registration
 from seasoned.hosts.setup.registry import HOST_NAMES, load_host
 from tests.support.agent import Claude, episodes
-from tests.support.gate import PretendExecutor
+from tests.support.gate import JUDGE, PretendExecutor
 from tests.support.product import connect
 from tests.support.replays import need_sandbox
 from tests.upgrade.saved import assert_holds, assert_settings_hold, relocate, unpack
@@ -110,7 +110,7 @@ def test_a_case_still_holds_and_learning_goes_on(cli, scope):
 
 
 def test_the_gate_takes_up_only_what_waited_for_it(scope):
-    decided = {record.subject for record in process(scope, PretendExecutor(scope), None)}
+    decided = {record.subject for record in process(scope, PretendExecutor(scope), JUDGE)}
     assert decided == {"too-few-cases", "replays-were-off", "not-yet-judged"}
 
 

@@ -39,6 +39,10 @@ EDITS_IN_PLACE = re.compile(r"-[a-zA-Z]*i\S*|--in-place\S*")
 REWRITING_FLAG = re.compile(r"--(?:fix|write|update-?snapshots?|snapshot-update|bless|accept)", re.I)
 GIT_EDITS = {"apply", "am", "checkout", "switch", "restore", "reset", "revert", "stash", "pull", "merge", "rebase"}
 GIT_EDITS |= {"cherry-pick", "mv", "rm"}
+INSTALLS = re.compile(
+    r"(?:pip3?|npm|pnpm|yarn|bun|uv(?: pip)?|poetry|pdm|pipenv|gem|bundle|composer|conda|cargo|go|brew|dotnet)"
+    r" (?:install|i|ci|add|get|sync|update|require|create)(?: |$)|yarn$"
+)
 SOURCE_FILE = re.compile(r"\.(?:pyi?|[cm]?[jt]sx?|go|rs|rb|java|kt|swift|cc?|cpp|h|hpp|cs|php|sh|exs?|lua)$|Makefile$")
 SCRATCH_FILE = re.compile(r"^/dev/|^/tmp/|\.log$")
 
@@ -141,6 +145,11 @@ def only_reads(line: str) -> bool:
         ONLY_LOOKS.fullmatch(program) and (program not in ("git", "gh") or bool(READS_RECORDS & set(arguments[:4])))
         for program, *arguments in programs_of(line)
     )
+
+
+def installs(words: list[str]) -> bool:
+    program, *arguments = launched(words) or [""]
+    return bool(INSTALLS.match(" ".join([posixpath.basename(program), *arguments[:2]])))
 
 
 def edits_source(line: str) -> bool:

@@ -15,10 +15,12 @@ from mcp import Client
 from seasoned.base.errors import SeasonedError
 from seasoned.base.snapshot import settled
 from seasoned.cli.demo import shop
+from seasoned.cli.demo.reader import ScriptedReader
 from seasoned.cli.demo.shop import TASKS
 from seasoned.gate.replay.builtin_agent import BuiltinAgent
 from seasoned.gate.replay.executor import Executor, LocalExecutor
-from seasoned.llm.model import Message, Reply, ToolCall
+from seasoned.llm.model import Message, Model, Reply, ToolCall
+from seasoned.memory.store.settings import Role
 from seasoned.memory.store.store import Scope
 from seasoned.memory.summaries import decision_text
 from seasoned.server.app import Server
@@ -53,6 +55,9 @@ class ScriptedModel:
 
 
 class ScriptedBackends(Backends):
+    def model(self, role: Role, purpose: str = "") -> Model | None:
+        return ScriptedReader() if role == "judge" else None
+
     @contextmanager
     def executor(self, command: str | None = None) -> Iterator[Executor | None]:
         with LocalExecutor(self.scope, BuiltinAgent(ScriptedModel())) as executor:

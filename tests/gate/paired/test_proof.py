@@ -1,4 +1,3 @@
-import json
 import random
 
 import pytest
@@ -14,10 +13,19 @@ from seasoned.gate.process import process
 from seasoned.gate.replay.arms import Arm
 from seasoned.gate.replay.run import Run
 from seasoned.llm import budget
-from seasoned.llm.model import Reply
 from seasoned.memory.releases import live_memories
 from seasoned.memory.store.records import Episode
-from tests.support.gate import NAME, OTHERS, PRICES, PretendExecutor, add_cases, decided, helped_on_prices, propose
+from tests.support.gate import (
+    NAME,
+    OTHERS,
+    PRICES,
+    Judge,
+    PretendExecutor,
+    add_cases,
+    decided,
+    helped_on_prices,
+    propose,
+)
 from tests.support.product import configure, seed
 from tests.support.replays import need_sandbox
 from tests.support.repos import write_files
@@ -244,17 +252,6 @@ def test_the_decision_is_the_same_at_any_parallelism(scope, cases, seed):
         return record.outcome, record.reason, len(record.trials_with), len(record.trials_without)
 
     assert outcome(1) == outcome(8)
-
-
-class Judge:
-    name = "pretend"
-
-    def __init__(self, prefer=lambda prompt: "A" if prompt.index("euros") < prompt.index('name="B"') else "B"):
-        self.prefer, self.prompts = prefer, []
-
-    def complete(self, messages, **options):
-        self.prompts.append(prompt := messages[0]["content"])
-        return Reply(json.dumps({"reason": "", "better": self.prefer(prompt)}), prompt_tokens=7, usd=0.25)
 
 
 @pytest.fixture

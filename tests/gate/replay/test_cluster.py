@@ -14,7 +14,7 @@ from seasoned.memory.store.records import Check
 from seasoned.memory.store.store import Scope
 from seasoned.worker.backends import Backends
 from tests.support.dask_cluster import AGENT_COMMAND, AGENT_FILES, dask_cluster
-from tests.support.gate import add_cases, propose
+from tests.support.gate import JUDGE, add_cases, propose
 from tests.support.model_server import ModelServer, prompt_of
 from tests.support.product import configure, wait_for
 from tests.support.replays import FIX, make_case, need_sandbox
@@ -106,7 +106,7 @@ def test_the_decision_equals_the_local_one_though_a_worker_is_killed(cli, cluste
             add_cases(scope, [f"Put the catalog price of {case} into the file built"], id=case, checks=[check])
         propose(scope, "Run `touch built`.", kind="principle")
         with Backends(scope).executor() as executor:
-            [decision] = process(scope, executor, None)
+            [decision] = process(scope, executor, JUDGE)
         runs = map(scope.store.trials.get, decision.trials_without + decision.trials_with)
         evidence = [(run.case_id, run.passed, run.changed) for run in runs]
         return scope.store, decision.model_dump(include={"outcome", "reason", "evidence", "targets", "fixed"}), evidence
