@@ -16,7 +16,7 @@ from seasoned.memory.releases import live_memory
 from seasoned.worker import background
 from seasoned.worker.backends import Backends
 from seasoned.worker.round import learn_everywhere
-from tests.support.gate import OTHERS, PRICES, PretendExecutor, add_cases, helped_on_prices, propose
+from tests.support.gate import JUDGE, OTHERS, PRICES, PretendExecutor, add_cases, helped_on_prices, propose
 from tests.support.product import seed
 from tests.support.repos import write_files
 
@@ -32,6 +32,7 @@ def executor(scope, home, monkeypatch):
     pretend = PretendExecutor(scope)
     pretend.agent.on_subscription = True
     monkeypatch.setattr(Backends, "executor", lambda self: nullcontext(pretend))
+    monkeypatch.setattr(Backends, "model", lambda self, role, purpose="": JUDGE if role == "judge" else None)
     return pretend
 
 

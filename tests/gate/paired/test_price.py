@@ -5,7 +5,7 @@ import pytest
 from seasoned.gate.process import Gate
 from seasoned.llm.budget import BudgetError, Cost, reserve
 from seasoned.memory.store.store import Scope
-from tests.support.gate import OTHERS, PRICES, PretendExecutor, add_cases, helped_on_prices, propose
+from tests.support.gate import JUDGE, OTHERS, PRICES, PretendExecutor, add_cases, helped_on_prices, propose
 from tests.support.product import configure
 
 
@@ -19,7 +19,7 @@ def test_a_decision_beyond_a_weeks_budget_is_priced_and_can_be_paid_for_once(rep
     scope = Scope.open(repo)
     add_cases(scope, PRICES + OTHERS)
     candidate, executor = propose(scope), PretendExecutor(scope, costly)
-    gate = Gate(scope, executor, None)
+    gate = Gate(scope, executor, JUDGE)
     record = gate.take(candidate)
     assert (record.outcome, len(executor.runs)) == ("wait", runs)
     assert price in record.reason and f"seasoned prove {candidate.id} --pay" in record.reason
