@@ -14,6 +14,8 @@ def drifting(scope, on_task, change, fails=False, **skill):
 
     def behave(case, has_it):
         run = helped_on_prices(case, has_it).model_copy(update={"transcript": USUAL, "end": case.start})
+        if has_it and case.task == PRICES[1]:
+            run.transcript = USUAL + shell("make catalog ITEM=coffee")
         if case.task == on_task:
             run = run.model_copy(update=({"passed": False} if fails else {}) | (change() if has_it else {}))
         return run
