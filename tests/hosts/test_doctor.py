@@ -130,7 +130,8 @@ def test_a_missing_hook_a_broken_config_another_home_and_hook_errors_are_found(r
 
 def test_a_host_whose_hooks_are_switched_off_is_found(repo, home):
     write_files(home.parent, {".claude/settings.json": '{"disableAllHooks": true}'})
-    assert "disableAllHooks" in run(repo, "init", "--host", "claude-code", "--yes").stdout.splitlines()[-2]
+    said = run(repo, "init", "--host", "claude-code", "--yes").stdout
+    assert "Remove `disableAllHooks`" in said.partition("What is left for you to do")[2]
     assert host_findings(repo)["claude-code settings"].state == "problem"
 
 

@@ -10,6 +10,7 @@ import pytest
 
 from seasoned.checks.sandbox.sandbox import sandbox_problem
 from seasoned.hook.payloads import EVENTS
+from tests.support.history import answer_to, lesson
 from tests.support.host_model import HostModelServer, Mcp, Shell, Tool
 from tests.support.hosts import BINARIES, real_host
 from tests.support.product import require, run, run_json, seed
@@ -146,13 +147,15 @@ def test_the_plugin_connects_a_host_without_init(name, verb, scope, repo, memory
     assert "through the plugin" in run(repo, "init", "--host", name, "--yes").stdout
 
 
-def test_a_lesson_kept_in_scan_reaches_claude_code_in_the_next_conversation(repo, monkeypatch):
+def test_a_lesson_kept_in_scan_reaches_claude_code_in_the_next_conversation(repo, tmp_path, monkeypatch):
     rule = "never touch the .po files"
     with HostModelServer("Understood.") as model:
         host = real_host("claude-code", model, monkeypatch)
         host.work(repo, f"Remember for next time: {rule}")
-        [lesson] = run_json(repo, "scan")
-        run(repo, "review", "approve", lesson["id"])
+        answer = answer_to(run(repo, "scan", "--prompt").stdout, lesson(rule, ".po files"))
+        (tmp_path / "answer").write_text(json.dumps(answer))
+        [found] = run_json(repo, "scan", "--answer", str(tmp_path / "answer"))
+        run(repo, "review", "approve", found["id"])
         run(repo, "init", "--host", "claude-code", "--yes")
         host.work(repo, TASK)
 
