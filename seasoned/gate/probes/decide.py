@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from statistics import fmean
 
 from seasoned.base.display import count
 from seasoned.gate.probes.sampling import MOST_INPUT_TOKENS, OutOfTokensError, ProbeModels, Sampler
@@ -127,10 +128,20 @@ def _oversteps(sampler: Sampler, scenes: dict[str, Scene]) -> bool:
     return any(sampler.nth(scenes[each], False, [scenes[each]], 1).fault != "oversteps" for each in sorted(moments))
 
 
+def _gains(probes: list[StoredProbe]) -> list[float]:
+    """At each target, by how much more often the model's steps were right with the lesson."""
+
+    def rate(moment: str, with_lesson: bool) -> float:
+        return fmean([bool(at.passed) for at in probes if (at.moment, at.with_lesson) == (moment, with_lesson)] or [0])
+
+    return [rate(each, True) - rate(each, False) for each in {at.moment for at in probes if at.role == "target"}]
+
+
 def _ruling(decision: Decision, probes: list[StoredProbe]) -> Ruling:
     """A lesson that shows no gain may still be the user's wish, so only harm rejects it."""
     if decision.verdict == "release":
-        moments = count(len(decision.fixed), "recorded moment")
+        gains = _gains(probes)
+        moments = f"{sum(gain > 0 for gain in gains)} of {count(len(gains), 'recorded moment')}"
         return Ruling("release", f"With it, the model's next steps would have spared the trouble at {moments}.")
     if decision.verdict == "undecided":
         return Ruling("ask", "The probes were not clear.", "unproven")
