@@ -70,7 +70,7 @@ def measure(study: Study, transcripts: Path) -> None:
 
 
 def read(study: Study, scope: Scope) -> dict[str, object]:
-    """A day's addition is the prompt that results if only that day's conversations are unread."""
+    """A day's addition is the worker's prompt if only that day's conversations are unread."""
     material, digests = gather(scope), list[Digest]()
     read_with(material, study.model(scope, "writer"), digests.append)
     from litellm import token_counter  # only now, when it has been told to stay offline
@@ -82,7 +82,8 @@ def read(study: Study, scope: Scope) -> dict[str, object]:
     additions = []
     for unread in days.values():
         mark_read(scope.store, scope.project.id, unread)
-        additions += [token_counter(text=digest.prompt)] if (digest := next_prompt(material)) else []
+        if (digest := write_digest(material, with_earlier=True)).conversations:
+            additions.append(token_counter(text=with_format(digest.prompt, Reading)))
         mark_read(scope.store, scope.project.id, spans)
     return {
         "first": [token_counter(text=with_format(each.prompt, Reading)) for each in digests],

@@ -16,10 +16,11 @@ from seasoned.memory.store.reading import item_ids
 from seasoned.memory.store.records import Citation, CitationKind
 from seasoned.memory.store.trigger import Trigger, triggers_from_flags
 from seasoned.reflect.answer import SuggestedTrigger
-from seasoned.reflect.digest import LONGEST_QUESTION, Material
+from seasoned.reflect.digest import Material
 from seasoned.reflect.grounding import Background, WorkRecord
 from seasoned.reflect.items import FAILED, SAID, Item, ends_with_a_question, error_of
 from seasoned.reflect.known import KnownLesson, known_lessons
+from seasoned.reflect.prompts_shown import LONGEST_QUESTION
 
 LONGEST_QUOTE, MOST_SUGGESTIONS, NEXT_MOMENTS = 1000, 3, 10
 SHORT_REPLY = 12  # characters, which say nothing without their question

@@ -9,6 +9,7 @@ from seasoned.memory.store.store import Scope
 
 LESSON = "m"  # the letter of a lesson's key and id
 MOST_DROPPED = 40
+DROPPED = {"rejected-by-person": "dropped by the owner", "pooled": "set aside"}
 
 
 class KnownLesson(NamedTuple):
@@ -35,7 +36,7 @@ class KnownLesson(NamedTuple):
             return "waiting"
         if self.candidate.state == "released":
             return "no longer in use"
-        return "dropped by the owner" if self.candidate.reason_code == "rejected-by-person" else "rejected by tests"
+        return DROPPED.get(self.candidate.reason_code, "rejected by tests")
 
 
 def known_lessons(scope: Scope) -> list[KnownLesson]:

@@ -73,12 +73,17 @@ def take_answer(material: Material, text: str) -> Taken:
         return _apply(material, answer, coverage if coverage and answer.digest in ("", coverage.id) else None)
 
 
-def read_with(material: Material, model: Model, announce: Callable[[Digest], None] = lambda digest: None) -> list[str]:
+def read_with(
+    material: Material,
+    model: Model,
+    announce: Callable[[Digest], None] = lambda digest: None,
+    with_earlier: bool = False,
+) -> list[str]:
     """Have the model read all that is new, part by part. Returns the lessons that were left out as uncited."""
     store, project, uncited = material.scope.store, material.scope.project.id, []
     room = _affordable_room(material.scope, model)
     with _lock(material.scope):  # a second scan waits, and then finds nothing left to pay for
-        while digest := _next_digest(material, room):
+        while digest := _next_digest(material, room, with_earlier):
             announce(digest)
             try:
                 answer = ask(model, digest.prompt, Reading, ANSWER_TOKENS)
@@ -116,7 +121,7 @@ def _affordable_room(scope: Scope, model: Model) -> int:
     return room
 
 
-def _next_digest(material: Material, room: int = ROOM) -> Digest | None:
+def _next_digest(material: Material, room: int = ROOM, with_earlier: bool = False) -> Digest | None:
     store, project = material.scope.store, material.scope.project.id
     if not unread(material) and not files_changed(material):
         return None
@@ -125,7 +130,7 @@ def _next_digest(material: Material, room: int = ROOM) -> Digest | None:
         with store.transaction():
             reading.start_afresh(store, project)
             store.set_fact(project, READING_FACT, state | {"size": max(size, 1)})
-    return write_digest(material, room)
+    return write_digest(material, room, with_earlier)
 
 
 def _apply(material: Material, answer: Reading, coverage: Coverage | None) -> Taken:

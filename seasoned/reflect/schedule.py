@@ -34,7 +34,7 @@ def read_when_due(scope: Scope, model: Model | None, asked: bool) -> None:
         suggest_reading(scope, len(unread(material)))
     elif may_read and (asked or set(unread(material)) - busy or files_changed(material)):
         try:
-            read_with(material, model)
+            read_with(material, model, with_earlier=True)
         except ModelError as error:  # an outage or a weak model must not be paid for at every wake-up
             store.set_fact(project, SCHEDULE_FACT, state | {"not_before": now + max(error.wait, HOUR)})
             raise

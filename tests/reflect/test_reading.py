@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from seasoned.history.moments import Moment, Thread
-from seasoned.reflect import digest, reading
+from seasoned.reflect import reading
 from seasoned.reflect.items import SAID, Items
+from seasoned.reflect.prompts_shown import choose_prompts
 from tests.support.history import answer_to, edits, fails, ids, lesson, ran, reads, says
 from tests.support.model_server import prompt_of
 from tests.support.repos import commit
@@ -83,7 +84,7 @@ def test_everything_is_read_afresh_once_the_history_has_grown_by_half(cli, histo
 
 
 def test_a_long_history_is_read_in_parts_with_the_latest_first_and_none_is_skipped(cli, history, read, monkeypatch):
-    monkeypatch.setattr(reading._next_digest, "__defaults__", (8000,))
+    monkeypatch.setattr(reading._next_digest, "__defaults__", (8000, False))
     for number in range(20):
         history.add(*(f"request {number}.{part} " + "x " * 150 for part in range(30 if number == 7 else 2)))
     first = cli("scan", history.folder, "--prompt")
@@ -256,7 +257,7 @@ def test_parts_cover_every_prompt_once_whatever_the_room(conversations, room):
             unread[place.conversation].append((item, place))
     read = 0
     while unread:
-        _, part = digest._part_that_fits(unread, room)
+        _, part, _ = choose_prompts(unread, room, is_later=False)
         assert part and all(said == unread[name][: len(said)] for name, said in part.items())
         read += sum(map(len, part.values()))
         unread = {name: rest for name, said in unread.items() if (rest := said[len(part.get(name, [])) :])}

@@ -1,6 +1,7 @@
 """When the worker has the model read. Conversations come through the hook, and the model is scripted."""
 
 import time
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -10,7 +11,9 @@ from seasoned.memory.store import ledger
 from seasoned.reflect import schedule
 from seasoned.worker.round import learn_everywhere
 from tests.support.agent import Claude
+from tests.support.history import History, answer_to, lesson
 from tests.support.model_server import prompt_of, schema_of
+from tests.support.product import run
 
 HOUR = 3600
 
@@ -76,3 +79,25 @@ def test_readings_come_at_once_while_they_are_cheap_and_then_the_pause_doubles(s
     assert [len(worker(hours)) for hours in (3, 3.2)] == [0, 1]
     talk(repo, "an urgent wish")
     assert len(worker(hours=3.2, asked=True)) == 1
+
+
+def test_a_reading_of_one_conversation_is_shown_earlier_prompts_that_no_lesson_cites(repo, worker, model_server):
+    past = History(Path.home() / ".claude/projects/earlier", repo)
+    for words in [*(f"fix bug {number} {'soon ' * 50}" for number in range(60)), "keep the commits small"]:
+        past.add(words)
+    run(repo, "scan", "--no-model")
+    model_server.respond = lambda request: answer_to(
+        prompt_of(request),
+        lesson("Keep each commit small.", "keep the commits small"),
+        corrections=["fix bug 0 "],
+    )
+    assert len(worker()) == 1
+    model_server.respond = lambda request: {"lessons": []}
+    talk(repo, "add German")
+    assert len(worker()) == 1
+    talk(repo, "we need a French translation")
+    [prompt] = worker()
+    earlier, new = prompt.split("# Some of what the owner said before")[1].split("# What the owner said")
+    assert "French" in new and "German" not in new
+    assert "add German" in earlier and "fix bug 59 " in earlier and "fix bug 0 " in earlier
+    assert "fix bug 1 " not in earlier and "keep the commits small" not in earlier
