@@ -1,22 +1,17 @@
 """Reads a project's past conversations for `seasoned scan`, and says on stderr what was and was not there."""
 
-import time
 from collections import Counter
 from pathlib import Path
 
 import click
 
 from seasoned.base.display import count
-from seasoned.base.paths import EVERYWHERE
 from seasoned.cli.printing import progress, say_aside, skipped_files
+from seasoned.history.reach import how_far_back
 from seasoned.history.removed_worktrees import note_answer
 from seasoned.history.sources import NewlyRead, read_episodes, read_transcripts
-from seasoned.hosts.setup import claude_code
-from seasoned.hosts.setup.host import peek_setting
-from seasoned.memory.store.history import thread_headers
 from seasoned.memory.store.store import Scope
 
-CLEANUP_FACT = "told_of_cleanup"
 MOST_FOLDERS = 10
 
 
@@ -36,7 +31,8 @@ def read_history(scope: Scope, path: Path | None, may_ask: bool) -> None:
         say_aside(line, "yellow")
     if reading.unreadable_records:
         say_aside(f"Records that were cut off, too large or unreadable: {reading.unreadable_records}.", "yellow")
-    _say_how_far_back(scope, from_own_folders=not path)
+    for line in how_far_back(scope, from_own_folders=not path):
+        say_aside(line, "dim")
 
 
 def _read(scope: Scope, path: Path | None) -> NewlyRead:
@@ -52,19 +48,3 @@ def _list_guesses(folders: Counter[str]) -> None:
         say_aside(f"  {folder} ({count(conversations, 'conversation')})")
     if len(folders) > MOST_FOLDERS:
         say_aside(f"  and {len(folders) - MOST_FOLDERS} more")
-
-
-def _say_how_far_back(scope: Scope, from_own_folders: bool) -> None:
-    headers = [row.header for row in thread_headers(scope.store, scope.project.id)]
-    if not headers:
-        return
-    say_aside(f"The history reaches back to {time.strftime('%Y-%m-%d', time.localtime(headers[0].started))}.", "dim")
-    settings = claude_code.own_folder() / "settings.json"
-    uses_it = from_own_folders and any(header.host == claude_code.NAME for header in headers)
-    if uses_it and not scope.store.fact(EVERYWHERE, CLEANUP_FACT) and not peek_setting(settings, "cleanupPeriodDays"):
-        scope.store.set_fact(EVERYWHERE, CLEANUP_FACT, True)
-        say_aside(
-            f"Claude Code deletes its transcripts after 30 days, unless `cleanupPeriodDays` in {settings} says "
-            f"otherwise. Seasoned keeps what it has read of them for {scope.settings.storage.retention_days} days.",
-            "dim",
-        )

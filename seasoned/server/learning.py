@@ -26,6 +26,7 @@ ASKS_LATER = "Lessons that wait: {}. Seasoned shows them to the user when you st
 IN_REVIEW = "Lessons that wait: {}. Tell the user to keep or drop them with `seasoned review` in a terminal."
 CLOSER_LOOK = " Others that need a closer look in `seasoned review`: {}."
 NOT_ALL = "Tell the user also that {} did not fit, and that running the command again reads on."
+NOT_READ = "Some saved conversations were left out, and `seasoned scan` in a terminal says which and why."
 
 
 class ReadingInProgress:
@@ -36,6 +37,7 @@ class ReadingInProgress:
         self._pages: list[str] = []
         self._unseen: set[int] = set()
         self._left = 0  # conversations that did not fit into these pages
+        self._has_gaps = False  # a transcript is unreadable, or only a guess ties it to this project
 
     def page(self, number: int, host: str, can_ask: bool) -> str:
         """The first page brings the history up to date."""
@@ -46,7 +48,8 @@ class ReadingInProgress:
                     self._pages, self._unseen = pages, set(range(1, len(pages) + 1))
                 if not pages:
                     was_read = read_spans(self._scope.store, self._scope.project.id)
-                    return f"{'No conversation is left to read.' if was_read else NO_HISTORY} {self._offer(can_ask)}"
+                    nothing = "No conversation is left to read." if was_read else NO_HISTORY
+                    return f"{nothing} {self._offer(can_ask)} {self._about_the_history()}".strip()
             if not 1 <= number <= len(self._pages):
                 raise SeasonedError(f"This reading has no page {number}. Start with page=1.")
             self._unseen.discard(number)
@@ -66,7 +69,13 @@ class ReadingInProgress:
         told = ["The answer is stored."]
         told += [f"Left out, as no citation exists: {count(len(taken.uncited), 'lesson')}."] if taken.uncited else []
         told += [self._offer(can_ask), NOT_ALL.format(count(self._left, "conversation")) if self._left else ""]
-        return " ".join(told).strip()
+        return " ".join(filter(None, [*told, self._about_the_history()]))
+
+    def _about_the_history(self) -> str:
+        from seasoned.history.reach import how_far_back
+
+        said = how_far_back(self._scope, from_own_folders=True) + [NOT_READ] * self._has_gaps
+        return f"Pass this on too: {' '.join(said)}" if said else ""
 
     def _prompt(self) -> str:
         from seasoned.history.intake import take_in  # none of these is needed at start-up
@@ -74,7 +83,8 @@ class ReadingInProgress:
         from seasoned.reflect.reading import gather, next_prompt
 
         take_in(self._scope.store)
-        read_transcripts(self._scope, None, lambda done, total: None)
+        read = read_transcripts(self._scope, None, lambda done, total: None)
+        self._has_gaps = bool(read.skipped or read.guessed)
         digest = next_prompt(gather(self._scope))
         self._left = digest.left if digest else 0
         return digest.prompt if digest else ""

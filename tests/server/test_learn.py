@@ -85,6 +85,17 @@ async def test_a_faulty_or_early_answer_loses_nothing(scope, repo, past):
     assert [each.memory.body for each in scope.store.candidates.having()] == ["Write it down."]
 
 
+async def test_the_user_hears_what_was_left_out_and_once_that_transcripts_are_deleted(scope, repo, past):
+    past.add("Please mind topica from now on")
+    (damaged := Path.home() / ".claude/projects/shop/damaged.jsonl").write_text("Not JSON")
+    async with in_process(repo) as client:
+        first = await call(client, "learn", answer=answer_to(await digest(client), lesson("Mind it.", "topica")))
+        damaged.unlink()
+        second = await call(client, "learn")
+    for words, expected in {"reaches back": [True, True], "30 days": [True, False], "left out": [True, False]}.items():
+        assert [words in each for each in (first, second)] == expected
+
+
 def test_pages_fit_and_join_up_to_the_whole():
     chance = random.Random(1)
     for _ in range(200):
