@@ -154,7 +154,7 @@ def cover(study: Study, scope: Scope, lessons: list[str], said: list[Place]) -> 
     prompts = [
         (" ".join(each.reply_before.split())[-130:], clip(" ".join(each.moment.text.split()), 600)) for each in said
     ]
-    answer = study.ask(scope, "judge", "covered", Coverage, lessons=lessons, prompts=prompts).model_dump()
+    answer = study.ask(scope, "sorter", "covered", Coverage, lessons=lessons, prompts=prompts).model_dump()
     return [next((kind for kind in answer if number in answer[kind]), "task") for number in range(1, len(said) + 1)]
 
 

@@ -1,6 +1,7 @@
 """Picks the cheapest kind of evidence that fits a lesson, and says what no evidence may release."""
 
 from seasoned.base.paths import EVERYWHERE
+from seasoned.gate.own_commands import own_commands
 from seasoned.gate.risk import HasRun, never_run, risk_in, risk_of_advice
 from seasoned.gate.wording import whole_text
 from seasoned.memory.recall.lesson_text import SHORT
@@ -25,7 +26,8 @@ def fitting_evidence(scope: Scope, candidate: Candidate) -> EvidenceChoice:
         return "broad"
     if cited_conversations(scope, candidate) < ENOUGH_CONVERSATIONS:
         return "unprobed"
-    return "far-reaching" if why_a_person(scope, candidate) else "one-decision"
+    to_try = own_commands(scope, candidate)  # they are run before any probe is paid for
+    return "far-reaching" if why_a_person(scope, candidate, to_try.__contains__) else "one-decision"
 
 
 def cited_conversations(scope: Scope, candidate: Candidate) -> int:

@@ -8,6 +8,7 @@ from seasoned.base.paths import is_paused
 from seasoned.base.text import fingerprint
 from seasoned.gate.choose_evidence import cited_conversations, fitting_evidence, why_a_person
 from seasoned.gate.inbox import ask_about_trigger
+from seasoned.gate.own_commands import objection_to, own_commands
 from seasoned.gate.paired import price
 from seasoned.gate.paired.harm import doubt_about_prose
 from seasoned.gate.paired.prove import TOO_FEW_CASES, has_enough_cases, prove
@@ -119,7 +120,9 @@ class Gate:
         is_recorded = any(run.transcript for run in runs)  # an agent that is only a command leaves no record
 
         def has_run(line: str) -> bool:
-            return any(follows(each, line) for each in ran) if is_recorded else record.evidence != "probed"
+            if record.evidence == "probed":
+                return line in own_commands(self.scope, candidate)
+            return any(follows(each, line) for each in ran) or not is_recorded
 
         if why := why_a_person(self.scope, candidate, has_run):
             return why
@@ -137,7 +140,7 @@ class Gate:
         if candidate.origin == "tip":
             record.choice = ""
             return Ruling("ask", "This call cannot be rerun, so a person decides.")
-        probed = self.prober.rule_on(candidate, record) if self.prober and record.choice == "one-decision" else None
+        probed = self._probe(candidate, record) if record.choice == "one-decision" else None
         if probed and probed.code != "unproven":
             return probed
         if candidate.origin == "history" and not self.pays:  # one key decides it more cheaply than replays
@@ -146,6 +149,13 @@ class Gate:
         if probed and ruling.outcome != "release":
             return ruling._replace(reason=f"{probed.reason} {ruling.reason}")
         return ruling
+
+    def _probe(self, candidate: Candidate, record: DecisionRecord) -> Ruling | None:
+        if not self.prober:
+            return None
+        if objection := objection_to(self.scope, own_commands(self.scope, candidate)):
+            return Ruling("ask", objection, "unproven")
+        return self.prober.rule_on(candidate, record)
 
     def _replay(self, executor: Executor, candidate: Candidate, record: DecisionRecord) -> Ruling:
         scope = self.scope

@@ -85,6 +85,8 @@ TELLING_PROGRAMS = "|".join([*"git gh rm sudo curl npm pnpm yarn pip cargo docke
 UNQUOTED_COMMAND = re.compile(
     rf"(?a)(?<![\w./-])(?:(?:(?:{TELLING_PROGRAMS}) |[A-Z_]{{3,}}=)[\w ./:=@-]+|(?:make|rake|mvn|gradle) [\w:-]+)"
 )
+MAY_RUN = re.compile(r"[ =]|^-|^\./|\.sh$|(?:^|/)(?:bin|scripts)/.")
+SOURCE_CODE = re.compile(r"""[\w.]+ (?::=|==?) [\w.'"]+|(?:\w+ )?[\w.]+\(\)""")
 
 
 def risk_in(line: str, ran_in_sandbox: bool = False) -> str:
@@ -95,11 +97,11 @@ def risk_in(line: str, ran_in_sandbox: bool = False) -> str:
         return "reaches beyond the project"
     found = [command.words for command in commands(line)]
     if ran_in_sandbox:  # that shows that it does the whole work, but not what git would do to the user's own changes
-        return "" if all(_is_harmless(words) for words in found if _program(words) == "git") else UNKNOWN
+        return "" if all(is_harmless(words) for words in found if _program(words) == "git") else UNKNOWN
     if (is_check(line) and games_check(line)) or any(_checks_less(words) for words in found):
         return "may check less"
-    is_harmless = not parse(line).problem and not _redirects_into_a_file(line) and all(map(_is_harmless, found))
-    return "" if is_harmless else UNKNOWN
+    is_plain = not parse(line).problem and not _redirects_into_a_file(line) and all(map(is_harmless, found))
+    return "" if is_plain else UNKNOWN
 
 
 def never_run(line: str) -> bool:
@@ -111,10 +113,8 @@ def risk_of_advice(text: str, has_run: HasRun = never_run) -> str:
 
     Code cannot tell advice from a warning, so a command counts wherever it stands.
     """
-    for code in (each.removeprefix("$ ") for each in code_in(text)):
-        line = PLACEHOLDER.sub("name", code)
-        is_a_name = not re.search(r"[ =]|^-|^\./|\.sh$|(?:^|/)(?:bin|scripts)/.", line)
-        if not is_a_name and (risk := risk_in(line, has_run(code))):
+    for code in advised_lines(text):
+        if risk := risk_in(PLACEHOLDER.sub("name", code), has_run(code)):
             return f"`{code}` {risk}"
     prose = CODE.sub(",", text)
     for line in (each.partition(". ")[0].rstrip(". ") for each in UNQUOTED_COMMAND.findall(prose)):
@@ -124,6 +124,12 @@ def risk_of_advice(text: str, has_run: HasRun = never_run) -> str:
         return f"it names an address ({address[0].rstrip('.,)')})"
     hazard = hazard_in(text, even_if_warned_against=True)
     return f"it names something that {hazard}" if hazard else ""
+
+
+def advised_lines(text: str) -> list[str]:
+    """The code in a text that a shell could run: not a bare name, or another language's assignment or call."""
+    lines = (each.removeprefix("$ ") for each in code_in(text))
+    return [each for each in lines if MAY_RUN.search(PLACEHOLDER.sub("name", each)) and not SOURCE_CODE.fullmatch(each)]
 
 
 def reaches_far(line: str) -> bool:
@@ -215,7 +221,7 @@ def _checks_less(words: list[str]) -> bool:
     return bool(kind_of(words)) and any(narrows(word) for word in words if word[:1] == "-" or is_assignment(word))
 
 
-def _is_harmless(words: list[str]) -> bool:
+def is_harmless(words: list[str]) -> bool:
     variables = [word.split("=", 1) for word in words if is_assignment(word)]
     if not all(PLAIN_VARIABLE.fullmatch(name) or value.lower() in LOCAL_ENVIRONMENTS for name, value in variables):
         return False

@@ -79,3 +79,8 @@ def test_a_text_is_judged_by_the_commands_that_it_names():
 )
 def test_a_risk_shows_however_the_text_is_laid_out(text):
     assert risk_of_advice(text)
+
+
+@pytest.mark.parametrize("code", ["graphStore = nil", "job.state = 'running'", "defer rows.Close()"])
+def test_a_line_of_source_code_is_no_command(code):
+    assert risk_of_advice(f"Keep `{code}` as it is.") == ""

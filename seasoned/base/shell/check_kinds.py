@@ -39,6 +39,7 @@ _PATTERNS: dict[CheckKind, str] = {
     rf"|{_JVM}(?:build|package|compile)",
 }
 _COMMANDS = {kind: re.compile(rf"(?:{pattern})(?: |$)") for kind, pattern in _PATTERNS.items()}
+_OWN_TASK = re.compile(r"(?:make|just|task|rake|poe|deno task|(?:npm|pnpm|yarn|bun|mise) run) \w[\w:-]*")
 _SCRIPT_FILE = re.compile(r"\./\S+\.sh")
 _CHECK_SCRIPT = re.compile(r"(?:^|[/_.-])(?:run_?)?(?:tests?|checks?|spec|verify|validate|smoke)(?:$|[/_.-])", re.I)
 # These watch, rewrite files or only describe: their exit status says nothing about the work.
@@ -83,6 +84,11 @@ def kind_of(words: list[str]) -> CheckKind | None:
         if pattern.match(line):
             return kind
     return "test" if script and _CHECK_SCRIPT.search(script) else None
+
+
+def is_recipe(words: list[str]) -> bool:
+    """Whether a command runs one task that the project defines, with no argument that could change it."""
+    return bool(_OWN_TASK.fullmatch(" ".join(words)))
 
 
 def script_of(words: list[str]) -> str | None:

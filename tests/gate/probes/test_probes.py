@@ -7,6 +7,7 @@ import pytest
 from tests.support.history import answer_to, edits, fails, lesson, ran, says
 from tests.support.model_server import prompt_of, schema_of
 from tests.support.product import configure
+from tests.support.repos import commit
 
 LINT = "Run `make lint` before you say that you are done."
 COMPLAINTS = ["lint is failing", "你又没跑 lint", "can you fix the lint?"]
@@ -191,6 +192,32 @@ def test_a_procedure_done_three_times_becomes_a_skill_with_the_step_that_the_use
     [written] = model.asked("SkillDraft")
     assert all(each in written for each in said)
     assert (found["name"], found["state"]) == ("add-script", "released") and body in cli("show", "add-script").out
+
+
+@pytest.mark.parametrize(
+    ("command", "script", "why"),
+    [
+        ("sh tools/index.sh", "ls scripts > index.txt", ""),
+        ("make index", "ls scripts > index.txt", ""),
+        ("make index", "unlink scripts/old.sh", "deletes scripts/old.sh"),
+        ("make index", "exit 3", "did not pass"),
+        ("make index", "bash -c 'echo > /dev/tcp/127.0.0.1/9' || true", "reaches for the network"),
+        ("sh tools/index.sh", 'if [ -n "$TOKEN" ]; then git push; fi', "pushes"),
+        ("reindex everything", "true", "Replays are off"),
+    ],
+)
+def test_a_procedure_that_runs_the_projects_own_command_is_released_only_if_the_sandbox_shows_it_harmless(
+    cli, repo, history, model, sandbox, command, script, why
+):
+    commit(repo, {"Makefile": "index:\n\tsh tools/index.sh\n", "tools/index.sh": script, "scripts/old.sh": ""})
+    for number in range(3):
+        steps = edits(f"scripts/s{number}.sh"), edits("README.zh.md"), ran(command), says("Done.")
+        history.add(f"add a script for job {number}", *steps)
+    model.skill = lambda prompt: {"description": "Use to add a script.", "body": f"Edit README.zh.md. Run `{command}`."}
+    [found] = learn(cli, history, model, lesson("Write it, and list it.", "add a script", kind="procedure"))
+    assert found["state"] == ("waiting" if why else "released")
+    assert not why or (why in cli("review", "show", found["id"]).out and not model.asked("StatedPlans"))
+    assert (repo / "scripts/old.sh").exists() and not (repo / "index.txt").exists()
 
 
 def test_an_empty_answer_for_a_skill_ends_that_subject(cli, history, model):
