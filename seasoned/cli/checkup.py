@@ -299,7 +299,9 @@ def model_findings(scope: Scope) -> Iterator[DoctorFinding]:
     roles = {name: role for role in get_args(Role) if (name := scope.settings.model.for_role(role))}
     if not roles:
         yield DoctorFinding(
-            "model", "skipped", "none is set, so no model writes skills. See `model.name` in `seasoned config`."
+            "model",
+            "skipped",
+            "none is set, so little is learned. See `model.name` in `seasoned config`.",
         )
         return
     for warning in price_warnings(scope.settings):

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from seasoned.base.display import ORIGINS, count, date_of, one_line
+from seasoned.base.display import ORIGINS, count, date_of, dollars, one_line
 from seasoned.base.errors import SeasonedError
 from seasoned.cli.printing import LABEL_WIDTH, say, say_field, screen_width
 from seasoned.memory.quotations import quoted
@@ -17,6 +17,7 @@ from seasoned.memory.summaries import (
     replayed_cases,
     source_episodes,
     tally,
+    what_was_tried,
 )
 
 SHOWN_SOURCES, LONGEST_QUOTATION = 5, 400
@@ -37,8 +38,7 @@ def print_quotations(scope: Scope, name: str, most: int | None = None) -> None:
             continue
         for each in kind.quotations[:most]:
             dates = " ".join(f"{date_of(at.time)}[{numbers[at.id]}]" for at in each.places[:most])
-            say_field("", f"“{one_line(each.text, LONGEST_QUOTATION)}”" * bool(each.text))
-            say_field("", dates, "dim")
+            say_field("", f"“{one_line(each.text, LONGEST_QUOTATION)}” " * bool(each.text) + dates)
     if kinds:
         every = " Without --quote, it lists them all." * bool(most)
         say(f"`seasoned why {name} --quote N` shows the conversation at [N].{every}", "dim")
@@ -66,14 +66,21 @@ def print_place(scope: Scope, name: str, number: int) -> None:
         say_field("", "…" * any(moment is each for each in request), "dim")
 
 
+def print_tried(scope: Scope, decision: DecisionRecord) -> None:
+    if decision.probes:
+        print_probes(scope, decision)
+    if decision.trials_with:
+        print_trials(scope, decision)
+
+
 def print_probes(scope: Scope, decision: DecisionRecord) -> None:
     """For each telling moment: the agent's stated steps without the lesson and with it, and what really came next."""
-    cost = f"{count(len(decision.probes), 'probe')}, {count(decision.tokens, 'token')}, ${decision.usd:.2f}"
-    say_field("Probes", f"{len(decision.fixed)} fixed, {len(decision.broken)} broken; {cost}. {STATED_INTENT}")
+    cost = f"{count(len(decision.probes), 'probe')}, {count(decision.tokens, 'token')}, {dollars(decision.usd)}"
+    say_field("Probes", f"{what_was_tried(scope, decision)} ({cost}). {STATED_INTENT}")
     moments = [each for each in probed_moments(scope, decision) if each["with"]]
     for moment in (each for each in moments if each["is_telling"]):
         say()
-        style = {"broken": "red", "fixed": "green"}.get(moment["effect"])
+        style = {"worse": "red", "better": "green"}.get(moment["change"])
         say_field("Moment", f"You had said “{moment['situation']}”", style)
         for side in ("without", "with"):
             steps = moment[side][0]["action"] if moment[side] else ""
@@ -100,7 +107,7 @@ def print_source(scope: Scope, candidate: Candidate) -> None:
 
 
 def print_trials(scope: Scope, decision: DecisionRecord) -> None:
-    cost = f"{count(decision.runs, 'new replay')}, {count(decision.tokens, 'token')}, ${decision.usd:.2f}"
+    cost = f"{count(decision.runs, 'new replay')}, {count(decision.tokens, 'token')}, {dollars(decision.usd)}"
     say_field("Replays", f"{len(decision.fixed)} fixed, {len(decision.broken)} broken; {cost}")
     for case in replayed_cases(scope, decision):
         sides = " -> ".join(tally(case[side]) for side in ("without", "with"))

@@ -11,10 +11,9 @@ from seasoned.base.spool import spooled_files
 from seasoned.cli.evidence import (
     numbered_citations,
     print_place,
-    print_probes,
     print_quotations,
     print_source,
-    print_trials,
+    print_tried,
 )
 from seasoned.cli.options import (
     episode_ids,
@@ -46,6 +45,7 @@ from seasoned.memory.store.store import Scope
 from seasoned.memory.summaries import (
     SETTLED_BY_A_PERSON,
     decision_state,
+    gist,
     probed_moments,
     release_title,
     replayed_cases,
@@ -99,6 +99,8 @@ def why_command(scope: Scope, name: str, quote: int | None, as_json: bool) -> No
         _print_file(scope, own)
     else:
         say(f"{name}: {f'a {memory.kind} in use [{memory.evidence}]' if memory else 'not in use'}", "bold")
+    if memory:
+        say_field("Text", gist(memory.model_dump()))
     if memory and not releases:
         say("Its history was erased with `seasoned forget`.")
     print_quotations(scope, name)
@@ -145,10 +147,7 @@ def _print_history(scope: Scope, candidate: Candidate) -> None:
     print_source(scope, candidate)
     for decision in scope.store.decisions.having(candidate=candidate.id):
         say_field("Evidence", CHOICES.get(decision.choice, ""))
-        if decision.probes:
-            print_probes(scope, decision)
-        if decision.trials_with:
-            print_trials(scope, decision)
+        print_tried(scope, decision)
         state = decision_state(scope, decision)
         earlier = " Before that:" * (state in SETTLED_BY_A_PERSON.values())
         say_field("Decision", f"{state.capitalize()}.{earlier} {decision.reason}", OUTCOME_STYLES.get(decision.outcome))

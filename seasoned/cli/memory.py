@@ -12,13 +12,13 @@ from seasoned.cli.history import announce
 from seasoned.cli.options import json_option, limit_option, memory_names, with_scope
 from seasoned.cli.printing import print_json, print_lessons, say, say_field
 from seasoned.memory import catalogue, library, releases
-from seasoned.memory.catalogue import CatalogueEntry, entries, find, find_learned, is_given_in_full, search
+from seasoned.memory.catalogue import CatalogueEntry, entries, find, find_learned, is_given_in_full, recent_use, search
 from seasoned.memory.effects import effect_in_words, effect_of
 from seasoned.memory.index import refresh
+from seasoned.memory.recall.lesson_text import restates
 from seasoned.memory.recall.trigger import in_words, triggers_in
 from seasoned.memory.releases import move_memory
 from seasoned.memory.skill_file import skill_name
-from seasoned.memory.store import reports
 from seasoned.memory.store.records import Memory, MemoryKind
 from seasoned.memory.store.store import Scope
 from seasoned.memory.summaries import gist
@@ -78,8 +78,9 @@ def search_command(scope: Scope, words: tuple[str, ...], limit: int, as_json: bo
 def show_command(scope: Scope, name: str, as_json: bool) -> None:
     """Show one memory, its evidence and how often it was used."""
     entry = find(scope, name)
-    verdicts = list(reports.episodes_using(scope.store, scope.project.id, name, is_given_in_full(entry)).values())
-    use = {"episodes": len(verdicts), "passed": verdicts.count("passed"), "failed": verdicts.count("failed")}
+    seen = recent_use(scope, [entry])[entry["name"]]
+    passed, failed = seen["passed"], seen["failed"]
+    use = {"episodes": passed + failed + seen["unknown"], "passed": passed, "failed": failed}
     effect = effect_of(scope.store, scope.project.id, entry["name"])
     if as_json:
         print_json(entry | {"use": use, "working": effect})
@@ -91,10 +92,9 @@ def show_command(scope: Scope, name: str, as_json: bool) -> None:
     say_field("Claim", entry.get("claim", ""))
     say_field("Folder", entry["path"] or "")
     say_field("Release", entry.get("release", ""))
-    outcomes = f": {use['passed']:,} passed, {use['failed']:,} failed" if use["episodes"] else ""
-    say_field(
-        "Use", f"{'Shown' if is_given_in_full(entry) else 'Loaded'} in {count(use['episodes'], 'episode')}{outcomes}."
-    )
+    if use["episodes"]:
+        how = "Shown" if is_given_in_full(entry) else "Loaded"
+        say_field("Use", f"{how} in {count(use['episodes'], 'recent episode')}: {passed:,} passed, {failed:,} failed.")
     for label, text in effect_in_words(effect) if effect else []:
         say_field(label, text)
     if effect and (effect["before"]["conversations"] or effect["since"]["conversations"]):
@@ -105,7 +105,8 @@ def show_command(scope: Scope, name: str, as_json: bool) -> None:
     if any(each.stops for each in triggers) and (entry["quiet"] or entry["evidence"] != "approved"):
         cause = "the agent mostly overrode it" if entry["quiet"] else "no person has approved it"
         say_field("Quiet", f"It stops nobody, as {cause}. `seasoned edit {name} --wake` changes that.")
-    say_field({"skill": "When", "principle": "When", "tip": "Note"}[entry["kind"]], entry["description"])
+    if not restates(entry["description"], entry["body"]):
+        say_field("Note" if entry["kind"] == "tip" else "When", entry["description"])
     say(f"\n{entry['body']}")
 
 

@@ -7,7 +7,7 @@ import click
 
 from seasoned.base.display import CHOICES, ago, one_line, plain, wrapped
 from seasoned.cli.editing import Wording, reword_candidate, wording_options
-from seasoned.cli.evidence import print_probes, print_quotations, print_source, print_trials, trigger_report
+from seasoned.cli.evidence import print_quotations, print_source, print_tried, trigger_report
 from seasoned.cli.history import announce
 from seasoned.cli.keeping_lessons import keep_the_rest
 from seasoned.cli.one_key import Action, as_shown, ask_until_decided, may_release
@@ -26,10 +26,9 @@ from seasoned.gate import inbox
 from seasoned.gate.inbox import outdated, reject, undo_rejection
 from seasoned.memory.history import candidate_diff, candidate_meant
 from seasoned.memory.quotations import how_often, quoted
-from seasoned.memory.store import reports
 from seasoned.memory.store.records import Candidate
 from seasoned.memory.store.store import Scope
-from seasoned.memory.summaries import candidate_change, candidate_text, plain_addition
+from seasoned.memory.summaries import candidate_change, candidate_text, last_tried, plain_addition
 
 EMPTY = "Nothing waits for you. A lesson appears here when Seasoned cannot prove it by itself."
 STATES = {"review": "your decision", "quarantined": "QUARANTINED", "waiting": "not proven yet"}
@@ -225,12 +224,9 @@ def _print_candidate(scope: Scope, candidate: Candidate) -> None:
     print_quotations(scope, candidate.subject, SHOWN_QUOTATIONS)
     for decision in scope.store.decisions.having(candidate=candidate.id, order="rowid DESC", limit=1):
         say_field("Evidence", CHOICES.get(decision.choice, "") if decision.choice != "own-rule" else "")
-        if decision.probes and decision.diff in (diff, ""):
-            print_probes(scope, decision)
-    if replayed := reports.last_replayed_decision(scope.store, candidate.id):
-        print_trials(scope, replayed)
-        if replayed.diff != diff:
-            say_field("", "These replays tested an earlier text.", "yellow")
+    if tried := last_tried(scope, candidate):
+        print_tried(scope, tried)
+        say_field("", "This tested an earlier text." * (tried.diff not in (diff, "")), "yellow")
     if candidate.file:
         say_field("Your file", f"Seasoned never writes to {candidate.file}. Apply the diff yourself, then reject this.")
     say_field("Outdated", outdated(scope, candidate) or "", "yellow")

@@ -9,6 +9,7 @@ from seasoned.base.display import count, date_of, one_line, plain, wrapped
 from seasoned.base.error_lines import is_setup_error
 from seasoned.cli.evidence import trigger_report
 from seasoned.cli.printing import say, screen_width, styled
+from seasoned.gate.inbox import warning
 from seasoned.memory.quotations import how_often, quoted
 from seasoned.memory.releases import retired_by
 from seasoned.memory.store.records import Candidate, Citation
@@ -21,7 +22,6 @@ if TYPE_CHECKING:
 
 INDENT = " " * 4
 SHOWN_QUOTES, LONGEST_QUOTE, SHOWN_COUNTS = 2, 160, 8
-NEEDS_NO_WARNING = ("yours-to-keep", "replays-off", "needs-a-person", "unproven")
 
 
 def print_lesson(scope: Scope, label: str, lesson: "FoundLesson", with_id: bool) -> None:
@@ -47,8 +47,8 @@ def print_lesson(scope: Scope, label: str, lesson: "FoundLesson", with_id: bool)
         say_indented(f"It replaces: {old.body}", "yellow")
     if candidate.state == "quarantined":
         say_indented(f"QUARANTINED. {candidate.reason}", "bold red")
-    elif candidate.reason_code not in NEEDS_NO_WARNING:
-        say_indented(candidate.reason, "yellow")
+    else:
+        say_indented(warning(candidate), "yellow")
     say_indented(f"id {candidate.id}" * with_id, "dim")
 
 

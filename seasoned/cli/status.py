@@ -16,11 +16,6 @@ Facts = dict[str, Any]
 
 SCREEN_LINES = 22  # of 24, with the title above and the prompt below
 WIDEST = 110
-MISSING = {
-    "model": "With a model, Seasoned also writes skills.",
-    "replays": "With replays, Seasoned tests lessons itself.",
-    "budget": "The budget allows no replay.",
-}
 
 
 class StatusRow(NamedTuple):
@@ -123,8 +118,8 @@ def _cost(facts: Facts) -> Iterator[StatusRow]:
     reserved = facts["cost"]["reserved"]
     if any(today.values()) or any(reserved.values()) or any(recent.values()) or allowed["model"] or replaying:
         tokens = f"{_short(today['tokens'])} of {_short(budget['tokens'])} tokens"
-        runs = f"{today['runs']:,} of {budget['runs']:,} replays"
-        yield StatusRow("Cost", f"Today: ${today['usd']:.2f} of ${budget['usd']:.2f}, {tokens}, {runs}")
+        runs = f", {today['runs']:,} of {budget['runs']:,} replays" * bool(replaying or today["runs"])
+        yield StatusRow("Cost", f"Today: ${today['usd']:.2f} of ${budget['usd']:.2f}, {tokens}{runs}")
         if any(reserved.values()):
             held = f"${reserved['usd']:.2f} and {_short(reserved['tokens'])} tokens"
             yield StatusRow("Cost", f"Reserved for work that has not ended: up to {held}")
@@ -132,25 +127,26 @@ def _cost(facts: Facts) -> Iterator[StatusRow]:
         yield StatusRow("Cost", "Nothing.")
     if replaying:
         yield StatusRow("Cost", decision_cost(facts["decision"]))
-    model = f"Model {allowed['model']}" if allowed["model"] else "No model"
-    replays = f"replays by {allowed['replay_agent']}" if replaying else "no replays"
-    yield StatusRow("Setup", f"{model}, {replays}. {MISSING.get(allowed['missing'], '')}")
+    model = f"Model {allowed['model']}." if allowed["model"] else "No model reads new conversations."
+    yield StatusRow("Setup", model + f" Replays by {allowed['replay_agent']}." * replaying)
     for warning in allowed["price_warnings"][:1]:
         yield StatusRow("Setup", warning, "yellow", whole=True)
 
 
 def _tasks(facts: Facts) -> Iterator[StatusRow]:
-    funnel = facts["funnel"]
+    funnel, replaying = facts["funnel"], facts["allowed"]["replay_agent"] != "off"
     recorded, checked, admitted = funnel["episodes"], funnel["with_check"], funnel["admitted"]
-    sentences = [f"{recorded:,} recorded." if recorded else "None recorded yet."]
+    if not recorded and not funnel["cases"]:
+        return
+    sentences = [f"{recorded:,} recorded."]
     if checked or admitted:
         sentences.append(f"{checked:,} had a check, and {admitted:,} can be replayed.")
-    elif recorded:
+    elif recorded and replaying:
         sentences.append("None has a check result, so none can be replayed.")
     if funnel["cases"] != admitted:
         sentences.append(f"{count(funnel['cases'], 'case')} in all.")
     yield StatusRow("Tasks", " ".join(sentences))
-    if funnel["lost"]:
+    if funnel["lost"] and replaying:
         reasons = ", ".join(f"{reason} ({number:,})" for reason, number in funnel["lost"].items())
         yield StatusRow("Tasks", f"Not replayable: {reasons}")
 
@@ -175,9 +171,7 @@ def _hosts(facts: Facts) -> Iterator[StatusRow]:
 
 def _problems(facts: Facts) -> Iterator[StatusRow]:
     told = [each["cause"] for each in facts["waiting"]["jobs"][:1]]
-    problems = [facts["allowed"]["problem"], facts["allowed"]["replay_problem"], *facts["problems"]]
-    problems += [each["cause"] for each in facts["waiting"]["jobs"]]
-    untold = [problem for problem in dict.fromkeys(problems) if problem and problem not in told]
+    untold = [cause for cause in facts["causes"] if cause not in told]
     if crash := facts["crash"]:
         yield StatusRow(
             "Problems", f"The worker crashed {ago(crash['time'])}: {crash['cause']} (see {crash['log']})", "red"

@@ -18,7 +18,7 @@ CONNECT = NextStep("seasoned init", "it connects your coding agent")
 def next_step(facts: dict[str, Any]) -> NextStep:
     """Choose one step: first what is broken, then what waits for the user, then what would let learning do more."""
     waiting, allowed, funnel = facts["waiting"], facts["allowed"], facts["funnel"]
-    hosts = facts["hosts"].items()
+    hosts, replays = facts["hosts"].items(), allowed["replay_agent"] != "off"  # few need replays, so none are urged
     failing = [host for host, health in hosts if (health["last_error_time"] or 0) > (health["last_capture"] or 0)]
     if allowed["problem"]:
         return NextStep("seasoned config edit", "nothing is learned until the settings are valid")
@@ -42,26 +42,23 @@ def next_step(facts: dict[str, Any]) -> NextStep:
         return NextStep("seasoned learn", "it studies the recorded work now")
     if waiting["gate_reason"]:
         return _for_the_gate(waiting["gate_reason_code"])
-    if not funnel["episodes"]:
-        return NextStep("seasoned import", "it reads your agent's earlier work; or just give the agent a task")
-    if allowed["missing"] == "model":
+    if not funnel["episodes"] and not facts["scanned"]:
+        return NextStep("seasoned scan", "it finds lessons in past conversations; or just give the agent a task")
+    if not allowed["model"]:
         return NextStep(
             "seasoned config set model.name MODEL",
-            "a model writes skills. Use a litellm name, host:claude-code or host:codex",
+            "a model then learns in the background. Use a litellm name, host:claude-code or host:codex",
         )
-    if funnel["cases"] < ENOUGH_CASES:
-        return NextStep("seasoned cases from-git", "it makes test cases from your git history")
-    if allowed["missing"] == "replays":
-        return NextStep(
-            "seasoned config set replay.agent AGENT",
-            "replays test lessons. Use claude-code, codex or builtin; it shows the cost",
-        )
-    if allowed["missing"] or facts["decision"]["days"] is None:
+    if not allowed["budget"]["tokens"]:
+        return NextStep("seasoned config set budget.tokens N", "the budget allows no reading")
+    if replays and funnel["cases"] < ENOUGH_CASES:
+        return NextStep("seasoned cases from-git", "it makes cases to replay from your git history")
+    if replays and (not allowed["budget"]["runs"] or facts["decision"]["days"] is None):
         unit = min(("runs", "tokens", "usd"), key=allowed["budget"].get)
-        return NextStep(f"seasoned config set budget.{unit} N", "the budget is too small to test a lesson")
+        return NextStep(f"seasoned config set budget.{unit} N", "the budget is too small to replay a lesson")
     if not facts["connected"]:
         return CONNECT
-    if funnel["held_out"] and facts["learned"]["kinds"] and not facts["helps"]["eval"]:
+    if replays and funnel["held_out"] and facts["learned"]["kinds"] and not facts["helps"]["eval"]:
         return NextStep("seasoned eval", "it measures today's memory on the held-out cases")
     return NextStep("", "Nothing: keep working, and Seasoned learns in the background.")
 

@@ -22,7 +22,8 @@ from seasoned.memory.store.cases import funnel
 from seasoned.memory.store.database import STARTED_AFRESH_FACT, Database
 from seasoned.memory.store.ledger import spent_after
 from seasoned.memory.store.projects import related_projects
-from seasoned.memory.store.reports import pass_counts, rolled_back_by
+from seasoned.memory.store.reading import read_spans
+from seasoned.memory.store.reports import rolled_back_by
 from seasoned.worker.crashes import recent_crash
 
 LOSS_SHOWN_DAYS = 7
@@ -36,28 +37,31 @@ def overview(database: Database, project: Project) -> Overview:
     observed, connected, cost = Observations(database, project.id), connected_hosts(), _cost(database, project.id)
     helps = _helps(database, project.id)
     helps |= {"answer": answer(observed, bool(connected), helps, cost["recent"]), "plot": repeats_over_time(observed)}
+    waiting, problems = _waiting(database, project.id), database.fact(project.id, counts.PROBLEMS_FACT) or []
     facts = {
         "project": {"id": project.id, "root": project.root},
         "paused": is_paused(),
         "switched_off": is_switched_off(project),
         "learned": _learned(database, project.id),
-        "waiting": _waiting(database, project.id),
+        "waiting": waiting,
         "working": [each.effect for each in observed.lessons],
         "helps": helps,
         "cost": cost,
         "allowed": allowed,
         "decision": estimate_decision(database, project.id, budget)._asdict(),
         "funnel": funnel(database, project.id),
+        "scanned": len(read_spans(database, project.id)),  # conversations
         "hosts": host_health(),
         "connected": connected,
         "adoptable": adoptable(database, project),
         "started_afresh": lost_database(database),
-        "problems": database.fact(project.id, counts.PROBLEMS_FACT) or [],
+        "problems": problems,
         "resting": is_resting(database, project.id),
         "notices": _notices(database, project.id),
         "crash": recent_crash(),
     }
-    return facts | {"next": next_step(facts)._asdict()}
+    causes = [allowed["problem"], allowed["replay_problem"], *problems, *(each["cause"] for each in waiting["jobs"])]
+    return facts | {"causes": list(dict.fromkeys(filter(None, causes))), "next": next_step(facts)._asdict()}
 
 
 def adoptable(database: Database, project: Project) -> list[Overview]:
@@ -115,16 +119,13 @@ def _waiting(database: Database, project: str) -> Overview:
 
 
 def _helps(database: Database, project: str) -> Overview:
-    """Whether memory helps. Only replays prove that: live pass rates also change with each month's tasks."""
-    now, span = time.time(), RECENT_DAYS * 86400
+    """What replays have measured."""
     measured = database.fact(project, counts.EVAL_FACT)
     outdated = bool(measured) and measured.get("memory") != counts.memory_digest(database, project)
     return {
         "eval": None if outdated else measured,
         "eval_outdated": outdated,
         "proven": counts.proven_by_replays(database, project),
-        "recent": pass_counts(database, project, now - span, now),
-        "earlier": pass_counts(database, project, now - 2 * span, now - span),
     }
 
 

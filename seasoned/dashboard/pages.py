@@ -1,7 +1,6 @@
 """What the dashboard's lists and their pages show."""
 
 import itertools
-from collections import Counter
 
 from seasoned.base.display import CHOICES
 from seasoned.base.errors import SeasonedError
@@ -26,7 +25,7 @@ from seasoned.memory.summaries import (
     unreleased_candidates,
 )
 
-LATEST_RELEASES, RECENT_EPISODES, STEPS_SHOWN, LATEST_FIRINGS = 3, 1000, 100, 50
+LATEST_RELEASES, STEPS_SHOWN, LATEST_FIRINGS = 3, 100, 50
 SIDES = ("without", "with")
 
 
@@ -40,7 +39,8 @@ def library(visit: Visit) -> Context:
     scope, query = visit.scope, visit.get("q").strip()
     entries = catalogue.search(scope, query) if query else catalogue.entries(scope)
     page = visit.page(len(entries))
-    return _use(scope, page.of(entries)) | {
+    return {
+        "use": catalogue.recent_use(scope, page.of(entries)),
         "entries": page.of(entries),
         "quoted": {each["name"]: quoted(scope, each["name"]) for each in page.of(entries) if not each["path"]},
         "page": page,
@@ -57,7 +57,8 @@ def entry(visit: Visit) -> Context:
     in_use = live_memory(scope.store, scope.project.id, name) or find_skill(scope, name)
     page = visit.page(len(releases))
     found = catalogue.find(scope, name) if in_use or not (releases or candidates) else None
-    return _use(scope, [found] if found else []) | {
+    return {
+        "use": catalogue.recent_use(scope, [found] if found else []),
         "name": name,
         "entry": found,
         "effect": effect_of(scope.store, scope.project.id, name),
@@ -72,25 +73,6 @@ def entry(visit: Visit) -> Context:
         "page": page,
         "candidates": candidates,
     }
-
-
-def _use(scope: Scope, entries: list[catalogue.CatalogueEntry]) -> Context:
-    """For each entry, how many recent episodes were shown it or loaded it, and the verdicts of those that used it."""
-    use = {entry["name"]: Counter[str]() for entry in entries}
-    given_in_full = {entry["name"] for entry in entries if catalogue.is_given_in_full(entry)}
-    for shown, loaded, verdict, episodes in reports.recent_use(scope.store, scope.project.id, RECENT_EPISODES):
-        users = {*loaded, *given_in_full.intersection(shown)}
-        for counted, names in (("shown", shown), ("loaded", loaded), (verdict, users)):
-            for name in use.keys() & names:
-                use[name][counted] += episodes
-    return {"use": use, "RECENT_EPISODES": RECENT_EPISODES}
-
-
-def _episodes_using(scope: Scope, entry: catalogue.CatalogueEntry, verdict: str) -> list[str]:
-    """The ids of the recent episodes that used a memory and count as having this verdict (or any, if it is empty)."""
-    given_in_full = catalogue.is_given_in_full(entry)
-    used = reports.episodes_using(scope.store, scope.project.id, entry["name"], given_in_full, RECENT_EPISODES)
-    return [episode for episode, result in used.items() if verdict in ("", result)]
 
 
 def releases(visit: Visit) -> Context:
@@ -207,7 +189,7 @@ def _difference(scope: Scope, record: DecisionRecord, old: Context, new: Context
 def episodes(visit: Visit) -> Context:
     store, verdict, memory = visit.scope.store, visit.get("verdict"), visit.get("memory")
     if memory:
-        ids = _episodes_using(visit.scope, catalogue.find(visit.scope, memory), verdict)
+        ids = catalogue.episodes_using(visit.scope, catalogue.find(visit.scope, memory), verdict)
         page = visit.page(len(ids))
         found = store.episodes.having(id=page.of(ids), order="created DESC")
     else:
@@ -218,7 +200,6 @@ def episodes(visit: Visit) -> Context:
         "page": page,
         "verdict": verdict,
         "memory": memory,
-        "RECENT_EPISODES": RECENT_EPISODES,
         "unread": bool(spooled_files(store.home)),
     }
 

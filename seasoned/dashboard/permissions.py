@@ -17,8 +17,8 @@ DEFAULTS = Path(__file__).parents[1] / "memory" / "store" / "settings.py"
 
 
 def permissions() -> dict[str, Any]:
-    """`model`, `replay_agent` and `budget`; the step that is `missing` next; and any `problem` with the settings,
-    `replay_problem` with those of the agent, and `price_warnings` about the models."""
+    """`model`, `replay_agent` and `budget`, and any `problem` with the settings, `replay_problem` with those of the
+    agent, and `price_warnings` about the models."""
     config, stamp = Path(in_home(CONFIG)), ""
     with suppress(OSError, ValueError, KeyError, TypeError):
         installed = [os.path.getmtime(file) for file in (DEFAULTS, price_list_path())]
@@ -38,12 +38,11 @@ def _from_settings() -> dict[str, Any]:
         settings, problem = load_settings(), None
     except SeasonedError as error:
         settings, problem = Settings(), str(error)
-    model, agent, budget = settings.model.for_role("proposer"), settings.replay.agent, settings.budget
-    steps = {"model": model, "replays": agent != "off", "budget": budget.runs and budget.tokens}
-    missing = next((step for step, taken in steps.items() if not taken), None)
-    problems = {
+    return {
+        "model": settings.model.for_role("critic") or settings.model.for_role("proposer"),
+        "replay_agent": settings.replay.agent,
+        "budget": dict(settings.budget),
         "problem": problem,
         "replay_problem": settings.replay_problem(),
         "price_warnings": price_warnings(settings),
     }
-    return {"model": model, "replay_agent": agent, "budget": dict(budget), "missing": missing} | problems

@@ -18,7 +18,8 @@ from seasoned.base import display
 from seasoned.base.errors import SeasonedError
 from seasoned.gate.inbox import REJECTED, WITH_A_PERSON
 from seasoned.gate.paired.drift import interval
-from seasoned.memory import effects, quotations, summaries
+from seasoned.memory import catalogue, effects, quotations, summaries
+from seasoned.memory.recall.lesson_text import restates
 from seasoned.memory.recall.trigger import as_sentences, triggers_in
 from seasoned.memory.store.codes import loss_label
 from seasoned.memory.store.record_base import Record
@@ -103,6 +104,7 @@ class Renderer:
             "change": partial(summaries.candidate_change, scope),
             "decision_text": partial(summaries.decision_text, scope),
             "decision_state": partial(summaries.decision_state, scope),
+            "what_was_tried": partial(summaries.what_was_tried, scope),
             "release_title": summaries.release_title,
             "tally": summaries.tally,
             "loss_label": loss_label,
@@ -121,6 +123,7 @@ class Renderer:
         }
         self._templates.globals |= {
             "link": self.link,
+            "restates": restates,
             "interval": interval,
             "STATED_INTENT": summaries.STATED_INTENT,
             "REJECTED": REJECTED,
@@ -130,6 +133,7 @@ class Renderer:
             "EVIDENCE": display.EVIDENCE,
             "CANDIDATE_STATES": summaries.CANDIDATE_STATES,
             "ORIGINS": display.ORIGINS,
+            "RECENT_EPISODES": catalogue.RECENT_EPISODES,
             "MAX_REASON": MAX_REASON,
         }
 
@@ -153,8 +157,8 @@ def _visible(value: Any) -> Any:
 
 
 def _with_code(text: str) -> Markup:
-    """Escape text, and show what is in backticks as code."""
-    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(display.plain(text)))))
+    """Escape text, and show what is in backticks as code, also where shortening cut it off."""
+    return Markup(re.sub(r"`([^`\n]+?)(?:`|(?=…”?$))", r"<code>\1</code>", str(escape(display.plain(text)))))
 
 
 def _diff_lines(diff: str) -> list[tuple[str, str]]:

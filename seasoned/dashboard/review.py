@@ -16,7 +16,7 @@ from seasoned.memory.releases import in_step
 from seasoned.memory.store import reports
 from seasoned.memory.store.records import Candidate
 from seasoned.memory.store.store import Scope
-from seasoned.memory.summaries import plain_addition, source_episodes
+from seasoned.memory.summaries import last_tried, plain_addition, source_episodes
 
 CHANGED = "This lesson changed after the page was loaded. Open Review, and read it again."
 
@@ -128,12 +128,11 @@ def _text_of(scope: Scope, candidate: Candidate) -> Context:
 
 
 def _described(scope: Scope, candidate: Candidate) -> Context:
-    decisions = scope.store.decisions.having(candidate=candidate.id, order="rowid DESC")
     return _text_of(scope, candidate) | {
         "outdated": gate_inbox.outdated(scope, candidate),
         "warning": gate_inbox.warning(candidate),
         "trigger": TriggerReports(scope).of(candidate),
         "quoted": quoted(scope, candidate.subject),
         "episodes": source_episodes(scope, candidate),
-        "decision": next((each for each in decisions if each.trials_with or each.probes), None),
+        "decision": last_tried(scope, candidate),
     }

@@ -164,7 +164,7 @@ def effect_in_words(effect: LessonEffect) -> list[tuple[str, str]]:
 
 
 def _side_in_words(effect: LessonEffect, counts: Counts) -> str:
-    """Such as "You said it 3 times in 20 conversations." Empty if the side is not counted."""
+    """Such as "In 20 conversations counted, you said it 3 times." Empty if the side is not counted."""
     phrases: dict[Literal["said", "asked", "failed"], str] = {
         "said": "you said it",
         "asked": "its kind of task came up",
@@ -172,7 +172,7 @@ def _side_in_words(effect: LessonEffect, counts: Counts) -> str:
     }
     kinds = [kind for kind in phrases if any(effect[side][kind] for side in SIDES)]
     told = " and ".join(f"{phrases[kind]} {count(counts[kind], 'time')}" for kind in kinds) or "you did not say it"
-    return f"{told.capitalize()} in {count(counts['conversations'], 'conversation')}." * counts["counted"]
+    return f"In {count(counts['conversations'], 'conversation')} counted, {told}." * counts["counted"]
 
 
 def _counts(conversations: set[str], sightings: list[Sighting], is_procedure: bool) -> Counts:

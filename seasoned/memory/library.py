@@ -8,7 +8,6 @@ import os
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import is_inside
@@ -27,7 +26,7 @@ from seasoned.memory.skill_file import (
     read_text,
 )
 from seasoned.memory.store import skills
-from seasoned.memory.store.record_base import Evidence
+from seasoned.memory.store.skills import IndexedSkill
 from seasoned.memory.store.store import Scope
 
 MAX_PATH = 1024
@@ -67,22 +66,12 @@ def read_bundled(folder: Path, file: str) -> str:
     return read_text(path)
 
 
-class Skill(NamedTuple):
-    name: str
-    evidence: Evidence
-    description: str
-    folder: Path | None  # None for a learned skill
-    claim: str = ""  # what an export's evidence file says, in words
-    is_users_alone: bool = False  # people see it, and no agent does
+def visible_skills(scope: Scope) -> list[IndexedSkill]:
+    return skills.visible(scope.store, scope.project)
 
 
-def visible_skills(scope: Scope) -> list[Skill]:
-    return [_skill(each) for each in skills.visible(scope.store, scope.project)]
-
-
-def find_skill(scope: Scope, name: str) -> Skill | None:
-    found = skills.visible_named(scope.store, scope.project, name)
-    return _skill(found) if found else None
+def find_skill(scope: Scope, name: str) -> IndexedSkill | None:
+    return skills.visible_named(scope.store, scope.project, name)
 
 
 def problems(scope: Scope) -> list[tuple[str, str]]:
@@ -125,10 +114,9 @@ def load(scope: Scope, name: str, file: str | None = None, offset: int = 0) -> s
     name = storable(name)
     if file and file.lower() == SKILL_FILE.lower():
         file = None
-    skill = skills.visible_named(scope.store, scope.project, name)
-    if not skill or not skill.path:
+    skill = find_skill(scope, name)
+    if not skill or not (folder := skill.folder):
         return _load_learned(scope, name, file, offset)
-    folder = Path(skill.path).parent
     try:
         text = read_text(skill.path)
     except SkillFileError:
@@ -181,8 +169,3 @@ def _page(text: str, offset: int) -> str:
         return text[offset:]
     end = text.rfind("\n", offset + PAGE // 2, offset + PAGE) + 1 or offset + PAGE
     return f"{text[offset:end]}\n[{len(text) - end:,} more characters: call load_skill again with offset={end}.]"
-
-
-def _skill(found: skills.IndexedSkill) -> Skill:
-    folder = Path(found.path).parent if found.path else None
-    return Skill(found.name, found.evidence, found.description, folder, found.claim, found.is_users_alone)

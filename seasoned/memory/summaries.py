@@ -164,10 +164,33 @@ def probed_moments(scope: "Scope", decision: "DecisionRecord") -> list[dict[str,
         broke = moment["id"] in decision.broken or any(each["fault"] for each in moment["with"])
         is_fixed = moment["id"] in decision.fixed
         moment["effect"] = "broken" if moment["id"] in decision.broken else "fixed" if is_fixed else ""
+        moment["change"] = {"broken": "worse", "fixed": "better"}.get(moment["effect"]) or _change(moment)
         moment["is_telling"] = moment["role"] == "target" or not all(each["passed"] for each in moment["with"])
         for side, telling in (("without", broke), ("with", not broke)):
             moment[side].sort(key=lambda probe, telling=telling: (probe["passed"] is None, probe["passed"] != telling))
     return sorted(moments.values(), key=lambda each: (each["effect"] != "broken", not each["effect"], not each["with"]))
+
+
+def _change(moment: Mapping[str, Any]) -> str:
+    """How the graded answers compare. The release rule stops once it is sure, so it names only some such moments."""
+    old, new = ([at["passed"] for at in moment[side] if at["passed"] is not None] for side in ("without", "with"))
+    gain = sum(new) * len(old) - sum(old) * len(new)
+    return "better" if gain > 0 else "worse" if gain < 0 else ""
+
+
+def what_was_tried(scope: "Scope", decision: "DecisionRecord") -> str:
+    """A decision's replays or probes, in brief."""
+    if replays := decision.trials_with + decision.trials_without:
+        return f"{count(len(replays), 'replay')}: {len(decision.fixed)} fixed, {len(decision.broken)} broken"
+    if not (changes := [each["change"] for each in probed_moments(scope, decision) if each["with"]]):
+        return f"{count(len(decision.probes), 'probe')}, no longer kept"
+    return f"{count(len(changes), 'moment')}: {changes.count('better')} better, {changes.count('worse')} worse"
+
+
+def last_tried(scope: "Scope", candidate: "Candidate") -> "DecisionRecord | None":
+    """The latest decision about a candidate that rests on replays or probes."""
+    decisions = scope.store.decisions.having(candidate=candidate.id, order="rowid DESC")
+    return next((each for each in decisions if each.trials_with or each.probes), None)
 
 
 def probe_tally(moment: Mapping[str, Any], side: str) -> str:

@@ -73,7 +73,8 @@ def _memory(cited: Cited, lesson: ReadLesson, taken: set[str]) -> Memory:
     name = skill_name(lesson.name) if lesson.name.isascii() and lesson.name else memory.name
     if name in taken or find_skill(cited.scope, name):
         name = f"{name[:50].rstrip('-')}-{memory.name[-6:]}"
-    return Memory(name=name, kind="skill", description=one_line(lesson.when or lesson.text, SHORT), body=lesson.text)
+    when = lesson.when.rstrip(". ")  # a colon then leads on to the steps
+    return Memory(name=name, kind="skill", description=one_line(when or lesson.text, SHORT), body=lesson.text)
 
 
 def _kind(lesson: ReadLesson, items: list[Item]) -> FoundAs:

@@ -18,6 +18,7 @@ from seasoned.memory.library import bundled_files
 from seasoned.memory.releases import live_memory
 from seasoned.memory.skill_file import MAX_DESCRIPTION, SKILL_FILE, read_skill, render_skill, skill_name
 from seasoned.memory.store.records import Memory
+from seasoned.memory.store.skills import IndexedSkill
 from seasoned.memory.store.store import Scope
 from seasoned.server.session import ProjectSessions
 
@@ -40,7 +41,7 @@ def skills_extension(sessions: ProjectSessions) -> Skills:
 
 def _catalog(scope: Scope, wanted: str, limit: int | None) -> SkillCatalog:
     """Read the skill named `wanted`, or the first `limit` skills if no name is given."""
-    skills: dict[str, library.Skill] = {}
+    skills: dict[str, IndexedSkill] = {}
     for skill in library.visible_skills(scope):
         if not skill.is_users_alone:
             skills.setdefault(skill.name if is_skill_name(skill.name) else skill_name(skill.name), skill)
@@ -51,7 +52,7 @@ def _catalog(scope: Scope, wanted: str, limit: int | None) -> SkillCatalog:
     return SkillCatalog(files)
 
 
-def _files(scope: Scope, name: str, skill: library.Skill) -> dict[str, str | bytes]:
+def _files(scope: Scope, name: str, skill: IndexedSkill) -> dict[str, str | bytes]:
     """A skill's files. The front matter is rewritten, because clients refuse any that departs from the spec."""
     memory = live_memory(scope.store, scope.project.id, skill.name)
     body = read_skill(skill.folder).body if skill.folder else memory.body if memory else ""

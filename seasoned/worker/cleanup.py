@@ -34,8 +34,6 @@ from seasoned.worker.crashes import CRASH_LOG
 TIDIED_FACT = "tidied"
 UNDO_DAYS = 30  # how long a restore can be undone
 
-HINTS_FILE = "hints.json"  # an earlier version kept a word of the latest prompt in it
-
 
 def tidy(scope: Scope) -> None:
     """Remove what has expired, at most once a day. The caller holds the worker lock."""
@@ -108,6 +106,6 @@ def _remove_leftovers() -> None:
     remove_abandoned()
     for name in (CRASH_LOG, UNDO_FOLDER):
         remove(Path(in_home(name)))
-    for pattern in (f"*/{HINTS_FILE}", f"*/{HELD}", f"*/{TURN_LOG}", WINDOW_FILE):
+    for pattern in (f"*/{HELD}", f"*/{TURN_LOG}", WINDOW_FILE):
         for path in Path(in_home(CONVERSATIONS)).glob(pattern):
             remove(path)

@@ -1,4 +1,5 @@
 import time
+from collections import Counter
 
 import pytest
 from rich.cells import cell_len
@@ -12,6 +13,7 @@ from seasoned.memory.releases import release_candidate
 from seasoned.memory.store import jobs
 from seasoned.memory.store.overview import memory_digest
 from seasoned.memory.store.records import Case
+from seasoned.memory.store.reports import recent_use
 from tests.dashboard.history import decide
 from tests.support.product import configure
 from tests.support.records import candidate, episode
@@ -27,18 +29,18 @@ def test_the_next_step_leads_from_a_new_home_to_unattended_learning(cli, scope):
 
     assert step() == "seasoned init"
     note_capture("codex")
-    assert step() == "seasoned import"
+    assert step() == "seasoned scan"
     episode(scope)
     waiting = candidate(scope, "lint-first")
     assert step() == "seasoned review"
     cli("review", "approve", waiting.id)
     assert step() == "seasoned config set model.name MODEL"
     configure(model={"name": "host:codex"})
+    assert step() == "seasoned init" and "replay" not in cli("status").out  # learning needs no replays
+    configure(replay={"agent": "codex"}, budget={"runs": 0})
     assert step() == "seasoned cases from-git"
     for _ in range(5):
         scope.store.cases.save(Case(project=scope.project.id, root="", origin="git", task="", start=""))
-    assert step() == "seasoned config set replay.agent AGENT"
-    configure(replay={"agent": "codex"}, budget={"runs": 0})
     assert step() == "seasoned config set budget.runs N"
     configure(budget={"runs": 25})
     assert step() == "seasoned init"
@@ -97,11 +99,13 @@ def test_a_skill_stays_proven_by_replays_until_its_text_changes_or_it_leaves(cli
         assert figures == (0, 0) and proven("rollback", change)[1] == (1, 1), command
 
 
-def test_the_pass_rate_counts_only_verified_work(cli, scope, repo, sandbox):
+def test_the_pass_rate_counts_only_verified_work(scope, repo, sandbox):
     def after(files, **fields):
         work(scope, repo, files, shell(TEST), **fields)
-        recent = cli("status", "--json").json["helps"]["recent"]
-        return recent["passed"], recent["verified"]
+        verdicts = Counter()
+        for _, _, verdict, episodes in recent_use(scope.store, scope.project.id, 100):
+            verdicts[verdict] += episodes
+        return verdicts["passed"], verdicts["passed"] + verdicts["failed"]
 
     assert after({}, task="Why does the test fail?") == (0, 0)
     assert after({}, outcome="success") == (0, 1)  # a false "done"

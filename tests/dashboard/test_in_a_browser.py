@@ -125,7 +125,7 @@ def test_a_probed_moment_shows_both_plans_whole_and_what_really_came_next(scope,
     decision = decide(scope, candidate(scope, "use-pnpm"), {}, probes=probes, fixed=["Get zod"])
     page.goto(at(address, f"/decisions/{decision.id}"))
     moment = page.get_by_role("region", name="A probed moment")
-    expect(moment.get_by_role("heading", level=2)).to_have_text("You had said “Get zod” fixed")
+    expect(moment.get_by_role("heading", level=2)).to_have_text("You had said “Get zod” better")
     without, with_it = (moment.get_by_role("article", name=f"{side} the lesson") for side in ("Without", "With"))
     expect(without).to_contain_text("npm install zod 0 of 1 answer would have spared it")
     expect(with_it).to_contain_text(f"{plan} 1 of 1")

@@ -70,7 +70,8 @@ def test_asking_for_a_procedure_again_is_no_repeat(cli, scope, keep):
     name = keep("write notes", kind="procedure", name="write-notes")
     cite_at(scope, name, later(scope, "first", loaded=[name]))
     shown = cli("show", name).out
-    assert "task came up 3 times in 6 conversations" in shown and "task came up 1 time in 1" in shown
+    assert "6 conversations counted, its kind of task came up 3 times" in shown
+    assert "1 conversation counted, its kind of task came up 1 time" in shown
     assert answer(cli).startswith("Nothing can be counted yet.")
     assert "You asked for such a task in 4 conversations" in cli("why", name).out
 

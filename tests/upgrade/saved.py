@@ -44,6 +44,13 @@ def relocate(top):
     return Scope.open(top / "shop")
 
 
+def assert_answer_holds(cli, command, then):
+    now = cli(*command.split(), "--json").json
+    if command == "list":  # it was in order of name, and is now in the order in which they were kept
+        now, then = (sorted(each, key=lambda entry: entry["name"]) for each in (now, then))
+    assert_holds(now, then, command)
+
+
 def assert_holds(now, then, where):
     """Today's JSON may have more keys. Our own sentences may be reworded, but not lost."""
     if isinstance(then, dict):

@@ -17,7 +17,7 @@ from tests.support.agent import Claude, episodes
 from tests.support.gate import JUDGE, PretendExecutor
 from tests.support.product import connect
 from tests.support.replays import need_sandbox
-from tests.upgrade.saved import assert_holds, assert_settings_hold, relocate, unpack
+from tests.upgrade.saved import assert_answer_holds, assert_settings_hold, relocate, unpack
 
 RECORDS = ("episodes", "steps", "cases", "memories", "releases", "candidates", "trials", "decisions", "critiques")
 
@@ -65,7 +65,7 @@ def test_every_record_is_there_and_reads_as_it_did(cli, top, source):
     assert {each["id"] for each in cli("review", "--json").json} == inbox
     assert_settings_hold(cli("config", "list", "--json").json, answers.pop("config list"))
     for command, answer in answers.items():
-        assert_holds(cli(*command.split(), "--json").json, answer, command)
+        assert_answer_holds(cli, command, answer)
         assert cli(*command.split()).out
 
     [refused] = [each for name, each in candidates(scope).items() if name.startswith("no-always")]
@@ -135,12 +135,12 @@ async def test_each_kind_of_memory_reaches_the_agent(scope, repo):
         assert "make catalog" in (await client.call_tool("load_skill", {"name": "rebuild-catalog"})).content[0].text
 
 
-def test_the_spool_is_read_and_forgetting_clears_the_hint_file(cli, scope):
-    [hints] = scope.store.home.glob("conversations/*/hints.json")
+def test_the_spool_is_read_and_the_hint_file_is_cleared(top):
+    [hints] = top.glob("user/.seasoned/conversations/*/hints.json")
     assert "oolong" in hints.read_text()
+    scope = relocate(top)
     _, spooled = episodes(scope)
     assert [step.input for step in scope.store.steps(spooled.id)] == ["Add a product named oolong", "shop new oolong"]
-    cli("forget", spooled.id, "--yes")
     assert not hints.exists()
 
 

@@ -15,7 +15,7 @@ from tests.support.agent import Claude
 from tests.support.product import connect
 from tests.support.replays import need_sandbox
 from tests.support.repos import write_files
-from tests.upgrade.saved import assert_holds, assert_settings_hold, relocate, unpack
+from tests.upgrade.saved import assert_answer_holds, assert_holds, assert_settings_hold, relocate, unpack
 
 
 @pytest.fixture
@@ -73,7 +73,7 @@ def test_every_command_answers_as_it_did(cli, top, source):
     assert_holds(waiting, {each["id"]: each for each in then["review"]}, "review")
     assert len(waiting) == len(then.pop("review"))
     for command, answer in then.items():
-        assert_holds(cli(*command.split(), "--json").json, answer, command)
+        assert_answer_holds(cli, command, answer)
         assert cli(*command.split()).out
 
 

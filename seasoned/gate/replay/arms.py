@@ -31,7 +31,7 @@ from seasoned.memory.releases import live_memories
 from seasoned.memory.skill_file import SKILL_FILE, USERS_ALONE_KEY, read_skill, skill_file_in
 from seasoned.memory.store.record_base import Evidence, Value
 from seasoned.memory.store.records import Candidate, Case, LiveMemory, Memory, StoredTrial
-from seasoned.memory.store.skills import remove_named
+from seasoned.memory.store.skills import IndexedSkill, remove_named
 from seasoned.memory.store.store import Scope, Store, to_row
 from seasoned.memory.store.trials import last_changes, skills_loaded_before_last_release, trials_before
 
@@ -101,7 +101,7 @@ class VisibleMemory:
         return skills_loaded_before_last_release(self._scope.store, self._scope.project.id, case.id)
 
 
-def _digest(skill: library.Skill) -> str:
+def _digest(skill: IndexedSkill) -> str:
     with suppress(OSError):  # removed just now, and then no arm can load it
         if skill.folder and (file := skill_file_in(skill.folder)):
             with open(file, "rb") as text:

@@ -16,7 +16,6 @@ CandidateReason = Literal[
     "unproven",  # probes could not decide it
     "no-gain",
     "followed-anyway",
-    "one-off",
     "pooled",  # into another candidate
     "trigger-offered",
     "trigger-overridden",

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from seasoned.base.errors import SeasonedError
-from seasoned.base.paths import DATABASE, EVERYWHERE, home
+from seasoned.base.paths import CONVERSATIONS, DATABASE, EVERYWHERE, home
 
 if TYPE_CHECKING:
     import sqlite_utils
@@ -144,6 +144,8 @@ class Database:
                     noted = json.dumps({"value": time.time()})
                     self.execute("INSERT INTO facts VALUES (?, ?, ?)", EVERYWHERE, STARTED_AFRESH_FACT, noted)
             in_use.touch()
+            for hints in self.home.glob(f"{CONVERSATIONS}/*/hints.json"):  # the first release kept prompts' words there
+                hints.unlink(missing_ok=True)
 
 
 def check_integrity(path: str) -> None:

@@ -1,6 +1,6 @@
 """Queries behind the dashboard's pages, the commands that list things, and tab completion.
 
-This module does not import pydantic, because `seasoned --help` and `seasoned status` load it.
+This module does not import pydantic, because `seasoned status` and tab completion load it.
 """
 
 import json
@@ -12,15 +12,12 @@ from seasoned.base.paths import EVERYWHERE
 
 if TYPE_CHECKING:
     from seasoned.memory.store.database import Database
-    from seasoned.memory.store.records import DecisionRecord
-    from seasoned.memory.store.store import Store
 
 # The episodes that count in a pass rate. The agent's word is no verdict. Tests that ran while the agent only answered
 # a question say nothing about its work, unless they failed on a task for which it reported an outcome.
 _VERIFIED = "basis != 'claimed' AND (edited IS NOT 0 OR verdict = 'failed' AND outcome NOT NULL)"
 # An episode's verdict as a pass rate counts it.
 _RESULT = f"iif({_VERIFIED}, verdict, 'unknown')"
-_IN_PERIOD = f"FROM episodes WHERE project = ? AND verdict = ? AND created >= ? AND created < ? AND {_VERIFIED}"
 
 COMPLETIONS = {
     "memories": f"SELECT DISTINCT name FROM memories WHERE project IN (?, '{EVERYWHERE}') ORDER BY name",
@@ -53,13 +50,6 @@ def review_reason(database: "Database", episode: str) -> str:
     return str(database.value("SELECT reason FROM reviews WHERE id = ?", episode) or "")
 
 
-def pass_counts(database: "Database", project: str, start: float, end: float) -> dict[str, int]:
-    """How many episodes of a period were `verified`, and how many of those `passed`."""
-    sql = f"SELECT count(*) {_IN_PERIOD}"
-    passed, failed = (database.value(sql, project, verdict, start, end) for verdict in ("passed", "failed"))
-    return {"verified": passed + failed, "passed": passed}
-
-
 def recent_use(database: "Database", project: str, limit: int) -> Iterator[tuple[list[str], list[str], str, int]]:
     """The latest episodes, grouped: the names shown, the names loaded, the verified verdict, and how many episodes."""
     latest = f"SELECT shown, loaded, {_RESULT} AS result FROM episodes WHERE project = ? ORDER BY created DESC LIMIT ?"
@@ -75,7 +65,7 @@ def uses_memory(given_in_full: bool) -> str:
 
 
 def episodes_using(
-    database: "Database", project: str, name: str, given_in_full: bool, among_latest: int = -1
+    database: "Database", project: str, name: str, given_in_full: bool, among_latest: int
 ) -> dict[str, str]:
     """The id and verified verdict of each episode that used a memory, newest first."""
     latest = f"SELECT id, shown, loaded, {_RESULT} AS result FROM episodes WHERE project = ?1 ORDER BY created DESC"
@@ -101,12 +91,6 @@ def release_of(database: "Database", candidate: str) -> str | None:
     """The id of the release that put a candidate into use."""
     release: str | None = database.value("SELECT id FROM releases WHERE candidate = ?", candidate)
     return release
-
-
-def last_replayed_decision(store: "Store", candidate: str) -> "DecisionRecord | None":
-    """The latest decision about a candidate that rests on replays."""
-    found = store.decisions.find("candidate = ? AND trials_with != '[]'", candidate, order="rowid DESC", limit=1)
-    return next(iter(found), None)
 
 
 def project_at(database: "Database", root: str) -> str | None:

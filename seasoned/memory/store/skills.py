@@ -29,7 +29,12 @@ class IndexedSkill(NamedTuple):
     claim: str = ""  # what an export's evidence file says, in words
 
     @property
+    def folder(self) -> Path | None:
+        return Path(self.path).parent if self.path else None
+
+    @property
     def is_users_alone(self) -> bool:
+        """People see it, and no agent does."""
         return self.source.endswith(USERS_ALONE)
 
 
