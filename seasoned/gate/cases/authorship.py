@@ -31,12 +31,15 @@ def changed_by_others(store: Store, runner: CheckRunner, episode: Episode, start
         return []  # the host did not report the edits
     own = set(named_by(steps, changed))
     if len(own) < len(changed):
-        own.update(_generated(runner, steps, runner.snapshots.overlay(start, end, own)))
+        generated = _generated(runner, steps, runner.snapshots.overlay(start, end, own))
+        if generated is None and not has_company and not any(map(_brings_in_commits, steps)):
+            return []  # its commands cannot be tried, and nothing points to anyone else
+        own.update(generated or ())
     return [path for path in changed if path not in own or any(_edits(step, path) for step in theirs)]
 
 
-def _generated(runner: CheckRunner, steps: list[Step], edited: str) -> list[str]:
-    """The files that the agent's commands, such as a generator or a formatter, write when they are run again."""
+def _generated(runner: CheckRunner, steps: list[Step], edited: str) -> list[str] | None:
+    """The files that the agent's commands, such as a generator or a formatter, write. None if they cannot be rerun."""
     lines = dict.fromkeys((step.input, step.cwd) for step in steps if step.kind == "shell" and _may_write(step))
     if not lines:
         return []
@@ -48,7 +51,7 @@ def _generated(runner: CheckRunner, steps: list[Step], edited: str) -> list[str]
                     workspace.run(line, cwd, timeout=RERUN_SECONDS)
             return runner.snapshots.changed(edited, workspace.capture())
     except SeasonedError:
-        return []
+        return None
 
 
 def named_by(steps: list[Step], paths: list[str]) -> list[str]:
@@ -60,11 +63,15 @@ def named_by(steps: list[Step], paths: list[str]) -> list[str]:
 def _may_write(step: Step) -> bool:
     if step.kind != "shell":
         return step.kind == "mcp" or (step.kind == "edit" and not step.failed)
-    programs = programs_of(step.input)
-    if any(words[0] == "git" and _BRINGS_IN_COMMITS.intersection(words[1:4]) for words in programs):
+    if _brings_in_commits(step):
         return False
-    is_harmless = all(kind_of(words) in ("test", "lint") or only_looks(words[0]) for words in programs)
+    is_harmless = all(kind_of(words) in ("test", "lint") or only_looks(words[0]) for words in programs_of(step.input))
     return edits_source(step.input) or not is_harmless
+
+
+def _brings_in_commits(step: Step) -> bool:
+    programs = programs_of(step.input) if step.kind == "shell" else []
+    return any(words[0] == "git" and _BRINGS_IN_COMMITS.intersection(words[1:4]) for words in programs)
 
 
 def _names(step: Step, path: str) -> bool:
