@@ -16,6 +16,7 @@ from seasoned.history.moments import Thread
 from seasoned.history.threads import load_threads
 from seasoned.llm.model import ANSWER_TOKENS, AnswerT, Model, render
 from seasoned.memory.releases import live_memories
+from seasoned.memory.store.citations import CORRECTIONS, citations_of
 from seasoned.memory.store.records import Candidate, Episode, LiveMemory, Memory, MemoryKind, ProposalAttempt
 from seasoned.memory.store.store import Scope, Table
 from seasoned.reflect.diagnosis import DiagnosedSymptom, diagnose
@@ -117,14 +118,14 @@ class ProposalContext:
         return Source(episode, self.scope.store.steps(episode.id), self._diff(episode), [episode.id])
 
     def said_about(self, pool: Sequence[Experience]) -> list[str]:
-        """The user's next messages after each episode began. A correction may come when the episode is over."""
-        said = []
+        """The user's next messages after each episode began, and their next corrections, however late those came."""
+        said, marked = [], citations_of(self.scope.store, self.scope.project.id, CORRECTIONS)
         for episode in (each.episode for each in pool):
-            own = (
-                each for each in self.threads if each.conversation == (episode.session.partition("/")[0] or episode.id)
-            )
-            later = [at for each in own for at in each.moments if at.kind == "user" and at.time > episode.created]
-            said += [each.text for each in later if each.text != episode.task][:LATER_MESSAGES]
+            conversation = episode.session.partition("/")[0] or episode.id
+            own = (at for each in self.threads if each.conversation == conversation for at in each.moments)
+            later = [at.text for at in own if at.kind == "user" and at.time > episode.created]
+            corrections = [at.text for at in marked if at.conversation == conversation and at.time > episode.created]
+            said += [each for each in later if each != episode.task][:LATER_MESSAGES] + corrections[:LATER_MESSAGES]
         return said
 
     def ask(

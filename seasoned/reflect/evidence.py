@@ -7,7 +7,7 @@ from seasoned.base.text import clip
 from seasoned.gate.cases.reviewer import digest
 from seasoned.history.planted_text import without_planted_lines
 from seasoned.llm.model import ANSWER_TOKENS, AnswerT, ContextTooSmallError, Model, ask, render
-from seasoned.memory.store.insights import learnable_episodes
+from seasoned.memory.store.insights import held_out_corrections, learnable_episodes
 from seasoned.memory.store.records import Critique, Episode, Step
 from seasoned.memory.store.store import Scope, Store
 
@@ -21,6 +21,7 @@ class Experience(NamedTuple):
     episode: Episode
     critique: Critique
     has_case: bool
+    is_held_out: bool = False  # then only the user's words about it may be shown
 
     @property
     def id(self) -> str:
@@ -62,9 +63,14 @@ def experiences(scope: Scope) -> list[Experience]:
     return [each for each in reversed(known) if each.poor or each.verified]
 
 
+def held_out_complaints(scope: Scope) -> list[Experience]:
+    held_out = held_out_corrections(scope.store, scope.project.id)
+    return [Experience(each, Critique(id=each.id, project=each.project), True, True) for each in held_out]
+
+
 def pick_sources(pool: list[Experience], most: int = MOST_SOURCES) -> list[Experience]:
     """The most telling episodes. One that has a case is left out, since the gate wants a win on unseen work."""
-    ranked = sorted(pool, key=_how_telling, reverse=True)
+    ranked = sorted((each for each in pool if not each.is_held_out), key=_how_telling, reverse=True)
     with_case = [each for each in ranked if each.has_case]
     if with_case and len(ranked) > 1:
         # The least telling episode may be the odd one out, on which the lesson could never win.

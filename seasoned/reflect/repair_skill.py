@@ -17,7 +17,7 @@ from seasoned.memory.library import find_skill
 from seasoned.memory.skill_file import SkillFileError, read_skill, skill_file_in
 from seasoned.memory.store.records import Candidate, Episode, Memory, StoredTrial
 from seasoned.reflect.context import CandidateDraft, DueProposal, ProposalContext
-from seasoned.reflect.evidence import Experience, Source, pick_sources
+from seasoned.reflect.evidence import Experience, Source, held_out_complaints, pick_sources
 from seasoned.reflect.skill_text import write_skill
 from seasoned.reflect.text import short_id
 
@@ -85,7 +85,7 @@ class SkillRepair:
 def skill_repairs(context: ProposalContext) -> list[SkillRepair]:
     """One for each skill whose present text has been blamed often enough, most blamed first."""
     uses = defaultdict(list)
-    for each in context.experiences:
+    for each in [*held_out_complaints(context.scope), *context.experiences]:
         for name in set(each.episode.loaded):
             uses[name].append(each)
     found = []

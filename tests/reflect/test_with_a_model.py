@@ -233,6 +233,29 @@ def test_two_corrections_of_work_that_loaded_a_skill_get_it_edited(
     assert "+1. Update the Chinese README too." in cli("review", "show", waiting["id"]).out
 
 
+@pytest.mark.parametrize("held_out", [(0,), (0, 1)])
+def test_corrections_of_held_out_work_still_get_its_skill_edited(
+    scope, cli, history, read, model, model_server, held_out
+):
+    seed(scope, "migrate", description="Use when migrating", body=BODY)
+    scope.store.execute("UPDATE memories SET created = ?", START)
+    complaints = ["中文README又忘了", "and the chinese readme? third time"]
+    load = ("mcp__seasoned__load_skill", {"name": "migrate"}, BODY, False)
+    chatter = [each for word in ("ok", "go on", "yes") for each in (says("More?"), word, edits("db/schema.sql"))]
+    for number, complaint in enumerate(complaints):
+        work = load, edits("db/schema.sql"), ran(f"./manage solve{number}"), *chatter
+        history.add(f"Add the table number {number} to the schema", *work, says("Done."), complaint, says("Sorry."))
+    read(corrections=complaints)
+    cli("import", history.folder)
+    cli("learn")
+    for number in held_out:
+        make_case(scope, f"Add the table number {number} to the schema", held_out=True)
+    model_server.script = [edit("Update the Chinese README too.")]
+    assert propose(scope, model).replaces == ["migrate"]
+    asked = prompt_of(model_server.requests[-1])
+    assert all(each in asked for each in complaints) and not any(f"solve{each}" in asked for each in held_out)
+
+
 def test_the_most_blamed_skill_comes_first_and_a_released_edit_starts_clean(scope, model, model_server):
     for name, blames in (("less", 2), ("more", 3), ("pinned", 4)):
         seed(scope, name, description=f"Use when {name}", body=BODY if name == "more" else f"Do {name}.")

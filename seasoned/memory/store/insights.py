@@ -1,4 +1,4 @@
-"""The episodes that reflection may read. One whose case is held out is never among them."""
+"""The episodes that reflection may read. Of one whose case is held out, it may read only what the user said."""
 
 import sqlite3
 
@@ -28,6 +28,12 @@ DIAGNOSIS_TABLES = {
 def learnable_episodes(store: Store, project: str, limit: int) -> list[Episode]:
     """Newest first."""
     return store.episodes.find(_LEARNABLE, project, order="created DESC", limit=limit)
+
+
+def held_out_corrections(store: Store, project: str) -> list[Episode]:
+    return store.episodes.find(
+        "project = ? AND corrected AND id IN (SELECT episode FROM cases WHERE held_out)", project
+    )
 
 
 def episodes_with_a_lesson(store: Store, project: str) -> list[Episode]:
