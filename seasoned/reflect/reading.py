@@ -24,9 +24,9 @@ from seasoned.reflect.answer import Reading, parse_reading
 from seasoned.reflect.cited import Cited
 from seasoned.reflect.digest import ROOM, Coverage, Digest, Material, write_digest
 from seasoned.reflect.items import SAID
-from seasoned.reflect.observed import observe_tips
 from seasoned.reflect.offer import offer
 from seasoned.reflect.revise import revise
+from seasoned.reflect.tips.observed import observe_tips
 
 ANSWER_TOKENS = 8000
 AFRESH_AT = 1.5  # times the prompts of the last whole pass, which keeps the total cost linear

@@ -12,6 +12,7 @@ from seasoned.history.moments import Moment, Thread
 from seasoned.reflect import reading
 from seasoned.reflect.items import SAID, Items
 from seasoned.reflect.prompts_shown import choose_prompts
+from tests.support.agent import Claude
 from tests.support.history import answer_to, edits, fails, ids, lesson, ran, reads, says
 from tests.support.model_server import prompt_of
 from tests.support.repos import commit
@@ -271,3 +272,14 @@ def test_a_rule_that_follows_a_command_that_worked_keeps_its_place_in_the_briefi
     take(cli, history, answer_to(prompt(cli, history), rule), "--json")
     [memory] = [each.memory for each in scope.store.candidates.having(project=scope.project.id)]
     assert (memory.kind, memory.after_call.command) == ("principle", "gh pr view")
+
+
+def test_a_corrected_call_to_another_server_becomes_a_tip_at_its_error(cli, history, read, repo):
+    tool, error = "mcp__db__query", "Error: schema is required"
+    calls = (tool, {"id": 1}, error, True), (tool, {"id": 1, "schema": "app"}, "1 row", False)
+    history.add("look it up", *calls, times=2)
+    text = "Pass `schema` to the database's query tool."
+    [found] = read(lesson(text, "schema is required", triggers=[{"error": "schema is required"}]))
+    assert '"schema": "app"' in read.prompt
+    cli("review", "approve", found["id"])
+    assert text in Claude(repo).tool(tool, {"id": 2}, "", error=error)

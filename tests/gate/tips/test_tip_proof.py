@@ -11,7 +11,7 @@ from seasoned.gate.process import process
 from seasoned.memory.releases import live_memories
 from seasoned.memory.store.settings import Settings
 from seasoned.memory.store.store import Scope
-from seasoned.reflect.tips import mine
+from seasoned.reflect.tips.recoveries import mine
 from tests.support.episodes import candidates, failed, passed, really, record
 from tests.support.product import require, run, run_json
 from tests.support.repos import make_repo

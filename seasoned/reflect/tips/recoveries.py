@@ -1,6 +1,5 @@
-"""Mines tips with no model: a shell command or MCP call failed, and another worked without a change to the source."""
+"""Mines tips for the gate to rerun: a command failed, and another worked without a change to the source."""
 
-import json
 import os
 import posixpath
 import re
@@ -38,10 +37,8 @@ from seasoned.memory.releases import live_memories
 from seasoned.memory.store.candidates import named_candidates
 from seasoned.memory.store.records import Candidate, Episode, LiveMemory, Memory, Rerun, Step
 from seasoned.memory.store.store import Scope
-from seasoned.memory.store.trigger import Trigger
 from seasoned.reflect.evidence import is_held_out
 from seasoned.reflect.text import unique_name
-from seasoned.reflect.tool_arguments import argument_changes
 
 OPEN_FAILURES = 5
 PREPARING_COMMANDS = 4
@@ -173,29 +170,6 @@ def _read(step: Step, root: str) -> tuple[str, list[Invocation]]:
     return directory, [] if directory.startswith(("..", "/")) else read_line(line, directory)
 
 
-def tool_recoveries(steps: list[Step]) -> Iterator[Memory]:
-    failures: dict[str, Step] = {}
-    for step in steps:
-        if step.kind != "mcp":
-            continue
-        if step.failed:
-            if not is_transient(step.output):
-                failures[step.tool] = step
-        elif (failure := failures.pop(step.tool, None)) and (changes := _changes(failure, step)):
-            body = f"When `{step.tool}` fails, this worked before: {'; '.join(changes)}."
-            name = unique_name(step.tool.removeprefix("mcp__"), step.tool, *changes)
-            yield Memory(
-                name=name, kind="tip", description="", body=body, triggers=[Trigger(at="after", tool=step.tool)]
-            )
-
-
-def _changes(failure: Step, success: Step) -> list[str]:
-    try:
-        return argument_changes(dict(json.loads(failure.input)), dict(json.loads(success.input)), failure.output)
-    except (ValueError, TypeError):
-        return []
-
-
 def mine(scope: Scope, episode: Episode) -> None:
     """Save a candidate for each new tip in an episode. It may be open, and mined again as it grows."""
     if is_held_out(scope.store, episode):
@@ -209,23 +183,20 @@ def mine(scope: Scope, episode: Episode) -> None:
         tip = Memory(name=name, kind="tip", description=standing_note(rerun), body=advice(rerun), triggers=[trigger])
         rationale = f"`{rerun.failing}` failed, and then `{whole_line(rerun)}` passed."
         _save(scope, found(memory=tip, rerun=rerun, rationale=rationale), failed_lines)
-    for tip in tool_recoveries(steps):
-        rationale = "A call failed, and then a changed one worked. Calls to other servers cannot be rerun."
-        _save(scope, found(memory=tip, rationale=rationale), [])
 
 
 def _save(scope: Scope, candidate: Candidate, failed_lines: list[str]) -> None:
     store, tip = scope.store, candidate.memory
-    assert tip
+    assert tip and candidate.rerun
     tip.sources = candidate.episodes
     with store.transaction():
         earlier = named_candidates(store, candidate.project, tip.name)
         if len(earlier) >= TRIES_AT_ONE_TIP or not all(_may_return(scope, each, candidate) for each in earlier):
             return
         for live in live_memories(store, candidate.project):
-            if candidate.rerun and live.after_call and f"`{whole_line(candidate.rerun)}`" in live.body:
+            if live.after_call and f"`{whole_line(candidate.rerun)}`" in live.body:
                 return
-            if live.after_call == tip.after_call and tip.after_call and tip.after_call.tool == "shell":
+            if live.after_call == tip.after_call:
                 if live.pinned or not _has_gone_stale(live, failed_lines):
                     return
                 candidate.action, candidate.replaces = "edit", [live.name]

@@ -1,5 +1,3 @@
-import json
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -7,7 +5,7 @@ from hypothesis import strategies as st
 from seasoned.gate.inbox import reject
 from seasoned.gate.tips.same_work import whole_line
 from seasoned.memory.store.records import Episode, Step
-from seasoned.reflect.tips import mine, shell_recoveries
+from seasoned.reflect.tips.recoveries import mine, shell_recoveries
 from tests.support.episodes import candidates, failed, passed, record
 
 EPISODE = Episode(project="p", root="/home/me/my app", source="hook")
@@ -174,20 +172,6 @@ def test_a_tip_holds_no_word_from_the_output_and_is_offered_once(scope):
 def test_a_held_out_episode_is_not_mined(scope):
     mine(scope, record(scope, steps=[failed("make test"), passed("A=1 make test")], held_out=True))
     assert candidates(scope) == []
-
-
-def call(arguments, error=""):
-    return Step(kind="mcp", tool="mcp__db__query", input=json.dumps(arguments), output=error, failed=bool(error))
-
-
-def test_a_corrected_call_to_another_server_is_a_tip_with_nothing_to_rerun(scope):
-    mine(scope, record(scope, steps=[call({"id": 1}, "id 1 not found"), call({"id": 2})]))
-    mine(scope, record(scope, steps=[call({"id": 1}, "rate limit exceeded"), call({"id": 1, "wait": 5})]))
-    mine(scope, record(scope, steps=[call({"id": 1}, "schema is required"), call({"id": 1, "schema": "app"})]))
-    [candidate] = candidates(scope)
-    assert candidate.rerun is None
-    assert candidate.memory.after_call.tool == "mcp__db__query"
-    assert 'pass `schema` (it was `"app"`)' in candidate.memory.body
 
 
 @pytest.mark.parametrize(("printed", "tips"), [("4 passed", 1), ("make: *** Error 1", 0), ("error: it went wrong", 0)])
