@@ -14,7 +14,7 @@ SETUP_PHRASES = (
     *("no matches found", "bad substitution", "parse error near", "unexpected eof while", "read-only variable"),
     *("command not found", ": not found", "is not recognized as", "executable file not found", "bad interpreter"),
     *("no such file", "not a directory", "cannot find path", "does not exist", "did not match any"),
-    *("permission denied", "operation not permitted", "read-only file system", "access is denied", "is denied"),
+    *("permission denied", "operation not permitted", "read-only file system", "is denied"),
     *("certificate", "could not resolve host", "connection refused", "already in use"),
     *("unknown flag", "unknown option", "unknown command", "unknown switch", "unrecognized"),
     *("invalid option", "illegal option", "no such option", "unexpected argument"),

@@ -1,6 +1,6 @@
 """Reads what a command's output says: which kind of error it met, whether it failed, and how many tests ran.
 
-`checks.error_lines` finds the lines that say so. Output is anybody's text, so none of it is handed on as advice.
+`error_lines` finds the lines that say so. Output is anybody's text, so none of it is handed on as advice.
 """
 
 import re

@@ -27,23 +27,29 @@ SELECTING_FLAGS_OF = {
 SELECTING_VARIABLE = re.compile(r"TESTS?|SPECS?|FILES?|CASES?|TARGETS?|K|T|PYTHONOPTIMIZE|SHELL")
 
 
-def narrows(words: str) -> bool:
-    """Whether a flag, a variable or an operand may make a check do less."""
-    name, _, value = words.replace(" ", "=", 1).partition("=")
+def narrows(name: str, value: str, program: str = "") -> bool:
+    """Whether a flag or a variable may make a check do less. With no `program`, any runner may be meant."""
+    own = [SELECTING_FLAGS_OF.get(program, set())] if program else SELECTING_FLAGS_OF.values()
+    selecting = SELECTING_FLAGS.union(*own)
     if name.startswith("-"):
-        return selects(name, SELECTING_FLAGS.union(*SELECTING_FLAGS_OF.values())) or names_a_part(value)
-    return not value or does_less(name) or bool(SELECTING_VARIABLE.fullmatch(name)) or names_a_part(value)
+        return _selects(name, selecting) or _names_a_part(value)
+    passed_on = selecting | {"-m", "-n", "-i"}  # a variable may hold the flags of any program that this one starts
+    return (
+        _does_less(name)
+        or bool(SELECTING_VARIABLE.fullmatch(name))
+        or any(_names_a_part(word) or (word[0] == "-" and _selects(word, passed_on)) for word in value.split())
+    )
 
 
-def selects(flag: str, selecting: set[str]) -> bool:
+def _selects(flag: str, selecting: set[str]) -> bool:
     attached = flag[:2] in selecting and flag[1] != "-"  # `-kfast`, `-nk`
-    return flag in selecting or attached or does_less(flag.removeprefix("-D"))
+    return flag in selecting or attached or _does_less(flag.removeprefix("-D"))
 
 
-def does_less(name: str) -> bool:
+def _does_less(name: str) -> bool:
     words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)
     return bool(DOES_LESS.search(" ".join(words).lower()))
 
 
-def names_a_part(value: str) -> bool:
+def _names_a_part(value: str) -> bool:
     return is_test_path(value) or value.lower() in ("unit", "fast", "quick", "smoke", "short", "dry", "skip", "partial")

@@ -218,7 +218,8 @@ def _gh_looks(arguments: list[str]) -> bool:
 
 
 def _checks_less(words: list[str]) -> bool:
-    return bool(kind_of(words)) and any(narrows(word) for word in words if word[:1] == "-" or is_assignment(word))
+    given = (word.partition("=") for word in words if word[:1] == "-" or is_assignment(word))
+    return bool(kind_of(words)) and any(narrows(name, value) for name, _, value in given)
 
 
 def is_harmless(words: list[str]) -> bool:

@@ -1,9 +1,8 @@
-"""What the gate reads from a text without a model: its words, its commands and the files that it names."""
+"""What the gate reads from a text without a model: its plain form, its commands and the files that it names."""
 
 import re
 
 from seasoned.memory.recall.lesson_text import restates
-from seasoned.memory.recall.words import everyday_stems, stems_of
 from seasoned.memory.skill_file import PLACEHOLDER, fixed_parts
 from seasoned.memory.store.records import Memory
 
@@ -19,11 +18,6 @@ def whole_text(memory: Memory) -> str:
 def plain_form(text: str) -> str:
     """What is left of a text without its letter case, spacing and final stop."""
     return " ".join(text.casefold().split()).rstrip(".。!！")
-
-
-def topics(text: str) -> set[str]:
-    """The text's word stems, without those found in nearly any request to a coding agent."""
-    return stems_of(text) - everyday_stems()
 
 
 def code_in(text: str) -> list[str]:

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from seasoned.base.error_lines import exact_signature, is_setup_error, signature
+from seasoned.base.shell.names import name_of, working_commands
 from seasoned.base.text import fingerprint
 from seasoned.history.moments import Moment, Thread
 from seasoned.history.places import Place
 from seasoned.history.planted_text import without_planted_lines
-from seasoned.reflect.symptoms import name_of, working_commands
 
 SAID, FAILED, COMMAND, FILE = "u", "e", "k", "p"  # the letter of an item's key and id
 OWN_ITEM = 3  # conversations

@@ -6,8 +6,8 @@ from seasoned.base.shell import simple_commands
 from seasoned.base.shell.check_kinds import script_of
 from seasoned.checks.sandbox.snapshots import Snapshots
 from seasoned.gate.paired.trials import PairedTrials
-from seasoned.gate.wording import code_in, paths_in, topics
-from seasoned.memory.recall.words import stems_of
+from seasoned.gate.wording import code_in, paths_in
+from seasoned.memory.recall.words import everyday_stems, stems_of
 from seasoned.memory.releases import live_memory
 from seasoned.memory.store.insights import critiques_of_cases
 from seasoned.memory.store.record_base import Aim
@@ -89,11 +89,11 @@ def _closeness(scope: Scope, candidate: Candidate, memory: Memory, cases: list[C
     meant = {*candidate.episodes, *labelled, *(showing if by_symptom else ())}
     sources = store.episodes.having(id=candidate.episodes)
     subject = [memory.name, memory.description or memory.body, *candidate.labels, *(each.task for each in sources)]
-    about, said = set().union(*map(topics, subject)), set().union(*map(stems_of, subject))
+    said = set().union(*map(stems_of, subject))
     closeness = {}
     for case in cases:
-        task = topics(case.task)
-        shared = len(task & about)
+        task = stems_of(case.task) - everyday_stems()
+        shared = len(task & said)
         closeness[case.id] = shared / (len(task) + 1)
         # "Set the price of tea" is like "Set the price of coffee": next to a topic word, everyday words count too.
         words = shared and len(stems_of(case.task) & said)

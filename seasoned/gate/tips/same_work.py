@@ -17,14 +17,7 @@ from seasoned.base.shell.invocation import (
     resolve,
 )
 from seasoned.checks.masking import games_check
-from seasoned.gate.narrowing import (
-    SELECTING_FLAGS,
-    SELECTING_FLAGS_OF,
-    SELECTING_VARIABLE,
-    does_less,
-    names_a_part,
-    selects,
-)
+from seasoned.gate.narrowing import narrows
 from seasoned.gate.risk import reaches_far
 from seasoned.memory.store.records import Rerun
 from seasoned.memory.store.trigger import Trigger
@@ -79,16 +72,10 @@ def _other_work(failing: Invocation, working: Invocation, failure: str) -> str |
 
 
 def _less_work(failing: Invocation, preparing: list[Invocation], working: Invocation, failure: str) -> str | None:
-    selecting = SELECTING_FLAGS | SELECTING_FLAGS_OF.get(working.program, set())
-    for flag, value in working.flags.items() - failing.flags.items():
-        if selects(flag, selecting) or names_a_part(value):
-            return f"With `{flag}` the command does less."
     exported = [word.split("=", 1) for each in preparing for word in each.operands if "=" in word]
-    for name, value in [*(working.variables.items() - failing.variables.items()), *exported]:
-        words = value.split()
-        if does_less(name) or SELECTING_VARIABLE.fullmatch(name) or any(map(names_a_part, words)):
-            return f"With `{name}` the command does less."
-        if any(word.startswith("-") and selects(word, selecting | {"-m", "-n", "-i"}) for word in words):
+    added = [*(working.flags.items() - failing.flags.items()), *(working.variables.items() - failing.variables.items())]
+    for name, value in [*added, *exported]:
+        if narrows(name, value, working.program):
             return f"With `{name}` the command does less."
     if any(len(value.split()) > 3 for value in [*working.flags.values(), *working.variables.values()]):
         return "The command carries a sentence."

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from seasoned.base.error_lines import is_setup_error, signature, steady_fragment
 from seasoned.base.shell import commands, directory_of, launched, program_name
+from seasoned.base.shell.names import command_name
 from seasoned.base.text import fingerprint
 from seasoned.gate.risk import effect_of, risk_in
 from seasoned.gate.ruling import Ruling
@@ -25,7 +26,6 @@ from seasoned.memory.wording import memory_for
 from seasoned.reflect.cited import Cited
 from seasoned.reflect.digest import Material
 from seasoned.reflect.items import Item, error_of
-from seasoned.reflect.symptoms import command_name
 
 CALLS_TO_RECOVER = 4
 PLAIN_WORD = re.compile(r"[\w*?.,/=@{}\[\]-]{1,40}")  # too short to hold a sentence
