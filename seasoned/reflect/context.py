@@ -119,13 +119,14 @@ class ProposalContext:
 
     def said_about(self, pool: Sequence[Experience]) -> list[str]:
         """The user's next messages after each episode began, and their next corrections, however late those came."""
-        said, marked = [], citations_of(self.scope.store, self.scope.project.id, CORRECTIONS)
+        cited = citations_of(self.scope.store, self.scope.project.id, CORRECTIONS)
+        said, marked = [], {(each.conversation, each.time) for each in cited}
         for episode in (each.episode for each in pool):
             conversation = episode.session.partition("/")[0] or episode.id
             own = (at for each in self.threads if each.conversation == conversation for at in each.moments)
-            later = [at.text for at in own if at.kind == "user" and at.time > episode.created]
-            corrections = [at.text for at in marked if at.conversation == conversation and at.time > episode.created]
-            said += [each for each in later if each != episode.task][:LATER_MESSAGES] + corrections[:LATER_MESSAGES]
+            later = [at for at in own if at.kind == "user" and at.time > episode.created and at.text != episode.task]
+            corrections = [at for at in later if (conversation, at.time) in marked]
+            said += [each.text for each in later[:LATER_MESSAGES] + corrections[:LATER_MESSAGES]]
         return said
 
     def ask(

@@ -7,6 +7,8 @@ from seasoned.base.output import BAD_USAGE, MISSING_MODULE, MISSING_PROGRAM, NEV
 from seasoned.base.shell.check_kinds import is_check
 from seasoned.base.shell.invocation import edits_source
 from seasoned.base.shell.names import command_name
+from seasoned.memory.store.citations import CORRECTIONS
+from seasoned.memory.store.episodes import note_correction
 from seasoned.memory.store.records import Critique, Episode, Step
 from seasoned.memory.store.store import Scope
 from seasoned.reflect.evidence import TRANSIENT_FAILURE
@@ -24,6 +26,12 @@ def critique(scope: Scope, episode: Episode) -> None:
     if earlier:
         seen.labels, seen.account = earlier.labels, earlier.account
     scope.store.critiques.save(seen)
+
+
+def note_corrections(scope: Scope, episode: Episode) -> None:
+    """Mark what a reading found before the episode was stored, as when `scan` comes before `import`."""
+    for each in scope.store.citations.having(project=episode.project, lesson=CORRECTIONS, conversation=episode.session):
+        note_correction(scope.store, episode.project, each.conversation, each.time)
 
 
 def seen_symptoms(episode: Episode, steps: list[Step]) -> list[str]:

@@ -27,7 +27,7 @@ from seasoned.memory.store.overview import PROBLEMS_FACT
 from seasoned.memory.store.projects import present_checkout, project_roots
 from seasoned.memory.store.records import DecisionRecord, Episode
 from seasoned.memory.store.store import Scope, Store
-from seasoned.reflect.critic import critique
+from seasoned.reflect.critic import critique, note_corrections
 from seasoned.reflect.propose import propose
 from seasoned.reflect.schedule import read_when_due
 from seasoned.reflect.tips.recoveries import mine
@@ -109,6 +109,7 @@ class Round:
         if episode.end_snapshot and (tree := settled(self.scope.project, episode.end_snapshot)) != episode.end_snapshot:
             episode.end_snapshot = tree
             self.scope.store.episodes.update(episode.id, end_snapshot=tree)
+        note_corrections(self.scope, episode)
         verify_episode(self.scope, episode, self.backends.model("reviewer"))
         jobs.enqueue(self.scope.store, episode.project, "reflect", episode.id)
 
