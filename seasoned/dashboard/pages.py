@@ -10,7 +10,7 @@ from seasoned.dashboard.rendering import Context, Destination, Visit
 from seasoned.gate.paired.judge import stored_preference
 from seasoned.memory import catalogue
 from seasoned.memory.effects import effect_of, names_of
-from seasoned.memory.history import memory_diff, releases_of
+from seasoned.memory.history import memory_diff, releases_of, unreleased_candidates
 from seasoned.memory.library import find_skill, problems
 from seasoned.memory.quotations import quoted
 from seasoned.memory.releases import live_memory, roll_back
@@ -22,7 +22,6 @@ from seasoned.memory.summaries import (
     replayed_cases,
     source_episodes,
     standing_changes,
-    unreleased_candidates,
 )
 
 LATEST_RELEASES, STEPS_SHOWN, LATEST_FIRINGS = 3, 100, 50

@@ -11,6 +11,7 @@ from seasoned.gate.ruling import Ruling
 from seasoned.gate.submit import submit
 from seasoned.gate.tips.same_work import advice
 from seasoned.memory.export import export_folders
+from seasoned.memory.history import unreleased_candidates
 from seasoned.memory.portable import Claim, memory_in, read_claim, was_ours
 from seasoned.memory.releases import live_memory
 from seasoned.memory.skill_file import SKILL_FILE, SkillFileError, parse_skill, read_text, skill_name
@@ -18,7 +19,6 @@ from seasoned.memory.store.candidates import delete_candidate
 from seasoned.memory.store.record_base import new_id
 from seasoned.memory.store.records import Candidate, Memory, Rerun
 from seasoned.memory.store.store import Scope
-from seasoned.memory.summaries import unreleased_candidates
 
 MAX_IN_REVIEW = 20  # a pull must not bury a person's own lessons
 NO_CLAIM = "It was edited since its export, or its evidence file is unreadable, so it has no evidence."

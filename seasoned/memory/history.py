@@ -63,6 +63,12 @@ def _differs(change: MemoryChange) -> bool:
     return not before.says_the_same(after) or any(getattr(before, key) != getattr(after, key) for key in standing)
 
 
+def unreleased_candidates(scope: Scope, name: str) -> list[Candidate]:
+    """Those that would write a memory of this name."""
+    about = candidates_about(scope.store, scope.project.id, name)
+    return [each for each in about if each.memory and each.state != "released"]
+
+
 def candidate_meant(scope: Scope, word: str) -> Candidate:
     """Find a candidate by its id or its memory's name. For a name, an undecided candidate is preferred."""
     named = candidates_about(scope.store, scope.project.id, word)

@@ -136,12 +136,6 @@ def _live(scope: "Scope", name: str) -> "Memory | None":
     return live_memory(scope.store, scope.project.id, name)
 
 
-def unreleased_candidates(scope: "Scope", name: str) -> list["Candidate"]:
-    from seasoned.memory.store.memories import unreleased_named
-
-    return unreleased_named(scope.store, scope.project.id, name)
-
-
 def source_episodes(scope: "Scope", candidate: "Candidate") -> list[dict[str, Any]]:
     from seasoned.memory.store.memories import episode_briefs
 

@@ -8,7 +8,7 @@ from seasoned.gate import inbox
 from seasoned.gate.process import STATES
 from seasoned.memory.releases import release_candidate, roll_back
 from seasoned.memory.store.store import Scope
-from tests.dashboard.history import LISTS, decide, fill
+from tests.dashboard.history import LISTS, decide, fill, probe
 from tests.support.product import seed
 from tests.support.records import candidate, episode
 from tests.support.repos import make_repo
@@ -271,3 +271,30 @@ def test_keeping_all_takes_only_what_was_shown_and_has_no_warning(scope, client)
 def test_a_conversation_that_is_gone_says_so(client):
     for at in ("1", "nan", "x"):
         assert "no longer on record" in words(client.get("/conversation", params={"id": "gone", "at": at}))
+
+
+def test_the_page_and_the_terminal_give_the_same_account_of_what_was_tried(client, cli, scope):
+    waiting = candidate(scope, "use-pnpm")
+    probes = [each for task in ("Get zod", "Get vite") for each in probe(scope, task, "npm i", "pnpm add", "use pnpm")]
+    decide(scope, waiting, {}, probes=probes, fixed=["Get zod"], diff="of another text")
+    decide(scope, waiting, {})  # a later decision that tried nothing
+    for shown in (words(client.get("/review")), cli("review", "show", waiting.id).out):
+        assert "2 moments: 2 better, 0 worse" in shown and "This tested an earlier text." in shown
+
+
+def test_the_library_keeps_the_order_of_keeping_and_shows_no_column_of_nothing(client, cli, scope):
+    for name in ("zebra", "ant"):
+        seed(scope, name, "principle", body=f"Feed the {name}.")
+    shown = words(client.get("/library"))
+    assert shown.index("zebra") < shown.index("Feed the ant") and "not used yet" not in shown
+    assert [each["name"] for each in cli("list", "--json").json] == ["zebra", "ant"]
+    episode(scope, shown=["ant"])
+    assert "shown in 1" in words(client.get("/library")) and "Shown in 1 recent episode" in cli("show", "ant").out
+
+
+def test_a_probed_lessons_page_leads_to_its_moments(client, scope):
+    tried = candidate(scope, "use-pnpm")
+    decide(scope, tried, {}, probes=probe(scope, "Get zod", "npm i", "pnpm add", "we use pnpm"), evidence="probed")
+    release_candidate(scope.store, tried, "probed")
+    page = client.get("/library/entry", params={"name": "use-pnpm", **client.params}).text
+    assert "we use pnpm" in words(client.get(re.search(r'href="([^"?]+)[^"]*">See those moments', page)[1]))

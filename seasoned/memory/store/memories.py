@@ -27,12 +27,6 @@ def candidates_about(store: Store, project: str, name: str) -> list[Candidate]:
     return store.candidates.find(about, project, name)
 
 
-def unreleased_named(store: Store, project: str, name: str) -> list[Candidate]:
-    """The unreleased candidates that would write a memory of this name."""
-    where = "project = ? AND json_extract(memory, '$.name') = ? AND state != 'released'"
-    return store.candidates.find(where, project, name)
-
-
 def episode_briefs(store: Store, episodes: list[str]) -> list[dict[str, Any]]:
     """The `id`, `task`, `verdict` and `basis` of each of these episodes that is still stored."""
     sql = "SELECT id, task, verdict, basis FROM episodes WHERE id = ?"
