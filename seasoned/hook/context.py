@@ -53,7 +53,8 @@ def news_for_the_user(event: Event, project: Project) -> str:
         return ""
     from seasoned.memory.recall.delivery import news
 
-    return "\n".join(each if each.startswith("Seasoned") else f"Seasoned: {each}" for each in news(connection, project))
+    lines = news(connection, project, event["unattended"])
+    return "\n".join(each if each.startswith("Seasoned") else f"Seasoned: {each}" for each in lines)
 
 
 def _briefings(
@@ -63,7 +64,7 @@ def _briefings(
     from seasoned.memory.recall.delivery import briefing
 
     is_subagent = bool(event["agent"]) or event.get("source") == DELEGATES
-    told = partial(briefing, connection, hooked=True, with_news=not is_subagent)
+    told = partial(briefing, connection, hooked=True, with_news=not is_subagent and not event.get("unattended"))
     own = told(project, described=is_subagent or event["host"] in ("cursor", "vscode"))  # these get no prompt's skills
     if not other_roots:
         return [own]

@@ -89,6 +89,8 @@ def read_payload(host: str, payload: Json) -> Event | None:
     event["host"], event["name"], event["session"] = host, name, str(session)[:200]
     event["agent"], event["model"] = str(first(payload, "agent_id"))[:200], str(first(payload, "model"))[:200]
     event["answerable"] = meaning in TAKE_A_REPLY and name not in REPLY_IGNORED and not _was_cut_off(payload)
+    if meaning == "start":
+        event["unattended"] = _is_unattended(host, payload)
     roots = payload.get("workspace_roots")
     roots = [_folder(root) for root in roots] if isinstance(roots, list) else []
     opened = roots[0] if roots else os.environ.get("CLAUDE_PROJECT_DIR")
@@ -110,6 +112,13 @@ def _folder(path: Json) -> str:
     text = str(path)
     has_drive = os.name == "nt" and text[:1] == "/" and text[1:2].isalpha() and text[2:3] == ":"
     return os.path.abspath(text[1:] if has_drive else text)
+
+
+def _is_unattended(host: str, payload: dict[str, Json]) -> bool:
+    if host == "codex" and os.path.isfile(rollout := str(payload.get("transcript_path"))):
+        with open(rollout, "rb") as file:
+            return b'"originator":"codex_exec"' in file.read(2**12)
+    return host == "claude-code" and os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0"
 
 
 def _was_cut_off(payload: dict[str, Json]) -> bool:

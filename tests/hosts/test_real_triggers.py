@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from seasoned.memory.notices import tell
+from tests.support.agent import Claude
 from tests.support.host_model import HostModelServer, Mcp, Shell, Tool
 from tests.support.hosts import BINARIES, real_host
 from tests.support.product import run, run_json
@@ -119,3 +121,14 @@ def test_gemini_cli_works_on_after_seasoned_is_removed(repo, monkeypatch):
         host.work(repo, TASK)
     assert (repo / "ran").exists()
     assert len(model.turns) == 2
+
+
+@pytest.mark.parametrize("name", ["claude-code", "codex"])
+def test_a_scripts_run_leaves_the_news_for_the_user(name, scope, repo, monkeypatch):
+    tell(scope, news := "Seasoned learned something.")
+    with HostModelServer() as model:
+        host = real_host(name, model, monkeypatch)
+        run(repo, "init", "--host", name, "--yes")
+        host.work(repo, TASK)
+    assert news not in model.shown
+    assert [Claude(repo, session).notice_at("SessionStart") for session in ("one", "two")] == [news, ""]

@@ -184,11 +184,13 @@ def _first_that_fit(names: list[str], room: int) -> list[str]:
     return names
 
 
-def news(connection: sqlite3.Connection, project: Project) -> list[str]:
-    """What the user has not been told yet. Asking for it counts as telling."""
-    announced = SeenSet(project.in_state(ANNOUNCED))
+def news(connection: sqlite3.Connection, project: Project, unattended: bool = False) -> list[str]:
+    """What the user has not been told yet. Asking for it counts as telling, unless a script runs the host."""
+    told = SeenSet(project.in_state(ANNOUNCED))
+    announced = SeenSet(project.in_state(f"{ANNOUNCED}-unattended")) if unattended else told
     fact = connection.execute("SELECT value FROM facts WHERE project = ? AND key = 'notices'", (project.id,)).fetchone()
-    lines = [line for line in (json.loads(fact[0])["value"] if fact else []) if line not in announced][:3]
+    lines = [line for line in (json.loads(fact[0])["value"] if fact else []) if line not in told]
+    lines = [line for line in lines if line not in announced][:3]
     for line in lines:
         announced.add(line)
     waiting = connection.execute(
