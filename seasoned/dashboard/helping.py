@@ -27,7 +27,7 @@ class AnswerLine(TypedDict):
     lesson: str  # the name of the one lesson that it is about, if any
 
 
-class Period(TypedDict):
+class PlotPeriod(TypedDict):
     start: float
     end: float
     conversations: int  # none: the period is not counted
@@ -60,7 +60,7 @@ def compared(lessons: list[ObservedLesson]) -> list[ObservedLesson]:
     return [each for each in lessons if any(each.repeats.values()) and each.conversations["since"]]
 
 
-def repeats_over_time(observed: Observations) -> list[Period]:
+def repeats_over_time(observed: Observations) -> list[PlotPeriod]:
     """Equal periods, of which one begins with the first release. A repeat counts where its conversation began."""
     if not (times := conversation_times(observed)):
         return []
@@ -71,7 +71,7 @@ def repeats_over_time(observed: Observations) -> list[Period]:
     conversations = Counter(place for _, place in {(name, place) for (name, _), place in places.items()})
     said = Counter((places[at.conversation, side], side) for it in rules for side in SIDES for at in it.repeats[side])
     return [
-        Period(
+        PlotPeriod(
             start=first + place * length,
             end=first + (place + 1) * length,
             conversations=conversations[place],

@@ -44,7 +44,7 @@ class _Draft:
 
 def read_transcripts(scope: Scope, path: Path | None, on_progress: Callable[[int, int], None]) -> NewlyRead:
     """Read what is new at a path, or in the hosts' own folders what belongs to this project. Progress is in bytes."""
-    saved, reading = Saved(path), _Reading(scope, takes_all=bool(path))
+    saved, reading = Saved(path), _SourceReader(scope, takes_all=bool(path))
     saved.read_each(reading.read, on_progress)
     with scope.store.transaction():
         for source, stamp in reading.foreign.items():
@@ -56,7 +56,7 @@ def read_episodes(scope: Scope) -> None:
     """Read the conversations whose episodes have changed, live and imported alike."""
     store, project = scope.store, scope.project.id
     known = history.source_stamps(store, project, EPISODES)
-    saved, reading = cache(lambda: Saved(None).transcripts), cache(lambda: _Reading(scope, takes_all=True))
+    saved, reading = cache(lambda: Saved(None).transcripts), cache(lambda: _SourceReader(scope, takes_all=True))
     for thread in history.recorded_threads(store, project):
         stamp = fingerprint(FORMAT, sorted(thread.episodes), thread.steps)
         if known.pop(EPISODES + thread.id, None) != stamp:
@@ -68,7 +68,7 @@ def read_episodes(scope: Scope) -> None:
         history.remove_source(store, project, source)
 
 
-class _Reading:
+class _SourceReader:
     def __init__(self, scope: Scope, takes_all: bool) -> None:
         self._scope, self._takes_all, self._sorter = scope, takes_all, ProjectSorter(scope)
         self.files, self.guessed = 0, Counter[str]()
