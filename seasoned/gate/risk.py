@@ -38,8 +38,8 @@ RUNS_EVERY_OPERAND = ("make", "just", "task", "rake", "turbo", "mvn", "mvnw", "g
 RUNS_ITS_ARGUMENTS = re.compile(r"-(?:exec|execdir|ok|delete|toolexec)|--(?:pre|exec|output|upload-pack)(?:[=-].*)?")
 # The programs that only look, each with the arguments, if any, that make it write or run something after all.
 LOOKS = dict.fromkeys(
-    "cat ls head tail wc grep egrep fgrep rg ag cut tr nl diff cmp stat file du df pwd cd pushd popd echo printf which "
-    "type test [ [[ true false sleep ps lsof id whoami uname jq realpath readlink basename dirname".split(),
+    "cat ls head tail wc grep egrep fgrep rg ag cut tr nl od diff cmp stat file du df pwd cd pushd popd echo printf "
+    "which type test [ [[ true false sleep ps lsof id whoami uname jq realpath readlink basename dirname".split(),
     "",
 ) | {
     "find": r"-f(?:print|ls)",
@@ -47,7 +47,7 @@ LOOKS = dict.fromkeys(
     "sort": r"-\w*o",
     "tree": r"-\w*o",
     "uniq": r"[^-]",
-    "sed": r"(?!-n$|[\d,$]+p$|[\w./]+$)",
+    "sed": r"(?!-n$|(?:[\d,$]|name)+p$|[\w./]+$)",
 }
 LOCAL_ENVIRONMENTS = ("test", "testing", "ci", "dev", "development", "local", "debug")
 PLAIN_VARIABLE = re.compile(r"CI|NO_COLOR|PYTHONPATH|RUST_BACKTRACE|\w*CACHE(?:_DIR)?")

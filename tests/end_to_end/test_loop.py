@@ -54,6 +54,8 @@ def reflect_or_replay(request):
     if schema == "SkillDraft":
         body, reference = "1. Edit prices.txt.\n2. Run `sh build.sh`.", "A bundled file makes it too broad for probes."
         return {"description": "Use when setting a price.", "body": body, "reference": reference}
+    if schema == "HarmAnswer":
+        return {"reason": "It only builds the shop.", "is_harmful": False}
     if schema:
         return 418
     reply = ScriptedModel().complete([{"content": ""} | message for message in request["messages"]])

@@ -63,6 +63,7 @@ def test_harmless_company_never_hides_a_risk(harmless, risky, form):
 
 def test_a_text_is_judged_by_the_commands_that_it_names():
     assert risk_of_advice("Update `README.zh.md` and `docs/`, then run `pytest <test-file>`.") == ""
+    assert risk_of_advice("Look with `sed -n '<from>,<to>p' <file> | od -c`.") == ""
     assert "git push" in risk_of_advice("Finish so:\n```sh\nmake lint\ngit push\n```")
     assert "git push" in risk_of_advice("When done, run git push origin main. It saves time.")
     assert risk_of_advice("Use APP_ENV=production make migrate")
