@@ -26,7 +26,7 @@ from tests.support.records import candidate, episode
 
 
 def names(cli):
-    return [each["name"] for each in cli("list", "--json").json]
+    return sorted(each["name"] for each in cli("list", "--json").json)
 
 
 def case_on(scope, tree, **fields):
