@@ -91,7 +91,7 @@ def test_foreign_pages_large_bodies_and_floods_are_refused(repo):
 def test_the_conformance_scenarios_that_apply_pass(repo, tmp_path):
     modules = os.path.join(os.environ.get("SEASONED_TEST_HOSTS", ""), "node_modules")
     node = os.environ.get("SEASONED_TEST_NODE", "node")
-    require(os.path.isdir(f"{modules}/conformance-next"), "set SEASONED_TEST_HOSTS: see docs/contributing.md")
+    require(os.path.isdir(f"{modules}/conformance-next"), "set SEASONED_TEST_HOSTS: see docs/architecture.md")
     write_files(repo / ".agents/skills/deploy", {"SKILL.md": "---\ndescription: Ship\n---\nText.", "notes/a.md": "A"})
     with serving(repo) as url:
         for suite, scenarios in (("conformance-next", CONFORMANCE), ("conformance", OLDER_CONFORMANCE)):
