@@ -76,7 +76,8 @@ def test_the_built_in_agent_uses_the_workers_endpoint_and_the_users_ledger(clust
         run = executor.submit(make_case(scope), Arm.empty()).result()
         assert "clients-own" not in repr(executor._uploader.inputs)
     assert run.passed and run.tokens > 0
-    assert spent_today(scope.store) == (0, run.tokens, 1)
+    assert run.usd > 0, "the worker's endpoint takes a key, so it may bill"
+    assert spent_today(scope.store) == (run.usd, run.tokens, 1)
 
 
 def test_pausing_ends_a_replay_on_its_worker(cli, cluster, scope, model):
