@@ -1,6 +1,9 @@
 """The reviewer's verdicts on recorded runs that all claim success, beside two reviewers that read nothing.
 
 python -m benchmarks.reviewer TRAJECTORIES --model openai/NAME --api-base URL --sample 20 --results FILE
+
+The small model was HuggingFaceTB/SmolLM2-1.7B-Instruct at Q4_0, served by llama.cpp with `-c 4096 --temp 0`, and run
+with `--sample 10 --context-chars 3000 --max-output-tokens 300 --timeout 1200`.
 """
 
 import json

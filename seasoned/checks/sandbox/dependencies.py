@@ -1,6 +1,8 @@
 """Finds the ignored paths that a workspace borrows from the live checkout, such as its installed packages.
 
 Where no overlay can lend a folder, a shallow mirror of links does.
+
+Build output is not lent, since it was made from the current code and not the snapshot's.
 """
 
 import os

@@ -1,4 +1,8 @@
-"""Measures the memory and the disk space that a running command uses, and says which limit it has passed."""
+"""Measures the memory and the disk space that a running command uses, and says which limit it has passed.
+
+Memory is sampled, so a short spike can go unnoticed. Address space is not limited, because Node and the JVM reserve far
+more than they use.
+"""
 
 import contextlib
 import os

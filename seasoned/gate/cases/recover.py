@@ -2,6 +2,9 @@
 
 A transcript's edits name lines that were there before and lines that they wrote. The work ended at the first commit
 that brings the written lines, on any branch, and began at its parent if that holds the earlier ones.
+
+Work gives no case if it was not yet committed, was done only through shell commands, or shares its files with other
+work in one commit. The checks run with today's dependencies, so a failure says nothing about the episode.
 """
 
 import os

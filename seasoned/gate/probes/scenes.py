@@ -1,6 +1,8 @@
 """Cuts the record at a moment: what the agent could know there, and what happened next, which only the judge sees.
 
 A target is a moment that a citation points to. A guard is one after which the user simply went on.
+
+A host's own transcript is not resumed. That would be more faithful, but would pay for the whole conversation.
 """
 
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,4 +1,8 @@
-"""Proves a tip by running its failing command and its working command in the sandbox."""
+"""Proves a tip by running its failing command and its working command in the sandbox.
+
+If a runner prints neither counts nor file names, a harmless-looking flag that skips tests goes unnoticed. A set-up
+command that regenerates a tracked file looks like an edit of the source, so it makes no tip.
+"""
 
 import re
 import shlex
