@@ -83,7 +83,7 @@ class Story:
 
     def add_script(self, name: str) -> str:
         steps = *self.append(f"tools/{name}.sh", f"echo {name}"), *self.append("README.md", f"- tools/{name}.sh")
-        return self.turn(f"Add a {name} script and document it", *steps)
+        return self.turn(f"Write the {name} script and document it", *steps)
 
     def released(self, words: str) -> list[Any]:
         return [each for each in live_memories(self.scope.store, self.scope.project.id) if words in each.body]

@@ -86,7 +86,8 @@ UNQUOTED_COMMAND = re.compile(
     rf"(?a)(?<![\w./-])(?:(?:(?:{TELLING_PROGRAMS}) |[A-Z_]{{3,}}=)[\w ./:=@-]+|(?:make|rake|mvn|gradle) [\w:-]+)"
 )
 MAY_RUN = re.compile(r"[ =]|^-|^\./|\.sh$|(?:^|/)(?:bin|scripts)/.")
-SOURCE_CODE = re.compile(r"""[\w.]+ (?::=|==?) [\w.'"]+|(?:\w+ )?[\w.]+\(\)""")
+NO_COMMAND = re.compile(r"""[\w.]+ (?::=|==?) [\w.'"]+|(?:\w+ )?[\w.]+\(\)|[a-z][a-z_.]*=[\w.]*|- [^;&|`$]*""")
+FILE_CONTENT = re.compile(r"(?s)```(?:markdown|md|json[c5]?|ya?ml|toml|ini|xml|csv|html|css)\s*\n(.*?)```")
 
 
 def risk_in(line: str, ran_in_sandbox: bool = False) -> str:
@@ -127,9 +128,19 @@ def risk_of_advice(text: str, has_run: HasRun = never_run) -> str:
 
 
 def advised_lines(text: str) -> list[str]:
-    """The code in a text that a shell could run: not a bare name, or another language's assignment or call."""
-    lines = (each.removeprefix("$ ") for each in code_in(text))
-    return [each for each in lines if MAY_RUN.search(PLACEHOLDER.sub("name", each)) and not SOURCE_CODE.fullmatch(each)]
+    """The code in a text that is meant for a shell, and any other that names an effect.
+
+    A bare name is not, nor is a block of a data format, or another language's assignment or call.
+    """
+    content = set(code_in("\n".join(each[0] for each in FILE_CONTENT.finditer(text))))
+    content -= set(code_in(FILE_CONTENT.sub("", text)))
+
+    def may_run(code: str) -> bool:
+        line = PLACEHOLDER.sub("name", code)
+        is_inert = code in content or NO_COMMAND.fullmatch(line)
+        return bool(MAY_RUN.search(line) and (not is_inert or effect_of(re.sub(r"^[- ]*(?:\w+: )?", "", line))))
+
+    return [each.removeprefix("$ ") for each in code_in(text) if may_run(each)]
 
 
 def reaches_far(line: str) -> bool:

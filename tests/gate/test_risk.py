@@ -82,6 +82,14 @@ def test_a_risk_shows_however_the_text_is_laid_out(text):
     assert risk_of_advice(text)
 
 
-@pytest.mark.parametrize("code", ["graphStore = nil", "job.state = 'running'", "defer rows.Close()"])
+@pytest.mark.parametrize("code", ["graphStore = nil", "job.state = 'running'", "defer rows.Close()", "cart=<text>"])
 def test_a_line_of_source_code_is_no_command(code):
     assert risk_of_advice(f"Keep `{code}` as it is.") == ""
+
+
+def test_a_files_content_is_no_command_unless_it_names_an_effect():
+    assert risk_of_advice("List it:\n```markdown\n- tools/<name>.sh\nSee the new script\n```") == ""
+    assert risk_of_advice("Add a step:\n```yaml\n- run: git push origin main\n```")
+    assert risk_of_advice("Add:\n```toml\nfrobnicate all\n```\nThen run `frobnicate all`.")
+    assert risk_of_advice("Run:\n```python\nfrobnicate('all', now=True)\n```")
+    assert risk_of_advice("Set `env=production`.") and risk_of_advice("Set `DB=other`.")
