@@ -48,6 +48,8 @@ _SUMMARY = re.compile(
     r"|task failed|build failed\W*$|^\W*(?:failures|errors)\W*$|exit (?:code|status)|elifecycle|^traceback",
     re.I,
 )
+_TASK_LABEL = re.compile(r"\[[^\]]+\] ")
+_SAYS_NOTHING = re.compile(r"(?i)\b(?:finished|done|completed) in \d|^\[[^\]]+\] \$ ")
 SHELL_PREFIX = re.compile(r"^(?:\(eval\)|(?:/\S+/)?(?:z|ba|da)?sh)(?::\w+)?:(?: ?(?:eval: |-c: )?(?:line )?\d+:)? ")
 _SYSTEM_ERROR = re.compile(r"(?i)operation not permitted|permission denied|read-only file system")
 _ONLY_A_LABEL = re.compile(r"(?i)\S+|fatal error|(?:npm )?error \S*\d\S*")
@@ -91,8 +93,11 @@ def _words_by_part() -> dict[str, list[str]]:
 
 def last_words(output: str) -> list[str]:
     """The last line that is not a summary. It stands in for the error where no line has a word such as "error"."""
-    lines = (line.strip() for line in reversed(both_ends(output[-1000:]).splitlines()))
-    return [line for line in lines if " " in line and not is_summary(line) and len(line) <= LONGEST_LINE][:1]
+    lines = both_ends(output[-1000:]).strip().splitlines()[::-1]
+    if label := lines and _TASK_LABEL.match(lines[0]):  # tasks ran side by side, and the others may have passed
+        lines = [line for line in lines[::-1] if line.startswith(label[0])]
+    telling = (line.strip() for line in lines if not is_summary(line.strip()) and not _SAYS_NOTHING.search(line))
+    return [line for line in telling if " " in line and len(line) <= LONGEST_LINE][:1]
 
 
 def has_error_word(line: str) -> bool:
