@@ -23,7 +23,7 @@ HasRun = Callable[[str], bool]  # whether a line has run in the sandbox
 GIT_LOOKS = "status diff log show blame grep ls-files rev-parse rev-list merge-base describe shortlog".split()
 GIT_HARMLESS = re.compile(
     rf"(?:{'|'.join(GIT_LOOKS)})(?: (?!-O|--open)\S+)*|fetch(?: --all| --tags| -q| [\w./][\w./-]*)*"
-    r"|add(?: -[Aup]| --all| [^-]\S*)+|commit(?: -(?:a|s|S|q|a?m|F)| [^-]\S*)*"
+    r"|add(?: -[Aup]| --all| [^-]\S*)*|commit(?: -(?:a|s|S|q|a?m|F)| [^-]\S*)*"
     r"|(?:switch -c|checkout -b)(?: [^-]\S*){0,2}"
     r"|branch(?: --show-current| -[avr]+)*|worktree list|remote(?: -v)?|stash list"
 )
