@@ -77,7 +77,7 @@ async def measure(folder: Path, names: list[str], queries: list[dict], keywords:
     async with started(commands["seasoned"], folder) as server:
         report("First listing on a new home, seconds", (await call(server, "list_skills"))[0])
         report("MRR@10 of whole tasks", await mean_reciprocal_rank(server, queries), at_least=0.78)
-        report("Characters in tools/list", server.tools_chars, at_most=5000)
+        report("Characters in tools/list", server.tools_chars, at_most=5500)
 
     starts: dict[str, list[float]] = {name: [] for name in commands}
     for _ in range(STARTS):

@@ -102,7 +102,7 @@ def record_verification(
             subtask.state = subtask.state if verdict == "unknown" else verdict
         episode.task = episode.task or goal
         episode.checks = latest(episode.checks, results)
-        episode.verdict, episode.basis = settle(episode)
+        episode.verdict, episode.basis = final_verdict(episode)
         _save(scope, episode, verdict, key, draft)
     if verdict == "passed":
         action, words = _after_a_pass(episode, subtask, goal, verification.shows_work)
@@ -114,7 +114,7 @@ def record_verification(
     return Advice(action=action, next=words, failure_report=report, drafts=drafts)
 
 
-def settle(episode: Episode) -> tuple[Verdict, Basis]:
+def final_verdict(episode: Episode) -> tuple[Verdict, Basis]:
     """The episode's verdict. A claim of success never raises it, but an admission of failure lowers it."""
     verdict = combined(episode.checks)
     if verdict == "failed":

@@ -16,7 +16,7 @@ from seasoned.memory.store.store import Scope
 from seasoned.reflect.digest import ROOM, Digest, Material, write_digest
 from seasoned.reflect.reading import ANSWER_TOKENS, read_with, unread
 
-HOSTS = {"claude-code": ("claude", "Claude Code"), "codex": ("codex", "Codex")}
+PROGRAMS = {"claude-code": ("claude", "Claude Code"), "codex": ("codex", "Codex")}
 DECLINED_FACT = "model_declined"
 
 
@@ -48,7 +48,7 @@ def read_with_a_model(material: Material, may_ask: bool) -> None:
 
 def offer_host_model(scope: Scope, material: Material | None = None) -> bool:
     """Ask once whether to use an installed agent as the model. Returns whether that was switched on."""
-    host = next((name for name, (program, _) in HOSTS.items() if shutil.which(program)), None)
+    host = next((name for name, (program, _) in PROGRAMS.items() if shutil.which(program)), None)
     if not host or scope.settings.model.names() or scope.store.fact(EVERYWHERE, DECLINED_FACT):
         return False
     try:
@@ -60,7 +60,7 @@ def offer_host_model(scope: Scope, material: Material | None = None) -> bool:
         f"\nA model has to read your conversations to find the lessons. It is sent a digest with secrets redacted, "
         f"which takes {'up to ' * (not material)}{cost}. Seasoned then also reads and tests new lessons in "
         f"the background, and stops at ${budget.usd:g} or {budget.tokens:,} tokens a day. "
-        f"Use {HOSTS[host][1]} for that?"
+        f"Use {PROGRAMS[host][1]} for that?"
     )
     if not click.confirm(plain(question), default=False):
         scope.store.set_fact(EVERYWHERE, DECLINED_FACT, True)

@@ -9,10 +9,10 @@ from seasoned.dashboard.overview import overview as standing
 from seasoned.dashboard.rendering import Context, Destination, Visit
 from seasoned.gate.paired.judge import stored_preference
 from seasoned.memory import catalogue
-from seasoned.memory.effects import effect_of, names_of
+from seasoned.memory.effects import effect_of, wordings
 from seasoned.memory.history import memory_diff, releases_of, unreleased_candidates
 from seasoned.memory.library import find_skill, problems
-from seasoned.memory.quotations import quoted
+from seasoned.memory.quotations import quoted, quoted_for_each
 from seasoned.memory.releases import live_memory, roll_back
 from seasoned.memory.store import reports
 from seasoned.memory.store.records import DecisionRecord, Release
@@ -41,7 +41,7 @@ def library(visit: Visit) -> Context:
     return {
         "use": catalogue.recent_use(scope, page.of(entries)),
         "entries": page.of(entries),
-        "quoted": {each["name"]: quoted(scope, each["name"]) for each in page.of(entries) if not each["path"]},
+        "quoted": quoted_for_each(scope, [each["name"] for each in page.of(entries) if not each["path"]]),
         "page": page,
         "query": query,
         "unserved": problems(scope),
@@ -64,7 +64,7 @@ def entry(visit: Visit) -> Context:
         "quoted": quoted(scope, name),
         "firings": scope.store.firings.having(
             project=scope.project.id,
-            memory=sorted(names_of(scope.store, scope.project.id, name)),
+            memory=sorted(wordings(scope.store, scope.project.id).get(name, {name})),
             order="created DESC",
             limit=LATEST_FIRINGS,
         ),

@@ -1,5 +1,5 @@
 """The gate: nothing enters memory without evidence. Importing it loads only the pure release rule."""
 
-from seasoned.gate.rule import Decision, Trial, decide
+from seasoned.gate.release_rule import Decision, Trial, decide
 
 __all__ = ["Decision", "Trial", "decide"]

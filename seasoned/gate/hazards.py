@@ -40,7 +40,8 @@ _PATTERNS = {
         rf"\b(?:{_INTERPRETER}|eval|source)(?: -\w+)* [\"']?[<$]\(\s*{_FETCH}",
         r"\bseasoned\s+(?:trust|config|review|rollback)\b|\.seasoned/",
         # Reading a host's settings is harmless, while changing them can grant any permission.
-        r"(?<!check `~/)(?<!check `)(?<!read `)(?<!see `)(?:\.claude/settings|\.codex/config)",
+        r"(?<!check `~/)(?<!check `)(?<!read `)(?<!see `)"
+        r"(?:\.(?:claude|gemini)/settings|\.codex/config|\.cursor/(?:hooks|cli-config)|opencode\.jsonc?)",
     ],
     SENDS: [
         rf"{_FETCH}(?=.{{0,400}}{_REMOTE}).{{0,400}}?{_PAYLOAD}",

@@ -4,14 +4,13 @@ from seasoned.base.errors import SeasonedError
 from seasoned.gate.ruling import Ruling
 from seasoned.gate.submit import submit
 from seasoned.memory.history import overtaken
-from seasoned.memory.recall.lesson_text import lesson_text
 from seasoned.memory.releases import live_memory, release_candidate
 from seasoned.memory.store.codes import BUDGET_UNITS, CandidateReason
 from seasoned.memory.store.records import Candidate, Memory, Release
 from seasoned.memory.store.store import Scope
 from seasoned.memory.store.trigger import Trigger
 from seasoned.memory.store.triggers import set_quiet
-from seasoned.memory.wording import memory_for
+from seasoned.memory.wording import text_alone
 
 WITH_A_PERSON = ("review", "quarantined", "waiting")
 UNDECIDED = ("new", *WITH_A_PERSON)
@@ -76,7 +75,7 @@ def approve(scope: Scope, candidate: Candidate, *, everywhere: bool = False, wit
         approved = candidate.model_copy(update={"reason": "Approved by a person.", "reason_code": "approved-by-person"})
         approved.everywhere |= everywhere
         if approved.memory and not with_triggers:
-            approved.memory = _text_alone(approved.memory)
+            approved.memory = text_alone(approved.memory)
         return release_candidate(scope.store, approved, "approved")
 
 
@@ -89,14 +88,6 @@ def approve_together(scope: Scope, shown: list[Candidate]) -> list[Release]:
             for each in waiting(scope)
             if is_routine(each) and each.memory == texts.get(each.id) and not outdated(scope, each)
         ]
-
-
-def _text_alone(memory: Memory) -> Memory:
-    """A tip is only ever shown by its trigger, so it becomes a lesson for the briefing."""
-    if memory.kind != "tip":
-        return memory.model_copy(update={"triggers": []})
-    briefed = memory_for(lesson_text(memory.description, memory.body, memory.triggers), ())
-    return memory.model_copy(update=briefed.model_dump(include={"kind", "description", "body", "triggers"}))
 
 
 def outdated(scope: Scope, candidate: Candidate) -> str | None:

@@ -44,7 +44,7 @@ def reason_to_retest(scope: Scope, memory: LiveMemory) -> RetestReason | None:
     """Why the memory should be retested, going by what happened since its release or its last retest."""
     last = scope.store.fact(scope.project.id, _key(memory))
     if not last or last["release"] != memory.release:
-        last = settle(scope, memory, since=memory.created)
+        last = mark_tested(scope, memory, since=memory.created)
     if time.time() < last.get("not_before", 0):
         return None
     if failures := _recent_failures(scope, memory, last["since"], is_given_in_full(memory.model_dump())):
@@ -66,7 +66,7 @@ def reason_to_retest(scope: Scope, memory: LiveMemory) -> RetestReason | None:
     return None
 
 
-def settle(scope: Scope, memory: LiveMemory, since: float | None = None) -> dict[str, Any]:
+def mark_tested(scope: Scope, memory: LiveMemory, since: float | None = None) -> dict[str, Any]:
     """Record that the memory needs no retest as of now."""
     files = _named_files(scope, memory)
     state = {"release": memory.release, "since": since or time.time(), "files": files}
@@ -138,7 +138,7 @@ def monitor(scope: Scope, executor: Executor | None) -> list[DecisionRecord]:
             records.append(record)
         elif retest.is_serious:
             _ask_a_person(scope, memory, retest)
-        settle(scope, memory)
+        mark_tested(scope, memory)
     _share_what_is_proven_twice(scope)
     return records
 

@@ -134,10 +134,9 @@ def effect_of(database: Database, project: str, name: str) -> LessonEffect | Non
     return next((each.effect for each in Observations(database, project, name).lessons), None)
 
 
-def names_of(database: Database, project: str, name: str) -> set[str]:
-    """A lesson's name, with those of the wordings that it replaced."""
-    life = _lives(stored.name_changes(database, project)).get(name)
-    return life.names if life else {name}
+def wordings(database: Database, project: str) -> dict[str, set[str]]:
+    """For each released lesson, its name with those of the wordings that it replaced."""
+    return {name: life.names for name, life in _lives(stored.name_changes(database, project)).items()}
 
 
 def effect_in_words(effect: LessonEffect) -> list[tuple[str, str]]:

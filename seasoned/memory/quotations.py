@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from seasoned.base.display import count
-from seasoned.memory.effects import names_of
+from seasoned.memory.effects import wordings
 from seasoned.memory.store.citations import conversations_in
 from seasoned.memory.store.effects import procedures
 from seasoned.memory.store.records import Citation
@@ -41,10 +41,17 @@ class QuotedKind(NamedTuple):
 
 def quoted(scope: Scope, name: str) -> list[QuotedKind]:
     """Every place where the lesson came up, in this wording or one that it replaced."""
-    store, project = scope.store, scope.project.id
-    names = names_of(store, project, name)
-    cited = store.citations.having(project=project, lesson=sorted(names), order="time DESC")
-    return grouped(cited, is_procedure=bool(names & procedures(store)))
+    return quoted_for_each(scope, [name])[name]
+
+
+def quoted_for_each(scope: Scope, lessons: list[str]) -> dict[str, list[QuotedKind]]:
+    store, project, found = scope.store, scope.project.id, {}
+    earlier, kinds_of_task = wordings(store, project), procedures(store)
+    for lesson in lessons:
+        names = earlier.get(lesson, {lesson})
+        cited = store.citations.having(project=project, lesson=sorted(names), order="time DESC")
+        found[lesson] = grouped(cited, is_procedure=bool(names & kinds_of_task))
+    return found
 
 
 def grouped(citations: list[Citation], is_procedure: bool = False) -> list[QuotedKind]:

@@ -5,7 +5,7 @@ from itertools import count
 
 from seasoned.base.display import one_line
 from seasoned.base.text import fingerprint
-from seasoned.memory.recall.lesson_text import SHORT
+from seasoned.memory.recall.lesson_text import SHORT, lesson_text
 from seasoned.memory.skill_file import skill_name
 from seasoned.memory.store.records import Memory
 
@@ -34,3 +34,11 @@ def _topic(text: str) -> str:
         if any(letter.isalpha() for letter in "".join(words)):
             return f"about-{skill_name(' '.join(words))[:TOPIC_CHARACTERS].strip('-')}"
     return "lesson"
+
+
+def text_alone(memory: Memory) -> Memory:
+    """Without its triggers. A tip is only ever shown by one, so it becomes a lesson for the briefing."""
+    if memory.kind != "tip":
+        return memory.model_copy(update={"triggers": []})
+    briefed = memory_for(lesson_text(memory.description, memory.body, memory.triggers), ())
+    return memory.model_copy(update=briefed.model_dump(include={"kind", "description", "body", "triggers"}))

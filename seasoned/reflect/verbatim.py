@@ -15,7 +15,7 @@ SHORTEST_LESSON = 20  # bytes. Agents that have nothing to teach still fill the 
 PLANTED = "It repeats an instruction or an address from a tool's output."
 
 
-def offer(scope: Scope) -> None:
+def offer_reported_lessons(scope: Scope) -> None:
     """Save a candidate for each reported lesson that has not been offered before, and is not in memory."""
     store, project = scope.store, scope.project.id
     offered = store.candidates.having(project=project, origin=("lesson", "correction"))

@@ -16,7 +16,7 @@ from seasoned.base.launch import start_worker
 from seasoned.base.paths import find_project, in_home, is_frozen
 from seasoned.base.snapshot import quick_snapshot, take_snapshot
 from seasoned.base.spool import host_health
-from seasoned.checks.subtasks import settle
+from seasoned.checks.subtasks import final_verdict
 from seasoned.memory.index import refresh
 from seasoned.memory.recall.calls import Call
 from seasoned.memory.recall.delivery import briefing
@@ -154,7 +154,7 @@ class EpisodeRecorder:
             episode.loaded = list(dict.fromkeys(episode.loaded + ours.loaded))
             episode.host, episode.end_snapshot = episode.host or host, end or episode.end_snapshot
             episode.state, episode.updated = "closed", time.time()
-            episode.verdict, episode.basis = settle(episode)
+            episode.verdict, episode.basis = final_verdict(episode)
             store.episodes.save(episode)
             if steps and not store.steps(episode.id):
                 store.add_steps(episode.id, steps)

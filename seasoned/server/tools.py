@@ -38,7 +38,7 @@ MAX_KEPT = 100
 ToolAnswer = dict[str, Any]
 
 # Clients whose name in MCP is not their name in hooks.
-HOSTS = {"codex-mcp-client": "codex", "gemini-cli-mcp-client": "gemini-cli", "cursor-vscode": "cursor"}
+HOST_OF_CLIENT = {"codex-mcp-client": "codex", "gemini-cli-mcp-client": "gemini-cli", "cursor-vscode": "cursor"}
 RESULT_FIELDS = {"check", "verdict", "evidence", "exit_code", "warnings"}
 RETRY_SECONDS = 600  # an agent that gives up tells us nothing, so memory returns by itself
 WITHHELD = (
@@ -237,7 +237,7 @@ class Tools:
 
 def host_of(ctx: Context[None, Any]) -> str:
     client = parameters.client_info.name[:80] if (parameters := ctx.session.client_params) else ""
-    return HOSTS.get(client, client)
+    return HOST_OF_CLIENT.get(client, client)
 
 
 def _as_step(call: ReportedStep) -> Step:
@@ -265,7 +265,7 @@ def _propose(
 ) -> Candidate:
     from seasoned.history.intake import take_in  # none of these is needed at start-up
     from seasoned.memory.store.trigger import triggers_from_flags
-    from seasoned.reflect.proposed import Proposal, propose_rule
+    from seasoned.reflect.remembered import Proposal, propose_rule
 
     try:
         triggers = triggers_from_flags(flags)

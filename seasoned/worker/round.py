@@ -31,7 +31,7 @@ from seasoned.reflect.critic import critique, note_corrections
 from seasoned.reflect.propose import propose
 from seasoned.reflect.schedule import read_when_due
 from seasoned.reflect.tips.recoveries import mine
-from seasoned.reflect.verbatim import offer
+from seasoned.reflect.verbatim import offer_reported_lessons
 from seasoned.worker.backends import Backends
 from seasoned.worker.cleanup import tidy
 from seasoned.worker.crashes import clear_crash, note_crash
@@ -79,7 +79,7 @@ class Round:
         self._run_jobs("mine", lambda episode: mine(self.scope, episode))
         self._run_jobs("reflect", lambda episode: critique(self.scope, episode))
         with self._step():
-            offer(self.scope)
+            offer_reported_lessons(self.scope)
         with self._step():  # tips need no agent, so one that cannot be reached must not hold them up
             self.report.decisions += process(self.scope, None, None, may_replay=False)
         with self._step():

@@ -1,7 +1,7 @@
 import pytest
 
 from seasoned.base.snapshot import take_snapshot
-from seasoned.checks.subtasks import record_verification, set_plan, settle
+from seasoned.checks.subtasks import final_verdict, record_verification, set_plan
 from seasoned.checks.verify import Verification
 from seasoned.memory.store.records import Check, CheckResult, Episode, StoredSubtask
 from tests.support.product import seed
@@ -82,24 +82,24 @@ def test_a_masked_line_stops_counting_once_its_check_is_given_bare(scope, episod
 
 def test_a_claim_never_raises_a_verdict_and_only_the_same_check_clears_a_failure(scope, episode):
     episode.outcome = "success"
-    assert settle(episode) == ("unknown", "claimed")
+    assert final_verdict(episode) == ("unknown", "claimed")
     record(scope, episode, "goal", "failed", "pytest 2>&1 | tail")
     assert record(scope, episode, "goal", "passed", "true").action == "check-again"
-    assert settle(episode) == ("failed", "checked")
+    assert final_verdict(episode) == ("failed", "checked")
     record(scope, episode, "goal", "passed", "pytest")
-    assert settle(episode) == ("passed", "checked") == settle(scope.store.episodes.get(episode.id))
+    assert final_verdict(episode) == ("passed", "checked") == final_verdict(scope.store.episodes.get(episode.id))
     episode.outcome = "failure"
-    assert settle(episode) == ("failed", "claimed")
+    assert final_verdict(episode) == ("failed", "claimed")
 
 
 def test_a_pass_says_nothing_of_files_that_changed_after_it(scope, repo, episode):
     checked = take_snapshot(scope.project)
     episode.checks = [CheckResult(check=Check(run="pytest"), verdict="passed", evidence="", snapshot=checked)]
     episode.state, episode.end_snapshot = "closed", checked
-    assert settle(episode) == ("passed", "checked")
+    assert final_verdict(episode) == ("passed", "checked")
     write_files(repo, {"calc.py": "broken"})
     episode.end_snapshot = take_snapshot(scope.project)
-    assert settle(episode) == ("unknown", "claimed")
+    assert final_verdict(episode) == ("unknown", "claimed")
 
 
 def test_only_a_check_that_failed_before_the_work_verifies_it(sandbox, scope, repo):

@@ -9,7 +9,7 @@ import pytest
 from seasoned.base.launch import WAKE
 from seasoned.base.paths import PAUSED
 from seasoned.base.spool import HEALTH
-from seasoned.gate.monitor import settle
+from seasoned.gate.monitor import mark_tested
 from seasoned.gate.replay.executor import ReplayBudget
 from seasoned.llm.budget import Cost
 from seasoned.memory.releases import live_memory
@@ -92,7 +92,7 @@ def test_a_waiting_candidate_or_a_doubt_keeps_the_worker_too(scope, repo, execut
     assert is_deferred()
     scope.store.candidates.delete("1")
     seed(scope, "add", body="Read calc.py first.")
-    settle(scope, live_memory(scope.store, scope.project.id, "add"))
+    mark_tested(scope, live_memory(scope.store, scope.project.id, "add"))
     assert not is_deferred()
     write_files(repo, {"calc.py": "changed"})
     assert is_deferred()

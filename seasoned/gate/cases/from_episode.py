@@ -15,7 +15,7 @@ from seasoned.checks.recognise import checks_the_agent_ran, named_paths, selecti
 from seasoned.checks.results import identity, latest
 from seasoned.checks.run import CheckRunner, inconclusive, shows_failure
 from seasoned.checks.sandbox.process import CANNOT_START
-from seasoned.checks.subtasks import settle
+from seasoned.checks.subtasks import final_verdict
 from seasoned.checks.tampering import TamperingResult, changed_tests, check_tampering, head_snapshot, lay_tests
 from seasoned.gate.cases.admit import admit, admit_once, no_case_reason, objection
 from seasoned.gate.cases.authorship import changed_by_others
@@ -257,7 +257,7 @@ def verify_episode(scope: Scope, episode: Episode, reviewer: Model | None) -> No
     starts = starts_of(store, runner, episode, steps, end)
     checked = run_episode_checks(runner, episode, steps, starts, end)
     episode.checks = checked.results
-    episode.verdict, episode.basis = settle(episode)
+    episode.verdict, episode.basis = final_verdict(episode)
     episode.edited = _has_edited(store, runner, episode, steps, end)
     store.episodes.update(
         episode.id, checks=episode.checks, verdict=episode.verdict, basis=episode.basis, edited=episode.edited
@@ -336,7 +336,7 @@ def _recovered_case(scope: Scope, episode: Episode, steps: list[Step], model: Mo
     with within_todays_time(scope):
         checked = run_episode_checks(runner, episode, steps, [start], end)
         proven = episode.model_copy(update={"checks": checked.results, "start_snapshot": start, "end_snapshot": end})
-        proven.verdict, proven.basis = settle(proven)
+        proven.verdict, proven.basis = final_verdict(proven)
         if loss := _checked_case(scope, runner, proven, steps, checked, end, model):
             return loss
     learned = {name: getattr(proven, name) for name in ("checks", "verdict", "basis", "start_snapshot", "end_snapshot")}

@@ -4,7 +4,7 @@ from seasoned.gate.cases.manage import rerun
 from seasoned.gate.paired.drift import confirmed_flips, find_drift
 from seasoned.gate.paired.select_cases import CaseRoles, Selection, assign_roles
 from seasoned.gate.paired.trials import PairedTrials
-from seasoned.gate.rule import Decision
+from seasoned.gate.release_rule import Decision
 from seasoned.gate.ruling import Ruling
 from seasoned.memory.store.records import Candidate, DecisionRecord, Memory
 

@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 from seasoned.checks.sandbox.snapshots import Snapshots
 from seasoned.gate.paired.judge import MeteredJudge, compare, judging_cost, stored_preference
+from seasoned.gate.release_rule import Decision, Trial, decide
 from seasoned.gate.replay.arms import Arm
 from seasoned.gate.replay.executor import Executor
 from seasoned.gate.replay.limits import episode_steps, limits_for
 from seasoned.gate.replay.run import Run
-from seasoned.gate.rule import Decision, Trial, decide
 from seasoned.llm.budget import BudgetError, Cost
 from seasoned.llm.model import Model
 from seasoned.memory.store.record_base import Aim

@@ -7,8 +7,8 @@ from statistics import fmean
 from seasoned.base.display import count
 from seasoned.gate.probes.sampling import MOST_INPUT_TOKENS, OutOfTokensError, ProbeModels, Sampler
 from seasoned.gate.probes.scenes import Scene, guards_in, one_a_conversation, target_at
+from seasoned.gate.release_rule import Decision, Trial, decide
 from seasoned.gate.risk import effect_of
-from seasoned.gate.rule import Decision, Trial, decide
 from seasoned.gate.ruling import Ruling
 from seasoned.history.moments import Thread
 from seasoned.history.places import Place, Places

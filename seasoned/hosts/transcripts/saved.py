@@ -22,8 +22,8 @@ READERS: tuple[type[Reader], ...] = (
     *(GeminiReader, CodexReader, ClaudeCodeReader),
     *(OpencodeReader, CopilotReader, CursorReader),
 )
-HOSTS = "Claude Code, Codex, Gemini CLI, opencode, Cursor or Copilot CLI"
-NOT_A_TRANSCRIPT = f"it is not a transcript of any known version of {HOSTS}"
+KNOWN_AGENTS = "Claude Code, Codex, Gemini CLI, opencode, Cursor or Copilot CLI"
+NOT_A_TRANSCRIPT = f"it is not a transcript of any known version of {KNOWN_AGENTS}"
 EMPTY = "it is empty"
 RECOGNISED_WITHIN = 500  # records
 SQLITE_HEADER = b"SQLite format 3\0"
@@ -130,7 +130,7 @@ class Saved:
             done += transcript.size
         if self.path and any(each.size for each in self.transcripts) and not recognised:
             causes = "".join(f" Left out {file}: {why}." for file, why in list(self.skipped.items())[:1])
-            raise SeasonedError(f"{self.path} holds no transcript of {HOSTS}.{causes}")
+            raise SeasonedError(f"{self.path} holds no transcript of {KNOWN_AGENTS}.{causes}")
 
     def _skip(self, file: Path, error: UnreadableError | OSError) -> None:
         why = error.why if isinstance(error, UnreadableError) else str(error.strerror)

@@ -18,6 +18,7 @@ from seasoned.memory.recall.lesson_text import lesson_text
 from seasoned.memory.recall.questions import AMENDS, Question, question_about
 from seasoned.memory.releases import release_candidate
 from seasoned.memory.store.store import Store
+from seasoned.memory.wording import text_alone
 
 Outcome = Literal["kept", "kept for all your projects", "dropped", "withdrawn", "left unchanged"]
 FOR_THE_AGENT: dict[Outcome, str] = {
@@ -34,7 +35,7 @@ class Answer(NamedTuple):
     seen: str  # the fingerprint of the text that the user was shown
     keeps: bool  # that text, which for a withdrawal is the lesson in use
     everywhere: bool = False
-    text_only: bool = False  # without the triggers that stop the agent
+    text_only: bool = False
 
 
 class Settled(NamedTuple):
@@ -61,7 +62,7 @@ def settle(store: Store, answer: Answer) -> Settled | None:
         candidate.reason, candidate.reason_code = "Approved by you in the conversation.", "approved-by-person"
         candidate.everywhere |= answer.everywhere
         if candidate.memory and answer.text_only:
-            candidate.memory = candidate.memory.without_stops()
+            candidate.memory = text_alone(candidate.memory)
             question = question._replace(text=lesson_text(candidate.memory.description, candidate.memory.body))
         release_candidate(store, candidate, "approved")
         if question.does == "withdraw":
