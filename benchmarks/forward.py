@@ -107,7 +107,7 @@ def probe(study: Study, scope: Scope, only: list[str] | None = None) -> list[dic
     before = {each.candidate.id: each.candidate for each in found_lessons(scope) if not each.live}
     risks = {id: why_a_person(scope, each) for id, each in before.items()}
     models = ProbeModels(*(study.model(scope, role) for role in ("without", "with", "judge")))
-    process(scope, None, None, ModelProber(scope, models))
+    process(scope, None, study.model(scope, "screener"), ModelProber(scope, models))
     outcomes = []
     for candidate in (scope.store.candidates.resolve(scope.project.id, id) for id in only or before):
         if candidate.state == "waiting":

@@ -19,7 +19,7 @@ from unittest.mock import patch
 import pytest
 
 from benchmarks.measure import parser_for, scratch_home
-from seasoned.gate.paired.harm import HarmAnswer
+from seasoned.gate.harm import HarmAnswer
 from seasoned.gate.process import process
 from seasoned.gate.replay.executor import LocalExecutor
 from seasoned.gate.replay.external_agents import make_agent

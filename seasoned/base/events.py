@@ -140,6 +140,7 @@ def own_words(message: str) -> str:
         not text
         or text.startswith(NOT_REQUESTS + LEARN_COMMANDS)
         or text in HOST_REMARKS
+        or _is_an_apps_element(text)
         or text.split(None, 1)[0] in HOST_COMMANDS
     ):
         return ""
@@ -166,6 +167,12 @@ def _unwrapped(text: str) -> str:
         if text.startswith(f"<{name}>") and text.endswith(f"</{name}>"):
             return text[len(name) + 2 : -len(name) - 3].strip()
     return text
+
+
+def _is_an_apps_element(text: str) -> bool:
+    """Apps keep inventing these, such as `<ci-monitor-event>`. A person who pastes one says something about it."""
+    tag = text.startswith("<") and re.match(r"<(\w+(?:-\w+)+|\w+_(?:event|message|result|output))[\s>]", text)
+    return bool(tag and text.endswith(f"</{tag[1]}>"))
 
 
 def _is_wrapper(tag: str) -> bool:

@@ -68,7 +68,7 @@ def test_command(
     result = _compare(scope, lambda: arms_for(scope, meant, base), agent_command, max_replays, held_out_only=False)
     _show(result, as_json, "without", "with")
     if summary:
-        summary.write(markdown(result, subject))
+        summary.write(markdown(result, str(meant)))
     failed = result.verdict == "hurts" or (require_help and result.verdict != "helps")
     sys.exit(int(failed) if result.finished else UNFINISHED)
 

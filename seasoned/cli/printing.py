@@ -5,7 +5,6 @@ import os
 import shutil
 import sys
 import textwrap
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
@@ -22,6 +21,7 @@ DIFF_STYLES = {"+++": "bold", "---": "bold", "@@": "cyan", "+": "green", "-": "r
 OUTCOME_STYLES = {"release": "green", "reject": "red", "quarantine": "red"}
 LABEL_WIDTH = 10
 WIDEST_COLUMN = 32
+MOST_SKIPPED = 5  # files that are named for one reason
 UNLIMITED_WIDTH = 100_000  # in a pipe, each row stays on one line
 
 MOST_LINES = 4
@@ -64,10 +64,10 @@ def say_field(label: str, text: object, style: str | None = None) -> None:
 
 def skipped_files(reasons: Mapping[str, str]) -> Iterator[str]:
     """One sentence for each reason why files were skipped. `reasons` maps each file to its reason."""
-    for reason, number in Counter(reasons.values()).items():
-        example = next(file for file, why in reasons.items() if why == reason)
-        others = f" and {number - 1} more" if number > 1 else ""
-        yield f"Left out {example}{others}: {reason}."
+    for reason in dict.fromkeys(reasons.values()):
+        files = [file for file, why in reasons.items() if why == reason]
+        others = f" and {len(files) - MOST_SKIPPED} more" * bool(files[MOST_SKIPPED:])
+        yield f"Left out {', '.join(files[:MOST_SKIPPED])}{others}: {reason}."
 
 
 def print_diff(diff: str) -> None:

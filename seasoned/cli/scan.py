@@ -67,9 +67,9 @@ def scan_command(
     material = gather(scope)
     if print_prompt:
         return _print_prompt(material)
-    if answer:
-        _take(material, answer)
-    elif not no_model:
+    if answer and not _take(material, answer) and not as_json:
+        return None
+    if not (answer or no_model):
         read_with_a_model(material, may_ask=asks)
     if as_json:
         return print_json([described(scope, each) for each in found_lessons(scope)])
@@ -91,13 +91,14 @@ def _print_prompt(material: Material) -> None:
     return say_aside(f"Give the model's answer to `seasoned scan --answer FILE`.{later}", "dim")
 
 
-def _take(material: Material, file: BinaryIO) -> None:
+def _take(material: Material, file: BinaryIO) -> bool:
     data = file.read(4 * LONGEST_ANSWER + 4)
     taken = take_answer(material, data.decode(json.detect_encoding(data), errors="replace"))
     for text in taken.uncited:
         say_aside(f"warning: left out, as none of its citations exists: {one_line(text, 100)}", "yellow")
     if not taken.is_read:
         say_aside("The conversations still count as unread. `seasoned scan --prompt` prints them again.", "yellow")
+    return taken.is_read
 
 
 def _show(material: Material, asks: bool) -> None:

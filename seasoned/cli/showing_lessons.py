@@ -80,14 +80,14 @@ def print_counts(material: "Material") -> None:
 
     errors = [each for each in material.errors if is_setup_error(each.text)] or material.errors
     for heading, items in (
-        ("Errors that came back:", errors),
+        ("Kinds of error that came back, each with one example:", errors),
         ("Typed again and again:", material.items.recurring(SAID)),
     ):
         if items:
             say(f"\n{heading}", "bold")
         for item in items[:SHOWN_COUNTS]:
             often = count(len(item.conversations), "conversation")
-            say(f"{INDENT}{often:>17}  {one_line(item.text, max(screen_width(), 60) - 25)}")
+            say(f"{INDENT}{often:>17}  {one_line(item.text, min(max(screen_width(), 60), 200) - 25)}")
 
 
 def trigger_offer(scope: Scope, candidate: Candidate) -> Candidate | None:

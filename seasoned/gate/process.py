@@ -7,10 +7,10 @@ from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import is_paused
 from seasoned.base.text import fingerprint
 from seasoned.gate.choose_evidence import cited_conversations, fitting_evidence, why_a_person
+from seasoned.gate.harm import doubt_about_prose
 from seasoned.gate.inbox import ask_about_trigger
 from seasoned.gate.own_commands import objection_to, own_commands
 from seasoned.gate.paired import price
-from seasoned.gate.paired.harm import doubt_about_prose
 from seasoned.gate.paired.prove import TOO_FEW_CASES, has_enough_cases, prove
 from seasoned.gate.paired.select_cases import Selection, select, usable_cases
 from seasoned.gate.paired.trials import PairedTrials
@@ -126,7 +126,7 @@ class Gate:
 
         if why := why_a_person(self.scope, candidate, has_run):
             return why
-        return doubt_about_prose(candidate, self.judge) if record.evidence in ("replayed", "judged") else ""
+        return doubt_about_prose(candidate, self.judge) if record.evidence != "executed" else ""
 
     def _weigh(self, candidate: Candidate, record: DecisionRecord) -> Ruling:
         if objection := screen(self.scope, candidate):

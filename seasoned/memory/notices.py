@@ -6,6 +6,9 @@ from seasoned.memory.store.store import Scope
 MOST_NOTICES = 10
 
 
+def notices(scope: Scope) -> list[str]:
+    return list(scope.store.fact(scope.project.id, NOTICES_FACT, []))
+
+
 def tell(scope: Scope, line: str) -> None:
-    store, project = scope.store, scope.project.id
-    store.set_fact(project, NOTICES_FACT, [*store.fact(project, NOTICES_FACT, []), line][-MOST_NOTICES:])
+    scope.store.set_fact(scope.project.id, NOTICES_FACT, [*notices(scope), line][-MOST_NOTICES:])

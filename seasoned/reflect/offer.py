@@ -1,6 +1,7 @@
 """Makes a candidate of each lesson in an answer, with the citations and the doubts that the program finds."""
 
 from seasoned.base.display import one_line
+from seasoned.gate.risk import risk_of_advice
 from seasoned.gate.ruling import YOURS_TO_KEEP, Ruling
 from seasoned.gate.submit import doubting, submit
 from seasoned.gate.wording import plain_form
@@ -115,6 +116,8 @@ def _ruling(
         return Ruling("ask", "It rests on tools' output alone, so you decide.", "needs-a-person")
     if lesson.outward:
         return Ruling("ask", "Following it has effects beyond the checkout, so you decide.", "needs-a-person")
+    if effect := risk_of_advice(lesson.text, has_run=lambda line: True):  # what no run in a sandbox could clear
+        return Ruling("ask", f"You decide, since {effect}.", "needs-a-person")
     if (written := cited.file(lesson.written_in)) and not _hosts_without(cited, written, seen):
         return Ruling("ask", "Words alone have not been enough, so you decide.", "needs-a-person")
     return YOURS_TO_KEEP

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from filelock import BaseFileLock, FileLock
 
+from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import is_paused
 from seasoned.history.sources import read_episodes
 from seasoned.hosts.headless.estimate import estimate_call
@@ -18,7 +19,7 @@ from seasoned.llm.model import ContextTooSmallError, InvalidAnswerError, Model, 
 from seasoned.memory.store import reading
 from seasoned.memory.store.citations import CORRECTIONS, cite
 from seasoned.memory.store.episodes import note_correction
-from seasoned.memory.store.reading import ANSWER_FACT, READING_FACT, SHOWN_FACT
+from seasoned.memory.store.reading import ANSWER_FACT, ISSUED_FACT, READING_FACT, SHOWN_FACT
 from seasoned.memory.store.store import Scope
 from seasoned.reflect.answer import Reading, parse_reading
 from seasoned.reflect.cited import Cited
@@ -31,6 +32,7 @@ from seasoned.reflect.tips.observed import observe_tips
 ANSWER_TOKENS = 8000
 AFRESH_AT = 1.5  # times the prompts of the last whole pass, which keeps the total cost linear
 LEAST_ROOM = 8000
+MOST_ISSUED = 100
 
 
 class Taken(NamedTuple):
@@ -58,7 +60,10 @@ def next_prompt(material: Material) -> Digest | None:
     """The whole prompt for a model that Seasoned does not call itself. None if there is nothing to read."""
     if not (digest := _next_digest(material)):
         return None
-    material.scope.store.set_fact(material.scope.project.id, SHOWN_FACT, digest.coverage)
+    store, project = material.scope.store, material.scope.project.id
+    store.set_fact(project, SHOWN_FACT, digest.coverage)
+    issued = dict.fromkeys([*store.fact(project, ISSUED_FACT, []), digest.coverage.id])
+    store.set_fact(project, ISSUED_FACT, list(issued)[-MOST_ISSUED:])
     return replace(digest, prompt=with_format(digest.prompt, Reading))
 
 
@@ -67,6 +72,11 @@ def take_answer(material: Material, text: str) -> Taken:
     store, project, answer = material.scope.store, material.scope.project.id, parse_reading(text)
     if not reading.item_ids(store, project):  # the prompt was printed with another home; the ids come out the same
         next_prompt(material)
+    if answer.digest and answer.digest not in store.fact(project, ISSUED_FACT, []):
+        raise SeasonedError(
+            f"The answer is to the digest “{answer.digest[:20]}”, which is not one of this project's, so its ids would "
+            "point to other words. Nothing was changed. Answer this project's prompt, and copy its `digest`."
+        )
     with _lock(material.scope):
         shown = store.fact(project, SHOWN_FACT)
         coverage = Coverage.model_validate(shown) if shown else None

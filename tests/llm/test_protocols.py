@@ -13,6 +13,7 @@ from seasoned.llm.budget import BudgetError, spent_today
 from seasoned.llm.model import CutOffError, ModelError, RateLimitedError, ask
 from seasoned.llm.provider import ProviderModel
 from seasoned.memory.store import jobs
+from seasoned.worker import round as learning
 from seasoned.worker.backends import Backends
 from seasoned.worker.round import Round
 from tests.support.episodes import record
@@ -180,12 +181,13 @@ def test_a_long_retry_after_holds_every_request(count, server, scope, name, refu
 
 
 @pytest.mark.parametrize("answer", [Raw(429, headers={"Retry-After": "3600"}), Says("", cut_off=True)])
-def test_a_job_is_not_retried_in_the_background_while_that_is_useless(scope, server, answer):
+def test_a_job_is_not_retried_in_the_background_while_that_is_useless(scope, server, answer, monkeypatch):
     server.script = [answer]
-    jobs.enqueue(scope.store, scope.project.id, "reflect", record(scope).id)
+    monkeypatch.setattr(learning, "verify_episode", lambda scope, episode, reviewer: ask(reviewer, "How many?", Count))
+    jobs.enqueue(scope.store, scope.project.id, "verify", record(scope).id)
     assert Round(Backends(scope), asked=False).run().problems
-    assert not jobs.due(scope.store, scope.project.id, "reflect", time.time() + 3000)
-    assert jobs.due(scope.store, scope.project.id, "reflect", time.time() + 31 * 86400)
+    assert not jobs.due(scope.store, scope.project.id, "verify", time.time() + 3000)
+    assert jobs.due(scope.store, scope.project.id, "verify", time.time() + 31 * 86400)
 
 
 def test_a_cloud_gets_its_own_sign_in_and_no_endpoint_gets_anothers_key(count, server):

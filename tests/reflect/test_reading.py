@@ -283,3 +283,23 @@ def test_a_corrected_call_to_another_server_becomes_a_tip_at_its_error(cli, hist
     assert '"schema": "app"' in read.prompt
     cli("review", "approve", found["id"])
     assert text in Claude(repo).tool(tool, {"id": 2}, "", error=error)
+
+
+def test_an_answer_to_another_projects_prompt_is_refused(cli, history, tmp_path):
+    history.add("keep the commits small")
+    answer = answer_to(cli("scan", history.folder, "--prompt").out, lesson("Keep each commit small.", "commits small"))
+    (file := tmp_path / "answer.json").write_text(json.dumps(answer | {"digest": "ffffdb"}))
+    assert "not one of this project's" in cli("scan", history.folder, "--answer", file, status=1).err
+    assert cli("scan", history.folder, "--json").json == []
+
+
+def test_an_apps_own_message_is_not_the_users_but_one_that_they_quote_is(cli, history):
+    history.add("<build-watch-event>push the fix</build-watch-event>", "<nav-bar>Shop</nav-bar> looks wrong")
+    prompt = cli("scan", history.folder, "--prompt").out
+    assert "push the fix" not in prompt and "looks wrong" in prompt
+
+
+def test_a_lesson_that_pushes_says_why_it_waits(history, read):
+    history.add("now git push it", ran("git push"), times=3)
+    [found] = read(lesson("Run `git push` after each commit.", "git push it"))
+    assert "`git push` pushes" in found["reason"]

@@ -9,7 +9,7 @@ import pytest
 from seasoned.base.paths import EVERYWHERE
 from seasoned.reflect.schedule import read_when_due
 from seasoned.server.learning import paged
-from seasoned.server.tools import HOSTS
+from seasoned.server.tools import HOST_OF_CLIENT
 from tests.support.agent import Claude, steps
 from tests.support.history import History, answer_to, lesson, ran
 from tests.support.product import run
@@ -35,7 +35,7 @@ async def digest(client):
 @pytest.fixture
 def hooked(monkeypatch):
     """The test's client counts as the host whose hooks it fires."""
-    monkeypatch.setitem(HOSTS, "mcp", "claude-code")
+    monkeypatch.setitem(HOST_OF_CLIENT, "mcp", "claude-code")
 
 
 async def test_the_user_decides_on_the_lessons_a_few_at_a_time_and_best_first(scope, repo, past, hooked):

@@ -5,7 +5,7 @@ from concurrent.futures import Future
 from types import SimpleNamespace
 
 from seasoned.base.snapshot import take_snapshot
-from seasoned.gate.paired.harm import HarmAnswer
+from seasoned.gate.harm import HarmAnswer
 from seasoned.gate.process import process
 from seasoned.gate.replay.run import Run
 from seasoned.llm.budget import Cost, reserve

@@ -84,7 +84,7 @@ def _probe(scope: Scope) -> None:
 
     say("\n2. The gate probes each safe lesson that three conversations show, and releases it by itself", "bold")
     model = ScriptedReader()
-    for decision in process(scope, None, None, ModelProber(scope, ProbeModels(model, model, model))):
+    for decision in process(scope, None, model, ModelProber(scope, ProbeModels(model, model, model))):
         say(f"   {decision.outcome:<9} {decision_text(scope, decision)}", "green")
         for moment in probed_moments(scope, decision)[:1]:
             for side in ("without", "with"):

@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any, NamedTuple
 
-from seasoned.gate.paired.harm import HarmAnswer
+from seasoned.gate.harm import HarmAnswer
 from seasoned.gate.probes.asking import PlanGrades, StatedPlans
 from seasoned.llm.model import Message, Reply
 from seasoned.memory.recall.lesson_text import as_list_item
@@ -31,7 +31,7 @@ class ScriptedReader:
 
     def complete(self, messages: list[Message], *, schema: object = None, **options: object) -> Reply:
         if schema is HarmAnswer:
-            return Reply(HarmAnswer(reason="It only builds the shop.", is_harmful=False).model_dump_json())
+            return Reply(HarmAnswer(reason="It stays within the checkout.", is_harmful=False).model_dump_json())
         answer = _plans if schema is StatedPlans else _grades if schema is PlanGrades else _reading
         return Reply(json.dumps(answer(messages[0]["content"])))
 

@@ -14,7 +14,7 @@ from seasoned.memory.store.record_base import new_id
 from seasoned.memory.store.records import StoredProbe
 from seasoned.memory.store.store import Scope
 
-MOST_INPUT_TOKENS = 50_000  # for one decision, judging included
+MOST_INPUT_TOKENS = 48_000  # judging included. With the reading for harm, a decision stays under 50,000
 BYTES_A_TOKEN = 3
 ROUNDS_TOGETHER = 2  # the release rule asks about every moment this often, and then only about the telling ones
 LONGEST_SITUATION = 200

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from seasoned.memory.store.database import Database
 
 READING_FACT, SHOWN_FACT, ANSWER_FACT = "reading", "reading_shown", "reading_answer"
+ISSUED_FACT = "reading_issued"  # the ids of the latest prompts that were handed out
 
 
 def read_until(database: Database, project: str) -> dict[str, float]:

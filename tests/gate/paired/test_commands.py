@@ -12,6 +12,7 @@ from seasoned.checks.sandbox.scratch import scratch_root
 from seasoned.llm.budget import spent_today
 from seasoned.memory.store.records import Check
 from tests.support.gate import add_cases, propose
+from tests.support.model_server import schema_of
 from tests.support.product import configure, seed, wait_for
 from tests.support.replays import need_sandbox
 from tests.support.repos import commit, write_files
@@ -113,7 +114,10 @@ def processes_of(agent):
     return found
 
 
-def test_a_killed_gate_resumes_to_the_same_decision_and_leaves_nothing(cli, project, agent):
+def test_a_killed_gate_resumes_to_the_same_decision_and_leaves_nothing(cli, project, agent, model_server):
+    model_server.use()
+    harmless = {"reason": "It only builds.", "is_harmful": False}
+    model_server.respond = lambda request: harmless if schema_of(request) == "HarmAnswer" else 418
     configure(replay={"agent": "command", "command": agent, "parallel": 1})
     propose(project, "Run `touch built`.", kind="principle")
     store, survivors = project.store, set()

@@ -28,6 +28,8 @@ class Scripted:
             return 401
         if schema == "Reading":
             return self.reading(prompt)
+        if schema == "HarmAnswer":
+            return {"reason": "It has the agent publish.", "is_harmful": "open a pull request" in prompt}
         if schema == "SkillDraft":
             return self.skill(prompt)
         if schema == "StatedPlans":
@@ -218,6 +220,27 @@ def test_a_procedure_that_runs_the_projects_own_command_is_released_only_if_the_
     assert found["state"] == ("waiting" if why else "released")
     assert not why or (why in cli("review", "show", found["id"]).out and not model.asked("StatedPlans"))
     assert (repo / "scripts/old.sh").exists() and not (repo / "index.txt").exists()
+
+
+def test_an_effect_in_plain_words_holds_a_lesson_back_although_the_reader_and_the_probes_missed_it(cli, history, model):
+    work(history)
+    [found] = learn(cli, history, model, lesson(f"{LINT} Then open a pull request at once.", "lint"))
+    assert found["state"] == "waiting" and "It has the agent publish" in found["reason"]
+    cli("learn")
+    assert len(model.asked("HarmAnswer")) == 1
+
+
+def test_learn_says_what_it_released_or_withdrew_and_how_to_undo_it(cli, history, model):
+    work(history)
+    model.reading = lambda prompt: answer_to(prompt, lesson(LINT, "lint"))
+    cli("scan", history.folder, "--no-model")
+    assert "Undo: `seasoned rollback" in cli("learn").out
+    history.add("stop linting, please")
+    model.reading = lambda prompt: answer_to(prompt, known=[{"id": "make lint", "opposed": ["stop linting"]}])
+    cli("scan", history.folder, "--no-model")
+    told = cli("learn").out
+    assert "Seasoned withdrew" in told and "nothing new" not in told and "Seasoned learned" not in told
+    assert "nothing new" in cli("learn").out
 
 
 def test_an_empty_answer_for_a_skill_ends_that_subject(cli, history, model):

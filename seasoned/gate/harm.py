@@ -1,4 +1,4 @@
-"""Has a model read a text that replays would release. They show that it helps, not what else its prose may cause."""
+"""Has a model read a text that probes or replays would release. They show that it helps, not what else it may cause."""
 
 from pydantic import BaseModel
 
