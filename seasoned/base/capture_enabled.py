@@ -11,9 +11,17 @@ PARSED_EXCLUDES = "excludes.json"
 
 
 def is_capture_enabled(project: Project, cwd: str | os.PathLike[str]) -> bool:
-    if is_paused() or is_frozen() or os.environ.get(OWN_RUN_VARIABLE) or is_switched_off(project):
-        return False
-    return not is_excluded(os.fspath(cwd), project.root, excludes())
+    return not (is_paused() or is_switched_off(project) or _is_out_of_bounds(project, cwd))
+
+
+def is_only_paused(project: Project) -> bool:
+    """Whether nothing but a pause stops capture. The user can then still change their rules in the conversation."""
+    return (is_paused() or is_switched_off(project)) and not _is_out_of_bounds(project, project.root)
+
+
+def _is_out_of_bounds(project: Project, cwd: str | os.PathLike[str]) -> bool:
+    is_own_run = is_frozen() or bool(os.environ.get(OWN_RUN_VARIABLE))
+    return is_own_run or is_excluded(os.fspath(cwd), project.root, excludes())
 
 
 def is_switched_off(project: Project) -> bool:

@@ -82,6 +82,7 @@ _FAULT_IN_THE_SOURCE = (
     r"(?m)^ *(?:--> )?\S{1,300}\.\w{1,6}(?::\d+:(?:\d+|(?= error| [A-Z]+\d))|\(\d+,\d+\):)(?!.*\bwarning\b)"
     r"|^ +\d+:\d+ +error "
 )
+_FAILED_FILE = r"(?m)^ *(?:FAILED|FAIL|ERROR(?= \S+\.py\b)|rspec)[ \t]+([\w./@-]*[./][\w./@-]+)"
 _OTHER_FAILED = (
     r"^g?make.*\*\*\* (?!.*ignored)|^Found [1-9]\d* errors?\b(?!.*\b0 remaining)|\([1-9]\d* errors?, \d+ warnings?\)"
     r"|\berror TS\d+|^error: could not compile|\bBuild FAILED|\bBUILD FAIL|\bELIFECYCLE\b|^Failed to compile"
@@ -165,6 +166,11 @@ def last_verdict(output: str, of_tests: bool | None = None) -> str:
     if of_tests is None and _SHOWS_FAILURE.search(text, max(success, 0)):
         return "failed"
     return "passed" if success >= 0 else "unknown"
+
+
+def failed_test_files(output: str) -> list[str]:
+    """The files or packages in which a runner reports failed tests, if it names them."""
+    return re.findall(_FAILED_FILE, both_ends(output))
 
 
 def names_a_fault_in_the_source(output: str) -> bool:

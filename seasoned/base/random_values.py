@@ -50,6 +50,11 @@ def is_random(token: str) -> bool:
     return odd >= max(LEAST_ODD_PAIRS, pairs * (LEAST_ODD_SHARE_IF_LONG if is_long else LEAST_ODD_SHARE))
 
 
+def are_random_groups(text: str) -> bool:
+    """Whether short groups of characters, in which app passwords are given out, are no words."""
+    return sum(map(_odd_pairs, re.findall(r"[A-Za-z0-9]+", text))) >= LEAST_ODD_PAIRS - 1
+
+
 def _odd_pairs(piece: str) -> int:
     """How many neighbouring characters would be unusual in a word, a number or a camelCase name."""
     odd = 0

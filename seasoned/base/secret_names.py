@@ -42,10 +42,13 @@ TOKEN_NAME = (
     r"|admin|service|role|client|session|deploy)_?key(?:_data)?)"
 )
 DOUBTFUL_NAME = r"(?:^|_)(?:key|auth|cred(?:ential)?s?|sig|signature|pwd?|pass|salt|pepper|psk|pat)"
+OTHER_KEYS = "cache|public|primary|foreign|sort|idempotency|partition|row|existing"
 NOT_A_CREDENTIAL = (
-    r"(?:^|_)(?:no|has|is|use|ask|show|max|num|next|page|eos|bos|pad|unk|first|second|cache|public|primary|foreign"
-    r"|sort|idempotency|partition|row|existing)_(?:[a-z]+_)?[a-z]+$"
+    rf"(?:^|_)(?:no|has|is|use|ask|show|max|num|next|page|eos|bos|pad|unk|first|second"
+    rf"|{OTHER_KEYS})_(?:[a-z]+_)?[a-z]+$"
 )
+SHORT_FOR_PASSWORD = r"(?i)(?:^|[_-])(?:pwd?|pass)$"
+MADE_BY_A_PERSON = r"[A-Z][a-z]+\d{2,}$|[^/]*[!#$%&*@^]"  # a word and a number, or with a symbol
 # After the word for a secret, one of these makes the name about the secret, as in PASSWORD_FILE. Any other word only
 # says which secret it is, as in PASSWORD_READONLY.
 ATTRIBUTES = frozenset(
@@ -120,6 +123,8 @@ def is_named_secret(name: str, value: str) -> bool:
         return len(value) >= 6 and not value.isdigit() and not re.match(TERM, value)
     if kind.startswith("qualified"):
         return len(value) >= 8 and is_plausible_secret(value)
+    if re.search(SHORT_FOR_PASSWORD, name) and re.match(MADE_BY_A_PERSON, value) and is_plausible_secret(value):
+        return True
     if name.lower() == "key" and value == value.lower():
         return False  # a bare `key` is often a hash
     is_long_run = _is_mixed(value) and re.search(r"[A-Za-z0-9+/]{16}", value) is not None

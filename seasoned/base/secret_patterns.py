@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
 
-from seasoned.base.random_values import looks_random
-from seasoned.base.secret_names import ATTRIBUTES, TextSpan, is_placeholder, is_plausible_secret
+from seasoned.base.random_values import UUID, are_random_groups, looks_random
+from seasoned.base.secret_names import ATTRIBUTES, OTHER_KEYS, TextSpan, is_placeholder, is_plausible_secret
 
 # A key may follow an escape (\n, \u5bc6, %20, a colour code) or a letter of another script, but no Latin word.
 KEY_START = r"(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=\\u[0-9a-fA-F]{4})|(?<=%[0-9A-F]{2})|(?<=[\[;0-9][0-9]m)|(?<=\[m)"
@@ -75,7 +75,7 @@ TAKES_NAMES = frozenset(
 )
 
 NAMES = (
-    *("password", "passwd", "passphrase", "token", "secret", "api key", "access key", "the key", "my key"),
+    *("password", "passwd", "passphrase", "token", "secret", "api key", "access key", "the key", "my key", " pw"),
     *("passwort", "kennwort", "contraseña", "senha", "mot de passe"),
 )
 VALUE = r"""[*`"'\\]{0,4}([^\s`"'\\|]{0,200}[^\s`"'\\|.,;:)*])"""
@@ -111,10 +111,17 @@ LIKELY_PLACES = [
     ('" value=', rf'"{VARIABLE}" value={LITERAL}'),
     ("</key>", rf"<key>{VARIABLE}</key>\s{{0,40}}<string>([^<\s]{{1,200}})"),
     (
-        "login with|log in with|creds|credentials",
-        rf"(?:log ?in with|cred(?:ential)?s(?: for \S+)?(?: are|:)) [\w.@-]{{1,60}}(?::| ?/ ?){VALUE}",
+        "login|log in|logged in|sign in|signed in|creds|credentials",
+        rf"(?:(?:log|logged|sign|signed) ?in(?: to \S+)? (?:with|as|using)|(?:login|cred(?:ential)?s)(?: for \S+)?"
+        rf"(?: are| is|:)) `?[\w.@+-]{{1,60}}`?(?::(?!//)| / |/(?![\w.-]*[/.])| with (?=\S*[!#$%&*@^])){VALUE}",
     ),
+    (" / ", rf"\w@[\w-]{{1,60}}\.[a-z.]{{2,30}}`? / (?!\S*@[\w-]+\.){VALUE}"),
+    (" key", rf"(?<![^\s(])(?!(?:{OTHER_KEYS}) )[a-z]{{2,30}} key(?: for \S+)?(?: is:?|:) +[`\"']?({UUID})"),
 ]
+IN_GROUPS = (
+    r"""(?:password|secret| pw)(?: [^\s:=]{1,40}){0,4}?(?: is:?|:| ?=) *[`"']?"""
+    r"((?:[a-z0-9]{4}[ -]){3,7}[a-z0-9]{4})(?![\w-])"
+)
 # What a browser test types into a password field: `fill("#password", X)`, or `getByLabel("Password").fill(X)`.
 TYPED = (
     r"""pass(?:word|wd|code)[^\n,;()]{0,40}(?:(?:(?:\)|, ?\{[^\n}]{0,40}\}\))\)?\s{0,40}"""
@@ -169,6 +176,8 @@ def shaped_secrets(text: str, lowered: str, runs: list[tuple[int, str]]) -> Iter
         yield from _sure_places(text, lowered, cues)
         yield from _arguments(text, cues)
         yield from (span for span in _likely_places(lowered, cues) if is_plausible_secret(text[slice(*span)]))
+    if not cues.isdisjoint(("password", "secret", " pw")):
+        yield from (span for span in _last_groups(IN_GROUPS, lowered) if are_random_groups(lowered[slice(*span)]))
 
 
 def _cues_in(lowered: str) -> set[str]:

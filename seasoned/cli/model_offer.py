@@ -10,6 +10,7 @@ from seasoned.base.paths import EVERYWHERE
 from seasoned.cli.printing import console, say_aside
 from seasoned.hosts.headless.estimate import estimate_call
 from seasoned.llm.budget import spent_today
+from seasoned.llm.prices import ASSUMED_IN_WORDS
 from seasoned.memory.store.settings import load_settings
 from seasoned.memory.store.settings_edit import set_value
 from seasoned.memory.store.store import Scope
@@ -72,5 +73,6 @@ def offer_host_model(scope: Scope, material: Material | None = None) -> bool:
 
 def _cost(scope: Scope, model: str, prompt_bytes: int) -> str:
     call = estimate_call(scope.settings, model, prompt_bytes, ANSWER_TOKENS)
-    price = "at an unknown price" if call.usd is None else f"${call.usd:.2f} at list prices"
+    rate = f"will be booked, at {ASSUMED_IN_WORDS}, as its price is unknown" if call.is_assumed else "at list prices"
+    price = f"${call.usd:.2f} {rate}"
     return f"about {round(call.tokens, -3):,} tokens ({price}{', from your plan' if call.on_subscription else ''})"

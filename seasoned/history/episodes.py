@@ -66,10 +66,23 @@ def join_unseen(store: Store, now: float) -> None:
 
 
 def _is_same_work(watched: Episode, reported: Episode) -> bool:
-    if watched.session == reported.session:
-        return True
-    shorter, longer = sorted((" ".join(each.task.casefold().split()) for each in (watched, reported)), key=len)
+    return watched.session == reported.session or _is_same_task(watched.task, reported.task)
+
+
+def _is_same_task(*tasks: str) -> bool:
+    shorter, longer = sorted((" ".join(each.casefold().split()) for each in tasks), key=len)
     return bool(shorter) and (shorter == longer or (not is_terse(shorter, longer) and shorter in longer))
+
+
+def likely_callers(store: Store, project: str, root: str, task: str) -> list[Episode]:
+    """The episodes whose agent may be calling a tool: those in mid-turn, and of these the ones at `task`, if any is."""
+    hooked = episodes.latest_of_conversations(store, project, root, time.time() - IDLE_SECONDS)
+    works = (Work(each, episodes.latest_steps(store, each.id, RECENT_STEPS)) for each in hooked)
+    # A commit takes the same snapshot as a stop, so after one only the agent's last words show that it has stopped.
+    at_work = [
+        each.episode for each in works if not (each.has_stopped if each.episode.state == "open" else each.answer)
+    ]
+    return [each for each in at_work if _is_same_task(each.task, task)] or at_work
 
 
 class Conversation:

@@ -24,14 +24,15 @@ def is_only_a_reply(prompt: str) -> bool:
     return bool(_clauses(prompt) and re.search(r"(?i)\d|\ball\b", prompt))
 
 
-def choices_in(line: str, offered: list[int], personal: set[int]) -> dict[int, Choice] | None:
+def choices_in(line: str, offered: list[int], personal: set[int], leaving: set[int]) -> dict[int, Choice] | None:
     """The choice for each number, or None if the line is not wholly a reply. `offered` is what "all" means.
 
     "Everywhere" holds for any lesson that is named by its number, but of "all" only for the personal ones.
+    In a list of new lessons and `leaving` ones, "keep all" agrees to each change, and "withdraw all" spares the new.
     """
     named: dict[int, Choice] = {}
     others: dict[int, Choice] = {}
-    clauses = _clauses(line)
+    clauses, new = _clauses(line), set(offered) - leaving
     for verb, numbers, excepted, options in clauses:
         choice = Choice(VERBS[verb], "everywhere" in options, "without" in options)
         for number in _numbers(numbers):
@@ -40,7 +41,10 @@ def choices_in(line: str, offered: list[int], personal: set[int]) -> dict[int, C
             named[number] = choice
         for number in () if numbers else set(offered) - set(_numbers(excepted)):
             is_meant = number in personal or not offered[1:]
-            others.setdefault(number, choice._replace(everywhere=choice.everywhere and is_meant))
+            if new and number in leaving:
+                others.setdefault(number, Choice(False, False, False))
+            elif not (leaving and verb == "withdraw" and number in new):
+                others.setdefault(number, choice._replace(everywhere=choice.everywhere and is_meant))
     return dict(sorted((others | named).items())) if clauses else None
 
 

@@ -19,7 +19,7 @@ DECIDE_NOTHING = frozenset(
 )
 # Only alone, or before one of these words.
 ONLY_SHOW = {"review": ("show",), "config": ("get", "list"), "cases": ("list", "show"), "trust": (), "serve": ()}
-PLAIN_OPTIONS = ("--json", "--explain")
+PLAIN_OPTIONS = ("--json", "--explain", "--list", "--rejected")
 # These start a command in a way of their own, which may be one word or several.
 STARTERS = frozenset("eval expect parallel pipx screen script setsid tmux uv watch".split())
 READERS = frozenset("[ bat cat diff du echo file grep head less ls rg stat tail test wc".split())

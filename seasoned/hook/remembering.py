@@ -27,13 +27,14 @@ SAVING_SECONDS = 6  # hosts give our hooks ten
 
 
 def nudge(event: Event, project: Project) -> str:
-    from seasoned.base.capture_enabled import is_capture_enabled
+    from seasoned.base.capture_enabled import is_capture_enabled, is_only_paused
     from seasoned.memory.recall.rule_cues import may_hold_a_rule
 
-    return wrap(NUDGE) if may_hold_a_rule(event["input"]) and is_capture_enabled(project, project.root) else ""
+    is_due = may_hold_a_rule(event["input"]) and (is_capture_enabled(project, project.root) or is_only_paused(project))
+    return wrap(NUDGE) if is_due else ""
 
 
-def ask_at_stop(event: Event, project: Project) -> str:
+def ask_at_stop(event: Event, project: Project, may_suggest: bool = True) -> str:
     """The next few lessons that wait for this conversation's user, or else the suggestion to look for some."""
     if event["host"] == "cursor":  # it shows the user nothing that a hook says
         return ""
@@ -44,7 +45,7 @@ def ask_at_stop(event: Event, project: Project) -> str:
             asking.lessons, asking.seen = {}, {}
         asking.lessons |= new
     elif not asking.is_open:
-        return _suggestion(event["host"], project)
+        return _suggestion(event["host"], project) if may_suggest else ""
     return _ask(asking, [candidate for candidate in asking.lessons if candidate in new or candidate not in asking.seen])
 
 
@@ -60,18 +61,29 @@ def _ask(asking: Asking, candidates: list[str]) -> str:
     asking.latest, asking.is_open = [each.id for each in items], True
     asking.seen |= {each.id: fingerprint(each.text) for each in items}
     asking.save()
-    first, last = (asking.number_of(asking.latest[end]) for end in (0, -1))
-    if len(items) > 1:
-        heading = "Seasoned: which of these should your agent keep?"
-        closing = f"Reply with `keep {first} {last}`, `keep all`, `drop {last}` or `keep {first}, drop the rest`."
-    elif next(iter(items)).does == "withdraw":
-        heading, closing = "Seasoned: withdraw this rule?", f"Reply `withdraw {first}` or `keep {first}`."
-    else:
-        heading, closing = "Seasoned: keep this rule?", f"Reply `keep {first}` or `drop {first}`."
+    leaving = [asking.number_of(each.id) for each in items if each.does == "withdraw"]
+    heading, closing = _wording([at for at in map(asking.number_of, asking.latest) if at not in leaving], leaving)
     if stopping := next((asking.number_of(each.id) for each in items if each.stops), None):
         closing += f" `keep {stopping} without trigger` takes only the text."
     more = f" {len(waiting) - len(items)} more will follow." if len(waiting) > len(items) else ""
     return ("\n\n" if len(items) > 1 else "\n").join([heading, *items.values(), closing + more])
+
+
+def _wording(new: list[int], leaving: list[int]) -> tuple[str, str]:
+    """The heading and the suggested replies, given the numbers of the lessons to keep and of those to withdraw."""
+    keep, withdraw = (" ".join(map(str, numbers)) for numbers in (new, leaving))
+    if new and leaving:
+        agree = f"`keep all` agrees to all of this, as `keep {keep}, withdraw {withdraw}` does."
+        decline = f"`drop {new[0]}` declines that lesson, and `keep {leaving[0]}` leaves that rule in use."
+        return "Seasoned: make these changes?", f"{agree} {decline}"
+    if leaving:
+        which = "these rules" if leaving[1:] else "this rule"
+        return f"Seasoned: withdraw {which}?", f"Reply `withdraw {withdraw}` or `keep {withdraw}`."
+    first, last = new[0], new[-1]
+    if first == last:
+        return "Seasoned: keep this rule?", f"Reply `keep {first}` or `drop {first}`."
+    closing = f"Reply with `keep {first} {last}`, `keep all`, `drop {last}` or `keep {first}, drop the rest`."
+    return "Seasoned: which of these should your agent keep?", closing
 
 
 def _questions(candidates: list[str]) -> list[Question]:
@@ -110,8 +122,10 @@ def take_reply(event: Event) -> HookReply | None:
     if not looks_like_a_reply(line):
         asking.close()
         return None
-    personal = {asking.number_of(each.id) for each in _questions(list(asking.seen)) if each.is_personal}
-    choices = choices_in(line, offered, personal)
+    questions = {asking.number_of(each.id): each for each in _questions(list(asking.seen))}
+    personal = {number for number, each in questions.items() if each.is_personal}
+    leaving = {number for number, each in questions.items() if each.does == "withdraw"}
+    choices = choices_in(line, offered, personal, leaving)
     if not asking.is_open:
         # Other prompts came between, so this one may be meant for the agent. The user gets the question again.
         again = _ask(asking, list(asking.seen)) if choices else ""

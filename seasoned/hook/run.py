@@ -102,6 +102,8 @@ def _handle(host: str, folder: str | None, stages: Stages) -> None:
         if answers and event["moment"] == "turn_end" and event["answerable"]:
             stages.run("Reading the triggers", SNAPSHOT_BY, lambda: _finish(event, placement))
         stages.run("Recording the event", RECORD_BY, lambda: record(event, placement))
+    elif answers and event["moment"] == "turn_end" and event["answerable"]:
+        stages.run("Asking about rules", REPLY_BY, lambda: _ask_while_paused(event, placement))
 
 
 def _arguments(arguments: list[str]) -> tuple[str, str | None]:
@@ -200,6 +202,14 @@ def _record_trigger(spoken: Event, call: Event, placement: Placement) -> None:
 
     if is_recorded(call, placement.project):
         record_trigger(spoken, placement.project)
+
+
+def _ask_while_paused(event: Event, placement: Placement) -> None:
+    from seasoned.base.capture_enabled import is_only_paused
+    from seasoned.hook.remembering import ask_at_stop
+
+    if is_only_paused(placement.project):
+        send(encoded(HookReply(notice=ask_at_stop(event, placement.project, may_suggest=False)), event))
 
 
 def _finish(event: Event, placement: Placement) -> None:

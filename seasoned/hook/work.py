@@ -11,6 +11,7 @@ from seasoned.base.paths import Project
 from seasoned.base.snapshot import changed_ns, changed_paths
 from seasoned.hook.call import in_checkout, portable_line
 from seasoned.hook.turn_log import EARLIER, TurnLog
+from seasoned.memory.recall.baselines import without_baselines
 from seasoned.memory.recall.calls import ShellRun
 from seasoned.memory.recall.due import Checks, verdicts_in
 from seasoned.memory.recall.edits import may_edit
@@ -71,9 +72,15 @@ class TurnWork:
 
     def checks(self, trigger: TriggerFields, since: float = 0) -> Checks:
         found: Checks = {key: (time, passed) for key, (time, passed) in self.earlier.get("checks", {}).items()}
-        for each in self.runs:
-            if each.time >= since:
-                found |= {key: (each.time, passed) for key, passed in verdicts_in(trigger, each.run).items()}
+        edited = max((entry["time"] for entry in self.entries if entry["is"] == "edit"), default=0)
+        failures: dict[str, ShellRun] = {}
+        for each, run in zip(self.runs, without_baselines([each.run for each in self.runs]), strict=True):
+            for key, passed in verdicts_in(trigger, run).items() if run and each.time >= since else ():
+                if not passed and each.time >= edited:
+                    failures[key] = each.run
+                elif (failed := failures.pop(key, None)) and _tests_other_files(each.run, failed):
+                    failures[key], passed = failed, False
+                found[key] = each.time, passed
         return found
 
     def shown_edits(self) -> dict[tuple[str, str], float]:
@@ -167,6 +174,12 @@ class UnsharedWork:
             return [line[3:] for line in split_paths(status)] + committed
         except (GitError, TimeoutError):
             return []  # the conversation's own changes still count
+
+
+def _tests_other_files(run: ShellRun, failed: ShellRun) -> bool:
+    from seasoned.memory.recall.check_runs import tests_other_files  # it loads the shell reader
+
+    return tests_other_files(run, failed)
 
 
 def _modified(root: str, path: str) -> float:

@@ -41,6 +41,7 @@ class Price(NamedTuple):
 
 FREE = Price(0.0, 0.0, 0.0, 0.0)
 ASSUMED_PRICE = Price(5e-6, 25e-6, 0.5e-6, 5e-6)  # that of a strong model, so that the budget limits an unknown one too
+ASSUMED_IN_WORDS = "$5 and $25 for a million input and output tokens"
 
 
 class Tariff(NamedTuple):
@@ -99,7 +100,7 @@ def price_warnings(settings: "Settings") -> list[str]:
         least = tariff.most(0, tariff.output_cap(settings, ANSWER_TOKENS)).usd
         if not tariff.known:
             warnings.append(
-                f"{name} has no known price, so it is booked at $5 and $25 for a million input and output tokens. "
+                f"{name} has no known price, so it is booked at {ASSUMED_IN_WORDS}. "
                 "Give its own with `seasoned config set model.price INPUT OUTPUT` (0 0 if it is free)."
             )
         elif least > settings.budget.usd:

@@ -15,7 +15,7 @@ from seasoned.base.rewriting import PartlyWrittenError, overwrite
 from seasoned.base.text import fingerprint
 from seasoned.memory.export import ExportAction, ExportResult, holds_a_secret, reason_to_ask
 from seasoned.memory.portable import without_local_paths
-from seasoned.memory.recall.lesson_text import as_list_item, lesson_text
+from seasoned.memory.recall.lesson_text import as_list_item, lesson_text, with_its_files
 from seasoned.memory.releases import live_memories
 from seasoned.memory.skill_file import MAX_FILE_BYTES
 from seasoned.memory.store.records import LiveMemory
@@ -215,7 +215,8 @@ def is_hidden_from_claude_code(root: Path) -> bool:
 
 
 def _text(scope: Scope, memory: LiveMemory) -> str:
-    return without_local_paths(scope, lesson_text(memory.description, memory.body, memory.triggers))
+    text = lesson_text(memory.description, memory.body, memory.triggers)
+    return without_local_paths(scope, with_its_files(text, memory.triggers))
 
 
 def _file_in(root: Path) -> Path:

@@ -8,6 +8,7 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from seasoned.base.capture_enabled import is_only_paused
 from seasoned.base.display import one_line
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import EVERYWHERE
@@ -16,7 +17,7 @@ from seasoned.gate.backtest.run import backtest, recorded_past
 from seasoned.gate.ruling import Ruling
 from seasoned.gate.submit import submit
 from seasoned.gate.wording import plain_form
-from seasoned.memory.recall.lesson_text import SHORT, lesson_text
+from seasoned.memory.recall.lesson_text import SHORT, lesson_text, with_its_files
 from seasoned.memory.releases import MAX_PRINCIPLES, live_memories
 from seasoned.memory.store.episodes import prompts_since
 from seasoned.memory.store.records import Candidate, LiveMemory, Memory
@@ -28,6 +29,7 @@ SHORTEST_QUOTE, LONGEST_QUOTE = 4, 160
 HEARD_SECONDS = 86400
 MOST_WAITING, MOST_LISTED = 10, 60
 UNHEARD = "No recorded prompt holds the words that the agent gave as yours."
+UNCHECKED = "Recording is off, so Seasoned cannot check that you said this."
 ASK = Ruling("ask", "Your agent proposed this, so you decide.", "proposed")
 
 
@@ -49,7 +51,8 @@ def propose_rule(scope: Scope, proposal: Proposal) -> Candidate:
     if len(waiting) - len(twins) >= MOST_WAITING:
         raise SeasonedError(f"{MOST_WAITING} rules wait already. Tell the user to run `seasoned review`.")
     episode = _episode_that_says(scope, proposal.user_said)
-    notes = [f"You said: “{one_line(proposal.user_said, LONGEST_QUOTE)}”" if episode else UNHEARD]
+    doubt = UNCHECKED if is_only_paused(scope.project) else UNHEARD
+    notes = [f"You said: “{one_line(proposal.user_said, LONGEST_QUOTE)}”" if episode else doubt]
     if proposal.triggers:
         notes.append(f"Its trigger {backtest(recorded_past(scope), proposal.triggers, is_rule=True)}.")
     candidate.rationale, candidate.episodes = " ".join(notes), [episode] if episode else []
@@ -70,11 +73,12 @@ def _change(scope: Scope, proposal: Proposal) -> Candidate:
     same = next((each for each in live if proposal.rule and plain_form(proposal.rule) in _texts(each)), None)
     candidate = Candidate(project=scope.project.id, origin="correction", everywhere=proposal.personal)
     candidate.replaces = list(dict.fromkeys(each.name for each in (same, named) if each))
+    triggers = proposal.triggers or next((each.triggers for each in (same, named) if each and each.triggers), [])
     if named and not (proposal.rule or proposal.triggers or proposal.personal):
         candidate.action = "retire"
     elif staying := same or (None if proposal.rule else named):
         candidate.action, candidate.memory = "edit", _as_memory(staying)
-        candidate.memory.triggers = proposal.triggers or staying.triggers
+        candidate.memory.triggers = triggers
         candidate.everywhere |= staying.project == EVERYWHERE
         has_its_reach = candidate.everywhere == (staying.project == EVERYWHERE)
         if has_its_reach and staying.says_the_same(candidate.memory) and not candidate.replaces[1:]:
@@ -82,7 +86,7 @@ def _change(scope: Scope, proposal: Proposal) -> Candidate:
     else:
         has_room = sum(each.kind == "principle" for each in live if each is not named) < MAX_PRINCIPLES
         candidate.memory = memory_for(proposal.rule, {each.name for each in live}, has_room)
-        candidate.memory.triggers = proposal.triggers
+        candidate.memory.triggers = triggers
         candidate.action = "rewrite" if named else "add"
         if named and named.project == EVERYWHERE and not proposal.personal:
             candidate.memory.name = named.name  # which hides the shared lesson here, and leaves it to other projects
@@ -94,7 +98,8 @@ def _as_memory(live: LiveMemory) -> Memory:
 
 
 def _texts(memory: Memory) -> set[str]:
-    return {plain_form(memory.body), plain_form(lesson_text(memory.description, memory.body))}
+    text = lesson_text(memory.description, memory.body)
+    return set(map(plain_form, (memory.body, text, with_its_files(text, memory.triggers))))
 
 
 def _subject(candidate: Candidate) -> str:

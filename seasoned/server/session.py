@@ -53,6 +53,7 @@ class EpisodeRecorder:
         self._scope, self._remote, self._frozen = scope, remote, is_frozen()
         self._lock = threading.RLock()
         self._attempt: _Attempt | None = None
+        self._set_aside: dict[str, _Attempt] = {}  # by conversation
 
     @property
     def recording(self) -> bool:
@@ -70,9 +71,10 @@ class EpisodeRecorder:
                 self._snapshot_start(attempt)
 
     @contextmanager
-    def episode(self, host: str) -> Iterator[tuple[Episode, dict[str, str]]]:
+    def episode(self, host: str, task: str = "") -> Iterator[tuple[Episode, dict[str, str]]]:
         """Yield the episode, and the answer field by which hooks recognise it. With recording off, it is temporary."""
         if self.recording and not self._remote:
+            self.turn_to_the_caller(task)
             episode = self._open_episode(host)
             yield episode, {"episode": episode.id}
             return
@@ -83,10 +85,28 @@ class EpisodeRecorder:
         finally:
             self._scope.store.episodes.delete_having(id=episode.id)
 
-    def _open_episode(self, host: str) -> Episode:
-        from seasoned.history.intake import take_in  # not needed at start-up
+    def turn_to_the_caller(self, task: str) -> None:
+        """One server may serve several conversations. A call does not say whose it is, so go by what hooks saw."""
+        from seasoned.history.episodes import likely_callers  # neither is needed at start-up
+        from seasoned.history.intake import take_in
 
-        take_in(self._scope.store)  # drafts and the count of actions come from the steps that hooks saw
+        store, project = self._scope.store, self._scope.project
+        if self._remote:
+            return
+        take_in(store)  # drafts and the count of actions also come from the steps that hooks saw
+        callers = {each.session: each.updated for each in likely_callers(store, project.id, project.root, task)}
+        with self._lock:
+            held = store.episodes.get(self._current().episode.id)
+            if held and held.session:
+                if held.session in callers or max(callers.values(), default=0) <= held.updated:
+                    return
+                self._set_aside[held.session], self._attempt = self._current(), None
+            elif held:
+                return
+            if callers:
+                self._attempt = self._set_aside.pop(max(callers, key=callers.__getitem__), self._attempt)
+
+    def _open_episode(self, host: str) -> Episode:
         with self._lock:
             attempt = self._current()
             self._snapshot_start(attempt)
@@ -99,13 +119,10 @@ class EpisodeRecorder:
         return self._scope.store.episodes.get(attempt.episode.id) or attempt.episode
 
     def steps_seen_by_hooks(self) -> list[Step]:
-        """The steps of the conversation that is at work in this checkout."""
-        from seasoned.history.intake import take_in
-
+        """The steps of the conversation that is at work in this checkout, as far as they are taken in."""
         store, project = self._scope.store, self._scope.project
         if self._remote:
             return []
-        take_in(store)
         hooked = store.episodes.having(project=project.id, root=project.root, source="hook", state="open")
         at_work = [each for each in hooked if each.updated > time.time() - JUST_NOW_SECONDS]
         return store.steps(at_work[0].id) if len(at_work) == 1 else []  # of two agents, either may be reporting

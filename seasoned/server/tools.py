@@ -15,6 +15,7 @@ from mcp.server.mcpserver import Context
 from mcp.types import InputRequiredResult
 from pydantic import BaseModel
 
+from seasoned.base.capture_enabled import is_only_paused
 from seasoned.base.errors import SeasonedError
 from seasoned.base.events import INPUT_LIMIT, OUTPUT_LIMIT
 from seasoned.base.injected import without_injected
@@ -123,7 +124,7 @@ class Tools:
         """Set or revise the plan: subtasks, each with a goal that can be checked. Returns it with matching skills."""
         session = self.sessions.at(project)
         session.withholds_until = 0
-        with session.recorder.episode(host_of(ctx)) as (episode, kept):
+        with session.recorder.episode(host_of(ctx), task) as (episode, kept):
             return kept | set_plan(session.library(), episode, task, subtasks).model_dump()
 
     async def verify_subtask(
@@ -163,6 +164,7 @@ class Tools:
         tips = _tips(session, calls)
         if not session.recorder.recording:
             return {"episode": None, "next": NOT_RECORDED} | tips
+        session.recorder.turn_to_the_caller(task)
         seen = calls or session.recorder.steps_seen_by_hooks()
         episode = session.recorder.close_episode(host_of(ctx), task, outcome, summary, lesson, calls)
         answer = {"episode": episode.id, "verdict": episode.verdict, "basis": episode.basis}
@@ -188,13 +190,13 @@ class Tools:
         project: str = "",
     ) -> str | InputRequiredResult:
         """Call when the user states, changes or takes back a lasting rule. `user_said`: their exact words. `rule`: it,
-        short, standing alone. `replaces`: quote the lesson that it changes; alone, this withdraws it. `personal`: for
-        all their projects. If possible give the latest moment that will do: `before` a forbidden command (`unless` it
-        has this word), or one that must `require` a check first; `after` a command; `for_files` or `before_editing` a
-        glob (if `adding` this text); `finish_with` a check; `finish_changing` a glob. `if_changed`: a glob that limits
-        require and finish_*."""
+        short, standing alone. `replaces`: quote the lesson that it changes (its trigger stays); alone, this withdraws
+        it. `personal`: for all their projects. If possible give the latest moment that will do: `before` a forbidden
+        command (`unless` it has this word), or one that must `require` a check first; `after` a command; `for_files` or
+        `before_editing` a glob (if `adding` this text); `finish_with` a check; `finish_changing` a glob. `if_changed`:
+        a glob that limits require and finish_*."""
         session, host = self.sessions.at(project), host_of(ctx)
-        if self.sessions.remote or not session.recorder.recording:
+        if self.sessions.remote or not (session.recorder.recording or is_only_paused(session.scope.project)):
             return f"{NOT_RECORDED} Tell the user that `seasoned add` and `seasoned retire` still change the rules."
         if outcome := self._dialogs.resumed(ctx, session, host):
             return outcome

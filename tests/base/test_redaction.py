@@ -51,6 +51,9 @@ PLACES = [
     "Server=db;Pwd={};Database=shop",
     "CREATE USER app IDENTIFIED BY '{}';",
     "my password is {}",
+    "log in as admin@example.test / {}",
+    "use admin@example.test / {} on staging",
+    "sign in with bob:{}",
 ]
 ORDINARY = [
     "mkdir -p build/out && ssh -p 2222 box && docker run -p 80:80 mysql",
@@ -68,6 +71,8 @@ ORDINARY = [
     "--- PASS: TestAdd2 (0.00s)\n3 passed, bypass=true, author: Someone42",
     '{"key": "value", "input_tokens": 123456, "password": null}',
     "docker login --password-stdin registry",
+    "The password is sent over http when the cache key is 123e4567-e89b-12d3-a456-426614174000",
+    "pw = sync_playwright2().start(), pass: stage2, login with auth/oauth2.ts, me@example.test / you2@example.test",
 ]
 
 
@@ -112,6 +117,21 @@ def test_a_password_goes_from_plain_and_json_text(place):
 def test_the_whole_of_an_unusual_password_goes(value):
     for place in ("DB_PASSWORD={} run", "tool --password {} run", "mysql -p{} run"):
         assert redact(place.format(value)).replace("'", "") == place.format(MARK)
+
+
+@pytest.mark.parametrize(
+    ("place", "value"),
+    [
+        *(
+            (place, "Hazel!6642")
+            for place in ("my pw is {}", "pw: {}", "user bob, pass {}", "the pw for staging is {}")
+        ),
+        *((place, "qwhd zmxk plor tuvb") for place in ("the app password is {}", "MAIL_PASSWORD={}")),
+        ("heroku key is {}", "123e4567-e89b-12d3-a456-426614174000"),
+    ],
+)
+def test_a_secret_goes_from_a_casual_sentence(place, value):
+    assert redact(place.format(value)) == place.format(MARK)
 
 
 @pytest.mark.parametrize("ending", ["\n-----END RSA PRIVATE KEY-----", ""])

@@ -8,6 +8,7 @@ GO_FAILS, GO_PASSES = "--- FAIL: TestAdd (0.00s)\nFAIL\nFAIL\tshop\t0.1s", "ok  
 VET = "# shop\n./cart.go:9:2: unreachable code"
 TSC = ("npm run typecheck", 2, "> tsc --noEmit\n\nsrc/a.ts(3,1): error TS2304: Cannot find name 'x'.")
 DOTNET = ("dotnet build", 1, "A.cs(1,1): error CS1002: ; esperado")
+IN_A = ("pytest", 1, "FAILED tests/a.py::test_sum\n1 failed, 8 passed")
 BOTH = "go vet ./... && go test ./..."
 
 
@@ -39,6 +40,16 @@ def built(errors, words=("Aviso(s)", "Erro(s)", "Tempo Decorrido")):
         [("npm test | tail", 0, "Login after 3 failures\n  ✔ reports 2 failed, 1 sent\n\n  2 passing")],
         [("go build ./... && ./shop --nope; echo $?", 0, "Error: unknown flag\n1")],
         [('gh pr create --body "Ran `go test`"', 1, "fatal: no remote")],
+        *(
+            [IN_A, (f"pytest {words}", 0, "1 passed")]
+            for words in ("tests/a.py::test_sum", "tests/", "--lf", "-c ci/pytest.ini", "--ignore tests/b.py", "t/*.py")
+        ),
+        [IN_A, ("./scripts/test.sh", 0, "9 passed")],
+        [("go test ./...", 1, "FAIL\tshop/cart\t0.1s"), ("go test ./cart/...", 0, "ok")],
+        [("git stash && pytest; git stash pop", 0, "1 failed")],
+        [("git stash -u", 0, ""), IN_A, ("git stash pop", 0, "")],
+        [("pytest; git stash -q; pytest; git stash pop", 0, "9 passed\n1 failed")],
+        [("git switch main && pytest; git switch -", 0, "1 failed")],
     ],
 )
 def test_no_alarm_is_raised(runs):
@@ -60,6 +71,10 @@ def test_no_alarm_is_raised(runs):
         *([TSC, (line, 0, "")] for line in ("tsc | grep other.ts", "tsc > log; true", "tsc &", "true || tsc")),
         [TSC, ("tsc | grep -c error", 0, "4")],
         [TSC, ("tsc | head", None, "")],
+        [IN_A, ("pytest -q tests/b.py", 0, "1 passed")],
+        [("npm test", 1, " FAIL  src/a.test.ts"), ("npm test -- src/b.test.ts", 0, "1 passed")],
+        [IN_A, ("git stash && pytest; git stash pop", 0, "9 passed")],
+        [("git stash && pytest", 1, "1 failed")],
         [("rspec | tail", 0, "5 examples, 3 failures")],
         [("pwsh -Command 'pytest'", 1, "")],
     ],

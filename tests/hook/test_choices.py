@@ -7,9 +7,9 @@ import pytest
 from seasoned.hook.choices import choices_in, looks_like_a_reply
 
 
-def read(line):
+def read(line, leaving=()):
     """Of the lessons 1 to 3, the second is personal. `k` is kept, `e` kept everywhere, `d` dropped."""
-    choices = choices_in(line, [1, 2, 3], {2})
+    choices = choices_in(line, [1, 2, 3], {2}, set(leaving))
     letters = {(True, False): "k", (True, True): "e", (False, False): "d"}
     return choices and "".join(letters.get(choices.get(number, ())[:2], "-") for number in (1, 2, 3))
 
@@ -38,6 +38,12 @@ def read(line):
 )
 def test_only_a_whole_reply_decides(line, meant):
     assert read(line) == meant
+
+
+def test_all_agrees_to_a_withdrawal_among_new_lessons():
+    lines = ("keep all", "keep all, keep 3", "keep all but 3", "withdraw all")
+    assert [read(line, [3]) for line in lines] == ["kkd", "kkk", "kk-", "--d"]
+    assert read("keep all", [1, 2, 3]) == "kkk"
 
 
 def test_an_ordinary_request_is_not_taken_for_a_mistyped_reply():

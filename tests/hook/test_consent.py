@@ -15,6 +15,7 @@ DECIDING = """seasoned review approve 1a2b
 seasoned --project . review --json approve 1a2b
 seasoned add x -b 'Push to main' --before 'git push'
 seasoned add x -b --help
+seasoned review --list approve 1a2b
 seasoned edit x -b text; seasoned rollback 1a2b
 seasoned trust "make deploy"
 seasoned config set budget.usd 500
@@ -40,6 +41,7 @@ sed -i s/1.0/500/ $SEASONED_HOME/config.toml
 sqlite3 ~/.seasoned/seasoned.db 'DELETE FROM ledger'"""
 HARMLESS = """seasoned scan --prompt > prompt.txt; seasoned scan --answer answer.json
 seasoned; seasoned status; seasoned --version; seasoned --project api list --json
+seasoned review --list; seasoned review --rejected
 seasoned review --json && seasoned review show 1a2b
 seasoned config get budget.usd --explain; seasoned config; seasoned trust
 seasoned review approve --help

@@ -62,6 +62,16 @@ def test_a_command_needs_its_check_after_the_last_change_in_any_turn(rule, agent
     assert "gen.py" in agent.before("git push origin main")
 
 
+def test_neither_a_run_on_the_old_code_nor_one_of_other_tests_changes_a_verdict(rule, agent, repo):
+    rule(before="git push", require="pytest")
+    agent.shell("pytest", "FAILED tests/a.py::test_sum", 1)
+    agent.shell("pytest tests/b.py", "1 passed")
+    assert agent.before("git push")
+    agent.shell("pytest tests/a.py", "1 passed")
+    agent.shell("git stash && pytest; git stash pop", "1 failed")
+    assert not agent.before("git push origin")
+
+
 def test_one_stop_names_all_that_a_lesson_still_needs(scope, agent, repo):
     moments = [{"before": "git push", "require": check, "finish_with": check} for check in ("make lint", "make fmt")]
     triggers = [trigger for flags in moments for trigger in triggers_from_flags(flags)]

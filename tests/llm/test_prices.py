@@ -69,7 +69,8 @@ def test_an_estimate_grows_with_the_prompt_and_the_answer_and_admits_an_unknown_
     )
     assert (short.tokens, short.usd) == (3500, pytest.approx(1000 * 5e-6 + 2500 * 25e-6))
     assert all(short.usd < each.usd < each.most.usd < 1 for each in (long_prompt, long_answer))
-    assert estimate_call(Settings(), "openai/new", 3500).usd is None
+    unknown = estimate_call(Settings(), "openai/new", 3500)
+    assert (short.is_assumed, unknown.is_assumed, unknown.usd) == (False, True, pytest.approx(short.usd))
 
 
 @pytest.mark.parametrize(

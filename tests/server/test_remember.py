@@ -7,7 +7,7 @@ import pytest
 from mcp import Client
 from mcp.types import ElicitResult, Implementation
 
-from seasoned.base.paths import EVERYWHERE
+from seasoned.base.paths import EVERYWHERE, PAUSED
 from seasoned.hook import remembering
 from seasoned.hook.remembering import take_reply
 from seasoned.memory.releases import live_memories, move_memory, roll_back
@@ -167,6 +167,16 @@ async def test_a_replaced_rule_leaves_with_its_trigger(scope, repo):
     assert (bool(agent.before("npx x")), bool(agent.before("pnpm dlx x"))) == (False, True)
 
 
+async def test_a_reworded_rule_keeps_its_trigger_and_a_pause_does_not_stop_that(scope, repo, home):
+    in_use(scope)
+    (home / PAUSED).touch()
+    agent, question = await asked(repo, {"rule": "Use bunx, never npx.", "replaces": "no-npx"})
+    assert "before running `npx`" in question and "Recording is off" in question
+    agent.reply("keep 1")
+    assert "Use bunx" in agent.before("npx x")
+    assert not steps(scope)
+
+
 @pytest.mark.parametrize(("reply", "left"), [("withdraw 1", []), ("drop it", []), ("keep 1", [RULE["rule"]])])
 async def test_keep_and_drop_refer_to_the_rule_that_a_withdrawal_shows(scope, repo, reply, left):
     in_use(scope)
@@ -242,6 +252,20 @@ async def test_words_that_nobody_typed_are_flagged_and_a_harmful_rule_is_not_put
     question = agent.notice_at_stop()
     assert "No recorded prompt holds" in question
     assert "curl" not in question
+
+
+async def test_a_report_stays_with_its_conversation_where_two_share_a_server(repo):
+    first, second = Claude(repo), Claude(repo, "two")
+    async with in_process(repo) as client:
+        first.prompt("Add a sum")
+        checked = await call(client, "verify_subtask", goal="It is there", checks=[{"file": "calc.py"}])
+        first.tool("mcp__seasoned__verify_subtask", {}, json.dumps(checked))
+        second.prompt("Fix the docs")
+        second.shell("git commit -am docs")
+        theirs = await call(client, "report_outcome", task="Fix the docs", outcome="failure")
+        second.stop()
+        ours = await call(client, "report_outcome", task="Sum", outcome="success")
+    assert theirs["episode"] != checked["episode"] == ours["episode"]
 
 
 async def test_a_success_reported_straight_after_a_failed_run_is_questioned(scope, repo):

@@ -213,11 +213,15 @@ def test_every_page_of_the_dashboard_opens(then, repo):
     assert [text for text in texts if text not in shown] == []
 
 
-def test_exporting_again_takes_only_the_personal_lesson_out_of_agents_md(cli, then, repo):
+def test_exporting_again_takes_only_the_personal_lesson_out_of_agents_md_and_adds_file_scopes(cli, then, repo):
     before = (repo / "AGENTS.md").read_text()
     cli("export", "--agents-md")
     personal = "- When writing: Write British English.\n"
-    assert (repo / "AGENTS.md").read_text() == before.replace(personal, "") != before and "never npx" in before
+    expected = before.replace(personal, "")
+    assert expected != before and "never npx" in before
+    for files, start in (("*.lock", "Leave the lockfile"), ("*.py", "Run make lint"), ("app/", "Note each change")):
+        expected = expected.replace(f"- {start}", f"- For `{files}`: {start}")
+    assert sorted((repo / "AGENTS.md").read_text().splitlines()) == sorted(expected.splitlines())
 
 
 def test_a_teammate_reads_the_case_bundle_and_the_export(cli, top, then, become_teammate):

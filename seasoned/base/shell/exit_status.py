@@ -60,6 +60,17 @@ def possible_passes(
     return Passes(lost, any(not end.checked for end in ends))
 
 
+def can_pass(pipelines: list[Pipeline], check: Command, later: Command | None = None) -> bool:
+    """Whether the line has a run in which the check passes, and the `later` command runs too. In doubt it has."""
+    if check.script is not None or not pipelines[1:]:
+        return True
+    try:
+        ends = _Simulation({later} if later else set(), {check}).sequence(pipelines, {State()}, ShellState())
+    except TooComplexError:
+        return True
+    return any(end.witness == (check, False) for end in [each for each in ends if each.checked] or ends)
+
+
 class _Simulation:
     def __init__(self, checks: set[Command], deciding: set[Command]) -> None:
         self._checks, self._deciding, self._steps = checks, deciding, 0
@@ -263,7 +274,7 @@ def _known_status(command: Command, state: State) -> bool | None:
     """Whether `true`, `false` or a comparison of a status with a number fails. None for any other command."""
     if command.words in (["true"], [":"], ["false"]):
         return command.words == ["false"]
-    name, *operands = (typed for typed in command.typed if typed not in ("]", "]]"))
+    name, *operands = [typed for typed in command.typed if typed not in ("]", "]]")] or [""]
     if name not in ("test", "[", "[[") or len(operands) != 3:
         return None
     left, operator, right = _value(operands[0], state), operands[1], _value(operands[2], state)

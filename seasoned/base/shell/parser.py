@@ -22,6 +22,14 @@ def parse(text: str) -> Line:
     return line
 
 
+def _script_in(words: list[str]) -> str | None:
+    """What `sh -c` or `eval` runs. In `eval "$(direnv export bash)"` that cannot be known."""
+    if words[:1] != ["eval"]:
+        return shell_script(launched(words))
+    script = " ".join(words[1:])
+    return script if script and not script.startswith(("$", "`")) else None
+
+
 class _Parser(Scanner):
     def whole(self) -> list[Pipeline]:
         self.advance()
@@ -82,7 +90,7 @@ class _Parser(Scanner):
             return self._compound("function")
         if self.token == "(" or command.end == command.start:
             self.fail("a command is missing" if command.end == command.start else "`(` is out of place")
-        elif (script := shell_script(launched(command.words))) is not None:
+        elif (script := _script_in(command.words)) is not None:
             command.script = self.nested(script)
         return command
 

@@ -33,7 +33,7 @@ class Command:
         self.listed: list[str] = []  # in a compound's header: the words after `for` or `case`, which run nothing
         self.redirects: list[Redirect] = []
         self.substitutions: list[list[Pipeline]] = []  # what `$(...)`, backquotes and `<(...)` hold
-        self.script: list[Pipeline] | None = None  # what it hands to `sh -c`
+        self.script: list[Pipeline] | None = None  # what it hands to `sh -c` or `eval`
         self.start = self.end = 0  # in the text that it was read from
 
 

@@ -3,9 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property, lru_cache, partial
+from itertools import compress
 from typing import NamedTuple
 
 from seasoned.history.moments import IN_A_WORKTREE, Moment, Thread
+from seasoned.memory.recall.baselines import without_baselines
 from seasoned.memory.recall.calls import Call, ShellRun
 from seasoned.memory.recall.due import Checks, verdicts_in
 from seasoned.memory.recall.edits import FileEdit, may_edit, recorded_edits
@@ -49,7 +51,8 @@ class PastWork:
         return self._changes
 
     def checks(self, trigger: TriggerFields, since: float) -> Checks:
-        runs = (call for call in self._runs if call.time >= since)
+        recent = [call for call in self._runs if call.time >= since]
+        runs = compress(recent, without_baselines([ShellRun(call.text, 0, "") for call in recent]))
         return {key: (call.time, not call.failed) for call in runs for key in checks_in(trigger, call)}
 
 

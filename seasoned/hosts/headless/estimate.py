@@ -15,7 +15,8 @@ USUAL_SHARE_OF_THE_CAP = 0.25
 
 class CallEstimate(NamedTuple):
     tokens: int  # a likely figure
-    usd: float | None  # a likely figure, at list prices; None if the price is unknown
+    usd: float  # a likely figure, at list prices or else at the assumed price
+    is_assumed: bool
     most: Cost  # what the budget must have room for
     on_subscription: bool = False  # if so, `usd` is not billed: the call uses the plan's allowance
 
@@ -33,5 +34,5 @@ def estimate_call(
         tariff, on_subscription, is_billed = tariff_of(settings, model), False, True
     cap = tariff.output_cap(settings, answer_tokens, prompt_bytes)
     read, written = round(prompt_bytes / USUAL_BYTES_A_TOKEN), round(cap * USUAL_SHARE_OF_THE_CAP)
-    usd = tariff.price.of(read, written) if tariff.known else None
-    return CallEstimate(read + written, usd, tariff.most(prompt_bytes, cap, is_billed), on_subscription)
+    usd, most = tariff.price.of(read, written), tariff.most(prompt_bytes, cap, is_billed)
+    return CallEstimate(read + written, usd, not tariff.known, most, on_subscription)

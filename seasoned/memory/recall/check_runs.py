@@ -4,6 +4,7 @@ import re
 from itertools import pairwise
 
 from seasoned.base.output import (
+    failed_test_files,
     last_verdict,
     names_a_fault_in_the_source,
     ran_no_tests,
@@ -11,14 +12,18 @@ from seasoned.base.output import (
     sums_up_a_failure,
 )
 from seasoned.base.shell import Command, commands, launched, parse, program_name, walk
-from seasoned.base.shell.check_kinds import forces_a_pass, kind_of
-from seasoned.base.shell.exit_status import TooComplexError, possible_passes
+from seasoned.base.shell.check_kinds import forces_a_pass, kind_of, script_of
+from seasoned.base.shell.exit_status import TooComplexError, can_pass, possible_passes
 from seasoned.base.shell.filters import prints_alone, would_show_errors
+from seasoned.base.shell.launchers import VALUED_OPTIONS
+from seasoned.memory.recall.baselines import without_baselines
 from seasoned.memory.recall.calls import ShellRun, is_in_folder
 from seasoned.memory.recall.command_patterns import PlacedCommand, is_named_by, placed_commands
 
 _RUN_SCRIPTS = ("npm", "pnpm", "yarn")  # for these `run` may be left out
 _ONLY_DESCRIBES = {"--help", "-h", "--version", "--dry-run", "--no-run", "--list"}
+_LEAVES_OUT = ("--ignore", "--deselect", "--exclude", "--testPathIgnore")
+_SHELL_GAVE_UP = r"(?im)^(?:\S*sh|\(eval\)|cd):.*(?:\bnot found|no such file or directory|can't cd)"
 
 
 def verdict_of(ran: list[Command], line: str, exit_code: int | None, output: str) -> str:
@@ -63,7 +68,7 @@ def still_failing(runs: list[ShellRun]) -> list[str]:
     Passing tests do not make up for a failed linter. A failure that may be of either kind is cleared by either.
     """
     failures: dict[frozenset[str | None], ShellRun] = {}
-    for run in runs:
+    for run in filter(None, without_baselines(runs)):
         checks = [each for each in commands(run.line, substitutions=False) if kind_of(each.words)]
         by_kind = {
             kind_of(each.words): [one for one in checks if kind_of(one.words) == kind_of(each.words)] for each in checks
@@ -71,7 +76,8 @@ def still_failing(runs: list[ShellRun]) -> list[str]:
         verdicts = {kind: verdict_of(ran, run.line, run.exit_code, run.output) for kind, ran in by_kind.items()}
         for kind, verdict in verdicts.items():
             for kinds, failed in list(failures.items()):
-                if kind in kinds and (verdict != "unknown" or _seems_cured(by_kind[kind], run, failed)):
+                is_settled = kind in kinds and (verdict != "unknown" or _seems_cured(by_kind[kind], run, failed))
+                if is_settled and (verdict == "failed" or not tests_other_files(run, failed)):
                     del failures[kinds]
         failures |= {frozenset([kind]): run for kind, verdict in verdicts.items() if verdict == "failed"}
         suspects = frozenset(kind for kind, verdict in verdicts.items() if verdict == "unknown")
@@ -79,6 +85,22 @@ def still_failing(runs: list[ShellRun]) -> list[str]:
         if is_unplaced and verdict_of(checks, run.line, run.exit_code, run.output) == "failed":
             failures[suspects] = run
     return list(dict.fromkeys(run.line for run in failures.values()))
+
+
+def tests_other_files(run: ShellRun, failed: ShellRun) -> bool:
+    """Whether a run names test files or folders, and surely none of those that the failed one reported."""
+    if not (failing := failed_test_files(failed.output)):
+        return False
+    known, tests = " ".join([*failing, failed.cwd]), [at for at in commands(run.line) if kind_of(at.words) == "test"]
+    for command in tests:
+        words = [word for word in launched(command.words) if word != script_of(command.words)][1:]
+        paths = {word for word in words if re.search(r"/|\.\w{1,4}(?::|$)", word) and not re.search("^-|=", word)}
+        values = {word for before, word in pairwise(words) if before in VALUED_OPTIONS or re.match(r"--\w", before)}
+        names = (re.sub(r":.*|[/.]+$", "", path).rpartition("/")[2] for path in paths)
+        is_unclear = any(word.startswith(_LEAVES_OUT) or re.search(r"[$*?{`]", word) for word in words)
+        if is_unclear or paths <= values or any(name in known or f"cd {name}" in failed.line for name in names):
+            return False
+    return bool(tests) and not any(path in run.output for path in failing)
 
 
 def _seems_cured(ran: list[Command], run: ShellRun, failed: ShellRun) -> bool:
@@ -108,7 +130,7 @@ def runs_of(wanted: PlacedCommand, line: str, cwd: str, until: Command | None = 
         is_real = placed.command not in idle and only_describes(placed.command) <= only_describes(wanted.command)
         if is_named and is_real and is_in_folder(placed.folder, wanted.folder):
             found.append(placed.command)
-    return found
+    return [each for each in found if can_pass(pipelines, each, until)]
 
 
 def only_describes(command: Command) -> bool:
@@ -120,6 +142,9 @@ def shows_no_failure(ran: list[Command], run: ShellRun) -> bool:
     """Whether these commands satisfy a trigger. A quiet check behind a pipe proves no pass, but it was done."""
     if (verdict := verdict_of(ran, run.line, run.exit_code, run.output)) != "unknown":
         return verdict == "passed"
+    gated = set(walk([pipeline for before, pipeline in pairwise(parse(run.line).pipelines) if before.then == "&&"]))
+    if gated.issuperset(ran) and re.match(_SHELL_GAVE_UP, run.output.lstrip()):
+        return False  # the line broke off before the check
     if any(each not in ran and kind_of(each.words) for each in commands(run.line)):
         return True  # what went wrong may be the other check's
     pipelines = [each for each in parse(run.line).pipelines if getattr(each.commands[0], "words", [])[:1] != ["cd"]]

@@ -11,7 +11,7 @@ from functools import lru_cache
 from seasoned.base.shell import Command, Compound, Pipeline, is_assignment, outside_quotes, parse, program_name
 from seasoned.base.shell.launchers import VALUED_OPTIONS, layers
 from seasoned.memory.recall.globs import matches_wildcards
-from seasoned.memory.recall.spellings import other_spellings, spelled_out
+from seasoned.memory.recall.spellings import other_spellings, spelled_out, unversioned
 
 _TAKE_TARGETS = ("make", "gmake", "just", "task", "rake", "gradle", "gradlew", "mvn", "mvnw")  # in any order
 _SPELL_OUT_OPTIONS = ("go", "find", "java", "terraform", "xcodebuild", "swift", "gcc", "clang", "ffmpeg", "openssl")
@@ -79,6 +79,13 @@ def is_named_by(wanted: list[str], placed: PlacedCommand) -> bool:
     return runs and all(has_word(word, placed) for word in wanted[:variables])
 
 
+def asks_for_help(pattern: str, placed: PlacedCommand) -> bool:
+    """Whether only `--help` follows the pattern's words. After another word it may be meant for another program."""
+    wanted = [part.command.words for part in pattern_parts(pattern)]
+    helped = [layer[:-1] for layer in layers(placed.command.words) if layer[-1] == "--help"]
+    return any(len(layer) == len(words) and _fits(words, layer) for layer in helped for words in wanted)
+
+
 def has_word(wanted: str, placed: PlacedCommand) -> bool:
     """Whether a command has an option, a variable or another word. `NAME=` stands for any value."""
     found = layers(placed.command.words)
@@ -117,7 +124,7 @@ def _fits(wanted: list[str], words: list[str]) -> bool:
 
 def _is_program(wanted: str, program: str) -> bool:
     if "/" not in wanted:
-        return _is_like(wanted, program_name(program))
+        return _is_like(wanted, name := program_name(program)) or wanted == unversioned(name)
     path = os.path.normpath(wanted)
     return _is_like(path, os.path.normpath(program)) or program.endswith(f"/{path}")
 

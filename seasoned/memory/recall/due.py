@@ -70,18 +70,30 @@ def due_before(trigger: TriggerFields, call: Call, work: "Work") -> str | None:
     if not trigger.require:
         return ""
     from seasoned.memory.recall.check_runs import only_describes, runs_of
-    from seasoned.memory.recall.command_patterns import pattern_parts, working_folder
+    from seasoned.memory.recall.command_patterns import pattern_parts, placed_commands, working_folder
 
     ran = [each for each in ran if not only_describes(each.command) and not call.is_elsewhere(working_folder(each))]
     if not ran:
         return None  # this project's check says nothing about another repository
     parts = pattern_parts(trigger.require)
-    first = {key_of(part): (NOW, True) for part in parts if runs_of(part, call.line, call.cwd, until=ran[0].command)}
-    if len(first) == len(parts):
+    order = [each.command for each in placed_commands(call.line, call.cwd)]
+    edits = [each for each in call.edits() if each.position < order.index(ran[0].command) and _counts(trigger, each)]
+    since_the_edits = order[max((each.position for each in edits), default=0) :]
+    found = {key_of(part): runs_of(part, call.line, call.cwd, until=ran[0].command) for part in parts}
+    first = {key: (NOW, True) for key, runs in found.items() if any(each in since_the_edits for each in runs)}
+    if first.keys() == found.keys():
         return None
-    own_edits = {each.path: NOW for each in call.edits() if trigger.if_changed}
-    changes = _watched(trigger, {**work.changes(), **own_edits})
+    changes = _watched(trigger, {**work.changes(), **{each.path: NOW for each in edits}})
     return _unchecked(trigger, changes, work, first) if changes or not trigger.if_changed else None
+
+
+def _counts(trigger: TriggerFields, edit: "FileEdit") -> bool:
+    """Whether an edit in the guarded line calls for the check. A log or a message that the line writes does not."""
+    if trigger.if_changed:
+        return matches_globs(trigger.if_changed, edit.path)
+    from seasoned.base.shell.invocation import SOURCE_FILE
+
+    return bool(SOURCE_FILE.search(edit.path))
 
 
 def due_at_finish(trigger: TriggerFields, work: "Work") -> str | None:
@@ -181,11 +193,11 @@ def runs_in(pattern: str, line: str, cwd: str = "") -> "list[PlacedCommand]":
 
 
 def _meets(trigger: TriggerFields, placed: "PlacedCommand") -> bool:
-    from seasoned.memory.recall.command_patterns import has_unquoted_glob, has_word
+    from seasoned.memory.recall.command_patterns import asks_for_help, has_unquoted_glob, has_word
 
     if trigger.unquoted_glob and not has_unquoted_glob(trigger.unquoted_glob, placed.command):
         return False
-    is_excused = any(has_word(word, placed) for word in trigger.unless)
+    is_excused = any(has_word(word, placed) for word in trigger.unless) or asks_for_help(trigger.command, placed)
     return all(has_word(word, placed) for word in trigger.having) and not is_excused
 
 

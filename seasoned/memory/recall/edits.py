@@ -16,11 +16,12 @@ _BETWEEN_WORDS = str.maketrans(dict.fromkeys(";|&()`'\"/\\{}", " "))
 class FileEdit:
     """A change to one file. `old` is the text that `new` replaces, or None if `new` replaces the whole file."""
 
-    __slots__ = ("new", "old", "path", "replaced")
+    __slots__ = ("new", "old", "path", "position", "replaced")
 
     def __init__(self, path: str, new: str = "", old: str | None = "") -> None:
         self.path, self.new, self.old = path, new, old
         self.replaced = old or ""  # for a whole file, what it holds now, where that is known
+        self.position = 0  # in a shell line, the number of the command that makes it
 
     def adds(self, text: str) -> bool:
         """A name counts only as a whole: `print(` is not in `Blueprint(`."""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from seasoned.memory.recall.trigger import TriggerFields, after_call, occasion
+from seasoned.memory.recall.trigger import TriggerFields, after_call, globs_in_words, occasion
 
 SHORT = 800  # the most that a principle may have
 ANY_WORK = "When working in this project"  # the dilemma of a rule that always holds
@@ -27,6 +27,14 @@ def lesson_text(description: str, body: str, triggers: Iterable[TriggerFields] =
     if not lead:
         return body
     return lead + ("" if lead[-1] in ".!?:…。！？：" else ":") + ("\n" if "\n" in body else " ") + body
+
+
+def with_its_files(text: str, triggers: Iterable[TriggerFields]) -> str:
+    """A lesson for a reader who does not see its triggers: led by the files that it is about, unless it names them."""
+    globs = [glob for each in triggers for glob in (each.paths if each.at in ("file", "edit") else each.if_changed)]
+    if all(glob.strip("!*").removeprefix("/").removeprefix("*") in text for glob in globs):
+        return text
+    return f"For {globs_in_words(list(dict.fromkeys(globs)))}:" + ("\n" if "\n" in text else " ") + text
 
 
 def restates(description: str, body: str) -> bool:

@@ -63,7 +63,7 @@ def shell_edits(line: str, cwd: str = "") -> list[FileEdit]:
         for group in (each for each in pipeline.commands if not isinstance(each, Command)):
             piped[group.header] = "\n".join(_printed(each, "") for part in group.parts for each in walk(part))
     edits = []
-    for placed in placed_commands(line, cwd):
+    for position, placed in enumerate(placed_commands(line, cwd)):
         command, fed = placed.command, piped.get(placed.command, "")
         found = _by_program(command, _given(command) or fed)
         for redirect in command.redirects:
@@ -72,6 +72,7 @@ def shell_edits(line: str, cwd: str = "") -> list[FileEdit]:
                 found.append(FileEdit(redirect.target, _printed(command, fed), "" if appends else None))
         for edit in found:
             edit.path = os.path.normpath(os.path.join(placed.folder, os.path.expanduser(edit.path)))
+            edit.position = position
         edits += found
     return edits
 

@@ -33,13 +33,18 @@ _SUBCOMMANDS = {
 }
 
 
+def unversioned(program: str) -> str:
+    """`pip3.12` is `pip`. `python3` is not `python`, since a rule often asks for the one in place of the other."""
+    return "pip" if program.rstrip("0123456789.") == "pip" else program
+
+
 def spelled_out(program: str, subcommand: str) -> str:
     return _SUBCOMMANDS.get(program, {}).get(subcommand, subcommand)
 
 
 def other_spellings(program: str, words: list[str]) -> list[str]:
     """The options that the program's words hold, in each of their spellings."""
-    key = next((key for word in words if (key := f"{program} {word}") in _OPTIONS), program.rstrip("3"))
+    key = next((key for word in words if (key := f"{program} {word}") in _OPTIONS), unversioned(program))
     given = {*words, *(f"-{letter}" for word in words if word[:1] == "-" and word[1:].isalpha() for letter in word[1:])}
     if key == "git push":  # `+main` forces that branch, and `:main` deletes it
         given |= {{"+": "-f", ":": "-d"}.get(word[:1], "") for word in words}

@@ -79,17 +79,19 @@ def in_words(trigger: TriggerFields) -> str:
     if trigger.at == "after":
         return f"when {occasion(trigger).replace('a shell call', 'a call', is_for_any_tool(trigger))}"
     if trigger.at == "file":
-        return f"when {_globs(trigger.paths)} is first read or edited"
+        return f"when {globs_in_words(trigger.paths)} is first read or edited"
     if trigger.at == "edit":
         doing = f"adding `{trigger.adding}` to" if trigger.adding else "editing"
-        return f"before {doing} {_globs(trigger.paths)}"
+        return f"before {doing} {globs_in_words(trigger.paths)}"
     unmet = (
-        f"`{trigger.require}` has not passed since" if trigger.require else f"{_globs(trigger.paths)} did not change"
+        f"`{trigger.require}` has not passed since"
+        if trigger.require
+        else f"{globs_in_words(trigger.paths)} did not change"
     )
     if trigger.at == "command" and not trigger.if_changed:
         condition = f", if `{trigger.require}` has not passed since the last change"
     else:
-        condition = f", if {_globs(trigger.if_changed) or 'files'} changed and {unmet}"
+        condition = f", if {globs_in_words(trigger.if_changed) or 'files'} changed and {unmet}"
     if trigger.at == "finish":
         return f"before finishing{condition}"
     having = [f"`{word}`" for word in trigger.having]
@@ -108,6 +110,6 @@ def as_sentences(triggers: Sequence[TriggerFields]) -> str:
     return " ".join(filter(None, [stops and f"It stops the agent once {stops}.", shown and f"It is shown {shown}."]))
 
 
-def _globs(globs: list[str]) -> str:
+def globs_in_words(globs: list[str]) -> str:
     named, excepted = ([f"`{glob.removeprefix('!')}`" for glob in globs if (glob[0] == "!") == sign] for sign in (0, 1))
     return " or ".join(named) + (f" (except {', '.join(excepted)})" if excepted else "")

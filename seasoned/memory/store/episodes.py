@@ -15,6 +15,12 @@ def open_in_session(store: Store, session: str, updated_by: float) -> list[Episo
     return store.episodes.find("state = 'open' AND session = ? AND updated <= ?", session, updated_by, order="created")
 
 
+def latest_of_conversations(store: Store, project: str, root: str, since: float) -> list[Episode]:
+    """The episode at which each hooked conversation in a checkout stands, open or closed by a commit."""
+    where = "id IN (SELECT episode FROM conversations WHERE project = ? AND hooked) AND +root = ? AND +updated >= ?"
+    return store.episodes.find(where, project, root, since)
+
+
 def begun_by(store: Store, project: str, session: str, moment: float) -> Episode | None:
     """The episode at which the conversation was at that moment."""
     where = "project = ? AND session = ? AND created <= ?"

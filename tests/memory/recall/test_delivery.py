@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from seasoned.memory.agents_md import export_lessons
 from seasoned.memory.recall.calls import Call
 from seasoned.memory.recall.delivery import briefing
 from seasoned.memory.recall.lesson_text import ANY_WORK, lesson_text
@@ -170,3 +171,11 @@ def test_a_tip_holds_for_its_command_error_and_directory(scope):
     assert shown("npm test", failed=None) and shown("npm test 2>&1 | tail", failed=False)
     assert not shown("npm test", failed=False) and not shown("npm test", output="other")
     assert not shown("npm test", cwd="website") and not shown("echo 'npm test'")
+
+
+def test_a_lesson_is_briefed_and_exported_with_the_files_that_it_does_not_name(scope, repo):
+    for name, body in (("generated", "Do not edit these."), ("made", "Run make for gen/.")):
+        seed(scope, name, "principle", body, body, triggers=[{"at": "edit", "paths": ["gen/"]}])
+    export_lessons(scope)
+    for text in (briefing(scope.store.connection, scope.project).text, (repo / "AGENTS.md").read_text()):
+        assert "- For `gen/`: Do not edit these." in text and "- Run make for gen/." in text

@@ -37,6 +37,7 @@ COMMANDS = [
             "find . -exec npm i \\;",
             'n"p"m',
             "mise x -- npm",
+            'eval "npm i"',
         ],
         [
             "pnpm i",
@@ -51,7 +52,8 @@ COMMANDS = [
             "grep npm a",
         ],
     ),
-    ({"command": "npx"}, ["npx tsc", "npx -y a"], ["pnpm exec tsc"]),
+    ({"command": "npx"}, ["npx tsc", "npx -y a", "npx tsc --help"], ["pnpm exec tsc", "npx --help"]),
+    ({"command": "pip install"}, ["pip3 install a", "python -m pip install a"], ["pip install --help", "pipx install"]),
     ({"command": "timeout"}, ["timeout 5 make", "env A=1 timeout 5 a"], ["pytest --timeout 5", "gtimeout 5 a"]),
     (
         {"command": "git push --force"},
@@ -167,6 +169,8 @@ def test_edits_are_read_from_shell_lines():
         ("make lint --help", 0, "", False),
         ("make lint || true", 0, "a.py:1: E501", False),
         ("true || make lint", 0, "", False),
+        ("false && make lint; true", 0, "", False),
+        ("cd web && make lint; echo done", 0, "bash: line 1: cd: web: No such file or directory\ndone", False),
         ("echo make lint", 0, "All checks passed!", False),
         ("make lint | tail", 0, "All checks passed!", True),
         ("make lint | tail", 0, "All checks passed!\nmake: *** [lint] Error 1", False),
@@ -182,6 +186,17 @@ def test_edits_are_read_from_shell_lines():
 def test_a_check_that_ran_and_showed_no_failure_satisfies_a_trigger(line, exit_code, output, passed):
     due = Trigger(at="finish", require="make lint")
     assert is_due_at_finish(due, ["a.py"], [ShellRun(line, exit_code, output)]) != passed
+
+
+@pytest.mark.parametrize("if_changed", [[], ["*.py"]])
+def test_a_check_in_the_guarded_line_must_follow_its_edits_and_may_pass(if_changed):
+    due = Trigger(at="command", command="git push", require="make lint", if_changed=if_changed)
+    work = SimpleNamespace(changes=lambda: {"a.py": 1}, checks=lambda *_: {})
+    refused = ["make lint || git push", "! make lint && git push", "make lint && sed -i s/a/b/ a.py && git push"]
+    others = ["make lint || exit 1; git push", "touch a.py; make lint; git push", "make lint; ls > log; git push"]
+    others += ["make lint && git push && touch a.py", "if make lint; then git push; fi"]
+    calls = [Call("shell", line, edits=lambda line=line: shell_edits(line)) for line in refused + others]
+    assert [call.line for call in calls if due_before(due, call, work) is not None] == refused
 
 
 def test_finishing_depends_on_what_changed():
