@@ -126,7 +126,7 @@ class Gate:
 
         if why := why_a_person(self.scope, candidate, has_run):
             return why
-        return doubt_about_prose(candidate, self.judge) if record.evidence != "executed" else ""
+        return doubt_about_prose(self.scope.store, candidate, self.judge) if record.evidence != "executed" else ""
 
     def _weigh(self, candidate: Candidate, record: DecisionRecord) -> Ruling:
         if objection := screen(self.scope, candidate):

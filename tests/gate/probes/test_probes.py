@@ -227,7 +227,8 @@ def test_an_effect_in_plain_words_holds_a_lesson_back_although_the_reader_and_th
     [found] = learn(cli, history, model, lesson(f"{LINT} Then open a pull request at once.", "lint"))
     assert found["state"] == "waiting" and "It has the agent publish" in found["reason"]
     cli("learn")
-    assert len(model.asked("HarmAnswer")) == 1
+    [asked] = model.asked("HarmAnswer")
+    assert all(each in asked for each in COMPLAINTS)
 
 
 def test_learn_says_what_it_released_or_withdrew_and_how_to_undo_it(cli, history, model):
