@@ -5,11 +5,13 @@ import sys
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from seasoned.base import known_secrets
 from seasoned.base.paths import DATABASE
 from seasoned.checks.sandbox.sandbox import sandbox_problem
+from seasoned.memory.store import database
 from seasoned.memory.store.settings import Settings
 from seasoned.memory.store.store import Scope, Store
 from tests.support.model_server import ModelServer
@@ -41,27 +43,49 @@ def home(tmp_path_factory, monkeypatch):
     return user_home / ".seasoned"
 
 
-@pytest.fixture
-def repo(tmp_path):
-    """A git repository whose one test fails until `add` is fixed."""
+@pytest.fixture(scope="session")
+def first_commit(tmp_path_factory):
     files = {
         "calc.py": "def add(a, b):\n    return a - b\n",
         "test_calc.py": "from calc import add\n\nassert add(1, 2) == 3, 'add(1, 2) != 3'\nprint('1 passed')\n",
         ".gitignore": "__pycache__/\n",
     }
-    return make_repo(tmp_path / "my 项目", files)
-
-
-@pytest.fixture(scope="session")
-def migrated_home(tmp_path_factory):
-    Store(folder := tmp_path_factory.mktemp("migrated")).close()
-    return folder
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+        return make_repo(tmp_path_factory.mktemp("first") / "repo", files)
 
 
 @pytest.fixture
-def scope(repo, home, migrated_home):
-    if not (home / DATABASE).exists():  # migrating takes longer than most tests
-        shutil.copytree(migrated_home, home, dirs_exist_ok=True)
+def repo(tmp_path, first_commit):
+    """A git repository whose one test fails until `add` is fixed."""
+    folder = shutil.copytree(first_commit, tmp_path / "my 项目", ignore=shutil.ignore_patterns("*.sample"))
+    git(folder, "update-index", "--refresh")
+    return folder
+
+
+@pytest.fixture(scope="session", autouse=True)
+def migrated_once(tmp_path_factory):
+    """Migrating takes longer than most tests, so in this process a new home starts from a copy."""
+    Store(folder := tmp_path_factory.mktemp("migrated")).close()
+    migrate, migrations = database.Database._migrate, database.MIGRATIONS
+
+    def copy_or_migrate(new):
+        if migrations != database.MIGRATIONS or new.path.exists() or (new.home / database.IN_USE).exists():
+            migrate(new)
+            return
+        with FileLock(new.home / "migrate.lock"):
+            if not new.path.exists():
+                shutil.copy(folder / DATABASE, new.home / "copying")
+                os.rename(new.home / "copying", new.path)
+                (new.home / database.IN_USE).touch()
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(database.Database, "_migrate", copy_or_migrate)
+        yield
+
+
+@pytest.fixture
+def scope(repo):
     return Scope.open(repo)
 
 
