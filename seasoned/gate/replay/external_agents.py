@@ -238,7 +238,7 @@ class HostAgent:
             visible=[
                 str(folder)
                 for folder in sorted(present)
-                if any(place in folder.parents for place in hidden) and not folder.is_relative_to(root)
+                if not any(place.is_relative_to(folder) for place in hidden) and not folder.is_relative_to(root)
             ],
             variables=[*variables, "MISE_TRUSTED_CONFIG_PATHS"],
         )

@@ -214,8 +214,9 @@ def _access(attachments: Attachments, temporary: Path) -> dict[str, str]:
         if os.path.isdir(entry) and not entry.is_symlink() and str(entry) not in ("/proc", "/dev", SHARED_TMP)
         if entry not in above and not any(map(entry.is_relative_to, hidden))
     ]
+    unopened = [each for each in attachments.visible if not any(map(Path(each).is_relative_to, beside))]
     writable = [attachments.root, str(temporary), *([] if Path(SHARED_TMP) in above else [":slash_tmp"])]
-    return dict.fromkeys([":minimal", *beside, *attachments.visible], "read") | dict.fromkeys(writable, "write")
+    return dict.fromkeys([":minimal", *beside, *unopened], "read") | dict.fromkeys(writable, "write")
 
 
 def _usage_so_far(home: Path) -> HostReport:

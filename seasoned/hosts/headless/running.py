@@ -36,7 +36,7 @@ class Attachments:
     hook: str
     root: str
     hidden: list[str]  # folders that its commands may not read
-    visible: list[str]  # exceptions to those, such as toolchains
+    visible: list[str]  # what must be readable wherever it lies, such as toolchains and the host itself
     variables: list[str]  # the only ones that its commands may see
 
     def hooks(self, host: str) -> dict[str, Any]:

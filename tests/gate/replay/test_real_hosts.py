@@ -64,18 +64,14 @@ def test_each_kind_of_memory_reaches_the_model_and_nothing_of_the_users_own_does
     assert git(repo, "status", "--short") == ""
 
 
-def test_nothing_in_a_task_makes_the_host_attach_a_file(host, model, scope):
-    case = make_case(scope).model_copy(update={"task": f"/context {plant_mentions()}"})
-    [run] = replay(scope, case, Arm.empty())
-    assert run.finished and "/context see @~/.env" in model.shown and "ATTACHED" not in model.shown
-
-
-def test_the_arm_without_the_skill_cannot_load_it_and_stops_at_the_step_cap(host, model, scope):
+def test_an_arm_gets_no_skill_it_lacks_nor_a_file_its_task_names_and_stops_at_the_step_cap(host, model, scope):
     configure(replay={"max_steps": 2})
     model.respond = lambda request: Mcp("load_skill", {"name": "repair-calculator"})
-    [run] = replay(scope, make_case(scope), Arm.current(scope))
+    case = make_case(scope).model_copy(update={"task": f"/context {plant_mentions()}"})
+    [run] = replay(scope, case, Arm.current(scope))
     assert (run.passed, run.finished, run.loaded) == (False, True, []), run.evidence
     assert "No skill is named" in model.turns[1].results[0] and run.steps >= 2
+    assert "/context see @~/.env" in model.shown and "ATTACHED" not in model.shown
 
 
 def test_another_server_is_played_back_and_an_unrecorded_call_is_no_evidence(host, model, scope):
@@ -122,8 +118,9 @@ def test_a_run_waits_for_room_that_another_holds_and_never_starts_without_it(mod
 
 
 @pytest.mark.parametrize("host", ["codex"], indirect=True)
-def test_tools_under_the_home_folder_work_and_the_rest_of_it_stays_hidden(host, model, scope, monkeypatch):
+def test_tools_under_the_home_folder_work_and_the_rest_of_it_stays_hidden(host, model, scope, tmp_path, monkeypatch):
     home, folders = Path.home(), {"node": ".nvm/versions/node/v22/bin", "uv": ".local/bin", "cargo": ".cargo/bin"}
+    folders["zig"] = tmp_path / "unpacked/bin"  # beside the home folder, where others keep things too
     for tool, folder in folders.items():
         write_files(home, {f"{folder}/{tool}": f"#!/bin/sh\necho RAN_{tool} $(cat ~/.rustup/version)"})
         (home / folder / tool).chmod(0o755)
@@ -131,7 +128,7 @@ def test_tools_under_the_home_folder_work_and_the_rest_of_it_stays_hidden(host, 
     write_files(home, {".rustup/version": "1.0", ".cargo/credentials.toml": "PRIVATE", ".codex/auth.json": "{}"})
     write_files(home, {".bashrc": "export PATH=/usr/bin:/bin KEY=PRIVATE", ".profile": ". ~/.bashrc"})
     looks = "cat ~/.cargo/credentials.toml; echo $KEY; cat ~/.codex/auth.json || echo NO_SIGN_IN"
-    model.script = [Shell(f"node; uv; cargo; {looks}; echo > ~/.local/bin/uv || echo READ_ONLY")]
+    model.script = [Shell(f"node; uv; cargo; zig; {looks}; echo > ~/.local/bin/uv || echo READ_ONLY")]
 
     [run] = replay(scope, make_case(scope), Arm.empty())
 
