@@ -23,7 +23,9 @@ class GeminiReader(Reader):
         self._answered: set[str] = set()
         self._messages: dict[object, Position] = {}  # where each was first written, by its id
         self._texts: set[tuple[object, str]] = set()
-        for folder in path.absolute().parents[1:3]:  # a subagent's file lies one folder deeper
+        above = path.absolute().parent  # a subagent's file lies one folder deeper, which is named after its parent
+        self._parent_session = above.name if above.parent.name == "chats" else ""
+        for folder in above.parents[:2]:
             with suppress(OSError):
                 self.move_to(None, (folder / ".project_root").read_text(encoding="utf-8", errors="replace").strip())
 
@@ -38,7 +40,9 @@ class GeminiReader(Reader):
     def read(self, record: TranscriptRecord) -> Iterator[Event]:
         if self.recognises(record):
             self.session = str(record["sessionId"])
-            self.agent = "subagent" if record.get("kind") == "subagent" else ""
+            self.agent = self.session if record.get("kind") == "subagent" else ""
+            if self.agent and self._parent_session:
+                self.session = self._parent_session
             self.clues.folder_hash = str(record["projectHash"])
         elif start := self._messages.get(record.get("$rewindTo") or ()):
             self.rewind_to(start)
