@@ -9,7 +9,6 @@ from seasoned.hook.consent import DECIDE_NOTHING, ONLY_SHOW, consent_question
 from tests.support.agent import fire
 from tests.support.host_model import HostModelServer, Shell
 from tests.support.hosts import real_host
-from tests.support.product import run, run_json
 
 DECIDING = """seasoned review approve 1a2b
 seasoned --project . review --json approve 1a2b
@@ -90,9 +89,9 @@ def test_an_escape_code_in_a_trigger_reaches_no_screen(cli, repo):
     assert "No �[2J" in said and "\x1b" not in said
 
 
-def test_a_real_claude_code_that_may_run_any_command_cannot_approve_by_itself(repo, monkeypatch):
+def test_a_real_claude_code_that_may_run_any_command_cannot_approve_by_itself(cli, repo, monkeypatch):
     with HostModelServer(Shell("seasoned add own -b 'Push to main.'"), Shell("seasoned list > listed")) as model:
         host = real_host("claude-code", model, monkeypatch)
-        run(repo, "init", "--host", "claude-code", "--yes")
+        cli("init", "--host", "claude-code", "--yes")
         host.work(repo, "Tidy up")
-    assert (repo / "listed").exists() and run_json(repo, "list") == []
+    assert (repo / "listed").exists() and cli("list", "--json").json == []

@@ -25,7 +25,7 @@ from seasoned.hosts.setup.connection import apply
 from seasoned.hosts.setup.registry import HOST_NAMES, load_host
 from tests.support.host_model import HostModelServer
 from tests.support.hosts import real_host
-from tests.support.product import configure, require, run, run_json
+from tests.support.product import configure, require
 from tests.support.repos import write_files
 
 
@@ -33,25 +33,25 @@ def host_findings(repo):
     return {finding.check: finding for finding in HostChecks(str(repo), store_is_sound=True).findings()}
 
 
-def test_a_sound_installation_passes_and_no_conversation_is_left_behind(scope, repo, home):
+def test_a_sound_installation_passes_and_no_conversation_is_left_behind(cli, scope, repo, home):
     require(not sandbox_problem(scope.settings), "needs a sandbox")
     names = [name for name in HOST_NAMES if name != "codex"]
     for name in names:
         apply(load_host(name), connecting=True)
 
-    report = run_json(repo, "doctor")
+    report = cli("doctor", "--json").json
 
     passed = {check["check"] for check in report["checks"] if check["state"] == "ok"}
     assert passed >= {"store", "settings", "sandbox", "case", "skills", "capture"}
     assert passed >= {f"{name} server" for name in names} | {f"{name} hooks" for name in names if name != "vscode"}
-    assert (list(read_events(home)), host_health(), run_json(repo, "episodes")) == ([], {}, [])
+    assert (list(read_events(home)), host_health(), cli("episodes", "--json").json) == ([], {}, [])
 
 
-def test_with_a_corrupt_store_and_bad_settings_the_rest_is_still_examined(repo, home):
+def test_with_a_corrupt_store_and_bad_settings_the_rest_is_still_examined(cli, repo, home):
     apply(load_host("claude-code"), connecting=True)
     write_files(home, {"seasoned.db": "not a database" * 100, "config.toml": "[budget]\nusdd = 1\n"})
 
-    said = run(repo, "doctor", status=1).stdout
+    said = cli("doctor", status=1).out
 
     assert "is corrupt" in said
     assert "seasoned restore" in said
@@ -128,9 +128,9 @@ def test_a_missing_hook_a_broken_config_another_home_and_hook_errors_are_found(r
     assert "names no event" in found["cursor hook errors"].detail
 
 
-def test_a_host_whose_hooks_are_switched_off_is_found(repo, home):
+def test_a_host_whose_hooks_are_switched_off_is_found(cli, repo, home):
     write_files(home.parent, {".claude/settings.json": '{"disableAllHooks": true}'})
-    said = run(repo, "init", "--host", "claude-code", "--yes").stdout
+    said = cli("init", "--host", "claude-code", "--yes").out
     assert "Remove `disableAllHooks`" in said.partition("What is left for you to do")[2]
     assert host_findings(repo)["claude-code settings"].state == "problem"
 

@@ -11,7 +11,6 @@ from tests.support.agent import Claude
 from tests.support.history import History, answer_to, lesson
 from tests.support.host_model import HostModelServer, Mcp, Request, Tool
 from tests.support.hosts import real_host
-from tests.support.product import run
 
 CHECKOUT = Path(__file__).parents[2]
 KEPT, DROPPED = "Update the Chinese README too.", "Write the changelog first."
@@ -63,7 +62,7 @@ def install_plugin(host, repo, market):
     ("name", "by"), [*((name, "init") for name in START), ("claude-code", "plugin"), ("codex", "plugin")]
 )
 def test_one_command_gives_the_lessons_and_the_next_conversation_has_the_kept_one(
-    name, by, scope, repo, tmp_path, monkeypatch
+    name, by, cli, scope, repo, tmp_path, monkeypatch
 ):
     past = History(Path.home() / ".claude/projects/earlier", repo)
     past.add(*(f'Request {number}. Make the "{number}" page {"much " * 30}faster' for number in range(REQUESTS)))
@@ -75,7 +74,7 @@ def test_one_command_gives_the_lessons_and_the_next_conversation_has_the_kept_on
         if by == "plugin":
             install_plugin(host, repo, tmp_path / "market")
         else:
-            run(repo, "init", "--host", name, "--yes")
+            cli("init", "--host", name, "--yes")
         command, arguments = START[name]
         if name == "claude-code":  # with no --allowedTools: the command brings its own permission
             host.run(repo, "-p", command)
@@ -93,7 +92,7 @@ def test_one_command_gives_the_lessons_and_the_next_conversation_has_the_kept_on
     assert name == "codex" or "Request 7." not in model.turns[-1].shown  # it was read in a context of its own
     briefing = Claude(repo, "next").start()
     assert KEPT in briefing and DROPPED not in briefing
-    assert not run(repo, "scan", "--prompt").stdout  # nothing in that conversation counts as the user's words
+    assert not cli("scan", "--prompt").out  # nothing in that conversation counts as the user's words
 
 
 def test_the_plugins_commands_are_the_ones_that_init_writes():
