@@ -14,7 +14,15 @@ from seasoned.base.tree import ALWAYS_IGNORED, HUGE_BYTES
 from seasoned.checks.sandbox.dependencies import Mirror
 from seasoned.checks.sandbox.files import copy_folder, remove, restore
 from seasoned.checks.sandbox.links import linked_tools
-from seasoned.checks.sandbox.mounts import SYSTEM_FOLDERS, Mount, View, blanked, secret_files, toolchain_folders
+from seasoned.checks.sandbox.mounts import (
+    SYSTEM_FOLDERS,
+    Mount,
+    View,
+    blanked,
+    lies_in,
+    secret_files,
+    toolchain_folders,
+)
 
 LENT = Path("/run/seasoned/lent")
 
@@ -143,19 +151,20 @@ def build_view(
         view.show(user_home)
         view.show(Path("/etc/resolv.conf"))
     off_limits = [Path(home()).resolve(), *_checkouts(project)]
-    tools = toolchain_folders(search_path, [mount.source for mount in layout.mounts[1:] if mount.source])
-    tools = [tool for tool in tools if not tool.is_relative_to(live)]  # a repository's `lib` may be a link to anywhere
-    tools = [tool for tool in tools if not tool.resolve().is_relative_to(live) and tool.resolve() not in off_limits]
-    tools += linked_tools(search_path, off_limits)
+    tools = toolchain_folders(search_path, [mount.source for mount in layout.mounts[1:] if mount.source], view.resolve)
+    tools = [tool for tool in tools if not lies_in(tool, live)]  # a repository's `lib` may be a link to anywhere
+    tools = [tool for tool in tools if not lies_in(view.resolve(tool), live) and view.resolve(tool) not in off_limits]
+    tools += linked_tools(search_path, off_limits, view.resolve)
+    shown = sorted({*tools, *readable})
     # Twice: what is off limits may lie in a folder that is shown, and the other way round.
     for hidden in ([*off_limits, *map(Path, _SYSTEM_SECRETS)], []):
-        for path in sorted([*tools, *readable]):
+        for path in shown:
             view.show(path)
         for path in writable:
             view.show(path, "writable")
         for path in hidden:
             view.hide(path)
-    for file in secret_files(tool for tool in tools if tool in view.mounts):
+    for file in secret_files(tool for tool in dict.fromkeys(tools) if tool in view.mounts):
         view.add(blanked(file))
     for mount in [*caches, *layout.mounts, *layout.beside]:
         view.add(mount)

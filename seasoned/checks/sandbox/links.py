@@ -8,25 +8,27 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from seasoned.base.secret_files import is_secret_file
-from seasoned.checks.sandbox.mounts import SYSTEM_FOLDERS, installation, is_too_wide
+from seasoned.checks.sandbox.mounts import SYSTEM_FOLDERS, Resolver, installation, is_too_wide, lies_in
 
 _MOST_LINKS = 10
 _SYSTEM_PREFIXES = tuple(f"{folder}/" for folder in SYSTEM_FOLDERS)
 _PACKAGED = ("/usr/bin", "/usr/sbin", "/bin", "/sbin")  # thousands of files, whose interpreters are the system's
 
 
-def linked_tools(search_path: str, closed: list[Path]) -> list[Path]:
+def linked_tools(search_path: str, closed: list[Path], resolve: Resolver = Path.resolve) -> list[Path]:
     """No link leads out of a `closed` folder or into one, since a repository's link must not open the machine."""
+    real_home = resolve(Path.home())
 
     def is_open(path: Path) -> bool:
-        return not any(form.is_relative_to(folder) for form in (path, path.resolve()) for folder in closed)
+        is_closed = any(lies_in(form, folder) for form in (path, resolve(path)) for folder in closed)
+        return not is_closed and not is_too_wide(resolve(path), real_home)
 
     found: list[Path] = []
     for folder in map(Path, dict.fromkeys(search_path.split(os.pathsep))):
-        if folder.is_absolute() and is_open(folder) and not is_too_wide(folder):
+        if folder.is_absolute() and is_open(folder):
             with contextlib.suppress(OSError):
-                found += _reached_from(str(folder.resolve()), folder.stat().st_mtime_ns)
-    return [path for path in dict.fromkeys(found) if os.path.exists(path) and is_open(path) and not is_too_wide(path)]
+                found += _reached_from(str(resolve(folder)), folder.stat().st_mtime_ns)
+    return [path for path in dict.fromkeys(found) if os.path.exists(path) and is_open(path)]
 
 
 @functools.lru_cache(256)

@@ -1,15 +1,16 @@
 """What a sandboxed command sees: a list of mounts, the programs that it may use, and its environment."""
 
+import functools
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
 import seasoned
-from seasoned.base.secret_files import is_secret_file
+from seasoned.base.secret_files import is_doubtful, is_secret, is_secret_file
 
 # Everything else is hidden: other projects, mounted disks, and the sockets under /run, /tmp and /var.
 SYSTEM_FOLDERS = (
@@ -76,6 +77,9 @@ _FIXED_VARIABLES = {
     "DOTNET_CLI_TELEMETRY_OPTOUT": "1",
     "DOTNET_GENERATE_ASPNET_CERTIFICATE": "false",
 }
+_SHARED = ("/tmp", "/run", "/var", "/private/tmp", "/private/var")
+
+Resolver = Callable[[Path], Path]
 
 
 @dataclass(frozen=True)
@@ -91,11 +95,30 @@ def blanked(file: Path) -> Mount:
     return Mount("hidden", file, Path(os.devnull))
 
 
+def resolver() -> Resolver:
+    """A `Path.resolve` that looks at each folder once. Links may change, so it serves one view only."""
+
+    @functools.cache
+    def resolve(path: Path) -> Path:
+        if path.name in ("", os.pardir) or os.path.islink(path):
+            return path.resolve()
+        above = resolve(parent := path.parent)
+        return path if above == parent else above / path.name
+
+    return resolve
+
+
+def lies_in(path: Path, folder: Path) -> bool:
+    """`path.is_relative_to(folder)` for absolute paths, and far quicker."""
+    return path.parts[: len(folder.parts)] == folder.parts
+
+
 @dataclass
 class View:
     """The mounts that a command sees. The deepest one above a path decides, and among equals the last one added."""
 
     mounts: dict[Path, Mount] = field(default_factory=dict)
+    resolve: Resolver = field(default_factory=resolver, compare=False)
 
     def add(self, mount: Mount) -> None:
         self.mounts[mount.path] = mount
@@ -108,22 +131,22 @@ class View:
 
     def show(self, path: Path, kind: Literal["readable", "writable"] = "readable") -> None:
         """Show a path of the host as itself, under its real name too if it is reached through a link."""
-        real = path.resolve()
+        real = self.resolve(path)
         if not os.path.exists(real):
             return
         if kind == "writable" or not self._shows(real):
             self.add(Mount(kind, real, real))
-        if not self._shows(path):
+        if path != real and not self._shows(path):
             self.add(Mount(kind, path, real))
 
     def hide(self, path: Path) -> None:
-        real = path.resolve()
+        real = self.resolve(path)
         if os.path.exists(real) and real != real.parent and self._shows(real):
             self.add(Mount("hidden", real) if real.is_dir() else blanked(real))
 
     def _shows(self, path: Path) -> bool:
         mount = self.above(path)
-        return mount is not None and mount.source == mount.path.resolve() and mount.kind != "overlay"
+        return mount is not None and mount.source == self.resolve(mount.path) and mount.kind != "overlay"
 
 
 def secret_files(folders: Iterable[Path]) -> list[Path]:
@@ -131,8 +154,15 @@ def secret_files(folders: Iterable[Path]) -> list[Path]:
     found = []
     for folder in folders:
         if os.path.isdir(folder) and os.access(folder, os.R_OK):
-            found += [folder / name for name in os.listdir(folder) if is_secret_file(str(folder), name)]
+            suspects = _suspects(tuple(os.listdir(folder)))
+            found += [folder / name for name in suspects if is_secret_file(str(folder), name)]
     return [file for file in found if os.path.isfile(file) and not file.is_symlink()]
+
+
+@functools.lru_cache(256)
+def _suspects(names: tuple[str, ...]) -> list[str]:
+    """The names that may be a secret file's. Every command is shown the same thousands of programs."""
+    return [name for name in names if is_doubtful(name) or is_secret(name)]
 
 
 def clean_environment() -> dict[str, str]:
@@ -142,33 +172,32 @@ def clean_environment() -> dict[str, str]:
     return {"PATH": os.defpath, "LANG": "C.UTF-8", "HOME": str(Path.home())} | passed | _FIXED_VARIABLES
 
 
-def real_place(name: str) -> Path:
+def real_place(name: str, user_home: Path | None = None) -> Path:
     """Where this user keeps what is usually at `name` in the home folder."""
     for usual, variable in _MOVED_BY.items():
         if f"{name}/".startswith(f"{usual}/") and os.path.isabs(
             moved := os.environ.get(variable, "").split(os.pathsep)[0]
         ):
             return Path(moved, name[len(usual) + 1 :])
-    return Path.home() / name
+    return (user_home or Path.home()) / name
 
 
-def toolchain_folders(search_path: str, environments: list[Path]) -> list[Path]:
+def toolchain_folders(search_path: str, environments: list[Path], resolve: Resolver = Path.resolve) -> list[Path]:
     """Version managers, what is on the PATH, and Seasoned itself. None of them is or holds the home folder."""
-    folders = [real_place(name) for name in IN_HOME]
+    user_home = Path.home()
+    folders = [real_place(name, user_home) for name in IN_HOME]
     folders += [Path(os.environ[name]) for name in _PLACE_VARIABLES if name in os.environ]
-    for entry in [*search_path.split(os.pathsep), os.path.dirname(sys.executable)]:
+    for entry in dict.fromkeys([*search_path.split(os.pathsep), os.path.dirname(sys.executable)]):
         folders += installation(Path(entry))
     folders += [folder for environment in environments for folder in interpreter_of(environment)]
     folders += [Path(seasoned.__file__).parent, *installation(Path(sys.base_prefix, "bin"))]
     folders += [Path(entry) for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))]
     present = (folder for folder in dict.fromkeys(folders) if folder.is_absolute() and os.path.exists(folder))
-    return [folder for folder in present if not is_too_wide(folder)]
+    return [folder for folder in present if not is_too_wide(resolve(folder), resolve(user_home))]
 
 
-def is_too_wide(folder: Path) -> bool:
-    real = folder.resolve()
-    shared = ("/tmp", "/run", "/var", "/private/tmp", "/private/var")
-    return str(real) in shared or Path.home().resolve().is_relative_to(real)
+def is_too_wide(real_folder: Path, real_home: Path) -> bool:
+    return str(real_folder) in _SHARED or lies_in(real_home, real_folder)
 
 
 def installation(programs: Path) -> Iterator[Path]:
