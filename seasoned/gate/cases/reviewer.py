@@ -114,7 +114,7 @@ def _telling(output: str, size: int) -> str:
     if len(output) <= size:
         return output
     start, middle, end = output[: size // 5], output[size // 5 : -size * 2 // 5], output[-size * 2 // 5 :]
-    errors = clip("\n".join(dict.fromkeys(filter(is_error_line, middle.splitlines()))), size * 2 // 5 - 10)
+    errors = clip("\n".join(filter(is_error_line, dict.fromkeys(middle.splitlines()))), size * 2 // 5 - 10)
     return f"{start} … {errors} … {end}" if errors else clip(output, size)
 
 
