@@ -88,7 +88,7 @@ def verdicts(scope, lines):
     return {line: result.verdict for line, result in zip(lines, results, strict=True)}
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SEASONED_TEST_SEEDS", 4))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("SEASONED_TEST_SEEDS", len(LAYOUTS)))))
 def test_every_verdict_is_the_checkouts(seed, tmp_path, use_layout, monkeypatch):
     """Each pair of seeds makes every change once, so each check is seen both passing and failing."""
     monkeypatch.setattr("seasoned.checks.verify._compared", lambda _, __, ___, results: (results, None))  # for speed

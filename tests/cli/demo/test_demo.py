@@ -1,4 +1,4 @@
-"""The demo takes a while, so it runs twice: with a sandbox and the dashboard, and with neither."""
+"""The demo takes a while, so it runs whole only once: with a sandbox and the dashboard."""
 
 import os
 import tempfile
@@ -7,15 +7,20 @@ import anyio
 import httpx
 import pytest
 
-from seasoned.cli.demo.shop import scratch_shop
-from seasoned.cli.demo.story import tell
+from seasoned.cli.demo.shop import TEA, scratch_shop
+from seasoned.cli.demo.story import Story, tell
+from seasoned.gate.replay.arms import Arm
 from tests.support.launching import fake_browser, running
-from tests.support.product import run, wait_for
+from tests.support.product import wait_for
 from tests.support.replays import need_sandbox
 
 
+def results_in(output):
+    return [line.split()[0] for line in output.splitlines() if line.startswith("   ") and line[3] != " "]
+
+
 def assert_the_whole_story(output):
-    lines = [line.split()[0] for line in output.splitlines() if line.startswith("   ") and line[3] != " "]
+    lines = results_in(output)
     assert lines[:5] == ["release", "release", "task", "failed", "passed"]
     assert [line for line in lines[5:] if line in ("reject", "release")] == ["reject", "release"]
     told = " ".join(output.split())
@@ -54,16 +59,27 @@ def test_the_demo_tells_its_story_opens_it_by_an_address_for_one_use_and_leaves_
     assert (home.exists(), list(scratch.iterdir())) == (False, [])
 
 
-def test_without_a_sandbox_the_demo_says_so_still_runs_and_leaves_nothing(tmp_path, home, monkeypatch):
+def test_without_a_sandbox_the_demo_says_so_still_runs_and_leaves_nothing(cli, tmp_path, home, monkeypatch):
+    replayed = []
+
+    async def one_task_and_its_replay(story):
+        await story.work(TEA, fix="sh build.sh")
+        await story.learn()
+        [case] = story.scope.store.cases.having()
+        with story.backends.executor() as executor:
+            replayed.append(executor.submit(case, Arm.empty()).result())
+
     broken = tmp_path / "bwrap"
     broken.write_text("#!/bin/sh\necho no namespaces here >&2; exit 1\n")
     broken.chmod(0o755)
     (scratch := tmp_path / "scratch").mkdir()
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
-    monkeypatch.setenv("TMPDIR", str(scratch))
-    output = run(scratch, "demo").stdout
-    assert "There is no sandbox here" in output
-    assert_the_whole_story(output)
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    monkeypatch.setattr(Story, "tell", one_task_and_its_replay)
+    output = cli("demo").out
+    assert "There is no sandbox here" in output and "Seasoned stopped this call" in " ".join(output.split())
+    assert results_in(output) == ["release", "release", "task", "failed", "passed"]
+    assert [(run.passed, "The catalog lacks tea 4." in run.evidence) for run in replayed] == [(False, True)]
     assert (home.exists(), list(scratch.iterdir())) == (False, [])
 
 

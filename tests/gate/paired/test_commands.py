@@ -31,13 +31,26 @@ for command in re.findall(f"`({verb} [a-z]+)`", told):
 """
 
 
+def add_a_case_to_fix(scope):
+    return add_cases(scope, ["Publish the catalog price | list"], checks=[Check(run="test -f built")])
+
+
+def add_a_case_to_break(scope):
+    add_cases(scope, ["Tidy the catalog price list"], checks=[Check(run="test -f kept")])
+
+
 @pytest.fixture
-def project(repo, scope):
+def no_cases(repo, scope):
     need_sandbox()
     commit(repo, {"kept": "", "AGENTS.md": "Be brief.\n"})
-    add_cases(scope, ["Publish the catalog price | list"], checks=[Check(run="test -f built")])
-    add_cases(scope, ["Tidy the catalog price list"], checks=[Check(run="test -f kept")])
     return scope
+
+
+@pytest.fixture
+def project(no_cases):
+    add_a_case_to_fix(no_cases)
+    add_a_case_to_break(no_cases)
+    return no_cases
 
 
 @pytest.fixture
@@ -68,12 +81,15 @@ def test_any_skill_can_be_tried_and_nothing_is_released(
     assert project.store.releases.count("1") == project.store.candidates.count("1") == 0
 
 
-def test_a_name_from_the_list_can_be_tried(cli, project, repo, agent):
-    seed(project, "build", "principle", "Always", "Run `touch built`.")
+def test_a_name_from_the_list_can_be_tried(cli, no_cases, repo, agent):
+    [fixed] = add_a_case_to_fix(no_cases)
+    seed(no_cases, "build", "principle", "Always", "Run `touch built`.")
     skill = "---\ndescription: For the catalog price list. Run `rm kept`.\n---\nDo it."
     write_files(repo, {"build/notes.txt": "A folder that holds no skill.", ".agents/skills/tidy/SKILL.md": skill})
     assert {each["name"] for each in cli("list", "--json").json} == {"build", "tidy"}
     assert cli("test", "build", "--agent-command", agent, "--json").json["verdict"] == "helps"
+    no_cases.store.cases.delete_having(id=fixed.id)
+    add_a_case_to_break(no_cases)
     prompted = agent.replace("SessionStart", "UserPromptSubmit")
     assert cli("test", "tidy", "--agent-command", prompted, "--json", status=1).json["verdict"] == "hurts"
     assert "Did you mean 'build'?" in cli("test", "biuld", status=2).err
@@ -87,7 +103,8 @@ def test_an_agent_that_always_crashes_is_given_up_on_and_fails_the_command(cli, 
     assert "nope.sh" in result["reason"]
 
 
-def test_a_change_to_agents_md_is_tried_against_its_base_and_summarised(cli, project, repo, agent, tmp_path):
+def test_a_change_to_agents_md_is_tried_against_its_base_and_summarised(cli, no_cases, repo, agent, tmp_path):
+    add_a_case_to_fix(no_cases)
     summary = tmp_path / "summary.md"
     assert "same as in HEAD" in cli("test", "AGENTS.md", "--agent-command", agent, status=3).err
     commit(repo, {"AGENTS.md": "Run `touch built`.\n"})
