@@ -30,6 +30,7 @@ FILES = {
 
 RUNS = 200
 THREAD_SECONDS = 5
+POOLED_THREAD = "AnyIO worker thread"  # its work has been awaited, and it stays on idle
 
 
 class ShopTask(NamedTuple):
@@ -93,6 +94,7 @@ def scratch_shop(model: str | None, api_base: str | None) -> Iterator[Path]:
             yield create(Path(scratch, "shop"))
         finally:
             for thread in set(threading.enumerate()) - threads:  # a running thread would recreate the home
-                thread.join(THREAD_SECONDS)
+                if thread.name != POOLED_THREAD:
+                    thread.join(THREAD_SECONDS)
             os.environ.clear()
             os.environ.update(before)
