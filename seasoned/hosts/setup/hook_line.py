@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+from functools import lru_cache
 
 GUARD = " 2>/dev/null || true"  # ends a hook's line where the host must not notice that we were removed
 ENV = "/usr/bin/env"
@@ -12,6 +13,8 @@ PLAIN_WORD = re.compile(r"[\w:/.+-]+")
 QUOTES = "'‘’‚‛"  # PowerShell takes each of them for a quotation mark
 QUOTED = rf"'((?:[^{QUOTES}]|[{QUOTES}]{{2}})*)'"
 POWERSHELL_LINE = re.compile(rf"(?:\$env:(\w+)={QUOTED}; )?& {QUOTED} ([\w-]+)")
+
+_split = lru_cache(shlex.split)  # a config repeats one line for every event
 
 
 def is_windows() -> bool:
@@ -36,7 +39,7 @@ def needs_powershell(line: str) -> bool:
 def command_in(line: str) -> list[str]:
     """Raises ValueError for a line that no shell could read."""
     if not (found := POWERSHELL_LINE.fullmatch(line)):
-        return shlex.split(line.removesuffix(GUARD))
+        return list(_split(line.removesuffix(GUARD)))
     name, value, program, host = (re.sub(rf"([{QUOTES}])\1", r"\1", part or "") for part in found.groups())
     return [*([ENV, f"{name}={value}"] if name else []), program, host]
 

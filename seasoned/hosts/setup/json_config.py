@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -110,6 +111,7 @@ class JsonConfig:
             yield from _handlers(("hooks",), _settings(text).get("hooks"))
 
 
+@lru_cache(maxsize=8)  # each edit consults the same text many times, and only reads the result
 def _settings(text: str) -> dict[str, Any]:
     settings = jsonc.parse(text).value
     if not isinstance(settings, dict):
