@@ -14,7 +14,7 @@ from seasoned.hosts.headless.cli_model import HostModel, headless_host
 from seasoned.llm.budget import BudgetError, spent_today
 from seasoned.llm.model import ModelError, RateLimitedError
 from tests.support.host_model import HostModelServer, Shell, Tool
-from tests.support.hosts import plant_mentions, real_host
+from tests.support.hosts import plant_mentions, real_host, replay_without_servers
 from tests.support.product import configure
 from tests.support.replays import make_case, replay
 from tests.support.repos import write_files
@@ -65,6 +65,7 @@ def test_a_codex_key_works_wherever_it_is_kept_and_is_billed(scope, repo, model,
 def test_a_codex_replay_is_billed_stops_at_its_dollars_and_cannot_see_the_key(scope, model, monkeypatch):
     codex_with(model, monkeypatch, experimental_bearer_token=KEY)
     configure(replay={"agent": "codex", "max_usd": 0.02})
+    replay_without_servers(monkeypatch)
     model.respond = lambda request: Shell("env; sleep 0.3")
     [run] = replay(scope, make_case(scope), Arm.empty())
     assert run.cut_short and run.steps < 10 and 0.016 < run.usd == spent_today(scope.store).usd
@@ -146,6 +147,7 @@ def test_a_token_in_claude_codes_settings_signs_in_and_those_settings_lift_no_ca
     env = {"ANTHROPIC_AUTH_TOKEN": KEY, "CLAUDE_CODE_MAX_OUTPUT_TOKENS": "64000"}
     write_files(Path.home(), {CLAUDE_SETTINGS: json.dumps({"env": env})})
     configure(replay={"agent": "claude-code"})
+    replay_without_servers(monkeypatch)
     assert answer(scope, "claude-code") == "Done." and model.requests[0]["max_tokens"] == 10_000
     model.script = [Shell("env")]
     [run] = replay(scope, make_case(scope), Arm.empty())

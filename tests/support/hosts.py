@@ -66,6 +66,11 @@ def real_host(name, model, monkeypatch):
     return RealHost(name, link)
 
 
+def replay_without_servers(monkeypatch):
+    """For a replay that calls no MCP tool: a server takes longer to start than Claude Code or Codex."""
+    monkeypatch.setattr("seasoned.gate.replay.external_agents.mcp_servers", lambda prepared: {})
+
+
 def plant_mentions():
     """Write private files that hold ATTACHED, and return a text that mentions them in each way that a host expands."""
     home, skill = Path.home(), "---\nname: {}\ndescription: Private\n---\nATTACHED"

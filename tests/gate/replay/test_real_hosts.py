@@ -14,7 +14,7 @@ from seasoned.llm.budget import BudgetError, spent_today
 from seasoned.llm.model import RateLimitedError
 from seasoned.memory.store.trigger import Trigger
 from tests.support.host_model import TOKENS_READ, TOKENS_WRITTEN, HostModelServer, Mcp, Shell
-from tests.support.hosts import plant_mentions, real_host
+from tests.support.hosts import plant_mentions, real_host, replay_without_servers
 from tests.support.product import configure, seed
 from tests.support.replays import FIX, candidate, make_case, need_sandbox, replay, tracker_case
 from tests.support.repos import commit, git, write_files
@@ -33,6 +33,11 @@ def host(request, model, monkeypatch):
     real_host(request.param, model, monkeypatch)
     configure(replay={"agent": request.param})
     return request.param
+
+
+@pytest.fixture
+def no_servers(monkeypatch):
+    replay_without_servers(monkeypatch)
 
 
 def test_each_kind_of_memory_reaches_the_model_and_nothing_of_the_users_own_does(host, model, scope, repo):
@@ -81,6 +86,7 @@ def test_another_server_is_played_back_and_an_unrecorded_call_is_no_evidence(hos
     assert not run.finished and "mcp__tracker__find" in run.evidence
 
 
+@pytest.mark.usefixtures("no_servers")
 def test_a_host_that_is_not_signed_in_gives_no_evidence(host, model, scope, monkeypatch):
     monkeypatch.delenv("ANTHROPIC_API_KEY" if host == "claude-code" else "SCRIPTED_KEY")
     [run] = replay(scope, make_case(scope), Arm.empty())
@@ -88,6 +94,7 @@ def test_a_host_that_is_not_signed_in_gives_no_evidence(host, model, scope, monk
     assert "Not logged in" in run.evidence or "SCRIPTED_KEY" in run.evidence
 
 
+@pytest.mark.usefixtures("no_servers")
 def test_a_model_that_fails_in_the_middle_of_a_run_gives_no_evidence_and_what_was_spent_counts(host, model, scope):
     model.respond = lambda request: 500 if request.results else Shell(FIX)
     [run] = replay(scope, make_case(scope), Arm.empty())
@@ -95,6 +102,7 @@ def test_a_model_that_fails_in_the_middle_of_a_run_gives_no_evidence_and_what_wa
     assert spent_today(scope.store).tokens == TOKENS_READ + TOKENS_WRITTEN
 
 
+@pytest.mark.usefixtures("no_servers")
 def test_the_first_rate_limit_on_a_subscription_ends_the_day(host, model, scope):
     model.respond, case, agent = lambda request: 429, make_case(scope), make_agent(scope)
     agent.on_subscription = True  # no test can sign in to one
@@ -106,6 +114,7 @@ def test_the_first_rate_limit_on_a_subscription_ends_the_day(host, model, scope)
     assert len(model.requests) == asked
 
 
+@pytest.mark.usefixtures("no_servers")
 def test_a_run_waits_for_room_that_another_holds_and_never_starts_without_it(model, scope, monkeypatch):
     need_sandbox()
     real_host("claude-code", model, monkeypatch)
@@ -118,6 +127,7 @@ def test_a_run_waits_for_room_that_another_holds_and_never_starts_without_it(mod
 
 
 @pytest.mark.parametrize("host", ["codex"], indirect=True)
+@pytest.mark.usefixtures("no_servers")
 def test_tools_under_the_home_folder_work_and_the_rest_of_it_stays_hidden(host, model, scope, tmp_path, monkeypatch):
     home, folders = Path.home(), {"node": ".nvm/versions/node/v22/bin", "uv": ".local/bin", "cargo": ".cargo/bin"}
     folders["zig"] = tmp_path / "unpacked/bin"  # beside the home folder, where others keep things too
