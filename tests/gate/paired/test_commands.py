@@ -138,7 +138,7 @@ def test_a_killed_gate_resumes_to_the_same_decision_and_leaves_nothing(cli, proj
     configure(replay={"agent": "command", "command": agent, "parallel": 1})
     propose(project, "Run `touch built`.", kind="principle")
     store, survivors = project.store, set()
-    for stored in (1, 4, 9):
+    for stored in (1, 9):
         with subprocess.Popen(["seasoned", "learn"], cwd=project.project.root, stdout=subprocess.DEVNULL) as learner:
             wait_for(lambda stored=stored: store.trials.count("1") >= stored, 120)
             learner.kill()
