@@ -5,6 +5,7 @@ A double click sends a form twice, so a form whose work is done already gives th
 
 from seasoned.base.display import plain
 from seasoned.base.errors import SeasonedError
+from seasoned.base.paths import EVERYWHERE
 from seasoned.base.text import fingerprint
 from seasoned.dashboard.rendering import Context, Destination, Visit
 from seasoned.gate import inbox as gate_inbox
@@ -34,6 +35,7 @@ def inbox(visit: Visit) -> Context:
         "following": waiting[(at + 1) % len(waiting)].id if waiting[1:] else "",
         "routine": sum(map(gate_inbox.is_routine, waiting)),
         "kept": [each for each in kept if not reports.rolled_back_by(store, each.id)],
+        "is_for_all": any(at.after and at.after.project == EVERYWHERE for each in kept for at in each.changes),
         "rejected": rejected,
         "just_rejected": next((each for each in rejected if each.id == visit.get("rejected")), None),
     }

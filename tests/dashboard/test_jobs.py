@@ -93,6 +93,7 @@ def test_a_first_scan_is_decided_best_first_and_the_buttons_never_move(scope, fo
     page.get_by_label("For all my projects").check()
     page.evaluate("scrollTo(0, 0)")
     decide(LINT, "Keep")
+    expect(page.get_by_role("status")).to_contain_text("for all your projects")
     page.get_by_label("Without its trigger").check()
     decide(GENERATED, "Keep")
     assert kept(scope)["Run the <b>linter</b> last."].project == "*" and kept(scope)[GENERATED].triggers == []
