@@ -1,7 +1,6 @@
 """Real commands, mined and then rerun in the real sandbox."""
 
 import json
-import shutil
 import subprocess
 
 import pytest
@@ -28,9 +27,8 @@ def sandbox(home):
 
 
 @pytest.fixture
-def learn(tmp_path, home, migrated_home):
+def learn(tmp_path):
     """Run commands (or take steps as given) in a new project, and return the scope once the gate has decided."""
-    shutil.copytree(migrated_home, home, dirs_exist_ok=True)
 
     def learn(files, *commands, snapshot=True):
         repo = make_repo(tmp_path / "my 项目", {"Makefile": MAKEFILE, **files})
