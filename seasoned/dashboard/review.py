@@ -12,7 +12,7 @@ from seasoned.gate import inbox as gate_inbox
 from seasoned.gate.backtest.report import TriggerReports
 from seasoned.gate.rewording import checked_wording, reword
 from seasoned.memory.history import candidate_diff
-from seasoned.memory.quotations import quoted
+from seasoned.memory.quotations import quoted, quoted_for_each
 from seasoned.memory.releases import in_step
 from seasoned.memory.store import reports
 from seasoned.memory.store.records import Candidate
@@ -46,8 +46,9 @@ def remaining(visit: Visit) -> Context:
     scope = visit.scope
     waiting = gate_inbox.waiting(scope)
     routine = [each for each in waiting if gate_inbox.is_routine(each)]
+    quotations = quoted_for_each(scope, [each.subject for each in routine])
     return {
-        "items": [_text_of(scope, each) | {"quoted": quoted(scope, each.subject)} for each in routine],
+        "items": [_text_of(scope, each) | {"quoted": quotations[each.subject]} for each in routine],
         "others": len(waiting) - len(routine),
     }
 

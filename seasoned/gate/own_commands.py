@@ -39,6 +39,7 @@ def objection_to(scope: Scope, lines: list[str]) -> str:
     if sandbox_problem(scope.settings) or not (tree := take_snapshot(scope.project)):
         return f"`{lines[0]}` could not be tried in the sandbox."
     snapshots = Snapshots(scope.project)
+    files = set(snapshots.files(tree))
     with open_workspace(scope.project, tree, scope.settings) as workspace:
         for line in lines:
             for script in (each for at in commands(line) if (each := script_of(at.words)) and each.endswith(".sh")):
@@ -49,6 +50,6 @@ def objection_to(scope: Scope, lines: list[str]) -> str:
                 return f"`{line}` reaches for the network."
             if ran.exit_code != 0:
                 return f"`{line}` did not pass in the sandbox."
-            if gone := set(snapshots.files(tree)) - set(snapshots.files(workspace.capture())):
+            if gone := files - set(snapshots.files(workspace.capture())):
                 return f"`{line}` deletes {min(gone)}."
     return ""

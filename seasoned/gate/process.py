@@ -118,10 +118,11 @@ class Gate:
         runs = self.scope.store.trials.having(id=record.trials_with)
         ran = [step.input for run in runs for step in run.transcript if step.kind == "shell" and not step.failed]
         is_recorded = any(run.transcript for run in runs)  # an agent that is only a command leaves no record
+        tried = own_commands(self.scope, candidate) if record.evidence == "probed" else []
 
         def has_run(line: str) -> bool:
             if record.evidence == "probed":
-                return line in own_commands(self.scope, candidate)
+                return line in tried
             return any(follows(each, line) for each in ran) or not is_recorded
 
         if why := why_a_person(self.scope, candidate, has_run):
