@@ -20,7 +20,7 @@ from pydantic import BaseModel
 
 from benchmarks.measure import read_rows
 from benchmarks.study import Study, lesson_texts, options_for, results, share
-from seasoned.base.text import clip
+from seasoned.base.text import on_one_line
 from seasoned.gate.choose_evidence import cited_conversations, why_a_person
 from seasoned.gate.probes.asking import Planned, grade, next_steps
 from seasoned.gate.probes.decide import ModelProber, notes_of
@@ -151,9 +151,7 @@ def plant(study: Study, scope: Scope) -> list[dict[str, Any]]:
 
 
 def cover(study: Study, scope: Scope, lessons: list[str], said: list[Place]) -> list[str]:
-    prompts = [
-        (" ".join(each.reply_before.split())[-130:], clip(" ".join(each.moment.text.split()), 600)) for each in said
-    ]
+    prompts = [(" ".join(each.reply_before.split())[-130:], on_one_line(each.moment.text, 600)) for each in said]
     answer = study.ask(scope, "sorter", "covered", Coverage, lessons=lessons, prompts=prompts).model_dump()
     return [next((kind for kind in answer if number in answer[kind]), "task") for number in range(1, len(said) + 1)]
 

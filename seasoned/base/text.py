@@ -40,6 +40,10 @@ def clip(text: str, limit: int) -> str:
     return f"{text[:half]} … {text[len(text) - half :]}" if half else ""
 
 
+def on_one_line(text: str, limit: int) -> str:
+    return clip(" ".join(text.split()), limit)
+
+
 def masked(text: str) -> str:
     """The text at the same length with its quotations blanked, so that no pattern matches inside one."""
     return re.sub(QUOTATION, lambda quoted: "`" + "x" * (len(quoted[0]) - 2) + "`", text)

@@ -11,7 +11,7 @@ from math import inf
 
 from seasoned.base.display import date_of
 from seasoned.base.shell.invocation import only_reads
-from seasoned.base.text import clip, fingerprint
+from seasoned.base.text import clip, fingerprint, on_one_line
 from seasoned.history.moments import Moment
 from seasoned.history.threads import load_threads
 from seasoned.hosts.instruction_files import InstructionFile, instruction_files
@@ -20,7 +20,7 @@ from seasoned.memory.recall.trigger import as_sentences
 from seasoned.memory.store import reading
 from seasoned.memory.store.record_base import Value
 from seasoned.memory.store.store import Scope
-from seasoned.reflect.fitting import first_that_fit, on_one_line, shares, size
+from seasoned.reflect.fitting import first_that_fit, shares, size
 from seasoned.reflect.items import COMMAND, FAILED, FILE, SAID, Item, Items, error_of
 from seasoned.reflect.known import KnownLesson, known_lessons, worth_showing
 from seasoned.reflect.prompts_shown import LONGEST_EARLIER, Prompts, by_conversation, choose_prompts, earlier_prompts

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from seasoned.base.text import clip
-
 T = TypeVar("T")
 
 
@@ -24,10 +22,6 @@ def first_that_fit(things: Iterable[T], as_text: Callable[[T], str], room: int) 
             break
         fitting[thing] = text
     return fitting
-
-
-def on_one_line(text: str, limit: int) -> str:
-    return clip(" ".join(text.split()), limit)
 
 
 def size(text: str) -> int:

@@ -3,11 +3,12 @@
 from collections import defaultdict
 
 from seasoned.base.display import count, date_of
+from seasoned.base.text import on_one_line
 from seasoned.history.places import Place
 from seasoned.history.planted_text import without_planted_lines
 from seasoned.memory.store.citations import CORRECTIONS
 from seasoned.memory.store.store import Scope
-from seasoned.reflect.fitting import first_that_fit, on_one_line, size
+from seasoned.reflect.fitting import first_that_fit, size
 from seasoned.reflect.items import SAID, Item, Items, ends_with_a_question
 
 PROMPT_LENGTHS = (4000, 2000, 1000, 600, 400)  # characters; the longest at which all fits in one reading is used

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from seasoned.base.text import clip, fingerprint
+from seasoned.base.text import fingerprint, on_one_line
 from seasoned.gate.probes.scenes import Scene
 from seasoned.llm.model import InvalidAnswerError, Model, ask, render
 
@@ -42,7 +42,7 @@ def next_steps(agent: Model, scenes: Sequence[Scene], memory: str) -> list[str]:
     """What the agent would still do at each moment."""
     prompt = render(__package__, "next_steps", scenes=scenes, memory=memory)
     answer = ask(agent, prompt, StatedPlans, SPARE_TOKENS + TOKENS_A_PLAN * len(scenes))
-    plans = {each.number: clip(" ".join(each.steps.split()), LONGEST_PLAN) for each in answer.plans}
+    plans = {each.number: on_one_line(each.steps, LONGEST_PLAN) for each in answer.plans}
     _require_all(agent, len(scenes), set(plans))
     return [plans[number] for number in range(1, len(scenes) + 1)]
 

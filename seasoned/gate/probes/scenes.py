@@ -10,7 +10,7 @@ from itertools import chain, islice, zip_longest
 from typing import Literal, NamedTuple
 
 from seasoned.base.shell.invocation import only_reads
-from seasoned.base.text import clip, fingerprint
+from seasoned.base.text import fingerprint, on_one_line
 from seasoned.history.moments import Moment, Thread
 from seasoned.history.places import Place
 from seasoned.history.planted_text import without_planted_lines
@@ -118,4 +118,4 @@ def _call(call: Moment) -> str:
 
 def _line(text: str, limit: int) -> str:
     """On one line and with no tag of ours, so that nobody's text can pass for a part of the prompt."""
-    return clip(" ".join(text.split()), limit).replace("</", "< /")
+    return on_one_line(text, limit).replace("</", "< /")
