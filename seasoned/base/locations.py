@@ -3,6 +3,7 @@
 Each place where a project has been seen is one small file in the Seasoned home. The file is named after the path and
 the stamp of what was there, so the usual lookup reads that one file and starts no git. Beside it lies a witness: a hard
 link to a file of the repository, whose count of links tells whether that repository still exists anywhere on the disk.
+A copy looks just like a move between disks, so it counts as one only where the witness shows that the original is gone.
 """
 
 import json
@@ -34,9 +35,7 @@ Location = namedtuple(
         "folder",  # the inode and birth of `root`
         "marks",  # some commits and hashed remote addresses, by which a clone is recognised
         "seen",  # when the project was last used here
-        "original",  # if it is taken to have come from another disk: the `folder` that it had there
     ],
-    defaults=[None],
 )
 
 
@@ -104,13 +103,11 @@ class Locations:
         if not here.seen:  # some disks give new inodes at every mount, and the records must not pile up
             for earlier in [each for each in self.all() if (each.id, each.path) == (here.id, here.path)][:-1]:
                 self.remove(earlier)
-            for copy in self.all():  # what was taken for this repository's move was a copy of it, and starts anew
-                if copy.original == here.folder and copy.birth == here.birth and copy.path != here.path:
-                    self.remove(copy)
         self.save(here._replace(marks=marks, seen=time.time()))
         if git_dir:
-            try:  # noqa: SIM105 - importing contextlib would slow every hook
-                os.link(os.path.join(git_dir, "description"), self._witness(here))
+            try:
+                file = os.path.join(git_dir, "description")
+                os.link(file, self._witness(here, os.stat(file).st_ino))
             except OSError:  # it is there already, or the home is on another disk
                 pass
 
@@ -121,8 +118,9 @@ class Locations:
 
     def remove(self, location: Location) -> None:
         remove(self._file(location.path, location.inode, location.birth))
-        if not any(self._witness(each) == self._witness(location) for each in self.all()):
-            remove(self._witness(location))
+        if not any((each.inode, each.birth) == (location.inode, location.birth) for each in self.all()):
+            for witness in self._witnesses(location):
+                remove(witness)
 
     def _identified(self, here: Location) -> Location:
         """A location that is not on record, with its id."""
@@ -130,10 +128,7 @@ class Locations:
         is_taken = any(each.id == first_id for each in known)
         if not is_taken and os.path.isdir(os.path.join(self._home, "projects", first_id)):
             return here._replace(id=first_id)  # a version that kept no locations has stored data under this id
-        if earlier := self._moved_from(here, known):
-            is_rewritten = _is_repository(earlier) and earlier.inode != here.inode and earlier.path != here.path
-            return here._replace(id=earlier.id, original=earlier.folder if is_rewritten else earlier.original)
-        if earlier := _replaced(here, known):
+        if earlier := self._moved_from(here, known) or _replaced(here, known):
             return here._replace(id=earlier.id)
         return here._replace(id=path_id(f"{here.path} {here.inode} {here.birth}") if is_taken else first_id)
 
@@ -144,22 +139,26 @@ class Locations:
                 return other
         # A move to another disk changes the inode and keeps the files' times. So does a copy, but its original stays.
         twins = [other for other in known if _is_repository(other) and here.birth and other.birth == here.birth]
-        if twins and not any(self._still_exists(twin, here) for twin in twins):
-            return next(
-                (other for other in twins if other.path == here.path or set(other.marks) & set(here.marks)), None
-            )
+        if twins and all(map(self._was_deleted, twins)):
+            return next((other for other in twins if set(other.marks) & set(here.marks)), None)
         before_git_init = (other for other in known if not _is_repository(other) and other.folder == here.folder)
         return next((other for other in before_git_init if other.birth or other.root == here.root), None)
 
-    def _still_exists(self, location: Location, here: Location) -> bool:
+    def _was_deleted(self, location: Location) -> bool:
+        """A witness that was itself copied, along with the home, has another inode and proves nothing."""
         try:
-            is_witnessed = os.stat(self._witness(location)).st_nlink > 1
+            found = [(witness, os.stat(witness)) for witness in self._witnesses(location)]
         except OSError:
-            is_witnessed = False
-        return is_witnessed or is_present(location) or _is_nearby(location, here)
+            return False
+        links = {status.st_nlink for witness, status in found if witness == self._witness(location, status.st_ino)}
+        return links == {1} and not is_present(location)
 
-    def _witness(self, location: Location) -> str:
-        return os.path.join(self._folder, f"{fingerprint(location.inode, location.birth)}.witness")
+    def _witness(self, location: Location, inode: int) -> str:
+        return os.path.join(self._folder, f"{fingerprint(location.inode, location.birth)}.{inode}.witness")
+
+    def _witnesses(self, location: Location) -> list[str]:
+        start = f"{fingerprint(location.inode, location.birth)}."
+        return [os.path.join(self._folder, name) for name in os.listdir(self._folder) if name.startswith(start)]
 
     def _file(self, path: str, inode: int, birth: str) -> str:
         return os.path.join(self._folder, f"{fingerprint(path, inode, birth)}.json")
@@ -175,6 +174,8 @@ def _replaced(here: Location, known: list[Location]) -> Location | None:
         last = before[0]
         moved_on = any(other.id == last.id and is_present(other) for other in known) or _is_nearby(last, here)
         return None if moved_on else last
+    if twin := next((other for other in before if here.birth and other.birth == here.birth), None):
+        return twin  # restored with its times, or on a disk that gives new inodes at every mount
     from seasoned.base.git import GitError
 
     try:
@@ -288,6 +289,7 @@ def _start_of(git_dir: str, name: str) -> str:
 def _load(file: str) -> Location | None:
     try:
         with open(file, "rb") as source:
-            return Location(**json.load(source))
-    except (OSError, ValueError, TypeError):
+            saved = json.load(source)
+        return Location._make(saved[name] for name in Location._fields)
+    except (OSError, ValueError, TypeError, KeyError):
         return None

@@ -30,7 +30,7 @@ def adopt(scope: Scope, target: str) -> None:
     merge_rows(store, project.id, target)
     for location in locations().all():
         if location.id == project.id:
-            locations().save(location._replace(id=target, original=None))
+            locations().save(location._replace(id=target))
     register_project(store, target, project.root)
     remove(Path(project.in_state()))
 

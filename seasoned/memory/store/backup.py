@@ -35,7 +35,7 @@ DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, ValueError, Runtim
 ProjectId = Annotated[str, Field(pattern="^[0-9a-f]{12}$")]
 
 
-class SavedLocation(Value):
+class SavedLocation(Value, extra="ignore"):
     id: ProjectId
     path: str
     root: str
@@ -44,7 +44,6 @@ class SavedLocation(Value):
     folder: tuple[int, str]
     marks: list[str]
     seen: float
-    original: tuple[int, str] | None = None
 
 
 class Manifest(Value):

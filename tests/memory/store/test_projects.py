@@ -83,12 +83,24 @@ def test_a_copy_that_is_used_first_does_not_join_its_renamed_original(cli, taugh
     assert ["make check" in cli("trust", "--project", each).out for each in (original, copy)] == [True, False]
 
 
-def test_a_copy_taken_for_a_move_starts_anew_once_its_original_is_used(cli, taught, repo, home, tmp_path):
+@pytest.mark.parametrize("witness_is", ["missing", "a copy"])
+@pytest.mark.parametrize("leave", [os.rename, to_another_disk])
+def test_a_copy_is_only_offered_the_memory_unless_its_original_is_known_to_be_gone(
+    cli, taught, repo, home, tmp_path, witness_is, leave
+):
+    cli("trust", "make check", "--project", repo)
     [witness] = (home / LOCATIONS).glob("*.witness")
+    shutil.copy2(witness, tmp_path / "twin")
     witness.unlink()  # as where the home is on another disk than the project
+    if witness_is == "a copy":  # as where the home has moved to another disk
+        (tmp_path / "twin").rename(witness)
     shutil.copytree(repo, copy := tmp_path / "copy")
-    os.renames(repo, original := tmp_path / "far/away/in/the/attic")
-    assert [names(cli, each) for each in (copy, original, copy)] == [["pnpm"], ["pnpm"], []]
+    (attic := tmp_path / "far/away/in/the/attic").mkdir(parents=True)
+    leave(repo, attic / "shop")
+    assert (names(cli, copy), "make check" in cli("trust", "--project", copy).out) == ([], False)
+    [offer] = offers(cli, copy)
+    assert offer["same_history"]
+    assert names(cli, attic / "shop") == (["pnpm"] if leave is os.rename else [])
 
 
 def test_two_projects_may_swap_their_folders(cli, taught, repo, tmp_path):
