@@ -6,6 +6,7 @@ import os
 from seasoned.base.answers import QUESTION_TOOLS
 from seasoned.base.events import Event, Json
 from seasoned.base.files import write_whole
+from seasoned.base.injected import WAITING
 from seasoned.base.paths import CONVERSATIONS, TURN_LOG, Project, in_home
 from seasoned.base.text import fingerprint
 
@@ -54,7 +55,8 @@ def note(event: Event, kept: Event, project: Project) -> None:
     log, time, source = TurnLog(event["session"], project), event["time"], event.get("source")
     if event["kind"] == "prompt":
         # A prompt in mid-turn, after an interruption or after a question goes on with the work that is not finished.
-        if log.entries("ended", "sent back") or not log.entries("began"):
+        stops = log.entries("ended", "sent back", "waits")
+        if (stops and stops[-1]["is"] != "waits") or not log.entries("began"):
             log.keep_only(EARLIER)
             log.add("began", time, snapshot=event["snapshot"], root=project.root)
         log.add("prompt", time)
@@ -68,28 +70,20 @@ def note(event: Event, kept: Event, project: Project) -> None:
         writes = not event["failed"] and (
             event["kind"] == "mcp" or ("edit" in tool.lower() and event["kind"] == "other")
         )
-        log.add("call", time, writes=writes, asks=tool.startswith(QUESTION_TOOLS))
+        log.add("call", time, writes=writes, asks=tool.startswith(QUESTION_TOOLS) and not event.get("answers"))
     elif source == "task ended":
         log.add("task ended", time, task=event["id"], exit_code=event["exit_code"])
     elif source in ("subagent started", "subagent ended"):
         log.add(source, time, agent=event["agent"])
     elif event["moment"] == "step" and event["input"]:
-        log.add("said", time, asks=is_a_question(event["input"]))
+        log.add("said", time, asks=says_it_waits(event["input"]))
     elif event["moment"] == "end":
         log.keep_only(EARLIER)  # the conversation may be resumed
 
 
-def is_a_question(message: str) -> bool:
-    """Whether the last line of prose holds a question, or a list of choices after it does. Code asks nothing."""
-    for line in reversed(message[-4000:].splitlines()):
-        words = "".join(line.split("`")[::2]).split()
-        if any("？" in word or word.rstrip("*_\"'”)").endswith(("?", "؟")) for word in words):
-            return True
-        marker = words[0] if words else "-"
-        is_numbered = len(marker) <= 3 and marker.endswith((".", ")"))
-        if not is_numbered and not marker.startswith(("-", "•", "*")):
-            return False
-    return False
+def says_it_waits(message: str) -> bool:
+    """Whether the agent ends with the line that it was given for this, perhaps in Markdown's emphasis."""
+    return message.rstrip(" \r\n*_`").endswith(WAITING)
 
 
 def _read(path: str) -> list[Json]:
