@@ -96,7 +96,7 @@ if TYPE_CHECKING:
         name: str  # the host's name for the hook
         source: str  # why the conversation starts: "startup", "resume", "clear" or "compact"
         answerable: bool  # the host passes our reply on to the agent
-        unattended: bool  # at a start: a script runs the host, so nobody may be reading
+        unattended: bool  # at a start or a stop: a script runs the host, so nobody may be reading
         roots: list[str]  # the folders of an editor's window, until the hook has chosen the project
         arguments: dict[str, Json]  # of an edit that is about to be made; never recorded
         prolonged: bool  # the agent stops again after some hook sent it back

@@ -89,7 +89,7 @@ def read_payload(host: str, payload: Json) -> Event | None:
     event["host"], event["name"], event["session"] = host, name, str(session)[:200]
     event["agent"], event["model"] = str(first(payload, "agent_id"))[:200], str(first(payload, "model"))[:200]
     event["answerable"] = meaning in TAKE_A_REPLY and name not in REPLY_IGNORED and not _was_cut_off(payload)
-    if meaning == "start":
+    if meaning in ("start", "brief", "turn_end"):
         event["unattended"] = _is_unattended(host, payload)
     roots = payload.get("workspace_roots")
     roots = [_folder(root) for root in roots] if isinstance(roots, list) else []
@@ -118,7 +118,22 @@ def _is_unattended(host: str, payload: dict[str, Json]) -> bool:
     if host == "codex" and os.path.isfile(rollout := str(payload.get("transcript_path"))):
         with open(rollout, "rb") as file:
             return b'"originator":"codex_exec"' in file.read(2**12)
-    return host == "claude-code" and os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0"
+    if host == "gemini-cli":
+        return os.name != "nt" and not _terminal_reads_keys()
+    if host == "claude-code":
+        return os.environ.get("CLAUDE_CODE_SESSION_ATTENDED") == "0"
+    return payload.get("unattended") is True  # from our plugin for opencode
+
+
+def _terminal_reads_keys() -> bool:
+    """Gemini CLI marks no headless run. But its screen needs a terminal, which it takes out of line mode."""
+    import termios
+
+    try:
+        with open("/dev/tty", "rb", buffering=0) as terminal:
+            return not termios.tcgetattr(terminal)[3] & termios.ICANON
+    except (OSError, termios.error):
+        return False
 
 
 def _was_cut_off(payload: dict[str, Json]) -> bool:
@@ -215,6 +230,7 @@ def _flattened(payload: Json) -> dict[str, Json]:
         "prompt_id": first(result.get("message"), "id") or first(given, "id"),
         "last_assistant_message": result.get("text"),
         "status": result.get("status"),
+        "unattended": first(payload, "unattended"),
         "agent_id": first(given, "agentID"),
         "model": first(first(result.get("message"), "model"), "modelID"),
     }

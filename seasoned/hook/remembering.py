@@ -45,7 +45,7 @@ def ask_at_stop(event: Event, project: Project, may_suggest: bool = True) -> str
             asking.lessons, asking.seen = {}, {}
         asking.lessons |= new
     elif not asking.is_open:
-        return _suggestion(event["host"], project) if may_suggest else ""
+        return _suggestion(event["host"], project) if may_suggest and not event["unattended"] else ""
     return _ask(asking, [candidate for candidate in asking.lessons if candidate in new or candidate not in asking.seen])
 
 

@@ -158,9 +158,8 @@ def test_a_host_is_recorded_and_gets_each_lesson_at_its_moment(name, cli, scope,
     if name != "opencode":  # `opencode run` exits before it can be sent back
         assert len(talk.turns) == len(talk.script) + 1
         assert "CHANGELOG.md did not" in talk.after("finish").shown
-    if name in ("claude-code", "codex"):  # they say when a script runs them, and then nobody would see the news
-        assert NEWS not in model.shown
-        assert [Claude(repo, session).notice_at("SessionStart") for session in ("one", "two")] == [NEWS, ""]
+    assert NEWS not in model.shown  # a script runs the host, so nobody would see the news
+    assert [Claude(repo, session).notice_at("SessionStart") for session in ("one", "two")] == [NEWS, ""]
     steps = assert_recorded_and_advised(cli, scope, name, talk.before("fail"), talk.after("fail"))
     assert [step.input for step in steps].count(DELEGATED) == (name == "opencode")  # within its parent's episode
     assert_only_the_task_is_the_users(cli, scope)

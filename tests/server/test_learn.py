@@ -106,6 +106,16 @@ def test_pages_fit_and_join_up_to_the_whole():
         assert all(each.count("\n") <= 4 for each in pages)
 
 
+def test_a_scripts_run_does_not_use_up_the_suggestion(scope, repo, past, monkeypatch):
+    past.add("Fix the sum", times=8)
+    run(repo, "scan", "--json")
+    read_when_due(scope, None, asked=False)
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ATTENDED", "0")
+    assert not Claude(repo).notice_at_stop()
+    monkeypatch.setenv("CLAUDE_CODE_SESSION_ATTENDED", "1")
+    assert "8 conversations" in Claude(repo, "two").notice_at_stop()
+
+
 def test_the_command_is_suggested_once_for_a_batch_of_new_conversations(scope, repo, past):
     def suggested_after(conversations):
         past.add("Fix the sum", times=conversations)

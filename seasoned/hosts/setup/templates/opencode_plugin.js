@@ -7,6 +7,7 @@ const LIMIT_MS = 10000
 const NOTICE_MS = 30000
 const CHANGING_TOOLS = ["bash", "edit", "multiedit", "write", "patch", "apply_patch"]
 const SESSION_EVENTS = ["session.created", "session.idle", "session.compacted", "session.deleted"]
+const unattended = process.argv.includes("run") // `opencode run` has no screen, so it must not use up a line for the user
 
 // Resolves to the hook's reply, or to {}. It never rejects: a fault of ours must not stop opencode.
 const ask = (payload) =>
@@ -25,7 +26,7 @@ const ask = (payload) =>
 export const Seasoned = async ({ directory, client }) => {
   // opencode does not wait for its `event` hook, so a queue keeps the events in order.
   let queue = Promise.resolve({})
-  const tell = (hook, input, output) => (queue = queue.then(() => ask({ hook, input, output, cwd: directory })))
+  const tell = (hook, input, output) => (queue = queue.then(() => ask({ hook, input, output, cwd: directory, unattended })))
   // A subagent has a session of its own. Its calls belong to its parent's work, and its prompt is not the user's.
   const parents = new Map()
   const topOf = (sessionID) => parents.get(sessionID) ?? sessionID
