@@ -1,9 +1,5 @@
 """Prints what a lesson rests on: its source, its quotations, its probes and its replays."""
 
-from typing import Any
-
-import click
-
 from seasoned.base.display import ORIGINS, count, date_of, dollars, one_line
 from seasoned.base.errors import SeasonedError
 from seasoned.cli.printing import LABEL_WIDTH, say, say_field, screen_width
@@ -117,12 +113,3 @@ def print_trials(scope: Scope, decision: DecisionRecord) -> None:
 
 def _fitted(text: str) -> str:
     return one_line(text, min(screen_width(), 160) - LABEL_WIDTH)
-
-
-def trigger_report(scope: Scope, candidate: Candidate) -> dict[str, Any] | None:
-    if not candidate.memory or not candidate.memory.triggers:
-        return None
-    from seasoned.gate.backtest.report import TriggerReports
-
-    reports: TriggerReports = click.get_current_context().meta.setdefault("triggers", TriggerReports(scope))
-    return reports.of(candidate)

@@ -25,7 +25,7 @@ MOST_SKIPPED = 5  # files that are named for one reason
 UNLIMITED_WIDTH = 100_000  # in a pipe, each row stays on one line
 
 MOST_LINES = 4
-INDENT = "  "
+INDENT = " " * 4
 
 
 def is_interactive() -> bool:
@@ -59,6 +59,12 @@ def say_field(label: str, text: object, style: str | None = None) -> None:
     """Print a label with wrapped text beside it. Prints nothing if the text is empty."""
     for line in wrapped(text, screen_width() - LABEL_WIDTH - 1):
         click.echo(styled(label.ljust(LABEL_WIDTH - 1), "dim") + " " + styled(line, style))
+        label = ""
+
+
+def say_indented(text: str, style: str, label: str = "") -> None:
+    for line in wrapped(text, min(screen_width(), 120) - len(INDENT) - 1):
+        click.echo(label.ljust(len(INDENT)) + styled(line, style))
         label = ""
 
 
@@ -134,7 +140,7 @@ def print_lessons(lessons: Iterable[tuple[str, Sequence[str]]], empty: str) -> N
             say(f"{one_line(text)}  ({one_line(about)})")
             continue
         say("\n".join(wrapped(text, width - 1, MOST_LINES)))
-        for line in wrapped(about, width - 1 - len(INDENT)):
-            click.echo(INDENT + styled(line, "dim"))
+        for line in wrapped(about, width - 3):
+            say(f"  {line}", "dim")
     if not printed:
         say(textwrap.fill(empty, width, break_on_hyphens=False))

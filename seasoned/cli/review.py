@@ -6,11 +6,10 @@ from typing import Any
 import click
 
 from seasoned.base.display import CHOICES, ago, one_line, plain, wrapped
+from seasoned.cli.deciding import ToDecide, decide_in_turn
 from seasoned.cli.editing import Wording, reword_candidate, wording_options
-from seasoned.cli.evidence import print_quotations, print_source, print_tried, trigger_report
+from seasoned.cli.evidence import print_quotations, print_source, print_tried
 from seasoned.cli.history import announce
-from seasoned.cli.keeping_lessons import keep_the_rest
-from seasoned.cli.one_key import Action, as_shown, ask_until_decided, may_release
 from seasoned.cli.options import candidate_ids, json_option, open_scope, project_option, with_scope
 from seasoned.cli.printing import (
     is_interactive,
@@ -22,13 +21,13 @@ from seasoned.cli.printing import (
     say_field,
     screen_width,
 )
+from seasoned.cli.showing_lessons import dossier_of
 from seasoned.gate import inbox
-from seasoned.gate.inbox import outdated, reject, undo_rejection
-from seasoned.memory.history import candidate_diff, candidate_meant
+from seasoned.memory.history import candidate_meant
 from seasoned.memory.quotations import how_often, quoted
 from seasoned.memory.store.records import Candidate
 from seasoned.memory.store.store import Scope
-from seasoned.memory.summaries import candidate_change, candidate_text, last_tried, plain_addition
+from seasoned.memory.summaries import candidate_text
 
 EMPTY = "Nothing waits for you. A lesson appears here when Seasoned cannot prove it by itself."
 STATES = {"review": "your decision", "quarantined": "QUARANTINED", "waiting": "not proven yet"}
@@ -58,12 +57,8 @@ def review_command(as_list: bool, rejected: bool, as_json: bool, project: str | 
         if candidates:
             say("To have one wait again: seasoned review reject ID --undo", "dim")
     elif candidates and is_interactive() and not as_list:
-        for number, candidate in enumerate(candidates, 1):
-            if not scope.store.candidates.count_having(id=candidate.id, state=inbox.WITH_A_PERSON):
-                continue
-            say(f"\n{number} of {len(candidates)}", "dim")
-            if not _ask_about(scope, candidate, candidates[number - 1 :]):
-                break
+        headed = [(each, f"\n{number} of {len(candidates)}") for number, each in enumerate(candidates, 1)]
+        decide_in_turn(scope, [ToDecide(scope, partial(_print_candidate, scope, *each), each[0]) for each in headed])
     else:
         print_lessons(((candidate_text(scope, each), _details(scope, each)) for each in candidates), EMPTY)
         if candidates:
@@ -76,7 +71,7 @@ def review_command(as_list: bool, rejected: bool, as_json: bool, project: str | 
 @with_scope
 def show_candidate(scope: Scope, candidate_id: str, as_json: bool) -> None:
     """Show a proposed lesson's text, source and evidence."""
-    candidate = _find_candidate(scope, candidate_id)
+    candidate = candidate_meant(scope, candidate_id)
     if as_json:
         print_json(_described(scope, candidate))
     else:
@@ -103,7 +98,7 @@ def approve_candidate(
         for release in releases:
             announce(release)
         return say(f"Kept {len(releases):,}. Left for you to decide singly: {len(inbox.waiting(scope)):,}.")
-    candidate = _find_candidate(scope, candidate_id)
+    candidate = candidate_meant(scope, candidate_id)
     release = inbox.approve(scope, candidate, everywhere=everywhere, with_triggers=not no_trigger)
     if candidate.state == "quarantined":
         say_aside(f"warning: this was quarantined. {one_line(candidate.reason)}", "red")
@@ -118,17 +113,19 @@ def approve_candidate(
 @with_scope
 def reject_candidate(scope: Scope, candidate_id: str, reason: str, undo: bool, as_json: bool) -> None:
     """Reject a proposed lesson."""
-    candidate = _find_candidate(scope, candidate_id)
+    candidate = candidate_meant(scope, candidate_id)
     if undo:
-        undo_rejection(scope, candidate)
+        inbox.undo_rejection(scope, candidate)
     else:
-        reject(scope, candidate, reason)
+        inbox.reject(scope, candidate, reason)
     if as_json:
         print_json(scope.store.candidates.get(candidate.id))
     elif undo:
         say(f"{candidate.id} waits again: {one_line(candidate_text(scope, candidate))}")
     else:
-        _say_rejected(scope, candidate)
+        say(f"Rejected {candidate.id}: {one_line(candidate_text(scope, candidate))}")
+        stays = "The lesson stays in use. " * candidate.is_about_a_trigger
+        say(f"{stays}To undo it: seasoned review reject {candidate.id} --undo", "dim")
 
 
 @review_command.command("edit")
@@ -138,7 +135,7 @@ def reject_candidate(scope: Scope, candidate_id: str, reason: str, undo: bool, a
 @with_scope
 def edit_candidate(scope: Scope, candidate_id: str, wording: Wording, as_json: bool) -> None:
     """Reword a proposed lesson. It then waits for your approval."""
-    candidate = reword_candidate(scope, _find_candidate(scope, candidate_id), wording)
+    candidate = reword_candidate(scope, candidate_meant(scope, candidate_id), wording)
     if as_json:
         print_json(_described(scope, candidate))
     else:
@@ -146,90 +143,46 @@ def edit_candidate(scope: Scope, candidate_id: str, wording: Wording, as_json: b
         say(f"Next: seasoned review approve {candidate.id}", "dim")
 
 
-def _find_candidate(scope: Scope, word: str) -> Candidate:
-    return candidate_meant(scope, word)
-
-
-def _say_rejected(scope: Scope, candidate: Candidate) -> None:
-    say(f"Rejected {candidate.id}: {one_line(candidate_text(scope, candidate))}")
-    stays = "The lesson stays in use. " * candidate.is_about_a_trigger
-    say(f"{stays}To undo it: seasoned review reject {candidate.id} --undo", "dim")
-
-
 def _details(scope: Scope, candidate: Candidate) -> list[str]:
-    change, often = candidate_change(scope, candidate), how_often(quoted(scope, candidate.subject))
-    trigger = trigger_report(scope, candidate)
-    stops = f"{trigger['when']} {trigger['result']}" if trigger else ""
-    return [candidate.id, STATES[candidate.state], change, often, candidate.rationale, stops, candidate.reason]
-
-
-def _ask_about(scope: Scope, candidate: Candidate, rest: list[Candidate]) -> bool:
-    """Show a candidate and let the person decide on it. Returns False if the person quits."""
-
-    def approve(everywhere: bool = False, with_triggers: bool = True) -> bool:
-        if confirmed := may_release(candidate):
-            shown = as_shown(scope, candidate)
-            announce(inbox.approve(scope, shown, everywhere=everywhere, with_triggers=with_triggers))
-        return confirmed
-
-    def edit() -> bool:
-        nonlocal candidate
-        candidate = reword_candidate(scope, candidate, Wording())
-        _print_candidate(scope, candidate)
-        return False
-
-    def reject() -> bool:
-        inbox.reject(scope, as_shown(scope, candidate))
-        _say_rejected(scope, candidate)
-        return True
-
-    actions: dict[str, Action] = {} if candidate.file else {"approve": approve}  # we never write to a person's file
-    if candidate.memory and not (candidate.file or candidate.is_about_a_trigger):
-        actions |= {"text only": partial(approve, with_triggers=False)} if candidate.memory.triggers else {}
-        actions["in all projects"] = partial(approve, everywhere=True)
-    actions |= ({"edit": edit} if candidate.memory else {}) | {"reject": reject}
-    if inbox.is_routine(candidate) and rest[1:]:
-        actions["keep the rest"] = lambda: keep_the_rest(scope, [candidate, *rest[1:]])
-    _print_candidate(scope, candidate)
-    return ask_until_decided(actions)
+    dossier, often = dossier_of(scope, candidate), how_often(quoted(scope, candidate.subject))
+    stops = f"{trigger['when']} {trigger['result']}" if (trigger := dossier.trigger) else ""
+    return [candidate.id, STATES[candidate.state], dossier.change, often, candidate.rationale, stops, candidate.reason]
 
 
 def _described(scope: Scope, candidate: Candidate) -> dict[str, Any]:
-    decisions = scope.store.decisions.having(candidate=candidate.id)
-    extras = {"name": candidate.subject, "diff": candidate_diff(scope, candidate), "decisions": decisions}
-    return (
-        candidate.model_dump(mode="json")
-        | extras
-        | {"text": candidate_text(scope, candidate), "trigger": trigger_report(scope, candidate)}
-    )
+    dossier = dossier_of(scope, candidate)
+    parts = {part: getattr(dossier, part) for part in ("diff", "decisions", "text", "trigger")}
+    return candidate.model_dump(mode="json") | {"name": candidate.subject} | parts
 
 
-def _print_candidate(scope: Scope, candidate: Candidate) -> None:
+def _print_candidate(scope: Scope, candidate: Candidate, heading: str = "") -> None:
     """Print a candidate for review. Its state comes last, so that a long diff cannot push a warning off the screen."""
-    diff, unsaid = candidate_diff(scope, candidate), plain_addition(scope, candidate)
-    for line in plain(candidate_text(scope, candidate)).splitlines():
+    dossier = dossier_of(scope, candidate)
+    if heading:
+        say(heading, "dim")
+    for line in plain(dossier.text).splitlines():
         say(line if len(line) < screen_width() else "\n".join(wrapped(line, screen_width() - 1)), "bold")
-    if unsaid is None:
-        print_diff(diff)
+    if dossier.unsaid is None:
+        print_diff(dossier.diff)
     say()
-    for label, part in unsaid or []:
+    for label, part in dossier.unsaid or []:
         say_field(label, part)
-    if trigger := trigger_report(scope, candidate):
+    if trigger := dossier.trigger:
         say_field("Trigger", trigger["when"], "yellow")
         say_field("Backtest", trigger["result"])
         for example in trigger["examples"]:
             say_field("", example, "dim")
-    say_field("Change", f"{candidate_change(scope, candidate)} ({candidate.id}, {ago(candidate.created)})")
+    say_field("Change", f"{dossier.change} ({candidate.id}, {ago(candidate.created)})")
     print_source(scope, candidate)
     print_quotations(scope, candidate.subject, SHOWN_QUOTATIONS)
-    for decision in scope.store.decisions.having(candidate=candidate.id, order="rowid DESC", limit=1):
+    for decision in dossier.decisions[-1:]:
         say_field("Evidence", CHOICES.get(decision.choice, "") if decision.choice != "own-rule" else "")
-    if tried := last_tried(scope, candidate):
+    if tried := dossier.last_tried:
         print_tried(scope, tried)
-        say_field("", "This tested an earlier text." * (tried.diff not in (diff, "")), "yellow")
+        say_field("", "This tested an earlier text." * (tried.diff not in (dossier.diff, "")), "yellow")
     if candidate.file:
         say_field("Your file", f"Seasoned never writes to {candidate.file}. Apply the diff yourself, then reject this.")
-    say_field("Outdated", outdated(scope, candidate) or "", "yellow")
+    say_field("Outdated", dossier.outdated or "", "yellow")
     if candidate.state == "quarantined":
         say_field("Warning", f"QUARANTINED. {candidate.reason}", "bold red")
     else:

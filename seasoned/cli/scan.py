@@ -1,6 +1,7 @@
 """`seasoned scan`: has a model read a project's past conversations, shows the lessons, and asks which to keep."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import BinaryIO
 
@@ -9,7 +10,7 @@ import click
 from seasoned.base.capture_enabled import is_switched_off
 from seasoned.base.display import count, one_line
 from seasoned.base.errors import SeasonedError
-from seasoned.cli.keeping_lessons import ask_about
+from seasoned.cli.deciding import ToDecide, decide_in_turn
 from seasoned.cli.model_offer import read_with_a_model
 from seasoned.cli.options import json_option, with_scope
 from seasoned.cli.printing import is_interactive, print_json, say, say_aside
@@ -109,14 +110,20 @@ def _show(material: Material, asks: bool) -> None:
     else:
         say(f"{conversations.capitalize()}. No model has read any, so this is only what was counted.", "bold")
         print_counts(material)
-    for number, lesson in enumerate(lessons, 1):
-        if not lesson.live and scope.store.candidates.count_having(id=lesson.candidate.id, state="released"):
-            continue  # with all that were left
-        print_lesson(scope, f"{number}.", lesson, with_id=not asks)
-        rest = [each.candidate for each in lessons[number:] if not each.live]
-        is_settled = lesson.live and lesson.live.evidence == "approved" and not trigger_offer(scope, lesson.candidate)
-        if asks and not is_settled and not ask_about(scope, lesson, rest):
-            break
+    shown = [
+        ToDecide(
+            scope,
+            partial(print_lesson, scope, f"{number}.", lesson, with_id=not asks),
+            trigger_offer(scope, lesson.candidate) if lesson.live else lesson.candidate,
+            lesson.live,
+        )
+        for number, lesson in enumerate(lessons, 1)
+    ]
+    if asks:
+        decide_in_turn(scope, shown)
+    else:
+        for each in shown:
+            each.show()
 
 
 def _say_what_is_next(material: Material, asked: bool) -> None:

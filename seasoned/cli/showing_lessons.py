@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from seasoned.base.display import count, date_of, one_line, plain, wrapped
+from seasoned.base.display import count, date_of, one_line, plain
 from seasoned.base.error_lines import is_setup_error
-from seasoned.cli.evidence import trigger_report
-from seasoned.cli.printing import say, screen_width, styled
-from seasoned.gate.inbox import warning
+from seasoned.cli.printing import INDENT, say, say_indented, screen_width
+from seasoned.gate.backtest.report import TriggerReports
+from seasoned.gate.dossier import Dossier
+from seasoned.gate.inbox import outdated, warning
 from seasoned.memory.quotations import how_often, quoted
 from seasoned.memory.releases import retired_by
 from seasoned.memory.store.records import Candidate, Citation
@@ -20,8 +21,12 @@ if TYPE_CHECKING:
     from seasoned.reflect.digest import Material
     from seasoned.reflect.found import FoundLesson
 
-INDENT = " " * 4
 SHOWN_QUOTES, LONGEST_QUOTE, SHOWN_COUNTS = 2, 160, 8
+
+
+def dossier_of(scope: Scope, candidate: Candidate) -> Dossier:
+    """All that one command shows share their trigger reports, so that the history is loaded once."""
+    return Dossier(scope, candidate, click.get_current_context().meta.setdefault("triggers", TriggerReports(scope)))
 
 
 def print_lesson(scope: Scope, label: str, lesson: "FoundLesson", with_id: bool) -> None:
@@ -93,13 +98,7 @@ def print_counts(material: "Material") -> None:
 def trigger_offer(scope: Scope, candidate: Candidate) -> Candidate | None:
     """The waiting offer of a trigger for a lesson that is in use."""
     offers = scope.store.candidates.having(project=scope.project.id, state="review", reason_code="trigger-offered")
-    return next((each for each in offers if each.subject == candidate.subject), None)
-
-
-def say_indented(text: str, style: str, label: str = "") -> None:
-    for line in wrapped(text, min(screen_width(), 120) - len(INDENT) - 1):
-        click.echo(label.ljust(len(INDENT)) + styled(line, style))
-        label = ""
+    return next((each for each in offers if each.subject == candidate.subject and not outdated(scope, each)), None)
 
 
 def _telling(quotes: Sequence[Citation]) -> list[Citation]:
@@ -110,5 +109,5 @@ def _telling(quotes: Sequence[Citation]) -> list[Citation]:
 
 
 def _say_trigger(scope: Scope, candidate: Candidate, label: str) -> None:
-    if trigger := trigger_report(scope, candidate):
+    if trigger := dossier_of(scope, candidate).trigger:
         say_indented(f"{label}: {trigger['when']} {trigger['result']}", "yellow")

@@ -20,7 +20,6 @@ from seasoned.memory.store.store import Scope
 from seasoned.memory.summaries import (
     probed_moments,
     replayed_cases,
-    source_episodes,
     standing_changes,
 )
 
@@ -86,7 +85,6 @@ def release(visit: Visit) -> Context:
     return {
         "item": item,
         "candidate": candidate,
-        "episodes": source_episodes(scope, candidate) if candidate else [],
         "just_made": bool(visit.get("made")),
     }
 
@@ -140,7 +138,6 @@ def decision(visit: Visit) -> Context:
     return {
         "decision": record,
         "candidate": candidate,
-        "episodes": source_episodes(scope, candidate) if candidate else [],
         "release": reports.release_of(store, record.candidate),
         "cases": cases,
         "moments": probed_moments(scope, record),

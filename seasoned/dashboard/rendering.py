@@ -101,7 +101,7 @@ class Renderer:
             "one_line": display.one_line,
             "gist": summaries.gist,
             "candidate_text": partial(summaries.candidate_text, scope),
-            "change": partial(summaries.candidate_change, scope),
+            "source_episodes": partial(summaries.source_episodes, scope),
             "decision_text": partial(summaries.decision_text, scope),
             "decision_state": partial(summaries.decision_state, scope),
             "what_was_tried": partial(summaries.what_was_tried, scope),

@@ -6,18 +6,14 @@ A double click sends a form twice, so a form whose work is done already gives th
 from seasoned.base.display import plain
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import EVERYWHERE
-from seasoned.base.text import fingerprint
 from seasoned.dashboard.rendering import Context, Destination, Visit
 from seasoned.gate import inbox as gate_inbox
-from seasoned.gate.backtest.report import TriggerReports
+from seasoned.gate.dossier import Dossier
 from seasoned.gate.rewording import checked_wording, reword
-from seasoned.memory.history import candidate_diff
 from seasoned.memory.quotations import quoted, quoted_for_each
 from seasoned.memory.releases import in_step
 from seasoned.memory.store import reports
 from seasoned.memory.store.records import Candidate
-from seasoned.memory.store.store import Scope
-from seasoned.memory.summaries import last_tried, plain_addition, source_episodes
 
 CHANGED = "This lesson changed after the page was loaded. Open Review, and read it again."
 
@@ -31,13 +27,15 @@ def inbox(visit: Visit) -> Context:
     return {
         "waiting": waiting,
         "at": at,
-        "item": _described(scope, waiting[at]) if waiting else None,
+        "item": Dossier(scope, waiting[at]) if waiting else None,
+        "quoted": quoted(scope, waiting[at].subject) if waiting else [],
         "following": waiting[(at + 1) % len(waiting)].id if waiting[1:] else "",
         "routine": sum(map(gate_inbox.is_routine, waiting)),
         "kept": [each for each in kept if not reports.rolled_back_by(store, each.id)],
         "is_for_all": any(at.after and at.after.project == EVERYWHERE for each in kept for at in each.changes),
         "rejected": rejected,
         "just_rejected": next((each for each in rejected if each.id == visit.get("rejected")), None),
+        "just_restored": bool(waiting) and waiting[at].id == visit.get("lesson") and bool(visit.get("restored")),
     }
 
 
@@ -46,9 +44,9 @@ def remaining(visit: Visit) -> Context:
     scope = visit.scope
     waiting = gate_inbox.waiting(scope)
     routine = [each for each in waiting if gate_inbox.is_routine(each)]
-    quotations = quoted_for_each(scope, [each.subject for each in routine])
     return {
-        "items": [_text_of(scope, each) | {"quoted": quotations[each.subject]} for each in routine],
+        "items": [Dossier(scope, each) for each in routine],
+        "quoted": quoted_for_each(scope, [each.subject for each in routine]),
         "others": len(waiting) - len(routine),
     }
 
@@ -63,7 +61,7 @@ def approve(visit: Visit) -> Destination:
             _require_the_same_choice(visit, candidate, release)
         else:
             gate_inbox.require_undecided(candidate)
-            if visit.get("seen") != _text_of(scope, candidate)["seen"]:
+            if visit.get("seen") != Dossier(scope, candidate).seen:
                 raise SeasonedError(CHANGED)
             if candidate.state == "quarantined" and not visit.get("despite_quarantine"):
                 raise SeasonedError(f"This is quarantined. {candidate.reason} Tick the box in Review to keep it.")
@@ -80,7 +78,7 @@ def approve_remaining(visit: Visit) -> Destination:
     scope = visit.scope
     with scope.store.transaction():
         ticked = scope.store.candidates.having(project=scope.project.id, id=list(visit.given))
-        unchanged = [each for each in ticked if visit.get(each.id) == _text_of(scope, each)["seen"]]
+        unchanged = [each for each in ticked if visit.get(each.id) == Dossier(scope, each).seen]
         gate_inbox.approve_together(scope, unchanged)
         return "/review", {"kept": ",".join(filter(None, (reports.release_of(scope.store, at.id) for at in ticked)))}
 
@@ -101,7 +99,7 @@ def undo_rejection(visit: Visit) -> Destination:
         candidate = visit.record(visit.scope.store.candidates)
         if candidate.state not in gate_inbox.WITH_A_PERSON:
             gate_inbox.undo_rejection(visit.scope, candidate)
-    return "/review", {"lesson": candidate.id}
+    return "/review", {"lesson": candidate.id, "restored": "1"}
 
 
 def _new_text(visit: Visit, candidate: Candidate) -> str:
@@ -123,19 +121,3 @@ def _require_the_same_choice(visit: Visit, kept: Candidate, release: str) -> Non
         or (visit.get("text_only") and kept.memory and kept.memory.triggers)
     ):
         raise SeasonedError(f"It was kept already, in another form. `seasoned edit {kept.subject}` changes it.")
-
-
-def _text_of(scope: Scope, candidate: Candidate) -> Context:
-    diff = candidate_diff(scope, candidate)
-    return {"candidate": candidate, "diff": diff, "unsaid": plain_addition(scope, candidate), "seen": fingerprint(diff)}
-
-
-def _described(scope: Scope, candidate: Candidate) -> Context:
-    return _text_of(scope, candidate) | {
-        "outdated": gate_inbox.outdated(scope, candidate),
-        "warning": gate_inbox.warning(candidate),
-        "trigger": TriggerReports(scope).of(candidate),
-        "quoted": quoted(scope, candidate.subject),
-        "episodes": source_episodes(scope, candidate),
-        "decision": last_tried(scope, candidate),
-    }

@@ -102,11 +102,7 @@ def outdated(scope: Scope, candidate: Candidate) -> str | None:
 
 def reject(scope: Scope, candidate: Candidate, why: str = "") -> None:
     require_undecided(candidate)
-    scope.store.candidates.update(
-        candidate.id,
-        **Ruling("reject", f"{REJECTED} {why}".strip(), "rejected-by-person").candidate_fields(),
-        before_rejection=candidate.model_dump(include={"state", "reason", "reason_code"}),
-    )
+    scope.store.candidates.update(candidate.id, **candidate.rejected_by_a_person(f"{REJECTED} {why}".strip()))
     _quiet_meanwhile(scope, candidate, False)
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from seasoned.base.display import count, one_line
 from seasoned.base.paths import EVERYWHERE
-from seasoned.memory.recall.lesson_text import ANY_WORK, SHORT, lesson_text
+from seasoned.memory.recall.lesson_text import SHORT, lesson_text
 from seasoned.memory.recall.trigger import triggers_in
 from seasoned.memory.store import reports
 from seasoned.memory.store.overview import release_changes
@@ -48,45 +48,12 @@ def candidate_text(scope: "Scope", candidate: "Candidate") -> str:
         return f"{verb} {_quoted(candidate.memory.model_dump())}"
     if candidate.memory:
         return gist(candidate.memory.model_dump())
-    return f"Retire {_quoted_live(scope, candidate.replaces)}"
+    return f"Retire {lessons_named(scope, candidate.replaces)}"
 
 
 def _offers_a_trigger(candidate: "Candidate") -> bool:
     code = candidate.before_rejection.get("reason_code", candidate.reason_code)
     return bool(candidate.memory and candidate.memory.triggers) and code != "trigger-overridden"
-
-
-def candidate_change(scope: "Scope", candidate: "Candidate") -> str:
-    """What approving it would do, to be shown beside its text: "new tip use-make"."""
-    if not (memory := candidate.memory):
-        return f"retires {candidate.subject}"
-    if candidate.file:
-        return f"changes your own {memory.kind} {memory.name}"
-    if candidate.is_about_a_trigger:
-        return f"changes only the trigger of {memory.kind} {memory.name}, which stays in use either way"
-    if replaced := _replaced(scope, candidate):
-        return f"{memory.kind} {memory.name}, in place of {_quoted_live(scope, replaced)}"
-    return f"new {memory.kind} {memory.name}"
-
-
-def plain_addition(scope: "Scope", candidate: "Candidate") -> list[tuple[str, str]] | None:
-    """For a short lesson that displaces nothing, the labelled parts that its text leaves unsaid.
-
-    None for any other candidate, which needs a diff. Either way a reviewer sees every word that would be released.
-    """
-    memory = candidate.memory
-    live = _live(scope, candidate.subject) if candidate.is_about_a_trigger else None
-    if memory and live and live.says_the_same(memory.model_copy(update={"triggers": live.triggers})):
-        return []
-    if not memory or memory.reference or candidate.file or _replaced(scope, candidate):
-        return None
-    text = one_line(gist(memory.model_dump()))
-    if one_line(memory.body) not in text:
-        return None
-    parts = [("Depends on", ", ".join(memory.files))] if memory.files else []
-    if memory.description != ANY_WORK:
-        parts.append(("Note" if memory.kind == "tip" else "Found by", memory.description))
-    return [(label, part) for label, part in parts if one_line(part).lower() not in text.lower()]
 
 
 def decision_text(scope: "Scope", decision: "DecisionRecord") -> str:
@@ -121,13 +88,9 @@ def _quoted(memory: Mapping[str, Any]) -> str:
     return f"“{one_line(gist(memory), QUOTED)}”"
 
 
-def _quoted_live(scope: "Scope", names: list[str]) -> str:
+def lessons_named(scope: "Scope", names: list[str]) -> str:
+    """Each in its own words if it is in use, and else by its name."""
     return " and ".join(_quoted(memory.model_dump()) if (memory := _live(scope, name)) else name for name in names)
-
-
-def _replaced(scope: "Scope", candidate: "Candidate") -> list[str]:
-    overwrites = candidate.state != "released" and _live(scope, candidate.subject)
-    return list(dict.fromkeys([*candidate.replaces, *([candidate.subject] if overwrites else [])]))
 
 
 def _live(scope: "Scope", name: str) -> "Memory | None":
@@ -179,12 +142,6 @@ def what_was_tried(scope: "Scope", decision: "DecisionRecord") -> str:
     if not (changes := [each["change"] for each in probed_moments(scope, decision) if each["with"]]):
         return f"{count(len(decision.probes), 'probe')}, no longer kept"
     return f"{count(len(changes), 'moment')}: {changes.count('better')} better, {changes.count('worse')} worse"
-
-
-def last_tried(scope: "Scope", candidate: "Candidate") -> "DecisionRecord | None":
-    """The latest decision about a candidate that rests on replays or probes."""
-    decisions = scope.store.decisions.having(candidate=candidate.id, order="rowid DESC")
-    return next((each for each in decisions if each.trials_with or each.probes), None)
 
 
 def probe_tally(moment: Mapping[str, Any], side: str) -> str:

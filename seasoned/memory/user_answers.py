@@ -57,7 +57,7 @@ def settle(store: Store, answer: Answer) -> Settled | None:
             return None
         if answer.keeps == (question.does == "withdraw"):
             reason = "Declined by you in the conversation."
-            store.candidates.update(candidate.id, state="rejected", reason=reason, reason_code="rejected-by-person")
+            store.candidates.update(candidate.id, **candidate.rejected_by_a_person(reason))
             return Settled("dropped" if question.does == "add" else "left unchanged", question)
         candidate.reason, candidate.reason_code = "Approved by you in the conversation.", "approved-by-person"
         candidate.everywhere |= answer.everywhere

@@ -1,8 +1,16 @@
 import re
 import shutil
 
+import pytest
+
+from seasoned.base.text import fingerprint
+from seasoned.gate.inbox import ask_about_trigger
 from seasoned.memory.recall.lesson_text import ANY_WORK
+from seasoned.memory.recall.questions import question_about
+from seasoned.memory.releases import release_candidate
 from seasoned.memory.store.records import Memory
+from seasoned.memory.store.trigger import Trigger
+from seasoned.memory.user_answers import Answer, settle
 from tests.support.gate import propose
 from tests.support.history import fails, lesson, ran
 from tests.support.product import seed
@@ -88,15 +96,16 @@ def test_a_reworded_candidate_leaves_the_gate_and_a_decided_one_cannot_be_reword
 
 
 def test_one_key_decides_each_candidate_in_the_inbox(scope, terminal, tmp_path):
-    for name in ("approved", "rejected", "skipped", "edited"):
+    for name in ("approved", "rejected", "skipped"):
         candidate(scope, name)
+    candidate(scope, "edited", "Run the linter first.\nThen the tests.")
     candidate(scope, "doubted", state="quarantined")
     inbox = terminal("seasoned", "review", EDITOR=editor(tmp_path, 'sleep 0.01; echo "Then commit." >> "$1"'))
-    inbox.expect("1 of 5").expect("[q]uit").press("a")
-    inbox.expect("2 of 5").expect("[q]uit").press("r")
+    inbox.expect("1 of 5").expect("[q]uit").press("k")
+    inbox.expect("2 of 5").expect("[q]uit").press("d")
     inbox.expect("3 of 5").expect("[q]uit").press("s")
-    inbox.expect("4 of 5").expect("[q]uit").press("e").expect("Then commit.").expect("[q]uit").press("a")
-    inbox.expect("5 of 5").expect("[q]uit").press("a").expect("despite the quarantine").type("\n")
+    inbox.expect("4 of 5").expect("[q]uit").press("r").expect("Then commit.").expect("[q]uit").press("k")
+    inbox.expect("5 of 5").expect("[q]uit").press("k").expect("despite the quarantine").type("\n")
     inbox.expect("[q]uit").press("q").finish()
     assert states(scope) == {
         "approved": "released",
@@ -105,7 +114,46 @@ def test_one_key_decides_each_candidate_in_the_inbox(scope, terminal, tmp_path):
         "edited": "released",
         "doubted": "quarantined",
     }
-    assert scope.store.memories.find("name = 'edited'")[0].body == "Run the linter first.\nThen commit."
+    assert (
+        scope.store.memories.find("name = 'edited'")[0].body == "Run the linter first.\nThen the tests.\nThen commit."
+    )
+
+
+def test_rewording_in_the_inbox_decides_nothing_and_can_be_cancelled(scope, terminal):
+    waiting = candidate(scope, "lint-first")
+    inbox = terminal("seasoned", "review").expect("[q]uit").press("r").expect("to cancel): ").type("\n")
+    inbox.expect("[q]uit").press("r").expect("to cancel): ").type("Run ruff.\n").expect("[q]uit").press("q").finish()
+    now = scope.store.candidates.get(waiting.id)
+    assert (now.state, now.memory.body) == ("review", "Run ruff.")
+
+
+def test_the_key_that_keeps_a_lesson_never_retires_one(cli, scope, terminal):
+    seed(scope, "old")
+    candidate(scope, "", memory=None, action="retire", replaces=["old"])
+    shown = terminal("seasoned", "review").expect("[q]uit").press("d").finish()
+    assert "[a]pprove  [d]ecline" in shown and "[k]" not in shown
+    assert [each["name"] for each in cli("list", "--json").json] == ["old"]
+
+
+@pytest.mark.parametrize(("key", "has_trigger"), [("k", True), ("t", False)])
+def test_a_lesson_in_use_is_reworded_with_or_without_an_offer(cli, scope, history, read, terminal, key, has_trigger):
+    history.add("never use npm")
+    [found] = read(lesson("Use pnpm.", "npm"))
+    release_candidate(scope.store, scope.store.candidates.get(found["id"]), "probed")
+    ask_about_trigger(scope, scope.store.memories.having()[0], [Trigger(at="command", command="npm")], "Again.")
+    screen = terminal("seasoned", "scan", str(history.folder)).expect("Offered trigger").expect("[q]uit").press("r")
+    screen.expect("to cancel): ").type("Only pnpm.\n").expect("[q]uit").press(key).finish()
+    [kept] = cli("list", "--json").json
+    assert (kept["body"], kept["evidence"], bool(kept["triggers"])) == ("Only pnpm.", "approved", has_trigger)
+    assert cli("review", "--json").json == []
+
+
+def test_a_lesson_that_was_dropped_in_the_conversation_comes_back_as_it_was(cli, scope):
+    waiting = candidate(scope, "lint-first", reason="You decide.", reason_code="yours-to-keep")
+    seen = fingerprint(question_about(scope.store.connection, waiting.id).text)
+    assert settle(scope.store, Answer(waiting.id, seen, keeps=False)).outcome == "dropped"
+    cli("review", "reject", waiting.id, "--undo")
+    assert scope.store.candidates.get(waiting.id) == waiting
 
 
 def test_ctrl_c_leaves_the_inbox_with_nothing_decided(scope, terminal):
@@ -118,7 +166,7 @@ def test_a_key_does_not_release_what_was_quarantined_while_it_was_read(scope, te
     waiting = candidate(scope, "lint-first", state="waiting")
     inbox = terminal("seasoned", "review").expect("[q]uit")
     scope.store.candidates.update(waiting.id, state="quarantined")
-    inbox.press("a").expect("has changed").expect("[q]uit").press("q").finish()
+    inbox.press("k").expect("has changed").expect("[q]uit").press("q").finish()
     assert states(scope) == {"lint-first": "quarantined"}
 
 
@@ -199,7 +247,7 @@ def test_keeping_all_leaves_what_has_a_warning_or_displaces_a_lesson(cli, scope,
 
     for name in ("first", "second"):
         candidate(scope, name, reason_code="yours-to-keep", rank=-1)
-    inbox = terminal("seasoned", "review").expect("[q]uit").press("k").expect("Keep these 2?").type("\n")
+    inbox = terminal("seasoned", "review").expect("[q]uit").press("e").expect("Keep these 2?").type("\n")
     inbox.expect("3 of 8").expect("[q]uit").press("q").finish()
     assert {each["name"] for each in cli("list", "--json").json} == {"old", "plain", "first", "second"}
 

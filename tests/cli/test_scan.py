@@ -47,7 +47,8 @@ def test_one_key_keeps_rewords_or_drops(repo, history, read, terminal):
     read(*map(lesson, rules, rules))
     screen = terminal("seasoned", "scan", str(history.folder))
     screen.expect(".po files").expect("[q]uit").press("k").expect("squash").expect("[q]uit").press("r")
-    screen.expect("to cancel): ").type("Squash each branch.\n").expect("vendored").expect("[q]uit").press("d")
+    screen.expect("to cancel): ").type("Squash each branch.\n").expect("[q]uit").press("k")
+    screen.expect("vendored").expect("[q]uit").press("d")
     assert "Dropped" in screen.finish()
     assert [each["text"] for each in run_json(repo, "scan")] == ["never touch the .po files", "Squash each branch."]
 

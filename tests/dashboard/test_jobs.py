@@ -102,6 +102,7 @@ def test_a_first_scan_is_decided_best_first_and_the_buttons_never_move(scope, fo
     decide("Be brief.", "Reject")
     expect(page.get_by_role("status")).to_contain_text("Rejected (太模糊 & vague): Be brief.")
     click(page, "Undo")
+    expect(page.get_by_role("status")).to_contain_text("Rejection undone")
     decide("Be brief.", "Reject")
     assert places == places[:1] * 4
     page.get_by_text("Rejected by you: 1").click()

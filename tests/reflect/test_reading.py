@@ -208,7 +208,7 @@ def test_with_no_model_a_scan_shows_counts_and_calls_nothing_a_rule(cli, history
 def test_one_key_keeps_a_personal_lesson_for_all_projects(cli, history, read, terminal, tmp_path):
     history.add("answer me in German")
     read(lesson("Answer in German.", "German", personal=True))
-    terminal("seasoned", "scan", str(history.folder), "--no-model").expect("[a]ll projects").press("a").finish()
+    terminal("seasoned", "scan", str(history.folder), "--no-model").expect("[i]n all projects").press("i").finish()
     (tmp_path / "other").mkdir()
     assert "Answer in German." in cli("list", "--project", tmp_path / "other").out
 

@@ -8,9 +8,9 @@ import click
 
 from seasoned.base.display import count, date_of
 from seasoned.base.errors import SeasonedError
-from seasoned.cli.printing import say
+from seasoned.cli.printing import say, say_indented
 from seasoned.cli.run import no_open_option
-from seasoned.cli.showing_lessons import print_lesson, say_indented
+from seasoned.cli.showing_lessons import print_lesson
 from seasoned.memory.store.settings import Settings, validate_settings
 from seasoned.memory.store.store import Scope
 from seasoned.memory.summaries import decision_text, probed_moments

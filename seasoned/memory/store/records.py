@@ -304,6 +304,11 @@ class Candidate(Record):
         """Whether it gives a lesson in use a trigger, or takes one away. The lesson stays either way."""
         return (self.origin, self.action) == ("watch", "edit")
 
+    def rejected_by_a_person(self, reason: str) -> dict[str, object]:
+        """The fields that change then. They note those that they replace, so that the rejection can be undone."""
+        before = self.model_dump(include={"state", "reason", "reason_code"})
+        return {"state": "rejected", "reason": reason, "reason_code": "rejected-by-person", "before_rejection": before}
+
 
 class MemoryChange(Value):
     before: LiveMemory | None
