@@ -47,7 +47,7 @@ NOT_A_CREDENTIAL = (
     rf"(?:^|_)(?:no|has|is|use|ask|show|max|num|next|page|eos|bos|pad|unk|first|second"
     rf"|{OTHER_KEYS})_(?:[a-z]+_)?[a-z]+$"
 )
-SHORT_FOR_PASSWORD = r"(?i)(?:^|[_-])(?:pwd?|pass)$"
+SHORT_FOR_PASSWORD = r"(?i)(?:^|[_-])(?:pwd?|pass|psk|salt|pepper)$"
 MADE_BY_A_PERSON = r"[A-Z][a-z]+\d{2,}$|[^/]*[!#$%&*@^]"  # a word and a number, or with a symbol
 # After the word for a secret, one of these makes the name about the secret, as in PASSWORD_FILE. Any other word only
 # says which secret it is, as in PASSWORD_READONLY.
@@ -70,6 +70,20 @@ NOT_A_VALUE = (
 )
 EXPRESSION = r"[!&*]?[A-Za-z_][\w.:>?-]*[(\[<]|[!&*]?[A-Za-z_]\w*(?:(?:\??\.|->|::)[A-Za-z_]+)+!?$|\("
 IDENTIFIER = r"[A-Za-z]+(?:_[A-Za-z]+)+$|[A-Za-z]?[a-z]+(?:[A-Z][a-z]{2,})+$"
+# Code and settings both say `password = two_words`. These signs, on the line or beside it, show that it is code.
+LINE_START = r"[-+ \t\d→:]*+"  # with a diff's sign or a line's number
+CODE_BEFORE = r"(?:\b(?:const|let|var|val|final|String|WHERE|ON) [\w.]*|\b(?:self|this)\.[\w.]*|[\w>\]][({][^)}]*)$"
+CODE_AFTER = (
+    r"(?:[,)}].*)?[,;{(\\]\s*(?:#.*|//.*)?$|\s*(?:[-+*/%=?|&]{1,3} |!)"
+    r"| (?:if .* else|or|as) [\w.\"']+(?:[(\[;,]| or |$)"
+)
+CODE_NEARBY = (
+    rf"(?m)^{LINE_START}"
+    r"(?:(?:def|class|return|import|if|elif|else|for|try|except|func|fn|const|let|var)\b.*[:{;)]"
+    r"|(?:[\w., ]+ :?= )?(?:await |new )?[\w.]+\((?:.*[),;{])?|(?:self|this)\.\w+ = .*|return \S+|[)}\]]+[,;]|\))\s*$"
+)
+PASSPHRASE = r"(?!await |new |not )[A-Za-z]++(?: (?!or |if |and )[A-Za-z]++)++(?=\r?\n|$)"
+NEARBY = 200  # characters
 # Words with a number at most, such as my-db-secret2, and technical terms that have digits.
 RESOURCE_NAME = r"(?:[A-Za-z][a-z]*\d{0,4}|\d+)(?:[_./=,-]+(?:[a-z]+\d{0,4}|\d+))*$"
 TERM = r"(?i:base(?:32|64)|sha-?\d|utf-?\d|argon2|md5|oauth2|x509|[a-z]s256|ed25519|1password|v?\d+[.-]\d+[.-]\d|v\d)"
@@ -87,6 +101,12 @@ def is_plausible_secret(value: str) -> bool:
     return not re.match(EXPRESSION, value) and (looks_random(value) or (_is_mixed(value) and not re.match(TERM, value)))
 
 
+def is_made_up(value: str) -> bool:
+    """Whether a value is joined words, as in `correct_horse`, that do not name a credential, as `db_password` does."""
+    is_joined = re.match(IDENTIFIER, re.sub(r"^\w+:", "", value)) and not re.match(NOT_A_VALUE, value)
+    return bool(is_joined) and len(value) >= 8 and not _kind(value)
+
+
 def named_secrets(text: str, lowered: str) -> Iterator[TextSpan]:
     for stem in [stem for stem in (ASCII_STEMS if text.isascii() else STEMS) if stem in lowered]:
         scanned = 0
@@ -99,7 +119,10 @@ def named_secrets(text: str, lowered: str) -> Iterator[TextSpan]:
                 start, end = value.span("quoted" if value["quote"] else "bare")
                 if not value["quote"]:
                     end = start + len(value["bare"].rstrip(",;.)}]") or value["bare"])
-                if _is_assigned_secret(name, match["gap"], text[start:end], bool(value["quote"]), text[end : end + 2]):
+                    if match["gap"].endswith(" = ") and _kind(name) == "password":
+                        end = words.end() if (words := re.compile(PASSPHRASE).match(text, start)) else end
+                around = text[max(at - NEARBY, 0) : at], text[end : end + NEARBY]
+                if _is_assigned_secret(name, match["gap"], text[start:end], bool(value["quote"]), around):
                     yield start, end
                     scanned = end
                 elif end - start > 200:
@@ -115,15 +138,18 @@ def is_named_secret(name: str, value: str) -> bool:
         return True
     if " " in value:
         return kind == "token" and name.isupper()
-    if name in ("token", "Token") and value.isalpha():  # a word of some language
+    if name in ("token", "Token") and value.isalpha() and not is_made_up(value):  # a word of some language
         return looks_random(value)
     if kind == "token":
-        return len(value) >= 6 and (name.isupper() or _is_mixed(value) or not re.match(IDENTIFIER, value))
+        is_a_name = re.match(IDENTIFIER, value) and _is_named_after(name, value)
+        return len(value) >= 6 and (name.isupper() or not is_a_name)
     if kind == "qualified password" and name.isupper():
         return len(value) >= 6 and not value.isdigit() and not re.match(TERM, value)
     if kind.startswith("qualified"):
-        return len(value) >= 8 and is_plausible_secret(value)
-    if re.search(SHORT_FOR_PASSWORD, name) and re.match(MADE_BY_A_PERSON, value) and is_plausible_secret(value):
+        may_be_made_up = kind == "qualified password" or name.isupper()
+        return len(value) >= 8 and (is_plausible_secret(value) or (may_be_made_up and is_made_up(value)))
+    is_a_persons = is_made_up(value) or (re.match(MADE_BY_A_PERSON, value) and is_plausible_secret(value))
+    if is_a_persons and re.search(SHORT_FOR_PASSWORD, name):
         return True
     if name.lower() == "key" and value == value.lower():
         return False  # a bare `key` is often a hash
@@ -146,7 +172,7 @@ def _names_with(stem: str, text: str, lowered: str) -> Iterator[tuple[int, re.Ma
 @lru_cache(maxsize=4096)
 def _kind(name: str) -> str | None:
     """What a name says of its value: "password", "token", either after "qualified ", "doubtful", or None."""
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[-. ]", "_", name.lstrip("-")).lower()
+    words = _snake_case(name)
     if re.search(NOT_A_CREDENTIAL, words) and not words.endswith("password"):
         return None
     if name in ("Pwd", "--pass", "--pwd") or words.endswith(IN_OTHER_LANGUAGES):
@@ -162,7 +188,7 @@ def _kind(name: str) -> str | None:
     return None
 
 
-def _is_assigned_secret(name: str, gap: str, value: str, quoted: bool, following: str) -> bool:
+def _is_assigned_secret(name: str, gap: str, value: str, quoted: bool, around: tuple[str, str]) -> bool:
     """Tell a literal from code (`password=form.password`) and prose (`the token expires`)."""
     if not is_named_secret(name, value):
         return False
@@ -178,19 +204,52 @@ def _is_assigned_secret(name: str, gap: str, value: str, quoted: bool, following
             return False
         if not sign and name.lower() in ("secret", "token") and re.match(RESOURCE_NAME, value):
             return looks_random(value)  # not so in `kubectl get secret my-db-secret2`
-        return is_plausible_secret(value)
+        is_last = re.match(r"""["']?(?:\)|\r?\n|;?$)""", around[1])  # so not in a sentence, or in a list of names
+        is_given = sign not in ("", ",") or (is_last and (_kind(name) == "password" or name.isupper()))
+        return is_plausible_secret(value) or bool(is_given and is_made_up(value) and not value.isupper())
     if name == "PASS" and sign == ":":  # a test runner's result
         return False
     if quoted:
         return not (gap[0] not in "\\\"'" and value[0] in " ,)")  # the end of one string, as in input("Password: ")
     if gap == "=" and (flag or name.isupper()):
         return not re.match(r"[a-z_]+(?:\.\w+)*[(\[]|process\.env", value)
-    if re.match(EXPRESSION, value) or re.match(IDENTIFIER, value) or value == name:
+    if re.match(IDENTIFIER, value) or re.fullmatch(r"[A-Za-z_]+(?:\.[A-Za-z_]+)+", value):
+        is_prose = sign == ":" and value[0].isupper() and re.match(r" \w", around[1])  # `api_key: GitHub key to use`
+        return len(value) >= 6 and not (is_prose or _is_named_after(name, value) or _is_code(gap, *around))
+    if re.match(EXPRESSION, value) or value == name:
         return False
     if _is_mixed(value) or value.isdigit():
         return len(value) >= 4
-    in_a_sentence = following[:1] in (",", ")", ";", ".") or (gap != "=" and re.match(r" \w", following))
-    return len(value) >= (6 if _kind(name) == "password" or name.isupper() else 12) and not in_a_sentence
+    if len(value) < (6 if _kind(name) == "password" or name.isupper() else 12):
+        return False
+    in_a_sentence = around[1][:1] in (",", ")", ";", ".") or (gap != "=" and re.match(r" \w", around[1]))
+    return not in_a_sentence or (sign == "=" and value.isalpha() and not _is_code(gap, *around))
+
+
+def _is_named_after(name: str, value: str) -> bool:
+    """Whether the value is a variable of the same meaning, as in `password = new_password` or `token = args.key`."""
+    ours, theirs = (re.findall(r"[a-z]+", _snake_case(each)) for each in (name, value))
+    if "." in value:
+        return theirs[0] in ("self", "this") or any(word in theirs for word in ours) or bool(_kind(value))
+    if value.isupper():  # a constant, or a variable of the environment
+        return bool(_kind(value))
+    return theirs[-1:] == ours[-1:] and len(set(theirs) - set(ours)) <= 1
+
+
+def _is_code(gap: str, before: str, after: str) -> bool:
+    before, after = (each.replace("\\n", "\n").replace("\\t", "\t") for each in (before, after))
+    (above, _, start), (end, _, below) = before.rpartition("\n"), after.partition("\n")
+    is_a_connection_string = gap == "=" and re.search(r"=[^;]*;\w*$", start)
+    if ":=" in gap or gap[0] in "\\\"']" or re.search(CODE_BEFORE, start):
+        return True
+    if re.match(CODE_AFTER, end) and not is_a_connection_string:
+        return True
+    is_alone = re.fullmatch(rf"{LINE_START}(?:\w+, )*[\w.*]*", start) and re.match(r"\s*(?:#|//|$)", end)
+    return bool(is_alone and re.search(CODE_NEARBY, f"{above}\n{below}"))
+
+
+def _snake_case(name: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])|[-. ]", "_", name.lstrip("-")).lower()
 
 
 def _is_mixed(value: str) -> bool:

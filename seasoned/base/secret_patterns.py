@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 
 from seasoned.base.random_values import UUID, are_random_groups, looks_random
-from seasoned.base.secret_names import ATTRIBUTES, OTHER_KEYS, TextSpan, is_placeholder, is_plausible_secret
+from seasoned.base.secret_names import ATTRIBUTES, OTHER_KEYS, TextSpan, is_made_up, is_placeholder, is_plausible_secret
 
 # A key may follow an escape (\n, \u5bc6, %20, a colour code) or a letter of another script, but no Latin word.
 KEY_START = r"(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=\\u[0-9a-fA-F]{4})|(?<=%[0-9A-F]{2})|(?<=[\[;0-9][0-9]m)|(?<=\[m)"
@@ -175,7 +175,9 @@ def shaped_secrets(text: str, lowered: str, runs: list[tuple[int, str]]) -> Iter
     if cues := _cues_in(lowered):
         yield from _sure_places(text, lowered, cues)
         yield from _arguments(text, cues)
-        yield from (span for span in _likely_places(lowered, cues) if is_plausible_secret(text[slice(*span)]))
+        for cue, (start, end) in _likely_places(lowered, cues):  # a `key` of joined words is a column's or a map's
+            if is_plausible_secret(text[start:end]) or ("key" not in cue and is_made_up(text[start:end])):
+                yield start, end
     if not cues.isdisjoint(("password", "secret", " pw")):
         yield from (span for span in _last_groups(IN_GROUPS, lowered) if are_random_groups(lowered[slice(*span)]))
 
@@ -219,19 +221,20 @@ def _arguments(text: str, cues: set[str]) -> Iterator[TextSpan]:
                 yield match.span(match.lastindex or 0)
 
 
-def _likely_places(lowered: str, cues: set[str]) -> Iterator[TextSpan]:
-    for pattern in {pattern for word, pattern in LIKELY_PATTERNS if word in cues}:
-        yield from _last_groups(pattern, lowered)
+def _likely_places(lowered: str, cues: set[str]) -> Iterator[tuple[str, TextSpan]]:
+    """Each place, with the cue that led to it."""
+    for pattern, cue in {pattern: word for word, pattern in LIKELY_PATTERNS if word in cues}.items():
+        yield from ((cue, span) for span in _last_groups(pattern, lowered))
     for name in cues.intersection(NAMES):
         end = 0
         while (at := lowered.find(name, end)) >= 0:
             end = at + len(name)
             for openings, pattern in AFTER_NAME.items():
                 if lowered.startswith(openings, end) and (found := re.compile(pattern).match(lowered, end)):
-                    yield found.span(1)
+                    yield name, found.span(1)
             if lowered.endswith(BEFORE_NAME, 0, at) and ATTRIBUTES.isdisjoint(lowered[end : end + 20].split()[:1]):
                 before = re.compile(VALUE_BEFORE_NAME).finditer(lowered, max(0, at - 220), at)
-                yield from (found.span(1) for found in before)
+                yield from ((name, found.span(1)) for found in before)
 
 
 def _is_run(text: str, at: int) -> bool:

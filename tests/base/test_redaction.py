@@ -119,6 +119,31 @@ def test_the_whole_of_an_unusual_password_goes(value):
         assert redact(place.format(value)).replace("'", "") == place.format(MARK)
 
 
+SETTINGS_AND_PROMPTS = [
+    *("password = {}", "[db]\nuser = app\npassword = {}\nport = 5432", "db:\n  password: {}  # prod", "pw: {}"),
+    *("     3→spring.datasource.password={}", "app.ini:7:db_pass = {}", "+client_secret = {}", "api_key: {}"),
+    *("token = {}", "Server=db;Password={};", "host=db password={} user=app", "<password>{}</password>"),
+    *("connect() fails with password = {}, why?", "user: bob, password: {}, host: db", "the login (password: {})"),
+]
+SOURCE = [
+    *("password = new_password", "password = form.password", "self.password = user_input", "api_key: OPENAI_API_KEY"),
+    *("connect(user=name, password=user_input)", "const password = userInput", "    Password: userInput,"),
+    *("def f(raw_value):\n    password = raw_value", "password = raw_value\nlogin(user, password)", "token := nextOne"),
+    *("password = from_env or fallback", '{"password": user_input}', "api_key: GitHub key to use", "password = a or b"),
+]
+
+
+@pytest.mark.parametrize("value", ["correct_horse", "correctHorse", "correct.horse", "my_own_secret_password"])
+def test_a_password_that_looks_like_a_variable_goes_from_settings_and_prompts(value):
+    places = [place for place in SETTINGS_AND_PROMPTS if value.startswith("correct") or "password" in place]
+    places = [place for place in places if "." not in value or not place.startswith("pw")]
+    assert [redact(place.format(value)) for place in places] == [place.format(MARK) for place in places]
+
+
+def test_a_variable_stays_where_its_name_or_the_lines_around_it_show_code():
+    assert [redact(text) for text in SOURCE] == SOURCE
+
+
 @pytest.mark.parametrize(
     ("place", "value"),
     [
@@ -127,6 +152,9 @@ def test_the_whole_of_an_unusual_password_goes(value):
             for place in ("my pw is {}", "pw: {}", "user bob, pass {}", "the pw for staging is {}")
         ),
         *((place, "qwhd zmxk plor tuvb") for place in ("the app password is {}", "MAIL_PASSWORD={}")),
+        *((place, "correct_horse") for place in ("my password is {}.", "log in as bob / {}", "login me password {}")),
+        ("password = {}\nport = 1", "my horse battery staple"),
+        ("Server=db;Password={};Database=shop", "swordfish"),
         ("heroku key is {}", "123e4567-e89b-12d3-a456-426614174000"),
     ],
 )
