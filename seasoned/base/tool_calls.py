@@ -8,11 +8,9 @@ import os
 import re
 
 from seasoned.base.answers import QUESTION_TOOLS, answers_in
-from seasoned.base.events import INPUT_LIMIT, REFUSAL, Event, EventKind, Json, new_event
+from seasoned.base.events import INPUT_LIMIT, REFUSAL, Event, Json, new_event
 from seasoned.base.tool_names import KINDS, PATH_KEYS, WORKDIR_KEYS, first, leaves_sandbox
 
-# Cursor reports these calls a second time, with less detail.
-ECHOES: dict[str, EventKind] = {"afterShellExecution": "shell", "afterFileEdit": "edit"}
 EPISODE_TOOLS = ("plan_task", "verify_subtask", "report_outcome")
 OUR_TOOLS = ("list_skills", "load_skill", "remember", "learn", *EPISODE_TOOLS)
 FILE_READERS = ("cat", "sed", "head", "tail", "less", "bat", "nl", "type", "Get-Content")
@@ -26,7 +24,7 @@ def call_event(
 ) -> Event:
     """`failed` stays None where neither it nor the exit code is known."""
     arguments = as_object(arguments) or ({"input": arguments} if arguments else {})
-    kind = ECHOES.get(tool) or KINDS.get(tool.lower(), "mcp" if tool.startswith("mcp__") else "other")
+    kind = KINDS.get(tool.lower(), "mcp" if tool.startswith("mcp__") else "other")
     if exit_code is None and REFUSAL in output[:REFUSAL_WITHIN]:
         return new_event("step", kind="memory", tool=tool, input=arguments, output=REFUSAL)  # it never ran
     if failed is None and exit_code is not None:

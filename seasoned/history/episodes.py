@@ -12,7 +12,6 @@ from typing import Literal
 from seasoned.base.events import Event, closes_episode
 from seasoned.base.snapshot import PENDING
 from seasoned.base.text import is_terse
-from seasoned.base.tool_calls import ECHOES
 from seasoned.checks.after_commit import went_on_working
 from seasoned.history.task_cuts import Work
 from seasoned.memory.store import episodes
@@ -291,15 +290,11 @@ class Conversation:
         return event["kind"] == "shell" and {"passed", "pending"} <= states
 
     def _is_second_report(self, step: Step, event: Event) -> bool:
-        """Catches the repeats that ids cannot. Of a call and its echo, the call is kept: it has the exit status."""
-        if not self.episode or self.source != "hook" or (event["id"] and event["host"] != "cursor"):
+        """Catches the repeats of an event that has no id."""
+        if not self.episode or self.source != "hook" or event["id"]:
             return False
         self.save()
         last = episodes.last_added_step(self.store, self.episode.id)
         if not last or last.input != step.input or step.time - last.time > REPEAT_SECONDS:
             return False
-        if (last.tool in ECHOES) == (step.tool in ECHOES):
-            return not event["id"] and (last.tool, last.output, last.failed) == (step.tool, step.output, step.failed)
-        if last.tool in ECHOES:
-            episodes.delete_last_added_step(self.store, self.episode.id)
-        return step.tool in ECHOES
+        return (last.tool, last.output, last.failed) == (step.tool, step.output, step.failed)

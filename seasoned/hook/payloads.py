@@ -47,10 +47,9 @@ NAMES = {
     "prompt": "userpromptsubmit beforeagent beforesubmitprompt chat.message",
     "before": "pretooluse beforetool tool.execute.before",
     "call": "posttooluse posttoolusefailure aftertool tool.execute.after message.part.updated",
-    "echo": "aftershellexecution afterfileedit",
     "message": "afteragentresponse",
-    "compact": "precompact postcompact precompress session.compacted",
-    "turn_end": "stop stopfailure interrupt afteragent session.idle",
+    "compact": "precompact precompress session.compacted",
+    "turn_end": "stop stopfailure afteragent session.idle",
     "end": "sessionend session.deleted",
 }
 MEANINGS = {name: meaning for meaning, names in NAMES.items() for name in names.split()}
@@ -60,7 +59,7 @@ DELEGATES = "delegates"
 ASIDES = ("subagent started", "subagent ended", "task ended", DELEGATES)
 TAKE_A_REPLY = ("start", "brief", "subagent started", "prompt", "before", "call", "turn_end")
 # These take none after all, or end a turn that the agent did not choose to end.
-REPLY_IGNORED = ("beforeSubmitPrompt", "session.created", "message.part.updated", "StopFailure", "Interrupt")
+REPLY_IGNORED = ("beforeSubmitPrompt", "session.created", "message.part.updated", "StopFailure")
 
 
 def read_payload(host: str, payload: Json) -> Event | None:
@@ -162,8 +161,6 @@ def _event(host: str, name: str, meaning: str, payload: dict[str, Json]) -> Even
         return None if payload.get("unfinished") else _call(host, name, payload)
     if meaning in ASIDES:
         return new_event("brief", source=meaning) if payload.get("agent_id") else None
-    if meaning == "echo":
-        return call_event(name, payload, text_of(payload.get("output")))
     if meaning == "message":
         return new_event("step", input=text_of(payload.get("text")))
     if meaning == "turn_end":

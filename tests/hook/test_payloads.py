@@ -70,7 +70,7 @@ def test_a_command_that_prints_an_exit_code_line_has_not_failed(scope, repo):
     assert steps(scope)[0].exit_code == 0
 
 
-def test_cursor_counts_once_though_it_fires_two_sets_of_hooks_and_echoes_commands(scope, repo, home):
+def test_cursor_counts_once_though_it_fires_two_sets_of_hooks_and_one_that_we_do_not_use(scope, repo, home):
     seed(scope, "small-steps", "principle", "When unsure", "Take small steps.")
     (home.parent / ".cursor").mkdir()
     (home.parent / ".cursor/hooks.json").write_text('{"hooks": {"stop": [{"command": "seasoned-hook cursor"}]}}')

@@ -153,7 +153,7 @@ def test_cursor_is_refused_and_sent_back_in_its_own_words_but_not_after_an_abort
 
     assert send("preToolUse", tool_name="Shell", tool_input={"command": "ls"}) == {}
     assert send("preToolUse", tool_name="Shell", tool_input={"command": "npx x"})["permission"] == "deny"
-    send("afterFileEdit", file_path=str(repo / "calc.py"))
+    send("postToolUse", tool_name="Write", tool_input={"file_path": str(repo / "calc.py")})
     assert send("stop", status="aborted") == {}
     follow_up = send("stop", status="completed", loop_count=0)["followup_message"]
     send("beforeSubmitPrompt", prompt=follow_up)
