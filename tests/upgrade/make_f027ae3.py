@@ -1,21 +1,12 @@
-"""Makes `f027ae3.zip`: what a user of that release has on disk. It runs on that commit's code, not on today's.
-
-    git clone . /tmp/seasoned-fixture/release && cd /tmp/seasoned-fixture/release && git checkout f027ae3
-    python3 -m venv .venv && .venv/bin/pip install -e ".[test]"
-    PYTHONPATH=. .venv/bin/python -P PATH/TO/tests/upgrade/make_f027ae3.py
+"""Makes `f027ae3.zip`: what a user of that release has on disk. `making.py` says how to run it.
 
 Hooks, commands and the server are real. The history is made up, and the model is a script.
 """
 
 import asyncio
-import json
-import os
 import shutil
-import subprocess
-import sys
-import tempfile
-from pathlib import Path
 
+from making import SHOP, TOP, USER, answers_to, open_shop, pack, shell
 from seasoned.store.records import Candidate, Memory
 from seasoned.store.store import Scope
 from tests.lessons.history import History, edits, fails, ran
@@ -25,10 +16,8 @@ from tests.support.agent import Claude
 from tests.support.episodes import reading
 from tests.support.model_server import ModelServer, prompt_of, schema_of
 from tests.support.product import configure, connect, run, run_json
-from tests.support.repos import commit, git, write_files
+from tests.support.repos import commit, write_files
 
-TOP = Path("/tmp/seasoned-fixture")
-USER, SHOP = TOP / "user", TOP / "shop"
 CHECK = "grep -q 'tea 4' prices.txt || { echo '1 failed'; exit 1; }\necho '1 passed'\n"
 ONE_TOPIC = "Keep each pull request to one topic."
 ADDED = {
@@ -113,23 +102,18 @@ def add_by_hand(scope):
 def work():
     """A task that becomes a case, and in which a trigger of each moment speaks."""
     agent = Claude(SHOP, "first")
-
-    def shell(command):
-        done = subprocess.run(command, shell=True, cwd=SHOP, capture_output=True, text=True)
-        agent.shell(command, done.stdout + done.stderr, done.returncode)
-
     agent.start()
     agent.prompt("Raise the price of tea to 4")
     assert agent.before("npx tsc") and not agent.before("npx tsc")
     assert agent.before_tool("Write", {"file_path": str(SHOP / "pnpm.lock"), "content": "x"})
     assert agent.before_tool("Write", {"file_path": str(SHOP / "app/cart.py"), "content": "print(4)"})
-    shell("make test")
+    shell(agent, "make test")
     write_files(SHOP, {"prices.txt": "tea 4\n", "app/cart.py": "TEA = 4\n"})
     agent.edit(SHOP / "prices.txt")
     agent.edit(SHOP / "app/cart.py")
-    shell("make test")
+    shell(agent, "make test")
     assert "make lint" in agent.stop()
-    shell("make lint")
+    shell(agent, "make lint")
     agent.send("Stop", stop_hook_active=True)
     agent.end()
     run(SHOP, "learn")
@@ -146,14 +130,8 @@ async def remember():
 
 
 def main():
-    for folder in (USER, SHOP):
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir()
-    os.environ.clear()
-    os.environ.update(HOME=str(USER), PATH=f"{Path(sys.executable).parent}:/usr/bin:/bin", SEASONED_NO_WORKER="1")
-    git(SHOP, "init", "-q", "-b", "main", "--template=")
     makefile = "test:\n\t@sh check.sh\nlint:\n\t@true\n"
-    commit(SHOP, {"prices.txt": "tea 3\n", "check.sh": CHECK, "Makefile": makefile, "app/cart.py": "TEA = 3\n"})
+    open_shop({"prices.txt": "tea 3\n", "check.sh": CHECK, "Makefile": makefile, "app/cart.py": "TEA = 3\n"})
     run(SHOP, "init", "--yes", "--host", "claude-code")
     configure(budget={"usd": 40}, finish={"send_back": True}, capture={"exclude": ["private/"]})
     configure(storage={"retention_days": 36500})  # so that nothing expires, however late the test runs
@@ -168,12 +146,12 @@ def main():
     run(SHOP, "cases", "export", TOP / "cases.zip")
 
     commands = [["scan"], ["list"], ["log"], ["episodes"], ["cases", "list"], ["review"], ["config", "list"]]
-    answers = {" ".join(command): run_json(SHOP, *command) for command in commands}
+    answers = answers_to(commands)
     commands = [[verb, each["name"]] for each in answers["list"] for verb in ("show", "why")]
     commands += [["review", "show", each.id] for each in scope.store.candidates.find("1")]
     commands += [["episodes", "show", each["id"]] for each in answers["episodes"]]
     commands += [["cases", "show", each["id"]] for each in answers["cases list"]]
-    answers |= {" ".join(command): run_json(SHOP, *command) for command in commands}
+    answers |= answers_to(commands)
     run(SHOP, "backup", TOP / "backup.zip", "--force")
     scope.store.close()
 
@@ -184,14 +162,7 @@ def main():
     agent.shell("shop new oolong", "Added.")
     agent.end()
 
-    with tempfile.TemporaryDirectory() as folder:
-        for name in ("user", "shop"):
-            shutil.copytree(TOP / name, Path(folder, name))
-        for name in ("cases.zip", "backup.zip", "release/.venv/bin/seasoned", "release/.venv/bin/seasoned-hook"):
-            Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(TOP / name, Path(folder, name))
-        Path(folder, "answers.json").write_text(json.dumps(answers, indent=1))
-        shutil.make_archive(str(Path(__file__).with_name("f027ae3")), "zip", folder)
+    pack("f027ae3", answers)
 
 
 if __name__ == "__main__":
