@@ -9,7 +9,7 @@ import click
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import EVERYWHERE
-from seasoned.cli.editing import Wording, reword_candidate, rewording
+from seasoned.cli.editing import reword_candidate, rewording
 from seasoned.cli.printing import INDENT, say, say_indented, styled
 from seasoned.gate import inbox
 from seasoned.memory import releases
@@ -66,14 +66,14 @@ class ToDecide:
         memory = self.waiting.memory if self.waiting else self.live
         assert memory, "a retirement has no text"
         is_one_line = "\n" not in memory.body.strip() and "keep" in self.actions()
-        if is_one_line and not (text := _typed_in_place_of(memory.body.strip())):
+        text = _typed_in_place_of(memory.body.strip()) if is_one_line else None  # with none, the editor opens
+        if text == "":
             return False
-        wording = Wording(body=text) if is_one_line else Wording()  # with no text, the editor opens
         if self.waiting:
-            self.waiting = reword_candidate(self.scope, self._as_shown(), wording)
+            self.waiting = reword_candidate(self.scope, self._as_shown(), body=text)
             _list([self.waiting.memory])
         elif self.live:
-            with rewording(self.live, wording) as reworded:
+            with rewording(self.live, body=text) as reworded:
                 return _done("Kept", f"rollback {releases.edit(self.scope, self.live, reworded).id}")
         return False
 

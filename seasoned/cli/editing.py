@@ -1,11 +1,10 @@
 """Reads a memory's new text from options, a file or the person's editor, and checks that it can be released."""
 
-import functools
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
 import click
 import yaml
@@ -17,7 +16,7 @@ from seasoned.memory.recall.written_triggers import as_written, from_written
 from seasoned.memory.skill_file import parse_skill
 from seasoned.memory.store.records import Candidate, Memory
 from seasoned.memory.store.store import Scope
-from seasoned.memory.store.trigger import FLAGS, Trigger, checked_triggers, triggers_from_flags
+from seasoned.memory.store.trigger import AFTER_FLAGS, FLAGS, Trigger, checked_triggers, triggers_from_flags
 
 MAX_FILE_BYTES = 100_000
 HINTS = {
@@ -25,14 +24,21 @@ HINTS = {
     "principle": "The description says when this rule applies. The rule goes below the dashes.",
     "tip": "The description is an optional note for every conversation. The advice goes below the dashes.",
 }
-AFTER_KEYS = {"after": "command", "tool": "tool", "error": "error", "directory": "directory", "when": "when"}
-TRIGGER_OPTIONS = (
+WORDING_OPTIONS = (
+    click.option("--description", "-d", help="When a skill or principle applies, or a note on a tip."),
+    click.option("--body", "-b", help="The text: a skill's steps, a principle's rule or a tip's advice."),
+    click.option("--file", "-f", type=click.File("rb"), help="Read the text from a Markdown file. `-` is stdin."),
+    click.option("--after", metavar="COMMAND", help="Show the tip after this command."),
+    click.option("--tool", metavar="NAME", help="Show the tip after this tool, such as mcp__SERVER__TOOL."),
+    click.option("--error", help="Show the tip only if the output contains this text."),
+    click.option("--directory", metavar="FOLDER", help="Show the tip only in this folder of the project."),
+    click.option("--when", type=click.Choice(["failed", "worked", "always"]), help="How it ended. Default: failed."),
     click.option("--before", metavar="COMMAND", multiple=True, help="Stop the agent once before this command."),
     click.option("--require", metavar="COMMAND", multiple=True, help="With --before: only if this has not passed."),
     click.option("--unless", metavar="WORD", multiple=True, help="With --before: not if the command has this word."),
     click.option("--before-editing", metavar="GLOB", multiple=True, help="Stop it once before it edits these files."),
     click.option("--adding", metavar="TEXT", help="With --before-editing: only if the edit adds this text."),
-    click.option("--for", "for_", metavar="GLOB", multiple=True, help="Show it when such a file is read or edited."),
+    click.option("--for", metavar="GLOB", multiple=True, help="Show it when such a file is read or edited."),
     click.option("--finish-with", metavar="COMMAND", multiple=True, help="Send it back once unless this has passed."),
     click.option("--finish-changing", metavar="GLOB", multiple=True, help="Send it back once unless these changed."),
     click.option("--if-changed", metavar="GLOB", multiple=True, help="With --require or --finish-*: for these files."),
@@ -40,61 +46,29 @@ TRIGGER_OPTIONS = (
 )
 
 
-class Wording(NamedTuple):
-    """The parts of a memory that were given as options. None leaves a part unchanged."""
-
-    description: str | None = None
-    body: str | None = None
-    file: BinaryIO | None = None
-    after: str | None = None
-    tool: str | None = None
-    error: str | None = None
-    directory: str | None = None
-    when: str | None = None
-    before: tuple[str, ...] = ()
-    require: tuple[str, ...] = ()
-    unless: tuple[str, ...] = ()
-    for_: tuple[str, ...] = ()
-    before_editing: tuple[str, ...] = ()
-    adding: str | None = None
-    finish_with: tuple[str, ...] = ()
-    finish_changing: tuple[str, ...] = ()
-    if_changed: tuple[str, ...] = ()
-    no_trigger: bool = False
-
-
 def wording_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Add the options for a memory's text to a command, which receives them as one `wording` argument."""
-    for option in reversed(TRIGGER_OPTIONS):
+    """Add the options for a memory's text to a command, which passes them on to `rewording`."""
+    for option in reversed(WORDING_OPTIONS):
         command = option(command)
+    return command
 
-    @click.option("--description", "-d", help="When a skill or principle applies, or a note on a tip.")
-    @click.option("--body", "-b", help="The text: a skill's steps, a principle's rule or a tip's advice.")
-    @click.option("--file", "-f", type=click.File("rb"), help="Read the text from a Markdown file. `-` is stdin.")
-    @click.option("--after", metavar="COMMAND", help="Show the tip after this command.")
-    @click.option("--tool", metavar="NAME", help="Show the tip after this tool, such as mcp__SERVER__TOOL.")
-    @click.option("--error", help="Show the tip only if the output contains this text.")
-    @click.option("--directory", metavar="FOLDER", help="Show the tip only in this folder of the project.")
-    @click.option("--when", type=click.Choice(["failed", "worked", "always"]), help="How it ended. Default: failed.")
-    @functools.wraps(command)
-    def run(*arguments: Any, **options: Any) -> Any:
-        wording = Wording(*(options.pop(name) for name in Wording._fields))
-        return command(*arguments, wording=wording, **options)
 
-    return run
+def given_options(options: dict[str, Any]) -> dict[str, Any]:
+    """An empty text counts as given, because it removes an earlier one."""
+    return {key: value for key, value in options.items() if value not in (None, (), False)}
 
 
 @contextmanager
-def rewording(memory: Memory, wording: Wording) -> Iterator[Memory]:
+def rewording(memory: Memory, file: BinaryIO | None = None, **options: Any) -> Iterator[Memory]:
     """Yield the memory with its new, checked text. The editor opens if the options give no text.
 
     If the `with` block then raises an error, the text from the editor is saved to a file so that it is not lost.
     """
     from seasoned.gate.rewording import checked_wording
 
-    given = {key: value for key, value in wording._asdict().items() if value not in (None, (), False) and key != "file"}
-    changed = _with_parts(memory, (_parts(_read(wording.file)) if wording.file else {}) | given)
-    wants_editor = not wording.file and (not given or not (changed.body or "body" in given))
+    given = given_options(options)
+    changed = _with_parts(memory, (_parts(_read(file)) if file else {}) | given)
+    wants_editor = not file and (not given or not (changed.body or "body" in given))
     if wants_editor and not is_interactive():
         raise click.UsageError(
             "There is no terminal for an editor. Give the text with --description, --body or --file."
@@ -108,24 +82,22 @@ def rewording(memory: Memory, wording: Wording) -> Iterator[Memory]:
         raise
 
 
-def reword_candidate(scope: Scope, candidate: Candidate, wording: Wording) -> Candidate:
+def reword_candidate(scope: Scope, candidate: Candidate, **options: Any) -> Candidate:
     from seasoned.gate.rewording import reword
 
     if not candidate.memory:
         raise SeasonedError("This candidate only retires a memory, so it has no text. Approve or reject it.")
-    with rewording(candidate.memory, wording) as memory:
+    with rewording(candidate.memory, **options) as memory:
         return reword(scope, candidate, memory)
 
 
 def _triggers(memory: Memory, parts: dict[str, Any]) -> list[Trigger]:
     """The memory's triggers, changed by the flags and the front matter among the parts."""
-    flags = {
-        flag: value for key, value in parts.items() if (flag := key.rstrip("_")) in FLAGS and key not in AFTER_KEYS
-    }
+    flags = {key: value for key, value in parts.items() if key in FLAGS and key not in AFTER_FLAGS}
     if parts.get("no_trigger") and flags:
         raise SeasonedError("Give either a trigger or --no-trigger.")
     # As a list, a value counts even if it is empty, so that `--error ""` removes an earlier one.
-    call = {key: [parts[key]] for key in AFTER_KEYS if key in parts}
+    call = {key: [parts[key]] for key in AFTER_FLAGS if key in parts}
     call = {"when": ["failed"]} | call if call and not memory.after_call else call
     try:
         earlier = memory.triggers
@@ -169,7 +141,7 @@ def _save_draft(text: str) -> str:
 def _document(memory: Memory) -> str:
     fields: dict[str, object] = {"description": memory.description}
     if trigger := memory.after_call or (Trigger(at="after") if memory.kind == "tip" else None):
-        fields |= {key: getattr(trigger, field) for key, field in AFTER_KEYS.items()}
+        fields |= {key: getattr(trigger, field) for key, field in AFTER_FLAGS.items()}
     if due := as_written((each.model_dump() for each in memory.triggers), brief=True)["due"]:
         fields["due"] = due
     front_matter = yaml.safe_dump(fields, sort_keys=False, allow_unicode=True, width=sys.maxsize)
@@ -185,7 +157,7 @@ def _read(file: BinaryIO) -> str:
 
 def _parts(text: str) -> dict[str, Any]:
     parsed = parse_skill(text, "")
-    keys = [key for key in ("description", *AFTER_KEYS) if key in parsed.front_matter]
+    keys = [key for key in ("description", *AFTER_FLAGS) if key in parsed.front_matter]
     if odd := [key for key in keys if not isinstance(parsed.front_matter[key], str)]:
         raise SeasonedError(f"`{odd[0]}` must be text. Put it in quotes.")
     keys += parsed.front_matter.keys() & {"due"}

@@ -1,8 +1,6 @@
 """`seasoned test`, `eval` and `diagnose`: reports on what helps and what goes wrong. They never change memory."""
 
 import sys
-import time
-from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import TextIO
@@ -12,16 +10,12 @@ import click
 from seasoned.base.errors import SeasonedError
 from seasoned.cli.options import json_option, with_scope
 from seasoned.cli.printing import console, print_json, print_table, say, say_aside
-from seasoned.gate.paired.compare import ComparisonResult, arms_for, compare_arms, markdown
-from seasoned.gate.paired.select_cases import usable_cases
-from seasoned.gate.paired.trials import PairedTrials
-from seasoned.gate.replay.arms import Arm
+from seasoned.gate.paired.compare import ComparisonResult, markdown
 from seasoned.memory.catalogue import find
 from seasoned.memory.skill_file import skill_file_in
-from seasoned.memory.store.overview import EVAL_FACT, memory_digest
-from seasoned.memory.store.records import Case
 from seasoned.memory.store.store import Scope
 from seasoned.reflect.diagnosis import diagnose, queries
+from seasoned.worker.on_request import Comparison
 
 agent_option = click.option(
     "--agent-command", metavar="COMMAND", help="An agent that takes the task on stdin. Default: `replay.agent`."
@@ -65,7 +59,8 @@ def test_command(
     meant = _meant(scope, subject)
     if base and isinstance(meant, str):
         raise click.UsageError(f"--base needs a file in git, and {meant} is a learned memory. Leave it out.")
-    result = _compare(scope, lambda: arms_for(scope, meant, base), agent_command, max_replays, held_out_only=False)
+    with console(stderr=True).status("Replaying") as spinner:
+        result = Comparison(scope, agent_command, max_replays, spinner.update).of_a_change(meant, base)
     _show(result, as_json, "without", "with")
     if summary:
         summary.write(markdown(result, str(meant)))
@@ -101,55 +96,10 @@ def eval_command(scope: Scope, agent_command: str | None, max_replays: int, repe
     This replays the held-out cases, which are never used for learning, and changes no memory. Exits
     3 if it could not finish, or if nothing is learned yet.
     """
-
-    def arms() -> tuple[Arm, Arm]:
-        if not (today := Arm.current(scope)).contents.memories:
-            raise SeasonedError("Nothing is learned yet, so there is nothing to measure. See `seasoned status`.")
-        return today.emptied(), today
-
-    measured = memory_digest(scope.store, scope.project.id)
-    result = _compare(scope, arms, agent_command, max_replays, True, repeats)
-    graded = [case for case in result.cases if case.without.runs and case.with_change.runs]
-    if graded and result.finished:
-        without = sum(case.without.passed / case.without.runs for case in graded) / len(graded)
-        learned = sum(case.with_change.passed / case.with_change.runs for case in graded) / len(graded)
-        last = {"time": time.time(), "cases": len(graded), "without": without, "with": learned, "reason": result.reason}
-        scope.store.set_fact(scope.project.id, EVAL_FACT, last | {"memory": measured})
+    with console(stderr=True).status("Replaying") as spinner:
+        result = Comparison(scope, agent_command, max_replays, spinner.update).of_all_memory(repeats)
     _show(result, as_json, "no memory", "memory")
     sys.exit(0 if result.finished else UNFINISHED)
-
-
-def _compare(
-    scope: Scope,
-    make_arms: Callable[[], tuple[Arm, Arm]],
-    command: str | None,
-    limit: int,
-    held_out_only: bool,
-    repeats: int = 1,
-) -> ComparisonResult:
-    """Run the comparison. An error becomes an unfinished result, so that nobody mistakes it for a verdict."""
-    from seasoned.worker.backends import Backends
-
-    backends = Backends(scope, "comparison")
-    try:
-        arms, judge = make_arms(), backends.model("judge")
-        cases = _cases(scope, bool(judge), held_out_only)
-        with backends.executor(command) as executor, console(stderr=True).status("Replaying") as spinner:
-            if not executor:
-                raise SeasonedError("There is no agent to replay with. Give --agent-command, or set `replay.agent`.")
-            paired = PairedTrials(scope, executor, judge, arms, "eval" if held_out_only else "test")
-            paired.on_run = lambda: spinner.update(f"Replaying {len(cases)} cases: {len(paired.paid_for)} runs done")
-            return compare_arms(paired, cases, limit, repeats)
-    except SeasonedError as error:
-        return ComparisonResult.never_begun(str(error))
-
-
-def _cases(scope: Scope, judged: bool, held_out_only: bool) -> list[Case]:
-    cases = usable_cases(scope, judged, held_out=True) + ([] if held_out_only else usable_cases(scope, judged))
-    if not cases:
-        kind = "held-out cases yet (about one case in five is held out)" if held_out_only else "cases yet"
-        raise SeasonedError(f"There are no {kind}. `seasoned cases from-git` makes some.")
-    return cases
 
 
 def _show(result: ComparisonResult, as_json: bool, old: str, new: str) -> None:

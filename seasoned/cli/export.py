@@ -7,12 +7,12 @@ import click
 
 from seasoned.cli.options import json_option, memory_names, with_scope
 from seasoned.cli.printing import print_json, print_table, say
+from seasoned.hosts.instruction_files import is_hidden_from
 from seasoned.hosts.setup.connection import is_connected
 from seasoned.hosts.setup.registry import load_host
-from seasoned.memory.agents_md import export_lessons, is_hidden_from_claude_code
+from seasoned.memory.agents_md import agents_md_in, export_lessons
 from seasoned.memory.catalogue import find_learned
-from seasoned.memory.export import export, export_folders, stale_exports
-from seasoned.memory.recall.search import FOLDERS
+from seasoned.memory.export import export_skills, stale_exports
 from seasoned.memory.releases import live_memories
 from seasoned.memory.store.store import Scope
 
@@ -42,14 +42,8 @@ def export_command(
     named = [memory.name for memory in chosen]
     chosen = live_memories(scope.store, scope.project.id) if everything else chosen
     for_claude = claude or is_connected(load_host("claude-code"))
-    present = set(export_folders(root := Path(scope.project.root)))  # existing copies are updated too
     outcomes = export_lessons(scope, named) if agents_md else []
-    outcomes += [
-        export(scope, memory, skills_folder, memory.name in named)
-        for memory in chosen
-        for skills_folder in FOLDERS
-        if skills_folder == FOLDERS[0] or for_claude or root / skills_folder / memory.name in present
-    ]
+    outcomes += export_skills(scope, chosen, named, for_claude)
     outcomes += stale_exports(scope, prune)
     if as_json:
         print_json([outcome._asdict() for outcome in outcomes])
@@ -57,7 +51,7 @@ def export_command(
         rows = [(outcome.action, f"{outcome.path} {outcome.reason and '- '}{outcome.reason}") for outcome in outcomes]
         empty = "Nothing is learned yet: see `seasoned status`." if everything else "No export is out of date."
         print_table(("result", "path"), rows, empty)
-        if agents_md and is_hidden_from_claude_code(root):
+        if agents_md and is_hidden_from("claude-code", scope.project, agents_md_in(Path(scope.project.root))):
             say("Claude Code reads CLAUDE.md instead. Add the line `@AGENTS.md` to that file.", "yellow")
         if any(outcome.action in ("written", "removed") for outcome in outcomes):
             say("Next: read the changes, then commit and push them.", "dim")

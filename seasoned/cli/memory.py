@@ -1,23 +1,23 @@
 """`seasoned list`, `search` and `show` browse memory. `add`, `edit`, `pin`, `unpin`, `retire` and `move` change it."""
 
 from contextlib import nullcontext
+from typing import Any
 
 import click
 
 from seasoned.base.display import EVIDENCE, ago, count, one_line
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import EVERYWHERE
-from seasoned.cli.editing import Wording, rewording, wording_options
+from seasoned.cli.editing import given_options, rewording, wording_options
 from seasoned.cli.history import announce
 from seasoned.cli.options import json_option, limit_option, memory_names, with_scope
 from seasoned.cli.printing import print_json, print_lessons, say, say_field
-from seasoned.memory import catalogue, library, releases
+from seasoned.memory import library, releases
 from seasoned.memory.catalogue import CatalogueEntry, entries, find, find_learned, is_given_in_full, recent_use, search
 from seasoned.memory.effects import effect_in_words, effect_of
 from seasoned.memory.index import refresh
 from seasoned.memory.recall.lesson_text import restates
 from seasoned.memory.recall.trigger import in_words, triggers_in
-from seasoned.memory.releases import move_memory
 from seasoned.memory.skill_file import skill_name
 from seasoned.memory.store.records import Memory, MemoryKind
 from seasoned.memory.store.store import Scope
@@ -72,7 +72,7 @@ def search_command(scope: Scope, words: tuple[str, ...], limit: int, as_json: bo
 
 
 @click.command("show")
-@click.argument("name", shell_complete=memory_names)
+@name_argument
 @json_option
 @with_scope
 def show_command(scope: Scope, name: str, as_json: bool) -> None:
@@ -129,7 +129,7 @@ def _print_entries(entries: list[CatalogueEntry], as_json: bool, empty: str) -> 
 @wording_options
 @json_option
 @with_scope
-def add_command(scope: Scope, name: str, kind: MemoryKind | None, wording: Wording, as_json: bool) -> None:
+def add_command(scope: Scope, name: str, kind: MemoryKind | None, as_json: bool, **wording: Any) -> None:
     """Write a skill, a principle or a tip yourself.
 
     The memory goes into use at once, labelled `approved`. Without --body or --file, your editor opens. With a
@@ -149,9 +149,9 @@ def add_command(scope: Scope, name: str, kind: MemoryKind | None, wording: Wordi
     refresh(scope)
     if skill := library.find_skill(scope, name):
         raise SeasonedError(f"That name would hide your own skill in {skill.folder}. Choose another name.")
-    kind = kind or ("tip" if wording.after or wording.tool or wording.error else "skill")
+    kind = kind or ("tip" if wording["after"] or wording["tool"] or wording["error"] else "skill")
     blank = Memory(name=name, kind=kind, description="", body="")
-    with rewording(blank, wording) as memory:
+    with rewording(blank, **wording) as memory:
         announce(releases.add(scope, memory), as_json)
 
 
@@ -161,16 +161,16 @@ def add_command(scope: Scope, name: str, kind: MemoryKind | None, wording: Wordi
 @click.option("--wake", is_flag=True, help="Let a quiet trigger stop the agent again, as it is.")
 @json_option
 @with_scope
-def edit_command(scope: Scope, name: str, wording: Wording, wake: bool, as_json: bool) -> None:
+def edit_command(scope: Scope, name: str, wake: bool, as_json: bool, **wording: Any) -> None:
     """Reword a memory, in your editor or with options.
 
     Its label becomes `approved`, because any proof was for the earlier text. A trigger that you give replaces the
     earlier ones, and any change wakes one that has gone quiet.
     """
-    memory = catalogue.find_learned(scope, name)
+    memory = find_learned(scope, name)
     if wake and not memory.stopping:
         raise SeasonedError(f"{name} has no trigger. Give it one, such as with --before.")
-    with nullcontext(memory) if wake and wording == Wording() else rewording(memory, wording) as reworded:
+    with nullcontext(memory) if wake and not given_options(wording) else rewording(memory, **wording) as reworded:
         if reworded.says_the_same(memory) and (memory.stops_the_agent or not memory.stopping):
             _unchanged(f"{name} is awake already." if wake else f"{name} has that text already.", as_json)
         else:
@@ -201,7 +201,7 @@ def unpin_command(scope: Scope, name: str, as_json: bool) -> None:
 @with_scope
 def retire_command(scope: Scope, name: str, as_json: bool) -> None:
     """Take a memory out of use. Its history is kept."""
-    announce(releases.retire(scope, catalogue.find_learned(scope, name)), as_json)
+    announce(releases.retire(scope, find_learned(scope, name)), as_json)
 
 
 @click.command("move")
@@ -215,11 +215,11 @@ def move_command(scope: Scope, name: str, to: str, as_json: bool) -> None:
     if memory.project == destination:
         _unchanged(f"{name} is there already.", as_json)
     else:
-        announce(move_memory(scope.store, scope.project.id, memory, destination, "approved"), as_json)
+        announce(releases.move_memory(scope.store, scope.project.id, memory, destination, "approved"), as_json)
 
 
 def _set_pinned(scope: Scope, name: str, pinned: bool, as_json: bool) -> None:
-    memory = catalogue.find_learned(scope, name)
+    memory = find_learned(scope, name)
     if memory.pinned == pinned:
         _unchanged(f"{name} is {'pinned already' if pinned else 'not pinned'}.", as_json)
     else:

@@ -7,7 +7,7 @@ import click
 
 from seasoned.base.display import CHOICES, ago, one_line, plain, wrapped
 from seasoned.cli.deciding import ToDecide, decide_in_turn
-from seasoned.cli.editing import Wording, reword_candidate, wording_options
+from seasoned.cli.editing import reword_candidate, wording_options
 from seasoned.cli.evidence import print_quotations, print_source, print_tried
 from seasoned.cli.history import announce
 from seasoned.cli.options import candidate_ids, json_option, open_scope, project_option, with_scope
@@ -133,9 +133,9 @@ def reject_candidate(scope: Scope, candidate_id: str, reason: str, undo: bool, a
 @wording_options
 @json_option
 @with_scope
-def edit_candidate(scope: Scope, candidate_id: str, wording: Wording, as_json: bool) -> None:
+def edit_candidate(scope: Scope, candidate_id: str, as_json: bool, **wording: Any) -> None:
     """Reword a proposed lesson. It then waits for your approval."""
-    candidate = reword_candidate(scope, candidate_meant(scope, candidate_id), wording)
+    candidate = reword_candidate(scope, candidate_meant(scope, candidate_id), **wording)
     if as_json:
         print_json(_described(scope, candidate))
     else:

@@ -36,7 +36,6 @@ def learn_command(scope: "Scope", as_json: bool) -> None:
     Work that cannot be done yet (no budget left, a model that does not answer) stays queued, and its cause is shown.
     """
     from seasoned.memory.notices import notices
-    from seasoned.memory.store.reading import read_spans
     from seasoned.worker.background import worker_lock
     from seasoned.worker.round import RoundReport, learn_everywhere
 
@@ -44,20 +43,19 @@ def learn_command(scope: "Scope", as_json: bool) -> None:
         raise SeasonedError("This command is running inside a replay, where memory cannot change.")
     scope.settings  # noqa: B018  raises an error if config.toml is invalid
     with console(stderr=True).status("Waiting for the running worker") as spinner, worker_lock():
-        told, spans = notices(scope), read_spans(scope.store, scope.project.id)
+        told = notices(scope)
         report = learn_everywhere(asked=True, progress=spinner.update).get(scope.project.id, RoundReport())
-    read = [name for name, span in read_spans(scope.store, scope.project.id).items() if span != spans.get(name)]
     if is_paused():
         report.problems = ["Learning is paused. `seasoned resume` continues it."]
     waiting = scope.store.candidates.count_having(project=scope.project.id, state=("review", "quarantined"))
     if as_json:
-        print_json(asdict(report) | {"studied": len(report.studied), "waiting": waiting})
+        print_json(asdict(report) | {"studied": len(report.studied), "read": len(report.read), "waiting": waiting})
         return
-    if read:
-        say(f"The model read {count(len(read), 'conversation')}.")
+    if report.read:
+        say(f"The model read {count(len(report.read), 'conversation')}.")
     if report.studied or report.decisions:
         say(f"Studied {count(len(report.studied), 'episode')}, and made {count(len(report.decisions), 'decision')}.")
-    elif not (report.problems or read):
+    elif not (report.problems or report.read):
         say("There is nothing new to learn from. `seasoned scan` reads the conversations that no hook recorded.")
     for decision in report.decisions:
         say(decision_text(scope, decision), OUTCOME_STYLES.get(decision.outcome))

@@ -10,13 +10,14 @@ from collections.abc import Iterator, Mapping
 from typing import Any, Literal, TypedDict
 
 from seasoned.base.display import ago, count, dollars, one_line
+from seasoned.base.durations import DAY
 from seasoned.memory.effects import SIDES, LessonEffect, Observations, ObservedLesson, Side
 
 RECENT_DAYS = 30
 MOST_NAMED, LONGEST_NAMED = 3, 70
 TELLING = 3  # where fewer repeats were to be expected, having none is common luck
 UNITS = {"tokens": "token", "runs": "replay"}
-DAY, MOST_PERIODS = 86400, 11
+MOST_PERIODS = 11
 
 Topic = Literal["unreceived", "repeats", "uncounted", "stopped", "failing", "replays", "cost"]
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from seasoned.base.capture_enabled import is_switched_off
 from seasoned.base.display import ago, count
+from seasoned.base.durations import DAY
 from seasoned.base.paths import EVERYWHERE, Project, home, is_paused
 from seasoned.base.spool import host_health, spooled_files
 from seasoned.dashboard.helping import RECENT_DAYS, answer, repeats_over_time
@@ -82,7 +83,7 @@ def adoptable(database: Database, project: Project) -> list[Overview]:
 def lost_database(database: Database) -> str | None:
     """A message, for a week after a missing database was replaced by a new one."""
     moment = database.fact(EVERYWHERE, STARTED_AFRESH_FACT)
-    if not moment or time.time() - moment > LOSS_SHOWN_DAYS * 86400:
+    if not moment or time.time() - moment > LOSS_SHOWN_DAYS * DAY:
         return None
     return f"The database was missing, so a new one was started {ago(moment)}. `seasoned restore FILE` loads a backup."
 

@@ -66,6 +66,14 @@ def instruction_files(root: str) -> list[InstructionFile]:
     ]
 
 
+def is_hidden_from(host: str, project: Project, path: Path) -> bool:
+    """Whether a file at the project's root is there, and the host neither loads nor imports it."""
+    reader = _FileGatherer(project.root)
+    for place in places(project, [], []):
+        reader.load(place)
+    return (file := reader.open(path, None)) is not None and host not in file.hosts
+
+
 @dataclass
 class _File:
     name: str
@@ -94,7 +102,7 @@ class _FileGatherer:
         self._excluded = excludes() + ([] if is_inside(root, home()) else [home()])
 
     def load(self, place: InstructionPlace) -> None:
-        if file := self._open(place.path, place.within):
+        if file := self.open(place.path, place.within):
             host, scope = _loading(place, file.text)
             file.loads.append((host, scope))
             file.personal |= place.within is None
@@ -112,11 +120,11 @@ class _FileGatherer:
         for written in file.imports:
             name = written if place.host == GEMINI else written.rstrip(".,;:!?)")
             path = real.parent / (os.path.expanduser(name) if name.startswith("~/") else name)
-            if imported := self._open(path, within):
+            if imported := self.open(path, within):
                 imported.loads.append((place.host, scope))
                 self._follow(imported, place._replace(path=path, within=within), scope, depth + 1)
 
-    def _open(self, path: Path, within: Path | None) -> _File | None:
+    def open(self, path: Path, within: Path | None) -> _File | None:
         try:
             status = os.stat(path)
             if not stat.S_ISREG(status.st_mode) or not self._may_send(path, within):

@@ -11,11 +11,11 @@ from seasoned.base.capture_enabled import excludes
 from seasoned.base.paths import Project
 from seasoned.hosts.setup import claude_code, codex, gemini_cli
 from seasoned.hosts.setup.host import folder_from, peek_setting, xdg_config
-from seasoned.memory.agents_md import CLAUDE_FILES
 from seasoned.memory.recall.globs import matches_globs
 
 CLAUDE, CODEX, GEMINI, OPENCODE, CURSOR = "claude-code", "codex", "gemini-cli", "opencode", "cursor"
 COPILOT = "copilot-cli"
+CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 AGENTS_FILES = ("AGENTS.md", ".claude/AGENTS.md")
 HOST_FOLDERS = (".claude", ".cursor", ".github")
 COPILOT_FILE = "copilot-instructions.md"

@@ -33,7 +33,6 @@ CONFLICT = re.compile(r"<{7} |>{7} ")
 ITEM = re.compile(r"[-*+]\s")  # an editor may have changed the dash, or the space after it
 
 FILE = "AGENTS.md"
-CLAUDE_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 WRITTEN_FACT = "agents_md_items"  # the keys of all items ever written; another branch may still hold an old one
 NAMED_FACT = "agents_md_named"  # of those, the ones that a person asked for by name
 
@@ -160,7 +159,7 @@ def export_lessons(scope: Scope, named: Sequence[str] = ()) -> list[ExportResult
 
     One for all projects, or with a random-looking value, is written only if a person has `named` it, now or earlier.
     """
-    path = _file_in(Path(scope.project.root))
+    path = agents_md_in(Path(scope.project.root))
     items, left_out = [], []
     written = set(scope.store.fact(scope.project.id, WRITTEN_FACT, []))
     allowed = set(scope.store.fact(scope.project.id, NAMED_FACT, []))
@@ -198,28 +197,12 @@ def export_lessons(scope: Scope, named: Sequence[str] = ()) -> list[ExportResult
     return [ExportResult(FILE, path.name, action, held or "No lesson is approved: see `seasoned review`."), *left_out]
 
 
-def is_hidden_from_claude_code(root: Path) -> bool:
-    """Whether a CLAUDE.md here or above hides AGENTS.md from Claude Code, by neither importing it nor being it."""
-    agents = _file_in(root)
-    paths = [folder / name for folder in (root, *root.parents) for name in CLAUDE_FILES]
-    found = [path for path in paths if os.path.isfile(path) and path.parent != Path.home() / ".claude"]
-    if not (found and agents.is_file()):
-        return False
-    imported = (
-        path.parent / os.path.expanduser(name)
-        for path in found
-        if os.access(path, os.R_OK)
-        for name in re.findall(r"(?<!\S)@([\w./~-]*\w)", path.read_text(encoding="utf-8-sig", errors="replace"))
-    )
-    return not any(os.path.isfile(path) and agents.samefile(path) for path in (*found, *imported))
-
-
 def _text(scope: Scope, memory: LiveMemory) -> str:
     text = lesson_text(memory.description, memory.body, memory.triggers)
     return without_local_paths(scope, with_its_files(text, memory.triggers))
 
 
-def _file_in(root: Path) -> Path:
+def agents_md_in(root: Path) -> Path:
     """The project's AGENTS.md in whatever letter case it has, since on a Mac all spellings are one file."""
     return root / min((name for name in os.listdir(root) if name.lower() == FILE.lower()), default=FILE)
 

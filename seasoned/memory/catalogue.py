@@ -9,7 +9,6 @@ from seasoned.base.paths import EVERYWHERE
 from seasoned.memory import library
 from seasoned.memory.index import refresh
 from seasoned.memory.recall.lesson_text import SHORT, lesson_text
-from seasoned.memory.recall.search import search_skills
 from seasoned.memory.recall.words import STOP_WORDS, match_expression, words_of
 from seasoned.memory.releases import live_memories, live_memory
 from seasoned.memory.skill_file import read_skill
@@ -56,14 +55,10 @@ def find_learned(scope: Scope, name: str) -> LiveMemory:
 
 def search(scope: Scope, query: str, limit: int | None = None) -> list[CatalogueEntry]:
     """Principles and tips that match, then skills as the agent's own search ranks them."""
-    if len(query) > library.MAX_QUERY:
-        raise SeasonedError(f"The query is over the limit of {library.MAX_QUERY:,} characters. Give a few keywords.")
     known = entries(scope)
     limit = limit or len(known)
     skills = {entry["name"]: entry for entry in known if entry["kind"] == "skill"}
-    hits = search_skills(
-        scope.store.connection, scope.project.id, scope.project.root, query, limit, scope.project.folder
-    )
+    hits = library.search(scope, query, limit)
     others = _ranked([entry for entry in known if entry["kind"] != "skill" or entry.get("users_alone")], query)
     found = [skills[hit.name] for hit in hits if hit.name in skills]
     return (others[: max(limit - len(found), (limit + 1) // 2)] + found)[:limit]

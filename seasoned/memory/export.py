@@ -44,6 +44,17 @@ class ExportResult(NamedTuple):
     reason: str = ""
 
 
+def export_skills(scope: Scope, memories: list[LiveMemory], named: list[str], for_claude: bool) -> list[ExportResult]:
+    """Write each to the common folder of skills, and to Claude Code's if that is wanted or has a copy already."""
+    present = set(export_folders(root := Path(scope.project.root)))
+    return [
+        export(scope, memory, skills_folder, memory.name in named)
+        for memory in memories
+        for skills_folder in FOLDERS
+        if skills_folder == FOLDERS[0] or for_claude or root / skills_folder / memory.name in present
+    ]
+
+
 def export(scope: Scope, memory: LiveMemory, skills_folder: str, is_named: bool = False) -> ExportResult:
     """Write one memory's folder. `is_named` says that a person asked for this very memory."""
     path = Path(skills_folder, memory.name)

@@ -14,7 +14,7 @@ from seasoned.base.paths import is_inside
 from seasoned.base.text import shorten
 from seasoned.memory.index import skill_sources
 from seasoned.memory.portable import EVIDENCE_FILE, read_claim
-from seasoned.memory.recall.search import COPIED_SOURCE, count_skills, search_skills, storable
+from seasoned.memory.recall.search import COPIED_SOURCE, Hit, count_skills, search_skills, storable
 from seasoned.memory.releases import live_memory
 from seasoned.memory.skill_file import (
     MAX_DESCRIPTION,
@@ -79,19 +79,24 @@ def problems(scope: Scope) -> list[tuple[str, str]]:
     return [row for source in skill_sources(scope) for row in skills.file_problems(scope.store, source.key)]
 
 
-def listing(scope: Scope, query: str = "", limit: int = 10) -> str:
+def search(scope: Scope, query: str, limit: int) -> list[Hit]:
+    """The skills that the agent may load, best first."""
     if len(query) > MAX_QUERY:
         raise SeasonedError(
             f"The query is over the limit of {MAX_QUERY:,} characters. Give the task or a few keywords."
         )
+    project = scope.project
+    return search_skills(scope.store.connection, project.id, project.root, query, limit, project.folder)
+
+
+def listing(scope: Scope, query: str = "", limit: int = 10) -> str:
     if limit < 1:
         raise SeasonedError("`limit` must be at least 1.")
-    where = (scope.store.connection, scope.project.id, scope.project.root)
+    where = (scope.store.connection, scope.project.id, scope.project.root, scope.project.folder)
     limit = min(limit, MAX_LISTED)
-    folder = scope.project.folder
-    hits = search_skills(*where, query, limit + 1, folder)
+    hits = search(scope, query, limit + 1)
     if not hits:
-        if total := count_skills(*where, folder):
+        if total := count_skills(*where):
             return f"No skill matches (of {total:,}). Try other words, or an empty query to browse."
         return "No skills yet. Learned ones appear here, as do those in .agents/skills or .claude/skills."
     width = min(max(MAX_LISTING // len(hits) - 80, SHORTEST_DESCRIPTION), MAX_DESCRIPTION)
@@ -102,7 +107,7 @@ def listing(scope: Scope, query: str = "", limit: int = 10) -> str:
         description = shorten(hit.description, max(width - len(claim), SHORTEST_DESCRIPTION // 2))
         lines.append(f"- {hit.name} [{hit.evidence}]: {description}{claim}")
     if len(hits) > limit:
-        more = "More match" if query.strip() else f"{count_skills(*where, folder) - limit:,} more"
+        more = "More match" if query.strip() else f"{count_skills(*where) - limit:,} more"
         lines.append(f"{more}: narrow the list with `query`, or raise `limit` (at most {MAX_LISTED}).")
     return "\n".join([*lines, "Read one with load_skill(name)."])
 
@@ -150,8 +155,7 @@ def _load_learned(scope: Scope, name: str, file: str | None, offset: int) -> str
 def _near_names(scope: Scope, name: str) -> list[str]:
     names = {known.lower(): known for known in skills.visible_names(scope.store, scope.project)}
     near = [names[close] for close in difflib.get_close_matches(name.lower(), names, cutoff=0.75)]
-    hits = search_skills(scope.store.connection, scope.project.id, scope.project.root, name, 3, scope.project.folder)
-    return near or [hit.name for hit in hits]
+    return near or [hit.name for hit in search(scope, name, 3)]
 
 
 def _files_note(folder: Path) -> str:

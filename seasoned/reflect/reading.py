@@ -5,7 +5,7 @@ checks are the same. Nothing counts as read until its answer has been taken.
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -88,6 +88,7 @@ def read_with(
     model: Model,
     announce: Callable[[Digest], None] = lambda digest: None,
     with_earlier: bool = False,
+    on_read: Callable[[Iterable[str]], None] = lambda conversations: None,
 ) -> list[str]:
     """Have the model read all that is new, part by part. Returns the lessons that were left out as uncited."""
     store, project, uncited = material.scope.store, material.scope.project.id, []
@@ -108,6 +109,7 @@ def read_with(
             if not taken.is_read:
                 raise InvalidAnswerError(f"{model.name} cited nothing that exists. Try a stronger `model.name`.")
             uncited += taken.uncited
+            on_read(digest.coverage.spans)
             if not digest.left or is_paused():
                 break
     return uncited

@@ -1,7 +1,9 @@
 """Decides when the worker has the model read. Each reading costs a few cents however little is new."""
 
 import time
+from collections.abc import Callable, Iterable
 
+from seasoned.base.durations import DAY, HOUR
 from seasoned.history.sources import read_episodes
 from seasoned.history.threads import history_stamp
 from seasoned.llm.budget import today
@@ -13,11 +15,15 @@ from seasoned.reflect.reading import files_changed, gather, read_with, unread
 from seasoned.reflect.suggestion import suggest_reading
 
 SCHEDULE_FACT = "reading_schedule"
-DAY, HOUR = 86400, 3600
 PROMPT_SHARE = 0.15  # of the daily budget. Once readings have used it, they pause for an hour, then two, and so on
 
 
-def read_when_due(scope: Scope, model: Model | None, asked: bool) -> None:
+def read_when_due(
+    scope: Scope,
+    model: Model | None,
+    asked: bool,
+    on_read: Callable[[Iterable[str]], None] = lambda conversations: None,
+) -> None:
     """Read once a conversation has come to rest. If a person `asked`, whatever is new is read now."""
     store, project, now = scope.store, scope.project.id, time.time()
     read_episodes(scope)
@@ -34,7 +40,7 @@ def read_when_due(scope: Scope, model: Model | None, asked: bool) -> None:
         suggest_reading(scope, len(unread(material)))
     elif may_read and (asked or set(unread(material)) - busy or files_changed(material)):
         try:
-            read_with(material, model, with_earlier=True)
+            read_with(material, model, with_earlier=True, on_read=on_read)
         except ModelError as error:  # an outage or a weak model must not be paid for at every wake-up
             store.set_fact(project, SCHEDULE_FACT, state | {"not_before": now + max(error.wait, HOUR)})
             raise

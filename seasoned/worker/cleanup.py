@@ -8,6 +8,7 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
+from seasoned.base.durations import DAY
 from seasoned.base.editor_window import WINDOW_FILE
 from seasoned.base.paths import CONVERSATIONS, HELD, PAUSED, TURN_LOG, Project, in_home, locations, vacated_locations
 from seasoned.base.spool import read_event, read_events, spooled_files
@@ -19,7 +20,6 @@ from seasoned.memory.store.forget import Lineage, erase_conversation, erase_epis
 from seasoned.memory.store.projects import GONE_FACT, project_in
 from seasoned.memory.store.records import Episode
 from seasoned.memory.store.retention import (
-    DAY_SECONDS,
     case_snapshots,
     episode_snapshots,
     expire,
@@ -43,17 +43,17 @@ def tidy(scope: Scope) -> None:
     gone_since = store.fact(project.id, GONE_FACT)
     if is_gone != bool(gone_since):
         store.set_fact(project.id, GONE_FACT, gone_since := time.time() if is_gone else None)
-    if 0 <= time.time() - store.fact(project.id, TIDIED_FACT, 0) < DAY_SECONDS:
+    if 0 <= time.time() - store.fact(project.id, TIDIED_FACT, 0) < DAY:
         return
     expired = expire(scope, now)
-    if gone_since and now - gone_since > scope.settings.storage.retention_days * DAY_SECONDS:
+    if gone_since and now - gone_since > scope.settings.storage.retention_days * DAY:
         _remove_state(project)
         expire_deleted_project(store, project.id)
     else:
         _collect_snapshots(scope, is_gone, force=bool(expired))
     shrink(store)
     for path in store.home.glob(f"{UNDO_FOLDER}/*"):
-        if path.stat().st_mtime < now - UNDO_DAYS * DAY_SECONDS:
+        if path.stat().st_mtime < now - UNDO_DAYS * DAY:
             remove(path)
     store.set_fact(project.id, TIDIED_FACT, time.time())
 

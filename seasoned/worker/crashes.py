@@ -4,6 +4,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+from seasoned.base.durations import DAY
 from seasoned.base.paths import in_home
 from seasoned.base.redact import redact
 from seasoned.base.spool import ERROR_DAYS
@@ -23,7 +24,7 @@ def clear_crash() -> None:
 
 def recent_crash() -> dict[str, Any] | None:
     log = Path(in_home(CRASH_LOG))
-    if not log.is_file() or (moment := log.stat().st_mtime) < time.time() - ERROR_DAYS * 86400:
+    if not log.is_file() or (moment := log.stat().st_mtime) < time.time() - ERROR_DAYS * DAY:
         return None
     cause = log.read_text(encoding="utf-8", errors="replace").strip().rpartition("\n")[2]
     return {"time": moment, "cause": cause, "log": str(log)}

@@ -45,6 +45,7 @@ Progress = Callable[[str], None]
 @dataclass
 class RoundReport:
     studied: set[str] = field(default_factory=set)  # episodes
+    read: set[str] = field(default_factory=set)  # conversations, by the model
     decisions: list[DecisionRecord] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)  # why some work waits
     deferred: bool = False  # replays wait for the user to stop working
@@ -86,7 +87,7 @@ class Round:
             quiet_ignored_triggers(self.scope)
         with self._step():
             self.progress("Reading conversations")
-            read_when_due(self.scope, self.backends.model("critic"), self.asked)
+            read_when_due(self.scope, self.backends.model("critic"), self.asked, self.report.read.update)
         self._run_jobs("verify", self._verify)  # of the episodes that the reading found to be corrected
         self._run_jobs("reflect", lambda episode: critique(self.scope, episode))
         with self._step():

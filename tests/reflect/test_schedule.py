@@ -54,6 +54,13 @@ def test_a_person_who_asks_has_even_an_open_conversation_read(repo, worker):
     assert len(worker(asked=True)) == 1
 
 
+def test_learn_says_how_many_conversations_the_model_read(cli, repo, worker):
+    for words in ("keep the commits small", "answer in German"):
+        talk(repo, words)
+    assert "The model read 2 conversations." in cli("learn").out
+    assert cli("learn", "--json").json["read"] == 0
+
+
 @pytest.mark.parametrize("fault", [401, "Sorry, I cannot."])
 def test_a_failed_reading_is_not_tried_again_for_an_hour_and_loses_nothing(repo, worker, model_server, fault):
     talk(repo, "keep the commits small")

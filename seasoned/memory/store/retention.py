@@ -4,16 +4,16 @@ import json
 import time
 from collections.abc import Collection
 
+from seasoned.base.durations import DAY
 from seasoned.base.paths import EVERYWHERE, Project
 from seasoned.base.snapshot import settled
 from seasoned.memory.store.database import Database
 from seasoned.memory.store.store import Scope, Store
 
 UNDECIDED = "state NOT IN ('released', 'rejected')"
-DAY_SECONDS = 86400
 CLOCK_FACT = "clock"
-TRUSTED_STEP = 7 * DAY_SECONDS  # a larger jump of the clock is believed once the clock has run on for this long
-LONGEST_CONFIRMATION = 90 * DAY_SECONDS  # a later reading is a second jump, and confirms nothing
+TRUSTED_STEP = 7 * DAY  # a larger jump of the clock is believed once the clock has run on for this long
+LONGEST_CONFIRMATION = 90 * DAY  # a later reading is a second jump, and confirms nothing
 WORTH_SHRINKING = 0.1  # the share of the file that must be unused
 
 
@@ -58,7 +58,7 @@ def expire_deleted_project(store: Store, project: str) -> None:
 def expire(scope: Scope, now: float) -> int:
     """Delete the episodes past `storage.retention_days` that nothing needs, and trials that no decision cites."""
     store, project = scope.store, scope.project.id
-    oldest = now - scope.settings.storage.retention_days * DAY_SECONDS
+    oldest = now - scope.settings.storage.retention_days * DAY
     with store.transaction():
         expired = store.episodes.delete(
             "project = ?1 AND max(updated, taken_in) < ?2 AND state = 'closed' AND id NOT IN ("

@@ -29,14 +29,14 @@ _MOMENTS: dict[str, tuple[str, set[str], str, set[str]]] = {
 }
 _COMMAND_FLAGS = {"before": ("command", "command"), "finish_with": ("finish", "require")}
 _GLOB_FLAGS = {"for": "file", "before_editing": "edit", "finish_changing": "finish"}
-_AFTER_FLAGS = {"after": "command", "tool": "tool", "error": "error", "directory": "directory", "when": "when"}
+AFTER_FLAGS = {"after": "command", "tool": "tool", "error": "error", "directory": "directory", "when": "when"}
 _GOES_WITH = {
     "require": "--before",
     "unless": "--before",
     "adding": "--before-editing",
     "if_changed": "--finish-with, --finish-changing or --require",
 }
-FLAGS = (*_COMMAND_FLAGS, *_GLOB_FLAGS, *_AFTER_FLAGS, *_GOES_WITH)
+FLAGS = (*_COMMAND_FLAGS, *_GLOB_FLAGS, *AFTER_FLAGS, *_GOES_WITH)
 _WORD_LISTS = (*_GLOB_FLAGS, "unless", "if_changed")
 
 
@@ -101,7 +101,7 @@ def triggers_from_flags(flags: Flags, earlier: Iterable[Trigger] = ()) -> list[T
         for each in narrowed:
             each[flag] = value
     after = [each for each in kept if each["at"] == "after"]
-    if call := {field: given[flag][0].strip() for flag, field in _AFTER_FLAGS.items() if flag in given}:
+    if call := {field: given[flag][0].strip() for flag, field in AFTER_FLAGS.items() if flag in given}:
         fields = (after[0] if after else {"at": "after", "when": "failed" if "error" in call else "worked"}) | call
         if fields.get("tool", "shell") == "shell" and not (fields.get("command") or fields.get("error")):
             raise ValueError("a trigger after a call needs `after`, `error` or `tool`")
@@ -128,7 +128,7 @@ def _values(flag: str, value: object) -> list[str]:
         return [word.rstrip(",") for word in value.split()] if flag in _WORD_LISTS else [value] * bool(value.strip())
     if value is not None and not (isinstance(value, list | tuple) and all(isinstance(each, str) for each in value)):
         raise ValueError(f"`{flag}` must be text")
-    if value and value[1:] and flag in ("adding", *_AFTER_FLAGS):
+    if value and value[1:] and flag in ("adding", *AFTER_FLAGS):
         raise ValueError(f"`{flag}` takes one text")
     return list(value or ())
 
