@@ -23,7 +23,13 @@ def unpack(release, folder, monkeypatch):
 
 
 def relocate(top):
-    """Make it look as if all had been stored in `top`, and then open it."""
+    """Move all to `top`, and then open it."""
+    move_to(top)
+    return Scope.open(top / "shop")
+
+
+def move_to(top):
+    """Make it look as if all had been stored in `top`. The database stays as that release left it."""
     home = top / "user/.seasoned"
     with closing(sqlite3.connect(home / DATABASE, isolation_level=None)) as database:
         [[project]] = database.execute("SELECT id FROM projects")
@@ -41,7 +47,6 @@ def relocate(top):
             file.write_text(text.replace(MADE_IN, str(top)), encoding="utf-8")
     for script in (top / "release/.venv/bin").iterdir():
         script.chmod(0o755)
-    return Scope.open(top / "shop")
 
 
 def assert_answer_holds(cli, command, then):

@@ -17,7 +17,7 @@ from tests.support.agent import Claude, episodes
 from tests.support.gate import JUDGE, PretendExecutor
 from tests.support.product import connect
 from tests.support.replays import need_sandbox
-from tests.upgrade.saved import assert_answer_holds, assert_settings_hold, relocate, unpack
+from tests.upgrade.saved import assert_answer_holds, assert_settings_hold, move_to, relocate, unpack
 
 RECORDS = ("episodes", "steps", "cases", "memories", "releases", "candidates", "trials", "decisions", "critiques")
 
@@ -133,6 +133,14 @@ async def test_each_kind_of_memory_reaches_the_agent(scope, repo):
             "rebuild-catalog [replayed]" in (await client.call_tool("list_skills", {"query": "price"})).content[0].text
         )
         assert "make catalog" in (await client.call_tool("load_skill", {"name": "rebuild-catalog"})).content[0].text
+
+
+def test_the_first_conversation_gets_its_lessons_before_anything_has_migrated(top, repo):
+    move_to(top)
+    agent = Claude(repo, "new")
+    assert "Take small steps." in agent.start()
+    assert "shop new <name>" in agent.prompt("Add a product named sencha")
+    assert "APP_ENV=test make test" in agent.shell("make test", "error: APP_ENV is not set", 2)
 
 
 def test_the_spool_is_read_and_the_hint_file_is_cleared(top):

@@ -15,7 +15,7 @@ from tests.support.agent import Claude
 from tests.support.product import connect
 from tests.support.replays import need_sandbox
 from tests.support.repos import write_files
-from tests.upgrade.saved import assert_answer_holds, assert_holds, assert_settings_hold, relocate, unpack
+from tests.upgrade.saved import assert_answer_holds, assert_holds, assert_settings_hold, move_to, relocate, unpack
 
 
 @pytest.fixture
@@ -137,6 +137,13 @@ def test_each_trigger_before_a_call_speaks_at_its_moment_only(then, repo):
     assert "outside the sandbox" in agent.before("gh pr list")
     assert "lockfile" in write("pnpm.lock", "x")
     assert "use the logger" in write("app/cart.py", "print(5)")
+
+
+def test_the_first_conversation_gets_its_lessons_before_anything_has_migrated(top, repo):
+    move_to(top)
+    agent = Claude(repo, "new")
+    assert "British English" in agent.start()
+    assert "never npx" in agent.before("npx tsc")
 
 
 def test_the_briefing_the_tips_and_the_triggers_at_a_finish_reach_the_agent(then, repo):

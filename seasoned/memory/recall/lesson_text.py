@@ -7,9 +7,9 @@ from seasoned.memory.recall.trigger import TriggerFields, after_call, globs_in_w
 
 SHORT = 800  # the most that a principle may have
 ANY_WORK = "When working in this project"  # the dilemma of a rule that always holds
-OLD_FILLER = "It is how such tasks have been done here before"  # an earlier version padded descriptions from here on
-# What learning appends to a skill's description, so that search finds it.
-SEARCH_AID = rf"(?s) (?:Use for tasks like: |{OLD_FILLER}\.).*"
+# What learning appends to a description, so that search finds it. Only the first release wrote the second form. No
+# migration may take it out: an export is known as ours by its exact text, and a retired one would be served again.
+SEARCH_AID = r"(?s) (?:Use for tasks like: |It is how such tasks have been done here before\.).*"
 
 
 def lesson_text(description: str, body: str, triggers: Iterable[TriggerFields] = ()) -> str:
