@@ -8,12 +8,12 @@ import os
 import re
 
 from seasoned.base.answers import QUESTION_TOOLS, answers_in
+from seasoned.base.edits import READERS, tool_edits
 from seasoned.base.events import INPUT_LIMIT, REFUSAL, Event, Json, new_event
-from seasoned.base.tool_names import KINDS, PATH_KEYS, WORKDIR_KEYS, first, leaves_sandbox
+from seasoned.base.tool_names import KINDS, PATCH_KEYS, PATH_KEYS, WORKDIR_KEYS, first, leaves_sandbox
 
 EPISODE_TOOLS = ("plan_task", "verify_subtask", "report_outcome")
 OUR_TOOLS = ("list_skills", "load_skill", "remember", "learn", *EPISODE_TOOLS)
-FILE_READERS = ("cat", "sed", "head", "tail", "less", "bat", "nl", "type", "Get-Content")
 
 CODEX_TAILS = (2**17, 2**23)  # bytes from the end of a transcript: nearly always enough, and enough after a huge output
 REFUSAL_WITHIN = 200  # characters of a result; a host puts a few words of its own before our refusal
@@ -37,10 +37,12 @@ def call_event(
         if event["input"].startswith("apply_patch"):  # how older versions of Codex edit
             event.update({"kind": "edit", "input": _patched_files(event["input"]), "exit_code": None})
     elif kind in ("edit", "read"):
-        patch = str(first(arguments, "command", "patchText", "patch", "input"))
-        event["input"] = str(first(arguments, *PATH_KEYS)) or _patched_files(patch) or _replaced_files(arguments)
+        patch = str(first(arguments, *PATCH_KEYS))
+        edits = [] if patch else tool_edits(arguments)
+        paths = "\n".join(dict.fromkeys(each.path for each in edits))
+        event["input"] = str(first(arguments, *PATH_KEYS)) or _patched_files(patch) or paths
         if kind == "edit" and not failed:
-            event["output"] = patch or _change(arguments) or output
+            event["output"] = patch or "\n".join(each.as_diff() for each in edits).strip("\n") or output
     elif tool in QUESTION_TOOLS and not failed:
         event["answers"] = answers_in(arguments, as_object(output), output)
     elif tool.endswith(OUR_TOOLS):
@@ -104,18 +106,6 @@ def _patched_files(patch: str) -> str:
     return "\n".join(re.findall(r"(?m)^\*\*\* (?:Add|Update|Delete) File: ([^\r\n]+)", patch))
 
 
-def _replaced_files(arguments: dict[str, Json]) -> str:
-    parts = arguments.get("replacements")
-    paths = (str(first(each, *PATH_KEYS)) for each in parts) if isinstance(parts, list) else ()
-    return "\n".join(dict.fromkeys(filter(None, paths)))
-
-
-def _change(arguments: dict[str, Json]) -> str:
-    old = first(arguments, "old_string", "oldString", "old_str")
-    new = first(arguments, "new_string", "newString", "new_str", "content", "contents", "file_text")
-    return "\n".join(sign + str(text).replace("\n", "\n" + sign) for sign, text in (("-", old), ("+", new)) if text)
-
-
 def _skills_read(event: Event, arguments: dict[str, Json]) -> list[str]:
     if event["kind"] == "memory":
         loads = event["tool"].lower().endswith("skill")
@@ -125,7 +115,7 @@ def _skills_read(event: Event, arguments: dict[str, Json]) -> list[str]:
     if event["kind"] == "shell" and "skill.md" in event["input"][:INPUT_LIMIT].lower():
         from seasoned.base.shell import programs
 
-        readers = [words for words in programs(event["input"][:INPUT_LIMIT]) if words[0] in FILE_READERS]
+        readers = [words for words in programs(event["input"][:INPUT_LIMIT]) if words[0] in {*READERS, "type"}]
         paths = [word for words in readers if "-i" not in words for word in words]
     parts = [path.replace("\\", "/").split("/") for path in paths]
     return [part[-2] for part in parts if len(part) > 1 and part[-1].lower() == "skill.md" and "*" not in part[-2]]

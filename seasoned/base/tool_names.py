@@ -16,6 +16,7 @@ TOOLS: "dict[EventKind, str]" = {
 }
 KINDS = {name: kind for kind, names in TOOLS.items() for name in names.split()}
 PATH_KEYS = ("file_path", "filePath", "absolute_path", "notebook_path", "path")
+PATCH_KEYS = ("command", "patchText", "patch", "input")
 WORKDIR_KEYS = ("workdir", "dir_path", "working_directory", "directory", "cwd")
 
 

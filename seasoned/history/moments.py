@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from seasoned.base import windows_paths
+from seasoned.base.edits import recorded_edits
 from seasoned.base.error_lines import (
     NO_TESTS,
     SHELL_PREFIX,
@@ -28,7 +29,6 @@ from seasoned.base.shell import without_here_documents
 from seasoned.base.shell.check_kinds import is_check
 from seasoned.base.shell.invocation import edits_source, only_reads
 from seasoned.history.planted_text import planted_lines
-from seasoned.memory.recall.edits import recorded_edits
 from seasoned.memory.store.records import Step, StepKind
 
 FORMAT = 3  # of a thread's moments; raising it has every source read again

@@ -4,10 +4,10 @@ import os
 import re
 from functools import cache
 
+from seasoned.base.edits import FileEdit, may_edit, may_read, tool_edits
 from seasoned.base.events import Event, relative
 from seasoned.base.paths import Project, find_checkout
 from seasoned.memory.recall.calls import MAX_LINE, Call
-from seasoned.memory.recall.edits import FileEdit, may_edit, may_read, tool_edits
 
 LARGEST_COMPARED = 2**20  # bytes of a file that is about to be overwritten
 

@@ -5,6 +5,7 @@ from collections import namedtuple
 from collections.abc import Iterable
 from time import monotonic
 
+from seasoned.base.edits import may_edit
 from seasoned.base.events import Json
 from seasoned.base.git import Git, GitError, split_paths
 from seasoned.base.paths import Project
@@ -14,7 +15,6 @@ from seasoned.hook.turn_log import EARLIER, TurnLog
 from seasoned.memory.recall.baselines import without_baselines
 from seasoned.memory.recall.calls import ShellRun
 from seasoned.memory.recall.due import Checks, verdicts_in
-from seasoned.memory.recall.edits import may_edit
 from seasoned.memory.recall.trigger import TriggerFields
 
 CLOCK_TICK = 0.01  # a file's time may lag the clock by this much

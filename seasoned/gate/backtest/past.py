@@ -6,11 +6,11 @@ from functools import cached_property, lru_cache, partial
 from itertools import compress
 from typing import NamedTuple
 
+from seasoned.base.edits import FileEdit, may_edit, recorded_edits
 from seasoned.history.moments import IN_A_WORKTREE, Moment, Thread
 from seasoned.memory.recall.baselines import without_baselines
 from seasoned.memory.recall.calls import Call, ShellRun
 from seasoned.memory.recall.due import Checks, verdicts_in
-from seasoned.memory.recall.edits import FileEdit, may_edit, recorded_edits
 from seasoned.memory.recall.shell_edits import shell_edits, shell_files
 from seasoned.memory.recall.trigger import TriggerFields
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from seasoned.memory.recall.edits import FileEdit
+    from seasoned.base.edits import FileEdit
 
 MAX_LINE = 100_000  # the rest of a longer line is not read
 

@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Protocol
 
+    from seasoned.base.edits import FileEdit
     from seasoned.memory.recall.command_patterns import PlacedCommand
-    from seasoned.memory.recall.edits import FileEdit
 
     class Work(Protocol):
         """What has been done so far."""

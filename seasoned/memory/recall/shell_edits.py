@@ -4,10 +4,10 @@ import os
 import re
 from itertools import pairwise
 
+from seasoned.base.edits import READERS, FileEdit, may_edit, patch_edits
 from seasoned.base.shell import Command, commands, parse, program_name, walk
 from seasoned.base.shell.launchers import layers
 from seasoned.memory.recall.command_patterns import placed_commands
-from seasoned.memory.recall.edits import READERS, FileEdit, may_edit, patch_edits
 
 _WRITES_IN_CODE = (
     r"""open\(\s*['"]([^'"\n]{1,300})['"]\s*,\s*(?:mode=)?['"][wax]|Path\(['"]([^'"\n]{1,300})['"]\)\.write_"""

@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
+from seasoned.base.edits import may_edit, recorded_edits, tool_edits
 from seasoned.memory.recall.calls import Call, ShellRun
 from seasoned.memory.recall.due import (
     due_at_finish,
     due_before,
     verdicts_in,
 )
-from seasoned.memory.recall.edits import may_edit, recorded_edits, tool_edits
 from seasoned.memory.recall.globs import matches_globs
 from seasoned.memory.recall.shell_edits import shell_edits
 from seasoned.memory.recall.trigger import OPTION_VALUE, in_words

@@ -3,7 +3,7 @@
 import os
 import re
 
-from seasoned.base.tool_names import PATH_KEYS, Json, first
+from seasoned.base.tool_names import PATCH_KEYS, PATH_KEYS, Json, first
 
 _PATCH_HEADERS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 _NEW_KEYS = ("new_string", "newString", "new_str", "new_source")
@@ -22,6 +22,11 @@ class FileEdit:
         self.path, self.new, self.old = path, new, old
         self.replaced = old or ""  # for a whole file, what it holds now, where that is known
         self.position = 0  # in a shell line, the number of the command that makes it
+
+    def as_diff(self) -> str:
+        """The form in which a step records it, and which `recorded_edits` reads."""
+        sides = (("-", self.old), ("+", self.new))
+        return "\n".join(sign + text.replace("\n", "\n" + sign) for sign, text in sides if text)
 
     def adds(self, text: str) -> bool:
         """A name counts only as a whole: `print(` is not in `Blueprint(`."""
@@ -54,7 +59,7 @@ def _words(line: str) -> set[str]:
 def tool_edits(arguments: dict[str, Json]) -> list[FileEdit]:
     """The edits in the arguments of an edit tool. Paths are as the agent gave them."""
     path = str(first(arguments, *PATH_KEYS))
-    if not path and (patch := first(arguments, "command", "patchText", "patch", "input")):
+    if not path and (patch := first(arguments, *PATCH_KEYS)):
         return patch_edits("\n".join(map(str, patch)) if isinstance(patch, list) else str(patch))
     parts, edits = first(arguments, "edits", "replacements"), []
     for part in parts if isinstance(parts, list) else [arguments]:
