@@ -6,22 +6,17 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import click
 
 from seasoned.base.display import ago, one_line
 from seasoned.base.errors import SeasonedError
-from seasoned.base.paths import Project, find_project
+from seasoned.base.paths import Project
 from seasoned.cli.options import episode_ids, json_option, open_scope, project_folder, project_option
 from seasoned.cli.printing import console, is_interactive, print_json, say, say_field
-from seasoned.memory.store import reports
 from seasoned.memory.store.backup import restore, unpacked, write_backup
 from seasoned.memory.store.database import Database
-from seasoned.memory.store.forget import Lineage, finish_scrubbing, trace
-from seasoned.memory.store.history import episodes_of
-from seasoned.memory.store.projects import holdings, project_root, project_roots, related_projects
-from seasoned.memory.store.records import Episode
+from seasoned.memory.store.projects import holdings, project_root, project_roots
 from seasoned.memory.store.store import Scope, Store
 
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
@@ -110,10 +105,10 @@ def adopt_command(other: str | None, as_json: bool, project: str | None) -> None
 
     PROJECT is the other project's folder, or its id. Default: the one that `seasoned status` offers.
     """
-    from seasoned.worker.adopt import adopt
+    from seasoned.worker.adopt import adopt, project_to_adopt
 
     scope = open_scope(project)
-    target = _project_to_adopt(scope, other)
+    target = project_to_adopt(scope, other)
     root = project_root(scope.store, target)
     if target != scope.project.id:
         with without_worker():
@@ -124,24 +119,6 @@ def adopt_command(other: str | None, as_json: bool, project: str | None) -> None
     else:
         say(f"This checkout is now one project with {root}.", "green")
         say_field("Holds", counted(held))
-
-
-def _project_to_adopt(scope: Scope, named: str | None) -> str:
-    if not named:
-        related = related_projects(scope.store, scope.project)
-        if len(related) == 1:
-            return related[0].id
-        if not related:
-            raise SeasonedError("No other project has more memory of this repository. To choose one, give its folder.")
-        choices = ", ".join(f"{each.id} ({each.root})" for each in related)
-        raise SeasonedError(f"Several projects may be this one. Give the id of one: {choices}.")
-    roots, folder = project_roots(scope.store), os.path.realpath(os.path.expanduser(named))
-    once_there = [project for project, root in roots.items() if root == folder and project != scope.project.id]
-    there_now = find_project(folder).id if os.path.isdir(folder) else ""
-    meant = [named, *once_there, there_now] if there_now == scope.project.id else [named, there_now, *once_there]
-    if found := next((project for project in meant if project in roots), None):
-        return found
-    raise SeasonedError(f"Seasoned has stored nothing for {named[:200]!r}. `seasoned doctor` lists what it can offer.")
 
 
 @click.command("forget")
@@ -164,31 +141,24 @@ def forget_command(
     """
     if bool(ids) == everything:
         raise click.UsageError("Name episodes or conversations, or give --all for the whole project.")
-    from seasoned.history.intake import take_in
-    from seasoned.worker.cleanup import forget_episodes, forget_project
+    from seasoned.worker.erasure import Erasure
 
     scope = _known_project(project)
-    store, project_id = scope.store, scope.project.id
     with without_worker():
-        take_in(store)  # otherwise the rest of an episode would arrive after it was erased
-        episodes, conversations = _named(scope, ids)
-        chosen = reports.episode_ids(store, project_id) if everything else [episode.id for episode in episodes]
-        lineage = trace(store, chosen, not keep_memories, project_id if everything else None, conversations)
-        erased = _summary(scope, chosen, lineage, everything)
-        if conversations:
-            erased["conversations"] = conversations
+        erasure = Erasure(scope, None if everything else ids, keep_memories)
+        erased = erasure.summary()
         if not as_json:
-            say_field("Scanned", ", ".join(conversations))
-            for episode in episodes:
+            say_field("Scanned", ", ".join(erasure.conversations))
+            for episode in erasure.episodes:
                 say_field("Episode", one_line(f"{episode.id} {episode.task}", 140))
-            _print_summary(erased, scope.project.root if everything else "")
+            say_field("Project", scope.project.root * everything)
+            counts = {noun: erased[noun] for noun in ("episodes", "cases", "candidates")}
+            say_field("Erases", f"{counted(counts)}, with their snapshots and replays")
+            for fate, key in (("Erased", "memories_erased"), ("Put back to an earlier text", "memories_reverted")):
+                say_field("Memories", f"{fate}: {', '.join(erased[key])}" * bool(erased[key]), "yellow")
         confirm("Erase this permanently?", yes)
         with console(stderr=True).status("Erasing"):
-            if everything:
-                forget_project(scope, lineage)
-            else:
-                forget_episodes(scope, episodes, lineage, conversations)
-            scrubbed = finish_scrubbing(store)
+            scrubbed = erasure.carry_out()
     if not scrubbed:
         raise SeasonedError(
             "The data is erased, but a copy stays in the database's log while another program is reading it. "
@@ -200,55 +170,10 @@ def forget_command(
         say("Erased. Backups, exported skills and your agents' transcripts were not touched.", "green")
 
 
-def _named(scope: Scope, ids: tuple[str, ...]) -> tuple[list[Episode], list[str]]:
-    """The episodes and the conversations that some ids mean. A conversation includes its forks and its episodes."""
-    from seasoned.history.threads import conversations_named
-
-    store, project = scope.store, scope.project.id
-    episodes, conversations = [], []
-    for word in ids:
-        as_episodes = store.episodes.starting_with(project, word.lower(), limit=2) if word else []
-        # An episode that has no conversation is listed as one, under its own id.
-        as_conversations = [each for each in conversations_named(scope, word) if not store.episodes.get(each[0])]
-        if len(as_episodes) + len(as_conversations) != 1:
-            problem = "More than one" if as_episodes or as_conversations else "None"
-            raise SeasonedError(
-                f"{problem} of this project's episodes and conversations has the id {word[:40]!r}. "
-                "`seasoned episodes` and `seasoned scan --json` list them."
-            )
-        episodes += as_episodes
-        conversations += [session for sessions in as_conversations for session in sessions]
-    episodes += filter(None, map(store.episodes.get, episodes_of(store, project, conversations)))
-    return list({each.id: each for each in episodes}.values()), list(dict.fromkeys(conversations))
-
-
 def _known_project(project: str | None) -> Scope:
     """Open the project, even if its folder was deleted: it is then found by its recorded path."""
     store, root = Store(), os.path.realpath(project_folder(project))
-    recorded = reports.project_at(store, root)
+    recorded = next((id for id, folder in project_roots(store).items() if folder == root), None)
     if os.path.isdir(root) or not recorded:
         return open_scope(project)
     return Scope(store, Project.absent(root, recorded))
-
-
-def _summary(scope: Scope, episodes: list[str], lineage: Lineage, everything: bool) -> dict[str, Any]:
-    store, project = scope.store, scope.project.id
-    places = [(memory.project, memory.name) for memory in store.memories.having(order="name")]
-    touched = [place for place in places if place in lineage.memories or (everything and place[0] == project)]
-    return {
-        "episodes": len(episodes),
-        "cases": store.cases.count_having(project=project) if everything else len(lineage.cases),
-        "candidates": store.candidates.count_having(project=project) if everything else len(lineage.candidates),
-        "memories_erased": [place[1] for place in touched if not lineage.memories.get(place)],
-        "memories_reverted": [place[1] for place in touched if lineage.memories.get(place)],
-    }
-
-
-def _print_summary(erased: dict[str, Any], root: str) -> None:
-    say_field("Project", root)
-    counts = {noun: erased[noun] for noun in ("episodes", "cases", "candidates")}
-    say_field("Erases", f"{counted(counts)}, with their snapshots and replays")
-    if erased["memories_erased"]:
-        say_field("Memories", f"Erased: {', '.join(erased['memories_erased'])}", "yellow")
-    if erased["memories_reverted"]:
-        say_field("Memories", f"Put back to an earlier text: {', '.join(erased['memories_reverted'])}", "yellow")

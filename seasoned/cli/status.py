@@ -10,7 +10,6 @@ import click
 from seasoned.base.display import ago, count, one_line, wrapped
 from seasoned.cli.options import chosen_project, json_option, project_option
 from seasoned.cli.printing import LABEL_WIDTH, print_json, styled
-from seasoned.memory.summaries import stored_release_title
 
 Facts = dict[str, Any]
 
@@ -36,9 +35,7 @@ def status_command(as_json: bool, project: str | None) -> None:
     from seasoned.dashboard.overview import overview
     from seasoned.memory.store.database import Database
 
-    facts = overview(database := Database(), chosen_project(project))
-    if latest := facts["learned"]["latest"]:
-        latest["text"] = stored_release_title(database, latest["id"], latest["summary"])
+    facts = overview(Database(), chosen_project(project))
     if as_json:
         print_json(facts)
         return

@@ -1,5 +1,6 @@
 """Gathers a project's state, which the Overview page shows and `seasoned status` prints. It must be light to import."""
 
+import json
 import re
 import time
 from datetime import date, timedelta
@@ -25,6 +26,7 @@ from seasoned.memory.store.ledger import spent_after
 from seasoned.memory.store.projects import related_projects
 from seasoned.memory.store.reading import read_spans
 from seasoned.memory.store.reports import rolled_back_by
+from seasoned.memory.summaries import title_in_words
 from seasoned.worker.crashes import recent_crash
 
 LOSS_SHOWN_DAYS = 7
@@ -36,14 +38,18 @@ def overview(database: Database, project: Project) -> Overview:
     allowed = permissions()
     budget: Any = SimpleNamespace(**allowed["budget"])
     observed, connected, cost = Observations(database, project.id), connected_hosts(), _cost(database, project.id)
-    helps = _helps(database, project.id)
+    helps = counts.measured(database, project.id)
     helps |= {"answer": answer(observed, bool(connected), helps, cost["recent"]), "plot": repeats_over_time(observed)}
-    waiting, problems = _waiting(database, project.id), database.fact(project.id, counts.PROBLEMS_FACT) or []
+    waiting = counts.waiting(database, project.id)
+    waiting["events"] = len(spooled_files(home()))  # of all projects
+    learned, problems = counts.learned(database, project.id), database.fact(project.id, counts.PROBLEMS_FACT) or []
+    if latest := learned["latest"]:
+        latest["text"] = title_in_words(latest["summary"], json.loads(latest.pop("changes")))
     facts = {
         "project": {"id": project.id, "root": project.root},
         "paused": is_paused(),
         "switched_off": is_switched_off(project),
-        "learned": _learned(database, project.id),
+        "learned": learned,
         "waiting": waiting,
         "working": [each.effect for each in observed.lessons],
         "helps": helps,
@@ -95,39 +101,6 @@ def _notices(database: Database, project: str) -> list[str]:
         for line in database.fact(project, counts.NOTICES_FACT) or []
         if not any(rolled_back_by(database, id) for id in re.findall(r"`seasoned rollback (\w+)`$", line))
     ]
-
-
-def _learned(database: Database, project: str) -> Overview:
-    return {
-        "kinds": counts.count_memories(database, project, by="kind"),
-        "evidence": counts.count_memories(database, project, by="evidence"),
-        "latest": counts.latest_release(database, project),
-    }
-
-
-def _waiting(database: Database, project: str) -> Overview:
-    states = counts.count_candidates(database, project)
-    reason, reason_code = counts.latest_waiting_reason(database, project)
-    return {
-        "review": states.get("review", 0) + states.get("quarantined", 0),
-        "quarantined": states.get("quarantined", 0),
-        "gate": states.get("new", 0) + states.get("waiting", 0),
-        "gate_reason": reason,
-        "gate_reason_code": reason_code,
-        "jobs": counts.count_jobs(database, project),
-        "events": len(spooled_files(home())),  # of all projects
-    }
-
-
-def _helps(database: Database, project: str) -> Overview:
-    """What replays have measured."""
-    measured = database.fact(project, counts.EVAL_FACT)
-    outdated = bool(measured) and measured.get("memory") != counts.memory_digest(database, project)
-    return {
-        "eval": None if outdated else measured,
-        "eval_outdated": outdated,
-        "proven": counts.proven_by_replays(database, project),
-    }
 
 
 def _cost(database: Database, project: str) -> Overview:

@@ -9,7 +9,8 @@ from seasoned.base.paths import EVERYWHERE
 from seasoned.memory.recall.trigger import in_words
 from seasoned.memory.releases import live_memory
 from seasoned.memory.skill_file import REFERENCE_FILE, parse_skill
-from seasoned.memory.store.memories import candidates_about, release_position, releases_between, releases_naming
+from seasoned.memory.store.candidates import named_candidates
+from seasoned.memory.store.memories import release_position, releases_between, releases_naming
 from seasoned.memory.store.record_base import Record
 from seasoned.memory.store.records import Candidate, Memory, MemoryChange, Release
 from seasoned.memory.store.reports import rolled_back_by
@@ -65,13 +66,12 @@ def _differs(change: MemoryChange) -> bool:
 
 def unreleased_candidates(scope: Scope, name: str) -> list[Candidate]:
     """Those that would write a memory of this name."""
-    about = candidates_about(scope.store, scope.project.id, name)
-    return [each for each in about if each.memory and each.state != "released"]
+    return [each for each in named_candidates(scope.store, scope.project.id, name) if each.state != "released"]
 
 
 def candidate_meant(scope: Scope, word: str) -> Candidate:
     """Find a candidate by its id or its memory's name. For a name, an undecided candidate is preferred."""
-    named = candidates_about(scope.store, scope.project.id, word)
+    named = [each for each in scope.store.candidates.having(project=scope.project.id) if each.subject == word]
     if not named and word.isdigit() and len(word) <= 2:  # a place in a list would match the start of another's id
         raise SeasonedError(
             f"{word} looks like a lesson's place in a list. Give its id, as `seasoned review` shows it."

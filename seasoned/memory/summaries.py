@@ -11,10 +11,8 @@ from seasoned.base.paths import EVERYWHERE
 from seasoned.memory.recall.lesson_text import SHORT, lesson_text
 from seasoned.memory.recall.trigger import triggers_in
 from seasoned.memory.store import reports
-from seasoned.memory.store.overview import release_changes
 
 if TYPE_CHECKING:
-    from seasoned.memory.store.database import Database
     from seasoned.memory.store.records import Candidate, DecisionRecord, Memory, MemoryChange, Release
     from seasoned.memory.store.store import Scope
 
@@ -65,14 +63,10 @@ def decision_text(scope: "Scope", decision: "DecisionRecord") -> str:
 
 def release_title(release: "Release") -> str:
     """A release's summary, with the memory's text in place of its name: Add “Use pnpm.”"""
-    return _in_words(release.summary, [change.model_dump() for change in release.changes])
+    return title_in_words(release.summary, [change.model_dump() for change in release.changes])
 
 
-def stored_release_title(database: "Database", release_id: str, summary: str) -> str:
-    return _in_words(summary, release_changes(database, release_id))
-
-
-def _in_words(summary: str, changes: Sequence[Mapping[str, Any]]) -> str:
+def title_in_words(summary: str, changes: Sequence[Mapping[str, Any]]) -> str:
     # A rollback quotes the summary of what it undoes, which was about the other side of the change.
     sides = ("before", "after") if summary.startswith("Roll back ") else ("after", "before")
     pairs = [(change[sides[1]], change[sides[0]] or change[sides[1]]) for change in changes]
@@ -100,9 +94,7 @@ def _live(scope: "Scope", name: str) -> "Memory | None":
 
 
 def source_episodes(scope: "Scope", candidate: "Candidate") -> list[dict[str, Any]]:
-    from seasoned.memory.store.memories import episode_briefs
-
-    return episode_briefs(scope.store, candidate.episodes)
+    return reports.episode_briefs(scope.store, candidate.episodes)
 
 
 def probed_moments(scope: "Scope", decision: "DecisionRecord") -> list[dict[str, Any]]:
@@ -156,11 +148,9 @@ def probe_tally(moment: Mapping[str, Any], side: str) -> str:
 
 def replayed_cases(scope: "Scope", decision: "DecisionRecord") -> list[dict[str, Any]]:
     """Each case that was replayed, with its trials `without` and `with` the candidate."""
-    from seasoned.memory.store.memories import trial_briefs
-
     cases: dict[str, dict[str, Any]] = {}
     for side, trial_ids in (("without", decision.trials_without), ("with", decision.trials_with)):
-        for trial in trial_briefs(scope.store, trial_ids):
+        for trial in reports.trial_briefs(scope.store, trial_ids):
             case_id, task = trial.pop("case_id"), trial.pop("task") or "(dropped)"
             role = _role(decision, case_id, failed=side == "without" and trial["passed"] == 0)
             blank = {"id": case_id, "task": task, "role": role, "without": [], "with": []}

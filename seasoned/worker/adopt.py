@@ -5,11 +5,36 @@ from pathlib import Path
 
 from seasoned.base.capture_enabled import is_switched_off
 from seasoned.base.errors import SeasonedError
-from seasoned.base.paths import Project, locations
+from seasoned.base.paths import Project, find_project, locations
 from seasoned.checks.sandbox.files import remove
 from seasoned.history.intake import take_in
-from seasoned.memory.store.projects import clashing_memories, merge_rows, register_project
+from seasoned.memory.store.projects import (
+    clashing_memories,
+    merge_rows,
+    project_roots,
+    register_project,
+    related_projects,
+)
 from seasoned.memory.store.store import Scope
+
+
+def project_to_adopt(scope: Scope, named: str | None) -> str:
+    """The id of the project with this folder or id, or else of the only one that this checkout is offered."""
+    if not named:
+        related = related_projects(scope.store, scope.project)
+        if len(related) == 1:
+            return related[0].id
+        if not related:
+            raise SeasonedError("No other project has more memory of this repository. To choose one, give its folder.")
+        choices = ", ".join(f"{each.id} ({each.root})" for each in related)
+        raise SeasonedError(f"Several projects may be this one. Give the id of one: {choices}.")
+    roots, folder = project_roots(scope.store), os.path.realpath(os.path.expanduser(named))
+    once_there = [project for project, root in roots.items() if root == folder and project != scope.project.id]
+    there_now = find_project(folder).id if os.path.isdir(folder) else ""
+    meant = [named, *once_there, there_now] if there_now == scope.project.id else [named, there_now, *once_there]
+    if found := next((project for project in meant if project in roots), None):
+        return found
+    raise SeasonedError(f"Seasoned has stored nothing for {named[:200]!r}. `seasoned doctor` lists what it can offer.")
 
 
 def adopt(scope: Scope, target: str) -> None:

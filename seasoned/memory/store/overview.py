@@ -1,8 +1,8 @@
 """The counts behind `seasoned status`. They use no records, because pydantic is slow to import."""
 
 import hashlib
-import json
-from typing import Any, Literal
+from collections import Counter
+from typing import Any
 
 from seasoned.base.paths import EVERYWHERE
 from seasoned.memory.store.database import Database
@@ -21,39 +21,43 @@ def memory_digest(database: Database, project: str) -> str:
     return hashlib.sha256(repr(database.execute(sql, project, EVERYWHERE).fetchall()).encode()).hexdigest()[:16]
 
 
-def count_memories(database: Database, project: str, by: Literal["kind", "evidence"]) -> dict[str, int]:
-    return dict(database.execute(f"SELECT {by}, count(*) {VISIBLE} GROUP BY 1", project, EVERYWHERE))
+def learned(database: Database, project: str) -> dict[str, Any]:
+    """The memories in use, counted by `kinds` and by `evidence`, and the `latest` release with its raw changes."""
+    kinds, evidence = (
+        dict(database.execute(f"SELECT {column}, count(*) {VISIBLE} GROUP BY 1", project, EVERYWHERE))
+        for column in ("kind", "evidence")
+    )
+    latest = "SELECT id, summary, created, changes FROM releases WHERE project = ? ORDER BY rowid DESC LIMIT 1"
+    return {"kinds": kinds, "evidence": evidence, "latest": next(iter(database.query(latest, project)), None)}
 
 
-def latest_release(database: Database, project: str) -> dict[str, Any] | None:
-    """The `id`, `summary` and `created` of the newest release."""
-    sql = "SELECT id, summary, created FROM releases WHERE project = ? ORDER BY rowid DESC LIMIT 1"
-    return next(iter(database.query(sql, project)), None)
+def waiting(database: Database, project: str) -> dict[str, Any]:
+    """The candidates that wait for a person or the gate, why the gate's newest does, and the `jobs` by their `cause`.
+
+    An empty cause means that the worker has not tried them yet.
+    """
+    states = Counter(state for (state,) in database.execute("SELECT state FROM candidates WHERE project = ?", project))
+    why = "SELECT reason, reason_code FROM candidates WHERE project = ? AND state = 'waiting' ORDER BY rowid DESC"
+    reason, reason_code = database.execute(f"{why} LIMIT 1", project).fetchone() or (None, None)
+    jobs = "SELECT cause, count(*) AS jobs FROM jobs WHERE project = ? GROUP BY cause ORDER BY cause = '', 2 DESC"
+    return {
+        "review": states["review"] + states["quarantined"],
+        "quarantined": states["quarantined"],
+        "gate": states["new"] + states["waiting"],
+        "gate_reason": reason,
+        "gate_reason_code": reason_code,
+        "jobs": database.query(jobs, project),
+    }
 
 
-def release_changes(database: Database, release: str) -> list[dict[str, Any]]:
-    """A release's changes as plain dictionaries."""
-    return list(json.loads(database.value("SELECT changes FROM releases WHERE id = ?", release) or "[]"))
+def measured(database: Database, project: str) -> dict[str, Any]:
+    """What replays have shown. The last `eval` counts only until memory changes."""
+    last = database.fact(project, EVAL_FACT)
+    outdated = bool(last) and last.get("memory") != memory_digest(database, project)
+    return {"eval": None if outdated else last, "eval_outdated": outdated, "proven": _proven(database, project)}
 
 
-def count_candidates(database: Database, project: str) -> dict[str, int]:
-    """The number of candidates in each state."""
-    return dict(database.execute("SELECT state, count(*) FROM candidates WHERE project = ? GROUP BY 1", project))
-
-
-def latest_waiting_reason(database: Database, project: str) -> tuple[str | None, str | None]:
-    """Why the newest of the candidates that wait for the gate is waiting: the sentence and its code."""
-    sql = "SELECT reason, reason_code FROM candidates WHERE project = ? AND state = 'waiting' ORDER BY rowid DESC"
-    return database.execute(f"{sql} LIMIT 1", project).fetchone() or (None, None)
-
-
-def count_jobs(database: Database, project: str) -> list[dict[str, Any]]:
-    """The number of `jobs` that each `cause` holds up. An empty cause means that the worker has not tried them yet."""
-    sql = "SELECT cause, count(*) AS jobs FROM jobs WHERE project = ? GROUP BY cause ORDER BY cause = '', 2 DESC"
-    return database.query(sql, project)
-
-
-def proven_by_replays(database: Database, project: str) -> dict[str, Any]:
+def _proven(database: Database, project: str) -> dict[str, Any]:
     """How many `memories` in use won their replays, and their `cases_fixed`.
 
     A memory is matched to its decision by its text, which pinning, sharing and restoring leave as it was.

@@ -93,7 +93,13 @@ def release_of(database: "Database", candidate: str) -> str | None:
     return release
 
 
-def project_at(database: "Database", root: str) -> str | None:
-    """The id of the project that was recorded in this folder."""
-    project: str | None = database.value("SELECT id FROM projects WHERE root = ?", root)
-    return project
+def episode_briefs(database: "Database", episodes: list[str]) -> list[dict[str, Any]]:
+    """The `id`, `task`, `verdict` and `basis` of each of these episodes that is still stored."""
+    sql = "SELECT id, task, verdict, basis FROM episodes WHERE id = ?"
+    return [row for episode in episodes for row in database.query(sql, episode)]
+
+
+def trial_briefs(database: "Database", trials: list[str]) -> list[dict[str, Any]]:
+    """The `id`, `passed`, `steps` and `case_id` of each trial, with its case's `task` if the case is still stored."""
+    sql = "SELECT t.id, passed, steps, case_id, task FROM trials t LEFT JOIN cases c ON c.id = case_id WHERE t.id = ?"
+    return [row for trial in trials for row in database.query(sql, trial)]
