@@ -11,7 +11,7 @@ from pathlib import Path
 
 from benchmarks.measure import parser_for, report, scratch_home
 from seasoned.gate.cases.recover import find_landing
-from seasoned.history.importing import import_transcripts
+from seasoned.history.imported_episodes import import_transcripts
 from seasoned.memory.store.records import Step
 from seasoned.memory.store.store import Scope
 

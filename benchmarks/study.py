@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from benchmarks.measure import parser_for
 from seasoned.base.paths import CONFIG
-from seasoned.history.sources import read_transcripts
+from seasoned.history.importer import read_transcripts
 from seasoned.llm.model import AnswerT, Model, ask, render
 from seasoned.llm.provider import ProviderModel
 from seasoned.memory.store.store import Scope

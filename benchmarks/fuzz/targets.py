@@ -11,7 +11,7 @@ from pathlib import Path
 from seasoned.base import shell
 from seasoned.base.errors import SeasonedError
 from seasoned.base.events import place, sanitised, touches_excluded
-from seasoned.history.importing import import_transcripts
+from seasoned.history.imported_episodes import import_transcripts
 from seasoned.history.intake import take_events
 from seasoned.hook.context import respond
 from seasoned.hook.payloads import EVENTS, read_payload

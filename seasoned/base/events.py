@@ -114,6 +114,7 @@ if TYPE_CHECKING:
         unanswered: bool  # the transcript has no result for the call yet
         wrapper: bool  # it is no step, such as a script whose inner calls are steps of their own
         key: str  # by which an import recognises the event
+        row: int  # the id of its step in the record
         completes: bool  # it brings the result of a call that was imported as unanswered
 
 else:  # importing typing would slow every hook

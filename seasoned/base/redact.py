@@ -132,8 +132,13 @@ def safe_clip(text: str, limit: int) -> str:
     margin = _margin(text, front, back)
     if len(text) > limit + 2 * margin:  # redacting is slow, so the middle of a long text is not looked at
         return redact(text[: front + margin])[:-margin][:front] + CUT + redact(text[-back - margin :])[margin:][-back:]
-    text = redact(text)
-    return text if len(text) <= limit else text[:front] + CUT + text[-back:]
+    return keep_ends(redact(text), limit)
+
+
+def keep_ends(redacted: str, limit: int) -> str:
+    """As `safe_clip` cuts, for a text that is redacted already."""
+    front = limit // 3
+    return redacted if len(redacted) <= limit else redacted[:front] + CUT + redacted[front + len(CUT) - limit :]
 
 
 def _margin(text: str, front: int, back: int) -> int:

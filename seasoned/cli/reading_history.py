@@ -7,9 +7,9 @@ import click
 
 from seasoned.base.display import count
 from seasoned.cli.printing import progress, say_aside, skipped_files
+from seasoned.history.importer import NewlyRead, catch_up, read_transcripts
 from seasoned.history.reach import how_far_back
 from seasoned.history.removed_worktrees import note_answer
-from seasoned.history.sources import NewlyRead, read_episodes, read_transcripts
 from seasoned.memory.store.store import Scope
 
 MOST_FOLDERS = 10
@@ -38,7 +38,7 @@ def read_history(scope: Scope, path: Path | None, may_ask: bool) -> None:
 def _read(scope: Scope, path: Path | None) -> NewlyRead:
     with progress("Reading conversations") as on_progress:
         reading = read_transcripts(scope, path, on_progress)
-        read_episodes(scope)
+        catch_up(scope)
     return reading
 
 

@@ -201,7 +201,7 @@ def import_command(scope: Scope, path: Path | None, as_json: bool) -> None:
     before. PATH is a transcript file or a folder of transcripts. Without PATH, Seasoned reads the folders where your
     coding agents keep theirs.
     """
-    from seasoned.history.importing import import_transcripts
+    from seasoned.history.imported_episodes import import_transcripts
 
     with progress("Reading transcripts") as on_progress:
         result = import_transcripts(scope, path, on_progress)

@@ -17,7 +17,7 @@ from seasoned.history.task_cuts import Work
 from seasoned.memory.store import episodes
 from seasoned.memory.store.conversations import ConversationState, conversation_state, save_conversation
 from seasoned.memory.store.jobs import enqueue
-from seasoned.memory.store.records import Episode, Step
+from seasoned.memory.store.records import Episode, Step, ToldStep
 from seasoned.memory.store.store import Store
 
 UNSEEN_JOIN_SECONDS = 24 * 3600
@@ -84,6 +84,10 @@ def likely_callers(store: Store, project: str, root: str, task: str) -> list[Epi
     return [each for each in at_work if _is_same_task(each.task, task)] or at_work
 
 
+def _step_of(event: Event) -> Step:
+    return (ToldStep if event.get("row") else Step).from_event(event)
+
+
 class Conversation:
     """Use it inside one transaction: `take` each event, then `save`."""
 
@@ -96,7 +100,7 @@ class Conversation:
     def take(self, event: Event) -> None:
         is_late = self.episode and event.get("unanswered") and event["time"] < self.episode.created
         if is_late and (earlier := episodes.begun_by(self.store, self.project, self.session, event["time"])):
-            self.store.add_steps(earlier.id, [Step.from_event(event)])  # a call with no result comes at the file's end
+            self.store.add_steps(earlier.id, [_step_of(event)])  # a call with no result comes at the file's end
             return
         if event.get("source") == "clear":
             self.close()
@@ -142,7 +146,7 @@ class Conversation:
         self._steps = []
 
     def _take_step(self, event: Event) -> None:
-        step = Step.from_event(event)
+        step = _step_of(event)
         if self._is_second_report(step, event):
             return
         if step.kind == "prompt":

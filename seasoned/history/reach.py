@@ -3,9 +3,9 @@
 import time
 
 from seasoned.base.paths import EVERYWHERE
+from seasoned.history.threads import stored_threads
 from seasoned.hosts.setup import claude_code
 from seasoned.hosts.setup.host import peek_setting
-from seasoned.memory.store.history import thread_headers
 from seasoned.memory.store.store import Scope
 
 CLEANUP_FACT = "told_of_cleanup"
@@ -13,7 +13,7 @@ CLEANUP_FACT = "told_of_cleanup"
 
 def how_far_back(scope: Scope, from_own_folders: bool) -> list[str]:
     """Sentences for the user. The caller must show them, since the second is given only once."""
-    headers = [row.header for row in thread_headers(scope.store, scope.project.id)]
+    headers = [row.header for row in stored_threads(scope)]
     if not headers:
         return []
     said = [f"The history reaches back to {time.strftime('%Y-%m-%d', time.localtime(headers[0].started))}."]

@@ -1,39 +1,74 @@
-"""A project's history: every conversation as threads of moments, each counted once."""
+"""The record as the reading sees it: every conversation as threads of moments, each counted once."""
 
 from collections import Counter, defaultdict
+from typing import NamedTuple
 
+from seasoned.base.output import REFUSED_BY_USER
 from seasoned.base.text import fingerprint
 from seasoned.history.moments import Moment, Thread
+from seasoned.history.record import TICK, Viewed, standing_steps
 from seasoned.history.scripted import scripted
-from seasoned.history.thread_copies import Copy, joined
 from seasoned.memory.store import history
-from seasoned.memory.store.history import StoredThread
+from seasoned.memory.store.history import Telling, ThreadHeader
 from seasoned.memory.store.store import Scope
+
+HOSTS_THAT_NAME_SUBAGENTS = ("codex", "opencode")  # there a subagent's thread has an id like a conversation's
+SEARCHED_FOR_REFUSAL = 400
+
+
+class StoredThread(NamedTuple):
+    header: ThreadHeader
+    tellings: list[Telling]  # none if only episodes have it
 
 
 def history_stamp(scope: Scope) -> str:
     """A hash that changes whenever the history does."""
-    return fingerprint(history.thread_ids(scope.store, scope.project.id))
+    return fingerprint(history.record_state(scope.store, scope.project.id))
+
+
+def stored_threads(scope: Scope) -> list[StoredThread]:
+    """Oldest first."""
+    told = defaultdict(list)
+    for telling in history.tellings(scope.store, scope.project.id):
+        told[telling.header.own_id].append(telling)
+    found = {own: StoredThread(max(its, key=lambda each: each.header.length).header, its) for own, its in told.items()}
+    for conversation, started, host in history.recorded_conversations(scope.store, scope.project.id):
+        session, _, agent = conversation.partition("/")
+        own = agent if agent and host in HOSTS_THAT_NAME_SUBAGENTS else conversation
+        found.setdefault(own, StoredThread(ThreadHeader(session, own, "", "", started, 0, host, ""), []))
+    return sorted(found.values(), key=lambda each: (each.header.started, each.header.length))
 
 
 def load_threads(scope: Scope) -> list[Thread]:
     """All threads, oldest first. What a fork copied counts once, and a script's prompts are left out."""
-    store, project = scope.store, scope.project.id
-    rows, headless = history.thread_headers(store, project), history.headless_sessions(store, project)
+    store, project, rows = scope.store, scope.project.id, stored_threads(scope)
     conversation_of = _conversations(rows)
     sizes = Counter(conversation_of.values())
     seen: dict[str, set[tuple[object, ...]]] = defaultdict(set)
     threads = []
-    for _, header in sorted(rows, key=lambda row: conversation_of[row.header.own_id] != row.header.own_id):
+    for header, tellings in sorted(rows, key=lambda row: conversation_of[row.header.own_id] != row.header.own_id):
         conversation = conversation_of[header.own_id]
-        moments = joined(map(Copy.loaded, history.thread_copies(store, project, header.own_id).values()))
+        moments = _in_sequence(standing_steps(store, project, header, tellings))
         copied = next((at for at, each in enumerate(moments) if _content(each) not in seen[conversation]), len(moments))
         if sizes[conversation] > 1:
             seen[conversation].update(map(_content, moments))
         if moments[copied:]:
             threads.append(Thread(conversation, moments[copied:], header.host))
     threads.sort(key=lambda thread: thread.moments[0].time)
-    return _without_scripts(threads, headless)
+    return _without_scripts(threads, history.headless_sessions(store, project))
+
+
+def _in_sequence(steps: list[Viewed]) -> list[Moment]:
+    """Each moment at a time of its own, by which it is cited. Of replies in a row, the user answers the last."""
+    kept: list[Moment] = []
+    for step, moment in steps:
+        never_ran = step.failed and REFUSED_BY_USER.search(step.output[:SEARCHED_FOR_REFUSAL])
+        if step.taken_back or never_ran or (moment.kind == "reply" and not (kept and moment.text)):
+            continue
+        if moment.kind == "reply" and kept[-1].kind == "reply":
+            kept.pop()
+        kept.append(moment._replace(time=kept[-1].time + TICK) if kept and moment.time <= kept[-1].time else moment)
+    return kept
 
 
 def _without_scripts(threads: list[Thread], headless: set[str]) -> list[Thread]:
@@ -51,7 +86,7 @@ def _without_scripts(threads: list[Thread], headless: set[str]) -> list[Thread]:
 
 def conversations_named(scope: Scope, prefix: str) -> list[list[str]]:
     """The conversations with an id that starts with `prefix`, each as the ids of itself and its forks."""
-    rows = history.thread_headers(scope.store, scope.project.id)
+    rows = stored_threads(scope)
     conversation_of = _conversations(rows)
     members: dict[str, list[str]] = {}
     for row in rows:
@@ -74,9 +109,9 @@ def _conversations(rows: list[StoredThread]) -> dict[str, str]:
     first_with: dict[str, str] = {}
     parent = {}
     for row in rows:
-        header, own = row.header, row.header.own_id
+        header, own, source = row.header, row.header.own_id, row.tellings[0].source if row.tellings else ""
         # Subagents or forks of one conversation that is not on record are still one conversation.
-        links = filter(None, (header.session, header.forked_from, header.opening, row.source))
+        links = filter(None, (header.session, header.forked_from, header.opening, source))
         related = [link if link in present else first_with.setdefault(link, own) for link in links]
         parent[own] = next((each for each in related if each != own), own)
 

@@ -13,7 +13,7 @@ from filelock import BaseFileLock, FileLock
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import is_paused
-from seasoned.history.sources import read_episodes
+from seasoned.history.importer import catch_up
 from seasoned.hosts.headless.estimate import estimate_call
 from seasoned.llm.model import ContextTooSmallError, InvalidAnswerError, Model, ask, with_format
 from seasoned.memory.store import reading
@@ -42,7 +42,7 @@ class Taken(NamedTuple):
 
 def gather(scope: Scope) -> Material:
     """Bring the history up to date, and release the tips that it proves by itself."""
-    read_episodes(scope)
+    catch_up(scope)
     material = Material(scope)
     with _lock(scope):
         observe_tips(material)

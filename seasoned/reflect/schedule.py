@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterable
 
 from seasoned.base.durations import DAY, HOUR
-from seasoned.history.sources import read_episodes
+from seasoned.history.importer import catch_up
 from seasoned.history.threads import history_stamp
 from seasoned.llm.budget import today
 from seasoned.llm.model import Model, ModelError
@@ -26,7 +26,7 @@ def read_when_due(
 ) -> None:
     """Read once a conversation has come to rest. If a person `asked`, whatever is new is read now."""
     store, project, now = scope.store, scope.project.id, time.time()
-    read_episodes(scope)
+    catch_up(scope)
     state = {"times": [], "not_before": 0, "seen": ""} | store.fact(project, SCHEDULE_FACT, {})
     times = [each for each in state["times"] if 0 <= now - each < DAY]
     pause = HOUR * 2 ** (len(times) - 1) if times and _have_used_their_share(scope) else 0

@@ -78,11 +78,9 @@ class ReadingInProgress:
         return f"Pass this on too: {' '.join(said)}" if said else ""
 
     def _prompt(self) -> str:
-        from seasoned.history.intake import take_in  # none of these is needed at start-up
-        from seasoned.history.sources import read_transcripts
+        from seasoned.history.importer import read_transcripts  # neither is needed at start-up
         from seasoned.reflect.reading import gather, next_prompt
 
-        take_in(self._scope.store)
         read = read_transcripts(self._scope, None, lambda done, total: None)
         self._has_gaps = bool(read.skipped or read.guessed)
         digest = next_prompt(gather(self._scope))

@@ -5,7 +5,7 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 from seasoned.gate import inbox
-from seasoned.history.sources import read_episodes
+from seasoned.history.importer import catch_up
 from seasoned.memory.releases import release_candidate
 from seasoned.memory.store.citations import cite
 from seasoned.memory.store.reading import mark_read
@@ -95,7 +95,7 @@ def fill(scope, text):
     said = later(scope, "talk", text, shown=["learned"])
     for name in ("learned", "doubtful", "plain"):
         cite_at(scope, name, said, text=text)
-    read_episodes(scope)
+    catch_up(scope)
     quoting = ["/repeats", "/review/remaining", f"/conversation?id=talk&at={said.created}&kind=said"]
     entries = [f"/library/entry?{urlencode({'name': name})}" for name in ("own", "learned", text)]
     return [*LISTS, *quoting, *entries, f"/releases/{release.id}", f"/decisions/{decision.id}", f"/episodes/{work.id}"]

@@ -2,7 +2,7 @@ import pytest
 
 from seasoned.gate.backtest.choice import quietest
 from seasoned.gate.backtest.run import backtest, recorded_past
-from seasoned.history.sources import read_transcripts
+from seasoned.history.importer import read_transcripts
 from seasoned.memory.store.trigger import Trigger, triggers_from_flags
 from tests.support.history import START, edits, fails, ran
 

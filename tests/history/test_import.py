@@ -4,7 +4,7 @@ import pytest
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.injected import wrap
-from seasoned.history.importing import import_transcripts
+from seasoned.history.imported_episodes import import_transcripts
 from seasoned.memory.store.store import Scope
 from tests.support.agent import Claude, episodes, steps
 from tests.support.product import configure, run, run_json

@@ -7,10 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from seasoned.history.intake import take_in
-from seasoned.history.moments import Moment
-from seasoned.history.sources import read_episodes
-from seasoned.history.thread_copies import Copy, dated_like, joined
+from seasoned.base.events import new_event
+from seasoned.history.importer import catch_up
+from seasoned.history.intake import take_events, take_in
 from seasoned.history.threads import load_threads
 from seasoned.memory.store.forget import erase_conversation
 from tests.history.test_import import counts, gemini, write
@@ -149,7 +148,7 @@ def test_imported_runs_of_codex_exec_are_a_scripts(scope, tmp_path):
     for number in range(3):
         header = {"id": f"s{number}", "source": "exec"}
         counts(scope, write(tmp_path / f"{number}.jsonl", codex(header, *turn(number, REVIEW))))
-    read_episodes(scope)
+    catch_up(scope)
     assert (said(scope), len(load_threads(scope))) == ([], 3)
 
 
@@ -201,7 +200,7 @@ def hooked(scope, *prompts):
 @pytest.mark.parametrize("hooks_first", [True, False])
 def test_hooks_and_a_transcript_make_one_thread_whose_times_stay(hooks_first, scope):
     save = hooked(scope, "Fix add", WRONG, RIGHT)
-    ways = [lambda: read_episodes(scope), lambda: (save(), scan(scope))][:: 1 if hooks_first else -1]
+    ways = [lambda: catch_up(scope), lambda: (save(), scan(scope))][:: 1 if hooks_first else -1]
     ways[0]()
     before = moments(scope, "user")
     ways[1]()
@@ -211,7 +210,7 @@ def test_hooks_and_a_transcript_make_one_thread_whose_times_stay(hooks_first, sc
 
 def test_without_a_scan_a_transcript_takes_back_what_hooks_saw_and_adds_nothing(scope):
     hooked(scope, "Fix add", WRONG, RIGHT)()
-    read_episodes(scope)
+    catch_up(scope)
     assert [each.text for each in load_threads(scope)[0].moments] == ["Fix add", RIGHT]
 
 
@@ -226,17 +225,45 @@ def test_an_answer_that_a_hook_saw_is_the_users_and_is_redacted(scope, repo):
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_copies_read_in_any_order_hold_each_moment_once_and_never_move_it(seed):
-    chance = random.Random(seed)
-    truth = [Moment(chance.choice(["user", "shell"]), 60.0 * n + 60, chance.choice("abc")) for n in range(20)]
-    late = [each._replace(time=each.time + chance.uniform(0, 2)) for each in truth]
-    copies, lengths = {}, {"hooks": 0, "transcript": 0}
+def test_hooks_and_scans_in_any_order_hold_each_step_once_and_never_move_it(seed, scope, tmp_path):
+    chance, root = random.Random(seed), scope.project.root
+    truth = [(chance.choice(["prompt", "shell"]), 1e9 + 60 * n, chance.choice("abc")) for n in range(20)]
+    where = {"session": "one", "project": scope.project.id, "root": root, "host": "claude-code"}
+    events, records = {}, []
+    for n, (kind, when, text) in enumerate(truth):
+        tool, late = "Bash" * (kind == "shell"), when + chance.uniform(0, 2)
+        events[f"e{n}"] = new_event("step", kind=kind, tool=tool, input=text, time=late, id=f"e{n}", **where)
+        rows = calls("Bash", {"command": text}) if tool else [user(text)]
+        records.append([*stamped(rows, when), *stamped([{"type": "system"}], when + 3)])
+    lengths = {"hooks": 0, "transcript": 0}
     for _ in range(8):
         source = chance.choice(list(lengths))
         lengths[source] = length = chance.randint(max(lengths[source], 1), 20)
-        before = joined(copies.values())
-        copy = Copy(late[:length]) if source == "hooks" else Copy(truth[:length], (60, truth[length - 1].time))
-        copies[source] = copy._replace(moments=dated_like(copies.values(), copy, is_timed=True))
-        after = joined(copies.values())
-        assert after[: len(before)] == before
-        assert [each.text for each in after] == [each.text for each in truth[: max(lengths.values())]]
+        before = [each for thread in load_threads(scope) for each in thread.moments]
+        if source == "hooks":
+            take_events(scope.store, dict(list(events.items())[:length]))
+        else:
+            scan(
+                scope,
+                write(tmp_path / "a.jsonl", claude(*(row for rows in records[:length] for row in rows), cwd=root)),
+            )
+        [thread] = load_threads(scope)
+        assert thread.moments[: len(before)] == before
+        assert [each.text for each in thread.moments] == [text for *_, text in truth[: max(lengths.values())]]
+
+
+@pytest.mark.parametrize("first", ["scan", "import", "hooks"])
+def test_a_step_is_stored_once_however_it_is_read(first, scope, tmp_path):
+    began, output = time.time(), "built\n" * 200
+    if first == "hooks":
+        agent = Claude(Path(scope.project.root), "one")
+        agent.prompt("Fix add")
+        agent.send("PostToolUse", tool_name="Bash", tool_input={"command": "make"}, tool_response={"stdout": output})
+    rows = claude(user("Fix add"), *calls("Bash", {"command": "make"}, output), cwd=scope.project.root)
+    path = write(tmp_path / "a.jsonl", stamped(rows, began))
+    for read in (counts, scan) if first == "import" else (scan, counts):
+        read(scope, path)
+        stored = scope.store.execute("SELECT input, output FROM steps ORDER BY time").fetchall()
+        is_whole = read is counts or first != "scan"
+        assert stored == [("Fix add", ""), ("make", output.strip() * is_whole)]
+        assert [each.text for each in load_threads(scope)[0].moments] == ["Fix add", "make"]

@@ -12,7 +12,7 @@ import zstandard
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.text import digest
-from seasoned.history.sources import read_transcripts
+from seasoned.history.importer import read_transcripts
 from seasoned.history.threads import load_threads
 from seasoned.hosts.transcripts import opencode_database
 from seasoned.hosts.transcripts import records as transcript_records

@@ -64,7 +64,7 @@ def demo_command(model: str | None, api_base: str | None, ui: bool, no_open: boo
 
 def _read_the_history(scope: Scope) -> None:
     from seasoned.cli.demo.conversations import PAST, write_history
-    from seasoned.history.sources import read_transcripts
+    from seasoned.history.importer import read_transcripts
     from seasoned.reflect.found import found_lessons
 
     say(f"\n1. The model reads {len(PAST)} past conversations, and each lesson cites your words", "bold")

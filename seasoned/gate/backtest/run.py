@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 
 from seasoned.base.display import count, one_line
 from seasoned.gate.backtest.past import Past, PastTurn, PastWork, as_call, checks_in, edits_of
+from seasoned.history.importer import catch_up
 from seasoned.history.moments import Moment
-from seasoned.history.sources import read_episodes
 from seasoned.history.threads import load_threads
 from seasoned.memory.recall.due import due_at_finish, due_before, edits_named, is_due_after
 from seasoned.memory.recall.globs import matches_globs
@@ -67,7 +67,7 @@ class Spoken(NamedTuple):
 
 def recorded_past(scope: Scope) -> Past:
     """The project's scanned, imported and live conversations, as far as they have been taken in."""
-    read_episodes(scope)
+    catch_up(scope)
     return Past(load_threads(scope))
 
 

@@ -97,11 +97,6 @@ def last_added_step(store: Store, episode: str) -> Step | None:
     return from_row(Step, rows[0]) if rows else None
 
 
-def delete_call(store: Store, episode: str, time: float, tool: str, given: str) -> None:
-    sql = "DELETE FROM steps WHERE episode = ? AND time = ? AND tool = ? AND input = ?"
-    store.execute(sql, episode, time, tool, given)
-
-
 def delete_steps(store: Store, episode: str) -> None:
     store.execute("DELETE FROM steps WHERE episode = ?", episode)
 

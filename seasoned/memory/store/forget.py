@@ -138,7 +138,7 @@ def erase_episodes(store: Store, episodes: list[Episode], lineage: Lineage) -> N
 def erase_conversation(store: Store, project: str, session: str) -> None:
     """Erase what `scan` kept of a conversation, and keep later scans and imports from reading it again."""
     last_moment = store.value(
-        "SELECT max(json_extract(moments, '$[#-1][1]')) FROM threads WHERE project = ? AND ? IN (session, own_id)",
+        "SELECT max(json_extract(covers, '$[1]')) FROM threads WHERE project = ? AND ? IN (session, own_id)",
         *(project, session),
     )
     _mark(store, project, fingerprint(session), 0, max(time.time(), last_moment or 0))

@@ -1,18 +1,42 @@
-"""The conversations that `scan` compares, stored as threads of moments.
+"""The record of a project's conversations: its steps, and the threads and transcripts that they came from.
 
-A source is what threads were read from: a transcript file, or the episodes of one conversation.
+A step belongs to an episode, to a thread that a transcript tells of, or to both. With neither, it is deleted.
+A thread is one agent's part of a conversation, and a source is a transcript as it was when last read.
 """
 
 import json
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from seasoned.memory.store.database import Database
+from seasoned.memory.store.records import StepKind
 
 Span = tuple[float, float]
 CLOCKS_DIFFER_SECONDS = 15 * 60  # a transcript dates a call by its start, and a hook by its end
-HEADER = "session, own_id, forked_from, opening, started, length, host"
+HEADER = "session, own_id, forked_from, opening, started, length, host, root"
+CONTENT = "kind, time, tool, input, output, failed, unsandboxed, cwd, findings"
+# A long output is read only if a moment needs it.
+READ = CONTENT.replace("output", "iif(failed OR findings IS NOT '[]', output, '')") + ", steps.id, thread, episode"
+
+
+class StepRow(NamedTuple):
+    """A step as the history reads it. Its texts are redacted already."""
+
+    kind: StepKind
+    time: float
+    tool: str
+    input: str
+    output: str
+    failed: bool
+    unsandboxed: bool
+    cwd: str
+    findings: str | None  # as JSON
+    id: int = 0
+    thread: int | None = None
+    episode: str | None = None
+    root: str = ""
+    taken_back: bool = False
 
 
 class ThreadHeader(NamedTuple):
@@ -23,81 +47,103 @@ class ThreadHeader(NamedTuple):
     started: float
     length: int
     host: str
+    root: str
 
 
-class StoredThread(NamedTuple):
+class Telling(NamedTuple):
+    """What one transcript tells of a thread, apart from the steps."""
+
+    id: int
     source: str
     header: ThreadHeader
-
-
-class StoredCopy(NamedTuple):
-    """What one source tells of a thread."""
-
-    moments: Sequence[Sequence[Any]]  # redacted already
-    covers: Span | None  # the period that a transcript tells of; None for episodes
+    covers: Span
     rewound: list[Span]
 
 
-class RecordedThread(NamedTuple):
-    id: str  # the session, or the episode if it has no session
-    episodes: list[str]
-    steps: int
-    root: str
-    host: str
-    is_hooked: bool
+def source_stamps(database: Database, project: str) -> dict[str, str]:
+    """The stamp that each source had when it was read."""
+    return dict(database.execute("SELECT source, stamp FROM sources WHERE project = ?", project))
 
 
-def source_stamps(database: Database, project: str, prefix: str = "") -> dict[str, str]:
-    """The stamp that each source had when it was read, for the sources whose name starts with `prefix`."""
-    sql = "SELECT source, stamp FROM sources WHERE project = ? AND instr(source, ?) = 1"
-    return dict(database.execute(sql, project, prefix))
+def save_source(database: Database, project: str, source: str, stamp: str, path: str) -> None:
+    sql = "INSERT INTO sources VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET stamp = ?3, path = ?4, taken = ?5"
+    database.execute(sql, project, source, stamp, path, time.time())
 
 
-def save_source(
-    database: Database,
-    project: str,
-    source: str,
-    stamp: str,
-    path: str,
-    threads: Iterable[tuple[ThreadHeader, StoredCopy]],
-) -> None:
-    """Replace a source's threads."""
-    sql = f"INSERT INTO threads (project, source, {HEADER}, moments, covers, rewound) VALUES (?{', ?' * 11})"
-    with database.transaction():
-        remove_source(database, project, source)
-        database.execute("INSERT INTO sources VALUES (?, ?, ?, ?, ?)", project, source, stamp, path, time.time())
-        for header, copy in threads:
-            database.execute(sql, project, source, *header, *(json.dumps(part, separators=(",", ":")) for part in copy))
+def tellings(database: Database, project: str, **columns: str) -> list[Telling]:
+    """Those of the project whose columns have these values."""
+    where = "".join(f" AND {column} = ?" for column in columns)
+    sql = f"SELECT id, source, covers, rewound, {HEADER} FROM threads WHERE project = ?{where} ORDER BY id"
+    return [
+        Telling(key, source, ThreadHeader(*header), tuple(json.loads(covers)), list(map(tuple, json.loads(rewound))))
+        for key, source, covers, rewound, *header in database.execute(sql, project, *columns.values())
+    ]
 
 
-def remove_source(database: Database, project: str, source: str) -> None:
-    database.execute("DELETE FROM sources WHERE project = ? AND source = ?", project, source)
+def save_telling(database: Database, project: str, telling: Telling) -> int:
+    """Returns its id, which is new if it had none."""
+    columns = f"project, source, covers, rewound, {HEADER}"
+    values = (project, telling.source, json.dumps(telling.covers), json.dumps(telling.rewound), *telling.header)
+    marks = ", ".join(f"?{number}" for number in range(2, len(values) + 2))
+    sql = f"INSERT INTO threads (id, {columns}) VALUES (?1, {marks}) ON CONFLICT DO UPDATE SET ({columns}) = ({marks})"
+    return int(database.value(f"{sql} RETURNING id", telling.id or None, *values))
 
 
-def thread_ids(database: Database, project: str) -> list[tuple[int, str]]:
-    """Each thread's id and source. A thread that is read again gets a new id."""
-    return database.execute("SELECT id, source FROM threads WHERE project = ?", project).fetchall()
-
-
-def thread_headers(database: Database, project: str) -> list[StoredThread]:
-    """For each thread the header of a transcript's copy, or else of its episodes'. Oldest first."""
+def thread_steps(database: Database, project: str, header: ThreadHeader) -> list[StepRow]:
+    """What transcripts tell of a thread, and the other steps of its episodes, without the orders to a subagent."""
     rows = database.execute(
-        f"SELECT source, {HEADER}, max(length + 1e9 * (covers != 'null')) FROM threads "
-        "WHERE project = ? GROUP BY own_id ORDER BY started, length",
+        f"SELECT {READ}, root, taken_back FROM threads JOIN steps ON thread = threads.id "
+        "WHERE project = ?1 AND own_id = ?2 UNION ALL "
+        f"SELECT {READ}, root, taken_back FROM episodes JOIN steps ON episode = episodes.id WHERE episodes.id IN "
+        "(SELECT id FROM episodes WHERE project = ?1 AND session IN (?2, ?3 || '/' || ?2) "
+        "UNION SELECT id FROM episodes WHERE id = ?2 AND session = '') "
+        "AND thread IS NULL AND NOT (instr(session, '/') AND kind IN ('prompt', 'correction'))",
+        *(project, header.own_id, header.session),
+    )
+    return sorted(map(StepRow._make, rows), key=lambda step: (step.time, step.id))
+
+
+def save_told_step(database: Database, step: StepRow, thread: int) -> int:
+    """Store a transcript's excerpt of a step, and return its id. An episode's step stays whole."""
+    if step.episode:
+        sql = "UPDATE steps SET thread = ?, findings = ?, taken_back = 0 WHERE id = ?"
+        database.execute(sql, thread, step.findings, step.id)
+        return step.id
+    sql = f"REPLACE INTO steps (id, thread, {CONTENT}) VALUES (?, ?{', ?' * 9})"
+    return database.execute(sql, step.id or None, thread, *step[:9]).lastrowid or 0
+
+
+def update_steps(database: Database, column: str, values: Iterable[tuple[Any, int]]) -> None:
+    """Set one column. Each value comes with its step's id."""
+    with database.transaction():
+        database.connection.executemany(f"UPDATE steps SET {column} = ? WHERE id = ?", values)
+
+
+def unexamined_steps(database: Database, project: str, limit: int) -> list[StepRow]:
+    sql = (
+        f"SELECT {READ}, root, taken_back FROM steps INDEXED BY unexamined_steps "
+        "CROSS JOIN episodes ON episode = episodes.id WHERE findings IS NULL AND project = ? LIMIT ?"
+    )
+    return list(map(StepRow._make, database.execute(sql, project, limit)))
+
+
+def advanced_sessions(database: Database, project: str) -> list[str]:
+    """The conversations in which hooks have recorded a step that is not examined yet."""
+    rows = database.execute(
+        "SELECT DISTINCT session FROM episodes WHERE +project = ? AND +source = 'hook' AND session != '' "
+        "AND id IN (SELECT episode FROM steps WHERE findings IS NULL)",
         project,
     )
-    return [StoredThread(row[0], ThreadHeader._make(row[1:-1])) for row in rows]
+    return [session for (session,) in rows]
 
 
-def source_headers(database: Database, project: str, source: str) -> list[ThreadHeader]:
-    rows = database.execute(f"SELECT {HEADER} FROM threads WHERE project = ? AND source = ?", project, source)
-    return list(map(ThreadHeader._make, rows))
-
-
-def thread_copies(database: Database, project: str, own_id: str) -> dict[str, StoredCopy]:
-    """By source."""
-    sql = "SELECT source, moments, covers, rewound FROM threads WHERE project = ? AND own_id = ? ORDER BY id"
-    return {row[0]: StoredCopy(*map(json.loads, row[1:])) for row in database.execute(sql, project, own_id)}
+def record_state(database: Database, project: str) -> tuple[object, ...]:
+    """Values that change whenever the project's record does."""
+    sql = (
+        "SELECT count(*), max(steps.id), (SELECT json_array(count(*), max(taken)) FROM sources "
+        "WHERE project = ?1 AND path != '') FROM episodes JOIN steps ON episode = episodes.id WHERE project = ?1"
+    )
+    return tuple(database.execute(sql, project).fetchone())
 
 
 def note_headless(database: Database, project: str, session: str, is_headless: bool) -> None:
@@ -109,15 +155,13 @@ def headless_sessions(database: Database, project: str) -> set[str]:
     return {session for (session,) in database.execute("SELECT session FROM headless WHERE project = ?", project)}
 
 
-def recorded_threads(database: Database, project: str) -> list[RecordedThread]:
-    """The project's episodes grouped by conversation."""
-    rows = database.execute(
-        "SELECT iif(session = '', episodes.id, session) AS thread, json_group_array(episodes.id), "
-        "sum((SELECT count(*) FROM steps WHERE episode = episodes.id)), min(root), max(host), max(source = 'hook') "
-        "FROM episodes WHERE project = ? GROUP BY thread",
+def recorded_conversations(database: Database, project: str) -> list[tuple[str, float, str]]:
+    """For the episodes of each conversation: its session or else the episode's id, its start and its host."""
+    return database.execute(
+        "SELECT iif(session = '', id, session) AS conversation, min(created), max(host) FROM episodes "
+        "WHERE project = ? AND EXISTS (SELECT 1 FROM steps WHERE episode = episodes.id) GROUP BY conversation",
         project,
-    )
-    return [RecordedThread(thread, json.loads(episodes), *rest) for thread, episodes, *rest in rows]
+    ).fetchall()
 
 
 def hooked_roots(database: Database, project: str) -> list[str]:

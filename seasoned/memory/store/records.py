@@ -119,6 +119,12 @@ class Step(Value):
         return cls.model_validate({field: event[field] for field in cls.model_fields if field in event})
 
 
+class ToldStep(Step):
+    """A step of which the record holds a transcript's excerpt already."""
+
+    row: int
+
+
 class StoredSubtask(Value):
     description: str
     goal: str

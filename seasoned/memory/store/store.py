@@ -36,6 +36,7 @@ from seasoned.memory.store.records import (
     Step,
     StoredProbe,
     StoredTrial,
+    ToldStep,
 )
 from seasoned.memory.store.settings import Settings, load_settings
 
@@ -185,8 +186,16 @@ class Store(Database):
         self.decisions = Table(self, "decisions", DecisionRecord)
 
     def add_steps(self, episode: str, steps: Iterable[Step]) -> None:
+        """A told step takes the place of its excerpt, whose time it keeps."""
+        columns = [name for name in Step.model_fields if name != "time"]
+        sql = (
+            f"INSERT INTO steps (id, time, episode, {', '.join(columns)}) VALUES (?, ?, ?{', ?' * len(columns)}) "
+            f"ON CONFLICT DO UPDATE SET {', '.join(f'{name} = excluded.{name}' for name in ('episode', *columns))}"
+        )
         with self.transaction():
-            self.utils.table("steps").insert_all(to_row(dict(step)) | {"episode": episode} for step in steps)
+            for step in steps:
+                values = to_row({name: getattr(step, name) for name in columns}).values()
+                self.execute(sql, step.row if isinstance(step, ToldStep) else None, step.time, episode, *values)
 
     def steps(self, episode: str) -> list[Step]:
         rows = self.query("SELECT * FROM steps WHERE episode = ? ORDER BY time, id", episode)

@@ -9,7 +9,7 @@ from seasoned.base.redact import safe_clip
 from seasoned.checks.sandbox.snapshots import Snapshots
 from seasoned.gate.cases.from_episode import verify_episode
 from seasoned.gate.cases.recover import find_landing
-from seasoned.history.importing import import_transcripts
+from seasoned.history.imported_episodes import import_transcripts
 from seasoned.memory.store.records import Step
 from tests.support.repos import commit, git
 from tests.support.work import FIX, TEST, cases_of, replay

@@ -1,4 +1,4 @@
-"""Imports the hosts' saved transcripts as episodes, each event once."""
+"""`seasoned import`: has the importer read transcripts, and then cuts their steps into episodes, each step once."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -13,10 +13,11 @@ from seasoned.base.known_secrets import watch_secrets
 from seasoned.base.paths import Project
 from seasoned.base.text import fingerprint
 from seasoned.history.episodes import IDLE_SECONDS, Conversation
+from seasoned.history.importer import Importer
 from seasoned.history.intake import take_in
-from seasoned.history.transcript_projects import LeftOutError, ProjectSorter, Whereabouts
+from seasoned.history.transcript_projects import LeftOutError, Whereabouts
 from seasoned.hosts.transcripts.saved import Saved, Transcript
-from seasoned.memory.store import conversations, episodes, history
+from seasoned.memory.store import conversations
 from seasoned.memory.store.projects import register_project
 from seasoned.memory.store.store import Scope
 
@@ -40,17 +41,17 @@ def import_transcripts(scope: Scope, path: Path | None, on_progress: Callable[[i
     """Read a file, a folder, or with no path the hosts' own folders. Progress is in bytes."""
     saved = Saved(path)
     take_in(scope.store)  # so that what the hooks captured is known
-    importer = Importer(scope, fallback=scope.project if path else None)
-    saved.transcripts.sort(key=importer.is_unread)  # what forks share stays with the conversation that has it already
-    saved.read_each(importer.read, on_progress)
-    importer.result.skipped |= saved.skipped
-    importer.result.unreadable_records = saved.unreadable_records
-    return importer.result
+    maker = _EpisodeMaker(scope, fallback=scope.project if path else None)
+    saved.transcripts.sort(key=maker.is_unread)  # what forks share stays with the conversation that has it already
+    saved.read_each(maker.read, on_progress)
+    maker.result.skipped |= saved.skipped
+    maker.result.unreadable_records = saved.unreadable_records
+    return maker.result
 
 
-class Importer:
+class _EpisodeMaker:
     def __init__(self, scope: Scope, fallback: Project | None) -> None:
-        self.store, self.result, self._sorter = scope.store, Imported(), ProjectSorter(scope)
+        self.store, self.result, self._importer = scope.store, Imported(), Importer(scope)
         self._fallback = fallback  # takes the conversations whose folder is gone
         self._roots: dict[str, str] = {}  # by project
         self._cut_short: str | None = None
@@ -67,8 +68,11 @@ class Importer:
         self._cut_short, last = known.cut_short if known else None, None
         episodes_before = store.episodes.count_having()
         try:
-            self._survey(transcript, known)
-            events = self._new_events(transcript)
+            events = self._events(transcript)
+            rows = self._importer.read(
+                transcript, events if known and known.stamp else self._checked(events, bool(known))
+            )
+            events = self._new_events(transcript, rows)
             while batch := list(islice(events, BATCH)):
                 with store.transaction():
                     last = self._write(batch)
@@ -77,52 +81,45 @@ class Importer:
             return
         self.result.files += last is not None
         with store.transaction():
-            if last and transcript.reader:
-                history.note_headless(store, last.project, last.session, transcript.reader.is_headless)
+            if last:
                 self._finish(Conversation(store, last.session, last.project, "import"))
             conversations.save_transcript(store, name, conversations.TranscriptState(transcript.stamp, self._cut_short))
         self.result.episodes += max(0, store.episodes.count_having() - episodes_before)
 
-    def _survey(self, transcript: Transcript, known: conversations.TranscriptState | None) -> None:
-        """A first pass, which finds what was rewound further on.
-
-        Where the notes of what was imported may be wrong, it corrects them by the episodes that there are.
-        """
+    def _checked(self, events: Iterator[Event], is_doubtful: bool) -> Iterator[Event]:
+        """Passes the events on, and corrects the notes of what was imported by the episodes that there are."""
         spans = cache(lambda session: conversations.imported_spans(self.store, session))
-        is_doubtful = known and not known.stamp
         present, missing = [], []
-        for event in self._keyed(transcript):
-            if known and known.stamp:
-                continue
-            if any(since <= event["time"] <= until for since, until in spans(event["session"])):
+        for event in events:
+            if any(since <= event["time"] <= until for since, until in spans(_session_of(event))):
                 present.append((event["key"], bool(event.get("unanswered"))))
             elif is_doubtful and not event.get("copied") and event["time"] not in self._step_times:
                 missing.append(event["key"])  # no other fork has it either
+            yield event
         conversations.correct_imported_events(self.store, present, missing)
 
     @cached_property
     def _step_times(self) -> set[float]:
         return conversations.imported_times(self.store)
 
-    def _keyed(self, transcript: Transcript) -> Iterator[Event]:
-        for event in self._sorter.events(transcript, self._choose, keyed=True):
-            event["session"] = "/".join(filter(None, (event["session"], event["within"])))
-            yield event
+    def _events(self, transcript: Transcript) -> Iterator[Event]:
+        return self._importer.sorter.events(transcript, self._choose, keyed=True)
 
-    def _new_events(self, transcript: Transcript) -> Iterator[Event]:
-        """Parsing and redacting happen here, outside the write lock. Calls that were rewound did run, and stay."""
-        surveyed = transcript.reader
-        for event in self._keyed(transcript):
-            is_taken_back = surveyed and not event["tool"] and surveyed.is_rewound(event["record"])
+    def _new_events(self, transcript: Transcript, rows: dict[str, int]) -> Iterator[Event]:
+        """A second pass, for the whole texts. It redacts outside the write lock. Rewound calls did run, and stay."""
+        read = transcript.reader
+        for event in self._events(transcript):
+            is_taken_back = read and not event["tool"] and read.is_rewound(event["record"])
             if not is_taken_back and self._is_new(event):
-                yield sanitised(event) | {"root": self._roots[event["project"]]}
+                place: Event = {"session": _session_of(event), "root": self._roots[event["project"]]}
+                yield sanitised(event) | place | {"row": rows.get(event["key"], 0)}
 
     def _choose(self, found: Whereabouts, session: str) -> Project:
         if conversations.is_hooked(self.store, session):
             raise LeftOutError("hooks captured it")
         if not (project := found.project or self._fallback):
             raise LeftOutError("its folder is gone (to add it to this project, import it by its path)")
-        if is_switched_off(project) or is_excluded(found.folder, project.root, self._sorter.excludes):
+        if is_switched_off(project) or is_excluded(found.folder, project.root, self._importer.sorter.excludes):
             raise LeftOutError("capture is off for its folder")
         if self._roots.get(project.id) != project.root:
             self._roots[project.id] = project.root
@@ -154,9 +151,6 @@ class Importer:
         self.result.tool_errors += bool(event["failed"])
         if event["root"] not in self.result.projects:
             self.result.projects.append(event["root"])
-        if event["completes"] and conversation.episode:
-            conversation.save()
-            episodes.delete_call(self.store, conversation.episode.id, event["time"], event["tool"], event["input"])
         is_earlier = conversation.episode and event["time"] < conversation.episode.created - IDLE_SECONDS
         if is_earlier and not (event.get("unanswered") or event["completes"]):
             conversation.save()
@@ -172,3 +166,7 @@ class Importer:
             if time.time() - episode.updated > IDLE_SECONDS:
                 conversation.close()
                 conversation.save()
+
+
+def _session_of(event: Event) -> str:
+    return "/".join(filter(None, (event["session"], event["within"])))
