@@ -12,7 +12,7 @@ from seasoned.base.paths import Project, locations
 from seasoned.base.text import fingerprint
 from seasoned.history.intake import take_in
 from seasoned.history.moments import excerpt_of, findings_of
-from seasoned.history.record import Draft, Told, add_draft, take_back
+from seasoned.history.record import Draft, Told, add_draft, replace_excerpts, take_back
 from seasoned.history.removed_worktrees import ANSWERS_FACT
 from seasoned.history.transcript_projects import LeftOutError, ProjectSorter, Whereabouts, is_under
 from seasoned.hosts.transcripts.reader import UnreadableError
@@ -113,6 +113,7 @@ def catch_up(scope: Scope) -> None:
     if sessions := history.advanced_sessions(store, project.id):
         importer, transcripts = Importer(scope), Saved(None).transcripts
         for session in sessions:
+            replace_excerpts(store, project.id, session)
             drafts = []
             for transcript in (each for each in transcripts if each.may_hold(session)):
                 with suppress(UnreadableError, OSError):

@@ -10,10 +10,12 @@ from seasoned.history.findings import Findings
 from seasoned.history.moments import Moment, moment_of
 from seasoned.history.twins import find_twins, is_within
 from seasoned.hosts.transcripts.reader import Reader
+from seasoned.hosts.transcripts.saved import READERS
 from seasoned.memory.store import history
 from seasoned.memory.store.history import Span, StepRow, Telling, ThreadHeader
 from seasoned.memory.store.store import Store
 
+UNTIMED_HOSTS = tuple(reader.host for reader in READERS if not reader.is_timed)
 TICK = 0.001  # seconds between steps that have no time of their own
 Viewed = tuple[StepRow, Moment]
 
@@ -68,6 +70,18 @@ def add_draft(store: Store, source: str, draft: Draft, drops_missing: bool) -> d
         gone += own.difference(twin.id for twin in twins.values())
     history.update_steps(store, "thread", ((None, step) for step in gone))
     return ids
+
+
+def replace_excerpts(store: Store, project: str, session: str) -> None:
+    """Hooks may report a step after its transcript was read, as when a call was still running then."""
+    for telling in history.tellings(store, project, own_id=session)[:1]:
+        with store.transaction():
+            steps = history.thread_steps(store, project, telling.header)
+            excerpts = [step for step in steps if not step.episode]
+            hooked = {step: moment_of(step) for step in steps if not step.thread}
+            told, is_timed = list(map(moment_of, excerpts)), telling.header.host not in UNTIMED_HOSTS
+            for at, twin in find_twins(told, hooked, is_timed).items():
+                history.replace_excerpt(store, excerpts[at], twin.id, keep_findings=told[at].failed)
 
 
 def take_back(store: Store, drafts: list[Draft]) -> None:

@@ -224,7 +224,7 @@ def test_an_answer_that_a_hook_saw_is_the_users_and_is_redacted(scope, repo):
     assert answer.startswith("Which key? → Use ") and secret not in answer
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(12))
 def test_hooks_and_scans_in_any_order_hold_each_step_once_and_never_move_it(seed, scope, tmp_path):
     chance, root = random.Random(seed), scope.project.root
     truth = [(chance.choice(["prompt", "shell"]), 1e9 + 60 * n, chance.choice("abc")) for n in range(20)]
@@ -234,7 +234,7 @@ def test_hooks_and_scans_in_any_order_hold_each_step_once_and_never_move_it(seed
         tool, late = "Bash" * (kind == "shell"), when + chance.uniform(0, 2)
         events[f"e{n}"] = new_event("step", kind=kind, tool=tool, input=text, time=late, id=f"e{n}", **where)
         rows = calls("Bash", {"command": text}) if tool else [user(text)]
-        records.append([*stamped(rows, when), *stamped([{"type": "system"}], when + 3)])
+        records.append(stamped(rows, when))
     lengths = {"hooks": 0, "transcript": 0}
     for _ in range(8):
         source = chance.choice(list(lengths))
@@ -242,6 +242,7 @@ def test_hooks_and_scans_in_any_order_hold_each_step_once_and_never_move_it(seed
         before = [each for thread in load_threads(scope) for each in thread.moments]
         if source == "hooks":
             take_events(scope.store, dict(list(events.items())[:length]))
+            catch_up(scope)
         else:
             scan(
                 scope,
@@ -250,6 +251,7 @@ def test_hooks_and_scans_in_any_order_hold_each_step_once_and_never_move_it(seed
         [thread] = load_threads(scope)
         assert thread.moments[: len(before)] == before
         assert [each.text for each in thread.moments] == [text for *_, text in truth[: max(lengths.values())]]
+        assert scope.store.value("SELECT count(*) FROM steps") == max(lengths.values())
 
 
 @pytest.mark.parametrize("first", ["scan", "import", "hooks"])

@@ -249,7 +249,7 @@ def test_windows_paths_are_made_relative_in_any_spelling(path, scope, tmp_path):
     rows = claude(user("Fix add"), *calls("Read", {"file_path": path}), cwd="D:\\shop")
     rows += claude(*calls("Read", {"file_path": r"D:\shopping\b.go"}), cwd="D:\\shop\\src", uuid="")
     rows += claude(*calls("Bash", {"command": f"cd /d/shop && cat '{path}' /d/shopping"}), cwd="D:\\shop", uuid="")
-    scan(scope, write(tmp_path / "a.jsonl", rows))
+    scan(scope, write(tmp_path / "a.jsonl", [row | {"timestamp": rows[0]["timestamp"]} for row in rows]))
     assert moments(scope, "shell")[0].text.replace("\\", "/") == "cd . && cat 'src/a.go' /d/shopping"
     assert [each.text for each in moments(scope, "read")] == ["src/a.go", "D:/shopping/b.go"]
 

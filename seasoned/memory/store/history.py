@@ -113,6 +113,13 @@ def save_told_step(database: Database, step: StepRow, thread: int) -> int:
     return database.execute(sql, step.id or None, thread, *step[:9]).lastrowid or 0
 
 
+def replace_excerpt(database: Database, excerpt: StepRow, step: int, keep_findings: bool) -> None:
+    """Put an episode's step in the place of its excerpt."""
+    sql = "UPDATE steps SET thread = ?, time = ?, findings = iif(?, ?, findings) WHERE id = ?"
+    database.execute(sql, excerpt.thread, excerpt.time, keep_findings, excerpt.findings, step)
+    database.execute("DELETE FROM steps WHERE id = ?", excerpt.id)
+
+
 def update_steps(database: Database, column: str, values: Iterable[tuple[Any, int]]) -> None:
     """Set one column. Each value comes with its step's id."""
     with database.transaction():
