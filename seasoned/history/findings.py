@@ -25,7 +25,7 @@ SEARCHED_FOR_ERROR, SEARCHED_FOR_NEW_FILE = 600, 200
 SAYS_ZERO = tuple(map(re.compile, (r"0 (?<!\w0 )", r"o test(?<=[Nn]o test)", "tests 0", "run: 0")))  # quicker apart
 
 
-class Findings(NamedTuple):
+class StepFindings(NamedTuple):
     failed: bool = False  # by the host's flag, or by what it printed
     errors: tuple[str, ...] = ()
     planted: str = ""  # what its output said to the agent
@@ -33,7 +33,7 @@ class Findings(NamedTuple):
     changes: tuple[str, ...] = ()  # for each file of an edit, the first lines that it added (+) and removed (-)
 
     @classmethod
-    def loaded(cls, stored: str) -> "Findings":
+    def loaded(cls, stored: str) -> "StepFindings":
         if stored == "[]":
             return NOTHING
         failed, errors, planted, created, changes = json.loads(stored)
@@ -43,21 +43,21 @@ class Findings(NamedTuple):
         return "[]" if self == NOTHING else json.dumps(self, ensure_ascii=False, separators=(",", ":"))
 
 
-NOTHING = Findings()
+NOTHING = StepFindings()
 
 
-def examine(kind: StepKind, tool: str, text: str, output: str, flagged: bool) -> Findings:
+def examine(kind: StepKind, tool: str, text: str, output: str, flagged: bool) -> StepFindings:
     """`text` is the step's command line or paths, and `flagged` says that the host took it for a failure."""
     if kind == "shell":
         return _in_a_commands_output(text, output, flagged)
     errors = tuple(_tool_error(output)) if flagged else ()
     if kind == "edit" and not flagged:
         created = "write" in tool.lower() or "*** Add File" in output[:SEARCHED_FOR_NEW_FILE]
-        return Findings(created=created, changes=_changes(text, output))
-    return Findings(flagged, errors, _planted(output) if output and kind != "edit" else "")
+        return StepFindings(created=created, changes=_changes(text, output))
+    return StepFindings(flagged, errors, _planted(output) if output and kind != "edit" else "")
 
 
-def _in_a_commands_output(line: str, output: str, flagged: bool) -> Findings:
+def _in_a_commands_output(line: str, output: str, flagged: bool) -> StepFindings:
     errors, failed = error_lines(output), flagged
     summary = output[-SEARCHED_FOR_SUMMARY:]
     if any(each.search(summary) for each in SAYS_ZERO) and is_check(line) and ran_no_tests(output):
@@ -69,7 +69,7 @@ def _in_a_commands_output(line: str, output: str, flagged: bool) -> Findings:
         failed = failed or bool(errors)
     if failed and all(map(is_summary, errors)) and (edits_source(line) or not only_reads(line)):
         errors = last_words(output) + errors
-    return Findings(failed, tuple(map(redact, errors)), _planted(output))
+    return StepFindings(failed, tuple(map(redact, errors)), _planted(output))
 
 
 def _changes(paths: str, change: str) -> tuple[str, ...]:

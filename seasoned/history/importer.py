@@ -62,10 +62,10 @@ class Importer:
                     self.note_headless(draft)
                 for earlier in history.tellings(self.store, each, source=source):
                     own.setdefault(earlier.header.own_id, Draft(each, earlier.header, reader))
-                # Under other rules, what is missing now may have been excluded or forgotten.
-                rules_changed = not self.stamps(each).get(source, OTHER).startswith(self._rules(each))
+                stamp = self.stamps(each).get(source)
+                rules_changed = bool(stamp and not stamp.startswith(self._rules(each)))
                 for draft in own.values():
-                    ids |= add_draft(self.store, source, draft, drops_missing=rules_changed)
+                    ids |= add_draft(self.store, source, draft, rules_changed)
         return ids
 
     def note_headless(self, draft: Draft) -> None:

@@ -11,7 +11,7 @@ from seasoned.base.events import Event
 from seasoned.base.injected import without_injected
 from seasoned.base.redact import keep_ends, safe_clip
 from seasoned.base.shell import without_here_documents
-from seasoned.history.findings import Findings, examine
+from seasoned.history.findings import StepFindings, examine
 from seasoned.memory.store.history import StepRow
 from seasoned.memory.store.records import Step, StepKind
 
@@ -42,7 +42,7 @@ class Moment(NamedTuple):
     time: float
     text: str = ""
     tool: str = ""
-    failed: bool = False  # this and the next four are the step's `Findings`
+    failed: bool = False  # this and the next four are the step's `StepFindings`
     errors: tuple[str, ...] = ()
     planted: str = ""
     created: bool = False
@@ -90,14 +90,14 @@ def moment_of(step: StepRow) -> Moment:
     kind, text = KINDS[step.kind], _text_of(step)
     if kind in ("user", "reply"):
         return Moment(kind, step.time, text)
-    found = findings_of(step) if step.findings is None else Findings.loaded(step.findings)
+    found = findings_of(step) if step.findings is None else StepFindings.loaded(step.findings)
     if kind != "shell":
         return Moment(kind, step.time, text, step.tool, *found, bool(step.failed))
     output = keep_ends(step.output, LONGEST_OUTPUT) if found.failed else ""
     return Moment(kind, step.time, text, "", *found, bool(step.failed), bool(step.unsandboxed), step.cwd, output)
 
 
-def findings_of(step: StepRow) -> Findings:
+def findings_of(step: StepRow) -> StepFindings:
     """For an episode's step that no transcript has told of."""
     text = _text_of(step)
     return examine(step.kind, step.tool, text, step.output if text or step.failed else "", bool(step.failed))

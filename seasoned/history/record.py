@@ -6,7 +6,6 @@ A step that is on record already stays one step. It also keeps its time, by whic
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from seasoned.history.findings import Findings
 from seasoned.history.moments import Moment, moment_of
 from seasoned.history.twins import find_twins, is_within
 from seasoned.hosts.transcripts.reader import Reader
@@ -45,8 +44,11 @@ class Draft:
         return [(start.time, end.time) for start, end in self.reader.rewinds]
 
 
-def add_draft(store: Store, source: str, draft: Draft, drops_missing: bool) -> dict[str, int]:
-    """Returns the steps' ids by key. A transcript that shrank loses nothing, unless `drops_missing`."""
+def add_draft(store: Store, source: str, draft: Draft, rules_changed: bool) -> dict[str, int]:
+    """Returns the steps' ids by key. A transcript that shrank loses nothing.
+
+    But if the `rules_changed` on what may be kept, what is missing now may have been excluded or forgotten.
+    """
     tellings = history.tellings(store, draft.project, own_id=draft.header.own_id)
     earlier = next((each for each in tellings if each.source == source), None)
     if not (earlier or draft.told or draft.rewound):
@@ -61,11 +63,12 @@ def add_draft(store: Store, source: str, draft: Draft, drops_missing: bool) -> d
     for at, (told, step) in enumerate(zip(draft.told, steps, strict=True)):
         twin = twins.get(at)
         if not told.is_rewound:
-            ids.setdefault(told.key, history.save_told_step(store, _merged(step, twin), thread))
+            ids.setdefault(told.key, history.save_told_step(store, _merged(step, twin, rules_changed), thread))
         elif twin:
             gone.append(twin.id)
-    if drops_missing or draft.reader.erases_rewound:
-        until = until if not drops_missing else until + 1 if draft.reader.is_timed else float("inf")
+    if rules_changed or draft.reader.erases_rewound:
+        if rules_changed:
+            until = until + 1 if draft.reader.is_timed else float("inf")
         own = {step.id for step, _ in stored if step.thread == thread and since <= step.time <= until}
         gone += own.difference(twin.id for twin in twins.values())
     history.update_steps(store, "thread", ((None, step) for step in gone))
@@ -144,10 +147,10 @@ def _dated(draft: Draft, twins: dict[int, StepRow], known: list[float]) -> list[
     return dated
 
 
-def _merged(step: StepRow, twin: StepRow | None) -> StepRow:
+def _merged(step: StepRow, twin: StepRow | None, rules_changed: bool) -> StepRow:
     if not twin:
         return step
-    if moment_of(twin).failed and not Findings.loaded(step.findings or "[]").failed:
+    if (twin.episode or not rules_changed) and moment_of(twin).failed and not moment_of(step).failed:
         return twin  # not every transcript has results
     return step._replace(id=twin.id, time=twin.time, episode=twin.episode)
 
