@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from seasoned.base.edits import recorded_edits
 from seasoned.base.error_lines import NO_TESTS, SHELL_PREFIX, error_lines, is_setup_error, is_summary, last_words
 from seasoned.base.output import ran_no_tests, shows_failure
 from seasoned.base.redact import redact, safe_clip
@@ -15,7 +16,6 @@ from seasoned.base.secret_files import is_doubtful, is_secret
 from seasoned.base.shell.check_kinds import is_check
 from seasoned.base.shell.invocation import edits_source, only_reads
 from seasoned.history.planted_text import planted_lines
-from seasoned.base.edits import recorded_edits
 from seasoned.memory.store.records import StepKind
 
 LONGEST_ERROR, LONGEST_PLANTED, LONGEST_CHANGE = 200, 600, 1000

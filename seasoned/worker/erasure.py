@@ -69,9 +69,11 @@ class Erasure:
         remove(Path(project.in_state("snapshots", "indexes")))  # a cache, which would keep the last tree alive
         # A cap of nothing forces a collection, and clears every cached checkout.
         Snapshots(project).collect(others, [], cap_bytes=0, grace=0)
+        sessions = {each.session.partition("/")[0] for each in self.episodes}
+        forks = {fork for each in sessions for ids in conversations_named(self._scope, each) for fork in ids} - sessions
         with store.transaction():
             erase_episodes(store, self.episodes, self._lineage)
-            for conversation in self.conversations:
+            for conversation in forks.union(self.conversations):  # a fork holds a copy of what came before it
                 erase_conversation(store, project.id, conversation)
 
     def _erase_the_project(self) -> None:

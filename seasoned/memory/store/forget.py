@@ -222,8 +222,9 @@ def _erase_mentions(store: Store, project: str, name: str) -> None:
     served = f"?1 IN (project, '{EVERYWHERE}')"
     store.trials.delete(f"{served} AND {_saw('?2')}", project, name)
     store.execute(
-        "UPDATE steps SET input = '', output = '' WHERE kind = 'memory' AND (instr(output, ?2 || ' [') "
-        f"OR instr(input, json_quote(?2))) AND episode IN (SELECT id FROM episodes WHERE {served})",
+        "UPDATE steps SET input = '', output = '', findings = NULL WHERE kind = 'memory' "
+        "AND (instr(output, ?2 || ' [') OR instr(input, json_quote(?2))) "
+        f"AND episode IN (SELECT id FROM episodes WHERE {served})",
         *(project, name),
     )
     for table, column in (("episodes", "shown"), ("episodes", "loaded"), ("conversations", "briefed")):

@@ -18,6 +18,8 @@ from seasoned.memory.store.forget import finish_scrubbing
 from seasoned.memory.store.records import Case, Critique, DecisionRecord, Memory, StoredTrial
 from seasoned.memory.store.store import Scope
 from seasoned.worker.background import worker_lock
+from tests.history.test_import import write
+from tests.history.test_reading import calls, claude, user
 from tests.support.history import fails, lesson
 from tests.support.product import require, seed
 from tests.support.records import candidate, episode
@@ -222,6 +224,17 @@ def test_one_scanned_conversation_is_erased_by_its_id(cli, home, history, read, 
     cli("import", history.folder)
     assert [each["conversations"] for each in cli("scan", history.folder, "--json").json] == [[other]]
     assert places_that_hold(home) == []
+
+
+def test_a_forgotten_episode_is_also_erased_from_a_fork_that_copied_it(cli, home, repo, tmp_path):
+    shared = [user(f"Fix add for {WORD}"), *calls("Bash", {"command": "make"})]
+    write(tmp_path / "all/a.jsonl", claude(*shared, cwd=str(repo)))
+    write(tmp_path / "all/b.jsonl", claude(*shared, user("Upgrade Django"), session="two", cwd=str(repo)))
+    cli("import", tmp_path / "all")
+    [private] = [each["id"] for each in cli("episodes", "--json").json if WORD in each["task"]]
+    cli("forget", private, "--yes")
+    prompt = cli("scan", tmp_path / "all", "--prompt").out
+    assert "Upgrade Django" in prompt and WORD not in prompt and places_that_hold(home) == []
 
 
 @pytest.mark.parametrize("keep_memories", [False, True])
