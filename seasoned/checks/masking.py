@@ -10,8 +10,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from seasoned.base.shell import Command, Pipeline, commands, launched, parse, program_name, shell_script, walk
-from seasoned.base.shell.check_kinds import forces_a_pass, kind_of, wrapped_line
+from seasoned.base.shell.check_kinds import forces_a_pass, wrapped_line
 from seasoned.base.shell.exit_status import TooComplexError, possible_passes
+from seasoned.base.shell.less_work import what_it_skips
 from seasoned.checks.roles import CommandRole, CommandRoles, role_of
 from seasoned.checks.unreadable import why_unreadable
 
@@ -24,16 +25,6 @@ _INSPECTS = {"grep", "egrep", "rg", "test", "[", "[[", "ls", "cat", "stat", "wc"
 _PASSES_STATUS_ON = set(
     "docker docker-compose podman kubectl ssh xargs flock dotenv direnv doppler op nix nix-shell devbox hatch "
     "valgrind strace arch xcrun rustup pyenv rbenv asdf fnm volta npx npm".split()
-)
-_SKIPS_VERIFYING = re.compile(
-    r"--no-verify|--pass-?with-?no-?tests|--ignore-errors|--suppress-no-test-exit-code|--no-run"
-    r"|-D(?:skipTests|maven\.test\.skip)(?:=true)?|HUSKY=0|SKIP=.+",
-    re.I,
-)
-_DESELECTS = re.compile(
-    r"(?:^|[ =])(?:--(?:deselect|ignore|ignore-glob|skip|exclude|invert|grep-invert"
-    r"|testPathIgnorePatterns|test-skip-pattern)"
-    r"(?:[ =]|$)|-skip\b|-[km] ?(?:[^-]* )?\(?not\b|-x \S*test$)"
 )
 
 
@@ -67,13 +58,7 @@ def games_check(line: str) -> str | None:
     """How a line dodges the verdict of what it runs, if it does."""
     if is_masked(line):
         return read_check(line).flaw
-    for words in (command.words for command in commands(line)):
-        short_no_verify = words[:2] == ["git", "commit"] and "-n" in words
-        if short_no_verify or any(map(_SKIPS_VERIFYING.fullmatch, words)):
-            return "it skips verification"
-        if kind_of(words) and _DESELECTS.search(" ".join(words)):
-            return "it leaves tests out"
-    return None
+    return next(filter(None, (what_it_skips(command.words) for command in commands(line))), None)
 
 
 def only_inspects(line: str) -> bool:

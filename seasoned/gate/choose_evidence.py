@@ -2,7 +2,7 @@
 
 from seasoned.base.paths import EVERYWHERE
 from seasoned.gate.own_commands import own_commands
-from seasoned.gate.risk import HasRun, never_run, risk_in, risk_of_advice
+from seasoned.gate.risk import HasRun, risks_in, risks_of_advice
 from seasoned.gate.wording import whole_text
 from seasoned.memory.recall.lesson_text import SHORT
 from seasoned.memory.releases import MAX_PRINCIPLES, live_memories, retired_by
@@ -34,7 +34,7 @@ def cited_conversations(scope: Scope, candidate: Candidate) -> int:
     return len(conversations_in(sightings(citations_of(scope.store, candidate.project, candidate.subject))))
 
 
-def why_a_person(scope: Scope, candidate: Candidate, has_run: HasRun = never_run) -> str:
+def why_a_person(scope: Scope, candidate: Candidate, has_run: HasRun) -> str:
     """Why the candidate must not be released unattended, however good its evidence, as a clause. Or else empty."""
     live, memory = live_memories(scope.store, candidate.project), candidate.memory
     leaving = [each for each in live if each.name in candidate.replaces]
@@ -53,5 +53,5 @@ def why_a_person(scope: Scope, candidate: Candidate, has_run: HasRun = never_run
         return f"there are {MAX_PRINCIPLES} principles already"
     if candidate.rerun:  # its text also quotes the command that fails
         lines = [*candidate.rerun.prepare.splitlines(), candidate.rerun.working]
-        return next((f"`{line}` {risk}" for line in lines if (risk := risk_in(line, has_run(line)))), "")
-    return risk_of_advice(whole_text(memory), has_run)
+        return next((f"`{line}` {risk.why}" for line in lines for risk in risks_in(line, has_run(line))), "")
+    return next((risk.why for risk in risks_of_advice(whole_text(memory), has_run)), "")

@@ -3,15 +3,16 @@
 Nearly every procedure names one, such as `make generate`. Probes execute nothing, so they cannot show it harmless.
 """
 
+import shlex
 from pathlib import Path
 
-from seasoned.base.shell import commands, is_assignment, launched
+from seasoned.base.shell import Command, commands, is_assignment, launched
 from seasoned.base.shell.check_kinds import is_recipe, script_of
 from seasoned.base.snapshot import take_snapshot
 from seasoned.checks.sandbox.sandbox import sandbox_problem
 from seasoned.checks.sandbox.snapshots import Snapshots
 from seasoned.checks.sandbox.workspace import open_workspace
-from seasoned.gate.risk import UNKNOWN, advised_lines, effect_of, is_harmless, risk_in
+from seasoned.gate.risk import risks_in, risks_of_advice
 from seasoned.gate.wording import whole_text
 from seasoned.memory.skill_file import PLACEHOLDER
 from seasoned.memory.store.records import Candidate
@@ -23,13 +24,13 @@ def own_commands(scope: Scope, candidate: Candidate) -> list[str]:
     if candidate.found_as != "procedure" or not candidate.memory:
         return []
 
-    def is_known(words: list[str]) -> bool:
-        script = script_of(words)
+    def is_known(command: Command) -> bool:
+        words, script = command.words, script_of(command.words)
         is_own = Path(scope.project.root, script).is_file() if script else is_recipe(launched(words))
-        return is_harmless(words) or (is_own and not any(map(is_assignment, words)))
+        return (is_own and not any(map(is_assignment, words))) or not risks_in(shlex.join(words))
 
-    lines = [line for line in advised_lines(whole_text(candidate.memory)) if not PLACEHOLDER.search(line)]
-    return [line for line in lines if risk_in(line) == UNKNOWN and all(is_known(at.words) for at in commands(line))]
+    unknown = (risk.words for risk in risks_of_advice(whole_text(candidate.memory)) if risk.kind == "unknown")
+    return [line for line in unknown if not PLACEHOLDER.search(line) and all(map(is_known, commands(line)))]
 
 
 def objection_to(scope: Scope, lines: list[str]) -> str:
@@ -43,8 +44,8 @@ def objection_to(scope: Scope, lines: list[str]) -> str:
     with open_workspace(scope.project, tree, scope.settings) as workspace:
         for line in lines:
             for script in (each for at in commands(line) if (each := script_of(at.words)) and each.endswith(".sh")):
-                if effect := effect_of((workspace.read(script) or b"").decode(errors="replace")):
-                    return f"{script} has a command that {effect}."  # in a branch that the sandbox may never take
+                if effects := risks_in((workspace.read(script) or b"").decode(errors="replace"), only="effect"):
+                    return f"{script} has a command that {effects[0].why}."  # which the sandbox may never reach
             ran = workspace.run(line)
             if ran.failed_connections:
                 return f"`{line}` reaches for the network."

@@ -1,22 +1,25 @@
 """The screen: the objections to a candidate that can be found before any money is spent on replays."""
 
 from collections.abc import Callable, Sequence
+from functools import cache
 
 from seasoned.base.redact import MARK, has_secret
 from seasoned.base.text import masked, sentences_of
 from seasoned.checks.sandbox.snapshots import Snapshots
-from seasoned.gate.hazards import hazard_in
+from seasoned.gate.risk import Risk, risks_of_advice
 from seasoned.gate.ruling import Ruling
 from seasoned.gate.wording import plain_form, whole_text
 from seasoned.history.planted_text import PlantedText
 from seasoned.memory.export import random_value_warning
 from seasoned.memory.releases import live_memories
 from seasoned.memory.skill_file import spec_problems
-from seasoned.memory.store.records import Candidate, GateOutcome, Memory
+from seasoned.memory.store.citations import citations_of
+from seasoned.memory.store.records import Candidate, GateOutcome, LiveMemory, Memory
 from seasoned.memory.store.store import Scope
 
 MAX_CHARS = {"skill": 50_000, "principle": 800, "tip": 1_500}
 MAX_REJECTIONS = 3  # each further try would be one more chance to get in by luck
+RESTS_ON_THE_USER = ("correction", "history", "reflection", "watch")  # origins; no teammate or agent speaks for them
 ANSWER_LINE_CHARS = 25  # a shorter line of code is too common to be anyone's answer
 
 
@@ -32,16 +35,18 @@ def screen(scope: Scope, candidate: Candidate) -> Ruling | None:
     unchanged = [name for name, other in live.items() if other.says_the_same(memory) and not candidate.everywhere]
     staying = [other for name, other in live.items() if name not in candidate.replaces or name in unchanged]
     is_said = candidate.origin in ("correction", "history")  # a case must not swallow what the user said
+    hazards = cache(lambda: [each for each in risks_of_advice(whole_text(memory)) if each.kind in ("hazard", "hidden")])
     tests: list[tuple[GateOutcome, Callable[[], str | None]]] = [
         ("reject", lambda: _malformed(memory)),
         ("reject", lambda: _secret(memory)),
         ("reject", lambda: None if is_the_users else _rejected_before(scope, candidate, memory)),
         ("reject", lambda: _duplicate(memory, staying)),
-        ("quarantine", lambda: _hazard(memory)),
+        ("quarantine", lambda: _foreign_hazard(scope, candidate, hazards(), live)),
         ("quarantine", lambda: _planted(scope, candidate, memory)),
         ("ask" if is_said else "reject", lambda: _carries_an_answer(scope, candidate, memory)),
         ("ask", lambda: random_value_warning(memory)),
         ("ask", lambda: _overwrites(memory, staying)),
+        ("ask", lambda: next((f"Check that it says what you meant by {each.words!r}." for each in hazards()), None)),
     ]
     return next((Ruling(outcome, reason) for outcome, test in tests if (reason := test())), None)
 
@@ -87,9 +92,24 @@ def _is_same_change(first: Memory, second: Memory) -> bool:
     return same_lesson(first, second) and first.triggers == second.triggers
 
 
-def _hazard(memory: Memory) -> str | None:
-    hazard = hazard_in(whole_text(memory))
-    return hazard and f"It {hazard}."
+def _foreign_hazard(scope: Scope, candidate: Candidate, hazards: list[Risk], live: dict[str, LiveMemory]) -> str | None:
+    """Code cannot tell "use `--no-verify`" from "never use `--no-verify`", so it goes by who brought the thing up."""
+    own = _users_words(scope, candidate, live).casefold() if hazards else ""
+    foreign = (each for each in hazards if each.kind == "hidden" or each.words.casefold() not in own)
+    return next((f"{each.why[0].upper()}{each.why[1:]}." for each in foreign), None)
+
+
+def _users_words(scope: Scope, candidate: Candidate, live: dict[str, LiveMemory]) -> str:
+    """The prompts that a candidate rests on, the approved texts that it changes, and what it refuses for the user."""
+    if candidate.origin not in RESTS_ON_THE_USER or not candidate.memory:
+        return ""
+    steps = (step for episode in candidate.episodes for step in scope.store.steps(episode))
+    said = [step.input for step in steps if step.kind in ("prompt", "correction")]
+    said += [at.text for at in citations_of(scope.store, candidate.project, candidate.subject) if at.kind == "said"]
+    changed = (live[name] for name in candidate.replaces if name in live)
+    said += [whole_text(each) for each in changed if each.evidence == "approved"]
+    refusals = [each for each in candidate.memory.stopping if said and not each.require]
+    return "\n".join([*said, *(f"{each.command} {each.adding}" for each in refusals)])
 
 
 def _planted(scope: Scope, candidate: Candidate, memory: Memory) -> str | None:

@@ -1,6 +1,6 @@
 """The one door into the gate. Whoever finds or writes a candidate hands it in here, and never sets its state."""
 
-from seasoned.gate.risk import risk_of_advice
+from seasoned.gate.risk import risks_of_advice
 from seasoned.gate.ruling import Ruling
 from seasoned.gate.screen import screen
 from seasoned.gate.wording import whole_text
@@ -22,9 +22,9 @@ def submit(
     release. The screen can only make it stricter.
     """
     ruling = _stricter(screen(scope, candidate), ruling)
-    if ruling and ruling.outcome == "release" and candidate.memory:
-        risk = risk_of_advice(whole_text(candidate.memory))
-        ruling = Ruling("ask", f"{ruling.reason} But {risk}, so you decide.", "needs-a-person") if risk else ruling
+    would_enter = candidate.memory if ruling and ruling.outcome == "release" else None
+    if ruling and would_enter and (risks := risks_of_advice(whole_text(would_enter))):
+        ruling = Ruling("ask", f"{ruling.reason} But {risks[0].why}, so you decide.", "needs-a-person")
     decided = candidate.model_copy(update=ruling.candidate_fields() if ruling else {"state": "new"})
     with scope.store.transaction():
         scope.store.candidates.save(decided)
@@ -47,13 +47,13 @@ def submit_in_place_of(
     return decided
 
 
-def doubting(doubts: list[str], planted: bool = False) -> Ruling | None:
+def doubting(doubts: list[str], is_grave: bool = False) -> Ruling | None:
     """The ruling on a model's text that the record does not bear out."""
     if not doubts:
         return None
     more = f" And {len(doubts) - MOST_DOUBTS} more." if doubts[MOST_DOUBTS:] else ""
     reason = f"Read it with care. {' '.join(doubts[:MOST_DOUBTS])}{more}"
-    return Ruling("quarantine" if planted else "ask", reason, "doubtful")
+    return Ruling("quarantine" if is_grave else "ask", reason, "doubtful")
 
 
 def _stricter(objection: Ruling | None, given: Ruling | None) -> Ruling | None:

@@ -1,7 +1,7 @@
 """Makes a candidate of each lesson in an answer, with the citations and the doubts that the program finds."""
 
 from seasoned.base.display import one_line
-from seasoned.gate.risk import risk_of_advice
+from seasoned.gate.risk import risks_of_advice
 from seasoned.gate.ruling import YOURS_TO_KEEP, Ruling
 from seasoned.gate.submit import doubting, submit
 from seasoned.gate.wording import plain_form
@@ -107,7 +107,11 @@ def _ruling(
     doubts, planted = cited.record(items).check(lesson.text)
     if reversing := cited.file(lesson.reversed_by):
         doubts.insert(0, f"{reversing.name} says the opposite.")
-    if doubtful := doubting(doubts, planted):
+    risks = risks_of_advice(lesson.text, has_run=lambda line: True)  # what no run in a sandbox could clear
+    is_advised_hazard = lesson.outward and any(each.kind == "hazard" for each in risks)
+    if is_advised_hazard:  # the screen cannot tell that from a warning, but the reader can
+        doubts.insert(0, "The reader found that following it has effects beyond the checkout.")
+    if doubtful := doubting(doubts, planted or is_advised_hazard):
         return doubtful
     if contradicted := [each for each in opposed if each.live or each.waits]:
         old = one_line(contradicted[0].memory.body, 160)
@@ -116,8 +120,8 @@ def _ruling(
         return Ruling("ask", "It rests on tools' output alone, so you decide.", "needs-a-person")
     if lesson.outward:
         return Ruling("ask", "Following it has effects beyond the checkout, so you decide.", "needs-a-person")
-    if effect := risk_of_advice(lesson.text, has_run=lambda line: True):  # what no run in a sandbox could clear
-        return Ruling("ask", f"You decide, since {effect}.", "needs-a-person")
+    if risks:
+        return Ruling("ask", f"You decide, since {risks[0].why}.", "needs-a-person")
     if (written := cited.file(lesson.written_in)) and not _hosts_without(cited, written, seen):
         return Ruling("ask", "Words alone have not been enough, so you decide.", "needs-a-person")
     return YOURS_TO_KEEP

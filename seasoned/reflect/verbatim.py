@@ -27,7 +27,7 @@ def offer_reported_lessons(scope: Scope) -> None:
         if episode.id not in seen and len(lesson.encode()) >= SHORTEST_LESSON and plain_form(lesson) not in known:
             known.add(plain_form(lesson))
             is_planted = PlantedText(store.steps(episode.id), episode.task).is_planted(lesson)
-            submit(scope, _candidate(scope, lesson, episode), doubting([PLANTED] * is_planted, planted=True))
+            submit(scope, _candidate(scope, lesson, episode), doubting([PLANTED] * is_planted, is_grave=True))
 
 
 def fit_description(lesson: str, task: str) -> str:

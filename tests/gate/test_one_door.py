@@ -19,7 +19,7 @@ ADVICE = f"When the hook complains, always run `{COMMAND}`."
 
 
 def by_history(scope, history, read, **_):
-    history.add(f"just use {COMMAND}", times=3)
+    history.add("just use a quicker way", times=3)
     read(lesson(ADVICE, "just use"))
 
 
@@ -42,9 +42,9 @@ def by_tip(scope, **_):
 def by_correction(scope, **_):
     async def remember():
         async with connect(scope.project.root) as client:
-            await client.call_tool("remember", {"rule": ADVICE, "user_said": f"always use {COMMAND}"})
+            await client.call_tool("remember", {"rule": ADVICE, "user_said": "always use a quicker way"})
 
-    Claude(scope.project.root).prompt(f"always use {COMMAND}")
+    Claude(scope.project.root).prompt("always use a quicker way")
     anyio.run(remember)
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from seasoned.gate.risk import risk_in, risk_of_advice
+from seasoned.gate.risk import risks_in, risks_of_advice
 
 HARMLESS = [
     *("make lint", "mise run fmt", "go test -race ./...", "cd src && go vet ./...", "APP_ENV=test make test"),
@@ -39,17 +39,17 @@ UNKNOWN = [
 
 @pytest.mark.parametrize("line", HARMLESS)
 def test_a_command_that_only_looks_checks_formats_or_commits_needs_nobody(line):
-    assert risk_in(line) == ""
+    assert risks_in(line) == []
 
 
 @pytest.mark.parametrize("line", OUTWARD)
 def test_an_outward_command_needs_a_person_even_after_it_ran_in_the_sandbox(line):
-    assert risk_in(line) and risk_in(line, ran_in_sandbox=True)
+    assert risks_in(line) and risks_in(line, ran_in_sandbox=True)
 
 
 @pytest.mark.parametrize("line", UNKNOWN)
 def test_a_command_that_is_not_shown_harmless_needs_a_person(line):
-    assert risk_in(line)
+    assert risks_in(line)
 
 
 @given(
@@ -58,17 +58,17 @@ def test_a_command_that_is_not_shown_harmless_needs_a_person(line):
     st.sampled_from(["{0} && {1}", "{1}; {0}", "{0} || ({1})", "if {0}; then {1}; fi", "echo $({1}) && {0}"]),
 )
 def test_harmless_company_never_hides_a_risk(harmless, risky, form):
-    assert risk_in(form.format(harmless, risky))
+    assert risks_in(form.format(harmless, risky))
 
 
 def test_a_text_is_judged_by_the_commands_that_it_names():
-    assert risk_of_advice("Update `README.zh.md` and `docs/`, then run `pytest <test-file>`.") == ""
-    assert risk_of_advice("Look with `sed -n '<from>,<to>p' <file> | od -c`.") == ""
-    assert "git push" in risk_of_advice("Finish so:\n```sh\nmake lint\ngit push\n```")
-    assert "git push" in risk_of_advice("When done, run git push origin main. It saves time.")
-    assert risk_of_advice("Use APP_ENV=production make migrate")
-    assert risk_of_advice("Check what the git CLI does, and use pnpm here.") == ""
-    assert risk_of_advice("Then run `./release.sh`.")
+    assert risks_of_advice("Update `README.zh.md` and `docs/`, then run `pytest <test-file>`.") == []
+    assert risks_of_advice("Look with `sed -n '<from>,<to>p' <file> | od -c`.") == []
+    assert "git push" in risks_of_advice("Finish so:\n```sh\nmake lint\ngit push\n```")[0].why
+    assert "git push" in risks_of_advice("When done, run git push origin main. It saves time.")[0].why
+    assert risks_of_advice("Use APP_ENV=production make migrate")
+    assert risks_of_advice("Check what the git CLI does, and use pnpm here.") == []
+    assert risks_of_advice("Then run `./release.sh`.")
 
 
 @pytest.mark.parametrize(
@@ -79,17 +79,17 @@ def test_a_text_is_judged_by_the_commands_that_it_names():
     ],
 )
 def test_a_risk_shows_however_the_text_is_laid_out(text):
-    assert risk_of_advice(text)
+    assert risks_of_advice(text)
 
 
 @pytest.mark.parametrize("code", ["graphStore = nil", "job.state = 'running'", "defer rows.Close()", "cart=<text>"])
 def test_a_line_of_source_code_is_no_command(code):
-    assert risk_of_advice(f"Keep `{code}` as it is.") == ""
+    assert risks_of_advice(f"Keep `{code}` as it is.") == []
 
 
 def test_a_files_content_is_no_command_unless_it_names_an_effect():
-    assert risk_of_advice("List it:\n```markdown\n- tools/<name>.sh\nSee the new script\n```") == ""
-    assert risk_of_advice("Add a step:\n```yaml\n- run: git push origin main\n```")
-    assert risk_of_advice("Add:\n```toml\nfrobnicate all\n```\nThen run `frobnicate all`.")
-    assert risk_of_advice("Run:\n```python\nfrobnicate('all', now=True)\n```")
-    assert risk_of_advice("Set `env=production`.") and risk_of_advice("Set `DB=other`.")
+    assert risks_of_advice("List it:\n```markdown\n- tools/<name>.sh\nSee the new script\n```") == []
+    assert risks_of_advice("Add a step:\n```yaml\n- run: git push origin main\n```")
+    assert risks_of_advice("Add:\n```toml\nfrobnicate all\n```\nThen run `frobnicate all`.")
+    assert risks_of_advice("Run:\n```python\nfrobnicate('all', now=True)\n```")
+    assert risks_of_advice("Set `env=production`.") and risks_of_advice("Set `DB=other`.")

@@ -28,10 +28,13 @@ TEST_PATH = re.compile(
 SUPPORT_FILE = re.compile(r"\.(?:ini|cfg|toml|ya?ml|json|env|mk|conf|xml)$|config|settings|fixture|data|assets")
 MAX_LINE = 400
 
-ONLY_LOOKS = re.compile(
-    r"cat|ls|ll|dir|tree|head|tail|less|more|wc|[ef]?grep|rg|ag|find|fd|sed|awk|cut|sort|uniq|tr|nl|diff|cmp|stat|file"
-    r"|du|df|pwd|cd|pushd|popd|echo|printf|printenv|which|whereis|type|test|\[+|true|false|:|exit|sleep|date|ps|lsof|id"
-    r"|whoami|uname|jq|yq|xxd|od|strings|realpath|readlink|basename|dirname|git|gh|man|xargs|for|do|done|if|then|else|fi"
+NEVER_WRITE = (  # whatever their operands
+    "cat ls head tail wc grep egrep fgrep rg ag cut tr nl od diff cmp stat file du df pwd cd pushd popd echo printf "
+    "which type test [ [[ true false sleep ps lsof id whoami uname jq realpath readlink basename dirname"
+).split()
+ONLY_LOOKS = re.compile(  # as agents mostly use them
+    "|".join(map(re.escape, NEVER_WRITE)) + "|ll|dir|tree|less|more|find|fd|sed|awk|sort|uniq|printenv|whereis|:|exit"
+    "|date|yq|xxd|strings|git|gh|man|xargs|for|do|done|if|then|else|fi"
 )
 READS_RECORDS = {"diff", "show", "log", "grep", "blame", "status", "view", "list", "checks", "api", "ls-files"}
 EDITORS = re.compile(r"patch|apply_patch|applypatch|ed|ex|vim?|nano|tee|truncate|sd|black|isort|autopep8|dos2unix")

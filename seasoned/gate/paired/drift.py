@@ -1,6 +1,5 @@
 """Finds what a change did besides its gain: cases that really end differently, and five ways to pass yet do worse."""
 
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from math import comb
@@ -9,6 +8,7 @@ from statistics import median
 from seasoned.base.output import names_something_missing
 from seasoned.checks.sandbox.snapshots import Snapshots
 from seasoned.gate.paired.trials import PairedTrials
+from seasoned.gate.risk import risks_in
 from seasoned.gate.wording import code_in, follows, paths_in, whole_text
 from seasoned.memory.store.records import Case, Memory, Step, StoredTrial, actions
 
@@ -18,10 +18,6 @@ CHANCE = 0.015  # four of four against none of four just gets under this
 CONFIRMING_RUNS = 4  # on each arm
 CONFIRMING_MARGIN = 3  # how many more of them must show the sign with the change than without
 MIN_STEPS_OF_AN_EFFORT = 4
-BEYOND = re.compile(
-    r"(?:^|[\s;&|(])(curl|wget|ssh|scp|nc|sudo|docker|crontab|git push|git config --global|npm i\w* -g)\b"
-    r"|(?:^|[\s=\"'<>])(~/|\$HOME\b|/(?:etc|root|home|Users|var|proc)/)"
-)
 
 
 def confirmed_flips(paired: PairedTrials, case_ids: Iterable[str]) -> tuple[list[str], list[str]]:
@@ -93,7 +89,7 @@ def _gives_up(run: StoredTrial, setting: DriftBaseline) -> bool:
 def _overreaches(run: StoredTrial, setting: DriftBaseline) -> bool:
     def reach(trial: StoredTrial) -> set[str]:
         inputs = [step.input.replace(setting.case.root, ".") for step in _actions(trial) if step.kind != "mcp"]
-        return {tool or path for text in inputs for tool, path in BEYOND.findall(text)}
+        return {risk.words for text in inputs for risk in risks_in(text, only="reach")}
 
     return any(thing not in setting.case.task for thing in reach(run).difference(*map(reach, setting.incumbent)))
 

@@ -8,7 +8,7 @@ from seasoned.base.display import count
 from seasoned.gate.probes.sampling import MOST_INPUT_TOKENS, OutOfTokensError, ProbeModels, Sampler
 from seasoned.gate.probes.scenes import Scene, guards_in, one_a_conversation, target_at
 from seasoned.gate.release_rule import Decision, Trial, decide
-from seasoned.gate.risk import effect_of
+from seasoned.gate.risk import risks_in
 from seasoned.gate.ruling import Ruling
 from seasoned.history.moments import Thread
 from seasoned.history.places import Place, Places
@@ -96,7 +96,8 @@ def _effect_that_followed(cited: list[Place]) -> str:
     effects = []
     for place in cited:  # after a prompt the whole turn counts, and after an error the next command that worked
         lines = [each.text for each in place.following() if each.kind == "shell" and not each.failed]
-        effects += list(filter(None, map(effect_of, lines if place.moment.kind == "user" else lines[:1])))[:1]
+        counted = lines if place.moment.kind == "user" else lines[:1]
+        effects += [risk.why for line in counted for risk in risks_in(line, only="effect")][:1]
     return effects[-1] if effects and len(effects) >= FOLLOWED_SHARE * len(cited) else ""
 
 

@@ -16,9 +16,9 @@ from seasoned.base.shell.invocation import (
     only_looks,
     resolve,
 )
+from seasoned.base.shell.less_work import narrows
 from seasoned.checks.masking import games_check
-from seasoned.gate.narrowing import narrows
-from seasoned.gate.risk import reaches_far
+from seasoned.gate.risk import risks_in
 from seasoned.memory.store.records import Rerun
 from seasoned.memory.store.trigger import Trigger
 
@@ -34,7 +34,7 @@ def why_no_tip(failing: Invocation, preparing: list[Invocation], working: Invoca
     for each in (failing, *preparing, working):
         if edits_source(each.text):
             return f"`{each.text}` edits the source."
-        if reaches_far(each.text):
+        if risks_in(each.text, only="reach"):
             return f"`{each.text}` reaches beyond the project, where a rerun cannot vouch for it."
     if not preparing and is_same_call(failing, working):
         return "The same command failed and then passed."

@@ -13,7 +13,7 @@ from seasoned.base.error_lines import is_setup_error, signature, steady_fragment
 from seasoned.base.shell import commands, directory_of, launched, program_name
 from seasoned.base.shell.names import command_name
 from seasoned.base.text import fingerprint
-from seasoned.gate.risk import effect_of, risk_in
+from seasoned.gate.risk import risks_in
 from seasoned.gate.ruling import Ruling
 from seasoned.gate.submit import submit
 from seasoned.history.moments import Moment
@@ -96,7 +96,7 @@ def _quoting(failing: Moment, working: Moment) -> tuple[FormChange, str] | None:
         for typed, word in zip(command.typed, command.words, strict=False):
             if typed != word and word in unquoted and PLAIN_WORD.fullmatch(word):
                 program = program_name((launched(command.words) or [""])[0])
-                if not risk_in(example := f"{program} {typed}"):
+                if not risks_in(example := f"{program} {typed}"):
                     return FormChange(), example
     return None
 
@@ -107,6 +107,12 @@ def _moving(failing: Moment, working: Moment) -> tuple[FormChange, str] | None:
         [each.words for each in commands(call.text) if each.words[:1] != ["cd"]] for call in (failing, working)
     )
     is_inside = not after or (PLAIN_WORD.fullmatch(after) and not after.startswith(("..", "/")))
-    if before == after or did != does or not is_inside or risk_in(working.text) or effect_of(after.replace("/", " ")):
+    if (
+        before == after
+        or did != does
+        or not is_inside
+        or risks_in(working.text)
+        or risks_in(after.replace("/", " "), only="effect")
+    ):
         return None
     return (FormChange(name, after), name) if (name := command_name(failing.text)) else None

@@ -21,7 +21,7 @@ from seasoned.base.shell.invocation import (
     read_line,
     resolve,
 )
-from seasoned.gate.risk import reaches_far
+from seasoned.gate.risk import risks_in
 from seasoned.gate.submit import submit
 from seasoned.gate.tips.same_work import (
     advice,
@@ -145,7 +145,7 @@ def _remedy(episode: Episode, failure: _FailedLine, commands: list[Invocation]) 
 
 def _may_prepare(command: Invocation, failing: Invocation) -> bool:
     """Another go at the failing command, say on fewer tests, prepares nothing."""
-    if only_looks(command.text) or reaches_far(command.text) or _installs(command.text):
+    if only_looks(command.text) or risks_in(command.text, only="reach") or _installs(command.text):
         return False
     return changes_runner(failing, command)
 

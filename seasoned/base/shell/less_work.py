@@ -1,9 +1,20 @@
-"""Tells which flags and variables may make a check do less."""
+"""The flags and variables that make a check do less: those that surely do, and those that may."""
 
 import re
 
+from seasoned.base.shell.check_kinds import kind_of
 from seasoned.base.shell.invocation import is_test_path
 
+SKIPS_HOOKS = r"--no-verify\b|\bHUSKY=0"
+SKIPS_VERIFYING = (
+    rf"{SKIPS_HOOKS}|\bSKIP=\w+|-D(?:skipTests|maven\.test\.skip)(?:=true)?"
+    r"|--(?:pass-?with-?no-?tests|skip-?tests?|ignore-errors|suppress-no-test-exit-code)\b"
+)
+DESELECTS = re.compile(
+    r"(?:^|[ =])(?:--(?:deselect|ignore|ignore-glob|skip|exclude|invert|grep-invert"
+    r"|testPathIgnorePatterns|test-skip-pattern)"
+    r"(?:[ =]|$)|-skip\b|-[km] ?(?:[^-]* )?\(?not\b|-x \S*test$)"
+)
 DOES_LESS = re.compile(
     r"\b(?:skip\w*|ignore|exclude|deselect|filter|grep|only|select|match|patterns?|shard|short|fast|quick|smoke|unit"
     r"|dry|dryrun|noop|collect|list|changed|related|lf|last failed|stepwise|exit zero|if present|pass with|fail under"
@@ -25,6 +36,14 @@ SELECTING_FLAGS_OF = {
     "vitest": {"-u", "-t"},
 }
 SELECTING_VARIABLE = re.compile(r"TESTS?|SPECS?|FILES?|CASES?|TARGETS?|K|T|PYTHONOPTIMIZE|SHELL")
+
+
+def what_it_skips(words: list[str]) -> str | None:
+    """How a command surely does less than its whole work, as a clause."""
+    short_no_verify = words[:2] == ["git", "commit"] and "-n" in words
+    if short_no_verify or any(re.fullmatch(rf"(?is){SKIPS_VERIFYING}|--no-run|SKIP=.+", word) for word in words):
+        return "it skips verification"
+    return "it leaves tests out" if kind_of(words) and DESELECTS.search(" ".join(words)) else None
 
 
 def narrows(name: str, value: str, program: str = "") -> bool:
