@@ -4,7 +4,7 @@ import json
 import os
 
 from seasoned.base.errors import SeasonedError
-from seasoned.base.files import write_whole
+from seasoned.base.files import read_object, write_whole
 from seasoned.base.paths import CONFIG, OWN_RUN_VARIABLE, PAUSED, Project, in_home, is_frozen, is_paused
 
 PARSED_EXCLUDES = "excludes.json"
@@ -55,13 +55,10 @@ def excludes() -> list[str]:
     if b"exclude" not in text.lower().replace(b"\0", b""):  # in UTF-16 too: what cannot be read must stop capture
         return []
     stamp = f"{status.st_mtime_ns} {status.st_size}"
-    try:
-        with open(in_home(PARSED_EXCLUDES), "rb") as file:
-            return list(json.load(file)[stamp])
-    except (OSError, ValueError, KeyError):
+    if (patterns := read_object(in_home(PARSED_EXCLUDES)).get(stamp)) is None:
         patterns = _parse_excludes(text)
-    write_whole(in_home(PARSED_EXCLUDES), json.dumps({stamp: patterns}))
-    return patterns
+        write_whole(in_home(PARSED_EXCLUDES), json.dumps({stamp: patterns}))
+    return list(patterns)
 
 
 def _parse_excludes(text: bytes) -> list[str]:

@@ -1,12 +1,14 @@
-"""Remembering what has been said once. A mark is an empty file, so making one is atomic and waits for no lock."""
+"""The small files that our processes share without a lock. A reader must expect one to be missing or cut off."""
 
+import json
 import os
 
 from seasoned.base.text import fingerprint
+from seasoned.base.tool_names import Json
 
 
 class SeenSet:
-    """A set of names that is shared between processes."""
+    """A set of names that is shared between processes. A mark is an empty file, so making one is atomic."""
 
     def __init__(self, folder: str) -> None:
         self.folder = folder
@@ -31,11 +33,46 @@ class SeenSet:
             remove(self._path(name))
 
     def clear(self) -> None:
-        for name in os.listdir(self.folder) if os.path.isdir(self.folder) else ():
-            remove(os.path.join(self.folder, name))
+        for path in paths_in(self.folder):
+            remove(path)
 
     def _path(self, name: str) -> str:
         return os.path.join(self.folder, fingerprint(name))
+
+
+def paths_in(folder: str, ending: str = "") -> list[str]:
+    """In the order of their names. Empty if the folder is missing."""
+    names = os.listdir(folder) if os.path.isdir(folder) else []
+    return [os.path.join(folder, name) for name in sorted(names) if name.endswith(ending)]
+
+
+def read_start(path: str, most_bytes: int = -1) -> str:
+    """Decoded as paths are. Empty if the file cannot be read."""
+    try:
+        with open(path, "rb") as file:
+            return os.fsdecode(file.read(most_bytes))
+    except (OSError, ValueError):
+        return ""
+
+
+def read_object(path: str) -> dict[str, Json]:
+    """The JSON object in a file. Empty if there is none."""
+    try:
+        found = json.loads(read_start(path))
+    except ValueError:
+        return {}
+    return found if isinstance(found, dict) else {}
+
+
+def read_lines(path: str) -> list[Json]:
+    """The JSON on each line of a log, without the half line that a full disk leaves."""
+    found = []
+    for line in read_start(path).splitlines():
+        try:
+            found.append(json.loads(line))
+        except ValueError:
+            continue
+    return found
 
 
 def remove(path: str) -> None:

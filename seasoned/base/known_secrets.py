@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator
 
 from seasoned.base.capture_enabled import excludes
-from seasoned.base.files import write_whole
+from seasoned.base.files import read_object, write_whole
 from seasoned.base.paths import Project, folder_in_home, is_frozen
 from seasoned.base.secret_files import Listings, list_folders
 
@@ -77,10 +77,9 @@ class _Checkout:
 
     def _load(self) -> Listings:
         try:
-            with open(self._saved_at or "", "rb") as file:
-                saved = json.load(file)[self._root]
+            saved = read_object(self._saved_at or "").get(self._root, {})
             return {folder: (changed, folders, files) for folder, (changed, folders, files) in saved.items()}
-        except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        except (ValueError, TypeError, AttributeError):
             return {}
 
     def _save(self, listings: Listings) -> None:

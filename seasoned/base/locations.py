@@ -13,7 +13,7 @@ import sys
 import time
 from collections import namedtuple
 
-from seasoned.base.files import remove, write_whole
+from seasoned.base.files import paths_in, read_object, read_start, remove, write_whole
 from seasoned.base.text import digest, fingerprint
 
 LOCATIONS = "locations"
@@ -73,11 +73,7 @@ class Locations:
 
     def all(self) -> list[Location]:
         """Least recently used first."""
-        try:
-            names = os.listdir(self._folder)
-        except OSError:
-            return []
-        found = (_load(os.path.join(self._folder, name)) for name in names if name.endswith(".json"))
+        found = map(_load, paths_in(self._folder, ".json"))
         return sorted(filter(None, found), key=lambda each: each.seen)
 
     def locate(self, root: str, git_dir: str | None) -> Location:
@@ -279,17 +275,9 @@ def _head_by_git(git_dir: str) -> list[str]:
 
 
 def _start_of(git_dir: str, name: str) -> str:
-    try:
-        with open(os.path.join(git_dir, name), "rb") as file:
-            return os.fsdecode(file.read(READ_BYTES))
-    except (OSError, ValueError):
-        return ""
+    return read_start(os.path.join(git_dir, name), READ_BYTES)
 
 
 def _load(file: str) -> Location | None:
-    try:
-        with open(file, "rb") as source:
-            saved = json.load(source)
-        return Location._make(saved[name] for name in Location._fields)
-    except (OSError, ValueError, TypeError, KeyError):
-        return None
+    saved = read_object(file)
+    return Location._make(saved[name] for name in Location._fields) if saved.keys() >= {*Location._fields} else None

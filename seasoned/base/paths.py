@@ -5,6 +5,7 @@ Paths are strings, since importing pathlib would slow every hook.
 
 import os
 
+from seasoned.base.files import read_start
 from seasoned.base.locations import Location, Locations, created, is_present, path_id
 
 DATABASE = "seasoned.db"
@@ -47,6 +48,11 @@ def is_inside(path: str, folder: str) -> bool:
     """Whether `path` is `folder` or lies under it, once symbolic links are followed."""
     path, folder = os.path.realpath(path), os.path.realpath(folder)
     return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
+
+
+def is_too_wide(root: str) -> bool:
+    """Whether it is the home folder or the top of a disk, which hold everything and are no project."""
+    return root in (os.path.realpath(os.path.expanduser("~")), os.path.dirname(root))
 
 
 def locations() -> Locations:
@@ -139,9 +145,5 @@ def _git_dir(folder: str) -> str | None:
 
 def _follow(folder: str, name: str) -> str | None:
     """The folder named in one of the pointer files that git uses for worktrees and submodules."""
-    try:
-        with open(os.path.join(folder, name), "rb") as pointer:
-            target = os.fsdecode(pointer.read(4096)).strip().removeprefix("gitdir: ")
-    except OSError:
-        return None
-    return os.path.realpath(os.path.join(folder, target))
+    target = read_start(os.path.join(folder, name), 4096).strip().removeprefix("gitdir: ")
+    return os.path.realpath(os.path.join(folder, target)) if target else None

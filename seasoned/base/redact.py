@@ -1,4 +1,9 @@
-"""Makes text fit to store or send: no secrets, nothing that we or a host injected, and a bounded length."""
+"""Makes text fit to store or send: no secrets, nothing that we or a host injected, and a bounded length.
+
+A secret is known in four ways, each of which finds some that the others miss: by its format or position
+(`secret_patterns`), its name (`secret_names`), its looks (`secret_runs`), or because a secret file of the project holds
+it (`known_secrets`, which `secret_files` and `secret_values` feed). All ask `random_values` what looks random.
+"""
 
 import json
 import re

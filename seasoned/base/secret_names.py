@@ -98,7 +98,7 @@ def is_plausible_secret(value: str) -> bool:
     """Whether a value is a secret, in a position that often holds one but may hold an ordinary word or code."""
     if len(value) < 6 or " " in value or is_placeholder(value) or re.match(NOT_A_VALUE, value):
         return False
-    return not re.match(EXPRESSION, value) and (looks_random(value) or (_is_mixed(value) and not re.match(TERM, value)))
+    return not re.match(EXPRESSION, value) and (looks_random(value) or (is_mixed(value) and not re.match(TERM, value)))
 
 
 def is_made_up(value: str) -> bool:
@@ -153,7 +153,7 @@ def is_named_secret(name: str, value: str) -> bool:
         return True
     if name.lower() == "key" and value == value.lower():
         return False  # a bare `key` is often a hash
-    is_long_run = _is_mixed(value) and re.search(r"[A-Za-z0-9+/]{16}", value) is not None
+    is_long_run = is_mixed(value) and re.search(r"[A-Za-z0-9+/]{16}", value) is not None
     return len(value) >= 8 and (looks_random(value) or is_long_run)
 
 
@@ -218,7 +218,7 @@ def _is_assigned_secret(name: str, gap: str, value: str, quoted: bool, around: t
         return len(value) >= 6 and not (is_prose or _is_named_after(name, value) or _is_code(gap, *around))
     if re.match(EXPRESSION, value) or value == name:
         return False
-    if _is_mixed(value) or value.isdigit():
+    if is_mixed(value) or value.isdigit():
         return len(value) >= 4
     if len(value) < (6 if _kind(name) == "password" or name.isupper() else 12):
         return False
@@ -252,5 +252,5 @@ def _snake_case(name: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])|[-. ]", "_", name.lstrip("-")).lower()
 
 
-def _is_mixed(value: str) -> bool:
-    return bool(re.search(r"[0-9]", value) and re.search(r"[A-Za-z]", value))
+def is_mixed(value: str) -> bool:
+    return any(map(str.isdigit, value)) and any(map(str.isalpha, value))

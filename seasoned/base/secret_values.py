@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from seasoned.base.random_values import looks_random, random_values
-from seasoned.base.secret_names import ATTRIBUTES, is_named_secret
+from seasoned.base.secret_names import ATTRIBUTES, is_mixed, is_named_secret
 
 SHORTEST, SHORTEST_UNNAMED, LONGEST = 6, 8, 4000
 MOST_PAIRS = 2000  # of one file, so that a generated file cannot stall a hook
@@ -46,7 +46,7 @@ def secrets_in(file_name: str, text: str) -> set[str]:
     for name, value in pairs:
         if _words(name)[-1] in COMMIT_WORDS or value in settings or not SHORTEST <= len(value) <= LONGEST:
             continue
-        if _is_secret(name, value) and (not only_random or looks_random(value) or _has_letters_and_digits(value)):
+        if _is_secret(name, value) and (not only_random or looks_random(value) or is_mixed(value)):
             found.add(value)
         found.update(part for part in random_values(value) if len(part) >= SHORTEST_UNNAMED)
     return found
@@ -101,7 +101,7 @@ def _is_secret(name: str, value: str) -> bool:
     # Under any other name, all is secret but what settings look like: words, numbers, hosts, paths, lists and flags.
     is_setting = value[0] == "-" or any(sign in value for sign in " ./,:=") or value.replace("_", "").isalpha()
     is_passphrase = value.count("-") >= 2 and value.replace("-", "").isalpha()
-    return not is_setting and (is_passphrase or _has_letters_and_digits(value))
+    return not is_setting and (is_passphrase or is_mixed(value))
 
 
 def _is_secret_name(name: str) -> bool:
@@ -116,7 +116,3 @@ def _unescaped(value: str) -> str:
 
 def _words(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+|[^\W_a-zA-Z]+", name)] or [""]
-
-
-def _has_letters_and_digits(value: str) -> bool:
-    return any(map(str.isdigit, value)) and any(map(str.isalpha, value))

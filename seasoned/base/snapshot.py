@@ -10,7 +10,7 @@ from seasoned.base.capture_enabled import excludes
 from seasoned.base.files import remove, write_whole
 from seasoned.base.git import Git, GitError, make_repository, split_paths
 from seasoned.base.launch import start_detached
-from seasoned.base.paths import Project, find_project, folder_in_home
+from seasoned.base.paths import Project, find_project, folder_in_home, is_too_wide
 from seasoned.base.text import fingerprint
 from seasoned.base.tree import Survey, folders_of
 
@@ -73,8 +73,7 @@ def changed_ns(path: str) -> int:
 
 
 def may_snapshot(project: Project, requested: bool = False) -> bool:
-    too_wide = project.root in (os.path.realpath(os.path.expanduser("~")), os.path.dirname(project.root))
-    return not too_wide and (requested or project.git_dir is not None)
+    return not is_too_wide(project.root) and (requested or project.git_dir is not None)
 
 
 def open_store(project: Project) -> str:

@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 
 from seasoned.base.events import Event, Json
-from seasoned.base.files import write_whole
+from seasoned.base.files import paths_in, read_lines, write_whole
 from seasoned.base.paths import folder_in_home, in_home
 from seasoned.base.text import fingerprint
 
@@ -27,9 +27,7 @@ def append(event: Event) -> None:
 
 def spooled_files(home: str | os.PathLike[str]) -> list[str]:
     """Oldest first."""
-    folder = os.path.join(home, SPOOL)
-    names = os.listdir(folder) if os.path.isdir(folder) else []
-    return [os.path.join(folder, name) for name in sorted(names) if name.endswith(".json")]
+    return paths_in(os.path.join(home, SPOOL), ".json")
 
 
 def read_event(path: str) -> Event | None:
@@ -77,7 +75,7 @@ def note_error(host: str, cause: str) -> None:
 def host_health() -> dict[str, dict[str, Json]]:
     """For each host that has run a hook: `last_capture` and `last_error_time` (epoch seconds, or None), the number
     of `errors` in the last week, and the `last_error` (or None)."""
-    names = os.listdir(in_home(HEALTH)) if os.path.isdir(in_home(HEALTH)) else []
+    names = map(os.path.basename, paths_in(in_home(HEALTH)))
     health = {}
     for host in sorted({name.partition(".")[0] for name in names} - {""}):
         captured = in_home(HEALTH, f"{host}.captured")
@@ -94,17 +92,8 @@ def host_health() -> dict[str, dict[str, Json]]:
 
 
 def _errors(path: str) -> list[tuple[float, str]]:
-    errors = []
-    if os.path.exists(path):
-        with open(path, "rb") as log:
-            for line in log:
-                try:
-                    when, cause = json.loads(line)
-                except (ValueError, TypeError):
-                    continue  # half a line, from a full disk
-                if when > time.time() - ERROR_DAYS * 86400:
-                    errors.append((when, cause))
-    return errors
+    entries = (each for each in read_lines(path) if isinstance(each, list) and len(each) == 2)
+    return [(when, cause) for when, cause in entries if when > time.time() - ERROR_DAYS * 86400]
 
 
 def user_is_busy() -> bool:

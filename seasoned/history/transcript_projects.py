@@ -7,7 +7,15 @@ from typing import NamedTuple
 
 from seasoned.base.capture_enabled import excludes, is_excluded
 from seasoned.base.events import Event, place, touches_excluded
-from seasoned.base.paths import Project, find_project, former_occupant, is_inside, locations, vacated_locations
+from seasoned.base.paths import (
+    Project,
+    find_project,
+    former_occupant,
+    is_inside,
+    is_too_wide,
+    locations,
+    vacated_locations,
+)
 from seasoned.base.text import digest, fingerprint
 from seasoned.base.windows_paths import is_windows
 from seasoned.history.removed_worktrees import RemovedWorktrees
@@ -96,8 +104,7 @@ class ProjectSorter:
 
 
 def is_under(folder: str, root: str) -> bool:
-    """The home folder and the top of the disk hold everything, and so prove nothing."""
-    return root not in (os.path.realpath(os.path.expanduser("~")), os.path.dirname(root)) and is_inside(folder, root)
+    return not is_too_wide(root) and is_inside(folder, root)
 
 
 def _key(event: Event) -> str:

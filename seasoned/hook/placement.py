@@ -11,7 +11,7 @@ import time
 from seasoned.base import spool
 from seasoned.base.editor_window import note_window
 from seasoned.base.events import Event, closes_episode
-from seasoned.base.files import remove, write_whole
+from seasoned.base.files import paths_in, read_start, remove, write_whole
 from seasoned.base.paths import CONVERSATIONS, HELD, Project, find_checkout, find_project, in_home, is_inside
 from seasoned.base.text import fingerprint
 
@@ -25,7 +25,7 @@ class Placement:
         """`given` is the folder from `--project`, which overrules the event."""
         roots = event.pop("roots")[:MOST_ROOTS]
         self._folder = in_home(CONVERSATIONS, fingerprint(event["session"]))
-        self._visited = _read(os.path.join(self._folder, VISITED)).split()
+        self._visited = read_start(os.path.join(self._folder, VISITED)).split()
         self.others: list[Project] = []  # the window's other roots
         self.is_certain = True  # False if nothing in the event shows which root it is about
         if given:
@@ -70,9 +70,7 @@ class Placement:
                 remove(path)
 
     def _held(self, project: Project) -> list[str]:
-        folder = os.path.join(self._folder, HELD, project.id)
-        names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
-        return [os.path.join(folder, name) for name in names if name.endswith(".json")]
+        return paths_in(os.path.join(self._folder, HELD, project.id), ".json")
 
     def _project_of(self, folder: str, opened: str) -> Project:
         """The innermost checkout, unless the conversation came into it from a checkout around it."""
@@ -142,13 +140,5 @@ def _is_part_of(inner: Project, outer: Project) -> bool:
     if inner.common_dir == outer.common_dir:
         return False
     listed = f"path = {os.path.relpath(inner.root, outer.root)}"
-    is_submodule = listed in map(str.strip, _read(os.path.join(outer.root, ".gitmodules")).splitlines())
+    is_submodule = listed in map(str.strip, read_start(os.path.join(outer.root, ".gitmodules")).splitlines())
     return is_submodule or not (inner.location().seen or os.path.isdir(inner.in_state()))
-
-
-def _read(path: str) -> str:
-    try:
-        with open(path, "rb") as file:
-            return os.fsdecode(file.read())
-    except OSError:
-        return ""

@@ -5,7 +5,7 @@ import os
 
 from seasoned.base.answers import QUESTION_TOOLS
 from seasoned.base.events import Event, Json
-from seasoned.base.files import write_whole
+from seasoned.base.files import paths_in, read_lines, write_whole
 from seasoned.base.injected import WAITING
 from seasoned.base.paths import CONVERSATIONS, TURN_LOG, Project, in_home
 from seasoned.base.text import fingerprint
@@ -24,14 +24,13 @@ class TurnLog:
 
     def entries(self, *kinds: str) -> list[Json]:
         """The entries of these kinds, or all, oldest first."""
-        return [entry for entry in _read(self.path) if not kinds or entry["is"] in kinds]
+        return [entry for entry in read_lines(self.path) if not kinds or entry["is"] in kinds]
 
     def others(self, since: float) -> list[list[Json]]:
         """The entries of each other conversation that has worked in the project since then."""
-        folder, name = in_home(CONVERSATIONS), os.path.basename(self.path)
-        paths = (os.path.join(folder, each, TURN_LOG, name) for each in os.listdir(folder))
+        paths = (os.path.join(each, TURN_LOG, os.path.basename(self.path)) for each in paths_in(in_home(CONVERSATIONS)))
         recent = (path for path in paths if path != self.path and os.path.isfile(path))
-        return [_read(path) for path in recent if os.path.getmtime(path) >= since - 1]
+        return [read_lines(path) for path in recent if os.path.getmtime(path) >= since - 1]
 
     def add(self, kind: str, time: float, **fields: Json) -> None:
         os.makedirs(os.path.dirname(self.path), exist_ok=True)
@@ -84,16 +83,3 @@ def note(event: Event, kept: Event, project: Project) -> None:
 def says_it_waits(message: str) -> bool:
     """Whether the agent ends with the line that it was given for this, perhaps in Markdown's emphasis."""
     return message.rstrip(" \r\n*_`").endswith(WAITING)
-
-
-def _read(path: str) -> list[Json]:
-    if not os.path.isfile(path):
-        return []
-    found = []
-    with open(path, "rb") as file:
-        for line in file:
-            try:
-                found.append(json.loads(line))
-            except ValueError:
-                continue  # half a line, from a full disk
-    return found

@@ -16,7 +16,7 @@ from mcp.types import InputRequiredResult, ListRootsRequest, ListRootsResult
 from pydantic import ValidationError
 
 from seasoned.base.editor_window import latest_window
-from seasoned.base.paths import find_checkout, is_frozen
+from seasoned.base.paths import find_checkout, is_frozen, is_too_wide
 
 WORKING_DIRECTORY = "."
 FOLDERS_VARIABLE = "WORKSPACE_FOLDER_PATHS"  # Cursor sets it, with commas between the folders
@@ -39,10 +39,10 @@ class DefaultProject:
             return [self._started_in]
         own, window = find_checkout(self._started_in).root, latest_window()
         named = self._client_roots or _from_variable()
-        if not named and (self.host == "cursor" or _is_no_project(own)):
+        if not named and (self.host == "cursor" or is_too_wide(own)):
             named = window
         roots = list(dict.fromkeys(find_checkout(each).root for each in named if os.path.isdir(each)))
-        if not roots or (own not in roots and not _is_no_project(own)):
+        if not roots or (own not in roots and not is_too_wide(own)):
             return [self._started_in]
         # The latest hook may be another window's. The root that was chosen before then stays.
         self._latest = next(each for each in (*window[:1], self._latest, own, roots[0]) if each in roots)
@@ -53,7 +53,7 @@ class DefaultProject:
         first, *others = self.folders()
         if others:
             return f"This is for {first}. For work in {' or '.join(others)}, pass that folder as `project`."
-        return NO_PROJECT if self._may_differ() and _is_no_project(find_checkout(first).root) else ""
+        return NO_PROJECT if self._may_differ() and is_too_wide(find_checkout(first).root) else ""
 
     async def ask_client(self, context: Context[None, Any]) -> InputRequiredResult | None:
         """Ask once for the client's roots, if they are needed. The newer protocol asks through the call's result."""
@@ -62,7 +62,7 @@ class DefaultProject:
             return None
         if isinstance(answer := (context.input_responses or {}).get(ROOTS_KEY), ListRootsResult):
             self._client_roots = _paths(answer)
-        elif self._client_roots is None and _is_no_project(find_checkout(self._started_in).root):
+        elif self._client_roots is None and is_too_wide(find_checkout(self._started_in).root):
             self._client_roots = []
             if not context.session.can_send_request:
                 return InputRequiredResult(input_requests={ROOTS_KEY: ListRootsRequest()})
@@ -72,10 +72,6 @@ class DefaultProject:
 
     def _may_differ(self) -> bool:
         return self._started_in == WORKING_DIRECTORY and self.host not in TERMINAL_HOSTS and not is_frozen()
-
-
-def _is_no_project(root: str) -> bool:
-    return root in (os.path.realpath(os.path.expanduser("~")), os.path.dirname(root))
 
 
 def _from_variable() -> list[str]:

@@ -11,7 +11,7 @@ import time
 from collections import namedtuple
 
 from seasoned.base.events import Json
-from seasoned.base.files import remove, write_whole
+from seasoned.base.files import paths_in, read_object, remove, write_whole
 from seasoned.base.paths import CONVERSATIONS, EVERYWHERE, Project, in_home
 from seasoned.base.text import fingerprint, shorten
 
@@ -110,11 +110,7 @@ class Asking:
 
     def __init__(self, session: str) -> None:
         self._path = in_home(CONVERSATIONS, fingerprint(session), ASKED)
-        try:
-            with open(self._path, "rb") as file:
-                kept: Json = json.load(file)
-        except (OSError, ValueError):
-            kept = {}
+        kept = read_object(self._path)
         self.lessons: dict[str, str] = kept.get("lessons", {})  # as they were posed
         self.seen: dict[str, str] = kept.get("seen", {})  # a fingerprint of each text that is shown and unanswered
         self.latest: list[str] = kept.get("latest", [])  # those that were shown last, which are what "all" means
@@ -135,8 +131,8 @@ class Asking:
 
 def claim(project: Project, session: str) -> None:
     """Move what was posed into this conversation's folder. Hooks run side by side, and one of them wins each file."""
-    for name in _files_in(project.in_state(POSED)):
-        path = project.in_state(POSED, name)
+    for path in paths_in(project.in_state(POSED), ".json"):
+        name = os.path.basename(path)
         if int(name.partition("-")[0]) / 1e9 < time.time() - POSED_SECONDS:
             remove(path)
             continue
@@ -149,17 +145,11 @@ def claim(project: Project, session: str) -> None:
 
 def take_claimed(session: str) -> dict[str, str]:
     lessons: dict[str, str] = {}
-    for name in _files_in(_claimed(session)):
-        with open(path := os.path.join(_claimed(session), name), "rb") as file:
-            written = file.read()
+    for path in paths_in(_claimed(session), ".json"):
+        lessons |= read_object(path)
         remove(path)
-        lessons |= json.loads(written)
     return lessons
 
 
 def _claimed(session: str) -> str:
     return in_home(CONVERSATIONS, fingerprint(session), POSED)
-
-
-def _files_in(folder: str) -> list[str]:
-    return sorted(name for name in os.listdir(folder) if name.endswith(".json")) if os.path.isdir(folder) else []
