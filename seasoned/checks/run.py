@@ -114,6 +114,9 @@ class CheckRunner:
             results = [unknown(check, "no-sandbox", f"{error} {trust_remedy(check)}") for check in checks]
         return [result.model_copy(update={"snapshot": snapshot}) for result in results]
 
+    def fails(self, snapshot: str, checks: list[Check]) -> bool:
+        return any(map(shows_failure, self.run(snapshot, checks)))
+
 
 def run_in(workspace: Workspace, check: Check, stop: Event | None = None) -> CheckResult:
     if not (stand_ins := workspace.stand_ins):

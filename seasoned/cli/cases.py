@@ -182,7 +182,7 @@ def from_git(scope: Scope, command: str | None, cwd: str, commits: int, limit: i
 @with_scope
 def keep(scope: Scope, episode: str, as_json: bool) -> None:
     """Make a case of a failed episode, though nothing has passed its check yet."""
-    from seasoned.gate.cases.from_episode import keep_episode
+    from seasoned.gate.cases.from_failure import keep_episode
 
     case = keep_episode(scope, scope.store.episodes.resolve(scope.project.id, episode))
     return print_json(case) if as_json else say(f"Added case {case.id}.")

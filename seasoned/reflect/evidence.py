@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from seasoned.base.text import clip
-from seasoned.gate.cases.reviewer import digest
+from seasoned.gate.cases.episode_digest import digest
 from seasoned.history.planted_text import without_planted_lines
 from seasoned.llm.model import ANSWER_TOKENS, AnswerT, ContextTooSmallError, Model, ask, render
 from seasoned.memory.store.insights import held_out_corrections, learnable_episodes

@@ -9,8 +9,8 @@ from seasoned.base.shell import plain_words
 from seasoned.base.shell.check_kinds import is_check
 from seasoned.checks.masking import games_check, unmasked
 from seasoned.checks.recognise import checks_in
+from seasoned.gate.cases.episode_digest import digest
 from seasoned.gate.cases.known_checks import known_checks
-from seasoned.gate.cases.reviewer import digest
 from seasoned.memory.store.records import Episode, Step
 from tests.support.repos import write_files
 from tests.support.work import shell

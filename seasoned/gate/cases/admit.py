@@ -9,7 +9,7 @@ from seasoned.checks.run import CheckRunner, shows_failure
 from seasoned.checks.sandbox.snapshots import Snapshots
 from seasoned.checks.tampering import TamperingResult, unmovable_test_changes
 from seasoned.gate.cases.authorship import named_by
-from seasoned.gate.cases.same_fix import cases_of_the_same_fix
+from seasoned.gate.cases.same_fix import is_same_fix
 from seasoned.memory.store.cases import episodes_between
 from seasoned.memory.store.codes import NoCaseReason
 from seasoned.memory.store.records import Case, CheckResult
@@ -105,4 +105,5 @@ def _was_learned_from(scope: Scope, runner: CheckRunner, case: Case) -> bool:
 
 
 def _twins(scope: Scope, runner: CheckRunner, case: Case) -> list[Case]:
-    return cases_of_the_same_fix(runner.snapshots, case, scope.store.cases.having(project=case.project))
+    others = scope.store.cases.having(project=case.project)
+    return [other for other in others if is_same_fix(runner.snapshots, case, other)]

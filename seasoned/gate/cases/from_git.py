@@ -4,11 +4,11 @@ Nothing here writes to the repository.
 """
 
 import re
-import subprocess
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from seasoned.base.errors import SeasonedError
+from seasoned.base.git import Git, GitError
 from seasoned.base.paths import Project
 from seasoned.base.text import clip
 from seasoned.checks.run import CheckRunner
@@ -43,36 +43,28 @@ def recent_commits(project: Project, count: int) -> list[Commit]:
         commit, _, parent = ids.strip().partition(" ")
         if parent:
             changed = [path.removeprefix("\n") for path in paths if path.strip()]
-            commits.append(Commit(commit, parent, _TRAILER.sub("", message).strip(), changed))
+            commits.append(Commit(commit, parent, _TRAILER.sub("", message.replace("\r\n", "\n")).strip(), changed))
     return commits
 
 
 def commit_before(project: Project, moment: float) -> str | None:
     """The last commit on HEAD's first-parent line before that time."""
     try:
-        return (
-            _git(project, "rev-list", "-1", "--first-parent", f"--before=@{int(moment)}", "HEAD", "--").strip() or None
-        )
+        found = _git(project, "rev-list", "-1", "--first-parent", f"--before=@{int(moment)}", "HEAD", "--")
     except SeasonedError:
         return None
+    return found.strip() or None
 
 
 def _git(project: Project, *arguments: str) -> str:
     if not project.git_dir:
         raise SeasonedError(f"{project.root} is not a git repository. `seasoned cases add` makes a case without one.")
-    done = subprocess.run(
-        ["git", "--git-dir", project.git_dir, *arguments],
-        cwd=project.root,
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        encoding="utf-8",
-        errors="replace",
-    )
-    if done.returncode:
+    try:
+        return Git(project.git_dir, project.root, own=False)(*arguments).decode(errors="replace")
+    except GitError as error:
         raise SeasonedError(
-            f"Cannot read this repository's history ({done.stderr.strip()[:200]}). Has it a commit yet?"
-        )
-    return done.stdout
+            f"Cannot read this repository's history ({str(error)[-200:]}). Has it a commit yet?"
+        ) from None
 
 
 class CommitResult(NamedTuple):

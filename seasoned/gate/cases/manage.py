@@ -35,10 +35,6 @@ def checkout(scope: Scope, root: str) -> Project:
     return project if os.path.isdir(root) and project.id == scope.project.id else scope.project
 
 
-def case_project(scope: Scope, case: Case) -> Project:
-    return checkout(scope, case.root)
-
-
 def case_settings(settings: Settings, case: Case) -> Settings:
     return settings.without_waiver() if case.origin == "imported" else settings
 
@@ -113,7 +109,7 @@ def drop_case(scope: Scope, case: Case) -> None:
 
 def rerun(scope: Scope, case: Case) -> Soundness:
     """Retire a case whose checks no longer tell its start from its solution, and restore one that is valid again."""
-    soundness = _soundness(CheckRunner(case_project(scope, case), case_settings(scope.settings, case)), case)
+    soundness = _soundness(CheckRunner(checkout(scope, case.root), case_settings(scope.settings, case)), case)
     if soundness.sound is not None:
         case.state, case.reason = "active" if soundness.sound else "retired", soundness.reason
         scope.store.cases.update(case.id, state=case.state, reason=case.reason)
@@ -132,8 +128,7 @@ def _soundness(runner: CheckRunner, case: Case) -> Soundness:
             return Soundness(None, result.evidence)
         if result.doubt == "sandbox" or (case.end and result.verdict != "passed"):
             return Soundness(False, f"{result.check} no longer works: {result.evidence[-400:]}")
-    if case.checks and case.start != case.end:
-        before = runner.run(case.start, case.checks) if case.end else results
-        if not any(map(shows_failure, before)):
-            return Soundness(False, "Its check now passes before any work is done.")
+    is_a_task = case.checks and case.start != case.end
+    if is_a_task and not (runner.fails(case.start, case.checks) if case.end else any(map(shows_failure, results))):
+        return Soundness(False, "Its check now passes before any work is done.")
     return Soundness(True)

@@ -16,11 +16,7 @@ class _Solution(NamedTuple):
     files: frozenset[tuple[str, str]]  # each changed file, with a hash of what it became
 
 
-def cases_of_the_same_fix(snapshots: Snapshots, case: Case, others: list[Case]) -> list[Case]:
-    return [other for other in others if _is_same_fix(snapshots, case, other)]
-
-
-def _is_same_fix(snapshots: Snapshots, case: Case, other: Case) -> bool:
+def is_same_fix(snapshots: Snapshots, case: Case, other: Case) -> bool:
     ours, theirs = (_solution(snapshots.git.git_dir, each.start, each.end or each.start) for each in (case, other))
     shared = ours.lines & theirs.lines
     if shared and len(shared) >= SAME_FIX * min(len(ours.lines), len(theirs.lines)):

@@ -14,7 +14,7 @@ from seasoned.base.spool import user_is_busy
 from seasoned.checks.sandbox.process import StopWhen
 from seasoned.checks.sandbox.sandbox import choose_sandbox
 from seasoned.checks.sandbox.scratch import scratch_folder
-from seasoned.gate.cases.manage import case_project, case_settings
+from seasoned.gate.cases.manage import case_settings, checkout
 from seasoned.gate.replay.arms import Arm, make_template
 from seasoned.gate.replay.limits import episode_steps, limits_for, most_for
 from seasoned.gate.replay.recording import Recording
@@ -123,4 +123,5 @@ class LocalExecutor(PooledExecutor):
     def _place(self, request: Request, stop: threading.Event) -> Iterator[Callable[[], Run]]:
         """Prepare a place for the replay before budget is reserved, and give the function that plays it there."""
         choose_sandbox(request.settings)
-        yield partial(play, request, self.agent, case_project(self._scope, request.case), self._made_template(), stop)
+        project = checkout(self._scope, request.case.root)
+        yield partial(play, request, self.agent, project, self._made_template(), stop)
