@@ -47,7 +47,6 @@ def _serve(folder: Path, episodes: int, servers: ExitStack) -> dict[str, str]:
     site, token = server.stdout.readline().strip().split("/?")
     paths = {
         "overview": "/?",
-        "overview by day": "/?by=day&",
         "library": "/library?",
         "library, searched": "/library?q=rounding&",
         "one memory": "/library/entry?name=lesson-0&",

@@ -9,7 +9,7 @@ from seasoned.dashboard.overview import overview as standing
 from seasoned.dashboard.rendering import Context, Destination, Visit
 from seasoned.gate.paired.judge import stored_preference
 from seasoned.memory import catalogue
-from seasoned.memory.effects import effect_of, wordings
+from seasoned.memory.effects import Observations
 from seasoned.memory.history import memory_diff, releases_of, unreleased_candidates
 from seasoned.memory.library import find_skill, problems
 from seasoned.memory.quotations import quoted, quoted_for_each
@@ -55,18 +55,15 @@ def entry(visit: Visit) -> Context:
     in_use = live_memory(scope.store, scope.project.id, name) or find_skill(scope, name)
     page = visit.page(len(releases))
     found = catalogue.find(scope, name) if in_use or not (releases or candidates) else None
+    observed = next(iter(Observations(scope.store, scope.project.id, name).lessons), None)
+    firings = {"project": scope.project.id, "memory": sorted(observed.names) if observed else []}
     return {
         "use": catalogue.recent_use(scope, [found] if found else []),
         "name": name,
         "entry": found,
-        "effect": effect_of(scope.store, scope.project.id, name),
+        "effect": observed and observed.effect,
         "quoted": quoted(scope, name),
-        "firings": scope.store.firings.having(
-            project=scope.project.id,
-            memory=sorted(wordings(scope.store, scope.project.id).get(name, {name})),
-            order="created DESC",
-            limit=LATEST_FIRINGS,
-        ),
+        "firings": scope.store.firings.having(order="created DESC", limit=LATEST_FIRINGS, **firings),
         "timeline": [described(scope, release) for release in page.of(releases[::-1])],
         "page": page,
         "candidates": candidates,

@@ -53,8 +53,16 @@ class Life:
     names: set[str]
     periods: list[tuple[float, float]] = field(default_factory=list)  # in use
 
-    def was_in_use(self, start: float, end: float) -> bool:
-        return any(began <= end and start < ended for began, ended in self.periods)
+    def was_in_use(self, time: float) -> bool:
+        return any(began <= time < ended for began, ended in self.periods)
+
+    def overlapping(self, spans: dict[str, tuple[float, float]]) -> set[str]:
+        return {
+            name
+            for began, ended in self.periods
+            for name, (start, end) in spans.items()
+            if began <= end and start < ended
+        }
 
 
 @dataclass
@@ -96,14 +104,14 @@ class Observations:
         seen = {each for name in life.names for each in self._sightings.get(name, [])}
         sightings: dict[Side, list[Sighting]] = {
             "before": [each for each in seen if each.time < released],
-            "since": [at for at in seen if at.conversation in self._connected and life.was_in_use(at.time, at.time)],
+            "since": [at for at in seen if at.conversation in self._connected and life.was_in_use(at.time)],
         }
         checked = {
             name for name, (began, _) in self._spans.items() if began < released and self._checked[name] >= known
         }
         is_received = bool(life.names & self.received)
-        with_it = {name for name, tasks in self._connected.items() if life.was_in_use(*tasks)}
-        read = {name for name in with_it if name in self._spans and self._spans[name][1] >= released}
+        with_it = life.overlapping(self._connected)
+        read = {name for name in with_it & self._spans.keys() if self._spans[name][1] >= released}
         counted: dict[Side, set[str]] = {"before": checked, "since": read if is_received else set()}
         counted = {side: counted[side] | {each.conversation for each in sightings[side]} for side in SIDES}
         is_procedure = bool(life.names & self._procedures)
@@ -118,7 +126,7 @@ class Observations:
             received=is_received,
             before=_counts(counted["before"], sightings["before"], is_procedure),
             since=_counts(counted["since"], sightings["since"], is_procedure),
-            unread=len(with_it - read),
+            unread=len(with_it) - len(read),
             has_trigger=bool(memory["has_trigger"]),
             spoke=sum(outcomes.values()),
             complied=outcomes.get("complied", 0),

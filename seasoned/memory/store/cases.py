@@ -1,5 +1,6 @@
 """Queries on cases, and on the episodes and commits that they are made from. `status` imports it, so no pydantic."""
 
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 from seasoned.memory.store.codes import NoCaseReason, loss_label
@@ -13,22 +14,21 @@ if TYPE_CHECKING:
 def funnel(database: Database, project: str) -> dict[str, Any]:
     """How many episodes became cases, and why the others did not."""
 
-    def count(table: str, where: str = "1") -> int:
+    def count(table: str, where: str) -> int:
         return int(database.value(f"SELECT count(*) FROM {table} WHERE project = ? AND {where}", project))
 
-    has_case = "EXISTS (SELECT 1 FROM cases WHERE episode = episodes.id)"
-    lost = database.execute(
-        f"SELECT loss, count(*) FROM episodes WHERE project = ? AND loss != '' AND NOT {has_case} "
-        "GROUP BY loss ORDER BY 2 DESC, 1",
-        project,
-    ).fetchall()
+    by_loss = "SELECT loss, count(*) FROM episodes WHERE {} GROUP BY 1"
+    recorded = Counter(dict(database.execute(by_loss.format("project = ?"), project)))
+    has_case = "+project = ? AND id IN (SELECT episode FROM cases)"  # the plus has SQLite start from the few cases
+    admitted = Counter(dict(database.execute(by_loss.format(has_case), project)))
+    lost = {code: number for code, number in (recorded - admitted).most_common() if code}
     return {
-        "episodes": count("episodes"),
-        "with_check": count("episodes", "checks != '[]'"),
-        "admitted": count("episodes", has_case),
-        "pending": count("episodes", f"loss = '' AND NOT {has_case}"),
-        "lost": {loss_label(code): number for code, number in lost},
-        "lost_codes": dict(lost),
+        "episodes": recorded.total(),
+        "with_check": count("episodes INDEXED BY checked_episodes", "checks != '[]'"),
+        "admitted": admitted.total(),
+        "pending": recorded[""] - admitted[""],
+        "lost": {loss_label(code): number for code, number in lost.items()},
+        "lost_codes": lost,
         "cases": count("cases", "state = 'active'"),
         "held_out": count("cases", "state = 'active' AND held_out"),
         "retired": count("cases", "state = 'retired'"),

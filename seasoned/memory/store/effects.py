@@ -74,10 +74,11 @@ def name_changes(database: Database, project: str) -> list[NameChange]:
 
 
 def connected_conversations(database: Database, project: str, since: float) -> dict[str, tuple[float, float]]:
-    """For each conversation that the hooks recorded, when its first and its last task began."""
+    """For each conversation that the hooks recorded at or after `since`, when its first and its last task began."""
     conversation = "iif(session = '', id, substr(session, 1, instr(session || '/', '/') - 1))"
-    sql = f"""SELECT {conversation}, min(created), max(created)
-        FROM episodes WHERE project = ? AND source = 'hook' GROUP BY 1 HAVING max(updated) >= ?"""
+    hooked = "FROM episodes WHERE project = ?1 AND source = 'hook'"
+    sql = f"""SELECT {conversation} AS name, min(created), max(created) {hooked}
+        AND name IN (SELECT {conversation} {hooked} AND updated >= ?2) GROUP BY 1"""
     return {conversation: (first, last) for conversation, first, last in database.execute(sql, project, since)}
 
 
