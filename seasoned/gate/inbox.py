@@ -54,8 +54,8 @@ def ask_about_trigger(
     code: CandidateReason = "trigger-offered",
 ) -> None:
     """Offer to give a memory in use these triggers in place of those that stop the agent."""
-    kept = memory.without_stops().triggers
-    changed = Memory.model_validate(memory.model_dump(include=set(Memory.model_fields)) | {"triggers": kept + dues})
+    changed = memory.as_written()
+    changed.triggers = memory.without_stops().triggers + dues
     offer = Candidate(
         project=scope.project.id, action="edit", memory=changed, replaces=[memory.name], origin="watch", rationale=why
     )

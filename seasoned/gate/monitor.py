@@ -22,7 +22,7 @@ from seasoned.memory.history import candidate_diff
 from seasoned.memory.notices import tell
 from seasoned.memory.releases import append, live_memories, release_candidate, roll_back
 from seasoned.memory.store.candidates import proven_memories, recent_uses
-from seasoned.memory.store.records import Candidate, Case, DecisionRecord, LiveMemory, Memory, MemoryChange, Release
+from seasoned.memory.store.records import Candidate, Case, DecisionRecord, LiveMemory, MemoryChange, Release
 from seasoned.memory.store.store import Scope
 
 FAILURES_BEFORE_RETEST = 3
@@ -170,7 +170,7 @@ def _retest(
     before = undoable.changes[0].before if undoable else None
     undo = _retirement(scope, memory, retest)
     if before:
-        undo.action, undo.memory = "edit", Memory(**{field: getattr(before, field) for field in Memory.model_fields})
+        undo.action, undo.memory = "edit", before.as_written()
     today = Arm.current(scope)
     paired = PairedTrials(scope, executor, None, (today, today.with_candidate(undo)), undo.id)
     paired.enter(cases, retest.since)

@@ -41,6 +41,7 @@ def screen(scope: Scope, candidate: Candidate) -> Ruling | None:
         ("reject", lambda: _secret(memory)),
         ("reject", lambda: None if is_the_users else _rejected_before(scope, candidate, memory)),
         ("reject", lambda: _duplicate(memory, staying)),
+        ("reject", lambda: _answered(memory, staying) if candidate.origin == "tip" else None),
         ("quarantine", lambda: _foreign_hazard(scope, candidate, hazards(), live)),
         ("quarantine", lambda: _planted(scope, candidate, memory)),
         ("ask" if is_said else "reject", lambda: _carries_an_answer(scope, candidate, memory)),
@@ -86,6 +87,12 @@ def _rejected_before(scope: Scope, candidate: Candidate, memory: Memory) -> str 
 
 def _duplicate(memory: Memory, staying: Sequence[Memory]) -> str | None:
     return next((f"It repeats {other.name}." for other in staying if _is_same_change(memory, other)), None)
+
+
+def _answered(tip: Memory, staying: Sequence[Memory]) -> str | None:
+    """Several remedies for one failure may wait for their reruns. The first that is proven is enough."""
+    earlier = (other for other in staying if tip.after_call and other.after_call == tip.after_call)
+    return next((f"{other.name} follows this failure already." for other in earlier), None)
 
 
 def _is_same_change(first: Memory, second: Memory) -> bool:

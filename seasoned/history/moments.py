@@ -55,6 +55,7 @@ class Moment(NamedTuple):
     def as_step(self) -> Step:
         output = "\n".join(dict.fromkeys(filter(None, [*self.errors, self.output, self.planted, *self.changes])))
         told = {"tool": self.tool, "input": self.text, "output": output, "failed": self.failed, "cwd": self.cwd}
+        told["unsandboxed"] = self.unsandboxed
         return Step.model_validate({"kind": STEP_KINDS[self.kind], "time": self.time, **told})
 
 

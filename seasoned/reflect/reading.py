@@ -27,7 +27,7 @@ from seasoned.reflect.digest import ROOM, Coverage, Digest, Material, write_dige
 from seasoned.reflect.items import SAID
 from seasoned.reflect.offer import offer
 from seasoned.reflect.revise import revise
-from seasoned.reflect.tips.observed import observe_tips
+from seasoned.reflect.tips.offer import observe_tips
 
 ANSWER_TOKENS = 8000
 AFRESH_AT = 1.5  # times the prompts of the last whole pass, which keeps the total cost linear

@@ -77,7 +77,7 @@ def _change(scope: Scope, proposal: Proposal) -> Candidate:
     if named and not (proposal.rule or proposal.triggers or proposal.personal):
         candidate.action = "retire"
     elif staying := same or (None if proposal.rule else named):
-        candidate.action, candidate.memory = "edit", _as_memory(staying)
+        candidate.action, candidate.memory = "edit", staying.as_written()
         candidate.memory.triggers = triggers
         candidate.everywhere |= staying.project == EVERYWHERE
         has_its_reach = candidate.everywhere == (staying.project == EVERYWHERE)
@@ -91,10 +91,6 @@ def _change(scope: Scope, proposal: Proposal) -> Candidate:
         if named and named.project == EVERYWHERE and not proposal.personal:
             candidate.memory.name = named.name  # which hides the shared lesson here, and leaves it to other projects
     return candidate
-
-
-def _as_memory(live: LiveMemory) -> Memory:
-    return Memory.model_validate(live.model_dump(include=set(Memory.model_fields)))
 
 
 def _texts(memory: Memory) -> set[str]:

@@ -98,10 +98,9 @@ def _withhold(scope: Scope, memory: LiveMemory, file: InstructionFile) -> None:
         if not any(each.subject == memory.name for each in asked):
             submit(scope, _retirement(scope, memory, why), Ruling("ask", "You kept this lesson, so you decide."))
         return
-    text = Memory.model_validate(memory.model_dump(include=set(Memory.model_fields)))
     with scope.store.transaction():
         submit(scope, _retirement(scope, memory, why), Ruling("release", why))
-        back = Candidate(project=scope.project.id, memory=text, origin="watch", rationale=why)
+        back = Candidate(project=scope.project.id, memory=memory.as_written(), origin="watch", rationale=why)
         submit(scope, back, Ruling("ask", "It is withheld until you decide. Approve to use it again.", "doubtful"))
         tell(scope, f"Seasoned withholds “{one_line(memory.body, 90)}” {why} Decide in `seasoned review`.")
 

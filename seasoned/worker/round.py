@@ -30,7 +30,7 @@ from seasoned.memory.store.store import Scope, Store
 from seasoned.reflect.critic import critique, note_corrections
 from seasoned.reflect.propose import propose
 from seasoned.reflect.schedule import read_when_due
-from seasoned.reflect.tips.recoveries import mine
+from seasoned.reflect.tips.offer import mine
 from seasoned.reflect.verbatim import offer_reported_lessons
 from seasoned.worker.backends import Backends
 from seasoned.worker.cleanup import tidy

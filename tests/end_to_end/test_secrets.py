@@ -11,7 +11,7 @@ from seasoned.gate.process import process
 from seasoned.memory.export import export
 from seasoned.memory.releases import live_memories
 from seasoned.memory.store.store import Scope
-from seasoned.reflect.tips.recoveries import mine
+from seasoned.reflect.tips.offer import mine
 from seasoned.worker.backends import Backends
 from seasoned.worker.crashes import note_crash
 from tests.support.episodes import candidates, really, record

@@ -7,7 +7,7 @@ import pytest
 
 from seasoned.memory.releases import live_memories
 from seasoned.memory.store.records import Candidate
-from seasoned.reflect.tips.recoveries import mine
+from seasoned.reflect.tips.offer import mine
 from tests.support.agent import Claude
 from tests.support.episodes import candidates, failed, passed, record, verified
 from tests.support.history import lesson

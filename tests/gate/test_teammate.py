@@ -16,7 +16,7 @@ from seasoned.memory.recall.calls import Call
 from seasoned.memory.recall.delivery import briefing
 from seasoned.memory.recall.triggered import lessons_after
 from seasoned.memory.store.trigger import Trigger
-from seasoned.reflect.tips.recoveries import mine
+from seasoned.reflect.tips.offer import mine
 from seasoned.worker.backends import Backends
 from tests.support.episodes import really, record
 from tests.support.gate import NAME, OTHERS, PRICES, PretendExecutor, add_cases, decided, helped_on_prices, propose

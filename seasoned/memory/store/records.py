@@ -241,6 +241,10 @@ class Memory(Value):
     def stopping(self) -> list[Trigger]:
         return [each for each in self.triggers if each.stops]
 
+    def as_written(self) -> "Memory":
+        """A copy without what a release adds."""
+        return Memory.model_validate(self.model_dump(include=set(Memory.model_fields)))
+
     def without_stops(self) -> Self:
         return self.model_copy(update={"triggers": [each for each in self.triggers if not each.stops]})
 

@@ -1,16 +1,20 @@
-"""Mines tips for the gate to rerun: a command failed, and another worked without a change to the source."""
+"""The one finder of tips: a command failed, and a later one worked with no change to the source in between.
+
+A pair may give either kind of evidence. Its `rerun` has the commands that the gate can run again. Its `change` is set
+where the two differ only in form, which the record can show with no run.
+"""
 
 import os
 import posixpath
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 from seasoned.base.error_lines import error_lines
 from seasoned.base.output import MISSING_PROGRAM, is_transient, ran_no_tests, shows_failure
-from seasoned.base.shell import leading_directories, without_filters, written_files
+from seasoned.base.shell import commands, directory_of, launched, leading_directories, program_name, without_filters
 from seasoned.base.shell.invocation import (
     MAX_LINE,
     Invocation,
@@ -21,126 +25,167 @@ from seasoned.base.shell.invocation import (
     read_line,
     resolve,
 )
+from seasoned.base.shell.names import command_name
 from seasoned.gate.risk import risks_in
-from seasoned.gate.submit import submit
-from seasoned.gate.tips.same_work import (
-    advice,
-    changes_runner,
-    is_same_call,
-    standing_note,
-    trigger_for,
-    whole_line,
-    why_no_tip,
-)
-from seasoned.history.planted_text import dictates, planted_lines
-from seasoned.memory.releases import live_memories
-from seasoned.memory.store.candidates import named_candidates
-from seasoned.memory.store.records import Candidate, Episode, LiveMemory, Memory, Rerun, Step
-from seasoned.memory.store.store import Scope
-from seasoned.reflect.evidence import is_held_out
-from seasoned.reflect.text import unique_name
+from seasoned.gate.tips.same_work import changes_runner, is_same_call, why_no_tip
+from seasoned.memory.store.records import Rerun, Step
 
-OPEN_FAILURES = 5
 PREPARING_COMMANDS = 4
-STEPS_TO_RECOVER = 40
+PLAIN_WORD = re.compile(r"[\w*?.,/=@{}\[\]-]{1,40}")  # too short to hold a sentence
 
-TRIES_AT_ONE_TIP = 3  # each needs a new episode; with no end to them, chance would let a flaky one in
+
+class FormChange(NamedTuple):
+    """`folder` is None where the change is quoting, which is the same lesson for any command."""
+
+    command: str = ""
+    folder: str | None = None
+
+
+@dataclass(eq=False)
+class Attempt:
+    """A step, as far as it bears on a tip. Several failures may look at one, so each answer is kept."""
+
+    step: Step
+    root: str
+
+    @cached_property
+    def is_shortened(self) -> bool:
+        return without_filters(self.step.input) != self.step.input
+
+    @cached_property
+    def failed(self) -> bool:
+        """Behind `| tail`, as on hosts that give no exit status, only the text shows a failure."""
+        step = self.step
+        if step.kind != "shell" or step.failed or ran_no_tests(step.output):
+            return step.kind == "shell"
+        return (self.is_shortened or step.exit_code is None) and shows_failure(step.output)
+
+    @cached_property
+    def edits(self) -> bool:
+        step = self.step
+        return (step.kind == "edit" and not step.failed) or (step.kind == "shell" and edits_source(step.input))
+
+    @cached_property
+    def directory(self) -> str:
+        """The one in which it began."""
+        directory, line = resolve("", self.step.cwd), self.step.input.strip()
+        if re.match(rf"cd {self._absolute}", line):
+            return ""
+        if (moved := leading_directories(line)) and not os.path.isdir(os.path.join(self.root, directory, moved[0])):
+            # Some hosts report the directory in which a line ended.
+            return f"/{directory}".removesuffix(f"/{posixpath.normpath(moved[0])}").lstrip("/")
+        return directory
+
+    @cached_property
+    def commands(self) -> list[Invocation]:
+        """Those that could be rerun, with no path that names this checkout. None of a look or an edit."""
+        step = self.step
+        if step.kind != "shell" or self.edits or only_looks(step.input) or self.directory.startswith(("..", "/")):
+            return []
+        line, up = without_filters(step.input[: MAX_LINE + 50]).strip(), posixpath.relpath("/", f"/{self.directory}")
+        line = re.sub(self._absolute, lambda found: found[1] + up + "/" * found[0].endswith("/"), line)
+        return read_line(line, self.directory)
+
+    @cached_property
+    def errors(self) -> set[str]:
+        return set(error_lines(self.step.output))
+
+    def is_among(self, others: list[Invocation]) -> bool:
+        return any(is_same_call(own, other) for other in others for own in self.commands[-1:])
+
+    @property
+    def _absolute(self) -> str:
+        return rf"""(["']?){re.escape(self.root)}(?![\w.-])/?"""
 
 
 class Recovery(NamedTuple):
-    rerun: Rerun
-    failure: str  # what the failing command printed
+    failing: Attempt
+    between: tuple[Attempt, ...]  # what passed meanwhile, and may have prepared the pass
+    working: Attempt
+
+    def change(self) -> tuple[FormChange, str] | None:
+        """How the same command was made to work, with an example."""
+        failing, working = self.failing.step, self.working.step
+        if failing.unsandboxed != working.unsandboxed:
+            return None
+        if example := _quoted(failing.input, working.input):
+            return FormChange(), example
+        moved = change_of_folder(failing.input, failing.cwd, working.input, working.cwd)
+        return (moved, moved.command) if moved else None
+
+    def rerun(self) -> Rerun | None:
+        """None if the pass cannot stand in for the failure."""
+        if not (self.failing.commands and self.working.commands):
+            return None
+        (*first, failing), (*leading, working) = self.failing.commands, self.working.commands
+        cwd, output = self.failing.directory, self.failing.step.output
+        passed = [command for each in self.between for command in each.commands]
+        useful = [each for each in passed + leading if _may_prepare(each, failing)]
+        preparing = list({(each.directory, each.text): each for each in useful}.values())[-PREPARING_COMMANDS:]
+        tried = {each.text for each in first}
+        if why_no_tip(failing, [each for each in preparing if each.text not in tried], working, output):
+            return None
+        if not all(_may_prepare(each, failing) or only_looks(each.text) for each in first):
+            return None
+        if MISSING_PROGRAM.search(output) and (preparing or failing.launcher == working.launcher):
+            return None
+        directories = [cwd, *(each.directory for each in first)]
+        return Rerun(
+            failing=" && ".join(map(Invocation.typed_from, self.failing.commands, directories)),
+            working=working.typed_from(cwd),
+            prepare="\n".join(
+                each.text if each.directory == cwd else f"({each.typed_from(cwd)})" for each in preparing
+            ),
+            cwd=cwd,
+            root=self.failing.root,
+        )
 
 
-@dataclass
-class _FailedLine:
-    position: int
-    directory: str
-    commands: list[Invocation]
-    output: str
-    snapshot: str | None
-    since: list[Invocation] = field(default_factory=list)  # what may have prepared the later pass
+def recoveries(failing: Attempt, following: Iterable[Attempt]) -> Iterator[Recovery]:
+    """The failure with each later pass that may be its remedy, for as long as nothing else can have ended it."""
+    if not failing.failed or is_transient(failing.step.output):
+        return
+    between: list[Attempt] = []
+    for later in following:
+        if later.failed:
+            if failing.is_among(later.commands[-1:]) and not is_transient(later.step.output):
+                return  # the later failure is nearer to the remedy
+        elif later.step.kind == "shell":
+            # Behind a pipe a pass is read from the text, so the same errors must not be there again.
+            if not (later.is_shortened and failing.errors & later.errors):
+                yield Recovery(failing, tuple(between), later)
+            if failing.is_among(later.commands) or _installs(later.step.input):
+                return  # it went away by itself, or by an install: that is done once, and is no habit to learn
+            between.append(later)
+        if later.edits:
+            return
 
 
-def shell_recoveries(episode: Episode, steps: list[Step]) -> Iterator[Recovery]:
-    failures: list[_FailedLine] = []
-    snapshot, planted = episode.start_snapshot, []
-    own_scripts = _files_written(steps)
-    for position, step in enumerate(steps):
-        snapshot = step.snapshot or snapshot
-        planted += planted_lines(step.output)
-        if (step.kind == "edit" and not step.failed) or (step.kind == "shell" and edits_source(step.input)):
-            failures = []
-        if step.kind != "shell" or edits_source(step.input) or only_looks(step.input):
-            continue
-        directory, commands = _read(step, episode.root)
-        failures = [each for each in failures[-OPEN_FAILURES:] if position - each.position <= STEPS_TO_RECOVER]
-        # Behind `| tail`, as on hosts that give no exit status, only the text shows a failure.
-        shortened = without_filters(step.input) != step.input
-        if (
-            step.failed
-            or ran_no_tests(step.output)
-            or ((shortened or step.exit_code is None) and shows_failure(step.output))
-        ):
-            if commands and not is_transient(step.output) and not _is_a_detour(commands[-1], own_scripts):
-                failures = [each for each in failures if not is_same_call(each.commands[-1], commands[-1])]
-                failures.append(_FailedLine(position, directory, commands, step.output, snapshot))
-            continue
-        # Behind a pipe a pass is read from the text, so the same errors must not be there again.
-        errors = set(error_lines(step.output)) if shortened else set()
-        comparable = [each for each in failures if commands and not errors.intersection(error_lines(each.output))]
-        answered = [(each, rerun) for each in comparable if (rerun := _remedy(episode, each, commands))]
-        # Later failures are mostly guesses on the way to the remedy, and the next agent will meet the first.
-        if answered and not _was_dictated(answered[0][1], planted):
-            yield Recovery(answered[0][1], answered[0][0].output)
-        for failure in list(failures):
-            if any(failure is each for each, _ in answered) or _ends(failure, step, commands):
-                failures.remove(failure)
-            failure.since += commands
+def change_of_folder(failing: str, failed_in: str, working: str, worked_in: str) -> FormChange | None:
+    """The change, if the working line is the failing one, run from another folder of the project."""
+    before, after = directory_of(failing, failed_in), directory_of(working, worked_in)
+    did, does = ([each.words for each in commands(line) if each.words[:1] != ["cd"]] for line in (failing, working))
+    is_inside = not after or (PLAIN_WORD.fullmatch(after) and not after.startswith(("..", "/")))
+    if before == after or did != does or not is_inside or not (name := command_name(failing)):
+        return None
+    is_risky = risks_in(working) or risks_in(after.replace("/", " "), only="effect")
+    return None if is_risky else FormChange(name, after)
 
 
-def _files_written(steps: list[Step]) -> set[str]:
-    paths = [path for step in steps if step.kind == "shell" for path in written_files(step.input)]
-    paths += [step.input for step in steps if step.kind == "edit" and "write" in step.tool.lower()]
-    return set(map(posixpath.basename, paths))
-
-
-def _is_a_detour(failing: Invocation, own_scripts: set[str]) -> bool:
-    """The next agent will not run this one's scratch script, nor guess the same path to an interpreter."""
-    return failing.program in own_scripts or failing.launcher.startswith("/")
-
-
-def _ends(failure: _FailedLine, step: Step, commands: list[Invocation]) -> bool:
-    """The failure went away by itself, or by an install: that is done once, and is no habit to learn."""
-    return _installs(step.input) or any(is_same_call(failure.commands[-1], each) for each in commands)
+def _quoted(failing: str, working: str) -> str | None:
+    """A program with a pattern that only the working line has in quotes."""
+    unquoted = {word for each in commands(failing) for word in each.typed if "*" in word or "?" in word}
+    for command in commands(working):
+        for typed, word in zip(command.typed, command.words, strict=False):
+            if typed != word and word in unquoted and PLAIN_WORD.fullmatch(word):
+                program = program_name((launched(command.words) or [""])[0])
+                if not risks_in(example := f"{program} {typed}"):
+                    return example
+    return None
 
 
 def _installs(line: str) -> bool:
     return any(map(installs, programs_of(line)))
-
-
-def _remedy(episode: Episode, failure: _FailedLine, commands: list[Invocation]) -> Rerun | None:
-    *leading, working = commands
-    failing, cwd = failure.commands[-1], failure.directory
-    useful = [each for each in [*failure.since, *leading] if _may_prepare(each, failing)]
-    preparing = list({(each.directory, each.text): each for each in useful}.values())[-PREPARING_COMMANDS:]
-    tried = {each.text for each in failure.commands[:-1]}
-    if why_no_tip(failing, [each for each in preparing if each.text not in tried], working, failure.output):
-        return None
-    if not all(_may_prepare(each, failing) or only_looks(each.text) for each in failure.commands[:-1]):
-        return None
-    if MISSING_PROGRAM.search(failure.output) and (preparing or failing.launcher == working.launcher):
-        return None
-    lines = [each.text if each.directory == cwd else f"({each.typed_from(cwd)})" for each in preparing]
-    directories = [cwd, *(each.directory for each in failure.commands)]
-    return Rerun(
-        failing=" && ".join(map(Invocation.typed_from, failure.commands, directories)),
-        working=working.typed_from(cwd),
-        prepare="\n".join(lines),
-        cwd=cwd,
-        root=episode.root,
-        snapshots=list(dict.fromkeys(filter(None, [failure.snapshot, episode.end_snapshot]))),
-    )
 
 
 def _may_prepare(command: Invocation, failing: Invocation) -> bool:
@@ -148,68 +193,3 @@ def _may_prepare(command: Invocation, failing: Invocation) -> bool:
     if only_looks(command.text) or risks_in(command.text, only="reach") or _installs(command.text):
         return False
     return changes_runner(failing, command)
-
-
-def _was_dictated(rerun: Rerun, planted: list[str]) -> bool:
-    """Whether what the remedy adds came from text in a tool's output that addressed the agent."""
-    added = set(f"{rerun.prepare} {rerun.working}".split()) - {*rerun.failing.split(), "&&", "cd"}
-    return any(dictates(line, word) for line in planted for word in added)
-
-
-def _read(step: Step, root: str) -> tuple[str, list[Invocation]]:
-    """The directory in which a step began, and its commands, with no path that names this checkout."""
-    directory, line = resolve("", step.cwd), without_filters(step.input[: MAX_LINE + 50]).strip()
-    absolute = rf"""(["']?){re.escape(root)}(?![\w.-])/?"""
-    if re.match(rf"cd {absolute}", line):
-        directory = ""
-    elif (moved := leading_directories(line)) and not os.path.isdir(os.path.join(root, directory, moved[0])):
-        # Some hosts report the directory in which a line ended.
-        directory = f"/{directory}".removesuffix(f"/{posixpath.normpath(moved[0])}").lstrip("/")
-    up = posixpath.relpath("/", f"/{directory}")
-    line = re.sub(absolute, lambda found: found[1] + up + "/" * found[0].endswith("/"), line)
-    return directory, [] if directory.startswith(("..", "/")) else read_line(line, directory)
-
-
-def mine(scope: Scope, episode: Episode) -> None:
-    """Save a candidate for each new tip in an episode. It may be open, and mined again as it grows."""
-    if is_held_out(scope.store, episode):
-        return
-    steps = scope.store.steps(episode.id)
-    found = partial(Candidate, project=episode.project, origin="tip", aim="shorten", episodes=[episode.id])
-    failed_lines = [step.input for step in steps if step.kind == "shell" and step.failed]
-    for rerun, failure in shell_recoveries(episode, steps):
-        name = unique_name(rerun.failing, rerun.cwd, rerun.failing, whole_line(rerun))
-        trigger = trigger_for(rerun, failure)
-        tip = Memory(name=name, kind="tip", description=standing_note(rerun), body=advice(rerun), triggers=[trigger])
-        rationale = f"`{rerun.failing}` failed, and then `{whole_line(rerun)}` passed."
-        _save(scope, found(memory=tip, rerun=rerun, rationale=rationale), failed_lines)
-
-
-def _save(scope: Scope, candidate: Candidate, failed_lines: list[str]) -> None:
-    store, tip = scope.store, candidate.memory
-    assert tip and candidate.rerun
-    tip.sources = candidate.episodes
-    with store.transaction():
-        earlier = named_candidates(store, candidate.project, tip.name)
-        if len(earlier) >= TRIES_AT_ONE_TIP or not all(_may_return(scope, each, candidate) for each in earlier):
-            return
-        for live in live_memories(store, candidate.project):
-            if live.after_call and f"`{whole_line(candidate.rerun)}`" in live.body:
-                return
-            if live.after_call == tip.after_call:
-                if live.pinned or not _has_gone_stale(live, failed_lines):
-                    return
-                candidate.action, candidate.replaces = "edit", [live.name]
-        submit(scope, candidate)
-
-
-def _may_return(scope: Scope, earlier: Candidate, candidate: Candidate) -> bool:
-    """A tip that its reruns refuted gets another try from another episode. One that a person turned down does not."""
-    if earlier.state != "rejected" or earlier.episodes == candidate.episodes:
-        return False
-    last = scope.store.decisions.having(candidate=earlier.id, order="rowid DESC", limit=1)
-    return bool(last) and last[0].outcome == "reject"
-
-
-def _has_gone_stale(tip: LiveMemory, failed_lines: list[str]) -> bool:
-    return any(tip.body.endswith(f"`{line.strip()}`") for line in failed_lines)

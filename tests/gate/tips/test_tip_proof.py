@@ -11,7 +11,7 @@ from seasoned.gate.process import process
 from seasoned.memory.releases import live_memories
 from seasoned.memory.store.settings import Settings
 from seasoned.memory.store.store import Scope
-from seasoned.reflect.tips.recoveries import mine
+from seasoned.reflect.tips.offer import mine
 from tests.support.episodes import candidates, failed, passed, really, record
 from tests.support.product import require, run, run_json
 from tests.support.repos import make_repo
@@ -151,3 +151,9 @@ def test_a_tip_that_names_another_environment_waits_for_a_person_although_its_re
     [tip] = candidates(scope)
     assert (released(scope), tip.state, tip.reason_code) == ([], "review", "needs-a-person"), tip.reason
     assert [each.evidence for each in scope.store.decisions.having(candidate=tip.id)] == ["executed"]
+
+
+def test_of_two_remedies_for_one_failure_only_the_first_that_is_proven_is_released(learn):
+    commands = "make test", "APP_ENV=test make test", "make test", "make test APP_ENV=test"
+    scope = learn({"check.sh": NEEDS_ENV}, *commands)
+    assert len(candidates(scope)) == 2 and released(scope) == [("executed", "`APP_ENV=test make test`")]

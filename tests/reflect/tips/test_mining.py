@@ -5,14 +5,14 @@ from hypothesis import strategies as st
 from seasoned.gate.inbox import reject
 from seasoned.gate.tips.same_work import whole_line
 from seasoned.memory.store.records import Episode, Step
-from seasoned.reflect.tips.recoveries import mine, shell_recoveries
+from seasoned.reflect.tips.offer import mine, reruns_in
 from tests.support.episodes import candidates, failed, passed, record
 
 EPISODE = Episode(project="p", root="/home/me/my app", source="hook")
 
 
 def remedies(*steps):
-    return [whole_line(found.rerun) for found in shell_recoveries(EPISODE, list(steps))]
+    return [whole_line(rerun) for rerun, _ in reruns_in(EPISODE, list(steps))]
 
 
 @pytest.mark.parametrize(
@@ -128,7 +128,7 @@ def test_the_agents_own_scratch_script_gets_no_tip():
 
 def test_only_the_first_of_several_guesses_gets_the_tip():
     steps = [failed("make test"), failed("APP_ENV=dev make test"), passed("APP_ENV=test make test")]
-    assert [found.rerun.failing for found in shell_recoveries(EPISODE, steps)] == ["make test"]
+    assert [rerun.failing for rerun, _ in reruns_in(EPISODE, steps)] == ["make test"]
 
 
 def test_an_agent_that_shortens_all_output_still_teaches():
