@@ -7,9 +7,6 @@ SENT_BACK = (
     "Seasoned asks for this before you finish:",
     "If a point does not apply here, say why and finish. You will not be sent back again.",
 )
-# Only the agent knows whether its question interrupts the work or follows it, so it is asked to say which.
-WAITING = "(Waiting for your answer.)"
-HOW_TO_WAIT = f"If your work is unfinished because you need the user's answer, ask and end with this line: {WAITING}"
 
 
 def wrap(text: str) -> str:

@@ -1,12 +1,12 @@
 """Decides what is said as the agent stops: the triggers that are due, and a check that still fails."""
 
 from seasoned.base.events import Event, Json
-from seasoned.base.injected import HOW_TO_WAIT, SENT_BACK
+from seasoned.base.injected import SENT_BACK
 from seasoned.base.paths import CONFIG, Project, in_home
 from seasoned.base.text import fingerprint, shorten
 from seasoned.hook.replies import HookReply
 from seasoned.hook.state import open_database
-from seasoned.hook.turn_log import EARLIER, TurnLog, says_it_waits
+from seasoned.hook.turn_log import EARLIER, TurnLog, is_a_question
 from seasoned.hook.work import TurnWork
 from seasoned.memory.recall.calls import ShellRun
 from seasoned.memory.recall.due import due_at_finish, verdicts_in
@@ -24,11 +24,9 @@ def answer_finish(event: Event, project: Project) -> HookReply:
     required = [each for memory in memories for each in memory.triggers if each.require]
     if _waits_for_background_work(event, turn, required):
         return HookReply()
-    failing, earlier = _failing_checks(turn), [entry for entry in _since_the_prompt(turn) if entry["is"] == "sent back"]
+    failing, earlier = _failing_checks(turn), [entry for entry in turn.entries if entry["is"] == "sent back"]
     notice = "\n".join(f"Seasoned: `{line}` failed after the last edit, and has not passed since." for line in failing)
-    if _asks_the_user(event, turn):
-        if earlier:
-            log.add("waits", event["time"])
+    if not earlier and _asks_the_user(event, turn):
         return HookReply(notice=notice)  # the turn stays open, so its work is checked at the real finish
     unmet = {each: [due_at_finish(trigger, turn) for trigger in each.triggers] for each in memories}
     due = {memory: " ".join(filter(None, missing)) for memory, missing in unmet.items() if any(missing)}
@@ -42,7 +40,7 @@ def answer_finish(event: Event, project: Project) -> HookReply:
         log.add("sent back", event["time"], keys=keys)  # if this cannot be written, the agent is not sent back
         event["firings"] = [firing(keys[each.name], each.name, "finish", missing) for each, missing in due.items()]
         event["shown"] = list(keys)
-        return HookReply(send_back="\n".join([SENT_BACK[0], *points, HOW_TO_WAIT, SENT_BACK[1]]))
+        return HookReply(send_back="\n".join([SENT_BACK[0], *points, SENT_BACK[1]]))
     keys, still_due = earlier[0]["keys"] if earlier else {}, {memory.name for memory in due}
     event["firings"] = [
         firing(key, name, "finish", outcome="overrode" if name in still_due else "complied")
@@ -50,9 +48,9 @@ def answer_finish(event: Event, project: Project) -> HookReply:
     ]
     if turn.entries:
         log.add(EARLIER, event["time"], **turn.summed_up(required))
-        log.keep_only(EARLIER)
         if earlier:
             log.add("sent back", event["time"], keys={})
+        log.keep_only(EARLIER, "sent back")
         log.add("ended", event["time"])
     return HookReply(notice=notice)
 
@@ -88,7 +86,7 @@ def _is_awaited(task: dict[str, Json], required: list[TriggerFields]) -> bool:
 def _asks_the_user(event: Event, turn: TurnWork) -> bool:
     entries = [entry for entry in _since_the_prompt(turn) if entry["is"] in ("said", "call", "shell", "edit")]
     last_of_each = {entry["is"] == "said": entry for entry in entries}.values()
-    return says_it_waits(event["input"]) or any(entry.get("asks") for entry in last_of_each)
+    return is_a_question(event["input"]) or any(entry.get("asks") for entry in last_of_each)
 
 
 def _failing_checks(turn: TurnWork) -> list[str]:

@@ -6,7 +6,6 @@ import os
 from seasoned.base.answers import QUESTION_TOOLS
 from seasoned.base.events import Event, Json
 from seasoned.base.files import paths_in, read_lines, write_whole
-from seasoned.base.injected import WAITING
 from seasoned.base.paths import CONVERSATIONS, TURN_LOG, Project, in_home
 from seasoned.base.text import fingerprint
 
@@ -54,8 +53,7 @@ def note(event: Event, kept: Event, project: Project) -> None:
     log, time, source = TurnLog(event["session"], project), event["time"], event.get("source")
     if event["kind"] == "prompt":
         # A prompt in mid-turn, after an interruption or after a question goes on with the work that is not finished.
-        stops = log.entries("ended", "sent back", "waits")
-        if (stops and stops[-1]["is"] != "waits") or not log.entries("began"):
+        if log.entries("ended", "sent back") or not log.entries("began"):
             log.keep_only(EARLIER)
             log.add("began", time, snapshot=event["snapshot"], root=project.root)
         log.add("prompt", time)
@@ -75,11 +73,19 @@ def note(event: Event, kept: Event, project: Project) -> None:
     elif source in ("subagent started", "subagent ended"):
         log.add(source, time, agent=event["agent"])
     elif event["moment"] == "step" and event["input"]:
-        log.add("said", time, asks=says_it_waits(event["input"]))
+        log.add("said", time, asks=is_a_question(event["input"]))
     elif event["moment"] == "end":
         log.keep_only(EARLIER)  # the conversation may be resumed
 
 
-def says_it_waits(message: str) -> bool:
-    """Whether the agent ends with the line that it was given for this, perhaps in Markdown's emphasis."""
-    return message.rstrip(" \r\n*_`").endswith(WAITING)
+def is_a_question(message: str) -> bool:
+    """Whether the last line of prose holds a question, or a list of choices after it does. Code asks nothing."""
+    for line in reversed(message[-4000:].splitlines()):
+        words = "".join(line.split("`")[::2]).split()
+        if any("？" in word or word.rstrip("*_\"'”)").endswith(("?", "؟")) for word in words):
+            return True
+        marker = words[0] if words else "-"
+        is_numbered = len(marker) <= 3 and marker.endswith((".", ")"))
+        if not is_numbered and not marker.startswith(("-", "•", "*")):
+            return False
+    return False

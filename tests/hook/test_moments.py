@@ -4,7 +4,6 @@ import subprocess
 
 import pytest
 
-from seasoned.base.injected import WAITING
 from seasoned.base.paths import PAUSED
 from seasoned.memory.store.trigger import triggers_from_flags
 from seasoned.memory.store.triggers import firings_of
@@ -199,33 +198,6 @@ def test_the_finish_waits_for_a_subagent(rule, agent, repo, tasks):
     assert LESSON in agent.stop()
 
 
-@pytest.mark.parametrize("said", ["Done. Want a PR?", "完成。要 commit 嗎？", f"I wrote {WAITING} before. Done."])
-def test_an_offer_after_the_work_is_a_finish(rule, agent, repo, said):
-    rule(finish_with="make lint")
-    agent.write(repo / "calc.py")
-    assert LESSON in agent.stop(said)
-
-
-def test_only_an_agent_that_can_be_sent_back_is_told_how_to_wait(rule, agent, scope):
-    seed(scope, "no-npx", triggers=[{"at": "command", "command": "npx"}])
-    assert WAITING not in agent.start()
-    rule(finish_with="make lint")
-    assert WAITING in agent.start()
-
-
-def test_an_agent_that_forgot_to_say_that_it_waits_is_reminded_once_and_overrides_nothing(rule, agent, repo, scope):
-    rule(finish_with="make lint")
-    agent.write(repo / "calc.py")
-    assert WAITING in agent.stop("Tell me which table to use.")
-    assert not agent.stop(f"Tell me which table to use.\n{WAITING}")
-    agent.prompt("Users")
-    assert LESSON in agent.stop()
-    agent.shell("make lint")
-    assert not agent.stop()
-    episodes(scope)
-    assert [each.outcome for each in firings_of(scope.store, scope.project.id, "rule")] == ["", "complied"]
-
-
 @pytest.mark.parametrize("answers", [{}, {"Which table?": "Users"}])
 def test_a_question_tool_holds_the_finish_only_until_it_is_answered(rule, agent, repo, answers):
     rule(finish_with="make lint")
@@ -234,7 +206,16 @@ def test_a_question_tool_holds_the_finish_only_until_it_is_answered(rule, agent,
     assert bool(agent.stop()) == bool(answers)
 
 
-@pytest.mark.parametrize("question", [f"Half done. Which table? {WAITING}", f"Name the table.\n\n*{WAITING}*\n"])
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Half done. **Which table?**",
+        "どちらですか？",
+        "Which?\n\n1. Users\n2. Orders",
+        "Users or orders? Let me know.",
+        "Which?\n\n**Users** is quick.\n**Orders** is safe.",
+    ],
+)
 def test_a_question_is_no_finish_and_the_work_before_it_is_checked_later(rule, agent, repo, question):
     rule(finish_with="make lint")
     agent.write(repo / "calc.py")

@@ -5,12 +5,12 @@ import sqlite3
 from collections import namedtuple
 
 from seasoned.base.files import SeenSet
-from seasoned.base.injected import HOW_TO_WAIT, wrap
+from seasoned.base.injected import wrap
 from seasoned.base.paths import Project
 from seasoned.base.text import shorten
 from seasoned.memory.recall.lesson_text import SHORT, as_list_item, lesson_text, restates, with_its_files
 from seasoned.memory.recall.trigger import after_call
-from seasoned.memory.recall.triggered import Delivery, due_at, stopping_memories, visible_memories
+from seasoned.memory.recall.triggered import Delivery, due_at, visible_memories
 
 BRIEFING_LIMIT = 4000
 INDEXED_SKILLS = 12
@@ -46,8 +46,6 @@ def briefing(
     """
     items = [shorten(f"* {line}", 200) for line in news(connection, project)] if with_news else []
     lines = ["Tell the user:", *items] if items else []
-    if hooked and stopping_memories(connection, project.id, ["finish"]):
-        lines.append(HOW_TO_WAIT)
     lessons, notes = _lessons(connection, project.id)
     at_files = {each.name for each in visible_memories(connection, project.id, due_at("file")) if hooked}
     told = {lesson.name for lesson in lessons} | at_files

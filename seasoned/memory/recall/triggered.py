@@ -2,7 +2,6 @@
 
 import json
 import sqlite3
-from collections.abc import Sequence
 
 from seasoned.base.files import SeenSet
 from seasoned.base.injected import wrap
@@ -42,11 +41,9 @@ class RecalledMemory:
         return as_list_item(text + (f"\n{missing}" if missing else ""))
 
 
-def stopping_memories(
-    connection: sqlite3.Connection, project_id: str, moments: Sequence[str] = STOPPING
-) -> list[RecalledMemory]:
+def stopping_memories(connection: sqlite3.Connection, project_id: str) -> list[RecalledMemory]:
     """Those that may stop the agent: a person approved them, and they are not quiet."""
-    return visible_memories(connection, project_id, f"{due_at(*moments)} AND evidence = 'approved' AND NOT quiet")
+    return visible_memories(connection, project_id, f"{due_at(*STOPPING)} AND evidence = 'approved' AND NOT quiet")
 
 
 def lessons_after(connection: sqlite3.Connection, project_id: str, call: Call, seen: "set[str] | SeenSet") -> Delivery:
