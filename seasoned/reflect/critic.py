@@ -24,7 +24,7 @@ def critique(scope: Scope, episode: Episode) -> None:
         id=episode.id, project=episode.project, symptoms=seen_symptoms(episode, steps), stumbles=stumbles(steps)
     )
     if earlier:
-        seen.labels, seen.account = earlier.labels, earlier.account
+        seen.labels = earlier.labels
     scope.store.critiques.save(seen)
 
 
