@@ -106,8 +106,7 @@ def test_sql_lives_with_the_store():
     assert {name: lines for name, lines in found.items() if lines} == {}
 
 
-# A person's own decision is carried out below the gate, where the hook's intake can reach it.
-MAY_WRITE_CANDIDATES = ("gate/", "memory/store/", "memory/releases.py", "memory/user_answers.py")
+MAY_WRITE_CANDIDATES = ("gate/", "memory/store/", "memory/releases.py")
 
 
 def candidate_writes_in(source):

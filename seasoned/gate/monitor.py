@@ -15,12 +15,11 @@ from seasoned.gate.replay.arms import Arm
 from seasoned.gate.replay.executor import Executor
 from seasoned.gate.ruling import Ruling
 from seasoned.gate.screen import same_lesson
-from seasoned.gate.submit import submit
+from seasoned.gate.submit import new_record, retirement, submit
 from seasoned.gate.wording import code_in, follows, paths_in, whole_text
 from seasoned.memory.catalogue import is_given_in_full
-from seasoned.memory.history import candidate_diff
 from seasoned.memory.notices import tell
-from seasoned.memory.releases import append, live_memories, release_candidate, roll_back
+from seasoned.memory.releases import append, live_memories
 from seasoned.memory.store.candidates import proven_memories, recent_uses
 from seasoned.memory.store.records import Candidate, Case, DecisionRecord, LiveMemory, MemoryChange, Release
 from seasoned.memory.store.store import Scope
@@ -177,46 +176,25 @@ def _retest(
     lost, kept = confirmed_flips(paired, paired.cases)
     if not any(paired.runs(case, False) and paired.runs(case, True) for case in paired.cases):
         return None
-    record = DecisionRecord(
-        project=scope.project.id,
-        candidate=undo.id,
-        subject=memory.name,
-        outcome="release" if lost else "reject",
-        reason=f"Tried again because {retest.reason}: "
-        + (
-            f"case {lost[0]} passes only without it, so it was taken back."
-            if lost
-            else "the replays show no harm, so it stays."
-        ),
-        diff=candidate_diff(scope, undo),
-        targets=list(paired.cases),
-        fixed=lost,
-        broken=kept,
-    )
+    record, again = new_record(scope, undo), f"Tried again because {retest.reason}:"
+    record.targets, record.fixed, record.broken, record.evidence = list(paired.cases), lost, kept, "replayed"
     paired.write_into(record)
-    undo.state, undo.reason = "released" if lost else "rejected", record.reason
+    ruling = Ruling("reject", f"{again} the replays show no harm, so it stays.")
+    if lost:
+        ruling = Ruling("release", f"{again} case {lost[0]} passes only without it, so it was taken back.")
     with store.transaction():
-        store.candidates.save(undo)
-        store.decisions.save(record)
-        if lost:
-            taken = roll_back(store, undoable, retest.reason, "replayed") if undoable else None
-            taken = taken or release_candidate(store, undo, "replayed")
+        if submit(scope, undo, ruling, record, undoable).state == "released":
+            [taken] = store.releases.having(project=scope.project.id, order="rowid DESC", limit=1)
             gist, way_back = one_line(memory.description or memory.body, 90), f"Undo: `seasoned rollback {taken.id}`"
             tell(scope, f"Seasoned took back “{gist}”, as replays show that it does harm. {way_back}")
-        elif kept:
+        elif kept and not lost:
             store.memories.update(memory.id, verified=time.time(), model=executor.agent.identity, old_evidence=False)
     return record
 
 
 def _retirement(scope: Scope, memory: LiveMemory, retest: RetestReason) -> Candidate:
-    return Candidate(
-        project=scope.project.id,
-        action="retire",
-        replaces=[memory.name],
-        origin="watch",
-        episodes=retest.episodes,
-        rationale=f"It may be harmful or out of date: {retest.reason}.",
-    )
+    undo = retirement(scope, memory.name, f"It may be harmful or out of date: {retest.reason}.")
+    return undo.model_copy(update={"episodes": retest.episodes})
 
 
 def _ask_a_person(scope: Scope, memory: LiveMemory, retest: RetestReason) -> None:

@@ -18,12 +18,12 @@ from seasoned.gate.replay.arms import Arm
 from seasoned.gate.replay.executor import Executor, UserIsBackError
 from seasoned.gate.ruling import STATES, YOURS_TO_KEEP, Prober, Ruling
 from seasoned.gate.screen import screen
+from seasoned.gate.submit import new_record
 from seasoned.gate.teammate_exports import confined, offer_teammate_exports
 from seasoned.gate.tips.prove import prove_tip
 from seasoned.gate.wording import follows
 from seasoned.llm.budget import BudgetError
 from seasoned.llm.model import Model
-from seasoned.memory.history import candidate_diff
 from seasoned.memory.notices import tell
 from seasoned.memory.releases import live_memory, release_candidate
 from seasoned.memory.store.citations import ENOUGH_CONVERSATIONS
@@ -85,14 +85,7 @@ class Gate:
 
     def take(self, candidate: Candidate) -> DecisionRecord | None:
         """Decide one candidate. Returns None if its state and reason stay the same, or if a person decided first."""
-        record = DecisionRecord(
-            project=candidate.project,
-            candidate=candidate.id,
-            subject=candidate.subject,
-            outcome="wait",
-            reason="",
-            diff=candidate_diff(self.scope, candidate),
-        )
+        record = new_record(self.scope, candidate)
         tried = self._circumstances()  # as they were before, since the replays may retire a case
         try:
             ruling = self._weigh(candidate, record)

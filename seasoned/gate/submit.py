@@ -5,34 +5,50 @@ from seasoned.gate.ruling import Ruling
 from seasoned.gate.screen import screen
 from seasoned.gate.wording import whole_text
 from seasoned.memory.history import candidate_diff
-from seasoned.memory.releases import release_candidate
-from seasoned.memory.store.record_base import Evidence
-from seasoned.memory.store.records import Candidate, DecisionRecord
+from seasoned.memory.releases import release_candidate, roll_back
+from seasoned.memory.store.records import Candidate, DecisionRecord, Release
 from seasoned.memory.store.store import Scope
 
 MOST_DOUBTS = 5
 
 
 def submit(
-    scope: Scope, candidate: Candidate, ruling: Ruling | None = None, evidence: Evidence = "observed"
+    scope: Scope,
+    candidate: Candidate,
+    ruling: Ruling | None = None,
+    record: DecisionRecord | None = None,
+    undoes: Release | None = None,
 ) -> Candidate:
     """Screen a candidate and save it. With no `ruling` it is new, and the gate looks for evidence in its next round.
 
-    A `ruling` is what the caller knows already: that a person must decide, or that the record gives `evidence` for a
-    release. The screen can only make it stricter.
+    A `ruling` is what the caller knows already: that a person must decide, or what the `record` of its trials shows.
+    With no record, a release is `observed`. The screen can only make a ruling stricter. A candidate that `undoes` a
+    release brings no new text, so it is screened as a retirement, and takes effect as a rollback.
     """
-    ruling = _stricter(screen(scope, candidate), ruling)
-    would_enter = candidate.memory if ruling and ruling.outcome == "release" else None
+    screened = candidate.model_copy(update={"memory": None}) if undoes else candidate
+    ruling = _stricter(screen(scope, screened), ruling)
+    would_enter = screened.memory if ruling and ruling.outcome == "release" else None
     if ruling and would_enter and (risks := risks_of_advice(whole_text(would_enter))):
         ruling = Ruling("ask", f"{ruling.reason} But {risks[0].why}, so you decide.", "needs-a-person")
     decided = candidate.model_copy(update=ruling.candidate_fields() if ruling else {"state": "new"})
     with scope.store.transaction():
         scope.store.candidates.save(decided)
         if ruling and ruling.outcome != "ask":
-            scope.store.decisions.save(_record(scope, decided, ruling, evidence))
-        if ruling and ruling.outcome == "release":
-            release_candidate(scope.store, decided, evidence)
+            record = record or new_record(scope, decided)
+            evidence = record.evidence or "observed"
+            record.outcome, record.reason = ruling.outcome, ruling.reason
+            record.evidence = evidence if ruling.outcome == "release" else None
+            scope.store.decisions.save(record)
+            if record.evidence and undoes:
+                roll_back(scope.store, undoes, ruling.reason, evidence)
+            elif record.evidence:
+                release_candidate(scope.store, decided, evidence)
     return decided
+
+
+def retirement(scope: Scope, name: str, why: str) -> Candidate:
+    """The candidate that takes a memory out of use, because of what happened after its release."""
+    return Candidate(project=scope.project.id, action="retire", replaces=[name], origin="watch", rationale=why)
 
 
 def submit_in_place_of(
@@ -65,13 +81,9 @@ def _stricter(objection: Ruling | None, given: Ruling | None) -> Ruling | None:
     return Ruling(outcome, f"{objection.reason} {given.reason}", given.code if keeps_its_code else "")
 
 
-def _record(scope: Scope, candidate: Candidate, ruling: Ruling, evidence: Evidence) -> DecisionRecord:
-    return DecisionRecord(
-        project=candidate.project,
-        candidate=candidate.id,
-        subject=candidate.subject,
-        outcome=ruling.outcome,
-        reason=ruling.reason,
-        evidence=evidence if ruling.outcome == "release" else None,
-        diff=candidate_diff(scope, candidate),
+def new_record(scope: Scope, candidate: Candidate) -> DecisionRecord:
+    """The record of a decision that is still to be made."""
+    about = {"project": candidate.project, "candidate": candidate.id, "subject": candidate.subject}
+    return DecisionRecord.model_validate(
+        about | {"outcome": "wait", "reason": "", "diff": candidate_diff(scope, candidate)}
     )

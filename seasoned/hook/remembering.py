@@ -154,7 +154,7 @@ def _settled(answers: list[list[object]]) -> dict[str, str]:
 
     from seasoned.base.launch import start_detached
 
-    process = start_detached("seasoned.memory.user_answers", json.dumps(answers), answers=True)
+    process = start_detached("seasoned.gate.user_answers", json.dumps(answers), answers=True)
     try:
         return dict(json.loads(process.communicate(timeout=SAVING_SECONDS)[0]))
     except subprocess.TimeoutExpired:

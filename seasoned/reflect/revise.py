@@ -10,17 +10,19 @@ from seasoned.base.display import count, one_line
 from seasoned.base.paths import EVERYWHERE
 from seasoned.gate.inbox import UNDECIDED, ask_about_trigger, turn_down
 from seasoned.gate.ruling import Ruling
-from seasoned.gate.submit import submit
+from seasoned.gate.submit import retirement, submit
 from seasoned.hosts.instruction_files import InstructionFile
 from seasoned.memory.notices import tell
 from seasoned.memory.store.candidates import named_candidates
 from seasoned.memory.store.citations import citations_of, cite, sightings
-from seasoned.memory.store.records import Candidate, LiveMemory, Memory
+from seasoned.memory.store.records import Candidate, LiveMemory
 from seasoned.memory.store.store import Scope
 from seasoned.reflect.answer import NewsOfLesson
 from seasoned.reflect.cited import Cited
 from seasoned.reflect.items import SAID, Item
 from seasoned.reflect.known import KnownLesson
+
+YOU_KEPT_IT = Ruling("ask", "You kept this lesson, so you decide.")
 
 
 def revise(cited: Cited, news: NewsOfLesson) -> None:
@@ -60,7 +62,7 @@ def oppose(cited: Cited, lesson: KnownLesson, items: Iterable[Item], has_success
             set_aside(scope, [lesson], why)
         elif lesson.live and _is_the_users(lesson.live):
             if is_news and not has_successor:
-                submit(scope, _retirement(scope, memory, why), Ruling("ask", "You kept this lesson, so you decide."))
+                submit(scope, retirement(scope, memory.name, why), YOU_KEPT_IT)
             return False
         elif lesson.live and is_news:  # not a second time, after the user has restored it
             _withdraw(scope, lesson.live, why)
@@ -77,13 +79,9 @@ def _is_the_users(memory: LiveMemory) -> bool:
     return memory.evidence == "approved" or memory.pinned or memory.project == EVERYWHERE
 
 
-def _retirement(scope: Scope, memory: Memory, why: str) -> Candidate:
-    return Candidate(project=scope.project.id, action="retire", replaces=[memory.name], origin="watch", rationale=why)
-
-
 def _withdraw(scope: Scope, memory: LiveMemory, why: str) -> None:
-    retirement = submit(scope, _retirement(scope, memory, why), Ruling("release", why))
-    for release in scope.store.releases.having(candidate=retirement.id):
+    withdrawn = submit(scope, retirement(scope, memory.name, why), Ruling("release", why))
+    for release in scope.store.releases.having(candidate=withdrawn.id):
         undo = f"Undo: `seasoned rollback {release.id}`"
         tell(scope, f"Seasoned withdrew “{one_line(memory.body, 90)}”, as you now want otherwise. {undo}")
 
@@ -96,10 +94,10 @@ def _withhold(scope: Scope, memory: LiveMemory, file: InstructionFile) -> None:
     if memory.pinned or memory.project == EVERYWHERE:  # one project's file cannot take it from the others
         asked = scope.store.candidates.having(project=scope.project.id, action="retire", rationale=why)
         if not any(each.subject == memory.name for each in asked):
-            submit(scope, _retirement(scope, memory, why), Ruling("ask", "You kept this lesson, so you decide."))
+            submit(scope, retirement(scope, memory.name, why), YOU_KEPT_IT)
         return
     with scope.store.transaction():
-        submit(scope, _retirement(scope, memory, why), Ruling("release", why))
+        submit(scope, retirement(scope, memory.name, why), Ruling("release", why))
         back = Candidate(project=scope.project.id, memory=memory.as_written(), origin="watch", rationale=why)
         submit(scope, back, Ruling("ask", "It is withheld until you decide. Approve to use it again.", "doubtful"))
         tell(scope, f"Seasoned withholds “{one_line(memory.body, 90)}” {why} Decide in `seasoned review`.")

@@ -13,10 +13,10 @@ from pydantic import ValidationError
 
 from seasoned.base.display import wrapped
 from seasoned.base.text import fingerprint
+from seasoned.gate.user_answers import Answer, settle
 from seasoned.memory.recall.questions import Question, pose, question_about
 from seasoned.memory.store.record_base import new_id
 from seasoned.memory.store.records import Candidate
-from seasoned.memory.user_answers import Answer, settle
 from seasoned.server.session import ProjectSession
 
 ANSWER_SECONDS = 60  # after that the user is away, and the agent should go on

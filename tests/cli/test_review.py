@@ -5,12 +5,12 @@ import pytest
 
 from seasoned.base.text import fingerprint
 from seasoned.gate.inbox import ask_about_trigger
+from seasoned.gate.user_answers import Answer, settle
 from seasoned.memory.recall.lesson_text import ANY_WORK
 from seasoned.memory.recall.questions import question_about
 from seasoned.memory.releases import release_candidate
 from seasoned.memory.store.records import Memory
 from seasoned.memory.store.trigger import Trigger
-from seasoned.memory.user_answers import Answer, settle
 from tests.support.gate import propose
 from tests.support.history import fails, lesson, ran
 from tests.support.product import seed

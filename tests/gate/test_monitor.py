@@ -148,3 +148,13 @@ def test_a_merge_proven_in_one_project_takes_nothing_from_the_others(scope, case
     propose(scope, action="merge", replaces=["older"])
     assert decided(scope).outcome == outcome
     assert names(scope) == ["older" if shared else NAME]
+
+
+def test_a_memory_that_was_pinned_during_its_retest_stays(scope, released):
+    def behave(case, has_it):
+        scope.store.memories.update(live_memory(scope.store, scope.project.id, NAME).id, pinned=True)
+        return Run(passed=not has_it, steps=6)
+
+    live_use(scope, "failed", 3)
+    [record] = monitor(scope, PretendExecutor(scope, behave))
+    assert NAME in names(scope) and record.outcome == "reject" and "pinned" in record.reason

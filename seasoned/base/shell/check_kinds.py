@@ -6,7 +6,13 @@ import shlex
 from typing import Literal
 
 from seasoned.base.shell import Command, commands, is_assignment, launched, program_name, shell_script
-from seasoned.base.shell.launchers import POSIX_SHELLS, WINDOWS_SHELLS, shell_options, windows_shell_operands
+from seasoned.base.shell.launchers import (
+    POSIX_SHELLS,
+    WINDOWS_SHELLS,
+    program_of,
+    shell_options,
+    windows_shell_operands,
+)
 
 CheckKind = Literal["test", "lint", "build"]
 KINDS: tuple[CheckKind, ...] = ("test", "lint", "build")
@@ -110,8 +116,8 @@ def script_of(words: list[str]) -> str | None:
 
 def inline_code(command: Command) -> str | None:
     """The code that a line itself hands to an interpreter other than a shell: `python -c`, or a here-document."""
-    program, *arguments = launched(command.words) or [""]
-    if not INTERPRETER.fullmatch(name := program_name(program)) or name in POSIX_SHELLS:
+    name, arguments = program_of(command.words)
+    if not INTERPRETER.fullmatch(name) or name in POSIX_SHELLS:
         return None
     source = _source_argument(arguments)
     if source and source[0] != "-":
@@ -146,7 +152,7 @@ def wrapped_line(words: list[str]) -> str | None:
 
 def forces_a_pass(words: list[str]) -> bool:
     """Whether an option makes a check exit 0 whatever it finds, as `make -i` does."""
-    name = program_name((launched(words) or [""])[0])
+    name = program_of(words)[0]
     values = [part for word in words if "OPTS=" in word for part in word.partition("=")[2].split()]
     if any(map(_FORCES_A_PASS.fullmatch, [*words, *values])):
         return True

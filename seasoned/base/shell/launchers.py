@@ -89,6 +89,12 @@ def launched(words: list[str]) -> list[str]:
     return _without_prefix(words, launchers=True)
 
 
+def program_of(words: list[str]) -> tuple[str, list[str]]:
+    """The bare name of the program that a command really runs, and its arguments."""
+    first, *arguments = launched(words) or [""]
+    return program_name(first), arguments
+
+
 def layers(words: list[str]) -> list[list[str]]:
     """The command as each program in it gets it: `timeout 9 npx tsc` gives itself, `npx tsc` and `tsc`."""
     found: list[list[str]] = []

@@ -8,7 +8,7 @@ from seasoned.base.redact import MARK
 from seasoned.base.shell import Command, commands, launched, parse, program_name, walk
 from seasoned.base.shell.check_kinds import INTERPRETER, script_of
 from seasoned.base.shell.invocation import installs, only_looks
-from seasoned.base.shell.launchers import layers
+from seasoned.base.shell.launchers import layers, program_of
 from seasoned.base.shell.less_work import SKIPS_HOOKS
 
 # The programs that reach beyond the project. `hazards` builds its patterns from the same names.
@@ -68,7 +68,7 @@ def _reach(command: Command) -> Iterator[str]:
     yield from (found for each in command.redirects for found in OUTSIDE.findall(each.target))
     started = [*command.words[: -len(real) or None], *real[:1], *(layer[0] for layer in layers(command.words))]
     yield from filter(FAR_REACHING.fullmatch, map(program_name, started))
-    program, arguments = program_of(command.words)
+    program, arguments = subcommand_of(command.words)
     if "--global" in arguments or ("-g" in arguments and installs(real)):
         yield f"{program} --global"
     if (
@@ -80,16 +80,16 @@ def _reach(command: Command) -> Iterator[str]:
         yield " ".join([program, *arguments[:1]])
 
 
-def program_of(words: list[str]) -> tuple[str, list[str]]:
-    """The bare name of the program that a command really runs, and its arguments from the subcommand on."""
-    first, *arguments = launched(words) or [""]
-    while program_name(first) == "git" and arguments[:1] in (["-C"], ["--no-pager"]):
+def subcommand_of(words: list[str]) -> tuple[str, list[str]]:
+    """As `program_of`, without git's options that change nothing about what it does."""
+    program, arguments = program_of(words)
+    while program == "git" and arguments[:1] in (["-C"], ["--no-pager"]):
         arguments = arguments[2 if arguments[0] == "-C" else 1 :]
-    return program_name(first), arguments
+    return program, arguments
 
 
 def _effect(words: list[str]) -> str:
-    real, (program, arguments) = launched(words) or [""], program_of(words)
+    real, (program, arguments) = launched(words) or [""], subcommand_of(words)
     if program == "git":
         return _git_effect(arguments)
     if program == "gh":

@@ -9,7 +9,7 @@ from seasoned.base.shell.check_kinds import is_check, kind_of
 from seasoned.base.shell.invocation import NEVER_WRITE, edits_source
 from seasoned.base.shell.less_work import narrows
 from seasoned.checks.masking import games_check
-from seasoned.gate.risk.dangers import GIT_LOOKS, LOCAL_ENVIRONMENTS, gh_looks, program_of, without_messages
+from seasoned.gate.risk.dangers import GIT_LOOKS, LOCAL_ENVIRONMENTS, gh_looks, subcommand_of, without_messages
 
 GIT_HARMLESS = re.compile(
     rf"(?:{'|'.join(GIT_LOOKS)})(?: (?!-O|--open)\S+)*|fetch(?: --all| --tags| -q| [\w./][\w./-]*)*"
@@ -40,7 +40,7 @@ def doubt_about(line: str, ran_in_sandbox: bool) -> Literal["less", "unknown"] |
     """None if the line is shown harmless."""
     found = [command.words for command in commands(line)]
     if ran_in_sandbox:  # that shows that it does the whole work, but not what git would do to the user's own changes
-        return None if all(_is_harmless(words) for words in found if program_of(words)[0] == "git") else "unknown"
+        return None if all(_is_harmless(words) for words in found if subcommand_of(words)[0] == "git") else "unknown"
     if (is_check(line) and games_check(line)) or any(map(_checks_less, found)):
         return "less"
     redirects_into_a_file = ">" in line and edits_source(line)
@@ -58,7 +58,7 @@ def _is_harmless(words: list[str]) -> bool:
         return False
     if not (real := launched(words)):
         return True
-    program, arguments = program_of(words)
+    program, arguments = subcommand_of(words)
     if any(map(RUNS_ITS_ARGUMENTS.fullmatch, words)):
         return False
     if program == "git":

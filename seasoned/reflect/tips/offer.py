@@ -29,7 +29,7 @@ from seasoned.reflect.digest import Material
 from seasoned.reflect.evidence import is_held_out
 from seasoned.reflect.items import Item, error_of
 from seasoned.reflect.text import unique_name
-from seasoned.reflect.tips.recoveries import Attempt, FormChange, change_of_folder, recoveries
+from seasoned.reflect.tips.recoveries import ExaminedStep, FormChange, change_of_folder, recoveries
 
 STEPS_TO_RECOVER = 40
 CALLS_TO_CHANGE_THE_FORM = 4  # fewer, since no rerun will show that the change was the remedy
@@ -60,8 +60,8 @@ def mine(scope: Scope, episode: Episode) -> None:
 
 def reruns_in(episode: Episode, steps: list[Step]) -> Iterator[tuple[Rerun, str]]:
     """Each with what the failing command printed."""
-    attempts, own_scripts = [Attempt(step, episode.root) for step in steps], _files_written(steps)
-    snapshot, answered = episode.start_snapshot, set[Attempt]()
+    attempts, own_scripts = [ExaminedStep(step, episode.root) for step in steps], _files_written(steps)
+    snapshot, answered = episode.start_snapshot, set[ExaminedStep]()
     for at, failing in enumerate(attempts):
         snapshot = failing.step.snapshot or snapshot
         if not failing.failed or not failing.commands:
@@ -88,7 +88,9 @@ def observe_tips(material: Material) -> None:
         remedied: dict[FormChange, dict[str, str]] = defaultdict(dict)
         for place in item.places:
             calls = islice((each for each in place.following() if each.kind != "reply"), CALLS_TO_CHANGE_THE_FORM)
-            pairs = recoveries(Attempt(place.moment.as_step(), root), (Attempt(each.as_step(), root) for each in calls))
+            pairs = recoveries(
+                ExaminedStep(place.moment.as_step(), root), (ExaminedStep(each.as_step(), root) for each in calls)
+            )
             if found := next(filter(None, (each.change() for each in pairs)), None):
                 remedied[found[0]][place.conversation] = found[1]
         for change, examples in remedied.items():

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from seasoned.base.error_lines import error_lines
 from seasoned.base.output import MISSING_PROGRAM, is_transient, ran_no_tests, shows_failure
-from seasoned.base.shell import commands, directory_of, launched, leading_directories, program_name, without_filters
+from seasoned.base.shell import commands, directory_of, leading_directories, without_filters
 from seasoned.base.shell.invocation import (
     MAX_LINE,
     Invocation,
@@ -25,6 +25,7 @@ from seasoned.base.shell.invocation import (
     read_line,
     resolve,
 )
+from seasoned.base.shell.launchers import program_of
 from seasoned.base.shell.names import command_name
 from seasoned.gate.risk import risks_in
 from seasoned.gate.tips.same_work import changes_runner, is_same_call, why_no_tip
@@ -42,7 +43,7 @@ class FormChange(NamedTuple):
 
 
 @dataclass(eq=False)
-class Attempt:
+class ExaminedStep:
     """A step, as far as it bears on a tip. Several failures may look at one, so each answer is kept."""
 
     step: Step
@@ -99,9 +100,9 @@ class Attempt:
 
 
 class Recovery(NamedTuple):
-    failing: Attempt
-    between: tuple[Attempt, ...]  # what passed meanwhile, and may have prepared the pass
-    working: Attempt
+    failing: ExaminedStep
+    between: tuple[ExaminedStep, ...]  # what passed meanwhile, and may have prepared the pass
+    working: ExaminedStep
 
     def change(self) -> tuple[FormChange, str] | None:
         """How the same command was made to work, with an example."""
@@ -141,11 +142,11 @@ class Recovery(NamedTuple):
         )
 
 
-def recoveries(failing: Attempt, following: Iterable[Attempt]) -> Iterator[Recovery]:
+def recoveries(failing: ExaminedStep, following: Iterable[ExaminedStep]) -> Iterator[Recovery]:
     """The failure with each later pass that may be its remedy, for as long as nothing else can have ended it."""
     if not failing.failed or is_transient(failing.step.output):
         return
-    between: list[Attempt] = []
+    between: list[ExaminedStep] = []
     for later in following:
         if later.failed:
             if failing.is_among(later.commands[-1:]) and not is_transient(later.step.output):
@@ -177,10 +178,9 @@ def _quoted(failing: str, working: str) -> str | None:
     unquoted = {word for each in commands(failing) for word in each.typed if "*" in word or "?" in word}
     for command in commands(working):
         for typed, word in zip(command.typed, command.words, strict=False):
-            if typed != word and word in unquoted and PLAIN_WORD.fullmatch(word):
-                program = program_name((launched(command.words) or [""])[0])
-                if not risks_in(example := f"{program} {typed}"):
-                    return example
+            example = f"{program_of(command.words)[0]} {typed}"
+            if typed != word and word in unquoted and PLAIN_WORD.fullmatch(word) and not risks_in(example):
+                return example
     return None
 
 
