@@ -81,6 +81,10 @@ def join_paths(paths: list[str]) -> bytes:
     return os.fsencode("".join(f"{path}\0" for path in paths))
 
 
+def as_lines(names: list[str] | set[str]) -> bytes:
+    return "".join(f"{name}\n" for name in names).encode()
+
+
 def make_repository(git_dir: str, object_format: str, *, bare: bool) -> None:
     """A new repository of ours, which converts no file."""
     os.makedirs(os.path.join(git_dir, "info"))

@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from seasoned.base.error_lines import has_error_word, raised_lines
@@ -32,6 +32,7 @@ _LACKS = re.compile(
 _NOT_FOUND = re.compile(r"(?<![\w./+-])([\w.+-]{1,60})\W?: (?:(?:command )?not found|No such file)")
 _CANNOT_LOAD = re.compile(r"(/[^:\n]{1,300}): (?:cannot execute: required file|error while loading shared libraries)")
 _UNSET = re.compile(r"(?i)\b(?:not (?:set|defined)|unset|unbound|undefined|must be set|is required)\b")
+_VARIABLE = re.compile(r"(?a)\b[A-Z][A-Z0-9]*_[A-Z0-9_]+\b")
 _SHOW_IT = "Add its folder to `sandbox.readable`."
 
 
@@ -84,12 +85,10 @@ def _named(workspace: Workspace, check: Check) -> Iterator[tuple[str, str]]:
         path = os.path.normpath(os.path.join(real_folder, os.path.expanduser(word)))
         seen = workspace.home + word[1:] if word.startswith("~/") else os.path.normpath(os.path.join(folder, word))
         if _is_outside(workspace, path) and (match := next(glob.iglob(path), path if os.path.exists(path) else None)):
-            remedy = "It may hold secrets." if is_secret_file("/", match) else _SHOW_IT
             test = f"compgen -G {shlex.quote(seen)}" if match != path else f"test -r {shlex.quote(seen)}"
-            yield test, f"It seems to need {path}, which the sandbox hides. {remedy}"
-    for name in re.findall(r"(?:\$\{?|printenv )([A-Z_][A-Z0-9_]*)", check.run):
-        if name in os.environ and f"{name}=" not in check.run:
-            yield f'test "${{{name}+set}}"', f"It seems to need the variable {name}, which the sandbox withholds."
+            yield test, _hidden(path, match)
+    named = re.findall(r"(?:\$\{?|printenv )([A-Z_][A-Z0-9_]*)", check.run)
+    yield from _variables(name for name in named if f"{name}=" not in check.run)
 
 
 def _suspects(workspace: Workspace, lines: list[str]) -> Iterator[tuple[str, str]]:
@@ -99,26 +98,30 @@ def _suspects(workspace: Workspace, lines: list[str]) -> Iterator[tuple[str, str
         # A relocated workspace has its home elsewhere.
         path = str(Path.home()) + name.removeprefix(workspace.home) if name.startswith(f"{workspace.home}/") else name
         if _is_outside(workspace, path) and os.access(path, os.R_OK):
-            remedy = "It may hold secrets." if is_secret_file("/", path) else _SHOW_IT
-            yield f"test -r {shlex.quote(name)}", f"It seems to need {path}, which the sandbox hides. {remedy}"
+            yield f"test -r {shlex.quote(name)}", _hidden(path, path)
     for name in _NOT_FOUND.findall("\n".join(filter(MISSING_PROGRAM.search, lines))):
         if (program := shutil.which(name)) and _is_outside(workspace, real := os.path.realpath(program)):
             yield f"command -v -- {name}", f"It seems to need {real}, which the sandbox hides. {_SHOW_IT}"
     for program in _CANNOT_LOAD.findall(text):
         if _is_outside(workspace, program) and os.path.isfile(program):
             yield "false", f"{program} needs an interpreter or a library that the sandbox lacks. {_SHOW_IT}"
-    for name in sorted(_variables_in("\n".join(line for line in lines if has_error_word(line) or _UNSET.search(line)))):
-        if name in os.environ:
-            yield f'test "${{{name}+set}}"', f"It seems to need the variable {name}, which the sandbox withholds."
+    errors = "\n".join(line for line in lines if has_error_word(line) or _UNSET.search(line))
+    yield from _variables(sorted(set(_VARIABLE.findall(errors))))
+
+
+def _hidden(path: str, file: str) -> str:
+    remedy = "It may hold secrets." if is_secret_file("/", file) else _SHOW_IT
+    return f"It seems to need {path}, which the sandbox hides. {remedy}"
+
+
+def _variables(names: Iterable[str]) -> Iterator[tuple[str, str]]:
+    for name in filter(os.environ.__contains__, names):
+        yield f'test "${{{name}+set}}"', f"It seems to need the variable {name}, which the sandbox withholds."
 
 
 def _names_in(text: str) -> list[str]:
     names = [*_QUOTED_PATH.findall(text), *(name.rstrip(".") for name in _PATH.findall(text))]
     return [name for name in dict.fromkeys(names) if name and "\0" not in name and not name.isalpha()][:MOST_NAMES]
-
-
-def _variables_in(text: str) -> set[str]:
-    return set(re.findall(r"(?a)\b[A-Z][A-Z0-9]*_[A-Z0-9_]+\b", text))
 
 
 def _is_outside(workspace: Workspace, path: str) -> bool:

@@ -253,7 +253,7 @@ def trust_command(scope: Scope, command: str | None, remove: bool, as_json: bool
     Put COMMAND in quotes. An agent may then run exactly that command, adding only paths inside the project. The command
     runs in your project's folder as you, with no sandbox and no prompt.
     """
-    from seasoned.checks.verify import distrust, trust, trusted_commands
+    from seasoned.checks.trust import distrust, trust, trusted_commands
 
     if command is None and remove:
         raise click.UsageError("Name the command to remove. `seasoned trust` lists them.")

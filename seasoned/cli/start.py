@@ -143,7 +143,7 @@ def _confirm(question: str, default: bool) -> bool:
 
 def _untrusted_checks(folder: str) -> list[str]:
     """The project's known checks that the user could trust. A broken database only gives a warning here."""
-    from seasoned.checks.verify import trusted_commands
+    from seasoned.checks.trust import trusted_commands
     from seasoned.gate.cases.known_checks import known_checks
 
     if not find_project(folder).git_dir:
@@ -159,7 +159,7 @@ def _untrusted_checks(folder: str) -> list[str]:
 
 
 def _propose_trust(folder: str, checks: list[str], ask: bool) -> None:
-    from seasoned.checks.verify import trust
+    from seasoned.checks.trust import trust
 
     if checks:
         say("\nChecks run in a sandbox, with no network. A check that you trust runs in this folder, as you.")

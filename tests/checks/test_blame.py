@@ -10,10 +10,10 @@ import pytest
 from seasoned.base.error_lines import fail_alike
 from seasoned.base.errors import SeasonedError
 from seasoned.checks.causes import sandbox_fault
+from seasoned.checks.changed_tests import _weakening
 from seasoned.checks.sandbox.files import disk_bytes
 from seasoned.checks.sandbox.process import Ran
 from seasoned.checks.sandbox.scratch import remove_abandoned, scratch_root
-from seasoned.checks.tampering import _weakening
 from seasoned.cli.checkup import leftover_findings
 from seasoned.gate.cases.manage import add_case
 from seasoned.memory.store.records import Check

@@ -4,7 +4,8 @@ import pytest
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.snapshot import take_snapshot
-from seasoned.checks.verify import run_checks, trust, trusted_argv
+from seasoned.checks.trust import trust, trusted_argv
+from seasoned.checks.verify import run_checks
 from seasoned.memory.store.records import Check
 from seasoned.memory.store.store import Scope
 from tests.support.product import configure

@@ -13,7 +13,7 @@ import pytest
 from click.testing import CliRunner
 
 from seasoned.base.errors import SeasonedError
-from seasoned.checks.verify import trusted_commands
+from seasoned.checks.trust import trusted_commands
 from seasoned.cli import seasoned
 from seasoned.hosts.setup.connection import apply, registration
 from seasoned.hosts.setup.registry import HOST_NAMES, load_host

@@ -8,12 +8,11 @@ import contextlib
 import os
 import shutil
 import time
-from collections.abc import Iterable
 from pathlib import Path
 
 from filelock import FileLock
 
-from seasoned.base.git import Git, GitError, make_repository, split_paths
+from seasoned.base.git import Git, GitError, as_lines, make_repository, split_paths
 from seasoned.base.paths import Project
 from seasoned.base.snapshot import changed_ns, open_store, store_folder
 from seasoned.checks.sandbox.files import LOOSE_STAT, copy_folder, disk_bytes, remove
@@ -158,22 +157,20 @@ def _indexed_trees(project: Project) -> list[str]:
 
 
 def _stored(git: Git, trees: list[str]) -> list[str]:
-    answers = git.line("cat-file", "--batch-check=%(objectname) %(objecttype)", stdin=_lines(dict.fromkeys(trees)))
+    answers = git.line(
+        "cat-file", "--batch-check=%(objectname) %(objecttype)", stdin=as_lines(list(dict.fromkeys(trees)))
+    )
     return [line.split()[0] for line in answers.splitlines() if line.endswith(" tree")]
 
 
 def _size(git: Git, trees: list[str]) -> int:
-    return int(git.line("rev-list", "--objects", "--disk-usage", "--stdin", stdin=_lines(trees)))
+    return int(git.line("rev-list", "--objects", "--disk-usage", "--stdin", stdin=as_lines(trees)))
 
 
 def _drop_all_but(git: Git, trees: set[str], grace: int) -> None:
     held = set(git.line("for-each-ref", "--format=%(objectname)", "refs/kept").split())
     changes = [f"delete refs/kept/{tree}" for tree in held - trees]
     changes += [f"update refs/kept/{tree} {tree}" for tree in trees - held]
-    git("update-ref", "--stdin", stdin=_lines(changes))
+    git("update-ref", "--stdin", stdin=as_lines(changes))
     expiry = f"{grace}.seconds.ago" if grace else "now"
     git("-c", "repack.writeBitmaps=false", "-c", "pack.threads=1", "gc", "--quiet", "--force", f"--prune={expiry}")
-
-
-def _lines(lines: Iterable[str]) -> bytes:
-    return "".join(f"{line}\n" for line in lines).encode()

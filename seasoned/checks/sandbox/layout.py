@@ -1,4 +1,4 @@
-"""Lays a workspace out, as overlays or as a copy, and decides what else of this machine its commands may see."""
+"""Lays a workspace out, as overlays or as a copy."""
 
 import os
 import re
@@ -9,27 +9,14 @@ from functools import partial
 from pathlib import Path
 
 from seasoned.base.git import Git
-from seasoned.base.paths import Project, home
+from seasoned.base.paths import Project
 from seasoned.base.tree import ALWAYS_IGNORED, HUGE_BYTES
 from seasoned.checks.sandbox.dependencies import Mirror
 from seasoned.checks.sandbox.files import copy_folder, remove, restore
-from seasoned.checks.sandbox.links import linked_tools
-from seasoned.checks.sandbox.mounts import (
-    SYSTEM_FOLDERS,
-    Mount,
-    View,
-    blanked,
-    lies_in,
-    secret_files,
-    toolchain_folders,
-)
+from seasoned.checks.sandbox.mounts import Mount, blanked, secret_files
+from seasoned.checks.sandbox.repository import users_git_file
 
 LENT = Path("/run/seasoned/lent")
-
-_SYSTEM_SECRETS = (
-    *("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssh", "/etc/ssl/private"),
-    *("/etc/environment", "/Library/Keychains"),
-)
 
 
 @dataclass
@@ -89,8 +76,7 @@ def ignore_rules(project: Project, lent: list[str]) -> str:
     """What git should ignore in a workspace, besides what its .gitignore files say."""
     rules = [*ALWAYS_IGNORED, *("/" + re.sub(r"([][*?\\ ])", r"\\\1", path) for path in lent)]
     if project.git_dir and project.common_dir:
-        usual = os.path.join(os.environ.get("XDG_CONFIG_HOME") or "~/.config", "git", "ignore")
-        personal = Git(project.git_dir, own=False).line("config", "--path", "--default", usual, "core.excludesFile")
+        personal = users_git_file(Git(project.git_dir, own=False), "core.excludesFile", "ignore")
         for file in (Path(project.root, personal), Path(project.common_dir, "info", "exclude")):
             rules += [os.fsdecode(file.read_bytes())] if os.path.isfile(file) else []
     return "\n".join(rules) + "\n"
@@ -125,57 +111,3 @@ def _lend_file(layout: Layout, path: str, source: Path, seen_at: Path | None) ->
     layout.mounts.append(Mount("readable", seen_at, source))
     if seen_at != layout.root / path:
         target.symlink_to(seen_at)
-
-
-def build_view(
-    project: Project,
-    layout: Layout,
-    search_path: str,
-    *,
-    private: dict[Path, Path],
-    caches: list[Mount],
-    readable: list[Path],
-    writable: list[Path],
-    agent: bool,
-) -> View:
-    """What a command sees. `private` maps shared folders to scratch ones. An agent also reads the home folder."""
-    view, live = View(), Path(project.root)
-    for name in SYSTEM_FOLDERS:
-        view.show(Path(name))
-    user_home = Path.home()
-    view.hide(user_home)
-    for path, source in private.items():
-        # Codex masks its socket folder at every path of the same disk, so an agent's /tmp must be a disk of its own.
-        view.add(Mount("hidden", path) if agent else Mount("writable", path, source))
-    if agent:
-        view.show(user_home)
-        view.show(Path("/etc/resolv.conf"))
-    off_limits = [Path(home()).resolve(), *_checkouts(project)]
-    tools = toolchain_folders(search_path, [mount.source for mount in layout.mounts[1:] if mount.source], view.resolve)
-    tools = [tool for tool in tools if not lies_in(tool, live)]  # a repository's `lib` may be a link to anywhere
-    tools = [tool for tool in tools if not lies_in(view.resolve(tool), live) and view.resolve(tool) not in off_limits]
-    tools += linked_tools(search_path, off_limits, view.resolve)
-    shown = sorted({*tools, *readable})
-    # Twice: what is off limits may lie in a folder that is shown, and the other way round.
-    for hidden in ([*off_limits, *map(Path, _SYSTEM_SECRETS)], []):
-        for path in shown:
-            view.show(path)
-        for path in writable:
-            view.show(path, "writable")
-        for path in hidden:
-            view.hide(path)
-    for file in secret_files(tool for tool in dict.fromkeys(tools) if tool in view.mounts):
-        view.add(blanked(file))
-    for mount in [*caches, *layout.mounts, *layout.beside]:
-        view.add(mount)
-    return view
-
-
-def _checkouts(project: Project) -> list[Path]:
-    """The project's history and every worktree, any of which may hold a case's answer."""
-    folders = [Path(project.root)]
-    if project.common_dir:
-        common = Path(project.common_dir)
-        folders.append(common.parent if common.name == ".git" else common)
-        folders += [Path(os.fsdecode(file.read_bytes()).strip()).parent for file in common.glob("worktrees/*/gitdir")]
-    return folders

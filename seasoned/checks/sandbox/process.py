@@ -18,6 +18,7 @@ from seasoned.checks.sandbox.usage import Limit, Limits, Meter, descendants
 OUTPUT_BYTES = 64_000
 STDOUT_BYTES = 32 * 2**20  # a host's whole account of a run
 CANNOT_START = 127
+NO_LIMITS = Limits()
 _POLL_SECONDS = 0.1
 
 
@@ -48,47 +49,24 @@ class Ran:
     failed_connections: int | None = None  # known only where the sandbox has a network of its own
 
 
-def run_live(
+def run_capped(
     argv: Sequence[str],
     cwd: str | os.PathLike[str],
     *,
     timeout: float,
     stop: threading.Event | None = None,
-    memory_mb: int | None = None,
+    limits: Limits = NO_LIMITS,
     stdin: str = "",
     env: Mapping[str, str] | None = None,
     stdout_apart: bool = False,
+    has_pid_namespace: bool = False,
 ) -> Ran:
-    """Run a trusted command with no sandbox. Nothing that it starts outlives it."""
-    return run_capped(
-        with_reaper(argv),
-        cwd,
-        env,
-        stdin=stdin,
-        timeout=timeout,
-        stop=stop,
-        limits=Limits(memory_mb),
-        stdout_apart=stdout_apart,
-    )
+    """Run a command, with no sandbox but what `argv` names. Nothing that it starts outlives it.
 
-
-def with_reaper(argv: Sequence[str]) -> list[str]:
-    """A command under the reaper, which ends its whole tree where no PID namespace does."""
-    return [sys.executable, "-P", "-m", "seasoned.checks.sandbox.reaper", str(os.getpid()), *argv]
-
-
-def run_capped(
-    argv: Sequence[str],
-    cwd: str | os.PathLike[str],
-    env: Mapping[str, str] | None,
-    *,
-    stdin: str,
-    timeout: float,
-    stop: threading.Event | None,
-    limits: Limits,
-    stdout_apart: bool,
-) -> Ran:
-    """Run a command. When it is terminated it must end its descendants, as bubblewrap and the reaper do."""
+    The reaper sees to that, unless the command makes a PID namespace, as bubblewrap does.
+    """
+    if not has_pid_namespace:
+        argv = [sys.executable, "-P", "-m", "seasoned.checks.sandbox.reaper", str(os.getpid()), *argv]
     began, meter = time.monotonic(), Meter(limits, cwd)
     with tempfile.TemporaryFile() as given:
         given.write(stdin.encode(errors="replace"))

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from seasoned.base.capture_enabled import excludes
 from seasoned.base.files import write_whole
-from seasoned.base.git import Git, split_paths
+from seasoned.base.git import Git, as_lines, split_paths
 from seasoned.base.paths import Project, is_inside
 from seasoned.base.redact import has_secret
 from seasoned.base.secret_files import is_doubtful, is_secret, is_secret_file
@@ -63,12 +63,8 @@ def copy_settings(owner: Project, common: Path, own: Path, seen_at: Path, stand_
         if scope not in texts or _REPLACED.fullmatch(key):
             continue
         is_foreign = scope == "global" and not _GITS_OWN.fullmatch(key)
-        if (
-            is_foreign
-            or _MAY_SIGN_IN.fullmatch(key)
-            or re.search(r"https?://\S+@", row)
-            or has_secret(f"{key}={value}")
-        ):
+        may_sign_in = _MAY_SIGN_IN.fullmatch(key) or re.search(r"https?://\S+@", row)
+        if is_foreign or may_sign_in or has_secret(f"{key}={value}"):
             stand_ins.settings.append(key)
             if not key.startswith("remote."):
                 continue
@@ -79,13 +75,18 @@ def copy_settings(owner: Project, common: Path, own: Path, seen_at: Path, stand_
             for program in ("uploadpack", "receivepack"):
                 texts[scope] += _setting(key[:-3] + program, f"cat {shlex.quote(str(seen_at / 'remote'))} >&2; false")
     for key, name in _USERS_FILES.items():
-        usual = os.path.join(os.environ.get("XDG_CONFIG_HOME") or "~/.config", "git", name)
-        if os.path.isfile(file := Path(owner.root, git.line("config", "--path", "--default", usual, key))):
+        if os.path.isfile(file := Path(owner.root, users_git_file(git, key, name))):
             shutil.copyfile(file, common / f"user-{name}")
             texts["global"] += _setting(key, str(seen_at / f"user-{name}"))
     files = {"global": common / "config.user", "local": common / "config", "worktree": own / "config.worktree"}
     for scope, file in files.items():
         file.write_bytes(os.fsencode(texts[scope]))
+
+
+def users_git_file(git: Git, key: str, name: str) -> str:
+    """The file that a setting names, or else the one of that name in git's usual folder."""
+    usual = os.path.join(os.environ.get("XDG_CONFIG_HOME") or "~/.config", "git", name)
+    return git.line("config", "--path", "--default", usual, key)
 
 
 def object_folders(owner: Project) -> list[Path]:
@@ -108,9 +109,8 @@ def copy_objects_but(secret: set[str], owner: Project, place: Path, own: Path, s
     if sum(map(int, sizes)) > LARGEST_FILTERED_KB:
         stand_ins.watch(own / "HEAD", "git's history, which holds a secret file and is too large to copy without it.")
     else:
-        kept = (name for name in theirs.line(*_EVERYTHING, "--no-object-names").split() if name not in secret)
-        names = "".join(f"{name}\n" for name in kept).encode()
-        Git(str(place))("pack-objects", "-q", "--window=0", f"{place}/objects/pack/pack", stdin=names)
+        kept = [name for name in theirs.line(*_EVERYTHING, "--no-object-names").split() if name not in secret]
+        Git(str(place))("pack-objects", "-q", "--window=0", f"{place}/objects/pack/pack", stdin=as_lines(kept))
     borrow_objects(place, [])
     for name in secret:
         stand_ins.blank(place / "objects" / name[:2] / name[2:], "a secret or excluded file in git's history.")
@@ -131,14 +131,14 @@ def secret_objects(project: Project, owner: Project) -> set[str]:
         return excluded.match(os.path.join(prefix, path)) or (not is_doubtful(path) and is_secret(path))
 
     tips = git.line("rev-list", "--no-walk", "--all", "--reflog").split()
-    known = "".join(f"^{tip}\n" for tip in searched).encode()
+    known = as_lines([f"^{tip}" for tip in searched])
     for row in git.line(*_EVERYTHING, "--ignore-missing", "--stdin", stdin=known).split("\n"):
         name, _, path = row.partition(" ")
         if path and (
             is_withheld(path) or (is_doubtful(path) and is_secret(path, git("cat-file", "-p", name, statuses=(0, 128))))
         ):
             found.append(name)
-    facts = git.line("cat-file", "--batch-check", stdin="".join(f"{name}\n" for name in set(found)).encode())
+    facts = git.line("cat-file", "--batch-check", stdin=as_lines(set(found)))
     found = re.findall(r"(\w+) blob [1-9]", facts)
     write_whole(saved, json.dumps([tips, found]))
     return set(found)

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from seasoned.base.errors import SeasonedError
-from seasoned.base.git import Git, GitError, join_paths, split_paths
+from seasoned.base.git import Git, GitError, as_lines, join_paths, split_paths
 from seasoned.base.paths import Project, find_checkout
 from seasoned.base.redact import has_secret
 from seasoned.base.secret_files import is_doubtful, is_secret
@@ -52,6 +52,10 @@ class Snapshots:
         except (GitError, ValueError):
             return None
 
+    def text(self, tree: str, path: str) -> str | None:
+        data = self.read(tree, path)
+        return None if data is None else data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+
     def changed(self, before: str, after: str) -> list[str]:
         return split_paths(self.git("diff-tree", "-r", "-z", "--name-only", before, after))
 
@@ -82,15 +86,6 @@ class Snapshots:
         """Remove all snapshots but the `needed`, those younger than `grace`, and the first `wanted` that fit."""
         collect(self.project, needed, wanted, cap_bytes, grace, force)
 
-    def refuse_secrets(self, tree: str) -> None:
-        entries = _entries(self.git, tree)
-        ids = "".join(f"{entry.object_id}\n" for entry in entries.values())
-        contents, position = self.git("cat-file", "--batch=", stdin=ids.encode()), 1
-        for path, entry in entries.items():
-            if has_secret(contents[position : position + entry.size].decode(errors="replace")):
-                raise SeasonedError(f"{path} seems to hold a secret, so its snapshot stays here. Exclude that file.")
-            position += entry.size + 2
-
     def unpack(self, data: bytes) -> str:
         head, _, pack = data.partition(b"\n")
         self.git("index-pack", "--stdin", "--strict", stdin=pack)
@@ -113,7 +108,7 @@ class Snapshots:
             elif not is_secret(path, theirs("cat-file", "blob", entry.object_id) if is_doubtful(path) else b""):
                 own[path] = entry
         # Copied, not borrowed through alternates: git touches what it borrows, and the user's gc may prune it.
-        ids = "\n".join({entry.object_id for entry in own.values()}).encode()
+        ids = as_lines({entry.object_id for entry in own.values()})
         if missing := re.findall(rb"(\w+) missing", self.git("cat-file", "--batch-check", "--buffer", stdin=ids)):
             pack = theirs("pack-objects", "-q", "--window=0", "--stdout", stdin=b"\n".join(missing) + b"\n")
             self.git("index-pack", "--stdin", stdin=pack)
@@ -147,21 +142,25 @@ def _entries(git: Git, tree: str) -> dict[str, TreeEntry]:
 
 
 class Outgoing:
+    """Packs snapshots that leave the machine. What several of them share is searched for secrets once."""
+
     def __init__(self, project: Project) -> None:
         self._snapshots = Snapshots(project)
-        self._clean: list[str] = []
+        self._clean: set[str] = set()  # ids of trees and of files
 
     def scan(self, tree: str) -> None:
-        """Refuse a snapshot that holds a secret. Only files that differ from the last clean one are read."""
         if tree in self._clean:
             return
-        snapshots, unread = self._snapshots, tree
-        snapshots.keep(tree)
-        if self._clean:
-            differing = set(snapshots.changed(self._clean[-1], tree)).intersection(snapshots.files(tree))
-            unread = snapshots.overlay(snapshots.empty(), tree, differing)
-        snapshots.refuse_secrets(unread)
-        self._clean.append(tree)
+        self._snapshots.keep(tree)
+        git = self._snapshots.git
+        unread = {path: entry for path, entry in _entries(git, tree).items() if entry.object_id not in self._clean}
+        ids = [entry.object_id for entry in unread.values()]
+        contents, position = git("cat-file", "--batch=", stdin=as_lines(ids)), 1
+        for path, entry in unread.items():
+            if has_secret(contents[position : position + entry.size].decode(errors="replace")):
+                raise SeasonedError(f"{path} seems to hold a secret, so its snapshot stays here. Exclude that file.")
+            position += entry.size + 2
+        self._clean.update([tree, *ids])
 
     def pack(self, trees: list[str], held: Iterable[str] = ()) -> bytes:
         for tree in trees:
@@ -171,7 +170,5 @@ class Outgoing:
 
 def pack_unscanned(snapshots: Snapshots, trees: list[str], held: Iterable[str] = ()) -> bytes:
     """The bytes that `Snapshots.unpack` takes, without what the receiver has in the trees `held`."""
-    wanted = "".join(f"{name}\n" for name in [*trees, *(f"^{tree}" for tree in held)]).encode()
-    return f"{trees[0]}\n".encode() + snapshots.git(
-        "pack-objects", "-q", "--revs", "--threads=1", "--stdout", stdin=wanted
-    )
+    wanted = as_lines([*trees, *(f"^{tree}" for tree in held)])
+    return as_lines(trees[:1]) + snapshots.git("pack-objects", "-q", "--revs", "--threads=1", "--stdout", stdin=wanted)

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -17,17 +18,17 @@ from seasoned.base.paths import Project
 from seasoned.base.snapshot import draft_index, mark_recent, open_store
 from seasoned.base.tree import HUGE_BYTES
 from seasoned.checks.sandbox import connections, files
-from seasoned.checks.sandbox.bubblewrap import bubblewrap_command, can_mount, folders_in_memory, unconfined
+from seasoned.checks.sandbox.bubblewrap import can_mount, folders_in_memory, unconfined
 from seasoned.checks.sandbox.checkouts import borrow_checkout
+from seasoned.checks.sandbox.confinement import Confinement
 from seasoned.checks.sandbox.dependencies import find_dependencies, matches
-from seasoned.checks.sandbox.layout import Layout, build_view, copied, ignore_rules, overlaid
+from seasoned.checks.sandbox.layout import Layout, copied, ignore_rules, overlaid
 from seasoned.checks.sandbox.likeness import Likeness
-from seasoned.checks.sandbox.mounts import Mount, clean_environment, installation, interpreter_of
-from seasoned.checks.sandbox.private_home import PrivateHome, furnished_home, java_options
-from seasoned.checks.sandbox.process import Ran, run_capped, with_reaper
-from seasoned.checks.sandbox.sandbox import SandboxError, SandboxKind, choose_sandbox
+from seasoned.checks.sandbox.mounts import interpreter_of
+from seasoned.checks.sandbox.private_home import furnished_home
+from seasoned.checks.sandbox.process import Ran, run_capped
+from seasoned.checks.sandbox.sandbox import SandboxError, choose_sandbox
 from seasoned.checks.sandbox.scratch import scratch_folder
-from seasoned.checks.sandbox.seatbelt import listening_ports, seatbelt_command, seatbelt_variables
 from seasoned.checks.sandbox.snapshots import Snapshots
 from seasoned.checks.sandbox.stand_ins import StandIns, can_lie_over
 from seasoned.checks.sandbox.usage import Limits
@@ -43,15 +44,10 @@ class Workspace:
 
     project: Project
     settings: Settings
-    snapshot: str
     lent: list[str]  # the ignored paths that it borrows from the live checkout
-    sandbox: SandboxKind
-    _program: str
+    _confinement: Confinement
     _scratch: Path
     _checkout: Path
-    _layout: Layout
-    _home: PrivateHome
-    _readable: list[Path]
     _env: Mapping[str, str]
     stand_ins: StandIns | None = None  # set if this is the live checkout's likeness
     _turn: threading.Lock = field(default_factory=threading.Lock)
@@ -63,14 +59,16 @@ class Workspace:
     @property
     def home(self) -> str:
         """The home folder, as commands see it."""
-        return str(self._home.path)
+        return str(self._confinement.home.path)
+
+    @property
+    def _layout(self) -> Layout:
+        return self._confinement.layout
 
     def lacks(self, path: str) -> str | None:
         """Why a likeness has no stand-in for a path of the checkout, if it has none."""
-        place, hollow = (
-            Path(os.path.realpath(self._layout.files / path)),
-            self.stand_ins.hollow if self.stand_ins else {},
-        )
+        place = Path(os.path.realpath(self._layout.files / path))
+        hollow = self.stand_ins.hollow if self.stand_ins else {}
         is_missing = not os.path.lexists(place) and os.path.lexists(Path(self.project.root, path))
         return next(filter(None, map(hollow.get, place.parents)), None) if is_missing else None
 
@@ -87,7 +85,7 @@ class Workspace:
         shell = shutil.which("bash", path=os.defpath) or "/bin/sh"
         folder = self._layout.root / self._relative(cwd)
         argv = [shell, "-c", 'cd -- "$1" && set -- && eval "$SEASONED_COMMAND"', shell, str(folder)]
-        if self.sandbox == "bubblewrap":
+        if self._confinement.sandbox == "bubblewrap":
             argv = [shell, "-c", f'"$@"; status=$?; {connections.REPORT}; exit $status', shell, *argv]
         ran = self._run(argv, stdin, timeout, {"SEASONED_COMMAND": command}, stop, [], agent=False)
         output, failed_connections = connections.split_report(ran.output)
@@ -115,6 +113,16 @@ class Workspace:
         text = self._on_files("read", relative)
         return None if text is None else text.encode("latin-1")
 
+    def write(self, path: str, text: str | None) -> None:
+        """Replace a file, or with no text remove it. A command does that, so no link leads out of the sandbox."""
+        file, folder = shlex.quote(path), shlex.quote(str(Path(path).parent))
+        writing = "" if text is None else f" && mkdir -p -- {folder} && cat > {file}"
+        is_script = text and text.startswith("#!") and not text.startswith("#![")  # which is Rust
+        writing += f" && chmod +x -- {file}" if is_script else ""
+        ran = self.run(f"rm -f -- {file}{writing}", stdin=text or "")
+        if ran.exit_code:
+            raise SandboxError(f"Cannot put {path} into the workspace: {ran.output.strip()}")
+
     def restore(self, paths: Iterable[str]) -> None:
         """Put paths back as the snapshot has them, removing those that it lacks."""
         if chosen := [self._relative(path) for path in paths]:
@@ -128,7 +136,7 @@ class Workspace:
             for path, renew in self._layout.renewals.items():
                 if not matches(path, self.settings.sandbox.lend):
                     renew()
-            for renew in self._home.renewals:
+            for renew in self._confinement.home.renewals:
                 renew()
 
     def capture(self) -> str:
@@ -155,71 +163,22 @@ class Workspace:
         *,
         agent: bool,
     ) -> Ran:
-        env = clean_environment() | self._tool_variables(agent) | dict(self._env) | dict(extra)
-        limits = self.settings.sandbox
-        in_memory = folders_in_memory(agent=agent) if self.sandbox == "bubblewrap" else []
+        confinement, limits = self._confinement, self.settings.sandbox
+        env = confinement.variables(agent=agent) | dict(self._env) | dict(extra)
+        is_bubblewrap = confinement.sandbox == "bubblewrap"
+        in_memory = folders_in_memory(agent=agent) if is_bubblewrap else []
         with self._turn:
-            words = self._confinement(argv[0], env["PATH"], writable, agent)
-            if mirror := self._layout.mirror:
-                programs = [env["PATH"], *(str(folder / "bin") for folder in self._home.environments)]
-                imports = mirror.outside_editables(os.pathsep.join(programs))
-                env = {name: mirror.repoint(value) for name, value in env.items()}
-                env |= {"PYTHONPATH": os.pathsep.join(imports)} if imports else {}
             return run_capped(
-                words + argv,
+                confinement.around(argv, env["PATH"], writable, limits.memory_mb, agent=agent),
                 self._layout.files,
-                env,
+                env=confinement.relocated(env),
                 stdin=stdin,
                 timeout=limits.timeout if timeout is None else timeout,
                 stop=stop,
                 limits=Limits(limits.memory_mb, limits.disk_mb, self._scratch, in_memory),
                 stdout_apart=agent,
+                has_pid_namespace=is_bubblewrap,
             )
-
-    def _tool_variables(self, agent: bool) -> dict[str, str]:
-        temporary, is_seatbelt = self._stand_in("tmp"), self.sandbox == "seatbelt"
-        # mise asks before it runs a project's code, which is what a sandbox is for.
-        variables = {"MISE_TRUSTED_CONFIG_PATHS": self.root}
-        variables |= {} if self.sandbox == "bubblewrap" else {"TMPDIR": str(temporary)}
-        if agent:  # it keeps the user's home
-            return variables
-        variables |= self._home.variables | java_options(self._home.path, temporary if is_seatbelt else None)
-        variables["DOTNET_CLI_HOME"] = f"{self.home}/.dotnet-cli"  # ~/.dotnet may hold the SDK, and is read-only
-        return variables | (seatbelt_variables(temporary) if is_seatbelt else {})
-
-    def _confinement(self, program: str, search_path: str, writable: list[Path], agent: bool) -> list[str]:
-        """The words to put before a command."""
-        if self.sandbox == "waived" or (self.sandbox == "seatbelt" and agent):  # Seatbelt profiles do not nest
-            return with_reaper([])
-        temporary, readable = self._stand_in("tmp"), list(self._readable)
-        private = {temporary: temporary}
-        if self.sandbox == "bubblewrap":
-            private = {Path("/tmp"): temporary, Path("/var/tmp"): temporary}
-        caches: list[Mount] = []
-        if not agent:
-            private |= dict.fromkeys({self._home.path, self._home.path.resolve()} - {Path("/")}, self._home.folder)
-            caches = self._home.mounts
-        elif not self._home.is_relocated:  # no mount point can be made in the user's own home
-            caches = [mount for mount in self._home.mounts if mount.kind == "overlay" and mount.path.is_dir()]
-        if agent and (found := shutil.which(program, path=search_path)):
-            readable += [Path(found).absolute(), *installation(Path(found).resolve().parent)]
-        view = build_view(
-            self.project,
-            self._layout,
-            search_path,
-            private=private,
-            caches=caches,
-            readable=readable,
-            writable=writable,
-            agent=agent,
-        )
-        if self.sandbox == "seatbelt":
-            return with_reaper(seatbelt_command(self._program, view, self._layout.root, listening_ports()))
-        return bubblewrap_command(self._program, view, self._layout.root, self.settings.sandbox.memory_mb, agent=agent)
-
-    def _stand_in(self, name: str) -> Path:
-        (self._scratch / name).mkdir(exist_ok=True)
-        return self._scratch / name
 
     def _on_files(self, action: str, *arguments: str) -> str | None:
         """Do one of the jobs in `files`. An overlay is whole only where it is mounted, so there a child does it."""
@@ -227,8 +186,8 @@ class Workspace:
             overlays = [mount for mount in self._layout.mounts if mount.kind == "overlay"]
             if not overlays:
                 return files.perform(action, str(self._layout.files), *arguments)
-            merged = self._stand_in("merged")
-            argv = unconfined(self._program, overlays if action == "read" else overlays[:1], merged)
+            (merged := self._scratch / "merged").mkdir(exist_ok=True)
+            argv = unconfined(self._confinement.program, overlays if action == "read" else overlays[:1], merged)
             request = json.dumps([action, str(merged), *arguments]).encode()
             done = subprocess.run(
                 [*argv, sys.executable, "-P", "-m", files.__name__], input=request, capture_output=True
@@ -279,10 +238,11 @@ def open_workspace(
                 stand_ins = None
                 _write_ignore_rules(project, lent, layout, scratch)
             home = furnished_home(scratch, held, root, layout.root, can_overlay)
+            (temporary := scratch / "tmp").mkdir()
         except OSError as error:
             raise SandboxError(f"Cannot make a workspace: {error}. Check the Seasoned home's disk.") from None
-        places = (scratch, checkout, layout, home, shown)
-        yield Workspace(project, settings, snapshot, lent, sandbox, program, *places, env or {}, stand_ins)
+        confinement = Confinement(sandbox, program, project, layout, home, temporary, shown)
+        yield Workspace(project, settings, lent, confinement, scratch, checkout, env or {}, stand_ins)
 
 
 def _is_worth_lending(path: Path) -> bool:

@@ -4,10 +4,11 @@ The reasons for making no case are a fixed set, so that they can be counted.
 """
 
 from seasoned.base.git import Git
+from seasoned.checks.changed_tests import unmovable_test_changes
 from seasoned.checks.recognise import named_paths
 from seasoned.checks.run import CheckRunner, shows_failure
 from seasoned.checks.sandbox.snapshots import Snapshots
-from seasoned.checks.tampering import TamperingResult, unmovable_test_changes
+from seasoned.checks.tampering import TamperingResult
 from seasoned.gate.cases.authorship import named_by
 from seasoned.gate.cases.same_fix import is_same_fix
 from seasoned.memory.store.cases import episodes_between

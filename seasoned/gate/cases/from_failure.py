@@ -2,7 +2,7 @@
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.redact import MARK
-from seasoned.checks.tampering import changed_tests, lay_tests
+from seasoned.checks.changed_tests import changed_tests, lay_tests
 from seasoned.gate.cases.admit import admit, admit_once, no_case_reason
 from seasoned.gate.cases.closed_episode import ClosedEpisode
 from seasoned.gate.cases.grade import tampered_paths

@@ -11,8 +11,9 @@ from seasoned.base.errors import SeasonedError
 from seasoned.base.git import Git, GitError
 from seasoned.base.paths import Project
 from seasoned.base.text import clip
+from seasoned.checks.changed_tests import changed_tests, is_source_with_tests, is_test_file, own_files
 from seasoned.checks.run import CheckRunner
-from seasoned.checks.tampering import changed_tests, check_tampering, is_source_with_tests, is_test_file, own_files
+from seasoned.checks.tampering import check_tampering
 from seasoned.gate.cases.admit import admit_once, no_case_reason, objection
 from seasoned.gate.cases.task_text import MAX_TASK_CHARS
 from seasoned.memory.store.cases import forget_fruitless_commits, note_tried_commit, tried_commits

@@ -3,7 +3,6 @@
 import os
 import posixpath
 import re
-import shlex
 import shutil
 import tempfile
 from pathlib import Path, PurePosixPath
@@ -13,19 +12,19 @@ from typing import NamedTuple
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import Project
 from seasoned.base.snapshot import take_snapshot
-from seasoned.checks.inline_tests import with_tests
-from seasoned.checks.recognise import named_paths
-from seasoned.checks.run import CheckRunner, run_in, shows_failure
-from seasoned.checks.sandbox.snapshots import Snapshots
-from seasoned.checks.sandbox.workspace import Workspace, open_workspace
-from seasoned.checks.tampering import (
+from seasoned.checks.changed_tests import (
     changed_tests,
-    check_tampering,
     is_source_with_tests,
     is_test_file,
     tests_inside,
     unmovable_test_changes,
 )
+from seasoned.checks.inline_tests import with_tests
+from seasoned.checks.recognise import named_paths
+from seasoned.checks.run import CheckRunner, run_in, shows_failure
+from seasoned.checks.sandbox.snapshots import Snapshots
+from seasoned.checks.sandbox.workspace import Workspace, open_workspace
+from seasoned.checks.tampering import check_tampering
 from seasoned.gate.cases.admit import objection
 from seasoned.memory.store.codes import loss_label
 from seasoned.memory.store.records import Case, Check
@@ -65,10 +64,8 @@ def _restore_tests(workspace: Workspace, snapshots: Snapshots, case: Case, paths
     workspace.restore(path for path in paths if not is_source_with_tests(path))
     for path in filter(is_source_with_tests, paths):
         if (code := workspace.read(path)) is not None:
-            text = with_tests(code.decode(errors="replace"), tests_inside(snapshots, case.start, path))
-            ran = workspace.run(f"rm -f -- {shlex.quote(path)} && cat > {shlex.quote(path)}", stdin=text)
-            if ran.exit_code != 0:
-                raise SeasonedError(f"Cannot put the tests of {path} back: {ran.output.strip()}")
+            tests = tests_inside(snapshots, case.start, path)
+            workspace.write(path, with_tests(code.decode(errors="replace"), tests))
 
 
 def tampered_paths(snapshots: Snapshots, case: Case, now: str) -> list[str]:

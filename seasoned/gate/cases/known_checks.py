@@ -8,7 +8,7 @@ from seasoned.base.shell.check_kinds import KINDS, is_check, line_kind
 from seasoned.base.shell.invocation import programs_of
 from seasoned.checks.masking import is_masked
 from seasoned.checks.recognise import checks_in, package_scripts, selection
-from seasoned.checks.verify import trusted_commands
+from seasoned.checks.trust import trusted_commands
 from seasoned.memory.store.cases import passing_commands
 from seasoned.memory.store.records import Check
 from seasoned.memory.store.store import Scope

@@ -9,12 +9,12 @@ from seasoned.base.redact import redact
 from seasoned.base.shell import simple_commands
 from seasoned.base.shell.check_kinds import script_of
 from seasoned.base.snapshot import take_snapshot
+from seasoned.checks.changed_tests import changed_tests, is_source_with_tests
 from seasoned.checks.confirm import NEEDS_MORE
 from seasoned.checks.masking import read_check
 from seasoned.checks.results import combined
 from seasoned.checks.run import CheckRunner, made_relative, refusal, shows_failure
 from seasoned.checks.sandbox.process import CANNOT_START
-from seasoned.checks.tampering import changed_tests, is_source_with_tests
 from seasoned.checks.verify import NO_SNAPSHOT, refuse_oversized
 from seasoned.gate.cases.admit import admit
 from seasoned.gate.cases.task_text import MAX_TASK_CHARS

@@ -16,7 +16,7 @@ from seasoned.base.git import Git, make_repository
 from seasoned.base.paths import DATABASE, Project, folder_in_home
 from seasoned.base.redact import has_secret, redact
 from seasoned.checks.sandbox.files import remove
-from seasoned.checks.sandbox.process import run_live
+from seasoned.checks.sandbox.process import run_capped
 from seasoned.checks.sandbox.sandbox import choose_sandbox
 from seasoned.checks.sandbox.scratch import remove_abandoned, scratch_folder
 from seasoned.checks.sandbox.snapshots import Snapshots, pack_unscanned
@@ -164,7 +164,7 @@ def _set_up(inputs: SharedInputs, project: Project, stop: threading.Event) -> No
     if inputs.setup:  # install scripts get the network, and so none of the worker's keys
         env = {name: value for name, value in os.environ.items() if not has_secret(f"{name}={value}")}
         env.pop(load_settings().model.api_key_env, None)
-        ran = run_live(["/bin/sh", "-c", inputs.setup], root, timeout=SETUP_SECONDS, stop=stop, env=env)
+        ran = run_capped(["/bin/sh", "-c", inputs.setup], root, timeout=SETUP_SECONDS, stop=stop, env=env)
         if ran.stopped:
             raise BudgetError("Learning was paused during a worker's set-up. `seasoned resume` continues it.")
         if ran.exit_code:

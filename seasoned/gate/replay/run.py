@@ -4,7 +4,6 @@ It touches neither the store nor the budget, so it can run anywhere.
 """
 
 import os
-import shlex
 import threading
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +11,6 @@ from typing import Protocol
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import Project
-from seasoned.checks.sandbox.sandbox import SandboxError
 from seasoned.checks.sandbox.scratch import scratch_folder
 from seasoned.checks.sandbox.snapshots import Snapshots
 from seasoned.checks.sandbox.workspace import Workspace, open_workspace
@@ -112,7 +110,8 @@ def play(request: Request, agent: Agent, project: Project, template: Path, stop:
             env = {"PATH": request.search_path}
             with open_workspace(project, case.start, request.settings, readable=everything, env=env) as workspace:
                 files = _files_to_lay(request, agent, project)
-                _lay(workspace, files)
+                for path, text in files.items():
+                    workspace.write(path, text)
                 run = agent.work(PreparedReplay(request, workspace, home, readable, stop))
                 if stop.is_set():
                     return run.spoiled("The replay was stopped.")
@@ -135,16 +134,6 @@ def _files_to_lay(request: Request, agent: Agent, project: Project) -> dict[str,
     lacking = {path: text for path, text in agent.needs.lacking.items() if not in_snapshot(path)}
     removed = [path for path in agent.needs.removed if Path(project.root, path).exists() or in_snapshot(path)]
     return {**lacking, **dict.fromkeys(removed), **request.arm.files}
-
-
-def _lay(workspace: Workspace, files: dict[str, str | None]) -> None:
-    for path, text in files.items():
-        file, folder = shlex.quote(path), shlex.quote(str(Path(path).parent))
-        writing = "" if text is None else f" && mkdir -p -- {folder} && cat > {file}"
-        writing += f" && chmod +x -- {file}" if text and text.startswith("#!") else ""
-        ran = workspace.run(f"rm -f -- {file}{writing}", stdin=text or "")
-        if ran.exit_code:
-            raise SandboxError(f"Cannot put {path} into the workspace: {ran.output.strip()}")
 
 
 def _graded(

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import OWN_RUN_VARIABLE, is_paused
 from seasoned.base.redact import redact, safe_clip
-from seasoned.checks.sandbox.process import StopWhen, run_live
+from seasoned.checks.sandbox.process import StopWhen, run_capped
 from seasoned.checks.sandbox.scratch import scratch_folder
 from seasoned.hosts.headless.claude_code import ClaudeCode
 from seasoned.hosts.headless.codex import Codex
@@ -128,7 +128,7 @@ class HostModel:
             so_far = host.report(folder)
             return is_paused() or so_far.tokens + so_far.cached_tokens > most_tokens
 
-        ran = run_live(
+        ran = run_capped(
             launch.argv,
             folder / "empty",
             stdin=launch.stdin,

@@ -13,7 +13,7 @@ import psutil
 import pytest
 
 from seasoned.checks.causes import sandbox_fault
-from seasoned.checks.sandbox.process import OUTPUT_BYTES, run_live
+from seasoned.checks.sandbox.process import OUTPUT_BYTES, run_capped
 from seasoned.checks.sandbox.scratch import remove_abandoned
 from tests.support.product import require, wait_for
 from tests.support.repos import git, write_files
@@ -64,7 +64,7 @@ def test_no_server_is_reached_and_the_failure_is_put_down_to_the_sandbox(repo, o
     path = str(tmp_path_factory.mktemp("s") / "s")
     with socket.create_server(path, family=socket.AF_UNIX), opened(repo, mode) as workspace:
         for code in (server, f"import socket; socket.socket(socket.AF_UNIX).connect({path!r})"):
-            assert run_live([sys.executable, "-c", code], repo, timeout=60).exit_code == 0
+            assert run_capped([sys.executable, "-c", code], repo, timeout=60).exit_code == 0
             assert workspace.run(python(code)).exit_code == 1
         assert "server" in sandbox_fault(workspace.run(python(server)))
         assert sandbox_fault(workspace.run("python test_calc.py")) is None
@@ -108,10 +108,10 @@ def test_killing_seasoned_ends_its_commands_and_a_sweep_removes_only_its_workspa
     code = f"""
 import threading
 from seasoned.base.snapshot import find_project, take_snapshot
-from seasoned.checks.sandbox.process import run_live
+from seasoned.checks.sandbox.process import run_capped
 from seasoned.checks.sandbox.workspace import Settings, open_workspace
 project, line = find_project("."), {line!r} + "; sleep 90"
-threading.Thread(target=lambda: run_live(["sh", "-c", line], ".", timeout=90)).start()
+threading.Thread(target=lambda: run_capped(["sh", "-c", line], ".", timeout=90)).start()
 with open_workspace(project, take_snapshot(project), Settings()) as workspace:
     workspace.run("mkdir -p shut/in; chmod 0 shut;" + line)
 """
@@ -140,7 +140,7 @@ def test_memory_in_use_is_capped_but_address_space_is_not(repo, opened):
 
 
 def test_a_missing_program_is_an_ordinary_failure(repo):
-    ran = run_live(["no-such-program"], repo, timeout=60)
+    ran = run_capped(["no-such-program"], repo, timeout=60)
     assert (ran.exit_code, ran.output) == (127, "no-such-program: command not found\n")
 
 

@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from seasoned.checks.run import CheckRunner
-from seasoned.checks.verify import trust
+from seasoned.checks.trust import trust
 from seasoned.gate.cases.from_episode import verify_episode
 from seasoned.history.intake import take_in
 from seasoned.memory.store.cases import funnel
