@@ -146,9 +146,8 @@ class LitellmCall:
         cached = min(getattr(usage.prompt_tokens_details, "cached_tokens", 0) or 0, usage.prompt_tokens)
         read, written = usage.prompt_tokens - cached, usage.completion_tokens
         usd = price.of(read, written, cached)
-        if (
-            self.tariff.listed or not self.tariff.known
-        ):  # litellm also knows cache writes, regions, and what a gateway reports
+        # litellm also knows cache writes, regions, and what a gateway reports.
+        if self.tariff.listed or not self.tariff.known:
             usd = response._hidden_params.get("response_cost") or usd
         return Reply("", prompt_tokens=read, output_tokens=written, usd=usd, cached_tokens=cached)
 

@@ -21,6 +21,7 @@ from pydantic import ConfigDict
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import DATABASE, EVERYWHERE, FROZEN, OWN_RUN_VARIABLE, Project
+from seasoned.base.text import digest
 from seasoned.gate.replay.tips_met import comes_only_with_a_call, could_meet
 from seasoned.memory import library
 from seasoned.memory.index import copy_index, refresh
@@ -185,11 +186,11 @@ class Arm:
             if memory.name not in unmet
             if memory.kind != "skill" or memory.triggers or memory.name in visible_skills or memory.name in self.tested
         }
-        theirs = {name: digest for name, digest in visible_skills.items() if digest and name not in contents.hidden}
+        theirs = {name: text for name, text in visible_skills.items() if text and name not in contents.hidden}
         gone_unseen = sorted(self.tested - learned.keys() - visible_skills.keys())
         laid_over = contents.model_dump(mode="json", include={"skill_folders", "files"})
         seen = json.dumps([theirs | learned, gone_unseen, laid_over], sort_keys=True)
-        return hashlib.sha256(seen.encode()).hexdigest()[:16]
+        return digest(seen)
 
     def still_valid(self, trials: list[StoredTrial]) -> list[StoredTrial]:
         """Of the trials with this arm's fingerprint, oldest first: those after the last that met a memory now gone.
@@ -218,11 +219,8 @@ def _read_folder(path: Path) -> dict[str, bytes]:
     """Read a skill with its bundled files. A draft under another file name is read alone."""
     main = Path(skill_file_in(path) or path) if path.is_dir() else path
     # Whoever tests a skill wants the agent to have it, even one that is otherwise theirs alone.
-    files = {
-        SKILL_FILE: re.sub(
-            rb"(?im)^[ \t\"']*%b[ \t\"']*:.*\n" % USERS_ALONE_KEY.encode(), b"", main.read_bytes(), count=1
-        )
-    }
+    users_alone = rb"(?im)^[ \t\"']*%b[ \t\"']*:.*\n" % USERS_ALONE_KEY.encode()
+    files = {SKILL_FILE: re.sub(users_alone, b"", main.read_bytes(), count=1)}
     size = len(files[SKILL_FILE])
     for name in bundled_files(main.parent) if main.name.lower() == SKILL_FILE.lower() else ():
         if (file := main.parent / name).is_file():

@@ -3,7 +3,6 @@
 Each call to a worker is made at most once, and a worker is sent only the files that it lacks.
 """
 
-import hashlib
 import json
 import os
 import re
@@ -22,14 +21,15 @@ from seasoned import __version__
 from seasoned.base.errors import SeasonedError
 from seasoned.base.redact import redact
 from seasoned.base.snapshot import take_snapshot
+from seasoned.base.text import digest
 from seasoned.checks.sandbox.process import StopWhen
 from seasoned.checks.sandbox.snapshots import Outgoing, Snapshots
 from seasoned.checks.verify import NO_SNAPSHOT
 from seasoned.gate.replay import dask_worker
 from seasoned.gate.replay.builtin_agent import BuiltinAgent
 from seasoned.gate.replay.dask_worker import MissingParts, SharedInputs, Upload
-from seasoned.gate.replay.executor import Occasion, PooledExecutor
-from seasoned.gate.replay.limits import limits_for, most_for
+from seasoned.gate.replay.executor import LocalExecutor, Occasion
+from seasoned.gate.replay.limits import most_for
 from seasoned.gate.replay.run import Agent, Request, Run
 from seasoned.llm.budget import PAUSED, BudgetError, Cost
 from seasoned.memory.store.settings import ModelSettings, Settings
@@ -171,16 +171,15 @@ def _stop(key: str) -> None:
 class Uploader:
     def __init__(self, scope: Scope, agent: Agent, command: str | None, template: Path) -> None:
         project = scope.project
-        self._scope, self._template = scope, template
+        self._command, self._template = command, template
         self._outgoing, self._packing = Outgoing(project), threading.Lock()
         setup = scope.store.fact(project.id, SETUP_FACT, "")
         tree = take_snapshot(project, requested=True) if setup else ""
         if tree is None:
             raise SeasonedError(NO_SNAPSHOT)
         snapshots = Snapshots(project)
-        named = [
-            path for path in (snapshots.files(tree) if tree else []) if DEPENDENCY_FILE.search(path) or path in setup
-        ]
+        files = snapshots.files(tree) if tree else []
+        named = [path for path in files if DEPENDENCY_FILE.search(path) or path in setup]
         sources = {path: (snapshots.read(tree, path) or b"").hex() for path in named}
         on_path = (Path(entry) for entry in os.get_exec_path())
         self.inputs = SharedInputs(
@@ -188,12 +187,12 @@ class Uploader:
             project=project.id,
             folder=os.path.basename(project.root),
             object_format=snapshots.git.line("rev-parse", "--show-object-format"),
-            environment=_digest([setup, sources, agent.needs.lacking]),
+            environment=digest(json.dumps([setup, sources, agent.needs.lacking])),
             tree=tree,
             setup=setup,
             scripts=agent.needs.lacking,
             programs=[str(entry.relative_to(project.root)) for entry in on_path if entry.is_relative_to(project.root)],
-            template=_template_digest(template),
+            template=digest(json.dumps([__version__, indexed_texts(template)])),  # its bytes differ each time
             settings=_portable(scope.settings, command),
             identity=agent.identity,
             most=agent.most,
@@ -209,8 +208,7 @@ class Uploader:
 
     def outbound(self, request: Request) -> str:
         case = request.case.model_copy(update={"root": ""})
-        limits = limits_for(self.inputs.settings.replay, request.episode_steps)
-        settings = self.inputs.settings.model_copy(update={"replay": limits})
+        settings = _portable(request.settings, self._command)
         return request.model_copy(update={"case": case, "settings": settings}).model_dump_json()
 
 
@@ -222,16 +220,7 @@ def _portable(settings: Settings, command: str | None) -> Settings:
     return Settings(model=model, replay=replay, sandbox=settings.sandbox.model_copy(update={"readable": []}))
 
 
-def _template_digest(template: Path) -> str:
-    """A hash of the template's contents. Its bytes differ each time it is made."""
-    return _digest([__version__, indexed_texts(template)])
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
-
-
-class ClusterExecutor(PooledExecutor):
+class ClusterExecutor(LocalExecutor):
     """Runs replays on a cluster. It connects at the first replay, so a round with nothing to prove needs no cluster."""
 
     def __init__(self, scope: Scope, agent: Agent, occasion: Occasion, command: str | None = None) -> None:

@@ -1,7 +1,6 @@
 """Runs replays side by side: within the budget, and never on a subscription that is in use or has met its limit."""
 
 import threading
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -64,7 +63,7 @@ def request_for(scope: Scope, case: Case, arm: Arm) -> Request:
     return Request(case=case, arm=arm.contents, recording=recording, settings=settings, episode_steps=steps)
 
 
-class PooledExecutor(ABC):
+class LocalExecutor:
     """Reserves budget for each run, and plays it in a thread. Leaving the `with` block stops all runs."""
 
     def __init__(self, scope: Scope, agent: Agent, occasion: Occasion = "asked") -> None:
@@ -75,12 +74,8 @@ class PooledExecutor(ABC):
         self._template: Path | None = None
 
     @property
-    @abstractmethod
-    def parallel(self) -> int: ...
-
-    @abstractmethod
-    def _place(self, request: Request, stop: threading.Event) -> AbstractContextManager[Callable[[], Run]]:
-        """Prepare a place for the replay before budget is reserved, and give the function that plays it there."""
+    def parallel(self) -> int:
+        return self._scope.settings.replay.parallel
 
     def __enter__(self) -> Self:
         return self
@@ -107,21 +102,15 @@ class PooledExecutor(ABC):
             raise BudgetError("Learning was paused during a replay. `seasoned resume` continues it.")
         return run
 
-    def _made_template(self) -> Path:
-        with self._making_template:
-            if not self._template:
-                self._template = make_template(self._scope, self._scratch.enter_context(scratch_folder()))
-            return self._template
-
-
-class LocalExecutor(PooledExecutor):
-    @property
-    def parallel(self) -> int:
-        return self._scope.settings.replay.parallel
-
     @contextmanager
     def _place(self, request: Request, stop: threading.Event) -> Iterator[Callable[[], Run]]:
         """Prepare a place for the replay before budget is reserved, and give the function that plays it there."""
         choose_sandbox(request.settings)
         project = checkout(self._scope, request.case.root)
         yield partial(play, request, self.agent, project, self._made_template(), stop)
+
+    def _made_template(self) -> Path:
+        with self._making_template:
+            if not self._template:
+                self._template = make_template(self._scope, self._scratch.enter_context(scratch_folder()))
+            return self._template

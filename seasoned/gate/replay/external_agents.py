@@ -4,13 +4,13 @@ One is the user's own Claude Code or Codex. The other is any command, which gets
 `seasoned` on its PATH.
 """
 
-import hashlib
 import json
 import os
 import re
 import shlex
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import home, is_inside
 from seasoned.base.redact import safe_clip
 from seasoned.base.spool import HEALTH, read_events, spooled_files
+from seasoned.base.text import digest
 from seasoned.checks.sandbox.links import linked_tools
 from seasoned.checks.sandbox.mounts import clean_environment, installation, toolchain_folders
 from seasoned.checks.sandbox.process import Ran, StopWhen
@@ -27,7 +28,14 @@ from seasoned.gate.replay.recording import MISSES, unrecorded
 from seasoned.gate.replay.run import Agent, Needs, PreparedReplay, Run, count_steps
 from seasoned.hosts.headless.claude_code import NO_ATTACHMENTS
 from seasoned.hosts.headless.cli_model import counts_dollars, dollars, headless_host, host_tariff
-from seasoned.hosts.headless.running import SHARE_BEFORE_THE_LAST_REQUEST, Attachments, Headless, HostReport
+from seasoned.hosts.headless.running import (
+    SHARE_BEFORE_THE_LAST_REQUEST,
+    Attachments,
+    Headless,
+    HostReport,
+    Launch,
+    Servers,
+)
 from seasoned.hosts.setup.host import HOME_VARIABLE, SERVER_NAME
 from seasoned.llm.budget import Cost
 from seasoned.llm.provider import ProviderModel
@@ -45,20 +53,27 @@ SHARED_FOLDERS = ("/", "/tmp", "/var", "/var/tmp", "/home", "/Users", "/mnt", "/
 PATIENCE_SECONDS = 90  # with a lasting error: offline, Codex would wait for the network for ever
 
 
-def environment(prepared: PreparedReplay) -> dict[str, str]:
-    """The user's environment, which holds the agent's key, with the arm's programs first on PATH."""
-    theirs = {name: value for name, value in os.environ.items() if name not in OF_ANOTHER_PLACE}
-    path = os.pathsep.join([str(prepared.home / BIN), prepared.request.search_path])
-    return theirs | NO_ATTACHMENTS | {"PATH": path, HOME_VARIABLE: str(prepared.home)}
-
-
-def mcp_servers(prepared: PreparedReplay) -> dict[str, list[str]]:
+def mcp_servers(prepared: PreparedReplay) -> Servers:
     """The arm's own server, and a stand-in for each that the case's episode used."""
     recording, file = prepared.request.recording, prepared.home / "recording.json"
     file.write_text(recording.model_dump_json(), encoding="utf-8")
-    stand_in = [sys.executable, "-P", "-m", "seasoned.gate.replay.recorded_server", str(file)]
-    ours = {SERVER_NAME: [str(prepared.home / BIN / "seasoned"), "serve"]}
-    return {name: [*stand_in, name] for name in recording.servers} | ours
+    stand_in = ["-P", "-m", "seasoned.gate.replay.recorded_server", str(file)]
+    theirs: Servers = {name: {"command": sys.executable, "args": [*stand_in, name]} for name in recording.servers}
+    return theirs | {SERVER_NAME: {"command": str(prepared.home / BIN / "seasoned"), "args": ["serve"]}}
+
+
+def run_agent(prepared: PreparedReplay, launch: Launch, is_capped: Callable[[], bool], *writable: Path) -> Ran:
+    """It gets the user's environment, which holds its key, with the arm's programs first on PATH."""
+    env = {name: value for name, value in os.environ.items() if name not in OF_ANOTHER_PLACE}
+    path = os.pathsep.join([str(prepared.home / BIN), prepared.request.search_path])
+    return prepared.workspace.run_agent(
+        launch.argv,
+        stdin=launch.stdin,
+        timeout=prepared.request.settings.replay.timeout,
+        env=env | NO_ATTACHMENTS | {"PATH": path, HOME_VARIABLE: str(prepared.home)} | launch.env,
+        stop=StopWhen(lambda: is_capped() or prepared.stop.is_set() or (prepared.home / MISSES).exists(), 0.2),
+        writable=[prepared.home, *writable],
+    )
 
 
 def steps_so_far(home: Path) -> list[Step]:
@@ -95,8 +110,8 @@ class CommandAgent:
         scripts = {path: text for path in named if (text := _script(path)) is not None}
         interpreters = [line[1] for text in scripts.values() if (line := re.match(r"#! *(/\S+)", text))]
         named += map(Path, interpreters)
-        digest = hashlib.sha256(json.dumps([command, *scripts.values()]).encode()).hexdigest()
-        self.identity = f"command {digest[:12]}"  # an edited script is another agent
+        # An edited script is another agent.
+        self.identity = f"command {digest(json.dumps([command, *scripts.values()]), 12)}"
         self.needs = Needs(
             readable=[str(path) for each in named if not each.is_relative_to(root) for path in _around(each)],
             lacking={os.path.relpath(path, root): text for path, text in scripts.items() if path.is_relative_to(root)},
@@ -104,28 +119,15 @@ class CommandAgent:
 
     def work(self, prepared: PreparedReplay) -> Run:
         limits, config = prepared.request.settings.replay, prepared.home / "servers.json"
-        servers = {name: {"command": argv[0], "args": argv[1:]} for name, argv in mcp_servers(prepared).items()}
-        config.write_text(json.dumps({"mcpServers": servers}), encoding="utf-8")
-
-        def must_end() -> bool:
-            capped = count_steps(steps_so_far(prepared.home)) >= limits.max_steps
-            return capped or prepared.stop.is_set() or (prepared.home / MISSES).exists()
-
-        ran = prepared.workspace.run_agent(
-            ["/bin/sh", "-c", self._command],
-            stdin=prepared.request.case.task,
-            timeout=limits.timeout,
-            env=environment(prepared) | {SERVERS_VARIABLE: str(config)},
-            stop=StopWhen(must_end, 0.2),
-            writable=[prepared.home],
-        )
+        config.write_text(json.dumps({"mcpServers": mcp_servers(prepared)}), encoding="utf-8")
+        launch = Launch(["/bin/sh", "-c", self._command], prepared.request.case.task, {SERVERS_VARIABLE: str(config)})
+        ran = run_agent(prepared, launch, lambda: count_steps(steps_so_far(prepared.home)) >= limits.max_steps)
         run = observed(prepared, safe_clip(ran.stdout, MESSAGE_CHARS).strip())
         run.cut_short = ran.timed_out or ran.stopped
         gave_up = ran.exit_code == 1 and not ran.output.strip()  # only the agent's word, so the check decides
         if ran.exit_code and not (gave_up or run.cut_short):
-            return run.spoiled(
-                f"The agent's command exited with {ran.exit_code}: {safe_clip(ran.output, 1000).strip()}"
-            )
+            cause = safe_clip(ran.output, 1000).strip()
+            return run.spoiled(f"The agent's command exited with {ran.exit_code}: {cause}")
         return run
 
 
@@ -165,7 +167,7 @@ def _around(path: Path) -> list[Path]:
 
 class HostAgent:
     def __init__(self, host: Headless, settings: Settings) -> None:
-        self._host, self._tariff, limits = host, host_tariff(settings, host.name, host.model), settings.replay
+        self._host, self._tariff, limits = host, host_tariff(settings, host), settings.replay
         self.identity = f"{host.name} {host.model or 'default'}"
         self.on_subscription = host.on_subscription
         self.most = Cost(limits.max_usd if counts_dollars(host) else 0.0, limits.max_tokens, 1)
@@ -177,29 +179,15 @@ class HostAgent:
         folder.mkdir()
         host.own_folder.mkdir(exist_ok=True)
         launch = host.replay(folder, prepared.request.case.task, self._attachments(prepared), limits)
-
         last_well = time.monotonic()
 
         def must_end() -> bool:
             nonlocal last_well
             report = self._report(prepared, folder)
             last_well = last_well if report.fault else time.monotonic()
-            given_up = time.monotonic() - last_well > PATIENCE_SECONDS
-            return (
-                given_up
-                or self._is_capped(report, limits)
-                or prepared.stop.is_set()
-                or (prepared.home / MISSES).exists()
-            )
+            return time.monotonic() - last_well > PATIENCE_SECONDS or self._is_capped(report, limits)
 
-        ran = prepared.workspace.run_agent(
-            launch.writing_to(folder),
-            stdin=launch.stdin,
-            timeout=limits.timeout,
-            env=environment(prepared) | launch.env,
-            stop=StopWhen(must_end, 0.2),
-            writable=[prepared.home, host.own_folder],
-        )
+        ran = run_agent(prepared, launch.writing_to(folder), must_end, host.own_folder)
         report = self._report(prepared, folder)
         run = observed(prepared, report.message)
         run.steps, run.tokens, run.rate_limited = report.steps, report.tokens, report.rate_limited

@@ -37,7 +37,7 @@ WAIT_FOR_SERVERS = {"MCP_CONNECTION_NONBLOCKING": "0", "MCP_CONNECT_TIMEOUT_MS":
 
 class ClaudeCode:
     name = NAME
-    reports_dollars = True
+    usual_model, own_bytes, reports_dollars = "claude-opus-latest", 3000, True
     project_settings: tuple[str, ...] = (".claude/settings.json",)
 
     def __init__(self, model: str = "") -> None:
@@ -72,16 +72,15 @@ class ClaudeCode:
             "credentials": {"envVars": [{"name": name, "mode": "deny"} for name in withheld]},
         }
         settings = self._kept | {"hooks": attachments.hooks(NAME), "autoMemoryEnabled": False, "sandbox": sandbox}
-        servers = {name: {"command": argv[0], "args": argv[1:]} for name, argv in attachments.servers.items()}
         (folder / "settings.json").write_text(json.dumps(settings), encoding="utf-8")
-        (folder / "servers.json").write_text(json.dumps({"mcpServers": servers}), encoding="utf-8")
+        (folder / "servers.json").write_text(json.dumps({"mcpServers": attachments.servers}), encoding="utf-8")
         arguments = [
             *("--setting-sources", "project"),  # the only way to keep the project's CLAUDE.md
             *("--settings", str(folder / "settings.json")),
             *("--strict-mcp-config", "--mcp-config", str(folder / "servers.json")),
             "--disable-slash-commands",  # its own skill tool would show both arms the same folders
             *("--tools", "Bash,Read,Edit,Write", "--permission-mode", "acceptEdits"),
-            *("--allowedTools", ",".join(["Bash", *(f"mcp__{name}" for name in servers)])),
+            *("--allowedTools", ",".join(["Bash", *(f"mcp__{name}" for name in attachments.servers)])),
             *("--max-turns", str(limits.max_steps)),
         ]
         command = self._command(arguments, limits.max_usd * SHARE_BEFORE_THE_LAST_REQUEST)

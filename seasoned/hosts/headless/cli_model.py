@@ -40,9 +40,6 @@ from seasoned.memory.store.settings import Settings
 from seasoned.memory.store.store import Scope
 
 HOSTS: dict[str, Callable[[str], Headless]] = {ClaudeCode.name: ClaudeCode, Codex.name: Codex}
-HOST_BYTES = {ClaudeCode.name: 3000, Codex.name: 15_000}  # what each adds to a request by itself, as measured
-# In litellm's price list: the family that each host uses unless it is told otherwise.
-USUAL_MODELS = {ClaudeCode.name: "claude-opus-latest", Codex.name: "gpt-astra-latest"}
 RUNAWAY = 2  # times what was reserved: Codex has no cap on turns, and its model may go on calling tools
 CHEAPER_BY = 2  # the model that a host really uses may cost this much less than the one that we price
 TOO_LONG = ("prompt is too long", "context window", "context length")
@@ -54,10 +51,10 @@ def headless_host(name: str, model: str = "") -> Headless:
     return HOSTS[name](model)
 
 
-def host_tariff(settings: Settings, host: str, model: str) -> Tariff:
+def host_tariff(settings: Settings, host: Headless) -> Tariff:
     """A host's model may be a short name such as "haiku". One with no known price is priced as the host's usual one."""
-    model = model.partition("[")[0]  # as in "opus[1m]"
-    named, short, usual = (tariff_of(settings, name) for name in (model, f"claude-{model}-latest", USUAL_MODELS[host]))
+    model = host.model.partition("[")[0]  # as in "opus[1m]"
+    named, short, usual = (tariff_of(settings, name) for name in (model, f"claude-{model}-latest", host.usual_model))
     return (short if short.listed else named if named.known else usual)._replace(thinks=True)
 
 
@@ -94,8 +91,8 @@ class HostModel:
         scope, host = self._scope, self._find_host()
         refuse_if_rate_limited(scope, host.on_subscription)
         prompt = redact(render(__package__, "conversation", messages=messages))
-        tariff = host_tariff(scope.settings, host.name, host.model)
-        size = len(prompt.encode(errors="replace")) + HOST_BYTES[host.name]
+        tariff = host_tariff(scope.settings, host)
+        size = len(prompt.encode(errors="replace")) + host.own_bytes
         cap = tariff.output_cap(scope.settings, answer_tokens, size)
         most = tariff.most(size, cap, counts_dollars(host))
         system, form = render(__package__, "plain_model"), schema.model_json_schema() if schema else None

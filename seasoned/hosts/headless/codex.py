@@ -69,7 +69,7 @@ RATE_LIMIT = re.compile(r"\b429\b|rate.?limit|usage limit|quota", re.IGNORECASE)
 
 class Codex:
     name = NAME
-    reports_dollars = False
+    usual_model, own_bytes, reports_dollars = "gpt-astra-latest", 15_000, False
     project_settings: tuple[str, ...] = ()  # a new Codex home trusts no project, so it reads none of their settings
 
     def __init__(self, model: str = "") -> None:
@@ -78,9 +78,8 @@ class Codex:
         theirs = read_settings(host.folder / "config.toml")
         self.model = model or str(theirs.get("model") or "")
         self._kept = {key: theirs[key] for key in KEPT_SETTINGS if key in theirs}
-        provider, self._secrets = _secrets_apart(
-            theirs.get("model_providers", {}).get(theirs.get("model_provider"), {})
-        )
+        chosen = theirs.get("model_providers", {}).get(theirs.get("model_provider"), {})
+        provider, self._secrets = _secrets_apart(chosen)
         if provider:
             self._kept["model_providers"] = {theirs["model_provider"]: provider}
         self._uses_login = theirs.get("model_provider", "openai") == "openai" or provider.get("requires_openai_auth")
@@ -107,10 +106,7 @@ class Codex:
                 "include_only": [*attachments.variables, "TMPDIR"],
                 "set": {"TMPDIR": str(temporary)},
             },
-            "mcp_servers": {
-                name: {"command": argv[0], "args": argv[1:], **always_there}
-                for name, argv in attachments.servers.items()
-            },
+            "mcp_servers": {name: server | always_there for name, server in attachments.servers.items()},
         }
         off = (*FEATURES_OFF, "shell_snapshot")  # which would bring in the PATH and variables of the user's profile
         launch = self._launch(folder, task, config, off, "--dangerously-bypass-hook-trust")  # ours are the only ones
@@ -188,10 +184,8 @@ def _secrets_apart(provider: dict[str, Any]) -> tuple[dict[str, Any], dict[str, 
         provider["env_key"], variables["SEASONED_CODEX_TOKEN"] = "SEASONED_CODEX_TOKEN", str(token)
     for number, (header, value) in enumerate(provider.pop("http_headers", {}).items()):
         name = f"SEASONED_CODEX_HEADER_{number}"
-        provider["env_http_headers"], variables[name] = (
-            {header: name} | provider.get("env_http_headers", {}),
-            str(value),
-        )
+        variables[name] = str(value)
+        provider["env_http_headers"] = {header: name} | provider.get("env_http_headers", {})
     return provider, variables
 
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from seasoned.hosts.headless.cli_model import HOST_BYTES, counts_dollars, headless_host, host_tariff
+from seasoned.hosts.headless.cli_model import counts_dollars, headless_host, host_tariff
 from seasoned.llm.budget import Cost
 from seasoned.llm.model import ANSWER_TOKENS, HOST_PREFIX
 from seasoned.llm.prices import tariff_of
@@ -28,7 +28,7 @@ def estimate_call(
     if model.startswith(HOST_PREFIX):
         name, _, its_model = model.removeprefix(HOST_PREFIX).partition("/")
         host = headless_host(name, its_model)
-        tariff, prompt_bytes = host_tariff(settings, name, host.model), prompt_bytes + HOST_BYTES[name]
+        tariff, prompt_bytes = host_tariff(settings, host), prompt_bytes + host.own_bytes
         on_subscription, is_billed = host.on_subscription, counts_dollars(host)
     else:
         tariff, on_subscription, is_billed = tariff_of(settings, model), False, True

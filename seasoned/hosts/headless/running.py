@@ -7,9 +7,9 @@ import os
 import shlex
 import shutil
 import subprocess
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import EVERYWHERE
@@ -27,12 +27,14 @@ STATUS_SECONDS = 15
 
 LIMITED_ON = "subscription_limited_on"
 
+Servers = dict[str, dict[str, Any]]  # each one's `command` and `args`, by name
+
 
 @dataclass(frozen=True)
 class Attachments:
     """What a replaying host is given in place of the user's own servers and hooks."""
 
-    servers: dict[str, list[str]]
+    servers: Servers
     hook: str
     root: str
     hidden: list[str]  # folders that its commands may not read
@@ -59,9 +61,9 @@ class Launch:
     stdin: str  # the prompt, in a form in which the host expands no `@path`, `$skill` or `/command`
     env: dict[str, str] = field(default_factory=dict)
 
-    def writing_to(self, folder: Path) -> list[str]:
+    def writing_to(self, folder: Path) -> Self:
         """The command with its events going to a file, where they can be read as they come and are never cut short."""
-        return ["/bin/sh", "-c", 'exec "$@" > "$0"', str(folder / OUTPUT), *self.argv]
+        return replace(self, argv=["/bin/sh", "-c", 'exec "$@" > "$0"', str(folder / OUTPUT), *self.argv])
 
 
 @dataclass
@@ -88,6 +90,8 @@ class Headless(Protocol):
     program: str
     own_folder: Path
     model: str
+    usual_model: str  # in litellm's price list: the family that it uses unless it is told otherwise
+    own_bytes: int  # what it adds to a request by itself, as measured
     reports_dollars: bool
     project_settings: tuple[str, ...]  # files by which a project would add hooks or loosen the sandbox
 
