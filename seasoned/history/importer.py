@@ -110,10 +110,12 @@ def catch_up(scope: Scope) -> None:
     Hooks see neither a rewind nor who sends a prompt. Their pauses hold, so here a transcript adds no step.
     """
     store, project = scope.store, scope.project
-    if sessions := history.advanced_sessions(store, project.id):
+    sessions = history.advanced_sessions(store, project.id)
+    for session, is_hooked in sessions.items():
+        replace_excerpts(store, project.id, session, is_hooked)
+    if any(sessions.values()):
         importer, transcripts = Importer(scope), Saved(None).transcripts
-        for session in sessions:
-            replace_excerpts(store, project.id, session)
+        for session in filter(sessions.get, sessions):
             drafts = []
             for transcript in (each for each in transcripts if each.may_hold(session)):
                 with suppress(UnreadableError, OSError):

@@ -3,11 +3,12 @@
 A step that is on record already stays one step. It also keeps its time, by which lessons cite it.
 """
 
+from bisect import bisect_right
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from seasoned.history.moments import Moment, moment_of
-from seasoned.history.twins import find_twins, is_within
+from seasoned.history.twins import PROMPT_SECONDS, find_twins, is_within
 from seasoned.hosts.transcripts.reader import Reader
 from seasoned.hosts.transcripts.saved import READERS
 from seasoned.memory.store import history
@@ -66,7 +67,11 @@ def add_draft(store: Store, source: str, draft: Draft, rules_changed: bool) -> d
             ids.setdefault(told.key, history.save_told_step(store, _merged(step, twin, rules_changed), thread))
         elif twin:
             gone.append(twin.id)
+            if twin.episode:  # the call did run, and its result may be new
+                ids.setdefault(told.key, twin.id)
     if rules_changed or draft.reader.erases_rewound:
+        if draft.told and not twins and not draft.reader.is_timed:
+            since = 0  # its very first prompt was edited
         if rules_changed:
             until = until + 1 if draft.reader.is_timed else float("inf")
         own = {step.id for step, _ in stored if step.thread == thread and since <= step.time <= until}
@@ -75,15 +80,20 @@ def add_draft(store: Store, source: str, draft: Draft, rules_changed: bool) -> d
     return ids
 
 
-def replace_excerpts(store: Store, project: str, session: str) -> None:
+def replace_excerpts(store: Store, project: str, session: str, is_hooked: bool) -> None:
     """Hooks may report a step after its transcript was read, as when a call was still running then."""
     for telling in history.tellings(store, project, own_id=session)[:1]:
+        is_timed = telling.header.host not in UNTIMED_HOSTS
+        if is_timed and not is_hooked:
+            return  # an import takes the place of its excerpts as it goes, or is overruled by their times
         with store.transaction():
             steps = history.thread_steps(store, project, telling.header)
-            excerpts = [step for step in steps if not step.episode]
-            hooked = {step: moment_of(step) for step in steps if not step.thread}
-            told, is_timed = list(map(moment_of, excerpts)), telling.header.host not in UNTIMED_HOSTS
-            for at, twin in find_twins(told, hooked, is_timed).items():
+            excerpts, new = [each for each in steps if not each.episode], [each for each in steps if not each.findings]
+            if is_hooked:  # of what came after the transcript's end, only the first call can have been running
+                later = bisect_right(new, telling.covers[1] + PROMPT_SECONDS, key=lambda step: step.time)
+                new = new[:later] + [each for each in new[later : later + 1] if each.tool]
+            told = list(map(moment_of, excerpts))
+            for at, twin in find_twins(told, {step: moment_of(step) for step in new}, is_timed).items():
                 history.replace_excerpt(store, excerpts[at], twin.id, keep_findings=told[at].failed)
 
 

@@ -1,15 +1,18 @@
 """The record as the reading sees it: every conversation as threads of moments, each counted once."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
 from seasoned.base.output import REFUSED_BY_USER
 from seasoned.base.text import fingerprint
-from seasoned.history.moments import Moment, Thread
+from seasoned.history.moments import Moment, Thread, moment_of
 from seasoned.history.record import TICK, Viewed, standing_steps
 from seasoned.history.scripted import scripted
 from seasoned.memory.store import history
-from seasoned.memory.store.history import Telling, ThreadHeader
+from seasoned.memory.store.history import Span, Telling, ThreadHeader
+from seasoned.memory.store.records import Episode
 from seasoned.memory.store.store import Scope
 
 HOSTS_THAT_NAME_SUBAGENTS = ("codex", "opencode")  # there a subagent's thread has an id like a conversation's
@@ -97,6 +100,22 @@ def conversations_named(scope: Scope, prefix: str) -> list[list[str]]:
     groups = [list(dict.fromkeys(each.partition("/")[0] for each in ids)) for ids in members.values()]
     partly = [ids for ids in groups if prefix and any(each.lower().startswith(prefix.lower()) for each in ids)]
     return [ids for ids in partly if prefix in ids] or partly
+
+
+def copies_in_forks(scope: Scope, episode: Episode) -> Iterator[tuple[ThreadHeader, Span]]:
+    """The other threads that begin with a copy of this episode, each with the period that the copy takes."""
+    store, rows = scope.store, stored_threads(scope)
+    conversation_of = _conversations(rows)
+    related = [row for row in rows if conversation_of[row.header.own_id] == conversation_of.get(episode.session)]
+    steps = {row.header: history.thread_steps(store, episode.project, row.header) for row in related}
+    own = [step for header in steps if header.own_id == episode.session for step in steps[header]]
+    shared = {_content(moment_of(step)) for step in own}
+    wanted = {_content(moment_of(step)) for step in own if step.episode == episode.id}
+    for header in (each for each in steps if each.own_id != episode.session):
+        copied = takewhile(lambda moment: _content(moment) in shared, map(moment_of, steps[header]))
+        found = (moment for moment in copied if _content(moment) in wanted)
+        if times := [moment.time for moment in dropwhile(lambda moment: moment.kind != "user", found)]:
+            yield header, (times[0], times[-1])
 
 
 def _content(moment: Moment) -> tuple[object, ...]:

@@ -8,7 +8,7 @@ from seasoned.history.moments import Moment
 from seasoned.memory.store.history import CLOCKS_DIFFER_SECONDS, Span, StepRow
 
 PROMPT_SECONDS = 5  # a hook and a transcript date a prompt alike, within this
-COMPARED_CHARACTERS = 100  # a long text may have been cut in another way
+COMPARED_CHARACTERS = 100  # of a call, which hooks and transcripts may cut in different ways
 NEIGHBOURS = 4  # on each side, the moments of the same content among which one's twin is looked for
 
 Known = Mapping[StepRow, Moment]  # oldest first
@@ -24,6 +24,10 @@ def find_twins(told: Sequence[Moment], known: Known, is_timed: bool) -> dict[int
         prompts = {step: moment for step, moment in known.items() if moment.kind == "user" and not step.thread}
         _add_nearest(twins, told, prompts, lambda moment: moment.kind, PROMPT_SECONDS)
         _add_nearest(twins, told, known, lambda moment: moment.kind, 0)
+    elif {step for step, moment in known.items() if moment.kind == "user" and step.thread}.difference(twins.values()):
+        # A prompt was edited. What follows its new wording is new, however like the old it is.
+        edited = next((at for at, moment in enumerate(told) if moment.kind == "user" and at not in twins), len(told))
+        twins = {at: step for at, step in twins.items() if at < edited}
     return twins
 
 
@@ -57,4 +61,6 @@ def _add_nearest(twins: dict[int, StepRow], told: Sequence[Moment], known: Known
 
 
 def _content(moment: Moment) -> Hashable:
+    if moment.kind == "user":
+        return moment.kind, " ".join(moment.text.split())
     return moment.kind, moment.tool if moment.kind == "tool" else moment.text[:COMPARED_CHARACTERS].strip()

@@ -16,9 +16,16 @@ from seasoned.checks.sandbox.files import remove
 from seasoned.checks.sandbox.scratch import remove_abandoned
 from seasoned.checks.sandbox.snapshots import Snapshots
 from seasoned.history.intake import take_in
-from seasoned.history.threads import conversations_named
+from seasoned.history.threads import conversations_named, copies_in_forks
 from seasoned.memory.store.backup import UNDO_FOLDER
-from seasoned.memory.store.forget import erase_conversation, erase_episodes, erase_project, finish_scrubbing, trace
+from seasoned.memory.store.forget import (
+    erase_conversation,
+    erase_episodes,
+    erase_period,
+    erase_project,
+    finish_scrubbing,
+    trace,
+)
 from seasoned.memory.store.history import episodes_of
 from seasoned.memory.store.records import Episode
 from seasoned.memory.store.reports import episode_ids
@@ -69,11 +76,12 @@ class Erasure:
         remove(Path(project.in_state("snapshots", "indexes")))  # a cache, which would keep the last tree alive
         # A cap of nothing forces a collection, and clears every cached checkout.
         Snapshots(project).collect(others, [], cap_bytes=0, grace=0)
-        sessions = {each.session.partition("/")[0] for each in self.episodes}
-        forks = {fork for each in sessions for ids in conversations_named(self._scope, each) for fork in ids} - sessions
+        copies = [copy for episode in self.episodes for copy in copies_in_forks(self._scope, episode)]
         with store.transaction():
             erase_episodes(store, self.episodes, self._lineage)
-            for conversation in forks.union(self.conversations):  # a fork holds a copy of what came before it
+            for thread, period in copies:
+                erase_period(store, project.id, thread, period)
+            for conversation in self.conversations:
                 erase_conversation(store, project.id, conversation)
 
     def _erase_the_project(self) -> None:

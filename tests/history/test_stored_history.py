@@ -12,6 +12,8 @@ from seasoned.history.importer import catch_up
 from seasoned.history.intake import take_events, take_in
 from seasoned.history.threads import load_threads
 from seasoned.memory.store.forget import erase_conversation
+from seasoned.memory.store.projects import merge_rows
+from seasoned.memory.store.store import Scope
 from tests.history.test_import import counts, gemini, write
 from tests.history.test_reading import calls, claude, codex, says, timed_id, turn, user
 from tests.hosts.test_saved_transcripts import (
@@ -184,6 +186,38 @@ def test_cursors_moments_keep_their_times_as_it_grows_and_stay_forgotten(scope):
     write(path, cursor("Fix add", RIGHT, "Fix add", "Go on"))
     scan(scope)
     assert said(scope) == []
+
+
+@pytest.mark.parametrize("before", [[], ["Fix add"]])
+def test_a_prompt_edited_in_cursor_replaces_the_imported_one_and_is_newer_than_all_that_was_read(before, scope):
+    opening = "Here is what I want from you in this repository, now and later. " * 3
+    path = write(cursor_file(scope.project.root), cursor(*before, opening + WRONG))
+    counts(scope, path)
+    last = load_threads(scope)[0].moments[-1].time
+    write(path, cursor(*before, opening + RIGHT))
+    scan(scope)
+    assert said(scope) == [*before, opening + RIGHT] and moments(scope, "user")[-1].time > last
+
+
+def test_a_live_step_is_not_taken_for_an_earlier_one_that_hooks_never_saw(scope, tmp_path):
+    rows = claude(user("Fix add"), *calls("Bash", {"command": "make"}, "boom", failed=True), cwd=scope.project.root)
+    scan(scope, write(tmp_path / "a.jsonl", stamped(rows, time.time() - 300)))
+    agent = Claude(Path(scope.project.root), "one")
+    agent.prompt("Try again")
+    agent.shell("make")
+    take_in(scope.store)
+    catch_up(scope)
+    found = [(each.text, each.failed) for each in load_threads(scope)[0].moments]
+    assert found == [("Fix add", False), ("make", True), ("Try again", False), ("make", False)]
+
+
+def test_two_projects_that_each_read_a_copy_have_it_once_when_merged(scope, tmp_path):
+    (tmp_path / "other").mkdir()
+    other = Scope.open(tmp_path / "other", scope.store)
+    scan(scope, write(tmp_path / "a.jsonl", talk(*"AB")))
+    scan(other, write(tmp_path / "copy.jsonl", talk(*"ABC")))
+    merge_rows(scope.store, other.project.id, scope.project.id)
+    assert said(scope) == [*"ABC"]
 
 
 def hooked(scope, *prompts):

@@ -13,6 +13,7 @@ from seasoned.base.paths import EVERYWHERE, Project
 from seasoned.base.text import fingerprint
 from seasoned.memory.recall.search import FOLDERS, USERS_ALONE, storable
 from seasoned.memory.store.database import Database
+from seasoned.memory.store.history import Span, ThreadHeader
 from seasoned.memory.store.projects import project_tables
 from seasoned.memory.store.reading import forget_reading
 from seasoned.memory.store.records import JUDGING_FACT, Episode, LiveMemory, Release
@@ -143,6 +144,19 @@ def erase_conversation(store: Store, project: str, session: str) -> None:
     )
     _mark(store, project, fingerprint(session), 0, max(time.time(), last_moment or 0))
     _erase_history(store, project, session)
+
+
+def erase_period(store: Store, project: str, thread: ThreadHeader, period: Span) -> None:
+    """Erase a part of what transcripts tell of a thread, for good, with the quotations from it."""
+    _mark(store, project, fingerprint(thread.own_id), *period)
+    store.execute(
+        "UPDATE steps SET thread = NULL WHERE thread IN (SELECT id FROM threads WHERE project = ? AND own_id = ?) "
+        "AND time BETWEEN ? AND ?",
+        *(project, thread.own_id, *period),
+    )
+    store.citations.delete("project = ? AND conversation = ? AND time BETWEEN ? AND ?", project, thread.own_id, *period)
+    store.probes.delete_having(project=project, conversation=thread.own_id)
+    forget_reading(store, project, thread.own_id)
 
 
 def erase_project(store: Store, project: Project, lineage: Lineage) -> None:

@@ -134,14 +134,13 @@ def unexamined_steps(database: Database, project: str, limit: int) -> list[StepR
     return list(map(StepRow._make, database.execute(sql, project, limit)))
 
 
-def advanced_sessions(database: Database, project: str) -> list[str]:
-    """The conversations in which hooks have recorded a step that is not examined yet."""
-    rows = database.execute(
-        "SELECT DISTINCT session FROM episodes WHERE +project = ? AND +source = 'hook' AND session != '' "
-        "AND id IN (SELECT episode FROM steps WHERE findings IS NULL)",
-        project,
+def advanced_sessions(database: Database, project: str) -> dict[str, bool]:
+    """The conversations that have a step which is not examined yet, each with whether hooks recorded it."""
+    sql = (
+        "SELECT session, max(source = 'hook') FROM episodes WHERE +project = ? AND session != '' "
+        "AND id IN (SELECT episode FROM steps WHERE findings IS NULL) GROUP BY session"
     )
-    return [session for (session,) in rows]
+    return dict(database.execute(sql, project))
 
 
 def record_state(database: Database, project: str) -> tuple[object, ...]:

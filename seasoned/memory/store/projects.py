@@ -122,6 +122,12 @@ def merge_rows(database: Database, source: str, target: str) -> None:
             "DELETE FROM sources WHERE project = ? AND source IN (SELECT source FROM sources WHERE project = ?)",
             *(source, target),
         )
+        database.execute(  # where each read its own copy of a transcript, the longer one stays
+            "DELETE FROM threads WHERE id IN (SELECT one.id FROM threads AS one JOIN threads AS other "
+            "USING (own_id, opening) WHERE one.project IN (?1, ?2) AND other.project = iif(one.project = ?1, ?2, ?1) "
+            "AND (one.length, one.id) < (other.length, other.id))",
+            *(source, target),
+        )
         _drop_twin_lessons(database, source, target)
         database.execute("DELETE FROM reading_items WHERE project = ?", source)  # each project counts its ids from 1
         for table in project_tables(database):

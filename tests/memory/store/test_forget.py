@@ -226,13 +226,19 @@ def test_one_scanned_conversation_is_erased_by_its_id(cli, home, history, read, 
     assert places_that_hold(home) == []
 
 
-def test_a_forgotten_episode_is_also_erased_from_a_fork_that_copied_it(cli, home, repo, tmp_path):
-    shared = [user(f"Fix add for {WORD}"), *calls("Bash", {"command": "make"})]
-    write(tmp_path / "all/a.jsonl", claude(*shared, cwd=str(repo)))
-    write(tmp_path / "all/b.jsonl", claude(*shared, user("Upgrade Django"), session="two", cwd=str(repo)))
-    cli("import", tmp_path / "all")
+@pytest.mark.parametrize("is_shared", [True, False])
+def test_a_forgotten_episode_leaves_a_fork_that_copied_it_and_nothing_else_does(is_shared, cli, home, repo, tmp_path):
+    def task(words):
+        return [user(words), *calls("Bash", {"command": "git commit -am done"})]
+
+    shared, own = (f"Fix add for {WORD}", "Upgrade Flask") if is_shared else ("Fix add", f"Now upgrade the package {WORD} too")
+    write(tmp_path / "all/a.jsonl", claude(*task(shared), *task(own), cwd=str(repo)))
+    write(tmp_path / "all/b.jsonl", claude(*task(shared), *task("Upgrade Django"), session="two", cwd=str(repo)))
+    cli("import", tmp_path / "all/a.jsonl")
+    cli("scan", tmp_path / "all")
     [private] = [each["id"] for each in cli("episodes", "--json").json if WORD in each["task"]]
     cli("forget", private, "--yes")
+    (tmp_path / "all/b.jsonl").touch()
     prompt = cli("scan", tmp_path / "all", "--prompt").out
     assert "Upgrade Django" in prompt and WORD not in prompt and places_that_hold(home) == []
 

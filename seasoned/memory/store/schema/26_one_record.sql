@@ -1,5 +1,4 @@
 -- Steps become the one record. A step belongs to an episode, to a thread that a transcript tells of, or to both.
-DELETE FROM sources WHERE source LIKE 'episodes %';  -- these threads were copies of steps
 ALTER TABLE threads ADD COLUMN root TEXT NOT NULL DEFAULT '';
 
 CREATE TABLE all_steps (
@@ -32,12 +31,25 @@ BEGIN
     DELETE FROM steps WHERE id = NEW.id;
 END;
 
+-- These threads were copies of steps. One that names its host lacks the prompts that the user rewound.
+UPDATE steps SET taken_back = 1 WHERE id IN (
+    SELECT steps.id FROM threads
+    JOIN episodes ON episodes.project = threads.project AND episodes.session = own_id AND episodes.source = 'hook'
+    JOIN steps ON episode = episodes.id AND kind IN ('prompt', 'correction')
+    WHERE threads.source LIKE 'episodes %' AND threads.host != '' AND time < json_extract(moments, '$[#-1][1]')
+    AND NOT EXISTS (
+        SELECT 1 FROM json_each(moments)
+        WHERE json_extract(value, '$[0]') = 'user' AND instr(json_extract(value, '$[2]'), substr(input, 1, 1000)) = 1
+    )
+);
+DELETE FROM sources WHERE source LIKE 'episodes %';
+
 -- A moment was [kind, time, text, tool, failed, flagged, errors, unsandboxed, created, planted, cwd, changes, output].
--- Where several files held one thread, a moment that they share is kept once.
+-- Where several files held one thread, a moment that they share is kept with the one that was read last.
 WITH moments AS (
-    SELECT threads.id AS thread, each.key AS number, each.value AS moment, min(threads.id) OVER (
+    SELECT threads.id AS thread, each.key AS number, each.value AS moment, max(threads.id) OVER (
         PARTITION BY project, own_id, json_extract(each.value, '$[0]', '$[1]', '$[2]')
-    ) AS first_thread
+    ) AS last_thread
     FROM threads, json_each(threads.moments) AS each
 )
 INSERT INTO steps (thread, kind, time, input, tool, failed, unsandboxed, cwd, output, findings)
@@ -57,7 +69,7 @@ SELECT
     ifnull(json_extract(moment, '$[10]'), ''),
     ifnull(json_extract(moment, '$[12]'), ''),
     json_extract(moment, '$[4]', '$[6]', '$[9]', '$[8]', '$[11]')
-FROM moments WHERE thread = first_thread ORDER BY thread, number;
+FROM moments WHERE thread = last_thread ORDER BY thread, number;
 
 UPDATE threads SET covers = json_array(
     json_extract(covers, '$[0]'), max(json_extract(covers, '$[1]'), ifnull(json_extract(moments, '$[#-1][1]'), 0))
