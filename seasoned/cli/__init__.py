@@ -12,6 +12,7 @@ import click
 
 from seasoned import __version__
 from seasoned.base.errors import SeasonedError
+from seasoned.base.loading import loading
 from seasoned.cli.options import project_option
 from seasoned.cli.printing import say_aside
 
@@ -66,7 +67,8 @@ class LazyCommands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        module = importlib.import_module(f"{__name__}.{COMMANDS[cmd_name]}")
+        with loading():
+            module = importlib.import_module(f"{__name__}.{COMMANDS[cmd_name]}")
         command: click.Command = getattr(module, f"{cmd_name}_command")
         return command
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from seasoned.base.errors import SeasonedError
+from seasoned.base.loading import loading
 from seasoned.base.paths import DATABASE, Project, find_project, in_home
 from seasoned.memory.store import reports
 
@@ -52,9 +53,12 @@ def chosen_project(given: str | None) -> Project:
 
 
 def open_scope(project: str | None) -> "Scope":
-    from seasoned.memory.store.store import Scope
+    with loading():
+        from seasoned.memory.store.store import Scope
 
-    return Scope.open(project_folder(project))
+    scope = Scope.open(project_folder(project))
+    click.get_current_context().find_root().call_on_close(scope.store.close)
+    return scope
 
 
 def with_scope(command: Callable[..., Any]) -> Callable[..., Any]:

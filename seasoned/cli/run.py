@@ -14,6 +14,7 @@ from seasoned.base.capture_enabled import is_switched_off
 from seasoned.base.display import count
 from seasoned.base.errors import SeasonedError
 from seasoned.base.launch import start_worker
+from seasoned.base.loading import loading
 from seasoned.base.paths import PAUSED, Project, folder_in_home, in_home, is_frozen, is_paused
 from seasoned.cli.options import chosen_project, json_option, project_folder, project_option, with_scope
 from seasoned.cli.printing import OUTCOME_STYLES, console, print_json, print_table, say, say_field
@@ -35,9 +36,10 @@ def learn_command(scope: "Scope", as_json: bool) -> None:
 
     Work that cannot be done yet (no budget left, a model that does not answer) stays queued, and its cause is shown.
     """
-    from seasoned.memory.notices import notices
-    from seasoned.worker.background import worker_lock
-    from seasoned.worker.round import RoundReport, learn_everywhere
+    with loading():
+        from seasoned.memory.notices import notices
+        from seasoned.worker.background import worker_lock
+        from seasoned.worker.round import RoundReport, learn_everywhere
 
     if is_frozen():
         raise SeasonedError("This command is running inside a replay, where memory cannot change.")
@@ -77,7 +79,8 @@ def ui_command(scope: "Scope", no_open: bool, port: int) -> None:
 
     It listens on 127.0.0.1 until Ctrl-C. The first line of output is its address, which holds a token for this run.
     """
-    from seasoned.dashboard.app import serve_dashboard
+    with loading():
+        from seasoned.dashboard.app import serve_dashboard
 
     serve_dashboard(scope, port, None if no_open else os.environ)
 
@@ -90,7 +93,8 @@ def ui_command(scope: "Scope", no_open: bool, port: int) -> None:
 def serve_command(project: str | None, http: bool, host: str, port: int) -> None:
     """Run the MCP server. Your coding agent starts this by itself."""
     if http:
-        from seasoned.server.http import serve_http
+        with loading():
+            from seasoned.server.http import serve_http
 
         serve_http(project_folder(project), host, port)
     else:

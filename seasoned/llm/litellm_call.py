@@ -12,6 +12,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from seasoned.base.loading import loading
 from seasoned.base.redact import redact
 from seasoned.llm.budget import Cost
 from seasoned.llm.model import (
@@ -227,7 +228,8 @@ def _retry_after(error: BaseException) -> float:
 def _litellm() -> Any:
     """Import litellm, which takes seconds the first time. It reads some of these variables only when it needs them."""
     os.environ.update(QUIET)
-    import litellm
+    with loading():
+        import litellm
 
     litellm.suppress_debug_info = True  # it would print to stdout
     return litellm

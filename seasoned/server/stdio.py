@@ -1,25 +1,20 @@
 """Serves the agent that started this process, over stdin and stdout."""
 
-import gc
-from contextlib import suppress
+from contextlib import closing, suppress
 
 from seasoned.base.errors import SeasonedError
+from seasoned.base.loading import loading
 
 
 def serve_stdio(folder: str) -> None:
-    # Start-up makes many objects and almost no garbage. Garbage collection would make it a fifth slower.
-    gc.disable()
-    from seasoned.server.app import Server
-    from seasoned.server.session import ProjectSessions
-    from seasoned.server.tools import Tools
+    with loading():
+        from seasoned.server.app import Server
+        from seasoned.server.session import ProjectSessions
+        from seasoned.server.tools import Tools
 
-    sessions = ProjectSessions(folder)
-    with suppress(SeasonedError):  # the first tool call reports the error to the agent
-        sessions.at(None)
-    try:
+        sessions = ProjectSessions(folder)
+        with suppress(SeasonedError):  # the first tool call reports the error to the agent
+            sessions.at(None)
         server = Server(Tools(sessions))
-        gc.freeze()
-        gc.enable()
+    with closing(sessions):
         server.run("stdio")
-    finally:
-        sessions.close()

@@ -11,6 +11,7 @@ from pathlib import Path
 from filelock import BaseFileLock, FileLock, Timeout
 
 from seasoned.base.launch import WAKE
+from seasoned.base.loading import loading
 from seasoned.base.paths import folder_in_home, in_home, is_paused
 from seasoned.worker.crashes import note_crash
 
@@ -41,7 +42,8 @@ def _answer_wake_ups() -> bool:
     with suppress(Timeout):
         while wake.exists() and not is_paused():
             with worker_lock().acquire(blocking=False):
-                from seasoned.worker.round import learn_everywhere  # slow, so only the elected process imports it
+                with loading():  # slow, so only the elected process imports it
+                    from seasoned.worker.round import learn_everywhere
 
                 time.sleep(SETTLE_SECONDS)
                 wake.unlink(missing_ok=True)

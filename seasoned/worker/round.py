@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 
 from seasoned.base.errors import SeasonedError
@@ -53,18 +53,18 @@ class RoundReport:
 
 def learn_everywhere(*, asked: bool = False, progress: Progress = lambda doing: None) -> dict[str, RoundReport]:
     """Run a round in every project. The caller holds the worker lock. If a person `asked`, nothing is deferred."""
-    store = Store()
-    clear_crash()
-    remove_abandoned()
-    take_in(store)
-    reports = {}
-    for project, root in project_roots(store).items():
-        if is_paused():
-            break
-        present = present_checkout(project, root)
-        scope = Scope.open(present.root, store) if present else Scope(store, Project.absent(root, project))
-        learning = Round(Backends(scope, "asked" if asked else "background"), asked, progress)
-        reports[project] = learning.run() if present else learning.only_tidy()
+    with closing(Store()) as store:
+        clear_crash()
+        remove_abandoned()
+        take_in(store)
+        reports = {}
+        for project, root in project_roots(store).items():
+            if is_paused():
+                break
+            present = present_checkout(project, root)
+            scope = Scope.open(present.root, store) if present else Scope(store, Project.absent(root, project))
+            learning = Round(Backends(scope, "asked" if asked else "background"), asked, progress)
+            reports[project] = learning.run() if present else learning.only_tidy()
     return reports
 
 

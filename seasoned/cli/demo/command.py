@@ -8,6 +8,7 @@ import click
 
 from seasoned.base.display import count, date_of
 from seasoned.base.errors import SeasonedError
+from seasoned.base.loading import loading
 from seasoned.cli.printing import say, say_indented
 from seasoned.cli.run import no_open_option
 from seasoned.cli.showing_lessons import print_lesson
@@ -25,11 +26,12 @@ BAR_FOR_ONE = 12  # characters, for one repeat in each conversation
 @no_open_option
 def demo_command(model: str | None, api_base: str | None, ui: bool, no_open: bool) -> None:
     """See Seasoned learn in a made-up project. It needs no API key and leaves nothing behind."""
-    import anyio
+    with loading():
+        import anyio
 
-    from seasoned.checks.sandbox.sandbox import sandbox_problem
-    from seasoned.cli.demo.shop import scratch_shop
-    from seasoned.cli.demo.story import tell
+        from seasoned.checks.sandbox.sandbox import sandbox_problem
+        from seasoned.cli.demo.shop import scratch_shop
+        from seasoned.cli.demo.story import tell
 
     if no_open and not ui:
         raise click.UsageError("--no-open goes with --ui.")

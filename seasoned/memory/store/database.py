@@ -99,7 +99,8 @@ class Database:
 
     def close(self) -> None:
         """Close this thread's connection. The next use opens another."""
-        self.connection.close()
+        if hasattr(self._thread, "connection"):
+            self.connection.close()
         vars(self._thread).clear()
 
     def _size(self) -> int | None:
