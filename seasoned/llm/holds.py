@@ -1,6 +1,7 @@
 """Remembers the requests that must not be sent: those whose answer was cut off, and all while a provider says to wait.
 
-They are kept in the store, so they hold for every job, project and process.
+A subscription's limits are the user's to work with, so learning stops for the day at the first one.
+The holds are kept in the store, so they bind every job, project and process.
 """
 
 import time
@@ -9,12 +10,14 @@ from contextlib import contextmanager
 
 from seasoned.base.paths import EVERYWHERE
 from seasoned.base.text import fingerprint
+from seasoned.llm.budget import today
 from seasoned.llm.model import CutOffError, RateLimitedError
 from seasoned.memory.store.store import Store
 
 CUT_OFF_FACT = "cut_off_requests"
 MOST_CUT_OFF = 200
 WAITS_FACT = "models_wait_until"
+LIMITED_ON = "subscription_limited_on"
 
 
 @contextmanager
@@ -46,3 +49,14 @@ def refuse_if_held(store: Store, model: str, endpoint: str) -> None:
             f"{model} is rate limited or busy, and asks for no request before {moment}. The work waits.",
             wait=until - time.time(),
         )
+
+
+def refuse_if_rate_limited(store: Store, on_subscription: bool) -> None:
+    if on_subscription and store.fact(EVERYWHERE, LIMITED_ON) == today():
+        raise RateLimitedError("Your subscription met a rate limit today, so learning leaves it alone until tomorrow.")
+
+
+def rate_limited(store: Store, on_subscription: bool, cause: str) -> RateLimitedError:
+    if on_subscription:
+        store.set_fact(EVERYWHERE, LIMITED_ON, today())
+    return RateLimitedError(f"{cause.rstrip('.')}. The work waits{' until tomorrow' if on_subscription else ''}.")

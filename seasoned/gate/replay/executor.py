@@ -18,8 +18,8 @@ from seasoned.gate.replay.arms import Arm, make_template
 from seasoned.gate.replay.limits import episode_steps, limits_for, most_for
 from seasoned.gate.replay.recording import Recording
 from seasoned.gate.replay.run import Agent, Request, Run, play
-from seasoned.hosts.headless.running import rate_limited, refuse_if_rate_limited
 from seasoned.llm.budget import COMPARISON, BudgetError, Cost, Reservation, SideBySide, reserve
+from seasoned.llm.holds import rate_limited, refuse_if_rate_limited
 from seasoned.memory.store.records import Case
 from seasoned.memory.store.store import Scope
 
@@ -40,7 +40,7 @@ class ReplayBudget:
         return self._runs.booked(partial(self._book, most))
 
     def _book(self, most: Cost) -> AbstractContextManager[Reservation]:
-        refuse_if_rate_limited(self._scope, self._agent.on_subscription)
+        refuse_if_rate_limited(self._scope.store, self._agent.on_subscription)
         if self._occasion == "background" and self._agent.on_subscription and user_is_busy():
             raise UserIsBackError("Replays on your subscription wait until you have stopped working.")
         return reserve(self._scope, COMPARISON if self._occasion == "comparison" else "replay", most)
@@ -97,7 +97,7 @@ class LocalExecutor:
             run = play_there()
             reservation.cost = Cost(run.usd if most.usd else 0.0, run.tokens if most.tokens else 0, 1)
             if run.rate_limited:  # noted before the next run is let in
-                raise rate_limited(self._scope, agent.on_subscription, run.evidence)
+                raise rate_limited(self._scope.store, agent.on_subscription, run.evidence)
         if not run.finished and stop.is_set():
             raise BudgetError("Learning was paused during a replay. `seasoned resume` continues it.")
         return run

@@ -13,17 +13,9 @@ from seasoned.checks.sandbox.process import StopWhen, run_capped
 from seasoned.checks.sandbox.scratch import scratch_folder
 from seasoned.hosts.headless.claude_code import ClaudeCode
 from seasoned.hosts.headless.codex import Codex
-from seasoned.hosts.headless.running import (
-    OUTPUT,
-    Headless,
-    HostReport,
-    Launch,
-    ModelQuestion,
-    rate_limited,
-    refuse_if_rate_limited,
-)
+from seasoned.hosts.headless.running import OUTPUT, Headless, HostReport, Launch, ModelQuestion
 from seasoned.llm.budget import PAUSED, BudgetError, Cost, reserve
-from seasoned.llm.holds import paid_for_once
+from seasoned.llm.holds import paid_for_once, rate_limited, refuse_if_rate_limited
 from seasoned.llm.model import (
     ANSWER_TOKENS,
     ContextTooSmallError,
@@ -89,7 +81,7 @@ class HostModel:
         if tools:
             raise ModelError(f"{self.name} cannot call tools. For replays, set `replay.agent` to the host itself.")
         scope, host = self._scope, self._find_host()
-        refuse_if_rate_limited(scope, host.on_subscription)
+        refuse_if_rate_limited(scope.store, host.on_subscription)
         prompt = redact(render(__package__, "conversation", messages=messages))
         tariff = host_tariff(scope.settings, host)
         size = len(prompt.encode(errors="replace")) + host.own_bytes
@@ -150,7 +142,7 @@ class HostModel:
         if is_out_of_credit(report.fault):
             return out_of_credit(self.name, cause)
         if report.rate_limited:
-            return rate_limited(self._scope, host.on_subscription, f"{self.name} is rate limited: {cause}")
+            return rate_limited(self._scope.store, host.on_subscription, f"{self.name} is rate limited: {cause}")
         if is_paused():
             return BudgetError(PAUSED)
         if any(words in cause.lower() for words in TOO_LONG):

@@ -1,7 +1,4 @@
-"""What it takes to run a host with nobody watching, as a replay agent or as a plain model.
-
-A subscription's limits are the user's to work with, so learning stops for the day at the first one.
-"""
+"""What it takes to run a host with nobody watching, as a replay agent or as a plain model."""
 
 import os
 import shlex
@@ -12,20 +9,14 @@ from pathlib import Path
 from typing import Any, Protocol, Self
 
 from seasoned.base.errors import SeasonedError
-from seasoned.base.paths import EVERYWHERE
 from seasoned.hook.payloads import EVENTS
 from seasoned.hosts.setup.host import HOOK_SECONDS
 from seasoned.hosts.transcripts.records import records_in
-from seasoned.llm.budget import today
-from seasoned.llm.model import RateLimitedError
 from seasoned.memory.store.settings import ReplaySettings
-from seasoned.memory.store.store import Scope
 
 OUTPUT = "events.jsonl"
 SHARE_BEFORE_THE_LAST_REQUEST = 0.8  # of a cap on spending, which can be checked only after a request
 STATUS_SECONDS = 15
-
-LIMITED_ON = "subscription_limited_on"
 
 Servers = dict[str, dict[str, Any]]  # each one's `command` and `args`, by name
 
@@ -127,14 +118,3 @@ def sign_in_status(*argv: str) -> str:
     except (OSError, subprocess.TimeoutExpired):
         return ""
     return "" if ran.returncode else (ran.stdout or ran.stderr).decode(errors="replace")
-
-
-def refuse_if_rate_limited(scope: Scope, on_subscription: bool) -> None:
-    if on_subscription and scope.store.fact(EVERYWHERE, LIMITED_ON) == today():
-        raise RateLimitedError("Your subscription met a rate limit today, so learning leaves it alone until tomorrow.")
-
-
-def rate_limited(scope: Scope, on_subscription: bool, cause: str) -> RateLimitedError:
-    if on_subscription:
-        scope.store.set_fact(EVERYWHERE, LIMITED_ON, today())
-    return RateLimitedError(f"{cause.rstrip('.')}. The work waits{' until tomorrow' if on_subscription else ''}.")
