@@ -229,7 +229,8 @@ def test_one_scanned_conversation_is_erased_by_its_id(cli, home, history, read, 
 @pytest.mark.parametrize("is_shared", [True, False])
 def test_a_forgotten_episode_leaves_a_fork_that_copied_it_and_nothing_else_does(is_shared, cli, home, repo, tmp_path):
     def task(words):
-        return [user(words), *calls("Bash", {"command": "git commit -am done"})]
+        edit = calls("Write", {"file_path": f"{len(words)}.py", "content": "x"})
+        return [user(words), *edit, *calls("Bash", {"command": "git commit -am done"})]
 
     shared, own = (f"Fix add for {WORD}", "Upgrade Flask") if is_shared else ("Fix add", f"Now upgrade the package {WORD} too")
     write(tmp_path / "all/a.jsonl", claude(*task(shared), *task(own), cwd=str(repo)))
