@@ -4,7 +4,10 @@ import json
 import os
 
 from seasoned.base.text import fingerprint
-from seasoned.base.tool_names import Json
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 
 class SeenSet:
@@ -55,7 +58,7 @@ def read_start(path: str, most_bytes: int = -1) -> str:
         return ""
 
 
-def read_object(path: str) -> dict[str, Json]:
+def read_object(path: str) -> "dict[str, Any]":
     """The JSON object in a file. Empty if there is none."""
     try:
         found = json.loads(read_start(path))
@@ -64,7 +67,7 @@ def read_object(path: str) -> dict[str, Json]:
     return found if isinstance(found, dict) else {}
 
 
-def read_lines(path: str) -> list[Json]:
+def read_lines(path: str) -> "list[Any]":
     """The JSON on each line of a log, without the half line that a full disk leaves."""
     found = []
     for line in read_start(path).splitlines():
