@@ -232,7 +232,9 @@ def test_a_forgotten_episode_leaves_a_fork_that_copied_it_and_nothing_else_does(
         edit = calls("Write", {"file_path": f"{len(words)}.py", "content": "x"})
         return [user(words), *edit, *calls("Bash", {"command": "git commit -am done"})]
 
-    shared, own = (f"Fix add for {WORD}", "Upgrade Flask") if is_shared else ("Fix add", f"Now upgrade the package {WORD} too")
+    shared, own = (
+        (f"Fix add for {WORD}", "Upgrade Flask") if is_shared else ("Fix add", f"Now upgrade the package {WORD} too")
+    )
     write(tmp_path / "all/a.jsonl", claude(*task(shared), *task(own), cwd=str(repo)))
     write(tmp_path / "all/b.jsonl", claude(*task(shared), *task("Upgrade Django"), session="two", cwd=str(repo)))
     cli("import", tmp_path / "all/a.jsonl")
