@@ -24,7 +24,7 @@ def critique(scope: Scope, episode: Episode) -> None:
         id=episode.id, project=episode.project, symptoms=seen_symptoms(episode, steps), stumbles=stumbles(steps)
     )
     if earlier:
-        seen.labels = earlier.labels
+        seen.labels, seen.account = earlier.labels, earlier.account
     scope.store.critiques.save(seen)
 
 

@@ -170,6 +170,7 @@ class Critique(Record):
 
     labels: list[str] = []  # the procedures that a reading found it to be a task of
     symptoms: list[str] = []
+    account: str = ""  # a model's, on episodes from before the reading
     stumbles: list[str] = []  # the commands and tools that failed, such as "make test"
 
 

@@ -67,7 +67,7 @@ def private(scope, repo):
         borrow_checkout(scope.project, tree, scratch)
     steps = [{"kind": "shell", "input": "cat notes.txt", "output": f"{WORD} " * 2000}]
     source = episode(scope, f"Rename {WORD}", steps, session="s1", end_snapshot=tree)
-    store.critiques.save(Critique(id=source.id, project=project, stumbles=[WORD]))
+    store.critiques.save(Critique(id=source.id, project=project, account=WORD))
     jobs.enqueue(store, project, "reflect", source.id)
     jobs.postpone(store, jobs.due(store, project, "reflect")[0], WORD)
     case = store.cases.save(Case(project=project, root="", origin="episode", task=WORD, start=tree, episode=source.id))
