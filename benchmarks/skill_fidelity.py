@@ -17,7 +17,7 @@ from seasoned.llm.model import Reply
 from seasoned.memory.releases import live_memories
 from seasoned.memory.store.records import Episode, Step, StoredSubtask
 from seasoned.memory.store.store import Scope
-from seasoned.reflect.critic import critique
+from seasoned.reflect.critiques import critique
 from seasoned.reflect.new_skill import SOME_WORK
 from seasoned.reflect.propose import propose
 

@@ -54,14 +54,14 @@ if TYPE_CHECKING:
     from typing import Any, Literal, TypedDict, Unpack
 
     Json = Any
-    EventMoment = Literal["start", "brief", "step", "before", "trigger", "compact", "turn_end", "end"]
+    EventPhase = Literal["start", "brief", "step", "before", "trigger", "compact", "turn_end", "end"]
     EventKind = Literal["prompt", "correction", "message", "shell", "edit", "read", "mcp", "memory", "other"]
 
     class Event(TypedDict, total=False):
         """One thing that happened in a conversation. The spool holds events as JSON, so a key is never renamed."""
 
         # Every event has these.
-        moment: EventMoment
+        moment: EventPhase  # where in the conversation it falls; nothing to do with the history's `Moment`
         kind: EventKind
         tool: str
         input: Json  # a text, or the arguments of an MCP or other call until `sanitised` encodes them
@@ -118,7 +118,7 @@ if TYPE_CHECKING:
         completes: bool  # it brings the result of a call that was imported as unanswered
 
 else:  # importing typing would slow every hook
-    Json, Event, EventKind, EventMoment = object, dict, str, str
+    Json, Event, EventKind, EventPhase = object, dict, str, str
 
 INPUT_LIMIT = 8000
 OUTPUT_LIMITS = {"read": 600, "memory": 600, "edit": 2000, "other": 2000}
@@ -181,7 +181,7 @@ def _is_wrapper(tag: str) -> bool:
     return name in WRAPPERS or name.startswith(WRAPPER_STARTS) or name.endswith(WRAPPER_ENDS)
 
 
-def new_event(moment: EventMoment, /, **fields: "Unpack[Event]") -> Event:
+def new_event(moment: EventPhase, /, **fields: "Unpack[Event]") -> Event:
     """An event with every common key set. One that is not a step looks like an empty message."""
     step: Event = {"kind": "message", "tool": "", "input": "", "output": "", "exit_code": None, "failed": False}
     rest: Event = {"snapshot": None, "time": time.time(), "id": "", "agent": "", "model": "", "shown": [], "loaded": []}

@@ -36,7 +36,7 @@ from seasoned.cli.printing import (
     screen_width,
 )
 from seasoned.memory.catalogue import find
-from seasoned.memory.history import changes_between, memory_diff, release_meant, releases_of, unreleased_candidates
+from seasoned.memory.release_log import changes_between, memory_diff, release_meant, releases_of, unreleased_candidates
 from seasoned.memory.releases import live_memory, roll_back
 from seasoned.memory.store import reports
 from seasoned.memory.store.codes import loss_fields, loss_label

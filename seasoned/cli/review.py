@@ -23,8 +23,8 @@ from seasoned.cli.printing import (
 )
 from seasoned.cli.showing_lessons import dossier_of
 from seasoned.gate import inbox
-from seasoned.memory.history import candidate_meant
 from seasoned.memory.quotations import how_often, quoted
+from seasoned.memory.release_log import candidate_meant
 from seasoned.memory.store.records import Candidate
 from seasoned.memory.store.store import Scope
 from seasoned.memory.summaries import candidate_text

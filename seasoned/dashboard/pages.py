@@ -10,9 +10,9 @@ from seasoned.dashboard.rendering import Context, Destination, Visit
 from seasoned.gate.paired.judge import stored_preference
 from seasoned.memory import catalogue
 from seasoned.memory.effects import Observations
-from seasoned.memory.history import memory_diff, releases_of, unreleased_candidates
 from seasoned.memory.library import find_skill, problems
 from seasoned.memory.quotations import quoted, quoted_for_each
+from seasoned.memory.release_log import memory_diff, releases_of, unreleased_candidates
 from seasoned.memory.releases import live_memory, roll_back
 from seasoned.memory.store import reports
 from seasoned.memory.store.records import DecisionRecord, Release

@@ -1,4 +1,4 @@
-"""The gate: nothing enters memory without evidence. Importing it loads only the pure release rule."""
+"""The gate: nothing enters memory without evidence or a person. Importing it loads only the pure release rule."""
 
 from seasoned.gate.release_rule import Decision, Trial, decide
 

@@ -7,8 +7,8 @@ from seasoned.base.display import one_line
 from seasoned.base.text import fingerprint
 from seasoned.gate import inbox
 from seasoned.gate.backtest.report import TriggerReports
-from seasoned.memory.history import candidate_diff
 from seasoned.memory.recall.lesson_text import ANY_WORK
+from seasoned.memory.release_log import candidate_diff
 from seasoned.memory.releases import live_memory
 from seasoned.memory.store.records import Candidate
 from seasoned.memory.store.store import Scope

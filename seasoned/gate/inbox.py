@@ -3,7 +3,7 @@
 from seasoned.base.errors import SeasonedError
 from seasoned.gate.ruling import Ruling
 from seasoned.gate.submit import submit
-from seasoned.memory.history import overtaken
+from seasoned.memory.release_log import overtaken
 from seasoned.memory.releases import live_memory, release_candidate
 from seasoned.memory.store.codes import BUDGET_UNITS, CandidateReason
 from seasoned.memory.store.records import Candidate, Memory, Release

@@ -4,7 +4,7 @@ from seasoned.gate.risk import risks_of_advice
 from seasoned.gate.ruling import Ruling
 from seasoned.gate.screen import screen
 from seasoned.gate.wording import whole_text
-from seasoned.memory.history import candidate_diff
+from seasoned.memory.release_log import candidate_diff
 from seasoned.memory.releases import release_candidate, roll_back
 from seasoned.memory.store.records import Candidate, DecisionRecord, Release
 from seasoned.memory.store.store import Scope

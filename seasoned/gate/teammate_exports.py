@@ -11,8 +11,8 @@ from seasoned.gate.ruling import Ruling
 from seasoned.gate.submit import submit
 from seasoned.gate.tips.same_work import advice
 from seasoned.memory.export import export_folders
-from seasoned.memory.history import unreleased_candidates
 from seasoned.memory.portable import Claim, memory_in, read_claim, was_ours
+from seasoned.memory.release_log import unreleased_candidates
 from seasoned.memory.releases import live_memory
 from seasoned.memory.skill_file import SKILL_FILE, SkillFileError, parse_skill, read_text, skill_name
 from seasoned.memory.store.candidates import delete_candidate

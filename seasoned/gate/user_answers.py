@@ -13,9 +13,9 @@ from typing import Literal, NamedTuple
 from seasoned.base.display import count
 from seasoned.base.errors import SeasonedError
 from seasoned.base.text import fingerprint
-from seasoned.memory.history import overtaken
 from seasoned.memory.recall.lesson_text import lesson_text
 from seasoned.memory.recall.questions import AMENDS, Question, question_about
+from seasoned.memory.release_log import overtaken
 from seasoned.memory.releases import release_candidate
 from seasoned.memory.store.store import Store
 from seasoned.memory.wording import text_alone

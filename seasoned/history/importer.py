@@ -17,9 +17,9 @@ from seasoned.history.removed_worktrees import ANSWERS_FACT
 from seasoned.history.transcript_projects import LeftOutError, ProjectSorter, Whereabouts, is_under
 from seasoned.hosts.transcripts.reader import UnreadableError
 from seasoned.hosts.transcripts.saved import Saved, Transcript
-from seasoned.memory.store import history
+from seasoned.memory.store import step_rows
 from seasoned.memory.store.forget import forgotten_spans
-from seasoned.memory.store.history import StepRow, ThreadHeader
+from seasoned.memory.store.step_rows import StepRow, ThreadHeader
 from seasoned.memory.store.store import Scope
 
 FORMAT = 3  # of excerpts and findings; raising it has every transcript read again
@@ -38,7 +38,7 @@ class NewlyRead:
 class Importer:
     def __init__(self, scope: Scope) -> None:
         self.store, self.sorter = scope.store, ProjectSorter(scope)
-        self.stamps = cache(lambda project: history.source_stamps(scope.store, project))
+        self.stamps = cache(lambda project: step_rows.source_stamps(scope.store, project))
         self._rules = cache(
             lambda project: fingerprint(FORMAT, self.sorter.excludes, forgotten_spans(scope.store, project, ""))
         )
@@ -54,13 +54,13 @@ class Importer:
             return ids
         with self.store.transaction():
             for each in {project, *(draft.project for draft in drafts)} - {""}:
-                history.save_source(
+                step_rows.save_source(
                     self.store, each, source, self.stamp(transcript, each), str(transcript.path.resolve())
                 )
                 own = {draft.header.own_id: draft for draft in drafts if draft.project == each}
                 for draft in own.values():
                     self.note_headless(draft)
-                for earlier in history.tellings(self.store, each, source=source):
+                for earlier in step_rows.tellings(self.store, each, source=source):
                     own.setdefault(earlier.header.own_id, Draft(each, earlier.header, reader))
                 stamp = self.stamps(each).get(source)
                 rules_changed = bool(stamp and not stamp.startswith(self._rules(each)))
@@ -70,7 +70,7 @@ class Importer:
 
     def note_headless(self, draft: Draft) -> None:
         if draft.header.own_id == draft.header.session:
-            history.note_headless(self.store, draft.project, draft.header.own_id, draft.reader.is_headless)
+            step_rows.note_headless(self.store, draft.project, draft.header.own_id, draft.reader.is_headless)
 
 
 def read_transcripts(scope: Scope, path: Path | None, on_progress: Callable[[int, int], None]) -> NewlyRead:
@@ -99,7 +99,7 @@ def read_transcripts(scope: Scope, path: Path | None, on_progress: Callable[[int
     saved.read_each(read, on_progress)
     with scope.store.transaction():
         for source, stamp in foreign.items():
-            history.save_source(scope.store, ours.id, source, stamp, "")
+            step_rows.save_source(scope.store, ours.id, source, stamp, "")
     result.unreadable_records, result.skipped = saved.unreadable_records, saved.skipped
     return result
 
@@ -110,7 +110,7 @@ def catch_up(scope: Scope) -> None:
     Hooks see neither a rewind nor who sends a prompt. Their pauses hold, so here a transcript adds no step.
     """
     store, project = scope.store, scope.project
-    sessions = history.advanced_sessions(store, project.id)
+    sessions = step_rows.advanced_sessions(store, project.id)
     for session, is_hooked in sessions.items():
         replace_excerpts(store, project.id, session, is_hooked)
     if any(sessions.values()):
@@ -124,8 +124,8 @@ def catch_up(scope: Scope) -> None:
             if drafts:
                 importer.note_headless(drafts[-1])
                 take_back(store, drafts)
-    while steps := history.unexamined_steps(store, project.id, EXAMINED_AT_ONCE):
-        history.update_steps(store, "findings", [(findings_of(step).stored(), step.id) for step in steps])
+    while steps := step_rows.unexamined_steps(store, project.id, EXAMINED_AT_ONCE):
+        step_rows.update_steps(store, "findings", [(findings_of(step).stored(), step.id) for step in steps])
 
 
 def drafts_of(transcript: Transcript, events: Iterable[Event]) -> list[Draft]:

@@ -12,8 +12,8 @@ from seasoned.base.injected import without_injected
 from seasoned.base.redact import keep_ends, safe_clip
 from seasoned.base.shell import without_here_documents
 from seasoned.history.findings import StepFindings, examine
-from seasoned.memory.store.history import StepRow
 from seasoned.memory.store.records import Step, StepKind
+from seasoned.memory.store.step_rows import StepRow
 
 MomentKind = Literal["user", "reply", "shell", "edit", "read", "tool"]
 KINDS: dict[StepKind, MomentKind] = {

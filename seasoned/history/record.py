@@ -11,8 +11,8 @@ from seasoned.history.moments import Moment, moment_of
 from seasoned.history.twins import PROMPT_SECONDS, find_twins, is_within
 from seasoned.hosts.transcripts.reader import Reader
 from seasoned.hosts.transcripts.saved import READERS
-from seasoned.memory.store import history
-from seasoned.memory.store.history import Span, StepRow, Telling, ThreadHeader
+from seasoned.memory.store import step_rows
+from seasoned.memory.store.step_rows import Span, StepRow, Telling, ThreadHeader
 from seasoned.memory.store.store import Store
 
 UNTIMED_HOSTS = tuple(reader.host for reader in READERS if not reader.is_timed)
@@ -50,7 +50,7 @@ def add_draft(store: Store, source: str, draft: Draft, rules_changed: bool) -> d
 
     But if the `rules_changed` on what may be kept, what is missing now may have been excluded or forgotten.
     """
-    tellings = history.tellings(store, draft.project, own_id=draft.header.own_id)
+    tellings = step_rows.tellings(store, draft.project, own_id=draft.header.own_id)
     earlier = next((each for each in tellings if each.source == source), None)
     if not (earlier or draft.told or draft.rewound):
         return {}
@@ -59,12 +59,12 @@ def add_draft(store: Store, source: str, draft: Draft, rules_changed: bool) -> d
     steps = _dated(draft, twins, [step.time for step, _ in stored])
     times = [step.time for step in steps]
     since, until = draft.covers if draft.reader.is_timed or not times else (min(times), max(times))
-    thread = history.save_telling(store, draft.project, _telling(source, draft, (since, until), earlier))
+    thread = step_rows.save_telling(store, draft.project, _telling(source, draft, (since, until), earlier))
     gone, ids = list[int](), dict[str, int]()
     for at, (told, step) in enumerate(zip(draft.told, steps, strict=True)):
         twin = twins.get(at)
         if not told.is_rewound:
-            ids.setdefault(told.key, history.save_told_step(store, _merged(step, twin, rules_changed), thread))
+            ids.setdefault(told.key, step_rows.save_told_step(store, _merged(step, twin, rules_changed), thread))
         elif twin:
             gone.append(twin.id)
             if twin.episode:  # the call did run, and its result may be new
@@ -76,31 +76,31 @@ def add_draft(store: Store, source: str, draft: Draft, rules_changed: bool) -> d
             until = until + 1 if draft.reader.is_timed else float("inf")
         own = {step.id for step, _ in stored if step.thread == thread and since <= step.time <= until}
         gone += own.difference(twin.id for twin in twins.values())
-    history.update_steps(store, "thread", ((None, step) for step in gone))
+    step_rows.update_steps(store, "thread", ((None, step) for step in gone))
     return ids
 
 
 def replace_excerpts(store: Store, project: str, session: str, is_hooked: bool) -> None:
     """Hooks may report a step after its transcript was read, as when a call was still running then."""
-    for telling in history.tellings(store, project, own_id=session)[:1]:
+    for telling in step_rows.tellings(store, project, own_id=session)[:1]:
         is_timed = telling.header.host not in UNTIMED_HOSTS
         if is_timed and not is_hooked:
             return  # an import takes the place of its excerpts as it goes, or is overruled by their times
         with store.transaction():
-            steps = history.thread_steps(store, project, telling.header)
+            steps = step_rows.thread_steps(store, project, telling.header)
             excerpts, new = [each for each in steps if not each.episode], [each for each in steps if not each.findings]
             if is_hooked:  # of what came after the transcript's end, only the first call can have been running
                 later = bisect_right(new, telling.covers[1] + PROMPT_SECONDS, key=lambda step: step.time)
                 new = new[:later] + [each for each in new[later : later + 1] if each.tool]
             told = list(map(moment_of, excerpts))
             for at, twin in find_twins(told, {step: moment_of(step) for step in new}, is_timed).items():
-                history.replace_excerpt(store, excerpts[at], twin.id, keep_findings=told[at].failed)
+                step_rows.replace_excerpt(store, excerpts[at], twin.id, keep_findings=told[at].failed)
 
 
 def take_back(store: Store, drafts: list[Draft]) -> None:
     """Mark the turns that hooks recorded and that a thread's transcripts leave out. Nothing of those is added."""
     first = drafts[0]
-    tellings = history.tellings(store, first.project, own_id=first.header.own_id)
+    tellings = step_rows.tellings(store, first.project, own_id=first.header.own_id)
     stored, kept = standing_steps(store, first.project, first.header, tellings), set[int]()
     for draft in drafts:
         reverted = [span for other in drafts for span in other.rewound if span not in draft.rewound]
@@ -114,7 +114,7 @@ def take_back(store: Store, drafts: list[Draft]) -> None:
         in_denied_turn = is_denied if moment.kind == "user" else in_denied_turn
         if (is_denied and in_denied_turn) != step.taken_back:
             marks.append((not step.taken_back, step.id))
-    history.update_steps(store, "taken_back", marks)
+    step_rows.update_steps(store, "taken_back", marks)
 
 
 def standing_steps(store: Store, project: str, header: ThreadHeader, tellings: list[Telling]) -> list[Viewed]:
@@ -124,7 +124,7 @@ def standing_steps(store: Store, project: str, header: ThreadHeader, tellings: l
     reverted = {each.id: [span for span in rewound if span not in each.rewound] for each in tellings}
     return [
         (step, moment)
-        for step, moment in ((each, moment_of(each)) for each in history.thread_steps(store, project, header))
+        for step, moment in ((each, moment_of(each)) for each in step_rows.thread_steps(store, project, header))
         if not (_is_reverted(step, reverted.get(step.thread, [])) if step.thread else is_within(moment, told_of))
     ]
 

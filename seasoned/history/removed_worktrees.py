@@ -10,7 +10,7 @@ from typing import Literal
 from seasoned.base.git import Git, GitError
 from seasoned.base.paths import find_project, is_inside
 from seasoned.hosts.transcripts.reader import Clues
-from seasoned.memory.store.history import hooked_roots
+from seasoned.memory.store.step_rows import hooked_roots
 from seasoned.memory.store.store import Scope
 
 Likelihood = Literal["yes", "guess", "no"]

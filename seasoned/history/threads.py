@@ -10,9 +10,9 @@ from seasoned.base.text import fingerprint
 from seasoned.history.moments import Moment, Thread, moment_of
 from seasoned.history.record import TICK, Viewed, standing_steps
 from seasoned.history.scripted import scripted
-from seasoned.memory.store import history
-from seasoned.memory.store.history import Span, Telling, ThreadHeader
+from seasoned.memory.store import step_rows
 from seasoned.memory.store.records import Episode
+from seasoned.memory.store.step_rows import Span, Telling, ThreadHeader
 from seasoned.memory.store.store import Scope
 
 HOSTS_THAT_NAME_SUBAGENTS = ("codex", "opencode")  # there a subagent's thread has an id like a conversation's
@@ -26,16 +26,16 @@ class StoredThread(NamedTuple):
 
 def history_stamp(scope: Scope) -> str:
     """A hash that changes whenever the history does."""
-    return fingerprint(history.record_state(scope.store, scope.project.id))
+    return fingerprint(step_rows.record_state(scope.store, scope.project.id))
 
 
 def stored_threads(scope: Scope) -> list[StoredThread]:
     """Oldest first."""
     told = defaultdict(list)
-    for telling in history.tellings(scope.store, scope.project.id):
+    for telling in step_rows.tellings(scope.store, scope.project.id):
         told[telling.header.own_id].append(telling)
     found = {own: StoredThread(max(its, key=lambda each: each.header.length).header, its) for own, its in told.items()}
-    for conversation, started, host in history.recorded_conversations(scope.store, scope.project.id):
+    for conversation, started, host in step_rows.recorded_conversations(scope.store, scope.project.id):
         session, _, agent = conversation.partition("/")
         own = agent if agent and host in HOSTS_THAT_NAME_SUBAGENTS else conversation
         found.setdefault(own, StoredThread(ThreadHeader(session, own, "", "", started, 0, host, ""), []))
@@ -58,7 +58,7 @@ def load_threads(scope: Scope) -> list[Thread]:
         if moments[copied:]:
             threads.append(Thread(conversation, moments[copied:], header.host))
     threads.sort(key=lambda thread: thread.moments[0].time)
-    return _without_scripts(threads, history.headless_sessions(store, project))
+    return _without_scripts(threads, step_rows.headless_sessions(store, project))
 
 
 def _in_sequence(steps: list[Viewed]) -> list[Moment]:
@@ -95,7 +95,7 @@ def conversations_named(scope: Scope, prefix: str) -> list[list[str]]:
     for row in rows:
         conversation = conversation_of[row.header.own_id]
         members.setdefault(conversation, [conversation]).extend((row.header.session, row.header.own_id))
-    for session in set(history.recorded_sessions(scope.store, scope.project.id)).difference(*members.values()):
+    for session in set(step_rows.recorded_sessions(scope.store, scope.project.id)).difference(*members.values()):
         members[session] = [session]
     groups = [list(dict.fromkeys(each.partition("/")[0] for each in ids)) for ids in members.values()]
     partly = [ids for ids in groups if prefix and any(each.lower().startswith(prefix.lower()) for each in ids)]
@@ -107,7 +107,7 @@ def copies_in_forks(scope: Scope, episode: Episode) -> Iterator[tuple[ThreadHead
     store, rows = scope.store, stored_threads(scope)
     conversation_of = _conversations(rows)
     related = [row for row in rows if conversation_of[row.header.own_id] == conversation_of.get(episode.session)]
-    steps = {row.header: history.thread_steps(store, episode.project, row.header) for row in related}
+    steps = {row.header: step_rows.thread_steps(store, episode.project, row.header) for row in related}
     own = [step for header in steps if header.own_id == episode.session for step in steps[header]]
     shared = {_content(moment_of(step)) for step in own}
     wanted = {_content(moment_of(step)) for step in own if step.episode == episode.id}

@@ -22,8 +22,8 @@ from seasoned.history.removed_worktrees import RemovedWorktrees
 from seasoned.hosts.transcripts.reader import Clues, Reader
 from seasoned.hosts.transcripts.saved import Transcript
 from seasoned.memory.store.forget import forgotten_spans
-from seasoned.memory.store.history import Span
 from seasoned.memory.store.projects import present_checkout
+from seasoned.memory.store.step_rows import Span
 from seasoned.memory.store.store import Scope
 
 

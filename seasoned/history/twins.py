@@ -5,7 +5,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 
 from seasoned.history.moments import Moment
-from seasoned.memory.store.history import CLOCKS_DIFFER_SECONDS, Span, StepRow
+from seasoned.memory.store.step_rows import CLOCKS_DIFFER_SECONDS, Span, StepRow
 
 PROMPT_SECONDS = 5  # a hook and a transcript date a prompt alike, within this
 COMPARED_CHARACTERS = 100  # of a call, which hooks and transcripts may cut in different ways

@@ -3,7 +3,7 @@
 import os
 
 from seasoned.base.errors import SeasonedError
-from seasoned.base.events import Event, EventMoment, Json, is_from_a_person, new_event, prompt_event
+from seasoned.base.events import Event, EventPhase, Json, is_from_a_person, new_event, prompt_event
 from seasoned.base.tool_calls import (
     as_object,
     as_status,
@@ -53,7 +53,7 @@ NAMES = {
     "end": "sessionend session.deleted",
 }
 MEANINGS = {name: meaning for meaning, names in NAMES.items() for name in names.split()}
-CONTEXT_MOMENTS: dict[str, EventMoment] = {"start": "start", "brief": "brief", "compact": "compact", "end": "end"}
+CONTEXT_MOMENTS: dict[str, EventPhase] = {"start": "start", "brief": "brief", "compact": "compact", "end": "end"}
 # The `source` of events that are no part of an episode. With `DELEGATES`, Gemini CLI is about to start a subagent.
 DELEGATES = "delegates"
 ASIDES = ("subagent started", "subagent ended", "task ended", DELEGATES)

@@ -11,7 +11,6 @@ from seasoned.base.files import write_whole
 from seasoned.base.paths import EVERYWHERE, is_inside
 from seasoned.base.random_values import looks_random, random_values
 from seasoned.base.redact import has_secret
-from seasoned.memory.history import releases_of
 from seasoned.memory.portable import (
     EVIDENCE_FILE,
     MODEL_NAME,
@@ -26,6 +25,7 @@ from seasoned.memory.portable import (
     without_local_paths,
 )
 from seasoned.memory.recall.search import FOLDERS
+from seasoned.memory.release_log import releases_of
 from seasoned.memory.releases import live_memory
 from seasoned.memory.skill_file import REFERENCE_FILE, SKILL_FILE, SkillFileError, read_text
 from seasoned.memory.store.records import DecisionRecord, LiveMemory, Memory

@@ -15,9 +15,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from seasoned.base.errors import SeasonedError
 from seasoned.base.paths import is_inside, locations
-from seasoned.memory.history import releases_of
 from seasoned.memory.recall.trigger import TriggerFields, after_call, occasion, triggers_in
 from seasoned.memory.recall.written_triggers import as_written, from_written
+from seasoned.memory.release_log import releases_of
 from seasoned.memory.skill_file import (
     MAX_DESCRIPTION,
     SkillFileError,

@@ -11,8 +11,8 @@ from seasoned.history.moments import Moment
 from seasoned.history.places import Place, Places
 from seasoned.memory.library import find_skill
 from seasoned.memory.store.citations import conversations_in
-from seasoned.memory.store.history import episode_at
 from seasoned.memory.store.records import Episode, actions
+from seasoned.memory.store.step_rows import episode_at
 from seasoned.memory.store.subtasks import latest_drafts
 from seasoned.reflect.context import CandidateDraft, DueProposal, ProposalContext
 from seasoned.reflect.evidence import MOST_SOURCES, Experience, Source, is_held_out

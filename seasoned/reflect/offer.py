@@ -6,9 +6,9 @@ from seasoned.gate.ruling import YOURS_TO_KEEP, Ruling
 from seasoned.gate.submit import doubting, submit
 from seasoned.gate.wording import plain_form
 from seasoned.hosts.instruction_files import InstructionFile
-from seasoned.memory.history import releases_of
 from seasoned.memory.library import find_skill
 from seasoned.memory.recall.lesson_text import SHORT
+from seasoned.memory.release_log import releases_of
 from seasoned.memory.skill_file import skill_name
 from seasoned.memory.store.citations import citations_of, cite, conversations_in, sightings
 from seasoned.memory.store.records import Candidate, Citation, FoundAs, Memory

@@ -12,8 +12,8 @@ from typing import Any
 
 from seasoned.gate.inbox import UNDECIDED
 from seasoned.gate.wording import whole_text
-from seasoned.memory.history import releases_of
 from seasoned.memory.library import find_skill
+from seasoned.memory.release_log import releases_of
 from seasoned.memory.skill_file import SkillFileError, read_skill, skill_file_in
 from seasoned.memory.store.records import Candidate, Episode, Memory, StoredTrial
 from seasoned.reflect.context import CandidateDraft, DueProposal, ProposalContext

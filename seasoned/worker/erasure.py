@@ -26,10 +26,10 @@ from seasoned.memory.store.forget import (
     finish_scrubbing,
     trace,
 )
-from seasoned.memory.store.history import episodes_of
 from seasoned.memory.store.records import Episode
 from seasoned.memory.store.reports import episode_ids
 from seasoned.memory.store.retention import case_snapshots, episode_snapshots
+from seasoned.memory.store.step_rows import episodes_of
 from seasoned.memory.store.store import Scope
 from seasoned.worker.cleanup import remove_state
 from seasoned.worker.crashes import CRASH_LOG

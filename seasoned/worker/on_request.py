@@ -15,7 +15,7 @@ from seasoned.gate.paired.trials import PairedTrials
 from seasoned.gate.process import Gate
 from seasoned.gate.replay.arms import Arm
 from seasoned.gate.teammate_exports import put_to_the_gate, teammate_exports
-from seasoned.memory.history import candidate_meant
+from seasoned.memory.release_log import candidate_meant
 from seasoned.memory.releases import live_memory
 from seasoned.memory.store.overview import EVAL_FACT, memory_digest
 from seasoned.memory.store.records import Candidate, DecisionRecord, Memory

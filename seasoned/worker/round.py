@@ -27,7 +27,7 @@ from seasoned.memory.store.overview import PROBLEMS_FACT
 from seasoned.memory.store.projects import present_checkout, project_roots
 from seasoned.memory.store.records import DecisionRecord, Episode
 from seasoned.memory.store.store import Scope, Store
-from seasoned.reflect.critic import critique, note_corrections
+from seasoned.reflect.critiques import critique, note_corrections
 from seasoned.reflect.propose import propose
 from seasoned.reflect.schedule import read_when_due
 from seasoned.reflect.tips.offer import mine

@@ -3,7 +3,7 @@
 import subprocess
 
 from seasoned.memory.store.records import Case, Episode, Step, StoredSubtask
-from seasoned.reflect.critic import critique
+from seasoned.reflect.critiques import critique
 from seasoned.reflect.new_skill import SOME_WORK
 
 

@@ -13,10 +13,10 @@ from seasoned.base.paths import EVERYWHERE, Project
 from seasoned.base.text import fingerprint
 from seasoned.memory.recall.search import FOLDERS, USERS_ALONE, storable
 from seasoned.memory.store.database import Database
-from seasoned.memory.store.history import Span, ThreadHeader
 from seasoned.memory.store.projects import project_tables
 from seasoned.memory.store.reading import forget_reading
 from seasoned.memory.store.records import JUDGING_FACT, Episode, LiveMemory, Release
+from seasoned.memory.store.step_rows import Span, ThreadHeader
 from seasoned.memory.store.store import Store
 
 MemoryKey = tuple[str, str]  # a memory's project and name

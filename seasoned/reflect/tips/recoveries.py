@@ -1,4 +1,4 @@
-"""The one finder of tips: a command failed, and a later one worked with no change to the source in between.
+"""Finds tips with no model: a command failed, and a later one worked with no change to the source in between.
 
 A pair may give either kind of evidence. Its `rerun` has the commands that the gate can run again. Its `change` is set
 where the two differ only in form, which the record can show with no run.

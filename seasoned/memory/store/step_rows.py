@@ -51,7 +51,7 @@ class ThreadHeader(NamedTuple):
 
 
 class Telling(NamedTuple):
-    """What one transcript tells of a thread, apart from the steps."""
+    """What one transcript tells of a thread: a row of `threads`. Steps that only hooks saw have none."""
 
     id: int
     source: str
