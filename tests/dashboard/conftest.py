@@ -40,7 +40,7 @@ def client(address):
 def browser():
     from playwright.sync_api import sync_playwright
 
-    chromium = shutil.which("chromium")
+    chromium = shutil.which("chromium-headless-shell") or shutil.which("chromium")  # the first takes half the time
     require(chromium, "chromium is not on the PATH")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE.split())

@@ -13,8 +13,8 @@ from seasoned.hosts.setup import hook_line, host
 from seasoned.hosts.setup.connection import apply, registration
 from seasoned.hosts.setup.probe import probe_hook
 from seasoned.hosts.setup.registry import load_host
+from tests.support.product import require
 
-needs_powershell = pytest.mark.skipif(not shutil.which("pwsh"), reason="PowerShell is not installed")
 TEXTS = st.text("a '’\"$&;`=\\项", min_size=1)
 
 
@@ -51,9 +51,10 @@ def test_connecting_again_on_windows_replaces_a_posix_line_and_names_the_shell(a
     assert not settings.exists()
 
 
-@needs_powershell
 @pytest.mark.parametrize("has_own_home", [True, False])
 def test_powershell_runs_the_line_for_windows_and_doctor_rejects_another(has_own_home, awkward_install, monkeypatch):
+    require(shutil.which("pwsh"), "PowerShell is not installed")
+    monkeypatch.setenv("POWERSHELL_TELEMETRY_OPTOUT", "1")
     if not has_own_home:
         monkeypatch.setattr(host, "home_env", dict)
     posix = host.hook_handler("codex")["command"]

@@ -12,6 +12,7 @@ from seasoned.gate.cases.known_checks import known_checks
 from seasoned.gate.cases.manage import rerun
 from seasoned.memory.store.records import Episode, Step
 from tests.support.agent import Claude, episodes
+from tests.support.product import require
 from tests.support.repos import commit, git, write_files
 from tests.support.work import FIX, TEST, cases_of, command_json, replay, shell, work
 
@@ -68,8 +69,7 @@ STUB = "#[test] fn doubles() {}\n"
 
 @pytest.fixture
 def crate(repo, monkeypatch):
-    if not shutil.which("cargo"):
-        pytest.skip("cargo is not installed")
+    require(shutil.which("cargo"), "cargo is not installed")
     monkeypatch.setenv("RUSTUP_HOME", RUSTUP_HOME)
     manifest = '[package]\nname = "twice"\nversion = "0.1.0"\nedition = "2021"\n[lib]\ndoctest = false\n'
     commit(repo, {"Cargo.toml": manifest, "src/lib.rs": WRONG, ".gitignore": "target\nCargo.lock\n"})
