@@ -9,6 +9,7 @@ from filelock import FileLock
 from hypothesis import settings
 
 from seasoned.base import known_secrets
+from seasoned.base.loading import loading
 from seasoned.base.paths import DATABASE
 from seasoned.checks.sandbox.sandbox import sandbox_problem
 from seasoned.memory.store import database
@@ -24,6 +25,12 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 KEPT_VARIABLES = ("PATH", "LANG", "CI", "TMPDIR", "TEMP", "SYSTEMROOT", "COMSPEC", "SEASONED_TEST_", "PYTEST_")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    with loading():
+        return (yield)
 
 
 @pytest.fixture(autouse=True)
