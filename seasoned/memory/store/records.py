@@ -30,6 +30,16 @@ StepKind = Literal["prompt", "correction", "message", "shell", "edit", "read", "
 MemoryKind = Literal["principle", "skill", "tip"]
 WORDING = ("description", "body", "triggers")  # the fields of a memory that a person may change
 
+Origin = Literal[
+    "history",  # a reading found it, or the record shows it as an observed tip
+    "reflection",  # a model wrote it from episodes
+    "tip",  # to be proven by a rerun
+    "lesson",  # an agent reported it with an outcome
+    "correction",  # an agent restated the user's rule
+    "person",
+    "teammate",  # an export that came in through git
+    "watch",  # a change to a memory in use
+]
 FoundAs = Literal["", "rule", "instruction", "failure", "fact", "procedure"]
 # The user said it, its error came, its command or file was used, or the user said the opposite.
 CitationKind = Literal["said", "failed", "used", "opposed"]
@@ -286,7 +296,7 @@ class Candidate(Record):
     action: Literal["add", "edit", "rewrite", "merge", "retire"] = "add"
     memory: Memory | None = None
     replaces: list[str] = []
-    origin: Literal["reflection", "tip", "lesson", "correction", "history", "person", "teammate", "watch"]
+    origin: Origin
     aim: Aim = "fix"
     rationale: str = ""
     episodes: list[str] = []  # those that it was written from
