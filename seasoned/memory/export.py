@@ -18,7 +18,7 @@ from seasoned.memory.portable import (
     ClaimedCommands,
     ClaimedPasses,
     ClaimedTrials,
-    own_texts,
+    own_exports,
     portable_text,
     read_claim,
     text_hash,
@@ -139,7 +139,7 @@ def _write(scope: Scope, memory: LiveMemory, folder: Path, is_named: bool) -> Ex
 
 def _is_ours(scope: Scope, folder: Path) -> bool:
     text = None if folder.is_symlink() or (folder / SKILL_FILE).is_symlink() else _text_in(folder)
-    return text is not None and text_hash(text) in map(text_hash, own_texts(scope, folder.name))
+    return text is not None and text_hash(text) in own_exports(scope, folder.name)
 
 
 def _text_in(folder: Path) -> str | None:

@@ -29,10 +29,11 @@ from seasoned.memory.skill_file import (
 )
 from seasoned.memory.store.projects import project_root
 from seasoned.memory.store.record_base import first_fault
-from seasoned.memory.store.records import Memory, MemoryKind
+from seasoned.memory.store.records import WORDING, Memory, MemoryKind
 from seasoned.memory.store.store import Scope
 from seasoned.memory.store.trigger import checked_triggers
 
+FORGOTTEN_EXPORTS_FACT = "forgotten_exports"
 EVIDENCE_FILE = "seasoned-evidence.json"
 MAX_CHARS = 20_000
 MODEL_NAME = r"^[A-Za-z0-9._:@-]{0,60}( [A-Za-z0-9._:@-]{1,60})?$"  # too little room for an instruction
@@ -151,22 +152,31 @@ def memory_in(skill: SkillText) -> Memory | None:
     return Memory(name=skill.name, kind=metadata[KIND_KEY], description=description, body=skill.body, triggers=triggers)
 
 
-def own_texts(scope: Scope, name: str) -> list[str]:
-    """What an export of this name would have held at any point of this project's release line."""
-    texts = []
+def own_exports(scope: Scope, name: str) -> set[str]:
+    """Hashes of what an export of this name would have held at any point of the release line, as a file and as read.
+
+    Those of forgotten memories are among them, since their releases are gone.
+    """
+    hashes = set(scope.store.fact(scope.project.id, FORGOTTEN_EXPORTS_FACT, []))
     for release in releases_of(scope.store, scope.project.id, name):
         for memory in (change.after for change in release.changes if change.after and change.after.name == name):
             try:
-                texts.append(portable_text(scope, memory))
+                text = portable_text(scope, memory)
             except SeasonedError:  # so it never was exported
                 continue
-    return texts
+            hashes.add(text_hash(text))
+            if read := memory_in(parse_skill(text, name)):
+                hashes.add(_wording_hash(read))
+    return hashes
 
 
 def was_ours(scope: Scope, memory: Memory) -> bool:
     """Whether this project ever released the memory that an export holds, even if it was retired since."""
-    earlier = (memory_in(parse_skill(text, memory.name)) for text in own_texts(scope, memory.name))
-    return any(each and each.says_the_same(memory) for each in earlier)
+    return _wording_hash(memory) in own_exports(scope, memory.name)
+
+
+def _wording_hash(memory: Memory) -> str:
+    return text_hash(memory.model_dump_json(include={"kind", "reference", *WORDING}))
 
 
 def without_local_paths(scope: Scope, text: str) -> str:

@@ -17,6 +17,8 @@ from seasoned.checks.sandbox.scratch import remove_abandoned
 from seasoned.checks.sandbox.snapshots import Snapshots
 from seasoned.history.intake import take_in
 from seasoned.history.threads import conversations_named, copies_in_forks
+from seasoned.memory.export import export_folders
+from seasoned.memory.portable import FORGOTTEN_EXPORTS_FACT, own_exports
 from seasoned.memory.store.backup import UNDO_FOLDER
 from seasoned.memory.store.forget import (
     erase_conversation,
@@ -63,11 +65,16 @@ class Erasure:
     def carry_out(self) -> bool:
         """False if a copy stays in the database's log, because another program is reading it."""
         _remove_leftovers()
+        scope, erased = self._scope, {name for _, name in self._lineage.memories}
+        exported = erased.intersection(each.name for each in export_folders(Path(scope.project.root)))
+        hashes = sorted({each for name in exported for each in own_exports(scope, name)})
         if self._is_whole:
             self._erase_the_project()
         else:
             self._erase_the_named()
-        return finish_scrubbing(self._scope.store)
+        if hashes:  # or an export that stays in the checkout would be served as a teammate's
+            scope.store.set_fact(scope.project.id, FORGOTTEN_EXPORTS_FACT, hashes)
+        return finish_scrubbing(scope.store)
 
     def _erase_the_named(self) -> None:
         """A snapshot stays if another episode or case shares it."""

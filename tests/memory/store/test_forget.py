@@ -264,6 +264,20 @@ def test_forgetting_a_conversation_erases_its_citations_and_quotations(
     assert WORD not in cli("scan", history.folder, "--prompt").out and places_that_hold(home) == []
 
 
+@pytest.mark.parametrize("everything", [False, True])
+def test_the_export_of_a_forgotten_lesson_is_not_served_and_can_be_pruned(cli, home, repo, history, read, everything):
+    private = history.add("From now on, never use quokka in this repo.")
+    [found] = read(lesson("Never use quokka.", "quokka"))
+    cli("review", "approve", found["id"])
+    cli("export", "--all")
+    cli("forget", "--all" if everything else private, "--yes")
+    assert places_that_hold(home, "quokka") == [] and list(repo.glob(".agents/skills/*/SKILL.md"))
+    cli("learn")
+    assert cli("list", "--json").json == cli("review", "--json").json == []
+    cli("export", "--prune")
+    assert not list(repo.glob(".agents/skills/*"))
+
+
 def test_forgetting_a_reversal_erases_it_from_the_reasons_that_quote_it(cli, home, history, read):
     history.add("always use npm", "always use tabs")
     kept, _ = read(lesson("Use npm here.", "use npm"), lesson("Use tabs here.", "use tabs"))
