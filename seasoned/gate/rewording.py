@@ -21,7 +21,8 @@ def reword(scope: Scope, candidate: Candidate, memory: Memory) -> Candidate:
             return now
         reworded = {"state": "review", "reason": "Reworded by a person.", "reason_code": "reworded-by-person"}
         new_state = {} if now.state == "quarantined" else reworded
-        scope.store.candidates.update(now.id, memory=in_step(candidate.memory, memory), rerun=None, **new_state)
+        texts = {"memory": in_step(candidate.memory, memory), "first_body": now.first_body or candidate.memory.body}
+        scope.store.candidates.update(now.id, rerun=None, **texts, **new_state)
     return scope.store.candidates.resolve(candidate.project, candidate.id)
 
 

@@ -33,6 +33,8 @@ def offer(cited: Cited, lesson: ReadLesson, position: int) -> None:
     twin = next((each for each in known if plain_form(each.memory.body) == plain_form(lesson.text)), None)
     if twin and not _is_wanted_again(cited, twin, seen[-1].time):
         return cite(scope.store, cited.citations(twin.memory.name, items))
+    if not twin and _was_reworded(cited, lesson.text, seen[-1].time):
+        return None
     written, opposed = cited.file(lesson.written_in), cited.lessons(lesson.contradicts)
     if written and len(conversations_in(seen)) == 1 and seen[-1].time <= written.changed:
         return None  # it was said, then written down, and has not come up since
@@ -90,6 +92,13 @@ def _earlier(cited: Cited, lesson: KnownLesson) -> list[Citation]:
         for each in citations_of(cited.scope.store, cited.scope.project.id, lesson.memory.name)
         if each.kind != "opposed"
     ]
+
+
+def _was_reworded(cited: Cited, text: str, said_at: float) -> bool:
+    """Whether this text was offered on the same evidence, and has other words now."""
+    offered = cited.scope.store.candidates.having(project=cited.scope.project.id, origin="history")
+    earlier = (each.first_body or each.memory.body for each in offered if each.memory and said_at <= each.created)
+    return plain_form(text) in map(plain_form, earlier)
 
 
 def _is_wanted_again(cited: Cited, twin: KnownLesson, said_at: float) -> bool:

@@ -1,5 +1,6 @@
 """A lesson in use that the user still has to repeat. Answers are scripted."""
 
+import json
 import time
 
 import pytest
@@ -56,3 +57,20 @@ def test_a_rewording_waits_to_replace_it_and_keeps_its_citations(cli, history, r
     cli("review", "approve", found[better]["id"])
     [now] = cli("scan", history.folder, "--json").json
     assert (now["text"], [each["text"] for each in now["quotes"]]) == (better, ["lint is failing", "red once more"])
+
+
+@pytest.mark.parametrize("then", ["reject", "approve", "edit when kept"])
+def test_the_same_evidence_does_not_bring_back_a_text_that_a_person_reworded(cli, history, read, then):
+    complain(history, "lint is failing")
+    [found] = read(lesson(LINT, "is failing"))
+    if then == "edit when kept":
+        cli("review", "approve", found["id"])
+        cli("edit", found["name"], "-b", "Lint first.")
+    else:
+        cli("review", "edit", found["id"], "-b", "Lint first.")
+        cli("review", then, found["id"])
+    answer = {"lessons": [{"text": LINT, "evidence": ["u2"]}]}
+    (history.folder.parent / "answer").write_text(json.dumps(answer))
+    again = cli("scan", history.folder, "--answer", history.folder.parent / "answer", "--json")
+    assert "citations" not in again.err
+    assert [each["text"] for each in again.json] == ["Lint first."] * (then != "reject")

@@ -313,6 +313,7 @@ class Candidate(Record):
     reason: str = ""  # why it is in that state, for a person to read
     reason_code: CandidateReason = ""
     tried: str = ""  # the circumstances in which it was left waiting; it is taken up again when they change
+    first_body: str = ""  # what it said before a person reworded it
     before_rejection: dict[str, str] = {}  # the state, reason and code that a person's rejection replaced
 
     @property
