@@ -159,7 +159,9 @@ def _hosts(facts: Facts) -> Iterator[StatusRow]:
         )
     if parts or facts["connected"]:
         yield StatusRow(
-            "Agents", f"Last recorded: {', '.join(parts)}" if parts else "Nothing has been recorded yet.", whole=True
+            "Agents",
+            f"Last recorded, in any project: {', '.join(parts)}" if parts else "Nothing has been recorded yet.",
+            whole=True,
         )
     if erring := [(each["last_error_time"], host) for host, each in facts["hosts"].items() if each["errors"]]:
         moment, host = max(erring)

@@ -43,7 +43,8 @@ def ask_at_stop(event: Event, project: Project, may_suggest: bool = True) -> str
     if new:
         if not asking.is_open or not asking.seen:
             asking.lessons, asking.seen = {}, {}
-        asking.lessons |= new
+        # A rule that was proposed twice waits once, and must not use up two numbers.
+        asking.lessons |= {each.id: new[each.id] for each in _questions(list(new))}
     elif not asking.is_open:
         return _suggestion(event["host"], project) if may_suggest and not event["unattended"] else ""
     return _ask(asking, [candidate for candidate in asking.lessons if candidate in new or candidate not in asking.seen])

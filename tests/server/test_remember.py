@@ -108,6 +108,11 @@ async def test_only_the_users_reply_in_that_conversation_keeps_a_rule_and_it_hol
     assert RULE["rule"] in agent.before("npx prettier")
 
 
+async def test_a_rule_that_is_proposed_twice_is_asked_once_as_number_one(repo):
+    _, question = await asked(repo, RULE, RULE)
+    assert f"1. {RULE['rule']}" in question and question.count(RULE["rule"]) == 1
+
+
 async def test_rules_that_share_their_words_are_asked_and_kept_side_by_side(scope, repo):
     rules = [f"Run `make {target}` before you commit." for target in ("test", "lint", "docs")]
     agent, _ = await asked(repo, *({"rule": rule} for rule in rules))

@@ -217,7 +217,9 @@ def _not_remedied(ran: Ran) -> TipProof | None:
 
 def _only_here(failure: Ran) -> TipProof | None:
     if MISSING_PROGRAM.search(failure.output):
-        return TipProof("unknown", "A program was missing, which may be true only of this machine, and only today.")
+        return TipProof(
+            "unknown", "The rerun lacked a program, which may be true only of this machine, and only today."
+        )
     if fault := sandbox_fault(failure):
         return TipProof("unknown", f"The first command may fail only in the sandbox: {fault}.")
     return None
