@@ -65,6 +65,24 @@ def test_no_two_classes_or_type_aliases_share_a_name():
     assert names and [name for name, count in names.items() if count > 1] == []
 
 
+def possessive_groups_in(source):
+    """The numbers of the lines whose text repeats a group, or what an f-string puts in, possessively."""
+    lines = set()
+    for node in ast.walk(ast.parse(source)):
+        parts = node.values if isinstance(node, ast.JoinedStr) else [node] if isinstance(node, ast.Constant) else []
+        text = "".join(str(part.value) if isinstance(part, ast.Constant) else "()" for part in parts)
+        if re.search(r"(?<!\\)\)(?:[*+?]|\{[\d,]+\})\+", text):
+            lines.add(node.lineno)
+    return sorted(lines)
+
+
+def test_no_pattern_repeats_a_group_possessively():
+    """Before 3.11.5, as in Debian 12, Python matches `(?:ab)*+` wrongly. `(?>(?:ab)*)` is right in every release."""
+    assert possessive_groups_in('"(?:ab)*+"\nf"{x}{{1,5}}+"\n"(?>(?:ab)*)[ab]*+"') == [1, 2]
+    files = (CHECKOUT / "seasoned").rglob("*.py")
+    assert {file.name: lines for file in files if (lines := possessive_groups_in(file.read_bytes()))} == {}
+
+
 # A hook may use only the standard library, so recall and the hook query for themselves. A diagnosis is SQL by design,
 # and opencode keeps its conversations in a database of its own.
 MAY_HOLD_SQL = (

@@ -19,7 +19,7 @@ MARK = "[REDACTED]"
 SHORTEST_SECRET_TEXT = 6
 WHOLE_WORD_BELOW = 12  # characters
 LONGEST_REMEMBERED = 4000
-JSON_STRING = r'"(?:[^"\\]++|\\.)*+"'
+JSON_STRING = r'"(?>(?:[^"\\]++|\\.)*)"'
 JSON_SCALAR = rf"{JSON_STRING}|-?\d[\d.eE+-]*"
 
 BOM = "\ufeff"

@@ -27,7 +27,7 @@ AFTER_STEM = (
     r"""|>|, ?(?=\\?["'])|[ \t]{1,8}(?:is:? )?))[^\s=])"""
 )
 VALUE = (
-    r"""[bru]?(?P<quote>\\{0,8}["'`])(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\\\n])){1,4000}+)(?P=quote)"""
+    r"""[bru]?(?P<quote>\\{0,8}["'`])(?P<quoted>(?>(?:(?!(?P=quote))(?:\\.|[^\\\n])){1,4000}))(?P=quote)"""
     r"""|(?:\\{0,8}["'])?(?P<bare>(?:(?![&;][\w ]{1,30}=|</|&&)(?:[!#-&(-\[\]-_a-~¡-ɏ]|\\(?![\\"'nrtu])))+)"""
 )
 
@@ -82,7 +82,7 @@ CODE_NEARBY = (
     r"(?:(?:def|class|return|import|if|elif|else|for|try|except|func|fn|const|let|var)\b.*[:{;)]"
     r"|(?:[\w., ]+ :?= )?(?:await |new )?[\w.]+\((?:.*[),;{])?|(?:self|this)\.\w+ = .*|return \S+|[)}\]]+[,;]|\))\s*$"
 )
-PASSPHRASE = r"(?!await |new |not )[A-Za-z]++(?: (?!or |if |and )[A-Za-z]++)++(?=\r?\n|$)"
+PASSPHRASE = r"(?!await |new |not )[A-Za-z]++(?>(?: (?!or |if |and )[A-Za-z]++)+)(?=\r?\n|$)"
 NEARBY = 200  # characters
 # Words with a number at most, such as my-db-secret2, and technical terms that have digits.
 RESOURCE_NAME = r"(?:[A-Za-z][a-z]*\d{0,4}|\d+)(?:[_./=,-]+(?:[a-z]+\d{0,4}|\d+))*$"

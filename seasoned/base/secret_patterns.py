@@ -155,15 +155,15 @@ HEADER_SEPARATOR = r"""(?:\\*["'])?\]?[ \t]*[:=,][ \t]*(?:\\*["'])?"""
 # A block that was cut off before its last line ends where the base64 does.
 PRIVATE_KEY = (
     r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
-    r"(?:(?:[^\"-]|-(?!----)){16,20000}+-----END [A-Z0-9 ]{1,50}-----"
-    r"|(?:(?:\s|\\+[rn]){1,40}+(?:[A-Za-z0-9+/=]{16,}|[\w-]{1,20}: [\w,-]{1,80}))+)"
+    r"(?:(?>(?:[^\"-]|-(?!----)){16,20000})-----END [A-Z0-9 ]{1,50}-----"
+    r"|(?:(?>(?:\s|\\+[rn]){1,40})(?:[A-Za-z0-9+/=]{16,}|[\w-]{1,20}: [\w,-]{1,80}))+)"
 )
 # Read from a key's end: perhaps a short line, then whole ones. A diff's sign or a number may begin a line.
-LINE_GAP_BACKWARDS = r"(?:\s|[rn]\\+|(?<=\s)\d{1,6}(?=\s|$)|→\d{1,6}|[+-](?=\n)){1,40}+"
+LINE_GAP_BACKWARDS = r"(?>(?:\s|[rn]\\+|(?<=\s)\d{1,6}(?=\s|$)|→\d{1,6}|[+-](?=\n)){1,40})"
 BASE64_BACKWARDS = r"(?:(?![rn]\\|\+\n)[A-Za-z0-9+/=])"
 KEY_LINES_BACKWARDS = (
-    rf"(?:{LINE_GAP_BACKWARDS}{BASE64_BACKWARDS}{{1,15}}+(?={LINE_GAP_BACKWARDS}{BASE64_BACKWARDS}{{16}}))?"
-    rf"(?:{LINE_GAP_BACKWARDS}{BASE64_BACKWARDS}{{16,}}+)+"
+    rf"(?:{LINE_GAP_BACKWARDS}(?>{BASE64_BACKWARDS}{{1,15}})(?={LINE_GAP_BACKWARDS}{BASE64_BACKWARDS}{{16}}))?"
+    rf"(?:{LINE_GAP_BACKWARDS}(?>{BASE64_BACKWARDS}{{16,}}))+"
 )
 
 

@@ -13,7 +13,7 @@ from seasoned.base.secret_names import ATTRIBUTES, is_mixed, is_named_secret
 SHORTEST, SHORTEST_UNNAMED, LONGEST = 6, 8, 4000
 MOST_PAIRS = 2000  # of one file, so that a generated file cannot stall a hook
 # An unquoted value is only looked at and not consumed, so that the pairs inside it are found too.
-PAIR = r"""(?<![\w.-])([\w.-]++)["']?[ \t]*[=:][ \t]*(?:("(?:[^"\\]|\\.)*+"|'[^']*+')|(?=([^\s{\[][^\n]{0,4000})))"""
+PAIR = r"""(?<![\w.-])([\w.-]++)["']?[ \t]*[=:][ \t]*(?:("(?>(?:[^"\\]|\\.)*)"|'[^']*+')|(?=([^\s{\[][^\n]{0,4000})))"""
 PASSWORD_IN_ADDRESS = r"""://[^\s:/"']*+:([^\s"']{1,200})@|:([^\s"':]{1,200})@(?:tcp|unix)\("""
 SECRET_WORDS = ("pass", "pw", "secret", "token", "key", "cred", "auth", "salt", "pepper", "pin")
 # A name that ends in one of these words holds a setting, unless its value looks random.

@@ -41,7 +41,7 @@ _ASSERTION = re.compile(
 )
 _EMPTY_ASSERTION = re.compile(r"\bassert(?:True|\.ok)?[ (]+(?:[Tt]rue|1)\s*(?:$|[,);])|\bor True\b|expect\(true\)")
 _COMMENT = re.compile(r"\s*(?:#(?!\[)|//)")
-_STRING = re.compile(r""""(?:\\.|[^"\\])*+"|'(?:\\.|[^'\\])*+'""")
+_STRING = re.compile(r""""(?>(?:\\.|[^"\\])*)"|'(?>(?:\\.|[^'\\])*)'""")
 # The ways in which test frameworks skip a test. A variable or a parameter that is merely named `skip` is none.
 _SKIP = re.compile(
     r"\b(?:pytest|mark|unittest)\.(?:skip\w*|xfail|importorskip|exit)\b|@(?:skip\w*|xfail)\b|\bskipTest\(|\bSkipTest\b"

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 
 _RUST_TOKEN = re.compile(
-    r"""//[^\n]*|/\*|\b[bc]?r(#*)".*?"\1|"(?:\\.|[^"\\])*+"|'(?:\\[^\n][^'\n]{0,8}|[^'\\])'|#!?\[|[][(){};]""", re.S
+    r"""//[^\n]*|/\*|\b[bc]?r(#*)".*?"\1|"(?>(?:\\.|[^"\\])*)"|'(?:\\[^\n][^'\n]{0,8}|[^'\\])'|#!?\[|[][(){};]""", re.S
 )
 _COMMENT_MARK = re.compile(r"/\*|\*/")
 _TEST_ATTRIBUTE = re.compile(

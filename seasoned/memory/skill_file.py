@@ -25,7 +25,7 @@ MAX_YAML_BRACKETS = 400
 
 # Blank lines, comments, a title or a code fence may come before the opening dashes.
 FRONT_MATTER = re.compile(
-    r"(?P<before>(?:[ \t]*+(?:<!--(?s:.{0,2000}?)-->[ \t]*|```.*|#.*)?\n){0,20}+)[ \t]*-{3,}[ \t]*\n"
+    r"(?P<before>(?>(?:[ \t]*+(?:<!--(?s:.{0,2000}?)-->[ \t]*|```.*|#.*)?\n){0,20}))[ \t]*-{3,}[ \t]*\n"
     r"(?P<yaml>(?:.*\n)*?)(?:-{3,}|\.\.\.)[ \t]*(?:\n|\Z)"
 )
 PLACEHOLDER = re.compile(r"<([a-z][a-z0-9_-]{1,30})>")  # in a learned skill, for what differs from task to task

@@ -7,14 +7,14 @@ import re
 from functools import cache
 
 MAX_DEPTH = 30
-_PLAIN_IN_QUOTES = r"""(?:[^"\\$`]++|\\.|\$(?![({]))*+"""
-_PLAIN = rf"""(?:[^ \t\r\n;|&()<>'"\\$`]++|'[^']*+'|"{_PLAIN_IN_QUOTES}"|\\.|\$(?![({{']))*+"""
+_PLAIN_IN_QUOTES = r"""(?>(?:[^"\\$`]++|\\.|\$(?![({]))*)"""
+_PLAIN = rf"""(?>(?:[^ \t\r\n;|&()<>'"\\$`]++|'[^']*+'|"{_PLAIN_IN_QUOTES}"|\\.|\$(?![({{']))*)"""
 _TOKEN = (
-    r"(?:[ \t\r]++|\\\r?\n)*+(?:#[^\n]*+)?"
+    r"(?>(?:[ \t\r]++|\\\r?\n)*)(?:#[^\n]*+)?"
     r"(?:(?P<redirect>\d{0,2}(?:<<<|<<-?|>>|[<>]&|<>|>\||[<>](?!\())|&>>?)"
     rf"|(?P<operator>&&|\|\||;;&?|;&|\|&|[;|&\n()])|(?P<word>{_PLAIN}))"
 )
-_QUOTED = r"""\$'(?:\\.|[^'\\])*+'?|'[^']*+'?|"(?:\\.|[^"\\])*+"?|\\."""
+_QUOTED = r"""\$'(?>(?:\\.|[^'\\])*)'?|'[^']*+'?|"(?>(?:\\.|[^"\\])*)"?|\\."""
 
 
 class Redirect:
@@ -185,12 +185,12 @@ class Scanner:
             if self.token != ")":
                 self.fail("a bracket is not closed")
         elif self._skip(r"\$\{"):
-            self._until("}", r"""(?:[^}"'\\$`]++|\\.|\$(?![({]))*+""", found)
+            self._until("}", r"""(?>(?:[^}"'\\$`]++|\\.|\$(?![({]))*)""", found)
         elif self._skip('"'):
             self._until('"', _PLAIN_IN_QUOTES, found)
-        elif self._skip(r"`(?:[^`\\]|\\.)*+`"):
+        elif self._skip(r"`(?>(?:[^`\\]|\\.)*)`"):
             found.append(self.nested(re.sub(r"\\([`$\\])", r"\1", self.text[begin + 1 : self.at - 1])))
-        elif not self._skip(r"\$'(?:\\.|[^'\\])*+'|'[^']*+'"):
+        elif not self._skip(r"\$'(?>(?:\\.|[^'\\])*)'|'[^']*+'"):
             self.fail("a quote is not closed")
             self.at = len(self.text)
         self.depth -= 1

@@ -10,7 +10,7 @@ from typing import Any
 
 Pointer = tuple[str | int, ...]
 SPACE = " \t\r\n"
-_GAP = re.compile(r"(?:[ \t\r\n]+|//[^\r\n]*|/\*.*?\*/)*+", re.DOTALL)
+_GAP = re.compile(r"(?>(?:[ \t\r\n]+|//[^\r\n]*|/\*.*?\*/)*)", re.DOTALL)
 _DECODER = json.JSONDecoder()
 
 
