@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from seasoned.gate.backtest.past import Past
-from seasoned.gate.backtest.run import FEW, Backtest, Origin, backtest, span_of
+from seasoned.gate.backtest.run import FEW, Backtest, Incident, backtest, span_of
 from seasoned.memory.store.trigger import MAX_TRIGGERS, Trigger
 
 STOPS_A_CONVERSATION = 1  # on average; a lesson that stops the agent more often is offered without its trigger
@@ -18,7 +18,7 @@ class Option(NamedTuple):
     is_rare: bool
 
 
-def quietest(past: Past, options: Sequence[Sequence[Trigger]], origins: Iterable[Origin]) -> list[Trigger]:
+def quietest(past: Past, options: Sequence[Sequence[Trigger]], origins: Iterable[Incident]) -> list[Trigger]:
     """Of the suggested triggers and their later variants, those that speak least and still come before the origins.
 
     Empty if none passes. A prohibition that was never broken has nothing to come before, and is kept.

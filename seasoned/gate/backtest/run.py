@@ -15,7 +15,7 @@ from seasoned.memory.store.record_base import Value
 from seasoned.memory.store.store import Scope
 from seasoned.memory.store.trigger import Trigger
 
-Origin = tuple[str, float]  # a conversation, and the time of a call that went wrong or of what the user said about it
+Incident = tuple[str, float]  # a conversation, and the time of a call that went wrong or of what the user said about it
 
 CAUGHT_SHARE = 0.25  # of a failure's occurrences. It may come in other forms, which no trigger could foretell
 TURNS_TO_NOTICE = 3  # the user may object this many turns after the agent's mistake
@@ -72,7 +72,7 @@ def recorded_past(scope: Scope) -> Past:
 
 
 def backtest(
-    past: Past, triggers: Sequence[Trigger], origins: Iterable[Origin] = (), is_rule: bool = False
+    past: Past, triggers: Sequence[Trigger], origins: Iterable[Incident] = (), is_rule: bool = False
 ) -> Backtest:
     """How a memory's triggers would have fared.
 
