@@ -127,7 +127,10 @@ def _opencode(url):
     }
     off = ["AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS", "SHARE"]
     variables = {f"OPENCODE_DISABLE_{feature}": "1" for feature in off} | {"npm_config_offline": "true"}
-    return {".config/opencode/opencode.json": json.dumps(config, indent=2)}, variables
+    # Or each start tries to install its plugin library, which ours does not import, and may then wait a minute.
+    lock = {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
+    files = {"opencode.json": json.dumps(config, indent=2), "package-lock.json": json.dumps(lock), "node_modules/x": ""}
+    return {f".config/opencode/{name}": text for name, text in files.items()}, variables
 
 
 SET_UP = {"claude-code": _claude_code, "codex": _codex, "gemini-cli": _gemini_cli, "opencode": _opencode}
