@@ -105,7 +105,7 @@ def learn(study: Study, scope: Scope) -> list[str]:
 def probe(study: Study, scope: Scope, only: list[str] | None = None) -> list[dict[str, Any]]:
     """Let the gate decide, and say what became of each lesson, best first."""
     before = {each.candidate.id: each.candidate for each in found_lessons(scope) if not each.live}
-    risks = {id: why_a_person(scope, each) for id, each in before.items()}
+    risks = {id: why_a_person(scope, each, has_run=lambda line: False) for id, each in before.items()}
     models = ProbeModels(*(study.model(scope, role) for role in ("without", "with", "judge")))
     process(scope, None, study.model(scope, "screener"), ModelProber(scope, models))
     outcomes = []
