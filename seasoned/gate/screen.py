@@ -77,12 +77,21 @@ def _secret(memory: Memory) -> str | None:
 def _rejected_before(scope: Scope, candidate: Candidate, memory: Memory) -> str | None:
     rejected = scope.store.candidates.having(project=candidate.project, state="rejected")
     rejected = [other for other in rejected if other.reason_code != "pooled"]  # those only made way for a rewording
-    earlier = [other for other in rejected if other.memory and _is_same_change(other.memory, memory)]
+    earlier = [other for other in rejected if _rules_out(other, memory)]
     if len(earlier) >= MAX_REJECTIONS:
         return f"The same change was rejected {len(earlier)} times."
     if earlier and set(candidate.episodes) <= {episode for other in earlier for episode in other.episodes}:
         return f"The same change was rejected as {earlier[-1].id}, and this brings no new evidence."
     return None
+
+
+def _rules_out(rejected: Candidate, memory: Memory) -> bool:
+    """A skill's description decides when it is loaded, so a new one deserves a new test, unless a person said no."""
+    if not (old := rejected.memory) or not _is_same_change(old, memory):
+        return False
+    if rejected.reason_code == "rejected-by-person" or not old.kind == memory.kind == "skill":
+        return True
+    return plain_form(old.description) == plain_form(memory.description)
 
 
 def _duplicate(memory: Memory, staying: Sequence[Memory]) -> str | None:

@@ -7,7 +7,7 @@ from seasoned.gate.inbox import reject
 from seasoned.gate.process import process
 from seasoned.gate.risk import risks_of_advice
 from seasoned.memory.store.records import Episode
-from tests.support.gate import PretendExecutor, propose, shell
+from tests.support.gate import PretendExecutor, helped_on_prices, propose, shell
 from tests.support.product import seed
 
 
@@ -116,3 +116,17 @@ def test_a_rejected_change_returns_only_with_new_evidence_and_not_for_ever(scope
     assert [record.outcome for record in process(scope, None, None)] == ["ask"]
     reject(scope, returned)
     assert "rejected 3 times" in screened(scope, episodes=["c"]).reason
+
+
+def test_a_skill_that_the_replays_rejected_is_tested_again_with_another_description(scope, cases):
+    propose(scope, "Use decimals.", description="Old notes on catalog price changes.")
+    [failed] = process(scope, PretendExecutor(scope, lambda case, has_it: helped_on_prices(case, not has_it)), None)
+    assert failed.outcome == "reject" and failed.runs
+    assert (
+        "no new evidence" in screened(scope, "Use decimals!", description="old notes on catalog price changes").reason
+    )
+
+    again = propose(scope, "Use decimals.", description="Use when a catalog price changes.")
+    assert [record.outcome for record in process(scope, None, None)] == ["ask"]
+    reject(scope, again)
+    assert "no new evidence" in screened(scope, "Use decimals.", description="Use for prices.").reason

@@ -25,7 +25,8 @@ def add_cases(scope, tasks, **fields):
 
 
 def propose(scope, body="Run `make catalog` afterwards.", name=NAME, kind="skill", **fields):
-    memory = Memory(name=name, kind=kind, description="Use when a catalog price changes.", body=body)
+    description = fields.pop("description", "Use when a catalog price changes.")
+    memory = Memory(name=name, kind=kind, description=description, body=body)
     return scope.store.candidates.save(
         Candidate(project=scope.project.id, memory=memory, **{"origin": "reflection"} | fields)
     )
