@@ -16,7 +16,7 @@ from seasoned.base.paths import (
     locations,
     vacated_locations,
 )
-from seasoned.base.text import digest, fingerprint
+from seasoned.base.text import digest, fingerprint, well_formed
 from seasoned.base.windows_paths import is_windows
 from seasoned.history.removed_worktrees import RemovedWorktrees
 from seasoned.hosts.transcripts.reader import Clues, Reader
@@ -70,7 +70,7 @@ class ProjectSorter:
             place(event, root)
             # A folder that is gone may have become this project, so a pattern counts from either root.
             if not (self.excludes and any(touches_excluded(event, top, self.excludes) for top in {root, project.root})):
-                event["project"], event["root"] = project.id, root
+                event["project"], event["root"] = project.id, well_formed(root)
                 yield event
 
     def _forgotten(self, project: Project, names: set[str], reader: Reader) -> list[Span]:

@@ -137,6 +137,13 @@ def test_each_hosts_own_folder_is_read_for_this_project_alone(host, scope, tmp_p
     assert counts(scope, None) == (0, 0, 0)
 
 
+def test_half_an_emoji_in_a_folders_name_stops_no_scan(cli, scope, tmp_path):
+    file = tmp_path / "events.jsonl"
+    file.write_text("\n".join(map(json.dumps, copilot("/gone", context={"cwd": "/gone", "gitRoot": "/\ud83d"}))))
+    cli("scan", file)
+    assert said(scope) == ["Fix add"]
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("indent", [None, 2])
 def test_an_export_is_read_however_a_shell_saved_it(encoding, indent, scope, tmp_path):
