@@ -151,7 +151,7 @@ def forget_command(
             say_field("Scanned", ", ".join(erasure.conversations))
             for episode in erasure.episodes:
                 say_field("Episode", one_line(f"{episode.id} {episode.task}", 140))
-            say_field("Project", scope.project.root * everything)
+            say_field("Project", f"{scope.project.root}. No conversation so far will be read again." * everything)
             counts = {noun: erased[noun] for noun in ("episodes", "cases", "candidates")}
             say_field("Erases", f"{counted(counts)}, with their snapshots and replays")
             for fate, key in (("Erased", "memories_erased"), ("Put back to an earlier text", "memories_reverted")):

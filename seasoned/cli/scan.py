@@ -18,6 +18,7 @@ from seasoned.cli.reading_history import read_history
 from seasoned.cli.showing_lessons import described, print_counts, print_lesson, trigger_offer
 from seasoned.dashboard.overview import adoptable
 from seasoned.hosts.setup.connection import connected_hosts
+from seasoned.memory.store.forget import erased_note
 from seasoned.memory.store.reading import read_spans
 from seasoned.memory.store.store import Scope
 from seasoned.reflect.answer import LONGEST_ANSWER
@@ -75,7 +76,8 @@ def scan_command(
     if as_json:
         return print_json([described(scope, each) for each in found_lessons(scope)])
     if not material.items.spans and not found_lessons(scope):
-        say(f"No past conversations were found {f'in {path}' if path else f'for {scope.project.root}'}.")
+        where = f"in {path}" if path else f"for {scope.project.root}"
+        say(f"No past conversations were found {where}.{erased_note(scope)}")
         say("If they are elsewhere, run `seasoned scan FOLDER`. To see an example, run `seasoned demo`.")
         return say(CONNECT_NEXT, "dim")
     _show(material, asks)
@@ -84,9 +86,9 @@ def scan_command(
 
 def _print_prompt(material: Material) -> None:
     if not (digest := next_prompt(material)):
-        return say_aside(
-            "Nothing is new since the last reading." if material.items.spans else "No conversation was found."
-        )
+        if material.items.spans:
+            return say_aside("Nothing is new since the last reading.")
+        return say_aside(f"No conversation was found.{erased_note(material.scope)}")
     say(digest.prompt)
     later = f" {count(digest.left, 'conversation')} did not fit, and will be in the next prompt." if digest.left else ""
     return say_aside(f"Give the model's answer to `seasoned scan --answer FILE`.{later}", "dim")

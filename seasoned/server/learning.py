@@ -8,6 +8,7 @@ from seasoned.base.errors import SeasonedError
 from seasoned.base.files import remove
 from seasoned.base.injected import wrap
 from seasoned.memory.recall.questions import SUGGESTION, pose, question_about
+from seasoned.memory.store.forget import erased_note
 from seasoned.memory.store.reading import read_spans
 from seasoned.memory.store.store import Scope
 
@@ -48,7 +49,7 @@ class ReadingInProgress:
                     self._pages, self._unseen = pages, set(range(1, len(pages) + 1))
                 if not pages:
                     was_read = read_spans(self._scope.store, self._scope.project.id)
-                    nothing = "No conversation is left to read." if was_read else NO_HISTORY
+                    nothing = "No conversation is left to read." if was_read else NO_HISTORY + erased_note(self._scope)
                     return f"{nothing} {self._offer(can_ask)} {self._about_the_history()}".strip()
             if not 1 <= number <= len(self._pages):
                 raise SeasonedError(f"This reading has no page {number}. Start with page=1.")

@@ -65,8 +65,8 @@ class Erasure:
     def carry_out(self) -> bool:
         """False if a copy stays in the database's log, because another program is reading it."""
         _remove_leftovers()
-        scope, erased = self._scope, {name for _, name in self._lineage.memories}
-        exported = erased.intersection(each.name for each in export_folders(Path(scope.project.root)))
+        scope = self._scope
+        exported = {each.name for each in export_folders(Path(scope.project.root))}
         hashes = sorted({each for name in exported for each in own_exports(scope, name)})
         if self._is_whole:
             self._erase_the_project()

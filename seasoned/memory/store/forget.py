@@ -14,10 +14,10 @@ from seasoned.base.text import fingerprint
 from seasoned.memory.recall.search import FOLDERS, USERS_ALONE, storable
 from seasoned.memory.store.database import Database
 from seasoned.memory.store.projects import project_tables
-from seasoned.memory.store.reading import forget_reading
+from seasoned.memory.store.reading import forget_reading, read_again
 from seasoned.memory.store.records import JUDGING_FACT, Episode, LiveMemory, Release
 from seasoned.memory.store.step_rows import Span, ThreadHeader
-from seasoned.memory.store.store import Store
+from seasoned.memory.store.store import Scope, Store
 
 MemoryKey = tuple[str, str]  # a memory's project and name
 
@@ -100,6 +100,12 @@ def _proposed_changes(store: Store, lineage: Lineage) -> set[str]:
 def forgotten_spans(database: Database, project: str, session: str) -> list[tuple[float, float]]:
     sql = "SELECT since, until FROM forgotten WHERE project = ? AND conversation IN ('', ?)"
     return database.execute(sql, project, fingerprint(session)).fetchall()
+
+
+def erased_note(scope: Scope) -> str:
+    """A further sentence for someone who expected a history, if they have erased some of it. Or else empty."""
+    has_erased = scope.store.value("SELECT 1 FROM forgotten WHERE project = ?", scope.project.id)
+    return " What you erased with `seasoned forget` is never read again." if has_erased else ""
 
 
 def mark_episode(database: Database, episode: Episode) -> None:
@@ -221,6 +227,8 @@ def _erase_lineage(store: Store, lineage: Lineage) -> None:
         if candidate.memory and (
             candidate.state != "released" or (candidate.project, candidate.subject) in lineage.memories
         ):
+            if candidate.state != "rejected":
+                read_again(store, candidate.project, candidate.subject)
             store.citations.delete_having(project=candidate.project, lesson=candidate.subject)
     store.candidates.delete(f"id {AMONG}", candidates)
     store.releases.delete(f"id {AMONG}", _listed(lineage.releases))

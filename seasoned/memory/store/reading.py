@@ -39,6 +39,13 @@ def start_afresh(database: Database, project: str) -> None:
     database.execute("UPDATE conversations_read SET stale = 1 WHERE project = ?", project)
 
 
+def read_again(database: Database, project: str, lesson: str) -> None:
+    """Have the next reading see what else showed a lesson that is being erased, so that it can be found anew."""
+    cited = "SELECT conversation FROM citations WHERE project = ?1 AND lesson = ?2 AND kind != 'used'"
+    sql = f"UPDATE conversations_read SET stale = 1 WHERE project = ?1 AND conversation IN ({cited})"
+    database.execute(sql, project, lesson)
+
+
 def item_ids(database: Database, project: str) -> dict[str, str]:
     """By key, the id of each item that a prompt has shown."""
     return dict(database.execute('SELECT "key", id FROM reading_items WHERE project = ?', project))

@@ -264,18 +264,40 @@ def test_forgetting_a_conversation_erases_its_citations_and_quotations(
     assert WORD not in cli("scan", history.folder, "--prompt").out and places_that_hold(home) == []
 
 
-@pytest.mark.parametrize("everything", [False, True])
-def test_the_export_of_a_forgotten_lesson_is_not_served_and_can_be_pruned(cli, home, repo, history, read, everything):
+@pytest.mark.parametrize("options", [[], ["--all"], ["--all", "--keep-memories"]])
+def test_the_export_of_a_forgotten_lesson_is_not_served_and_can_be_pruned(cli, home, repo, history, read, options):
     private = history.add("From now on, never use quokka in this repo.")
     [found] = read(lesson("Never use quokka.", "quokka"))
     cli("review", "approve", found["id"])
     cli("export", "--all")
-    cli("forget", "--all" if everything else private, "--yes")
+    cli("forget", *options or [private], "--yes")
+    assert cli("list", "--json").json == []
+    cli("forget", "--all", "--yes")
     assert places_that_hold(home, "quokka") == [] and list(repo.glob(".agents/skills/*/SKILL.md"))
     cli("learn")
     assert cli("list", "--json").json == cli("review", "--json").json == []
     cli("export", "--prune")
     assert not list(repo.glob(".agents/skills/*"))
+
+
+def test_a_lesson_that_went_with_one_conversation_can_be_found_again_in_the_others(cli, history, read):
+    private = history.add("no npx for the quokka client")
+    history.add("please, no npx")
+    history.add("no npx, and never mind the tabs", "make the header blue")
+    history.add("make the footer red")
+    read(lesson("Never use npx.", "no npx"))
+    cli("forget", private, "--yes")
+    assert cli("review", "--json").json == []
+    [found] = read(lesson("Never use npx.", "no npx"))
+    assert len(found["conversations"]) == 2
+    assert "quokka" not in read.prompt and "footer" not in read.prompt
+
+
+def test_a_scan_says_why_an_erased_history_is_not_found(cli, history):
+    history.add("always use npm")
+    cli("scan", history.folder)
+    assert "No conversation so far will be read again" in " ".join(cli("forget", "--all", "--yes").out.split())
+    assert "What you erased" in " ".join(cli("scan", history.folder).out.split())
 
 
 def test_forgetting_a_reversal_erases_it_from_the_reasons_that_quote_it(cli, home, history, read):
