@@ -15,7 +15,7 @@ from seasoned.base.rewriting import PartlyWrittenError, overwrite
 from seasoned.base.text import fingerprint
 from seasoned.memory.export import ExportAction, ExportResult, holds_a_secret, reason_to_ask
 from seasoned.memory.portable import without_local_paths
-from seasoned.memory.recall.lesson_text import as_list_item, lesson_text, with_its_files
+from seasoned.memory.recall.lesson_text import as_list_item, lesson_text, with_its_triggers
 from seasoned.memory.releases import live_memories
 from seasoned.memory.skill_file import MAX_FILE_BYTES
 from seasoned.memory.store.records import LiveMemory
@@ -199,7 +199,7 @@ def export_lessons(scope: Scope, named: Sequence[str] = ()) -> list[ExportResult
 
 def _text(scope: Scope, memory: LiveMemory) -> str:
     text = lesson_text(memory.description, memory.body, memory.triggers)
-    return without_local_paths(scope, with_its_files(text, memory.triggers))
+    return without_local_paths(scope, with_its_triggers(text, memory.triggers))
 
 
 def agents_md_in(root: Path) -> Path:

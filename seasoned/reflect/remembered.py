@@ -17,7 +17,7 @@ from seasoned.gate.backtest.run import backtest, recorded_past
 from seasoned.gate.ruling import Ruling
 from seasoned.gate.submit import submit
 from seasoned.gate.wording import plain_form
-from seasoned.memory.recall.lesson_text import SHORT, lesson_text, with_its_files
+from seasoned.memory.recall.lesson_text import SHORT, lesson_text, with_its_triggers
 from seasoned.memory.releases import MAX_PRINCIPLES, live_memories
 from seasoned.memory.store.episodes import prompts_since
 from seasoned.memory.store.records import Candidate, LiveMemory, Memory
@@ -95,7 +95,7 @@ def _change(scope: Scope, proposal: Proposal) -> Candidate:
 
 def _texts(memory: Memory) -> set[str]:
     text = lesson_text(memory.description, memory.body)
-    return set(map(plain_form, (memory.body, text, with_its_files(text, memory.triggers))))
+    return set(map(plain_form, (memory.body, text, with_its_triggers(text, memory.triggers))))
 
 
 def _subject(candidate: Candidate) -> str:

@@ -220,7 +220,7 @@ def test_every_page_of_the_dashboard_opens(then, repo):
     assert [text for text in texts if text not in shown] == []
 
 
-def test_exporting_again_takes_only_the_personal_lesson_out_of_agents_md_and_adds_file_scopes(cli, then, repo):
+def test_exporting_again_takes_only_the_personal_lesson_out_of_agents_md_and_adds_leads(cli, then, repo):
     before = (repo / "AGENTS.md").read_text()
     cli("export", "--agents-md")
     personal = "- When writing: Write British English.\n"
@@ -228,6 +228,13 @@ def test_exporting_again_takes_only_the_personal_lesson_out_of_agents_md_and_add
     assert expected != before and "never npx" in before
     for files, start in (("*.lock", "Leave the lockfile"), ("*.py", "Run make lint"), ("app/", "Note each change")):
         expected = expected.replace(f"- {start}", f"- For `{files}`: {start}")
+    for lead, start in (
+        ("Before adding `print(` to `app/`", "In app/"),
+        ("When about to run `gh`, unless it runs outside the sandbox", "When working here: Run it"),
+        ("When about to run `grep` with an unquoted glob in an argument like `--include=*`", "When working here: Q"),
+        ("When about to run `rsync` with `--delete`, unless it has `--dry-run`", "When working here: Try it"),
+    ):
+        expected = expected.replace(f"- {start}", f"- {lead}: {start}")
     assert sorted((repo / "AGENTS.md").read_text().splitlines()) == sorted(expected.splitlines())
 
 

@@ -8,7 +8,7 @@ from seasoned.base.files import SeenSet
 from seasoned.base.injected import wrap
 from seasoned.base.paths import Project
 from seasoned.base.text import shorten
-from seasoned.memory.recall.lesson_text import SHORT, as_list_item, lesson_text, restates, with_its_files
+from seasoned.memory.recall.lesson_text import SHORT, as_list_item, lesson_text, restates, with_its_triggers
 from seasoned.memory.recall.trigger import after_call
 from seasoned.memory.recall.triggered import Delivery, due_at, visible_memories
 
@@ -109,7 +109,7 @@ def _lessons(connection: sqlite3.Connection, project_id: str) -> tuple[list[Brie
                     BriefingEntry(name, NOTES, as_list_item(f"[{evidence}] {note}"), (not pinned, not approved))
                 )
         elif kind != "skill" or len(text) <= SHORT:
-            told = with_its_files(text, memory.triggers)
+            told = with_its_triggers(text, memory.triggers)
             heading, line = (APPROVED, told) if approved else (PRINCIPLES, f"[{evidence}] {told}")
             is_rule = kind == "principle" or text == memory.body.strip()  # it holds whatever the task
             # The short go before the long, so that as many as possible are whole.

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from seasoned.memory.recall.trigger import TriggerFields, after_call, globs_in_words, occasion
+from seasoned.memory.recall.trigger import TriggerFields, after_call, globs_in_words, in_words, occasion
 
 SHORT = 800  # the most that a principle may have
 ANY_WORK = "When working in this project"  # the dilemma of a rule that always holds
@@ -29,12 +29,21 @@ def lesson_text(description: str, body: str, triggers: Iterable[TriggerFields] =
     return lead + ("" if lead[-1] in ".!?:…。！？：" else ":") + ("\n" if "\n" in body else " ") + body
 
 
-def with_its_files(text: str, triggers: Iterable[TriggerFields]) -> str:
-    """A lesson for a reader who does not see its triggers: led by the files that it is about, unless it names them."""
+def with_its_triggers(text: str, triggers: Iterable[TriggerFields]) -> str:
+    """A lesson for a reader who does not see its triggers: led by the commands and files that only they name.
+
+    A trigger after a call gives no lead here. It is mostly one symptom of a wider lesson, which a lead would narrow.
+    """
+    triggers, gap = [each for each in triggers if each.at != "after"], "\n" if "\n" in text else " "
+    demands = [each for each in triggers if each.require or each.at == "finish"]
+    moments = [each for each in triggers if each not in demands]
+    leads = [_demand(text, each) for each in demands if not _names_all_of(text, each)]
+    if not all(_names_all_of(text, each) for each in moments):  # then all are given, or it would hold for only some
+        when = ", or ".join(in_words(each).replace("before running", "when about to run", 1) for each in moments)
+        leads.append(f"{when[0].upper()}{when[1:]}:")
+    text = gap.join([*dict.fromkeys(leads), text])
     globs = [glob for each in triggers for glob in (each.paths if each.at in ("file", "edit") else each.if_changed)]
-    if all(glob.strip("!*").removeprefix("/").removeprefix("*") in text for glob in globs):
-        return text
-    return f"For {globs_in_words(list(dict.fromkeys(globs)))}:" + ("\n" if "\n" in text else " ") + text
+    return text if _names_files(text, globs) else f"For {globs_in_words(list(dict.fromkeys(globs)))}:{gap}{text}"
 
 
 def restates(description: str, body: str) -> bool:
@@ -47,6 +56,29 @@ def as_list_item(text: str) -> str:
     """Further lines are indented, so that steps and code keep their shape and stay within the item."""
     first, *rest = text.splitlines() or [""]
     return "\n".join([f"- {first}".rstrip(), *(f"  {line}".rstrip() for line in rest)])
+
+
+def _demand(text: str, trigger: TriggerFields) -> str:
+    """An order, since a condition would narrow a lesson that asks for more. The text's own form of a check stands."""
+    call = " ".join([trigger.command, *trigger.having]).strip()
+    due = f"before `{call}`" if call else "before finishing"
+    if not trigger.require:
+        return f"Update {globs_in_words(trigger.paths)} {due}."
+    return f"Do this {due}:" if _names(text, trigger.require) else f"Run `{trigger.require}` {due}."
+
+
+def _names_all_of(text: str, trigger: TriggerFields) -> bool:
+    literals = filter(None, [trigger.command, *trigger.having, trigger.adding, trigger.require])
+    return all(_names(text, each) for each in literals) and _names_files(text, trigger.paths * (trigger.at == "finish"))
+
+
+def _names(text: str, literal: str) -> bool:
+    edge = r"(?!(?<=\w)\w)"  # "confirm" does not name `rm`
+    return bool(re.search(edge + re.escape(literal.strip("* ")) + edge, text, re.ASCII))
+
+
+def _names_files(text: str, globs: list[str]) -> bool:
+    return all(glob.strip("!*").removeprefix("/").removeprefix("*") in text for glob in globs)
 
 
 def _names_its_call(body: str, trigger: TriggerFields) -> bool:

@@ -179,3 +179,34 @@ def test_a_lesson_is_briefed_and_exported_with_the_files_that_it_does_not_name(s
     export_lessons(scope)
     for text in (briefing(scope.store.connection, scope.project).text, (repo / "AGENTS.md").read_text()):
         assert "- For `gen/`: Do not edit these." in text and "- Run make for gen/." in text
+
+
+PUSH = {"at": "command", "command": "git push", "require": "make lint"}
+NPX, YARN = ({"at": "command", "command": command} for command in ("npx", "yarn"))
+
+
+@pytest.mark.parametrize(
+    ("triggers", "lead", "body"),
+    [
+        ([NPX], "When about to run `npx`: ", "Use `pnpm exec`."),
+        ([NPX], "", "Use pnpm dlx, never npx."),
+        ([NPX], "", "不要用npx。"),
+        ([NPX, YARN], "When about to run `npx`, or when about to run `yarn`: ", "Use pnpm, not npx."),
+        ([{"at": "command", "command": "rm"}], "When about to run `rm`: ", "Confirm it first."),
+        ([{"at": "command", "command": "cargo test cmd::*"}], "", "`cargo test cmd::x` runs no tests."),
+        ([PUSH], "Run `make lint` before `git push`. ", "Lint first."),
+        ([PUSH], "Do this before `git push`: ", "Run make lint -j4 first."),
+        ([PUSH], "", "No git push without make lint."),
+        ([PUSH | {"if_changed": ["*.go"]}], "For `*.go`: Run `make lint` before `git push`. ", "Lint first."),
+        ([{"at": "edit", "paths": ["app/"], "adding": "print("}], "Before adding `print(` to `app/`: ", "Log it."),
+        ([{"at": "edit", "paths": ["app/"], "adding": "print("}], "For `app/`: ", "Never print(x)."),
+        ([{"at": "finish", "require": "make test"}], "Run `make test` before finishing. ", "Keep it green."),
+        ([{"at": "finish", "paths": ["NEWS.md"]}], "Update `NEWS.md` before finishing. ", "Note each change."),
+        ([{"at": "after", "command": "git add", "when": "worked"}], "", "Fold a fix into its commit."),
+    ],
+)
+def test_a_lesson_is_briefed_and_exported_with_what_only_its_triggers_name(scope, repo, triggers, lead, body):
+    seed(scope, "rule", "principle", body, body, triggers=triggers)
+    export_lessons(scope)
+    for text in (briefing(scope.store.connection, scope.project).text, (repo / "AGENTS.md").read_text()):
+        assert f"- {lead}{body}" in text
