@@ -36,7 +36,14 @@ from seasoned.cli.printing import (
     screen_width,
 )
 from seasoned.memory.catalogue import find
-from seasoned.memory.release_log import changes_between, memory_diff, release_meant, releases_of, unreleased_candidates
+from seasoned.memory.release_log import (
+    candidate_meant,
+    changes_between,
+    memory_diff,
+    release_meant,
+    releases_of,
+    unreleased_candidates,
+)
 from seasoned.memory.releases import live_memory, roll_back
 from seasoned.memory.store import reports
 from seasoned.memory.store.codes import loss_fields, loss_label
@@ -74,7 +81,8 @@ def why_command(scope: Scope, name: str, quote: int | None, as_json: bool) -> No
     This also works for a memory that was retired, rolled back or rejected, and with a waiting lesson's id.
     """
     store, project = scope.store, scope.project.id
-    name = next((each.subject for each in store.candidates.having(project=project, id=name)), name)
+    if store.candidates.starting_with(project, name.lower()) and not _is_a_name(scope, name):
+        name = candidate_meant(scope, name).subject
     releases = releases_of(store, project, name)
     named = unreleased_candidates(scope, name)
     candidates = [*filter(None, (store.candidates.get(each.candidate or "") for each in releases)), *named]
@@ -117,6 +125,12 @@ def why_command(scope: Scope, name: str, quote: int | None, as_json: bool) -> No
         say()
         _print_history(scope, candidate)
         say_field("Now", f"Not released ({candidate.state}). {candidate.reason}", "yellow")
+
+
+def _is_a_name(scope: Scope, word: str) -> bool:
+    """A name such as `add` may also be the start of an id."""
+    past = releases_of(scope.store, scope.project.id, word) or unreleased_candidates(scope, word)
+    return bool(past or _find_skill_file(scope, word, must_exist=False))
 
 
 def _find_skill_file(scope: Scope, name: str, must_exist: bool) -> dict[str, Any] | None:

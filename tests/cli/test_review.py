@@ -215,6 +215,16 @@ def test_a_place_in_the_list_is_not_taken_for_an_id_and_why_takes_an_id(cli, sco
     assert candidate.subject in cli("why", candidate.id).out
 
 
+def test_why_takes_the_start_of_an_id_unless_that_is_a_name(cli, scope):
+    first = candidate(scope, "first", id="add100000000")
+    candidate(scope, "second", id="add200000000")
+    for start in ("add1", "ADD10000", first.id):
+        assert cli("why", start, "--json").json["name"] == "first"
+    assert "More than one" in cli("why", "add", status=1).err
+    seed(scope, "add")
+    assert cli("why", "add", "--json").json["name"] == "add"
+
+
 def test_a_reason_with_brackets_garbles_no_later_title(cli, scope):
     first = latest = seed(scope, "lint-first").id
     reasons = ["broke prices (see #12) again", "Roll back x (y", "no) :(", ""]
