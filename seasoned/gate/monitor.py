@@ -171,7 +171,8 @@ def _retest(
     if before:
         undo.action, undo.memory = "edit", before.as_written()
     today = Arm.current(scope)
-    paired = PairedTrials(scope, executor, None, (today, today.with_candidate(undo)), undo.id)
+    undone = today.rolled_back(undoable) if undoable else today.with_candidate(undo)
+    paired = PairedTrials(scope, executor, None, (today, undone), undo.id)
     paired.enter(cases, retest.since)
     lost, kept = confirmed_flips(paired, paired.cases)
     if not any(paired.runs(case, False) and paired.runs(case, True) for case in paired.cases):

@@ -14,7 +14,7 @@ from seasoned.gate.paired import price
 from seasoned.gate.paired.prove import TOO_FEW_CASES, has_enough_cases, prove
 from seasoned.gate.paired.select_cases import Selection, select, usable_cases
 from seasoned.gate.paired.trials import PairedTrials
-from seasoned.gate.replay.arms import Arm
+from seasoned.gate.replay.arms import BY_A_MODEL, Arm, as_the_gate_releases
 from seasoned.gate.replay.executor import Executor, UserIsBackError
 from seasoned.gate.ruling import STATES, YOURS_TO_KEEP, Prober, Ruling
 from seasoned.gate.screen import screen
@@ -207,13 +207,11 @@ class Gate:
         return record if (STATES[record.outcome], record.reason) != (candidate.state, candidate.reason) else None
 
     def _release(self, candidate: Candidate, record: DecisionRecord) -> None:
-        """Only a person arms a trigger, so a model's lesson goes in without its own, which is then offered."""
+        """A model's lesson goes in without its trigger, which is then offered."""
         assert record.evidence
         model = self.executor.agent.identity if self.executor and record.trials_with else ""
-        memory = candidate.memory if candidate.origin in ("reflection", "history") else None
-        if memory:
-            candidate.memory = memory.without_stops()
-        release = release_candidate(self.scope.store, candidate, record.evidence, model)
+        memory = candidate.memory if candidate.origin in BY_A_MODEL else None
+        release = release_candidate(self.scope.store, as_the_gate_releases(candidate), record.evidence, model)
         if memory and record.evidence == "probed":
             gist = one_line(memory.description if candidate.found_as == "procedure" else memory.body, 110)
             tell(self.scope, f"Seasoned learned “{gist}” Undo: `seasoned rollback {release.id}`")

@@ -26,12 +26,14 @@ from seasoned.gate.replay.tips_met import comes_only_with_a_call, could_meet
 from seasoned.memory import library
 from seasoned.memory.index import copy_index, refresh
 from seasoned.memory.library import bundled_files
+from seasoned.memory.recall.delivery import WON_REPLAYS
+from seasoned.memory.recall.lesson_text import SHORT, lesson_text
 from seasoned.memory.recall.search import OWN_SOURCE, search_skills
 from seasoned.memory.recall.written_triggers import as_written
 from seasoned.memory.releases import live_memories
 from seasoned.memory.skill_file import SKILL_FILE, USERS_ALONE_KEY, read_skill, skill_file_in
 from seasoned.memory.store.record_base import Evidence, Value
-from seasoned.memory.store.records import Candidate, Case, LiveMemory, Memory, StoredTrial
+from seasoned.memory.store.records import Candidate, Case, LiveMemory, Memory, Release, StoredTrial
 from seasoned.memory.store.skills import IndexedSkill, remove_named
 from seasoned.memory.store.store import Scope, Store, to_row
 from seasoned.memory.store.trials import last_changes, skills_loaded_before_last_release, trials_before
@@ -41,7 +43,8 @@ LISTED = 10  # as many as `list_skills` gives for the task
 MAX_SKILL_BYTES = 16 * 2**20  # what the Skills extension allows a skill
 
 BIN = "bin"
-LABEL: Evidence = "replayed"  # of every learned memory, so that no agent can pick out the candidate
+LABEL: Evidence = "replayed"  # a candidate's, as after a win, so that no agent can tell it from a memory in use
+BY_A_MODEL = ("reflection", "history")
 PROGRAMS = {
     "seasoned": ["-m", "seasoned"],
     "seasoned-hook": ["-c", "from seasoned.hook.main import main; main()"],
@@ -51,7 +54,7 @@ PROGRAMS = {
 class VisibleMemory:
     """What each case can see. Answers are cached, so an arm's fingerprints stay the same while in use."""
 
-    def __init__(self, scope: Scope, memories: list[Memory]) -> None:
+    def __init__(self, scope: Scope, memories: list[LiveMemory]) -> None:
         self._scope = scope
         self._known: dict[str, dict[str, str]] = {}
         self._met: dict[str, set[str]] = {}
@@ -115,8 +118,7 @@ class ArmContents(Value):
 
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
-    memories: list[Memory] = []
-    pinned: list[str] = []
+    memories: list[LiveMemory] = []
     hidden: list[str] = []
     skill_folders: dict[str, dict[str, bytes]] = {}
     files: dict[str, str | None] = {}  # laid over the workspace; None removes one
@@ -130,12 +132,8 @@ class Arm:
 
     @classmethod
     def current(cls, scope: Scope) -> Self:
-        live = live_memories(scope.store, scope.project.id)
-        pinned = [memory.name for memory in live if memory.pinned]
-        # In an arm every trigger speaks, as a candidate's would once it is approved. So the silent ones stay out.
-        served = [memory if memory.stops_the_agent else memory.without_stops() for memory in live]
-        memories = list(map(_wording, served))
-        return cls(ArmContents(memories=memories, pinned=pinned), VisibleMemory(scope, memories))
+        memories = live_memories(scope.store, scope.project.id)
+        return cls(ArmContents(memories=memories), VisibleMemory(scope, memories))
 
     @classmethod
     def empty(cls) -> Self:
@@ -147,10 +145,15 @@ class Arm:
         return self.empty()._changed(tips)
 
     def with_candidate(self, candidate: Candidate) -> Self:
-        incoming = [_wording(candidate.memory)] if candidate.memory else []
-        names = {*candidate.replaces, *(memory.name for memory in incoming)}
-        kept = [memory for memory in self.contents.memories if memory.name not in names]
-        return self._changed(names, memories=kept + incoming)
+        names, incoming = set(candidate.replaces), []
+        if memory := as_the_gate_releases(candidate).memory:
+            pinned = any(each.pinned and each.name == memory.name for each in self.contents.memories)
+            incoming = [LiveMemory(**dict(memory), project=candidate.project, evidence=LABEL, pinned=pinned)]
+        return self._swapped(names, incoming)
+
+    def rolled_back(self, release: Release) -> Self:
+        names = {change.subject.name for change in release.changes}
+        return self._swapped(names, [change.before for change in release.changes if change.before])
 
     def without(self, name: str) -> Self:
         """Without the memory or the person's skill of this name, whose file also leaves the workspace."""
@@ -180,11 +183,17 @@ class Arm:
         contents = self.contents
         visible_skills = self.visible.skills(case) if self.visible else {}
         unmet = self.visible.tips_never_met(case) - self.tested if self.visible else set()
+        has_an_index = any(map(_opens_the_index, contents.memories))
         learned = {
-            memory.name: (_as_hashed(memory), memory.name in contents.pinned)
+            memory.name: _as_hashed(memory)
             for memory in contents.memories
             if memory.name not in unmet
-            if memory.kind != "skill" or memory.triggers or memory.name in visible_skills or memory.name in self.tested
+            if memory.kind != "skill"
+            or memory.triggers
+            or memory.name in visible_skills
+            or memory.name in self.tested
+            or memory.evidence == "approved"
+            or has_an_index
         }
         theirs = {name: text for name, text in visible_skills.items() if text and name not in contents.hidden}
         gone_unseen = sorted(self.tested - learned.keys() - visible_skills.keys())
@@ -206,13 +215,26 @@ class Arm:
         ]
         return trials[max(outdated, default=-1) + 1 :]
 
+    def _swapped(self, leaving: set[str], incoming: list[LiveMemory]) -> Self:
+        names = leaving | {memory.name for memory in incoming}
+        kept = [memory for memory in self.contents.memories if memory.name not in names]
+        return self._changed(names, memories=kept + incoming)
+
     def _changed(self, names: set[str], **fields: Any) -> Self:
         return replace(self, contents=self.contents.model_copy(update=fields), tested=self.tested | names)
 
 
-def _wording(memory: Memory) -> Memory:
-    """The memory's text alone. A label, date or source could tell the agent which one is the candidate."""
-    return Memory(**{field: getattr(memory, field) for field in Memory.model_fields if field != "sources"})
+def as_the_gate_releases(candidate: Candidate) -> Candidate:
+    """Only a person arms a trigger, so a model's lesson goes in without its own."""
+    if candidate.memory and candidate.origin in BY_A_MODEL:
+        return candidate.model_copy(update={"memory": candidate.memory.without_stops()})
+    return candidate
+
+
+def _opens_the_index(memory: LiveMemory) -> bool:
+    """Whether the briefing names the skills on account of this one, whatever the task."""
+    is_whole = memory.evidence == "approved" and len(lesson_text(memory.description, memory.body)) <= SHORT
+    return memory.kind == "skill" and not is_whole and (memory.pinned or memory.evidence not in WON_REPLAYS)
 
 
 def _read_folder(path: Path) -> dict[str, bytes]:
@@ -239,9 +261,7 @@ def make_template(scope: Scope, folder: Path) -> Path:
     return store.path
 
 
-def make_home(
-    home: Path, template: Path, arm: ArmContents, project: Project, labels: dict[str, Evidence] | None = None
-) -> None:
+def make_home(home: Path, template: Path, arm: ArmContents, project: Project) -> None:
     (home / OWN_SOURCE).mkdir(parents=True)
     (home / FROZEN).touch()
     shutil.copyfile(template, home / DATABASE)
@@ -251,7 +271,7 @@ def make_home(
     store = _scratch_store(home)
     with store.transaction():
         remove_named(store, arm.hidden)
-        store.utils.table("memories").insert_all(to_row(dict(memory)) for memory in _as_released(arm, labels or {}))
+        store.utils.table("memories").insert_all(to_row(dict(memory)) for memory in _as_served(arm))
     refresh(Scope(store, project))
     store.close()
     for name, arguments in PROGRAMS.items():
@@ -264,24 +284,34 @@ def served(home: Path, how: Literal["shown", "loaded"]) -> list[str]:
     return log.read_text(encoding="utf-8", errors="replace").splitlines() if log.is_file() else []
 
 
-def _as_hashed(memory: Memory) -> dict[str, object]:
-    """Stored trials are found by a hash of this form, so it must not change."""
-    fields = memory.model_dump()
+def _as_hashed(memory: LiveMemory) -> list[object]:
+    """Stored trials are found by a hash of this form, so it may change only where the agent would see a change."""
+    fields = _wording(memory).model_dump()
     written = as_written(fields.pop("triggers"))
-    return fields | {key: value for key, value in written.items() if value or key == "trigger"}
+    fields |= {key: value for key, value in written.items() if value or key == "trigger"}
+    standing = [memory.evidence, memory.stops_the_agent] if memory.evidence != LABEL or memory.stopping else []
+    return [fields, memory.pinned, *standing]
 
 
-def _as_released(arm: ArmContents, labels: dict[str, Evidence]) -> list[LiveMemory]:
-    """The arm's memories as rows that serve every project, because a workspace has another project id."""
+def _wording(memory: Memory) -> Memory:
+    return memory.as_written().model_copy(update={"sources": []})
+
+
+def _as_served(arm: ArmContents) -> list[LiveMemory]:
+    """The arm's memories as rows that serve every project, because a workspace has another project id.
+
+    They keep what decides their delivery. A date, source or release could tell the agent which is the candidate.
+    """
     return [
         LiveMemory(
-            **dict(memory),
+            **dict(_wording(memory)),
             project=EVERYWHERE,
-            evidence=labels.get(memory.name, "approved" if memory.stopping else LABEL),  # or it would stop nobody
-            pinned=memory.name in arm.pinned,
+            evidence=memory.evidence,
+            pinned=memory.pinned,
+            quiet=memory.quiet,
             created=age,
         )
-        for age, memory in enumerate(arm.memories)
+        for age, memory in enumerate(sorted(arm.memories, key=lambda each: each.created))
     ]
 
 

@@ -6,13 +6,14 @@ from seasoned.base.redact import CUT, MARK
 from seasoned.base.tool_calls import EPISODE_TOOLS
 from seasoned.memory.recall.due import runs_in
 from seasoned.memory.recall.trigger import is_for_any_tool
-from seasoned.memory.store.records import Memory, Step, StoredTrial, actions
+from seasoned.memory.store.records import LiveMemory, Memory, Step, StoredTrial, actions
 from seasoned.memory.store.trigger import Trigger
 
 
-def comes_only_with_a_call(memory: Memory) -> bool:
+def comes_only_with_a_call(memory: LiveMemory) -> bool:
     """Whether the memory is a tip with no note in the briefing, and no trigger that stops the agent."""
-    return memory.kind == "tip" and [each.at for each in memory.triggers] == ["after"] and not memory.description
+    has_a_note = bool(memory.description) or memory.evidence == "approved"
+    return memory.kind == "tip" and [each.at for each in memory.triggers] == ["after"] and not has_a_note
 
 
 def could_meet(trial: StoredTrial, tip: Memory) -> bool:

@@ -46,7 +46,7 @@ def test_only_the_arm_with_the_skill_passes_whatever_the_agent_claims(model, sco
     assert (git(repo, "status", "--short"), scope.store.memories.count("1")) == ("", 0)
 
 
-def test_every_kind_of_memory_comes_at_its_moment_under_one_label(model, scope, repo, home):
+def test_every_kind_of_memory_comes_at_its_moment_under_its_label(model, scope, repo, home):
     seed(scope, "small-steps", "principle", "When stuck", "Take small steps")
     write_files(home, {"skills/theirs/SKILL.md": "---\ndescription: Someone's own\n---\nTheir words."})
     tip = candidate(
@@ -55,7 +55,7 @@ def test_every_kind_of_memory_comes_at_its_moment_under_one_label(model, scope, 
     model.script = [("shell", {"command": "python3 test_calc.py"}), ("load_skill", {"name": "theirs"}), "Done."]
     [run] = replay(scope, make_case(scope), Arm.current(scope).with_candidate(tip))
     first, second, third = map(prompt_of, model.requests)
-    assert "[replayed] When stuck: Take small steps" in first and "APP_ENV" not in first
+    assert "approved for this project:\n- When stuck: Take small steps" in first and "APP_ENV" not in first
     assert "Tip use-env [replayed]: Set APP_ENV" in second and "Their words." in third
     assert run.shown == ["small-steps", "theirs", "use-env"]
 

@@ -38,7 +38,7 @@ def paid_runs(scope, case, transcript=MISSES, arm=None, **fields):
 def test_a_new_tip_ends_only_the_trials_that_could_have_met_it(scope, transcript, note, paid):
     case = make_case(scope)
     paid_runs(scope, case, transcript)
-    seed(scope, "theme", "tip", note, triggers=[TRIGGER])
+    seed(scope, "theme", "tip", note, evidence="executed", triggers=[TRIGGER])
     assert paid_runs(scope, case, transcript) == paid
     assert paid_runs(scope, case, transcript) == 0
 
@@ -46,12 +46,12 @@ def test_a_new_tip_ends_only_the_trials_that_could_have_met_it(scope, transcript
 @pytest.mark.parametrize("change", ["reworded", "retired"])
 def test_a_trial_that_was_given_a_tip_lasts_as_long_as_the_tip(scope, change):
     case = make_case(scope)
-    seed(scope, "theme", "tip", triggers=[TRIGGER])
+    seed(scope, "theme", "tip", evidence="executed", triggers=[TRIGGER])
     paid_runs(scope, case, MEETS, shown=["theme"])
-    seed(scope, "other", "tip", triggers=[Trigger(at="after", command="cargo build")])
+    seed(scope, "other", "tip", evidence="executed", triggers=[Trigger(at="after", command="cargo build")])
     assert paid_runs(scope, case) == 0
     if change == "reworded":
-        seed(scope, "theme", "tip", triggers=[Trigger(at="after", command="tox")])
+        seed(scope, "theme", "tip", evidence="executed", triggers=[Trigger(at="after", command="tox")])
     else:
         retiring = Candidate(project=scope.project.id, origin="person", action="retire", replaces=["theme"])
         release_candidate(scope.store, retiring, "approved")
@@ -60,7 +60,7 @@ def test_a_trial_that_was_given_a_tip_lasts_as_long_as_the_tip(scope, change):
 
 def test_a_run_without_a_released_tip_is_never_taken_for_one_with_it(scope):
     case, frozen_before = make_case(scope), Arm.current(scope)
-    seed(scope, "theme", "tip", triggers=[TRIGGER])
+    seed(scope, "theme", "tip", evidence="executed", triggers=[TRIGGER])
     assert paid_runs(scope, case, MEETS, frozen_before) == 1
     assert paid_runs(scope, case, MEETS, Arm.current(scope).emptied()) == 1
     assert paid_runs(scope, case) == 1
