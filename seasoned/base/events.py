@@ -200,6 +200,8 @@ def place(event: Event, root: str) -> None:
         field: well_formed(value) for field, value in event.items() if type(value) is str and not value.isascii()
     }
     event.update(texts)
+    if not isinstance(event["input"], str):
+        event["input"] = json.loads(well_formed(json.dumps(event["input"], ensure_ascii=False)))
     join: Json = windows_paths.joined if windows_paths.is_windows(root) else os.path.join
     folder = os.path.normpath(join(event.pop("folder"), event.pop("workdir", "")))
     event["cwd"] = relative(folder, root)
@@ -227,9 +229,7 @@ def touches_excluded(event: Event, root: str, patterns: list[str]) -> bool:
         return False
     given, paths = event["input"], [event["cwd"]]
     if isinstance(given, dict):
-        paths += [
-            well_formed(value) for key, value in given.items() if "path" in key.lower() and isinstance(value, str)
-        ]
+        paths += [value for key, value in given.items() if "path" in key.lower() and isinstance(value, str)]
     elif event["kind"] in ("edit", "read"):
         paths += given.splitlines()
     elif event["kind"] == "shell":

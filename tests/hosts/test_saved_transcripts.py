@@ -144,6 +144,15 @@ def test_half_an_emoji_in_a_folders_name_stops_no_scan(cli, scope, tmp_path):
     assert said(scope) == ["Fix add"]
 
 
+def test_half_an_emoji_in_an_mcp_calls_arguments_stops_no_scan(cli, scope, tmp_path):
+    rows = gemini()
+    for call in (call for row in rows for call in row.get("toolCalls", [])):
+        call.update(name="mcp_notes_add", args={"title\ud83d": [{"text": "Done \ud83d"}]})
+    cli("scan", write(tmp_path / "a.jsonl", rows))
+    assert said(scope) == ["Fix add"]
+    assert {each.text for each in moments(scope, "tool")} == {'{"title?": [{"text": "Done ?"}]}'}
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("indent", [None, 2])
 def test_an_export_is_read_however_a_shell_saved_it(encoding, indent, scope, tmp_path):
