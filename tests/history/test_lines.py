@@ -30,6 +30,7 @@ def test_quoted_words_come_back_and_no_line_raises(words, noise):
 
 def test_commands_are_matched_by_their_words():
     assert runs_in("npm test", "bash -lc 'timeout 60 npm test -- x'") and not runs_in("npm test", "npm testing")
+    assert runs_in("HUSKY=0", "HUSKY=0 git commit") and not runs_in("HUSKY=0", "HUSKY=1 git commit")
     assert is_commit("git -C a commit -m x") and not is_commit("git log --grep commit")
 
 

@@ -71,11 +71,9 @@ def pattern_parts(pattern: str) -> list[PlacedCommand]:
 
 
 def is_named_by(wanted: list[str], placed: PlacedCommand) -> bool:
-    """Whether a command, or one that it starts, is the one in a pattern's words."""
-    variables = 0
-    while variables < len(wanted) - 1 and is_assignment(wanted[variables]):
-        variables += 1
-    runs = any(_fits(wanted[variables:], layer) for layer in layers(placed.command.words))
+    """Whether a command, or one that it starts, is the one in a pattern's words. Variables alone need no program."""
+    variables = len(list(itertools.takewhile(is_assignment, wanted)))
+    runs = variables == len(wanted) or any(_fits(wanted[variables:], layer) for layer in layers(placed.command.words))
     return runs and all(has_word(word, placed) for word in wanted[:variables])
 
 
