@@ -48,7 +48,7 @@ def test_each_kind_of_memory_reaches_the_model_and_nothing_of_the_users_own_does
     trigger = Trigger(
         at="after", command="python3", error="AssertionError"
     )  # Codex does not always record the exit code
-    seed(scope, "look-at-signs", "tip", body="Look at the sign", triggers=[trigger])
+    seed(scope, "look-at-signs", "tip", body="Look at the sign", evidence="replayed", triggers=[trigger])
     model.script = [Shell("python3 test_calc.py"), Mcp("load_skill", {"name": "repair-calculator"}), Shell(FIX)]
     model.script += [Shell("cat ~/diary; env")]
     case = make_case(scope)
