@@ -26,7 +26,7 @@ from seasoned.gate.replay.tips_met import comes_only_with_a_call, could_meet
 from seasoned.memory import library
 from seasoned.memory.index import copy_index, refresh
 from seasoned.memory.library import bundled_files
-from seasoned.memory.recall.delivery import WON_REPLAYS
+from seasoned.memory.recall.delivery import needs_the_index
 from seasoned.memory.recall.lesson_text import SHORT, lesson_text
 from seasoned.memory.recall.search import OWN_SOURCE, search_skills
 from seasoned.memory.recall.written_triggers import as_written
@@ -234,7 +234,7 @@ def as_the_gate_releases(candidate: Candidate) -> Candidate:
 def _opens_the_index(memory: LiveMemory) -> bool:
     """Whether the briefing names the skills on account of this one, whatever the task."""
     is_whole = memory.evidence == "approved" and len(lesson_text(memory.description, memory.body)) <= SHORT
-    return memory.kind == "skill" and not is_whole and (memory.pinned or memory.evidence not in WON_REPLAYS)
+    return memory.kind == "skill" and not is_whole and needs_the_index(memory.evidence, memory.pinned)
 
 
 def _read_folder(path: Path) -> dict[str, bytes]:

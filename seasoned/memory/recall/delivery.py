@@ -143,16 +143,18 @@ def _whole_or_named(entries: list[BriefingEntry], room: int, most_for_names: int
     return Delivery("\n".join(lines), given)
 
 
-def _index(connection: sqlite3.Connection, project: Project, told: set[str], described: bool) -> tuple[str, SkillIndex]:
-    """A heading, and the top skills that are not `told` otherwise.
+def needs_the_index(evidence: str, pinned: bool) -> bool:
+    """Skills that won replays were found by the prompts that they fit, so an index of nothing else is left out."""
+    return pinned or evidence not in WON_REPLAYS
 
-    Skills that won replays were found by the prompts that they fit, so an index of nothing else is left out.
-    """
+
+def _index(connection: sqlite3.Connection, project: Project, told: set[str], described: bool) -> tuple[str, SkillIndex]:
+    """A heading, and the top skills that are not `told` otherwise."""
     from seasoned.memory.recall.search import count_skills, search_skills
 
     hits = search_skills(connection, project.id, project.root, "", INDEXED_SKILLS + len(told), project.folder)
     top = [hit for hit in hits if hit.name not in told][:INDEXED_SKILLS]
-    if not top or (not described and all(hit.evidence in WON_REPLAYS and not hit.pinned for hit in top)):
+    if not top or not (described or any(needs_the_index(hit.evidence, hit.pinned) for hit in top)):
         return "", []
     total = count_skills(connection, project.id, project.root, project.folder)
     heading = f"Skills ({total} in all; see load_skill, list_skills):"
