@@ -200,8 +200,8 @@ def place(event: Event, root: str) -> None:
         field: well_formed(value) for field, value in event.items() if type(value) is str and not value.isascii()
     }
     event.update(texts)
-    if not isinstance(event["input"], str):
-        event["input"] = json.loads(well_formed(json.dumps(event["input"], ensure_ascii=False)))
+    if not isinstance(event["input"], str) and not (given := json.dumps(event["input"], ensure_ascii=False)).isascii():
+        event["input"] = json.loads(well_formed(given))
     join: Json = windows_paths.joined if windows_paths.is_windows(root) else os.path.join
     folder = os.path.normpath(join(event.pop("folder"), event.pop("workdir", "")))
     event["cwd"] = relative(folder, root)
