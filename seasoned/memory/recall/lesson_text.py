@@ -39,7 +39,7 @@ def with_its_triggers(text: str, triggers: Iterable[TriggerFields]) -> str:
     moments = [each for each in triggers if each not in demands]
     leads = [_demand(text, each) for each in demands if not _names_all_of(text, each)]
     if not all(_names_all_of(text, each) for each in moments):  # then all are given, or it would hold for only some
-        when = ", or ".join(in_words(each).replace("before running", "when about to run", 1) for each in moments)
+        when = ", or ".join(in_words(each, before_running="when about to run") for each in moments)
         leads.append(f"{when[0].upper()}{when[1:]}:")
     text = gap.join([*dict.fromkeys(leads), text])
     globs = [glob for each in triggers for glob in (each.paths if each.at in ("file", "edit") else each.if_changed)]

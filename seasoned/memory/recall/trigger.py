@@ -74,7 +74,7 @@ def occasion(trigger: TriggerFields) -> str:
     return f"{call} {ENDINGS[trigger.when]}{error}{place}"
 
 
-def in_words(trigger: TriggerFields) -> str:
+def in_words(trigger: TriggerFields, before_running: str = "before running") -> str:
     """When a trigger speaks, such as "before running `git push --force`"."""
     if trigger.at == "after":
         return f"when {occasion(trigger).replace('a shell call', 'a call', is_for_any_tool(trigger))}"
@@ -99,7 +99,7 @@ def in_words(trigger: TriggerFields) -> str:
         places = {OPTION_VALUE: " in an option's value", ADDRESS: " in a web address", "*": ""}
         having.append("an unquoted glob" + places.get(glob, f" in an argument like `{glob}`"))
     unless = [f"has `{word}`" for word in trigger.unless] + ["runs outside the sandbox"] * trigger.unless_unsandboxed
-    words = f"before running `{trigger.command}`" if trigger.command else "before any command"
+    words = f"{before_running} `{trigger.command}`" if trigger.command else "before any command"
     words += f" with {' and '.join(having)}" if having else ""
     return words + (f", unless it {' or '.join(unless)}" if unless else "") + (condition if trigger.require else "")
 
